@@ -1,0 +1,63 @@
+package calendar
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	maxFileBytes = 16 << 20
+	maxFileDays  = 100_000
+)
+
+// ReadDates returns the days that a holiday file lists, sorted and without
+// repeats. The name's extension tells CSV (.csv, .tsv, .txt) from iCalendar
+// (.ics, .ical). A date that could be read in two ways is refused, and so is a
+// file with no dates. Errors name the file, and the row or event.
+func ReadDates(fileName string, data []byte) ([]Date, error) {
+	dates, err := readDates(strings.ToLower(path.Ext(fileName)), data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", fileName, err)
+	}
+	return sorted(dates), nil
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+func readDates(extension string, data []byte) (dayList, error) {
+	if len(data) > maxFileBytes {
+		return nil, fmt.Errorf("a calendar file may have at most %d MiB", maxFileBytes>>20)
+	}
+	data, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	if err != nil {
+		return nil, err
+	}
+	switch text := lineEnds.Replace(string(data)); extension {
+	case ".csv", ".tsv", ".txt":
+		return readCSV(text)
+	case ".ics", ".ical":
+		return readICalendar(text)
+	}
+	return nil, errors.New("a calendar file must be CSV (.csv, .tsv, .txt) or iCalendar (.ics, .ical)")
+}
+
+// dayList collects a file's days, up to the limit.
+type dayList []Date
+
+func (l *dayList) add(first, last Date) error {
+	if first.after(last) {
+		return fmt.Errorf("it ends on %s, before it starts on %s", last, first)
+	}
+	if len(*l)+last.Sub(first) >= maxFileDays || !last.inRange() {
+		return fmt.Errorf("a calendar file may list at most %d days", maxFileDays)
+	}
+	for d := first; !d.after(last); d = d.AddDays(1) {
+		*l = append(*l, d)
+	}
+	return nil
+}
