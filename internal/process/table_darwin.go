@@ -1,0 +1,36 @@
+package process
+
+import "golang.org/x/sys/unix"
+
+// From <sys/proc.h>.
+const (
+	zombieState = 5      // SZOMB
+	execedFlag  = 0x4000 // P_EXEC
+)
+
+func processTable() ([]entry, error) {
+	all, err := unix.SysctlKinfoProcSlice("kern.proc.all")
+	if err != nil {
+		return nil, err
+	}
+	var table []entry
+	for _, p := range all {
+		pid := int(p.Proc.P_pid)
+		if pid == 0 || p.Proc.P_stat == zombieState {
+			continue
+		}
+		session, _ := unix.Getsid(pid) // fails only if it has just ended
+		table = append(table, entry{
+			pid: pid, parent: int(p.Eproc.Ppid), group: int(p.Eproc.Pgid), session: session,
+			started: p.Proc.P_starttime.Nano(), execed: p.Proc.P_flag&execedFlag != 0,
+		})
+	}
+	return table, nil
+}
+
+// environment returns the arguments and variables that a process started with,
+// if we may see them.
+func environment(pid int) []byte {
+	data, _ := unix.SysctlRaw("kern.procargs2", pid)
+	return data
+}

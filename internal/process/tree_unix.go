@@ -1,0 +1,137 @@
+//go:build linux || darwin
+
+package process
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// killTimeout is how long a process may take to die of KILL.
+const killTimeout = 10 * time.Second
+
+// entry is a live process in the system's table. Zombies are not listed.
+type entry struct {
+	pid, parent, group, session int
+	started                     int64 // with pid, identifies the process
+	execed                      bool  // has run a program since it was forked
+}
+
+// tree finds and ends the descendants of a process. A process belongs to it if
+// it is in the wrapper's session, carries the mark in its environment, or
+// descends from one that belongs.
+type tree struct {
+	process   *Process
+	owned     bool          // the wrapper's pid is known to be still ours, as a session's number
+	groupOnly bool          // spare those that left the wrapper's group
+	known     map[int]int64 // start times by pid; a member stays one when it is orphaned
+}
+
+// members returns the tree's live processes, the wrapper included.
+func (t *tree) members() ([]entry, error) {
+	table, err := processTable()
+	if err != nil {
+		return nil, fmt.Errorf("list processes: %w", err)
+	}
+	leader, mark := t.process.pid, []byte(markOf(t.process.id))
+	if alive, _ := t.process.alive(); alive {
+		t.owned = true
+	}
+	table = slices.DeleteFunc(table, func(e entry) bool { return e.pid == os.Getpid() || t.groupOnly && e.group != leader })
+
+	var found []entry
+	children := map[int][]entry{}
+	for _, e := range table {
+		if started, ok := t.known[e.pid]; ok && started == e.started || bytes.Contains(environment(e.pid), mark) {
+			found = append(found, e)
+			t.owned = t.owned || e.session == leader
+		}
+		children[e.parent] = append(children[e.parent], e)
+	}
+	for _, e := range table {
+		if t.owned && e.session == leader {
+			found = append(found, e)
+		}
+	}
+
+	var members []entry
+	t.known = map[int]int64{}
+	for i := 0; i < len(found); i++ {
+		e := found[i]
+		if _, seen := t.known[e.pid]; !seen {
+			t.known[e.pid] = e.started
+			members = append(members, e)
+			found = append(found, children[e.pid]...)
+		}
+	}
+	return members, nil
+}
+
+// stop sends TERM, once, so that what a handler starts to clean up can finish.
+func (t *tree) stop(killAt time.Time) error {
+	members, err := t.members()
+	for pause := time.Millisecond; err == nil && t.launching(members) && time.Now().Before(killAt); {
+		pause = sleep(pause)
+		members, err = t.members()
+	}
+	if err != nil || len(members) == 0 {
+		return err
+	}
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGCONT} {
+		// Signalling the group also reaches what was forked since we looked.
+		if t.owned {
+			_ = syscall.Kill(-t.process.pid, signal)
+		}
+		for _, e := range members {
+			if !t.owned || e.group != t.process.pid {
+				_ = syscall.Kill(e.pid, signal)
+			}
+		}
+	}
+	return t.end(killAt)
+}
+
+// launching reports whether the wrapper has yet to run its program. A signal
+// sent now would be caught by the wrapper, and never reach the program.
+func (t *tree) launching(members []entry) bool {
+	wrapper := t.process.pid
+	return slices.ContainsFunc(members, func(e entry) bool { return e.pid == wrapper }) &&
+		!slices.ContainsFunc(members, func(e entry) bool { return e.parent == wrapper && e.execed })
+}
+
+// await returns the members that are still there at the deadline.
+func (t *tree) await(deadline time.Time) ([]entry, error) {
+	for pause := time.Millisecond; ; pause = sleep(min(pause, max(0, time.Until(deadline)))) {
+		members, err := t.members()
+		if err == nil && len(members) == 0 {
+			// One look can miss a process that forks and exits while the table is read.
+			members, err = t.members()
+		}
+		if err != nil || len(members) == 0 || !time.Now().Before(deadline) {
+			return members, err
+		}
+	}
+}
+
+// end waits for the tree to go, and kills what is left at killAt.
+func (t *tree) end(killAt time.Time) error {
+	members, err := t.await(killAt)
+	for start := time.Now(); err == nil && len(members) > 0; members, err = t.await(time.Now().Add(10 * time.Millisecond)) {
+		var pids []int
+		for _, e := range members {
+			pids = append(pids, e.pid)
+			// The wrapper gets time to record how its program ended.
+			if e.pid != t.process.pid || time.Since(start) > killTimeout/2 {
+				_ = syscall.Kill(e.pid, syscall.SIGKILL)
+			}
+		}
+		if time.Since(start) > killTimeout {
+			return fmt.Errorf("processes %v survive KILL: they belong to another user, or hang in the kernel", pids)
+		}
+	}
+	return err
+}

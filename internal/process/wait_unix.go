@@ -1,0 +1,133 @@
+//go:build linux || darwin
+
+package process
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"syscall"
+	"time"
+)
+
+const (
+	// drainTime lets a leftover such as the tee of "exec > >(tee log)" finish.
+	drainTime = 200 * time.Millisecond
+	// leftoverGrace is the time between TERM and KILL for what a process leaves.
+	leftoverGrace = 2 * time.Second
+)
+
+// Process is a started program. It is safe for concurrent use, and holds nothing
+// that needs closing.
+type Process struct {
+	path string // of its record
+	id   string
+	pid  int // the wrapper's, and so the number of the session and the group
+
+	// Only for our own child: done is closed once exit and err are set.
+	done chan struct{}
+	exit Exit
+	err  error
+}
+
+// Wait returns the exit status, once the process has ended and so has whatever
+// it left in its process group. It returns ErrLost if there is no status. If ctx
+// ends first, Wait returns ctx's error and the process carries on.
+func (p *Process) Wait(ctx context.Context) (Exit, error) {
+	if p.done != nil {
+		select {
+		case <-p.done:
+			return p.exit, p.err
+		case <-ctx.Done():
+			return Exit{}, ctx.Err()
+		}
+	}
+	// Only a parent can wait for a process, and a blocking flock cannot be cancelled.
+	for pause := time.Millisecond; ; pause = min(2*pause, longestPause) {
+		if alive, err := p.alive(); err != nil {
+			return Exit{}, err
+		} else if !alive {
+			return p.finish(nil, false)
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return Exit{}, ctx.Err()
+		}
+	}
+}
+
+// alive reports whether the wrapper still holds its lock.
+func (p *Process) alive() (bool, error) {
+	fd, err := open(p.path, syscall.O_RDONLY)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	defer closeFD(fd)
+	locked, err := tryLock(fd, syscall.LOCK_SH)
+	return !locked, err
+}
+
+// reap waits for our own child, whether or not anyone calls Wait.
+func (p *Process) reap() {
+	defer close(p.done)
+	var status syscall.WaitStatus
+	_, err := syscall.Wait4(p.pid, &status, 0, nil)
+	for errors.Is(err, syscall.EINTR) {
+		_, err = syscall.Wait4(p.pid, &status, 0, nil)
+	}
+	var exit *Exit
+	if err == nil && status.Exited() {
+		exit = &Exit{Code: status.ExitStatus()}
+	}
+	p.exit, p.err = p.finish(exit, true)
+}
+
+// finish ends what a dead wrapper left, and returns the outcome. Exit is the
+// wrapper's own status, if we saw it: it stands in where the record could not be
+// written. Recent says that the pid cannot have been reused yet.
+func (p *Process) finish(exit *Exit, recent bool) (Exit, error) {
+	r, err := readRecord(p.path)
+	if err != nil && exit == nil {
+		return Exit{}, err
+	}
+	if r.id != "" && r.pid == 0 {
+		return Exit{}, fmt.Errorf("%w: its start could not be recorded in %s; is the disk full?", ErrNotStarted, p.path)
+	}
+	if r.exit != nil {
+		exit = r.exit
+	}
+
+	t := &tree{process: p, owned: recent}
+	switch {
+	case !r.killAt.IsZero(): // a Stop has sent TERM, and its grace still counts
+		err = t.end(r.killAt)
+	case exit == nil: // the program may still run, and must not overlap a retry
+		err = t.stop(time.Now().Add(leftoverGrace))
+	case !errors.Is(syscall.Kill(-p.pid, 0), syscall.ESRCH):
+		// A leftover that we may not signal does not undo the program's result.
+		t.groupOnly = true
+		if left, _ := t.await(time.Now().Add(drainTime)); len(left) > 0 {
+			_ = t.stop(time.Now().Add(leftoverGrace))
+		}
+		return *exit, nil
+	default:
+		return *exit, nil
+	}
+	if exit == nil {
+		return Exit{}, errors.Join(ErrLost, err)
+	}
+	return *exit, err
+}
+
+// Stop sends TERM to the process and all its descendants, then KILL to those
+// that outlast grace. It returns once all are gone, or names those that remain.
+func (p *Process) Stop(grace time.Duration) error {
+	killAt := time.Now().Add(grace)
+	// Tells Wait not to cut the grace short. A full disk must not prevent a stop.
+	_ = appendRecord(p.path, "kill", killAt.UnixMilli())
+	return (&tree{process: p}).stop(killAt)
+}
