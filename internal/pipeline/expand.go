@@ -1,0 +1,217 @@
+package pipeline
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/sqlparse"
+)
+
+var (
+	errNull     = errors.New("its value is null; add |default=VALUE to say what to use instead")
+	errTooLarge = fmt.Errorf("with its references expanded, the value exceeds the limit of %d MiB", MaxFileBytes>>20)
+)
+
+// present resolves a reference where null has no spelling.
+func (s *Scope) present(ref *reference, dialect sqlparse.Dialect) (resolved, error) {
+	r, err := s.resolve(ref, dialect)
+	if err == nil && r.IsNull() {
+		err = ref.errorf("%w", errNull)
+	}
+	return r, err
+}
+
+// encoder makes a value's text safe where its reference stands.
+type encoder func(ref *reference, text string) string
+
+func (s *Scope) text(text string, encode encoder) (resolved, error) {
+	return s.join(scan(text), sqlparse.ANSI, encode)
+}
+
+func (s *Scope) join(segments []segment, dialect sqlparse.Dialect, encode encoder) (whole resolved, err error) {
+	var out strings.Builder
+	for _, segment := range segments {
+		text := segment.text
+		if ref := segment.ref; ref != nil {
+			r, err := s.present(ref, dialect)
+			if err != nil {
+				return resolved{}, err
+			}
+			whole.taint(r)
+			if text = r.String(); encode != nil && !ref.has("raw") {
+				text = encode(ref, text)
+				s.conceal(r, text)
+			}
+		}
+		if out.WriteString(text); out.Len() > MaxFileBytes {
+			return resolved{}, errTooLarge
+		}
+	}
+	whole.Value = TextValue(out.String())
+	return whole, nil
+}
+
+// Text expands plain text. A list or a map is written as JSON.
+func (s *Scope) Text(text Text) (string, error) {
+	r, err := s.text(string(text), nil)
+	return r.text, err
+}
+
+// Args expands a command's arguments. One that is just a reference to a list
+// gives an argument for each element.
+func (s *Scope) Args(args []Text) ([]string, error) {
+	written := make([]string, len(args))
+	for i, arg := range args {
+		written[i] = string(arg)
+	}
+	dialect := commandDialect(written)
+	expanded := make([]string, 0, len(args))
+	for _, arg := range written {
+		var r resolved
+		var err error
+		if segments := scan(arg); lone(segments) != nil {
+			r, err = s.present(lone(segments), dialect)
+		} else {
+			r, err = s.join(segments, dialect, nil)
+		}
+		if err != nil {
+			return nil, err
+		}
+		expanded = append(expanded, r.words()...)
+	}
+	return expanded, nil
+}
+
+// Value expands every text in v. A lone reference keeps its type; with |raw,
+// text that is JSON is read as JSON.
+func (s *Scope) Value(v Value) (Value, error) {
+	r, err := s.expand(v)
+	if r.secret {
+		r.scalars(func(text string) { s.concealJSON(text) })
+	}
+	return r.Value, err
+}
+
+// concealJSON reports how the known secrets in text look inside a JSON string.
+func (s *Scope) concealJSON(text string) {
+	for secret := range s.hidden {
+		if !strings.Contains(text, secret) {
+			continue
+		}
+		forHTML, _ := json.Marshal(secret) // a string always encodes
+		for _, quoted := range []string{TextValue(secret).json(), string(forHTML)} {
+			if form := quoted[1 : len(quoted)-1]; form != secret {
+				s.hide(form)
+			}
+		}
+	}
+}
+
+// Values is Value for each entry.
+func (s *Scope) Values(values Values) (Values, error) {
+	expanded, err := s.Value(MapValue(values))
+	return expanded.fields, err
+}
+
+func (s *Scope) expand(v Value) (resolved, error) {
+	e := expansion{scope: s}
+	expanded, err := e.value(v)
+	if err != nil {
+		return resolved{}, err
+	}
+	e.whole.Value = expanded
+	return e.whole, nil
+}
+
+// expansion is one walk through a value.
+type expansion struct {
+	scope *Scope
+	whole resolved
+	size  int
+}
+
+func (e *expansion) value(v Value) (_ Value, err error) {
+	switch v.kind {
+	case listKind:
+		items := make([]Value, len(v.list))
+		for i := 0; err == nil && i < len(items); i++ {
+			items[i], err = e.value(v.list[i])
+		}
+		return ListValue(items), err
+	case mapKind:
+		fields := make(Values, len(v.fields))
+		for _, key := range sortedKeys(v.fields) {
+			if fields[key], err = e.value(v.fields[key]); err != nil {
+				break
+			}
+		}
+		return MapValue(fields), err
+	case textKind:
+		return e.text(scan(v.text))
+	default:
+		return v, nil
+	}
+}
+
+func (e *expansion) text(segments []segment) (_ Value, err error) {
+	var r resolved
+	if ref := lone(segments); ref == nil {
+		r, err = e.scope.join(segments, sqlparse.ANSI, nil)
+	} else if r, err = e.scope.resolve(ref, sqlparse.ANSI); err == nil && ref.has("raw") && json.Valid([]byte(r.text)) && r.IsText() {
+		err = json.Unmarshal([]byte(r.text), &r.Value)
+	}
+	e.whole.taint(r)
+	if e.size += r.size(); e.size > MaxFileBytes {
+		return Value{}, errTooLarge
+	}
+	return r.Value, err
+}
+
+// Params returns every parameter, expanded. One that cannot be expanded for
+// this task is left out; only a Source's passing fault is an error.
+func (s *Scope) Params() (Values, error) {
+	params := make(Values, len(s.in.Params))
+	for _, name := range sortedKeys(s.in.Params) {
+		r, err := s.param(name)
+		if _, fromSource := errors.AsType[sourceError](err); fromSource && !errors.Is(err, ErrNotFound) {
+			return nil, fmt.Errorf("parameter %q: %w", name, err)
+		} else if err == nil && !r.IsNull() {
+			params[name] = r.Value
+		}
+	}
+	return params, nil
+}
+
+// URL expands an address. Values are percent-encoded, except one that begins it.
+func (s *Scope) URL(text Text) (string, error) {
+	r, err := s.text(string(text), func(ref *reference, value string) string {
+		if s.in.Preview && value == ref.source {
+			return value
+		}
+		return encodeForURL(ref, value)
+	})
+	return r.text, err
+}
+
+func encodeForURL(ref *reference, value string) string {
+	if ref.offset == 0 {
+		return value
+	}
+	encoded := strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
+	if ref.clock != "" { // the slashes of $[yyyy/MM/dd] are the author's own
+		return strings.ReplaceAll(encoded, "%2F", "/")
+	}
+	return encoded
+}
+
+// Header expands the value of an HTTP header, and refuses line breaks.
+func (s *Scope) Header(text Text) (string, error) {
+	header, err := s.Text(text)
+	if strings.ContainsAny(header, "\r\n\x00") {
+		return "", fmt.Errorf("%q: a header cannot hold a line break", text)
+	}
+	return header, err
+}

@@ -1,0 +1,184 @@
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/pipeline/shell"
+	"github.com/tideway-dev/tideway/internal/sqlparse"
+)
+
+type filter struct {
+	name, arg string
+	hasArg    bool
+}
+
+var filterNames = []string{"default", "id", "raw", "sql", "json", "shell", "days", "business_days", "format"}
+
+// check reports what is wrong with a filter, whatever value it meets.
+func (f filter) check() error {
+	switch f.name {
+	case "raw", "json", "shell":
+		if f.hasArg {
+			return fmt.Errorf("the filter %s takes no argument", f.name)
+		}
+	case "id", "sql":
+		if f.hasArg {
+			_, err := sqlparse.ParseDialect(f.arg)
+			return err
+		}
+	case "default":
+		if !f.hasArg {
+			return errors.New("the filter default needs a value, as in default=0")
+		}
+	case "days", "business_days":
+		if !hasReferences(f.arg) {
+			_, err := f.days()
+			return err
+		}
+	case "format":
+		if f.arg == "" {
+			return errors.New("the filter format needs a pattern, as in format=yyyyMMdd")
+		} else if !hasReferences(f.arg) {
+			_, err := calendar.Format(sampleTime, f.arg)
+			return err
+		}
+	default:
+		return fmt.Errorf("unknown filter %q%s", f.name, suggestOrList(f.name, filterNames))
+	}
+	return nil
+}
+
+func (f filter) days() (int, error) {
+	const most = 100_000
+	days, err := strconv.Atoi(f.arg)
+	if err != nil || days < -most || days > most {
+		return 0, fmt.Errorf("the filter %s needs a whole number up to %d, as in %[1]s=-1", f.name, most)
+	}
+	return days, nil
+}
+
+// quote applies id, sql, json or shell. A list gives a series.
+func (f filter) quote(v Value, dialect sqlparse.Dialect) Value {
+	if named, err := sqlparse.ParseDialect(f.arg); f.hasArg && err == nil {
+		dialect = named
+	}
+	var one func(string) string
+	separator := ", "
+	switch {
+	case f.name == "json":
+		return TextValue(v.json())
+	case v.IsNull() && f.name == "sql":
+		return TextValue("NULL")
+	case v.IsNull():
+		return v
+	case f.name == "sql":
+		one = func(text string) string { return sqlparse.Literal(text, dialect) }
+	case f.name == "id":
+		one = func(text string) string { return sqlparse.QuoteIdentifier(text, dialect) }
+	default:
+		one, separator = shell.Quote, " "
+	}
+	words := v.words()
+	for i, word := range words {
+		words[i] = one(word)
+	}
+	return TextValue(strings.Join(words, separator))
+}
+
+// words returns the elements of a list as text, or else the value alone.
+func (v Value) words() []string {
+	if v.kind != listKind {
+		return []string{v.String()}
+	}
+	words := make([]string, len(v.list))
+	for i, item := range v.list {
+		words[i] = item.String()
+	}
+	return words
+}
+
+var dateLayouts = []string{
+	time.DateOnly, "20060102", "2006/01/02", time.RFC3339Nano,
+	"2006-01-02 15:04:05.999999999", "2006-01-02T15:04:05.999999999", "20060102150405",
+}
+
+// shiftDate applies days, business_days or format. A moved date keeps its form.
+func (s *Scope) shiftDate(f filter, text string) (string, error) {
+	zone, err := s.location()
+	if err != nil {
+		return "", err
+	}
+	for _, layout := range dateLayouts {
+		in := time.UTC // where no clock change can move a date that has no zone
+		if layout == time.RFC3339Nano {
+			in = zone
+		}
+		at, err := time.ParseInLocation(layout, text, in)
+		if err != nil {
+			continue
+		}
+		if f.name == "format" {
+			return calendar.Format(at, f.arg)
+		}
+		date, err := s.move(calendar.DateOf(at), f)
+		return date.At(at).Format(layout), err
+	}
+	return "", fmt.Errorf("the filter %s needs a date such as 2027-03-01, or a time in RFC 3339", f.name)
+}
+
+func (s *Scope) move(from calendar.Date, f filter) (calendar.Date, error) {
+	days, err := f.days()
+	if err != nil || f.name == "days" {
+		return from.AddDays(days), err
+	}
+	businessDays := WorkingWeek()
+	if s.in.Calendar != "" {
+		if businessDays, err = remember(s.calendars, s.in.Calendar, s.src.Calendar); err != nil {
+			return from, sourceError{err}
+		}
+	}
+	return businessDays.Move(from, days)
+}
+
+// WorkingWeek is Monday to Friday: the business days of a pipeline that has no calendar.
+func WorkingWeek() calendar.Calendar {
+	return calendar.Calendar{Weekdays: []time.Weekday{time.Monday, time.Tuesday, time.Wednesday, time.Thursday, time.Friday}}
+}
+
+// DialectOf returns the SQL dialect of a connection URL's scheme.
+func DialectOf(scheme string) (sqlparse.Dialect, bool) {
+	scheme, _, _ = strings.Cut(strings.ToLower(scheme), "+")
+	if dialect, ok := otherSchemes[scheme]; ok {
+		return dialect, true
+	}
+	dialect, err := sqlparse.ParseDialect(scheme)
+	return dialect, err == nil && scheme != ""
+}
+
+var otherSchemes = map[string]sqlparse.Dialect{
+	"postgresql": sqlparse.Postgres, "sqlite3": sqlparse.SQLite, "mssql": sqlparse.SQLServer,
+	"hive2": sqlparse.Hive, "spark": sqlparse.SparkSQL, "presto": sqlparse.Trino,
+}
+
+var clientDialects = map[string]sqlparse.Dialect{
+	"hive": sqlparse.Hive, "beeline": sqlparse.Hive, "impala-shell": sqlparse.Hive, "spark-sql": sqlparse.SparkSQL,
+	"mysql": sqlparse.MySQL, "mariadb": sqlparse.MySQL, "psql": sqlparse.Postgres, "sqlite3": sqlparse.SQLite,
+	"clickhouse": sqlparse.ClickHouse, "clickhouse-client": sqlparse.ClickHouse,
+	"duckdb": sqlparse.DuckDB, "trino": sqlparse.Trino, "sqlcmd": sqlparse.SQLServer, "sqlplus": sqlparse.Oracle,
+}
+
+// commandDialect tells from a command's words which SQL it is given. It
+// matters because a backslash ends the safety of ANSI quoting in Hive and MySQL.
+func commandDialect(words []string) sqlparse.Dialect {
+	if i := slices.IndexFunc(words, func(word string) bool { return clientDialects[path.Base(word)] != "" }); i >= 0 {
+		return clientDialects[path.Base(words[i])]
+	}
+	return sqlparse.ANSI
+}

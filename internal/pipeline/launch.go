@@ -1,0 +1,138 @@
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/tideway-dev/tideway/internal/calendar"
+)
+
+// Launch holds the options that a run starts with.
+type Launch struct {
+	Params      Values        `json:"params,omitempty" format:"text" doc:"Values for declared parameters. They are never expanded."`
+	Date        calendar.Date `json:"date,omitzero" format:"-"`
+	Time        time.Time     `json:"time,omitzero" format:"-"`
+	Version     int           `json:"version,omitempty" min:"1" doc:"The version to run. Default: the latest."`
+	OnFailure   OnFailure     `json:"on_failure,omitempty" enum:"continue,stop" doc:"Whether the first failure cancels the other tasks."`
+	Priority    Priority      `json:"priority,omitempty" enum:"highest,high,medium,low,lowest" doc:"The run's priority."`
+	WorkerGroup string        `json:"worker_group,omitempty" doc:"Where the tasks run."`
+	Environment string        `json:"environment,omitempty" doc:"The environment that the tasks run in."`
+	Notify      []Event       `json:"notify,omitempty" enum:"success,failure,task_success,task_failure,timeout,deadline,approval" doc:"The events to alert on."`
+	AlertGroup  string        `json:"alert_group,omitempty" doc:"The group to alert."`
+	DryRun      bool          `json:"dry_run,omitempty" doc:"Renders each task and executes none."`
+	IgnoreWaits bool          `json:"ignore_waits,omitempty" doc:"Lets wait_for tasks succeed at once."`
+	Debug       bool          `json:"debug,omitempty" doc:"Holds at breakpoints, with wait_for and alerts off."`
+	Break       []string      `json:"break,omitempty" doc:"Tasks to hold before."`
+	Only        []string      `json:"only,omitempty" doc:"Runs just these tasks."`
+	FromTask    string        `json:"from_task,omitempty" doc:"Runs this task and its descendants."`
+	UntilTask   string        `json:"until_task,omitempty" doc:"Runs this task and its ancestors."`
+}
+
+// CheckLaunch reports everything that keeps a run from starting with l.
+func (p *Pipeline) CheckLaunch(l Launch, s Settings) error {
+	var problems []error
+	p.launchProblems(l, s, func(_, message string) { problems = append(problems, errors.New(message)) })
+	for _, name := range p.missingParams(l) {
+		problems = append(problems, fmt.Errorf("parameter %q has no default; give it a value at launch, as in -p %s=VALUE", name, name))
+	}
+	return errors.Join(problems...)
+}
+
+// launchProblems reports each wrong option with its key.
+func (p *Pipeline) launchProblems(l Launch, s Settings, report func(key, message string)) {
+	valid := true
+	check := func(key, what string, known []string, names ...string) {
+		for _, name := range names {
+			if name != "" && !slices.Contains(known, name) {
+				valid = false
+				report(key, fmt.Sprintf("%s: unknown %s %q%s", key, what, name, suggestOrList(name, known)))
+			}
+		}
+	}
+	declared := p.declaredParams()
+	for _, name := range sortedKeys(l.Params) {
+		if _, ok := declared[name]; !ok {
+			report("params."+name, fmt.Sprintf("pipeline %q declares no parameter %q%s", p.Name, name, suggestOrList(name, sortedKeys(declared))))
+		}
+	}
+	if l.Version < 0 {
+		report("version", "version: must be at least 1")
+	}
+	check("on_failure", "strategy", launchChoices("on_failure"), string(l.OnFailure))
+	check("priority", "priority", launchChoices("priority"), string(l.Priority))
+	for _, event := range l.Notify {
+		check("notify", "event", launchChoices("notify"), string(event))
+	}
+	check("environment", "environment", sortedKeys(s.Environments), l.Environment)
+	check("alert_group", "alert group", sortedKeys(s.AlertGroups), l.AlertGroup)
+	tasks := p.graph().names()
+	check("break", "task", tasks, l.Break...)
+	check("only", "task", tasks, l.Only...)
+	check("from_task", "task", tasks, l.FromTask)
+	check("until_task", "task", tasks, l.UntilTask)
+	if valid && len(p.Tasks) > 0 && len(p.LeftOut(l)) == len(p.Tasks) {
+		report("", "no task is left to run: only, from_task and until_task select none in common")
+	}
+}
+
+func launchChoices(key string) []string { return shapeOf(reflect.TypeFor[Launch]()).byKey[key].enum }
+
+// declaredParams returns the parameters of the pipeline and of all its tasks.
+func (p *Pipeline) declaredParams() Values {
+	own := Values{}
+	for _, t := range p.Tasks {
+		for name, value := range t.Params {
+			own[name] = value
+		}
+	}
+	return overlay(own, p.Params)
+}
+
+// missingParams lists the parameters that need a value and get none from l.
+func (p *Pipeline) missingParams(l Launch) []string {
+	missing := map[string]bool{}
+	collect := func(params Values) {
+		for name, value := range params {
+			if value.IsNull() && l.Params[name].IsNull() {
+				missing[name] = true
+			}
+		}
+	}
+	collect(p.Params)
+	leftOut := p.LeftOut(l)
+	for _, t := range p.Tasks {
+		if !t.Disabled && !leftOut[t.Name] {
+			collect(t.Params)
+		}
+	}
+	return sortedKeys(missing)
+}
+
+// LeftOut returns the tasks that a partial run disables: those that any of
+// Only, FromTask and UntilTask does not select.
+func (p *Pipeline) LeftOut(l Launch) map[string]bool {
+	leftOut := map[string]bool{}
+	keep := func(selected map[string]bool, names ...string) {
+		for _, name := range names {
+			selected[name] = true
+		}
+		for _, t := range p.Tasks {
+			if !selected[t.Name] {
+				leftOut[t.Name] = true
+			}
+		}
+	}
+	if len(l.Only) > 0 {
+		keep(map[string]bool{}, l.Only...)
+	}
+	if l.FromTask != "" {
+		keep(p.Descendants(l.FromTask), l.FromTask)
+	}
+	if l.UntilTask != "" {
+		keep(p.Ancestors(l.UntilTask), l.UntilTask)
+	}
+	return leftOut
+}

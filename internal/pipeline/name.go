@@ -1,0 +1,50 @@
+package pipeline
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	nameCharacters = `\pL\pM\pN_.-`
+	maxNameLength  = 200
+)
+
+var (
+	validName    = regexp.MustCompile(`^[` + nameCharacters + `]+$`)
+	invalidInOne = regexp.MustCompile(`[^` + nameCharacters + `]+`)
+)
+
+// CheckName returns why a project, pipeline, task or other object cannot have
+// this name, or nil.
+func CheckName(name string) error {
+	switch {
+	case utf8.RuneCountInString(name) > maxNameLength:
+		return fmt.Errorf("a name may have at most %d characters", maxNameLength)
+	case !validName.MatchString(name):
+		return fmt.Errorf("%q is not a valid name; use letters, digits, dots, _ and -", name)
+	case strings.Trim(name, ".") == "":
+		return fmt.Errorf("%q is not a valid name; it needs more than dots", name)
+	}
+	return nil
+}
+
+// nameFrom makes a valid name of a file's or a folder's.
+func nameFrom(text, fallback string) string {
+	if name := invalidInOne.ReplaceAllString(text, "_"); CheckName(name) == nil {
+		return name
+	}
+	return fallback
+}
+
+func reservedTaskName(name string) bool {
+	return slices.Contains(ownScopes, name) || slices.Contains(hiveScopes, name)
+}
+
+func reservedParamName(name string) bool {
+	family, _, dotted := strings.Cut(name, ".")
+	return name == "date" || name == "time" || (dotted && slices.Contains([]string{"run", "task", "prev", "system"}, family))
+}
