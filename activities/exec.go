@@ -1,0 +1,194 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/process"
+)
+
+// maxVariable is a little under what Linux allows one environment variable.
+const maxVariable = 120 << 10
+
+func processDir(n int) string { return "process-" + strconv.Itoa(n) }
+
+// runs is the step of a task type that is one command line.
+func runs(args []string) step {
+	return step{preview: commandLine(args), run: func(ctx context.Context, a *attempt) (pipeline.Values, error) {
+		return nil, a.exec(ctx, args)
+	}}
+}
+
+// exec runs a program in the task's folder and environment, with further
+// NAME=value variables, and fails unless it exits with 0.
+func (a *attempt) exec(ctx context.Context, args []string, variables ...string) error {
+	exit, err := a.execStatus(ctx, args, variables...)
+	if err != nil {
+		return err
+	}
+	return exit.Err()
+}
+
+// execStatus is like exec, but leaves the exit status to the caller. The
+// process outlives the worker: the attempt's nth call always means the same
+// process, so after a restart it attaches instead of starting another.
+func (a *attempt) execStatus(ctx context.Context, args []string, variables ...string) (process.Exit, error) {
+	command, err := a.command(args, variables)
+	if err != nil {
+		return process.Exit{}, err
+	}
+	attaching := a.replaying()
+	if ctx.Err() != nil && !attaching {
+		return process.Exit{}, context.Cause(ctx)
+	}
+	running, err := process.Start(a.path(processDir(a.execs)), command)
+	if err != nil {
+		return process.Exit{}, err
+	}
+	a.execs++
+	a.begun = true
+
+	exit, err := running.Wait(ctx)
+	if attaching && err != nil && mustEnd(ctx) {
+		// If it ended by itself while nobody was watching, that is its result.
+		glance, cancel := context.WithTimeout(context.WithoutCancel(ctx), 100*time.Millisecond)
+		exit, err = running.Wait(glance)
+		cancel()
+	}
+	switch {
+	case err == nil:
+		return exit, nil
+	case mustEnd(ctx):
+		return exit, errors.Join(context.Cause(ctx), running.Stop(a.runner.Grace))
+	case errors.Is(err, process.ErrLost):
+		return exit, errors.New("lost: its process ended without an exit status, so its effect is unknown")
+	}
+	return exit, err
+}
+
+func (a *attempt) command(args, variables []string) (process.Command, error) {
+	command := process.Command{Args: args, Dir: a.dir, Log: a.path(logFile)}
+	if info, err := os.Stat(a.dir); (err != nil || !info.IsDir()) && !a.replaying() {
+		return command, fmt.Errorf("its working folder %s does not exist", a.dir)
+	}
+	environment, err := a.environ()
+	if err != nil {
+		return command, err
+	}
+	command.Env = append(environment, variables...)
+	if a.spec.Environment.Setup == "" {
+		return command, nil
+	}
+	setup, err := a.Shell(a.spec.Environment.Setup)
+	if err != nil {
+		return command, fmt.Errorf("the environment's setup: %w", err)
+	}
+	// Inside a function, the set-up has arguments of its own and cannot disturb the program's.
+	file, err := a.writeFile("setup.sh", "tideway_setup() { :; "+setup+"\n}\ntideway_setup\nexec \"$@\"\n")
+	command.Args = slices.Concat(defaultShell(), []string{file}, args)
+	return command, err
+}
+
+// environ is the worker's environment without Tideway's own settings, and
+// then the task's parameters and variables. A later entry wins.
+func (a *attempt) environ() ([]string, error) {
+	params, err := a.Params()
+	if err != nil {
+		return nil, err
+	}
+	variables, err := a.variables()
+	if err != nil {
+		return nil, err
+	}
+	environment := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "TIDEWAY_") })
+	var properties strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(params)) {
+		if params[name].IsNull() {
+			continue
+		}
+		value := params[name].String()
+		properties.WriteString(name + "=" + lineBreaks.Replace(value) + "\n")
+		if len(value) < maxVariable && !strings.Contains(value, "\x00") {
+			environment = append(environment, variableName.Replace(name)+"="+value)
+		}
+	}
+	for name, value := range variables {
+		environment = append(environment, name+"="+value)
+	}
+	if a.execs == 0 {
+		if _, err := a.writeFile(paramsFile, properties.String()); err != nil {
+			return nil, err
+		}
+		if _, err := a.writeFile(outputFile, ""); err != nil {
+			return nil, err
+		}
+	}
+	return append(environment,
+		"PWD="+a.dir,
+		"JOB_NAME="+a.ref.Task,
+		"JOB_PROP_FILE="+a.path(paramsFile),
+		"JOB_OUTPUT_PROP_FILE="+a.path(outputFile),
+		"TIDEWAY_OUTPUT="+a.path(outputFile),
+	), nil
+}
+
+var (
+	variableName = strings.NewReplacer(".", "_", "-", "_")
+	lineBreaks   = strings.NewReplacer("\n", `\n`, "\r", `\r`)
+)
+
+// variable reads the task's own variable of a name, or else the worker's.
+func (t *task) variable(name string) (string, error) {
+	variables, err := t.variables()
+	if value, ok := variables[name]; ok {
+		return value, nil
+	}
+	return os.Getenv(name), err
+}
+
+var defaultShell = sync.OnceValue(func() []string {
+	if bash, err := exec.LookPath("bash"); err == nil {
+		return []string{bash, "-eo", "pipefail"}
+	}
+	return []string{"sh", "-e"}
+})
+
+// commandLine shows arguments as one would type them.
+func commandLine(args []string) string {
+	words := make([]string, len(args))
+	for i, arg := range args {
+		words[i] = arg
+		if arg == "" || strings.ContainsAny(arg, " \t\r\n\"'`$&|;<>()[]{}*?#~!\\") {
+			words[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// endProcesses stops whatever was started from an attempt's folder and still runs.
+func (r *Runner) endProcesses(dir string) {
+	for n := 0; ; n++ {
+		running, err := process.Attach(filepath.Join(dir, processDir(n)))
+		if errors.Is(err, process.ErrNotStarted) {
+			return
+		}
+		if err == nil {
+			err = running.Stop(r.Grace)
+		}
+		if err != nil {
+			r.Logger.Error("a process may still be running", "folder", dir, "error", err)
+			return
+		}
+	}
+}

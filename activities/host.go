@@ -1,0 +1,97 @@
+package activities
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"time"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// Host is all that a worker knows of the server. Every call may be repeated.
+// An error that [api.Refused] accepts is final; any other may pass.
+type Host interface {
+	// Orders reports that the worker is alive, and waits a while for something to tell it.
+	Orders(context.Context, api.Hello) ([]api.Order, error)
+	// Claim binds an attempt to the worker, if it may start and is not another's.
+	Claim(context.Context, api.Claim) (api.Grant, error)
+	Lookup(context.Context, api.Lookup) (api.Found, error)
+	// File opens a manifest, or one of its files, by digest.
+	File(ctx context.Context, ref api.Ref, digest string) (io.ReadCloser, error)
+	// WriteLog puts data at offset in an attempt's log, and ends the log there.
+	WriteLog(ctx context.Context, ref api.Ref, offset int64, data []byte) error
+	Note(context.Context, api.Note) error
+	// Finish stores an outcome. The first outcome wins.
+	Finish(context.Context, api.Report) (api.Status, error)
+	// KeptRuns picks the runs whose folders are still wanted.
+	KeptRuns(ctx context.Context, runs []string) ([]string, error)
+}
+
+// insist repeats a call to the host until it is answered or refused: a server
+// that is away, or whose disk is full, must not fail a task.
+func insist[Answer any](ctx context.Context, log *slog.Logger, call func() (Answer, error)) (Answer, error) {
+	for wait := 100 * time.Millisecond; ; wait = min(2*wait, 2*time.Second) {
+		answer, err := call()
+		if err == nil || api.Refused(err) || ctx.Err() != nil {
+			return answer, err
+		}
+		log.Warn("the server did not take a worker's call, which will be repeated", "error", err)
+		if err := sleep(ctx, wait); err != nil {
+			return answer, err
+		}
+	}
+}
+
+// tell is insist for a call with no answer.
+func tell(ctx context.Context, log *slog.Logger, call func() error) error {
+	_, err := insist(ctx, log, func() (struct{}, error) { return struct{}{}, call() })
+	return err
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// Source answers a scope's questions with lookups.
+type Source func(subject api.Subject, name string) (api.Found, error)
+
+// Task gives another task's state and outputs.
+func (s Source) Task(name string) (pipeline.Result, bool, error) {
+	found, err := s(api.SubjectTask, name)
+	if found.Task == nil {
+		return pipeline.Result{}, false, err
+	}
+	return *found.Task, true, err
+}
+
+// Prev gives the run that ${prev:key} reads.
+func (s Source) Prev() (*pipeline.Prev, error) {
+	found, err := s(api.SubjectPrev, "")
+	return found.Prev, err
+}
+
+// Secret gives a secret's value.
+func (s Source) Secret(name string) (string, error) {
+	found, err := s(api.SubjectSecret, name)
+	return found.Secret, err
+}
+
+// Connection gives a connection, with its references unexpanded.
+func (s Source) Connection(name string) (pipeline.Connection, error) {
+	found, err := s(api.SubjectConnection, name)
+	return found.Connection, err
+}
+
+// Calendar gives a calendar.
+func (s Source) Calendar(name string) (calendar.Calendar, error) {
+	found, err := s(api.SubjectCalendar, name)
+	return found.Calendar, err
+}

@@ -1,0 +1,147 @@
+package activities
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+var errOutputsTooLarge = fmt.Errorf("its outputs are larger than the limit of %d KiB; pass a file's path instead", pipeline.MaxOutputBytes>>10)
+
+// collectOutputs adds what the attempt's processes set to what its step returned.
+func (a *attempt) collectOutputs(returned pipeline.Values) (pipeline.Values, error) {
+	outputs := pipeline.Values{}
+	maps.Copy(outputs, returned)
+	if a.execs > 0 {
+		printed, printErr := a.printedOutputs()
+		written, writeErr := a.writtenOutputs()
+		maps.Copy(outputs, printed)
+		maps.Copy(outputs, written)
+		a.hide(outputs)
+		if err := errors.Join(printErr, writeErr); err != nil {
+			return nil, err
+		}
+	}
+	a.hide(outputs)
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(outputs); err != nil {
+		return nil, err
+	}
+	if encoded.Len() > pipeline.MaxOutputBytes {
+		return nil, errOutputsTooLarge
+	}
+	return outputs, nil
+}
+
+// hideSecretOutputs keeps a failed attempt's secret outputs out of its log.
+func (a *attempt) hideSecretOutputs() {
+	if len(a.spec.Task.SecretOutputs) > 0 {
+		_, _ = a.collectOutputs(nil) // the attempt has already failed
+	}
+}
+
+func (a *attempt) hide(outputs pipeline.Values) {
+	for _, key := range a.spec.Task.SecretOutputs {
+		if value := outputs[key]; !value.IsNull() {
+			a.secrets.addValue(value)
+		}
+	}
+}
+
+// splitSecrets sets the secret outputs apart, and masks the rest.
+func (a *attempt) splitSecrets(outputs pipeline.Values) (plain, secret pipeline.Values) {
+	plain, secret = pipeline.Values{}, pipeline.Values{}
+	for key, value := range outputs {
+		if slices.Contains(a.spec.Task.SecretOutputs, key) {
+			plain[key], secret[key] = pipeline.TextValue(mask), value
+		} else {
+			plain[a.secrets.text(key)] = a.secrets.value(value)
+		}
+	}
+	return plain, secret
+}
+
+func (a *attempt) writtenOutputs() (pipeline.Values, error) {
+	file, err := os.Open(a.path(outputFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(io.LimitReader(file, pipeline.MaxOutputBytes+1))
+	if err := errors.Join(err, file.Close()); err != nil {
+		return nil, err
+	}
+	if len(data) > pipeline.MaxOutputBytes {
+		return nil, errOutputsTooLarge
+	}
+	outputs, err := pipeline.ParseOutputs(data)
+	if err != nil {
+		return nil, fmt.Errorf("its output file is malformed: %w", err)
+	}
+	return outputs, nil
+}
+
+// printedOutputs reads ${setValue(key=value)} from the log, for the keys that the task declares.
+func (a *attempt) printedOutputs() (outputs pipeline.Values, err error) {
+	declared := slices.Concat(a.spec.Task.Outputs, a.spec.Task.SecretOutputs)
+	if len(declared) == 0 {
+		return nil, nil
+	}
+	file, err := os.Open(a.path(logFile))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+
+	outputs = pipeline.Values{}
+	scanner := bufio.NewScanner(file)
+	scanner.Buffer(make([]byte, 64<<10), 2*pipeline.MaxOutputBytes)
+	scanner.Split(scanAssignments)
+	for scanner.Scan() {
+		key, value, ok := strings.Cut(scanner.Text(), "=")
+		if key = strings.TrimSpace(key); ok && slices.Contains(declared, key) {
+			outputs[key] = pipeline.TextValue(value)
+			a.hide(outputs) // also a value that a later one replaces
+		}
+	}
+	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
+		return outputs, errOutputsTooLarge
+	}
+	return outputs, scanner.Err()
+}
+
+// scanAssignments splits out what stands between ${setValue( or #{setValue( and the next )}.
+func scanAssignments(data []byte, atEOF bool) (advance int, assignment []byte, err error) {
+	const opening, closing = "{setValue(", ")}"
+	for from := 0; ; {
+		found := bytes.Index(data[from:], []byte(opening))
+		if found < 0 {
+			return max(len(data)-len(opening), 0), nil, nil
+		}
+		start := from + found
+		from = start + len(opening)
+		if start == 0 || data[start-1] != '$' && data[start-1] != '#' {
+			continue
+		}
+		if length := bytes.Index(data[from:], []byte(closing)); length >= 0 {
+			return from + length + len(closing), data[from : from+length], nil
+		}
+		if atEOF {
+			return len(data), nil, nil
+		}
+		return start - 1, nil, nil
+	}
+}

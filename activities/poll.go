@@ -1,0 +1,60 @@
+package activities
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+const defaultPollInterval = 10 * time.Second
+
+// notYet is a polled task's answer while its wait is not over.
+type notYet struct {
+	// waitingFor completes "waiting for ...".
+	waitingFor string
+	every      pipeline.Duration // 0 for the default
+}
+
+func (n *notYet) Error() string { return "waiting for " + n.waitingFor }
+
+// PollAttempt is the activity that asks once whether a wait is over. If not it
+// fails, and Temporal's retry is the next poll, so no slot is held in between.
+func (r *Runner) PollAttempt(ctx context.Context, order api.Dispatch) (api.Status, error) {
+	defer Heartbeat(ctx)()
+	grant, err := r.Host.Claim(ctx, api.Claim{Dispatch: order, Execution: activity.GetInfo(ctx).WorkflowExecution.RunID})
+	if err != nil || grant.Spec == nil {
+		return grant.Status, err
+	}
+	dir, err := os.MkdirTemp(r.attemptsDir(), "poll-")
+	if err != nil {
+		return api.Status{}, err
+	}
+	defer r.discard(dir)
+
+	a := r.newAttempt(order.Ref, grant.Spec, dir)
+	outcome, err := a.execute(ctx)
+	if err != nil {
+		return api.Status{}, err
+	}
+	if a.unready == nil {
+		return r.report(api.Report{Ref: order.Ref, Outcome: outcome})
+	}
+	if reason := a.secrets.text(a.unready.waitingFor); reason != grant.Spec.WaitingFor {
+		if err := r.Host.Note(ctx, api.Note{Ref: order.Ref, WaitingFor: reason}); err != nil {
+			return api.Status{}, err
+		}
+	}
+	interval := time.Duration(a.unready.every)
+	if interval <= 0 {
+		interval = defaultPollInterval
+	}
+	return api.Status{}, temporal.NewApplicationErrorWithOptions("still waiting", "NotYet", temporal.ApplicationErrorOptions{
+		NextRetryDelay: interval, Category: temporal.ApplicationErrorCategoryBenign,
+	})
+}

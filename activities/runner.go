@@ -1,0 +1,270 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// RunnerOptions describe a worker.
+type RunnerOptions struct {
+	Host Host
+	// Hello is who the worker is. Its id must last as long as Dir does.
+	Hello api.Hello
+	// Dir is the worker's private folder, as an absolute path.
+	Dir string
+	// OwnQueue is the task queue on which it is asked about attempts that it holds.
+	OwnQueue string
+	// Grace is how long a process has between TERM and KILL.
+	Grace time.Duration
+	// PruneInterval is how often it looks for folders of runs that are gone.
+	PruneInterval time.Duration
+	// Overdraw takes, or gives back, a slot for an attempt that outlived the activity that held one.
+	Overdraw func(slots int)
+	Logger   *slog.Logger
+}
+
+// Runner owns a worker's attempts. An activity only watches one, because
+// Temporal cancels an activity alike for a real cancel, for continue-as-new
+// and when the server is merely away.
+type Runner struct {
+	RunnerOptions
+	alive      context.Context
+	workspaces *workspaces
+	working    sync.WaitGroup
+
+	mu   sync.Mutex
+	held map[api.Ref]*holding
+}
+
+// holding is an attempt that the worker is working on.
+type holding struct {
+	stop   context.CancelCauseFunc
+	done   chan struct{}
+	status api.Status
+	err    error
+
+	// Guarded by Runner.mu.
+	stopping  bool
+	watchers  int // activities that hold a slot for it
+	overdrawn bool
+}
+
+// StartRunner takes up the attempts that the worker held when it last stopped,
+// and follows the server's orders until ctx ends. Processes outlive that.
+func StartRunner(ctx context.Context, o RunnerOptions) (*Runner, error) {
+	r := &Runner{RunnerOptions: o, alive: ctx, held: map[api.Ref]*holding{}, workspaces: newWorkspaces(o)}
+	if err := os.MkdirAll(r.attemptsDir(), 0o700); err != nil {
+		return nil, err
+	}
+	hello := r.Hello
+	hello.Returning = true
+	orders, err := insist(ctx, r.Logger, func() ([]api.Order, error) { return r.Host.Orders(ctx, hello) })
+	if err != nil {
+		return nil, err
+	}
+	if err := r.clearAttempts(orders); err != nil {
+		return nil, err
+	}
+	r.obey(orders)
+	r.working.Go(r.followOrders)
+	r.working.Go(func() { r.workspaces.prune(ctx) })
+	return r, nil
+}
+
+// Wait returns once the runner's context has ended and it has let go of everything.
+func (r *Runner) Wait() { r.working.Wait() }
+
+func (r *Runner) attemptsDir() string { return filepath.Join(r.Dir, "attempts") }
+
+func (r *Runner) attemptDir(ref api.Ref) string {
+	return filepath.Join(r.attemptsDir(), ref.Run+"-"+ref.FileName())
+}
+
+// clearAttempts removes what a crash left of attempts that are over.
+func (r *Runner) clearAttempts(open []api.Order) error {
+	keep := map[string]bool{}
+	for _, order := range open {
+		keep[r.attemptDir(order.Ref)] = true
+	}
+	entries, err := os.ReadDir(r.attemptsDir())
+	for _, entry := range entries {
+		if dir := filepath.Join(r.attemptsDir(), entry.Name()); !keep[dir] {
+			r.discard(dir)
+		}
+	}
+	return err
+}
+
+func (r *Runner) followOrders() {
+	for r.alive.Err() == nil {
+		hello := r.Hello
+		r.mu.Lock()
+		for ref, h := range r.held {
+			if h.stopping {
+				hello.Stopping = append(hello.Stopping, ref)
+			}
+		}
+		r.mu.Unlock()
+		orders, err := insist(r.alive, r.Logger, func() ([]api.Order, error) { return r.Host.Orders(r.alive, hello) })
+		if err != nil && sleep(r.alive, time.Second) == nil {
+			r.Logger.Error("the server refuses this worker", "error", err)
+		}
+		r.obey(orders)
+	}
+}
+
+func (r *Runner) obey(orders []api.Order) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, order := range orders {
+		h := r.hold(api.Claim{Dispatch: api.Dispatch{Ref: order.Ref}})
+		if order.Stop {
+			h.stopping = true
+			h.stop(errStopped)
+		}
+		r.account(h, 0)
+	}
+}
+
+// hold finds the holding of an attempt, or begins work on it. The holding
+// exists from before the claim until after the outcome is stored, so a late
+// duplicate either joins it or is told that the attempt is over.
+func (r *Runner) hold(claim api.Claim) *holding {
+	if h := r.held[claim.Ref]; h != nil {
+		return h
+	}
+	claim.Worker = r.Hello.Worker
+	ctx, stop := context.WithCancelCause(r.alive)
+	h := &holding{stop: stop, done: make(chan struct{})}
+	r.held[claim.Ref] = h
+	r.working.Go(func() {
+		defer stop(nil)
+		h.status, h.err = r.work(ctx, claim)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		delete(r.held, claim.Ref)
+		close(h.done)
+		r.account(h, 0)
+	})
+	return h
+}
+
+// account keeps exactly one slot taken for a live attempt, whoever watches it.
+func (r *Runner) account(h *holding, watchers int) {
+	h.watchers += watchers
+	owes := h.watchers == 0
+	select {
+	case <-h.done:
+		owes = false
+	default:
+	}
+	switch {
+	case owes && !h.overdrawn:
+		r.Overdraw(+1)
+	case !owes && h.overdrawn:
+		r.Overdraw(-1)
+	}
+	h.overdrawn = owes
+}
+
+// RunAttempt is the activity that sees an attempt through. It answers at once
+// if the attempt may not start, or belongs to another worker.
+func (r *Runner) RunAttempt(ctx context.Context, order api.Dispatch) (api.Status, error) {
+	info := activity.GetInfo(ctx)
+	slot := 1
+	if info.TaskQueue == r.OwnQueue {
+		slot = 0
+	}
+	r.mu.Lock()
+	h := r.hold(api.Claim{Dispatch: order, Execution: info.WorkflowExecution.RunID})
+	r.account(h, slot)
+	r.mu.Unlock()
+	defer func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.account(h, -slot)
+	}()
+
+	defer Heartbeat(ctx)()
+	select {
+	case <-h.done:
+		return h.status, h.err
+	case <-ctx.Done():
+		return api.Status{}, ctx.Err()
+	}
+}
+
+// Heartbeat keeps an activity known to be alive until the returned function is called.
+func Heartbeat(ctx context.Context) (stop func()) {
+	return every(time.Second, func() { activity.RecordHeartbeat(ctx) })
+}
+
+// every calls do at an interval until stop, which waits for a call under way.
+func every(interval time.Duration, do func()) (stop func()) {
+	quit, done := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(done)
+		ticker := time.NewTicker(interval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				do()
+			case <-quit:
+				return
+			}
+		}
+	}()
+	return func() { close(quit); <-done }
+}
+
+// work claims an attempt, carries it out, and keeps its result until the server has it.
+func (r *Runner) work(ctx context.Context, claim api.Claim) (api.Status, error) {
+	grant, err := insist(r.alive, r.Logger, func() (api.Grant, error) { return r.Host.Claim(r.alive, claim) })
+	if err != nil {
+		return api.Status{}, err
+	}
+	dir := r.attemptDir(claim.Ref)
+	outcome := api.Outcome{State: pipeline.Cancelled}
+	switch {
+	case grant.Spec != nil:
+		if outcome, err = r.newAttempt(claim.Ref, grant.Spec, dir).execute(ctx); err != nil {
+			return api.Status{}, err
+		}
+	case grant.Status.Over() && errors.Is(context.Cause(ctx), errStopped):
+		r.endProcesses(dir) // it was given up as lost while the worker was away
+	default:
+		return grant.Status, nil
+	}
+	status, err := r.report(api.Report{Ref: claim.Ref, Worker: claim.Worker, Outcome: outcome})
+	if err == nil {
+		r.working.Go(func() { r.remove(dir) })
+	}
+	return status, err
+}
+
+func (r *Runner) report(report api.Report) (api.Status, error) {
+	return insist(r.alive, r.Logger, func() (api.Status, error) { return r.Host.Finish(r.alive, report) })
+}
+
+// discard ends whatever still runs from an attempt's folder, and removes it.
+func (r *Runner) discard(dir string) {
+	r.endProcesses(dir)
+	r.remove(dir)
+}
+
+func (r *Runner) remove(dir string) {
+	if err := os.RemoveAll(dir); err != nil {
+		r.Logger.Warn("an attempt's folder was not removed", "error", err)
+	}
+}

@@ -1,0 +1,67 @@
+package activities
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// task is what a task type may use to render its options.
+type task struct {
+	*pipeline.Scope
+	spec  *api.Spec
+	files fs.FS // the project's
+}
+
+// readFile reads a project file that is named relative to the pipeline's folder.
+func (t *task) readFile(name pipeline.Text) ([]byte, error) {
+	relative, err := t.Text(name)
+	if err != nil {
+		return nil, err
+	}
+	inProject := path.Join(t.spec.Folder, relative)
+	if path.IsAbs(relative) || !fs.ValidPath(inProject) {
+		return nil, fmt.Errorf("file %q is outside the project", relative)
+	}
+	data, err := fs.ReadFile(t.files, inProject)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("the project has no file %q", inProject)
+	}
+	return data, err
+}
+
+// variables are the environment's and the task's own, expanded. The task's win.
+func (t *task) variables() (map[string]string, error) {
+	expanded := map[string]string{}
+	for _, set := range []map[string]pipeline.Text{t.spec.Environment.Env, t.spec.Task.Env} {
+		for name, text := range set {
+			value, err := t.Text(text)
+			if err != nil {
+				return nil, fmt.Errorf("env %s: %w", name, err)
+			}
+			expanded[name] = value
+		}
+	}
+	return expanded, nil
+}
+
+// Render shows a worker's task as it would be executed, with secrets by name only.
+func Render(spec api.Spec, source pipeline.Source, files fs.FS) (api.Rendered, error) {
+	spec.Inputs.Preview = true
+	t := &task{Scope: pipeline.NewScope(spec.Inputs, source, nil), spec: &spec, files: files}
+	rendered := api.Rendered{Task: spec.Task.Name}
+	planned, err := t.plan()
+	if err != nil {
+		return rendered, err
+	}
+	rendered.Text = planned.preview
+	if rendered.Params, err = t.Params(); err != nil {
+		return rendered, err
+	}
+	rendered.Env, err = t.variables()
+	return rendered, err
+}

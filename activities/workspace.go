@@ -1,0 +1,169 @@
+package activities
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/files"
+)
+
+// workspaces are what the tasks of one run share on a worker: a copy of the
+// version's files, and the secrets seen so far.
+type workspaces struct {
+	RunnerOptions
+	mu     sync.Mutex
+	recent *simplelru.LRU[string, *workspace]
+}
+
+type workspace struct {
+	secrets masker
+	filling sync.Mutex
+	holds   string // the manifest that the folder is known to have
+}
+
+func newWorkspaces(o RunnerOptions) *workspaces {
+	recent, _ := simplelru.NewLRU[string, *workspace](4096, nil) // fails only for a size below 1
+	return &workspaces{RunnerOptions: o, recent: recent}
+}
+
+func (w *workspaces) of(run string) *workspace {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	space, ok := w.recent.Get(run)
+	if !ok {
+		space = &workspace{}
+		w.recent.Add(run, space)
+	}
+	return space
+}
+
+func (w *workspaces) secretsOf(run string) *masker { return &w.of(run).secrets }
+
+func (w *workspaces) runsDir() string { return filepath.Join(w.Dir, "runs") }
+
+// lasting is the folder for a project's data that must outlive a run.
+func (w *workspaces) lasting(spec *api.Spec) string {
+	if spec.Root != "" {
+		return spec.Root
+	}
+	return filepath.Join(w.Dir, "projects", spec.Inputs.Project)
+}
+
+// open gives the root of the run's copy of its project, which it makes on first
+// use. If the run has moved to another version, the new files are laid over
+// the old, so that what earlier tasks left there stays.
+func (w *workspaces) open(ctx context.Context, ref api.Ref, spec *api.Spec) (string, error) {
+	if spec.Root != "" {
+		return spec.Root, nil
+	}
+	root := filepath.Join(w.runsDir(), ref.Run, "project")
+	marker := filepath.Join(w.runsDir(), ref.Run, "manifest")
+	space := w.of(ref.Run)
+	space.filling.Lock()
+	defer space.filling.Unlock()
+	if space.holds == spec.Files {
+		return root, nil
+	}
+	if held, err := os.ReadFile(marker); err != nil || string(held) != spec.Files {
+		if err := w.fill(ctx, ref, spec, root); err != nil {
+			return "", err
+		}
+		if err := os.WriteFile(marker, []byte(spec.Files), 0o600); err != nil {
+			return "", err
+		}
+	}
+	space.holds = spec.Files
+	return root, nil
+}
+
+func (w *workspaces) fill(ctx context.Context, ref api.Ref, spec *api.Spec, root string) error {
+	if err := os.MkdirAll(filepath.Join(root, filepath.FromSlash(spec.Folder)), 0o700); err != nil {
+		return err
+	}
+	var manifest files.Manifest
+	err := w.fetch(ctx, ref, spec.Files, func(content io.Reader) error { return json.NewDecoder(content).Decode(&manifest) })
+	if err != nil {
+		return err
+	}
+	for name, entry := range manifest {
+		local, err := filepath.Localize(name)
+		if err != nil {
+			return fmt.Errorf("file %q: %w", name, err)
+		}
+		err = w.fetch(ctx, ref, entry.Digest, func(content io.Reader) error {
+			return replaceFile(filepath.Join(root, local), content, entry.Mode())
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *workspaces) fetch(ctx context.Context, ref api.Ref, digest string, use func(io.Reader) error) error {
+	content, err := insist(ctx, w.Logger, func() (io.ReadCloser, error) { return w.Host.File(ctx, ref, digest) })
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(content), content.Close())
+}
+
+func replaceFile(path string, content io.Reader, mode fs.FileMode) error {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.RemoveAll(path)); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Close())
+}
+
+// prune removes the folders of runs that the server has pruned, now and then until ctx ends.
+func (w *workspaces) prune(ctx context.Context) {
+	for {
+		if err := w.pruneOnce(ctx); err != nil && ctx.Err() == nil {
+			w.Logger.Warn("old runs' folders were not removed", "error", err)
+		}
+		if sleep(ctx, w.PruneInterval) != nil {
+			return
+		}
+	}
+}
+
+func (w *workspaces) pruneOnce(ctx context.Context) error {
+	entries, err := os.ReadDir(w.runsDir())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for batch := range slices.Chunk(entries, 500) {
+		runs := make([]string, len(batch))
+		for i, entry := range batch {
+			runs[i] = entry.Name()
+		}
+		kept, err := w.Host.KeptRuns(ctx, runs)
+		if err != nil {
+			return err
+		}
+		for _, run := range runs {
+			if !slices.Contains(kept, run) {
+				if err := os.RemoveAll(filepath.Join(w.runsDir(), run)); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return err
+}

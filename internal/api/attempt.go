@@ -1,0 +1,180 @@
+package api
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"time"
+
+	"github.com/tideway-dev/tideway/internal/alert"
+	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// DefaultGroup is the worker group of tasks that name none.
+const DefaultGroup = "default"
+
+// Ref names an attempt at a task, or with Item (from 1) at one item of its fan-out.
+type Ref struct {
+	Run     string `json:"run"`
+	Task    string `json:"task,omitempty"`
+	Item    int    `json:"item,omitempty"`
+	Attempt int    `json:"attempt,omitempty"`
+}
+
+// Label names the task or item for people.
+func (r Ref) Label() string {
+	if r.Item == 0 {
+		return r.Task
+	}
+	return fmt.Sprintf("%s[%d]", r.Task, r.Item)
+}
+
+// FileName names the attempt within its run. It is short, and stays distinct
+// where the file system ignores case.
+func (r Ref) FileName() string {
+	sum := sha256.Sum256([]byte(r.Task))
+	return fmt.Sprintf("%x-%d-%d", sum[:8], r.Item, r.Attempt)
+}
+
+// Dispatch asks a worker to see an attempt through.
+type Dispatch struct {
+	Ref
+	// Forced lets the attempt start in a paused run, for a debugger's step.
+	Forced bool `json:"forced,omitempty"`
+}
+
+// Claim asks the server whether a worker may start, or carry on with, an attempt.
+type Claim struct {
+	Dispatch
+	Worker string `json:"worker"`
+	// Execution is the workflow execution that sent the attempt. Only the run's
+	// current one may start anything.
+	Execution string `json:"execution,omitempty"`
+}
+
+// Status is where an attempt stands. It enters workflow history, so it holds no user data.
+type Status struct {
+	// State is Pending if the attempt has not begun, Running until it ends, and
+	// then the state of its task: Waiting if another attempt follows.
+	State      pipeline.State `json:"state"`
+	Worker     string         `json:"worker,omitempty"`
+	RetryAfter time.Duration  `json:"retry_after,omitempty"`
+	// Lineage says that the attempt left evidence to record.
+	Lineage bool `json:"lineage,omitempty"`
+}
+
+// Over reports whether the attempt has ended.
+func (s Status) Over() bool { return s.State == pipeline.Waiting || s.State.Ended() }
+
+// Grant answers a claim. It has a Spec only if the attempt is the claimant's to work on.
+type Grant struct {
+	Status Status `json:"status"`
+	Spec   *Spec  `json:"spec,omitempty"`
+}
+
+// Spec is all that a worker needs to carry out an attempt, but for what it looks up.
+type Spec struct {
+	Task        *pipeline.Task       `json:"task"`
+	Inputs      pipeline.Inputs      `json:"inputs"`
+	Environment pipeline.Environment `json:"environment"`
+	// Folder is the pipeline's folder in its project.
+	Folder string `json:"folder"`
+	// Files is the digest of the manifest of the version's files, unless Root
+	// names a folder to use in place.
+	Files   string            `json:"files,omitempty"`
+	Root    string            `json:"root,omitempty"`
+	Memo    map[string]string `json:"memo,omitempty"`
+	Started time.Time         `json:"started"`
+	// WaitingFor is what the last poll reported.
+	WaitingFor string `json:"waiting_for,omitempty"`
+	// Resumed says that this worker had claimed the attempt before.
+	Resumed bool `json:"resumed,omitempty"`
+	// Stop says that the attempt must be ended, not carried on.
+	Stop bool `json:"stop,omitempty"`
+}
+
+// Subject is a kind of thing that an attempt can look up.
+type Subject string
+
+// The subjects, one for each method of [pipeline.Source].
+const (
+	SubjectTask       Subject = "task"
+	SubjectPrev       Subject = "prev"
+	SubjectSecret     Subject = "secret"
+	SubjectConnection Subject = "connection"
+	SubjectCalendar   Subject = "calendar"
+)
+
+// Lookup asks for something that an attempt refers to.
+type Lookup struct {
+	Ref     Ref     `json:"ref"`
+	Subject Subject `json:"subject"`
+	Name    string  `json:"name,omitempty"`
+}
+
+// Found answers a lookup in the field for its subject.
+type Found struct {
+	Task       *pipeline.Result    `json:"task,omitempty"`
+	Prev       *pipeline.Prev      `json:"prev,omitempty"`
+	Secret     string              `json:"secret,omitempty"`
+	Connection pipeline.Connection `json:"connection,omitzero"`
+	Calendar   calendar.Calendar   `json:"calendar,omitzero"`
+}
+
+// Note reports progress of an attempt that has not ended. Empty fields change nothing.
+type Note struct {
+	Ref        Ref               `json:"ref"`
+	WaitingFor string            `json:"waiting_for,omitempty"`
+	Memo       map[string]string `json:"memo,omitempty"`
+	Remote     string            `json:"remote,omitempty"`
+	Link       string            `json:"link,omitempty"`
+}
+
+// Outcome is how an attempt ended.
+type Outcome struct {
+	State    pipeline.State    `json:"state"`
+	Error    string            `json:"error,omitempty"`
+	Outputs  pipeline.Values   `json:"outputs,omitempty"`
+	Secrets  pipeline.Values   `json:"secrets,omitempty"`
+	Evidence *lineage.Evidence `json:"evidence,omitempty"`
+	// Final fails the task whatever retries it has left.
+	Final    bool `json:"final,omitempty"`
+	TimedOut bool `json:"timed_out,omitempty"`
+	// Notices are sent once the outcome is stored.
+	Notices []Notice `json:"notices,omitempty"`
+}
+
+// Notice is a message from a task: mail to some addresses or, with none, an
+// alert to the run's group.
+type Notice struct {
+	To    []string     `json:"to,omitempty"`
+	Title string       `json:"title"`
+	Text  string       `json:"text,omitempty"`
+	Table *alert.Table `json:"table,omitempty"`
+}
+
+// Report hands an attempt's outcome to the server.
+type Report struct {
+	Ref     Ref     `json:"ref"`
+	Worker  string  `json:"worker,omitempty"`
+	Outcome Outcome `json:"outcome"`
+}
+
+// Hello tells the server that a worker is alive, and asks for orders.
+type Hello struct {
+	Worker string   `json:"worker"`
+	Name   string   `json:"name"`
+	Groups []string `json:"groups"`
+	Slots  int      `json:"slots"`
+	// Returning asks at once for every attempt that the worker holds.
+	Returning bool `json:"returning,omitempty"`
+	// Stopping lists the orders that the worker is already carrying out.
+	Stopping []Ref `json:"stopping,omitempty"`
+}
+
+// Order tells a worker to take up an attempt again, or to end it.
+type Order struct {
+	Ref  Ref  `json:"ref"`
+	Stop bool `json:"stop,omitempty"`
+}

@@ -1,0 +1,99 @@
+package api
+
+import (
+	"time"
+
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// Project is a set of pipelines and what they share.
+type Project struct {
+	Name     string `json:"name"`
+	Profile  string `json:"profile,omitempty"`
+	Revision int64  `json:"revision" doc:"Its ETag, without the quotes."`
+}
+
+// Pipeline is a pipeline on a server.
+type Pipeline struct {
+	Project     string     `json:"project"`
+	Name        string     `json:"name"`
+	Description string     `json:"description,omitempty"`
+	Labels      []string   `json:"labels,omitempty"`
+	File        string     `json:"file"`
+	Version     int        `json:"version" doc:"The newest; 0 while there is only a draft."`
+	Draft       bool       `json:"draft" doc:"It has a saved draft."`
+	Revision    int64      `json:"revision" doc:"Its ETag, without the quotes."`
+	Online      bool       `json:"online"`
+	Cron        string     `json:"cron,omitempty"`
+	NextFire    *time.Time `json:"next_fire,omitempty"`
+	Warnings    []string   `json:"warnings,omitempty"`
+}
+
+// Version is a published state of a pipeline and its files.
+type Version struct {
+	Number    int       `json:"number"`
+	Message   string    `json:"message"`
+	Author    string    `json:"author"`
+	CreatedAt time.Time `json:"created_at"`
+	File      string    `json:"file,omitempty" doc:"Left out of lists."`
+	Source    string    `json:"source,omitempty" doc:"The pipeline's file as it was written. Left out of lists."`
+}
+
+// ApplyOptions say how to publish a project's files.
+type ApplyOptions struct {
+	Message string `query:"message" maxLength:"2000" doc:"What changed, and why."`
+	Profile string `query:"profile"`
+	Entry   string `query:"entry" doc:"Publish only this file, and the pipelines that it calls or waits for."`
+	Draft   bool   `query:"draft" doc:"Save drafts instead of publishing."`
+	DryRun  bool   `query:"dry_run" doc:"Report what would change, and change nothing."`
+	Prune   bool   `query:"prune" doc:"Delete the project's pipelines that are not among the files."`
+	IfMatch string `header:"If-Match" doc:"The project's ETag."`
+}
+
+// Change is what an apply did to a pipeline.
+type Change string
+
+// The changes.
+const (
+	Created   Change = "created"
+	Updated   Change = "updated"
+	Unchanged Change = "unchanged"
+	Drafted   Change = "drafted"
+	Deleted   Change = "deleted"
+	// Kept marks a pipeline that the server has and the files do not.
+	Kept Change = "kept"
+)
+
+// Applied is the result of publishing.
+type Applied struct {
+	Project   string               `json:"project"`
+	Revision  int64                `json:"revision"`
+	Pipelines []AppliedPipeline    `json:"pipelines"`
+	Warnings  pipeline.Diagnostics `json:"warnings,omitempty"`
+}
+
+// AppliedPipeline is one pipeline's part in an apply.
+type AppliedPipeline struct {
+	Name    string `json:"name"`
+	Change  Change `json:"change"`
+	Version int    `json:"version"`
+}
+
+// Edit replaces a pipeline's file and keeps the rest of its project.
+type Edit struct {
+	Source  string `json:"source" doc:"The pipeline's file, as YAML."`
+	Message string `json:"message,omitempty" maxLength:"2000"`
+}
+
+// Release makes an existing version, or the draft, the newest version.
+type Release struct {
+	Version int    `json:"version,omitempty" minimum:"0" doc:"For a rollback; the one before the newest by default."`
+	Message string `json:"message,omitempty" maxLength:"2000"`
+}
+
+// Diff compares two versions.
+type Diff struct {
+	From int    `json:"from"`
+	To   int    `json:"to"`
+	Text string `json:"text" doc:"A unified diff of the pipeline's file and its resources."`
+}

@@ -1,0 +1,68 @@
+// Package api holds the types that cross the wire, and a client for the REST API.
+package api
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// Problem is a refusal that asking again will not change, as an RFC 9457 document.
+type Problem struct {
+	Title  string `json:"title"`
+	Status int    `json:"status"`
+	Detail string `json:"detail"`
+	// Diagnostics locate the faults in a project's files.
+	Diagnostics pipeline.Diagnostics `json:"diagnostics,omitempty"`
+}
+
+func (p *Problem) Error() string { return p.Detail }
+
+// GetStatus is the HTTP status to answer with.
+func (p *Problem) GetStatus() int { return p.Status }
+
+// ContentType is the media type to answer with.
+func (*Problem) ContentType(string) string { return "application/problem+json" }
+
+// NewProblem makes a problem with an HTTP status.
+func NewProblem(status int, format string, args ...any) *Problem {
+	return &Problem{Title: http.StatusText(status), Status: status, Detail: fmt.Sprintf(format, args...)}
+}
+
+// Invalid refuses input that is wrong in itself.
+func Invalid(format string, args ...any) error {
+	return NewProblem(http.StatusUnprocessableEntity, format, args...)
+}
+
+// InvalidFiles refuses a project whose files have errors.
+func InvalidFiles(diagnostics pipeline.Diagnostics) error {
+	problem := NewProblem(http.StatusUnprocessableEntity, "%s", diagnostics.Error())
+	problem.Diagnostics = diagnostics
+	return problem
+}
+
+// NotFound refuses a request for something that does not exist.
+func NotFound(format string, args ...any) error {
+	return NewProblem(http.StatusNotFound, format, args...)
+}
+
+// Conflict refuses a request that makes no sense in the present state.
+func Conflict(format string, args ...any) error {
+	return NewProblem(http.StatusConflict, format, args...)
+}
+
+// StatusOf is the HTTP status of a problem in err, or 0.
+func StatusOf(err error) int {
+	if problem, ok := errors.AsType[*Problem](err); ok {
+		return problem.Status
+	}
+	return 0
+}
+
+// Refused reports whether err is the caller's to fix, rather than a fault that may pass.
+func Refused(err error) bool {
+	status := StatusOf(err)
+	return status >= 400 && status < 500 && status != http.StatusTooManyRequests
+}

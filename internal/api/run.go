@@ -1,0 +1,180 @@
+package api
+
+import (
+	"time"
+
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// List is one page of a list.
+type List[Item any] struct {
+	Items []Item `json:"items"`
+	Next  string `json:"next,omitempty" doc:"The cursor of the next page, if there may be one."`
+}
+
+// Paging selects a page.
+type Paging struct {
+	Cursor string `query:"cursor" doc:"The next field of the page before."`
+	Limit  int    `query:"limit" minimum:"0" maximum:"1000" doc:"At most this many; 100 by default."`
+}
+
+// Start is a request for a run.
+type Start struct {
+	pipeline.Launch
+	Draft  bool   `json:"draft,omitempty" doc:"Run the saved draft, as a debug run."`
+	Borrow string `json:"borrow,omitempty" doc:"An earlier run that lends its outputs to the tasks left out."`
+}
+
+// What can start a run.
+const (
+	OriginManual   = "manual"
+	OriginSchedule = "schedule"
+	OriginBackfill = "backfill"
+	OriginParent   = "parent"
+)
+
+// Run is one execution of a version of a pipeline.
+type Run struct {
+	ID         string          `json:"id"`
+	Project    string          `json:"project"`
+	Pipeline   string          `json:"pipeline"`
+	Version    int             `json:"version" doc:"0 for a draft."`
+	State      pipeline.State  `json:"state"`
+	Date       string          `json:"date" format:"date"`
+	Time       time.Time       `json:"time"`
+	Origin     string          `json:"origin"`
+	StartedBy  string          `json:"started_by"`
+	Launch     pipeline.Launch `json:"launch"`
+	Parent     string          `json:"parent,omitempty"`
+	Backfill   string          `json:"backfill,omitempty"`
+	Outputs    pipeline.Values `json:"outputs,omitempty"`
+	Error      string          `json:"error,omitempty"`
+	WaitingFor string          `json:"waiting_for,omitempty"`
+	Pruned     bool            `json:"pruned,omitempty" doc:"Retention has removed its tasks and logs."`
+	CreatedAt  time.Time       `json:"created_at"`
+	StartedAt  *time.Time      `json:"started_at"`
+	EndedAt    *time.Time      `json:"ended_at"`
+	Tasks      []Task          `json:"tasks,omitempty" doc:"Left out of lists."`
+	Events     []Event         `json:"events,omitempty"`
+}
+
+// Task is the progress of a task, or of one item of a fan-out.
+type Task struct {
+	Name       string                 `json:"name"`
+	Type       string                 `json:"type"`
+	Needs      []string               `json:"needs,omitempty"`
+	Item       int                    `json:"item,omitempty"`
+	Values     pipeline.Values        `json:"values,omitempty" doc:"An item's values."`
+	State      pipeline.State         `json:"state"`
+	Attempts   int                    `json:"attempts"`
+	Outputs    pipeline.Values        `json:"outputs"`
+	Error      string                 `json:"error"`
+	WaitingFor *string                `json:"waiting_for"`
+	Held       bool                   `json:"held,omitempty" doc:"It stands at a breakpoint."`
+	Items      map[pipeline.State]int `json:"items,omitempty" doc:"A fan-out's items, counted by state."`
+	Reads      []lineage.Dataset      `json:"reads,omitempty"`
+	Writes     []lineage.Dataset      `json:"writes,omitempty"`
+	// LineageUnknown keeps SQL that could not be read from passing as SQL that touches nothing.
+	LineageUnknown bool       `json:"lineage_unknown,omitempty" doc:"Some of its SQL could not be read."`
+	StartedAt      *time.Time `json:"started_at"`
+	EndedAt        *time.Time `json:"ended_at"`
+}
+
+// Attempt is one try at a task.
+type Attempt struct {
+	Number    int            `json:"number"`
+	State     pipeline.State `json:"state"`
+	Worker    string         `json:"worker,omitempty"`
+	Error     string         `json:"error,omitempty"`
+	Child     string         `json:"child,omitempty" doc:"The run that it called."`
+	Remote    string         `json:"remote,omitempty" doc:"Its job's id on a cluster."`
+	Link      string         `json:"link,omitempty"`
+	StartedAt *time.Time     `json:"started_at"`
+	EndedAt   *time.Time     `json:"ended_at"`
+}
+
+// Event is something that was done to a run, and by whom.
+type Event struct {
+	Action Action    `json:"action"`
+	Task   string    `json:"task,omitempty"`
+	Detail string    `json:"detail,omitempty"`
+	Actor  string    `json:"actor"`
+	At     time.Time `json:"at"`
+}
+
+// RunFilter selects runs.
+type RunFilter struct {
+	Project  string   `query:"project"`
+	Pipeline string   `query:"pipeline"`
+	Label    string   `query:"label"`
+	State    []string `query:"state" enum:"queued,running,paused,cancelling,succeeded,failed,cancelled,skipped"`
+	First    string   `query:"first" doc:"The earliest run date."`
+	Last     string   `query:"last" doc:"The latest run date."`
+	Backfill string   `query:"backfill"`
+	Parent   string   `query:"parent"`
+	Paging
+}
+
+// LogQuery selects a part of an attempt's log.
+type LogQuery struct {
+	Item    int   `query:"item" minimum:"0" doc:"An item of a fan-out, from 1."`
+	Attempt int   `query:"attempt" minimum:"0" doc:"The latest by default."`
+	Offset  int64 `query:"offset" doc:"In bytes; from the end if negative."`
+	Follow  bool  `query:"follow" doc:"Wait a while for more, if there is none yet."`
+}
+
+// Log is a part of an attempt's log.
+type Log struct {
+	Data    []byte
+	Attempt int
+	Next    int64 // the offset to go on from
+	Size    int64
+	// Ended says that the attempt will write no more, and Last that no other will follow it.
+	Ended, Last bool
+}
+
+// Rendered is a task as it would be executed now, with secrets by name only.
+type Rendered struct {
+	Task   string            `json:"task"`
+	Text   string            `json:"text"`
+	Params pipeline.Values   `json:"params"`
+	Env    map[string]string `json:"env,omitempty"`
+}
+
+// Action is a way to steer a run or a backfill.
+type Action string
+
+// The actions.
+const (
+	Pause   Action = "pause"
+	Resume  Action = "resume"
+	Step    Action = "step"
+	Cancel  Action = "cancel"
+	Retry   Action = "retry"
+	Rerun   Action = "rerun"
+	Set     Action = "set"
+	Break   Action = "break"
+	Unbreak Action = "unbreak"
+	Approve Action = "approve"
+	Reject  Action = "reject"
+	Skip    Action = "skip"
+	Force   Action = "force"
+)
+
+// Steering is what an action may take besides its run and task.
+type Steering struct {
+	Comment string          `json:"comment,omitempty" maxLength:"2000"`
+	Params  pipeline.Values `json:"params,omitempty" doc:"For set, retry and rerun: parameters to change."`
+	Latest  bool            `json:"latest,omitempty" doc:"For retry and rerun: move to the newest version."`
+}
+
+// Command steers a run.
+type Command struct {
+	Action Action `json:"action"`
+	Task   string `json:"task,omitempty"`
+	Steering
+	Actor string `json:"actor"`
+	// Key identifies the command, so that it acts once however often it arrives.
+	Key string `json:"key"`
+}

@@ -1,0 +1,70 @@
+// Package files keeps what is too large for the database: the files of
+// published versions, and the logs of attempts.
+package files
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Blobs is a folder of contents named by their SHA-256 digest, so that
+// versions share the files that did not change.
+type Blobs struct{ Dir string }
+
+// Digest names data as Blobs would.
+func Digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}
+
+// Put stores content durably and returns its digest.
+func (b Blobs) Put(content io.Reader) (digest string, err error) {
+	if err := os.MkdirAll(b.Dir, 0o700); err != nil {
+		return "", err
+	}
+	temp, err := os.CreateTemp(b.Dir, ".incoming-")
+	if err != nil {
+		return "", err
+	}
+	defer func() {
+		_ = temp.Close()           // already closed, unless the content is not kept
+		_ = os.Remove(temp.Name()) // likewise already renamed
+	}()
+	hash := sha256.New()
+	if _, err := io.Copy(io.MultiWriter(temp, hash), content); err != nil {
+		return "", err
+	}
+	digest = hex.EncodeToString(hash.Sum(nil))
+	path := filepath.Join(b.Dir, digest)
+	if _, err := os.Stat(path); err == nil {
+		return digest, nil
+	}
+	if err := errors.Join(temp.Sync(), temp.Close()); err != nil {
+		return "", err
+	}
+	return digest, os.Rename(temp.Name(), path)
+}
+
+// Open opens the content with a digest.
+func (b Blobs) Open(digest string) (*os.File, error) {
+	if raw, err := hex.DecodeString(digest); err != nil || len(raw) != sha256.Size {
+		return nil, fmt.Errorf("content %q: %w", digest, fs.ErrNotExist)
+	}
+	return os.Open(filepath.Join(b.Dir, digest))
+}
+
+// Read returns the whole content with a digest.
+func (b Blobs) Read(digest string) ([]byte, error) {
+	file, err := b.Open(digest)
+	if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(file)
+	return data, errors.Join(err, file.Close())
+}

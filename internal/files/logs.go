@@ -1,0 +1,71 @@
+package files
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Logs is a folder of attempts' logs, with a folder for each run.
+type Logs struct{ Dir string }
+
+// LogKey names a log. Both parts must be safe as file names.
+type LogKey struct{ Run, Attempt string }
+
+func (l Logs) path(key LogKey) string { return filepath.Join(l.Dir, key.Run, key.Attempt+".log") }
+
+// Write puts data at offset and ends the log there, so a repeated write leaves no repeated text.
+func (l Logs) Write(key LogKey, offset int64, data []byte) error {
+	if err := os.MkdirAll(filepath.Join(l.Dir, key.Run), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(l.path(key), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	if _, err = file.WriteAt(data, offset); err == nil {
+		err = file.Truncate(offset + int64(len(data)))
+	}
+	return errors.Join(err, file.Close())
+}
+
+// Read returns up to limit bytes from offset, which counts from the end if it
+// is negative, with where they start and the log's size. A log that nothing
+// has been written to is empty.
+func (l Logs) Read(key LogKey, offset, limit int64) (data []byte, start, size int64, err error) {
+	file, err := os.Open(l.path(key))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, 0, 0, nil
+	} else if err != nil {
+		return nil, 0, 0, err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	if size, err = file.Seek(0, io.SeekEnd); err != nil {
+		return nil, 0, 0, err
+	}
+	if offset < 0 {
+		offset += size
+	}
+	start = min(max(offset, 0), size)
+	data, err = io.ReadAll(io.NewSectionReader(file, start, min(limit, size-start)))
+	return data, start, size, err
+}
+
+// Tail returns the last lines of a log, within its last 2 KiB.
+func (l Logs) Tail(key LogKey, lines int) (string, error) {
+	const window = 2 << 10
+	data, _, _, err := l.Read(key, -window, window)
+	return LastLines(data, lines), err
+}
+
+// LastLines returns the last n lines of the end of a log, as valid text.
+func LastLines(data []byte, n int) string {
+	lines := strings.Split(strings.TrimRight(strings.ToValidUTF8(string(data), ""), "\n"), "\n")
+	return strings.Join(lines[max(len(lines)-n, 0):], "\n")
+}
+
+// Remove deletes a run's logs.
+func (l Logs) Remove(run string) error { return os.RemoveAll(filepath.Join(l.Dir, run)) }

@@ -1,0 +1,68 @@
+package lineage
+
+import (
+	"net"
+	"net/url"
+	"strings"
+)
+
+// Dataset names data by where it lives, as OpenLineage does.
+type Dataset struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+// Place is a database, with what a bare table name means in it.
+type Place struct {
+	Namespace string `json:"namespace"`
+	// Defaults are the leading parts of a full table name: the database, then the schema.
+	Defaults []string `json:"defaults,omitempty"`
+}
+
+// PlaceOf names the database behind a connection. A SQLite path must be absolute.
+func PlaceOf(connection *url.URL) Place {
+	database := strings.TrimPrefix(connection.Path, "/")
+	at := func(scheme, port string) string {
+		if connection.Port() != "" {
+			port = connection.Port()
+		}
+		return scheme + "://" + net.JoinHostPort(strings.ToLower(connection.Hostname()), port)
+	}
+	switch connection.Scheme {
+	case "sqlite":
+		return Place{Namespace: "sqlite:" + connection.Path}
+	case "postgres", "postgresql":
+		return Place{at("postgres", "5432"), []string{database, "public"}}
+	case "mysql":
+		return Place{at("mysql", "3306"), []string{database}}
+	}
+	return Place{Namespace: connection.Scheme + "://" + connection.Host}
+}
+
+// Table names a table in the place, filling in the parts that name leaves out.
+func (p Place) Table(name string) Dataset {
+	if missing := len(p.Defaults) - strings.Count(name, "."); missing > 0 {
+		name = strings.Join(p.Defaults[:missing], ".") + "." + name
+	}
+	return Dataset{p.Namespace, strings.TrimPrefix(name, ".")}
+}
+
+func (p Place) masked(mask func(string) string) Place {
+	masked := Place{Namespace: mask(p.Namespace)}
+	for _, part := range p.Defaults {
+		masked.Defaults = append(masked.Defaults, mask(part))
+	}
+	return masked
+}
+
+// DatasetAt names the data at an address such as s3://lake/orders, or a file's path.
+func DatasetAt(address string) Dataset {
+	at, err := url.Parse(address)
+	switch {
+	case err != nil || at.Scheme == "":
+		return Dataset{"file", address}
+	case at.Host == "":
+		return Dataset{at.Scheme, at.Opaque + at.Path}
+	}
+	return Dataset{at.Scheme + "://" + at.Host, strings.Trim(at.Path, "/")}
+}

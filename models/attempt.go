@@ -1,0 +1,90 @@
+package models
+
+import (
+	"gorm.io/gorm"
+
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// Attempt is one try at a task or an item. Its row is the claim: whoever
+// inserts it decides whether, and on which worker, the attempt starts.
+type Attempt struct {
+	RunID    string `gorm:"primaryKey"`
+	Task     string `gorm:"primaryKey"`
+	Item     int    `gorm:"primaryKey;autoIncrement:false"`
+	Number   int    `gorm:"primaryKey;autoIncrement:false"`
+	Worker   string // empty for one that only waits
+	State    pipeline.State
+	Stop     pipeline.State // the state in which its worker has been told to end it
+	Error    string
+	ChildID  string // the run that it called
+	Remote   string // its job's id on a cluster
+	Link     string
+	Evidence *lineage.Evidence `gorm:"serializer:json"` // until its lineage is recorded
+	Started  Instant           // 0 if it was ended before it began
+	Ended    Instant
+}
+
+// Key names the attempt's task.
+func (a *Attempt) Key() TaskKey { return TaskKey{a.RunID, a.Task, a.Item} }
+
+func (tx *Tx) ofTask(key TaskKey) *gorm.DB {
+	return tx.db.Where("run_id = ? AND task = ? AND item = ?", key.RunID, key.Task, key.Item)
+}
+
+// Attempt finds an attempt, or gives nil.
+func (tx *Tx) Attempt(key TaskKey, number int) (*Attempt, error) {
+	return optional[Attempt](tx.ofTask(key).Where("number = ?", number))
+}
+
+// Attempts lists the attempts that a task or item has begun.
+func (tx *Tx) Attempts(key TaskKey) ([]Attempt, error) {
+	return all[Attempt](tx.ofTask(key).Omit("evidence").Where("started > 0").Order("number"))
+}
+
+// LastItemAttempts gives, for each item of a fan-out that has any, its highest attempt number.
+func (tx *Tx) LastItemAttempts(runID, task string) (map[int]int, error) {
+	rows, err := all[Attempt](tx.db.Select("item, max(number) AS number").
+		Where("run_id = ? AND task = ?", runID, task).Group("item"))
+	last := make(map[int]int, len(rows))
+	for _, row := range rows {
+		last[row.Item] = row.Number
+	}
+	return last, err
+}
+
+// DeleteUnbegunAttempts frees the numbers of attempts that were ended before they began.
+func (tx *Tx) DeleteUnbegunAttempts(runID string) error {
+	return remove[Attempt](tx.db.Where("run_id = ? AND started = 0", runID))
+}
+
+// HeldAttempts lists the attempts that workers have claimed and not finished:
+// one worker's, or with an empty id, all.
+func (tx *Tx) HeldAttempts(worker string) ([]Attempt, error) {
+	return all[Attempt](tx.db.Where("ended = 0 AND worker <> ''").Where(&Attempt{Worker: worker}))
+}
+
+// AttemptsToStop lists the attempts that a worker must end.
+func (tx *Tx) AttemptsToStop(worker string) ([]Attempt, error) {
+	return all[Attempt](tx.db.Where("stop <> '' AND worker = ?", worker))
+}
+
+// AttemptsWithEvidence lists a run's attempts whose lineage is not recorded yet, as they ended.
+func (tx *Tx) AttemptsWithEvidence(runID string, limit int) ([]Attempt, error) {
+	return all[Attempt](tx.db.Where("evidence IS NOT NULL AND run_id = ?", runID).Order("ended").Limit(limit))
+}
+
+// Worker is a machine that runs tasks.
+type Worker struct {
+	ID     string
+	Name   string
+	Serves []string `gorm:"serializer:json"` // its groups
+	Slots  int
+	Seen   Instant
+}
+
+// WorkersSeenSince lists the workers that have been in contact since a time.
+func (tx *Tx) WorkersSeenSince(since Instant) ([]Worker, error) {
+	return all[Worker](tx.db.Where("seen >= ?", since).Order("name"))
+}

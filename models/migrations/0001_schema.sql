@@ -1,0 +1,248 @@
+-- One script serves SQLite and PostgreSQL; migrate.go spells SERIAL_KEY for each.
+-- Instants are microseconds since 1970 (0 for none), and dates are ISO text.
+
+CREATE TABLE projects (
+    name     TEXT PRIMARY KEY,
+    settings TEXT NOT NULL,
+    profile  TEXT NOT NULL,
+    files    TEXT NOT NULL,
+    revision BIGINT NOT NULL
+);
+
+CREATE TABLE pipelines (
+    id          SERIAL_KEY,
+    project     TEXT NOT NULL,
+    name        TEXT NOT NULL,
+    description TEXT NOT NULL,
+    version     BIGINT NOT NULL,
+    version_id  BIGINT NOT NULL,
+    draft_id    BIGINT NOT NULL,
+    revision    BIGINT NOT NULL,
+    online      BOOLEAN NOT NULL,
+    deleted     BOOLEAN NOT NULL,
+    ticked      BIGINT NOT NULL,
+    clock       TEXT NOT NULL,
+    UNIQUE (project, name)
+);
+
+CREATE TABLE labels (
+    pipeline_id BIGINT NOT NULL,
+    label       TEXT NOT NULL,
+    PRIMARY KEY (pipeline_id, label)
+);
+
+CREATE TABLE versions (
+    id          SERIAL_KEY,
+    pipeline_id BIGINT NOT NULL,
+    number      BIGINT NOT NULL,
+    definition  TEXT NOT NULL,
+    source      TEXT NOT NULL,
+    files       TEXT NOT NULL,
+    message     TEXT NOT NULL,
+    author      TEXT NOT NULL,
+    created     BIGINT NOT NULL
+);
+CREATE INDEX versions_by_number ON versions (pipeline_id, number);
+
+CREATE TABLE runs (
+    seq         SERIAL_KEY,
+    id          TEXT NOT NULL UNIQUE,
+    pipeline_id BIGINT NOT NULL,
+    project     TEXT NOT NULL,
+    pipeline    TEXT NOT NULL,
+    version     BIGINT NOT NULL,
+    version_id  BIGINT NOT NULL,
+    state       TEXT NOT NULL,
+    paused      BOOLEAN NOT NULL,
+    execution   TEXT NOT NULL,
+    date        TEXT NOT NULL,
+    time        BIGINT NOT NULL,
+    timezone    TEXT NOT NULL,
+    launch      TEXT NOT NULL,
+    borrow      TEXT NOT NULL,
+    trial       BOOLEAN NOT NULL,
+    partial     BOOLEAN NOT NULL,
+    priority    BIGINT NOT NULL,
+    origin      TEXT NOT NULL,
+    actor       TEXT NOT NULL,
+    parent_id   TEXT NOT NULL,
+    backfill_id TEXT NOT NULL,
+    depth       BIGINT NOT NULL,
+    outputs     TEXT,
+    error       TEXT NOT NULL,
+    waiting_for TEXT NOT NULL,
+    pruned      BOOLEAN NOT NULL,
+    created     BIGINT NOT NULL,
+    started     BIGINT NOT NULL,
+    ended       BIGINT NOT NULL
+);
+CREATE INDEX runs_by_pipeline ON runs (pipeline_id, seq);
+CREATE INDEX runs_by_project ON runs (project, seq);
+CREATE INDEX runs_by_state ON runs (state, seq);
+CREATE INDEX runs_by_date ON runs (pipeline_id, date);
+CREATE INDEX runs_by_time ON runs (pipeline_id, time);
+CREATE INDEX runs_by_end ON runs (ended, pipeline_id);
+CREATE INDEX runs_by_parent ON runs (parent_id, ended);
+CREATE INDEX runs_by_backfill ON runs (backfill_id, state);
+
+CREATE TABLE task_runs (
+    run_id      TEXT NOT NULL,
+    name        TEXT NOT NULL,
+    item        BIGINT NOT NULL,
+    state       TEXT NOT NULL,
+    effect      TEXT NOT NULL,
+    attempts    BIGINT NOT NULL,
+    failures    BIGINT NOT NULL,
+    open        BOOLEAN NOT NULL,
+    released    BOOLEAN NOT NULL,
+    skip        BOOLEAN NOT NULL,
+    due         BIGINT NOT NULL,
+    item_values TEXT,
+    outputs     TEXT,
+    secrets     TEXT NOT NULL,
+    memo        TEXT,
+    error       TEXT NOT NULL,
+    waiting_for TEXT NOT NULL,
+    started     BIGINT NOT NULL,
+    ended       BIGINT NOT NULL,
+    PRIMARY KEY (run_id, name, item)
+);
+
+CREATE TABLE attempts (
+    run_id   TEXT NOT NULL,
+    task     TEXT NOT NULL,
+    item     BIGINT NOT NULL,
+    number   BIGINT NOT NULL,
+    worker   TEXT NOT NULL,
+    state    TEXT NOT NULL,
+    stop     TEXT NOT NULL,
+    error    TEXT NOT NULL,
+    child_id TEXT NOT NULL,
+    remote   TEXT NOT NULL,
+    link     TEXT NOT NULL,
+    evidence TEXT,
+    started  BIGINT NOT NULL,
+    ended    BIGINT NOT NULL,
+    PRIMARY KEY (run_id, task, item, number)
+);
+CREATE INDEX attempts_held ON attempts (worker) WHERE ended = 0;
+CREATE INDEX attempts_to_stop ON attempts (worker) WHERE stop <> '';
+CREATE INDEX attempts_with_evidence ON attempts (run_id) WHERE evidence IS NOT NULL;
+
+CREATE TABLE events (
+    id      SERIAL_KEY,
+    run_id  TEXT NOT NULL,
+    key     TEXT NOT NULL,
+    action  TEXT NOT NULL,
+    task    TEXT NOT NULL,
+    detail  TEXT NOT NULL,
+    actor   TEXT NOT NULL,
+    created BIGINT NOT NULL,
+    UNIQUE (run_id, key)
+);
+
+CREATE TABLE waiters (
+    run_id  TEXT NOT NULL,
+    task    TEXT NOT NULL,
+    item    BIGINT NOT NULL,
+    topic   TEXT NOT NULL,
+    attempt BIGINT NOT NULL,
+    PRIMARY KEY (run_id, task, item, topic)
+);
+CREATE INDEX waiters_by_topic ON waiters (topic);
+
+CREATE TABLE leases (
+    id           SERIAL_KEY,
+    project      TEXT NOT NULL,
+    pool         TEXT NOT NULL,
+    run_id       TEXT NOT NULL,
+    task         TEXT NOT NULL,
+    item         BIGINT NOT NULL,
+    priority     BIGINT NOT NULL,
+    worker_group TEXT NOT NULL,
+    granted      BOOLEAN NOT NULL,
+    claimed      BOOLEAN NOT NULL,
+    created      BIGINT NOT NULL,
+    UNIQUE (run_id, task, item)
+);
+CREATE INDEX leases_in_line ON leases (project, pool, granted, priority, id);
+
+CREATE TABLE workers (
+    id     TEXT PRIMARY KEY,
+    name   TEXT NOT NULL,
+    serves TEXT NOT NULL,
+    slots  BIGINT NOT NULL,
+    seen   BIGINT NOT NULL
+);
+
+CREATE TABLE business_dates (
+    project TEXT NOT NULL,
+    name    TEXT NOT NULL,
+    date    TEXT NOT NULL,
+    actor   TEXT NOT NULL,
+    updated BIGINT NOT NULL,
+    PRIMARY KEY (project, name)
+);
+
+CREATE TABLE missed_ticks (
+    id          SERIAL_KEY,
+    pipeline_id BIGINT NOT NULL,
+    first       BIGINT NOT NULL,
+    last        BIGINT NOT NULL,
+    count       BIGINT NOT NULL,
+    reason      TEXT NOT NULL
+);
+CREATE INDEX missed_ticks_by_pipeline ON missed_ticks (pipeline_id, id);
+
+CREATE TABLE backfills (
+    seq         SERIAL_KEY,
+    id          TEXT NOT NULL UNIQUE,
+    pipeline_id BIGINT NOT NULL,
+    project     TEXT NOT NULL,
+    pipeline    TEXT NOT NULL,
+    version_id  BIGINT NOT NULL,
+    state       TEXT NOT NULL,
+    launch      TEXT NOT NULL,
+    parallel    BIGINT NOT NULL,
+    total       BIGINT NOT NULL,
+    error       TEXT NOT NULL,
+    actor       TEXT NOT NULL,
+    created     BIGINT NOT NULL,
+    ended       BIGINT NOT NULL
+);
+
+CREATE TABLE backfill_ticks (
+    backfill_id TEXT NOT NULL,
+    position    BIGINT NOT NULL,
+    date        TEXT NOT NULL,
+    time        BIGINT NOT NULL,
+    PRIMARY KEY (backfill_id, position)
+);
+
+CREATE TABLE alarms (
+    key         TEXT PRIMARY KEY,
+    due         BIGINT NOT NULL,
+    event       TEXT NOT NULL,
+    pipeline_id BIGINT NOT NULL,
+    date        TEXT NOT NULL,
+    run_id      TEXT NOT NULL,
+    task        TEXT NOT NULL,
+    item        BIGINT NOT NULL,
+    attempt     BIGINT NOT NULL
+);
+CREATE INDEX alarms_by_due ON alarms (due);
+
+CREATE TABLE alerts (
+    id          SERIAL_KEY,
+    project     TEXT NOT NULL,
+    alert_group TEXT NOT NULL,
+    channel     TEXT NOT NULL,
+    run_id      TEXT NOT NULL,
+    message     TEXT NOT NULL,
+    state       TEXT NOT NULL,
+    tries       BIGINT NOT NULL,
+    error       TEXT NOT NULL,
+    created     BIGINT NOT NULL
+);
+CREATE INDEX alerts_by_state ON alerts (state, id);
+CREATE INDEX alerts_by_run ON alerts (run_id);

@@ -1,0 +1,120 @@
+package models
+
+import (
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// Project holds what a project's pipelines share. Its settings are live:
+// a change reaches runs that have already started.
+type Project struct {
+	Name     string            `gorm:"primaryKey"`
+	Settings pipeline.Settings `gorm:"serializer:json"`
+	Profile  string
+	Files    string // digest of the manifest of its resources
+	Revision int64
+}
+
+// Pipeline is the part of a pipeline that changes; what it does is in its versions.
+type Pipeline struct {
+	ID          int64
+	Project     string
+	Name        string
+	Description string
+	Version     int   // the newest number; 0 while there is only a draft
+	VersionID   int64 // and that version's row
+	DraftID     int64
+	Revision    int64 // counts edits, for ETags
+	Online      bool
+	Deleted     bool
+	Ticked      Instant // every tick up to here has been run or recorded as missed
+	Clock       string  // digest of what decides the fire times, to notice a change
+}
+
+// Label marks a pipeline.
+type Label struct {
+	PipelineID int64  `gorm:"primaryKey;autoIncrement:false"`
+	Label      string `gorm:"primaryKey"`
+}
+
+// Version is a pipeline as it was published or drafted. It never changes.
+type Version struct {
+	ID         int64
+	PipelineID int64
+	Number     int    // 0 for a draft
+	Definition string // JSON of the pipeline.Pipeline
+	Source     string // digest of the file as it was written
+	Files      string // digest of the manifest of its resources
+	Message    string
+	Author     string
+	Created    Instant
+}
+
+// Project finds a project by name.
+func (tx *Tx) Project(name string) (*Project, error) {
+	return one[Project](tx.db.Where("name = ?", name))
+}
+
+// Projects lists every project by name.
+func (tx *Tx) Projects() ([]Project, error) { return all[Project](tx.db.Order("name")) }
+
+// Pipeline finds a pipeline, deleted or not.
+func (tx *Tx) Pipeline(project, name string) (*Pipeline, error) {
+	return one[Pipeline](tx.db.Where("project = ? AND name = ?", project, name))
+}
+
+// PipelineByID finds a pipeline, deleted or not.
+func (tx *Tx) PipelineByID(id int64) (*Pipeline, error) {
+	return one[Pipeline](tx.db.Where("id = ?", id))
+}
+
+// PipelineFilter selects pipelines; its zero value selects all that are not deleted.
+type PipelineFilter struct {
+	Project, Label string
+	OnlineOnly     bool
+	// AfterProject and AfterName continue a list.
+	AfterProject, AfterName string
+	Limit                   int
+}
+
+// Pipelines lists pipelines by project and name.
+func (tx *Tx) Pipelines(f PipelineFilter) ([]Pipeline, error) {
+	query := tx.db.Where("NOT deleted").Where(&Pipeline{Project: f.Project, Online: f.OnlineOnly})
+	if f.Label != "" {
+		query = query.Where("id IN (SELECT pipeline_id FROM labels WHERE label = ?)", f.Label)
+	}
+	if f.AfterProject != "" {
+		query = query.Where("(project, name) > (?, ?)", f.AfterProject, f.AfterName)
+	}
+	if f.Limit > 0 {
+		query = query.Limit(f.Limit)
+	}
+	return all[Pipeline](query.Order("project, name"))
+}
+
+// SetLabels replaces a pipeline's labels.
+func (tx *Tx) SetLabels(pipelineID int64, labels []string) error {
+	if err := remove[Label](tx.db.Where("pipeline_id = ?", pipelineID)); err != nil {
+		return err
+	}
+	for _, label := range labels {
+		if err := Put(tx, &Label{PipelineID: pipelineID, Label: label}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// VersionByID finds a version or a draft.
+func (tx *Tx) VersionByID(id int64) (*Version, error) {
+	return one[Version](tx.db.Where("id = ?", id))
+}
+
+// Version finds a published version by its number.
+func (tx *Tx) Version(pipelineID int64, number int) (*Version, error) {
+	return one[Version](tx.db.Where("pipeline_id = ? AND number = ? AND number > 0", pipelineID, number))
+}
+
+// Versions lists a pipeline's published versions, newest first, without their definitions.
+func (tx *Tx) Versions(pipelineID int64, page Page) ([]Version, error) {
+	return all[Version](page.of(tx.db.Omit("definition").Where("pipeline_id = ? AND number > 0", pipelineID), "number"))
+}

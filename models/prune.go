@@ -1,0 +1,82 @@
+package models
+
+import (
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// ExpiredRuns pages through the runs that ended before a time, leaving out the
+// children of live runs and the runs of live backfills. With whole set, it
+// lists only those that have not been pruned.
+func (tx *Tx) ExpiredRuns(before Instant, whole bool, page Page) ([]Run, error) {
+	query := tx.db.Where("ended > 0 AND ended < ?", before).
+		Where("parent_id NOT IN (SELECT id FROM runs WHERE ended = 0)").
+		Where("backfill_id NOT IN (SELECT id FROM backfills WHERE ended = 0)").
+		Where("NOT EXISTS (SELECT 1 FROM attempts WHERE evidence IS NOT NULL AND run_id = runs.id)")
+	if whole {
+		query = query.Where("NOT pruned")
+	}
+	return all[Run](page.of(query, "seq"))
+}
+
+// PruneRun deletes a run's details, and keeps its row and the named tasks' rows.
+func (tx *Tx) PruneRun(id string, keep []string) error {
+	tasks := tx.db.Where("run_id = ?", id)
+	if len(keep) > 0 {
+		tasks = tasks.Where("item > 0 OR name NOT IN ?", keep)
+	}
+	if err := remove[TaskRun](tasks); err != nil {
+		return err
+	}
+	for _, table := range []string{"attempts", "events", "alerts"} {
+		if err := tx.db.Exec("DELETE FROM "+table+" WHERE run_id = ?", id).Error; err != nil {
+			return err
+		}
+	}
+	return tx.db.Model(&Run{}).Where("id = ?", id).Update("pruned", true).Error
+}
+
+// DeleteRun deletes a run and all its details.
+func (tx *Tx) DeleteRun(id string) error {
+	if err := tx.PruneRun(id, nil); err != nil {
+		return err
+	}
+	return remove[Run](tx.db.Where("id = ?", id))
+}
+
+// PruneRecords deletes the missed ticks, delivered alerts and emptied backfills from before a time.
+func (tx *Tx) PruneRecords(before Instant) error {
+	if err := remove[MissedTick](tx.db.Where("last < ?", before)); err != nil {
+		return err
+	}
+	if err := remove[Alert](tx.db.Where("created < ? AND state IN ?", before, []pipeline.State{pipeline.Succeeded, pipeline.Failed})); err != nil {
+		return err
+	}
+	if err := remove[Backfill](tx.db.Where("ended > 0 AND ended < ?", before)); err != nil {
+		return err
+	}
+	return remove[BackfillTick](tx.db.Where("backfill_id NOT IN (SELECT id FROM backfills)"))
+}
+
+// WholeRuns picks from ids the runs that exist and have not been pruned.
+func (tx *Tx) WholeRuns(ids []string) ([]string, error) {
+	var whole []string
+	err := tx.db.Model(&Run{}).Where("id IN ? AND NOT pruned", ids).Pluck("id", &whole).Error
+	return whole, err
+}
+
+// OldestLiveTime is the earliest time of any live run, or 0.
+func (tx *Tx) OldestLiveTime() (Instant, error) {
+	run, err := optional[Run](tx.db.Where("ended = 0").Order("time"))
+	if run == nil {
+		return 0, err
+	}
+	return run.Time, nil
+}
+
+// ForgetWorkflows notes that no workflow is in charge of any run or alert, as after a restore.
+func (tx *Tx) ForgetWorkflows() error {
+	if err := tx.db.Model(&Run{}).Where("ended = 0").Update("execution", "").Error; err != nil {
+		return err
+	}
+	return tx.db.Model(&Alert{}).Where("state = ?", pipeline.Running).Update("state", pipeline.Pending).Error
+}

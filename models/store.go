@@ -1,0 +1,108 @@
+// Package models holds Tideway's tables, queries and migrations, for SQLite
+// and PostgreSQL. It is exported for the binary's own use and is not an API.
+package models
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+
+	"github.com/libtnb/sqlite"
+	"gorm.io/driver/postgres"
+	"gorm.io/gorm"
+	"gorm.io/gorm/logger"
+)
+
+// Store is an open, migrated database.
+type Store struct {
+	reader, writer *gorm.DB
+	writes         chan *write
+	closing        chan struct{}
+	closed         chan struct{}
+}
+
+// OpenSQLite opens or creates the database at path. A durable one syncs every
+// commit, so that it survives a power cut as well as a crash.
+func OpenSQLite(ctx context.Context, path string, durable bool) (*Store, error) {
+	sync := "OFF"
+	if durable {
+		sync = "FULL"
+	}
+	dsn := sqliteURI(path) + "?_txlock=immediate&_pragma=busy_timeout(10000)" +
+		"&_pragma=journal_mode(WAL)&_pragma=synchronous(" + sync + ")"
+	return open(ctx, func() gorm.Dialector { return sqlite.Open(dsn) })
+}
+
+// OpenPostgres opens the database at a postgres:// address.
+func OpenPostgres(ctx context.Context, address string) (*Store, error) {
+	return open(ctx, func() gorm.Dialector { return postgres.Open(address) })
+}
+
+func sqliteURI(path string) string {
+	return "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()
+}
+
+func open(ctx context.Context, dialector func() gorm.Dialector) (*Store, error) {
+	writer, err := connect(dialector(), 1)
+	if err != nil {
+		return nil, err
+	}
+	if err := migrate(ctx, writer); err != nil {
+		return nil, errors.Join(err, disconnect(writer))
+	}
+	reader, err := connect(dialector(), 8)
+	if err != nil {
+		return nil, errors.Join(err, disconnect(writer))
+	}
+	s := &Store{
+		reader: reader, writer: writer,
+		writes: make(chan *write), closing: make(chan struct{}), closed: make(chan struct{}),
+	}
+	go s.commitBatches()
+	return s, nil
+}
+
+func connect(dialector gorm.Dialector, connections int) (*gorm.DB, error) {
+	db, err := gorm.Open(dialector, &gorm.Config{Logger: logger.Discard, SkipDefaultTransaction: true, CreateBatchSize: 100})
+	if err != nil {
+		return nil, fmt.Errorf("open the database: %w", err)
+	}
+	pool, err := db.DB()
+	if err != nil {
+		return nil, err
+	}
+	pool.SetMaxOpenConns(connections)
+	pool.SetMaxIdleConns(connections)
+	return db, nil
+}
+
+func disconnect(db *gorm.DB) error {
+	pool, err := db.DB()
+	if err != nil {
+		return err
+	}
+	return pool.Close()
+}
+
+// Read returns queries that see what has been committed.
+func (s *Store) Read(ctx context.Context) *Tx {
+	return &Tx{db: s.reader.WithContext(ctx)}
+}
+
+// Close finishes the writes under way and closes the database.
+func (s *Store) Close() error {
+	close(s.closing)
+	<-s.closed
+	return errors.Join(disconnect(s.reader), disconnect(s.writer))
+}
+
+// CopySQLite writes a consistent copy of a database that may be in use.
+func CopySQLite(ctx context.Context, from, to string) error {
+	db, err := connect(sqlite.Open(sqliteURI(from)+"?mode=ro&_pragma=busy_timeout(10000)"), 1)
+	if err != nil {
+		return err
+	}
+	return errors.Join(db.WithContext(ctx).Exec("VACUUM INTO ?", to).Error, disconnect(db))
+}

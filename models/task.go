@@ -1,0 +1,137 @@
+package models
+
+import (
+	"gorm.io/gorm"
+
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// TaskKey names a task in a run, or with Item (from 1) one item of its fan-out.
+type TaskKey struct {
+	RunID string
+	Task  string
+	Item  int
+}
+
+// TaskRun is the progress of a task or an item. A task has no row until something happens to it.
+type TaskRun struct {
+	RunID string `gorm:"primaryKey"`
+	Name  string `gorm:"primaryKey"`
+	Item  int    `gorm:"primaryKey;autoIncrement:false"`
+	State pipeline.State
+	// Effect, when set, is the state that later tasks see: one that was left
+	// out or skipped by hand passes on whatever its own needs came to.
+	Effect     pipeline.State
+	Attempts   int               // begun, over the run's whole life
+	Failures   int               // counted against retries since the task was last reset
+	Open       bool              // the latest attempt has not ended; for a fan-out, its items exist
+	Released   bool              // let past its breakpoint
+	Skip       bool              // to be skipped when its turn comes
+	Due        Instant           // the end of its delay or retry delay
+	ItemValues pipeline.Values   `gorm:"serializer:json"`
+	Outputs    pipeline.Values   `gorm:"serializer:json"`
+	Secrets    string            // its secret outputs, sealed
+	Memo       map[string]string `gorm:"serializer:json"` // what one attempt leaves for the next
+	Error      string
+	WaitingFor string
+	Started    Instant
+	Ended      Instant
+}
+
+// Key names the row.
+func (t *TaskRun) Key() TaskKey { return TaskKey{t.RunID, t.Name, t.Item} }
+
+// Seen is the state as later tasks see it.
+func (t *TaskRun) Seen() pipeline.State {
+	if t.Effect != "" {
+		return t.Effect
+	}
+	return t.State
+}
+
+// TaskRun finds a task's row, or gives an unsaved pending one.
+func (tx *Tx) TaskRun(key TaskKey) (*TaskRun, error) {
+	row, err := optional[TaskRun](tx.db.Where("run_id = ? AND name = ? AND item = ?", key.RunID, key.Task, key.Item))
+	if row == nil && err == nil {
+		row = &TaskRun{RunID: key.RunID, Name: key.Task, Item: key.Item, State: pipeline.Pending}
+	}
+	return row, err
+}
+
+// TaskRuns gives a run's task rows by name, without their items.
+func (tx *Tx) TaskRuns(runID string) (map[string]*TaskRun, error) {
+	return byName(tx.db.Where("run_id = ? AND item = 0", runID))
+}
+
+// TaskProgress is like TaskRuns, but leaves out outputs, which may be large. Its rows must not be saved.
+func (tx *Tx) TaskProgress(runID string) (map[string]*TaskRun, error) {
+	return byName(tx.db.Omit("outputs", "secrets", "memo").Where("run_id = ? AND item = 0", runID))
+}
+
+func byName(query *gorm.DB) (map[string]*TaskRun, error) {
+	rows, err := all[TaskRun](query)
+	named := make(map[string]*TaskRun, len(rows))
+	for i := range rows {
+		named[rows[i].Name] = &rows[i]
+	}
+	return named, err
+}
+
+var unended = []pipeline.State{pipeline.Pending, pipeline.Waiting, pipeline.Running}
+
+func (tx *Tx) items(runID, task string, after int) *gorm.DB {
+	return tx.db.Model(&TaskRun{}).Where("run_id = ? AND name = ? AND item > ?", runID, task, after)
+}
+
+// Items pages through a fan-out's items in order, optionally only those in some states.
+func (tx *Tx) Items(runID, task string, after, limit int, states ...pipeline.State) ([]TaskRun, error) {
+	query := tx.items(runID, task, after)
+	if len(states) > 0 {
+		query = query.Where("state IN ?", states)
+	}
+	return all[TaskRun](query.Order("item").Limit(limit))
+}
+
+// UnendedItems pages through the items that still have to run or end.
+func (tx *Tx) UnendedItems(runID, task string, after, limit int) ([]TaskRun, error) {
+	return tx.Items(runID, task, after, limit, unended...)
+}
+
+// OpenItems lists the items of a run's fan-outs that have an attempt under way.
+func (tx *Tx) OpenItems(runID string) ([]TaskRun, error) {
+	return all[TaskRun](tx.db.Where("run_id = ? AND item > 0 AND open", runID).Order("name, item"))
+}
+
+// CountItems counts a fan-out's items by state.
+func (tx *Tx) CountItems(runID, task string) (map[pipeline.State]int, error) {
+	return countByState(tx.items(runID, task, 0))
+}
+
+func countByState(query *gorm.DB) (map[pipeline.State]int, error) {
+	groups, err := all[struct {
+		State pipeline.State
+		Total int
+	}](query.Select("state, count(*) AS total").Group("state"))
+	counts := make(map[pipeline.State]int, len(groups))
+	for _, group := range groups {
+		counts[group.State] = group.Total
+	}
+	return counts, err
+}
+
+// CancelItems ends the items that never had their turn.
+func (tx *Tx) CancelItems(runID, task string, now Instant) error {
+	return tx.items(runID, task, 0).Where("state IN ?", unended).Select("state", "waiting_for", "ended").
+		Updates(TaskRun{State: pipeline.Cancelled, Ended: now}).Error
+}
+
+// ResetItems makes pending again the items that did not succeed.
+func (tx *Tx) ResetItems(runID, task string) error {
+	return tx.items(runID, task, 0).Where("state <> ?", pipeline.Succeeded).
+		Select("state", "failures", "due", "error", "started", "ended").Updates(TaskRun{State: pipeline.Pending}).Error
+}
+
+// DeleteItems forgets a fan-out's items, though not their attempts.
+func (tx *Tx) DeleteItems(runID, task string) error {
+	return remove[TaskRun](tx.items(runID, task, 0))
+}

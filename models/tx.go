@@ -1,0 +1,95 @@
+package models
+
+import (
+	"errors"
+	"time"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+)
+
+// ErrNotFound is returned by a query for one row that does not exist.
+var ErrNotFound = errors.New("not found")
+
+// Tx runs queries, inside a write or, from [Store.Read], outside any.
+type Tx struct {
+	db    *gorm.DB
+	hooks []func()
+}
+
+// OnCommit calls hook once this write has committed.
+func (tx *Tx) OnCommit(hook func()) { tx.hooks = append(tx.hooks, hook) }
+
+// Put inserts a row, or replaces the one with the same key. A generated key is filled in.
+func Put[Row any](tx *Tx, row *Row) error {
+	return tx.db.Clauses(clause.OnConflict{UpdateAll: true}).Create(row).Error
+}
+
+// PutAll is [Put] for many rows.
+func PutAll[Row any](tx *Tx, rows []Row) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	return Put(tx, &rows)
+}
+
+func one[Row any](query *gorm.DB) (*Row, error) {
+	var row Row
+	err := query.Take(&row).Error
+	if errors.Is(err, gorm.ErrRecordNotFound) {
+		return nil, ErrNotFound
+	}
+	return &row, err
+}
+
+// optional is like one, but gives nil for a missing row.
+func optional[Row any](query *gorm.DB) (*Row, error) {
+	rows, err := all[Row](query.Limit(1))
+	if err != nil || len(rows) == 0 {
+		return nil, err
+	}
+	return &rows[0], nil
+}
+
+func all[Row any](query *gorm.DB) ([]Row, error) {
+	var rows []Row
+	err := query.Find(&rows).Error
+	return rows, err
+}
+
+func remove[Row any](query *gorm.DB) error {
+	return query.Delete(new(Row)).Error
+}
+
+// Page bounds a list that is ordered by a growing key, newest first.
+type Page struct {
+	Before int64 // 0 starts from the newest
+	Limit  int
+}
+
+func (p Page) of(query *gorm.DB, key string) *gorm.DB {
+	if p.Before > 0 {
+		query = query.Where(key+" < ?", p.Before)
+	}
+	return query.Order(key + " DESC").Limit(p.Limit)
+}
+
+// Instant is a time in microseconds since 1970, which sorts alike in every
+// database. Zero means none.
+type Instant int64
+
+// At converts a time.
+func At(t time.Time) Instant {
+	if t.IsZero() {
+		return 0
+	}
+	return Instant(t.UnixMicro())
+}
+
+// Time is the instant in UTC, or the zero time.
+func (i Instant) Time() time.Time {
+	if i == 0 {
+		return time.Time{}
+	}
+	return time.UnixMicro(int64(i)).UTC()
+}

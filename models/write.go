@@ -1,0 +1,124 @@
+package models
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"gorm.io/gorm"
+)
+
+const (
+	maxBatch = 64
+	// writeLock is the PostgreSQL advisory lock that makes writers take turns, as SQLite's do.
+	writeLock = 0x7469646577617901
+)
+
+var errClosed = errors.New("the database is closed")
+
+type write struct {
+	apply func(*Tx) error
+	tx    Tx
+	err   error
+	done  chan struct{}
+}
+
+// Write runs apply in a transaction, alone: no other write, from this server or
+// another, comes between its reads and its changes. It must not call Write.
+//
+// Writes that arrive together share one commit, and so one disk sync; each
+// still succeeds or fails by itself. Once begun, a write outlives ctx.
+func (s *Store) Write(ctx context.Context, apply func(*Tx) error) error {
+	w := &write{apply: apply, done: make(chan struct{})}
+	select {
+	case s.writes <- w:
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-s.closing:
+		return errClosed
+	}
+	<-w.done
+	if w.err != nil {
+		return w.err
+	}
+	for _, hook := range w.tx.hooks {
+		hook()
+	}
+	return nil
+}
+
+func (s *Store) commitBatches() {
+	defer close(s.closed)
+	for {
+		select {
+		case <-s.closing:
+			return
+		case first := <-s.writes:
+			s.commit(s.gather(first))
+		}
+	}
+}
+
+func (s *Store) gather(first *write) []*write {
+	batch := []*write{first}
+	for len(batch) < maxBatch {
+		select {
+		case w := <-s.writes:
+			batch = append(batch, w)
+		default:
+			return batch
+		}
+	}
+	return batch
+}
+
+func (s *Store) commit(batch []*write) {
+	err := s.writer.Transaction(func(db *gorm.DB) error {
+		if db.Name() == "postgres" {
+			if err := db.Exec("SELECT pg_advisory_xact_lock(?)", int64(writeLock)).Error; err != nil {
+				return err
+			}
+		}
+		if len(batch) == 1 {
+			return batch[0].run(db)
+		}
+		for _, w := range batch {
+			if err := w.runIsolated(db); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	for _, w := range batch {
+		if w.err == nil {
+			w.err = err
+		}
+		close(w.done)
+	}
+}
+
+// runIsolated undoes a failed write and leaves its neighbours. An error means
+// that the whole transaction is lost, as it is when the disk is full.
+func (w *write) runIsolated(db *gorm.DB) error {
+	if err := db.Exec("SAVEPOINT one_write").Error; err != nil {
+		return err
+	}
+	if w.err = w.run(db); w.err != nil {
+		if err := db.Exec("ROLLBACK TO SAVEPOINT one_write").Error; err != nil {
+			return fmt.Errorf("a write in the same commit failed: %s", w.err.Error())
+		}
+	}
+	return db.Exec("RELEASE SAVEPOINT one_write").Error
+}
+
+func (w *write) run(db *gorm.DB) (err error) {
+	// The caller's recovery cannot reach this goroutine.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("write panicked: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	w.tx.db = db
+	return w.apply(&w.tx)
+}

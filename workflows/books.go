@@ -1,0 +1,122 @@
+// Package workflows holds Tideway's Temporal workflows: the interpreter that
+// runs any pipeline, and the small ones behind schedules, backfills and alerts.
+// They decide, and do no I/O. It is exported for the binary's own use and is not an API.
+package workflows
+
+import (
+	"context"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// Books is what the workflows ask of the server. Each method is an activity of
+// the same name, and may be called again with the same arguments. Those that
+// take a list answer with one status for each element.
+type Books interface {
+	// Load puts an execution in charge of a run, and gives a page of its plan.
+	Load(context.Context, PlanRequest) (Plan, error)
+	// Begin asks for a run's turn: Running if it has it, Pending to wait, or Skipped.
+	Begin(ctx context.Context, run string) (pipeline.State, error)
+	// Record stores what the interpreter has decided.
+	Record(context.Context, Record) error
+	// Judge evaluates conditions. Running means go ahead; a failure is already stored.
+	Judge(context.Context, []api.Ref) ([]api.Status, error)
+	// Acquire asks for pool slots: Running if granted, or Pending to wait.
+	Acquire(context.Context, []api.Ref) ([]api.Status, error)
+	// Attend begins, or looks again at, attempts that need no worker.
+	Attend(context.Context, []api.Ref) ([]api.Status, error)
+	// Locate tells where attempts stand.
+	Locate(context.Context, []api.Ref) ([]api.Status, error)
+	// Settle ends attempts from outside. One that a worker holds stays Running until the worker has ended it.
+	Settle(context.Context, []Settlement) ([]api.Status, error)
+	// Items expands a fan-out if need be, and lists its unended items after ref.Item.
+	Items(context.Context, api.Ref) (ItemPage, error)
+	// Gather ends a fan-out whose items are done, or will not run.
+	Gather(context.Context, api.Ref) (api.Status, error)
+	// Obey stores a command and its effect, or says why it is refused.
+	Obey(context.Context, Instruction) (*api.Problem, error)
+	// End stores a run's result.
+	End(context.Context, Ending) error
+	// RecordLineage reads the evidence that a run's attempts have left.
+	RecordLineage(ctx context.Context, run string) error
+	// Tick starts a pipeline's runs that are due.
+	Tick(ctx context.Context, pipelineID int64) (Rest, error)
+	// AdvanceBackfill starts as many of a backfill's runs as it has room for.
+	AdvanceBackfill(ctx context.Context, id string) (Rest, error)
+	// Deliver tries once to send an alert.
+	Deliver(ctx context.Context, alertID int64) error
+}
+
+// Record is a batch of decisions about one run.
+type Record struct {
+	Run    string
+	State  pipeline.State // empty if it has not changed
+	Paused bool
+	Tasks  []Change
+}
+
+// Change is a step in a task's life that no attempt reports.
+type Change struct {
+	Ref        api.Ref
+	State      pipeline.State
+	Effect     pipeline.State // what later tasks see, if not State
+	WaitingFor string
+	Delay      time.Duration // how long it now waits
+	Released   bool          // it is past its breakpoint
+}
+
+// AtBreakpoint is the reason that a held task gives.
+const AtBreakpoint = "held at a breakpoint; step, skip it or resume"
+
+// Cause is why an attempt is ended from outside.
+type Cause string
+
+// The causes.
+const (
+	Cancelled Cause = "cancelled"
+	TimedOut  Cause = "timed_out"
+	Lost      Cause = "lost"
+)
+
+// Settlement ends an attempt from outside.
+type Settlement struct {
+	Ref   api.Ref
+	Cause Cause
+}
+
+// Instruction is a command for one run.
+type Instruction struct {
+	Run     string
+	Command api.Command
+}
+
+// Ending is a run's result.
+type Ending struct {
+	Run, Execution string
+	State          pipeline.State
+	TimedOut       bool
+}
+
+// ask calls one of the Books as a local activity until it answers. Nothing can
+// go on without the database, so an outage or a full disk only delays the run.
+func ask[Answer, Question any](ctx workflow.Context, method string, question Question) Answer {
+	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
+		StartToCloseTimeout: 2 * time.Minute,
+		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 200 * time.Millisecond, MaximumInterval: 3 * time.Second},
+	})
+	ctx, _ = workflow.NewDisconnectedContext(ctx)
+	for {
+		var answer Answer
+		err := workflow.ExecuteLocalActivity(ctx, method, question).Get(ctx, &answer)
+		if err == nil {
+			return answer
+		}
+		workflow.GetLogger(ctx).Error("bookkeeping failed, and will be tried again", "method", method, "error", err)
+		_ = workflow.Sleep(ctx, 5*time.Second) // a disconnected context is never cancelled
+	}
+}

@@ -1,0 +1,122 @@
+package workflows
+
+import (
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// hold stops a job at its breakpoint, and pauses the run around it.
+func (r *run) hold(j *job) {
+	r.move(j, held)
+	r.paused = true
+	r.change(Change{Ref: r.ref(j.node), State: pipeline.Waiting, WaitingFor: AtBreakpoint})
+}
+
+// release lets a held job past its breakpoint, for all of its attempts.
+func (r *run) release(j *job) {
+	j.node.Break = false
+	r.change(Change{Ref: r.ref(j.node), State: pipeline.Pending, Released: true})
+	r.enqueue(j)
+}
+
+// force lets a task run although the run is paused, or withdraws that leave.
+func (r *run) force(n *node, forced bool) {
+	n.forced = forced
+	for _, j := range r.jobsInOrder() {
+		switch {
+		case j.node != n:
+		case j.phase == held:
+			r.release(j)
+		case j.phase == queued:
+			r.enqueue(j)
+		}
+	}
+}
+
+func (r *run) interpretResume() (func(), *api.Problem) {
+	switch {
+	case !r.paused && r.gates > 0:
+		return nil, conflict("an approval holds the run; approve or reject it")
+	case !r.paused:
+		return nil, conflict("the run is not paused")
+	}
+	return func() {
+		r.paused, r.askTurn = false, true
+		for _, n := range r.nodes {
+			if j := r.jobs[jobKey{task: n.Name}]; j != nil && j.phase == held {
+				r.release(j)
+			} else if n.forced && n.Ended == "" {
+				r.force(n, false)
+			}
+		}
+	}, nil
+}
+
+func (r *run) interpretStep(c *api.Command, n *node) (func(), *api.Problem) {
+	switch {
+	case r.gates > 0:
+		return nil, conflict("an approval holds the run; approve or reject it")
+	case !r.paused:
+		return nil, conflict("the run is not paused; pause it or set a breakpoint first")
+	}
+	var next *job
+	for _, j := range r.jobsInOrder() {
+		ready := (n == nil || j.node == n) && (j.phase == held || j.phase == queued && !j.node.forced)
+		if ready && (next == nil || j.phase == held && next.phase != held) {
+			next = j
+		}
+	}
+	switch {
+	case next == nil && n != nil:
+		return nil, conflict("task %q is not ready to start", n.Name)
+	case next == nil:
+		return nil, conflict("no task is ready to start")
+	}
+	c.Task = next.node.Name
+	return func() { r.force(next.node, true) }, nil
+}
+
+func (r *run) interpretBreak(n *node, on bool) (func(), *api.Problem) {
+	j := r.jobs[jobKey{task: n.Name}]
+	switch {
+	case n.Ended != "":
+		return nil, conflict("task %q has ended", n.Name)
+	case on && (n.fan != nil || j != nil && j.phase > queued):
+		return nil, conflict("task %q is already under way", n.Name)
+	case on && n.Break:
+		return nil, conflict("task %q already has a breakpoint", n.Name)
+	case !on && !n.Break:
+		return nil, conflict("task %q has no breakpoint", n.Name)
+	}
+	return func() {
+		n.Break = on
+		switch {
+		case j == nil:
+		case j.phase == held:
+			r.release(j)
+		case j.phase == queued:
+			r.enqueue(j)
+		}
+	}, nil
+}
+
+// interpretSkip leaves it to the books to refuse a task that a worker has
+// begun, since only they can tell without a race.
+func (r *run) interpretSkip(n *node) (func(), *api.Problem) {
+	switch {
+	case n.Ended != "":
+		return nil, conflict("task %q has ended", n.Name)
+	case n.Skip:
+		return nil, conflict("task %q is already to be skipped", n.Name)
+	case n.fan != nil:
+		return nil, conflict("task %q is already under way", n.Name)
+	}
+	return func() {
+		n.Skip = true
+		if j := r.jobs[jobKey{task: n.Name}]; j != nil {
+			r.drop(j)
+			r.change(Change{Ref: r.ref(n), State: pipeline.Skipped, Effect: pipeline.Disabled})
+			r.conclude(n, pipeline.Disabled)
+		}
+	}, nil
+}

@@ -1,0 +1,121 @@
+package workflows
+
+import (
+	"errors"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+const (
+	// heartbeatTimeout is how long a dead worker goes unnoticed. Expiring early
+	// costs only a new activity, because the attempt stays with its worker.
+	heartbeatTimeout = 5 * time.Second
+	// forever stands in for a timeout that Temporal requires; workers enforce the task's own.
+	forever = 10 * 365 * 24 * time.Hour
+)
+
+// dispatch watches the job's attempt in a coroutine until it ends or is turned back.
+func (r *run) dispatch(ctx workflow.Context, j *job, worker string) {
+	ctx, j.detach = workflow.WithCancel(ctx)
+	r.inFlight++
+	n, ticket := j.node, j.ticket
+	order := api.Dispatch{Ref: r.attemptOf(j), Forced: n.forced}
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		status := r.watch(ctx, n, order, worker)
+		r.post(func(ctx workflow.Context) {
+			switch {
+			case j.ticket != ticket: // it was settled or skipped meanwhile
+			case status.Over():
+				r.attemptEnded(ctx, j, status)
+			case r.doomed(n):
+				r.abandon(j)
+			default:
+				r.enqueue(j)
+			}
+		})
+	})
+}
+
+// watch sends the attempt to its group and, whenever contact is lost, attaches
+// again on the worker that claimed it. It returns Pending if the claim was
+// turned back, because the run was paused or the pool slot was withdrawn.
+func (r *run) watch(ctx workflow.Context, n *node, order api.Dispatch, worker string) api.Status {
+	for ctx.Err() == nil {
+		var status api.Status
+		err := r.send(ctx, n, order, worker).Get(ctx, &status)
+		switch {
+		case ctx.Err() != nil:
+		case err == nil && status.State == pipeline.Pending:
+			return status
+		case worker != "" && neverStarted(err):
+			status = ask[[]api.Status](ctx, "Settle", []Settlement{{order.Ref, Lost}})[0]
+		case err != nil:
+			if !temporal.IsTimeoutError(err) {
+				_ = workflow.Sleep(ctx, time.Second) // the loop notices a cancellation
+			}
+			status = ask[[]api.Status](ctx, "Locate", []api.Ref{order.Ref})[0]
+		}
+		if status.Over() {
+			return status
+		}
+		worker = status.Worker
+	}
+	return api.Status{}
+}
+
+func (r *run) send(ctx workflow.Context, n *node, order api.Dispatch, worker string) workflow.Future {
+	activity := AttemptActivity
+	options := workflow.ActivityOptions{
+		TaskQueue:           GroupQueue(n.Group),
+		Summary:             order.Label(),
+		Priority:            temporal.Priority{PriorityKey: n.Priority},
+		StartToCloseTimeout: forever,
+		HeartbeatTimeout:    heartbeatTimeout,
+		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
+	}
+	switch {
+	case n.Mode == Polled:
+		// Each poll is a retry, which adds nothing to history.
+		activity = PollActivity
+		options.RetryPolicy = &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 1}
+	case worker != "":
+		options.TaskQueue = WorkerQueue(worker)
+		options.ScheduleToStartTimeout = r.plan.WorkerPatience
+	}
+	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), activity, order)
+}
+
+func neverStarted(err error) bool {
+	timeout, ok := errors.AsType[*temporal.TimeoutError](err)
+	return ok && timeout.TimeoutType() == enumspb.TIMEOUT_TYPE_SCHEDULE_TO_START
+}
+
+// recordLineage has the evidence read beside the tasks, one activity at a time.
+func (r *run) recordLineage(ctx workflow.Context) {
+	r.lineage.due = true
+	if r.lineage.busy {
+		return
+	}
+	r.lineage.busy = true
+	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		TaskQueue:           BooksQueue,
+		StartToCloseTimeout: time.Hour,
+		HeartbeatTimeout:    heartbeatTimeout,
+		RetryPolicy:         &temporal.RetryPolicy{MaximumInterval: 10 * time.Minute},
+	})
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		for r.lineage.due {
+			r.lineage.due = false
+			if err := workflow.ExecuteActivity(ctx, "RecordLineage", r.id).Get(ctx, nil); err != nil {
+				workflow.GetLogger(ctx).Error("lineage was not recorded", "error", err)
+			}
+		}
+		r.lineage.busy = false
+	})
+}

@@ -1,0 +1,47 @@
+package workflows
+
+import (
+	"strconv"
+
+	"github.com/tideway-dev/tideway/internal/api"
+)
+
+const (
+	// Queue carries the workflows, and the attempts of the default worker
+	// group: only on the workflow's own queue can they be dispatched eagerly.
+	Queue = "tideway"
+	// BooksQueue carries lineage and alerts, so that they never wait for a task's slot.
+	BooksQueue = "tideway.books"
+
+	// AttemptActivity sees an attempt through, and PollActivity asks once whether a wait is over.
+	AttemptActivity = "RunAttempt"
+	PollActivity    = "PollAttempt"
+
+	// Steer is both the update and the signal that carry an [api.Command].
+	Steer = "steer"
+	// Wake is the signal that says that a wait may be over. To a run it carries an [api.Ref].
+	Wake = "wake"
+)
+
+// GroupQueue is the task queue of a worker group.
+func GroupQueue(group string) string {
+	if group == api.DefaultGroup {
+		return Queue
+	}
+	return "tideway.group." + group
+}
+
+// WorkerQueue is the task queue that only one worker polls.
+func WorkerQueue(id string) string { return "tideway.worker." + id }
+
+// RunID is the workflow id of a run.
+func RunID(run string) string { return "run-" + run }
+
+// ScheduleID is the workflow id of a pipeline's schedule.
+func ScheduleID(project, pipeline string) string { return "schedule-" + project + "/" + pipeline }
+
+// BackfillID is the workflow id of a backfill.
+func BackfillID(backfill string) string { return "backfill-" + backfill }
+
+// AlertID is the workflow id of an alert's delivery.
+func AlertID(alert int64) string { return "alert-" + strconv.FormatInt(alert, 10) }

@@ -1,0 +1,251 @@
+package workflows
+
+import (
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// RunPipeline interprets the run with this id, from wherever it stands, to its end.
+func RunPipeline(ctx workflow.Context, id string) error {
+	r := &run{id: id, jobs: map[jobKey]*job{}, byName: map[string]*node{}, laneByKey: map[laneKey]*lane{}}
+	if err := r.listen(ctx); err != nil {
+		return err
+	}
+	// Cancellation is a command like any other, and must not cut bookkeeping short.
+	ctx, _ = workflow.NewDisconnectedContext(ctx)
+	r.load(ctx)
+	for !r.finished() {
+		r.pass(ctx)
+		if r.finished() {
+			break
+		}
+		if r.outgrown(ctx) && r.quiet(ctx) {
+			return workflow.NewContinueAsNewError(ctx, RunPipeline, id)
+		}
+		if err := r.idle(ctx); err != nil {
+			return err
+		}
+	}
+	return r.end(ctx)
+}
+
+// run is the interpreter's state. Only the main coroutine changes it; activity
+// results, timers, signals and updates reach it through the inbox.
+type run struct {
+	id    string
+	plan  Plan
+	inbox []func(workflow.Context)
+	dirty bool // another pass may find something to do
+
+	nodes   []*node
+	byName  map[string]*node
+	ready   []*node // their needs have ended; not judged yet
+	unended int
+
+	jobs      map[jobKey]*job
+	fans      []*fan
+	lanes     []*lane
+	laneByKey map[laneKey]*lane
+	tickets   int
+	seats     int // jobs that count against max_parallel
+	inFlight  int // activities
+	clock     clock
+
+	// What the next pass asks of the books.
+	changes   []Change
+	toAcquire []*job
+	toAttend  []*job
+	toSettle  []settling
+	askTurn   bool
+	asked     int
+
+	begun, paused, skipped     bool
+	gates                      int  // approvals that hold the whole run
+	failed, cancelled, expired bool // what went wrong so far
+	reload                     bool // the database was changed under the plan
+	over                       bool
+	recorded                   Record // the last state that the books were told
+	lineage                    struct{ due, busy bool }
+	signals                    workflow.ReceiveChannel
+}
+
+func (r *run) load(ctx workflow.Context) {
+	request := PlanRequest{Run: r.id, Execution: workflow.GetInfo(ctx).WorkflowExecution.RunID}
+	r.plan = ask[Plan](ctx, "Load", request)
+	for request.From = len(r.plan.Nodes); request.From < r.plan.Tasks; request.From = len(r.plan.Nodes) {
+		r.plan.Nodes = append(r.plan.Nodes, ask[Plan](ctx, "Load", request).Nodes...)
+	}
+	r.over, r.paused, r.cancelled = r.plan.State.Ended(), r.plan.Paused, r.plan.State == pipeline.Cancelling
+	r.recorded = Record{State: r.plan.State, Paused: r.plan.Paused}
+	r.buildGraph()
+	if r.plan.Begun {
+		r.begin(ctx)
+	}
+	r.askTurn = !r.begun
+	r.resume(ctx)
+	r.halt()
+	if r.plan.Unrecorded {
+		r.recordLineage(ctx)
+	}
+}
+
+func (r *run) finished() bool {
+	return r.over || r.skipped || r.unended == 0 && (r.begun || r.cancelled)
+}
+
+// pass takes every step that can be taken without waiting for the world.
+func (r *run) pass(ctx workflow.Context) {
+	r.dirty = false
+	for len(r.inbox) > 0 {
+		event := r.inbox[0]
+		r.inbox = r.inbox[1:]
+		event(ctx)
+	}
+	if r.reload {
+		return
+	}
+	r.ring(ctx)
+	r.takeTurn(ctx)
+	r.settle(ctx)
+	if r.begun || r.cancelled {
+		r.judge(ctx)
+		r.feedFans(ctx)
+		r.admit(ctx)
+		r.consult(ctx)
+	}
+}
+
+func (r *run) post(event func(workflow.Context)) { r.inbox = append(r.inbox, event) }
+
+// idle waits until there is something to do.
+func (r *run) idle(ctx workflow.Context) error {
+	if r.dirty {
+		return nil
+	}
+	r.flush(ctx)
+	r.wind(ctx)
+	return workflow.Await(ctx, func() bool { return r.dirty || len(r.inbox) > 0 })
+}
+
+// takeTurn lets the pipeline's concurrency rule decide whether the run may begin.
+func (r *run) takeTurn(ctx workflow.Context) {
+	if !r.askTurn || r.begun || r.paused || r.cancelled {
+		return
+	}
+	r.askTurn = false
+	r.flush(ctx)
+	r.asked++
+	switch ask[pipeline.State](ctx, "Begin", r.id) {
+	case pipeline.Running:
+		r.begin(ctx)
+		r.recorded.State = pipeline.Running
+	case pipeline.Skipped:
+		r.skipped = true
+	}
+}
+
+func (r *run) begin(ctx workflow.Context) {
+	r.begun = true
+	if r.plan.TimeLeft > 0 {
+		r.clock.add(alarm{at: workflow.Now(ctx).Add(r.plan.TimeLeft)})
+	}
+}
+
+// state is the state of a run that has not ended.
+func (r *run) state() pipeline.State {
+	switch {
+	case r.cancelled:
+		return pipeline.Cancelling
+	case r.held():
+		return pipeline.Paused
+	case r.begun:
+		return pipeline.Running
+	}
+	return pipeline.Queued
+}
+
+func (r *run) held() bool { return r.paused || r.gates > 0 }
+
+func (r *run) change(c Change) { r.changes = append(r.changes, c) }
+
+// flush stores the decisions made so far. It comes before anything that reads
+// them, and before any dispatch, whose claim must not be overwritten.
+func (r *run) flush(ctx workflow.Context) {
+	record := Record{Run: r.id, Paused: r.paused}
+	if state := r.state(); state != r.recorded.State || r.paused != r.recorded.Paused {
+		if state == pipeline.Paused && r.recorded.State != pipeline.Paused {
+			r.leavePools()
+		}
+		record.State = state
+		r.recorded = record
+	}
+	for record.State != "" || len(r.changes) > 0 {
+		size := min(len(r.changes), batchSize)
+		record.Tasks, r.changes = r.changes[:size], r.changes[size:]
+		r.asked++
+		ask[struct{}](ctx, "Record", record)
+		record.State = ""
+	}
+}
+
+const batchSize = 500
+
+// askEach puts a list of questions to the books, in batches.
+func askEach[Question any](ctx workflow.Context, r *run, method string, questions []Question) []api.Status {
+	var answers []api.Status
+	for batch := range slices.Chunk(questions, batchSize) {
+		r.flush(ctx)
+		r.asked++
+		answers = append(answers, ask[[]api.Status](ctx, method, batch)...)
+	}
+	return answers
+}
+
+// outgrown reports whether a fresh execution should take over. The length of
+// history lags behind local activities, so those are counted too.
+func (r *run) outgrown(ctx workflow.Context) bool {
+	return r.reload || max(workflow.GetInfo(ctx).GetCurrentHistoryLength(), r.asked) > r.plan.HistoryLimit
+}
+
+// quiet stores what is decided, and reports whether no command would be lost by
+// leaving now. Open attempts are no obstacle: the next execution attaches to them.
+func (r *run) quiet(ctx workflow.Context) bool {
+	r.flush(ctx)
+	_ = workflow.Await(ctx, func() bool { // a disconnected context is never cancelled
+		return len(r.inbox) > 0 || workflow.AllHandlersFinished(ctx) && r.signals.Len() == 0
+	})
+	return len(r.inbox) == 0
+}
+
+func (r *run) end(ctx workflow.Context) error {
+	if !r.over {
+		r.over = true
+		r.flush(ctx)
+		if r.lineage.busy {
+			// Whoever waits for the run should find its lineage, but not at any price.
+			if _, err := workflow.AwaitWithTimeout(ctx, 2*time.Second, func() bool { return !r.lineage.busy }); err != nil {
+				return err
+			}
+		}
+		execution := workflow.GetInfo(ctx).WorkflowExecution.RunID
+		ask[struct{}](ctx, "End", Ending{Run: r.id, Execution: execution, State: r.result(), TimedOut: r.expired})
+	}
+	return workflow.Await(ctx, func() bool { return !r.lineage.busy && workflow.AllHandlersFinished(ctx) })
+}
+
+func (r *run) result() pipeline.State {
+	switch {
+	case r.skipped:
+		return pipeline.Skipped
+	case r.cancelled:
+		return pipeline.Cancelled
+	case r.failed || r.expired:
+		return pipeline.Failed
+	}
+	return pipeline.Succeeded
+}

@@ -1,0 +1,125 @@
+package workflows
+
+import (
+	"net/http"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// listen turns updates, signals and Temporal's own cancellation into inbox events.
+func (r *run) listen(ctx workflow.Context) error {
+	listening, _ := workflow.NewDisconnectedContext(ctx)
+	r.signals = workflow.GetSignalChannel(ctx, Steer)
+	wakes := workflow.GetSignalChannel(ctx, Wake)
+	tell := func(c api.Command) { r.post(func(ctx workflow.Context) { r.obey(ctx, c) }) }
+
+	workflow.Go(listening, func(ctx workflow.Context) {
+		for {
+			var c api.Command
+			r.signals.Receive(ctx, &c)
+			tell(c)
+		}
+	})
+	workflow.Go(listening, func(ctx workflow.Context) {
+		for {
+			var ref api.Ref
+			wakes.Receive(ctx, &ref)
+			r.post(func(workflow.Context) { r.wake(ref) })
+		}
+	})
+	workflow.Go(listening, func(waiting workflow.Context) {
+		ctx.Done().Receive(waiting, nil)
+		tell(api.Command{Action: api.Cancel, Actor: "temporal", Key: workflow.GetInfo(waiting).WorkflowExecution.RunID})
+	})
+	return workflow.SetUpdateHandler(listening, Steer, r.answer)
+}
+
+// answer has the main coroutine obey a command, and returns its refusal if there is one.
+func (r *run) answer(ctx workflow.Context, c api.Command) (*api.Problem, error) {
+	var refusal *api.Problem
+	done := false
+	r.post(func(ctx workflow.Context) { refusal, done = r.obey(ctx, c), true })
+	if err := workflow.Await(ctx, func() bool { return done || r.over }); err != nil || done {
+		return refusal, err
+	}
+	return conflict("the run has ended"), nil
+}
+
+func (r *run) wake(ref api.Ref) {
+	switch j := r.jobs[jobKey{ref.Task, ref.Item}]; {
+	case ref.Task == "":
+		r.askTurn = true
+	case j == nil:
+	case j.phase == pooled:
+		r.toAcquire = append(r.toAcquire, j)
+	case j.phase == attended:
+		r.toAttend = append(r.toAttend, j)
+	}
+}
+
+func conflict(format string, args ...any) *api.Problem {
+	return api.NewProblem(http.StatusConflict, format, args...)
+}
+
+// obey checks a command against the run's state, has the books check and store
+// it, and only then acts on it.
+func (r *run) obey(ctx workflow.Context, c api.Command) *api.Problem {
+	act, refusal := r.interpret(&c)
+	if refusal != nil {
+		return refusal
+	}
+	r.flush(ctx)
+	if refusal := ask[*api.Problem](ctx, "Obey", Instruction{r.id, c}); refusal != nil {
+		return refusal
+	}
+	act()
+	r.dirty = true
+	r.flush(ctx)
+	return nil
+}
+
+// interpret works out what a command would do. It names the task of a step that has none.
+func (r *run) interpret(c *api.Command) (act func(), refusal *api.Problem) {
+	n := r.byName[c.Task]
+	switch {
+	case r.cancelled:
+		return nil, conflict("the run is being cancelled")
+	case c.Task != "" && n == nil:
+		return nil, api.NewProblem(http.StatusNotFound, "the run has no task %q", c.Task)
+	}
+	switch c.Action {
+	case api.Cancel:
+		return func() { r.cancelled = true; r.halt() }, nil
+	case api.Pause:
+		if r.paused {
+			return nil, conflict("the run is already paused")
+		}
+		return func() { r.paused = true }, nil
+	case api.Resume:
+		return r.interpretResume()
+	case api.Step:
+		return r.interpretStep(c, n)
+	case api.Set:
+		return func() {}, nil
+	}
+	if n == nil {
+		return nil, conflict("a run that is %s cannot take %s", r.state(), c.Action)
+	}
+	switch c.Action {
+	case api.Break, api.Unbreak:
+		return r.interpretBreak(n, c.Action == api.Break)
+	case api.Skip:
+		return r.interpretSkip(n)
+	case api.Approve, api.Reject:
+		return func() { r.wake(r.ref(n)) }, nil
+	case api.Force:
+		if n.Ended != pipeline.Failed {
+			return nil, conflict("task %q has not failed", n.Name)
+		}
+		return func() { r.reload = true }, nil
+	}
+	return nil, conflict("a run that is %s cannot take %s", r.state(), c.Action)
+}
