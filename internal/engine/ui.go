@@ -1,0 +1,127 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
+	uiapi "github.com/temporalio/ui-server/v2/server/api"
+	uiconfig "github.com/temporalio/ui-server/v2/server/config"
+	"github.com/temporalio/ui-server/v2/server/route"
+	"github.com/temporalio/ui-server/v2/ui"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/server/common/api"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
+)
+
+var plainPrefix = regexp.MustCompile(`^(/[\w.~-]+)*$`)
+
+// UI returns a handler for Temporal's own UI, for requests whose path starts with
+// prefix, such as "/temporal". The caller leaves the prefix on, and decides who
+// may look. The UI can change nothing, and costs nothing until first used.
+//
+// It is assembled from the UI server's routes and has no port of its own, which
+// would lend the engine's certificate to anyone on the machine.
+func (e *Engine) UI(prefix string) (http.Handler, error) {
+	if prefix = strings.TrimSuffix(prefix, "/"); !plainPrefix.MatchString(prefix) {
+		return nil, fmt.Errorf("the UI's prefix %q must be a plain path such as /temporal", prefix)
+	}
+	routes := sync.OnceValues(func() (http.Handler, error) { return e.uiRoutes(prefix) })
+	return http.StripPrefix(prefix, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		handler, err := routes()
+		if err != nil {
+			http.Error(w, "start Temporal's UI: "+err.Error(), http.StatusInternalServerError)
+			return
+		}
+		r.URL.Path = cmp.Or(r.URL.Path, "/") // StripPrefix made this copy
+		handler.ServeHTTP(w, r)
+	})), nil
+}
+
+func (e *Engine) uiRoutes(prefix string) (http.Handler, error) {
+	encode := base64.StdEncoding.EncodeToString
+	config, err := uiconfig.NewConfigProviderWithRefresh(&uiconfig.Config{
+		TemporalGRPCAddress: address(e.ports.frontend),
+		TLS: uiconfig.TLS{
+			CaData: encode(e.identity.certPEM), CertData: encode(e.identity.certPEM), KeyData: encode(e.identity.keyPEM),
+			ServerName: loopback, EnableHostVerification: true,
+		},
+		DefaultNamespace:    Namespace,
+		DisableWriteActions: true,
+		DisableNewsFetch:    true, // it calls out
+	})
+	if err != nil {
+		return nil, err
+	}
+	assets, err := ui.Assets()
+	if err != nil {
+		return nil, err
+	}
+	assets = echo.MustSubFS(assets, "local")
+	page, err := indexPage(assets, prefix)
+	if err != nil {
+		return nil, err
+	}
+
+	router := echo.New()
+	router.Use(middleware.Secure())
+	if err := route.SetAPIRoutes(router, config, []uiapi.Middleware{markAsUI}); err != nil {
+		return nil, err
+	}
+	route.SetRenderRoute(router, "/")
+	files := echo.WrapHandler(http.FileServerFS(assets))
+	router.GET("/_app/*", files, middleware.Gzip())
+	router.GET("/favicon.ico", files)
+	router.GET("/*", func(c echo.Context) error { return c.HTML(http.StatusOK, page) })
+	return router, nil
+}
+
+var inlineScript = regexp.MustCompile(`(?s)<script>(.*?)</script>`)
+
+// indexPage moves the UI's one page under prefix. The UI server would drop the
+// page's content security policy to do so. Since the page shares an origin with
+// ours, we keep the policy, with the hash of the changed script.
+func indexPage(assets fs.FS, prefix string) (string, error) {
+	original, err := fs.ReadFile(assets, "index.html")
+	if err != nil {
+		return "", err
+	}
+	script := inlineScript.FindSubmatch(original)
+	if script == nil {
+		return "", errors.New("its page has no script")
+	}
+	move := strings.NewReplacer(`base: ""`, `base: "`+prefix+`"`, `"/_app/`, `"`+prefix+`/_app/`).Replace
+	hash := func(text string) string {
+		sum := sha256.Sum256([]byte(text))
+		return base64.StdEncoding.EncodeToString(sum[:])
+	}
+	return strings.Replace(move(string(original)), hash(string(script[1])), hash(move(string(script[1]))), 1), nil
+}
+
+// uiMark is the metadata on every call that the UI relays.
+const uiMark = "tideway-ui"
+
+func markAsUI(echo.Context) runtime.ServeMuxOption {
+	return runtime.WithMetadata(func(context.Context, *http.Request) metadata.MD { return metadata.Pairs(uiMark, "1") })
+}
+
+// refuseWritesFromUI judges by the method that is called. The UI server's own
+// check goes by the look of the URL, of which a workflow's id is a part.
+func refuseWritesFromUI(ctx context.Context, request any, call *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+	if len(metadata.ValueFromIncomingContext(ctx, uiMark)) > 0 && api.GetMethodMetadata(call.FullMethod).Access != api.AccessReadOnly {
+		return nil, serviceerror.NewPermissionDenied("Temporal's UI is read-only here; steer runs with Tideway", "")
+	}
+	return handle(ctx, request)
+}
