@@ -75,7 +75,7 @@ func (e *Engine) serverOptions(p ports) []temporal.ServerOption {
 		temporal.WithDynamicConfigClient(settings()),
 		temporal.WithTLSConfigFactory(e.identity),
 		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()), // the certificate is the permission
-		temporal.WithChainedFrontendGrpcInterceptors(e.endOnClose, refuseWritesFromUI),
+		temporal.WithChainedFrontendGrpcInterceptors(e.endOnClose),
 		temporal.WithLogger(newServerLogger(e.logger)),
 		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
 	}
@@ -98,6 +98,8 @@ func settings() dc.StaticClient {
 		dc.EnableCancelActivityWorkerCommand.Key(): true,
 		dc.WorkerCommandsEnabled.Key():             true,
 		dc.EnableCancelWorkerPollsOnShutdown.Key(): true,
+
+		dc.ExternalPayloadsEnabled.Key(): false, // we have none, and looking for them costs on every event
 
 		// One partition keeps a queue in order, and spares the forwarding.
 		dc.MatchingNumTaskqueueReadPartitions.Key():  1,

@@ -95,10 +95,13 @@ func Start(ctx context.Context, o Options) (*Engine, error) {
 // ClientOptions returns what a client in this process needs to reach the engine.
 func (e *Engine) ClientOptions() client.Options {
 	return client.Options{
-		HostPort:          address(e.ports.frontend),
-		Namespace:         Namespace,
-		Logger:            clientLogger{e.logger},
-		ConnectionOptions: client.ConnectionOptions{TLS: e.identity.config()},
+		HostPort:  address(e.ports.frontend),
+		Namespace: Namespace,
+		Logger:    clientLogger{e.logger},
+		ConnectionOptions: client.ConnectionOptions{
+			TLS:             e.identity.config(),
+			GrpcCompression: &client.GrpcCompressionNone{}, // on loopback it only costs
+		},
 	}
 }
 
@@ -129,12 +132,16 @@ func (e *Engine) serve() (err error) {
 	return nil
 }
 
+func (e *Engine) dial(options ...grpc.DialOption) (*grpc.ClientConn, error) {
+	return grpc.NewClient(address(e.ports.frontend), append(options, grpc.WithTransportCredentials(credentials.NewTLS(e.identity.config())))...)
+}
+
 // awaitReady asks for a workflow that does not exist. The answer "not found"
 // shows that the namespace is known and that history has taken its shard.
 func (e *Engine) awaitReady(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	conn, err := grpc.NewClient(address(e.ports.frontend), grpc.WithTransportCredentials(credentials.NewTLS(e.identity.config())))
+	conn, err := e.dial()
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"net"
 	"time"
@@ -17,8 +16,7 @@ import (
 // the engine must hold. Tasks run on this machine too, and a token would guard
 // only the frontend's port.
 type identity struct {
-	certPEM, keyPEM []byte
-	tls             *tls.Config
+	tls *tls.Config
 }
 
 func newIdentity() (*identity, error) {
@@ -39,25 +37,20 @@ func newIdentity() (*identity, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, err := x509.MarshalPKCS8PrivateKey(private)
+	parsed, err := x509.ParseCertificate(cert)
 	if err != nil {
 		return nil, err
 	}
-	id := &identity{
-		certPEM: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}),
-		keyPEM:  pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}),
-	}
 	trusted := x509.NewCertPool()
-	trusted.AppendCertsFromPEM(id.certPEM)
-	id.tls = &tls.Config{
+	trusted.AddCert(parsed)
+	return &identity{&tls.Config{
 		MinVersion:   tls.VersionTLS13,
 		Certificates: []tls.Certificate{{Certificate: [][]byte{cert}, PrivateKey: private}},
 		ServerName:   loopback,
 		RootCAs:      trusted,
 		ClientCAs:    trusted,
 		ClientAuth:   tls.RequireAndVerifyClientCert,
-	}
-	return id, nil
+	}}, nil
 }
 
 // config serves for clients and servers alike.

@@ -13,17 +13,17 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
 	uiapi "github.com/temporalio/ui-server/v2/server/api"
 	uiconfig "github.com/temporalio/ui-server/v2/server/config"
 	"github.com/temporalio/ui-server/v2/server/route"
 	"github.com/temporalio/ui-server/v2/ui"
-	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/server/common/api"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 )
 
 var plainPrefix = regexp.MustCompile(`^(/[\w.~-]+)*$`)
@@ -51,13 +51,8 @@ func (e *Engine) UI(prefix string) (http.Handler, error) {
 }
 
 func (e *Engine) uiRoutes(prefix string) (http.Handler, error) {
-	encode := base64.StdEncoding.EncodeToString
 	config, err := uiconfig.NewConfigProviderWithRefresh(&uiconfig.Config{
 		TemporalGRPCAddress: address(e.ports.frontend),
-		TLS: uiconfig.TLS{
-			CaData: encode(e.identity.certPEM), CertData: encode(e.identity.certPEM), KeyData: encode(e.identity.keyPEM),
-			ServerName: loopback, EnableHostVerification: true,
-		},
 		DefaultNamespace:    Namespace,
 		DisableWriteActions: true,
 		DisableNewsFetch:    true, // it calls out
@@ -75,11 +70,20 @@ func (e *Engine) uiRoutes(prefix string) (http.Handler, error) {
 		return nil, err
 	}
 
-	router := echo.New()
-	router.Use(middleware.Secure())
-	if err := route.SetAPIRoutes(router, config, []uiapi.Middleware{markAsUI}); err != nil {
+	conn, err := e.dial(grpc.WithUnaryInterceptor(refuseWrites), grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(64<<20)))
+	if err != nil {
 		return nil, err
 	}
+	context.AfterFunc(e.open, func() { _ = conn.Close() })
+
+	router := echo.New()
+	router.Use(middleware.Secure())
+	v1 := router.Group("/api/v1")
+	v1.GET("/settings", uiapi.GetSettings(config))
+	v1.GET("/releases", uiapi.GetLatestReleases(config, uiapi.NewReleaseChecker())) // idle without NotifyOnNewVersion
+	v1.GET("/ui-extensions", uiapi.GetUIExtensions(config, nil))
+	v1.GET(uiapi.WorkflowRawHistoryUrl, uiapi.WorkflowRawHistoryHandler(workflowservice.NewWorkflowServiceClient(conn)))
+	v1.Any("/*", uiapi.TemporalAPIHandler(config, nil, conn))
 	route.SetRenderRoute(router, "/")
 	files := echo.WrapHandler(http.FileServerFS(assets))
 	router.GET("/_app/*", files, middleware.Gzip())
@@ -110,18 +114,11 @@ func indexPage(assets fs.FS, prefix string) (string, error) {
 	return strings.Replace(move(string(original)), hash(string(script[1])), hash(move(string(script[1]))), 1), nil
 }
 
-// uiMark is the metadata on every call that the UI relays.
-const uiMark = "tideway-ui"
-
-func markAsUI(echo.Context) runtime.ServeMuxOption {
-	return runtime.WithMetadata(func(context.Context, *http.Request) metadata.MD { return metadata.Pairs(uiMark, "1") })
-}
-
-// refuseWritesFromUI judges by the method that is called. The UI server's own
-// check goes by the look of the URL, of which a workflow's id is a part.
-func refuseWritesFromUI(ctx context.Context, request any, call *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
-	if len(metadata.ValueFromIncomingContext(ctx, uiMark)) > 0 && api.GetMethodMetadata(call.FullMethod).Access != api.AccessReadOnly {
-		return nil, serviceerror.NewPermissionDenied("Temporal's UI is read-only here; steer runs with Tideway", "")
+// refuseWrites judges by the method that is called. The UI server's own check
+// goes by the look of the URL, of which a workflow's id is a part.
+func refuseWrites(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+	if api.GetMethodMetadata(method).Access != api.AccessReadOnly {
+		return status.Error(codes.PermissionDenied, "Temporal's UI is read-only here; steer runs with Tideway")
 	}
-	return handle(ctx, request)
+	return invoke(ctx, method, request, reply, conn, options...)
 }

@@ -40,12 +40,12 @@ func TestUI(t *testing.T) {
 	assert.Contains(t, get("/temporal/api/v1/settings"), `"DisableNewsFetch":true,"NotifyOnNewVersion":false`)
 
 	const workflows = "/temporal/api/v1/namespaces/tideway/workflows/"
-	for id, refusal := range map[string]int{"plain": http.StatusMethodNotAllowed, "sales/query/1": http.StatusForbidden} {
+	for _, id := range []string{"plain", "sales/query/1"} {
 		r.execute(id, waiter)
 		path := workflows + strings.ReplaceAll(id, "/", "%2F")
 		assert.Contains(t, get(path), "WORKFLOW_EXECUTION_STATUS_RUNNING")
 		code, body := request(http.MethodPost, path+"/terminate")
-		assert.Equal(t, refusal, code, body)
+		assert.Equal(t, http.StatusForbidden, code, body)
 		r.finishWaiter(id)
 	}
 }
