@@ -21,13 +21,19 @@ func (s *Scope) ownSegments(source string) (segments []segment, err error) {
 		}
 		return result != nil
 	}
-	segments = scan(source)
-	for i, segment := range segments {
-		if segment.ref != nil && !segment.ref.inSource(s.in.Params, isTask) {
-			segments[i].ref = nil
+	segments = keepOwn(scan(source), s.in.Params, isTask)
+	return segments, err
+}
+
+// keepOwn returns segments with the references that are not ours turned to text.
+func keepOwn(segments []segment, params Values, isTask func(string) bool) []segment {
+	own := slices.Clone(segments)
+	for i, segment := range own {
+		if segment.ref != nil && !segment.ref.inSource(params, isTask) {
+			own[i].ref = nil
 		}
 	}
-	return segments, err
+	return own
 }
 
 // shellParts gives the shell's parser a hole for each reference. A stranger's
@@ -88,7 +94,7 @@ func (s *Scope) Shell(source ShellScript) (string, error) {
 		return out.String(), nil
 	}
 	if pasted {
-		script, syntaxErr = shell.Parse(slices.Clone(parts))
+		script, syntaxErr = shell.Parse(parts)
 	}
 	if syntaxErr != nil {
 		return "", fmt.Errorf("cannot place values in a script that does not parse: %w", syntaxErr)

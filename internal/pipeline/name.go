@@ -48,3 +48,8 @@ func reservedParamName(name string) bool {
 	family, _, dotted := strings.Cut(name, ".")
 	return name == "date" || name == "time" || (dotted && slices.Contains([]string{"run", "task", "prev", "system"}, family))
 }
+
+var envSeparators = strings.NewReplacer(".", "_", "-", "_")
+
+// EnvName returns the environment variable in which a process gets a parameter.
+func EnvName(param string) string { return envSeparators.Replace(param) }

@@ -255,16 +255,23 @@ func (s *Scope) param(name string) (resolved, error) {
 
 // enter notes that a definition is being expanded, unless it already is.
 func (s *Scope) enter(name string) (leave func(), err error) {
-	if i := slices.Index(s.expanding, name); i >= 0 {
-		return nil, fmt.Errorf("references form a cycle: %s -> %s", strings.Join(s.expanding[i:], " -> "), name)
-	} else if len(s.expanding) >= maxParamDepth {
-		return nil, fmt.Errorf("parameters refer to one another more than %d deep", maxParamDepth)
+	if err := checkTrail(s.expanding, name); err != nil {
+		return nil, err
 	}
 	s.expanding = append(s.expanding, name)
 	return func() { s.expanding = s.expanding[:len(s.expanding)-1] }, nil
 }
 
-const maxParamDepth = 100
+// checkTrail returns why a trail of definitions cannot go on to the next.
+func checkTrail(trail []string, next string) error {
+	const longest = 100
+	if i := slices.Index(trail, next); i >= 0 {
+		return fmt.Errorf("references form a cycle: %s -> %s", strings.Join(trail[i:], " -> "), next)
+	} else if len(trail) >= longest {
+		return fmt.Errorf("parameters refer to one another more than %d deep", longest)
+	}
+	return nil
+}
 
 func (s *Scope) builtin(name string) (resolved, error) {
 	zone, err := s.location()

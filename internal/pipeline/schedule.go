@@ -12,7 +12,7 @@ import (
 type Schedule struct {
 	// Name, if set, is all there is: the schedule is the project's of that
 	// name, looked up when it is used.
-	Name     string        `json:"name,omitempty" format:"-" shorthand:"true"`
+	Name     string        `json:"name,omitempty" format:"-"`
 	Cron     string        `json:"cron,omitempty" required:"true" doc:"Five fields (Unix), six or seven (Quartz), or a descriptor such as @daily."`
 	Timezone string        `json:"timezone,omitempty" doc:"An IANA zone. Default: the pipeline's, else UTC."`
 	Calendar string        `json:"calendar,omitempty" doc:"The calendar whose days have runs."`

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -50,34 +51,47 @@ func Text(data []byte) (string, *Problem) {
 	text := string(decoded)
 	for offset, r := range text {
 		if r == utf8.RuneError && !strings.HasPrefix(text[offset:], string(utf8.RuneError)) {
-			line, column := position(text, offset)
+			line, column := (&file{text: text}).position(offset)
 			return "", &Problem{line, column, "encoding", "the text is not UTF-8; save it in that encoding"}
 		}
 	}
 	return text, nil
 }
 
-// position returns the line and column of a byte offset in text.
-func position(text string, offset int) (line, column int) {
-	before := text[:max(0, min(offset, len(text)))]
-	return strings.Count(before, "\n") + 1, utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1
-}
-
-// file is the source that nodes point back to.
+// file is a text in which positions can be looked up.
 type file struct {
 	name, text string
-	lines      []string // split on first use
+	starts     []int // of its lines, found on first use
+}
+
+func (f *file) lineStarts() []int {
+	if f.starts == nil {
+		f.starts = []int{0}
+		for i := range len(f.text) {
+			if f.text[i] == '\n' {
+				f.starts = append(f.starts, i+1)
+			}
+		}
+	}
+	return f.starts
+}
+
+// position returns the line and column of a byte offset.
+func (f *file) position(offset int) (line, column int) {
+	offset = max(0, min(offset, len(f.text)))
+	line, _ = slices.BinarySearch(f.lineStarts(), offset+1)
+	return line, utf8.RuneCountInString(f.text[f.starts[line-1]:offset]) + 1
 }
 
 // line returns a line without its ending, or nothing if there is no such line.
 func (f *file) line(number int) string {
-	if f.lines == nil {
-		f.lines = strings.Split(f.text, "\n")
-	}
-	if number < 1 || number > len(f.lines) {
+	starts := f.lineStarts()
+	if number < 1 || number > len(starts) {
 		return ""
+	} else if number == len(starts) {
+		return f.text[starts[number-1]:]
 	}
-	return strings.TrimSuffix(f.lines[number-1], "\r")
+	return strings.TrimSuffix(f.text[starts[number-1]:starts[number]-1], "\r")
 }
 
 // from returns the rest of a line from a column on.

@@ -12,7 +12,7 @@ func (p *parser) parseJSON() *Node {
 	// The token reader below gives poor positions for errors, so find them first.
 	err := json.Unmarshal([]byte(p.file.text), new(json.RawMessage))
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		line, column := position(p.file.text, int(syntax.Offset)-1)
+		line, column := p.file.position(int(syntax.Offset) - 1)
 		p.report(line, column, "syntax", "invalid JSON: %v", err)
 		return nil
 	}

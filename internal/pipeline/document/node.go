@@ -30,6 +30,7 @@ type Node struct {
 
 	file   *file
 	layout layout
+	text   *file          // Text, once its lines are needed
 	index  map[string]int // of Entries, once they are many
 }
 
@@ -158,28 +159,36 @@ func (n *Node) Describe() string {
 	return strconv.Quote(n.Text)
 }
 
-// Position returns where a byte of a scalar's text is in the file, or where the
-// node starts if escapes or folded lines hide that.
+// Position returns where a byte of a scalar's text is in the file.
 func (n *Node) Position(offset int) (line, column int) {
-	const longLine = 4096 // past which a search is not worth its time
-	if offset < 0 || offset > len(n.Text) || n.Kind != Scalar {
-		return n.Line, n.Column
+	if n.text == nil {
+		n.text = &file{text: n.Text}
 	}
-	line, column = position(n.Text, offset)
+	return n.Place(n.text.position(offset))
+}
+
+// Place returns where a line and column of a scalar's text are in the file, or
+// where the node starts if escapes or folded lines hide that.
+func (n *Node) Place(line, column int) (fileLine, fileColumn int) {
+	const longLine = 4096 // past which a search is not worth its time
+	if n.text == nil {
+		n.text = &file{text: n.Text}
+	}
+	own := n.text.line(line)
 	switch {
 	case n.layout == wholeFile:
 		return line, column
 	case n.layout == literalBlock:
-		own, _, _ := strings.Cut(n.Text[strings.LastIndexByte(n.Text[:offset], '\n')+1:], "\n")
 		if indent, ok := strings.CutSuffix(n.file.line(n.Line+line), own); ok {
 			return n.Line + line, utf8.RuneCountInString(indent) + column
 		}
-	case line == 1 && n.Column < longLine:
+	case line == 1 && n.Column+column < longLine:
 		quote := 1
 		if n.Plain {
 			quote = 0
 		}
-		if rest := n.file.from(n.Line, n.Column+quote); rest != "" && strings.HasPrefix(rest, n.Text[:offset]) {
+		before := own[:len(own)-len(n.text.from(1, column))]
+		if rest := n.file.from(n.Line, n.Column+quote); rest != "" && strings.HasPrefix(rest, before) {
 			return n.Line, n.Column + quote + column - 1
 		}
 	}

@@ -44,7 +44,7 @@ func (p *parser) syntaxError(err error) {
 	}
 	line, column := problem.Mark.Line, problem.Mark.Column
 	if line == 0 {
-		line, column = position(p.file.text, problem.Mark.Index)
+		line, column = p.file.position(problem.Mark.Index)
 	}
 	context, hint := problem.ContextMark, ""
 	switch rest := p.file.from(line, column); {

@@ -1,0 +1,178 @@
+package pipeline
+
+import (
+	"cmp"
+	"fmt"
+	"net/mail"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/pipeline/document"
+)
+
+func (l *loader) checkSettings(root *document.Node, sites []site) {
+	granted := l.options.Granted
+	for section, taken := range map[string][]string{
+		"connections": sortedKeys(granted.Connections), "pools": sortedKeys(granted.Pools),
+		"environments": sortedKeys(granted.Environments), "calendars": sortedKeys(granted.Calendars),
+		"schedules": sortedKeys(granted.Schedules), "business_dates": sortedKeys(granted.BusinessDates),
+		"alert_groups": sortedKeys(granted.AlertGroups), "repositories": sortedKeys(granted.Repositories), "profiles": nil,
+	} {
+		for _, entry := range entriesOf(root.Get(section)) {
+			if l.checkName(entry.Key); slices.Contains(taken, entry.Key.Text) {
+				l.errorf(entry.Key, "duplicate-name", "the server grants this project %q among its %s; choose another name", entry.Key.Text, section)
+			}
+		}
+	}
+	l.checkParamNames(root.Get("params"))
+	own := l.project.Settings
+	for name, connection := range own.Connections {
+		l.checkURL(name, connection.URL, root.Get("connections").Get(name).Find("url"))
+	}
+	for name := range own.Environments {
+		l.checkEnvNames(root.Get("environments").Get(name).Get("env"))
+	}
+	for name, schedule := range own.Schedules {
+		n := root.Get("schedules").Get(name)
+		if schedule.Name != "" {
+			l.errorf(n, "schedule", "schedule %q needs a cron", name)
+		}
+		l.checkSchedule(schedule, n, time.UTC)
+	}
+	for name := range own.BusinessDates {
+		checkKnown(l, "calendar", l.settings.Calendars, root.Get("business_dates").Get(name).Get("calendar"))
+	}
+	for name, channels := range own.AlertGroups {
+		for i, channel := range channels {
+			l.checkChannel(channel, root.Get("alert_groups").Get(name).Elements()[i])
+		}
+	}
+	l.checkConventionNames(root.Get("sql_conventions"))
+
+	// What serves tasks may use their parameters, and is checked again with each.
+	pl := l.newPipelineLoader(&Pipeline{Params: own.Params})
+	for _, s := range sites {
+		switch s.key {
+		case "connections", "environments":
+			pl.usage(anyTask, openNames).check(s)
+		case "alert_groups", "repositories":
+			pl.usage(noTask, 0).check(s)
+		}
+	}
+}
+
+func (l *loader) checkURL(name string, address Text, n *document.Node) {
+	var sample strings.Builder
+	for i, segment := range scan(string(address)) {
+		switch {
+		case segment.ref == nil:
+			sample.WriteString(segment.text)
+		case i == 0:
+			return
+		default:
+			sample.WriteString("0")
+		}
+	}
+	if parsed, err := url.Parse(sample.String()); address != "" && (err != nil || parsed.Scheme == "") {
+		l.errorf(n, "connection", "the url of connection %q %s", name, badURLMessage)
+	} else if err == nil && parsed.Scheme == "jdbc" {
+		l.errorf(n, "connection", `the url of connection %q is JDBC's; leave out "jdbc:"`, name)
+	}
+}
+
+func (l *loader) checkChannel(c Channel, n *document.Node) {
+	addresses := slices.DeleteFunc([]Text{c.Webhook, c.Slack, c.DingTalk, c.Feishu, c.WeCom, Text(strings.Join(c.Email, ","))}, func(t Text) bool { return t == "" })
+	if len(addresses) != 1 && n.Kind == document.Map {
+		l.errorf(n, "alert-group", "a channel needs exactly one of webhook, slack, dingtalk, feishu, wecom and email")
+	}
+	for _, item := range n.Get("email").Elements() {
+		if _, err := mail.ParseAddress(item.Text); err != nil {
+			l.errorf(item, "alert-group", "%s is not a mail address", item.Describe())
+		}
+	}
+}
+
+// checkSchedule reports whether a schedule that is written out is sound.
+func (l *loader) checkSchedule(s Schedule, n *document.Node, zone *time.Location) bool {
+	before := l.failures
+	l.checkZone(n.Get("timezone"))
+	checkKnown(l, "calendar", l.settings.Calendars, n.Get("calendar"))
+	if _, err := calendar.ParseClock(s.DayStart); s.DayStart != "" && err != nil {
+		l.errorf(n.Find("day_start"), "schedule", "day_start: %v", err)
+	}
+	if l.failures > before { // the cron may have a mistake of its own
+		s = Schedule{Cron: s.Cron}
+	}
+	if s.Cron == "" || (l.unreadable && s.Calendar != "") {
+		return false
+	}
+	compiled, err := s.compile(l.settings, zone)
+	if err != nil {
+		l.errorf(n.Find("cron"), "schedule", "%v", err)
+	} else if now := l.options.Now; !now.IsZero() {
+		if _, ok := compiled.Next(now); !ok {
+			l.warnf(n.Find("cron"), "schedule-ended", "the schedule has no tick after %s", calendar.DateOf(now))
+		}
+	}
+	for _, entry := range entriesOf(n.Get("params")) {
+		if hasReferences(entry.Value.Text) {
+			l.warnf(entry.Value, "reference", "a schedule's params are launch values, which are never expanded; put this in the pipeline's params")
+		}
+	}
+	return l.failures == before
+}
+
+func (l *loader) checkZone(n *document.Node) {
+	if isText(n) {
+		if _, err := calendar.LoadZone(n.Text); err != nil {
+			l.errorf(n, "timezone", "%v", err)
+		}
+	}
+}
+
+// isText reports whether a scalar is given. The decoder reports other shapes.
+func isText(n *document.Node) bool { return n != nil && n.Kind == document.Scalar && n.Text != "" }
+
+// checkKnown reports a name that is not among a project's objects of one kind.
+func checkKnown[T any](l *loader, what string, objects map[string]T, n *document.Node) {
+	if isText(n) {
+		if err := missing(l, what, objects, n.Text); err != nil {
+			l.errorf(n, "unknown-"+strings.ReplaceAll(what, " ", "-"), "%v", err)
+		}
+	}
+}
+
+func missing[T any](l *loader, what string, objects map[string]T, name string) error {
+	if _, ok := objects[name]; ok || l.unreadable {
+		return nil
+	}
+	hint := l.suggest(name, func() []string { return sortedKeys(objects) })
+	return fmt.Errorf("unknown %s %q%s", what, name, cmp.Or(hint, "; define it in "+projectFileName))
+}
+
+func (l *loader) checkName(n *document.Node) {
+	if n != nil && n.Kind == document.Scalar {
+		if err := CheckName(n.Text); err != nil {
+			l.errorf(n, "name", "%v", err)
+		}
+	}
+}
+
+func (l *loader) checkParamNames(params *document.Node) {
+	for _, entry := range entriesOf(params) {
+		if l.checkName(entry.Key); reservedParamName(entry.Key.Text) {
+			l.errorf(entry.Key, "reserved-name", "the parameter name %q is reserved, as are date, time, run.*, task.*, prev.* and system.*", entry.Key.Text)
+		}
+	}
+}
+
+func (l *loader) checkEnvNames(env *document.Node) {
+	for _, entry := range entriesOf(env) {
+		if name := entry.Key.Text; name == "" || strings.ContainsAny(name, "=\x00") {
+			l.errorf(entry.Key, "name", "%q cannot be the name of an environment variable", name)
+		}
+	}
+}

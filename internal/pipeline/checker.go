@@ -1,0 +1,148 @@
+package pipeline
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/pipeline/document"
+	"github.com/tideway-dev/tideway/internal/sqlparse"
+)
+
+// Checkable is an options type with rules of its own. Check is called once its
+// fields have been read without error.
+type Checkable interface{ Check(*Checker) }
+
+// Checker reports problems in one task's options. A field is a dotted path
+// under them, such as "rules.0.unique", or "" for the whole.
+type Checker struct {
+	task *taskLoader
+	node *document.Node
+}
+
+var indexBrackets = strings.NewReplacer("[", ".", "]", "")
+
+func (c *Checker) find(field string) *document.Node { return c.node.Find(indexBrackets.Replace(field)) }
+
+// Errorf reports an error at a field.
+func (c *Checker) Errorf(field, format string, args ...any) {
+	c.task.errorf(c.find(field), "options", format, args...)
+}
+
+// Warnf reports a warning at a field.
+func (c *Checker) Warnf(field, format string, args ...any) {
+	c.task.warnf(c.find(field), "options", format, args...)
+}
+
+// Scheme returns the scheme of a connection's URL, or "" if only a run can tell.
+func (c *Checker) Scheme(conn ConnectionName) string {
+	tl := c.task
+	in := Inputs{Params: overlay(tl.p.Params, tl.t.Params), Preview: true}
+	address, err := NewScope(in, settingsSource{connections: tl.settings.Connections}, nil).Connection(conn)
+	if err != nil {
+		return ""
+	}
+	return address.Scheme
+}
+
+type settingsSource struct {
+	noSource
+	connections map[string]Connection
+}
+
+func (s settingsSource) Connection(name string) (Connection, error) { return s.connections[name], nil }
+
+// SQL checks a script against the project's conventions, in the dialect of its
+// connection or, failing that, of the task's type.
+func (c *Checker) SQL(field string, script SQLScript, conn ConnectionName) {
+	n := c.find(field)
+	for _, s := range c.task.sites {
+		if n.Text != string(script) && s.language == sqlType && s.node.Text == string(script) {
+			n = s.node
+		}
+	}
+	c.checkScript(n, string(script), conn)
+}
+
+// SQLFile checks that a file exists, and then its references and conventions.
+func (c *Checker) SQLFile(field string, name Text, conn ConnectionName) {
+	tl, dir := c.task, path.Dir(c.task.p.File)
+	if name == "" || hasReferences(string(name)) {
+		return
+	} else if file, ok := inProject(dir, string(name)); ok && len(tl.t.Resources) > 0 && !exists(tl.files, file) {
+		return // it may come with the resources
+	}
+	data, file, ok := tl.readResource(c.find(field), dir, string(name))
+	if !ok {
+		return
+	}
+	script, problem := document.Text(data)
+	if problem != nil {
+		tl.add(Diagnostic{file, problem.Line, problem.Column, SeverityError, problem.Rule, problem.Message})
+		return
+	}
+	n := document.Whole(file, script)
+	tl.sites = append(tl.sites, site{n, sqlType, tl.t.Kind})
+	c.checkScript(n, script, conn)
+}
+
+// File checks that a path stays inside the project, and warns of a script with
+// Windows line endings. The file need not exist: an earlier task may make it.
+func (c *Checker) File(field string, name Text) {
+	if name == "" || hasReferences(string(name)) {
+		return
+	}
+	if file, ok := inProject(path.Dir(c.task.p.File), string(name)); ok {
+		c.task.checkLineEndings(file)
+	} else {
+		c.task.errorf(c.find(field), "file", outsideMessage, name)
+	}
+}
+
+const outsideMessage = "the file %q is outside the project; give a relative path to a file in it"
+
+// readResource reads the file that n names, or reports why it cannot.
+func (l *loader) readResource(n *document.Node, dir, name string) (data []byte, file string, ok bool) {
+	if file, ok = inProject(dir, name); !ok {
+		l.errorf(n, "file", outsideMessage, name)
+		return nil, "", false
+	}
+	data, err := readHead(l.files, file, MaxFileBytes+1)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		l.errorf(n, "file", "the file %s does not exist%s", file, l.suggest(path.Base(file), func() (names []string) {
+			entries, _ := fs.ReadDir(l.files, path.Dir(file)) // without the folder there is nothing to suggest
+			for _, entry := range entries {
+				names = append(names, entry.Name())
+			}
+			return names
+		}))
+	case err != nil:
+		l.errorf(n, "file", "cannot read the file: %v", err)
+	case len(data) > MaxFileBytes:
+		l.errorf(n, "limit", "the file %s exceeds the limit of %d MiB", file, MaxFileBytes>>20)
+	default:
+		return data, file, true
+	}
+	return nil, "", false
+}
+
+func (c *Checker) checkScript(n *document.Node, script string, conn ConnectionName) {
+	tl := c.task
+	if dialect, ok := DialectOf(c.Scheme(conn)); ok {
+		tl.dialects = overlay(tl.dialects, map[string]sqlparse.Dialect{script: dialect})
+	}
+	if script != "" {
+		tl.checkConventions(n, script, tl.dialectOf(script))
+	}
+}
+
+func (tl *taskLoader) dialectOf(script string) sqlparse.Dialect {
+	if dialect, ok := tl.dialects[script]; ok {
+		return dialect
+	} else if dialect, ok := DialectOf(tl.t.Kind); ok {
+		return dialect
+	}
+	return sqlparse.ANSI
+}

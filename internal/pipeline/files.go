@@ -1,0 +1,147 @@
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const (
+	projectFileName = "project.yaml"
+	paramsFileName  = "params.yaml"
+)
+
+var (
+	pipelineSuffixes = []string{".pipeline.yaml", ".pipeline.yml", ".pipeline.json"}
+	// ignoredNames are what tools leave in a folder; they are no part of a project.
+	ignoredNames = []string{".git", ".hg", ".svn", ".idea", ".vscode", ".venv", ".tideway", "__pycache__", "__MACOSX", ".DS_Store", "Thumbs.db"}
+)
+
+// IsPipelineFile reports whether a project's file holds a pipeline.
+func IsPipelineFile(name string) bool {
+	return !ignored(path.Base(name)) && slices.ContainsFunc(pipelineSuffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
+}
+
+// ignored also covers the companions that macOS and Emacs give a file.
+func ignored(base string) bool {
+	return slices.Contains(ignoredNames, base) || strings.HasPrefix(base, "._") || strings.HasPrefix(base, ".#")
+}
+
+// defaultName is the name of a pipeline whose file gives none.
+func defaultName(file string) string {
+	base := path.Base(file)
+	return nameFrom(strings.TrimSuffix(strings.TrimSuffix(base, path.Ext(base)), ".pipeline"), "pipeline")
+}
+
+// Locate returns the root of the project that a file or folder on disk belongs
+// to, and the slash path to it from there, for LoadOptions.Entry. The entry is
+// empty for the root itself and for its project.yaml.
+func Locate(name string) (root, entry string, err error) {
+	info, err := os.Stat(name)
+	if err != nil {
+		return "", "", err
+	}
+	target, err := filepath.Abs(name)
+	if err != nil {
+		return "", "", err
+	}
+	if root = target; !info.IsDir() {
+		root = filepath.Dir(target)
+	}
+	if base := filepath.Base(target); base == projectFileName || base == paramsFileName {
+		target = root
+	}
+	for dir := root; ; dir = filepath.Dir(dir) {
+		if info, err := os.Stat(filepath.Join(dir, projectFileName)); err == nil && !info.IsDir() {
+			root = dir
+			break
+		} else if dir == filepath.Dir(dir) {
+			break
+		}
+	}
+	if target == root {
+		return root, "", nil
+	}
+	entry, err = filepath.Rel(root, target)
+	return root, filepath.ToSlash(entry), err
+}
+
+// ListFiles returns the slash paths of the files that a project holds, in
+// order. It stops at the first limit that the project exceeds.
+func ListFiles(files fs.FS) ([]string, error) {
+	var names []string
+	var size int64
+	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && ignored(entry.Name()) && name != ".":
+			return fs.SkipDir
+		case entry.IsDir() || ignored(entry.Name()):
+			return nil
+		}
+		info, err := fs.Stat(files, name) // a link counts as the file that it leads to
+		if errors.Is(err, fs.ErrNotExist) && !IsPipelineFile(name) {
+			return nil
+		} else if err != nil || !info.Mode().IsRegular() {
+			return err
+		}
+		if names, size = append(names, name), size+info.Size(); len(names) > MaxProjectFiles {
+			return errors.New("the project exceeds the limit of 20,000 files")
+		} else if size > MaxProjectBytes {
+			return fmt.Errorf("with %s, the project exceeds the limit of %d MiB", name, MaxProjectBytes>>20)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(names)
+	return names, nil
+}
+
+// findPipelineFiles lists the pipelines under dir, but not those of a project
+// nested in it. It passes over what it cannot read.
+func findPipelineFiles(files fs.FS, dir string) (names []string) {
+	_ = fs.WalkDir(files, dir, func(name string, entry fs.DirEntry, err error) error { // the callback returns no error
+		switch {
+		case err != nil || name == dir:
+		case entry.IsDir() && (ignored(entry.Name()) || exists(files, path.Join(name, projectFileName))):
+			return fs.SkipDir
+		case !entry.IsDir() && IsPipelineFile(name):
+			names = append(names, name)
+		}
+		return nil
+	})
+	return names
+}
+
+func exists(files fs.FS, name string) bool {
+	info, err := fs.Stat(files, name)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// readHead reads at most limit bytes of a file.
+func readHead(files fs.FS, name string, limit int64) ([]byte, error) {
+	file, err := files.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(io.LimitReader(file, limit))
+	return data, errors.Join(err, file.Close())
+}
+
+// inProject joins a path that an owner wrote to a folder of the project. It
+// reports false for one that leads outside.
+func inProject(dir, name string) (string, bool) {
+	name = strings.ReplaceAll(name, `\`, "/")
+	joined := path.Join(dir, name)
+	hasDrive := len(name) > 2 && name[1:3] == ":/"
+	return joined, !path.IsAbs(name) && !hasDrive && fs.ValidPath(joined)
+}

@@ -1,0 +1,174 @@
+package pipeline
+
+import (
+	"cmp"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tideway-dev/tideway/internal/pipeline/document"
+)
+
+// LoadOptions say what Load reads, and what it checks that against.
+type LoadOptions struct {
+	Kinds []Kind
+	// Name is the project's name when project.yaml gives none.
+	Name    string
+	Profile string
+	// Entry, if set, is a file of any name. Only it and the pipelines that it
+	// calls or waits for are loaded, and the project's limits do not apply.
+	// A folder stands for the pipelines under it.
+	Entry string
+	// Only does the same by a pipeline's name.
+	Only string
+	// Granted holds the server's objects that the project may use. They do not
+	// become part of its Settings.
+	Granted Settings
+	// Now, if set, turns on the warnings for calendars and schedules that are running out.
+	Now time.Time
+}
+
+// Load reads and validates a project. With an Entry or Only, that pipeline
+// comes first. The project is never nil, but must not be run if the
+// diagnostics have errors.
+func Load(files fs.FS, o LoadOptions) (*Project, Diagnostics) {
+	l := &loader{
+		reporter: &reporter{found: map[Diagnostic]bool{}},
+		files:    files, options: o, project: &Project{},
+		kinds:     map[string]Kind{},
+		folders:   map[string]folder{},
+		loaded:    map[*Pipeline]*pipelineLoader{},
+		names:     map[string]*Pipeline{},
+		inherited: map[inheritedReference]error{},
+		examined:  map[string]bool{},
+	}
+	for _, kind := range slices.Concat(o.Kinds, builtinKinds) {
+		l.kinds[kind.Name] = kind
+	}
+	l.kindNames = sortedKeys(l.kinds)
+	l.loadSettings()
+	if o.Entry == "" && o.Only == "" {
+		l.loadAll()
+	} else {
+		l.loadPart()
+	}
+	l.checkProjectLinks()
+	l.reportInherited()
+	return l.project, l.sorted()
+}
+
+type loader struct {
+	*reporter
+	files     fs.FS
+	options   LoadOptions
+	kinds     map[string]Kind
+	kindNames []string
+
+	project *Project
+	// settings are the project's own and the granted ones. If project.yaml is
+	// unreadable, nothing is reported missing from them.
+	settings     Settings
+	unreadable   bool
+	settingsNode *document.Node
+	folders      map[string]folder
+	loaded       map[*Pipeline]*pipelineLoader
+	names        map[string]*Pipeline
+	otherNames   []string                     // of pipelines that may not be loaded
+	inherited    map[inheritedReference]error // nil once a pipeline resolves it
+	examined     map[string]bool              // resource files already checked
+}
+
+func (l *loader) loadAll() {
+	names, err := ListFiles(l.files)
+	if err != nil {
+		l.fileErrorf(".", "limit", "%v", err)
+		return
+	}
+	for _, name := range names {
+		l.checkLineEndings(name)
+	}
+	l.loadFolder(".")
+}
+
+func (l *loader) loadFolder(dir string) {
+	files := findPipelineFiles(l.files, dir)
+	if len(files) == 0 {
+		l.fileErrorf(dir, "empty", "no pipelines found; their files' names end in %s", strings.Join(pipelineSuffixes, ", "))
+	}
+	for _, file := range files {
+		l.loadPipeline(file)
+	}
+}
+
+// loadPart loads what was asked for, then whatever that links to.
+func (l *loader) loadPart() {
+	var index map[string][]string
+	filesOf := func(name string) []string {
+		if index == nil {
+			index = l.indexPipelines()
+		}
+		return index[name]
+	}
+	entry := path.Clean(l.options.Entry)
+	info, err := fs.Stat(l.files, entry)
+	switch only := l.options.Only; {
+	case err != nil || !info.IsDir():
+		if p := l.loadPipeline(entry); only != "" && p.Name != only {
+			l.fileErrorf(entry, "unknown-pipeline", "this file holds the pipeline %q, not %q", p.Name, only)
+		}
+	case only == "":
+		l.loadFolder(entry)
+	case filesOf(only) == nil:
+		l.fileErrorf(entry, "unknown-pipeline", "unknown pipeline %q%s", only, suggestOrList(only, sortedKeys(index)))
+	default:
+		for _, file := range filesOf(only) {
+			l.loadPipeline(file)
+		}
+	}
+	for i := 0; i < len(l.project.Pipelines); i++ {
+		for _, link := range l.project.Pipelines[i].Links() {
+			if link.Project == "" && l.names[link.Pipeline] == nil {
+				for _, file := range filesOf(link.Pipeline) {
+					l.loadPipeline(file)
+				}
+			}
+		}
+	}
+	l.otherNames = sortedKeys(index)
+}
+
+// indexPipelines returns the files of each pipeline name, and reports nothing:
+// a mistake in an unrelated pipeline must not keep this one from running.
+func (l *loader) indexPipelines() map[string][]string {
+	index := map[string][]string{}
+	for _, file := range findPipelineFiles(l.files, ".") {
+		name := defaultName(file)
+		if data, err := readHead(l.files, file, MaxFileBytes+1); err == nil {
+			if root, _ := document.Parse(file, data, MaxFileBytes); root.Get("name") != nil {
+				name = cmp.Or(root.Get("name").Text, name)
+			}
+		}
+		index[name] = append(index[name], file)
+	}
+	return index
+}
+
+// parse returns the map that a file holds, or nil after reporting why not.
+func (l *loader) parse(file string) *document.Node {
+	data, err := readHead(l.files, file, MaxFileBytes+1)
+	if err != nil {
+		l.fileErrorf(file, "file", "cannot read the file: %v", err)
+		return nil
+	}
+	root, problems := document.Parse(file, data, MaxFileBytes)
+	for _, p := range problems {
+		l.add(Diagnostic{file, p.Line, p.Column, SeverityError, p.Rule, p.Message})
+	}
+	if root != nil && root.Kind != document.Map && root.Kind != document.Null {
+		l.errorf(root, "type", "the file must hold a map of keys and values, not %s", root.Describe())
+		return nil
+	}
+	return root
+}

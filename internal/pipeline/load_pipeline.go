@@ -1,0 +1,203 @@
+package pipeline
+
+import (
+	"path"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/pipeline/document"
+)
+
+// pipelineLoader reads and checks one pipeline.
+type pipelineLoader struct {
+	*loader
+	p    *Pipeline
+	root *document.Node // nil if the file is unreadable
+	// tasks run parallel to p.Tasks.
+	tasks    []*taskLoader
+	graph    *graph
+	ancestry ancestry // built when first needed
+	// reported holds the references already reported in a parameter's
+	// definition, so that they are not reported again at each use.
+	reported map[string]bool
+}
+
+func (l *loader) newPipelineLoader(p *Pipeline) *pipelineLoader {
+	return &pipelineLoader{loader: l, p: p, graph: newGraph(nil), reported: map[string]bool{}}
+}
+
+func (l *loader) loadPipeline(file string) *Pipeline {
+	p := &Pipeline{File: file}
+	pl := l.newPipelineLoader(p)
+	inherited := l.folder(path.Dir(file))
+	d := &decoder{reporter: l.reporter}
+	if pl.root = l.parse(file); pl.root != nil {
+		d.decodeStruct(pl.root, reflect.ValueOf(p).Elem(), "the pipeline", "tasks", "defaults", schemaKey)
+	}
+	if p.Name == "" {
+		p.Name = defaultName(file)
+	}
+	if first := l.names[p.Name]; first != nil && pl.root != nil {
+		l.errorf(pl.root.Find("name"), "duplicate-name", "duplicate pipeline name %q, also used by %s", p.Name, first.File)
+	} else {
+		l.names[p.Name] = p
+	}
+	l.project.Pipelines, l.loaded[p] = append(l.project.Pipelines, p), pl
+	if pl.root == nil {
+		return p
+	}
+
+	own := p.Params
+	p.Params = overlay(inherited.params, own)
+	if p.Notify.Group != "" && len(p.Notify.Events) == 0 {
+		p.Notify.Events = []Event{EventFailure, EventTimeout, EventDeadline, EventApproval}
+	}
+	if !pl.loadTasks() {
+		pl.root = nil
+		return p
+	}
+	pl.checkFields()
+	pl.checkParams(inherited, own, d.sites)
+	for _, task := range pl.tasks {
+		task.check()
+	}
+	pl.checkCycles()
+	return p
+}
+
+func (pl *pipelineLoader) loadTasks() bool {
+	list := pl.root.Get("tasks")
+	nodes := list.Elements()
+	defaults := pl.loadDefaults()
+	switch {
+	case len(nodes) == 0:
+		pl.errorf(keyOf(pl.root, "tasks"), "required", "the pipeline needs at least one task under tasks")
+		return false
+	case len(nodes) > MaxTasks:
+		pl.errorf(nodes[MaxTasks], "limit", "the pipeline has %d tasks, which exceeds the limit of 10,000", len(nodes))
+		return false
+	case list.Kind == document.Map && list.Get("name") == nil:
+		pl.errorf(list, "type", `tasks must be a list; start each task with "- name:"`)
+		return false
+	case defaults != nil && defaults.Size() > 4*MaxFileBytes/len(nodes):
+		pl.errorf(defaults, "limit", "copied into every task, the defaults exceed the limit of %d MiB", 4*MaxFileBytes>>20)
+		return false
+	}
+	for _, n := range nodes {
+		if n.Kind != document.Map {
+			pl.errorf(n, "type", "a task must be a map with a name and a type, not %s", n.Describe())
+			continue
+		}
+		task := pl.loadTask(n, defaults)
+		pl.tasks, pl.p.Tasks = append(pl.tasks, task), append(pl.p.Tasks, task.t)
+	}
+	pl.graph = newGraph(pl.p.Tasks)
+	return true
+}
+
+// loadDefaults returns the entries of `defaults` that are fit to give to tasks.
+func (pl *pipelineLoader) loadDefaults() *document.Node {
+	n := pl.root.Get("defaults")
+	if n == nil {
+		return nil
+	}
+	taskType := reflect.TypeFor[Task]()
+	(&decoder{reporter: pl.reporter}).decodeStruct(n, reflect.New(taskType).Elem(), "defaults", pl.kindNames...)
+	return n.With(slices.DeleteFunc(slices.Clone(n.Entries), func(entry document.Entry) bool {
+		key := entry.Key.Text
+		if _, isKind := pl.kinds[key]; isKind || key == "name" {
+			pl.errorf(entry.Key, "unknown-key", "%s cannot have a default; each task gives its own name and type", key)
+			return true
+		}
+		return shapeOf(taskType).byKey[key] == nil
+	}))
+}
+
+func (pl *pipelineLoader) checkFields() {
+	root, settings := pl.root, pl.settings
+	pl.checkName(root.Get("name"))
+	pl.checkName(root.Get("worker_group"))
+	pl.checkParamNames(root.Get("params"))
+	pl.checkZone(root.Get("timezone"))
+	checkKnown(pl.loader, "environment", settings.Environments, root.Get("environment"))
+	checkKnown(pl.loader, "business date", settings.BusinessDates, root.Get("business_date"))
+	if notify := root.Get("notify"); notify != nil {
+		checkKnown(pl.loader, "alert group", settings.AlertGroups, notify.Find("group"))
+	}
+	if pl.p.Schedule != nil {
+		pl.checkOwnSchedule(*pl.p.Schedule, root.Get("schedule"))
+	}
+}
+
+func (pl *pipelineLoader) checkOwnSchedule(s Schedule, n *document.Node) {
+	if s.Name != "" {
+		checkKnown(pl.loader, "schedule", pl.settings.Schedules, n)
+		s = pl.settings.Schedules[s.Name]
+	} else if zone, err := calendar.LoadZone(pl.p.Timezone); err == nil {
+		pl.checkSchedule(s, n, zone)
+	} else {
+		pl.checkSchedule(s, n, time.UTC)
+	}
+	if s.Cron == "" || pl.unreadable {
+		return
+	}
+	pl.p.launchProblems(s.Launch, pl.settings, func(key, message string) {
+		pl.errorf(n.Find(key), "schedule", "schedule: %s", message)
+	})
+	for _, name := range pl.p.missingParams(s.Launch) {
+		pl.warnf(n, "schedule", "scheduled runs cannot start: parameter %q has no default, and the schedule's params give it no value", name)
+	}
+}
+
+// checkParams checks the parameters as they are defined, and the pipeline's
+// outputs. What depends on the task that reads a parameter is checked there.
+func (pl *pipelineLoader) checkParams(inherited folder, own Values, sites []site) {
+	definitions := pl.usage(anyTask, 0)
+	for _, s := range sites {
+		if s.key == "params" {
+			definitions.check(s)
+		}
+	}
+	shared := pl.usage(anyTask, openNames)
+	for _, name := range sortedKeys(inherited.nodes) {
+		if _, replaced := own[name]; !replaced {
+			d := &decoder{reporter: pl.reporter}
+			d.value(inherited.nodes[name], true)
+			for _, s := range d.sites {
+				shared.check(s)
+			}
+		}
+	}
+	outputs := pl.usage(noTask, noSecrets)
+	for _, s := range sites {
+		if s.key == "outputs" {
+			outputs.check(s)
+		}
+	}
+	for _, entry := range entriesOf(pl.root.Get("param_docs")) {
+		if _, ok := definitions.params[entry.Key.Text]; !ok {
+			hint := pl.suggest(entry.Key.Text, func() []string { return sortedKeys(definitions.params) })
+			pl.errorf(entry.Key, "unknown-parameter", "param_docs describes unknown parameter %q%s", entry.Key.Text, hint)
+		}
+	}
+}
+
+func (pl *pipelineLoader) checkCycles() {
+	findCycles(pl.graph.needs, func(cycle []int) {
+		var names []string
+		for _, i := range append(slices.Clip(cycle), cycle[0]) {
+			names = append(names, pl.p.Tasks[i].Name)
+		}
+		pl.errorf(pl.tasks[cycle[0]].node.Find("needs"), "cycle", "tasks form a cycle: %s", abridge(names, " needs "))
+	})
+}
+
+// isUpstream reports whether one task is an ancestor of another, by position.
+func (pl *pipelineLoader) isUpstream(ancestor, task int) bool {
+	if pl.ancestry == nil {
+		pl.ancestry = pl.graph.ancestry()
+	}
+	return pl.ancestry.has(task, ancestor)
+}

@@ -1,0 +1,174 @@
+package pipeline
+
+import (
+	"path"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/pipeline/document"
+)
+
+// schemaKey lets a JSON file name its schema, for editors.
+const schemaKey = "$schema"
+
+// projectFile is project.yaml.
+type projectFile struct {
+	Name string `json:"name" doc:"Default: the folder's name."`
+	profile
+	Profiles map[string]profile `json:"profiles" doc:"Sets of replacements, chosen with --profile."`
+}
+
+type profile struct {
+	Settings
+	CalendarFiles map[string]calendarFile `json:"calendars" doc:"Sets of business days, by name."`
+}
+
+type calendarFile struct {
+	Weekdays     []time.Weekday  `json:"weekdays" doc:"Default: all."`
+	Exclude      []calendar.Date `json:"exclude" doc:"Days to leave out."`
+	Include      []calendar.Date `json:"include" doc:"Days to add. Alone, the only days."`
+	ExcludeFiles []string        `json:"exclude_files" doc:"CSV or iCalendar files of days to leave out."`
+	IncludeFiles []string        `json:"include_files" doc:"CSV or iCalendar files of days to add."`
+}
+
+func (l *loader) loadSettings() {
+	root := document.Whole(projectFileName, "").With(nil)
+	if exists(l.files, projectFileName) {
+		if parsed := l.parse(projectFileName); parsed != nil {
+			root = parsed
+		} else {
+			l.unreadable = true
+		}
+	} else if exists(l.files, "project.yml") {
+		l.add(Diagnostic{"project.yml", 1, 1, SeverityWarning, "file", "this file is not read; name it " + projectFileName})
+	}
+	var file projectFile
+	d := &decoder{reporter: l.reporter}
+	d.decodeStruct(root, reflect.ValueOf(&file).Elem(), projectFileName, schemaKey)
+	if name := l.options.Profile; name != "" && !l.unreadable {
+		if _, err := find("profile", file.Profiles, name); err != nil {
+			l.errorf(keyOf(root, "profiles"), "unknown-profile", "%v", err)
+		}
+		root, file, d = withProfile(root, root.Get("profiles").Get(name)), projectFile{}, &decoder{reporter: l.reporter}
+		d.decodeStruct(root, reflect.ValueOf(&file).Elem(), projectFileName, schemaKey)
+	}
+	if l.project.Name = file.Name; file.Name == "" {
+		l.project.Name = nameFrom(l.options.Name, "default")
+	} else {
+		l.checkName(root.Get("name"))
+	}
+	if len(file.CalendarFiles) > 0 {
+		file.Calendars = map[string]calendar.Calendar{}
+	}
+	for name, c := range file.CalendarFiles {
+		file.Calendars[name] = l.loadCalendar(name, c, root.Get("calendars").Get(name))
+	}
+	l.project.Settings, l.settingsNode = file.Settings, root
+	l.settings = l.options.Granted.With(file.Settings)
+	l.checkSettings(root, d.sites)
+}
+
+// withProfile puts the entries of each of a profile's sections in place of
+// those with the same names.
+func withProfile(root, chosen *document.Node) *document.Node {
+	var sections []document.Entry
+	for _, section := range entriesOf(chosen) {
+		if _, ok := shapeOf(reflect.TypeFor[profile]()).byKey[section.Key.Text]; ok {
+			sections = append(sections, document.Entry{Key: section.Key, Value: merge(section.Value, root.Get(section.Key.Text))})
+		}
+	}
+	return merge(root.With(sections), root)
+}
+
+// merge returns the map top with the entries of base that it lacks.
+func merge(top, base *document.Node) *document.Node {
+	if len(entriesOf(base)) == 0 || (top.Kind != document.Map && top.Kind != document.Null) {
+		return top
+	}
+	entries := slices.Clip(top.Entries)
+	for _, entry := range base.Entries {
+		if top.Get(entry.Key.Text) == nil {
+			entries = append(entries, entry)
+		}
+	}
+	return top.With(entries)
+}
+
+func (l *loader) loadCalendar(name string, file calendarFile, n *document.Node) calendar.Calendar {
+	read := func(key string) (dates []calendar.Date) {
+		for _, item := range n.Get(key).Elements() {
+			if data, _, ok := l.readResource(item, ".", item.Text); ok {
+				found, err := calendar.ReadDates(item.Text, data)
+				if dates = append(dates, found...); err != nil {
+					l.errorf(item, "calendar", "%v", err)
+				}
+			}
+		}
+		return dates
+	}
+	c := calendar.Calendar{
+		Weekdays: file.Weekdays,
+		Include:  append(file.Include, read("include_files")...),
+		Exclude:  append(file.Exclude, read("exclude_files")...),
+	}
+	if weekdays := n.Get("weekdays"); weekdays != nil && len(c.Weekdays)+len(c.Include) == 0 {
+		l.errorf(weekdays, "calendar", "calendar %q holds no days", name)
+	}
+	l.checkHorizon(name, c, n)
+	return c
+}
+
+// checkHorizon warns of a calendar whose listed days are running out.
+func (l *loader) checkHorizon(name string, c calendar.Calendar, n *document.Node) {
+	const notice = 30 // days
+	last, ok := c.Horizon()
+	if !ok || l.options.Now.IsZero() || last.Compare(calendar.DateOf(l.options.Now).AddDays(notice)) > 0 {
+		return
+	}
+	after := "it knows of no holidays"
+	if len(c.Weekdays)+len(c.Exclude) == 0 {
+		after = "it holds no days, so nothing runs by it"
+	}
+	l.warnf(n, "calendar-horizon", "calendar %q runs out of listed days on %s; after that %s", name, last, after)
+}
+
+// folder holds the parameters that a folder's pipelines inherit, with where each is written.
+type folder struct {
+	params Values
+	nodes  map[string]*document.Node
+}
+
+type paramsFile struct {
+	Params Values `json:"params" format:"text"`
+}
+
+func (f folder) with(params Values, n *document.Node) folder {
+	nodes := map[string]*document.Node{}
+	for _, entry := range entriesOf(n) {
+		nodes[entry.Key.Text] = entry.Value
+	}
+	return folder{overlay(f.params, params), overlay(f.nodes, nodes)}
+}
+
+func (l *loader) folder(dir string) folder {
+	f, ok := l.folders[dir]
+	if ok {
+		return f
+	} else if parent := path.Dir(dir); parent == dir {
+		f = f.with(l.project.Settings.Params, l.settingsNode.Get("params"))
+	} else {
+		f = l.folder(parent)
+	}
+	if file := path.Join(dir, paramsFileName); exists(l.files, file) {
+		if root := l.parse(file); root != nil {
+			var own paramsFile
+			(&decoder{reporter: l.reporter}).decodeStruct(root, reflect.ValueOf(&own).Elem(), paramsFileName)
+			l.checkParamNames(root.Get("params"))
+			f = f.with(own.Params, root.Get("params"))
+		}
+	}
+	l.folders[dir] = f
+	return f
+}

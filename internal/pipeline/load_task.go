@@ -1,0 +1,184 @@
+package pipeline
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/pipeline/document"
+	"github.com/tideway-dev/tideway/internal/sqlparse"
+)
+
+const defaultRetryDelay = Duration(10 * time.Second)
+
+// taskLoader reads and checks one task.
+type taskLoader struct {
+	*pipelineLoader
+	t        *Task
+	position int
+	label    string // such as `task "load"`
+	// own is the task as written, and node the same with the defaults added.
+	own, node *document.Node
+	sites     []site
+	// sound is set if the fields that every task has were read without error.
+	sound bool
+	// options points to the options of the task's type, if they were read without error.
+	options any
+	// dialects holds those that the type's Check gave its scripts.
+	dialects map[string]sqlparse.Dialect
+}
+
+func (pl *pipelineLoader) loadTask(own, defaults *document.Node) *taskLoader {
+	t := &Task{RetryDelay: defaultRetryDelay, RetryBackoff: 1}
+	tl := &taskLoader{pipelineLoader: pl, t: t, position: len(pl.tasks), own: own, label: "a task"}
+	if name := own.Get("name"); isText(name) {
+		tl.label = fmt.Sprintf("task %.200q", name.Text)
+	}
+	tl.findKind()
+	tl.node = tl.withDefaults(defaults)
+	d := &decoder{reporter: pl.reporter}
+	before := pl.failures
+	d.decodeStruct(tl.node, reflect.ValueOf(t).Elem(), tl.label, pl.kindNames...)
+	tl.sound = pl.failures == before
+	if t.Kind != "" {
+		d.key = t.Kind
+		tl.loadOptions(d, pl.kinds[t.Kind], own.Get(t.Kind))
+	}
+	tl.sites = d.sites
+
+	seen := map[string]bool{t.Name: own.Get("needs") == nil} // a default need passes over the task that it names
+	t.Needs = slices.DeleteFunc(t.Needs, func(name string) bool {
+		repeated := seen[name]
+		seen[name] = true
+		return repeated
+	})
+	if len(t.Needs) == 0 {
+		t.Needs = nil
+	}
+	t.When = strings.TrimSpace(t.When)
+	if f := t.Foreach; f != nil {
+		f.Parallel, f.Max = cmp.Or(f.Parallel, defaultForeachParallel), cmp.Or(f.Max, defaultForeachMax)
+	}
+	if t.Pool != "" && !tl.holdsSlot() {
+		pl.warnf(own.Find("pool"), "pool", "the pool has no effect: a %s task holds no slot", t.Kind)
+		t.Pool = ""
+	}
+	return tl
+}
+
+func (tl *taskLoader) findKind() {
+	misspelt := false
+	for _, entry := range tl.own.Entries {
+		key := entry.Key.Text
+		if _, ok := tl.kinds[key]; !ok {
+			misspelt = misspelt || (shapeOf(reflect.TypeFor[Task]()).byKey[key] == nil && closest(key, tl.kindNames) != "")
+		} else if tl.t.Kind == "" {
+			tl.t.Kind = key
+		} else {
+			tl.errorf(entry.Key, "task-type", "%s has two types, %s and %s; keep one, or make it two tasks", tl.label, tl.t.Kind, key)
+		}
+	}
+	if tl.t.Kind == "" && !misspelt {
+		tl.errorf(tl.own, "task-type", "%s needs a type: one of %s", tl.label, strings.Join(tl.kindNames, ", "))
+	}
+}
+
+// holdsSlot is false for a task that only waits, decides or calls a pipeline.
+func (tl *taskLoader) holdsSlot() bool {
+	return tl.canFanOut() && tl.t.Kind != KindPipeline && !tl.kinds[tl.t.Kind].Polls
+}
+
+func (tl *taskLoader) canFanOut() bool {
+	return !slices.Contains([]string{KindSwitch, KindApproval, KindWaitFor, KindAdvanceDate}, tl.t.Kind)
+}
+
+// withDefaults adds the defaults that suit the task's type. Its params and env
+// gain entries; any other field of its own wins whole.
+func (tl *taskLoader) withDefaults(defaults *document.Node) *document.Node {
+	if len(entriesOf(defaults)) == 0 {
+		return tl.own
+	}
+	var entries []document.Entry
+	for _, entry := range defaults.Entries {
+		switch key, own := entry.Key.Text, tl.own.Get(entry.Key.Text); {
+		case own != nil && (key == "params" || key == "env"):
+			entries = append(entries, document.Entry{Key: keyOf(tl.own, key), Value: merge(own, entry.Value)})
+		case own != nil, key == "pool" && !tl.holdsSlot(), key == "foreach" && !tl.canFanOut():
+		default:
+			entries = append(entries, entry)
+		}
+	}
+	return merge(tl.own.With(entries), tl.own)
+}
+
+func (tl *taskLoader) loadOptions(d *decoder, kind Kind, n *document.Node) {
+	before := tl.failures
+	options := reflect.New(kind.Options)
+	switch isStruct := kind.Options.Kind() == reflect.Struct; {
+	case isStruct && n.Kind == document.Null:
+		d.decodeStruct(n, options.Elem(), kind.Name)
+	case !isStruct && isEmpty(n):
+		tl.errorf(keyOf(tl.own, kind.Name), "required", "the %s of %s is empty", kind.Name, tl.label)
+	default:
+		d.decode(n, options.Elem(), kind.Name, limits{})
+	}
+	if tl.failures > before {
+		return
+	}
+	tl.options = options.Interface()
+	switch t := tl.t; kind.Name {
+	case KindNoop:
+	case KindSwitch:
+		t.Switch = tl.options.(*Switch)
+	case KindPipeline:
+		t.Call = tl.options.(*Call)
+		t.Call.Name = tl.ownName(t.Call.Name)
+	case KindApproval:
+		t.Approval = tl.options.(*Approval)
+	case KindWaitFor:
+		t.WaitFor = tl.options.(*WaitFor)
+		tl.completeWait(t.WaitFor, n)
+	case KindAdvanceDate:
+		t.AdvanceDate = n.Text
+	default:
+		tl.storeOptions()
+	}
+}
+
+func (tl *taskLoader) storeOptions() {
+	var err error
+	if tl.t.Options, err = json.Marshal(tl.options); err != nil {
+		tl.errorf(tl.own, "value", "cannot store the options of %s: %v", tl.label, err)
+	}
+}
+
+// ownName drops the project from the name of a pipeline in this one.
+func (tl *taskLoader) ownName(pipeline string) string {
+	return strings.TrimPrefix(pipeline, tl.project.Name+"/")
+}
+
+// completeWait checks a wait's form and fills in its defaults.
+func (tl *taskLoader) completeWait(w *WaitFor, n *document.Node) {
+	for key, group := range map[string][]WaitFor{"all": w.All, "any": w.Any} {
+		for i := range group {
+			tl.completeWait(&group[i], n.Get(key).Elements()[i])
+		}
+	}
+	switch isGroup := len(w.All)+len(w.Any) > 0; {
+	case isGroup && len(n.Entries) > 1:
+		tl.errorf(n, "wait", "all or any must stand alone; put the other keys in a wait inside it")
+	case isGroup:
+	case w.Pipeline == "" && w.Task == "":
+		tl.errorf(n, "required", "wait_for needs a pipeline, or a list of waits under all or any")
+	default:
+		w.Pipeline, w.Require = cmp.Or(tl.ownName(w.Pipeline), tl.p.Name), cmp.Or(w.Require, RequireEvery)
+		if w.Period == (calendar.Period{}) {
+			w.Period.Name = "today"
+		}
+	}
+}

@@ -1,0 +1,185 @@
+package sqlparse
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
+	"github.com/tideway-dev/tideway/internal/sqlparse/syntax"
+)
+
+// Analyze traces the tables and columns that a script reads and writes. It
+// accepts any text: a statement that it cannot read is listed in Unparsed, and
+// does not spoil the others. The catalog may be nil.
+func Analyze(script string, d Dialect, c Catalog) Lineage {
+	t := newTracer(d, c)
+	parser := syntax.NewParser(d)
+	locator := lex.NewLocator(script)
+	for _, s := range split(script, d, lex.Lenient) {
+		parsed := parser.Parse(s.Text, nil)
+		t.trace(s, parsed.Statements)
+		if parsed.Err != nil {
+			line, column := locator.Locate(s.Offset + parsed.Err.Offset)
+			t.result.Unparsed = append(t.result.Unparsed, Gap{line, column, parsed.Err.Message})
+			t.salvage(parsed.Reads, t.inputs)
+			t.salvage(parsed.Writes, t.outputs)
+		}
+	}
+	t.result.Inputs, t.result.Outputs = slices.Sorted(maps.Keys(t.inputs)), slices.Sorted(maps.Keys(t.outputs))
+	return t.result
+}
+
+// tracer follows a script statement by statement.
+type tracer struct {
+	dialect Dialect
+	catalog Catalog
+	result  Lineage
+
+	inputs, outputs map[string]bool
+	origins         originTable
+	database        syntax.Name       // set by USE
+	tables          map[string]*table // permanent ones, by full name
+	temporaries     map[string]*table
+	routines        map[string]syntax.Statement
+
+	at    Statement // the one being traced
+	steps int       // what it may still spend
+	depth int
+}
+
+func newTracer(d Dialect, c Catalog) *tracer {
+	return &tracer{
+		dialect: d, catalog: c, result: Lineage{Names: map[string][]string{}},
+		inputs: map[string]bool{}, outputs: map[string]bool{}, origins: originTable{ids: map[origin]originID{}},
+		tables: map[string]*table{}, temporaries: map[string]*table{}, routines: map[string]syntax.Statement{},
+	}
+}
+
+// A few lines of SQL can double their columns at every step. The work for one
+// statement is therefore bounded, far above what real statements need.
+const (
+	baseSteps    = 2_000_000
+	stepsPerByte = 100
+	maxColumns   = 20_000
+)
+
+// tooComplex is what the tracer panics with to give up on a statement.
+type tooComplex struct{}
+
+func (t *tracer) spend(steps int) {
+	if t.steps -= steps + 1; t.steps < 0 {
+		panic(tooComplex{})
+	}
+}
+
+// enter counts a level of recursion that the parser has not bounded, as
+// through calls of routines. leave must follow.
+func (t *tracer) enter() {
+	t.spend(10)
+	if t.depth++; t.depth > 10*MaxDepth {
+		panic(tooComplex{})
+	}
+}
+
+func (t *tracer) leave() { t.depth-- }
+
+func (t *tracer) trace(at Statement, statements []syntax.Statement) {
+	t.at, t.steps, t.depth = at, baseSteps+stepsPerByte*len(at.Text), 0
+	defer func() {
+		switch failure := recover(); failure {
+		case nil:
+		case tooComplex{}:
+			t.result.Unparsed = append(t.result.Unparsed, Gap{at.Line, at.Column, "too complex to trace"})
+		default:
+			panic(failure)
+		}
+	}()
+	for _, s := range statements {
+		t.statement(s, nil)
+	}
+}
+
+// statement traces one statement. It returns the rows of a RETURNING clause, if any.
+func (t *tracer) statement(s syntax.Statement, outer *scope) (returned *rows) {
+	t.enter()
+	defer t.leave()
+	switch s := s.(type) {
+	case *syntax.Query:
+		t.query(s, outer, &reads{})
+	case *syntax.Block:
+		outer = t.with(s.With, outer)
+		for _, inner := range s.Statements {
+			returned = t.statement(inner, outer)
+		}
+	case *syntax.Insert:
+		return t.insert(s, outer)
+	case *syntax.Update:
+		return t.update(s, outer)
+	case *syntax.Delete:
+		return t.delete(s, outer)
+	case *syntax.Merge:
+		return t.merge(s, outer)
+	case *syntax.Create:
+		t.create(s, outer)
+	case *syntax.Transfer:
+		t.transfer(s)
+	case *syntax.Alter:
+		t.alter(s)
+	case *syntax.Drop:
+		t.drop(s)
+	case *syntax.Truncate:
+		t.truncate(s)
+	case *syntax.Use:
+		t.database = s.Database
+	case *syntax.Routine:
+		t.routines[s.Name.Last().Key()] = s.Body
+	case *syntax.Call:
+		t.call(s)
+	}
+	return returned
+}
+
+func (t *tracer) call(c *syntax.Call) {
+	key := c.Name.Last().Key()
+	body, known := t.routines[key]
+	switch {
+	case c.Name == nil:
+		t.opaque("runs SQL that is not in the script")
+	case !known:
+		t.opaque("calls " + c.Name.String() + ", which the script does not define")
+	default:
+		t.routines[key] = nil // a call of itself adds nothing
+		defer func() { t.routines[key] = body }()
+		t.statement(body, nil)
+	}
+}
+
+func (t *tracer) opaque(message string) {
+	gap := Gap{t.at.Line, t.at.Column, message}
+	if n := len(t.result.Opaque); n == 0 || t.result.Opaque[n-1] != gap {
+		t.result.Opaque = append(t.result.Opaque, gap)
+	}
+}
+
+// salvage lists the tables of a statement that could not be parsed.
+func (t *tracer) salvage(names []syntax.Name, into map[string]bool) {
+	for _, name := range names {
+		if table := t.table(name); !table.temporary {
+			t.list(table, into)
+		}
+	}
+}
+
+// list adds a table to the script's inputs or outputs.
+func (t *tracer) list(table *table, into map[string]bool) {
+	into[table.name] = true
+	t.spell(table)
+}
+
+func (t *tracer) spell(table *table) {
+	if _, ok := t.result.Names[table.name]; !ok {
+		for _, part := range table.parts {
+			t.result.Names[table.name] = append(t.result.Names[table.name], part.Spelling())
+		}
+	}
+}

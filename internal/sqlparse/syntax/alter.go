@@ -1,0 +1,193 @@
+package syntax
+
+import "github.com/tideway-dev/tideway/internal/sqlparse/lex"
+
+var (
+	objectModifiers = lex.NewSet("MATERIALIZED FOREIGN EXTERNAL TEMP TEMPORARY ONLINE IGNORE")
+	columnChanges   = lex.NewSet("DROP CHANGE MODIFY REPLACE")
+	notColumns      = lex.NewSet("PARTITION PARTITIONS IF TEMPORARY ROLLUP CONSTRAINT INDEX KEY PRIMARY FOREIGN")
+	transferWords   = lex.NewSet("FROM TO WITH")
+)
+
+func (p *Parser) alter() Statement {
+	p.keyword()
+	for p.acceptAll(objectModifiers); p.key(1) == "=" || p.at("SQL", "SECURITY"); {
+		p.pos += 3 // ALGORITHM = MERGE
+	}
+	view := p.at("VIEW")
+	if !p.acceptAny("TABLE", "VIEW") {
+		p.skipDefinition()
+		return nil
+	}
+	p.accept("IF", "EXISTS")
+	p.accept("ONLY")
+	table := p.tableName()
+	if p.accept("ON", "CLUSTER") {
+		p.skip()
+	}
+	if view && (p.at("AS") || p.at("(")) || p.accept("MODIFY", "QUERY") {
+		c := &Create{Table: table, View: true}
+		p.definition(c)
+		return c
+	}
+	block := &Block{}
+	change := &Alter{Table: table}
+	p.list(func() {
+		if s := p.alteration(change); s != nil {
+			block.Statements = append(block.Statements, s)
+		}
+		for !p.atEnd() && !p.at(",") && (!p.atNewStatement() || p.at("DROP") || p.at("ALTER")) {
+			p.skip()
+		}
+	})
+	block.Statements = append([]Statement{change}, block.Statements...)
+	return block
+}
+
+// alteration reads the start of one action of ALTER TABLE. It notes changes of
+// columns, and returns a statement for an action that moves rows.
+func (p *Parser) alteration(change *Alter) Statement {
+	table, offset := change.Table, p.token(0).Start
+	switch {
+	case p.accept("RENAME"):
+		return p.renameAction(change)
+	case p.accept("SWAP", "WITH"):
+		return &Transfer{Kind: Swap, From: sibling(p.tableName(), table), To: table}
+	case p.accept("REPLACE", "WITH", "TABLE"):
+		return &Transfer{Kind: Swap, From: sibling(p.tableName(), table), To: table}
+	case p.accept("SET", "SCHEMA"):
+		return &Transfer{Kind: Rename, From: table, To: Name{p.ident(), table.Last()}}
+	case p.key(1) == "PARTITION" && p.acceptAny("EXCHANGE", "ATTACH", "REPLACE", "MOVE"), p.accept("SWITCH"):
+		return p.partitionTransfer(table)
+	case p.accept("UPDATE") && p.key(1) == "=":
+		u := &Update{Offset: offset, Tables: []Source{{Table: table}}, Set: p.assignments()}
+		p.writeTail(&u.Where)
+		return u
+	case p.at("DELETE", "WHERE"), p.at("DELETE", "IN"):
+		p.keyword()
+		d := &Delete{Offset: offset, Targets: []Source{{Table: table}}}
+		p.writeTail(&d.Where)
+		return d
+	case p.accept("TRUNCATE"):
+		return &Truncate{Tables: []Name{table}, Partial: true}
+	case p.accept("ADD"):
+		p.addColumns(change)
+	case columnChanges[p.key(0)] && !notColumns[p.key(1)]:
+		change.Reshaped = true
+		p.keyword()
+	}
+	return nil
+}
+
+func (p *Parser) renameAction(change *Alter) Statement {
+	switch {
+	case p.acceptAny("TO", "AS"), p.kind(1) == lex.EOF, p.key(1) == ";", p.key(1) == ".":
+		to := p.tableName()
+		if p.dialect != lex.MySQL && p.dialect != lex.Hive {
+			to = sibling(to, change.Table)
+		}
+		return &Transfer{Kind: Rename, From: change.Table, To: to}
+	case p.accept("COLUMN"), p.key(1) == "TO":
+		p.accept("IF", "EXISTS")
+		old := p.name().Last()
+		p.accept("TO")
+		change.Renames = append(change.Renames, [2]Ident{old, p.ident()})
+	}
+	return nil
+}
+
+// sibling puts a bare name into the schema of another table.
+func sibling(name, of Name) Name {
+	if len(name) > 1 {
+		return name
+	}
+	return append(of[:len(of)-1:len(of)-1], name...)
+}
+
+func (p *Parser) addColumns(change *Alter) {
+	explicit := p.acceptAny("COLUMN", "COLUMNS")
+	p.accept("IF", "NOT", "EXISTS")
+	switch {
+	case p.at("("):
+		var added Create
+		p.parenList(func() { p.element(&added) })
+		change.Adds = append(change.Adds, added.Columns...)
+	case p.atName() && (explicit || !notColumns[p.key(0)] && !p.atConstraint()):
+		change.Adds = append(change.Adds, p.columnDef())
+	}
+	for d := 0; p.kind(d) != lex.EOF && p.key(d) != "," && p.key(d) != ";"; d = p.past(d) {
+		change.Reshaped = change.Reshaped || p.key(d) == "AFTER" || p.key(d) == "FIRST"
+	}
+}
+
+// partitionTransfer reads an action that passes a partition to or from another table.
+func (p *Parser) partitionTransfer(table Name) Statement {
+	t := &Transfer{Kind: Move, To: table}
+	if p.at("PARTITION", "(") {
+		t.Partition = p.partition()
+	}
+	p.skipUntil(transferWords)
+	switch {
+	case p.accept("WITH", "TABLE"):
+		if t.From = p.tableName(); !p.dialect.Has(lex.Variables) && t.Partition == nil {
+			t.Kind = Swap
+		}
+	case p.at("FROM") && p.isName(1):
+		p.keyword()
+		t.From = p.tableName()
+	case p.accept("TO", "TABLE"), p.dialect == lex.SQLServer && p.accept("TO"):
+		t.From, t.To = table, p.tableName()
+	default:
+		return nil
+	}
+	return t
+}
+
+// rename reads RENAME TABLE a TO b, ... and ClickHouse's EXCHANGE TABLES a AND b.
+func (p *Parser) rename() Statement {
+	kind, joiner := Rename, "TO"
+	if p.at("EXCHANGE") {
+		kind, joiner = Swap, "AND"
+	}
+	if p.keyword(); !p.acceptAny("TABLE", "TABLES") && p.key(1) != "TO" {
+		p.skipRest()
+		return nil
+	}
+	block := &Block{}
+	p.list(func() {
+		from := p.tableName()
+		p.expect(joiner)
+		block.Statements = append(block.Statements, &Transfer{Kind: kind, From: from, To: p.tableName()})
+	})
+	p.skipRest()
+	return block
+}
+
+func (p *Parser) drop() Statement {
+	d := &Drop{Offset: p.token(0).Start}
+	p.keyword()
+	d.Temporary = p.at("TEMPORARY")
+	p.acceptAll(objectModifiers)
+	d.View = p.at("VIEW")
+	if !p.acceptAny("TABLE", "TABLES", "VIEW") {
+		p.skipRest()
+		return nil
+	}
+	p.accept("IF", "EXISTS")
+	d.Tables = p.tableNames()
+	p.skipRest()
+	return d
+}
+
+func (p *Parser) truncate() Statement {
+	p.keyword()
+	p.accept("TEMPORARY")
+	p.accept("TABLE")
+	p.accept("IF", "EXISTS")
+	t := &Truncate{Tables: p.tableNames()}
+	if t.Partial = p.at("PARTITION"); t.Partial {
+		t.Partition = p.partition()
+	}
+	p.skipRest()
+	return t
+}

@@ -1,0 +1,205 @@
+// Package syntax is a tolerant recursive-descent parser for every dialect at
+// once. Its tree keeps what bears on lineage, and no more: an expression is
+// the columns and subqueries that it mentions, whatever its operators.
+package syntax
+
+import "strings"
+
+// Ident is one name, without its quotes.
+type Ident struct {
+	Text   string
+	Quoted bool
+}
+
+// Key is the form in which names are compared.
+func (i Ident) Key() string { return strings.ToLower(i.Text) }
+
+// Spelling keeps the case of a quoted name, and folds that of any other.
+func (i Ident) Spelling() string {
+	if i.Quoted {
+		return i.Text
+	}
+	return i.Key()
+}
+
+// Name is a dotted name.
+type Name []Ident
+
+// String returns the name unquoted and in lower case.
+func (n Name) String() string {
+	if len(n) == 1 {
+		return n[0].Key()
+	}
+	parts := make([]string, len(n))
+	for i, part := range n {
+		parts[i] = part.Key()
+	}
+	return strings.Join(parts, ".")
+}
+
+// Last returns the last part, or the zero Ident.
+func (n Name) Last() Ident {
+	if len(n) == 0 {
+		return Ident{}
+	}
+	return n[len(n)-1]
+}
+
+// Expr is an expression, or a list of them.
+type Expr struct {
+	Text       string
+	Refs       []Ref
+	Subqueries []Subquery
+	Windows    []Ident // the named windows that it uses
+	Ordinals   []int   // in GROUP BY and ORDER BY, the select items meant by number
+	// Name is what a column of this expression is called without an alias.
+	Name Ident
+	// Plain is set when the expression is one column and nothing else.
+	Plain bool
+}
+
+// Constant reports whether the expression reads nothing.
+func (e *Expr) Constant() bool { return len(e.Refs) == 0 && len(e.Subqueries) == 0 }
+
+// Ref is a mention of a column, or with Star of all those of a table.
+type Ref struct {
+	Name Name
+	Star bool
+	// Inserted marks MySQL's VALUES(column), the value that an upsert was given.
+	Inserted bool
+}
+
+// Subquery is a query within an expression.
+type Subquery struct {
+	Query *Query
+	// Exists is set when only the presence of rows matters, not their values.
+	Exists bool
+}
+
+// Query is a body with its common table expressions and its ordering.
+type Query struct {
+	With    *With
+	Body    Body
+	OrderBy Expr
+}
+
+// Body is a *Select, *SetOperation, *Values, *Query or *Returning.
+type Body interface{ body() }
+
+func (*Select) body()       {}
+func (*SetOperation) body() {}
+func (*Values) body()       {}
+func (*Query) body()        {}
+func (*Returning) body()    {}
+
+// With is a WITH clause.
+type With struct {
+	Recursive bool
+	Tables    []CTE
+	Scalars   []Item // ClickHouse's WITH expression AS name
+}
+
+// CTE is a common table expression.
+type CTE struct {
+	Name    Ident
+	Columns []Ident
+	Query   *Query
+}
+
+// SetOperation is a chain of UNION, INTERSECT and EXCEPT.
+type SetOperation struct {
+	Arms   []Body
+	ByName bool
+}
+
+// Values is a list of rows. Constant rows after the first are left out.
+type Values struct{ Rows [][]Expr }
+
+// Returning is a write that stands where a query does.
+type Returning struct{ Statement Statement }
+
+// Select is one SELECT.
+type Select struct {
+	Offset  int
+	Items   []Item
+	Into    *Create
+	File    string // of INTO OUTFILE
+	From    []Source
+	Where   Expr
+	GroupBy Expr // with DISTINCT ON
+	Having  Expr // with QUALIFY
+	Windows []Window
+	// GroupsAll is set by GROUP BY ALL, and Aggregates by any grouping or by a
+	// well-known aggregate function.
+	GroupsAll, Aggregates bool
+	// Tested is set when the select is the subject of EXISTS.
+	Tested bool
+}
+
+// Window is a named window.
+type Window struct {
+	Name Ident
+	Keys Expr
+}
+
+// Item is an entry of a select list.
+type Item struct {
+	Offset  int
+	Expr    Expr
+	Aliases []Ident // several for a generator: explode(m) AS (k, v)
+	Star    *Star
+	// Aggregate is set when it calls a well-known aggregate function.
+	Aggregate bool
+}
+
+// Star is * or table.*, with its modifiers.
+type Star struct {
+	Table   Name
+	Except  []Ident
+	Replace []Item
+	Rename  []Item
+	Pattern string // the regular expression of COLUMNS('...')
+}
+
+// Source is an entry of a FROM clause. One of Table, File, Query and Function
+// is set. Joins are flattened: each source says how it joins those before it.
+type Source struct {
+	Table    Name
+	File     string
+	Query    *Query
+	Function *Function
+
+	Alias    Ident
+	Columns  []Ident
+	Reshapes []Reshape
+
+	Lateral    bool
+	Ordinality bool
+	Natural    bool
+	// Filters is set for the right of a semi or anti join, which gives no
+	// columns, and Replaces for RIGHT SEMI and RIGHT ANTI, where the left gives none.
+	Filters, Replaces bool
+	On                Expr
+	Using             []Ident
+}
+
+// Function is a call that gives rows.
+type Function struct {
+	Name    string // in upper case, without its schema
+	Args    []Expr
+	Text    string
+	Path    string  // the first argument, if it is a string
+	Columns []Ident // those that the call itself declares
+}
+
+// Reshape is a PIVOT, UNPIVOT or MATCH_RECOGNIZE. It takes some columns away
+// from its source, and adds others.
+type Reshape struct {
+	Consumes Expr
+	// Only, if Narrows is set, lists the columns that are kept.
+	Only    Expr
+	Narrows bool
+	// Adds holds the new columns. One with no alias stands for columns whose
+	// names depend on the data.
+	Adds []Item
+}

@@ -1,0 +1,177 @@
+package syntax
+
+// Statement is one of the pointer types below, or a *Query.
+type Statement interface{ statement() }
+
+func (*Query) statement()    {}
+func (*Insert) statement()   {}
+func (*Update) statement()   {}
+func (*Delete) statement()   {}
+func (*Merge) statement()    {}
+func (*Create) statement()   {}
+func (*Transfer) statement() {}
+func (*Alter) statement()    {}
+func (*Drop) statement()     {}
+func (*Truncate) statement() {}
+func (*Use) statement()      {}
+func (*Block) statement()    {}
+func (*Routine) statement()  {}
+func (*Call) statement()     {}
+
+// Insert puts rows into a table or a file: INSERT, REPLACE, LOAD, COPY and
+// their like. With no Query, the rows come from FromFile or from the client.
+type Insert struct {
+	Table     Name
+	File      string
+	Alias     Ident
+	Overwrite bool
+	Partition []Partition
+	Columns   []Ident
+	ByName    bool
+	Query     *Query
+	FromFile  string
+	// Upsert is what happens to a row that exists. It knows the new row as
+	// EXCLUDED or RowAlias, whose columns RowColumns may rename.
+	Upsert     []Assignment
+	RowAlias   Ident
+	RowColumns []Ident
+	Where      Expr
+	Returning  []Item
+}
+
+// Partition is an entry of a PARTITION clause.
+type Partition struct {
+	Column Ident
+	Value  string
+	Static bool
+}
+
+// Assignment is an entry of a SET clause. Several columns take the columns of
+// one subquery.
+type Assignment struct {
+	Columns []Name
+	Value   Expr
+}
+
+// Update is an UPDATE. Any of Tables may be assigned to, and may be another
+// mention of an entry of From.
+type Update struct {
+	Offset       int
+	Tables, From []Source
+	Set          []Assignment
+	Where        Expr
+	Returning    []Item
+}
+
+// Delete is a DELETE. A target may be another mention of an entry of From.
+type Delete struct {
+	Offset    int
+	Targets   []Source
+	From      []Source
+	Where     Expr
+	Returning []Item
+	// Partitioned is set when a PARTITION clause narrows it.
+	Partitioned bool
+}
+
+// Merge is a MERGE.
+type Merge struct {
+	Target    Source
+	Using     []Source
+	On        Expr
+	Actions   []MergeAction
+	Returning []Item
+}
+
+// MergeAction is one WHEN clause.
+type MergeAction struct {
+	Condition Expr
+	Set       []Assignment
+	Columns   []Ident
+	Values    []Item
+	Star      *Star // UPDATE SET * or INSERT *
+	// Unmatched is set when there is no target row, and BySource when there is
+	// no source row.
+	Unmatched, BySource bool
+}
+
+// Create makes a table or a view.
+type Create struct {
+	Table       Name
+	View        bool
+	Temporary   bool
+	IfNotExists bool
+	Columns     []ColumnDef
+	Partitions  []ColumnDef // Hive's, which follow the other columns
+	Like        []Name
+	To          Name // the table that a ClickHouse materialized view fills
+	Location    string
+	Query       *Query
+	// Inherits is set when the table has more columns than it lists.
+	Inherits bool
+}
+
+// ColumnDef is a declared column. Type may be empty.
+type ColumnDef struct {
+	Name Ident
+	Type string
+}
+
+// TransferKind says how rows pass between two tables.
+type TransferKind int
+
+// The kinds of transfer.
+const (
+	Rename TransferKind = iota
+	Swap
+	Move // of a partition, or by a replacement that keeps the names
+)
+
+// Transfer passes rows between tables with no query.
+type Transfer struct {
+	Kind      TransferKind
+	From, To  Name
+	Partition []Partition
+}
+
+// Alter changes a table's columns. Reshaped is set if it does more than add some.
+type Alter struct {
+	Table    Name
+	Adds     []ColumnDef
+	Renames  [][2]Ident
+	Reshaped bool
+}
+
+// Drop removes tables or views.
+type Drop struct {
+	Offset    int
+	Tables    []Name
+	View      bool
+	Temporary bool
+}
+
+// Truncate empties tables, or partitions of them.
+type Truncate struct {
+	Tables    []Name
+	Partition []Partition
+	Partial   bool
+}
+
+// Use sets the default database.
+type Use struct{ Database Name }
+
+// Block is several statements that may share a WITH clause: a procedural
+// block, or one statement that writes several tables.
+type Block struct {
+	With       *With
+	Statements []Statement
+}
+
+// Routine defines statements that run only when it is called.
+type Routine struct {
+	Name Name
+	Body Statement
+}
+
+// Call runs a routine or, with no Name, SQL that is put together at run time.
+type Call struct{ Name Name }

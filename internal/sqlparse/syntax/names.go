@@ -1,0 +1,156 @@
+package syntax
+
+import (
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
+)
+
+var (
+	// reserved words are never names without quotes, except after a dot or AS.
+	reserved = lex.NewSet("SELECT FROM WHERE HAVING UNION INTERSECT JOIN ON INTO AS AND OR WHEN THEN ELSE USING")
+	// clauseWords start a clause, or are an alias when nothing of a clause follows.
+	clauseWords = lex.NewSet(`GROUP ORDER LIMIT OFFSET FETCH FOR WINDOW QUALIFY EXCEPT MINUS SORT CLUSTER DISTRIBUTE
+		CONNECT START LATERAL LEFT RIGHT FULL INNER CROSS OUTER NATURAL SEMI ANTI ASOF POSITIONAL PASTE GLOBAL ANY ALL ARRAY
+		STRAIGHT_JOIN PREWHERE SETTINGS FORMAT SAMPLE TABLESAMPLE PIVOT UNPIVOT MATCH_RECOGNIZE WITH SET VALUES RETURNING
+		OUTPUT USE FORCE IGNORE INDEXED NOT PARTITION LOCK OPTION DISTRIBUTED INSERT UPDATE DELETE MERGE CREATE DROP ALTER
+		TRUNCATE COMMIT LOOP END IN LIKE IS BETWEEN CASE DECLARE BEGIN IF WHILE EXEC`)
+	afterAlias = lex.NewSet(", ) FROM ON WHERE JOIN")
+)
+
+func (p *Parser) isName(distance int) bool {
+	kind := p.kind(distance)
+	return kind == lex.Word || kind == lex.QuotedName || kind == lex.Placeholder
+}
+
+// atName reports whether a name that is not a reserved word comes next.
+func (p *Parser) atName() bool { return p.isName(0) && !reserved[p.key(0)] }
+
+// ident reads one name. Where only a name can stand, a string or [brackets]
+// will do in any dialect.
+func (p *Parser) ident() Ident {
+	t := p.token(0)
+	text := p.src[t.Start:t.End]
+	switch {
+	case t.Kind == lex.Word, t.Kind == lex.Placeholder:
+		p.advance()
+		return Ident{Text: text}
+	case t.Kind == lex.QuotedName, t.Kind == lex.String:
+		p.advance()
+		return Ident{Text: lex.Unquote(text), Quoted: true}
+	case text == "[":
+		p.skip()
+		return Ident{Text: p.src[t.End:p.token(-1).Start], Quoted: true}
+	}
+	p.expected("a name")
+	return Ident{}
+}
+
+// name reads a dotted name, and stops before ".*".
+func (p *Parser) name() Name {
+	name := Name{p.ident()}
+	for p.at(".") && p.key(1) != "*" {
+		p.advance()
+		p.accept(".") // SQL Server's db..table
+		if p.kind(0) == lex.Number {
+			name = append(name, Ident{Text: p.key(0)})
+			p.advance()
+			continue
+		}
+		name = append(name, p.ident())
+	}
+	return name
+}
+
+// tableName reads the name of a table.
+func (p *Parser) tableName() Name {
+	switch {
+	case reserved[p.key(0)] && p.key(1) != ".":
+		p.expected("a table")
+	case p.at("IDENTIFIER", "(") && p.kind(2) == lex.String && p.key(3) == ")":
+		p.pos += 2
+		name := splitName(p.ident())
+		p.advance()
+		return name
+	case p.kind(0) == lex.Param && strings.HasPrefix(p.key(0), "@"):
+		p.advance()
+		return Name{{Text: p.key(-1)}} // a table variable
+	}
+	start := p.pos
+	name := p.name()
+	// Hyphens, as in my-project.sales.orders, and database links.
+	for p.touches(0) && (p.at("-") && p.touches(1) && (p.isName(1) || p.kind(1) == lex.Number) || p.kind(0) == lex.Param) {
+		for p.touches(0) && (p.isName(0) || p.kind(0) == lex.Number || p.kind(0) == lex.Param || p.at("-") || p.at(".")) {
+			p.advance()
+		}
+		name = splitName(Ident{Text: strings.NewReplacer("`", "", `"`, "").Replace(p.textFrom(start))})
+	}
+	if len(name) == 1 && name[0].Quoted && p.dialect.Has(lex.Variables) {
+		return splitName(name[0]) // Hive reads `db.table` as two names
+	}
+	return name
+}
+
+func splitName(whole Ident) (name Name) {
+	for part := range strings.SplitSeq(whole.Text, ".") {
+		name = append(name, Ident{Text: part, Quoted: whole.Quoted})
+	}
+	return name
+}
+
+func (p *Parser) tableNames() (names []Name) {
+	p.list(func() {
+		p.accept("ONLY")
+		names = append(names, p.tableName())
+		p.accept("*")
+	})
+	return names
+}
+
+var entryEnd = lex.NewSet(",")
+
+// columnList reads (a, b), and passes any type or comment after each name.
+func (p *Parser) columnList() (columns []Ident) {
+	p.parenList(func() {
+		columns = append(columns, p.name().Last())
+		if !p.at(",") && !p.at(")") {
+			p.skipType()
+			p.skipUntil(entryEnd)
+		}
+	})
+	return columns
+}
+
+// atImplicitAlias reports whether the next word is an alias with no AS.
+func (p *Parser) atImplicitAlias() bool {
+	switch key := p.key(0); {
+	case p.kind(0) != lex.Word:
+		return p.kind(0) == lex.QuotedName
+	case clauseWords[key]:
+		return key != "END" && key != "COMMIT" && (afterAlias[p.key(1)] && (p.key(1) != "JOIN" && key != "DELETE" && key != "DISTRIBUTED") || p.kind(1) == lex.EOF)
+	default:
+		return !reserved[key] && (key != "FINAL" || p.dialect != lex.ClickHouse)
+	}
+}
+
+func (p *Parser) alias() Ident {
+	if p.notes != nil {
+		p.notes.Aliases = append(p.notes.Aliases, p.token(0))
+	}
+	return p.ident()
+}
+
+// declare makes a name stand for a variable for the rest of the statement.
+func (p *Parser) declare(name Ident) {
+	if p.variables == nil {
+		p.variables = map[string]bool{}
+	}
+	p.variables[name.Key()] = true
+}
+
+// text reads a string, or whatever one token stands in its place.
+func (p *Parser) text() string {
+	t := p.token(0)
+	p.skip()
+	return lex.Unquote(p.src[t.Start:t.End])
+}

@@ -1,0 +1,159 @@
+package syntax
+
+import "github.com/tideway-dev/tideway/internal/sqlparse/lex"
+
+var (
+	transactionWords = lex.NewSet("; TRANSACTION TRAN WORK DISTRIBUTED DEFERRED IMMEDIATE EXCLUSIVE ISOLATION READ")
+	parameterModes   = lex.NewSet("IN OUT INOUT VARIADIC")
+	// beforeStatement are the tokens after which a body's statement may start.
+	beforeStatement = lex.NewSet("; BEGIN ATOMIC THEN ELSE DO LOOP REPEAT AS")
+	// bodyVerbs start the statements of a body that are too rare, or too much
+	// like functions and columns, to look for anywhere else.
+	bodyVerbs = lex.NewSet("REPLACE CALL COPY LOAD RENAME PREPARE USE")
+)
+
+func (p *Parser) callStatement() Statement {
+	source := p.at("SOURCE")
+	p.accept("{")
+	p.keyword()
+	call := &Call{}
+	if !source && p.atName() && !p.at("IMMEDIATE") && (!p.procedural || p.key(-1) != "EXECUTE" || p.dialect != lex.Postgres) {
+		call.Name = p.name()
+	}
+	p.skipRest()
+	return call
+}
+
+func (p *Parser) prepare() Statement {
+	p.keyword()
+	if p.at("TRANSACTION") {
+		p.skipRest()
+		return nil
+	}
+	routine := &Routine{Name: p.name(), Body: &Call{}}
+	p.skipParens()
+	if p.acceptAny("AS", "FROM") && (p.kind(0) == lex.Word && p.kind(1) != lex.EOF && p.key(1) != ";" || p.at("(")) {
+		routine.Body = p.statement()
+	} else {
+		p.skipRest()
+	}
+	return routine
+}
+
+// block reads a statement that may be procedural code.
+func (p *Parser) block() Statement {
+	switch {
+	case p.at("BEGIN") && (p.kind(1) == lex.EOF || transactionWords[p.key(1)]):
+		p.keyword()
+		p.skipRest()
+		return nil
+	case p.at("DO") && !p.dialect.Has(lex.DollarQuotes) && p.dialect != lex.ANSI:
+		return p.embeddedQueries()
+	case p.at("DO"):
+		return p.routineBody()
+	}
+	return p.body()
+}
+
+// procedure reads CREATE PROCEDURE. Defining it moves no data, so a body that
+// cannot be read matters only once it is called.
+func (p *Parser) procedure() Statement {
+	p.keyword()
+	p.accept("IF", "NOT", "EXISTS")
+	routine := &Routine{Name: p.name(), Body: &Call{}}
+	depth := p.depth
+	_ = attempt(func() {
+		if p.at("(") {
+			p.parenList(func() {
+				if p.acceptAll(parameterModes); p.isName(0) {
+					p.declare(p.ident())
+				}
+				p.skipUntil(entryEnd)
+			})
+		}
+		routine.Body = p.routineBody()
+	})
+	p.pos, p.depth = len(p.tokens)-1, depth
+	return routine
+}
+
+// routineBody reads the rest of the text, and the dollar-quoted body in it if there is one.
+func (p *Parser) routineBody() Statement {
+	var quoted lex.Token
+	sql := true
+	for d := 0; p.kind(d) != lex.EOF && p.key(d) != "BEGIN"; d = p.past(d) {
+		if p.key(d) == "LANGUAGE" {
+			language := lex.Unquote(p.key(d + 1))
+			sql = language == "SQL" || language == "PLPGSQL"
+		} else if p.kind(d) == lex.String && (p.key(d)[0] == '$' || p.key(d-1) == "AS" || p.key(d-1) == "DO") {
+			quoted = p.token(d)
+		}
+	}
+	tag := lex.DollarTag(p.src[quoted.Start:quoted.End])
+	if sql && quoted.Kind != lex.String {
+		return p.body()
+	}
+	p.pos = len(p.tokens) - 1
+	if !sql || tag == "" {
+		return &Call{}
+	}
+	inner := &Parser{dialect: p.dialect, notes: p.notes, src: p.src, upper: p.upper, depth: p.depth, variables: p.variables}
+	if err := inner.tokenize(quoted.Start+len(tag), quoted.End-len(tag)); err != nil {
+		panic(err)
+	}
+	return inner.body()
+}
+
+// body picks the SQL statements out of procedural code. Control flow is passed
+// over, so the lineage is that of every branch.
+func (p *Parser) body() Statement {
+	p.enter()
+	defer p.leave()
+	p.procedural = true
+	block := &Block{}
+	for declaring := false; !p.atEOF(); {
+		key, starts := p.key(0), p.pos == 0 || beforeStatement[p.key(-1)]
+		var s Statement
+		switch {
+		case key == "DECLARE":
+			// PL/pgSQL and PL/SQL have one DECLARE for a whole section.
+			declaring = p.dialect == lex.Postgres || p.dialect == lex.Oracle
+			p.keyword()
+			p.declareVariables()
+		case key == "BEGIN":
+			declaring = false
+			p.keyword()
+		case key == "FOR" && p.isName(1) && (p.key(2) == "IN" || p.key(2) == "AS"):
+			p.keyword()
+			p.declare(p.ident())
+		case key == "PERFORM" && starts:
+			p.keyword()
+			perform := &Select{Items: p.items()}
+			if p.accept("FROM") {
+				perform.From = p.sources()
+			}
+			s = &Query{Body: perform}
+		case dataVerbs[key] && p.key(-1) != "." && (p.key(1) != "(" || key == "SELECT"), key == "WITH" && (p.key(1) == "RECURSIVE" || p.ahead(p.atCTE)),
+			key == "EXEC", key == "EXECUTE", starts && bodyVerbs[key] && p.key(1) != "(":
+			s = p.statement()
+		case starts && quotingVerbs[key]:
+			p.skipAll()
+		case starts && declaring && p.isName(0):
+			p.declareVariables()
+		default:
+			p.advance()
+		}
+		if s != nil {
+			block.Statements = append(block.Statements, s)
+		}
+	}
+	return block
+}
+
+func (p *Parser) declareVariables() {
+	for p.isName(0) && !p.at("BEGIN") {
+		if p.declare(p.ident()); !p.accept(",") {
+			return
+		}
+	}
+}

@@ -1,0 +1,190 @@
+package syntax
+
+import "github.com/tideway-dev/tideway/internal/sqlparse/lex"
+
+var selectOptions = lex.NewSet(`ALL DISTINCTROW HIGH_PRIORITY STRAIGHT_JOIN SQL_SMALL_RESULT SQL_BIG_RESULT SQL_BUFFER_RESULT
+	SQL_CACHE SQL_NO_CACHE SQL_CALC_FOUND_ROWS`)
+
+// atClause reports whether a clause starts here, as after a trailing comma.
+func (p *Parser) atClause() bool {
+	switch next := p.key(1); p.key(0) {
+	case "GROUP", "ORDER", "SORT", "CLUSTER", "DISTRIBUTE":
+		return next == "BY"
+	case "LIMIT":
+		return p.kind(1) == lex.Number
+	case "EXCEPT", "MINUS":
+		return next == "SELECT" || next == "ALL"
+	case "AND", "OR":
+		return next != "("
+	}
+	return reserved[p.key(0)] || p.atEnd() || p.at(")")
+}
+
+// selectBody reads a SELECT. If its FROM clause came first, from holds that,
+// and the select list is optional.
+func (p *Parser) selectBody(from []Source) *Select {
+	s := &Select{Offset: p.token(0).Start, From: from}
+	outer := p.aggregates
+	p.aggregates = false
+	if from != nil {
+		s.From = p.lateralViews(from[:len(from):len(from)])
+	}
+	switch {
+	case p.accept("SELECT"):
+		p.selectList(s)
+	case p.acceptAny("MAP", "REDUCE"):
+		s.Items = p.transform()
+	default:
+		s.Items = []Item{{Offset: s.Offset, Star: &Star{}}}
+	}
+	if p.at("INTO") {
+		p.into(s)
+	}
+	if from == nil && p.accept("FROM") {
+		s.From = p.sources()
+	}
+	s.From = p.lateralViews(s.From)
+	p.selectClauses(s)
+	s.Aggregates, p.aggregates = s.Aggregates || p.aggregates, outer
+	if p.notes != nil {
+		p.notes.Selects = append(p.notes.Selects, s)
+	}
+	return s
+}
+
+func (p *Parser) selectList(s *Select) {
+	p.acceptAll(selectOptions)
+	if p.accept("DISTINCT") && p.accept("ON") {
+		p.expect("(")
+		p.orderList(&s.GroupBy)
+		p.expect(")")
+	}
+	p.acceptAll(selectOptions)
+	p.top()
+	if p.at("AS", "STRUCT") || p.at("AS", "VALUE") {
+		p.pos += 2
+	}
+	switch after := p.key(p.past(1)); {
+	case p.at("TRANSFORM", "(") && (after == "USING" || after == "ROW" || after == "RECORDWRITER"):
+		p.keyword()
+		s.Items = p.transform()
+	case p.dialect != lex.Postgres || !p.atClause():
+		s.Items = p.items()
+	}
+}
+
+func (p *Parser) top() {
+	if p.at("TOP") && (p.kind(1) == lex.Number || p.key(1) == "(") {
+		p.keyword()
+		p.skip()
+		p.accept("PERCENT")
+		p.accept("WITH", "TIES")
+	}
+}
+
+func (p *Parser) selectClauses(s *Select) {
+	for {
+		switch {
+		case p.acceptAny("WHERE", "PREWHERE"), p.accept("START", "WITH"):
+			p.clause(&s.Where)
+		case p.accept("CONNECT", "BY"):
+			p.accept("NOCYCLE")
+			p.clause(&s.Where)
+		case p.accept("GROUP", "BY"):
+			p.groupBy(s)
+		case p.acceptAny("HAVING", "QUALIFY"):
+			p.clause(&s.Having)
+		case p.at("WINDOW") && p.key(2) == "AS":
+			p.keyword()
+			p.list(func() {
+				w := Window{Name: p.ident()}
+				p.expect("AS")
+				p.window(&w.Keys)
+				s.Windows = append(s.Windows, w)
+			})
+		case p.accept("USING", "SAMPLE"):
+			p.sample()
+		case p.accept("WITH", "TOTALS"):
+		case p.kind(0) == lex.Placeholder:
+			p.advance()
+		default:
+			return
+		}
+	}
+}
+
+func (p *Parser) groupBy(s *Select) {
+	s.Aggregates = true
+	p.accept("DISTINCT")
+	if s.GroupsAll = p.accept("ALL"); !s.GroupsAll || p.atOperand(0) && !clauseWords[p.key(0)] {
+		p.orderList(&s.GroupBy)
+	}
+	for p.accept("WITH", "ROLLUP") || p.accept("WITH", "CUBE") {
+	}
+	if p.at("GROUPING", "SETS") {
+		p.operand(&s.GroupBy)
+	}
+}
+
+var fileOptionsEnd = lex.NewSet("FROM UNION")
+
+// into reads SELECT's INTO, which names a new table, a file or variables.
+func (p *Parser) into(s *Select) {
+	p.keyword()
+	if p.acceptAny("OUTFILE", "DUMPFILE") {
+		s.File = p.text()
+		p.skipUntil(fileOptionsEnd)
+		return
+	}
+	p.accept("STRICT")
+	c := &Create{}
+	p.acceptAny("GLOBAL", "LOCAL", "UNLOGGED")
+	if p.isName(1) && !reserved[p.key(1)] {
+		c.Temporary = p.acceptAny("TEMP", "TEMPORARY")
+	}
+	p.accept("TABLE")
+	variables := p.kind(0) == lex.Param || p.accept(":") || p.procedural && p.dialect != lex.SQLServer
+	c.Table = p.tableName()
+	for p.accept(",") {
+		variables = true
+		p.accept(":")
+		p.tableName()
+	}
+	if !variables {
+		s.Into = c
+	}
+}
+
+var scriptOptionsEnd = lex.NewSet("AS FROM WHERE GROUP CLUSTER DISTRIBUTE SORT ORDER LIMIT INSERT UNION USING")
+
+// transform reads Hive's TRANSFORM, MAP or REDUCE. Any output of the script
+// may depend on any input.
+func (p *Parser) transform() []Item {
+	item := Item{Offset: p.token(0).Start}
+	start := p.pos
+	p.list(func() { p.expression(&item.Expr) })
+	p.skipScriptOptions()
+	p.expect("USING")
+	p.advance()
+	item.Expr.Text = p.textFrom(start)
+	switch {
+	case !p.accept("AS"):
+		item.Aliases = []Ident{{Text: "key"}, {Text: "value"}}
+	case p.at("("):
+		item.Aliases = p.columnList()
+	default:
+		p.list(func() {
+			if item.Aliases = append(item.Aliases, p.ident()); !p.atClause() && !p.at("ROW") && !p.at("RECORDREADER") && !p.at("INSERT") {
+				p.skipType()
+			}
+		})
+	}
+	p.skipScriptOptions()
+	return []Item{item}
+}
+
+func (p *Parser) skipScriptOptions() {
+	for p.skipUntil(scriptOptionsEnd); p.key(-1) == "DEFINED" && p.accept("AS"); {
+		p.skipUntil(scriptOptionsEnd)
+	}
+}

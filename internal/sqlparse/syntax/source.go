@@ -1,0 +1,126 @@
+package syntax
+
+import (
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
+)
+
+// source reads one table, subquery or function, or a join in parentheses, and
+// adds it to sources. s says how it is joined.
+func (p *Parser) source(sources []Source, s Source) []Source {
+	p.enter()
+	defer p.leave()
+	s.Lateral = p.accept("LATERAL") || s.Lateral
+	if p.dialect == lex.DuckDB && p.isName(0) && p.key(1) == ":" {
+		s.Alias = p.alias()
+		p.advance()
+	}
+	switch {
+	case p.atSubquery(0):
+		s.Query = p.subquery()
+	case p.accept("("):
+		inner := p.sources()
+		p.expect(")")
+		switch {
+		case len(inner) == 1:
+			inner[0].Natural, inner[0].Filters, inner[0].Replaces = s.Natural, s.Filters, s.Replaces
+			s = inner[0]
+		case p.at("AS") || p.atImplicitAlias():
+			s.Query = selectAll(inner...)
+		default:
+			inner[0].Natural = s.Natural
+			return append(sources, inner...)
+		}
+	case p.at("VALUES") && p.atOperand(1) && !p.isName(1):
+		p.keyword()
+		s.Query = &Query{Body: p.values()}
+	case p.at("TABLE", "("), p.at("ROWS", "FROM", "("):
+		p.wrappedFunction(&s)
+	case p.kind(0) == lex.String && (p.key(0)[0] == '\'' && p.dialect != lex.SQLite):
+		s.File = p.text()
+	default:
+		p.namedSource(&s)
+	}
+	return append(sources, p.suffixes(s))
+}
+
+// wrappedFunction reads TABLE(f(x)) or ROWS FROM (f(x), g(y)).
+func (p *Parser) wrappedFunction(s *Source) {
+	p.keyword()
+	if p.accept("FROM") || p.atSubquery(0) {
+		s.Function = p.function()
+		return
+	}
+	p.expect("(")
+	p.namedSource(s)
+	p.expect(")")
+}
+
+var fileFormats = lex.NewSet("parquet orc csv json text avro delta hudi binaryfile")
+
+// targetName reads the name of a table, which in Spark may be format.`path`.
+func (p *Parser) targetName(s *Source) {
+	if (p.at("ONLY") || p.at("STREAM")) && p.isName(1) && !reserved[p.key(1)] && !clauseWords[p.key(1)] {
+		p.keyword()
+	}
+	name := p.tableName()
+	if last := name.Last(); len(name) == 2 && last.Quoted && fileFormats[name[0].Key()] && strings.ContainsAny(last.Text, "/:.") {
+		s.File = last.Text
+	} else {
+		s.Table = name
+	}
+}
+
+func (p *Parser) namedSource(s *Source) {
+	p.targetName(s)
+	switch name := s.Table; {
+	case p.at("(") && p.key(1) != "NOLOCK" && !p.atProperties():
+		s.Table, s.File, s.Function = nil, "", p.function()
+		if s.Alias.Text == "" {
+			s.Alias = name.Last()
+		}
+	case len(name) == 1 && !name[0].Quoted && name[0].Key() == "dual":
+		s.Table, s.Query = nil, &Query{Body: &Values{}}
+	default:
+		p.accept("*")
+	}
+}
+
+// atProperties reports whether Hive's ('key' = 'value') follows a table.
+func (p *Parser) atProperties() bool {
+	return p.dialect == lex.Hive && p.kind(1) == lex.String && p.key(2) == "="
+}
+
+// function reads the arguments of a table function whose name has been read.
+func (p *Parser) function() *Function {
+	f := &Function{Name: p.key(-1)}
+	start := p.pos - 1
+	if first := p.token(1); first.Kind == lex.String {
+		f.Path = lex.Unquote(p.src[first.Start:first.End])
+	}
+	p.arguments(f.Name, func() *Expr {
+		f.Args = append(f.Args, Expr{})
+		return &f.Args[len(f.Args)-1]
+	})
+	f.Text = p.textFrom(start)
+	f.Columns = p.declaredColumns(start)
+	return f
+}
+
+// declaredColumns finds the names in the COLUMNS clauses of the JSON_TABLE or
+// XMLTABLE that starts at a token and has just been read.
+func (p *Parser) declaredColumns(start int) (columns []Ident) {
+	end := p.pos
+	if p.pos = start; p.at("JSON_TABLE") || p.at("XMLTABLE") {
+		for listed := false; p.pos < end; p.advance() {
+			listed = listed || p.key(-1) == "COLUMNS"
+			starts := p.key(-1) == "," || p.key(-1) == "COLUMNS" || p.key(-1) == "(" && p.key(-2) == "COLUMNS"
+			if listed && starts && p.isName(0) && !p.at("NESTED") {
+				columns = append(columns, p.ident())
+			}
+		}
+	}
+	p.pos = end
+	return columns
+}

@@ -1,0 +1,172 @@
+package syntax
+
+import "github.com/tideway-dev/tideway/internal/sqlparse/lex"
+
+var (
+	// inertVerbs start statements that move no data between tables.
+	inertVerbs = lex.NewSet(`RESET UNSET COMMIT ROLLBACK END ABORT START SAVEPOINT RELEASE XA LOCK UNLOCK ANALYZE ANALYSE VACUUM OPTIMIZE
+		REPAIR MSCK CHECK CHECKSUM CHECKPOINT FORCE FLUSH REINDEX CLUSTER COMMENT PRAGMA ATTACH DETACH INSTALL UNINSTALL ADD LIST
+		REMOVE UNCACHE CLEAR REFRESH INVALIDATE COMPUTE RELOAD DFS DEALLOCATE DISCARD LISTEN UNLISTEN NOTIFY FETCH MOVE CLOSE OPEN
+		KILL SYSTEM ADMIN CANCEL PAUSE RESUME STOP SWITCH SYNC PRINT GO EXIT QUIT PURGE HELP EXISTS SECURITY REASSIGN RECOVER ! .`)
+	// quotingVerbs are inert too, and may have other statements' words within them.
+	quotingVerbs = lex.NewSet("GRANT REVOKE DENY SHOW DESC DESCRIBE")
+	dataVerbs    = lex.NewSet("SELECT INSERT UPDATE DELETE MERGE CREATE DROP ALTER TRUNCATE")
+)
+
+// statement reads one statement. It returns nil for one with no bearing on lineage.
+func (p *Parser) statement() Statement {
+	p.enter()
+	defer p.leave()
+	if p.kind(0) == lex.Placeholder {
+		for p.kind(0) == lex.Placeholder {
+			p.advance()
+		}
+		if p.atEnd() {
+			return &Call{}
+		}
+	}
+	switch key := p.key(0); key {
+	case "WITH":
+		return p.withStatement()
+	case "FROM":
+		return p.fromStatement(nil)
+	case "SELECT", "VALUES", "TABLE", "(", "PIVOT", "UNPIVOT":
+		return p.query()
+	case "INSERT", "REPLACE", "UPSERT":
+		return p.insertStatement()
+	case "UPDATE":
+		return p.update()
+	case "DELETE":
+		return p.delete()
+	case "MERGE":
+		return p.merge()
+	case "CREATE":
+		return p.create()
+	case "CACHE":
+		return p.cache()
+	case "ALTER":
+		return p.alter()
+	case "RENAME", "EXCHANGE":
+		return p.rename()
+	case "DROP":
+		return p.drop()
+	case "TRUNCATE":
+		return p.truncate()
+	case "LOAD":
+		return p.load()
+	case "COPY":
+		return p.copy()
+	case "EXPORT", "IMPORT", "UNLOAD":
+		return p.export()
+	case "USE":
+		return p.use()
+	}
+	return p.otherStatement()
+}
+
+func (p *Parser) otherStatement() Statement {
+	switch key := p.key(0); {
+	case p.at(`\`, "COPY"):
+		p.advance()
+		return p.copy()
+	case key == "EXPLAIN":
+		return p.explain()
+	case key == "SET":
+		return p.embeddedQueries()
+	case key == "SUMMARIZE":
+		if p.keyword(); p.atQuery(0) {
+			return p.query()
+		}
+		return selectAll(p.sources()...)
+	case p.at("SUBMIT", "TASK"):
+		p.skipUntil(lex.Set{"AS": true})
+		p.expect("AS")
+		return p.statement()
+	case key == "CALL", key == "EXEC", key == "EXECUTE", key == "SOURCE", key == "{" && p.key(1) == "CALL":
+		return p.callStatement()
+	case key == "PREPARE":
+		return p.prepare()
+	case key == "DO", key == "BEGIN", key == "DECLARE", key == "IF", key == "WHILE":
+		return p.block()
+	case quotingVerbs[key], key == `\`:
+		p.skipAll()
+	case inertVerbs[key]:
+		p.keyword()
+		p.skipRest()
+	default:
+		p.expected("a statement")
+	}
+	return nil
+}
+
+// atNewStatement reports whether a statement starts on a new line, though no
+// semicolon ended the one before.
+func (p *Parser) atNewStatement() bool {
+	key := p.key(0)
+	return (dataVerbs[key] || key == "GO" || key == "COMMIT" || key == "WITH" && (p.key(1) == "RECURSIVE" || p.ahead(p.atCTE))) && p.key(1) != "(" && p.startsLine()
+}
+
+// skipRest passes the rest of a statement.
+func (p *Parser) skipRest() {
+	for !p.atEnd() && !p.atNewStatement() {
+		p.skip()
+	}
+}
+
+// skipAll passes everything up to a semicolon.
+func (p *Parser) skipAll() {
+	for !p.atEnd() {
+		p.advance()
+	}
+}
+
+// embeddedQueries passes a statement, and returns the subqueries within it.
+func (p *Parser) embeddedQueries() Statement {
+	block := &Block{}
+	// Hive and Spark keep a setting as text.
+	evaluated := !p.dialect.Has(lex.Variables) || p.key(1) == "VAR" || p.key(1) == "VARIABLE"
+	for p.keyword(); !p.atEnd() && !p.atNewStatement(); {
+		if p.at("(", "SELECT") && evaluated {
+			block.Statements = append(block.Statements, p.subquery())
+		} else {
+			p.advance()
+		}
+	}
+	return block
+}
+
+func (p *Parser) withStatement() Statement {
+	with := p.with()
+	switch p.key(0) {
+	case "FROM":
+		return p.fromStatement(with)
+	case "INSERT", "REPLACE", "UPDATE", "DELETE", "MERGE", "CREATE":
+		return &Block{With: with, Statements: []Statement{p.statement()}}
+	}
+	return p.queryAfter(with)
+}
+
+// explain reads EXPLAIN, which runs its statement only with ANALYZE.
+func (p *Parser) explain() Statement {
+	runs := false
+	for p.keyword(); !p.atEnd() && !dataVerbs[p.key(0)] && !p.at("WITH") && !p.at("FROM"); p.advance() {
+		runs = runs || p.at("ANALYZE") && p.key(1) != "FALSE" && p.key(1) != "OFF"
+		if p.atSubquery(0) {
+			break
+		}
+	}
+	if runs && !p.atEnd() {
+		return p.statement()
+	}
+	p.skipAll()
+	return nil
+}
+
+func (p *Parser) use() Statement {
+	p.keyword()
+	if p.isName(1) && !p.ahead(p.atNewStatement) && !p.acceptAny("DATABASE", "SCHEMA", "NAMESPACE") {
+		p.skipRest() // a catalog, role or warehouse
+		return nil
+	}
+	return &Use{Database: p.tableName()}
+}

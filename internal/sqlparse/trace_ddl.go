@@ -1,0 +1,165 @@
+package sqlparse
+
+import (
+	"slices"
+
+	"github.com/tideway-dev/tideway/internal/sqlparse/syntax"
+)
+
+func (t *tracer) create(s *syntax.Create, outer *scope) {
+	rd, r := &reads{}, t.declared(s)
+	var written []column
+	if s.Query != nil {
+		given := t.query(s.Query, outer, rd)
+		// MySQL adds a query's columns to the declared ones, by name.
+		if typed := len(s.Columns) > 0 && s.Columns[0].Type != ""; typed && (t.dialect == MySQL || t.dialect == ClickHouse && s.View) {
+			r = t.stackedByName(r, given)
+		} else {
+			given = t.renamed(given, namesOf(s.Columns), !s.View && typed)
+			r = given
+		}
+		written = given.columns
+	}
+	if _, temporary := t.temporaryKey(s.Table); temporary || s.Temporary {
+		if s.Location != "" {
+			rd.files = append(rd.files, s.Location)
+		}
+		t.newTemporary(s.Table, r).reads = rd
+		return
+	}
+	target := t.permanent(t.qualified(s.Table))
+	if !s.IfNotExists || !target.relation.closed() {
+		t.define(target, r.names())
+	}
+	w := Write{Operation: OpCreate, Location: s.Location, Schema: schemaOf(r, slices.Concat(s.Columns, s.Partitions))}
+	if s.View {
+		w.Operation = OpCreateView
+	}
+	if s.To != nil {
+		t.write(t.table(s.To), Write{Operation: OpInsert}, written, rd)
+		written = nil
+	}
+	t.write(target, w, written, rd)
+}
+
+// declared returns the columns that a CREATE lists or borrows, with no origins.
+func (t *tracer) declared(s *syntax.Create) *relation {
+	var columns []column
+	for _, name := range s.Like {
+		model := t.table(name)
+		if !model.temporary {
+			t.list(model, t.inputs)
+		}
+		columns = append(columns, t.emptied(model.relation).columns...)
+	}
+	for _, name := range namesOf(slices.Concat(s.Columns, s.Partitions)) {
+		columns = append(columns, column{}.named(name))
+	}
+	if s.Inherits || len(columns) == len(s.Partitions) {
+		columns = slices.Concat(unknownRelation().columns, columns)
+	}
+	return t.relation(columns)
+}
+
+func namesOf(definitions []syntax.ColumnDef) (names []syntax.Ident) {
+	for _, d := range definitions {
+		names = append(names, d.Name)
+	}
+	return names
+}
+
+func schemaOf(r *relation, definitions []syntax.ColumnDef) (fields []Field) {
+	types := make(map[string]string, len(definitions))
+	for _, d := range definitions {
+		types[d.Name.Key()] = d.Type
+	}
+	for _, name := range r.names() {
+		fields = append(fields, Field{name.Spelling(), types[name.Key()]})
+	}
+	return fields
+}
+
+func (t *tracer) transfer(s *syntax.Transfer) {
+	from := t.table(s.From)
+	if s.Kind == syntax.Rename && from.temporary {
+		t.forgetTemporary(from)
+		t.newTemporary(s.To, from.relation).reads = from.reads
+		return
+	}
+	to := t.table(s.To)
+	fromColumns, toColumns := from.relation, to.relation
+	switch s.Kind {
+	case syntax.Move:
+		t.copyRows(from, fromColumns, to, Write{Operation: OpInsert, Partition: staticValues(s.Partition)})
+	case syntax.Swap:
+		t.copyRows(from, fromColumns, to, Write{Operation: OpSwap})
+		t.copyRows(to, toColumns, from, Write{Operation: OpSwap})
+		t.redefine(to, fromColumns.names())
+		t.redefine(from, toColumns.names())
+	case syntax.Rename:
+		t.copyRows(from, fromColumns, to, Write{Operation: OpRename})
+		t.redefine(to, fromColumns.names())
+		t.result.Changes = append(t.result.Changes, Change{t.at.Line, from.name, to.name})
+	}
+}
+
+func (t *tracer) copyRows(from *table, columns *relation, to *table, w Write) {
+	rd := &reads{}
+	t.noteRead(from, rd)
+	t.write(to, w, columns.columns, rd)
+}
+
+func (t *tracer) redefine(table *table, names []syntax.Ident) {
+	if t.spend(len(names)); !table.temporary {
+		t.define(table, names)
+	}
+}
+
+func (t *tracer) alter(s *syntax.Alter) {
+	if len(s.Adds)+len(s.Renames) == 0 && !s.Reshaped {
+		return
+	}
+	table := t.table(s.Table)
+	columns := slices.Clone(table.relation.columns)
+	for _, rename := range s.Renames {
+		old := t.find(table.relation, rename[0], rename[0].Key())
+		if old.certainty != absent {
+			columns = t.replaced(columns, rename[0].Key(), old.named(rename[1]))
+		}
+	}
+	for _, added := range namesOf(s.Adds) {
+		if table.relation.position(added.Key()) < 0 {
+			columns = append(columns, column{}.named(added))
+		}
+	}
+	switch altered := t.relation(columns); {
+	case table.temporary:
+		table.relation = altered
+	case s.Reshaped, len(s.Adds) > 0 && (t.dialect == Hive || t.dialect == SparkSQL):
+		// The order is no longer known: Hive adds columns before the partition columns.
+		t.define(table, nil)
+	default:
+		t.define(table, altered.names())
+	}
+}
+
+func (t *tracer) drop(s *syntax.Drop) {
+	for _, name := range s.Tables {
+		if table := t.table(name); table.temporary {
+			t.forgetTemporary(table)
+		} else if !s.Temporary {
+			t.spell(table)
+			t.result.Changes = append(t.result.Changes, Change{Line: t.at.Line, Table: table.name})
+		}
+	}
+}
+
+func (t *tracer) truncate(s *syntax.Truncate) {
+	for _, name := range s.Tables {
+		table := t.table(name)
+		if !s.Partial {
+			t.clear(table)
+		}
+		t.write(table, Write{Operation: OpTruncate, Partition: staticValues(s.Partition)}, nil, &reads{})
+	}
+}

@@ -1,0 +1,78 @@
+package sqlparse
+
+import (
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/sqlparse/syntax"
+)
+
+// functionColumns gives the columns that well-known table functions may have.
+var functionColumns = map[string]string{
+	"EXPLODE": "col", "EXPLODE_OUTER": "col", "POSEXPLODE": "pos col", "POSEXPLODE_OUTER": "pos col",
+	"JSON_EACH": "key value", "JSON_EACH_TEXT": "key value", "JSONB_EACH": "key value", "JSONB_EACH_TEXT": "key value",
+	"JSON_TREE": "key value fullkey path atom", "EACH": "key value", "FLATTEN": "key index value", "STRING_SPLIT": "value",
+	"JSON_ARRAY_ELEMENTS": "value", "JSON_ARRAY_ELEMENTS_TEXT": "value",
+	"JSONB_ARRAY_ELEMENTS": "value", "JSONB_ARRAY_ELEMENTS_TEXT": "value",
+	"NUMBERS": "number", "GENERATE_SERIES": "generate_series",
+}
+
+// readsFile reports whether the first argument of a table function is a path.
+func readsFile(function string) bool {
+	return strings.HasPrefix(function, "READ_") || strings.HasSuffix(function, "_SCAN") || function == "FILE"
+}
+
+// function returns the columns of a table function. Each comes from all the
+// arguments, unless the function is known to deal its arguments out.
+func (t *tracer) function(s *syntax.Source, sc *scope, rd *reads) *relation {
+	f := s.Function
+	if readsFile(f.Name) && f.Path != "" {
+		rd.files = append(rd.files, f.Path)
+	}
+	args := make([]column, len(f.Args))
+	for i := range f.Args {
+		args[i].from = t.mentions(&f.Args[i], sc, rd)
+	}
+	all := column{from: t.allOf(args), expression: f.Text, computed: true}
+	names := s.Columns
+	if names == nil {
+		names = f.Columns
+	}
+	if names == nil {
+		return t.undeclared(s, all)
+	}
+	columns := make([]column, len(names))
+	for i, name := range names {
+		columns[i] = all.named(name)
+		switch {
+		case f.Name == "UNNEST" && i < len(args) && (len(names) == len(args) || len(names) == len(args)+1 && s.Ordinality):
+			columns[i].from = args[i].from
+		case f.Name == "STACK":
+			var dealt []column
+			for at := 1 + i; at < len(args); at += len(names) {
+				dealt = append(dealt, args[at])
+			}
+			columns[i].from = t.allOf(dealt)
+		}
+	}
+	return t.relation(columns)
+}
+
+// undeclared returns the columns of a table function that was given no list of them.
+func (t *tracer) undeclared(s *syntax.Source, all column) *relation {
+	var columns []column
+	names := strings.Fields(functionColumns[s.Function.Name])
+	if t.dialect != Hive && t.dialect != SparkSQL && s.Alias.Text != "" {
+		names = append(names, s.Alias.Text) // a function of one column lends it the alias
+	}
+	for _, name := range names {
+		c := all.named(syntax.Ident{Text: name})
+		c.floating, c.implied = true, true
+		if len(columns) == 0 || columns[len(columns)-1].key != c.key {
+			columns = append(columns, c)
+		}
+	}
+	all.open = true
+	all.weak = len(s.Function.Args) > 0 && len(all.from) > 0 && len(s.Function.Args[0].Subqueries) == 0 ||
+		functionColumns[s.Function.Name] != "" || s.Function.Name == "UNNEST"
+	return t.relation(append(columns, all))
+}
