@@ -15,6 +15,8 @@ type Spec struct {
 	Cron string
 	// Zone is the zone of the clock that Cron reads. Nil is UTC.
 	Zone *time.Location
+	// DateZone is the zone in which an instant gets its date. Nil is Zone.
+	DateZone *time.Location
 	// Calendar holds the dates that may have ticks.
 	Calendar Calendar
 	// DayStart is the clock time at which a date begins. Earlier times belong
@@ -37,7 +39,8 @@ type Tick struct {
 // time only. A cron that fires in every hour follows elapsed time instead.
 type Schedule struct {
 	cron        *cron
-	zone        *time.Location
+	zone        *time.Location // of dates
+	remote      *Schedule      // the bare cron, if it reads the clock of another zone
 	days        dayIndex
 	dayStart    wall
 	from, until Date
@@ -73,13 +76,29 @@ func NewSchedule(spec Spec) (*Schedule, error) {
 		s.irregular = later(s.irregular, NewDate(c.years[len(c.years)-1], time.December, 31))
 	}
 
+	if spec.DateZone != nil && spec.DateZone.String() != s.zone.String() {
+		if s.remote, err = NewSchedule(Spec{Cron: spec.Cron, Zone: s.zone}); err != nil {
+			return nil, err
+		}
+		s.zone = spec.DateZone
+	}
+
 	if _, ok := c.next(0, NewDate(yearField.max, time.December, 31)); !ok {
 		return nil, fmt.Errorf("cron %q can never fire: no date matches it", spec.Cron)
 	}
-	if _, ok := s.nextWall(0, s.until); !ok {
+	if !s.everFires() {
 		return nil, fmt.Errorf("cron %q can never fire: the calendar, from and until leave none of its days", spec.Cron)
 	}
 	return s, nil
+}
+
+func (s *Schedule) everFires() (ok bool) {
+	if s.remote != nil {
+		_, ok = s.Next(time.Unix(0, 0))
+	} else {
+		_, ok = s.nextWall(0, s.until)
+	}
+	return ok
 }
 
 // Next returns the first tick later than after, or false if there is none.
@@ -88,9 +107,8 @@ func (s *Schedule) Next(after time.Time) (Tick, bool) { return s.next(after, s.u
 // Ticks yields, in order, the ticks whose Date is from first to last.
 func (s *Schedule) Ticks(first, last Date) iter.Seq[Tick] {
 	return func(yield func(Tick) bool) {
-		before := (first.midnight() + s.dayStart).in(s.zone).Add(-time.Second)
 		until := earlier(last, s.until)
-		for tick, ok := s.next(before, until); ok; tick, ok = s.next(tick.Time, until) {
+		for tick, ok := s.next(s.eve(first), until); ok; tick, ok = s.next(tick.Time, until) {
 			if !first.after(tick.Date) && !yield(tick) {
 				return
 			}
@@ -98,14 +116,21 @@ func (s *Schedule) Ticks(first, last Date) iter.Seq[Tick] {
 	}
 }
 
-// DateOf returns the date that t belongs to, by the schedule's zone and the
-// start of its day.
+// eve returns the last second before a date begins.
+func (s *Schedule) eve(d Date) time.Time {
+	return (d.midnight() + s.dayStart).in(s.zone).Add(-time.Second)
+}
+
+// DateOf returns the date that t belongs to, by the zone of dates and the start
+// of the day.
 func (s *Schedule) DateOf(t time.Time) Date { return s.dateOf(wallOf(t.In(s.zone))) }
 
 func (s *Schedule) dateOf(w wall) Date { return (w - s.dayStart).date() }
 
 func (s *Schedule) next(after time.Time, until Date) (Tick, bool) {
-	if s.cron.hours == everyHour {
+	if s.remote != nil {
+		return s.nextRemote(after, until)
+	} else if s.cron.hours == everyHour {
 		return s.nextElapsed(after, until)
 	}
 	for w := wallOf(after.In(s.zone)); ; {
@@ -116,6 +141,28 @@ func (s *Schedule) next(after time.Time, until Date) (Tick, bool) {
 		// In the second pass through a repeated hour, later readings have fired already.
 		if t := w.in(s.zone); t.After(after) {
 			return Tick{t, s.dateOf(w)}, true
+		}
+	}
+}
+
+// nextRemote gives the ticks of another zone's clock their dates, and passes
+// over the dates that have none.
+func (s *Schedule) nextRemote(after time.Time, until Date) (Tick, bool) {
+	until = earlier(until, later(later(s.DateOf(after), s.from), s.irregular).AddDays(cycleDays))
+	for {
+		tick, ok := s.remote.Next(after)
+		if !ok {
+			return Tick{}, false
+		}
+		tick.Date = s.DateOf(tick.Time)
+		day, ok := s.days.seek(later(tick.Date, s.from), 1)
+		if !ok || day.after(until) {
+			return Tick{}, false
+		} else if day == tick.Date {
+			return tick, true
+		}
+		if after = s.eve(day); after.Before(tick.Time) {
+			after = tick.Time
 		}
 	}
 }

@@ -40,7 +40,7 @@ func (l *loader) checkSettings(root *document.Node, sites []site) {
 		if schedule.Name != "" {
 			l.errorf(n, "schedule", "schedule %q needs a cron", name)
 		}
-		l.checkSchedule(schedule, n, time.UTC)
+		l.checkSchedule(schedule, n, nil)
 	}
 	for name := range own.BusinessDates {
 		checkKnown(l, "calendar", l.settings.Calendars, root.Get("business_dates").Get(name).Get("calendar"))

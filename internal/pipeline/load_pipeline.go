@@ -4,7 +4,6 @@ import (
 	"path"
 	"reflect"
 	"slices"
-	"time"
 
 	"github.com/tideway-dev/tideway/internal/calendar"
 	"github.com/tideway-dev/tideway/internal/pipeline/document"
@@ -135,10 +134,10 @@ func (pl *pipelineLoader) checkOwnSchedule(s Schedule, n *document.Node) {
 	if s.Name != "" {
 		checkKnown(pl.loader, "schedule", pl.settings.Schedules, n)
 		s = pl.settings.Schedules[s.Name]
-	} else if zone, err := calendar.LoadZone(pl.p.Timezone); err == nil {
+	} else if zone, err := calendar.LoadZone(pl.p.Timezone); err == nil && pl.p.Timezone != "" {
 		pl.checkSchedule(s, n, zone)
 	} else {
-		pl.checkSchedule(s, n, time.UTC)
+		pl.checkSchedule(s, n, nil)
 	}
 	if s.Cron == "" || pl.unreadable {
 		return

@@ -327,3 +327,17 @@ func BenchmarkLoadChain(b *testing.B) {
 		})
 	}
 }
+
+func TestTheManualsExamplesLoad(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/pipelines.md")
+	require.NoError(t, err)
+	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(manual), -1)
+	require.NotEmpty(t, examples)
+	for _, example := range examples {
+		if settings, ok := strings.CutPrefix(example[1], "# project.yaml\n"); ok {
+			mustLoad(t, "tasks: [{name: a, noop: {}}]\n-- project.yaml --\n"+settings)
+		} else {
+			mustLoad(t, example[1])
+		}
+	}
+}

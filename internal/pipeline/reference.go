@@ -213,3 +213,8 @@ func Render(text string, at time.Time) (string, error) {
 	s.zone = at.Location()
 	return s.Text(Text(text))
 }
+
+var escaper = strings.NewReplacer("${", "$${", "$[", "$$[")
+
+// Escape returns the Text that expands to exactly this text.
+func Escape(text string) Text { return Text(escaper.Replace(text)) }

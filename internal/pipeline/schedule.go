@@ -77,9 +77,10 @@ func find[T any](what string, objects map[string]T, name string) (T, error) {
 	return object, nil
 }
 
-// compile builds the schedule for a pipeline whose dates are in zone.
+// compile builds the schedule for a pipeline whose dates are in zone. A nil
+// zone is the schedule's own.
 func (w Schedule) compile(s Settings, zone *time.Location) (_ *calendar.Schedule, err error) {
-	spec := calendar.Spec{Cron: w.Cron, Zone: zone, From: w.From, Until: w.Until}
+	spec := calendar.Spec{Cron: w.Cron, Zone: zone, DateZone: zone, From: w.From, Until: w.Until}
 	if w.Timezone != "" {
 		if spec.Zone, err = calendar.LoadZone(w.Timezone); err != nil {
 			return nil, err
