@@ -14,16 +14,8 @@ import (
 func Analyze(script string, d Dialect, c Catalog) Lineage {
 	t := newTracer(d, c)
 	parser := syntax.NewParser(d)
-	locator := lex.NewLocator(script)
 	for _, s := range split(script, d, lex.Lenient) {
-		parsed := parser.Parse(s.Text, nil)
-		t.trace(s, parsed.Statements)
-		if parsed.Err != nil {
-			line, column := locator.Locate(s.Offset + parsed.Err.Offset)
-			t.result.Unparsed = append(t.result.Unparsed, Gap{line, column, parsed.Err.Message})
-			t.salvage(parsed.Reads, t.inputs)
-			t.salvage(parsed.Writes, t.outputs)
-		}
+		t.follow(s, parser.Parse(s.Text, nil))
 	}
 	t.result.Inputs, t.result.Outputs = slices.Sorted(maps.Keys(t.inputs)), slices.Sorted(maps.Keys(t.outputs))
 	return t.result
@@ -40,6 +32,7 @@ type tracer struct {
 	database        syntax.Name       // set by USE
 	tables          map[string]*table // permanent ones, by full name
 	temporaries     map[string]*table
+	everTemporary   map[string]bool // with those dropped since
 	routines        map[string]syntax.Statement
 
 	at    Statement // the one being traced
@@ -52,6 +45,7 @@ func newTracer(d Dialect, c Catalog) *tracer {
 		dialect: d, catalog: c, result: Lineage{Names: map[string][]string{}},
 		inputs: map[string]bool{}, outputs: map[string]bool{}, origins: originTable{ids: map[origin]originID{}},
 		tables: map[string]*table{}, temporaries: map[string]*table{}, routines: map[string]syntax.Statement{},
+		everTemporary: map[string]bool{},
 	}
 }
 
@@ -82,6 +76,21 @@ func (t *tracer) enter() {
 }
 
 func (t *tracer) leave() { t.depth-- }
+
+// follow traces what could be read of a statement, and notes the rest as a gap.
+func (t *tracer) follow(s Statement, parsed syntax.Result) {
+	t.trace(s, parsed.Statements)
+	if parsed.Err == nil {
+		return
+	}
+	line, column := lex.NewLocator(s.Text).Locate(parsed.Err.Offset)
+	if line == 1 {
+		column += s.Column - 1
+	}
+	t.result.Unparsed = append(t.result.Unparsed, Gap{s.Line + line - 1, column, parsed.Err.Message})
+	t.salvage(parsed.Reads, t.inputs)
+	t.salvage(parsed.Writes, t.outputs)
+}
 
 func (t *tracer) trace(at Statement, statements []syntax.Statement) {
 	t.at, t.steps, t.depth = at, baseSteps+stepsPerByte*len(at.Text), 0

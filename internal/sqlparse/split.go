@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
+	"github.com/tideway-dev/tideway/internal/sqlparse/syntax"
 )
 
 // Statement is one statement of a script.
@@ -23,7 +24,7 @@ func Split(script string, d Dialect) []Statement {
 }
 
 func split(script string, d Dialect, mode lex.Mode) []Statement {
-	s := splitter{src: script, upper: lex.Upper(script), dialect: d, copyData: mode == lex.Lenient, lexer: lex.New(script, d, mode), delimiter: ";"}
+	s := splitter{src: script, upper: lex.Upper(script), dialect: d, mode: mode, copyData: mode == lex.Lenient, lexer: lex.New(script, d, mode), delimiter: ";"}
 	var statements []Statement
 	locator := lex.NewLocator(script)
 	for !s.done {
@@ -38,6 +39,7 @@ func split(script string, d Dialect, mode lex.Mode) []Statement {
 type splitter struct {
 	src, upper string
 	dialect    Dialect
+	mode       lex.Mode
 	copyData   bool // whether to look for rows after COPY
 	lexer      lex.Lexer
 	delimiter  string
@@ -70,6 +72,11 @@ func (s *splitter) next() (start, end int) {
 			return 0, 0
 		case end == 0 && s.clientCommand(key):
 			return t.Start, t.Start + len(strings.TrimRight(s.takeLine(t.Start), "; \t"))
+		case end == 0 && s.mode == lex.Lenient && syntax.TakesFreeText(key, s.dialect):
+			if n := strings.IndexAny(s.src[t.Start:], ";\r\n"); n > 0 && s.endsLine(t.Start+n) {
+				s.lexer.Seek(t.Start + n + 1)
+				return t.Start, t.Start + n
+			}
 		}
 		if start < 0 {
 			start = t.Start
@@ -127,6 +134,12 @@ func (s *splitter) endsBatch(t lex.Token, key string) bool {
 // psql or sqlite3, which ends with its line.
 func (s *splitter) clientCommand(first string) bool {
 	return first == `\` || first == "." && (s.dialect == SQLite || s.dialect == DuckDB)
+}
+
+// endsLine reports whether a semicolon at an offset is the last thing on its line.
+func (s *splitter) endsLine(offset int) bool {
+	rest := strings.TrimLeft(s.src[offset+1:], " \t")
+	return s.src[offset] == ';' && (rest == "" || isLineBreak(rest[0]))
 }
 
 // takeLine returns the rest of the line from an offset, and moves past it.

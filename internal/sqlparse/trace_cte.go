@@ -19,15 +19,18 @@ func (t *tracer) with(w *syntax.With, outer *scope) *scope {
 	}
 	sc := &scope{outer: outer, ctes: make(map[string]*cte, len(w.Tables))}
 	// These dialects need no RECURSIVE for a query to refer to itself.
-	implicit := t.dialect == SQLite || t.dialect == SQLServer || t.dialect == Oracle
+	implicit := t.dialect == SQLite || t.dialect == SQLServer || t.dialect == Oracle || t.dialect == ANSI
 	all := make([]cte, len(w.Tables))
 	for i := range all {
 		all[i] = cte{definition: &w.Tables[i], scope: sc}
-		if _, union := w.Tables[i].Query.Body.(*syntax.SetOperation); w.Recursive || implicit && union {
+		if w.Recursive {
 			sc.ctes[w.Tables[i].Name.Key()] = &all[i]
 		}
 	}
 	for i := range all {
+		if _, union := w.Tables[i].Query.Body.(*syntax.SetOperation); implicit && union {
+			sc.ctes[w.Tables[i].Name.Key()] = &all[i]
+		}
 		t.traceCTE(&all[i])
 		sc.ctes[w.Tables[i].Name.Key()] = &all[i]
 	}

@@ -23,6 +23,7 @@ func (t *tracer) mentions(e *syntax.Expr, sc *scope, rd *reads) origins {
 		t.spend(len(from))
 		ids = append(ids, from...)
 	}
+	t.defineAliases(e, sc, rd)
 	for _, ref := range e.Refs {
 		if b := t.wholeRow(ref, sc); b != nil {
 			add(t.allOf(b.relation.columns))
@@ -41,8 +42,25 @@ func (t *tracer) mentions(e *syntax.Expr, sc *scope, rd *reads) origins {
 	return normalized(ids)
 }
 
+func (t *tracer) defineAliases(e *syntax.Expr, sc *scope, rd *reads) {
+	for i := range e.Defines {
+		if part := &e.Defines[i]; sc != nil {
+			sc.alias(t.value(&part.Expr, sc, rd).named(part.Aliases[0]))
+		}
+	}
+}
+
 func (t *tracer) reference(ref syntax.Ref, sc *scope) column {
+	if ref.Aggregated && sc != nil && t.dialect != ClickHouse {
+		// In SUM(a) AS b, SUM(b) the second b is the table's.
+		defer func(rank certainty) { sc.aliasRank = rank }(sc.aliasRank)
+		sc.aliasRank = absent
+	}
 	switch {
+	case ref.Columns != nil:
+		return column{from: t.allOf(t.starColumns(ref.Columns, sc, &reads{}))}
+	case ref.Field && t.binding(sc, ref.Name[:1]) == nil:
+		return column{from: t.resolveBare(sc, ref.Name[0]).from, computed: true}
 	case ref.Star:
 		return column{from: t.allOf(t.expand(sc, ref.Name))}
 	case ref.Inserted && sc != nil && sc.inserted != nil:
@@ -57,7 +75,7 @@ func (t *tracer) wholeRow(ref syntax.Ref, sc *scope) *binding {
 		return nil
 	}
 	b := t.binding(sc, ref.Name)
-	if b == nil || !b.aliased || b.alias != ref.Name[0].Key() || t.findBare(sc, ref.Name[0], b.alias).certainty == certain {
+	if b == nil || !b.aliased && !b.relation.closed() || b.alias != ref.Name[0].Key() || t.findBare(sc, ref.Name[0], b.alias).certainty == certain {
 		return nil
 	}
 	if _, ok := sc.aliases[b.alias]; ok {

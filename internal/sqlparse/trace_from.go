@@ -59,6 +59,10 @@ func (t *tracer) bind(s *syntax.Source, sc *scope, rd *reads) *binding {
 	case c != nil:
 		b.relation = t.renamed(c.relation, s.Columns, false)
 		rd.uses = append(rd.uses, c.reads)
+	case t.isCollection(s, sc):
+		values := t.resolve(sc, s.Table)
+		b.relation = t.undeclared(&syntax.Source{Function: &syntax.Function{Name: "UNNEST"}, Alias: s.Alias},
+			column{from: values.from, expression: s.Table.String(), computed: true})
 	case s.Table == nil, t.isFile(s.Table):
 		b.relation = t.renamed(unknownRelation(), s.Columns, false)
 		b.file = s.File + s.Table.Last().Text
@@ -71,6 +75,21 @@ func (t *tracer) bind(s *syntax.Source, sc *scope, rd *reads) *binding {
 		b.relation, b.table = t.reshape(&s.Reshapes[i], b, sc.outer, rd), nil
 	}
 	return b
+}
+
+// isCollection reports whether a source is an array of an earlier one, as in
+// FROM orders o, o.items, which BigQuery, Redshift and Impala allow.
+func (t *tracer) isCollection(s *syntax.Source, sc *scope) bool {
+	if len(s.Table) < 2 || !s.Listed || t.dialect != ANSI && t.dialect != Postgres && t.dialect != Hive {
+		return false
+	}
+	first := s.Table[0].Key()
+	t.spend(len(sc.bindings))
+	isSchema := func(b *binding) bool {
+		return b.table != nil && len(b.table.parts) > 1 && b.table.parts[0].Key() == first
+	}
+	isSource := func(b *binding) bool { return b.alias == first && (b.aliased || t.dialect == ANSI) }
+	return slices.ContainsFunc(sc.bindings, isSource) && !slices.ContainsFunc(sc.bindings, isSchema)
 }
 
 // share handles the columns that USING or NATURAL make one. b is about to

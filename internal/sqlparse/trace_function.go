@@ -3,6 +3,7 @@ package sqlparse
 import (
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
 	"github.com/tideway-dev/tideway/internal/sqlparse/syntax"
 )
 
@@ -13,8 +14,15 @@ var functionColumns = map[string]string{
 	"JSON_TREE": "key value fullkey path atom", "EACH": "key value", "FLATTEN": "key index value", "STRING_SPLIT": "value",
 	"JSON_ARRAY_ELEMENTS": "value", "JSON_ARRAY_ELEMENTS_TEXT": "value",
 	"JSONB_ARRAY_ELEMENTS": "value", "JSONB_ARRAY_ELEMENTS_TEXT": "value",
-	"NUMBERS": "number", "GENERATE_SERIES": "generate_series",
+	"NUMBERS": "number", "GENERATE_SERIES": "generate_series", "RANGE": "range",
 }
+
+// remoteFunctions read tables that live elsewhere, or that only the server can list.
+var remoteFunctions = lex.NewSet(`REMOTE REMOTESECURE MYSQL POSTGRESQL JDBC ODBC MERGE DBLINK OPENQUERY OPENROWSET QUERY QUERY_TABLE
+	EXTERNAL_QUERY POSTGRES_QUERY MYSQL_QUERY POSTGRES_SCAN SQLITE_SCAN CROSSTAB`)
+
+// generatedNames are what Hive and Spark call the columns of explode and its like.
+var generatedNames = lex.NewSet("col pos key value")
 
 // readsFile reports whether the first argument of a table function is a path.
 func readsFile(function string) bool {
@@ -27,6 +35,10 @@ func (t *tracer) function(s *syntax.Source, sc *scope, rd *reads) *relation {
 	f := s.Function
 	if readsFile(f.Name) && f.Path != "" {
 		rd.files = append(rd.files, f.Path)
+	}
+	if remoteFunctions[f.Name] {
+		t.opaque("reads tables through " + strings.ToLower(f.Name) + "(), which cannot be traced")
+		return t.renamed(unknownRelation(), s.Columns, false)
 	}
 	args := make([]column, len(f.Args))
 	for i := range f.Args {
@@ -61,6 +73,9 @@ func (t *tracer) function(s *syntax.Source, sc *scope, rd *reads) *relation {
 func (t *tracer) undeclared(s *syntax.Source, all column) *relation {
 	var columns []column
 	names := strings.Fields(functionColumns[s.Function.Name])
+	if s.Function.Name == "RANGE" && t.dialect == SparkSQL {
+		return t.relation([]column{all.named(syntax.Ident{Text: "id"})})
+	}
 	if t.dialect != Hive && t.dialect != SparkSQL && s.Alias.Text != "" {
 		names = append(names, s.Alias.Text) // a function of one column lends it the alias
 	}

@@ -81,6 +81,8 @@ func (t *tracer) selection(s *syntax.Select, orderBy *syntax.Expr, outer *scope,
 	t.bindAll(s.From, sc, rd)
 	t.noteReads(sc.bindings, rd)
 	t.scalars(outer, sc, rd)
+	t.defineAliases(&s.GroupBy, sc, rd)
+	t.defineAliases(&s.Where, sc, rd)
 	columns := t.items(s.Items, sc, rd)
 	t.clause(&s.Where, RoleFilter, sc, rd, nil)
 	sc.aliasRank = max(sc.aliasRank, possible)
@@ -136,6 +138,10 @@ func (t *tracer) items(items []syntax.Item, sc *scope, rd *reads) []column {
 			columns = append(columns, expanded...)
 			continue
 		}
+		if several := t.several(item, sc, rd); several != nil {
+			columns = append(columns, several...)
+			continue
+		}
 		if len(item.Aliases) == 1 && t.dialect == ClickHouse {
 			delete(sc.aliases, item.Aliases[0].Key())
 		}
@@ -149,8 +155,32 @@ func (t *tracer) items(items []syntax.Item, sc *scope, rd *reads) []column {
 		case item.Expr.Name.Text != "":
 			columns = append(columns, c.named(item.Expr.Name))
 		default:
+			c.generated = item.Generates
 			columns = append(columns, c.named(unnamed(len(columns))))
 		}
+	}
+	return columns
+}
+
+// several returns the columns of an item that makes many from different
+// origins, as stack(...) and DuckDB's max(COLUMNS(*)) do, and otherwise nil.
+func (t *tracer) several(item *syntax.Item, sc *scope, rd *reads) []column {
+	if item.Function != nil {
+		return t.function(&syntax.Source{Function: item.Function, Columns: item.Aliases}, sc, rd).columns
+	}
+	if t.dialect != DuckDB || item.Aliases != nil {
+		return nil
+	}
+	rest := item.Expr
+	i := slices.IndexFunc(rest.Refs, func(ref syntax.Ref) bool { return ref.Columns != nil })
+	if i < 0 {
+		return nil
+	}
+	columns := append([]column{}, t.starColumns(rest.Refs[i].Columns, sc, rd)...)
+	rest.Refs = slices.DeleteFunc(slices.Clone(rest.Refs), func(ref syntax.Ref) bool { return ref.Columns != nil })
+	shared := t.value(&rest, sc, rd)
+	for i := range columns {
+		columns[i] = t.merged(columns[i], shared)
 	}
 	return columns
 }
@@ -184,6 +214,9 @@ func (t *tracer) starColumns(s *syntax.Star, sc *scope, rd *reads) []column {
 			old = item.Expr.Name.Key()
 		}
 		columns = t.replaced(columns, old, t.value(&item.Expr, sc, rd).named(item.Aliases[0]))
+	}
+	if s.Names != nil {
+		return t.renamed(t.relation(columns), s.Names, true).columns
 	}
 	return columns
 }

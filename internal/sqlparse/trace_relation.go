@@ -28,6 +28,8 @@ type column struct {
 	partial bool
 	// implied marks a floating column that its run already accounts for.
 	implied bool
+	// generated marks an unnamed explode or its like, whose columns the engine names.
+	generated bool
 }
 
 func (c column) named(name syntax.Ident) column {
@@ -43,9 +45,10 @@ func unnamed(position int) syntax.Ident {
 
 // relation is the columns of a query or a table, in order. It is never changed once made.
 type relation struct {
-	columns []column
-	runs    []int          // the open columns
-	index   map[string]int // of a wide relation, made when first needed
+	columns   []column
+	runs      []int // the open columns
+	generated *column
+	index     map[string]int // of a wide relation, made when first needed
 }
 
 func (t *tracer) relation(columns []column) *relation {
@@ -56,6 +59,8 @@ func (t *tracer) relation(columns []column) *relation {
 	for i := range columns {
 		if columns[i].open {
 			r.runs = append(r.runs, i)
+		} else if columns[i].generated {
+			r.generated = &columns[i]
 		}
 	}
 	return r
@@ -129,6 +134,11 @@ func (t *tracer) find(r *relation, name syntax.Ident, key string) (best match) {
 	}
 	if i >= 0 && !r.columns[i].partial {
 		return match{r.columns[i], certain}
+	}
+	if r.generated != nil && i < 0 {
+		if best = (match{*r.generated, unlikely}); generatedNames[key] {
+			return match{best.column, certain}
+		}
 	}
 	for _, run := range r.runs {
 		c := &r.columns[run]

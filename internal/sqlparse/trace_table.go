@@ -68,7 +68,7 @@ func (t *tracer) table(name syntax.Name) *table {
 func (t *tracer) newTemporary(name syntax.Name, r *relation) *table {
 	key, _ := t.temporaryKey(name)
 	made := &table{name: key, parts: name, relation: r, temporary: true}
-	t.temporaries[key] = made
+	t.temporaries[key], t.everTemporary[key] = made, true
 	if t.dialect == Hive || t.dialect == MySQL {
 		// There a temporary table belongs to a database.
 		t.temporaries[t.qualified(name).String()] = made

@@ -112,7 +112,7 @@ func (t *tracer) assignee(a syntax.Assignment, candidates []*binding) *binding {
 			}
 		}
 	}
-	return candidates[0]
+	return candidates[max(slices.IndexFunc(candidates, func(b *binding) bool { return b.table != nil }), 0)]
 }
 
 // assigned returns the columns of the target that an assignment sets.

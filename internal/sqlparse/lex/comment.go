@@ -69,6 +69,9 @@ func (l *Lexer) blockComment(t *Token) {
 // full of openers is still read in linear time.
 const maxPlaceholder = 512
 
+// typedName ends ClickHouse's {name:Identifier}.
+const typedName = ":Identifier"
+
 // placeholder returns the size of the unexpanded reference that starts here, or 0.
 func (l *Lexer) placeholder() int {
 	if l.mode == Exact {
@@ -80,12 +83,15 @@ func (l *Lexer) placeholder() int {
 	case c == '{' && next == '{':
 		return l.enclosed("}}")
 	case c == '$' && next == '{', c == '#' && next == '{':
-		return l.enclosed("}")
+		return l.braced()
 	case c == '{':
 		// Python's {name}, as opposed to a struct or a JDBC escape.
 		n := 1
 		for isLetter(l.at(n)) || isDigit(l.at(n)) || l.at(n) == '.' {
 			n++
+		}
+		if strings.HasPrefix(l.src[l.pos+n:], typedName) {
+			n += len(typedName)
 		}
 		if n > 1 && l.at(n) == '}' {
 			return n + 1
@@ -99,6 +105,22 @@ func (l *Lexer) enclosed(closer string) int {
 	text := l.src[l.pos+2 : min(l.pos+maxPlaceholder, len(l.src))]
 	if i := strings.Index(text, closer); i >= 0 {
 		return 2 + i + len(closer)
+	}
+	return 0
+}
+
+// braced returns the size of a ${...} whose braces may nest, or 0.
+func (l *Lexer) braced() int {
+	depth := 0
+	for n := 1; n < maxPlaceholder && l.pos+n < len(l.src); n++ {
+		switch l.at(n) {
+		case '{':
+			depth++
+		case '}':
+			if depth--; depth == 0 {
+				return n + 1
+			}
+		}
 	}
 	return 0
 }

@@ -114,6 +114,7 @@ func (l *Lexer) symbol() Kind {
 	case (c == '@' || c == '$') && l.nameChar() > 0:
 		l.word()
 		return Param
+	case c == '=' && l.at(-2) == '<': // <=> holds no arrow
 	case c == ':' && (next == ':' || next == '='), next == '>' && (c == '-' || c == '=' || c == '|'):
 		l.pos++
 	}
@@ -135,7 +136,7 @@ func (l *Lexer) word() {
 }
 
 func (l *Lexer) number() Kind {
-	start, member := l.pos, l.at(-1) == '.'
+	start, member := l.pos, l.at(-1) == '.' && l.at(0) != '.'
 	l.digits()
 	whole := member || l.at(0) != '.'
 	if !whole {

@@ -6,13 +6,14 @@ var (
 	objectModifiers = lex.NewSet("MATERIALIZED FOREIGN EXTERNAL TEMP TEMPORARY ONLINE IGNORE")
 	columnChanges   = lex.NewSet("DROP CHANGE MODIFY REPLACE")
 	notColumns      = lex.NewSet("PARTITION PARTITIONS IF TEMPORARY ROLLUP CONSTRAINT INDEX KEY PRIMARY FOREIGN")
+	alteredKinds    = lex.NewSet("VIEW EVENT")
 	transferWords   = lex.NewSet("FROM TO WITH")
 )
 
 func (p *Parser) alter() Statement {
 	p.keyword()
-	for p.acceptAll(objectModifiers); p.key(1) == "=" || p.at("SQL", "SECURITY"); {
-		p.pos += 3 // ALGORITHM = MERGE
+	if p.acceptAll(objectModifiers); p.key(1) == "=" || p.at("SQL", "SECURITY") {
+		p.skipUntil(alteredKinds) // ALGORITHM = MERGE
 	}
 	view := p.at("VIEW")
 	if !p.acceptAny("TABLE", "VIEW") {
@@ -34,7 +35,7 @@ func (p *Parser) alter() Statement {
 	change := &Alter{Table: table}
 	p.list(func() {
 		if s := p.alteration(change); s != nil {
-			block.Statements = append(block.Statements, s)
+			block.Statements = append(block.Statements, p.noted(s))
 		}
 		for !p.atEnd() && !p.at(",") && (!p.atNewStatement() || p.at("DROP") || p.at("ALTER")) {
 			p.skip()
@@ -54,7 +55,13 @@ func (p *Parser) alteration(change *Alter) Statement {
 	case p.accept("SWAP", "WITH"):
 		return &Transfer{Kind: Swap, From: sibling(p.tableName(), table), To: table}
 	case p.accept("REPLACE", "WITH", "TABLE"):
-		return &Transfer{Kind: Swap, From: sibling(p.tableName(), table), To: table}
+		t := &Transfer{Kind: Swap, From: sibling(p.tableName(), table), To: table}
+		if p.at("PROPERTIES", "(") && lex.Unquote(p.key(2)) == "SWAP" && lex.Unquote(p.key(4)) == "FALSE" {
+			t.Kind = Rename
+		}
+		return t
+	case p.accept("APPEND", "FROM"):
+		return &Transfer{Kind: Move, From: p.tableName(), To: table}
 	case p.accept("SET", "SCHEMA"):
 		return &Transfer{Kind: Rename, From: table, To: Name{p.ident(), table.Last()}}
 	case p.key(1) == "PARTITION" && p.acceptAny("EXCHANGE", "ATTACH", "REPLACE", "MOVE"), p.accept("SWITCH"):

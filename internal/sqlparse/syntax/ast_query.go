@@ -52,6 +52,8 @@ type Expr struct {
 	Subqueries []Subquery
 	Windows    []Ident // the named windows that it uses
 	Ordinals   []int   // in GROUP BY and ORDER BY, the select items meant by number
+	// Defines holds the names that parts of it give to the rest of their select.
+	Defines []Item
 	// Name is what a column of this expression is called without an alias.
 	Name Ident
 	// Plain is set when the expression is one column and nothing else.
@@ -67,6 +69,12 @@ type Ref struct {
 	Star bool
 	// Inserted marks MySQL's VALUES(column), the value that an upsert was given.
 	Inserted bool
+	// Aggregated is set within the call of an aggregate function.
+	Aggregated bool
+	// Field marks PostgreSQL's (value).field.
+	Field bool
+	// Columns is set, with Star, for COLUMNS(...).
+	Columns *Star
 }
 
 // Subquery is a query within an expression.
@@ -134,6 +142,8 @@ type Select struct {
 	GroupsAll, Aggregates bool
 	// Tested is set when the select is the subject of EXISTS.
 	Tested bool
+	// Unnamed is set when an earlier arm of a set operation names its columns.
+	Unnamed bool
 }
 
 // Window is a named window.
@@ -150,6 +160,10 @@ type Item struct {
 	Star    *Star
 	// Aggregate is set when it calls a well-known aggregate function.
 	Aggregate bool
+	// Generates is set when it is a call of explode or its like, and Function
+	// instead of Expr when the call deals its arguments out to the aliases.
+	Generates bool
+	Function  *Function
 }
 
 // Star is * or table.*, with its modifiers.
@@ -158,7 +172,8 @@ type Star struct {
 	Except  []Ident
 	Replace []Item
 	Rename  []Item
-	Pattern string // the regular expression of COLUMNS('...')
+	Names   []Ident // Trino's table.* AS (a, b)
+	Pattern string  // the regular expression of COLUMNS('...')
 }
 
 // Source is an entry of a FROM clause. One of Table, File, Query and Function
@@ -173,6 +188,8 @@ type Source struct {
 	Columns  []Ident
 	Reshapes []Reshape
 
+	// Listed is set when a comma stands before it.
+	Listed     bool
 	Lateral    bool
 	Ordinality bool
 	Natural    bool

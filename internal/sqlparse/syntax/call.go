@@ -5,7 +5,11 @@ import "github.com/tideway-dev/tideway/internal/sqlparse/lex"
 var (
 	aggregateFunctions = lex.NewSet(`COUNT SUM AVG MIN MAX STDDEV VARIANCE MEDIAN GROUP_CONCAT STRING_AGG LISTAGG ARRAY_AGG
 		COLLECT_LIST COLLECT_SET PERCENTILE PERCENTILE_APPROX APPROX_COUNT_DISTINCT APPROX_DISTINCT UNIQ UNIQEXACT COUNT_IF COUNTIF SUMIF`)
-	casts = lex.NewSet("CAST TRY_CAST SAFE_CAST")
+	// chained are the functions that DuckDB's users often call as methods.
+	chained = lex.NewSet(`REPLACE SPLIT STRING_SPLIT SPLIT_PART CONCAT SUBSTRING SUBSTR TRIM LTRIM RTRIM LPAD RPAD LEFT RIGHT CONTAINS STARTS_WITH
+		ROUND STRFTIME STRPTIME REGEXP_REPLACE REGEXP_EXTRACT REGEXP_MATCHES LIST_TRANSFORM LIST_FILTER LIST_AGGREGATE APPLY FILTER`)
+	duckSchemas = lex.NewSet("main system pg_catalog")
+	casts       = lex.NewSet("CAST TRY_CAST SAFE_CAST")
 	// keywordFirst gives, for functions whose first argument may be a unit or a
 	// type, how many arguments they then have at least.
 	keywordFirst = map[string]int{
@@ -20,6 +24,32 @@ var (
 	leadingWords  = lex.NewSet("DISTINCT ALL LEADING TRAILING BOTH")
 	frameWords    = lex.NewSet("ROWS RANGE GROUPS MEASURES")
 )
+
+// namedCall reads a call whose name has been read. Its result is that of call.
+func (p *Parser) namedCall(e *Expr, name Name) Ident {
+	function, start, from := p.key(-1), p.pos-1, len(e.Refs)
+	if p.functions[function] {
+		p.calls = append(p.calls, &Call{Name: name})
+	}
+	aggregate := aggregateFunctions[function] && p.key(p.past(0)) != "OVER"
+	if n := len(name); n > 1 {
+		if p.dialect == lex.DuckDB && !p.functions[function] && !duckSchemas[name[0].Key()] && (p.key(1) == ")" || chained[function]) {
+			e.Refs = append(e.Refs, Ref{Name: name[:n-1]}) // name.upper()
+		}
+		function = ""
+	}
+	cast := p.call(e, function)
+	if aggregate {
+		p.aggregates = true
+		for i := from; i < len(e.Refs); i++ {
+			e.Refs[i].Aggregated = true
+		}
+	}
+	if p.dialect == lex.SparkSQL && (function == "WINDOW" || function == "SESSION_WINDOW") {
+		p.define(e, name[0], start, from)
+	}
+	return cast
+}
 
 // call reads the arguments of a function and the clauses after them. It
 // returns the name of the column that a cast was given.
@@ -81,7 +111,10 @@ func (p *Parser) arguments(function string, next func() *Expr) {
 		if p.atKeywordArgument(function, index) {
 			p.skipType()
 		} else {
-			p.argument(e)
+			start, from := p.pos, len(e.Refs)
+			if p.argument(e); p.dialect == lex.ClickHouse && p.accept("AS") {
+				p.define(e, p.ident(), start, from)
+			}
 		}
 		p.options(e)
 		index++

@@ -17,8 +17,10 @@ func (p *Parser) create() Statement {
 	c := &Create{}
 	for !p.at("TABLE") && !p.at("VIEW") {
 		switch key := p.key(0); {
-		case routineKinds[key]:
+		case routineKinds[key], key == "FUNCTION" && p.dialect == lex.Postgres && !p.procedural:
 			return p.procedure()
+		case p.accept("ROUTINE", "LOAD"):
+			return p.routineLoad()
 		case otherKinds[key]:
 			p.skipDefinition()
 			return nil

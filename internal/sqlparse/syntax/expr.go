@@ -68,10 +68,19 @@ func (p *Parser) operator(e *Expr) bool {
 		return p.wordOperator(e)
 	}
 	p.operand(e)
-	if p.kind(-1) == lex.Number && (p.at("DAYS") || p.at("MONTHS") || p.at("YEARS")) {
-		p.keyword() // day + 14 DAYS
+	if p.atBareUnit() {
+		p.keyword()
 	}
 	return true
+}
+
+// atBareUnit tells the unit of "day + 14 DAYS" from an alias.
+func (p *Parser) atBareUnit() bool {
+	next := p.key(1)
+	if !dateParts[p.key(0)] || p.kind(-1) != lex.Number && p.kind(-1) != lex.String {
+		return false
+	}
+	return next != "," && next != "FROM" && next != "UNION"
 }
 
 func (p *Parser) wordOperator(e *Expr) bool {
@@ -214,4 +223,5 @@ func (e *Expr) add(other Expr) {
 	e.Refs = append(e.Refs, other.Refs...)
 	e.Subqueries = append(e.Subqueries, other.Subqueries...)
 	e.Windows = append(e.Windows, other.Windows...)
+	e.Defines = append(e.Defines, other.Defines...)
 }

@@ -6,6 +6,9 @@ import (
 
 var joinWords = lex.NewSet("NATURAL INNER CROSS LEFT RIGHT FULL OUTER SEMI ANTI ONLY ASOF POSITIONAL PASTE GLOBAL LOCAL ANY ALL ARRAY HASH LOOP MERGE")
 
+// joinHints stand in square brackets, in Doris and Impala.
+var joinHints = lex.NewSet("BROADCAST SHUFFLE")
+
 // sources reads a FROM clause.
 func (p *Parser) sources() []Source {
 	sources := p.source(nil, Source{})
@@ -15,7 +18,7 @@ func (p *Parser) sources() []Source {
 		switch {
 		case p.accept(","):
 			if !p.atClause() {
-				sources = p.source(sources, Source{})
+				sources = p.source(sources, Source{Listed: true})
 			}
 		case p.at("LATERAL", "VIEW"):
 			sources = p.lateralViews(sources)
@@ -71,8 +74,8 @@ func (p *Parser) join(sources []Source) ([]Source, bool) {
 		how.Filters = false // both sides stay visible
 	}
 	how.Filters, how.Replaces = how.Filters && !right, how.Filters && right
-	if p.at("[") && p.dialect == lex.MySQL {
-		p.skip() // Doris's [broadcast]
+	if p.at("[") && (p.dialect == lex.MySQL || joinHints[p.key(1)]) {
+		p.skip()
 	}
 	first := len(sources)
 	sources = p.source(sources, how)

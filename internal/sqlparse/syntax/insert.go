@@ -7,6 +7,7 @@ var (
 	directoryEnd  = lex.NewSet("SELECT WITH FROM VALUES MAP REDUCE")
 	conflictEnd   = lex.NewSet("DO")
 	outputEnd     = lex.NewSet("SELECT VALUES FROM WHERE DEFAULT")
+	rowVerbs      = lex.NewSet("VALUE VALUES DEFAULT TABLE EXECUTE")
 	insertOptions = lex.NewSet("OVERRIDING SYSTEM USER VALUE")
 )
 
@@ -123,7 +124,7 @@ func (p *Parser) insertOption(ins *Insert) bool {
 		ins.Overwrite = true
 		p.clause(&ins.Where)
 	case p.accept("WITH", "LABEL"), p.at("WITH", "(") && p.dialect != lex.ClickHouse && p.accept("WITH"), p.accept("ON", "CLUSTER"),
-		p.accept("REPLACE", "USING"), p.at("["):
+		p.accept("REPLACE", "USING"), p.at("["), p.accept("PROPERTIES"), p.accept("OPTIONS"):
 		p.skip()
 	case p.accept("SETTINGS"):
 		p.settings()
@@ -133,6 +134,8 @@ func (p *Parser) insertOption(ins *Insert) bool {
 		p.skipUntil(outputEnd)
 	case p.kind(0) == lex.Placeholder && p.kind(1) != lex.EOF:
 		p.advance()
+	case ins.Alias.Text == "" && p.atImplicitAlias() && !rowVerbs[p.key(0)] && (p.key(1) == "(" || p.key(1) == "SELECT" || p.key(1) == "VALUES"):
+		ins.Alias = p.alias()
 	default:
 		return p.accept("IF", "NOT", "EXISTS") || p.accept("BY", "POSITION") || p.accept("WITH", "SCHEMA", "EVOLUTION")
 	}
@@ -208,7 +211,7 @@ func (p *Parser) fromStatement(with *With) Statement {
 		}
 		ins := p.insertTarget()
 		ins.Query = p.queryFrom(nil, p.selectBody(from))
-		block.Statements = append(block.Statements, ins)
+		block.Statements = append(block.Statements, p.noted(ins))
 	}
 	if len(block.Statements) == 0 {
 		return p.queryFrom(with, p.selectBody(from))
@@ -237,7 +240,7 @@ func (p *Parser) insertAll() Statement {
 				s.Items = nil
 				p.parenList(func() { s.Items = append(s.Items, p.item()) })
 			}
-			block.Statements = append(block.Statements, ins)
+			block.Statements = append(block.Statements, p.noted(ins))
 		default:
 			*rows = *p.query()
 			return block

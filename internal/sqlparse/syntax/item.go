@@ -1,6 +1,13 @@
 package syntax
 
-import "github.com/tideway-dev/tideway/internal/sqlparse/lex"
+import (
+	"regexp"
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
+)
+
+var generators = lex.NewSet("EXPLODE EXPLODE_OUTER POSEXPLODE POSEXPLODE_OUTER INLINE INLINE_OUTER JSON_TUPLE STACK")
 
 // items reads a select list, which may end in a comma.
 func (p *Parser) items() (items []Item) {
@@ -13,11 +20,22 @@ func (p *Parser) items() (items []Item) {
 func (p *Parser) item() Item {
 	item := Item{Offset: p.token(0).Start}
 	if item.Star = p.star(); item.Star != nil {
-		if p.accept("AS") {
+		if p.at("AS", "(") {
+			p.keyword()
+			item.Star.Names = p.columnList()
+		} else if p.accept("AS") {
 			p.skip()
 		}
 		return item
 	}
+	if after := p.past(1); p.at("STACK", "(") && p.key(after) == "AS" && p.key(after+1) == "(" {
+		p.advance()
+		item.Function = p.function()
+		p.keyword()
+		item.Aliases = p.columnList()
+		return item
+	}
+	item.Generates = p.key(1) == "(" && generators[p.key(0)]
 	// The alias comes first in DuckDB's "name: value" and SQL Server's "name = value".
 	if p.isName(0) && (p.dialect == lex.DuckDB && p.key(1) == ":" || p.dialect == lex.SQLServer && p.key(1) == "=") {
 		item.Aliases = []Ident{p.alias()}
@@ -48,29 +66,71 @@ func (p *Parser) itemAlias() Ident {
 
 // star reads *, table.* or COLUMNS(...), if one comes next.
 func (p *Parser) star() *Star {
-	star := &Star{}
+	var star *Star
 	dots := 0
 	for p.isName(2*dots) && p.key(2*dots+1) == "." {
 		dots++
 	}
 	switch {
-	case p.at("COLUMNS", "(") && p.kind(2) == lex.String && p.key(3) == ")":
-		p.pos += 2
-		star.Pattern = p.text()
+	case p.atColumns() && !operatorSymbols[p.key(p.past(1))] && p.key(p.past(1)) != "::":
+		star = p.columns()
+	case p.dialect.Has(lex.Variables) && p.kind(2*dots) == lex.QuotedName && columnPattern.MatchString(p.key(2*dots)):
+		return p.patternStar()
+	case p.at("(") && p.isName(1) && p.key(2) == ")" && p.key(3) == "." && p.key(4) == "*":
 		p.advance()
-	case p.at("COLUMNS", "(", "*"):
+		star = &Star{Table: Name{p.ident()}}
 		p.pos += 3
-		p.starModifiers(star)
-		p.expect(")")
 	case p.key(2*dots) != "*" || p.key(2*dots+1) == "::":
 		return nil
 	case dots > 0:
-		star.Table = p.name()
+		star = &Star{Table: p.name()}
 		p.pos += 2
 	default:
+		star = &Star{}
 		p.advance()
 	}
 	p.starModifiers(star)
+	return star
+}
+
+func (p *Parser) atColumns() bool {
+	return p.at("COLUMNS", "(") && (p.key(2) == "*" || p.kind(2) == lex.String && p.key(3) == ")")
+}
+
+// columns reads COLUMNS('pattern') or COLUMNS(*).
+func (p *Parser) columns() *Star {
+	star := &Star{}
+	if p.pos += 2; p.accept("*") {
+		p.starModifiers(star)
+	} else {
+		star.Pattern = p.text()
+	}
+	p.expect(")")
+	return star
+}
+
+var (
+	columnPattern = regexp.MustCompile(`\.[*+]`)
+	// allBut is Hive's idiom for every column but some: (a|b)?+.+
+	allBut       = regexp.MustCompile(`^\((.*)\)\?\+\.\+$`)
+	likeToRegexp = strings.NewReplacer("%", ".*", "_", ".")
+)
+
+// patternStar reads a quoted name that Hive takes for a regular expression.
+func (p *Parser) patternStar() *Star {
+	name := p.name()
+	star := &Star{}
+	if len(name) > 1 {
+		star.Table = name[:len(name)-1]
+	}
+	match := allBut.FindStringSubmatch(name.Last().Text)
+	if match == nil {
+		star.Pattern = "(?i)^(" + name.Last().Text + ")$"
+		return star
+	}
+	for column := range strings.SplitSeq(match[1], "|") {
+		star.Except = append(star.Except, Ident{Text: column})
+	}
 	return star
 }
 
@@ -92,6 +152,8 @@ func (p *Parser) starModifiers(star *Star) {
 			entries(func() { star.Replace = append(star.Replace, p.item()) })
 		case p.at("RENAME"):
 			entries(func() { star.Rename = append(star.Rename, p.item()) })
+		case p.kind(1) == lex.String && p.acceptAny("LIKE", "ILIKE"):
+			star.Pattern = "(?i)^" + likeToRegexp.Replace(regexp.QuoteMeta(p.text())) + "$"
 		case p.accept("APPLY"):
 			p.skip()
 		default:

@@ -24,7 +24,7 @@ func (p *Parser) load() Statement {
 			if next.Table = p.tableName(); p.at("PARTITION") {
 				next.Partition = p.partition()
 			}
-			block.Statements, next = append(block.Statements, next), &Insert{}
+			block.Statements, next = append(block.Statements, p.noted(next)), &Insert{}
 		default:
 			p.advance()
 		}
@@ -105,9 +105,21 @@ func (p *Parser) export() Statement {
 	switch {
 	case verb == "UNLOAD" && p.atSubquery(0):
 		ins.Query = p.subquery()
+	case verb == "UNLOAD" && p.at("(") && p.kind(1) == lex.String && p.key(2) == ")":
+		p.advance()
+		quoted := p.quotedStatement()
+		p.advance()
+		if ins.Query, _ = quoted.(*Query); ins.Query == nil {
+			p.skipRest()
+			return quoted
+		}
+	case verb == "EXPORT" && p.accept("DATA"):
+		p.skipUntil(lex.Set{"AS": true})
+		p.expect("AS")
+		return p.query()
 	case !p.accept("TABLE"):
 		p.skipRest()
-		return &Call{} // a whole database, or a query in a string
+		return &Call{} // a whole database
 	case verb == "EXPORT":
 		ins.Query = selectAll(Source{Table: p.tableName()})
 	default:
@@ -122,5 +134,14 @@ func (p *Parser) export() Statement {
 		ins.FromFile = p.path()
 	}
 	p.skipRest()
+	return ins
+}
+
+// routineLoad reads the rest of Doris's CREATE ROUTINE LOAD, which fills a table from Kafka.
+func (p *Parser) routineLoad() Statement {
+	job := p.name()
+	p.expect("ON")
+	ins := &Insert{Table: sibling(p.tableName(), job)}
+	p.skipAll()
 	return ins
 }

@@ -41,9 +41,17 @@ func (p *Parser) ident() Ident {
 	case text == "[":
 		p.skip()
 		return Ident{Text: p.src[t.End:p.token(-1).Start], Quoted: true}
+	case p.atMarkedName():
+		p.pos += 2
+		return Ident{Text: p.textFrom(p.pos - 2)}
 	}
 	p.expected("a name")
 	return Ident{}
+}
+
+// atMarkedName reports whether Redshift's #table or psql's :variable comes next.
+func (p *Parser) atMarkedName() bool {
+	return (p.at("#") || p.at(":")) && p.kind(1) == lex.Word && p.touches(1)
 }
 
 // name reads a dotted name, and stops before ".*".
@@ -78,6 +86,9 @@ func (p *Parser) tableName() Name {
 	}
 	start := p.pos
 	name := p.name()
+	if p.dialect == lex.SparkSQL && p.kind(0) == lex.Param && p.touches(0) {
+		p.advance() // Delta's table@version
+	}
 	// Hyphens, as in my-project.sales.orders, and database links.
 	for p.touches(0) && (p.at("-") && p.touches(1) && (p.isName(1) || p.kind(1) == lex.Number) || p.kind(0) == lex.Param) {
 		for p.touches(0) && (p.isName(0) || p.kind(0) == lex.Number || p.kind(0) == lex.Param || p.at("-") || p.at(".")) {
@@ -85,8 +96,11 @@ func (p *Parser) tableName() Name {
 		}
 		name = splitName(Ident{Text: strings.NewReplacer("`", "", `"`, "").Replace(p.textFrom(start))})
 	}
-	if len(name) == 1 && name[0].Quoted && p.dialect.Has(lex.Variables) {
-		return splitName(name[0]) // Hive reads `db.table` as two names
+	if p.at("*") && p.touches(0) && p.dialect == lex.ANSI {
+		name[len(name)-1].Text += p.text() // a family of tables
+	}
+	if len(name) == 1 && name[0].Quoted && (p.dialect.Has(lex.Variables) || p.dialect == lex.ANSI && p.key(-1)[0] == '`') {
+		return splitName(name[0]) // Hive and BigQuery read `db.table` as two names
 	}
 	return name
 }
@@ -126,6 +140,8 @@ func (p *Parser) atImplicitAlias() bool {
 	switch key := p.key(0); {
 	case p.kind(0) != lex.Word:
 		return p.kind(0) == lex.QuotedName
+	case (key == "MAP" || key == "REDUCE") && p.dialect.Has(lex.Variables):
+		return p.key(1) != "(" && (!p.isName(1) || reserved[p.key(1)] || clauseWords[p.key(1)])
 	case clauseWords[key]:
 		return key != "END" && key != "COMMIT" && (afterAlias[p.key(1)] && (p.key(1) != "JOIN" && key != "DELETE" && key != "DISTRIBUTED") || p.kind(1) == lex.EOF)
 	default:
@@ -146,6 +162,10 @@ func (p *Parser) declare(name Ident) {
 		p.variables = map[string]bool{}
 	}
 	p.variables[name.Key()] = true
+}
+
+func (p *Parser) isVariable(name Ident) bool {
+	return (p.variables != nil || p.session != nil) && (p.variables[name.Key()] || p.session[name.Key()])
 }
 
 // text reads a string, or whatever one token stands in its place.

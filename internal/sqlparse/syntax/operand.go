@@ -1,6 +1,10 @@
 package syntax
 
-import "github.com/tideway-dev/tideway/internal/sqlparse/lex"
+import (
+	"slices"
+
+	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
+)
 
 var (
 	prefixSymbols = lex.NewSet("- + ~ ! @ | / &")
@@ -96,8 +100,17 @@ func (p *Parser) punctuated(e *Expr) (name Ident, plain bool) {
 	switch {
 	case p.atSubquery(0):
 		e.Subqueries = append(e.Subqueries, Subquery{Query: p.subquery()})
+	case p.at("(") && p.isName(1) && p.key(2) == ")" && p.key(3) == "." && p.isName(4) && p.key(5) != "(":
+		p.advance()
+		value := p.ident()
+		p.pos += 2
+		name = p.ident()
+		e.Refs = append(e.Refs, Ref{Name: Name{value, name}, Field: true})
+		return name, true
 	case p.at("("):
 		return p.parenthesized(e)
+	case p.atMarkedName() && p.key(2) == ".":
+		return p.column(e)
 	case p.at("[") && p.dialect == lex.ANSI && p.isName(1) && (p.key(2) == "]" || p.isName(2)):
 		return p.column(e)
 	case p.at("["):
@@ -127,10 +140,11 @@ func (p *Parser) parenthesized(e *Expr) (name Ident, plain bool) {
 	p.bracketed(false, func() {
 		p.parenList(func() {
 			count++
+			start, from := p.pos, len(e.Refs)
 			if name, plain = p.expression(e); p.accept("AS") {
-				name = p.ident()
-				if p.dialect == lex.ClickHouse && !plain {
-					p.declare(name)
+				if name = p.ident(); p.dialect == lex.ClickHouse {
+					p.define(e, name, start, from)
+					plain = false
 				}
 			}
 		})
@@ -139,6 +153,12 @@ func (p *Parser) parenthesized(e *Expr) (name Ident, plain bool) {
 		return Ident{}, false
 	}
 	return name, plain
+}
+
+// define names the part of e that starts at a token, and at one of its Refs.
+func (p *Parser) define(e *Expr, name Ident, start, from int) {
+	part := Expr{Text: p.textFrom(start), Refs: slices.Clone(e.Refs[from:])}
+	e.Defines = append(e.Defines, Item{Expr: part, Aliases: []Ident{name}})
 }
 
 // elements reads an array, a subscript, a slice or a list comprehension.
@@ -218,9 +238,15 @@ func (p *Parser) word(e *Expr) (name Ident, plain bool) {
 		p.name()
 	case p.accept("GROUPING", "SETS"):
 		p.parenthesized(e)
+	case p.atColumns():
+		e.Refs = append(e.Refs, Ref{Star: true, Columns: p.columns()})
 	case next == "(":
 		return p.column(e)
-	case valueWords[key], key == "USER" && p.dialect == lex.Postgres, key == "ROWNUM" && p.dialect == lex.Oracle:
+	case key == "APPROXIMATE" && p.isName(1) && p.key(2) == "(" && !reserved[next]:
+		p.keyword()
+		return p.column(e)
+	case valueWords[key], key == "USER" && p.dialect == lex.Postgres, key == "ROWNUM" && p.dialect == lex.Oracle,
+		p.connects && (key == "LEVEL" || key == "CONNECT_BY_ISLEAF"):
 		p.keyword()
 	case !p.typedLiteral():
 		return p.column(e)
@@ -241,17 +267,11 @@ func (p *Parser) column(e *Expr) (Ident, bool) {
 	name := p.name()
 	switch {
 	case p.at("(") && !p.at("(", "+", ")"):
-		if n := len(name); n > 1 && p.dialect == lex.DuckDB && p.key(1) == ")" {
-			e.Refs = append(e.Refs, Ref{Name: name[:n-1]}) // name.upper()
-		}
-		if p.aggregates = p.aggregates || aggregateFunctions[p.key(-1)] && p.key(p.past(0)) != "OVER"; len(name) > 1 {
-			return p.call(e, ""), false
-		}
-		return p.call(e, p.key(-1)), false
+		return p.namedCall(e, name), false
 	case p.accept(".", "*"):
 		e.Refs = append(e.Refs, Ref{Name: name, Star: true})
 		return Ident{}, false
-	case len(name) > 1 && (p.key(-1) == "NEXTVAL" || p.key(-1) == "CURRVAL"), p.variables != nil && p.variables[name[0].Key()]:
+	case len(name) > 1 && (p.key(-1) == "NEXTVAL" || p.key(-1) == "CURRVAL"), p.isVariable(name[0]):
 		return name.Last(), false
 	}
 	e.Refs = append(e.Refs, Ref{Name: name})

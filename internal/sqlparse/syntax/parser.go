@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
 )
@@ -31,16 +32,25 @@ type Result struct {
 // Notes gathers what the convention checks look at. Offsets are into the text
 // that was parsed.
 type Notes struct {
-	Selects  []*Select
-	Aliases  []lex.Token
-	Keywords []lex.Token
-	Nested   []lex.Token // from each subquery's opening parenthesis to its first word
+	Statements []Statement // nested ones too
+	Selects    []*Select
+	Aliases    []lex.Token
+	Keywords   []lex.Token
+	Nested     []int // each subquery's opening parenthesis
+}
+
+// script is what a parser keeps from one statement to the next.
+type script struct {
+	dialect   lex.Dialect
+	quoted    bool            // the text is a string within another statement
+	session   map[string]bool // variables
+	functions map[string]bool // those that the script has defined
 }
 
 // Parser reads statements of one dialect, and reuses its buffers between them.
 type Parser struct {
-	dialect lex.Dialect
-	notes   *Notes
+	script
+	notes *Notes
 
 	src, upper string
 	tokens     []lex.Token
@@ -48,6 +58,8 @@ type Parser struct {
 	pos, depth int
 
 	variables  map[string]bool // names that are not columns
+	calls      []Statement     // of the script's functions, by the current statement
+	connects   bool            // the text has a CONNECT BY
 	procedural bool            // within a routine, where INTO names variables
 	inBrackets bool            // where a colon separates, rather than starts a path
 	inPosition bool            // within POSITION(a IN b)
@@ -55,12 +67,18 @@ type Parser struct {
 }
 
 // NewParser returns a parser for a dialect.
-func NewParser(d lex.Dialect) *Parser { return &Parser{dialect: d} }
+func NewParser(d lex.Dialect) *Parser {
+	return &Parser{script: script{dialect: d, functions: map[string]bool{}}}
+}
 
 // Parse reads the text of one statement. Notes may be nil.
 func (p *Parser) Parse(text string, notes *Notes) (r Result) {
-	*p = Parser{dialect: p.dialect, notes: notes, src: text, upper: lex.Upper(text), tokens: p.tokens[:0], closers: p.closers[:0]}
+	*p = Parser{script: p.script, notes: notes, src: text, upper: lex.Upper(text), tokens: p.tokens[:0], closers: p.closers[:0]}
+	p.connects = strings.Contains(p.upper, "CONNECT BY")
 	if r.Err = p.tokenize(0, len(text)); r.Err != nil {
+		if TakesFreeText(p.key(0), p.dialect) && !strings.ContainsAny(text, "\r\n;") {
+			return Result{}
+		}
 		r.Reads, r.Writes = p.salvage(0)
 		return r
 	}
@@ -74,12 +92,19 @@ func (p *Parser) Parse(text string, notes *Notes) (r Result) {
 			if s != nil {
 				r.Statements = append(r.Statements, s)
 			}
+			r.Statements, p.calls = append(r.Statements, p.calls...), nil
 		}
 	})
 	if r.Err != nil {
 		r.Reads, r.Writes = p.salvage(start)
 	}
 	return r
+}
+
+// TakesFreeText reports whether a statement that starts with a word is a command
+// of Hive or Spark, in which quotes and comment markers need not pair up.
+func TakesFreeText(first string, d lex.Dialect) bool {
+	return d.Has(lex.Variables) && (first == "SET" || first == "ADD" || first == "DFS" || first == "!")
 }
 
 // attempt runs a part of the parser, which gives up by panicking with an *Error.
@@ -108,8 +133,17 @@ func (p *Parser) tokenize(from, to int) (err *Error) {
 	lexer := lex.New(p.src[:to], p.dialect, lex.Lenient)
 	lexer.Seek(from)
 	var open []int
+	var outer *lex.Lexer // while within a comment that the server runs
 	for {
 		t := lexer.Next()
+		if text := p.src[t.Start:t.End]; t.Kind == lex.CodeComment && outer == nil && !t.Unclosed && text[2] == '!' {
+			outer, lexer = new(lexer), lex.New(p.src[:t.End-len("*/")], p.dialect, lex.Lenient)
+			lexer.Seek(t.End - len(strings.TrimLeft(text[len("/*!"):], "0123456789")))
+			continue
+		} else if t.Kind == lex.EOF && outer != nil {
+			lexer, outer = *outer, nil
+			continue
+		}
 		switch {
 		case t.Unclosed && t.Kind != lex.Comment:
 			fault(t, "the quote is never closed")

@@ -1,6 +1,10 @@
 package syntax
 
-import "github.com/tideway-dev/tideway/internal/sqlparse/lex"
+import (
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
+)
 
 var (
 	transactionWords = lex.NewSet("; TRANSACTION TRAN WORK DISTRIBUTED DEFERRED IMMEDIATE EXCLUSIVE ISOLATION READ")
@@ -16,6 +20,11 @@ func (p *Parser) callStatement() Statement {
 	source := p.at("SOURCE")
 	p.accept("{")
 	p.keyword()
+	if literal := p.kind(1) == lex.String && (p.kind(2) == lex.EOF || p.key(2) == ";" || p.key(2) == "USING"); literal && p.accept("IMMEDIATE") {
+		s := p.quotedStatement()
+		p.skipRest()
+		return s
+	}
 	call := &Call{}
 	if !source && p.atName() && !p.at("IMMEDIATE") && (!p.procedural || p.key(-1) != "EXECUTE" || p.dialect != lex.Postgres) {
 		call.Name = p.name()
@@ -34,10 +43,30 @@ func (p *Parser) prepare() Statement {
 	p.skipParens()
 	if p.acceptAny("AS", "FROM") && (p.kind(0) == lex.Word && p.kind(1) != lex.EOF && p.key(1) != ";" || p.at("(")) {
 		routine.Body = p.statement()
+	} else if p.kind(0) == lex.String {
+		routine.Body = p.quotedStatement()
 	} else {
 		p.skipRest()
 	}
 	return routine
+}
+
+// quotedStatement reads a string that holds SQL. It goes only one string deep.
+func (p *Parser) quotedStatement() Statement {
+	text := p.text()
+	if p.quoted || strings.Contains(text, `\`) {
+		return &Call{}
+	}
+	inner := NewParser(p.dialect)
+	inner.quoted = true
+	switch r := inner.Parse(text, nil); {
+	case r.Err != nil:
+		return &Call{}
+	case len(r.Statements) == 1:
+		return r.Statements[0]
+	default:
+		return &Block{Statements: r.Statements}
+	}
 }
 
 // block reads a statement that may be procedural code.
@@ -51,16 +80,26 @@ func (p *Parser) block() Statement {
 		return p.embeddedQueries()
 	case p.at("DO"):
 		return p.routineBody()
+	case p.at("DECLARE") && (p.dialect == lex.SparkSQL || p.dialect == lex.ANSI):
+		// Such a variable lasts for the rest of the script.
+		p.variables = p.session
+		body := p.body()
+		p.session = p.variables
+		return body
 	}
 	return p.body()
 }
 
-// procedure reads CREATE PROCEDURE. Defining it moves no data, so a body that
+// procedure reads CREATE PROCEDURE or FUNCTION. Defining it moves no data, so a body that
 // cannot be read matters only once it is called.
 func (p *Parser) procedure() Statement {
+	function := p.at("FUNCTION")
 	p.keyword()
 	p.accept("IF", "NOT", "EXISTS")
 	routine := &Routine{Name: p.name(), Body: &Call{}}
+	if function {
+		p.functions[p.key(-1)] = true
+	}
 	depth := p.depth
 	_ = attempt(func() {
 		if p.at("(") {
@@ -73,7 +112,7 @@ func (p *Parser) procedure() Statement {
 		}
 		routine.Body = p.routineBody()
 	})
-	p.pos, p.depth = len(p.tokens)-1, depth
+	p.pos, p.depth, p.calls = len(p.tokens)-1, depth, nil
 	return routine
 }
 
@@ -97,7 +136,7 @@ func (p *Parser) routineBody() Statement {
 	if !sql || tag == "" {
 		return &Call{}
 	}
-	inner := &Parser{dialect: p.dialect, notes: p.notes, src: p.src, upper: p.upper, depth: p.depth, variables: p.variables}
+	inner := &Parser{script: p.script, notes: p.notes, src: p.src, upper: p.upper, depth: p.depth, variables: p.variables}
 	if err := inner.tokenize(quoted.Start+len(tag), quoted.End-len(tag)); err != nil {
 		panic(err)
 	}
@@ -119,6 +158,8 @@ func (p *Parser) body() Statement {
 			// PL/pgSQL and PL/SQL have one DECLARE for a whole section.
 			declaring = p.dialect == lex.Postgres || p.dialect == lex.Oracle
 			p.keyword()
+			p.accept("OR", "REPLACE")
+			p.acceptAny("VAR", "VARIABLE")
 			p.declareVariables()
 		case key == "BEGIN":
 			declaring = false
@@ -146,6 +187,7 @@ func (p *Parser) body() Statement {
 		if s != nil {
 			block.Statements = append(block.Statements, s)
 		}
+		block.Statements, p.calls = append(block.Statements, p.calls...), nil
 	}
 	return block
 }

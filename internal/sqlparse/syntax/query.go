@@ -36,7 +36,7 @@ func (p *Parser) atSubquery(distance int) bool {
 // subquery reads a query in parentheses.
 func (p *Parser) subquery() *Query {
 	if p.notes != nil {
-		p.notes.Nested = append(p.notes.Nested, lex.Token{Start: p.token(0).Start, End: p.token(1).Start})
+		p.notes.Nested = append(p.notes.Nested, p.token(0).Start)
 	}
 	p.expect("(")
 	var q *Query
@@ -69,7 +69,11 @@ func (p *Parser) queryFrom(with *With, first Body) *Query {
 				p.skipParens()
 			}
 		}
-		set.Arms = append(set.Arms, p.term())
+		arm := p.term()
+		if s, ok := arm.(*Select); ok {
+			s.Unnamed = !set.ByName
+		}
+		set.Arms = append(set.Arms, arm)
 	}
 	return p.pipes(q)
 }

@@ -2,6 +2,9 @@ package syntax
 
 import "github.com/tideway-dev/tideway/internal/sqlparse/lex"
 
+var endsTableList = lex.NewSet(`) ; SELECT WHERE BY HAVING LIMIT WINDOW QUALIFY SET SETTINGS LATERAL ARRAY RETURNING INTO INSERT
+	UPDATE WITH FOR AS USING`)
+
 // salvage finds the tables that the tokens from an index on plainly name, in
 // a statement that could not be parsed. It would rather miss one than invent one.
 func (p *Parser) salvage(from int) (reads, writes []Name) {
@@ -9,9 +12,15 @@ func (p *Parser) salvage(from int) (reads, writes []Name) {
 	// For each open parenthesis, whether a query has started in it: FROM names
 	// no table in EXTRACT(YEAR FROM day).
 	queries := []bool{true}
+	listing := map[int]bool{} // by depth, whether a comma leads to a table
 	temporary := false
 	for p.pos = from; !p.atEOF(); p.advance() {
 		key, previous := p.key(0), p.key(-1)
+		if depth := len(queries); key == "FROM" {
+			listing[depth] = previous != "DISTINCT" && queries[depth-1]
+		} else if endsTableList[key] && (key != "AS" || p.key(2) != "," && p.key(2) != "JOIN") {
+			listing[depth] = false
+		}
 		switch {
 		case previous == ".":
 		case key == "(":
@@ -29,7 +38,7 @@ func (p *Parser) salvage(from int) (reads, writes []Name) {
 				writes = append(writes, name)
 			}
 		case key == "JOIN" && previous != "ARRAY", key == "FROM" && previous != "DISTINCT" && queries[len(queries)-1],
-			key == "USING" && p.key(from-p.pos) == "MERGE":
+			key == "," && listing[len(queries)], key == "USING" && p.key(from-p.pos) == "MERGE":
 			if name := p.salvagedName(false); name != nil && (len(name) > 1 || !local[lex.Upper(name[0].Text)]) {
 				reads = append(reads, name)
 			}

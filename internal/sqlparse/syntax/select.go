@@ -106,7 +106,7 @@ func (p *Parser) selectClauses(s *Select) {
 			p.sample()
 		case p.accept("WITH", "TOTALS"):
 		case p.kind(0) == lex.Placeholder:
-			p.advance()
+			s.Where.Text = p.text() // it may stand for the clause
 		default:
 			return
 		}

@@ -19,12 +19,25 @@ func (p *Parser) source(sources []Source, s Source) []Source {
 	switch {
 	case p.atSubquery(0):
 		s.Query = p.subquery()
+	case p.accept("{", "OJ"):
+		sources = append(sources, p.sources()...)
+		p.expect("}")
+		return sources
+	case p.at("VIEW") && p.atSubquery(1):
+		p.keyword()
+		s.Query = p.subquery()
+	case p.accept("STREAM", "("):
+		s.Table = p.tableName()
+		p.expect(")")
+	case p.dialect == lex.ClickHouse && (p.at("CLUSTER", "(") || p.at("CLUSTERALLREPLICAS", "(")) && p.key(3) == "," && p.key(5) != "(":
+		s.Table = p.clusterTable()
 	case p.accept("("):
 		inner := p.sources()
 		p.expect(")")
 		switch {
 		case len(inner) == 1:
 			inner[0].Natural, inner[0].Filters, inner[0].Replaces = s.Natural, s.Filters, s.Replaces
+			inner[0].Lateral = inner[0].Lateral || s.Lateral
 			s = inner[0]
 		case p.at("AS") || p.atImplicitAlias():
 			s.Query = selectAll(inner...)
@@ -55,6 +68,21 @@ func (p *Parser) wrappedFunction(s *Source) {
 	p.expect("(")
 	p.namedSource(s)
 	p.expect(")")
+}
+
+// clusterTable reads ClickHouse's cluster(name, db.table) or cluster(name, db, table).
+func (p *Parser) clusterTable() Name {
+	p.pos += 4
+	name := p.name()
+	if len(name) == 1 {
+		name = splitName(name[0])
+	}
+	if len(name) == 1 && p.accept(",") {
+		name = append(name, p.ident())
+	}
+	p.skipUntil(nil)
+	p.expect(")")
+	return name
 }
 
 var fileFormats = lex.NewSet("parquet orc csv json text avro delta hudi binaryfile")

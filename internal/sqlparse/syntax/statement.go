@@ -7,7 +7,8 @@ var (
 	inertVerbs = lex.NewSet(`RESET UNSET COMMIT ROLLBACK END ABORT START SAVEPOINT RELEASE XA LOCK UNLOCK ANALYZE ANALYSE VACUUM OPTIMIZE
 		REPAIR MSCK CHECK CHECKSUM CHECKPOINT FORCE FLUSH REINDEX CLUSTER COMMENT PRAGMA ATTACH DETACH INSTALL UNINSTALL ADD LIST
 		REMOVE UNCACHE CLEAR REFRESH INVALIDATE COMPUTE RELOAD DFS DEALLOCATE DISCARD LISTEN UNLISTEN NOTIFY FETCH MOVE CLOSE OPEN
-		KILL SYSTEM ADMIN CANCEL PAUSE RESUME STOP SWITCH SYNC PRINT GO EXIT QUIT PURGE HELP EXISTS SECURITY REASSIGN RECOVER ! .`)
+		KILL SYSTEM ADMIN CANCEL PAUSE RESUME STOP SWITCH SYNC PRINT GO EXIT QUIT PURGE HELP EXISTS SECURITY REASSIGN RECOVER
+		UNDROP WATCH HANDLER BACKUP RESTORE CONVERT FSCK REORG GENERATE CHANGE BUILD CLEAN SHUTDOWN PUT GET COLLECT ! .`)
 	// quotingVerbs are inert too, and may have other statements' words within them.
 	quotingVerbs = lex.NewSet("GRANT REVOKE DENY SHOW DESC DESCRIBE")
 	dataVerbs    = lex.NewSet("SELECT INSERT UPDATE DELETE MERGE CREATE DROP ALTER TRUNCATE")
@@ -17,6 +18,17 @@ var (
 func (p *Parser) statement() Statement {
 	p.enter()
 	defer p.leave()
+	return p.noted(p.statementByVerb())
+}
+
+func (p *Parser) noted(s Statement) Statement {
+	if p.notes != nil && s != nil {
+		p.notes.Statements = append(p.notes.Statements, s)
+	}
+	return s
+}
+
+func (p *Parser) statementByVerb() Statement {
 	if p.kind(0) == lex.Placeholder {
 		for p.kind(0) == lex.Placeholder {
 			p.advance()
@@ -33,6 +45,9 @@ func (p *Parser) statement() Statement {
 	case "SELECT", "VALUES", "TABLE", "(", "PIVOT", "UNPIVOT":
 		return p.query()
 	case "INSERT", "REPLACE", "UPSERT":
+		if p.at("REPLACE", "VIEW") || p.at("REPLACE", "TABLE") && p.dialect != lex.MySQL {
+			return p.create()
+		}
 		return p.insertStatement()
 	case "UPDATE":
 		return p.update()
@@ -136,6 +151,12 @@ func (p *Parser) embeddedQueries() Statement {
 }
 
 func (p *Parser) withStatement() Statement {
+	if (p.key(1) == "FUNCTION" || p.key(1) == "SESSION") && p.isName(2) && p.key(2) != "AS" {
+		// Trino's inline routines and settings.
+		for p.keyword(); !p.atEOF() && !p.at("SELECT") && (!p.at("WITH") || !p.ahead(p.atCTE)); {
+			p.skip()
+		}
+	}
 	with := p.with()
 	switch p.key(0) {
 	case "FROM":

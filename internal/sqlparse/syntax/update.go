@@ -46,6 +46,8 @@ func (p *Parser) writeTail(where *Expr) []Item {
 		where.Text = p.ident().Text
 	} else if p.accept("WHERE") {
 		p.clause(where)
+	} else if p.kind(0) == lex.Placeholder {
+		where.Text = p.text() // it may stand for the clause
 	}
 	rest := &Query{Body: &Select{}}
 	p.modifiers(rest)
@@ -132,7 +134,11 @@ func (p *Parser) delete() Statement {
 
 // deleteSources reads what follows DELETE, where MySQL allows table.*.
 func (p *Parser) deleteSources() (sources []Source) {
-	if p.key(1) != "." || p.key(2) != "*" {
+	d := 0
+	for p.isName(d) && (p.key(d+1) == "." || p.key(d+1) == ",") {
+		d += 2
+	}
+	if p.key(d) != "*" {
 		return p.sources()
 	}
 	p.list(func() {

@@ -1,0 +1,57 @@
+package sqlparse_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-dev/tideway/internal/sqlparse"
+	"github.com/tideway-dev/tideway/internal/testenv"
+)
+
+func TestWarehouseScripts(t *testing.T) {
+	checkSamples(t, "acceptance/warehouse.jsonl", nil)
+}
+
+func TestTPCDS(t *testing.T) {
+	var schema map[string][]string
+	require.NoError(t, json.Unmarshal(readShared(t, "outside/tpcds/schema.json"), &schema))
+	checkSamples(t, "outside/tpcds/expected.jsonl", sqlparse.CatalogOf(schema))
+}
+
+func readShared(t *testing.T, path string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(testenv.Shared(t, path))
+	require.NoError(t, err)
+	return data
+}
+
+// checkSamples compares reports with a file of answers, in which null means any.
+func checkSamples(t *testing.T, path string, catalog sqlparse.Catalog) {
+	for line := range bytes.Lines(readShared(t, path)) {
+		var want struct {
+			ID, SQL         string
+			Dialect         sqlparse.Dialect
+			Inputs, Outputs []string
+			Columns         [][2]string
+		}
+		require.NoError(t, json.Unmarshal(line, &want))
+		t.Run(want.ID, func(t *testing.T) {
+			got := sqlparse.Analyze(want.SQL, want.Dialect, catalog).Report("")
+			assert.Empty(t, got.Unparsed)
+			if want.Inputs != nil {
+				assert.ElementsMatch(t, want.Inputs, got.Inputs)
+			}
+			if want.Outputs != nil {
+				assert.ElementsMatch(t, want.Outputs, got.Outputs)
+			}
+			if want.Columns != nil {
+				assert.ElementsMatch(t, want.Columns, got.Columns)
+			}
+		})
+	}
+}
