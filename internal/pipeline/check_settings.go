@@ -89,10 +89,16 @@ func (l *loader) checkChannel(c Channel, n *document.Node) {
 		l.errorf(n, "alert-group", "a channel needs exactly one of webhook, slack, dingtalk, feishu, wecom and email")
 	}
 	for _, item := range n.Get("email").Elements() {
-		if _, err := mail.ParseAddress(item.Text); err != nil {
+		if !IsMailAddress(item.Text) {
 			l.errorf(item, "alert-group", "%s is not a mail address", item.Describe())
 		}
 	}
+}
+
+// IsMailAddress reports whether an alert can be mailed to an address.
+func IsMailAddress(text string) bool {
+	_, err := mail.ParseAddress(text)
+	return err == nil
 }
 
 // checkSchedule reports whether a schedule that is written out is sound.
@@ -163,7 +169,7 @@ func (l *loader) checkName(n *document.Node) {
 
 func (l *loader) checkParamNames(params *document.Node) {
 	for _, entry := range entriesOf(params) {
-		if l.checkName(entry.Key); reservedParamName(entry.Key.Text) {
+		if l.checkName(entry.Key); ReservedParamName(entry.Key.Text) {
 			l.errorf(entry.Key, "reserved-name", "the parameter name %q is reserved, as are date, time, run.*, task.*, prev.* and system.*", entry.Key.Text)
 		}
 	}

@@ -50,7 +50,7 @@ func (tl *taskLoader) checkTaskName() {
 	switch first := tl.graph.position[name]; {
 	case n == nil || n.Kind == document.Null:
 		tl.errorf(tl.own, "required", "a task needs a name")
-	case reservedTaskName(name):
+	case ReservedTaskName(name):
 		tl.errorf(n, "reserved-name", "the task name %q is reserved, since ${%[1]s:...} means something else", name)
 	case first != tl.position && name != "":
 		tl.errorf(n, "duplicate-name", "duplicate task name %q, first used on line %d", name, tl.tasks[first].own.Line)

@@ -25,18 +25,19 @@ var (
 
 // IsPipelineFile reports whether a project's file holds a pipeline.
 func IsPipelineFile(name string) bool {
-	return !ignored(path.Base(name)) && slices.ContainsFunc(pipelineSuffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
+	return !Ignored(path.Base(name)) && slices.ContainsFunc(pipelineSuffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
 }
 
-// ignored also covers the companions that macOS and Emacs give a file.
-func ignored(base string) bool {
+// Ignored reports whether a file or folder of this name is some tool's litter,
+// such as the companions that macOS and Emacs give a file.
+func Ignored(base string) bool {
 	return slices.Contains(ignoredNames, base) || strings.HasPrefix(base, "._") || strings.HasPrefix(base, ".#")
 }
 
 // defaultName is the name of a pipeline whose file gives none.
 func defaultName(file string) string {
 	base := path.Base(file)
-	return nameFrom(strings.TrimSuffix(strings.TrimSuffix(base, path.Ext(base)), ".pipeline"), "pipeline")
+	return NameFrom(strings.TrimSuffix(strings.TrimSuffix(base, path.Ext(base)), ".pipeline"), "pipeline")
 }
 
 // Locate returns the root of the project that a file or folder on disk belongs
@@ -81,9 +82,9 @@ func ListFiles(files fs.FS) ([]string, error) {
 		switch {
 		case err != nil:
 			return err
-		case entry.IsDir() && ignored(entry.Name()) && name != ".":
+		case entry.IsDir() && Ignored(entry.Name()) && name != ".":
 			return fs.SkipDir
-		case entry.IsDir() || ignored(entry.Name()):
+		case entry.IsDir() || Ignored(entry.Name()):
 			return nil
 		}
 		info, err := fs.Stat(files, name) // a link counts as the file that it leads to
@@ -112,7 +113,7 @@ func findPipelineFiles(files fs.FS, dir string) (names []string) {
 	_ = fs.WalkDir(files, dir, func(name string, entry fs.DirEntry, err error) error { // the callback returns no error
 		switch {
 		case err != nil || name == dir:
-		case entry.IsDir() && (ignored(entry.Name()) || exists(files, path.Join(name, projectFileName))):
+		case entry.IsDir() && (Ignored(entry.Name()) || exists(files, path.Join(name, projectFileName))):
 			return fs.SkipDir
 		case !entry.IsDir() && IsPipelineFile(name):
 			names = append(names, name)

@@ -19,7 +19,7 @@ type filter struct {
 	hasArg    bool
 }
 
-var filterNames = []string{"default", "id", "raw", "sql", "json", "shell", "days", "business_days", "format"}
+var filterNames = []string{"default", "split", "id", "raw", "sql", "json", "shell", "days", "business_days", "format"}
 
 // check reports what is wrong with a filter, whatever value it meets.
 func (f filter) check() error {
@@ -36,6 +36,10 @@ func (f filter) check() error {
 	case "default":
 		if !f.hasArg {
 			return errors.New("the filter default needs a value, as in default=0")
+		}
+	case "split":
+		if f.arg == "" {
+			return errors.New("the filter split needs a separator, as in split=,")
 		}
 	case "days", "business_days":
 		if !hasReferences(f.arg) {
@@ -90,6 +94,20 @@ func (f filter) quote(v Value, dialect sqlparse.Dialect) Value {
 		words[i] = one(word)
 	}
 	return TextValue(strings.Join(words, separator))
+}
+
+// split cuts text into a list of its parts, trimmed and without the empty ones.
+func (f filter) split(v Value) Value {
+	if v.kind == listKind || v.IsNull() {
+		return v
+	}
+	var parts []Value
+	for part := range strings.SplitSeq(v.String(), f.arg) {
+		if part = strings.TrimSpace(part); part != "" {
+			parts = append(parts, TextValue(part))
+		}
+	}
+	return ListValue(parts)
 }
 
 // words returns the elements of a list as text, or else the value alone.

@@ -16,6 +16,7 @@ func TestForeach(t *testing.T) {
 		`{values: {z: [eu, 08], day: "${up:days}"}}`:                             `[{"day":"sat","z":"eu"},{"day":"sun","z":"eu"},{"day":"sat","z":"08"},{"day":"sun","z":"08"}]`,
 		`{values: {i: {from: 1, to: "${n}"}}, exclude: "${item:i} > 2", max: 2}`: `[{"i":1},{"i":2}]`,
 		`{values: {i: {from: 1, to: 0}, j: [a]}}`:                                `[]`,
+		`{values: {i: "${up:csv|split=,}"}}`:                                     `[{"i":"a"},{"i":"b"}]`,
 		`{values: {i: only, j: ["${up:code}"]}}`:                                 `[{"i":"only","j":"${date}"}]`,
 	} {
 		got, err := items(foreach)

@@ -144,15 +144,19 @@ func (l *loader) loadPart() {
 func (l *loader) indexPipelines() map[string][]string {
 	index := map[string][]string{}
 	for _, file := range findPipelineFiles(l.files, ".") {
-		name := defaultName(file)
-		if data, err := readHead(l.files, file, MaxFileBytes+1); err == nil {
-			if root, _ := document.Parse(file, data, MaxFileBytes); root.Get("name") != nil {
-				name = cmp.Or(root.Get("name").Text, name)
-			}
-		}
+		data, _ := readHead(l.files, file, MaxFileBytes+1) // if unreadable, it goes by its file's name
+		name := NameIn(file, data)
 		index[name] = append(index[name], file)
 	}
 	return index
+}
+
+// NameIn returns the name of the pipeline in a file, whatever is wrong with the rest.
+func NameIn(file string, data []byte) string {
+	if root, _ := document.Parse(file, data, MaxFileBytes); root.Get("name") != nil {
+		return cmp.Or(root.Get("name").Text, defaultName(file))
+	}
+	return defaultName(file)
 }
 
 // parse returns the map that a file holds, or nil after reporting why not.

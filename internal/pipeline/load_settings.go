@@ -55,7 +55,7 @@ func (l *loader) loadSettings() {
 		d.decodeStruct(root, reflect.ValueOf(&file).Elem(), projectFileName, schemaKey)
 	}
 	if l.project.Name = file.Name; file.Name == "" {
-		l.project.Name = nameFrom(l.options.Name, "default")
+		l.project.Name = NameFrom(l.options.Name, "default")
 	} else {
 		l.checkName(root.Get("name"))
 	}

@@ -32,19 +32,21 @@ func CheckName(name string) error {
 	return nil
 }
 
-// nameFrom makes a valid name of a file's or a folder's.
-func nameFrom(text, fallback string) string {
+// NameFrom makes a valid name of a text such as a file's name, or returns the fallback.
+func NameFrom(text, fallback string) string {
 	if name := invalidInOne.ReplaceAllString(text, "_"); CheckName(name) == nil {
 		return name
 	}
 	return fallback
 }
 
-func reservedTaskName(name string) bool {
+// ReservedTaskName reports whether ${name:key} means something other than a task's output.
+func ReservedTaskName(name string) bool {
 	return slices.Contains(ownScopes, name) || slices.Contains(hiveScopes, name)
 }
 
-func reservedParamName(name string) bool {
+// ReservedParamName reports whether a name is kept for built-in values.
+func ReservedParamName(name string) bool {
 	family, _, dotted := strings.Cut(name, ".")
 	return name == "date" || name == "time" || (dotted && slices.Contains([]string{"run", "task", "prev", "system"}, family))
 }

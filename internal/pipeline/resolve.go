@@ -86,6 +86,9 @@ func (s *Scope) filter(r resolved, f filter, dialect sqlparse.Dialect) (resolved
 	}
 	switch f.name {
 	case "raw":
+	case "split":
+		r.Value = f.split(r.Value)
+		r.scalars(func(part string) { s.conceal(r, part) })
 	case "default":
 		if r.IsNull() || r.absent != nil {
 			return s.expand(TextValue(f.arg))

@@ -151,7 +151,7 @@ func (b *schemaBuilder) special(t reflect.Type) *schema {
 func (b *schemaBuilder) reference(t reflect.Type) *schema {
 	name, ok := b.names[t]
 	if !ok {
-		name = nameFrom(t.Name(), "Options")
+		name = NameFrom(t.Name(), "Options")
 		if _, taken := b.definitions[name]; taken || name == "Task" {
 			name += strconv.Itoa(len(b.names))
 		}

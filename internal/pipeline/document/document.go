@@ -115,7 +115,8 @@ func (p *parser) report(line, column int, rule, format string, args ...any) {
 	p.problems = append(p.problems, Problem{max(line, 1), max(column, 1), rule, fmt.Sprintf(format, args...)})
 }
 
-// add gives a map an entry, unless its key is unfit or taken.
+// add gives a map an entry, unless its key is unfit. Of two with one key the
+// last stays, for the readers of formats that allow that.
 func (p *parser) add(n, key, value *Node) {
 	if key.Kind != Scalar && key.Kind != Null {
 		p.report(key.Line, key.Column, "syntax", "a key must be text, not %s; quote a value that starts with { or [", key.Describe())
@@ -123,7 +124,6 @@ func (p *parser) add(n, key, value *Node) {
 	}
 	if first, ok := n.Entry(key.Text); ok {
 		p.report(key.Line, key.Column, "duplicate-key", "duplicate key %q, first given on line %d", key.Text, first.Key.Line)
-		return
 	}
-	n.append(Entry{key, value})
+	n.set(Entry{key, value})
 }

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -56,22 +57,30 @@ func (n *Node) File() string { return n.file.name }
 
 // Entry returns the entry of a map with this key.
 func (n *Node) Entry(key string) (Entry, bool) {
-	if n == nil {
-		return Entry{}, false
-	}
-	if n.index != nil {
-		i, ok := n.index[key]
-		if !ok {
-			return Entry{}, false
-		}
+	if i := n.position(key); i >= 0 {
 		return n.Entries[i], true
 	}
-	for _, entry := range n.Entries {
-		if entry.Key.Text == key {
-			return entry, true
-		}
-	}
 	return Entry{}, false
+}
+
+// position returns the index of a key's entry, or -1.
+func (n *Node) position(key string) int {
+	if n == nil {
+		return -1
+	} else if n.index == nil {
+		return slices.IndexFunc(n.Entries, func(entry Entry) bool { return entry.Key.Text == key })
+	} else if i, ok := n.index[key]; ok {
+		return i
+	}
+	return -1
+}
+
+func (n *Node) set(entry Entry) {
+	if i := n.position(entry.Key.Text); i >= 0 {
+		n.Entries[i] = entry
+	} else {
+		n.append(entry)
+	}
 }
 
 // Get returns the value of a key, or nil.
