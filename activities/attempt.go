@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/lineage"
@@ -35,7 +36,7 @@ type attempt struct {
 	private, root, dir string
 	secrets            *masker
 
-	// evidence and notices are reported with the outcome; evidence only on success.
+	// evidence and notices are reported with the outcome; on failure, only checks are evidence.
 	evidence lineage.Evidence
 	notices  []api.Notice
 
@@ -57,6 +58,14 @@ func (r *Runner) newAttempt(ref api.Ref, spec *api.Spec, dir string) *attempt {
 }
 
 func (a *attempt) path(name string) string { return filepath.Join(a.private, name) }
+
+// inDir finds a path that may be relative to the working folder.
+func (a *attempt) inDir(name string) string {
+	if name = filepath.FromSlash(name); filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(a.dir, name)
+}
 
 func (a *attempt) has(name string) bool {
 	_, err := os.Stat(a.path(name))
@@ -139,7 +148,7 @@ func (a *attempt) note(note api.Note) error {
 // absolute, in Path, in a folder that outlasts the run.
 func (a *attempt) connection(name pipeline.ConnectionName) (*url.URL, error) {
 	address, err := a.Connection(name)
-	if err != nil || address.Scheme != "sqlite" {
+	if err != nil || !strings.HasPrefix(address.Scheme, "sqlite") {
 		return address, err
 	}
 	file := address.Host + address.Path

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -150,6 +151,9 @@ func (a *attempt) outcome(ctx context.Context, outputs pipeline.Values, err erro
 			outcome.Evidence = a.evidence.Masked(a.secrets.text)
 		}
 		return outcome
+	}
+	if checks := a.evidence.Checks; len(checks) > 0 {
+		outcome.Evidence = (&lineage.Evidence{Checks: checks}).Masked(a.secrets.text)
 	}
 	if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) {
 		if errors.Is(err, ctx.Err()) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"net/http"
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/api"
@@ -81,17 +82,29 @@ func (s Source) Prev() (*pipeline.Prev, error) {
 // Secret gives a secret's value.
 func (s Source) Secret(name string) (string, error) {
 	found, err := s(api.SubjectSecret, name)
-	return found.Secret, err
+	return found.Secret, asNotFound(err)
 }
 
 // Connection gives a connection, with its references unexpanded.
 func (s Source) Connection(name string) (pipeline.Connection, error) {
 	found, err := s(api.SubjectConnection, name)
-	return found.Connection, err
+	return found.Connection, asNotFound(err)
 }
 
 // Calendar gives a calendar.
 func (s Source) Calendar(name string) (calendar.Calendar, error) {
 	found, err := s(api.SubjectCalendar, name)
-	return found.Calendar, err
+	return found.Calendar, asNotFound(err)
+}
+
+// notFound is the host's refusal, in its own words, as a scope recognises it.
+type notFound struct{ error }
+
+func (e notFound) Unwrap() []error { return []error{e.error, pipeline.ErrNotFound} }
+
+func asNotFound(err error) error {
+	if api.StatusOf(err) == http.StatusNotFound {
+		return notFound{err}
+	}
+	return err
 }

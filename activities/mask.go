@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -39,6 +40,7 @@ func (m *masker) add(secret string) {
 			forms = append(forms, line)
 		}
 	}
+	forms = append(forms, tokensOf(secret)...)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.known == nil {
@@ -50,6 +52,21 @@ func (m *masker) add(secret string) {
 			m.forms = append(m.forms, []byte(form))
 		}
 	}
+}
+
+// tokensOf picks the parts of a secret web address that a server or a program may repeat on their own.
+func tokensOf(secret string) []string {
+	address, err := url.Parse(strings.TrimSpace(secret))
+	if err != nil || address.Scheme != "http" && address.Scheme != "https" {
+		return nil
+	}
+	password, _ := address.User.Password()
+	tokens := []string{address.RawQuery, address.EscapedPath(), address.Path, path.Base(address.Path), password}
+	for _, values := range address.Query() {
+		tokens = append(tokens, values...)
+	}
+	const shortest = 8 // or they are words, such as /api/v1 and json
+	return slices.DeleteFunc(tokens, func(token string) bool { return len(token) < shortest })
 }
 
 // addValue hides a value and everything in it.

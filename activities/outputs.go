@@ -3,7 +3,6 @@ package activities
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -33,16 +32,15 @@ func (a *attempt) collectOutputs(returned pipeline.Values) (pipeline.Values, err
 		}
 	}
 	a.hide(outputs)
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(outputs); err != nil {
-		return nil, err
-	}
-	if encoded.Len() > pipeline.MaxOutputBytes {
+	if len(pipeline.MapValue(outputs).String()) > pipeline.MaxOutputBytes {
 		return nil, errOutputsTooLarge
 	}
 	return outputs, nil
+}
+
+// outputsFit reports whether outputs are within the limit, with room for a small one more.
+func outputsFit(outputs pipeline.Values) bool {
+	return len(pipeline.MapValue(outputs).String()) <= pipeline.MaxOutputBytes-64
 }
 
 // hideSecretOutputs keeps a failed attempt's secret outputs out of its log.

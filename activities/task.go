@@ -17,6 +17,9 @@ type task struct {
 	files fs.FS // the project's
 }
 
+// previewing reports whether the task is only being shown, so that some of its values may be stand-ins.
+func (t *task) previewing() bool { return t.spec.Inputs.Preview || t.spec.Inputs.DryRun }
+
 // readFile reads a project file that is named relative to the pipeline's folder.
 func (t *task) readFile(name pipeline.Text) ([]byte, error) {
 	relative, err := t.Text(name)

@@ -1,6 +1,7 @@
 package lineage
 
 import (
+	"cmp"
 	"net"
 	"net/url"
 	"strings"
@@ -29,14 +30,33 @@ func PlaceOf(connection *url.URL) Place {
 		return scheme + "://" + net.JoinHostPort(strings.ToLower(connection.Hostname()), port)
 	}
 	switch connection.Scheme {
-	case "sqlite":
+	case "sqlite", "sqlite3":
 		return Place{Namespace: "sqlite:" + connection.Path}
 	case "postgres", "postgresql":
 		return Place{at("postgres", "5432"), []string{database, "public"}}
-	case "mysql":
+	case "mysql", "mariadb", "tidb":
 		return Place{at("mysql", "3306"), []string{database}}
+	case "doris", "starrocks":
+		return Place{at("mysql", "9030"), []string{database}}
+	case "clickhouse":
+		return Place{at("clickhouse", "8123"), []string{cmp.Or(database, "default")}}
+	case "trino":
+		catalog, schema, _ := strings.Cut(database, "/")
+		return Place{at("trino", "8080"), []string{catalog, cmp.Or(schema, "default")}}
+	case "sqlserver", "mssql":
+		return Place{at("mssql", "1433"), []string{cmp.Or(connection.Query().Get("database"), database), "dbo"}}
+	case "oracle":
+		return Place{at("oracle", "1521"), []string{database, strings.ToLower(connection.User.Username())}}
+	case "hive", "hive2", "spark":
+		return Metastore(connection.Query().Get("metastore"), database)
 	}
 	return Place{Namespace: connection.Scheme + "://" + connection.Host}
+}
+
+// Metastore is the place of the tables that Hive and Spark share. They reach
+// it by many addresses, so it goes by a name, which may be empty where there is only one.
+func Metastore(name, database string) Place {
+	return Place{"hive://" + cmp.Or(name, "metastore"), []string{cmp.Or(database, "default")}}
 }
 
 // Table names a table in the place, filling in the parts that name leaves out.
@@ -45,14 +65,6 @@ func (p Place) Table(name string) Dataset {
 		name = strings.Join(p.Defaults[:missing], ".") + "." + name
 	}
 	return Dataset{p.Namespace, strings.TrimPrefix(name, ".")}
-}
-
-func (p Place) masked(mask func(string) string) Place {
-	masked := Place{Namespace: mask(p.Namespace)}
-	for _, part := range p.Defaults {
-		masked.Defaults = append(masked.Defaults, mask(part))
-	}
-	return masked
 }
 
 // DatasetAt names the data at an address such as s3://lake/orders, or a file's path.

@@ -3,12 +3,14 @@ package lineage
 
 import "github.com/tideway-dev/tideway/internal/sqlparse"
 
-// Evidence is what a worker reports of a successful attempt. It is gathered
-// cheaply and read later, so that lineage never delays or fails a task.
+// Evidence is what a worker reports of an attempt. It is gathered cheaply and
+// read later, so that lineage never delays or fails a task. A failed attempt
+// reports only its Checks.
 type Evidence struct {
 	Scripts []Script  `json:"scripts,omitempty"`
 	Reads   []Dataset `json:"reads,omitempty"`
 	Writes  []Dataset `json:"writes,omitempty"`
+	Checks  []Check   `json:"checks,omitempty"`
 }
 
 // Script is rendered SQL, with secrets masked, and where it ran.
@@ -16,25 +18,67 @@ type Script struct {
 	SQL     string           `json:"sql"`
 	Dialect sqlparse.Dialect `json:"dialect"`
 	Place   Place            `json:"place"`
+	// Rows is how many rows the statements that start on a line wrote or
+	// returned, where the database said. The lines are those of [sqlparse.Write].
+	Rows map[int]int64 `json:"rows,omitempty"`
+	// Tables is what the database's catalogue said afterwards of some of the
+	// tables, by their names in [sqlparse.Lineage].
+	Tables map[string]Described `json:"tables,omitempty"`
+}
+
+// Described is a table as its database has it.
+type Described struct {
+	// Dataset differs from what Place.Table gives if a search path led to another schema.
+	Dataset Dataset `json:"dataset"`
+	Columns []Field `json:"columns"`
+}
+
+// Field is a column and its type.
+type Field struct {
+	Name string `json:"name"`
+	Type string `json:"type,omitempty"`
+}
+
+// Check is the result of one rule of data quality.
+type Check struct {
+	Dataset Dataset `json:"dataset"`
+	// Name is unique in its task; Rule is its kind, such as not_null.
+	Name    string   `json:"name"`
+	Rule    string   `json:"rule"`
+	Columns []string `json:"columns,omitempty"`
+	Passed  bool     `json:"passed"`
+	// Measured is a number, or empty if there was nothing to measure. Summary says it in words.
+	Measured string `json:"measured"`
+	Summary  string `json:"summary"`
+	// Sample is a row of column names, and then a few of the offending rows.
+	Sample [][]string `json:"sample,omitempty"`
 }
 
 // Empty reports whether there is nothing to record.
 func (e *Evidence) Empty() bool {
-	return len(e.Scripts)+len(e.Reads)+len(e.Writes) == 0
+	return len(e.Scripts)+len(e.Reads)+len(e.Writes)+len(e.Checks) == 0
 }
 
 // Masked is the evidence with mask applied to all of its text.
 func (e *Evidence) Masked(mask func(string) string) *Evidence {
-	masked := &Evidence{}
-	for _, script := range e.Scripts {
-		script.SQL, script.Place = mask(script.SQL), script.Place.masked(mask)
-		masked.Scripts = append(masked.Scripts, script)
+	texts := func(texts []string) []string { return mapped(texts, mask) }
+	dataset := func(d Dataset) Dataset { return Dataset{mask(d.Namespace), mask(d.Name)} }
+	script := func(s Script) Script {
+		tables := make(map[string]Described, len(s.Tables))
+		for name, table := range s.Tables {
+			tables[mask(name)] = Described{dataset(table.Dataset), mapped(table.Columns, func(f Field) Field { return Field{mask(f.Name), mask(f.Type)} })}
+		}
+		return Script{mask(s.SQL), s.Dialect, Place{mask(s.Place.Namespace), texts(s.Place.Defaults)}, s.Rows, tables}
 	}
-	for _, dataset := range e.Reads {
-		masked.Reads = append(masked.Reads, Dataset{mask(dataset.Namespace), mask(dataset.Name)})
+	check := func(c Check) Check {
+		return Check{dataset(c.Dataset), mask(c.Name), c.Rule, texts(c.Columns), c.Passed, mask(c.Measured), mask(c.Summary), mapped(c.Sample, texts)}
 	}
-	for _, dataset := range e.Writes {
-		masked.Writes = append(masked.Writes, Dataset{mask(dataset.Namespace), mask(dataset.Name)})
+	return &Evidence{mapped(e.Scripts, script), mapped(e.Reads, dataset), mapped(e.Writes, dataset), mapped(e.Checks, check)}
+}
+
+func mapped[T any](items []T, change func(T) T) (changed []T) {
+	for _, item := range items {
+		changed = append(changed, change(item))
 	}
-	return masked
+	return changed
 }

@@ -1,0 +1,124 @@
+package activities
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// bodyScan watches a body go by. It holds only its start, and what is needed to find some phrases.
+type bodyScan struct {
+	start, window []byte
+	size          int64
+	found         map[string]bool
+}
+
+func (b *bodyScan) Write(data []byte) (int, error) {
+	b.size += int64(len(data))
+	b.start = append(b.start, data[:min(len(data), pipeline.MaxOutputBytes-len(b.start))]...)
+	b.window = append(b.window, data...)
+	longest := 0
+	for phrase, found := range b.found {
+		b.found[phrase] = found || bytes.Contains(b.window, []byte(phrase))
+		longest = max(longest, len(phrase))
+	}
+	b.window = append(b.window[:0], b.window[max(len(b.window)-longest, 0):]...)
+	return len(data), nil
+}
+
+// read judges a response, and gives its outputs.
+func (c *httpCall) read(a *attempt, response *http.Response) (pipeline.Values, error) {
+	scan := &bodyScan{found: map[string]bool{}}
+	for _, phrase := range slices.Concat(c.contains, c.notContains) {
+		scan.found[phrase] = phrase == ""
+	}
+	_, parameters, _ := mime.ParseMediaType(response.Header.Get("Content-Type")) // without a charset, the bytes stay
+	charset, _ := htmlindex.Get(parameters["charset"])
+	text := transform.NewWriter(scan, unicode.BOMOverride(cmp.Or(charset, encoding.Nop).NewDecoder()))
+
+	expected := slices.Contains(c.Expect.Status, response.StatusCode) || len(c.Expect.Status) == 0 && response.StatusCode/100 == 2
+	var err error
+	switch {
+	case !expected:
+		_, _ = io.CopyN(text, response.Body, pipeline.MaxOutputBytes) // the status is the error
+	case c.save != "":
+		err = saveFile(a.inDir(c.save), io.TeeReader(response.Body, text))
+	default:
+		_, err = io.Copy(text, response.Body)
+	}
+	if err = cmp.Or(err, text.Close()); err != nil {
+		return nil, fmt.Errorf("read the response: %w", err)
+	}
+	a.logf("%s, %d bytes", response.Status, scan.size)
+
+	says := ""
+	if len(a.spec.Task.SecretOutputs) == 0 && scan.size > 0 {
+		says = "; the body is: " + a.excerpt(string(scan.start), 300)
+	}
+	if !expected {
+		return nil, fmt.Errorf("the status is %s%s", response.Status, says)
+	}
+	if i := slices.IndexFunc(c.contains, func(phrase string) bool { return !scan.found[phrase] }); i >= 0 {
+		return nil, fmt.Errorf("the response lacks %q%s", c.contains[i], says)
+	}
+	if i := slices.IndexFunc(c.notContains, func(phrase string) bool { return scan.found[phrase] }); i >= 0 {
+		return nil, fmt.Errorf("the response holds %q%s", c.notContains[i], says)
+	}
+	outputs := pipeline.Values{"status": pipeline.NumberValue(strconv.Itoa(response.StatusCode))}
+	if scan.size == int64(len(scan.start)) {
+		addContent(outputs, "body", scan.start)
+	}
+	if secret := a.spec.Task.SecretOutputs; slices.Contains(secret, "body") != slices.Contains(secret, "json") {
+		// They are the same content, so the one that is not secret must go.
+		delete(outputs, map[bool]string{true: "json", false: "body"}[slices.Contains(secret, "body")])
+	} else if outputs["body"].IsNull() && c.save == "" {
+		a.logf("there is no body output, as the body is too large or is not text; use save to keep it in a file")
+	}
+	return outputs, nil
+}
+
+// addContent outputs text under a key, and also as json if it is JSON, as far as they fit.
+func addContent(outputs pipeline.Values, key string, content []byte) {
+	var parsed pipeline.Value
+	if json.Unmarshal(content, &parsed) == nil {
+		if outputs["json"] = parsed; !outputsFit(outputs) {
+			delete(outputs, "json")
+		}
+	}
+	if outputs[key] = pipeline.TextValue(string(content)); !utf8.Valid(content) || !outputsFit(outputs) {
+		delete(outputs, key)
+	}
+}
+
+// saveFile writes a file whole or not at all, so that nothing takes half a download for the whole.
+func saveFile(path string, content io.Reader) error {
+	partial := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".part")
+	if err := replaceFile(partial, content, 0o644); err != nil {
+		_ = os.Remove(partial) // it may not have been made
+		return err
+	}
+	return os.Rename(partial, path)
+}
+
+// excerpt is the start of some text, on one line. It masks first, since a secret that is cut is no longer found.
+func (a *attempt) excerpt(text string, limit int) string {
+	text = a.secrets.text(text)
+	return clip(strings.Join(strings.Fields(text[:min(len(text), 16*limit)]), " "), limit)
+}

@@ -1,0 +1,225 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+	"net/mail"
+	"slices"
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/database"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/sqlparse"
+)
+
+type sqlOptions struct {
+	Connection  pipeline.ConnectionName `json:"connection" required:"true" doc:"The database."`
+	Script      pipeline.SQLScript      `json:"script,omitempty" doc:"The statements."`
+	File        pipeline.Text           `json:"file,omitempty" doc:"A file of statements, relative to the pipeline's folder."`
+	Before      []pipeline.SQLScript    `json:"before,omitempty" doc:"Statements that are committed first, on their own, and not repeated on a retry."`
+	After       []pipeline.SQLScript    `json:"after,omitempty" doc:"Statements that follow the script, in its transaction. They give no outputs."`
+	Transaction *bool                   `json:"transaction,omitempty" doc:"false commits each statement by itself; true refuses a script that one transaction cannot hold."`
+	Split       *bool                   `json:"split,omitempty" doc:"false sends the script to the database in one piece."`
+	Collect     bool                    `json:"collect,omitempty" doc:"Outputs each column of the last query as a list, not only its first row."`
+	MailTo      []pipeline.Text         `json:"mail_to,omitempty" doc:"Addresses to mail the last query's result to."`
+	MailSubject pipeline.Text           `json:"mail_subject,omitempty" doc:"The mail's subject."`
+}
+
+func (o sqlOptions) Check(c *pipeline.Checker) {
+	checkDatabase(c, "connection", o.Connection)
+	checkScript(c, "sql", o.Script, o.File, o.Connection)
+	for field, scripts := range map[string][]pipeline.SQLScript{"before": o.Before, "after": o.After} {
+		for i, script := range scripts {
+			c.SQL(fmt.Sprint(field, ".", i), script, o.Connection)
+		}
+	}
+	for i, to := range o.MailTo {
+		if _, err := mail.ParseAddressList(string(to)); err != nil && literal(to) {
+			c.Errorf(fmt.Sprint("mail_to.", i), "%q is not a mail address", to)
+		}
+	}
+	if o.MailSubject != "" && len(o.MailTo) == 0 {
+		c.Errorf("mail_subject", "mail_subject needs mail_to")
+	}
+}
+
+// checkScript checks the options script and file, of which a kind takes one.
+func checkScript(c *pipeline.Checker, kind string, script pipeline.SQLScript, file pipeline.Text, connection pipeline.ConnectionName) {
+	switch {
+	case (script == "") == (file == ""):
+		c.Errorf("", "%s needs either a script or a file", kind)
+	case file != "":
+		c.SQLFile("file", file, connection)
+	default:
+		c.SQL("script", script, connection)
+	}
+}
+
+// beforeDone is the memo that the before statements have been committed.
+const beforeDone = "sql.before"
+
+// sqlJob is a rendered sql task.
+type sqlJob struct {
+	sqlOptions
+	before, after []script
+	main          script
+	to            []string
+	subject       string
+}
+
+func planSQL(t *task, o sqlOptions) (step, error) {
+	r := &renderer{task: t}
+	dialect := r.dialect(o.Connection)
+	job := &sqlJob{sqlOptions: o, subject: r.text(o.MailSubject)}
+	for _, source := range o.Before {
+		job.before = append(job.before, newScript("before", r.sql(source, "", dialect), dialect))
+	}
+	job.main = newScript(r.text(o.File), r.sql(o.Script, o.File, dialect), dialect)
+	if isFalse(o.Split) && len(job.main.statements) > 0 {
+		job.main.statements = []sqlparse.Statement{{Text: job.main.text, Line: 1}}
+	}
+	for _, source := range o.After {
+		job.after = append(job.after, newScript("after", r.sql(source, "", dialect), dialect))
+	}
+	for _, list := range r.args(o.MailTo) {
+		addresses, err := mail.ParseAddressList(list)
+		if err != nil && !t.previewing() {
+			r.fail(fmt.Errorf("mail_to: %q is not a mail address", list))
+		}
+		for _, address := range addresses {
+			job.to = append(job.to, address.Address)
+		}
+	}
+	return step{preview: joinScripts(job.scripts()), run: job.run}, r.err
+}
+
+func isFalse(option *bool) bool { return option != nil && !*option }
+
+func (j *sqlJob) scripts() []script { return slices.Concat(j.before, []script{j.main}, j.after) }
+
+func (j *sqlJob) run(ctx context.Context, a *attempt) (pipeline.Values, error) {
+	db, err := a.openDatabase(ctx, j.Connection, isFalse(j.Split))
+	if err != nil {
+		return nil, err
+	}
+	defer db.close()
+	if err := j.refuse(db); err != nil {
+		return nil, err
+	}
+	if err := j.runBefore(ctx, db); err != nil {
+		return nil, err
+	}
+
+	work := db.Start(statementsOf(append(j.after, j.main)), !isFalse(j.Transaction), a.beginEffect)
+	if isFalse(j.Split) { // nobody knows what it holds
+		if err := a.beginEffect(); err != nil {
+			return nil, err
+		}
+	}
+	query, last, err := db.run(ctx, work, j.main, j.keep())
+	if err != nil {
+		return nil, err
+	}
+	// Outputs that are too large fail the task, so that must be known before the commit.
+	outputs, err := queryOutputs(query, j.Collect)
+	if err != nil {
+		return nil, err
+	}
+	if _, ok := outputs["row_count"]; !ok {
+		outputs["row_count"] = number(last.Count)
+	}
+	if len(j.to) > 0 && query.Columns == nil {
+		return nil, fmt.Errorf("mail_to needs a query, and the script has none")
+	}
+	if err := db.finish(ctx, work, j.after...); err != nil {
+		return nil, err
+	}
+	if len(j.to) > 0 {
+		a.mailResult(j.to, j.subject, query)
+	}
+	db.testify(ctx, j.scripts()...)
+	return outputs, nil
+}
+
+// refuse finds what would fail part-way, before anything has run.
+func (j *sqlJob) refuse(db *session) error {
+	dialect := db.Dialect()
+	for _, script := range j.scripts() {
+		for _, s := range script.statements {
+			err := database.Sendable(s, dialect)
+			if j.Transaction != nil && *j.Transaction && script.name != "before" && (!s.Transactional(dialect) || s.ControlsTransaction(dialect)) {
+				err = fmt.Errorf("one transaction cannot hold this statement, and the task sets transaction: true")
+			}
+			if err != nil {
+				return db.blame(script, s, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (j *sqlJob) runBefore(ctx context.Context, db *session) error {
+	if len(j.before) == 0 {
+		return nil
+	}
+	a, scripts := db.attempt, slices.Clone(j.before)
+	if a.spec.Memo[beforeDone] != "" {
+		a.logf("before is already committed; only its settings and temporary tables are repeated")
+		text := joinScripts(scripts)
+		scripts = []script{{name: "before", text: text, statements: database.SessionPart(text, db.Dialect())}}
+	}
+	work := db.Start(statementsOf(scripts), !isFalse(j.Transaction), a.beginEffect)
+	if err := db.finish(ctx, work, scripts...); err != nil {
+		return err
+	}
+	if err := a.remember(beforeDone, "committed"); err != nil {
+		return err
+	}
+	return a.endEffect()
+}
+
+// The most of a result that is mailed.
+const (
+	mailRows  = 10_000
+	mailBytes = 2 << 20
+)
+
+func (j *sqlJob) keep() database.Keep {
+	switch {
+	case j.Collect:
+		return database.Keep{Rows: pipeline.MaxOutputBytes, Bytes: pipeline.MaxOutputBytes, Abandon: true}
+	case len(j.to) > 0:
+		return database.Keep{Rows: mailRows, Bytes: mailBytes}
+	}
+	return database.Keep{Rows: shownRows, Bytes: pipeline.MaxOutputBytes}
+}
+
+// script is rendered SQL, cut into statements.
+type script struct {
+	name, text string // name is its file or field, or empty for a task's own script
+	statements []sqlparse.Statement
+	// rows is how many rows the statements on each line wrote, once they have run.
+	rows map[int]int64
+}
+
+func newScript(name, text string, dialect sqlparse.Dialect) script {
+	return script{name, text, sqlparse.Split(text, dialect), map[int]int64{}}
+}
+
+func statementsOf(scripts []script) (all []sqlparse.Statement) {
+	for _, s := range scripts {
+		all = append(all, s.statements...)
+	}
+	return all
+}
+
+// scriptJoint ends a script's last statement, even after a line comment.
+const scriptJoint = "\n;\n"
+
+func joinScripts(scripts []script) string {
+	texts := make([]string, len(scripts))
+	for i, s := range scripts {
+		texts[i] = s.text
+	}
+	return strings.Join(texts, scriptJoint)
+}

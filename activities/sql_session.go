@@ -1,0 +1,163 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/tideway-dev/tideway/internal/database"
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/sqlparse"
+)
+
+// checkDatabase reports a connection that is known not to be a database.
+func checkDatabase(c *pipeline.Checker, field string, name pipeline.ConnectionName) {
+	if scheme := c.Scheme(name); scheme != "" {
+		if _, err := database.DialectOf(scheme); err != nil {
+			c.Errorf(field, "connection %q: %v", name, err)
+		}
+	}
+}
+
+// dialect is the SQL of a connection's database.
+func (r *renderer) dialect(name pipeline.ConnectionName) sqlparse.Dialect {
+	scheme := r.address(name).Scheme
+	dialect, err := database.DialectOf(scheme)
+	if err != nil && scheme != "" {
+		r.fail(fmt.Errorf("connection %q: %w", name, err))
+	}
+	return cmp.Or(dialect, sqlparse.ANSI)
+}
+
+// session is an attempt's connection to a database.
+type session struct {
+	*database.Conn
+	attempt *attempt
+	name    string
+	address *url.URL
+}
+
+// unreachable is a failure to connect, which a wait may outlast.
+type unreachable struct{ error }
+
+func (e unreachable) Unwrap() error { return e.error }
+
+func (a *attempt) openDatabase(ctx context.Context, connection pipeline.ConnectionName, batches bool) (*session, error) {
+	name, err := a.Text(pipeline.Text(connection))
+	if err != nil {
+		return nil, err
+	}
+	address, err := a.connection(connection)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := database.Open(ctx, address, database.Options{Batches: batches, Notice: func(text string) { a.logf("%s", text) }})
+	if err != nil {
+		return nil, unreachable{fmt.Errorf("connection %q: %w", name, err)}
+	}
+	return &session{conn, a, name, address}, nil
+}
+
+// close disconnects. What was committed stays so, and so a failure is not the task's.
+func (db *session) close() {
+	if err := db.Close(); err != nil {
+		db.attempt.runner.Logger.Debug("a database connection did not close cleanly", "connection", db.name, "error", db.attempt.secrets.text(err.Error()))
+	}
+}
+
+// run runs a script. It gives the result of its last query, and that of its last statement.
+func (db *session) run(ctx context.Context, work *database.Work, in script, keep database.Keep) (query, last database.Result, err error) {
+	for i, s := range in.statements {
+		db.attempt.logf("%s: %s", in.place(s.Line), db.attempt.excerpt(s.Text, 120))
+		began := time.Now()
+		limit := keep
+		limit.Abandon = keep.Abandon && i == len(in.statements)-1
+		if last, err = work.Run(ctx, s, limit); err != nil {
+			return query, last, db.blame(in, s, err)
+		}
+		db.attempt.logResult(last, time.Since(began))
+		if last.Columns != nil {
+			query = last
+		}
+		if last.Counted && in.rows != nil {
+			in.rows[s.Line] += last.Count
+		}
+	}
+	return query, last, nil
+}
+
+// finish runs scripts that give no outputs, and commits.
+func (db *session) finish(ctx context.Context, work *database.Work, scripts ...script) error {
+	for _, in := range scripts {
+		if _, _, err := db.run(ctx, work, in, database.Keep{}); err != nil {
+			return err
+		}
+	}
+	if err := work.Finish(ctx); err != nil {
+		return fmt.Errorf("connection %q: %w", db.name, err)
+	}
+	return nil
+}
+
+func (s script) place(line int) string {
+	return strings.TrimPrefix(fmt.Sprintf("%s, line %d", s.name, line), ", ")
+}
+
+// blame says where an error arose.
+func (db *session) blame(in script, s sqlparse.Statement, err error) error {
+	return fmt.Errorf("connection %q, %s: %w; in the statement: %s", db.name, in.place(database.LineOf(s, err)), err, db.attempt.excerpt(s.Text, 200))
+}
+
+// The catalogue adds detail to lineage, so it is asked only as far as that stays cheap.
+const (
+	describeTime   = 2 * time.Second
+	describeTables = 50
+	describeBytes  = 256 << 10
+)
+
+// testify adds scripts that have run to the attempt's evidence. They go as one,
+// since a USE or a temporary table in one bears on the next.
+func (db *session) testify(ctx context.Context, scripts ...script) {
+	evidence := lineage.Script{SQL: joinScripts(scripts), Dialect: db.Dialect(), Place: lineage.PlaceOf(db.address), Rows: map[int]int64{}}
+	above := 0
+	for _, s := range scripts {
+		for line, rows := range s.rows {
+			evidence.Rows[above+line] = rows
+		}
+		above += strings.Count(s.text+scriptJoint, "\n")
+	}
+	if len(evidence.SQL) <= describeBytes {
+		evidence.Tables = db.describe(ctx, sqlparse.Analyze(evidence.SQL, evidence.Dialect, nil), evidence.Place)
+	}
+	db.attempt.evidence.Scripts = append(db.attempt.evidence.Scripts, evidence)
+}
+
+func (db *session) describe(ctx context.Context, read sqlparse.Lineage, place lineage.Place) map[string]lineage.Described {
+	ctx, cancel := context.WithTimeout(ctx, describeTime)
+	defer cancel()
+	tables := map[string]lineage.Described{}
+	names := append(read.Outputs, read.Inputs...)
+	for _, name := range names[:min(len(names), describeTables)] {
+		parts := read.Names[name]
+		if _, done := tables[name]; done || len(parts) == 0 {
+			continue
+		}
+		table, err := db.Describe(ctx, parts)
+		if err != nil || len(table.Columns) == 0 {
+			continue // it may have been dropped since
+		}
+		described := lineage.Described{Dataset: place.Table(name)}
+		if table.Schema != "" && len(parts) == 1 {
+			described.Dataset = place.Table(strings.ToLower(table.Schema) + "." + name)
+		}
+		for _, column := range table.Columns {
+			described.Columns = append(described.Columns, lineage.Field(column))
+		}
+		tables[name] = described
+	}
+	return tables
+}

@@ -1,0 +1,117 @@
+package database
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/sqlparse"
+)
+
+var postgres = engine{
+	dialect: sqlparse.Postgres, open: openPostgres, begin: "BEGIN", version: "SELECT 'PostgreSQL ' || current_setting('server_version')",
+	columns: func(name []string) string {
+		return `SELECT attname, format_type(atttypid, atttypmod), nspname AS table_schema
+			FROM pg_attribute JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON n.oid = relnamespace
+			WHERE attrelid = to_regclass(` + sqlparse.Literal(quoted(name, sqlparse.Postgres), sqlparse.Postgres) + `)
+			AND attnum > 0 AND NOT attisdropped ORDER BY attnum`
+	},
+}
+
+// postgresTypes names the types that are not simply text.
+var postgresTypes = map[uint32]string{
+	pgtype.BoolOID: "BOOL", pgtype.JSONOID: "JSON", pgtype.JSONBOID: "JSON", pgtype.NumericOID: "NUMERIC",
+	pgtype.Int2OID: "INT", pgtype.Int4OID: "INT", pgtype.Int8OID: "INT", pgtype.Float4OID: "FLOAT", pgtype.Float8OID: "FLOAT",
+}
+
+// postgresSession uses the simple protocol, in which a statement's text arrives
+// unchanged and every value comes back as psql would show it.
+type postgresSession struct{ conn *pgconn.PgConn }
+
+func openPostgres(ctx context.Context, address *url.URL, o Options) (session, error) {
+	config, err := pgconn.ParseConfig(address.String())
+	if err != nil {
+		return nil, err
+	}
+	config.RuntimeParams["client_encoding"] = "UTF8"
+	if config.RuntimeParams["application_name"] == "" {
+		config.RuntimeParams["application_name"] = "tideway"
+	}
+	config.OnNotice = func(_ *pgconn.PgConn, n *pgconn.Notice) { o.Notice(n.Severity + ": " + n.Message) }
+	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
+		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: cancelTimeout}
+	}
+	conn, err := pgconn.ConnectConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	// Without this, the statement of a worker that was killed runs on, and keeps its locks.
+	major, _, _ := strings.Cut(conn.ParameterStatus("server_version"), ".")
+	if version, _ := strconv.Atoi(major); version >= 14 {
+		_ = conn.Exec(ctx, "SET client_connection_check_interval = 1000").Close() // not every platform has it
+	}
+	return postgresSession{conn}, nil
+}
+
+func (s postgresSession) close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), cancelTimeout)
+	defer cancel()
+	return s.conn.Close(ctx)
+}
+
+func (s postgresSession) run(ctx context.Context, statement sqlparse.Statement, out *collector) error {
+	results := s.conn.Exec(ctx, statement.Text)
+	for results.NextResult() {
+		readPostgres(results.ResultReader(), out)
+	}
+	err := results.Close()
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || s.conn.IsClosed() {
+		return err
+	}
+	message := failure.Message + " (SQLSTATE " + failure.Code + ")"
+	if failure.Code == "2D000" || failure.Code == "25001" {
+		failure.Hint += " Set transaction: false on the task."
+	}
+	for _, more := range []string{failure.Detail, failure.Hint} {
+		if more != "" {
+			message += ": " + strings.TrimSpace(more)
+		}
+	}
+	text := []rune(statement.Text)
+	return &serverError{message, strings.Count(string(text[:min(max(int(failure.Position)-1, 0), len(text))]), "\n")}
+}
+
+// readPostgres reads one result. Its error comes again from the reader of them all.
+func readPostgres(result *pgconn.ResultReader, out *collector) {
+	fields := result.FieldDescriptions()
+	if len(fields) > 0 {
+		names := make([]string, len(fields))
+		for i, field := range fields {
+			names[i] = field.Name
+		}
+		out.start(names)
+	}
+	read := func() ([]pipeline.Value, error) {
+		values := make([]pipeline.Value, len(fields))
+		for i, text := range result.Values() {
+			if text != nil {
+				values[i] = textValue(string(text), postgresTypes[fields[i].DataTypeOID])
+			}
+		}
+		return values, nil
+	}
+	for result.NextRow() {
+		_ = out.row(read) // read never fails
+	}
+	if tag, _ := result.Close(); strings.ContainsAny(tag.String(), "0123456789") {
+		out.changed(tag.RowsAffected())
+	}
+}

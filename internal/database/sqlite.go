@@ -1,0 +1,106 @@
+package database
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	modernc "modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
+
+	"github.com/tideway-dev/tideway/internal/sqlparse"
+)
+
+// beginWriting takes the write lock at once. Two transactions that each read
+// and then wrote could otherwise wait for each other for ever.
+const beginWriting = "BEGIN IMMEDIATE"
+
+var sqlite = engine{
+	dialect: sqlparse.SQLite, open: openSQLite, begin: beginWriting, version: "SELECT 'SQLite ' || sqlite_version()",
+	columns: func(name []string) string {
+		schema, table := qualifier(name, sqlparse.SQLite, "NULL")
+		return "SELECT name, lower(type) FROM pragma_table_xinfo(" + table + ", " + schema + ") WHERE hidden <> 1"
+	},
+}
+
+type sqliteSession struct {
+	*driverSession
+	notice func(string)
+}
+
+func openSQLite(ctx context.Context, address *url.URL, o Options) (session, error) {
+	// SQLite's own wait for a lock cannot be interrupted, so it is short, and run repeats it.
+	query := address.Query()
+	query.Add("_pragma", "busy_timeout(200)")
+	file := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(address.Path, "/"), RawQuery: query.Encode()}
+	db, err := sql.Open("sqlite", file.String())
+	if err != nil {
+		return nil, err
+	}
+	s, err := connect(ctx, db, sqlparse.SQLite, o)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", address.Path, err)
+	}
+	return sqliteSession{s, o.Notice}, nil
+}
+
+// run waits for a locked file. A statement that met a lock has changed nothing.
+func (s sqliteSession) run(ctx context.Context, statement sqlparse.Statement, out *collector) error {
+	w := wordsOf(statement, sqlparse.SQLite)
+	if w.starts("BEGIN") && !w.has("EXCLUSIVE") && !s.batches {
+		statement.Text = beginWriting
+	}
+	for tries := 0; ; tries++ {
+		err := s.runOnce(ctx, statement, w, out)
+		failure, ok := errors.AsType[*modernc.Error](err)
+		if !ok || failure.Code()&0xff != codes.SQLITE_BUSY || failure.Code() == codes.SQLITE_BUSY_SNAPSHOT || s.batches && !w.starts("BEGIN", "COMMIT") {
+			return err
+		}
+		if tries == 5 {
+			s.notice("waiting for another connection to unlock the file")
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("%w, waiting for another connection to unlock the file", context.Cause(ctx))
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}
+
+func (s sqliteSession) runOnce(ctx context.Context, statement sqlparse.Statement, w words, out *collector) error {
+	if w.reads() && !s.batches {
+		statement.Text = s.keepingTimes(statement.Text)
+	}
+	return s.driverSession.run(ctx, statement, out)
+}
+
+// keepingTimes hides the declared types of a query's columns where the driver
+// would parse their text as times. SQLite compares times as text, so a
+// watermark must come back as it was stored.
+func (s sqliteSession) keepingTimes(query string) string {
+	var columns []modernc.ColumnInfo
+	_ = s.conn.Raw(func(conn any) (err error) { // a faulty query fails when it is run
+		if describer, ok := conn.(interface {
+			ColumnInfo(string) ([]modernc.ColumnInfo, error)
+		}); ok {
+			columns, err = describer.ColumnInfo(query)
+		}
+		return err
+	})
+	if !slices.ContainsFunc(columns, func(c modernc.ColumnInfo) bool {
+		return slices.Contains([]string{"DATE", "DATETIME", "TIMESTAMP"}, strings.ToUpper(c.DeclType))
+	}) {
+		return query
+	}
+	inner, outer := make([]string, len(columns)), make([]string, len(columns))
+	for i, column := range columns {
+		inner[i] = fmt.Sprint("c", i)
+		outer[i] = "+" + inner[i] + " AS " + sqlparse.QuoteIdentifier(column.Name, sqlparse.SQLite)
+	}
+	return fmt.Sprintf("WITH tideway_result (%s) AS (%s\n) SELECT %s FROM tideway_result", strings.Join(inner, ", "), query, strings.Join(outer, ", "))
+}
