@@ -31,10 +31,8 @@ var errEffectUnknown = errors.New("lost: its worker stopped part-way, so its eff
 type attempt struct {
 	*task
 	runner *Runner
-	ref    api.Ref
-	// private is the attempt's own folder, root the project's, and dir the working folder.
-	private, root, dir string
-	secrets            *masker
+	// root is the project's folder, and dir the working folder.
+	root, dir string
 
 	// evidence and notices are reported with the outcome; on failure, only checks are evidence.
 	evidence lineage.Evidence
@@ -47,17 +45,17 @@ type attempt struct {
 }
 
 func (r *Runner) newAttempt(ref api.Ref, spec *api.Spec, dir string) *attempt {
-	a := &attempt{runner: r, ref: ref, private: dir, secrets: r.workspaces.secretsOf(ref.Run)}
-	source := Source(func(subject api.Subject, name string) (api.Found, error) {
-		return insist(r.alive, r.Logger, func() (api.Found, error) {
-			return r.Host.Lookup(r.alive, api.Lookup{Ref: ref, Subject: subject, Name: name})
-		})
-	})
-	a.task = &task{Scope: pipeline.NewScope(spec.Inputs, source, a.secrets.add), spec: spec}
+	a := &attempt{runner: r, task: &task{spec: spec, ref: ref, private: dir, secrets: r.workspaces.secretsOf(ref.Run)}}
+	a.Scope = pipeline.NewScope(spec.Inputs, Source(a.lookup), a.secrets.add)
 	return a
 }
 
-func (a *attempt) path(name string) string { return filepath.Join(a.private, name) }
+func (a *attempt) lookup(subject api.Subject, name string) (api.Found, error) {
+	r := a.runner
+	return insist(r.alive, r.Logger, func() (api.Found, error) {
+		return r.Host.Lookup(r.alive, api.Lookup{Ref: a.ref, Subject: subject, Name: name})
+	})
+}
 
 // inDir finds a path that may be relative to the working folder.
 func (a *attempt) inDir(name string) string {

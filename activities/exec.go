@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,8 @@ import (
 
 // maxVariable is a little under what Linux allows one environment variable.
 const maxVariable = 120 << 10
+
+var errProcessLost = errors.New("lost: its process ended without an exit status, so its effect is unknown")
 
 func processDir(n int) string { return "process-" + strconv.Itoa(n) }
 
@@ -72,7 +75,7 @@ func (a *attempt) execStatus(ctx context.Context, args []string, variables ...st
 	case mustEnd(ctx):
 		return exit, errors.Join(context.Cause(ctx), running.Stop(a.runner.Grace))
 	case errors.Is(err, process.ErrLost):
-		return exit, errors.New("lost: its process ended without an exit status, so its effect is unknown")
+		return exit, errProcessLost
 	}
 	return exit, err
 }
@@ -191,4 +194,33 @@ func (r *Runner) endProcesses(dir string) {
 			return
 		}
 	}
+}
+
+// capture runs a short-lived program beside the attempt's own, and gives its output.
+func (a *attempt) capture(ctx context.Context, args, variables []string) (string, error) {
+	command, err := a.command(args, variables)
+	if err != nil {
+		return "", err
+	}
+	dir, err := os.MkdirTemp(a.private, "aside-")
+	if err != nil {
+		return "", err
+	}
+	defer a.runner.remove(dir)
+	command.Log = filepath.Join(dir, logFile)
+	running, err := process.Start(dir, command)
+	if err != nil {
+		return "", err
+	}
+	exit, err := running.Wait(ctx)
+	if err != nil {
+		return "", errors.Join(err, running.Stop(0))
+	}
+	output, err := os.ReadFile(command.Log)
+	return string(output), cmp.Or(exit.Err(), err)
+}
+
+func lastLine(text string) string {
+	text = strings.TrimSpace(text)
+	return text[strings.LastIndexByte(text, '\n')+1:]
 }

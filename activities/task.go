@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"path/filepath"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/pipeline"
@@ -15,7 +16,13 @@ type task struct {
 	*pipeline.Scope
 	spec  *api.Spec
 	files fs.FS // the project's
+	ref   api.Ref
+	// private is the attempt's own folder.
+	private string
+	secrets *masker
 }
+
+func (t *task) path(name string) string { return filepath.Join(t.private, name) }
 
 // previewing reports whether the task is only being shown, so that some of its values may be stand-ins.
 func (t *task) previewing() bool { return t.spec.Inputs.Preview || t.spec.Inputs.DryRun }
@@ -55,7 +62,8 @@ func (t *task) variables() (map[string]string, error) {
 // Render shows a worker's task as it would be executed, with secrets by name only.
 func Render(spec api.Spec, source pipeline.Source, files fs.FS) (api.Rendered, error) {
 	spec.Inputs.Preview = true
-	t := &task{Scope: pipeline.NewScope(spec.Inputs, source, nil), spec: &spec, files: files}
+	t := &task{Scope: pipeline.NewScope(spec.Inputs, source, nil), spec: &spec, files: files, private: "PRIVATE", secrets: &masker{}}
+	t.ref = api.Ref{Run: spec.Inputs.RunID, Task: spec.Task.Name, Attempt: spec.Inputs.Attempt}
 	rendered := api.Rendered{Task: spec.Task.Name}
 	planned, err := t.plan()
 	if err != nil {

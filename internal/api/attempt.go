@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/tideway-dev/tideway/internal/alert"
 	"github.com/tideway-dev/tideway/internal/calendar"
 	"github.com/tideway-dev/tideway/internal/lineage"
@@ -35,6 +37,11 @@ func (r Ref) Label() string {
 func (r Ref) FileName() string {
 	sum := sha256.Sum256([]byte(r.Task))
 	return fmt.Sprintf("%x-%d-%d", sum[:8], r.Item, r.Attempt)
+}
+
+// UUID names the attempt to other systems, such as a cluster or an OpenLineage consumer.
+func (r Ref) UUID() string {
+	return uuid.NewSHA1(uuid.NameSpaceURL, fmt.Appendf(nil, "tideway:%s/%s/%d/%d", r.Run, r.Task, r.Item, r.Attempt)).String()
 }
 
 // Dispatch asks a worker to see an attempt through.
@@ -97,13 +104,14 @@ type Spec struct {
 // Subject is a kind of thing that an attempt can look up.
 type Subject string
 
-// The subjects, one for each method of [pipeline.Source].
+// The subjects: one for each method of [pipeline.Source], and the history of the task that asks.
 const (
 	SubjectTask       Subject = "task"
 	SubjectPrev       Subject = "prev"
 	SubjectSecret     Subject = "secret"
 	SubjectConnection Subject = "connection"
 	SubjectCalendar   Subject = "calendar"
+	SubjectHistory    Subject = "history"
 )
 
 // Lookup asks for something that an attempt refers to.
@@ -120,7 +128,12 @@ type Found struct {
 	Secret     string              `json:"secret,omitempty"`
 	Connection pipeline.Connection `json:"connection,omitzero"`
 	Calendar   calendar.Calendar   `json:"calendar,omitzero"`
+	// History holds the task's outputs in up to MaxHistory earlier runs in which it succeeded, the latest first.
+	History []pipeline.Values `json:"history,omitempty"`
 }
+
+// MaxHistory is how many earlier runs a task can look back on.
+const MaxHistory = 100
 
 // Note reports progress of an attempt that has not ended. Empty fields change nothing.
 type Note struct {

@@ -1,0 +1,137 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/database"
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/sqlparse"
+)
+
+// probe turns a rule into SQL. A null passes every rule but those about nulls, as it does a constraint.
+func (c *checker) probe(rule checkRule) *probe {
+	p := &probe{Check: lineage.Check{Name: rule.Name}}
+	// columns notes the rule's kind and columns, and writes each column into a form.
+	columns := func(kind, form string, names ...pipeline.Text) (written []string) {
+		p.Rule, p.Columns = kind, c.args(names)
+		for _, name := range p.Columns {
+			written = append(written, strings.ReplaceAll(form, "?", "t."+database.Column(c.dialect, name)))
+		}
+		return written
+	}
+	var bad, fault string
+	switch {
+	case rule.NotNull != nil:
+		bad, fault = strings.Join(columns("not_null", "? IS NULL", rule.NotNull...), " OR "), "a null"
+	case rule.NotEmpty != nil:
+		bad, fault = strings.Join(columns("not_empty", "nullif(trim(?), '') IS NULL", rule.NotEmpty...), " OR "), "a null or a blank"
+	case rule.Allowed != nil:
+		var values []string
+		for _, value := range c.args(rule.Allowed.Values) {
+			values = append(values, c.constant(value))
+		}
+		bad, fault = only(columns("allowed", "?", rule.Allowed.Column))+" NOT IN ("+strings.Join(values, ", ")+")", "a value that is not allowed"
+	case rule.Pattern != nil:
+		regex := c.sqlLiteral(pipeline.TextValue(c.text(rule.Pattern.Regex)), c.dialect)
+		bad, fault = "NOT ("+database.Matches(c.dialect, only(columns("pattern", "?", rule.Pattern.Column)), regex)+")", "a value that does not match"
+	case rule.Length != nil:
+		length := database.Length(c.dialect, only(columns("length", "?", rule.Length.Column)))
+		bad, fault = c.outside(length, rule.Length.bounds), "text of the wrong length"
+	case rule.Range != nil:
+		bad, fault = c.outside(only(columns("range", "?", rule.Range.Column)), rule.Range.bounds), "a value out of range"
+	case rule.Condition != "":
+		p.Rule, bad, fault = "condition", "NOT ("+c.oneQuery(rule.Condition, c.dialect)+")", "values that break the condition"
+	case rule.Unique != nil:
+		c.unique(p, columns("unique", "?", rule.Unique...))
+		fault = "a value that an earlier row has"
+	case rule.ExistsIn != nil:
+		c.existsIn(p, columns("exists_in", "?", rule.ExistsIn.Columns...), rule.ExistsIn)
+		fault = "no match in " + c.text(rule.ExistsIn.Table)
+	case rule.SQL != "":
+		p.Rule, p.offenders, fault = "sql", "* FROM ("+c.oneQuery(rule.SQL, c.dialect)+") q", "been selected by the query"
+		p.query = "SELECT count(*)" + p.offenders[1:]
+	case rule.Freshness != nil:
+		c.freshness(p, only(columns("freshness", "?", rule.Freshness.Column)), rule.Freshness.Within)
+		return p
+	default:
+		c.ofNumbers(p, rule)
+		return p
+	}
+	if bad != "" {
+		p.aggregate, p.offenders = "sum(CASE WHEN "+bad+" THEN 1 ELSE 0 END)", "* FROM "+c.rows+" WHERE "+bad
+	}
+	limit := c.threshold(rule.MaxViolations)
+	p.judge = func(_ context.Context, _ *session, measured database.Result, rows int64) error {
+		violations, _ := numberIn(measured.First()) // a sum of no rows is null
+		p.Measured, p.Passed = fmt.Sprint(int64(violations)), limit.allows(violations, float64(rows))
+		verb := map[bool]string{true: "has", false: "have"}[violations == 1]
+		if p.Summary = fmt.Sprintf("%s of %s %s %s", p.Measured, plural(rows, "row"), verb, fault); limit.text != "" {
+			p.Summary += ", where " + limit.text + " may"
+		}
+		return nil
+	}
+	return p
+}
+
+// only joins what should be one column, so that a reference to a list gives an error in SQL and no panic.
+func only(columns []string) string { return strings.Join(columns, ", ") }
+
+// constant writes an allowed value. Digits may be a code in a text column, so they
+// are a string too, except to a database that will not convert one to its column's type.
+func (c *checker) constant(text string) string {
+	strict := c.dialect == sqlparse.Trino || c.dialect == sqlparse.ClickHouse || c.dialect == sqlparse.SQLite
+	if strict && !pipeline.NumberValue(text).IsText() {
+		return text
+	}
+	return c.sqlLiteral(pipeline.TextValue(text), c.dialect)
+}
+
+func (c *checker) outside(value string, b bounds) string {
+	var tests []string
+	beyond := func(operator, bound string) {
+		if numberForm.MatchString(bound) {
+			tests = append(tests, value+operator+bound)
+		} else if bound != "" {
+			tests = append(tests, value+operator+c.constant(bound))
+		}
+	}
+	beyond(" < ", c.text(b.Min))
+	beyond(" > ", c.text(b.Max))
+	return strings.Join(tests, " OR ")
+}
+
+// unique counts the rows beyond the first of each value.
+func (c *checker) unique(p *probe, columns []string) {
+	list := strings.Join(columns, ", ")
+	repeats := " FROM " + c.rows + " WHERE " + strings.Join(columns, " IS NOT NULL AND ") + " IS NOT NULL GROUP BY " + list + " HAVING count(*) > 1"
+	if p.offenders = list + ", count(*) AS copies" + repeats; len(columns) == 1 {
+		p.aggregate = "count(" + list + ") - count(DISTINCT " + list + ")"
+	} else {
+		p.query = "SELECT sum(copies - 1) FROM (SELECT count(*) AS copies" + repeats + ") r"
+	}
+}
+
+func (c *checker) existsIn(p *probe, columns []string, rule *existsRule) {
+	keys, other := c.args(rule.Keys), c.subset(c.sqlName(rule.Table), rule.Where)+" o"
+	if len(keys) == 0 {
+		keys = p.Columns
+	}
+	if len(keys) != len(columns) {
+		c.fail(fmt.Errorf("exists_in has %d columns and %d keys", len(columns), len(keys)))
+		return
+	}
+	var matches, theirs []string
+	for i, key := range keys {
+		theirs = append(theirs, "o."+database.Column(c.dialect, key))
+		matches = append(matches, theirs[i]+" = "+columns[i])
+	}
+	missing := "NOT EXISTS (SELECT 1 FROM " + other + " WHERE " + strings.Join(matches, " AND ") + ")"
+	if c.dialect == sqlparse.ClickHouse { // which has no correlated subqueries, and whose NOT IN passes over nulls
+		missing = "(" + strings.Join(columns, ", ") + ") NOT IN (SELECT " + strings.Join(theirs, ", ") + " FROM " + other + ")"
+	}
+	p.offenders = "* FROM " + c.rows + " WHERE " + strings.Join(columns, " IS NOT NULL AND ") + " IS NOT NULL AND " + missing
+	p.query = "SELECT count(*)" + p.offenders[1:]
+}

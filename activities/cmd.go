@@ -1,0 +1,34 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// batchScript takes no references, since no quoting keeps a value from cmd.exe's parser.
+type batchScript string
+
+func (s batchScript) Check(c *pipeline.Checker) {
+	if strings.Contains(string(s), "${") || strings.Contains(string(s), "$[") {
+		c.Errorf("", "a cmd script cannot hold references; its parameters are environment variables, and env can set more")
+	}
+}
+
+func planCmd(_ *task, source batchScript) (step, error) {
+	return step{preview: string(source), run: func(ctx context.Context, a *attempt) (pipeline.Values, error) {
+		// cmd.exe loses its place among labels without CRLF, and reads UTF-8 only when told to.
+		lines := "@chcp 65001 >nul\n" + strings.ReplaceAll(string(source), "\r\n", "\n") + "\n@exit /b %errorlevel%\n"
+		script, err := a.writeFile("script.cmd", strings.ReplaceAll(lines, "\n", "\r\n"))
+		if err != nil {
+			return nil, err
+		}
+		if err = a.exec(ctx, []string{"cmd.exe", "/d", "/q", "/c", "call", script}); errors.Is(err, exec.ErrNotFound) {
+			err = errors.New("cmd.exe was not found; give the task the worker_group of a Windows worker")
+		}
+		return nil, err
+	}}, nil
+}

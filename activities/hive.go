@@ -1,0 +1,79 @@
+package activities
+
+import (
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/database"
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/sqlparse"
+)
+
+type hiveOptions struct {
+	Script     pipeline.SQLScript       `json:"script,omitempty" shorthand:"true" doc:"The statements."`
+	File       pipeline.Text            `json:"file,omitempty" doc:"A file of statements, relative to the pipeline's folder."`
+	Connection pipeline.ConnectionName  `json:"connection,omitempty" doc:"A hive:// connection, for beeline. Without one, the hive command runs."`
+	Conf       map[string]pipeline.Text `json:"conf,omitempty" doc:"Hive settings, as --hiveconf."`
+	Vars       map[string]pipeline.Text `json:"vars,omitempty" doc:"Variables that Hive pastes in for ${hivevar:name}."`
+	Options    []pipeline.Text          `json:"options,omitempty" doc:"Further arguments."`
+}
+
+func (o hiveOptions) Check(c *pipeline.Checker) {
+	checkScript(c, "hive", o.Script, o.File, o.Connection)
+	if o.Connection != "" {
+		checkScheme(c, "connection", o.Connection, "hive", "hive2", "spark")
+	}
+}
+
+func planHive(t *task, o hiveOptions) (step, error) {
+	j := newJob(t, tool{name: "hive", home: "HIVE_HOME"})
+	dialect, place := sqlparse.Hive, j.metastore()
+	if o.Connection != "" {
+		address := j.address(o.Connection)
+		user, password := database.Login(address)
+		j.tool.name, dialect, place = "beeline", j.dialect(o.Connection), lineage.PlaceOf(address)
+		j.add("-u", j.jdbc(o.Connection))
+		j.set("-n", user)
+		if password != "" {
+			j.add("-w", j.privateFile("password", password))
+		}
+	}
+	j.shown = j.sql(o.Script, o.File, dialect)
+
+	var secret strings.Builder
+	var substitutions []string
+	for _, kind := range []string{"hiveconf", "hivevar"} {
+		values := j.texts(o.Conf)
+		if kind == "hivevar" {
+			values = j.texts(o.Vars)
+		}
+		for name, value := range values {
+			substitutions = append(substitutions, "${"+kind+":"+name+"}", value, "${"+name+"}", value)
+			// A SET ends at a semicolon or a line's end, so no other value can be passed by one.
+			if j.secrets.text(value) != value && !strings.ContainsAny(value, ";\r\n") {
+				secret.WriteString("SET " + kind + ":" + name + "=" + value + ";\n")
+				delete(values, name)
+			}
+		}
+		j.pairs("--"+kind, values)
+	}
+	if secret.Len() > 0 {
+		j.add("-i", j.privateFile("secrets.sql", secret.String()))
+	}
+	j.add(j.args(o.Options)...)
+	// beeline passes over a last statement that has no line break after it.
+	j.add("-f", j.privateFile("script.sql", j.shown+"\n"))
+	j.ranSQL(strings.NewReplacer(substitutions...).Replace(j.shown), dialect, place)
+	j.onYARN()
+	return j.step()
+}
+
+// metastore is where the tables of the task's Hive and Spark are.
+func (r *renderer) metastore() lineage.Place {
+	return lineage.Metastore(r.keep(r.variable("HIVE_METASTORE")), "")
+}
+
+// ranSQL adds a script to the job's evidence.
+func (j *job) ranSQL(script string, dialect sqlparse.Dialect, place lineage.Place) {
+	j.evidence.Scripts = append(j.evidence.Scripts, lineage.Script{SQL: script, Dialect: dialect, Place: place})
+}

@@ -1,0 +1,141 @@
+package activities
+
+import (
+	"fmt"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/database"
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// checkScheme reports a connection that is known to be of another kind.
+func checkScheme(c *pipeline.Checker, field string, name pipeline.ConnectionName, schemes ...string) {
+	if scheme := c.Scheme(name); scheme != "" && !slices.Contains(schemes, scheme) {
+		c.Errorf(field, "connection %q is for %s; this needs one of %s", name, scheme, strings.Join(schemes, ", "))
+	}
+}
+
+// jdbcSchemes are the connections that the data movers can be given.
+var jdbcSchemes = []string{"mysql", "mariadb", "tidb", "doris", "starrocks", "postgres", "postgresql", "sqlserver", "mssql", "oracle", "clickhouse"}
+
+// jdbc writes a connection's address for a Java program, without its user and password.
+func (r *renderer) jdbc(name pipeline.ConnectionName) string {
+	address := r.address(name)
+	path, query := strings.TrimPrefix(address.Path, "/"), address.Query()
+	for _, ours := range []string{"user", "password", "metastore"} {
+		query.Del(ours)
+	}
+	rename := func(ours, theirs string) {
+		if value := query.Get(ours); value != "" {
+			query.Del(ours)
+			query.Set(theirs, value)
+		}
+	}
+	standard := func(scheme, port string) string {
+		return strings.TrimSuffix("jdbc:"+scheme+"://"+database.HostPort(address, port)+"/"+path+"?"+query.Encode(), "?")
+	}
+	semicolons := func(start string) string {
+		for _, key := range slices.Sorted(maps.Keys(query)) {
+			start += ";" + key + "=" + query.Get(key)
+		}
+		return start
+	}
+	switch address.Scheme {
+	case "mysql", "mariadb", "tidb":
+		query.Del("tls")
+		return standard("mysql", "3306")
+	case "doris", "starrocks":
+		return standard("mysql", "9030")
+	case "postgres", "postgresql":
+		return standard("postgresql", "5432")
+	case "clickhouse":
+		rename("tls", "ssl")
+		return standard("clickhouse", "8123")
+	case "oracle":
+		return "jdbc:oracle:thin:@//" + database.HostPort(address, "1521") + "/" + path
+	case "sqlserver", "mssql":
+		query.Set("databaseName", path)
+		rename("database", "databaseName")
+		return semicolons("jdbc:sqlserver://" + database.HostPort(address, "1433"))
+	case "hive", "hive2", "spark":
+		if query.Has("http_path") {
+			query.Set("transportMode", "http")
+		}
+		if query.Get("auth") == "nosasl" {
+			query.Set("auth", "noSasl")
+		}
+		rename("http_path", "httpPath")
+		rename("tls", "ssl")
+		return semicolons("jdbc:hive2://" + strings.TrimSuffix(database.HostPort(address, "10000"), ":") + "/" + path)
+	case "":
+		return "jdbc:..." // a preview of a secret
+	}
+	r.fail(fmt.Errorf("connection %q is for %s, which has no JDBC address", name, address.Scheme))
+	return ""
+}
+
+var (
+	oracleJDBC        = regexp.MustCompile(`^oracle:thin:[^@]*@(?://)?([^:/]+):([0-9]+)[:/]`)
+	sqlServerJDBCName = regexp.MustCompile(`(?i);database(?:Name)?=([^;]+)`)
+)
+
+// fromJDBC reads as much of a JDBC address as lineage needs, or gives nil.
+func fromJDBC(jdbc, user string) *url.URL {
+	text, ok := strings.CutPrefix(strings.TrimSpace(jdbc), "jdbc:")
+	text, _, _ = strings.Cut(oracleJDBC.ReplaceAllString(text, "oracle://$1:$2/"), ";")
+	address, err := url.Parse(text)
+	if !ok || err != nil || address.Host == "" {
+		return nil
+	}
+	if name := sqlServerJDBCName.FindStringSubmatch(jdbc); name != nil {
+		address.Path = "/" + name[1]
+	}
+	address.User = url.User(user)
+	return address
+}
+
+// tableAt names a table as SQL's lineage would.
+func tableAt(place lineage.Place, name string) lineage.Dataset {
+	return place.Table(strings.ToLower(unquoted.Replace(name)))
+}
+
+var unquoted = strings.NewReplacer("`", "", `"`, "", "[", "", "]", "")
+
+// end is one end of a data mover's job, as its configuration tells.
+type end struct {
+	jdbc, user      string
+	tables, queries []string
+	// uri is set for files and topics.
+	uri string
+}
+
+// moves adds an end to the job's evidence.
+func (j *job) moves(e end, writes bool) {
+	datasets := &j.evidence.Reads
+	if writes {
+		datasets = &j.evidence.Writes
+	}
+	address := fromJDBC(e.jdbc, e.user)
+	if address == nil {
+		if e.uri != "" {
+			*datasets = append(*datasets, lineage.DatasetAt(e.uri))
+		}
+		return
+	}
+	place := lineage.PlaceOf(address)
+	for _, table := range e.tables {
+		if table != "" {
+			*datasets = append(*datasets, tableAt(place, table))
+		}
+	}
+	for _, query := range e.queries {
+		if dialect, ok := pipeline.DialectOf(address.Scheme); ok && query != "" {
+			j.ranSQL(query, dialect, place)
+		}
+	}
+}

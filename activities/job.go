@@ -1,0 +1,219 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// job is a call of a tool that is being put together, and then run.
+type job struct {
+	renderer
+	tool        tool
+	words       []string
+	environment []string          // NAME=value
+	private     map[string]string // files, by name
+	shown       string            // what a preview shows after the command line
+	// evidence is what the job reads and writes, if it succeeds.
+	evidence lineage.Evidence
+
+	// The first group of each of these is looked for in the tool's log.
+	id, link *regexp.Regexp
+	// complaint is a failure that the tool's exit status may not show.
+	complaint *regexp.Regexp
+	// idOutput is the output that gives the last id.
+	idOutput string
+	// statuses explains exit statuses.
+	statuses map[int]string
+
+	// ready, if set, is called once the files are written.
+	ready func(context.Context, *attempt) error
+	// abort, if set, ends what the tool has started elsewhere, given the ids that
+	// it logged. It returns nil only once that is confirmed.
+	abort func(ctx context.Context, a *attempt, ids []string) error
+	// cluster, if set, is where the job runs on by itself, whatever becomes of the tool.
+	cluster cluster
+}
+
+func newJob(t *task, program tool, words ...string) *job {
+	return &job{renderer: renderer{task: t}, tool: program, words: words, private: map[string]string{}}
+}
+
+// add appends arguments as they are.
+func (j *job) add(words ...string) { j.words = append(j.words, words...) }
+
+// option appends a flag and its value, unless that is empty. A flag that ends in = is joined to it.
+func (j *job) option(flag string, value pipeline.Text) {
+	j.set(flag, j.text(value))
+}
+
+// set is option for a value that is already expanded.
+func (j *job) set(flag, value string) {
+	switch {
+	case value == "":
+	case strings.HasSuffix(flag, "="):
+		j.add(flag + value)
+	default:
+		j.add(flag, value)
+	}
+}
+
+// flag appends a flag if it is on.
+func (j *job) flag(flag string, on bool) {
+	if on {
+		j.add(flag)
+	}
+}
+
+// list appends a flag and its values, joined by commas.
+func (j *job) list(flag string, values []pipeline.Text) {
+	j.set(flag, strings.Join(j.args(values), ","))
+}
+
+// pairs appends a flag and name=value for each entry that has a value, in order.
+func (j *job) pairs(flag string, values map[string]string) {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		j.add(flag, name+"="+values[name])
+	}
+}
+
+// operand appends an argument that must not be taken for an option.
+func (j *job) operand(value pipeline.Text) {
+	switch text := j.text(value); {
+	case strings.HasPrefix(text, "-"):
+		j.fail(fmt.Errorf("%q would be read as an option of %s", text, j.tool.name))
+	case text != "":
+		j.add(text)
+	}
+}
+
+// privateFile gives the path of a file that only the worker's user can read, and that lasts as long as the attempt.
+func (j *job) privateFile(name, content string) string {
+	j.private[name] = content
+	return j.path(name)
+}
+
+// withDefaults is settings with those of defaults that it lacks and that have a value.
+func withDefaults(settings, defaults map[string]string) map[string]string {
+	for name, value := range defaults {
+		if _, given := settings[name]; !given && value != "" {
+			settings[name] = value
+		}
+	}
+	return settings
+}
+
+// checkPath checks a file that a tool will open, unless it is somewhere else than in the project.
+func checkPath(c *pipeline.Checker, field string, name pipeline.Text) {
+	if !path.IsAbs(string(name)) && !strings.Contains(string(name), ":") {
+		c.File(field, name)
+	}
+}
+
+func (j *job) line() string { return commandLine(append([]string{j.tool.name}, j.words...)) }
+
+func (j *job) step() (step, error) {
+	return step{preview: strings.TrimSpace(j.line() + "\n\n" + j.shown), run: j.run}, j.err
+}
+
+func (j *job) run(ctx context.Context, a *attempt) (pipeline.Values, error) {
+	for name, content := range j.private {
+		if _, err := a.writeFile(name, content); err != nil {
+			return nil, err
+		}
+	}
+	if j.ready != nil && !a.replaying() {
+		if err := j.ready(ctx, a); err != nil {
+			return nil, err
+		}
+	}
+	seen := &sightings{job: j, attempt: a}
+	var err error
+	if j.cluster != nil {
+		err = j.runDetached(ctx, a, seen)
+	} else {
+		err = j.runTool(ctx, a, seen)
+	}
+	if err != nil && mustEnd(ctx) && j.abort != nil && a.begun {
+		if unsure := j.abort(a.runner.alive, a, seen.ids); unsure != nil {
+			return nil, fmt.Errorf("%w; the end of its job is unconfirmed, so that may still be running: %w", err, unsure)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	a.evidence = j.evidence
+	if j.idOutput == "" || len(seen.ids) == 0 {
+		return nil, nil
+	}
+	return pipeline.Values{j.idOutput: pipeline.TextValue(seen.ids[len(seen.ids)-1])}, nil
+}
+
+func (j *job) runTool(ctx context.Context, a *attempt, seen *sightings) error {
+	a.logf("+ %s", j.line())
+	stop := func() {}
+	if j.id != nil || j.complaint != nil {
+		stop = a.watchLog(seen.read)
+	}
+	status, err := a.runTool(ctx, j.tool, j.words, j.environment...)
+	stop()
+	switch reason := j.statuses[status]; {
+	case reason != "":
+		return fmt.Errorf("%w: %s", err, reason)
+	case seen.complaint != "" && ctx.Err() == nil:
+		return errors.Join(err, fmt.Errorf("%s reported: %s", j.tool.name, a.excerpt(seen.complaint, 500)))
+	}
+	return err
+}
+
+// sightings are what a tool's log has said of its job.
+type sightings struct {
+	job             *job
+	attempt         *attempt
+	ids             []string
+	link, complaint string
+}
+
+func (s *sightings) read(lines []byte) {
+	find := func(pattern *regexp.Regexp) (found []string) {
+		if pattern != nil {
+			for _, match := range pattern.FindAllSubmatch(lines, -1) {
+				found = append(found, string(slices.Concat(match[1:]...)))
+			}
+		}
+		return found
+	}
+	if complaints := find(s.job.complaint); len(complaints) > 0 && s.complaint == "" {
+		s.complaint = complaints[0]
+	}
+	link := s.link
+	if links := find(s.job.link); len(links) > 0 {
+		link = links[len(links)-1]
+	}
+	s.saw(link, find(s.job.id)...)
+}
+
+// saw shows the job's id and link on its attempt.
+func (s *sightings) saw(link string, ids ...string) {
+	var note api.Note
+	for _, id := range ids {
+		if id != "" && !slices.Contains(s.ids, id) {
+			s.ids, note.Remote = append(s.ids, id), id
+		}
+	}
+	if link != s.link && strings.HasPrefix(link, "http") {
+		s.link, note.Link = link, link
+	}
+	if note.Remote != "" || note.Link != "" {
+		_ = s.attempt.note(note) // it fails only if the attempt is no longer wanted
+	}
+}

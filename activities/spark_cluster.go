@@ -1,0 +1,84 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+var (
+	yarnFailure = regexp.MustCompile(`(Application application_[0-9_]+ (?:finished with failed status|is killed))`)
+	// spark-submit exits with 0 however a standalone cluster's driver ends.
+	standaloneFailure = regexp.MustCompile(`State of (?:driver )?(driver-[0-9-]+ is (?:FAILED|ERROR|KILLED))`)
+	standaloneEnd     = regexp.MustCompile(`driver-[0-9-]+ (is (KILLED|FINISHED|FAILED|ERROR)|has already finished)`)
+	podPhase          = regexp.MustCompile(`phase: (\w+)`)
+)
+
+func abortSparkOnYARN(ctx context.Context, a *attempt, ids []string) error {
+	if i := slices.IndexFunc(ids, func(id string) bool { return strings.HasPrefix(id, "application_") }); i >= 0 {
+		return yarn{}.kill(ctx, a, ids[i])
+	}
+	return nil
+}
+
+// abortStandalone kills a driver by its id, since a standalone master keeps no tags.
+func abortStandalone(master string) func(context.Context, *attempt, []string) error {
+	return func(ctx context.Context, a *attempt, ids []string) error {
+		if len(ids) == 0 {
+			return errors.New("spark-submit had not yet given the driver's id")
+		}
+		answer, err := a.ask(ctx, tool{name: "spark-class", home: "SPARK_HOME"}, []string{"org.apache.spark.deploy.Client", "--verbose", "kill", master, ids[0]})
+		if standaloneEnd.MatchString(answer) {
+			a.logf("%s has ended", ids[0])
+			return nil
+		}
+		return errors.Join(fmt.Errorf("the master did not say that %s has ended", ids[0]), err)
+	}
+}
+
+// sparkPods is Kubernetes, reached through spark-submit, which has the task's
+// credentials for it. The tag is the driver pod's name, unless the task chose that.
+type sparkPods struct {
+	master, name string
+	conf         map[string]string
+}
+
+func (p sparkPods) ask(ctx context.Context, a *attempt, action, id string) (string, error) {
+	args := []string{action, id, "--master", p.master}
+	for _, name := range slices.Sorted(maps.Keys(p.conf)) {
+		if value := p.conf[name]; strings.HasPrefix(name, "spark.kubernetes.") && a.secrets.text(value) == value {
+			args = append(args, "--conf", name+"="+value)
+		}
+	}
+	if a.has("spark.properties") {
+		args = append(args, "--properties-file", a.path("spark.properties"))
+	}
+	return a.ask(ctx, sparkSubmit, args)
+}
+
+func (p sparkPods) find(ctx context.Context, a *attempt, tag string) (remoteJob, error) {
+	found := remoteJob{id: strings.TrimPrefix(p.conf["spark.kubernetes.namespace"]+":", ":") + cmp.Or(p.name, tag)}
+	answer, err := p.ask(ctx, a, "--status", found.id)
+	phase := podPhase.FindStringSubmatch(answer)
+	switch {
+	case strings.Contains(answer, "No applications found"), strings.Contains(answer, "Application not found"):
+		return remoteJob{}, nil
+	case phase == nil:
+		return found, cmp.Or(err, fmt.Errorf("spark-submit gave no status of %s", found.id))
+	}
+	found.detail = phase[1]
+	found.state = cmp.Or(map[string]pipeline.State{"Succeeded": pipeline.Succeeded, "Failed": pipeline.Failed}[found.detail], pipeline.Running)
+	return found, nil
+}
+
+func (p sparkPods) kill(ctx context.Context, a *attempt, id string) error {
+	_, err := p.ask(ctx, a, "--kill", id)
+	return err
+}

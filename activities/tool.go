@@ -1,0 +1,103 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"time"
+)
+
+// tool is an outside program.
+type tool struct {
+	name string
+	// home is the variable that names its installation. Without it, the PATH is searched.
+	home string
+	// folder is where it lies in there. Default: bin.
+	folder string
+	// python marks a script that is run by $PYTHON_LAUNCHER, if that is set.
+	python bool
+}
+
+// notFoundStatus is how a shell exits when it has no such program.
+const notFoundStatus = 127
+
+func (t tool) missing(cause error) error {
+	where := "put it on the PATH of the worker or of the task's environment"
+	if t.home != "" {
+		where = "set " + t.home + " on the worker or in the task's environment, or put it on the PATH"
+	}
+	return fmt.Errorf("%s was not found; %s (%w)", t.name, where, cause)
+}
+
+// commandFor gives the command line that runs a tool.
+func (a *attempt) commandFor(t tool, args []string) ([]string, error) {
+	folder := cmp.Or(t.folder, "bin")
+	if a.spec.Environment.Setup != "" {
+		// The set-up may say where the tool is, so only the shell can tell.
+		script := `set -- "` + t.name + `" "$@"; `
+		if t.home != "" {
+			script = fmt.Sprintf(`set -- "${%s:+$%[1]s/%s/}%s" "$@"; `, t.home, folder, t.name)
+		}
+		if t.python {
+			script += `[ -z "$PYTHON_LAUNCHER" ] || set -- "$PYTHON_LAUNCHER" "$@"; `
+		}
+		return slices.Concat([]string{"sh", "-c", script + `exec "$@"`, t.name}, args), nil
+	}
+	home, err := a.variable(t.home)
+	if home == "" || err != nil {
+		return slices.Concat([]string{t.name}, args), err
+	}
+	program := []string{filepath.FromSlash(path.Join(home, folder, t.name))}
+	if launcher, _ := a.variable("PYTHON_LAUNCHER"); t.python && launcher != "" { // the variables have just expanded
+		program = slices.Insert(program, 0, launcher)
+	}
+	return append(program, args...), nil
+}
+
+// runTool runs a tool as the attempt's supervised process.
+func (a *attempt) runTool(ctx context.Context, t tool, args []string, variables ...string) (status int, err error) {
+	command, err := a.commandFor(t, args)
+	if err != nil {
+		return 0, err
+	}
+	exit, err := a.execStatus(ctx, command, variables...)
+	switch {
+	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist) && a.execs == 0 && command[0] != t.name && a.spec.Environment.Setup == "":
+		return 0, t.missing(err)
+	case err != nil:
+		return 0, err
+	case exit.Code == notFoundStatus && a.spec.Environment.Setup != "":
+		return exit.Code, t.missing(exit.Err())
+	case exit.Code != 0:
+		return exit.Code, fmt.Errorf("%s: %w", t.name, exit.Err())
+	}
+	return 0, nil
+}
+
+// askTimeout bounds a question to a cluster, whose clients retry for many minutes.
+const askTimeout = 90 * time.Second
+
+// ask runs a tool briefly in the task's environment, and gives what it printed.
+// Unlike the attempt's own processes, it runs afresh each time.
+func (a *attempt) ask(ctx context.Context, t tool, args []string, variables ...string) (string, error) {
+	command, err := a.commandFor(t, args)
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	answer, err := a.capture(ctx, command, variables)
+	switch {
+	case errors.Is(err, exec.ErrNotFound):
+		return "", t.missing(err)
+	case err != nil:
+		return answer, fmt.Errorf("%s: %w: %s", t.name, err, a.excerpt(lastLine(answer), 300))
+	}
+	return answer, nil
+}
