@@ -80,3 +80,65 @@ func TestLineage(t *testing.T) {
 		})
 	}
 }
+
+func TestWriteDetails(t *testing.T) {
+	lineage := sqlparse.Analyze(`
+		INSERT OVERWRITE TABLE t PARTITION (dt = '2027-03-01')
+		SELECT title, total FROM (
+			SELECT title, sum(pay) AS total FROM emp e JOIN dept d ON e.dept_id = d.dept_id WHERE id > 0 GROUP BY 1
+		) x ORDER BY total`, sqlparse.Hive, testCatalog)
+	ref := func(table, column string) sqlparse.ColumnRef { return sqlparse.ColumnRef{Table: table, Column: column} }
+	assert.Equal(t, []sqlparse.Write{{
+		Line: 2, Operation: sqlparse.OpOverwrite, Table: "t", Inputs: []string{"dept", "emp"},
+		Partition: []sqlparse.PartitionValue{{Column: "dt", Value: "2027-03-01"}},
+		Columns: []sqlparse.Column{
+			{Name: "title", Expression: "title", Sources: []sqlparse.ColumnRef{ref("dept", "title")}, Identity: true},
+			{Name: "total", Expression: "sum(pay)", Sources: []sqlparse.ColumnRef{ref("emp", "pay")}},
+		},
+		Indirect: []sqlparse.Indirect{
+			{ColumnRef: ref("dept", "dept_id"), Role: sqlparse.RoleJoin}, {ColumnRef: ref("dept", "title"), Role: sqlparse.RoleGroup},
+			{ColumnRef: ref("emp", "dept_id"), Role: sqlparse.RoleJoin}, {ColumnRef: ref("emp", "id"), Role: sqlparse.RoleFilter},
+			{ColumnRef: ref("emp", "pay"), Role: sqlparse.RoleSort},
+		},
+	}}, lineage.Writes)
+}
+
+func TestGapsHavePositions(t *testing.T) {
+	lineage := sqlparse.Analyze("SELECT '订单'; SELECT a b c;\r\nSELECT 1,\r\n  FROM 2", sqlparse.ANSI, nil)
+	assert.Equal(t, []sqlparse.Gap{
+		{Line: 1, Column: 25, Message: `unexpected "c"`},
+		{Line: 3, Column: 8, Message: `expected a name, found "2"`},
+	}, lineage.Unparsed)
+}
+
+func TestSavedFormsReadAlike(t *testing.T) {
+	for _, c := range lineageCases(t) {
+		saved := "\ufeff" + strings.ReplaceAll(c.sql, "\n", "\r\n")
+		assert.Equal(t, strings.TrimSpace(c.want), summary(sqlparse.Analyze(saved, c.dialect, testCatalog).Report("")), c.name)
+	}
+}
+
+func TestNestingLimit(t *testing.T) {
+	for _, nest := range [][3]string{
+		{"(", "a", ")"}, {"f(", "a", ")"}, {"(SELECT ", "a", ")"}, {"[", "a", "]"}, {"CASE WHEN 1 THEN ", "a", " END"},
+		{"(SELECT a FROM (SELECT ", "a", " AS a) x)"},
+	} {
+		script := func(depth int) string {
+			return "INSERT INTO t SELECT " + strings.Repeat(nest[0], depth) + nest[1] + strings.Repeat(nest[2], depth) + " AS a FROM s; DELETE FROM u"
+		}
+		assert.Empty(t, sqlparse.Analyze(script(sqlparse.MaxDepth/2), sqlparse.DuckDB, nil).Unparsed, nest[0])
+		deep := sqlparse.Analyze(script(50_000), sqlparse.DuckDB, nil)
+		require.Len(t, deep.Unparsed, 1, nest[0])
+		assert.Equal(t, "nested more than 200 levels deep", deep.Unparsed[0].Message)
+		assert.Equal(t, []string{"t", "u"}, deep.Outputs)
+	}
+}
+
+func TestDoublingColumnsAreRefused(t *testing.T) {
+	script := "WITH c0 AS (SELECT a FROM s)"
+	for i := range 40 {
+		script += fmt.Sprintf(", c%d AS (SELECT *, * FROM c%d)", i+1, i)
+	}
+	lineage := sqlparse.Analyze(script+" INSERT INTO t SELECT * FROM c40", sqlparse.ANSI, nil)
+	assert.Equal(t, []sqlparse.Gap{{Line: 1, Column: 1, Message: "too complex to trace"}}, lineage.Unparsed)
+}

@@ -63,9 +63,10 @@ func (t *tracer) binding(sc *scope, qualifier syntax.Name) *binding {
 		}
 	}
 	// Some engines accept a table's own name beside its alias.
-	for s := sc; s != nil && !t.hasStructs(); s = s.outer {
+	for s := sc; s != nil && (len(qualifier) == 1 || !t.hasStructs()); s = s.outer {
 		for _, b := range s.bindings {
-			if b.table != nil && b.table.parts.Last().Key() == qualifier.Last().Key() {
+			name := qualifier.Last()
+			if b.table != nil && b.table.parts.Last().Key() == name.Key() && t.findBare(s, name, name.Key()).certainty != certain {
 				return b
 			}
 		}

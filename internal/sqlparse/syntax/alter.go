@@ -188,6 +188,10 @@ func (p *Parser) drop() Statement {
 
 func (p *Parser) truncate() Statement {
 	p.keyword()
+	if p.at("DATABASE") && p.isName(1) || p.at("ALL", "TABLES") {
+		p.skipRest()
+		return &Call{}
+	}
 	p.accept("TEMPORARY")
 	p.accept("TABLE")
 	p.accept("IF", "EXISTS")

@@ -17,7 +17,7 @@ var (
 		"TIMESTAMPADD": 3, "TIMESTAMPDIFF": 3, "TIMESTAMP_DIFF": 3, "DATEPART": 2, "DATE_PART": 2, "DATENAME": 2,
 		"DATE_TRUNC": 2, "DATETRUNC": 2,
 	}
-	unitLast = lex.NewSet("DATE_TRUNC TIMESTAMP_TRUNC DATETIME_TRUNC DATE_DIFF TIMESTAMP_DIFF DATETIME_DIFF")
+	unitLast = lex.NewSet("DATE_TRUNC TIMESTAMP_TRUNC DATETIME_TRUNC DATE_DIFF TIMESTAMP_DIFF DATETIME_DIFF TIME_TRUNC TIME_DIFF LAST_DAY")
 	// Within a call, an expression follows these words. Any other word after an
 	// argument is an option.
 	argumentWords = lex.NewSet("FROM FOR PLACING BY SEPARATOR LIMIT VALUE PASSING DEFAULT WHERE SIMILAR :")
@@ -98,7 +98,7 @@ func (p *Parser) countsRows() bool {
 
 // arguments reads (a, b, ...), and adds each argument to the Expr that next gives.
 func (p *Parser) arguments(function string, next func() *Expr) {
-	if p.atSubquery(0) && !p.at("(", "FROM") {
+	if p.atSubquery(0) && !p.at("(", "FROM") && !p.at("(", "TABLE") {
 		e := next()
 		e.Subqueries = append(e.Subqueries, Subquery{Query: p.subquery()})
 		return
@@ -129,7 +129,7 @@ func (p *Parser) atKeywordArgument(function string, index int) bool {
 	}
 	switch key := p.key(0); function {
 	case "EXTRACT":
-		return index == 0 && p.key(1) == "FROM"
+		return index == 0 && (p.key(1) == "FROM" || key == "WEEK" && p.key(1) == "(")
 	case "GET_FORMAT":
 		return index == 0
 	case "NORMALIZE":
@@ -143,26 +143,39 @@ func (p *Parser) atKeywordArgument(function string, index int) bool {
 		return index == 0
 	default:
 		if index > 0 {
-			return unitLast[function] && dateParts[key] && p.key(1) == ")" && p.dialect == lex.ANSI && p.kind(-2) != lex.String && !dateParts[p.key(-2)]
+			return unitLast[function] && (dateParts[key] || key == "ISOWEEK" || key == "ISOYEAR") && (p.key(1) == ")" || p.key(1) == "(" && key == "WEEK") && p.dialect == lex.ANSI && p.kind(-2) != lex.String && !dateParts[p.key(-2)]
 		}
 		least := keywordFirst[function]
-		return least > 0 && (dateParts[key] || datePartCodes[key]) && p.key(1) == "," && p.countArguments() >= least
+		if least == 0 || !dateParts[key] && !datePartCodes[key] || p.key(1) != "," {
+			return false
+		}
+		// Where the unit comes last, a first argument such as d or day is a column.
+		count, last := p.countArguments()
+		unit := lex.Unquote(p.key(last))
+		if p.kind(last) == lex.String {
+			return count >= least && !dateParts[unit] && !datePartCodes[unit]
+		}
+		return count >= least && (dateParts[key] || !dateParts[unit])
 	}
 }
 
-func (p *Parser) countArguments() int {
-	count := 1
+// countArguments also returns the distance to the last one.
+func (p *Parser) countArguments() (count, last int) {
+	count = 1
 	for d := 0; p.key(d) != ")" && p.kind(d) != lex.EOF; d = p.past(d) {
 		if p.key(d) == "," {
-			count++
+			count, last = count+1, d+1
 		}
 	}
-	return count
+	return count, last
 }
 
 func (p *Parser) argument(e *Expr) {
 	for leadingWords[p.key(0)] && (p.atOperand(1) || p.key(1) == "FROM" || p.key(1) == "*") || p.at("KEY") && p.kind(1) == lex.String {
 		p.keyword()
+	}
+	if p.key(-2) == "XMLPARSE" || p.key(-2) == "XMLSERIALIZE" {
+		p.acceptAny("DOCUMENT", "CONTENT")
 	}
 	if p.isName(0) && (p.key(1) == "=>" || p.key(1) == ":=") {
 		p.pos += 2

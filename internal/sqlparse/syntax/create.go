@@ -7,7 +7,8 @@ var (
 	// otherKinds are objects whose creation moves no data.
 	otherKinds = lex.NewSet(`INDEX DATABASE SCHEMA NAMESPACE CATALOG FUNCTION MACRO TRIGGER EVENT RULE SEQUENCE TYPE DOMAIN EXTENSION
 		USER ROLE GROUP POLICY SERVER TABLESPACE PUBLICATION SUBSCRIPTION STATISTICS AGGREGATE OPERATOR CAST COLLATION LANGUAGE SECRET
-		DICTIONARY RESOURCE ROUTINE REPOSITORY SYNONYM PACKAGE STAGE VOLUME CONNECTION QUOTA PROFILE COLLECTION WRAPPER SEARCH FILE`)
+		DICTIONARY RESOURCE ROUTINE REPOSITORY SYNONYM PACKAGE STAGE VOLUME CONNECTION QUOTA PROFILE COLLECTION WRAPPER SEARCH FILE
+		TASK JOB PIPE STREAM WAREHOUSE TAG WIDGET VARIABLE CONVERSION METHOD INTEGRATION SHARE ENCRYPTKEY SQL_BLOCK_RULE ANALYZE`)
 	constraintWords = lex.NewSet("CONSTRAINT PRIMARY FOREIGN UNIQUE CHECK KEY INDEX FULLTEXT SPATIAL EXCLUDE PROJECTION PERIOD WATERMARK")
 	columnOptions   = lex.NewSet("COMMENT NOT NULL DEFAULT PRIMARY UNIQUE REFERENCES CHECK AS GENERATED")
 )
@@ -35,12 +36,20 @@ func (p *Parser) create() Statement {
 			p.skip()
 		}
 	}
+	if p.at("TABLE", "FUNCTION") && p.isName(2) && p.key(2) != "AS" {
+		p.skipDefinition()
+		return nil
+	}
 	recursive := p.key(-1) == "RECURSIVE"
 	c.View = p.at("VIEW")
 	p.keyword()
 	c.IfNotExists = p.accept("IF", "NOT", "EXISTS")
-	c.Table = p.tableName()
-	p.definition(c)
+	var target Source
+	p.targetName(&target)
+	c.Table = target.Table
+	if p.definition(c); c.Table == nil {
+		return &Insert{File: target.File, Query: c.Query}
+	}
 	if recursive && c.Query != nil {
 		self := CTE{Name: c.Table.Last(), Query: c.Query}
 		for _, column := range c.Columns {
@@ -82,9 +91,6 @@ func (p *Parser) definition(c *Create) {
 	if p.accept("ON", "CLUSTER") {
 		p.skip()
 	}
-	if c.View && p.accept("TO") {
-		c.To = p.tableName()
-	}
 	if p.at("(") && !p.atSubquery(0) {
 		p.parenList(func() { p.element(c) })
 	}
@@ -97,6 +103,9 @@ func (p *Parser) definition(c *Create) {
 			c.Query = p.query()
 			p.afterDefinition()
 			return
+		case c.View && p.at("TO") && p.key(1) != "DISK" && p.key(1) != "VOLUME":
+			p.keyword()
+			c.To = p.tableName()
 		case p.atNewStatement():
 			return
 		case p.accept("AS", "EXECUTE"):

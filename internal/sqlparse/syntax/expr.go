@@ -28,8 +28,16 @@ func (p *Parser) expr() (e Expr) {
 // clause adds an expression to a clause that may hold several.
 func (p *Parser) clause(e *Expr) {
 	start := p.pos
-	p.expression(e)
+	p.aliased(e)
 	e.Text = p.textFrom(start)
+}
+
+// aliased reads an expression to which ClickHouse lets a clause give a name.
+func (p *Parser) aliased(e *Expr) {
+	start, from := p.pos, len(e.Refs)
+	if p.expression(e); p.dialect == lex.ClickHouse && p.accept("AS") {
+		p.define(e, p.ident(), start, from)
+	}
 }
 
 // expression adds what an expression mentions to e. It returns the name that
@@ -177,7 +185,7 @@ func (p *Parser) orderList(e *Expr) {
 	first := p.pos
 	for {
 		start := p.pos
-		p.expression(e)
+		p.aliased(e)
 		if p.pos == start+1 && p.kind(-1) == lex.Number {
 			if n, err := strconv.Atoi(p.key(-1)); err == nil {
 				e.Ordinals = append(e.Ordinals, n)

@@ -29,6 +29,13 @@ func (p *Parser) modifiers(q *Query) {
 			p.lock()
 		case p.at("FOR", "XML"), p.at("FOR", "JSON"):
 			p.skipUntil(nil)
+		case p.at("QUALIFY"), p.at("WINDOW") && p.key(2) == "AS":
+			s, ok := q.Body.(*Select)
+			if !ok {
+				return
+			}
+			p.selectClauses(s)
+		case p.accept("WITH", "UR"):
 		case p.accept("SETTINGS"):
 			p.settings()
 		case p.at("FORMAT") && p.isName(1), p.at("OPTION", "("):

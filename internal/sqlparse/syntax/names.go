@@ -15,6 +15,8 @@ var (
 		STRAIGHT_JOIN PREWHERE SETTINGS FORMAT SAMPLE TABLESAMPLE PIVOT UNPIVOT MATCH_RECOGNIZE WITH SET VALUES RETURNING
 		OUTPUT USE FORCE IGNORE INDEXED NOT PARTITION LOCK OPTION DISTRIBUTED INSERT UPDATE DELETE MERGE CREATE DROP ALTER
 		TRUNCATE COMMIT LOOP END IN LIKE IS BETWEEN CASE DECLARE BEGIN IF WHILE EXEC`)
+	// softWords are the clause words that people most often choose for an alias.
+	softWords  = lex.NewSet("START OUTPUT FORMAT SAMPLE SETTINGS OPTION WINDOW SORT CLUSTER")
 	afterAlias = lex.NewSet(", ) FROM ON WHERE JOIN")
 )
 
@@ -32,7 +34,7 @@ func (p *Parser) ident() Ident {
 	t := p.token(0)
 	text := p.src[t.Start:t.End]
 	switch {
-	case t.Kind == lex.Word, t.Kind == lex.Placeholder:
+	case t.Kind == lex.Word, t.Kind == lex.Placeholder, t.Kind == lex.Param && text[0] == '$':
 		p.advance()
 		return Ident{Text: text}
 	case t.Kind == lex.QuotedName, t.Kind == lex.String:
@@ -139,11 +141,15 @@ func (p *Parser) columnList() (columns []Ident) {
 func (p *Parser) atImplicitAlias() bool {
 	switch key := p.key(0); {
 	case p.kind(0) != lex.Word:
-		return p.kind(0) == lex.QuotedName
+		return p.kind(0) == lex.QuotedName || p.kind(0) == lex.Placeholder && p.key(1) == "ON"
 	case (key == "MAP" || key == "REDUCE") && p.dialect.Has(lex.Variables):
 		return p.key(1) != "(" && (!p.isName(1) || reserved[p.key(1)] || clauseWords[p.key(1)])
+	case key == "END":
+		return p.key(1) == "," || p.key(1) == "FROM"
+	case softWords[key] && p.key(1) != "BY" && (p.key(2) == "BY" || p.key(2) == "JOIN" || p.key(2) == "OUTER" || p.key(1) == "UNION"):
+		return true
 	case clauseWords[key]:
-		return key != "END" && key != "COMMIT" && (afterAlias[p.key(1)] && (p.key(1) != "JOIN" && key != "DELETE" && key != "DISTRIBUTED") || p.kind(1) == lex.EOF)
+		return key != "COMMIT" && (afterAlias[p.key(1)] && (p.key(1) != "JOIN" && key != "DELETE" && key != "DISTRIBUTED") || p.kind(1) == lex.EOF)
 	default:
 		return !reserved[key] && (key != "FINAL" || p.dialect != lex.ClickHouse)
 	}

@@ -41,6 +41,8 @@ func (p *Parser) operand(e *Expr) (name Ident, plain bool) {
 			if p.advance(); p.isName(0) {
 				name = p.ident() // a path into JSON
 			}
+		case p.key(1) == "TO" && dateParts[p.key(0)] && dateParts[p.key(2)]:
+			p.intervalUnit()
 		case p.at("(", "+", ")"):
 			p.skip() // Oracle's outer join
 			continue
@@ -74,8 +76,8 @@ func (p *Parser) primary(e *Expr) (name Ident, plain bool) {
 		return p.word(e)
 	case lex.QuotedName:
 		return p.column(e)
-	case lex.Placeholder:
-		if p.key(1) == "." || p.key(1) == "(" {
+	case lex.Placeholder, lex.Param:
+		if p.kind(0) == lex.Placeholder && (p.key(1) == "." || p.key(1) == "(") || p.key(0)[0] == '$' && p.key(1) == "." && p.key(3) == "." {
 			return p.column(e)
 		}
 		p.advance()
@@ -87,7 +89,7 @@ func (p *Parser) primary(e *Expr) (name Ident, plain bool) {
 		for p.advance(); p.kind(0) == lex.String; {
 			p.advance()
 		}
-	case lex.Number, lex.Param:
+	case lex.Number:
 		p.advance()
 	default:
 		return p.punctuated(e)

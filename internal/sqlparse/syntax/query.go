@@ -91,7 +91,9 @@ func (p *Parser) term() Body {
 	case p.acceptAny("VALUES", "VALUE"):
 		return p.valuesTerm()
 	case p.accept("TABLE"):
-		return selectAll(Source{Table: p.tableName()})
+		var s Source
+		p.targetName(&s)
+		return selectAll(s)
 	case p.accept("FROM"):
 		return p.selectBody(p.sources())
 	case key == "PIVOT", key == "UNPIVOT":
@@ -112,12 +114,13 @@ func (p *Parser) values() *Values {
 		cell := func() {
 			row = append(row, p.expr())
 			constant = constant && row[len(row)-1].Constant()
-			if p.accept("AS") {
-				p.ident()
-			}
 		}
 		if p.accept("ROW"); p.at("(") && !p.atSubquery(0) && !operatorSymbols[p.key(p.past(0))] {
-			p.parenList(cell)
+			p.parenList(func() {
+				if cell(); p.accept("AS") {
+					p.ident()
+				}
+			})
 		} else {
 			cell()
 		}

@@ -26,6 +26,13 @@ func (p *Parser) source(sources []Source, s Source) []Source {
 	case p.at("VIEW") && p.atSubquery(1):
 		p.keyword()
 		s.Query = p.subquery()
+	case p.kind(0) == lex.Param && p.key(0)[0] == '@' && p.dialect == lex.ANSI && p.touches(1) && (p.key(1) == "/" || p.key(1) == "."):
+		start := p.pos // Snowflake's @stage/path
+		for p.advance(); p.touches(0) && !p.atEnd() && !p.at(")") && !p.at(","); {
+			p.advance()
+		}
+		s.File = p.textFrom(start)
+		p.skipParens()
 	case p.accept("STREAM", "("):
 		s.Table = p.tableName()
 		p.expect(")")

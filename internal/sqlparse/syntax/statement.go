@@ -84,6 +84,12 @@ func (p *Parser) otherStatement() Statement {
 	case p.at(`\`, "COPY"):
 		p.advance()
 		return p.copy()
+	case p.accept("BULK", "INSERT"):
+		ins := &Insert{Table: p.tableName()}
+		p.expect("FROM")
+		ins.FromFile = p.path()
+		p.skipRest()
+		return ins
 	case key == "EXPLAIN":
 		return p.explain()
 	case key == "SET":
