@@ -16,13 +16,13 @@ type Attempt struct {
 	Number   int    `gorm:"primaryKey;autoIncrement:false"`
 	Worker   string // empty for one that only waits
 	State    pipeline.State
-	Stop     pipeline.State // the state in which its worker has been told to end it
+	Stop     pipeline.State // the state in which it has been told to end
 	Error    string
 	ChildID  string // the run that it called
 	Remote   string // its job's id on a cluster
 	Link     string
 	Evidence *lineage.Evidence `gorm:"serializer:json"` // until its lineage is recorded
-	Started  Instant           // 0 if it was ended before it began
+	Started  Instant
 	Ended    Instant
 }
 
@@ -40,7 +40,7 @@ func (tx *Tx) Attempt(key TaskKey, number int) (*Attempt, error) {
 
 // Attempts lists the attempts that a task or item has begun.
 func (tx *Tx) Attempts(key TaskKey) ([]Attempt, error) {
-	return all[Attempt](tx.ofTask(key).Omit("evidence").Where("started > 0").Order("number"))
+	return all[Attempt](tx.ofTask(key).Omit("evidence").Order("number"))
 }
 
 // LastItemAttempts gives, for each item of a fan-out that has any, its highest attempt number.
@@ -52,11 +52,6 @@ func (tx *Tx) LastItemAttempts(runID, task string) (map[int]int, error) {
 		last[row.Item] = row.Number
 	}
 	return last, err
-}
-
-// DeleteUnbegunAttempts frees the numbers of attempts that were ended before they began.
-func (tx *Tx) DeleteUnbegunAttempts(runID string) error {
-	return remove[Attempt](tx.db.Where("run_id = ? AND started = 0", runID))
 }
 
 // HeldAttempts lists the attempts that workers have claimed and not finished:
@@ -75,6 +70,11 @@ func (tx *Tx) AttemptsWithEvidence(runID string, limit int) ([]Attempt, error) {
 	return all[Attempt](tx.db.Where("evidence IS NOT NULL AND run_id = ?", runID).Order("ended").Limit(limit))
 }
 
+// ClearEvidence notes that an attempt's lineage has been recorded.
+func (tx *Tx) ClearEvidence(a *Attempt) error {
+	return tx.ofTask(a.Key()).Model(&Attempt{}).Where("number = ?", a.Number).Update("evidence", gorm.Expr("NULL")).Error
+}
+
 // Worker is a machine that runs tasks.
 type Worker struct {
 	ID     string
@@ -83,6 +83,9 @@ type Worker struct {
 	Slots  int
 	Seen   Instant
 }
+
+// Worker finds a worker by id, or gives nil.
+func (tx *Tx) Worker(id string) (*Worker, error) { return optional[Worker](tx.db.Where("id = ?", id)) }
 
 // WorkersSeenSince lists the workers that have been in contact since a time.
 func (tx *Tx) WorkersSeenSince(since Instant) ([]Worker, error) {

@@ -10,7 +10,7 @@ type Project struct {
 	Name     string            `gorm:"primaryKey"`
 	Settings pipeline.Settings `gorm:"serializer:json"`
 	Profile  string
-	Files    string // digest of the manifest of its resources
+	Tree     string // digest of the manifest of all its files but the pipelines'
 	Revision int64
 }
 
@@ -27,6 +27,7 @@ type Pipeline struct {
 	Online      bool
 	Deleted     bool
 	Ticked      Instant // every tick up to here has been run or recorded as missed
+	NextTick    Instant // when its schedule's workflow is next due to act; 0 for never
 	Clock       string  // digest of what decides the fire times, to notice a change
 }
 
@@ -44,6 +45,8 @@ type Version struct {
 	Definition string // JSON of the pipeline.Pipeline
 	Source     string // digest of the file as it was written
 	Files      string // digest of the manifest of its resources
+	Tree       string // the same with project.yaml and params.yaml, for export
+	Root       string // instead of those three, the folder that it runs in place
 	Message    string
 	Author     string
 	Created    Instant
@@ -52,6 +55,12 @@ type Version struct {
 // Project finds a project by name.
 func (tx *Tx) Project(name string) (*Project, error) {
 	return one[Project](tx.db.Where("name = ?", name))
+}
+
+// ProjectRevision is the cheap way to tell whether a project has changed. It is 0 for an unknown one.
+func (tx *Tx) ProjectRevision(name string) (revision int64, err error) {
+	err = tx.db.Raw("SELECT revision FROM projects WHERE name = ?", name).Scan(&revision).Error
+	return revision, err
 }
 
 // Projects lists every project by name.
@@ -89,6 +98,11 @@ func (tx *Tx) Pipelines(f PipelineFilter) ([]Pipeline, error) {
 		query = query.Limit(f.Limit)
 	}
 	return all[Pipeline](query.Order("project, name"))
+}
+
+// OverduePipelines lists those whose schedule should have acted before a time.
+func (tx *Tx) OverduePipelines(before Instant, limit int) ([]Pipeline, error) {
+	return all[Pipeline](tx.db.Where("next_tick > 0 AND next_tick < ?", before).Order("next_tick").Limit(limit))
 }
 
 // SetLabels replaces a pipeline's labels.

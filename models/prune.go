@@ -5,16 +5,12 @@ import (
 )
 
 // ExpiredRuns pages through the runs that ended before a time, leaving out the
-// children of live runs and the runs of live backfills. With whole set, it
-// lists only those that have not been pruned.
-func (tx *Tx) ExpiredRuns(before Instant, whole bool, page Page) ([]Run, error) {
+// children of live runs and the runs of live backfills.
+func (tx *Tx) ExpiredRuns(before Instant, page Page) ([]Run, error) {
 	query := tx.db.Where("ended > 0 AND ended < ?", before).
 		Where("parent_id NOT IN (SELECT id FROM runs WHERE ended = 0)").
 		Where("backfill_id NOT IN (SELECT id FROM backfills WHERE ended = 0)").
 		Where("NOT EXISTS (SELECT 1 FROM attempts WHERE evidence IS NOT NULL AND run_id = runs.id)")
-	if whole {
-		query = query.Where("NOT pruned")
-	}
 	return all[Run](page.of(query, "seq"))
 }
 
@@ -27,7 +23,7 @@ func (tx *Tx) PruneRun(id string, keep []string) error {
 	if err := remove[TaskRun](tasks); err != nil {
 		return err
 	}
-	for _, table := range []string{"attempts", "events", "alerts"} {
+	for _, table := range []string{"attempts", "events", "alerts", "task_lineages"} {
 		if err := tx.db.Exec("DELETE FROM "+table+" WHERE run_id = ?", id).Error; err != nil {
 			return err
 		}
@@ -64,18 +60,21 @@ func (tx *Tx) WholeRuns(ids []string) ([]string, error) {
 	return whole, err
 }
 
-// OldestLiveTime is the earliest time of any live run, or 0.
-func (tx *Tx) OldestLiveTime() (Instant, error) {
-	run, err := optional[Run](tx.db.Where("ended = 0").Order("time"))
+// OldestLiveTime is the earliest time of a pipeline's live runs, or 0.
+func (tx *Tx) OldestLiveTime(pipelineID int64) (Instant, error) {
+	run, err := optional[Run](tx.rivals(pipelineID).Order("time"))
 	if run == nil {
 		return 0, err
 	}
 	return run.Time, nil
 }
 
-// ForgetWorkflows notes that no workflow is in charge of any run or alert, as after a restore.
+// ForgetWorkflows notes that no workflow is in charge of any run, schedule or alert, as after a restore.
 func (tx *Tx) ForgetWorkflows() error {
 	if err := tx.db.Model(&Run{}).Where("ended = 0").Update("execution", "").Error; err != nil {
+		return err
+	}
+	if err := tx.db.Model(&Pipeline{}).Where("online").Update("next_tick", 1).Error; err != nil {
 		return err
 	}
 	return tx.db.Model(&Alert{}).Where("state = ?", pipeline.Running).Update("state", pipeline.Pending).Error

@@ -22,10 +22,9 @@ type Run struct {
 	Time       Instant
 	Timezone   string
 	Launch     pipeline.Launch `gorm:"serializer:json"`
-	Borrow     string          // the run that lends outputs to the tasks left out
+	Retried    bool            // it had ended, and was taken up again
 	Trial      bool            // a debug or dry run, which nothing else counts
 	Partial    bool
-	Priority   int
 	Origin     string
 	Actor      string
 	ParentID   string
@@ -51,9 +50,9 @@ type RunFilter struct {
 	FirstDate, LastDate      string
 }
 
-// Runs lists runs, newest first.
+// Runs lists runs that have not been pruned, newest first.
 func (tx *Tx) Runs(f RunFilter, page Page) ([]Run, error) {
-	query := tx.db.Where(&Run{BackfillID: f.BackfillID, ParentID: f.ParentID})
+	query := tx.db.Where("NOT pruned").Where(&Run{BackfillID: f.BackfillID, ParentID: f.ParentID})
 	switch {
 	case f.Pipeline != "" && f.Project != "":
 		query = query.Where("pipeline_id = (SELECT id FROM pipelines WHERE project = ? AND name = ?)", f.Project, f.Pipeline)
@@ -80,14 +79,29 @@ func (tx *Tx) LiveRuns(page Page) ([]Run, error) {
 	return all[Run](page.of(tx.db.Where("ended = 0"), "seq"))
 }
 
-// RunsWithoutWorkflow lists live runs that no workflow execution has taken up.
-func (tx *Tx) RunsWithoutWorkflow(limit int) ([]Run, error) {
-	return all[Run](tx.db.Where("ended = 0 AND execution = ''").Limit(limit))
+// CountLiveRuns counts the runs that have not ended, by state.
+func (tx *Tx) CountLiveRuns() (map[pipeline.State]int, error) {
+	return countByState(tx.db.Model(&Run{}).Where("ended = 0"))
 }
 
-// Rivals lists a pipeline's live runs, trials aside, oldest first.
-func (tx *Tx) Rivals(pipelineID int64) ([]Run, error) {
-	return all[Run](tx.db.Where("ended = 0 AND pipeline_id = ? AND NOT trial", pipelineID).Order("seq"))
+// RunsWithoutWorkflow lists live runs from before a time that no workflow execution has taken up.
+func (tx *Tx) RunsWithoutWorkflow(before Instant, limit int) ([]Run, error) {
+	return all[Run](tx.db.Where("ended = 0 AND execution = '' AND created < ?", before).Limit(limit))
+}
+
+func (tx *Tx) rivals(pipelineID int64) *gorm.DB {
+	return tx.db.Where("ended = 0 AND pipeline_id = ? AND NOT trial", pipelineID)
+}
+
+// EarlierRivals lists the live runs of a run's pipeline that were made before it, trials aside.
+func (tx *Tx) EarlierRivals(run *Run) ([]Run, error) {
+	return all[Run](tx.rivals(run.PipelineID).Where("seq < ?", run.Seq).Order("seq"))
+}
+
+// FirstRival is the run of a pipeline whose turn it is, or nil: one that has
+// begun, or else the first in line. Backfills go last, and a paused run stands aside.
+func (tx *Tx) FirstRival(pipelineID int64) (*Run, error) {
+	return optional[Run](tx.rivals(pipelineID).Where("started > 0 OR NOT paused").Order("started = 0, backfill_id <> '', seq"))
 }
 
 // LiveChildren lists the live runs that a run's tasks have called.
@@ -119,31 +133,4 @@ func (tx *Tx) EarliestRun(pipelineID int64) (*Run, error) {
 func (tx *Tx) PreviousSuccess(pipelineID int64, before Instant) (*Run, error) {
 	return optional[Run](tx.counted(pipelineID).
 		Where("NOT partial AND state = ? AND time < ?", pipeline.Succeeded, before).Order("time DESC, seq DESC"))
-}
-
-// Event is something that a person, or a parent run, did to a run.
-type Event struct {
-	ID      int64
-	RunID   string
-	Key     string // the command's identity, so that a repeat is known
-	Action  string
-	Task    string
-	Detail  string
-	Actor   string
-	Created Instant
-}
-
-// Events lists a run's events in order.
-func (tx *Tx) Events(runID string) ([]Event, error) {
-	return all[Event](tx.db.Where("run_id = ?", runID).Order("id"))
-}
-
-// Event finds the event of a command, or gives nil.
-func (tx *Tx) Event(runID, key string) (*Event, error) {
-	return optional[Event](tx.db.Where("run_id = ? AND key = ?", runID, key))
-}
-
-// LastEvent is a run's latest event, or nil.
-func (tx *Tx) LastEvent(runID string) (*Event, error) {
-	return optional[Event](tx.db.Where("run_id = ?", runID).Order("id DESC"))
 }

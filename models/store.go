@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"syscall"
 
 	"github.com/libtnb/sqlite"
 	"gorm.io/driver/postgres"
@@ -105,4 +106,14 @@ func CopySQLite(ctx context.Context, from, to string) error {
 		return err
 	}
 	return errors.Join(db.WithContext(ctx).Exec("VACUUM INTO ?", to).Error, disconnect(db))
+}
+
+// DiskFull reports whether an error, of a database or a file, was for want of room.
+func DiskFull(err error) bool {
+	const sqliteFull, postgresFull = 13, "53100"
+	var sqliteErr interface{ Code() int }
+	var postgresErr interface{ SQLState() string }
+	return errors.Is(err, syscall.ENOSPC) ||
+		errors.As(err, &sqliteErr) && sqliteErr.Code() == sqliteFull ||
+		errors.As(err, &postgresErr) && postgresErr.SQLState() == postgresFull
 }

@@ -24,6 +24,7 @@ type TaskRun struct {
 	Effect     pipeline.State
 	Attempts   int               // begun, over the run's whole life
 	Failures   int               // counted against retries since the task was last reset
+	Judged     bool              // found fit to run
 	Open       bool              // the latest attempt has not ended; for a fan-out, its items exist
 	Released   bool              // let past its breakpoint
 	Skip       bool              // to be skipped when its turn comes
@@ -97,9 +98,9 @@ func (tx *Tx) UnendedItems(runID, task string, after, limit int) ([]TaskRun, err
 	return tx.Items(runID, task, after, limit, unended...)
 }
 
-// OpenItems lists the items of a run's fan-outs that have an attempt under way.
-func (tx *Tx) OpenItems(runID string) ([]TaskRun, error) {
-	return all[TaskRun](tx.db.Where("run_id = ? AND item > 0 AND open", runID).Order("name, item"))
+// OpenItems lists the items of a fan-out that have an attempt under way.
+func (tx *Tx) OpenItems(runID, task string) ([]TaskRun, error) {
+	return all[TaskRun](tx.items(runID, task, 0).Where("open").Order("item"))
 }
 
 // CountItems counts a fan-out's items by state.

@@ -7,16 +7,18 @@ import (
 // Waiter says that a task, or with no task a queued run, should be looked at
 // again when something happens to its topic.
 type Waiter struct {
-	RunID   string `gorm:"primaryKey"`
-	Task    string `gorm:"primaryKey"`
-	Item    int    `gorm:"primaryKey;autoIncrement:false"`
-	Topic   string `gorm:"primaryKey"`
-	Attempt int
+	RunID string `gorm:"primaryKey"`
+	Task  string `gorm:"primaryKey"`
+	Item  int    `gorm:"primaryKey;autoIncrement:false"`
+	Topic string `gorm:"primaryKey"`
 }
+
+// Key names the task that waits.
+func (w *Waiter) Key() TaskKey { return TaskKey{w.RunID, w.Task, w.Item} }
 
 // Waiters lists those that wait on any of the topics.
 func (tx *Tx) Waiters(topics []string) ([]Waiter, error) {
-	return all[Waiter](tx.db.Distinct("run_id", "task", "item", "attempt").Where("topic IN ?", topics))
+	return all[Waiter](tx.db.Distinct("run_id", "task", "item").Where("topic IN ?", topics))
 }
 
 // Topics lists everything that is waited on.

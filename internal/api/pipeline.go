@@ -24,9 +24,17 @@ type Pipeline struct {
 	Draft       bool       `json:"draft" doc:"It has a saved draft."`
 	Revision    int64      `json:"revision" doc:"Its ETag, without the quotes."`
 	Online      bool       `json:"online"`
+	Timezone    string     `json:"timezone"`
 	Cron        string     `json:"cron,omitempty"`
 	NextFire    *time.Time `json:"next_fire,omitempty"`
 	Warnings    []string   `json:"warnings,omitempty"`
+}
+
+// PipelineFilter selects pipelines.
+type PipelineFilter struct {
+	Project string `query:"project"`
+	Label   string `query:"label"`
+	Paging
 }
 
 // Version is a published state of a pipeline and its files.

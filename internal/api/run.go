@@ -81,6 +81,12 @@ type Task struct {
 	EndedAt        *time.Time `json:"ended_at"`
 }
 
+// Reasons for waiting that clients act on. The second is followed by the group's name.
+const (
+	AwaitingResume = "the run to be resumed"
+	AwaitingSlot   = "a free slot on a worker in group "
+)
+
 // Attempt is one try at a task.
 type Attempt struct {
 	Number    int            `json:"number"`

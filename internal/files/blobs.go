@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 )
@@ -60,11 +61,14 @@ func (b Blobs) Open(digest string) (*os.File, error) {
 }
 
 // Read returns the whole content with a digest.
-func (b Blobs) Read(digest string) ([]byte, error) {
+func (b Blobs) Read(digest string) ([]byte, error) { return b.ReadHead(digest, math.MaxInt64) }
+
+// ReadHead returns at most limit bytes of the content with a digest.
+func (b Blobs) ReadHead(digest string, limit int64) ([]byte, error) {
 	file, err := b.Open(digest)
 	if err != nil {
 		return nil, err
 	}
-	data, err := io.ReadAll(file)
+	data, err := io.ReadAll(io.LimitReader(file, limit))
 	return data, errors.Join(err, file.Close())
 }

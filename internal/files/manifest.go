@@ -76,6 +76,9 @@ type tree struct {
 	folders  fs.FS // the same names with no contents, to list folders from
 }
 
+// Stat gives a file's own mode, which its stored content lacks.
+func (t tree) Stat(path string) (fs.FileInfo, error) { return fs.Stat(t.folders, path) }
+
 func (t tree) Open(path string) (fs.File, error) {
 	entry, ok := t.manifest[path]
 	if !ok {

@@ -15,6 +15,8 @@ import (
 const (
 	projectFileName = "project.yaml"
 	paramsFileName  = "params.yaml"
+	// DataMarker is the file by which a server's data folder is known.
+	DataMarker = "tideway.lock"
 )
 
 var (
@@ -32,6 +34,11 @@ func IsPipelineFile(name string) bool {
 // such as the companions that macOS and Emacs give a file.
 func Ignored(base string) bool {
 	return slices.Contains(ignoredNames, base) || strings.HasPrefix(base, "._") || strings.HasPrefix(base, ".#")
+}
+
+// ignoredFolder also covers a server's data folder, which holds secrets.
+func ignoredFolder(files fs.FS, dir string) bool {
+	return Ignored(path.Base(dir)) || exists(files, path.Join(dir, DataMarker))
 }
 
 // defaultName is the name of a pipeline whose file gives none.
@@ -82,7 +89,7 @@ func ListFiles(files fs.FS) ([]string, error) {
 		switch {
 		case err != nil:
 			return err
-		case entry.IsDir() && Ignored(entry.Name()) && name != ".":
+		case entry.IsDir() && name != "." && ignoredFolder(files, name):
 			return fs.SkipDir
 		case entry.IsDir() || Ignored(entry.Name()):
 			return nil
@@ -113,7 +120,7 @@ func findPipelineFiles(files fs.FS, dir string) (names []string) {
 	_ = fs.WalkDir(files, dir, func(name string, entry fs.DirEntry, err error) error { // the callback returns no error
 		switch {
 		case err != nil || name == dir:
-		case entry.IsDir() && (Ignored(entry.Name()) || exists(files, path.Join(name, projectFileName))):
+		case entry.IsDir() && (ignoredFolder(files, name) || exists(files, path.Join(name, projectFileName))):
 			return fs.SkipDir
 		case !entry.IsDir() && IsPipelineFile(name):
 			names = append(names, name)

@@ -5,7 +5,7 @@ CREATE TABLE projects (
     name     TEXT PRIMARY KEY,
     settings TEXT NOT NULL,
     profile  TEXT NOT NULL,
-    files    TEXT NOT NULL,
+    tree     TEXT NOT NULL,
     revision BIGINT NOT NULL
 );
 
@@ -21,9 +21,11 @@ CREATE TABLE pipelines (
     online      BOOLEAN NOT NULL,
     deleted     BOOLEAN NOT NULL,
     ticked      BIGINT NOT NULL,
+    next_tick   BIGINT NOT NULL,
     clock       TEXT NOT NULL,
     UNIQUE (project, name)
 );
+CREATE INDEX pipelines_by_next_tick ON pipelines (next_tick);
 
 CREATE TABLE labels (
     pipeline_id BIGINT NOT NULL,
@@ -38,6 +40,8 @@ CREATE TABLE versions (
     definition  TEXT NOT NULL,
     source      TEXT NOT NULL,
     files       TEXT NOT NULL,
+    tree        TEXT NOT NULL,
+    root        TEXT NOT NULL,
     message     TEXT NOT NULL,
     author      TEXT NOT NULL,
     created     BIGINT NOT NULL
@@ -59,10 +63,9 @@ CREATE TABLE runs (
     time        BIGINT NOT NULL,
     timezone    TEXT NOT NULL,
     launch      TEXT NOT NULL,
-    borrow      TEXT NOT NULL,
+    retried     BOOLEAN NOT NULL,
     trial       BOOLEAN NOT NULL,
     partial     BOOLEAN NOT NULL,
-    priority    BIGINT NOT NULL,
     origin      TEXT NOT NULL,
     actor       TEXT NOT NULL,
     parent_id   TEXT NOT NULL,
@@ -93,6 +96,7 @@ CREATE TABLE task_runs (
     effect      TEXT NOT NULL,
     attempts    BIGINT NOT NULL,
     failures    BIGINT NOT NULL,
+    judged      BOOLEAN NOT NULL,
     open        BOOLEAN NOT NULL,
     released    BOOLEAN NOT NULL,
     skip        BOOLEAN NOT NULL,
@@ -141,12 +145,19 @@ CREATE TABLE events (
     UNIQUE (run_id, key)
 );
 
+CREATE TABLE commands (
+    run_id  TEXT NOT NULL,
+    key     TEXT NOT NULL,
+    command TEXT NOT NULL,
+    created BIGINT NOT NULL,
+    PRIMARY KEY (run_id, key)
+);
+
 CREATE TABLE waiters (
     run_id  TEXT NOT NULL,
     task    TEXT NOT NULL,
     item    BIGINT NOT NULL,
     topic   TEXT NOT NULL,
-    attempt BIGINT NOT NULL,
     PRIMARY KEY (run_id, task, item, topic)
 );
 CREATE INDEX waiters_by_topic ON waiters (topic);
@@ -246,3 +257,13 @@ CREATE TABLE alerts (
 );
 CREATE INDEX alerts_by_state ON alerts (state, id);
 CREATE INDEX alerts_by_run ON alerts (run_id);
+
+CREATE TABLE task_lineages (
+    run_id  TEXT NOT NULL,
+    task    TEXT NOT NULL,
+    item    BIGINT NOT NULL,
+    reads   TEXT,
+    writes  TEXT,
+    unknown BOOLEAN NOT NULL,
+    PRIMARY KEY (run_id, task, item)
+);

@@ -1,0 +1,3 @@
+name: sales
+connections:
+  warehouse: {url: "sqlite:warehouse.db"}

@@ -1,0 +1,133 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+// Prefix is where the REST API is served.
+const Prefix = "/api/v1"
+
+// SignInLink signs a browser in.
+type SignInLink struct {
+	Path string `json:"path" doc:"Open it on the server's address within an hour."`
+}
+
+// Client calls a server's REST API. A refusal comes back as a [*Problem].
+type Client struct {
+	URL   string
+	Token string
+}
+
+// ErrUnreachable marks a call that got no answer.
+var ErrUnreachable = errors.New("the server does not answer")
+
+// Request is a call of the API.
+type Request struct {
+	Method, Path string
+	Query        url.Values
+	Header       http.Header
+	Body         io.Reader
+}
+
+// Path joins the parts of a route, each of which stays one part.
+func Path(parts ...string) string {
+	var path strings.Builder
+	for _, part := range parts {
+		path.WriteString("/" + url.PathEscape(part))
+	}
+	return path.String()
+}
+
+// Do makes a call that is expected to succeed. The caller closes the answer's body.
+func (c *Client) Do(ctx context.Context, r Request) (*http.Response, error) {
+	query := url.Values{}
+	for name, values := range r.Query {
+		if len(values) > 0 && values[0] != "" {
+			query[name] = values
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, r.Method, strings.TrimSuffix(c.URL+Prefix+r.Path+"?"+query.Encode(), "?"), r.Body)
+	if err != nil {
+		return nil, err
+	}
+	for name, values := range r.Header {
+		if values[0] != "" {
+			request.Header.Set(name, values[0])
+		}
+	}
+	request.Header.Set("Authorization", "Bearer "+c.Token)
+	answer, err := http.DefaultClient.Do(request)
+	if cause, ok := errors.AsType[*url.Error](err); ok && ctx.Err() == nil {
+		return nil, fmt.Errorf("%w at %s: %w", ErrUnreachable, c.URL, cause.Err)
+	} else if err != nil || answer.StatusCode < http.StatusBadRequest {
+		return answer, err
+	}
+	defer func() { _ = answer.Body.Close() }()
+	problem := NewProblem(answer.StatusCode, "%s answered %s", c.URL, answer.Status)
+	_ = json.NewDecoder(answer.Body).Decode(problem) // a proxy's page leaves it as it is
+	return nil, problem
+}
+
+// Call makes a call that answers with JSON.
+func Call[Answer any](ctx context.Context, c *Client, r Request) (answer Answer, err error) {
+	response, err := c.Do(ctx, r)
+	if err != nil {
+		return answer, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode == http.StatusNoContent {
+		return answer, nil
+	}
+	err = json.NewDecoder(response.Body).Decode(&answer)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = fmt.Errorf("%w at %s: %w", ErrUnreachable, c.URL, err)
+	}
+	return answer, err
+}
+
+// Get reads something.
+func Get[Answer any](ctx context.Context, c *Client, path string, query url.Values) (Answer, error) {
+	return Call[Answer](ctx, c, Request{Method: http.MethodGet, Path: path, Query: query})
+}
+
+// Send makes a call with a JSON body.
+func Send[Answer, Body any](ctx context.Context, c *Client, r Request, body Body) (answer Answer, err error) {
+	data, err := json.Marshal(body)
+	if err != nil {
+		return answer, err
+	}
+	if r.Header == nil {
+		r.Header = http.Header{}
+	}
+	r.Header.Set("Content-Type", "application/json")
+	r.Body = bytes.NewReader(data)
+	return Call[Answer](ctx, c, r)
+}
+
+// Collect follows a list's pages, up to limit items if that is above zero.
+func Collect[Item any](ctx context.Context, c *Client, path string, query url.Values, limit int) ([]Item, error) {
+	const largestPage = 1000
+	paged, items := url.Values{}, []Item{}
+	for name, values := range query {
+		paged[name] = values
+	}
+	for {
+		if paged.Set("limit", strconv.Itoa(largestPage)); limit > 0 {
+			paged.Set("limit", strconv.Itoa(min(limit-len(items), largestPage)))
+		}
+		page, err := Get[List[Item]](ctx, c, path, paged)
+		if items = append(items, page.Items...); err != nil || page.Next == "" || len(items) == limit {
+			return items, err
+		}
+		paged.Set("cursor", page.Next)
+	}
+}

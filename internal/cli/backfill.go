@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+func (a *app) backfill() *cobra.Command {
+	var request api.BackfillRequest
+	var launch launchFlags
+	var dates []string
+	var wait, preview bool
+	command := a.onPipeline("backfill", "Run a pipeline for past dates", func(ctx context.Context, c *api.Client, name api.Name, _ []string) (err error) {
+		if request.Dates, err = parseDates(dates); err != nil {
+			return err
+		}
+		if request.Launch = launch.Launch; !preview {
+			backfill, err := api.Send[api.Backfill](ctx, c, api.Post(name.Path("backfills"), ""), request)
+			return a.followBackfill(ctx, c, backfill, err, wait)
+		}
+		plan, err := api.Send[api.BackfillPlan](ctx, c, api.Post(name.Path("backfills", "preview"), ""), request)
+		if err != nil {
+			return err
+		}
+		return show(a, plan, func() {
+			_ = showTicks(a, plan.Ticks, nil) // only JSON can fail
+			a.out.printf("%s; %d left out as already succeeded\n", count(plan.Count, "run"), plan.Skipped)
+		})
+	})
+	flags := command.Flags()
+	launch.add(flags)
+	flags.Func("first", "the first `date`", func(text string) error { return request.First.UnmarshalText([]byte(text)) })
+	flags.Func("last", "the last `date`", func(text string) error { return request.Last.UnmarshalText([]byte(text)) })
+	flags.StringSliceVar(&dates, "dates", nil, "a list of dates, instead of a range")
+	flags.IntVar(&request.Parallel, "parallel", 1, "how many runs at a time")
+	flags.BoolVar(&request.NewestFirst, "newest-first", false, "start with the latest date")
+	flags.BoolVar(&request.SkipSucceeded, "skip-succeeded", false, "leave out the dates that already succeeded")
+	flags.BoolVar(&preview, "preview", false, "list the runs that it would make, and start none")
+	flags.BoolVar(&wait, "wait", false, "wait for it to end")
+	return command
+}
+
+func (a *app) backfills() *cobra.Command {
+	list := a.remote("list [PROJECT[/PIPELINE]]", "List backfills, newest first", cobra.MaximumNArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
+		name := scope(args)
+		backfills, err := api.Collect[api.Backfill](ctx, c, "/backfills", url.Values{"project": {name.Project}, "pipeline": {name.Pipeline}}, 100)
+		return showList(a, backfills, err, "ID|PIPELINE|STATE|STARTED|RUNS", func(b api.Backfill) []string {
+			return []string{b.ID, b.Project + "/" + b.Pipeline, a.out.state(b.State), clock(&b.CreatedAt), backfillProgress(b)}
+		})
+	})
+	backfills := family("backfills", "Look at backfills, and steer them", list)
+	for verb, short := range map[string]string{
+		"show": "Show a backfill's progress", "wait": "Wait for a backfill to end",
+		"pause": "Start no more of its runs", "resume": "Carry on after a pause",
+		"cancel": "End it and its runs", "retry": "Retry its failed runs, and start those that it never reached",
+	} {
+		wait := verb == "wait"
+		command := a.remote(verb+" ID", short, cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
+			request := api.Post(api.Path("backfills", args[0], verb), "")
+			if verb == "show" || verb == "wait" {
+				request = api.Request{Method: http.MethodGet, Path: api.Path("backfills", args[0])}
+			}
+			backfill, err := api.Call[api.Backfill](ctx, c, request)
+			return a.followBackfill(ctx, c, backfill, err, wait)
+		})
+		if !wait {
+			command.Flags().BoolVar(&wait, "wait", false, "then wait for it to end")
+		}
+		backfills.AddCommand(command)
+	}
+	return backfills
+}
+
+func backfillProgress(b api.Backfill) string {
+	if len(b.Runs) == 0 {
+		return count(b.Total, "run")
+	}
+	return fmt.Sprintf("%s: %s", count(b.Total, "run"), tally(b.Runs))
+}
+
+// followBackfill shows a backfill that a call gave, at once or when it has ended.
+func (a *app) followBackfill(ctx context.Context, c *api.Client, b api.Backfill, err error, wait bool) error {
+	for id, shown := b.ID, ""; err == nil && wait && b.EndedAt == nil; {
+		if progress := backfillProgress(b); progress != shown {
+			shown = progress
+			a.err.printf("%s\n", progress)
+		}
+		b, err = patiently(ctx, a, func() (api.Backfill, error) {
+			return api.Get[api.Backfill](ctx, c, api.Path("backfills", id), api.Wait(time.Second))
+		})
+	}
+	if err != nil {
+		return err
+	}
+	err = show(a, b, func() {
+		a.out.printf("Backfill %s of %s/%s %s; %s\n", b.ID, b.Project, b.Pipeline, a.out.state(b.State), backfillProgress(b))
+		if b.Error != "" {
+			a.out.printf("%s; see tideway runs list --backfill %s\n", oneLine(b.Error), b.ID)
+		}
+	})
+	if err == nil && wait && b.State != pipeline.Succeeded {
+		return exit(exitFailed)
+	}
+	return err
+}

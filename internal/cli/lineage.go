@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/tideway-dev/tideway/internal/sqlparse"
+)
+
+func (a *app) lineage() *cobra.Command {
+	return family("lineage", "Trace where data comes from", a.lineageOfSQL())
+}
+
+func (a *app) lineageOfSQL() *cobra.Command {
+	var dialectName, schemaFile string
+	command := a.command("sql FILE...", "Show the tables and columns that SQL files read and write", cobra.MinimumNArgs(1), func(_ context.Context, files []string) error {
+		dialect, err := sqlparse.ParseDialect(dialectName)
+		if err != nil {
+			return invalid(err)
+		}
+		catalog, err := readCatalog(schemaFile)
+		if err != nil {
+			return invalid(err)
+		}
+		for _, file := range files {
+			script, err := readText(file)
+			if err != nil {
+				return invalid(err)
+			}
+			if err := a.showReport(sqlparse.Analyze(string(script), dialect, catalog).Report(file)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	command.Flags().StringVar(&dialectName, "dialect", "ansi", "ansi, mysql, postgres, sqlite, hive, sparksql, trino, clickhouse or duckdb")
+	command.Flags().StringVar(&schemaFile, "schema", "", "a JSON `file` of {table: [columns]}, to expand * and place bare columns")
+	return command
+}
+
+// readText reads a file in UTF-8, or in whatever its byte-order mark says.
+func readText(file string) ([]byte, error) {
+	data, err := os.ReadFile(file)
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
+	return data, err
+}
+
+func readCatalog(file string) (sqlparse.Catalog, error) {
+	if file == "" {
+		return nil, nil
+	}
+	data, err := readText(file)
+	if err != nil {
+		return nil, err
+	}
+	var tables map[string][]string
+	if err := json.Unmarshal(data, &tables); err != nil {
+		return nil, fmt.Errorf(`%s must be JSON such as {"orders": ["id", "amount"]}: %w`, file, err)
+	}
+	return sqlparse.CatalogOf(tables), nil
+}
+
+func (a *app) showReport(report sqlparse.Report) error {
+	if a.json { // a line for each file, on a terminal too
+		return json.NewEncoder(a.out).Encode(report)
+	}
+	a.out.printf("%s\n  reads:  %s\n  writes: %s\n", a.out.paint(bold, report.File), oneLine(strings.Join(report.Inputs, ", ")), oneLine(strings.Join(report.Outputs, ", ")))
+	var edges [][]string
+	for _, edge := range report.Columns {
+		edges = append(edges, []string{"", oneLine(edge[1]), "<-", oneLine(edge[0])})
+	}
+	for _, line := range align(edges) {
+		a.out.printf("%s\n", line)
+	}
+	for _, gap := range append(report.Unparsed, report.Opaque...) {
+		a.err.printf("%s:%d:%d: warning: lineage unknown: %s\n", report.File, gap.Line, gap.Column, gap.Message)
+	}
+	return nil
+}

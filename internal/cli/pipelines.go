@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tideway-dev/tideway/internal/api"
+)
+
+func (a *app) apply() *cobra.Command {
+	var o api.ApplyOptions
+	command := a.command("apply PATH", "Publish a version of each changed pipeline, all or nothing", cobra.ExactArgs(1), func(ctx context.Context, args []string) error {
+		p, err := a.loadProject(args[0], "", o.Profile)
+		if err != nil {
+			return err
+		}
+		c, err := a.client()
+		if err != nil {
+			return err
+		}
+		o.Entry = p.entry
+		applied, err := c.Apply(ctx, p.Name, os.DirFS(p.root), o)
+		if err != nil {
+			return err
+		}
+		return show(a, applied, func() {
+			var rows [][]string
+			for _, result := range applied.Pipelines {
+				rows = append(rows, []string{applied.Project + "/" + result.Name, strconv.Itoa(result.Version), string(result.Change)})
+			}
+			if a.out.table("PIPELINE|VERSION|CHANGE", rows); o.DryRun {
+				a.err.printf("This was a dry run; nothing has changed.\n")
+			}
+		})
+	})
+	flags := command.Flags()
+	flags.StringVarP(&o.Message, "message", "m", "", "what changed, and why")
+	flags.StringVar(&o.Profile, "profile", "", "one of the project's profiles")
+	flags.BoolVar(&o.Draft, "draft", false, "save drafts instead of publishing")
+	flags.BoolVar(&o.DryRun, "dry-run", false, "show what would change, and change nothing")
+	flags.BoolVar(&o.Prune, "prune", false, "delete the project's pipelines that are not among the files")
+	flags.StringVar(&o.IfMatch, "if-match", "", "refuse unless the project is still at this `revision`")
+	a.serverFlags(command)
+	return command
+}
+
+func (a *app) pipelines() *cobra.Command {
+	var label string
+	list := a.remote("list [PROJECT]", "List pipelines", cobra.MaximumNArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
+		pipelines, err := api.Collect[api.Pipeline](ctx, c, "/pipelines", url.Values{"project": {scope(args).Project}, "label": {label}}, 0)
+		return showList(a, pipelines, err, "PIPELINE|VERSION|SCHEDULE|NEXT|", func(p api.Pipeline) []string {
+			next := clock(p.NextFire)
+			if p.Cron != "" && !p.Online {
+				next = "offline"
+			}
+			if p.Draft {
+				p.Warnings = append(p.Warnings, "it has a draft")
+			}
+			return []string{p.Project + "/" + p.Name, strconv.Itoa(p.Version), p.Cron, next, oneLine(strings.Join(p.Warnings, "; "))}
+		})
+	})
+	list.Flags().StringVar(&label, "label", "", "only those with this label")
+	return family("pipelines", "Look at the pipelines on a server", list)
+}
+
+func (a *app) showPipeline(p api.Pipeline, err error) error {
+	if err != nil {
+		return err
+	}
+	return show(a, p, func() {
+		state := "offline"
+		if p.Online && p.NextFire != nil {
+			state = "online, and next runs at " + p.NextFire.Format("2006-01-02 15:04:05 -07:00")
+		} else if p.Online {
+			state = "online, with no tick to come"
+		}
+		a.out.printf("%s/%s is at version %d. It is %s.\n", p.Project, p.Name, p.Version, state)
+		for _, warning := range p.Warnings {
+			a.err.printf("warning: %s\n", warning)
+		}
+	})
+}
+
+func (a *app) online(online bool) *cobra.Command {
+	verb, short := "online", "Let a pipeline's schedule fire"
+	if !online {
+		verb, short = "offline", "Stop a pipeline's schedule"
+	}
+	return a.onPipeline(verb, short, func(ctx context.Context, c *api.Client, name api.Name, _ []string) error {
+		return a.showPipeline(api.Call[api.Pipeline](ctx, c, api.Post(name.Path(verb), "")))
+	})
+}
+
+func (a *app) delete() *cobra.Command {
+	return a.onPipeline("delete", "Delete a pipeline, and keep its runs", func(ctx context.Context, c *api.Client, name api.Name, _ []string) error {
+		_, err := api.Call[struct{}](ctx, c, api.Request{Method: http.MethodDelete, Path: name.Path()})
+		if err == nil {
+			a.err.printf("Deleted %s. Its runs are kept.\n", name)
+		}
+		return err
+	})
+}

@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tideway-dev/tideway/activities"
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// project is a project on disk, or the part of one that a path names.
+type project struct {
+	*pipeline.Project
+	root, entry string
+	diagnostics pipeline.Diagnostics // with paths as the user would type them
+}
+
+// readProject loads what a path holds; with a name, only that pipeline and what it links to.
+func readProject(path, only, profile string) (p project, err error) {
+	if p.root, p.entry, err = pipeline.Locate(path); errors.Is(err, fs.ErrNotExist) {
+		return p, api.Invalid("%s: there is no such file or folder", path)
+	} else if err != nil {
+		return p, invalid(err)
+	}
+	p.Project, p.diagnostics = pipeline.Load(os.DirFS(p.root), pipeline.LoadOptions{
+		Kinds: activities.Kinds(), Name: filepath.Base(p.root), Profile: profile, Entry: p.entry, Only: only, Now: time.Now(),
+	})
+	shown := p.root
+	if here, err := os.Getwd(); err == nil && !filepath.IsAbs(path) {
+		if relative, err := filepath.Rel(here, p.root); err == nil {
+			shown = relative
+		}
+	}
+	for i := range p.diagnostics {
+		p.diagnostics[i].File = filepath.Join(shown, filepath.FromSlash(p.diagnostics[i].File))
+	}
+	return p, nil
+}
+
+// loadProject is readProject for a command that goes on to use the project.
+func (a *app) loadProject(path, only, profile string) (project, error) {
+	p, err := readProject(path, only, profile)
+	switch {
+	case err != nil:
+	case p.diagnostics.HasErrors():
+		err = api.InvalidFiles(p.diagnostics)
+	case len(p.diagnostics) > 0:
+		a.err.printf("%s\n", p.diagnostics.Error())
+	}
+	return p, err
+}
+
+// loadPipeline loads the one pipeline that PATH [NAME] means, and its clock.
+func (a *app) loadPipeline(args []string, profile string) (p project, chosen *pipeline.Pipeline, clock pipeline.Clock, err error) {
+	path, name := args[0], strings.Join(args[1:], "")
+	if p, err = a.loadProject(path, name, profile); err != nil {
+		return p, nil, clock, err
+	}
+	if info, err := os.Stat(filepath.Join(p.root, p.entry)); err == nil && info.IsDir() && name == "" && len(p.Pipelines) > 1 {
+		var names []string
+		for _, candidate := range p.Pipelines {
+			names = append(names, candidate.Name)
+		}
+		return p, nil, clock, api.Invalid("%s holds %d pipelines; name one after it: %s", path, len(names), strings.Join(names, ", "))
+	}
+	clock, err = p.Pipelines[0].Clock(p.Settings)
+	return p, p.Pipelines[0], clock, invalid(err)
+}
+
+func (a *app) validate() *cobra.Command {
+	var profile string
+	command := a.command("validate PATH", "Report a project's or a file's errors and warnings", cobra.ExactArgs(1), func(_ context.Context, args []string) error {
+		p, err := readProject(args[0], "", profile)
+		if err != nil {
+			return err
+		}
+		err = show(a, append(pipeline.Diagnostics{}, p.diagnostics...), func() {
+			if len(p.diagnostics) > 0 {
+				a.err.printf("%s\n", p.diagnostics.Error())
+			}
+			if !p.diagnostics.HasErrors() {
+				a.out.printf("%s: %s, no errors, %s\n", p.Name, count(len(p.Pipelines), "pipeline"), count(len(p.diagnostics), "warning"))
+			}
+		})
+		if err == nil && p.diagnostics.HasErrors() {
+			return exit(exitInvalid)
+		}
+		return err
+	})
+	command.Flags().StringVar(&profile, "profile", "", "one of the project's profiles")
+	return command
+}
+
+func (a *app) schema() *cobra.Command {
+	command := a.command("schema [pipeline|project]", "Print the JSON Schema of a pipeline file or of project.yaml, for editors",
+		cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs), func(_ context.Context, args []string) error {
+			schema := pipeline.Schema(activities.Kinds())
+			if len(args) == 1 && args[0] == "project" {
+				schema = pipeline.ProjectSchema()
+			}
+			a.out.printf("%s\n", strings.TrimSpace(string(schema)))
+			return nil
+		})
+	command.ValidArgs = []string{"pipeline", "project"}
+	return command
+}

@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/instance"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+func (a *app) serverFlags(command *cobra.Command) {
+	command.Flags().StringVar(&a.server, "server", "", "the server's address (default $TIDEWAY_SERVER, or the one you last started here)")
+	command.Flags().StringVar(&a.token, "token", "", "its token (default $TIDEWAY_TOKEN)")
+}
+
+// client finds the server. A stored token is only ever sent to the server that it belongs to.
+func (a *app) client() (*api.Client, error) {
+	address, token := cmp.Or(a.server, os.Getenv("TIDEWAY_SERVER")), cmp.Or(a.token, os.Getenv("TIDEWAY_TOKEN"))
+	if address = strings.TrimSuffix(address, "/"); address != "" && !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	for _, local := range instance.Discover() {
+		if address == "" || strings.Replace(address, "//localhost:", "//127.0.0.1:", 1) == local.Client.URL {
+			return &api.Client{URL: local.Client.URL, Token: cmp.Or(token, local.Client.Token)}, nil
+		}
+	}
+	if address == "" {
+		return nil, errors.New("no server is running here; start one with `tideway serve`, or set TIDEWAY_SERVER and TIDEWAY_TOKEN")
+	}
+	return &api.Client{URL: address, Token: token}, nil
+}
+
+// remote makes a command that calls a server.
+func (a *app) remote(use, short string, args cobra.PositionalArgs, do func(context.Context, *api.Client, []string) error) *cobra.Command {
+	command := a.command(use, short, args, func(ctx context.Context, args []string) error {
+		c, err := a.client()
+		if err != nil {
+			return err
+		}
+		return do(ctx, c, args)
+	})
+	a.serverFlags(command)
+	return command
+}
+
+// onPipeline makes a command whose first argument is PROJECT/PIPELINE. After
+// the verb, use lists the further arguments, which are all optional.
+func (a *app) onPipeline(use, short string, do func(context.Context, *api.Client, api.Name, []string) error) *cobra.Command {
+	verb, rest, _ := strings.Cut(use, " ")
+	wellNamed := func(_ *cobra.Command, args []string) error {
+		_, err := parseName(args[0])
+		return err
+	}
+	args := cobra.MatchAll(cobra.RangeArgs(1, len(strings.Fields(use))), wellNamed)
+	return a.remote(strings.TrimSpace(verb+" PROJECT/PIPELINE "+rest), short, args, func(ctx context.Context, c *api.Client, args []string) error {
+		name, _ := parseName(args[0]) // checked above
+		return do(ctx, c, name, args[1:])
+	})
+}
+
+func parseName(text string) (name api.Name, err error) {
+	if name.Project, name.Pipeline = pipeline.SplitName(text); name.Project == "" || name.Pipeline == "" {
+		return name, api.Invalid("%q is not of the form PROJECT/PIPELINE", text)
+	}
+	return name, nil
+}
+
+// scope reads an optional PROJECT or PROJECT/PIPELINE.
+func scope(args []string) (name api.Name) {
+	name.Project, name.Pipeline, _ = strings.Cut(strings.Join(args, ""), "/")
+	return name
+}
+
+func zoneOf(ctx context.Context, c *api.Client, name api.Name) (*time.Location, error) {
+	p, err := api.Get[api.Pipeline](ctx, c, name.Path(), nil)
+	if err != nil {
+		return nil, err
+	}
+	return calendar.LoadZone(p.Timezone)
+}
+
+// patiently repeats a call while the server is away, so that a wait outlasts a restart.
+func patiently[Answer any](ctx context.Context, a *app, call func() (Answer, error)) (Answer, error) {
+	const patience = 10 * time.Minute
+	var since time.Time
+	for {
+		answer, err := call()
+		status := api.StatusOf(err)
+		if away := errors.Is(err, api.ErrUnreachable) || status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout; !away {
+			return answer, err
+		} else if since.IsZero() {
+			since = time.Now()
+			a.err.printf("tideway: %v; waiting for it to return\n", err)
+		} else if time.Since(since) > patience {
+			return answer, err
+		}
+		select {
+		case <-time.After(500 * time.Millisecond):
+		case <-ctx.Done():
+			return answer, ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,93 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/files"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/models"
+)
+
+// release is some of a project's pipelines, validated and ready to be stored.
+type release struct {
+	api.ApplyOptions
+	loaded     *pipeline.Project
+	tree       string           // the digest of the manifest of all but the pipelines' files
+	versions   []models.Version // one for each of the project's pipelines
+	ownLinks   bool             // other projects are not at hand, so links to them go unchecked
+	keepsRules bool             // the project's settings stay as they are
+}
+
+// Apply publishes a version of each changed pipeline in a project's files, all or nothing.
+func (s *Service) Apply(ctx context.Context, actor, name string, tree fs.FS, o api.ApplyOptions) (*api.Applied, error) {
+	if o.Prune && (o.Entry != "" || o.Draft) {
+		return nil, api.Invalid("prune needs the whole project, and cannot be part of a draft")
+	}
+	r, warnings, err := s.prepare(actor, name, tree, o)
+	if err != nil {
+		return nil, err
+	}
+	applied := &api.Applied{Project: name, Warnings: warnings}
+	return applied, s.write(ctx, func(d desk) error { return d.publish(r, applied) })
+}
+
+// ApplyInPlace stores pipelines that were loaded from a folder, to run on that folder itself.
+func (s *Service) ApplyInPlace(ctx context.Context, actor, root string, project *pipeline.Project) error {
+	r := release{loaded: project, ownLinks: true}
+	for _, p := range project.Pipelines {
+		definition, err := json.Marshal(p)
+		if err != nil {
+			return err
+		}
+		r.versions = append(r.versions, models.Version{Definition: string(definition), Root: root, Author: actor, Message: "Run from " + root})
+	}
+	return s.write(ctx, func(d desk) error { return d.publish(r, &api.Applied{}) })
+}
+
+// prepare validates a project's files, and stores their contents.
+func (s *Service) prepare(actor, name string, tree fs.FS, o api.ApplyOptions) (r release, warnings pipeline.Diagnostics, err error) {
+	r = release{ApplyOptions: o, keepsRules: o.Draft}
+	paths, err := pipeline.ListFiles(tree)
+	if err != nil {
+		return r, nil, api.Invalid("%v", err)
+	}
+	r.loaded, warnings = pipeline.Load(tree, pipeline.LoadOptions{Kinds: s.kinds, Name: name, Profile: o.Profile, Entry: o.Entry, Now: s.o.Now()})
+	if warnings.HasErrors() {
+		return r, nil, api.InvalidFiles(warnings)
+	} else if r.loaded.Name != name {
+		return r, nil, api.Invalid("the files are of project %q, not %q", r.loaded.Name, name)
+	}
+	manifest := files.Manifest{}
+	for _, file := range paths {
+		if manifest[file], err = s.o.Blobs.PutFile(tree, file); err != nil {
+			return r, nil, fmt.Errorf("store %s: %w", file, err)
+		}
+	}
+	for _, p := range r.loaded.Pipelines {
+		definition, err := json.Marshal(p)
+		if err != nil {
+			return r, nil, err
+		}
+		r.versions = append(r.versions, models.Version{Definition: string(definition), Source: manifest[p.File].Digest, Author: actor, Message: o.Message})
+		delete(manifest, p.File)
+	}
+	maps.DeleteFunc(manifest, func(file string, _ files.Entry) bool { return pipeline.IsPipelineFile(file) })
+	if r.tree, err = s.o.Blobs.PutManifest(manifest); err != nil {
+		return r, nil, err
+	}
+	// These reach a version through its definition, and only if they bear on it.
+	maps.DeleteFunc(manifest, func(file string, _ files.Entry) bool {
+		return file == "project.yaml" || path.Base(file) == "params.yaml"
+	})
+	resources, err := s.o.Blobs.PutManifest(manifest)
+	for i := range r.versions {
+		r.versions[i].Tree, r.versions[i].Files = r.tree, resources
+	}
+	return r, warnings, err
+}

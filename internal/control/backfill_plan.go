@@ -1,0 +1,127 @@
+package control
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/models"
+)
+
+const maxBackfillRuns = 10_000
+
+var errBackfillTooLarge = api.Invalid("the backfill exceeds the limit of 10,000 runs; split its dates")
+
+// PlanBackfill tells what a backfill would run.
+func (s *Service) PlanBackfill(ctx context.Context, project, name string, request api.BackfillRequest) (api.BackfillPlan, error) {
+	t, err := s.read(ctx).backfillSubject(project, name, &request)
+	if err != nil {
+		return api.BackfillPlan{}, err
+	}
+	return t.planBackfill(request)
+}
+
+// backfillSubject finds what a backfill runs, and completes the request with
+// the schedule's parameters, so that each run is the one that its tick would have been.
+func (d desk) backfillSubject(project, name string, request *api.BackfillRequest) (t timetable, err error) {
+	t.desk = d
+	if t.row, err = d.pipeline(project, name); err != nil {
+		return t, err
+	}
+	if t.def, err = d.numbered(t.row, request.Version); err != nil {
+		return t, err
+	}
+	var settings pipeline.Settings
+	if t.clock, settings, err = d.clockOf(project, t.def); err != nil {
+		return t, err
+	}
+	if scheduled := t.clock.Spec.Params; len(scheduled) > 0 {
+		request.Params = overlay(scheduled, request.Params)
+	}
+	if !request.Date.IsZero() || !request.Time.IsZero() {
+		return t, api.Invalid("a backfill takes first and last, or dates, instead of a date or a time")
+	}
+	if err := t.def.CheckLaunch(request.Launch, settings); err != nil {
+		return t, api.Invalid("%v", err)
+	}
+	return t, nil
+}
+
+func (t timetable) planBackfill(request api.BackfillRequest) (plan api.BackfillPlan, err error) {
+	spans, err := backfillSpans(request)
+	if err != nil {
+		return plan, err
+	}
+	settings, err := t.settingsOf(t.row.Project)
+	if err != nil {
+		return plan, err
+	}
+	plan.Ticks = []calendar.Tick{}
+	for _, span := range spans {
+		if t.clock.Schedule != nil {
+			for tick := range t.clock.Schedule.Ticks(span.First, span.Last) {
+				if plan.Ticks = append(plan.Ticks, tick); len(plan.Ticks) > maxBackfillRuns {
+					return plan, errBackfillTooLarge
+				}
+			}
+			continue
+		}
+		for day := span.First; day.Compare(span.Last) <= 0; day = day.AddDays(1) {
+			if !settings.Calendars[t.clock.Calendar].Contains(day) {
+				continue
+			}
+			if plan.Ticks = append(plan.Ticks, t.clock.Moment(pipeline.Launch{Date: day}, t.now)); len(plan.Ticks) > maxBackfillRuns {
+				return plan, errBackfillTooLarge
+			}
+		}
+	}
+	if all := len(plan.Ticks); request.SkipSucceeded {
+		if plan.Ticks, err = t.unsucceeded(plan.Ticks); err != nil {
+			return plan, err
+		}
+		plan.Skipped = all - len(plan.Ticks)
+	}
+	if plan.Count = len(plan.Ticks); request.NewestFirst {
+		slices.Reverse(plan.Ticks)
+	}
+	return plan, nil
+}
+
+func backfillSpans(request api.BackfillRequest) ([]calendar.Span, error) {
+	first, last := request.First, request.Last
+	switch {
+	case len(request.Dates) > 0 && first.IsZero() && last.IsZero():
+		dates := slices.Compact(slices.SortedFunc(slices.Values(request.Dates), calendar.Date.Compare))
+		return mapSlice(dates, func(date *calendar.Date) calendar.Span { return calendar.Span{First: *date, Last: *date} }), nil
+	case len(request.Dates) > 0 || first.IsZero() || last.IsZero():
+		return nil, api.Invalid("give either the first and the last date, or a list of dates")
+	case first.Compare(last) > 0:
+		return nil, api.Invalid("the first date, %s, is after the last, %s", first, last)
+	}
+	return []calendar.Span{{First: first, Last: last}}, nil
+}
+
+// unsucceeded drops the ticks, which are in order, whose latest full run succeeded.
+func (t timetable) unsucceeded(ticks []calendar.Tick) ([]calendar.Tick, error) {
+	if len(ticks) == 0 {
+		return ticks, nil
+	}
+	runs, err := t.tx.RunsOnDates(t.row.ID, ticks[0].Date.String(), ticks[len(ticks)-1].Date.String())
+	byDate, byTime, ticksOn := map[string]pipeline.State{}, map[models.Instant]pipeline.State{}, map[calendar.Date]int{}
+	for _, run := range runs {
+		if !run.Partial {
+			byDate[run.Date], byTime[run.Time] = run.State, run.State
+		}
+	}
+	for _, tick := range ticks {
+		ticksOn[tick.Date]++
+	}
+	return slices.DeleteFunc(ticks, func(tick calendar.Tick) bool {
+		if ticksOn[tick.Date] == 1 {
+			return byDate[tick.Date.String()] == pipeline.Succeeded
+		}
+		return byTime[models.At(tick.Time)] == pipeline.Succeeded
+	}), err
+}

@@ -1,0 +1,70 @@
+package control
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// bells wake the long polls of this server. Those also look again every
+// second, so they notice what another server does.
+type bells struct {
+	mu        sync.Mutex
+	listeners map[string]map[chan struct{}]bool
+}
+
+func runBell(id string) string    { return "run/" + id }
+func endBell(id string) string    { return "end/" + id }
+func logBell(id string) string    { return "log/" + id }
+func workerBell(id string) string { return "worker/" + id }
+
+func (b *bells) ring(name string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for listener := range b.listeners[name] {
+		select {
+		case listener <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (b *bells) listen(rung chan struct{}, name string) (stop func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.listeners == nil {
+		b.listeners = map[string]map[chan struct{}]bool{}
+	}
+	if b.listeners[name] == nil {
+		b.listeners[name] = map[chan struct{}]bool{}
+	}
+	b.listeners[name][rung] = true
+	return func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if delete(b.listeners[name], rung); len(b.listeners[name]) == 0 {
+			delete(b.listeners, name)
+		}
+	}
+}
+
+// await calls done until it says yes or fails, or patience runs out, which is no error.
+func (b *bells) await(ctx context.Context, patience time.Duration, done func() (bool, error), names ...string) error {
+	rung := make(chan struct{}, 1)
+	for _, name := range names {
+		defer b.listen(rung, name)()
+	}
+	for enough := time.After(patience); ; {
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		select {
+		case <-rung:
+		case <-time.After(time.Second):
+		case <-enough:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}

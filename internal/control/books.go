@@ -1,0 +1,189 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/models"
+	"github.com/tideway-dev/tideway/workflows"
+)
+
+// Books is the service as the workflows see it.
+func (s *Service) Books() workflows.Books { return &books{s} }
+
+// books must not embed the service, since Temporal makes an activity of every exported method.
+type books struct{ s *Service }
+
+// each answers a list of questions about one run in one transaction.
+func (b *books) each(ctx context.Context, refs []api.Ref, answer func(int, entry) (api.Status, error)) ([]api.Status, error) {
+	statuses := make([]api.Status, len(refs))
+	return statuses, b.s.writeRun(ctx, refs[0].Run, func(l ledger) error {
+		for i, ref := range refs {
+			e, err := l.entry(ref.Task, ref.Item)
+			if err != nil {
+				return err
+			}
+			if statuses[i], err = answer(i, e); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (b *books) Record(ctx context.Context, record workflows.Record) error {
+	err := b.s.writeRun(ctx, record.Run, func(l ledger) error {
+		if l.run.Ended > 0 {
+			return nil
+		}
+		if record.State != "" {
+			if err := l.become(record.State, record.Paused); err != nil {
+				return err
+			}
+		}
+		for _, change := range record.Tasks {
+			e, err := l.entry(change.Ref.Task, change.Ref.Item)
+			if err != nil {
+				return err
+			}
+			if err := e.record(change); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return b.s.leadChildren(ctx, record.Run, record.State)
+}
+
+func (l ledger) become(state pipeline.State, paused bool) error {
+	l.run.State, l.run.Paused = state, paused
+	if err := l.save(); err != nil || state != pipeline.Paused {
+		return err
+	}
+	if err := l.leavePools(); err != nil || l.run.Started > 0 {
+		return err
+	}
+	return l.passTurn()
+}
+
+// record applies a change, unless it is a repeat that events have overtaken.
+func (e entry) record(c workflows.Change) error {
+	row := e.row
+	switch {
+	case row.State.Ended(), row.Open && !c.State.Ended():
+		return nil
+	case c.State == pipeline.Succeeded: // a task with nothing to do
+		a, err := e.begin(c.Ref.Attempt, "")
+		if err != nil {
+			return err
+		}
+		return e.conclude(a, api.Outcome{State: c.State})
+	case c.State.Ended():
+		row.Effect = c.Effect
+		return e.finish(c.State)
+	}
+	row.State, row.WaitingFor, row.Judged, row.Released, row.Due = c.State, c.WaitingFor, true, row.Released || c.Released, 0
+	if c.Delay > 0 {
+		row.Due = models.At(e.now.Add(c.Delay))
+	}
+	return e.save()
+}
+
+func (b *books) Judge(ctx context.Context, refs []api.Ref) ([]api.Status, error) {
+	return b.each(ctx, refs, func(_ int, e entry) (verdict api.Status, err error) {
+		if e.row.Judged {
+			return api.Status{State: pipeline.Running}, nil
+		}
+		err = e.evaluate(func(scope *pipeline.Scope) (err error) {
+			verdict.State, err = e.def.Judge(e.task, scope)
+			return err
+		})
+		if reason, ok := asMistake(err); ok {
+			if !e.row.State.Ended() {
+				return api.Status{State: pipeline.Failed}, e.fail(reason)
+			}
+			return api.Status{State: pipeline.Failed}, nil
+		}
+		return verdict, err
+	})
+}
+
+func (b *books) Locate(ctx context.Context, refs []api.Ref) ([]api.Status, error) {
+	return b.each(ctx, refs, func(i int, e entry) (api.Status, error) {
+		a, err := e.attempt(refs[i].Attempt)
+		return e.status(a), err
+	})
+}
+
+func (b *books) Settle(ctx context.Context, settlements []workflows.Settlement) ([]api.Status, error) {
+	var children []string
+	refs := mapSlice(settlements, func(s *workflows.Settlement) api.Ref { return s.Ref })
+	statuses, err := b.each(ctx, refs, func(i int, e entry) (api.Status, error) {
+		a, err := e.settle(settlements[i])
+		if a != nil && a.Ended == 0 && a.ChildID != "" {
+			children = append(children, a.ChildID)
+		}
+		return e.status(a), err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return statuses, b.s.tell(ctx, api.Cancel, runActor(refs[0].Run), children)
+}
+
+// settle ends an attempt, or tells whoever holds it to.
+func (e entry) settle(s workflows.Settlement) (*models.Attempt, error) {
+	a, err := e.attempt(s.Ref.Attempt)
+	state := pipeline.Failed
+	if s.Cause == workflows.Cancelled {
+		state = pipeline.Cancelled
+	}
+	switch {
+	case err != nil, a != nil && a.Ended > 0, a == nil && (e.row.State.Ended() || s.Cause == workflows.Lost):
+		return a, err
+	case a == nil && state == pipeline.Cancelled:
+		return nil, e.finish(state)
+	case a == nil:
+		if a, err = e.begin(s.Ref.Attempt, ""); err != nil {
+			return nil, err
+		}
+		e.row.WaitingFor = fmt.Sprintf("a worker in group %q", e.group(e.task))
+	case s.Cause == workflows.Lost:
+		return a, e.giveUp(a)
+	}
+	if a.Worker == "" && a.ChildID == "" {
+		return a, e.conclude(a, e.stopped(state))
+	}
+	a.Stop = cmp.Or(a.Stop, state)
+	e.tx.OnCommit(func() { e.bells.ring(workerBell(a.Worker)) })
+	return a, models.Put(e.tx, a)
+}
+
+// giveUp ends an attempt as lost, unless its worker has had no fair chance to return.
+func (e entry) giveUp(a *models.Attempt) error {
+	worker, err := e.tx.Worker(a.Worker)
+	if err != nil {
+		return err
+	}
+	silence := min(e.o.WorkerPatience, workerSilence)
+	if e.now.Sub(e.started) < e.o.WorkerPatience || worker != nil && e.now.Sub(worker.Seen.Time()) < silence {
+		return nil
+	}
+	return e.lose(a, fmt.Sprintf("its worker did not return within %s", pipeline.Duration(e.o.WorkerPatience)))
+}
+
+// lose ends an attempt whose worker is gone, and leaves an order for the worker to end it too.
+func (e entry) lose(a *models.Attempt, why string) error {
+	outcome := api.Outcome{State: cmp.Or(a.Stop, pipeline.Failed), Error: "lost: " + why + ", so its effect is unknown"}
+	if err := e.conclude(a, outcome); err != nil {
+		return err
+	}
+	a.Stop = a.State
+	return models.Put(e.tx, a)
+}

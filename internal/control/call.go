@@ -1,0 +1,106 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/models"
+)
+
+// call starts a sub-pipeline, or looks at how it has ended.
+func (e entry) call(a *models.Attempt) (*api.Outcome, error) {
+	if a.ChildID == "" {
+		return nil, e.startChild(a)
+	}
+	child, err := e.tx.Run(a.ChildID)
+	switch {
+	case err != nil || child.Ended == 0:
+		return nil, err
+	case child.State == pipeline.Succeeded:
+		return success(child.Outputs), nil
+	case a.Stop != "":
+		return new(e.stopped(a.Stop)), nil
+	}
+	reason := fmt.Sprintf("run %s of %s/%s %s: %s", child.ID, child.Project, child.Pipeline, pastTense(child.State), child.Error)
+	return &api.Outcome{State: pipeline.Failed, Error: strings.TrimSuffix(reason, ": ")}, nil
+}
+
+func pastTense(state pipeline.State) string {
+	if state == pipeline.Cancelled || state == pipeline.Skipped {
+		return "was " + string(state)
+	}
+	return string(state)
+}
+
+func (e entry) startChild(a *models.Attempt) error {
+	if e.run.Depth >= pipeline.MaxDepth {
+		return api.Invalid("sub-pipelines exceed the limit of %d deep", pipeline.MaxDepth)
+	}
+	project, name := pipeline.SplitName(e.task.Call.Name)
+	row, err := e.pipeline(cmp.Or(project, e.run.Project), name)
+	if err != nil {
+		return err
+	}
+	def, err := e.numbered(row, 0)
+	if err != nil {
+		return err
+	}
+	own := e.run.Launch
+	launch := pipeline.Launch{
+		Date: e.date(), Time: e.time(), Priority: cmp.Or(own.Priority, e.def.Priority),
+		DryRun: own.DryRun, Debug: own.Debug, IgnoreWaits: own.IgnoreWaits,
+	}
+	err = e.evaluate(func(scope *pipeline.Scope) (err error) {
+		launch.Params, err = scope.Values(e.task.Call.Params)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	a.ChildID = derivedID(e.run.ID, e.ref().FileName())
+	_, err = e.createRun(row, def, &models.Run{
+		ID: a.ChildID, Launch: launch, Origin: api.OriginParent, Actor: runActor(e.run.ID), ParentID: e.run.ID, Depth: e.run.Depth + 1,
+	})
+	if err != nil {
+		a.ChildID = ""
+		return err
+	}
+	e.startAfterwards(a.ChildID)
+	if err := models.Put(e.tx, a); err != nil {
+		return err
+	}
+	return e.waitOn(e.row.Key(), runTopic(a.ChildID))
+}
+
+// runActor is who acts when one run steers another.
+func runActor(id string) string { return "run " + id }
+
+// leadChildren has a run's sub-pipelines pause and resume with it. They are
+// cancelled through the attempts that called them.
+func (s *Service) leadChildren(ctx context.Context, parent string, state pipeline.State) error {
+	action, ok := map[pipeline.State]api.Action{pipeline.Paused: api.Pause, pipeline.Running: api.Resume}[state]
+	if !ok {
+		return nil
+	}
+	children, err := s.o.Store.Read(ctx).LiveChildren(parent)
+	if err != nil {
+		return err
+	}
+	return s.tell(ctx, action, runActor(parent), mapSlice(children, func(child *models.Run) string { return child.ID }))
+}
+
+// backfilled reports whether the run, or one that called it, is a backfill's.
+func (l ledger) backfilled() (_ bool, err error) {
+	run := l.run
+	for err == nil && run.ParentID != "" {
+		run, err = l.tx.Run(run.ParentID)
+	}
+	if err != nil { // an old child may outlive the record of its parent
+		return false, ignore(err, models.ErrNotFound)
+	}
+	return run.BackfillID != "", nil
+}

@@ -1,0 +1,162 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/models"
+	"github.com/tideway-dev/tideway/workflows"
+)
+
+const (
+	itemPage = 250
+	// maxGathered bounds the outputs of all of a fan-out's items together.
+	maxGathered = 64 << 20
+)
+
+func (b *books) Items(ctx context.Context, ref api.Ref) (page workflows.ItemPage, err error) {
+	err = b.s.writeTask(ctx, api.Ref{Run: ref.Run, Task: ref.Task}, func(e entry) error {
+		if !e.row.Open && !e.row.State.Ended() {
+			if err := e.spread(); err != nil {
+				return err
+			}
+		}
+		items, err := e.tx.UnendedItems(ref.Run, ref.Task, ref.Item, itemPage)
+		if err != nil {
+			return err
+		}
+		page.Failed, page.Last = e.row.State == pipeline.Failed, len(items) < itemPage
+		page.Items, err = e.progressOf(items)
+		return err
+	})
+	return page, err
+}
+
+// spread opens a fan-out. One that is being retried keeps the items that it had.
+func (e entry) spread() error {
+	row := e.row
+	row.State, row.WaitingFor, row.Open, row.Judged, row.Started = pipeline.Running, "", true, true, e.instant()
+	row.Attempts++
+	kept, err := e.tx.Items(row.RunID, row.Name, 0, 1)
+	if err != nil {
+		return err
+	} else if len(kept) > 0 {
+		return e.save()
+	}
+	var values []pipeline.Values
+	err = e.evaluate(func(scope *pipeline.Scope) (err error) {
+		values, err = e.task.Foreach.Items(scope)
+		return err
+	})
+	if reason, ok := asMistake(err); ok {
+		return e.fail(reason)
+	} else if err != nil {
+		return err
+	}
+	earlier, err := e.tx.LastItemAttempts(row.RunID, row.Name)
+	if err != nil {
+		return err
+	}
+	items := make([]models.TaskRun, len(values))
+	for i, item := range values {
+		items[i] = models.TaskRun{RunID: row.RunID, Name: row.Name, Item: i + 1, State: pipeline.Pending, ItemValues: item, Attempts: earlier[i+1]}
+	}
+	if err := models.PutAll(e.tx, items); err != nil {
+		return err
+	}
+	return e.save()
+}
+
+func (b *books) Gather(ctx context.Context, ref api.Ref) (status api.Status, err error) {
+	err = b.s.writeTask(ctx, ref, func(e entry) (err error) {
+		switch {
+		case e.row.State.Ended():
+		case e.row.Open:
+			err = e.gather()
+		default:
+			err = e.finish(pipeline.Cancelled)
+		}
+		status.State = e.row.State
+		return err
+	})
+	return status, err
+}
+
+func (e entry) gather() error {
+	if err := e.tx.CancelItems(e.run.ID, e.row.Name, e.instant()); err != nil {
+		return err
+	}
+	counts, err := e.tx.CountItems(e.run.ID, e.row.Name)
+	if err != nil {
+		return err
+	}
+	total := counts[pipeline.Succeeded] + counts[pipeline.Failed] + counts[pipeline.Cancelled]
+	switch {
+	case counts[pipeline.Failed] > 0:
+		first, err := e.tx.Items(e.run.ID, e.row.Name, 0, 1, pipeline.Failed)
+		if err != nil {
+			return err
+		}
+		return e.fail(fmt.Sprintf("%d of %d items failed; item %d %s: %s",
+			counts[pipeline.Failed], total, first[0].Item, pipeline.MapValue(first[0].ItemValues), first[0].Error))
+	case counts[pipeline.Cancelled] > 0:
+		return e.finish(pipeline.Cancelled)
+	}
+	return e.gatherOutputs(total)
+}
+
+func (e entry) gatherOutputs(total int) (err error) {
+	outputs, secrets, size := columns{}, columns{}, 0
+	for _, key := range e.task.Outputs {
+		if total == 0 {
+			outputs[key] = nil
+		}
+	}
+	for after := 0; after < total; after += itemPage {
+		items, err := e.tx.Items(e.run.ID, e.row.Name, after, itemPage)
+		if err != nil {
+			return err
+		}
+		for _, item := range items {
+			unsealed, err := e.unseal(item.Secrets)
+			if err != nil {
+				return e.fail(err.Error())
+			}
+			if size += outputs.add(item.Item, total, item.Outputs) + secrets.add(item.Item, total, unsealed); size > maxGathered {
+				return e.fail(fmt.Sprintf("the items' outputs together exceed the limit of %d MiB", maxGathered>>20))
+			}
+		}
+	}
+	e.row.Outputs = outputs.values()
+	if e.row.Secrets, err = e.seal(secrets.values()); err != nil {
+		return err
+	}
+	return e.finish(pipeline.Succeeded)
+}
+
+// columns holds, for each output key, its value in every item; null where an item did not set it.
+type columns map[string][]pipeline.Value
+
+// add returns roughly how many bytes the item's values added.
+func (c columns) add(item, total int, values pipeline.Values) (size int) {
+	for key, value := range values {
+		if c[key] == nil {
+			c[key] = make([]pipeline.Value, total)
+			size += total * len("null,")
+		}
+		c[key][item-1] = value
+		size += cmp.Or(len(value.String()), 1)
+	}
+	return size
+}
+
+func (c columns) values() pipeline.Values {
+	values := make(pipeline.Values, len(c))
+	for key, column := range c {
+		values[key] = pipeline.ListValue(column)
+	}
+	return values
+}

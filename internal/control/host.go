@@ -1,0 +1,189 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/tideway-dev/tideway/activities"
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/files"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/models"
+)
+
+// A worker asks for orders at least every ordersWait, and counts as gone after workerSilence.
+const (
+	ordersWait    = 10 * time.Second
+	workerSilence = 3 * ordersWait
+)
+
+// Host is the service as a task worker sees it.
+func (s *Service) Host() activities.Host { return host{s} }
+
+type host struct{ *Service }
+
+func (h host) Orders(ctx context.Context, hello api.Hello) (orders []api.Order, err error) {
+	err = h.write(ctx, func(d desk) error {
+		return models.Put(d.tx, &models.Worker{ID: hello.Worker, Name: hello.Name, Serves: hello.Groups, Slots: hello.Slots, Seen: d.instant()})
+	})
+	if err != nil {
+		return nil, err
+	}
+	order := func(a *models.Attempt) api.Order { return api.Order{Ref: refOf(a), Stop: a.Stop != ""} }
+	tx := h.o.Store.Read(ctx)
+	var held []models.Attempt
+	if hello.Returning {
+		if held, err = tx.HeldAttempts(hello.Worker); err != nil {
+			return nil, err
+		}
+	}
+	err = h.bells.await(ctx, ordersWait, func() (bool, error) {
+		toStop, err := tx.AttemptsToStop(hello.Worker)
+		orders = slices.DeleteFunc(mapSlice(toStop, order), func(o api.Order) bool { return slices.Contains(hello.Stopping, o.Ref) })
+		return hello.Returning || len(orders) > 0, err
+	}, workerBell(hello.Worker))
+	return append(orders, mapSlice(held, order)...), err
+}
+
+func refOf(a *models.Attempt) api.Ref {
+	return api.Ref{Run: a.RunID, Task: a.Task, Item: a.Item, Attempt: a.Number}
+}
+
+// liveGroups lists the worker groups that have a worker in contact.
+func (d desk) liveGroups() (groups []string, err error) {
+	workers, err := d.tx.WorkersSeenSince(models.At(d.now.Add(-workerSilence)))
+	for _, worker := range workers {
+		groups = append(groups, worker.Serves...)
+	}
+	return groups, err
+}
+
+func (h host) Claim(ctx context.Context, claim api.Claim) (grant api.Grant, err error) {
+	err = h.writeTask(ctx, claim.Ref, func(e entry) error {
+		a, err := e.attempt(claim.Attempt)
+		if err != nil {
+			return err
+		}
+		resumed := a != nil
+		if !resumed {
+			if a, err = e.admit(claim); err != nil {
+				return err
+			}
+		}
+		if grant.Status = e.status(a); a == nil || a.Ended > 0 || a.Worker != claim.Worker {
+			return nil
+		}
+		if grant.Spec, err = e.spec(); err != nil {
+			return err
+		}
+		grant.Spec.Started, grant.Spec.Stop, grant.Spec.Resumed = a.Started.Time(), a.Stop != "", resumed && a.Worker != ""
+		return nil
+	})
+	return grant, err
+}
+
+// admit begins a claimed attempt, or gives nil if things have changed since it was sent.
+func (e entry) admit(claim api.Claim) (*models.Attempt, error) {
+	run := e.run
+	if claim.Execution == "" || claim.Execution != run.Execution || e.row.State.Ended() || e.row.Skip ||
+		run.State != pipeline.Running && (run.State != pipeline.Paused || !claim.Forced) {
+		return nil, nil
+	}
+	if e.pool(e.task) != "" {
+		if ok, err := e.takeSlot(); !ok {
+			return nil, err
+		}
+	}
+	return e.begin(claim.Attempt, claim.Worker)
+}
+
+// spec describes the task's current or next attempt to a worker.
+func (e entry) spec() (*api.Spec, error) {
+	settings, err := e.settings()
+	return &api.Spec{
+		Task: e.task, Inputs: e.inputs(settings), Memo: e.row.Memo, WaitingFor: e.row.WaitingFor,
+		Environment: settings.Environments[cmp.Or(e.run.Launch.Environment, e.task.Environment, e.def.Environment)],
+		Folder:      path.Dir(e.def.File), Files: e.def.version.Files, Root: e.def.version.Root,
+	}, err
+}
+
+func (h host) Lookup(ctx context.Context, lookup api.Lookup) (api.Found, error) {
+	l, err := h.read(ctx).ledger(lookup.Ref.Run)
+	if err != nil {
+		return api.Found{}, err
+	}
+	return l.lookup(lookup.Subject, lookup.Name)
+}
+
+func (h host) File(_ context.Context, _ api.Ref, digest string) (io.ReadCloser, error) {
+	file, err := h.o.Blobs.Open(digest)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, api.NotFound("the server has no file with the digest %s", digest)
+	} else if err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+func logKey(ref api.Ref) files.LogKey { return files.LogKey{Run: ref.Run, Attempt: ref.FileName()} }
+
+func (h host) WriteLog(_ context.Context, ref api.Ref, offset int64, data []byte) error {
+	if err := h.o.Logs.Write(logKey(ref), offset, data); err != nil {
+		return err
+	}
+	if h.o.Tap != nil {
+		h.o.Tap(ref, offset, data)
+	}
+	h.bells.ring(logBell(ref.Run))
+	return nil
+}
+
+func (h host) Note(ctx context.Context, note api.Note) error {
+	return h.writeTask(ctx, note.Ref, func(e entry) error {
+		a, err := e.attempt(note.Ref.Attempt)
+		if a == nil || a.Ended > 0 {
+			return err
+		}
+		a.Remote, a.Link = cmp.Or(note.Remote, a.Remote), cmp.Or(note.Link, a.Link)
+		if len(note.Memo) > 0 {
+			e.row.Memo = overlay(e.row.Memo, note.Memo)
+		}
+		if note.WaitingFor != "" {
+			e.row.State, e.row.WaitingFor = pipeline.Waiting, note.WaitingFor
+		}
+		if err := models.Put(e.tx, a); err != nil {
+			return err
+		}
+		return e.save()
+	})
+}
+
+func (h host) Finish(ctx context.Context, report api.Report) (status api.Status, err error) {
+	err = h.writeTask(ctx, report.Ref, func(e entry) error {
+		a, err := e.attempt(report.Ref.Attempt)
+		switch {
+		case err != nil:
+			return err
+		case a == nil || a.Worker != report.Worker:
+			return api.Conflict("attempt %d of %s is not this worker's", report.Ref.Attempt, report.Ref.Label())
+		case a.Ended == 0:
+			err = e.conclude(a, report.Outcome)
+		case a.Stop != "": // it was given up as lost, and its worker has now ended it
+			a.Stop = ""
+			err = models.Put(e.tx, a)
+		}
+		status = e.status(a)
+		return err
+	})
+	return status, err
+}
+
+func (h host) KeptRuns(ctx context.Context, runs []string) ([]string, error) {
+	return h.o.Store.Read(ctx).WholeRuns(runs)
+}

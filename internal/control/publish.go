@@ -1,0 +1,283 @@
+package control
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/models"
+)
+
+// checkETag refuses an edit that was made against an older revision.
+func checkETag(ifMatch, what string, revision int64) error {
+	if ifMatch == "" || ifMatch == "*" || strings.Trim(strings.TrimPrefix(ifMatch, "W/"), `"`) == strconv.FormatInt(revision, 10) {
+		return nil
+	}
+	return api.NewProblem(http.StatusPreconditionFailed, "%s has changed since it was read: it is at revision %d, not %s", what, revision, ifMatch)
+}
+
+// publication is a release on its way into the database.
+type publication struct {
+	desk
+	release
+	row      *models.Project
+	existing []models.Pipeline
+}
+
+func (d desk) publish(r release, applied *api.Applied) (err error) {
+	p := publication{desk: d, release: r}
+	name := r.loaded.Name
+	if p.row, err = d.tx.Project(name); errors.Is(err, models.ErrNotFound) {
+		p.row, p.keepsRules = &models.Project{Name: name}, false
+	} else if err != nil {
+		return err
+	}
+	if err := checkETag(r.IfMatch, "project "+name, p.row.Revision); err != nil {
+		return err
+	}
+	if p.existing, err = d.tx.Pipelines(models.PipelineFilter{Project: name}); err != nil {
+		return err
+	}
+	if err := p.check(); err != nil {
+		return err
+	}
+	if err := p.settle(); err != nil {
+		return err
+	}
+	changed, err := p.takeSettings()
+	if err != nil {
+		return err
+	}
+	if applied.Pipelines, err = p.store(); err != nil {
+		return err
+	}
+	changed = changed || slices.ContainsFunc(applied.Pipelines, func(a api.AppliedPipeline) bool { return a.Change != api.Unchanged && a.Change != api.Kept })
+	if applied.Revision = p.row.Revision; !changed || r.DryRun {
+		return nil
+	}
+	p.row.Revision++
+	applied.Revision++
+	if err := models.Put(d.tx, p.row); err != nil {
+		return err
+	}
+	d.stir(projectTopic(name))
+	return d.refillPools()
+}
+
+// settle serves the ticks that are due under the old schedules, which a change would otherwise lose.
+func (p publication) settle() error {
+	for i := range p.existing {
+		if row := &p.existing[i]; !p.DryRun && row.NextTick > 0 && row.NextTick <= p.instant() {
+			if err := p.tick(row); err != nil {
+				return err
+			}
+			p.rewind(row)
+			if err := models.Put(p.tx, row); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p publication) takeSettings() (changed bool, err error) {
+	if p.keepsRules {
+		return false, nil
+	}
+	before, err := json.Marshal(p.row)
+	if err != nil {
+		return false, err
+	}
+	p.row.Settings, p.row.Profile, p.row.Tree = p.loaded.Settings, p.Profile, p.tree
+	after, err := json.Marshal(p.row)
+	return p.row.Revision == 0 || string(before) != string(after), err
+}
+
+// check refuses a release that would break a pipeline that it leaves as it is, in any project.
+func (p publication) check() error {
+	if p.Draft {
+		return nil
+	}
+	kept := func(row *models.Pipeline) bool {
+		return row.Project != p.loaded.Name || !p.Prune && p.loaded.Pipeline(row.Name) == nil
+	}
+	projects, err := p.published(kept)
+	if err != nil || p.ownLinks {
+		return err
+	}
+	var problems []error
+	for _, old := range projects[p.loaded.Name] {
+		if err := fits(old, p.loaded.Settings); err != nil && !p.keepsRules {
+			problems = append(problems, fmt.Errorf("pipeline %q, which the server has and this change leaves as it is: %w", old.Name, err))
+		}
+	}
+	projects[p.loaded.Name] = append(projects[p.loaded.Name], p.loaded.Pipelines...)
+	if err := errors.Join(append(problems, pipeline.CheckLinks(projects, p.loaded.Name))...); err != nil {
+		return api.Invalid("%v", err)
+	}
+	return nil
+}
+
+// published gives the newest versions of the chosen pipelines, by project.
+func (d desk) published(chosen func(*models.Pipeline) bool) (map[string][]*pipeline.Pipeline, error) {
+	rows, err := d.tx.Pipelines(models.PipelineFilter{})
+	if err != nil {
+		return nil, err
+	}
+	projects := map[string][]*pipeline.Pipeline{}
+	for _, row := range rows {
+		if row.Version > 0 && chosen(&row) {
+			def, err := d.definition(row.VersionID)
+			if err != nil {
+				return nil, err
+			}
+			projects[row.Project] = append(projects[row.Project], def.Pipeline)
+		}
+	}
+	return projects, nil
+}
+
+// fits reports a setting that a pipeline names and the project lacks.
+func fits(p *pipeline.Pipeline, settings pipeline.Settings) error {
+	if _, ok := settings.AlertGroups[p.Notify.Group]; !ok && p.Notify.Group != "" {
+		return fmt.Errorf("unknown alert group %q", p.Notify.Group)
+	}
+	for _, t := range p.Tasks {
+		if _, ok := settings.Pools[t.Pool]; !ok && t.Pool != "" {
+			return fmt.Errorf("unknown pool %q", t.Pool)
+		}
+		for _, name := range []string{t.Environment, p.Environment} {
+			if _, ok := settings.Environments[name]; !ok && name != "" {
+				return fmt.Errorf("unknown environment %q", name)
+			}
+		}
+	}
+	_, err := p.Clock(settings)
+	return err
+}
+
+// store writes the release's pipelines, and keeps or deletes the project's others.
+func (p publication) store() (results []api.AppliedPipeline, err error) {
+	for i, def := range p.loaded.Pipelines {
+		row, err := p.tx.Pipeline(p.row.Name, def.Name)
+		if errors.Is(err, models.ErrNotFound) {
+			row = &models.Pipeline{Project: p.row.Name, Name: def.Name}
+		} else if err != nil {
+			return nil, err
+		}
+		result, err := p.storeOne(row, def, p.versions[i])
+		if err != nil {
+			return nil, err
+		}
+		results = append(results, result)
+	}
+	for i := range p.existing {
+		if row := &p.existing[i]; p.loaded.Pipeline(row.Name) == nil {
+			result, err := p.leave(row)
+			if err != nil {
+				return nil, err
+			} else if p.Entry == "" {
+				results = append(results, result)
+			}
+		}
+	}
+	return results, nil
+}
+
+func (p publication) storeOne(row *models.Pipeline, def *pipeline.Pipeline, v models.Version) (result api.AppliedPipeline, err error) {
+	result = api.AppliedPipeline{Name: def.Name, Change: api.Created, Version: row.Version + 1}
+	if row.Version > 0 && !row.Deleted {
+		current, err := p.definition(row.VersionID)
+		if err != nil {
+			return result, err
+		}
+		result.Change = api.Updated
+		if old := current.version; old.Definition == v.Definition && old.Source == v.Source && old.Files == v.Files && old.Root == v.Root {
+			result.Change, result.Version = api.Unchanged, row.Version
+		}
+	}
+	if p.Draft && (result.Change != api.Unchanged || row.DraftID != 0) {
+		result.Change, result.Version = api.Drafted, row.Version
+	}
+	switch {
+	case p.DryRun:
+		return result, nil
+	case result.Change == api.Unchanged:
+		return result, p.follow(row, def)
+	case !p.Draft:
+		v.Number = result.Version
+	}
+	return result, p.addVersion(row, def, v, p.row.Settings)
+}
+
+// addVersion makes v the pipeline's newest version or, if it has no number, its draft.
+func (d desk) addVersion(row *models.Pipeline, def *pipeline.Pipeline, v models.Version, settings pipeline.Settings) error {
+	if row.ID == 0 {
+		if err := models.Put(d.tx, row); err != nil {
+			return err
+		}
+	}
+	v.ID, v.PipelineID, v.Created = 0, row.ID, d.instant()
+	if err := models.Put(d.tx, &v); err != nil {
+		return err
+	}
+	row.Deleted = false
+	row.Revision++
+	if v.Number == 0 {
+		row.DraftID = v.ID
+		return models.Put(d.tx, row)
+	}
+	row.Version, row.VersionID, row.Description, row.DraftID = v.Number, v.ID, def.Description, 0
+	if _, err := d.retime(row, def, settings); err != nil {
+		return err
+	}
+	if err := d.tx.SetLabels(row.ID, def.Labels); err != nil {
+		return err
+	}
+	return models.Put(d.tx, row)
+}
+
+// follow lets an unchanged pipeline follow the project's new schedules and calendars.
+func (p publication) follow(row *models.Pipeline, def *pipeline.Pipeline) error {
+	if changed, err := p.retime(row, def, p.row.Settings); !changed {
+		if p.ownLinks && api.Refused(err) { // it is left from another folder's run
+			return nil
+		}
+		return err
+	}
+	return models.Put(p.tx, row)
+}
+
+func (p publication) leave(row *models.Pipeline) (api.AppliedPipeline, error) {
+	result := api.AppliedPipeline{Name: row.Name, Change: api.Kept, Version: row.Version}
+	if p.Prune {
+		result.Change = api.Deleted
+	}
+	switch {
+	case p.DryRun, !p.Prune && row.Version == 0:
+		return result, nil
+	case p.Prune:
+		p.retire(row)
+		return result, models.Put(p.tx, row)
+	}
+	def, err := p.definition(row.VersionID)
+	if err != nil {
+		return result, err
+	}
+	return result, p.follow(row, def.Pipeline)
+}
+
+// retire deletes a pipeline, but for its versions and runs. The caller saves the row.
+func (d desk) retire(row *models.Pipeline) {
+	if row.Online {
+		d.rewind(row)
+	}
+	row.Deleted, row.Online, row.DraftID, row.Ticked = true, false, 0, 0
+	row.Revision++
+}

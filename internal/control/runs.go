@@ -1,0 +1,179 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/models"
+	"github.com/tideway-dev/tideway/workflows"
+)
+
+// Runs lists runs without their tasks, newest first.
+func (s *Service) Runs(ctx context.Context, f api.RunFilter) (api.List[api.Run], error) {
+	return list(f.Paging, func(page models.Page) ([]models.Run, error) {
+		filter := models.RunFilter{
+			Project: f.Project, Pipeline: f.Pipeline, Label: f.Label, BackfillID: f.Backfill, ParentID: f.Parent,
+			States: mapSlice(f.State, func(state *string) pipeline.State { return pipeline.State(*state) }),
+		}
+		for bound, text := range map[*string]string{&filter.FirstDate: f.First, &filter.LastDate: f.Last} {
+			var date calendar.Date
+			if err := date.UnmarshalText([]byte(text)); err != nil {
+				return nil, api.Invalid("%v", err)
+			}
+			*bound = date.String()
+		}
+		return s.o.Store.Read(ctx).Runs(filter, page)
+	}, func(run *models.Run) (api.Run, int64) { return describeRun(run), run.Seq })
+}
+
+func describeRun(run *models.Run) api.Run {
+	return api.Run{
+		ID: run.ID, Project: run.Project, Pipeline: run.Pipeline, Version: run.Version, State: run.State,
+		Date: run.Date, Time: run.Time.Time().In(zoneOf(run)), Origin: run.Origin, StartedBy: run.Actor, Launch: run.Launch,
+		Parent: run.ParentID, Backfill: run.BackfillID, Outputs: run.Outputs, Error: run.Error, WaitingFor: run.WaitingFor, Pruned: run.Pruned,
+		CreatedAt: run.Created.Time(), StartedAt: timeOf(run.Started), EndedAt: timeOf(run.Ended),
+	}
+}
+
+// AwaitRun is Run, once the run has ended or patience has run out.
+func (s *Service) AwaitRun(ctx context.Context, id string, patience time.Duration) (*api.Run, error) {
+	err := s.bells.await(ctx, patience, func() (bool, error) {
+		l, err := s.read(ctx).ledger(id)
+		return err == nil && l.run.Ended > 0, err
+	}, endBell(id))
+	if err != nil {
+		return nil, err
+	}
+	return s.Run(ctx, id)
+}
+
+// Run gives a run with its tasks and what people did to it.
+func (s *Service) Run(ctx context.Context, id string) (*api.Run, error) {
+	l, err := s.read(ctx).ledger(id)
+	if err != nil {
+		return nil, err
+	}
+	run := describeRun(l.run)
+	if run.Pruned {
+		return &run, nil
+	}
+	if run.Tasks, err = l.describeTasks(); err != nil {
+		return nil, err
+	}
+	events, err := l.tx.Events(id)
+	run.Events = mapSlice(events, func(e *models.Event) api.Event {
+		return api.Event{Action: e.Action, Task: e.Task, Detail: e.Detail, Actor: e.Actor, At: e.Created.Time()}
+	})
+	return &run, err
+}
+
+func (l ledger) describeTasks() ([]api.Task, error) {
+	rows, err := l.tx.TaskRuns(l.run.ID)
+	if err != nil {
+		return nil, err
+	}
+	tasks, byName := make([]api.Task, len(l.def.Tasks)), make(map[string]*api.Task, len(l.def.Tasks))
+	for i, t := range l.def.Tasks {
+		row := rows[t.Name]
+		if row == nil {
+			row = &models.TaskRun{State: pipeline.Pending}
+		}
+		tasks[i], byName[t.Name] = describeTask(t, row), &tasks[i]
+		if t.Foreach != nil && row.Started > 0 {
+			if tasks[i].Items, err = l.tx.CountItems(l.run.ID, t.Name); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if l.run.State == pipeline.Running || l.run.State == pipeline.Paused && l.run.Started > 0 {
+		if err := l.explainWaits(byName); err != nil {
+			return nil, err
+		}
+	}
+	return tasks, l.showLineage(byName)
+}
+
+func describeTask(t *pipeline.Task, row *models.TaskRun) api.Task {
+	task := api.Task{
+		Name: t.Name, Type: t.Kind, Needs: t.Needs, Item: row.Item, Values: row.ItemValues,
+		State: row.State, Attempts: row.Attempts, Outputs: overlay(row.Outputs, nil), Error: row.Error,
+		Held: row.WaitingFor == workflows.AtBreakpoint, StartedAt: timeOf(row.Started), EndedAt: timeOf(row.Ended),
+	}
+	if row.WaitingFor != "" {
+		task.WaitingFor = &row.WaitingFor
+	}
+	return task
+}
+
+// explainWaits gives a reason to each task that is ready but has not begun.
+// These are worked out when someone asks, since storing them would double a task's writes.
+func (l ledger) explainWaits(tasks map[string]*api.Task) error {
+	groups, err := l.liveGroups()
+	running := 0
+	for _, task := range tasks {
+		if task.State == pipeline.Running {
+			running++
+		}
+	}
+	for _, t := range l.def.Tasks {
+		task, group := tasks[t.Name], l.group(t)
+		mode := l.mode(t)
+		unserved := (mode == workflows.OnWorker || mode == workflows.Polled) && !slices.Contains(groups, group)
+		ready := task.State == pipeline.Pending && !slices.ContainsFunc(t.Needs, func(need string) bool { return !tasks[need].State.Ended() })
+		var reason string
+		switch {
+		case unserved && (ready || task.State == pipeline.Waiting && l.pool(t) != "" && *task.WaitingFor == poolReason(t.Pool)):
+			reason = fmt.Sprintf("a worker in group %q; none is in contact", group)
+		case !ready:
+			continue
+		case l.run.State == pipeline.Paused:
+			reason = api.AwaitingResume
+		case l.def.MaxParallel > 0 && running >= l.def.MaxParallel:
+			reason = fmt.Sprintf("another task to end, as max_parallel is %d", l.def.MaxParallel)
+		case mode == workflows.OnWorker:
+			reason = api.AwaitingSlot + strconv.Quote(group)
+		default:
+			continue
+		}
+		task.State, task.WaitingFor = pipeline.Waiting, &reason
+	}
+	return err
+}
+
+// Items lists the items of a fan-out in order.
+func (s *Service) Items(ctx context.Context, runID, task string, paging api.Paging) (api.List[api.Task], error) {
+	e, err := s.read(ctx).entryOf(api.Ref{Run: runID, Task: task})
+	if err != nil {
+		return api.List[api.Task]{}, err
+	}
+	return list(paging, func(page models.Page) ([]models.TaskRun, error) {
+		return e.tx.Items(runID, task, int(page.Before), page.Limit)
+	},
+		func(row *models.TaskRun) (api.Task, int64) { return describeTask(e.task, row), int64(row.Item) })
+}
+
+// Attempts lists every attempt of a task or an item, those before a retry of the run included.
+func (s *Service) Attempts(ctx context.Context, ref api.Ref) ([]api.Attempt, error) {
+	e, err := s.read(ctx).entryOf(ref)
+	if err != nil {
+		return nil, err
+	}
+	attempts, err := e.tx.Attempts(e.row.Key())
+	return mapSlice(attempts, func(a *models.Attempt) api.Attempt {
+		return api.Attempt{
+			Number: a.Number, State: a.State, Worker: a.Worker, Error: a.Error, Child: a.ChildID, Remote: a.Remote, Link: a.Link,
+			StartedAt: timeOf(a.Started), EndedAt: timeOf(a.Ended),
+		}
+	}), err
+}
+
+// CountLiveRuns counts the runs that have not ended, by state.
+func (s *Service) CountLiveRuns(ctx context.Context) (map[pipeline.State]int, error) {
+	return s.o.Store.Read(ctx).CountLiveRuns()
+}

@@ -1,0 +1,119 @@
+// Package control is what a Tideway server does: it publishes pipelines, starts
+// and steers runs, and keeps the books for the workflows and the workers.
+//
+// The database is a full checkpoint of every run. Each change is committed
+// first and passed on to Temporal afterwards; a reconciler passes on whatever a
+// crash cut off.
+package control
+
+import (
+	"cmp"
+	"context"
+	"crypto/cipher"
+	"errors"
+	"log/slog"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"go.temporal.io/sdk/client"
+
+	"github.com/tideway-dev/tideway/activities"
+	"github.com/tideway-dev/tideway/internal/alert"
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/files"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/models"
+)
+
+// Options are the parts and settings of a service.
+type Options struct {
+	Store    *models.Store
+	Temporal client.Client
+	Blobs    files.Blobs
+	Logs     files.Logs
+	// Key is the 32 bytes that seal secret outputs.
+	Key []byte
+	// Secret finds a secret's value.
+	Secret func(name string) (string, bool)
+	Mail   alert.SMTP
+	// URL is where people reach the server, for the links in alerts.
+	URL string
+	// Retention is how long an ended run is kept; 0 is for ever.
+	Retention time.Duration
+	// WorkerPatience is how long an attempt waits for its worker to return. Default: 2 minutes.
+	WorkerPatience time.Duration
+	// HistoryLimit is how many events a run gathers before it continues as new. Default: 4,000.
+	HistoryLimit int
+	// Tap, if set, sees each piece of each task's log as it is stored.
+	Tap func(ref api.Ref, offset int64, data []byte)
+	// Now replaces the clock, where Temporal's is not the real one.
+	Now    func() time.Time
+	Logger *slog.Logger
+}
+
+// Service carries out what users, workflows and workers ask.
+type Service struct {
+	o       Options
+	kinds   []pipeline.Kind
+	sealer  cipher.AEAD
+	started time.Time
+
+	definitions *lru.Cache[int64, *definition]
+	projects    *lru.Cache[projectRevision, pipeline.Settings]
+
+	bells   bells
+	stirred stirred
+	errands errands
+}
+
+// New makes a service. It does nothing by itself until [Service.Reconcile].
+func New(o Options) (*Service, error) {
+	o.WorkerPatience = cmp.Or(o.WorkerPatience, 2*time.Minute)
+	o.HistoryLimit = cmp.Or(o.HistoryLimit, 4000)
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	sealer, keyErr := newSealer(o.Key)
+	definitions, definitionsErr := lru.New[int64, *definition](4096)
+	projects, projectsErr := lru.New[projectRevision, pipeline.Settings](256)
+	if err := errors.Join(keyErr, definitionsErr, projectsErr); err != nil {
+		return nil, err
+	}
+	s := &Service{o: o, kinds: activities.Kinds(), sealer: sealer, started: o.Now(), definitions: definitions, projects: projects}
+	s.errands.open(o.Logger)
+	return s, nil
+}
+
+// Close ends the service's background work.
+func (s *Service) Close() { s.errands.close() }
+
+// Ready reports why a run started now would not run, or nil.
+func (s *Service) Ready(ctx context.Context) error {
+	if _, err := s.read(ctx).tx.ProjectRevision(""); err != nil {
+		return err
+	}
+	_, err := s.o.Temporal.CheckHealth(ctx, nil)
+	return err
+}
+
+// desk is the service at work on the database, at one instant.
+type desk struct {
+	*Service
+	tx  *models.Tx
+	now time.Time
+}
+
+func (s *Service) read(ctx context.Context) desk { return desk{s, s.o.Store.Read(ctx), s.o.Now()} }
+
+// write runs change in a transaction that no other write comes into.
+func (s *Service) write(ctx context.Context, change func(desk) error) error {
+	err := s.o.Store.Write(ctx, func(tx *models.Tx) error { return change(desk{s, tx, s.o.Now()}) })
+	if err != nil && !api.Refused(err) && ctx.Err() == nil {
+		// The caches may have seen rows of a commit that was lost.
+		s.definitions.Purge()
+		s.projects.Purge()
+	}
+	return err
+}
+
+func (d desk) instant() models.Instant { return models.At(d.now) }

@@ -1,0 +1,186 @@
+package control
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base32"
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/client"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/models"
+	"github.com/tideway-dev/tideway/workflows"
+)
+
+const idLength = 14
+
+func randomID() string { return strings.ToLower(rand.Text()[:idLength]) }
+
+// derivedID is the same for the same parts, so that asking twice makes one run.
+func derivedID(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:idLength])
+}
+
+// tickID names the run that a schedule or a backfill makes for a tick.
+func tickID(prefix string, tick time.Time) string {
+	return prefix + tick.UTC().Format("-20060102-150405")
+}
+
+func ignore(err, expected error) error {
+	if errors.Is(err, expected) {
+		return nil
+	}
+	return err
+}
+
+// Start accepts a run. The same non-empty key gives the same run.
+func (s *Service) Start(ctx context.Context, actor, project, name, key string, start api.Start) (*api.Run, error) {
+	run := &models.Run{ID: randomID(), Launch: start.Launch, Origin: api.OriginManual, Actor: actor}
+	created := false
+	err := s.write(ctx, func(d desk) error {
+		row, err := d.pipeline(project, name)
+		if err != nil {
+			return err
+		}
+		if key != "" {
+			run.ID = derivedID(strconv.FormatInt(row.ID, 10), key)
+			if _, err := d.tx.Run(run.ID); !errors.Is(err, models.ErrNotFound) {
+				return err
+			}
+		}
+		var def *definition
+		if start.Draft {
+			run.Launch.Debug = true
+			def, err = d.draft(row)
+		} else {
+			def, err = d.numbered(row, start.Version)
+		}
+		if err != nil {
+			return err
+		}
+		l, err := d.createRun(row, def, run)
+		if created = err == nil; created && start.Borrow != "" {
+			return l.borrow(start.Borrow)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if created {
+		s.startSoon(ctx, run.ID, enumspb.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING)
+	}
+	return s.Run(ctx, run.ID)
+}
+
+// createRun completes and stores a run, which is accepted once the write commits.
+// It changes nothing if it refuses.
+func (d desk) createRun(row *models.Pipeline, def *definition, run *models.Run) (ledger, error) {
+	l := ledger{d, run, def}
+	clock, settings, err := d.clockOf(row.Project, def)
+	if err != nil {
+		return l, err
+	}
+	if err := def.CheckLaunch(run.Launch, settings); err != nil {
+		return l, api.Invalid("%v", err)
+	}
+	moment := clock.Moment(run.Launch, d.now)
+	run.PipelineID, run.Project, run.Pipeline = row.ID, row.Project, row.Name
+	run.Version, run.VersionID = def.version.Number, def.version.ID
+	run.Date, run.Time, run.Timezone = moment.Date.String(), models.At(moment.Time), clock.Zone.String()
+	run.State, run.Created = pipeline.Queued, d.instant()
+	run.Trial, run.Partial = run.Launch.Debug || run.Launch.DryRun, len(def.LeftOut(run.Launch)) > 0
+	if err := l.takeBusinessDate(); err != nil {
+		return l, err
+	}
+	if err := l.save(); err != nil {
+		return l, err
+	}
+	d.stir(pipelineTopic(row.ID))
+	return l, l.setDeadlines()
+}
+
+func (l ledger) followsBusinessDate() bool {
+	return l.def.BusinessDate != "" && l.run.Launch.Date.IsZero() && !l.run.Retried
+}
+
+func (l ledger) takeBusinessDate() error {
+	if !l.followsBusinessDate() {
+		return nil
+	}
+	b, err := l.businessDate(l.run.Project, l.def.BusinessDate)
+	if err == nil {
+		l.run.Date = b.Date
+	}
+	return err
+}
+
+// borrow gives the tasks that a partial run leaves out the outputs that they had in another run.
+func (l ledger) borrow(from string) error {
+	lender, err := l.ledger(from)
+	switch {
+	case err != nil:
+		return err
+	case lender.run.PipelineID != l.run.PipelineID:
+		return api.Invalid("run %s is of pipeline %q, so it has nothing to lend", from, lender.run.Pipeline)
+	case lender.run.Pruned:
+		return api.Conflict("run %s has been pruned, and its outputs with it", from)
+	case !l.run.Partial:
+		return api.Invalid("only the tasks that are left out borrow outputs; choose some with only, from_task or until_task")
+	}
+	rows, err := l.tx.TaskRuns(from)
+	if err != nil {
+		return err
+	}
+	var lent []models.TaskRun
+	for name := range l.def.LeftOut(l.run.Launch) {
+		// A borrowed choice could rule out the very task that was asked for.
+		if row := rows[name]; row != nil && row.Seen() == pipeline.Succeeded && l.def.Task(name).Switch == nil {
+			lent = append(lent, models.TaskRun{
+				RunID: l.run.ID, Name: name, State: pipeline.Disabled, Effect: pipeline.Succeeded,
+				Outputs: row.Outputs, Secrets: row.Secrets, Ended: l.instant(),
+			})
+		}
+	}
+	return models.PutAll(l.tx, lent)
+}
+
+// workflowOptions start a workflow unless one with the id is open.
+func workflowOptions(id string) client.StartWorkflowOptions {
+	return client.StartWorkflowOptions{
+		ID: id, TaskQueue: workflows.Queue,
+		WorkflowIDConflictPolicy: enumspb.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
+		// After a crash, this is how long a run waits for the step that was under way.
+		WorkflowTaskTimeout: 6 * time.Second,
+	}
+}
+
+func (s *Service) startWorkflow(ctx context.Context, runID string, conflict enumspb.WorkflowIdConflictPolicy) error {
+	options := workflowOptions(workflows.RunID(runID))
+	options.WorkflowIDConflictPolicy, options.EnableEagerStart = conflict, true
+	_, err := s.o.Temporal.ExecuteWorkflow(ctx, options, workflows.RunPipeline, runID)
+	return err
+}
+
+// startSoon starts an accepted run's workflow, or leaves that to the reconciler.
+func (s *Service) startSoon(ctx context.Context, runID string, conflict enumspb.WorkflowIdConflictPolicy) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	if err := s.startWorkflow(ctx, runID, conflict); err != nil {
+		s.o.Logger.Warn("a run is accepted, and will start when the engine answers", "run", runID, "error", err)
+	}
+}
+
+func (d desk) startAfterwards(runID string) {
+	d.afterwards("start a run", func(ctx context.Context) error {
+		return d.startWorkflow(ctx, runID, enumspb.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING)
+	})
+}

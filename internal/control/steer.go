@@ -1,0 +1,249 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/client"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/models"
+	"github.com/tideway-dev/tideway/workflows"
+)
+
+// commandWait is how long a caller waits for a run to take a command.
+const commandWait = 30 * time.Second
+
+// Steer carries out a command, once however often it is sent, and gives the run as it then stands.
+func (s *Service) Steer(ctx context.Context, runID string, c api.Command) (*api.Run, error) {
+	c.Key = cmp.Or(c.Key, randomID())
+	var send, reopened bool
+	err := s.writeRun(ctx, runID, func(l ledger) error {
+		if done, err := l.tx.Event(runID, c.Key); done != nil || err != nil {
+			return err
+		}
+		if c.Task != "" {
+			if _, err := l.entry(c.Task, 0); err != nil {
+				return err
+			}
+		}
+		switch live := l.run.Ended == 0; {
+		case !live:
+			reopened = true
+			return l.reopen(c)
+		case c.Action == api.Retry || c.Action == api.Rerun:
+			return api.Conflict("the run is %s; wait for it to end, or cancel it", l.run.State)
+		}
+		send = true
+		return models.Put(l.tx, &models.Command{RunID: runID, Key: c.Key, Command: c, Created: l.instant()})
+	})
+	if err == nil && send {
+		err = s.send(ctx, runID, c)
+	} else if err == nil && reopened {
+		// The workflow that ended the run may still be recording lineage.
+		s.startSoon(ctx, runID, enumspb.WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING)
+	}
+	if err != nil && (api.StatusOf(err) != http.StatusConflict || !s.justDone(ctx, runID, c)) {
+		return nil, err
+	}
+	return s.Run(ctx, runID)
+}
+
+// justDone reports whether a command merely repeats the last one, as a double click does.
+func (s *Service) justDone(ctx context.Context, runID string, c api.Command) bool {
+	const lately = 5 * time.Second
+	d := s.read(ctx)
+	last, _ := d.tx.LastEvent(runID) // if that fails, the refusal stands
+	return last != nil && d.now.Sub(last.Created.Time()) < lately && c.Action != api.Step &&
+		last.Action == c.Action && last.Task == c.Task && last.Actor == c.Actor && last.Detail == describeCommand(c)
+}
+
+// send hands a stored command to the run's workflow, and forgets it once that has answered.
+func (s *Service) send(ctx context.Context, runID string, c api.Command) error {
+	ctx, cancel := context.WithTimeout(ctx, commandWait)
+	defer cancel()
+	refusal, err := s.update(ctx, runID, c)
+	if isGone(err) { // it has not started yet, or has just ended
+		if err = s.startWorkflow(ctx, runID, enumspb.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING); err == nil {
+			refusal, err = s.update(ctx, runID, c)
+		}
+	}
+	if isGone(err) {
+		refusal, err = api.NewProblem(http.StatusConflict, "the run has ended"), nil
+	}
+	if err != nil {
+		return api.NewProblem(http.StatusServiceUnavailable, "the command is stored, and will be carried out when the engine answers: %v", err)
+	}
+	if err := s.write(ctx, func(d desk) error { return d.tx.DeleteCommand(runID, c.Key) }); err != nil || refusal == nil {
+		return err
+	}
+	return refusal
+}
+
+func (s *Service) update(ctx context.Context, runID string, c api.Command) (refusal *api.Problem, err error) {
+	handle, err := s.o.Temporal.UpdateWorkflow(ctx, client.UpdateWorkflowOptions{
+		WorkflowID: workflows.RunID(runID), UpdateID: derivedID(c.Key, string(c.Action), c.Task),
+		UpdateName: workflows.Steer, Args: []any{c}, WaitForStage: client.WorkflowUpdateStageCompleted,
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = handle.Get(ctx, &refusal)
+	return refusal, err
+}
+
+// resend carries out the commands whose senders died or gave up.
+func (s *Service) resend(ctx context.Context) error {
+	commands, err := s.o.Store.Read(ctx).UnansweredCommands(s.longAgo(commandWait))
+	for _, command := range commands {
+		if sendErr := s.send(ctx, command.RunID, command.Command); !api.Refused(sendErr) {
+			err = errors.Join(err, sendErr)
+		}
+	}
+	return err
+}
+
+// tell signals a command to runs, for a caller that will repeat it if this
+// fails. Nobody hears of a refusal.
+func (s *Service) tell(ctx context.Context, action api.Action, actor string, runIDs []string) error {
+	for _, id := range runIDs {
+		c := api.Command{Action: action, Actor: actor, Key: randomID()}
+		_, err := s.o.Temporal.SignalWithStartWorkflow(ctx, workflows.RunID(id), workflows.Steer, c, workflowOptions(workflows.RunID(id)), workflows.RunPipeline, id)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *books) Obey(ctx context.Context, instruction workflows.Instruction) (*api.Problem, error) {
+	c := instruction.Command
+	err := b.s.writeRun(ctx, instruction.Run, func(l ledger) error {
+		if done, err := l.tx.Event(l.run.ID, c.Key); done != nil || err != nil {
+			return err
+		}
+		if err := l.obey(c); err != nil {
+			return err
+		}
+		return l.note(c)
+	})
+	if problem, ok := errors.AsType[*api.Problem](err); ok {
+		return problem, nil
+	}
+	return nil, err
+}
+
+// obey makes the changes that a command needs in the database; the workflow makes the rest.
+func (l ledger) obey(c api.Command) error {
+	switch c.Action {
+	case api.Pause, api.Step, api.Cancel:
+		return nil
+	case api.Resume:
+		return l.mayResume(c.Actor)
+	case api.Set:
+		if len(c.Params) == 0 {
+			return api.Invalid("name a parameter to set")
+		}
+		return l.setParams(c.Params)
+	}
+	e, err := l.entry(c.Task, 0)
+	if err != nil {
+		return err
+	}
+	switch c.Action {
+	case api.Break, api.Unbreak:
+		return e.setBreakpoint(c.Action == api.Break)
+	case api.Approve, api.Reject:
+		return e.decide(c)
+	case api.Skip:
+		return e.skip()
+	}
+	return e.force()
+}
+
+// mayResume lets a parent undo only its own pause.
+func (l ledger) mayResume(actor string) error {
+	if actor != runActor(l.run.ParentID) {
+		return nil
+	}
+	last, err := l.tx.LastEvent(l.run.ID, api.Pause, api.Resume)
+	if err == nil && (last == nil || last.Action != api.Pause || last.Actor != actor) {
+		return api.Conflict("the run was not paused by its parent")
+	}
+	return err
+}
+
+func (l ledger) setParams(params pipeline.Values) error {
+	settings, err := l.settings()
+	if err != nil {
+		return err
+	}
+	if len(params) > 0 {
+		l.run.Launch.Params = overlay(l.run.Launch.Params, params)
+	}
+	if err := l.def.CheckLaunch(l.run.Launch, settings); err != nil {
+		return api.Invalid("%v", err)
+	}
+	return l.save()
+}
+
+func (e entry) setBreakpoint(on bool) error {
+	launch := &e.run.Launch
+	if launch.Break = slices.DeleteFunc(launch.Break, func(name string) bool { return name == e.task.Name }); on {
+		launch.Break = append(launch.Break, e.task.Name)
+	}
+	e.row.Released = !on
+	if err := e.ledger.save(); err != nil {
+		return err
+	}
+	return e.save()
+}
+
+// skip marks a task to be passed over, and ends its wait if it is in one.
+func (e entry) skip() error {
+	a, err := e.attempt(e.row.Attempts)
+	open := a != nil && a.Ended == 0
+	switch {
+	case err != nil:
+		return err
+	case e.row.State.Ended():
+		return api.Conflict("task %q has ended", e.task.Name)
+	case open && (a.Worker != "" || a.ChildID != ""):
+		return api.Conflict("task %q is already running", e.task.Name)
+	}
+	if e.row.Skip = true; !open {
+		return e.save()
+	}
+	e.row.Effect = pipeline.Disabled
+	return e.conclude(a, api.Outcome{State: pipeline.Skipped})
+}
+
+// note records on the run who did what.
+func (l ledger) note(c api.Command) error {
+	return models.Put(l.tx, &models.Event{
+		RunID: l.run.ID, Key: c.Key, Action: c.Action, Task: c.Task, Detail: describeCommand(c), Actor: c.Actor, Created: l.instant(),
+	})
+}
+
+func describeCommand(c api.Command) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(c.Params)) {
+		parts = append(parts, fmt.Sprintf("%s=%q", name, c.Params[name].String()))
+	}
+	if c.Latest {
+		parts = append(parts, "on the newest version")
+	}
+	if c.Comment != "" {
+		parts = append(parts, c.Comment)
+	}
+	return strings.ReplaceAll(strings.Join(parts, "; "), "\x00", "")
+}

@@ -1,0 +1,97 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/models"
+)
+
+func (b *books) Begin(ctx context.Context, runID string) (state pipeline.State, err error) {
+	var replaced []string
+	err = b.s.writeRun(ctx, runID, func(l ledger) error {
+		if state = pipeline.Running; l.run.Started > 0 || l.run.Ended > 0 {
+			return nil
+		}
+		if state, replaced, err = l.turn(); err != nil {
+			return err
+		}
+		if state == pipeline.Running {
+			return l.start()
+		}
+		return l.save()
+	})
+	if err != nil {
+		return "", err
+	}
+	return state, b.s.tell(ctx, api.Cancel, runActor(runID), replaced)
+}
+
+// standsAlone reports whether a run is its own purpose. The others, of a
+// backfill or a caller, are never skipped or replaced, nor cause that: they queue.
+func standsAlone(run *models.Run) bool { return run.BackfillID == "" && run.ParentID == "" }
+
+// turn applies the pipeline's concurrency rule, and names the runs that this one replaces.
+func (l ledger) turn() (state pipeline.State, replaced []string, err error) {
+	run, rule := l.run, l.def.Concurrency
+	if run.Trial || rule == "" || rule == pipeline.Parallel {
+		return pipeline.Running, nil, nil
+	}
+	if err := l.tx.DeleteWaiter(models.TaskKey{RunID: run.ID}); err != nil {
+		return "", nil, err
+	}
+	if rule != pipeline.Queue && standsAlone(run) && !run.Retried {
+		rivals, err := l.tx.EarlierRivals(run)
+		if err != nil {
+			return "", nil, err
+		}
+		for _, rival := range rivals {
+			switch {
+			case !standsAlone(&rival):
+			case rule == pipeline.Skip:
+				run.Error = fmt.Sprintf("run %s was still active", rival.ID)
+				return pipeline.Skipped, nil, nil
+			case rival.State != pipeline.Cancelling:
+				replaced = append(replaced, rival.ID)
+			}
+		}
+	}
+	first, err := l.tx.FirstRival(run.PipelineID)
+	if first == nil || first.ID == run.ID {
+		return pipeline.Running, replaced, err
+	}
+	run.WaitingFor = fmt.Sprintf("its turn, as the pipeline's concurrency is %s", rule)
+	return pipeline.Pending, replaced, nil
+}
+
+func (l ledger) start() error {
+	run, date := l.run, l.run.Date
+	run.State, run.Started, run.WaitingFor = pipeline.Running, l.instant(), ""
+	// A run that queued takes the business date that the one before it left.
+	if err := l.takeBusinessDate(); err != nil && !api.Refused(err) {
+		return err
+	}
+	if run.Date != date {
+		if err := l.setDeadlines(); err != nil {
+			return err
+		}
+	}
+	if timeout := l.def.Timeout; timeout.AlertsOnly() {
+		if err := l.setAlarm(pipeline.EventTimeout, api.Ref{Run: run.ID}, l.now.Add(time.Duration(timeout.After))); err != nil {
+			return err
+		}
+	}
+	return l.save()
+}
+
+// passTurn wakes the run that is next in line, now that this one is out of its way.
+func (l ledger) passTurn() error {
+	next, err := l.tx.FirstRival(l.run.PipelineID)
+	if next == nil || next.WaitingFor == "" {
+		return err
+	}
+	return l.owe(models.TaskKey{RunID: next.ID})
+}

@@ -1,0 +1,238 @@
+package control
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/rogpeppe/go-internal/diff"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/files"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/models"
+)
+
+// Draft stands for the draft where a version's number is asked for.
+const Draft = -1
+
+// maxDiffedFile is the size past which a diff says only that a file has changed.
+const maxDiffedFile = 1 << 20
+
+// Versions lists a pipeline's versions, newest first.
+func (s *Service) Versions(ctx context.Context, project, name string, paging api.Paging) (api.List[api.Version], error) {
+	d := s.read(ctx)
+	return list(paging, func(page models.Page) ([]models.Version, error) {
+		row, err := d.pipeline(project, name)
+		if err != nil {
+			return nil, err
+		}
+		return d.tx.Versions(row.ID, page)
+	}, func(v *models.Version) (api.Version, int64) { return describeVersion(v), int64(v.Number) })
+}
+
+func describeVersion(v *models.Version) api.Version {
+	return api.Version{Number: v.Number, Message: v.Message, Author: v.Author, CreatedAt: v.Created.Time()}
+}
+
+// stored finds a version whose files the server has: by number, the newest for 0, or the Draft.
+func (d desk) stored(project, name string, number int) (def *definition, err error) {
+	row, err := d.pipeline(project, name)
+	switch {
+	case err != nil:
+	case number == Draft:
+		def, err = d.draft(row)
+	default:
+		def, err = d.numbered(row, number)
+	}
+	if err == nil && def.version.Root != "" {
+		return nil, api.Conflict("version %d ran in place in %s, so the server does not have its files", def.version.Number, def.version.Root)
+	}
+	return def, err
+}
+
+// Version gives a version with its source.
+func (s *Service) Version(ctx context.Context, project, name string, number int) (api.Version, error) {
+	def, err := s.read(ctx).stored(project, name, number)
+	if err != nil {
+		return api.Version{}, err
+	}
+	v := describeVersion(&def.version)
+	source, err := s.o.Blobs.Read(def.version.Source)
+	v.File, v.Source = def.File, string(source)
+	return v, err
+}
+
+// Export gives the files of a version as they were applied, less the project's other pipelines.
+func (s *Service) Export(ctx context.Context, project, name string, number int) (fs.FS, error) {
+	_, manifest, err := s.read(ctx).manifestOf(project, name, number)
+	return s.o.Blobs.Tree(manifest), err
+}
+
+func (d desk) manifestOf(project, name string, number int) (*definition, files.Manifest, error) {
+	def, err := d.stored(project, name, number)
+	if err != nil {
+		return nil, nil, err
+	}
+	manifest, err := d.o.Blobs.Manifest(def.version.Tree)
+	if err != nil {
+		return nil, nil, err
+	}
+	manifest[def.File] = files.Entry{Digest: def.version.Source}
+	return def, manifest, nil
+}
+
+// Diff compares two versions. By default to is the newest, and from the one before it.
+func (s *Service) Diff(ctx context.Context, project, name string, from, to int) (result api.Diff, err error) {
+	d := s.read(ctx)
+	newer, after, err := d.manifestOf(project, name, to)
+	if err != nil {
+		return result, err
+	}
+	if from == 0 && to != Draft {
+		from = max(newer.version.Number-1, 1)
+	}
+	older, before, err := d.manifestOf(project, name, from)
+	if err != nil {
+		return result, err
+	}
+	var text strings.Builder
+	for _, file := range slices.Sorted(maps.Keys(overlay(before, after))) {
+		if before[file] != after[file] {
+			change, err := s.diffFile(file, before[file], after[file])
+			if err != nil {
+				return result, err
+			}
+			text.WriteString(change)
+		}
+	}
+	return api.Diff{From: older.version.Number, To: newer.version.Number, Text: text.String()}, nil
+}
+
+func (s *Service) diffFile(name string, before, after files.Entry) (string, error) {
+	if before.Digest == after.Digest {
+		return fmt.Sprintf("The mode of %s changed from %s to %s\n", name, before.Mode(), after.Mode()), nil
+	}
+	var contents [2][]byte
+	for i, digest := range []string{before.Digest, after.Digest} {
+		if digest == "" {
+			continue
+		}
+		content, err := s.o.Blobs.ReadHead(digest, maxDiffedFile+1)
+		if err != nil {
+			return "", err
+		}
+		if contents[i] = content; len(content) > maxDiffedFile || !utf8.Valid(content) || bytes.IndexByte(content, 0) >= 0 {
+			return fmt.Sprintf("The binary or large file %s changed\n", name), nil
+		}
+	}
+	return string(diff.Diff("a/"+name, contents[0], "b/"+name, contents[1])), nil
+}
+
+// Release publishes an earlier version, or with number Draft the draft, as a new version.
+func (s *Service) Release(ctx context.Context, actor, project, name, ifMatch string, number int, message string) (*api.Pipeline, error) {
+	return s.changePipeline(ctx, project, name, ifMatch, func(d desk, row *models.Pipeline) error {
+		if number == 0 {
+			if number = row.Version - 1; number < 1 {
+				return api.Conflict("pipeline %q has no earlier version", name)
+			}
+		} else if number == row.Version {
+			return api.Conflict("version %d is already the newest", number)
+		}
+		def, err := d.stored(project, name, number)
+		if err != nil {
+			return err
+		}
+		settings, err := d.settingsOf(project)
+		if err != nil {
+			return err
+		}
+		if err := fits(def.Pipeline, settings); err != nil {
+			return api.Invalid("it no longer fits its project: %v", err)
+		}
+		if err := d.checkLinks(row, def.Pipeline); err != nil {
+			return err
+		}
+		v := def.version
+		if number != Draft {
+			v.Message = fmt.Sprintf("Roll back to version %d", number)
+		}
+		v.Number, v.Author, v.Message = row.Version+1, actor, cmp.Or(message, v.Message)
+		if err := d.addVersion(row, def.Pipeline, v, settings); err != nil {
+			return err
+		}
+		return d.revise(project)
+	})
+}
+
+// Edit replaces or adds one pipeline's file, as a draft or a new version, and keeps the rest of its project.
+func (s *Service) Edit(ctx context.Context, actor, project, name, ifMatch string, edit api.Edit, draft bool) (*api.Pipeline, error) {
+	if err := pipeline.CheckName(name); err != nil {
+		return nil, api.Invalid("%v", err)
+	}
+	row, manifest, file, err := s.read(ctx).projectFiles(project, name)
+	if err != nil {
+		return nil, err
+	}
+	digest, err := s.o.Blobs.Put(strings.NewReader(edit.Source))
+	if err != nil {
+		return nil, err
+	}
+	manifest[file] = files.Entry{Digest: digest}
+	r, _, err := s.prepare(actor, project, s.o.Blobs.Tree(manifest), api.ApplyOptions{Message: edit.Message, Profile: row.Profile, Entry: file, Draft: draft})
+	if err != nil {
+		return nil, err
+	}
+	if got := r.loaded.Pipelines[0].Name; got != name {
+		return nil, api.Invalid("the source is of pipeline %q, not %q", got, name)
+	}
+	// The pipelines that it links to were loaded only to check it against.
+	r.loaded.Pipelines, r.versions, r.keepsRules = r.loaded.Pipelines[:1], r.versions[:1], true
+	err = s.write(ctx, func(d desk) error {
+		current, err := d.tx.Pipeline(project, name)
+		if errors.Is(err, models.ErrNotFound) {
+			current = &models.Pipeline{}
+		} else if err != nil {
+			return err
+		}
+		if err := checkETag(ifMatch, "pipeline "+name, current.Revision); err != nil {
+			return err
+		}
+		return d.publish(r, &api.Applied{})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.Pipeline(ctx, project, name)
+}
+
+// projectFiles lists a project's present files, and names the one that holds, or would hold, a pipeline.
+func (d desk) projectFiles(project, name string) (row *models.Project, manifest files.Manifest, file string, err error) {
+	if row, err = d.project(project); err != nil {
+		return nil, nil, "", err
+	}
+	if manifest, err = d.o.Blobs.Manifest(row.Tree); err != nil {
+		return nil, nil, "", err
+	}
+	pipelines, err := d.tx.Pipelines(models.PipelineFilter{Project: project})
+	file = name + ".pipeline.yaml"
+	for _, p := range pipelines {
+		def, err := d.definition(cmp.Or(p.VersionID, p.DraftID))
+		if err != nil {
+			return nil, nil, "", err
+		}
+		if p.Name == name {
+			file = def.File
+		} else if def.version.Source != "" {
+			manifest[def.File] = files.Entry{Digest: def.version.Source}
+		}
+	}
+	return row, manifest, file, err
+}

@@ -1,0 +1,85 @@
+// Package server turns HTTP into calls on the control package: the REST API,
+// sign-in, and Temporal's UI. It is exported for the binary's own use and is not an API.
+package server
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/control"
+	"github.com/tideway-dev/tideway/workflows"
+)
+
+// TemporalPath is where Temporal's UI is served.
+const TemporalPath = "/temporal"
+
+// Options are the parts of a server.
+type Options struct {
+	Control *control.Service
+	// Token is the administrator's.
+	Token string
+	// TemporalUI serves TemporalPath, and Namespace is the one that it opens on.
+	TemporalUI http.Handler
+	Namespace  string
+	Version    string
+	Logger     *slog.Logger
+}
+
+// New returns the handler of everything that a server offers.
+func New(o Options) http.Handler {
+	gin.SetMode(gin.ReleaseMode)
+	router := gin.New()
+	router.HandleMethodNotAllowed = true
+	gate := newGate(o.Token)
+	router.Use(recovery(o.Logger), gate.guard)
+	router.NoRoute(func(c *gin.Context) { refuse(c, http.StatusNotFound, "there is nothing at this address") })
+	router.NoMethod(func(c *gin.Context) { refuse(c, http.StatusMethodNotAllowed, "this address does not take that method") })
+
+	router.GET("/healthz", func(c *gin.Context) { c.String(http.StatusOK, "ok\n") })
+	router.GET("/readyz", func(c *gin.Context) {
+		ctx, cancel := context.WithTimeout(c.Request.Context(), 5*time.Second)
+		defer cancel()
+		if err := o.Control.Ready(ctx); err != nil {
+			o.Logger.Warn("the server is not ready", "error", err)
+			refuse(c, http.StatusServiceUnavailable, "the database or the engine does not answer")
+			return
+		}
+		c.String(http.StatusOK, "ready\n")
+	})
+	router.GET("/metrics", gin.WrapH(metrics(o.Control)))
+
+	workflowsPage := TemporalPath + "/namespaces/" + o.Namespace + "/workflows"
+	router.Any(TemporalPath+"/*path", gin.WrapH(o.TemporalUI))
+	router.GET("/", func(c *gin.Context) { c.Redirect(http.StatusFound, workflowsPage) })
+	router.GET("/runs/:id", func(c *gin.Context) {
+		c.Redirect(http.StatusFound, workflowsPage+"/"+url.PathEscape(workflows.RunID(c.Param("id"))))
+	})
+
+	router.GET(signInPath, gate.signIn)
+	r := newRoutes(router, o)
+	r.signInLinks(gate)
+	r.projects()
+	r.pipelines()
+	r.runs()
+	r.steering()
+	r.backfills()
+	r.finish()
+	return router
+}
+
+func refuse(c *gin.Context, status int, detail string) {
+	c.Header("Content-Type", "application/problem+json")
+	c.AbortWithStatusJSON(status, api.NewProblem(status, "%s", detail))
+}
+
+func recovery(logger *slog.Logger) gin.HandlerFunc {
+	return gin.CustomRecoveryWithWriter(slog.NewLogLogger(logger.Handler(), slog.LevelError).Writer(), func(c *gin.Context, _ any) {
+		refuse(c, http.StatusInternalServerError, "the server met an internal error, which is in its log")
+	})
+}
