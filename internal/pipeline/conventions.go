@@ -41,7 +41,8 @@ func (tl *taskLoader) checkConventions(n *document.Node, script string, dialect 
 	options := tl.node.Get(tl.t.Kind)
 	transaction := options.Get("transaction")
 	// A line of set-up, or a query that is polled, is not a script that needs describing.
-	fragment := n == options.Get("before") || n == options.Get("after") || tl.kinds[tl.t.Kind].Polls
+	fragment := tl.kinds[tl.t.Kind].Polls ||
+		slices.Contains(options.Get("before").Elements(), n) || slices.Contains(options.Get("after").Elements(), n)
 	conventions := sqlparse.Conventions{
 		Wrapped: tl.t.Kind == "sql" && (transaction == nil || !strings.EqualFold(transaction.Text, "false")),
 		Rules: slices.DeleteFunc(sqlparse.Rules(), func(rule sqlparse.Rule) bool {

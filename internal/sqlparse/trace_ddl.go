@@ -120,27 +120,36 @@ func (t *tracer) alter(s *syntax.Alter) {
 		return
 	}
 	table := t.table(s.Table)
-	columns := slices.Clone(table.relation.columns)
+	// Hive adds columns before the partition columns.
+	reordered := s.Reshaped || len(s.Adds) > 0 && (t.dialect == Hive || t.dialect == SparkSQL)
+	switch {
+	case table.temporary:
+		table.relation = t.altered(table.relation, s)
+	case reordered || !table.relation.closed():
+		t.define(table, nil)
+	case len(s.Renames) > 0:
+		t.define(table, t.altered(table.relation, s).names())
+	default:
+		for _, added := range namesOf(s.Adds) {
+			t.addColumn(table, added)
+		}
+	}
+}
+
+func (t *tracer) altered(r *relation, s *syntax.Alter) *relation {
+	columns := slices.Clone(r.columns)
 	for _, rename := range s.Renames {
-		old := t.find(table.relation, rename[0], rename[0].Key())
+		old := t.find(r, rename[0], rename[0].Key())
 		if old.certainty != absent {
 			columns = t.replaced(columns, rename[0].Key(), old.named(rename[1]))
 		}
 	}
 	for _, added := range namesOf(s.Adds) {
-		if table.relation.position(added.Key()) < 0 {
+		if r.position(added.Key()) < 0 {
 			columns = append(columns, column{}.named(added))
 		}
 	}
-	switch altered := t.relation(columns); {
-	case table.temporary:
-		table.relation = altered
-	case s.Reshaped, len(s.Adds) > 0 && (t.dialect == Hive || t.dialect == SparkSQL):
-		// The order is no longer known: Hive adds columns before the partition columns.
-		t.define(table, nil)
-	default:
-		t.define(table, altered.names())
-	}
+	return t.relation(columns)
 }
 
 func (t *tracer) drop(s *syntax.Drop) {

@@ -101,6 +101,12 @@ func (t *tracer) upsert(s *syntax.Insert, given *relation, sc *scope, rd *reads)
 		if query, ok := s.Query.Body.(*syntax.Select); ok {
 			from := &scope{outer: t.with(s.Query.With, sc.outer)}
 			t.bindAll(query.From, from, &reads{})
+			for _, item := range query.Items {
+				// A selected column that the target is not known to have is the source's.
+				if name := item.Expr.Name; item.Expr.Plain && given.position(name.Key()) < 0 && sc.bindings[0].relation.position(name.Key()) < 0 {
+					sc.shared = append(sc.shared, t.value(&item.Expr, from, &reads{}).named(name))
+				}
+			}
 			for _, b := range from.bindings {
 				b.hidden = b.table != nil
 				sc.bindings = append(sc.bindings, b)

@@ -114,6 +114,21 @@ func (t *tracer) define(table *table, names []syntax.Ident) {
 	table.relation = &relation{columns: columns}
 }
 
+// addColumn extends a permanent table whose columns are known. The new relation
+// takes over the old one's storage, so that a long migration takes linear time.
+func (t *tracer) addColumn(table *table, name syntax.Ident) {
+	old := table.relation
+	if old.position(name.Key()) >= 0 {
+		return
+	}
+	added := column{from: origins{t.origins.id(table.name, name, false)}, expression: name.Text}.named(name)
+	table.relation = &relation{columns: append(old.columns, added), index: old.index}
+	if old.index != nil {
+		old.index[added.key] = len(old.columns)
+	}
+	old.columns, old.index = slices.Clip(old.columns), nil
+}
+
 // names returns the names of the columns, or nil if some are unknown.
 func (r *relation) names() []syntax.Ident {
 	if !r.closed() {

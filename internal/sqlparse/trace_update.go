@@ -117,6 +117,11 @@ func (t *tracer) assignee(a syntax.Assignment, candidates []*binding) *binding {
 
 // assigned returns the columns of the target that an assignment sets.
 func (t *tracer) assigned(a *syntax.Assignment, target *binding, sc *scope, rd *reads) []column {
+	// The target has the assigned column, so in SET n = n + 1 it means no other table's.
+	if name := a.Columns[0].Last(); target.table != nil && t.findBare(sc, name, name.Key()).certainty == possible {
+		defer func(shared []column) { sc.shared = shared }(sc.shared)
+		sc.shared = append(slices.Clip(sc.shared), t.member(target, name).named(name))
+	}
 	var columns []column
 	if n := len(a.Columns); n > 1 && len(a.Value.Subqueries) == 1 && len(a.Value.Refs) == 0 {
 		columns = t.placed(t.query(a.Value.Subqueries[0].Query, sc, rd), n, true)

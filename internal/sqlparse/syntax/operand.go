@@ -19,7 +19,7 @@ var (
 // of expression.
 func (p *Parser) operand(e *Expr) (name Ident, plain bool) {
 	start := p.pos
-	for prefixSymbols[p.key(0)] || p.at("NOT") || prefixWords[p.key(0)] && p.atOperand(1) && !p.ahead(p.atClause) {
+	for prefixSymbols[p.key(0)] || p.at("NOT") || p.atPrefixWord() {
 		p.keyword()
 	}
 	prefixed := p.pos > start
@@ -53,6 +53,20 @@ func (p *Parser) operand(e *Expr) (name Ident, plain bool) {
 		}
 		plain = false
 	}
+}
+
+// atPrefixWord tells an operator such as BINARY from a column of that name and its alias.
+func (p *Parser) atPrefixWord() bool {
+	key := p.key(0)
+	if !prefixWords[key] || !p.atOperand(1) || p.ahead(p.atClause) {
+		return false
+	}
+	return key == "BINARY" && p.dialect == lex.MySQL || key == "CONNECT_BY_ROOT" || !p.beforeAlias()
+}
+
+// beforeAlias reports whether the next token is a name that ends a select item.
+func (p *Parser) beforeAlias() bool {
+	return p.kind(1) == lex.Word && (p.key(2) == "," || p.key(2) == "FROM")
 }
 
 // member reads .field or .method(arguments) after a value.
@@ -261,7 +275,7 @@ func (p *Parser) atInterval() bool {
 	if sign := p.key(1); sign == "-" || sign == "+" {
 		return p.dialect == lex.MySQL || p.kind(2) == lex.String || dateParts[p.key(p.past(2))] || p.key(3) == "."
 	}
-	return p.atOperand(1) && !p.ahead(p.atClause) && !operatorWords[p.key(1)] && p.key(1) != "IS" && p.key(1) != "IN" && p.key(1) != "END"
+	return p.atOperand(1) && !p.beforeAlias() && !p.ahead(p.atClause) && !operatorWords[p.key(1)] && p.key(1) != "IS" && p.key(1) != "IN" && p.key(1) != "END"
 }
 
 // column reads a column, table.*, or a call.

@@ -75,6 +75,11 @@ func (p *Parser) queryFrom(with *With, first Body) *Query {
 		}
 		set.Arms = append(set.Arms, arm)
 	}
+	// The INTO of the first arm takes the rows of them all.
+	if s, ok := first.(*Select); ok && set != nil && s.Into != nil {
+		whole := &Select{Items: []Item{{Star: &Star{}}}, From: []Source{{Query: &Query{Body: set}}}, Into: s.Into}
+		s.Into, q.Body = nil, whole
+	}
 	return p.pipes(q)
 }
 

@@ -65,6 +65,9 @@ func (p *Parser) assignments() (set []Assignment) {
 		}
 		var columns []Name
 		p.parenList(func() { columns = append(columns, p.name()) })
+		if columns == nil {
+			p.expected("a column")
+		}
 		p.expect("=")
 		if p.accept("ROW"); p.atSubquery(0) || !p.at("(") {
 			set = append(set, Assignment{Columns: columns, Value: p.expr()})
