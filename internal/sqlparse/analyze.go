@@ -43,7 +43,7 @@ type tracer struct {
 func newTracer(d Dialect, c Catalog) *tracer {
 	return &tracer{
 		dialect: d, catalog: c, result: Lineage{Names: map[string][]string{}},
-		inputs: map[string]bool{}, outputs: map[string]bool{}, origins: originTable{ids: map[origin]originID{}},
+		inputs: map[string]bool{}, outputs: map[string]bool{}, origins: newOriginTable(),
 		tables: map[string]*table{}, temporaries: map[string]*table{}, routines: map[string]syntax.Statement{},
 		everTemporary: map[string]bool{},
 	}

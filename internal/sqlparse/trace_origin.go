@@ -26,6 +26,12 @@ type originTable struct {
 	refs []ColumnRef
 }
 
+// newOriginTable has room for a few tables, since growing is most of its cost.
+func newOriginTable() originTable {
+	const room = 200
+	return originTable{make(map[origin]originID, room), make([]origin, 0, room), make([]ColumnRef, 0, room)}
+}
+
 func (o *originTable) id(table string, column syntax.Ident, unplaced bool) originID {
 	key := origin{table, column.Key(), unplaced}
 	id, ok := o.ids[key]

@@ -50,7 +50,9 @@ func FuzzLexer(f *testing.F) {
 					if token.Start < end || token.End <= token.Start || token.End > len(src) {
 						t.Fatalf("%s: token %+v after offset %d", d, token, end)
 					}
-					Unquote(src[token.Start:token.End])
+					if text := src[token.Start:token.End]; len(Unquote(text)) > len(text) {
+						t.Fatalf("%s: %q grew when unquoted", d, text)
+					}
 				}
 				if token.Start != len(src) {
 					t.Fatalf("%s: stopped at offset %d", d, token.Start)

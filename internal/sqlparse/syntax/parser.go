@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
@@ -132,6 +133,8 @@ func (p *Parser) tokenize(from, to int) (err *Error) {
 	}
 	lexer := lex.New(p.src[:to], p.dialect, lex.Lenient)
 	lexer.Seek(from)
+	room := min((to-from)/4, 1<<12)
+	p.tokens, p.closers = slices.Grow(p.tokens, room), slices.Grow(p.closers, room)
 	var open []int
 	var outer *lex.Lexer // while within a comment that the server runs
 	for {
