@@ -149,17 +149,11 @@ func (a *attempt) connection(name pipeline.ConnectionName) (*url.URL, error) {
 	if err != nil || !strings.HasPrefix(address.Scheme, "sqlite") {
 		return address, err
 	}
-	file := address.Host + address.Path
-	if address.Opaque != "" {
-		if file, err = url.PathUnescape(address.Opaque); err != nil {
-			return nil, fmt.Errorf("connection %q: %w", name, err)
-		}
+	folder := a.runner.workspaces.lasting(a.spec)
+	if address = inFolder(address, folder); strings.HasPrefix(filepath.FromSlash(address.Path), folder) {
+		err = os.MkdirAll(filepath.Dir(address.Path), 0o700)
 	}
-	if file = filepath.FromSlash(file); !filepath.IsAbs(file) {
-		file = filepath.Join(a.runner.workspaces.lasting(a.spec), file)
-		err = os.MkdirAll(filepath.Dir(file), 0o700)
-	}
-	return &url.URL{Scheme: address.Scheme, Path: filepath.ToSlash(file), RawQuery: address.RawQuery}, err
+	return address, err
 }
 
 // declaredLineage adds the task's reads and writes to its evidence. A dataset

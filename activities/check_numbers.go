@@ -72,6 +72,16 @@ var timeLayouts = []string{
 	"2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z07", "2006-01-02 15:04:05", "2006-01-02 15:04", "2006-01-02", "20060102150405", "20060102",
 }
 
+// parseTime reads a date or a time as databases and people write them, in a zone unless it has its own.
+func parseTime(text string, zone *time.Location) (time.Time, bool) {
+	for _, layout := range timeLayouts {
+		if t, err := time.ParseInLocation(layout, strings.Replace(text, "T", " ", 1), zone); err == nil {
+			return t, true
+		}
+	}
+	return time.Time{}, false
+}
+
 // freshness measures in seconds before the run's time, so that a backfill judges as the first run did.
 func (c *checker) freshness(p *probe, column string, within pipeline.Duration) {
 	p.aggregate = "max(" + column + ")"
@@ -83,15 +93,14 @@ func (c *checker) freshness(p *probe, column string, within pipeline.Duration) {
 			p.Summary = "no row has a time"
 			return nil
 		}
-		for _, layout := range timeLayouts {
-			if newest, err := time.ParseInLocation(layout, strings.Replace(text, "T", " ", 1), zone); err == nil {
-				age := max(c.spec.Inputs.Time.Sub(newest).Round(time.Second), 0)
-				p.Measured, p.Passed = decimal(age.Seconds()), age <= time.Duration(within)
-				p.Summary = fmt.Sprintf("the newest row, of %s, is %s old, where %s is allowed", text, pipeline.Duration(age), within)
-				return nil
-			}
+		newest, ok := parseTime(text, zone)
+		if !ok {
+			return fmt.Errorf("%.80q is not a date or a time", text)
 		}
-		return fmt.Errorf("%.80q is not a date or a time", text)
+		age := max(c.spec.Inputs.Time.Sub(newest).Round(time.Second), 0)
+		p.Measured, p.Passed = decimal(age.Seconds()), age <= time.Duration(within)
+		p.Summary = fmt.Sprintf("the newest row, of %s, is %s old, where %s is allowed", text, pipeline.Duration(age), within)
+		return nil
 	}
 }
 

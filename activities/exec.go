@@ -103,8 +103,12 @@ func (a *attempt) command(args, variables []string) (process.Command, error) {
 	return command, err
 }
 
-// environ is the worker's environment without Tideway's own settings, and
-// then the task's parameters and variables. A later entry wins.
+// workerEnvironment leaves out Tideway's own settings, which hold its credentials.
+func workerEnvironment() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "TIDEWAY_") })
+}
+
+// environ is the worker's environment, and then the task's parameters and variables. A later entry wins.
 func (a *attempt) environ() ([]string, error) {
 	params, err := a.Params()
 	if err != nil {
@@ -114,7 +118,7 @@ func (a *attempt) environ() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	environment := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "TIDEWAY_") })
+	environment := workerEnvironment()
 	var properties strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(params)) {
 		if params[name].IsNull() {

@@ -87,6 +87,9 @@ func (a *attempt) perform(ctx context.Context) (outputs pipeline.Values, err err
 	if err := a.prepare(); err != nil {
 		return nil, err
 	}
+	if err := a.gatherResources(ctx); err != nil {
+		return nil, err
+	}
 	planned, err := a.plan()
 	if err != nil {
 		return nil, err

@@ -12,7 +12,11 @@ import (
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
-const defaultPollInterval = 10 * time.Second
+const (
+	defaultPollInterval = 10 * time.Second
+	// pollTimeout bounds one look at another machine, which may have gone silent.
+	pollTimeout = time.Minute
+)
 
 // notYet is a polled task's answer while its wait is not over.
 type notYet struct {
@@ -22,6 +26,15 @@ type notYet struct {
 }
 
 func (n *notYet) Error() string { return "waiting for " + n.waitingFor }
+
+// outlast turns a failure to reach a service into more waiting, if an earlier poll
+// has reached it. On the first, the connection is more likely wrong than down.
+func (a *attempt) outlast(ctx context.Context, err error, every pipeline.Duration) error {
+	if ctx.Err() != nil || a.spec.WaitingFor == "" {
+		return err
+	}
+	return &notYet{"an answer from " + clip(a.secrets.text(err.Error()), 300), every}
+}
 
 // PollAttempt is the activity that asks once whether a wait is over. If not it
 // fails, and Temporal's retry is the next poll, so no slot is held in between.

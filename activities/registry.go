@@ -19,4 +19,8 @@ var kinds = []kind{
 	define("mlflow", "Runs an MLflow project.", planMLflow),
 	define("informatica", "Runs a PowerCenter workflow through pmcmd.", planInformatica),
 	define("cmd", "Runs a batch script on a Windows worker.", planCmd),
+	define("wait_file", "Waits for a file, on the worker or over SSH.", planWaitFile).polled(),
+	define("wait_sql", "Waits for a query to give a true result.", planWaitSQL).polled(),
+	define("wait_shell", "Waits for a script to exit with 0.", planWaitShell).polled(),
+	define("wait_kafka", "Waits for a message in a Kafka topic.", planWaitKafka).polled(),
 }

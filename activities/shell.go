@@ -18,7 +18,10 @@ func planShell(t *task, script pipeline.ShellScript) (step, error) {
 		if err != nil {
 			return nil, err
 		}
-		return nil, a.exec(ctx, args)
+		if err = a.exec(ctx, args); err == nil {
+			a.sqlInScript(source)
+		}
+		return nil, err
 	}}, nil
 }
 

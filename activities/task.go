@@ -38,7 +38,9 @@ func (t *task) readFile(name pipeline.Text) ([]byte, error) {
 		return nil, fmt.Errorf("file %q is outside the project", relative)
 	}
 	data, err := fs.ReadFile(t.files, inProject)
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) && t.previewing() && len(t.spec.Task.Resources) > 0 {
+		return []byte("-- " + relative + " comes with the task's resources"), nil
+	} else if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("the project has no file %q", inProject)
 	}
 	return data, err

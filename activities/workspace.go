@@ -134,7 +134,7 @@ func replaceFile(path string, content io.Reader, mode fs.FileMode) error {
 // prune removes the folders of runs that the server has pruned, now and then until ctx ends.
 func (w *workspaces) prune(ctx context.Context) {
 	for {
-		if err := w.pruneOnce(ctx); err != nil && ctx.Err() == nil {
+		if err := errors.Join(w.pruneOnce(ctx), w.pruneCache()); err != nil && ctx.Err() == nil {
 			w.Logger.Warn("old runs' folders were not removed", "error", err)
 		}
 		if sleep(ctx, w.PruneInterval) != nil {

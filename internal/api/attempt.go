@@ -93,6 +93,8 @@ type Spec struct {
 	Root    string            `json:"root,omitempty"`
 	Memo    map[string]string `json:"memo,omitempty"`
 	Started time.Time         `json:"started"`
+	// Unpinned names the repositories of the run that have no commit yet, for its first tasks to pin.
+	Unpinned []string `json:"unpinned,omitempty"`
 	// WaitingFor is what the last poll reported.
 	WaitingFor string `json:"waiting_for,omitempty"`
 	// Resumed says that this worker had claimed the attempt before.
@@ -104,7 +106,7 @@ type Spec struct {
 // Subject is a kind of thing that an attempt can look up.
 type Subject string
 
-// The subjects: one for each method of [pipeline.Source], and the history of the task that asks.
+// The subjects: one for each method of [pipeline.Source], the history of the task that asks, and its resources.
 const (
 	SubjectTask       Subject = "task"
 	SubjectPrev       Subject = "prev"
@@ -112,6 +114,8 @@ const (
 	SubjectConnection Subject = "connection"
 	SubjectCalendar   Subject = "calendar"
 	SubjectHistory    Subject = "history"
+	SubjectRepository Subject = "repository"
+	SubjectUpload     Subject = "upload"
 )
 
 // Lookup asks for something that an attempt refers to.
@@ -129,7 +133,10 @@ type Found struct {
 	Connection pipeline.Connection `json:"connection,omitzero"`
 	Calendar   calendar.Calendar   `json:"calendar,omitzero"`
 	// History holds the task's outputs in up to MaxHistory earlier runs in which it succeeded, the latest first.
-	History []pipeline.Values `json:"history,omitempty"`
+	History    []pipeline.Values   `json:"history,omitempty"`
+	Repository pipeline.Repository `json:"repository,omitzero"`
+	// Pin is what the run takes of a resource: an upload's digest, or a repository's commit if it has one yet.
+	Pin string `json:"pin,omitempty"`
 }
 
 // MaxHistory is how many earlier runs a task can look back on.
@@ -142,6 +149,8 @@ type Note struct {
 	Memo       map[string]string `json:"memo,omitempty"`
 	Remote     string            `json:"remote,omitempty"`
 	Link       string            `json:"link,omitempty"`
+	// Commits pins repositories for the whole run, by name. The first commit for each wins.
+	Commits map[string]string `json:"commits,omitempty"`
 }
 
 // Outcome is how an attempt ended.

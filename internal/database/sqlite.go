@@ -3,13 +3,17 @@ package database
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	modernc "modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 
@@ -28,6 +32,36 @@ var sqlite = engine{
 	},
 }
 
+// sqliteDriver is our own, so that the server's store does not get its functions.
+var sqliteDriver = sync.OnceValue(func() *modernc.Driver {
+	compiled, _ := lru.New[string, *regexp.Regexp](64) // fails only for a size below 1
+	d := &modernc.Driver{}
+	// SQLite has the operator REGEXP, and leaves its meaning to the program.
+	d.MustRegisterDeterministicScalarFunction("regexp", 2, func(_ *modernc.FunctionContext, args []driver.Value) (_ driver.Value, err error) {
+		if args[0] == nil || args[1] == nil {
+			return nil, nil
+		}
+		source := nativeValue(args[0], "").String()
+		pattern, ok := compiled.Get(source)
+		if !ok {
+			if pattern, err = regexp.Compile(source); err != nil {
+				return nil, err
+			}
+			compiled.Add(source, pattern)
+		}
+		return pattern.MatchString(nativeValue(args[1], "").String()), nil
+	})
+	return d
+})
+
+// sqliteFile is a driver.Connector.
+type sqliteFile string
+
+func (f sqliteFile) Connect(context.Context) (driver.Conn, error) {
+	return sqliteDriver().Open(string(f))
+}
+func (sqliteFile) Driver() driver.Driver { return sqliteDriver() }
+
 type sqliteSession struct {
 	*driverSession
 	notice func(string)
@@ -38,11 +72,7 @@ func openSQLite(ctx context.Context, address *url.URL, o Options) (session, erro
 	query := address.Query()
 	query.Add("_pragma", "busy_timeout(200)")
 	file := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(address.Path, "/"), RawQuery: query.Encode()}
-	db, err := sql.Open("sqlite", file.String())
-	if err != nil {
-		return nil, err
-	}
-	s, err := connect(ctx, db, sqlparse.SQLite, o)
+	s, err := connect(ctx, sql.OpenDB(sqliteFile(file.String())), sqlparse.SQLite, o)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", address.Path, err)
 	}

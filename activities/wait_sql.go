@@ -1,0 +1,60 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/database"
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+type waitSQLOptions struct {
+	Connection pipeline.ConnectionName `json:"connection" required:"true" doc:"The database."`
+	Script     pipeline.SQLScript      `json:"script,omitempty" doc:"A query. The wait ends when its first value is not null, false, 0 or empty."`
+	File       pipeline.Text           `json:"file,omitempty" doc:"A file with the query, relative to the pipeline's folder."`
+	Every      pipeline.Duration       `json:"every,omitzero" doc:"The pause between two tries. Default: 10s."`
+}
+
+func (o waitSQLOptions) Check(c *pipeline.Checker) {
+	checkDatabase(c, "connection", o.Connection)
+	checkScript(c, "wait_sql", o.Script, o.File, o.Connection)
+}
+
+func planWaitSQL(t *task, o waitSQLOptions) (step, error) {
+	r := &renderer{task: t}
+	dialect := r.dialect(o.Connection)
+	query := newScript(r.text(o.File), r.sql(o.Script, o.File, dialect), dialect)
+	return step{preview: query.text, run: func(ctx context.Context, a *attempt) (pipeline.Values, error) {
+		db, err := a.openDatabase(ctx, o.Connection, false)
+		if _, down := errors.AsType[unreachable](err); down {
+			return nil, a.outlast(ctx, err, o.Every)
+		} else if err != nil {
+			return nil, err
+		}
+		defer db.close()
+		work := db.Start(query.statements, false, func() error { return nil }) // a poll is made to be repeated
+		result, _, err := db.run(ctx, work, query, database.Keep{Rows: 1, Bytes: pipeline.MaxOutputBytes, Abandon: true})
+		switch {
+		case err != nil && ctx.Err() == nil && !db.Alive():
+			return nil, a.outlast(ctx, err, o.Every)
+		case err != nil:
+			return nil, err
+		case result.Columns == nil:
+			return nil, errors.New("the script has no query")
+		}
+		outputs, err := queryOutputs(result, false)
+		if err == nil && !holds(result.First()) {
+			return nil, &notYet{"a true result from: " + a.excerpt(query.statements[len(query.statements)-1].Text, 120), o.Every}
+		}
+		a.evidence.Scripts = []lineage.Script{{SQL: query.text, Dialect: dialect, Place: lineage.PlaceOf(db.address)}}
+		return outputs, err
+	}}, r.err
+}
+
+func holds(v pipeline.Value) bool {
+	n, isNumber := numberIn(v)
+	return (!isNumber || n != 0) && !slices.Contains([]string{"", "false", "f"}, strings.ToLower(strings.TrimSpace(v.String())))
+}
