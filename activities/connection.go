@@ -8,28 +8,35 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/calendar"
 	"github.com/tideway-dev/tideway/internal/database"
 	"github.com/tideway-dev/tideway/internal/kafka"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/sftp"
 )
 
-// TestConnection signs in to what a connection names, and says what answered.
-// A relative SQLite path starts at root. No secret is in the answer or the error.
-func TestConnection(ctx context.Context, name string, in pipeline.Inputs, source pipeline.Source, root string) (string, error) {
-	secrets := &masker{}
+// TestConnection signs in to what a connection names, and says what answered,
+// without any secret. SQLite files are looked for only if root, their project's folder, is given.
+func TestConnection(ctx context.Context, name string, params pipeline.Values, source pipeline.Source, root string) api.ConnectionTest {
+	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
+	defer cancel()
+	result, secrets := api.ConnectionTest{Name: name}, &masker{}
+	in := pipeline.Inputs{Params: params, Time: time.Now(), Date: calendar.DateOf(time.Now())}
 	address, err := pipeline.NewScope(in, source, secrets.add).Connection(pipeline.ConnectionName(name))
-	var answer string
-	if err == nil {
-		ctx, cancel := context.WithTimeout(ctx, pollTimeout)
-		defer cancel()
-		answer, err = greet(ctx, inFolder(address, root))
+	switch {
+	case err != nil:
+	case root == "" && strings.HasPrefix(address.Scheme, "sqlite"):
+		result.Answer = "SQLite, which was not opened: its file is on the worker"
+	default:
+		result.Answer, err = greet(ctx, inFolder(address, root))
 	}
 	if err != nil {
-		return "", errors.New(secrets.text(err.Error()))
+		result.Answer, result.Error = "", secrets.text(err.Error())
 	}
-	return answer, nil
+	return result
 }
 
 func greet(ctx context.Context, address *url.URL) (string, error) {

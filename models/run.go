@@ -30,7 +30,8 @@ type Run struct {
 	ParentID   string
 	BackfillID string
 	Depth      int
-	Outputs    pipeline.Values `gorm:"serializer:json"`
+	Outputs    pipeline.Values   `gorm:"serializer:json"`
+	Pins       map[string]string `gorm:"serializer:json"` // the digests and commits of its resources
 	Error      string
 	WaitingFor string
 	Pruned     bool // only what dependencies need is left

@@ -67,13 +67,13 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Without a server:", []*cobra.Command{
-			a.run(), a.validate(), a.render(), a.schedule(), a.lineage(), a.schema(),
+			a.run(), a.validate(), a.render(), a.schedule(), a.lineage(), a.imports(), a.schema(),
 		}},
 		{"Running a server:", []*cobra.Command{a.serve(), a.backup(), a.restore(), a.signIn()}},
 		{"Pipelines on a server:", []*cobra.Command{
 			a.apply(), a.pipelines(), a.versions(), a.diff(), a.export(), a.publish(), a.rollback(), a.delete(), a.online(true), a.online(false),
 		}},
-		{"Runs on a server:", []*cobra.Command{a.start(), a.runs(), a.backfill(), a.backfills(), a.pools(), a.dates(), a.alerts()}},
+		{"Runs on a server:", []*cobra.Command{a.start(), a.runs(), a.backfill(), a.backfills(), a.pools(), a.dates(), a.uploads(), a.connections(), a.alerts()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {

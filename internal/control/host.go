@@ -107,7 +107,7 @@ func (e entry) admit(claim api.Claim) (*models.Attempt, error) {
 func (e entry) spec() (*api.Spec, error) {
 	settings, err := e.settings()
 	return &api.Spec{
-		Task: e.task, Inputs: e.inputs(settings), Memo: e.row.Memo, WaitingFor: e.row.WaitingFor,
+		Task: e.task, Inputs: e.inputs(settings), Memo: e.row.Memo, WaitingFor: e.row.WaitingFor, Unpinned: e.unpinned(settings),
 		Environment: settings.Environments[cmp.Or(e.run.Launch.Environment, e.task.Environment, e.def.Environment)],
 		Folder:      path.Dir(e.def.File), Files: e.def.version.Files, Root: e.def.version.Root,
 	}, err
@@ -118,7 +118,7 @@ func (h host) Lookup(ctx context.Context, lookup api.Lookup) (api.Found, error) 
 	if err != nil {
 		return api.Found{}, err
 	}
-	return l.lookup(lookup.Subject, lookup.Name)
+	return l.lookupFor(lookup)
 }
 
 func (h host) File(_ context.Context, _ api.Ref, digest string) (io.ReadCloser, error) {
@@ -148,6 +148,9 @@ func (h host) Note(ctx context.Context, note api.Note) error {
 	return h.writeTask(ctx, note.Ref, func(e entry) error {
 		a, err := e.attempt(note.Ref.Attempt)
 		if a == nil || a.Ended > 0 {
+			return err
+		}
+		if err := e.pinCommits(note.Commits); err != nil {
 			return err
 		}
 		a.Remote, a.Link = cmp.Or(note.Remote, a.Remote), cmp.Or(note.Link, a.Link)

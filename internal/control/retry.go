@@ -57,7 +57,7 @@ func (l ledger) upgraded() (ledger, error) {
 	}
 	l.run.Version, l.run.VersionID, l.run.Launch.Version = l.def.version.Number, l.def.version.ID, 0
 	l.run.Partial = len(l.def.LeftOut(l.run.Launch)) > 0
-	return l, nil
+	return l, l.pinUploads()
 }
 
 // retry resets what failed or never had its turn.

@@ -98,7 +98,7 @@ func (d desk) createRun(row *models.Pipeline, def *definition, run *models.Run) 
 	run.Date, run.Time, run.Timezone = moment.Date.String(), models.At(moment.Time), clock.Zone.String()
 	run.State, run.Created = pipeline.Queued, d.instant()
 	run.Trial, run.Partial = run.Launch.Debug || run.Launch.DryRun, len(def.LeftOut(run.Launch)) > 0
-	if err := l.takeBusinessDate(); err != nil {
+	if err := errors.Join(l.takeBusinessDate(), l.pinUploads()); err != nil {
 		return l, err
 	}
 	if err := l.save(); err != nil {

@@ -48,6 +48,16 @@ CREATE TABLE versions (
 );
 CREATE INDEX versions_by_number ON versions (pipeline_id, number);
 
+CREATE TABLE uploads (
+    project TEXT NOT NULL,
+    path    TEXT NOT NULL,
+    digest  TEXT NOT NULL,
+    size    BIGINT NOT NULL,
+    actor   TEXT NOT NULL,
+    updated BIGINT NOT NULL,
+    PRIMARY KEY (project, path)
+);
+
 CREATE TABLE runs (
     seq         SERIAL_KEY,
     id          TEXT NOT NULL UNIQUE,
@@ -72,6 +82,7 @@ CREATE TABLE runs (
     backfill_id TEXT NOT NULL,
     depth       BIGINT NOT NULL,
     outputs     TEXT,
+    pins        TEXT,
     error       TEXT NOT NULL,
     waiting_for TEXT NOT NULL,
     pruned      BOOLEAN NOT NULL,
