@@ -55,7 +55,7 @@ func (u *usage) reportShellSyntax(n *document.Node, segments []segment, problem 
 	for _, segment := range segments {
 		if segment.ref != nil && segment.ref.has("raw") {
 			return // the pasted code may be what completes the script
-		} else if segment.ref != nil {
+		} else if segment.ref != nil && segment.ref.clock == "" {
 			severity = SeverityError
 		}
 	}

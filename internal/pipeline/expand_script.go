@@ -70,11 +70,12 @@ func (s *Scope) Shell(source ShellScript) (string, error) {
 	script, syntaxErr := shell.Parse(parts)
 
 	// Code that is pasted on purpose may change what surrounds the other values.
+	// A time expression is its author's own text, and may be pasted too.
 	pasted, values := false, false
 	for i, segment := range segments {
 		switch {
 		case segment.ref == nil:
-		case !segment.ref.has("raw"):
+		case !segment.ref.has("raw") && (syntaxErr == nil || segment.ref.clock == ""):
 			values = true
 		case syntaxErr != nil || script.Live(i):
 			r, err := s.present(segment.ref, sqlparse.ANSI)

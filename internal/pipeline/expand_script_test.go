@@ -68,6 +68,7 @@ func TestScripts(t *testing.T) {
 		`for x in ${list}; do printf '<%s>' "$x"; done`:  "<a b><><*>",
 		`printf %s "${list}"`:                            `["a b","","*"]`,
 		`echo $((5 - ${n})) {1..${to}}`:                  "8 1 2 3\n",
+		"echo $[yyyy]; exit\necho ${x(y)}":               "0001\n",
 		`${code|raw}`:                                    "a\nb\n",
 		`printf %s $'\t${q}'`:                            "\tit's $x",
 		`bash -c "printf %s ${q|shell}"`:                 "it's $x",

@@ -214,7 +214,23 @@ func Render(text string, at time.Time) (string, error) {
 	return s.Text(Text(text))
 }
 
-var escaper = strings.NewReplacer("${", "$${", "$[", "$$[")
+var opening = regexp.MustCompile(`\$[{\[]`)
 
-// Escape returns the Text that expands to exactly this text.
-func Escape(text string) Text { return Text(escaper.Replace(text)) }
+// Escape returns Text that expands to exactly this text. It leaves alone what
+// could not be taken for a reference.
+func Escape(text string) Text {
+	var out strings.Builder
+	done := 0
+	for _, match := range opening.FindAllStringIndex(text, -1) {
+		before, rest := text[:match[0]], text[match[0]:]
+		// What a bracket holds may change with the escapes in it, or with the text that follows.
+		unsettled := rest[1] == '[' && !plainIndex.MatchString(rest)
+		if strings.HasSuffix(before, "$") || unsettled || readReference(rest) != nil {
+			out.WriteString(before[done:] + "$")
+			done = len(before)
+		}
+	}
+	return Text(out.String() + text[done:])
+}
+
+var plainIndex = regexp.MustCompile(`^\$\[[^$\]]{0,100}\]`)

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tideway-dev/tideway/activities"
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/importer"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+func (a *app) imports() *cobra.Command {
+	return family("import", "Translate another scheduler's project into a project folder",
+		a.importFrom(importer.Azkaban, "Import an Azkaban project from its zip or folder"),
+		a.importFrom(importer.DolphinScheduler, "Import DolphinScheduler's exported JSON, or a folder or zip of it"))
+}
+
+func (a *app) importFrom(tool importer.Tool, short string) *cobra.Command {
+	var out, mapping string
+	command := a.command(string(tool)+" SRC --out DIR", short, cobra.ExactArgs(1), func(_ context.Context, args []string) error {
+		result, err := translate(tool, args[0], out, mapping)
+		if diagnostics, ok := errors.AsType[pipeline.Diagnostics](err); ok {
+			return api.InvalidFiles(diagnostics)
+		} else if err != nil {
+			return invalid(err)
+		}
+		if err := result.Save(out); err != nil {
+			return err
+		}
+		return show(a, result, func() {
+			a.out.printf("%s: %s\nThe report is %s\n", out, result.Summary(), filepath.Join(out, importer.ReportFile))
+		})
+	})
+	command.Flags().StringVar(&out, "out", "", "the project's `folder`; pipelines that it already has are updated by name")
+	command.Flags().StringVar(&mapping, "mapping", "", "a `file` that fills in placeholders, like the "+importer.MappingFile+" that an import writes")
+	cobra.CheckErr(command.MarkFlagRequired("out"))
+	return command
+}
+
+func translate(tool importer.Tool, src, out, mapping string) (*importer.Result, error) {
+	from, fromErr := filepath.Abs(src)
+	to, toErr := filepath.Abs(out)
+	if err := errors.Join(fromErr, toErr); err != nil {
+		return nil, err
+	} else if inside, err := filepath.Rel(from, to); err == nil && filepath.IsLocal(inside) {
+		return nil, errors.New("--out must be outside the source, or the next import would take it in")
+	}
+	source, err := openSource(src)
+	if err != nil {
+		return nil, err
+	}
+	options := importer.Options{Kinds: activities.Kinds(), Name: filepath.Base(to)}
+	if info, err := os.Stat(out); err == nil && !info.IsDir() {
+		return nil, errors.New("--out must be a folder, and " + out + " is a file")
+	} else if err == nil {
+		options.Existing = os.DirFS(out)
+	}
+	if mapping != "" {
+		if options.Mapping, err = readText(mapping); err != nil {
+			return nil, err
+		}
+	}
+	return importer.Import(tool, source, options)
+}
+
+func openSource(src string) (fs.FS, error) {
+	info, err := os.Stat(src)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.New(src + ": there is no such file or folder")
+	} else if err != nil || info.IsDir() {
+		return os.DirFS(src), err
+	}
+	file, err := os.Open(src)
+	if err != nil {
+		return nil, err
+	}
+	source, err := importer.Open(filepath.ToSlash(src), file)
+	return source, errors.Join(err, file.Close())
+}

@@ -1,0 +1,37 @@
+package draft
+
+// Mapping fills in what a source only points to. Its keys are the source's own
+// ids and codes, and a blank leaves a placeholder in place.
+type Mapping struct {
+	// Timezone is that of the old scheduler's machines.
+	Timezone string `yaml:"timezone"`
+	// Params become the project's.
+	Params      map[string]*string `yaml:"params"`
+	Datasources map[string]struct {
+		Name string `yaml:"name"`
+		URL  string `yaml:"url"`
+	} `yaml:"datasources"`
+	Environments map[string]struct {
+		Name  string `yaml:"name"`
+		Setup string `yaml:"setup"`
+	} `yaml:"environments"`
+	TaskGroups map[string]struct {
+		Name  string `yaml:"name"`
+		Slots string `yaml:"slots"`
+	} `yaml:"task_groups"`
+	AlertGroups map[string]struct {
+		Name    string   `yaml:"name"`
+		Webhook string   `yaml:"webhook"`
+		Email   []string `yaml:"email"`
+	} `yaml:"alert_groups"`
+	// Resources are paths, Workflows are pipeline or project/pipeline, and Tasks are names.
+	Resources map[string]string `yaml:"resources"`
+	Workflows map[string]string `yaml:"workflows"`
+	Tasks     map[string]string `yaml:"tasks"`
+}
+
+// The files that an import adds to a project.
+const (
+	MappingFile = "import-mapping.yaml"
+	ReportFile  = "import-report.md"
+)
