@@ -5,6 +5,7 @@ var kinds = []kind{
 	define("shell", "Runs a script under bash -eo pipefail, or under the interpreter on its #! line.", planShell),
 	define("command", "Runs a program with arguments, and no shell.", planCommand),
 	define("python", "Runs a Python script, or a file with arguments.", planPython),
+	define("fail", "Fails with this message.", planFail),
 	define("http", "Makes an HTTP request, and checks the response.", planHTTP),
 	define("sql", "Runs SQL on a database, in one transaction.", planSQL),
 	define("procedure", "Calls a stored procedure, with IN and OUT arguments.", planProcedure),
