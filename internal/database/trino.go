@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"errors"
+	"net"
 	"net/url"
 	"strings"
+	"syscall"
 
 	_ "github.com/trinodb/trino-go-client/trino" // registers "trino"
 
@@ -33,6 +36,12 @@ func openTrino(ctx context.Context, address *url.URL, o Options) (session, error
 	}
 	query.Del("password")
 	server.RawQuery = query.Encode()
+	// The driver tries a closed port again and again, and never says so.
+	if socket, err := new(net.Dialer).DialContext(ctx, "tcp", server.Host); errors.Is(err, syscall.ECONNREFUSED) {
+		return nil, err
+	} else if err == nil {
+		_ = socket.Close() // nothing was sent
+	}
 	db, err := sql.Open("trino", server.String())
 	if err != nil {
 		return nil, err
