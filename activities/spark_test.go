@@ -73,5 +73,6 @@ SELECT concat('row ', day, ' ', base64(note)) FROM daily`)
 	require.Contains(t, a.logged(), "row 2027-03-01 "+base64.StdEncoding.EncodeToString([]byte(hostile)))
 	require.Equal(t, 2, strings.Count(a.logged(), "row 2027-"))
 	require.Contains(t, a.Outputs["application_id"].String(), "local-")
-	a.flows([]string{"hive://metastore default.orders"}, []string{"hive://metastore default.orders", "hive://metastore default.daily"})
+	both := []string{"hive://metastore default.orders", "hive://metastore default.daily"}
+	a.flows(both, both)
 }
