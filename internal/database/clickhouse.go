@@ -77,8 +77,10 @@ func (s *clickHouseSession) run(ctx context.Context, statement sqlparse.Statemen
 }
 
 func (s *clickHouseSession) send(ctx context.Context, text, id string, out *collector) (err error) {
-	endpoint := s.endpoint
-	endpoint.RawQuery += "&default_format=TabSeparatedWithNamesAndTypes&query_id=" + id
+	endpoint, settings := s.endpoint, s.endpoint.Query()
+	settings.Set("default_format", "TabSeparatedWithNamesAndTypes")
+	settings.Set("query_id", id)
+	endpoint.RawQuery = settings.Encode()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint.String(), strings.NewReader(text))
 	if err != nil {
 		return err
