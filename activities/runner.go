@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/pipeline"
@@ -200,8 +201,13 @@ func (r *Runner) RunAttempt(ctx context.Context, order api.Dispatch) (api.Status
 	case <-h.done:
 		return h.status, h.err
 	case <-ctx.Done():
-		return api.Status{}, ctx.Err()
+		return api.Status{}, Expected("the activity let go, and the attempt carries on")
 	}
+}
+
+// Expected is an activity's error that is part of its work, and so is kept out of the log.
+func Expected(message string) error {
+	return temporal.NewApplicationErrorWithOptions(message, "Expected", temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
 }
 
 // Heartbeat keeps an activity known to be alive until the returned function is called.

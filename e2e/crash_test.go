@@ -90,14 +90,14 @@ tasks:
 
 func TestAttemptIsLostWithItsWorker(t *testing.T) {
 	t.Parallel()
-	s := testbed.NewServer(t).Start()
+	s := testbed.NewServer(t, "--worker-patience", "3s").Start()
 	p := testbed.Apply(t, s.Client, files{"p.pipeline.yaml": "tasks:\n- name: a\n  shell: echo $$ > SCRATCH/pid; AWAIT never"})
 	id := p.Start("p")
 	pid := pidIn(t, p, "pid")
 	s.Signal(os.Kill)
-	s.Flags = []string{"--slots", "0", "--worker-patience", "1s"}
+	s.Flags = []string{"--slots", "0", "--worker-patience", "3s"}
 	s.Start()
-	assert.Contains(t, p.End(id).Task("a").Error, "lost: its worker did not return within 1s")
+	assert.Contains(t, p.End(id).Task("a").Error, "lost: its worker did not return within 3s")
 	assert.True(t, alive(pid))
 
 	s.Signal(os.Kill)

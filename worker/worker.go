@@ -74,7 +74,8 @@ func (w *Worker) start(ctx context.Context, o Options) error {
 		// The default of one second takes a busy machine for a deadlock.
 		DeadlockDetectionTimeout: 30 * time.Second,
 	})
-	Register(main, o.Books)
+	RegisterWorkflows(main)
+	main.RegisterActivity(o.Books)
 	books := sdk.New(o.Client, workflows.BooksQueue, activitiesOnly(16))
 	books.RegisterActivity(o.Books)
 	pollers := []sdk.Worker{main, books}
@@ -110,13 +111,12 @@ func (w *Worker) start(ctx context.Context, o Options) error {
 	return nil
 }
 
-// Register adds the workflows, and the local activities that they call.
-func Register(registry sdk.Registry, books workflows.Books) {
+// RegisterWorkflows adds every workflow.
+func RegisterWorkflows(registry sdk.WorkflowRegistry) {
 	registry.RegisterWorkflow(workflows.RunPipeline)
 	registry.RegisterWorkflow(workflows.KeepSchedule)
 	registry.RegisterWorkflow(workflows.RunBackfill)
 	registry.RegisterWorkflow(workflows.DeliverAlert)
-	registry.RegisterActivity(books)
 }
 
 func activitiesOnly(slots int) sdk.Options {

@@ -67,7 +67,7 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Without a server:", []*cobra.Command{
-			a.run(), a.validate(), a.render(), a.schedule(), a.lineage(), a.imports(), a.schema(),
+			a.run(), a.validate(), a.test(), a.render(), a.schedule(), a.lineage(), a.imports(), a.schema(),
 		}},
 		{"Running a server:", []*cobra.Command{a.serve(), a.backup(), a.restore(), a.signIn()}},
 		{"Pipelines on a server:", []*cobra.Command{

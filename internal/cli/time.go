@@ -25,11 +25,10 @@ func (a *app) render() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if zoneName == "" { // keep the clock as it was typed
-			_, offset := base.Zone()
-			zone = time.FixedZone("", offset)
+		if zoneName != "" { // otherwise the clock stays as it was typed
+			base = base.In(zone)
 		}
-		scope := pipeline.NewScope(pipeline.Inputs{Date: calendar.DateOf(base.In(zone)), Time: base.In(zone), Timezone: zoneName}, nil, nil)
+		scope := pipeline.NewScope(pipeline.Inputs{Date: calendar.DateOf(base), Time: base, Timezone: zoneName}, nil, nil)
 		lines := make([]string, len(args))
 		for i, text := range args {
 			if lines[i], err = scope.Text(pipeline.Text(text)); err != nil {

@@ -55,7 +55,8 @@ func (d desk) expect(row *models.Pipeline, def *definition, clock pipeline.Clock
 	})
 }
 
-func (s *Service) ringAlarms(ctx context.Context) error {
+// RingAlarms raises the alerts whose time has come.
+func (s *Service) RingAlarms(ctx context.Context) error {
 	for {
 		d := s.read(ctx)
 		if due, err := d.tx.DueAlarms(d.instant(), 1); len(due) == 0 {

@@ -37,7 +37,7 @@ func (b *books) Deliver(ctx context.Context, alertID int64) error {
 	if err := b.s.write(context.WithoutCancel(ctx), func(d desk) error { return models.Put(d.tx, row) }); err != nil || row.State.Ended() {
 		return err
 	}
-	return sendErr
+	return activities.Expected(row.Error)
 }
 
 // sendAlert resolves a channel's secrets, and keeps them out of the error.

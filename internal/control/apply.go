@@ -81,9 +81,9 @@ func (s *Service) prepare(actor, name string, tree fs.FS, o api.ApplyOptions) (r
 	if r.tree, err = s.o.Blobs.PutManifest(manifest); err != nil {
 		return r, nil, err
 	}
-	// These reach a version through its definition, and only if they bear on it.
+	// Settings reach a version through its definition, and only if they bear on it; tests never do.
 	maps.DeleteFunc(manifest, func(file string, _ files.Entry) bool {
-		return file == "project.yaml" || path.Base(file) == "params.yaml"
+		return file == "project.yaml" || path.Base(file) == "params.yaml" || pipeline.IsTestFile(file)
 	})
 	resources, err := s.o.Blobs.PutManifest(manifest)
 	for i := range r.versions {

@@ -115,12 +115,16 @@ func (s *Service) mode(t *pipeline.Task) workflows.Mode {
 	switch {
 	case t.Kind == pipeline.KindNoop:
 		return workflows.Instant
-	case t.Switch != nil || t.Call != nil || t.Approval != nil || t.WaitFor != nil || t.AdvanceDate != "":
+	case onServer(t):
 		return workflows.OnServer
 	case i >= 0 && s.kinds[i].Polls:
 		return workflows.Polled
 	}
 	return workflows.OnWorker
+}
+
+func onServer(t *pipeline.Task) bool {
+	return t.Switch != nil || t.Call != nil || t.Approval != nil || t.WaitFor != nil || t.AdvanceDate != ""
 }
 
 // group is the worker group of a task. A run in place has only its own worker.

@@ -2,6 +2,7 @@ package control
 
 import (
 	"errors"
+	"os"
 	"strings"
 
 	"github.com/tideway-dev/tideway/activities"
@@ -10,8 +11,10 @@ import (
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
-// SecretVariable names the environment variable that holds a secret.
-func SecretVariable(name string) string {
+// SecretFromEnvironment finds a secret in its TIDEWAY_SECRET_ variable.
+func SecretFromEnvironment(name string) (string, bool) { return os.LookupEnv(secretVariable(name)) }
+
+func secretVariable(name string) string {
 	return "TIDEWAY_SECRET_" + strings.ToUpper(pipeline.EnvName(name))
 }
 
@@ -60,7 +63,7 @@ func (d desk) lookupIn(project string, subject api.Subject, name string) (found 
 	switch subject {
 	case api.SubjectSecret:
 		if found.Secret, ok = d.o.Secret(name); !ok {
-			return found, api.NotFound("secret %q is not set; set the variable %s", name, SecretVariable(name))
+			return found, api.NotFound("secret %q is not set; set the variable %s", name, secretVariable(name))
 		}
 	case api.SubjectConnection:
 		found.Connection, ok = settings.Connections[name]

@@ -13,7 +13,7 @@ import (
 )
 
 // calendarNotice is how many days before a calendar runs out a pipeline warns of it.
-const calendarNotice = 60
+const calendarNotice = 30
 
 // Projects lists the projects by name.
 func (s *Service) Projects(ctx context.Context) ([]api.Project, error) {

@@ -17,7 +17,7 @@ import (
 // Each may run on several servers at once.
 func (s *Service) Reconcile() {
 	e := &s.errands
-	e.every(time.Second, "look at deadlines", s.ringAlarms)
+	e.every(time.Second, "look at deadlines", s.RingAlarms)
 	e.every(2*time.Second, "start accepted work", s.startAccepted)
 	e.every(2*time.Second, "send stored commands", s.resend)
 	e.every(2*time.Second, "look at live runs", s.patrol())

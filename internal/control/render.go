@@ -9,7 +9,6 @@ import (
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/pipeline"
-	"github.com/tideway-dev/tideway/workflows"
 )
 
 // Render shows a task as it would be executed now, with secrets by name only.
@@ -27,16 +26,11 @@ func (s *Service) Render(ctx context.Context, ref api.Ref) (api.Rendered, error)
 	if e.row.State.Ended() && e.row.Attempts > 0 {
 		spec.Inputs.Attempt = e.row.Attempts
 	}
-	var rendered api.Rendered
-	if mode := s.mode(e.task); mode == workflows.OnWorker || mode == workflows.Polled {
-		var tree fs.FS
-		if tree, err = s.resources(e.def); err != nil {
-			return rendered, err
-		}
-		rendered, err = activities.Render(*spec, activities.Source(e.lookup), tree)
-	} else {
-		rendered, err = renderBuiltIn(e.task, pipeline.NewScope(spec.Inputs, activities.Source(e.lookup), nil))
+	tree, err := s.resources(e.def)
+	if err != nil {
+		return api.Rendered{}, err
 	}
+	rendered, err := RenderTask(*spec, activities.Source(e.lookup), tree)
 	if err != nil {
 		return rendered, api.Conflict("task %q cannot be rendered: %v", ref.Task, err)
 	}
@@ -51,7 +45,14 @@ func (s *Service) resources(def *definition) (fs.FS, error) {
 	return s.o.Blobs.Tree(manifest), err
 }
 
-func renderBuiltIn(t *pipeline.Task, scope *pipeline.Scope) (rendered api.Rendered, err error) {
+// RenderTask renders a task of any type, with secrets by name only.
+func RenderTask(spec api.Spec, source pipeline.Source, tree fs.FS) (rendered api.Rendered, err error) {
+	t := spec.Task
+	if t.Kind != pipeline.KindNoop && !onServer(t) {
+		return activities.Render(spec, source, tree)
+	}
+	spec.Inputs.Preview = true
+	scope := pipeline.NewScope(spec.Inputs, source, nil)
 	shown := struct {
 		Switch      *pipeline.Switch  `json:"switch,omitempty"`
 		Call        *pipeline.Call    `json:"pipeline,omitempty"`

@@ -15,7 +15,6 @@ import (
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
-	"go.temporal.io/sdk/client"
 
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/alert"
@@ -28,7 +27,7 @@ import (
 // Options are the parts and settings of a service.
 type Options struct {
 	Store    *models.Store
-	Temporal client.Client
+	Temporal Engine
 	Blobs    files.Blobs
 	Logs     files.Logs
 	// Key is the 32 bytes that seal secret outputs.

@@ -168,7 +168,7 @@ func (in *Instance) startControl(ctx context.Context, o Options, store *models.S
 	settings.Blobs, settings.Logs = files.Blobs{Dir: in.path(blobsDir)}, files.Logs{Dir: in.path(logsDir)}
 	settings.URL = strings.TrimSuffix(cmp.Or(settings.URL, in.Client.URL), "/")
 	if settings.Secret == nil {
-		settings.Secret = func(name string) (string, bool) { return os.LookupEnv(control.SecretVariable(name)) }
+		settings.Secret = control.SecretFromEnvironment
 	}
 	if in.Control, err = control.New(settings); err != nil {
 		return err

@@ -144,7 +144,9 @@ func (s *Scope) previous() (*Prev, error) {
 }
 
 func (s *Scope) location() (zone *time.Location, err error) {
-	if s.zone == nil {
+	if s.in.Timezone == "" {
+		return s.in.Time.Location(), nil
+	} else if s.zone == nil {
 		s.zone, err = calendar.LoadZone(s.in.Timezone)
 	}
 	return s.zone, err

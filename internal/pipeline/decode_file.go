@@ -1,0 +1,21 @@
+package pipeline
+
+import (
+	"io/fs"
+	"reflect"
+	"strings"
+)
+
+// IsTestFile reports whether a project's file holds tests of a pipeline.
+func IsTestFile(name string) bool {
+	return !Ignored(name[strings.LastIndexByte(name, '/')+1:]) && (strings.HasSuffix(name, ".test.yaml") || strings.HasSuffix(name, ".test.yml"))
+}
+
+// DecodeFile reads a YAML file of another kind by the format's rules, with errors in its manner.
+func DecodeFile[Content any](files fs.FS, name string) (content Content, _ Diagnostics) {
+	l := &loader{reporter: &reporter{found: map[Diagnostic]bool{}}, files: files}
+	if root := l.parse(name); root != nil {
+		(&decoder{reporter: l.reporter}).decodeStruct(root, reflect.ValueOf(&content).Elem(), "the file")
+	}
+	return content, l.sorted()
+}

@@ -1,0 +1,121 @@
+package pipetest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// judge lists how the ended run differs from what the test expects.
+func (s *stage) judge(ctx context.Context, id string) ([]string, error) {
+	run, err := s.service.Run(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	want, found := s.c.test.Expect, []string{}
+	if state := cmp.Or(want.State, pipeline.Succeeded); run.State != state {
+		found = append(found, strings.TrimSuffix(fmt.Sprintf("the run: expected %s, got %s: %s", state, run.State, run.Error), ": "))
+	}
+	found = append(found, differences("the run", run.Outputs, want.Outputs)...)
+	if took := pipeline.Duration(run.EndedAt.Sub(*run.StartedAt).Round(time.Second)); want.Takes != nil && took != *want.Takes {
+		found = append(found, fmt.Sprintf("the run: expected it to take %s, got %s", want.Takes, took))
+	}
+	for _, task := range run.Tasks {
+		if expected, ok := want.Tasks[task.Name]; ok {
+			text, rendered := s.rendered[task.Name]
+			if !rendered && task.Attempts > 0 { // it was real
+				shown, _ := s.service.Render(ctx, api.Ref{Run: id, Task: task.Name}) // its own error tells why not
+				text = shown.Text
+			}
+			found = append(found, expected.differences(task, text)...)
+		}
+	}
+	if want.Alerts == nil {
+		return found, nil
+	}
+	alerts, err := s.service.Alerts(ctx, api.AlertFilter{Paging: api.Paging{Limit: pipeline.MaxItems}})
+	return append(found, alertDifferences(alerts.Items, want.Alerts)...), err
+}
+
+func (want taskExpectation) differences(task api.Task, rendered string) (found []string) {
+	subject := "task " + task.Name
+	if want.State != "" && task.State != want.State {
+		found = append(found, strings.TrimSuffix(fmt.Sprintf("%s: expected %s, got %s: %s", subject, want.State, task.State, task.Error), ": "))
+	}
+	if want.Attempts != nil && task.Attempts != *want.Attempts {
+		found = append(found, fmt.Sprintf("%s: expected %d attempts, got %d", subject, *want.Attempts, task.Attempts))
+	}
+	lacks := func(what, text string, parts []string) {
+		for _, part := range parts {
+			if !strings.Contains(text, strings.TrimSuffix(part, "\n")) {
+				found = append(found, fmt.Sprintf("%s: expected its %s to hold\n%s\ngot\n%s", subject, what, indent(part), indent(text)))
+			}
+		}
+	}
+	lacks("rendering", rendered, want.Rendered)
+	lacks("error", task.Error, want.Error)
+	return append(found, differences(subject, task.Outputs, want.Outputs)...)
+}
+
+func indent(text string) string {
+	return "  " + strings.ReplaceAll(cmp.Or(strings.TrimSpace(text), "(nothing)"), "\n", "\n  ")
+}
+
+// differences compares the expected keys only. A number equals the same number as text.
+func differences(subject string, got, want pipeline.Values) (found []string) {
+	for _, key := range slices.Sorted(maps.Keys(want)) {
+		if value, ok := got[key]; !ok {
+			found = append(found, fmt.Sprintf("%s: expected output %s to be %q, but it has none", subject, key, want[key]))
+		} else if asText(value).String() != asText(want[key]).String() {
+			found = append(found, fmt.Sprintf("%s: expected output %s to be %q, got %q", subject, key, want[key], value))
+		}
+	}
+	return found
+}
+
+func asText(v pipeline.Value) pipeline.Value {
+	if items, ok := v.List(); ok {
+		texts := make([]pipeline.Value, len(items))
+		for i, item := range items {
+			texts[i] = asText(item)
+		}
+		return pipeline.ListValue(texts)
+	}
+	if fields, ok := v.Map(); ok {
+		texts := pipeline.Values{}
+		for key, field := range fields {
+			texts[key] = asText(field)
+		}
+		return pipeline.MapValue(texts)
+	}
+	return pipeline.TextValue(v.String())
+}
+
+// alertDifferences counts a message once, however many channels it goes to.
+func alertDifferences(alerts []api.Alert, want []alertExpectation) (found []string) {
+	alerts = slices.CompactFunc(alerts, func(a, b api.Alert) bool {
+		return a.Message.Title == b.Message.Title && a.Message.At.Equal(b.Message.At)
+	})
+	// Those that name a task choose first.
+	for _, expected := range slices.SortedStableFunc(slices.Values(want), func(a, b alertExpectation) int { return cmp.Compare(b.Task, a.Task) }) {
+		i := slices.IndexFunc(alerts, func(a api.Alert) bool {
+			return a.Message.Event == expected.Event && (expected.Task == "" || a.Message.Task == expected.Task)
+		})
+		if i >= 0 {
+			alerts = slices.Delete(alerts, i, i+1)
+		} else {
+			found = append(found, strings.TrimSuffix(fmt.Sprintf("alerts: expected %s for task %s", expected.Event, expected.Task), " for task ")+", and none was raised")
+		}
+	}
+	for _, a := range alerts {
+		found = append(found, fmt.Sprintf("alerts: did not expect %s: %s", a.Message.Event, a.Message.Title))
+	}
+	return found
+}

@@ -1,0 +1,123 @@
+package pipetest
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-dev/tideway/activities"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/testenv"
+)
+
+func load(t *testing.T, root string) ([]Case, pipeline.Diagnostics) {
+	tree := os.DirFS(root)
+	project, problems := pipeline.Load(tree, pipeline.LoadOptions{Kinds: activities.Kinds(), Name: "project"})
+	require.False(t, problems.HasErrors(), problems.Error())
+	names, err := fs.Glob(tree, "*.test.yaml")
+	require.NoError(t, err)
+	return Load(root, tree, project, names)
+}
+
+func passes(t *testing.T, root string) {
+	cases, problems := load(t, root)
+	require.Empty(t, problems)
+	require.NotEmpty(t, cases)
+	for _, c := range cases {
+		t.Run(c.File+"/"+c.Name, func(t *testing.T) {
+			result, err := c.Run(t.Context())
+			require.NoError(t, err)
+			assert.Empty(t, result.Differences)
+		})
+	}
+}
+
+// These are also the interpreter's own tests of long waits.
+func TestLongWaits(t *testing.T) { passes(t, "testdata") }
+
+func TestExamples(t *testing.T) {
+	for _, name := range []string{"sales", "month-end"} {
+		passes(t, filepath.Join(testenv.Root(t), "examples", name))
+	}
+}
+
+func project(t *testing.T, definition, tests string) string {
+	root := t.TempDir()
+	for name, content := range map[string]string{
+		"project.yaml": "alert_groups: {team: [{webhook: 'http://localhost/'}, {email: a@example.com}]}", "p.pipeline.yaml": definition, "p.test.yaml": tests,
+	} {
+		require.NoError(t, os.WriteFile(filepath.Join(root, name), []byte(content), 0o600))
+	}
+	return root
+}
+
+func TestOnlyTheChosenTaskExecutes(t *testing.T) {
+	root := project(t, `
+tasks:
+  - {name: a, shell: touch a}
+  - {name: b, needs: a, timeout: 1h, shell: 'touch b; echo m=$((${a:n}+1)) > $TIDEWAY_OUTPUT'}
+`, `
+tests:
+  - name: real
+    date: 2020-01-01
+    tasks: {a: {outputs: {n: 41}}, b: {execute: true}}
+    expect: {tasks: {b: {outputs: {m: 42}, rendered: touch b}}}
+`)
+	passes(t, root)
+	assert.NoFileExists(t, filepath.Join(root, "a"))
+	assert.FileExists(t, filepath.Join(root, "b"))
+}
+
+func TestDifferencesAreReadable(t *testing.T) {
+	cases, _ := load(t, project(t, "notify: team\ntasks: [{name: a, command: [echo, '${date}']}, {name: b, needs: a, command: [echo, '${a:m}']}]", `
+tests:
+  - name: all <wrong>
+    date: 2027-03-01
+    tasks: {a: {outputs: {n: 1}, takes: 1h}}
+    expect:
+      takes: 2h
+      outputs: {x: 1}
+      tasks: {a: {attempts: 2, outputs: {n: 2}, rendered: "2027-03-02"}, b: skipped}
+      alerts: [deadline]
+`))
+	result, err := cases[0].Run(t.Context())
+	require.NoError(t, err)
+	require.Len(t, result.Differences, 9, strings.Join(result.Differences, "\n"))
+	for i, want := range []string{
+		`the run: expected succeeded, got failed: task "b" failed`,
+		`the run: expected output x to be "1", but it has none`,
+		"the run: expected it to take 2h, got 1h",
+		"task a: expected 2 attempts, got 1",
+		"task a: expected its rendering to hold\n  2027-03-02\ngot\n  echo 2027-03-01",
+		`task a: expected output n to be "2", got "1"`,
+		"task b: expected skipped, got failed: ",
+		"alerts: expected deadline, and none was raised",
+		"alerts: did not expect failure: project/p for 2027-03-01 failed",
+	} {
+		assert.Contains(t, result.Differences[i], want)
+	}
+	var report strings.Builder
+	require.NoError(t, WriteJUnit(&report, []Result{result, {File: result.File, Name: "good"}}))
+	assert.Contains(t, report.String(), `<testsuite name="p.test.yaml" tests="2" failures="1">`)
+	assert.Contains(t, report.String(), `name="all &lt;wrong&gt;"`)
+}
+
+func TestFaultyTestFiles(t *testing.T) {
+	for tests, says := range map[string]string{
+		"":                               "needs a value for tests",
+		"tests: [{name: x, expcet: {}}]": `p.test.yaml:1:19: unknown key "expcet" in tests; did you mean "expect"?`,
+		"tests: [{name: x, expect: {tasks: {lod: failed}}}]":                  `unknown task "lod"; did you mean "load"?`,
+		"tests: [{name: x, params: {a: 1}, expect: {state: failed}}]":         `declares no parameter "a"`,
+		"tests: [{name: x, tasks: {join: {takes: 1h}}, expect: {takes: 1h}}]": "takes no stand-in",
+		"pipeline: q\ntests: [{name: x, expect: {state: failed}}]":            `unknown pipeline "q"`,
+		"tests: [{name: x, tasks: {load: {takes: 5}}, expect: {takes: 1h}}]":  "p.test.yaml:1:41: takes",
+	} {
+		_, problems := load(t, project(t, "tasks: [{name: load, shell: 'true'}, {name: join, noop: {}}]", tests))
+		assert.Contains(t, problems.Error(), says)
+	}
+}

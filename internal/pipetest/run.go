@@ -1,0 +1,135 @@
+package pipetest
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/log"
+	"go.temporal.io/sdk/testsuite"
+	sdk "go.temporal.io/sdk/worker"
+
+	"github.com/tideway-dev/tideway/activities"
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/control"
+	"github.com/tideway-dev/tideway/internal/files"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/models"
+	"github.com/tideway-dev/tideway/workflows"
+)
+
+const actor = "test"
+
+// Result is how a test went.
+type Result struct {
+	File string `json:"file"`
+	Name string `json:"name"`
+	// Differences between what was expected and what happened. With none, the test has passed.
+	Differences []string `json:"differences"`
+	Seconds     float64  `json:"seconds"`
+}
+
+// Run runs a test on a database of its own. An error means that it could not be run.
+func (c Case) Run(ctx context.Context) (result Result, err error) {
+	began := time.Now()
+	dir, err := os.MkdirTemp("", "tideway-test-")
+	if err != nil {
+		return result, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	store, err := models.OpenSQLite(ctx, filepath.Join(dir, "tideway.db"), false)
+	if err != nil {
+		return result, err
+	}
+	defer func() { err = errors.Join(err, store.Close()) }()
+
+	quiet := slog.New(slog.DiscardHandler)
+	var suite testsuite.WorkflowTestSuite
+	suite.SetLogger(log.NewStructuredLogger(quiet))
+	env := suite.NewTestWorkflowEnvironment()
+	env.SetTestTimeout(24 * time.Hour).SetWorkerOptions(sdk.Options{DeadlockDetectionTimeout: time.Minute})
+	service, err := control.New(control.Options{
+		Store: store, Temporal: control.NoEngine{}, Logs: files.Logs{Dir: filepath.Join(dir, "logs")}, Key: make([]byte, 32),
+		Secret: control.SecretFromEnvironment, Now: env.Now, HistoryLimit: math.MaxInt32, Logger: quiet,
+	})
+	if err != nil {
+		return result, err
+	}
+	defer service.Close()
+	s := &stage{Books: service.Books(), c: c, service: service, env: env, playing: map[api.Ref]performance{}, rendered: map[string]string{}}
+
+	id, err := s.start(ctx, store)
+	if err != nil {
+		return result, err
+	}
+	if err := s.play(ctx, id, filepath.Join(dir, "worker"), quiet); err != nil {
+		return result, err
+	}
+	result.Differences, err = s.judge(ctx, id)
+	result.File, result.Name, result.Seconds = c.File, c.Name, time.Since(began).Seconds()
+	return result, err
+}
+
+// start sets the clock to the run's time, and accepts the run.
+func (s *stage) start(ctx context.Context, store *models.Store) (id string, err error) {
+	c := s.c
+	clock, err := c.pipeline.Clock(c.project.Settings)
+	if err != nil {
+		return "", err
+	}
+	moment := clock.Moment(c.test.launch(), time.Now())
+	s.env.SetStartTime(moment.Time)
+	project := &pipeline.Project{Name: c.project.Name, Settings: c.project.Settings, Pipelines: []*pipeline.Pipeline{c.pipeline}}
+	for _, t := range c.pipeline.Tasks {
+		t.Pool = "" // a limit across runs, of which there is only one
+	}
+	if err := s.service.ApplyInPlace(ctx, actor, c.root, project); err != nil {
+		return "", err
+	}
+	run, err := s.service.Start(ctx, actor, project.Name, c.pipeline.Name, "", api.Start{Launch: c.test.launch()})
+	if err != nil {
+		return "", err
+	} else if c.test.Prev == nil {
+		return run.ID, nil
+	}
+	return run.ID, store.Write(ctx, func(tx *models.Tx) error {
+		prev, err := tx.Run(run.ID)
+		if err != nil {
+			return err
+		}
+		prev.Seq, prev.ID, prev.State, prev.Outputs, prev.Partial = 0, "prev", pipeline.Succeeded, c.test.Prev, false
+		prev.Date, prev.Time = moment.Date.AddDays(-1).String(), models.At(moment.Time.AddDate(0, 0, -1))
+		prev.Ended = prev.Time
+		return models.Put(tx, prev)
+	})
+}
+
+// play runs the interpreter to its end, with a worker if any task is to be executed.
+func (s *stage) play(ctx context.Context, id, workerDir string, logger *slog.Logger) error {
+	s.env.RegisterActivity(s)
+	if slices.ContainsFunc(s.c.pipeline.Tasks, func(t *pipeline.Task) bool { return s.c.test.executes(t.Name) }) {
+		working, stop := context.WithCancel(context.WithoutCancel(ctx))
+		defer stop()
+		runner, err := activities.StartRunner(working, activities.RunnerOptions{
+			Host: wallHost{s.service.Host()}, Hello: api.Hello{Worker: actor, Groups: []string{api.DefaultGroup}}, Dir: workerDir,
+			Grace: 10 * time.Second, PruneInterval: time.Hour, Overdraw: func(int) {}, Logger: logger,
+		})
+		if err != nil {
+			return err
+		}
+		defer func() { stop(); runner.Wait() }()
+		s.env.RegisterActivityWithOptions(runner.RunAttempt, activity.RegisterOptions{Name: workflows.AttemptActivity})
+		s.env.RegisterActivityWithOptions(runner.PollAttempt, activity.RegisterOptions{Name: workflows.PollActivity})
+	}
+	defer context.AfterFunc(ctx, func() {
+		s.env.SignalWorkflow(workflows.Steer, api.Command{Action: api.Cancel, Actor: actor, Key: actor})
+	})()
+	s.env.ExecuteWorkflow(workflows.RunPipeline, id)
+	return errors.Join(s.env.GetWorkflowError(), ctx.Err())
+}
