@@ -65,6 +65,7 @@ func New(o Options) http.Handler {
 	r := newRoutes(router, o)
 	r.signInLinks(gate)
 	r.projects()
+	r.imports()
 	r.resources()
 	r.pipelines()
 	r.runs()

@@ -12,7 +12,6 @@ import (
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/importer"
-	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
 func (a *app) imports() *cobra.Command {
@@ -25,8 +24,8 @@ func (a *app) importFrom(tool importer.Tool, short string) *cobra.Command {
 	var out, mapping string
 	command := a.command(string(tool)+" SRC --out DIR", short, cobra.ExactArgs(1), func(_ context.Context, args []string) error {
 		result, err := translate(tool, args[0], out, mapping)
-		if diagnostics, ok := errors.AsType[pipeline.Diagnostics](err); ok {
-			return api.InvalidFiles(diagnostics)
+		if err = api.OfFiles(err); api.Refused(err) {
+			return err
 		} else if err != nil {
 			return invalid(err)
 		}

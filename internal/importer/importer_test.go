@@ -2,9 +2,12 @@ package importer
 
 import (
 	"flag"
+	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -19,6 +22,7 @@ import (
 
 var (
 	update     = flag.Bool("update", false, "rewrite the golden projects")
+	damaged    = flag.Int("damaged", 500, "how many damaged sources to try")
 	fileHeader = regexp.MustCompile(`(?m)^-- (.+) --\n`)
 	options    = Options{Kinds: activities.Kinds(), Name: "imported"}
 )
@@ -86,5 +90,37 @@ func TestGoldenProjects(t *testing.T) {
 			require.NoError(t, err)
 			assert.Equal(t, string(want), written(result, source), "as saved on Windows")
 		})
+	}
+}
+
+var word = regexp.MustCompile(`[\w.]+`)
+
+// TestDamagedSources swaps the words of sound sources for odd ones. Each
+// result must be a refusal of the source itself, or a valid project.
+func TestDamagedSources(t *testing.T) {
+	odd := []string{"", "null", "0", "-1", "99999999999999999999", "a b", "${", "${x}", "$[yyyy", "${date}", "'", "date", "prev", "..", "é/", "!", "|", "true", "*", "$"}
+	r := rand.New(rand.NewPCG(1, 1))
+	for range *damaged {
+		tool, source := fixture(t, fixtures[r.IntN(len(fixtures))])
+		names, changes := draft.Sorted(source), ""
+		for range 1 + r.IntN(3) {
+			file := source[names[r.IntN(len(names))]]
+			if words := word.FindAllIndex(file.Data, -1); len(words) > 0 {
+				at, other := words[r.IntN(len(words))], words[r.IntN(len(words))]
+				swap := append(odd, string(file.Data[other[0]:other[1]]))[r.IntN(len(odd)+1)]
+				changes += fmt.Sprintf("%q for the end of %q\n", swap, file.Data[max(at[0]-40, 0):at[1]])
+				file.Data = slices.Concat(file.Data[:at[0]], []byte(swap), file.Data[at[1]:])
+			}
+		}
+		require.NotPanics(t, func() {
+			result, err := Import(tool, source, options)
+			if err == nil {
+				load(t, result)
+				return
+			}
+			var faults pipeline.Diagnostics
+			require.ErrorAs(t, err, &faults, changes)
+			assert.True(t, source[faults[0].File] != nil || faults[0].File == ".", "%s%v", changes, err)
+		}, changes)
 	}
 }

@@ -12,8 +12,7 @@ import (
 // writeCall writes an embedded flow as a call of a pipeline. That is the flow's
 // own if the call's parameters can say all that differs, and otherwise a copy.
 func (j *jobWriter) writeCall() {
-	if len(j.Pipelines) >= pipeline.MaxProjectFiles {
-		j.Refusef(draft.Origin{File: "."}, "with its embedded flows written out, the project exceeds the limit of 20,000 files")
+	if !j.fits(j.inner) {
 		return
 	}
 	config := j.flow.config.with(j.own)

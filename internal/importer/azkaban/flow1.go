@@ -3,14 +3,12 @@ package azkaban
 import (
 	"path"
 	"strings"
-	"unicode/utf8"
 
 	javaprops "github.com/magiconair/properties"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/tideway-dev/tideway/internal/importer/draft"
-	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
 // readFlow1 returns a flow for each job that nothing depends on, or that asks for one.
@@ -52,6 +50,9 @@ func (t *translator) readFlow1() []*flow {
 		if !hasChildren[j] || j.lookup("root.node").isTrue() {
 			members, _ := draft.Order([]*job{j}, parentsOf)
 			flows = append(flows, &flow{name: j.name, at: draft.Origin{File: j.at.File, Place: "flow " + j.name}, jobs: members})
+			if !t.fits(flows[len(flows)-1]) {
+				return nil
+			}
 		}
 	}
 	t.linkEmbedded(flows, jobs)
@@ -83,7 +84,7 @@ func (t *translator) linkEmbedded(flows []*flow, jobs []*job) {
 	for _, j := range jobs {
 		if name := j.lookup("flow.name").text(); j.kind == "flow" {
 			if j.inner = byName[name]; j.inner == nil {
-				t.Refusef(j.at, "flow.name names unknown flow %q%s", name, pipeline.Suggest(name, draft.Sorted(byName)))
+				t.Refusef(j.at, "flow.name names unknown flow %q%s", name, suggest(t, name, byName))
 			}
 		}
 	}
@@ -104,7 +105,8 @@ func (t *translator) linkEmbedded(flows []*flow, jobs []*job) {
 	}
 }
 
-// readProperties reads a file of Java properties. Its comments may be in any encoding.
+// readProperties reads a file of Java properties. Like Azkaban it takes any bytes: what is not
+// UTF-8 is reported where it is used.
 func (t *translator) readProperties(name string) properties {
 	data, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), t.files[name])
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)) + "\n"
@@ -124,9 +126,6 @@ func (t *translator) readProperties(name string) properties {
 	found := properties{}
 	for key, value := range parsed.Map() {
 		found[key] = &property{key, value, draft.Origin{File: name, Line: lines[key], Place: key}}
-		if strings.ContainsRune(key+value, utf8.RuneError) {
-			t.Refusef(found[key].at, "the text is not UTF-8; save it in that encoding")
-		}
 	}
 	return found
 }

@@ -37,6 +37,7 @@ type translator struct {
 	*draft.Project
 	files     map[string][]byte
 	mapping   draft.Mapping
+	tasks     int
 	isFlow2   bool
 	root      *folder
 	pipelines *draft.Names
@@ -60,7 +61,7 @@ func Translate(files map[string][]byte, mapping draft.Mapping) *draft.Project {
 		flows = t.readFlow1()
 	}
 	if len(flows) == 0 && len(t.Problems) == 0 {
-		t.Refusef(draft.Origin{File: "."}, "no flows found; a project has *.job files, or *.flow files and a *.project file that says azkaban-flow-version: 2.0")
+		t.Refusef(draft.Origin{File: "."}, "no flows found; a Flow 1.0 project has *.job files, and one with a *.project file has *.flow files")
 	}
 	if len(t.Problems) > 0 {
 		return t.Project
@@ -141,6 +142,10 @@ func (t *translator) readVersion() {
 			}
 		}
 	}
+	if flows := t.named(".flow"); !t.isFlow2 && len(flows) > 0 && len(t.named(".job")) == 0 {
+		t.isFlow2 = true
+		t.Notef(draft.Approximated, draft.Origin{File: flows[0]}, "the project is read as Flow 2.0, though Azkaban needs a *.project file for that")
+	}
 }
 
 // parseYAML returns nil after refusing the file.
@@ -170,7 +175,7 @@ func (t *translator) link(jobs []*job) []*job {
 		seen := map[string]bool{}
 		for _, name := range j.dependsOn {
 			if parent := byName[name]; parent == nil {
-				t.Refusef(j.at, "unknown dependency %q%s", name, pipeline.Suggest(name, draft.Sorted(byName)))
+				t.Refusef(j.at, "unknown dependency %q%s", name, suggest(t, name, byName))
 			} else if !seen[name] {
 				seen[name], j.parents = true, append(j.parents, parent)
 			}
@@ -184,6 +189,24 @@ func (t *translator) link(jobs []*job) []*job {
 		return nil
 	}
 	return ordered
+}
+
+// suggest gives up once the faults are many, so that they stay quick to list.
+func suggest[V any](t *translator, name string, known map[string]V) string {
+	if len(t.Problems) > 100 {
+		return ""
+	}
+	return pipeline.Suggest(name, draft.Sorted(known))
+}
+
+// fits counts a flow's jobs toward what one import may write. Flows that share
+// or embed jobs each get their own copies.
+func (t *translator) fits(f *flow) bool {
+	const mostTasks = 500_000
+	if t.tasks += len(f.jobs); t.tasks > mostTasks || len(t.Pipelines) >= pipeline.MaxProjectFiles {
+		t.Refusef(draft.Origin{File: "."}, "with each flow written out, the project exceeds the limit of 20,000 pipelines or 500,000 tasks")
+	}
+	return t.tasks <= mostTasks && len(t.Pipelines) < pipeline.MaxProjectFiles
 }
 
 func parentsOf(j *job) []*job { return j.parents }

@@ -3,6 +3,7 @@ package azkaban
 import (
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tideway-dev/tideway/internal/importer/draft"
 )
@@ -27,7 +28,7 @@ func (t *translator) sharedScope(lookup func(string) *property) scope {
 	return scope{
 		translator: t, lookup: lookup, use: func(string, draft.Origin) {},
 		output: func(string, string, draft.Origin) (string, bool) { return "", false },
-		reject: func(at draft.Origin, reason string) { t.Notef(draft.LeftOut, at, "%s; it stays as text", reason) },
+		reject: func(at draft.Origin, reason string) { t.Notef(draft.LeftOut, at, "%s", reason) },
 	}
 }
 
@@ -39,6 +40,9 @@ var (
 
 // template translates a property's value.
 func (s scope) template(p *property) (out draft.Template) {
+	if strings.ContainsRune(p.value, utf8.RuneError) {
+		s.reject(p.at, "the value of "+p.key+" is not UTF-8; save "+p.at.File+" in that encoding")
+	}
 	for rest := p.value; ; {
 		match := anyReference.FindStringSubmatchIndex(rest)
 		if match == nil {

@@ -197,7 +197,9 @@ func (j *jobWriter) writeOwnParams() {
 			local[key] = p
 		}
 	}
-	j.writeParams(&j.task.Params, local)
+	unread := j.scope // a flaw in one of these fails the task only if something refers to it
+	unread.reject = j.sharedScope(nil).reject
+	unread.writeParams(&j.task.Params, local)
 	if !j.habits.reads {
 		return
 	}

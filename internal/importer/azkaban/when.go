@@ -26,7 +26,7 @@ func (j *jobWriter) readCondition() {
 	for i := 0; err == nil && i < len(c.refs); i++ {
 		switch other := j.flow.byName[c.refs[i].text]; {
 		case other == nil:
-			err = fmt.Errorf("the flow has no job %q%s", c.refs[i].text, pipeline.Suggest(c.refs[i].text, draft.Sorted(j.flow.byName)))
+			err = fmt.Errorf("the flow has no job %q%s", c.refs[i].text, suggest(j.translator, c.refs[i].text, j.flow.byName))
 		case j.isFlow2 && other != j && slices.Contains(ancestors(other.job), j.job):
 			err = fmt.Errorf("job %q comes after this one", other.name)
 		default:

@@ -11,7 +11,7 @@ import (
 )
 
 func (k *taskWriter) mainJar() string {
-	jar := k.resource(k.params.object("mainJar"))
+	jar := k.resource(k.params.nested("mainJar"))
 	if jar == "" {
 		k.Failf(k.out, "it has no main package")
 	}
@@ -20,8 +20,8 @@ func (k *taskWriter) mainJar() string {
 
 // firstResource returns the script that a task keeps in the resource centre.
 func (k *taskWriter) firstResource() string {
-	for _, o := range k.params.objects("resourceList") {
-		return k.resource(o)
+	if resources := k.params.nested("resourceList").Elements(); len(resources) > 0 {
+		return k.resource(resources[0])
 	}
 	k.Failf(k.out, "it names no file to run")
 	return ""

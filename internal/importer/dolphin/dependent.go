@@ -3,6 +3,7 @@ package dolphin
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/importer/draft"
@@ -73,7 +74,11 @@ func (k *taskWriter) wait(item object) *draft.Map {
 			k.remind("task", "tasks", taskKey)
 		}
 		if pipelineName == "" {
-			pipelineName, target = k.absentWorkflow(code, name, k.at).Name, ""
+			absent := k.absentWorkflow(code, name, k.at)
+			if target != "" && !slices.ContainsFunc(absent.Tasks, func(t *draft.Task) bool { return t.Name == target }) {
+				absent.Tasks = append(absent.Tasks, reminder(target, "workflow", "workflows", code, k.at))
+			}
+			pipelineName = absent.Name
 			k.remind("workflow", "workflows", code)
 		}
 	}

@@ -26,7 +26,7 @@ type workflow struct {
 	schedulePrefix string
 	globals        []parameter
 	tasks          []*task
-	// byKey finds a task by its code, or in 1.3 by its name.
+	// byKey finds a task by its code or, as 1.3 and what was upgraded from it do, by its name.
 	byKey map[string]*task
 }
 
@@ -155,7 +155,7 @@ func (t *translator) order(w *workflow) {
 		if names[k.name] {
 			t.Refusef(k.at, "duplicate task name")
 		}
-		names[k.name] = true
+		names[k.name], w.byKey[k.name] = true, cmp.Or(w.byKey[k.name], k)
 	}
 	var cycle []*task
 	if w.tasks, cycle = draft.Order(w.tasks, parentsOf); cycle != nil {

@@ -1,6 +1,7 @@
 package dolphin
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -61,10 +62,12 @@ func (o object) id(keys ...string) string {
 	return ""
 }
 
+var holdsJSON = regexp.MustCompile(`^\s*[{\[]`)
+
 // nested is get, but reads the JSON in a string.
 func (o object) nested(keys ...string) *document.Node {
 	n := o.get(keys...)
-	if n == nil || n.Kind != document.Scalar {
+	if n == nil || n.Kind != document.Scalar || !holdsJSON.MatchString(n.Text) {
 		return n
 	}
 	parsed, problems := document.Parse("nested.json", []byte(n.Text), maxExport)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/importer/draft"
 	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/pipeline/document"
 )
 
 // pointer is something that an export knows only by its id.
@@ -128,9 +129,16 @@ func reminder(name, what, key, code string, at draft.Origin) *draft.Task {
 var storagePrefix = regexp.MustCompile(`^(?:[a-z0-9]+:/.*?|/?[^/]+/[^/]+)/resources/`)
 
 // resource makes a file of the resource centre available to the task, and returns its path.
-func (k *taskWriter) resource(o object) string {
-	id := o.id("id")
-	name := storagePrefix.ReplaceAllString(o.text("resourceName", "res", "fullName"), "")
+// An export gives it by its path or its id, alone or in an object.
+func (k *taskWriter) resource(n *document.Node) string {
+	o := k.params.wrap(n)
+	id, name := o.id("id"), o.text("resourceName", "res", "fullName")
+	if n != nil && strings.Trim(n.Text, "0123456789") != "" {
+		name = n.Text
+	} else if n != nil && n.Text != "" {
+		id = n.Text
+	}
+	name = storagePrefix.ReplaceAllString(name, "")
 	for _, other := range k.params.objects("resourceList") { // which may know the name of the main jar
 		if name == "" && id != "" && other.id("id") == id {
 			name = other.text("res")

@@ -42,7 +42,7 @@ func kindOf(name string) kind {
 		"SHELL": (*taskWriter).writeShell, "PYTHON": (*taskWriter).writePython, "SPARK": (*taskWriter).writeSpark,
 		"FLINK": (*taskWriter).writeFlink, "FLINK_STREAM": (*taskWriter).writeFlink, "MR": (*taskWriter).writeMapReduce,
 		"HIVECLI": (*taskWriter).writeHive, "DATAX": (*taskWriter).writeDataX, "SQOOP": (*taskWriter).writeSqoop,
-		"SEATUNNEL": (*taskWriter).writeSeaTunnel, "MLFLOW": (*taskWriter).writeMLflow,
+		"SEATUNNEL": (*taskWriter).writeSeaTunnel, "WATERDROP": (*taskWriter).writeSeaTunnel, "MLFLOW": (*taskWriter).writeMLflow,
 	}
 	if write := programs[name]; write != nil {
 		return kind{write, true, true}
@@ -112,7 +112,7 @@ func (k *taskWriter) write() {
 		return
 	}
 	if kind.process {
-		for _, resource := range k.params.objects("resourceList") {
+		for _, resource := range k.params.nested("resourceList").Elements() {
 			k.resource(resource)
 		}
 		fields.Add("outputs", draft.Texts(draft.Sorted(k.outputs)...))
