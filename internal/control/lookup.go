@@ -12,9 +12,10 @@ import (
 )
 
 // SecretFromEnvironment finds a secret in its TIDEWAY_SECRET_ variable.
-func SecretFromEnvironment(name string) (string, bool) { return os.LookupEnv(secretVariable(name)) }
+func SecretFromEnvironment(name string) (string, bool) { return os.LookupEnv(SecretVariable(name)) }
 
-func secretVariable(name string) string {
+// SecretVariable names the environment variable that holds a secret.
+func SecretVariable(name string) string {
 	return "TIDEWAY_SECRET_" + strings.ToUpper(pipeline.EnvName(name))
 }
 
@@ -63,7 +64,7 @@ func (d desk) lookupIn(project string, subject api.Subject, name string) (found 
 	switch subject {
 	case api.SubjectSecret:
 		if found.Secret, ok = d.o.Secret(name); !ok {
-			return found, api.NotFound("secret %q is not set; set the variable %s", name, secretVariable(name))
+			return found, api.NotFound("secret %q is not set; set the variable %s", name, SecretVariable(name))
 		}
 	case api.SubjectConnection:
 		found.Connection, ok = settings.Connections[name]
