@@ -1,8 +1,8 @@
 package activities
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -166,11 +166,13 @@ func (j *job) runTool(ctx context.Context, a *attempt, seen *sightings) error {
 	}
 	status, err := a.runTool(ctx, j.tool, j.words, j.environment...)
 	stop()
-	switch reason := j.statuses[status]; {
-	case reason != "":
-		return fmt.Errorf("%w: %s", err, reason)
-	case seen.complaint != "" && ctx.Err() == nil:
-		return errors.Join(err, fmt.Errorf("%s reported: %s", j.tool.name, a.excerpt(seen.complaint, 500)))
+	if status == 0 && (err != nil || seen.complaint == "") {
+		return err
+	} else if err == nil {
+		err = fmt.Errorf("%s reported a failure", j.tool.name)
+	}
+	if reason := cmp.Or(j.statuses[status], seen.complaint, a.loggedCause()); reason != "" {
+		return fmt.Errorf("%w: %s", err, a.excerpt(reason, 500))
 	}
 	return err
 }

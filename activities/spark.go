@@ -190,7 +190,6 @@ func (j *job) placeSpark(master string, detached bool, conf map[string]string) {
 		conf["spark.kubernetes.driver.pod.name"] = cmp.Or(pods.name, j.tag())
 		j.detach(pods)
 	default:
-		withDefaults(conf, map[string]string{"spark.standalone.submit.waitAppCompletion": "true", "spark.master.rest.enabled": "false"})
-		j.complaint, j.abort = standaloneFailure, abortStandalone(master)
+		j.onStandalone(master, conf)
 	}
 }

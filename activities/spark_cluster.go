@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,13 +30,32 @@ func abortSparkOnYARN(ctx context.Context, a *attempt, ids []string) error {
 	return nil
 }
 
-// abortStandalone kills a driver by its id, since a standalone master keeps no tags.
-func abortStandalone(master string) func(context.Context, *attempt, []string) error {
-	return func(ctx context.Context, a *attempt, ids []string) error {
+// clientLogging shows a standalone client's own lines, whatever level the installation has chosen.
+const clientLogging = `rootLogger.level = warn
+rootLogger.appenderRef.console.ref = console
+appender.console.type = Console
+appender.console.name = console
+appender.console.layout.type = PatternLayout
+appender.console.layout.pattern = %d %p %c{1}: %m%n
+logger.client.name = org.apache.spark.deploy.ClientEndpoint
+logger.client.level = info
+`
+
+// onStandalone is for a driver under Spark's own master. That keeps no tags,
+// and only the client's log tells the driver's id and how it ended.
+func (j *job) onStandalone(master string, conf map[string]string) {
+	withDefaults(conf, map[string]string{"spark.standalone.submit.waitAppCompletion": "true", "spark.master.rest.enabled": "false"})
+	settings := url.URL{Scheme: "file", Path: filepath.ToSlash(j.privateFile("log4j2.properties", clientLogging))}
+	logging := func(variable string) string {
+		return variable + "=" + j.keep(j.variable(variable)) + " -Dlog4j2.configurationFile=" + settings.String()
+	}
+	j.environment, j.complaint = []string{logging("SPARK_SUBMIT_OPTS")}, standaloneFailure
+	j.abort = func(ctx context.Context, a *attempt, ids []string) error {
 		if len(ids) == 0 {
 			return errors.New("spark-submit had not yet given the driver's id")
 		}
-		answer, err := a.ask(ctx, tool{name: "spark-class", home: "SPARK_HOME"}, []string{"org.apache.spark.deploy.Client", "--verbose", "kill", master, ids[0]})
+		kill := []string{"org.apache.spark.deploy.Client", "--verbose", "kill", master, ids[0]}
+		answer, err := a.ask(ctx, tool{name: "spark-class", home: "SPARK_HOME"}, kill, logging("JAVA_TOOL_OPTIONS"))
 		if standaloneEnd.MatchString(answer) {
 			a.logf("%s has ended", ids[0])
 			return nil

@@ -217,6 +217,15 @@ func TestWhatToolsLog(t *testing.T) {
 	r.acts("mlflow", `echo "$MLFLOW_TRACKING_URI"; printf "=== Run (ID '`+id+`') succeeded ==="`)
 	r.run(`mlflow: {project: m, tracking_uri: "http://u:${secret:pw}@ml.example"}`).succeeds(`{"run_id": "` + id + `"}`).hides("marker")
 
+	for log, cause := range map[string]string{
+		"FAILED: SemanticException no table s\n\tat a.B.c(B.java:1)":                "SemanticException no table s",
+		"0: jdbc:hive2://h> Error: no column x\nClosing":                            "no column x",
+		"Traceback:\n  File job.py\nValueError: bad day\nINFO Shutdown":             "ValueError: bad day",
+		"Exception in thread \"main\" a.Failure\nCaused by: java.io.IOException: x": "java.io.IOException: x",
+	} {
+		r.acts("hive", "echo "+shell.Quote(log)+"; exit 2")
+		require.Equal(t, "hive: exit status 2: "+cause, r.run(`hive: SELECT 1`).Error)
+	}
 	r.acts("sql-client.sh", `printf '[ERROR] Could not execute SQL statement. Reason:\nObject s not found\n'`)
 	r.run(`flink: {sql: SELECT * FROM s}`).fails("Object s not found")
 	r.acts("spark-submit", "echo State of driver driver-20270301-0001 is FAILED, exiting spark-submit JVM.")

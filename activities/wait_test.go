@@ -127,23 +127,23 @@ func TestWaitShell(t *testing.T) {
 	r.prepare(`wait_shell: no-such-program`).breaks("not found")
 }
 
-func newKafkaRig(t *testing.T) (*rig, func(partition int32, age time.Duration, key, value string)) {
+func newBroker(t *testing.T) (address string, send func(partition int32, age time.Duration, key, value string)) {
 	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(2, "loads"))
 	require.NoError(t, err)
 	t.Cleanup(cluster.Close)
 	producer, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	require.NoError(t, err)
 	t.Cleanup(producer.Close)
-	r := newRig(t)
-	r.connect("bus", "kafka://"+cluster.ListenAddrs()[0])
-	return r, func(partition int32, age time.Duration, key, value string) {
+	return "kafka://" + cluster.ListenAddrs()[0], func(partition int32, age time.Duration, key, value string) {
 		record := &kgo.Record{Topic: "loads", Partition: partition, Timestamp: runTime.Add(-age), Key: []byte(key), Value: []byte(value)}
 		require.NoError(t, producer.ProduceSync(t.Context(), record).FirstErr())
 	}
 }
 
 func TestWaitKafka(t *testing.T) {
-	r, send := newKafkaRig(t)
+	r := newRig(t)
+	address, send := newBroker(t)
+	r.connect("bus", address)
 	const wanted = `{"load": {"day": "2027-03-01", "rows": 5}}`
 	send(0, 48*time.Hour, "eu", wanted)
 	a := r.prepare(`wait_kafka: {connection: bus, topic: loads, filter: {key: "${region}", contains: load, json: {load.day: "${date}", load.rows: 5}}}`)
@@ -163,7 +163,9 @@ func TestWaitKafka(t *testing.T) {
 }
 
 func TestWaitKafkaGroupGivesEachMessageOnce(t *testing.T) {
-	r, send := newKafkaRig(t)
+	r := newRig(t)
+	address, send := newBroker(t)
+	r.connect("bus", address)
 	send(0, 0, "", "one")
 	send(1, 0, "", "two")
 	send(0, 0, "", "three")

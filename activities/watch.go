@@ -2,7 +2,9 @@ package activities
 
 import (
 	"bytes"
+	"io"
 	"os"
+	"regexp"
 )
 
 // watchLog shows the attempt's log to read, from its start and in whole lines,
@@ -33,4 +35,27 @@ func (a *attempt) watchLog(read func(lines []byte)) (finish func()) {
 		stop()
 		look(true)
 	}
+}
+
+// causeLine is how Java, Python, Hive and Spark SQL begin the line that says what went wrong.
+var causeLine = regexp.MustCompile(`(?m)(?:^|> )(?:Exception in thread "main" |Caused by: |FAILED: |Error: |Error in query: )(.+)|^((?:[\w.]+(?:Exception|Error): |\[[A-Z_.]{8,}\] ).+)`)
+
+// loggedCause picks the last such line of the log, which is otherwise buried under a stack trace.
+func (a *attempt) loggedCause() string {
+	if len(a.spec.Task.SecretOutputs) > 0 {
+		return "" // the log is not safe to quote until those are known
+	}
+	file, err := os.Open(a.path(logFile))
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = file.Close() }()
+	end := make([]byte, 64<<10)
+	size, _ := file.Seek(0, io.SeekEnd)                    // without it, the log's start is read
+	n, _ := file.ReadAt(end, max(size-int64(len(end)), 0)) // a short read is the log's end
+	causes := causeLine.FindAllSubmatch(end[:n], -1)
+	if len(causes) == 0 {
+		return ""
+	}
+	return string(bytes.Join(causes[len(causes)-1][1:], nil))
 }
