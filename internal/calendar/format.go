@@ -68,7 +68,7 @@ func (p pattern) shows(letters string) bool {
 
 func (p pattern) format(t time.Time) (string, error) {
 	if p.shows("D") && p.shows("M") {
-		return "", errors.New("D is the day of the year; write dd for the day of the month")
+		return "", errors.New("the letter D is the day of the year; write dd for the day of the month")
 	}
 	weekly := p.shows("w")
 	var out strings.Builder

@@ -12,6 +12,7 @@ import (
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/importer"
+	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
 func (a *app) imports() *cobra.Command {
@@ -24,8 +25,15 @@ func (a *app) importFrom(tool importer.Tool, short string) *cobra.Command {
 	var out, mapping string
 	command := a.command(string(tool)+" SRC --out DIR", short, cobra.ExactArgs(1), func(_ context.Context, args []string) error {
 		result, err := translate(tool, args[0], out, mapping)
-		if err = api.OfFiles(err); api.Refused(err) {
-			return err
+		if faults, ok := errors.AsType[pipeline.Diagnostics](err); ok {
+			for i := range faults {
+				if faults[i].File == "." { // the source as a whole
+					faults[i].File = args[0]
+				} else if faults[i].File == importer.MappingFile && mapping != "" {
+					faults[i].File = mapping
+				}
+			}
+			return api.InvalidFiles(faults)
 		} else if err != nil {
 			return invalid(err)
 		}

@@ -120,6 +120,7 @@ func TestDolphinRefusals(t *testing.T) {
 		"-- export.json --\n[]":                                                                 "no workflows found",
 		"-- export.json --\n{\"name\": \"x\"}":                                                  "not an exported workflow",
 		"-- export.json --\n{\"processDefinitionJson\": \"{\"}":                                 "processDefinitionJson: invalid JSON",
+		export(workflow(1, "", "", a)):                                                          "a workflow has no name",
 		export(workflow(1, "w", "", a), workflow(2, "w", "", a)):                                "workflow w: duplicate name",
 		export(workflow(1, "w", "", a, node(2, "a", "SHELL", ""))):                              "task a: duplicate task name",
 		export(workflow(1, "w", "", node(1, "a", "SHELL", "", 7))):                              "depends on unknown task 7",

@@ -59,7 +59,7 @@ func report(tool string, r *Result) string {
 			if i == 0 {
 				fmt.Fprintf(&out, "\n## %s\n\n%s\n\n", s.title, s.explanation)
 			}
-			fmt.Fprintf(&out, "- %s: %s\n", markdown.Replace(note.Origin.String()), markdown.Replace(note.Message))
+			fmt.Fprintf(&out, "- %s: %s\n", markdown.Replace(note.Where()), markdown.Replace(note.Message))
 		}
 	}
 	return out.String()

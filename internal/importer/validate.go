@@ -73,6 +73,9 @@ func (m mender) mend(d pipeline.Diagnostic) bool {
 		} else if d.File == projectFile {
 			params = m.Settings.Section("params")
 		}
+		if !params.Has(param.Key.Text) { // then a person wrote it
+			return false
+		}
 		params.Set(param.Key.Text, draft.Null{})
 		m.Notef(draft.LeftOut, at, "the parameter must now be given at launch, since its value %s is not valid: %s", param.Value.Describe(), d.Message)
 		return true

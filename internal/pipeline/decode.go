@@ -115,7 +115,7 @@ func (d *decoder) decodeStruct(n *document.Node, v reflect.Value, label string, 
 		d.key = ""
 	}
 	for _, f := range shape.fields {
-		if value := n.Get(f.key); f.required && isEmpty(value) && !(f.typ == valueType && value != nil) {
+		if value := n.Get(f.key); f.required && isEmpty(value) && (f.typ != valueType || value == nil) {
 			d.errorf(keyOf(n, f.key), "required", "%s needs a value for %s", label, f.key)
 		}
 	}

@@ -120,6 +120,7 @@ func (pl *pipelineLoader) checkFields() {
 	pl.checkName(root.Get("worker_group"))
 	pl.checkParamNames(root.Get("params"))
 	pl.checkZone(root.Get("timezone"))
+	pl.checkOnUpdate()
 	checkKnown(pl.loader, "environment", settings.Environments, root.Get("environment"))
 	checkKnown(pl.loader, "business date", settings.BusinessDates, root.Get("business_date"))
 	if notify := root.Get("notify"); notify != nil {

@@ -322,7 +322,8 @@ func BenchmarkLoadChain(b *testing.B) {
 		files := archive(chain(tasks))
 		b.Run(fmt.Sprint(tasks), func(b *testing.B) {
 			for b.Loop() {
-				Load(files, LoadOptions{Kinds: testKinds})
+				_, diagnostics := Load(files, LoadOptions{Kinds: testKinds})
+				require.Empty(b, diagnostics)
 			}
 		})
 	}

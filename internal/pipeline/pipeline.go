@@ -35,6 +35,7 @@ type Pipeline struct {
 	Params       Values            `json:"params,omitempty" format:"text" doc:"Parameters. A null one must be given at launch."`
 	ParamDocs    map[string]string `json:"param_docs,omitempty" doc:"A description for each parameter."`
 	Schedule     *Schedule         `json:"schedule,omitempty" doc:"The name of one of the project's schedules, or one written in place."`
+	OnUpdate     []Dataset         `json:"on_update,omitempty" doc:"Starts a run for a date once all these datasets have been written for it."`
 	Concurrency  Concurrency       `json:"concurrency,omitempty" enum:"parallel,queue,skip,replace" doc:"What a new run does while another is active."`
 	OnFailure    OnFailure         `json:"on_failure,omitempty" enum:"continue,stop" doc:"Whether the first failure cancels the other tasks."`
 	Deadline     calendar.Deadline `json:"deadline,omitzero" doc:"Alerts if the run is unfinished at this time on its date, such as +1d 01:00."`

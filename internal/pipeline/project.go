@@ -32,11 +32,16 @@ type Settings struct {
 	AlertGroups    map[string][]Channel         `json:"alert_groups,omitempty" doc:"Where alerts go, by name."`
 	Repositories   map[string]Repository        `json:"repositories,omitempty" doc:"Git repositories that tasks take files from, by name."`
 	SQLConventions map[string]string            `json:"sql_conventions,omitempty" enum:"off,warn,error" doc:"The level of each SQL convention."`
+	LineageHook    []string                     `json:"lineage_hook,omitempty" doc:"A program and its arguments. It gets each task that has succeeded, and prints its datasets."`
 }
 
 // With returns s with the entries of top in place of those of the same name.
 func (s Settings) With(top Settings) Settings {
+	if top.LineageHook != nil {
+		s.LineageHook = top.LineageHook
+	}
 	return Settings{
+		LineageHook:    s.LineageHook,
 		Params:         overlay(s.Params, top.Params),
 		Connections:    overlay(s.Connections, top.Connections),
 		Pools:          overlay(s.Pools, top.Pools),

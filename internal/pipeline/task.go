@@ -80,6 +80,7 @@ type Task struct {
 	Foreach       *Foreach          `json:"foreach,omitempty" doc:"Runs the task once for each combination of values."`
 	Reads         []Dataset         `json:"reads,omitempty" doc:"Datasets that it reads, for lineage."`
 	Writes        []Dataset         `json:"writes,omitempty" doc:"Datasets that it writes, for lineage."`
+	WaitForInputs bool              `json:"wait_for_inputs,omitempty" doc:"Waits until the producers of what it reads have finished for the run's date."`
 
 	// Kind is the key of the task's type. Options is the JSON of a registered
 	// type's options; each built-in type has a field of its own instead.

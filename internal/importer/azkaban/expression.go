@@ -26,9 +26,10 @@ func enclosed(text string) (string, bool) {
 	const longest = 1024
 	depth := 0
 	for i, c := range text[:min(len(text), longest)] {
-		if c == '(' {
+		switch c {
+		case '(':
 			depth++
-		} else if c == ')' {
+		case ')':
 			if depth--; depth < 0 {
 				return text[:i], true
 			}

@@ -85,6 +85,7 @@ func (t *translator) readExport(file string, data []byte) (workflows []*workflow
 		}
 		if w.name == "" {
 			t.Refusef(at, "a workflow has no name")
+			continue
 		}
 		w.globals = readParameters(w.definition.objects("globalParams", "globalParamList"))
 		t.order(w)

@@ -93,7 +93,7 @@ func parameterNames(writers []*workflowWriter) (names []string) {
 
 // find returns the workflow of this import that a code, or in 1.3 a name, stands for.
 func (t *translator) find(code, name string) *workflowWriter {
-	if w := t.byName[name]; w != nil && name != "" {
+	if w := t.byName[name]; w != nil {
 		return w
 	} else if w := t.byCode[code]; w != nil {
 		return w

@@ -119,7 +119,7 @@ func (k *taskWriter) writeCheck() {
 	default:
 		// 3.1 is the one series whose tasks have a CPU quota and no cache.
 		test, verdict := "NOT ("+measure+" "+operator+" "+threshold+")", "passes, as in 3.0 and 3.2"
-		if definition := k.task.definition.node; definition.Get("cpuQuota") != nil && definition.Get("isCache") == nil {
+		if definition := k.definition.node; definition.Get("cpuQuota") != nil && definition.Get("isCache") == nil {
 			test, verdict = measure+" "+operator+" "+threshold, "fails, as in 3.1.9"
 		}
 		rule.Set("sql", k.pastedSQL("SELECT statistic, reference\nFROM (SELECT ("+statistic+") AS statistic, "+reference+" AS reference) measured\nWHERE "+test, r.dialect))

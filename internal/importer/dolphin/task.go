@@ -85,14 +85,14 @@ func (k *taskWriter) declaredOutputs() (outputs []output) {
 	case "SQL":
 		return k.sqlOutputs(outputs)
 	case "HTTP":
-		return []output{{parameter{name: k.task.name + ".response"}, "body"}}
+		return []output{{parameter{name: k.name + ".response"}, "body"}}
 	}
 	return outputs
 }
 
 func (k *taskWriter) write() {
-	definition, fields, kind := k.task.definition, &k.out.Fields, kindOf(k.kind)
-	fields.Add("description", describe(definition.text("description", "desc"), k.task.name, k.out.Name))
+	definition, fields, kind := k.definition, &k.out.Fields, kindOf(k.kind)
+	fields.Add("description", describe(definition.text("description", "desc"), k.name, k.out.Name))
 	if k.disabled() {
 		fields.Set("disabled", draft.Text("true"))
 	}
@@ -124,7 +124,7 @@ func (k *taskWriter) write() {
 }
 
 func (k *taskWriter) writeTiming() {
-	definition, fields := k.task.definition, &k.out.Fields
+	definition, fields := k.definition, &k.out.Fields
 	if retries := definition.number("failRetryTimes", "maxRetryTimes"); retries > 0 && k.calleeCode() == "" {
 		fields.Set("retries", draft.Text(strconv.Itoa(retries))).Set("retry_delay", draft.Text(minutes(definition.number("failRetryInterval", "retryInterval"))))
 	}
@@ -146,7 +146,7 @@ func (k *taskWriter) writeTiming() {
 
 // writePlacement says where a task runs, and in what turn.
 func (k *taskWriter) writePlacement(isProcess bool) {
-	definition, fields := k.task.definition, &k.out.Fields
+	definition, fields := k.definition, &k.out.Fields
 	fields.Add("priority", draft.Text(priority(definition.text("taskPriority", "taskInstancePriority"))))
 	fields.Add("worker_group", draft.Text(k.workerGroup(definition.text("workerGroup"), k.at)))
 	if code := definition.id("environmentCode"); code != "" && isProcess {

@@ -47,8 +47,8 @@ type Origin struct {
 	Place string `json:"place,omitempty" doc:"The workflow, task or key."`
 }
 
-// String returns file:line, then the place.
-func (o Origin) String() string {
+// Where returns file:line, then the place.
+func (o Origin) Where() string {
 	text := o.File
 	if o.Line > 0 {
 		text += fmt.Sprint(":", o.Line)

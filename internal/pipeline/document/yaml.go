@@ -55,6 +55,8 @@ func (p *parser) syntaxError(err error) {
 		hint = "; " + tagMessage
 	case strings.HasPrefix(rest, "\t") || strings.Contains(problem.Message, "tab character"):
 		hint = "; indent with spaces, not tabs"
+	case strings.Contains(p.file.line(line-1)+p.file.line(line), ":\u00a0"):
+		hint = "; a colon here or on the line before is followed by a no-break space, not a plain one"
 	case strings.Contains(problem.ContextMsg, "flow") && strings.HasPrefix(p.file.from(line, column-1), "$"):
 		hint = "; inside { } or [ ], quote a value that holds a reference"
 	case strings.Contains(problem.Message, "mapping values"):
