@@ -156,6 +156,16 @@ func (a *attempt) connection(name pipeline.ConnectionName) (*url.URL, error) {
 	return address, err
 }
 
+// forLineage gathers evidence in a way that cannot fail a task whose work is done.
+func (a *attempt) forLineage(gather func()) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			a.logf("lineage is incomplete: %v", cause)
+		}
+	}()
+	gather()
+}
+
 // declaredLineage adds the task's reads and writes to its evidence. A dataset
 // that cannot be named is logged and left out, as lineage never fails a task.
 func (a *attempt) declaredLineage() {

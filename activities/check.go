@@ -162,8 +162,11 @@ func (c *checker) measure(ctx context.Context, db *session, p *probe, measured d
 		table := tableOf(sample)
 		p.Sample = append([][]string{table.Columns}, table.Rows...)
 	}
-	a := db.attempt
-	a.logf("%s  %s: %s", map[bool]string{true: "ok    ", false: "FAILED"}[p.Passed], p.Name, p.Summary)
+	a, verdict := db.attempt, "FAILED"
+	if p.Passed {
+		verdict = "ok"
+	}
+	a.logf("%-6s  %s: %s", verdict, p.Name, p.Summary)
 	for _, row := range p.Sample {
 		for i, cell := range row {
 			row[i] = clip(a.secrets.text(cell), 200)

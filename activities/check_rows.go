@@ -67,7 +67,10 @@ func (c *checker) probe(rule checkRule) *probe {
 	p.judge = func(_ context.Context, _ *session, measured database.Result, rows int64) error {
 		violations, _ := numberIn(measured.First()) // a sum of no rows is null
 		p.Measured, p.Passed = fmt.Sprint(int64(violations)), limit.allows(violations, float64(rows))
-		verb := map[bool]string{true: "has", false: "have"}[violations == 1]
+		verb := "have"
+		if violations == 1 {
+			verb = "has"
+		}
 		if p.Summary = fmt.Sprintf("%s of %s %s %s", p.Measured, plural(rows, "row"), verb, fault); limit.text != "" {
 			p.Summary += ", where " + limit.text + " may"
 		}

@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"context"
 	"errors"
 
 	"github.com/tideway-dev/tideway/internal/pipeline"
@@ -20,5 +21,11 @@ func planCommand(t *task, o commandOptions) (step, error) {
 	if err == nil && (len(args) == 0 || args[0] == "") {
 		err = errors.New("the command's program is empty")
 	}
-	return runs(args), err
+	return step{preview: commandLine(args), run: func(ctx context.Context, a *attempt) (pipeline.Values, error) {
+		err := a.exec(ctx, args)
+		if err == nil {
+			a.forLineage(func() { a.sqlInScript(commandLine(args)) })
+		}
+		return nil, err
+	}}, err
 }

@@ -70,6 +70,9 @@ func TestToolboxRuns(t *testing.T) {
 
 			p := r.project.Pipeline(name)
 			for _, task := range p.Tasks {
+				if task.When != "" { // which is for the interpreter to judge
+					continue
+				}
 				a := r.prepareTask(p, task)
 				if !strings.HasPrefix(task.Kind, "wait_") {
 					a.start().wait()

@@ -85,10 +85,13 @@ func (c *httpCall) read(a *attempt, response *http.Response) (pipeline.Values, e
 	if scan.size == int64(len(scan.start)) {
 		addContent(outputs, "body", scan.start)
 	}
-	if secret := a.spec.Task.SecretOutputs; slices.Contains(secret, "body") != slices.Contains(secret, "json") {
-		// They are the same content, so the one that is not secret must go.
-		delete(outputs, map[bool]string{true: "json", false: "body"}[slices.Contains(secret, "body")])
-	} else if outputs["body"].IsNull() && c.save == "" {
+	// These two are the same content, so if only one is secret the other must go.
+	switch secretBody, secretJSON := slices.Contains(a.spec.Task.SecretOutputs, "body"), slices.Contains(a.spec.Task.SecretOutputs, "json"); {
+	case secretBody && !secretJSON:
+		delete(outputs, "json")
+	case secretJSON && !secretBody:
+		delete(outputs, "body")
+	case outputs["body"].IsNull() && c.save == "":
 		a.logf("there is no body output, as the body is too large or is not text; use save to keep it in a file")
 	}
 	return outputs, nil

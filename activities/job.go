@@ -166,6 +166,7 @@ func (j *job) runTool(ctx context.Context, a *attempt, seen *sightings) error {
 	}
 	status, err := a.runTool(ctx, j.tool, j.words, j.environment...)
 	stop()
+	seen.killed = status > 128
 	if status == 0 && (err != nil || seen.complaint == "") {
 		return err
 	} else if err == nil {
@@ -183,6 +184,7 @@ type sightings struct {
 	attempt         *attempt
 	ids             []string
 	link, complaint string
+	killed          bool // a signal ended the tool, so it has not had its say
 }
 
 func (s *sightings) read(lines []byte) {

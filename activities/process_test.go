@@ -120,5 +120,6 @@ func TestSQLInShellIsLineage(t *testing.T) {
 		r.write("load.sql", "INSERT INTO totals SELECT * FROM ${hivevar:t}")
 		r.run("env: {PATH: "+quoted(r.root+"/bin:"+os.Getenv("PATH"))+"}\nshell: "+quoted(script)).succeeds().flows(want[0], want[1])
 	}
+	newToolRig(t).run(`command: [hive, -e, "`+insert+`"]`).succeeds().flows(hive("default.orders"), hive("default.totals"))
 	require.Nil(t, newRig(t).run(`shell: echo mysql -e "`+insert+`"`).succeeds().Evidence)
 }

@@ -19,7 +19,7 @@ func planShell(t *task, script pipeline.ShellScript) (step, error) {
 			return nil, err
 		}
 		if err = a.exec(ctx, args); err == nil {
-			a.sqlInScript(source)
+			a.forLineage(func() { a.sqlInScript(source) })
 		}
 		return nil, err
 	}}, nil

@@ -3,52 +3,13 @@ package activities
 import (
 	"cmp"
 	"io"
-	"net/url"
+	"maps"
 	"os"
-	"path"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
-
-	"github.com/tideway-dev/tideway/internal/lineage"
-	"github.com/tideway-dev/tideway/internal/pipeline"
-	"github.com/tideway-dev/tideway/internal/sqlparse"
-)
-
-// sqlClient says how a database's command-line client is told things.
-type sqlClient struct {
-	dialect sqlparse.Dialect
-	// flags maps each flag that takes a value to its meaning; "" is one that does not matter here.
-	flags map[string]string
-}
-
-func flagsOf(meanings map[string]string) map[string]string {
-	flags := map[string]string{}
-	for meaning, names := range meanings {
-		for _, name := range strings.Fields(names) {
-			flags[name] = meaning
-		}
-	}
-	return flags
-}
-
-var (
-	hiveFlags = flagsOf(map[string]string{
-		"sql": "-e", "file": "-f -i", "database": "--database", "url": "-u", "variable": "-d --define --hivevar --hiveconf -hivevar -hiveconf", "": "-n -p -w",
-	})
-	mySQLFlags = flagsOf(map[string]string{
-		"sql": "-e --execute", "host": "-h --host", "port": "-P --port", "database": "-D --database", "": "-u --user -S --socket --default-character-set",
-	})
-	psqlFlags = flagsOf(map[string]string{
-		"sql": "-c --command", "file": "-f --file", "host": "-h --host", "port": "-p --port", "database": "-d --dbname",
-		"": "-U --username -v --set --variable -o --output -F -P -L -R",
-	})
-	sqlClients = map[string]sqlClient{
-		"hive": {sqlparse.Hive, hiveFlags}, "beeline": {sqlparse.Hive, hiveFlags}, "spark-sql": {sqlparse.SparkSQL, hiveFlags},
-		"mysql": {sqlparse.MySQL, mySQLFlags}, "mariadb": {sqlparse.MySQL, mySQLFlags}, "psql": {sqlparse.Postgres, psqlFlags},
-	}
 )
 
 // scriptReader follows a shell script without running it, to find the SQL that it gives to clients.
@@ -71,7 +32,7 @@ func (a *attempt) newScriptReader() scriptReader {
 // sqlInScript adds the SQL in a script that has succeeded to the attempt's evidence.
 func (a *attempt) sqlInScript(source string) {
 	mentions := func(client string) bool { return strings.Contains(source, client) }
-	if !slices.ContainsFunc([]string{"hive", "beeline", "spark-sql", "mysql", "mariadb", "psql"}, mentions) {
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(sqlClients)), mentions) {
 		return
 	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(source), "")
@@ -82,9 +43,7 @@ func (a *attempt) sqlInScript(source string) {
 	syntax.Walk(file, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.Assign:
-			if node.Name != nil && node.Value != nil {
-				r.known[node.Name.Value] = map[bool]string{true: r.known[node.Name.Value]}[node.Append] + r.word(node.Value, expand.Literal)
-			}
+			r.assign(node)
 		case *syntax.WordIter:
 			delete(r.known, node.Name.Value)
 		case *syntax.BinaryCmd:
@@ -94,8 +53,8 @@ func (a *attempt) sqlInScript(source string) {
 		case *syntax.Stmt:
 			if call, ok := node.Cmd.(*syntax.CallExpr); ok {
 				for _, assign := range call.Assigns { // such as PGHOST, before the client
-					if len(call.Args) > 0 && assign.Value != nil {
-						r.known[assign.Name.Value] = r.word(assign.Value, expand.Literal)
+					if len(call.Args) > 0 {
+						r.assign(assign)
 					}
 				}
 				r.command(r.words(call), func() string { return cmp.Or(r.input(node), r.printed(piped[node])) })
@@ -103,6 +62,17 @@ func (a *attempt) sqlInScript(source string) {
 		}
 		return true
 	})
+}
+
+func (r scriptReader) assign(assign *syntax.Assign) {
+	if assign.Name == nil || assign.Value == nil {
+		return
+	}
+	value := r.word(assign.Value, expand.Literal)
+	if assign.Append {
+		value = r.known[assign.Name.Value] + value
+	}
+	r.known[assign.Name.Value] = value
 }
 
 func (r scriptReader) word(word *syntax.Word, as func(*expand.Config, *syntax.Word) (string, error)) string {
@@ -180,71 +150,4 @@ func (r scriptReader) file(name string) string {
 	}
 	data, _ := os.ReadFile(r.inDir(name)) // without it, its lineage stays unknown
 	return string(data)
-}
-
-// command notes the SQL of one command, if that calls a client.
-func (r scriptReader) command(words []string, input func() string) {
-	start := slices.IndexFunc(words, func(word string) bool { return sqlClients[path.Base(word)].flags != nil })
-	// Only a wrapper runs a later word: echo and which merely mention one.
-	if start < 0 || start > 0 && !slices.Contains([]string{"sudo", "env", "exec", "nohup", "nice", "timeout", "command"}, words[0]) {
-		return
-	}
-	client := sqlClients[path.Base(words[start])]
-	given, operands := client.parse(words[start+1:])
-	scripts := given["sql"]
-	for _, name := range given["file"] {
-		scripts = append(scripts, r.file(name))
-	}
-	text := cmp.Or(strings.Join(scripts, scriptJoint), input())
-	if strings.TrimSpace(text) == "" {
-		return
-	}
-	for _, variable := range given["variable"] {
-		name, value, _ := strings.Cut(variable, "=")
-		text = strings.NewReplacer("${hivevar:"+name+"}", value, "${hiveconf:"+name+"}", value, "${"+name+"}", value).Replace(text)
-	}
-	last := func(meaning string) string { return append([]string{""}, given[meaning]...)[len(given[meaning])] }
-	place := lineage.Metastore(r.known["HIVE_METASTORE"], last("database"))
-	if address := fromJDBC(last("url"), ""); address != nil {
-		place = lineage.Metastore(r.known["HIVE_METASTORE"], pipeline.DatabaseOf(address))
-	}
-	if scheme := string(client.dialect); client.dialect == sqlparse.MySQL || client.dialect == sqlparse.Postgres {
-		variable := map[string][3]string{"mysql": {"MYSQL_HOST", "MYSQL_TCP_PORT"}, "postgres": {"PGHOST", "PGPORT", "PGDATABASE"}}[scheme]
-		database := cmp.Or(last("database"), append(operands, "")[0], r.known[variable[2]])
-		address, err := url.Parse(database)
-		if err != nil || address.Host == "" {
-			host := cmp.Or(last("host"), r.known[variable[0]], "localhost") + ":" + cmp.Or(last("port"), r.known[variable[1]])
-			address = &url.URL{Scheme: scheme, Host: host, Path: "/" + database}
-		}
-		place = lineage.PlaceOf(address)
-	}
-	r.evidence.Scripts = append(r.evidence.Scripts, lineage.Script{SQL: text, Dialect: client.dialect, Place: place})
-}
-
-// parse sorts arguments by meaning. It reads -x value, -xvalue, --name=value, and -abx value.
-func (c sqlClient) parse(args []string) (given map[string][]string, operands []string) {
-	given = map[string][]string{}
-	for i := 0; i < len(args); i++ {
-		flag, value, joined := strings.Cut(args[i], "=")
-		if _, known := c.flags[flag]; !known && !strings.HasPrefix(flag, "--") && strings.HasPrefix(flag, "-") {
-			for n, letter := range args[i][1:] {
-				flag, value = "-"+string(letter), args[i][min(n+2, len(args[i])):]
-				if _, known = c.flags[flag]; known || flag == "-p" { // MySQL's password is always joined
-					break
-				}
-			}
-			joined = value != ""
-		}
-		meaning, known := c.flags[flag]
-		switch {
-		case !strings.HasPrefix(args[i], "-"):
-			operands = append(operands, args[i])
-		case known && joined:
-			given[meaning] = append(given[meaning], value)
-		case known && i+1 < len(args):
-			i++
-			given[meaning] = append(given[meaning], args[i])
-		}
-	}
-	return given, operands
 }

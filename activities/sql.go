@@ -2,6 +2,7 @@ package activities
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/mail"
 	"slices"
@@ -110,7 +111,7 @@ func (j *sqlJob) run(ctx context.Context, a *attempt) (pipeline.Values, error) {
 		return nil, err
 	}
 
-	work := db.Start(statementsOf(append(j.after, j.main)), !isFalse(j.Transaction), a.beginEffect)
+	work := db.Start(statementsOf(append([]script{j.main}, j.after...)), !isFalse(j.Transaction), a.beginEffect)
 	if isFalse(j.Split) { // nobody knows what it holds
 		if err := a.beginEffect(); err != nil {
 			return nil, err
@@ -129,7 +130,7 @@ func (j *sqlJob) run(ctx context.Context, a *attempt) (pipeline.Values, error) {
 		outputs["row_count"] = number(last.Count)
 	}
 	if len(j.to) > 0 && query.Columns == nil {
-		return nil, fmt.Errorf("mail_to needs a query, and the script has none")
+		return nil, errors.New("mail_to needs a query, and the script has none")
 	}
 	if err := db.finish(ctx, work, j.after...); err != nil {
 		return nil, err
@@ -148,7 +149,7 @@ func (j *sqlJob) refuse(db *session) error {
 		for _, s := range script.statements {
 			err := database.Sendable(s, dialect)
 			if j.Transaction != nil && *j.Transaction && script.name != "before" && (!s.Transactional(dialect) || s.ControlsTransaction(dialect)) {
-				err = fmt.Errorf("one transaction cannot hold this statement, and the task sets transaction: true")
+				err = errors.New("one transaction cannot hold this statement, and the task sets transaction: true")
 			}
 			if err != nil {
 				return db.blame(script, s, err)

@@ -39,6 +39,7 @@ type session struct {
 	attempt *attempt
 	name    string
 	address *url.URL
+	quiet   bool // its statements are not logged
 }
 
 // unreachable is a failure to connect, which a wait may outlast.
@@ -59,7 +60,7 @@ func (a *attempt) openDatabase(ctx context.Context, connection pipeline.Connecti
 	if err != nil {
 		return nil, unreachable{fmt.Errorf("connection %q: %w", name, err)}
 	}
-	return &session{conn, a, name, address}, nil
+	return &session{Conn: conn, attempt: a, name: name, address: address}, nil
 }
 
 // close disconnects. What was committed stays so, and so a failure is not the task's.
@@ -72,14 +73,18 @@ func (db *session) close() {
 // run runs a script. It gives the result of its last query, and that of its last statement.
 func (db *session) run(ctx context.Context, work *database.Work, in script, keep database.Keep) (query, last database.Result, err error) {
 	for i, s := range in.statements {
-		db.attempt.logf("%s: %s", in.place(s.Line), db.attempt.excerpt(s.Text, 120))
+		if !db.quiet {
+			db.attempt.logf("%s: %s", in.place(s.Line), db.attempt.excerpt(s.Text, 120))
+		}
 		began := time.Now()
 		limit := keep
 		limit.Abandon = keep.Abandon && i == len(in.statements)-1
 		if last, err = work.Run(ctx, s, limit); err != nil {
 			return query, last, db.blame(in, s, err)
 		}
-		db.attempt.logResult(last, time.Since(began))
+		if !db.quiet {
+			db.attempt.logResult(last, time.Since(began))
+		}
 		if last.Columns != nil {
 			query = last
 		}
@@ -131,7 +136,9 @@ func (db *session) testify(ctx context.Context, scripts ...script) {
 		above += strings.Count(s.text+scriptJoint, "\n")
 	}
 	if len(evidence.SQL) <= describeBytes {
-		evidence.Tables = db.describe(ctx, sqlparse.Analyze(evidence.SQL, evidence.Dialect, nil), evidence.Place)
+		db.attempt.forLineage(func() {
+			evidence.Tables = db.describe(ctx, sqlparse.Analyze(evidence.SQL, evidence.Dialect, nil), evidence.Place)
+		})
 	}
 	db.attempt.evidence.Scripts = append(db.attempt.evidence.Scripts, evidence)
 }

@@ -14,3 +14,7 @@ tasks:
     python: |
       import os
       print(2 * int(os.environ["rows"]))
+  - name: empty
+    needs: count
+    when: ${count:rows} == 0
+    fail: there are no rows for ${region}
