@@ -60,8 +60,13 @@ func (r *renderer) file(name pipeline.Text) string {
 	data, err := r.readFile(name)
 	r.fail(err)
 	text, problem := document.Text(data)
-	if problem != nil {
+	switch {
+	case problem != nil:
 		r.fail(fmt.Errorf("%s:%d: %s", name, problem.Line, problem.Message))
+	case strings.TrimSpace(text) == "":
+		r.fail(fmt.Errorf("the file %s is empty", name))
+	case !strings.Contains(text, "\n"): // where lines end in CR alone, a first comment would swallow them all
+		text = strings.ReplaceAll(text, "\r", "\n")
 	}
 	return text
 }

@@ -98,11 +98,12 @@ func isFalse(option *bool) bool { return option != nil && !*option }
 
 func (j *sqlJob) scripts() []script { return slices.Concat(j.before, []script{j.main}, j.after) }
 
-func (j *sqlJob) run(ctx context.Context, a *attempt) (pipeline.Values, error) {
+func (j *sqlJob) run(ctx context.Context, a *attempt) (_ pipeline.Values, err error) {
 	db, err := a.openDatabase(ctx, j.Connection, isFalse(j.Split))
 	if err != nil {
 		return nil, err
 	}
+	defer func() { a.inquest(ctx, err, j.Connection, j.scripts()...) }()
 	defer db.close()
 	if err := j.refuse(db); err != nil {
 		return nil, err
@@ -147,16 +148,12 @@ func (j *sqlJob) refuse(db *session) error {
 	dialect := db.Dialect()
 	for _, script := range j.scripts() {
 		for _, s := range script.statements {
-			err := database.Sendable(s, dialect)
 			if j.Transaction != nil && *j.Transaction && script.name != "before" && (!s.Transactional(dialect) || s.ControlsTransaction(dialect)) {
-				err = errors.New("one transaction cannot hold this statement, and the task sets transaction: true")
-			}
-			if err != nil {
-				return db.blame(script, s, err)
+				return db.blame(script, s, errors.New("one transaction cannot hold this statement, and the task sets transaction: true"))
 			}
 		}
 	}
-	return nil
+	return db.vet(j.scripts()...)
 }
 
 func (j *sqlJob) runBefore(ctx context.Context, db *session) error {

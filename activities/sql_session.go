@@ -70,6 +70,18 @@ func (db *session) close() {
 	}
 }
 
+// vet finds a statement that cannot be sent.
+func (db *session) vet(scripts ...script) error {
+	for _, in := range scripts {
+		for _, s := range in.statements {
+			if err := database.Sendable(s, db.Dialect()); err != nil {
+				return db.blame(in, s, err)
+			}
+		}
+	}
+	return nil
+}
+
 // run runs a script. It gives the result of its last query, and that of its last statement.
 func (db *session) run(ctx context.Context, work *database.Work, in script, keep database.Keep) (query, last database.Result, err error) {
 	for i, s := range in.statements {
@@ -148,6 +160,9 @@ func (db *session) describe(ctx context.Context, read sqlparse.Lineage, place li
 	defer cancel()
 	tables := map[string]lineage.Described{}
 	names := append(read.Outputs, read.Inputs...)
+	for _, altered := range read.Alterations {
+		names = append(names, altered.Table)
+	}
 	for _, name := range names[:min(len(names), describeTables)] {
 		parts := read.Names[name]
 		if _, done := tables[name]; done || len(parts) == 0 {

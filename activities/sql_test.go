@@ -99,6 +99,18 @@ func TestSQLFileAsWindowsSavesIt(t *testing.T) {
 	r.run("sql: {connection: db, file: sql/q.sql}").fails(`connection "db", sql/q.sql, line 2: `, "no such column: absent", "SELECT 'eu' AS r")
 }
 
+func TestOddSQLFiles(t *testing.T) {
+	r := newDBRig(t, "sqlite")
+	run := func(content string) *trial {
+		r.write("eu.sql", content)
+		return r.run("sql: {connection: db, file: '${region}.sql'}")
+	}
+	run("-- saved on a classic Mac\rSELECT 1 AS n\r").succeeds(`{"n": 1}`)
+	run("\xff\xfeS\x00E\x00L\x00E\x00C\x00T\x00 \x001\x00").succeeds(`{"1": 1}`)
+	run("\n").fails("is empty")
+	run("SELECT 1;\n\x00SELECT 2").fails("NUL")
+}
+
 func TestSQLiteKeepsTimesAsStored(t *testing.T) {
 	newDBRig(t, "sqlite").sql("CREATE TABLE t (at TIMESTAMP); INSERT INTO t VALUES ('2027-03-01T02:00:00Z'), ('2027-03-01 02:00');"+
 		"WITH w AS (SELECT at FROM t) SELECT at FROM w ORDER BY at -- last", "collect: true").succeeds(`{"at": ["2027-03-01 02:00", "2027-03-01T02:00:00Z"]}`)

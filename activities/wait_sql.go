@@ -35,6 +35,9 @@ func planWaitSQL(t *task, o waitSQLOptions) (step, error) {
 			return nil, err
 		}
 		defer db.close()
+		if err := db.vet(query); err != nil {
+			return nil, err
+		}
 		db.quiet = true                                                        // or a week of polls would say the same
 		work := db.Start(query.statements, false, func() error { return nil }) // a poll is made to be repeated
 		result, _, err := db.run(ctx, work, query, database.Keep{Rows: 1, Bytes: pipeline.MaxOutputBytes, Abandon: true})

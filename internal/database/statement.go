@@ -76,8 +76,11 @@ func SessionPart(script string, d sqlparse.Dialect) (part []sqlparse.Statement) 
 	return part
 }
 
-// Sendable says why a statement is only for a command-line client, if it is.
+// Sendable says why a statement cannot be sent to a database, if it cannot.
 func Sendable(s sqlparse.Statement, d sqlparse.Dialect) error {
+	if strings.Contains(s.Text, "\x00") {
+		return errors.New("the text holds a NUL character, at which the database would stop reading")
+	}
 	if strings.HasPrefix(s.Text, `\`) || strings.HasPrefix(s.Text, ".") {
 		return fmt.Errorf("%s is a command of a command-line client, not SQL; run that client in a shell task", strings.Fields(s.Text)[0])
 	}
