@@ -19,7 +19,7 @@ var configVariable = regexp.MustCompile(`\$\{([\w.-]+)(?::[^}]*)?\}|\$(\w+)`)
 // fillVariables puts values in a data mover's own file, so that each stays one value.
 // It leaves the variables that it has no value for, which may be the tool's own.
 func fillVariables(config string, values map[string]string) (filled string, err error) {
-	return configToken.ReplaceAllStringFunc(config, func(token string) string {
+	filled = configToken.ReplaceAllStringFunc(config, func(token string) string {
 		return configVariable.ReplaceAllStringFunc(token, func(variable string) string {
 			match := configVariable.FindStringSubmatch(variable)
 			name := cmp.Or(match[1], match[2])
@@ -40,7 +40,8 @@ func fillVariables(config string, values map[string]string) (filled string, err 
 			}
 			return string(data)
 		})
-	}), err
+	})
+	return filled, err
 }
 
 // configBlock is the simple settings of one plugin.
@@ -56,9 +57,10 @@ func configBlocks(config string) (blocks []configBlock) {
 		switch {
 		case token[0] == '#', strings.HasPrefix(token, "//"), i == 0 && token == "{":
 		case token == "{", token == "[":
-			if depth == 0 {
+			switch depth {
+			case 0:
 				section = last
-			} else if depth == 1 {
+			case 1:
 				blocks = append(blocks, configBlock{section, map[string]string{"plugin_name": last}})
 			}
 			depth, key = depth+1, ""

@@ -58,9 +58,9 @@ func DialectOf(scheme string) (sqlparse.Dialect, error) {
 	case e != nil:
 		return e.dialect, nil
 	case scheme == "jdbc":
-		return "", errors.New("its URL is for JDBC; leave out the leading jdbc:")
+		return "", errors.New("its URL is for JDBC; leave \"jdbc:\" off its start")
 	}
-	return "", fmt.Errorf("%s: is not a database that can be queried; use one of %s", scheme, strings.Join(slices.Sorted(maps.Keys(engines)), ", "))
+	return "", fmt.Errorf("%q is not a database that can be queried; use one of %s", scheme, strings.Join(slices.Sorted(maps.Keys(engines)), ", "))
 }
 
 // Options adjust a connection.
