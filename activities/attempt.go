@@ -34,7 +34,7 @@ type attempt struct {
 	// root is the project's folder, and dir the working folder.
 	root, dir string
 
-	// evidence and notices are reported with the outcome; on failure, only checks are evidence.
+	// evidence and notices are reported with the outcome; on failure, only checks and what was tried are evidence.
 	evidence lineage.Evidence
 	notices  []api.Notice
 
@@ -173,6 +173,7 @@ func (a *attempt) declaredLineage() {
 		for _, d := range declared {
 			if dataset, err := a.dataset(d); err != nil {
 				a.logf("lineage is incomplete: %v", err)
+				a.evidence.Gaps = append(a.evidence.Gaps, err.Error())
 			} else {
 				datasets = append(datasets, dataset)
 			}
@@ -193,7 +194,7 @@ func (a *attempt) dataset(d pipeline.Dataset) (lineage.Dataset, error) {
 		return lineage.Dataset{}, err
 	}
 	table, err := a.Text(d.Table)
-	return lineage.PlaceOf(address).Table(table), err
+	return tableAt(lineage.PlaceOf(address), table), err
 }
 
 // keep saves an outcome that could not be worked out again after a crash.

@@ -106,11 +106,12 @@ func (c *checker) scan() string {
 	return "SELECT " + strings.Join(aggregates, ",\n  ") + "\nFROM " + c.rows
 }
 
-func (c *checker) run(ctx context.Context, a *attempt) (pipeline.Values, error) {
+func (c *checker) run(ctx context.Context, a *attempt) (_ pipeline.Values, err error) {
 	db, err := a.openDatabase(ctx, c.Connection, false)
 	if err != nil {
 		return nil, err
 	}
+	defer func() { a.inquest(ctx, err, c.Connection, script{text: c.scan()}) }()
 	defer db.close()
 	scanned, err := db.ask(ctx, c.scan(), 1)
 	if err != nil {

@@ -114,6 +114,7 @@ func (a *attempt) perform(ctx context.Context) (outputs pipeline.Values, err err
 		return nil, err
 	}
 	a.declaredLineage()
+	a.askHook(ctx, planned.preview)
 	return a.collectOutputs(outputs)
 }
 
@@ -155,8 +156,8 @@ func (a *attempt) outcome(ctx context.Context, outputs pipeline.Values, err erro
 		}
 		return outcome
 	}
-	if checks := a.evidence.Checks; len(checks) > 0 {
-		outcome.Evidence = (&lineage.Evidence{Checks: checks}).Masked(a.secrets.text)
+	if seen := (&lineage.Evidence{Checks: a.evidence.Checks, Tried: a.evidence.Tried}); !seen.Empty() {
+		outcome.Evidence = seen.Masked(a.secrets.text)
 	}
 	if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) {
 		if errors.Is(err, ctx.Err()) {

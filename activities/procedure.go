@@ -85,7 +85,7 @@ func planProcedure(t *task, o procedureOptions) (step, error) {
 			}
 			outputs[out] = result.Rows[0][i]
 		}
-		db.testify(ctx, script)
+		db.testify(ctx, db.bodyOf(ctx, name)...)
 		return outputs, nil
 	}}, r.err
 }

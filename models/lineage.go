@@ -1,18 +1,242 @@
 package models
 
-import "github.com/tideway-dev/tideway/internal/lineage"
+import (
+	"slices"
 
-// TaskLineage is what the last successful attempt of a task or item read and wrote.
+	"gorm.io/gorm"
+
+	"github.com/tideway-dev/tideway/internal/lineage"
+)
+
+// TaskLineage is what there is to say of the latest attempt of a task or item, besides its datasets.
 type TaskLineage struct {
-	RunID   string            `gorm:"primaryKey"`
-	Task    string            `gorm:"primaryKey"`
-	Item    int               `gorm:"primaryKey;autoIncrement:false"`
-	Reads   []lineage.Dataset `gorm:"serializer:json"`
-	Writes  []lineage.Dataset `gorm:"serializer:json"`
-	Unknown bool              // some of its SQL could not be read
+	RunID    string `gorm:"primaryKey"`
+	Task     string `gorm:"primaryKey"`
+	Item     int    `gorm:"primaryKey;autoIncrement:false"`
+	Date     string
+	Gaps     []string `gorm:"serializer:json"`
+	Warnings []string `gorm:"serializer:json"`
+	// Tried are the edges that a failed attempt would have made. They are no part of the graph.
+	Tried []lineage.Edge `gorm:"serializer:json"`
 }
 
-// TaskLineages lists the lineage of a run's tasks and items.
+// TaskLineages lists those of a run's tasks and items.
 func (tx *Tx) TaskLineages(runID string) ([]TaskLineage, error) {
-	return all[TaskLineage](tx.db.Where("run_id = ?", runID))
+	return all[TaskLineage](tx.db.Omit("tried").Where("run_id = ?", runID).Order("task, item"))
+}
+
+// TriedEdges lists the edges of the attempts that failed, and have not succeeded since, on some dates.
+func (tx *Tx) TriedEdges(first, last string) (edges []lineage.Edge, err error) {
+	rows, err := all[TaskLineage](tx.db.Where("tried IS NOT NULL AND date BETWEEN ? AND ?", first, last))
+	for _, row := range rows {
+		edges = append(edges, row.Tried...)
+	}
+	return edges, err
+}
+
+// LineageJob says where a job's present edges come from.
+type LineageJob struct {
+	Trial     bool   `gorm:"primaryKey"`
+	Project   string `gorm:"primaryKey"`
+	Pipeline  string `gorm:"primaryKey"`
+	Task      string `gorm:"primaryKey"`
+	VersionID int64
+	RunID     string
+	Revised   Instant  // when that run first reported
+	Gaps      []string `gorm:"serializer:json"`
+}
+
+// Job names it.
+func (j *LineageJob) Job() lineage.Job {
+	return lineage.Job{Project: j.Project, Pipeline: j.Pipeline, Task: j.Task}
+}
+
+// LineageEdge is an edge, and the time for which it held.
+type LineageEdge struct {
+	ID           int64
+	Trial        bool
+	Edge         lineage.Edge `gorm:"embedded"`
+	Since, Until Instant
+}
+
+// Atlas reads one of the lineage graphs: production's, or that of debug runs.
+type Atlas struct {
+	tx    *Tx
+	Trial bool
+	// AsOf reads the edges that held at an earlier time.
+	AsOf Instant
+	// First and Last add the edges that held when their tables were written for those dates.
+	First, Last string
+}
+
+// Atlas gives a graph as it is now.
+func (tx *Tx) Atlas(trial bool) Atlas { return Atlas{tx: tx, Trial: trial} }
+
+// rows selects the graph's own. SQLite would rather use an index on trial = ? than a better one.
+func (a Atlas) rows() *gorm.DB { return a.tx.db.Where("trial <> ?", !a.Trial) }
+
+func ofJob(query *gorm.DB, job lineage.Job) *gorm.DB {
+	return query.Where("project = ? AND pipeline = ? AND task = ?", job.Project, job.Pipeline, job.Task)
+}
+
+// Job finds a job, or gives an unsaved one.
+func (a Atlas) Job(job lineage.Job) (*LineageJob, error) {
+	row, err := optional[LineageJob](ofJob(a.rows(), job))
+	if row == nil {
+		row = &LineageJob{Trial: a.Trial, Project: job.Project, Pipeline: job.Pipeline, Task: job.Task}
+	}
+	return row, err
+}
+
+// Jobs lists a project's jobs, or one pipeline's.
+func (a Atlas) Jobs(project, pipeline string) ([]LineageJob, error) {
+	return all[LineageJob](a.rows().Where(&LineageJob{Project: project, Pipeline: pipeline}))
+}
+
+// JobsWithGaps lists the jobs whose lineage is not wholly known.
+func (a Atlas) JobsWithGaps() ([]LineageJob, error) {
+	return all[LineageJob](a.rows().Where("gaps IS NOT NULL").Order("project, pipeline, task"))
+}
+
+// EndJob ends a job's edges, and forgets it and its checks.
+func (a Atlas) EndJob(job lineage.Job, now Instant) error {
+	if err := ofJob(a.rows(), job).Model(&LineageEdge{}).Where("until = 0").Update("until", now).Error; err != nil {
+		return err
+	}
+	if err := remove[DatasetCheck](ofJob(a.rows(), job)); err != nil {
+		return err
+	}
+	return remove[LineageJob](ofJob(a.rows(), job))
+}
+
+// inBatches asks about many keys, in pieces that every database takes.
+func inBatches[Key, Row any](keys []Key, ask func([]Key) ([]Row, error)) (rows []Row, err error) {
+	for batch := range slices.Chunk(keys, 400) {
+		more, err := ask(batch)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, more...)
+	}
+	return rows, nil
+}
+
+func namesOf(datasets []lineage.Dataset) (names []string, wanted map[lineage.Dataset]bool) {
+	wanted = make(map[lineage.Dataset]bool, len(datasets))
+	for _, d := range datasets {
+		names, wanted[d] = append(names, d.Name), true
+	}
+	return lineage.Distinct(names), wanted
+}
+
+// RevisableEdges lists a job's present edges, and those that its latest revision ended.
+// Given datasets, it may leave out the edges that touch none.
+func (a Atlas) RevisableEdges(job *LineageJob, near []lineage.Dataset) ([]LineageEdge, error) {
+	query := ofJob(a.rows(), job.Job()).Where("until IN ?", []Instant{0, job.Revised})
+	if names, _ := namesOf(near); len(names) > 0 && len(names) < 400 {
+		query = query.Where("to_name IN ? OR to_name = '' AND from_name IN ?", names, names)
+	}
+	return all[LineageEdge](query)
+}
+
+func (a Atlas) edges() *gorm.DB {
+	query := a.rows().Table("lineage_edges e")
+	switch {
+	case a.AsOf != 0:
+		return query.Where("since <= ? AND (until = 0 OR until > ?)", a.AsOf, a.AsOf)
+	case a.First != "":
+		return query.Where(`until = 0 OR EXISTS (SELECT 1 FROM dataset_writes w
+			WHERE w.name = e.to_name AND w.namespace = e.to_namespace AND w.date BETWEEN ? AND ?
+			AND w.project = e.project AND w.pipeline = e.pipeline AND w.task = e.task AND w.ended >= e.since AND w.ended < e.until)`, a.First, a.Last)
+	}
+	return query.Where("until = 0")
+}
+
+// scanEdges does without gorm's reflection, which would take most of a walk's time.
+func scanEdges(query *gorm.DB) (edges []lineage.Edge, err error) {
+	rows, err := query.Select("project, pipeline, task, from_namespace, from_name, from_column, to_namespace, to_name, to_column, role, expression").Rows()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = rows.Close() }()
+	var e lineage.Edge
+	for rows.Next() {
+		err := rows.Scan(&e.Job.Project, &e.Job.Pipeline, &e.Job.Task, &e.From.Namespace, &e.From.Name, &e.From.Column,
+			&e.To.Namespace, &e.To.Name, &e.To.Column, (*string)(&e.Role), &e.Expression)
+		if err != nil {
+			return nil, err
+		}
+		edges = append(edges, e)
+	}
+	return edges, rows.Err()
+}
+
+// Edges is the graph as a [lineage.Source].
+func (a Atlas) Edges(d lineage.Direction, datasets []lineage.Dataset, columns bool) ([]lineage.Edge, error) {
+	end := map[lineage.Direction]string{lineage.Upstream: "to_name", lineage.Downstream: "from_name"}[d]
+	role := map[bool]string{false: "role = ?", true: "role <> ?"}[columns]
+	names, wanted := namesOf(datasets)
+	edges, err := inBatches(names, func(names []string) ([]lineage.Edge, error) {
+		return scanEdges(a.edges().Where(end+" IN ?", names).Where(role, lineage.RoleTable))
+	})
+	return slices.DeleteFunc(edges, func(e lineage.Edge) bool {
+		near, _ := d.Ends(e)
+		return !wanted[near.Dataset]
+	}), err
+}
+
+// TableEdges lists every edge between tables.
+func (a Atlas) TableEdges() ([]lineage.Edge, error) {
+	return scanEdges(a.edges().Where("role = ?", lineage.RoleTable))
+}
+
+// JobEdges lists all of a job's edges.
+func (a Atlas) JobEdges(job lineage.Job) ([]lineage.Edge, error) {
+	return scanEdges(ofJob(a.edges(), job))
+}
+
+// TableEdgesOf lists some jobs' edges between tables.
+func (a Atlas) TableEdgesOf(jobs []lineage.Job) (edges []lineage.Edge, err error) {
+	wanted, pipelines := map[lineage.Job]bool{}, map[string][]string{}
+	for _, job := range jobs {
+		wanted[job], pipelines[job.Project] = true, append(pipelines[job.Project], job.Pipeline)
+	}
+	for project, names := range pipelines {
+		more, err := inBatches(lineage.Distinct(names), func(names []string) ([]lineage.Edge, error) {
+			return scanEdges(a.edges().Where("project = ? AND pipeline IN ? AND role = ?", project, names, lineage.RoleTable))
+		})
+		if err != nil {
+			return nil, err
+		}
+		edges = append(edges, slices.DeleteFunc(more, func(e lineage.Edge) bool { return !wanted[e.Job] })...)
+	}
+	return edges, nil
+}
+
+// RunsOfPipelines lists the counted runs that some pipelines have on some dates, each pipeline's oldest first.
+func (tx *Tx) RunsOfPipelines(ids []int64, first, last string) ([]Run, error) {
+	return inBatches(ids, func(ids []int64) ([]Run, error) {
+		return all[Run](tx.db.Omit("outputs", "pins").
+			Where("pipeline_id IN ? AND date BETWEEN ? AND ? AND NOT trial AND state <> 'skipped'", ids, first, last).Order("seq"))
+	})
+}
+
+// LatestRuns lists the counted run that each of some pipelines began last, backfills aside.
+func (tx *Tx) LatestRuns(ids []int64) ([]Run, error) {
+	return inBatches(ids, func(ids []int64) ([]Run, error) {
+		return all[Run](tx.db.Select("seq, date, state").Where(`seq IN (SELECT (SELECT seq FROM runs
+			WHERE pipeline_id = p.id AND NOT trial AND backfill_id = '' ORDER BY seq DESC LIMIT 1) FROM pipelines p WHERE id IN ?)`, ids))
+	})
+}
+
+// TasksOfRuns gives the states and times of some runs' tasks. Its rows must not be saved.
+func (tx *Tx) TasksOfRuns(ids []string) ([]TaskRun, error) {
+	return inBatches(ids, func(ids []string) ([]TaskRun, error) {
+		return all[TaskRun](tx.db.Select("run_id, name, state, attempts, error, waiting_for, ended").Where("run_id IN ? AND item = 0", ids))
+	})
+}
+
+// TaskLineage finds that of one task or item, or gives nil.
+func (tx *Tx) TaskLineage(key TaskKey) (*TaskLineage, error) {
+	return optional[TaskLineage](tx.ofTask(key))
 }

@@ -23,7 +23,7 @@ func (tx *Tx) PruneRun(id string, keep []string) error {
 	if err := remove[TaskRun](tasks); err != nil {
 		return err
 	}
-	for _, table := range []string{"attempts", "events", "alerts", "task_lineages"} {
+	for _, table := range []string{"attempts", "events", "alerts", "task_lineages", "dataset_uses"} {
 		if err := tx.db.Exec("DELETE FROM "+table+" WHERE run_id = ?", id).Error; err != nil {
 			return err
 		}

@@ -6,10 +6,11 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
-	"net/url"
+	"strings"
 	"time"
 
 	"github.com/gin-gonic/gin"
+	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/control"
@@ -22,8 +23,11 @@ const TemporalPath = "/temporal"
 // Options are the parts of a server.
 type Options struct {
 	Control *control.Service
-	// Token is the administrator's.
-	Token string
+	// URL is where people reach the server.
+	URL  string
+	OIDC OIDC
+	// Engine is what remote workers poll through the server.
+	Engine workflowservice.WorkflowServiceClient
 	// TemporalUI serves TemporalPath, and Namespace is the one that it opens on.
 	TemporalUI http.Handler
 	Namespace  string
@@ -32,12 +36,12 @@ type Options struct {
 }
 
 // New returns the handler of everything that a server offers.
-func New(o Options) http.Handler {
+func New(o Options) (http.Handler, error) {
 	gin.SetMode(gin.ReleaseMode)
 	router := gin.New()
 	router.HandleMethodNotAllowed = true
-	gate := newGate(o.Token)
-	router.Use(recovery(o.Logger), gate.guard)
+	metrics := newMetrics(o.Control)
+	router.Use(recovery(o.Logger), metrics.observe, newGate(o).guard)
 	router.NoRoute(func(c *gin.Context) { refuse(c, http.StatusNotFound, "there is nothing at this address") })
 	router.NoMethod(func(c *gin.Context) { refuse(c, http.StatusMethodNotAllowed, "this address does not take that method") })
 
@@ -52,18 +56,28 @@ func New(o Options) http.Handler {
 		}
 		c.String(http.StatusOK, "ready\n")
 	})
-	router.GET("/metrics", gin.WrapH(metrics(o.Control)))
+	router.GET("/metrics", gin.WrapH(metrics))
 
 	workflowsPage := TemporalPath + "/namespaces/" + o.Namespace + "/workflows"
-	router.Any(TemporalPath+"/*path", gin.WrapH(o.TemporalUI))
-	router.GET("/", func(c *gin.Context) { c.Redirect(http.StatusFound, workflowsPage) })
+	router.Any(TemporalPath+"/*path", administratorsOnly, gin.WrapH(o.TemporalUI))
+	// Only an administrator has a page to look at; anyone else is shown the API's answer.
+	lead := func(c *gin.Context, page, answer string) {
+		if !control.CallerOf(c.Request.Context()).Admin {
+			page = api.Prefix + answer
+		}
+		c.Redirect(http.StatusFound, page)
+	}
+	router.GET("/", func(c *gin.Context) { lead(c, workflowsPage, "/me") })
 	router.GET("/runs/:id", func(c *gin.Context) {
-		c.Redirect(http.StatusFound, workflowsPage+"/"+url.PathEscape(workflows.RunID(c.Param("id"))))
+		lead(c, workflowsPage+api.Path(workflows.RunID(c.Param("id"))), api.Path("runs", c.Param("id")))
 	})
 
-	router.GET(signInPath, gate.signIn)
 	r := newRoutes(router, o)
-	r.signInLinks(gate)
+	r.signIn()
+	r.singleSignOn(o)
+	r.people()
+	r.sharing()
+	r.workers(router, o.Namespace)
 	r.projects()
 	r.imports()
 	r.resources()
@@ -71,8 +85,17 @@ func New(o Options) http.Handler {
 	r.runs()
 	r.steering()
 	r.backfills()
+	r.lineage()
+	r.repairs()
 	r.finish()
-	return router
+	proxy, err := newEngineProxy(o)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ProtoMajor == 2 && strings.HasPrefix(r.Header.Get("Content-Type"), "application/grpc") {
+			proxy.ServeHTTP(w, r)
+		} else {
+			router.ServeHTTP(w, r)
+		}
+	}), err
 }
 
 func refuse(c *gin.Context, status int, detail string) {

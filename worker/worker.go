@@ -22,14 +22,16 @@ import (
 	"github.com/tideway-dev/tideway/workflows"
 )
 
-// Options configure the workers of a server.
+// Options configure a worker.
 type Options struct {
 	Client client.Client
-	Books  workflows.Books
-	Host   activities.Host
+	// Books make it a server's worker, which also runs the workflows.
+	Books workflows.Books
+	Host  activities.Host
 	// Dir is the task worker's private folder, as an absolute path.
-	Dir string
-	// Slots is how many tasks run at once. With none, only workflows run here.
+	Dir    string
+	Groups []string
+	// Slots is how many tasks of each group run at once. With none, only workflows run here.
 	Slots int
 	// Grace is how long a process has between TERM and KILL.
 	Grace time.Duration
@@ -38,17 +40,18 @@ type Options struct {
 	Logger        *slog.Logger
 }
 
-// Worker runs workflows, their bookkeeping, and the tasks of the default group.
+// Worker runs the tasks of some groups and, in a server, the workflows and their bookkeeping.
 type Worker struct {
 	pollers []sdk.Worker
 	runner  *activities.Runner
 	leave   context.CancelFunc
+	failed  chan error
 }
 
 // Start begins polling.
 func Start(o Options) (*Worker, error) {
 	ctx, leave := context.WithCancel(context.Background())
-	w := &Worker{leave: leave}
+	w := &Worker{leave: leave, failed: make(chan error, 1)}
 	if err := w.start(ctx, o); err != nil {
 		w.Stop()
 		return nil, err
@@ -56,51 +59,49 @@ func Start(o Options) (*Worker, error) {
 	return w, nil
 }
 
-func (w *Worker) start(ctx context.Context, o Options) error {
-	slots := newSlots(o.Slots)
-	tuner, err := slots.tuner()
-	if err != nil {
-		return err
-	}
-	eager := max(o.Slots, 1)
-	main := sdk.New(o.Client, workflows.Queue, sdk.Options{
-		Tuner:                   tuner,
-		LocalActivityWorkerOnly: o.Slots == 0,
-		DisableEagerActivities:  o.Slots == 0,
-		// After a crash, this is how long a run waits for the worker that had it cached.
-		StickyScheduleToStartTimeout:                time.Second,
-		MaxHeartbeatThrottleInterval:                time.Second,
-		MaxEagerActivityReservationsPerWorkflowTask: &eager,
-		// The default of one second takes a busy machine for a deadlock.
-		DeadlockDetectionTimeout: 30 * time.Second,
-	})
-	RegisterWorkflows(main)
-	main.RegisterActivity(o.Books)
-	books := sdk.New(o.Client, workflows.BooksQueue, activitiesOnly(16))
-	books.RegisterActivity(o.Books)
-	pollers := []sdk.Worker{main, books}
+// Failed tells of an error after which the worker no longer polls.
+func (w *Worker) Failed() <-chan error { return w.failed }
 
-	if o.Slots > 0 {
-		id, err := identity(o.Dir)
+func (w *Worker) start(ctx context.Context, o Options) error {
+	// Each group has slots of its own, since an idle poll holds one.
+	var pollers []sdk.Worker
+	var allSlots []*slots
+	for _, group := range o.Groups {
+		slots := newSlots(o.Slots)
+		poller, err := w.groupPoller(o, group, slots)
 		if err != nil {
 			return err
 		}
-		name, _ := os.Hostname() // only a label
+		pollers, allSlots = append(pollers, poller), append(allSlots, slots)
+	}
+	if o.Slots > 0 {
+		hello, err := Hello(o)
+		if err != nil {
+			return err
+		}
 		w.runner, err = activities.StartRunner(ctx, activities.RunnerOptions{
 			Host: o.Host, Dir: o.Dir, Grace: o.Grace, PruneInterval: o.PruneInterval, Logger: o.Logger,
-			Hello:    api.Hello{Worker: id, Name: name, Groups: []string{api.DefaultGroup}, Slots: o.Slots},
-			OwnQueue: workflows.WorkerQueue(id), Overdraw: slots.add,
+			Hello: hello, OwnQueue: workflows.WorkerQueue(hello.Worker),
+			Overdraw: func(count int) {
+				for _, slots := range allSlots {
+					slots.add(count)
+				}
+			},
 		})
 		if err != nil {
 			return err
 		}
 		// What comes on its own queue is already running, so it needs no slot.
-		own := sdk.New(o.Client, workflows.WorkerQueue(id), activitiesOnly(100_000))
-		for _, poller := range []sdk.Worker{main, own} {
+		pollers = append(pollers, sdk.New(o.Client, w.runner.OwnQueue, w.activitiesOnly(100_000)))
+		for _, poller := range pollers {
 			poller.RegisterActivityWithOptions(w.runner.RunAttempt, activity.RegisterOptions{Name: workflows.AttemptActivity})
 			poller.RegisterActivityWithOptions(w.runner.PollAttempt, activity.RegisterOptions{Name: workflows.PollActivity})
 		}
-		pollers = append(pollers, own)
+	}
+	if o.Books != nil {
+		books := sdk.New(o.Client, workflows.BooksQueue, w.activitiesOnly(16))
+		books.RegisterActivity(o.Books)
+		pollers = append(pollers, books)
 	}
 	for _, poller := range pollers {
 		if err := poller.Start(); err != nil {
@@ -111,6 +112,28 @@ func (w *Worker) start(ctx context.Context, o Options) error {
 	return nil
 }
 
+// groupPoller polls for a group's tasks. A server's default group shares its queue with the workflows.
+func (w *Worker) groupPoller(o Options, group string, slots *slots) (_ sdk.Worker, err error) {
+	options := w.activitiesOnly(0)
+	if options.Tuner, err = slots.tuner(); err != nil {
+		return nil, err
+	}
+	if o.Books == nil || group != api.DefaultGroup {
+		options.MaxConcurrentActivityTaskPollers = min(max(o.Slots/2, 2), 8) // each task costs a round trip
+		return sdk.New(o.Client, workflows.GroupQueue(group), options), nil
+	}
+	options.DisableWorkflowWorker, options.LocalActivityWorkerOnly, options.DisableEagerActivities = false, o.Slots == 0, o.Slots == 0
+	options.MaxEagerActivityReservationsPerWorkflowTask = new(max(o.Slots, 1))
+	// After a crash, this is how long a run waits for the worker that had it cached.
+	options.StickyScheduleToStartTimeout = time.Second
+	// The default of one second takes a busy machine for a deadlock.
+	options.DeadlockDetectionTimeout = 30 * time.Second
+	poller := sdk.New(o.Client, workflows.Queue, options)
+	RegisterWorkflows(poller)
+	poller.RegisterActivity(o.Books)
+	return poller, nil
+}
+
 // RegisterWorkflows adds every workflow.
 func RegisterWorkflows(registry sdk.WorkflowRegistry) {
 	registry.RegisterWorkflow(workflows.RunPipeline)
@@ -119,11 +142,17 @@ func RegisterWorkflows(registry sdk.WorkflowRegistry) {
 	registry.RegisterWorkflow(workflows.DeliverAlert)
 }
 
-func activitiesOnly(slots int) sdk.Options {
+func (w *Worker) activitiesOnly(slots int) sdk.Options {
 	return sdk.Options{
 		DisableWorkflowWorker:              true,
 		MaxConcurrentActivityExecutionSize: slots,
 		MaxHeartbeatThrottleInterval:       time.Second,
+		OnFatalError: func(err error) {
+			select {
+			case w.failed <- err:
+			default:
+			}
+		},
 	}
 }
 
@@ -138,17 +167,19 @@ func (w *Worker) Stop() {
 	}
 }
 
-// identity is the id under which the worker claims attempts. It is kept with
-// their folders, so that whoever has those can take the attempts up again.
-func identity(dir string) (string, error) {
-	path := filepath.Join(dir, "id")
+// Hello is who a worker is. Its id is kept with its attempts' folders, so that
+// whoever has those can take the attempts up again.
+func Hello(o Options) (api.Hello, error) {
+	hello := api.Hello{Groups: o.Groups, Slots: o.Slots}
+	hello.Name, _ = os.Hostname() // only a label
+	path := filepath.Join(o.Dir, "id")
 	id, err := os.ReadFile(path)
-	if len(id) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return string(id), err
+	if hello.Worker = string(id); len(id) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return hello, err
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", err
+	if err := os.MkdirAll(o.Dir, 0o700); err != nil {
+		return hello, err
 	}
-	fresh := strings.ToLower(rand.Text()[:12])
-	return fresh, os.WriteFile(path, []byte(fresh), 0o600)
+	hello.Worker = strings.ToLower(rand.Text()[:12])
+	return hello, os.WriteFile(path, []byte(hello.Worker), 0o600)
 }

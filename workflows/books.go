@@ -48,6 +48,10 @@ type Books interface {
 	Tick(ctx context.Context, pipelineID int64) (Rest, error)
 	// AdvanceBackfill starts as many of a backfill's runs as it has room for.
 	AdvanceBackfill(ctx context.Context, id string) (Rest, error)
+	// CheckInputs asks whether the producers of tasks' inputs have finished: Running if so, or Pending to wait.
+	CheckInputs(context.Context, []api.Ref) ([]api.Status, error)
+	// AdvanceRepair takes each of a repair's steps as far as it can go now.
+	AdvanceRepair(ctx context.Context, id string) (Rest, error)
 	// Deliver tries once to send an alert.
 	Deliver(ctx context.Context, alertID int64) error
 }

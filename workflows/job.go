@@ -34,6 +34,7 @@ type phase int
 
 const (
 	delayed    phase = iota // until its delay or retry delay is over
+	unfed                   // until its inputs have been written
 	held                    // at a breakpoint
 	queued                  // for room in its lane
 	pooled                  // for a slot in its pool
@@ -154,6 +155,13 @@ func (r *run) consult(ctx workflow.Context) {
 	for i, status := range askEach(ctx, r, "Acquire", refs) {
 		if status.State == pipeline.Running && jobs[i].phase == pooled {
 			r.attempt(ctx, jobs[i], "", 0)
+		}
+	}
+	jobs, refs = r.take(&r.toFeed, unfed)
+	for i, status := range askEach(ctx, r, "CheckInputs", refs) {
+		if j := jobs[i]; status.State == pipeline.Running && j.phase == unfed {
+			j.node.AwaitsInputs = false
+			r.enqueue(j)
 		}
 	}
 	jobs, refs = r.take(&r.toAttend, attended)

@@ -58,6 +58,11 @@ func (r *run) laneOf(j *job) *lane {
 // enqueue puts a job in line, or holds it and the run at its breakpoint.
 func (r *run) enqueue(j *job) {
 	r.vacate(j)
+	if j.item == 0 && j.node.AwaitsInputs {
+		r.move(j, unfed)
+		r.toFeed = append(r.toFeed, j)
+		return
+	}
 	if j.item == 0 && j.node.Break {
 		r.hold(j)
 		return

@@ -53,6 +53,8 @@ type Node struct {
 	Group    string `json:"group,omitempty"`
 	Pool     string `json:"pool,omitempty"`
 	Priority int    `json:"priority"` // 1 to 5, first to last
+	// AwaitsInputs keeps it out of line until the producers of what it reads have finished.
+	AwaitsInputs bool `json:"awaits_inputs,omitempty"`
 	// Parallel is how many items of a fan-out run at once, and 0 for any other task.
 	Parallel int           `json:"parallel,omitempty"`
 	Delay    time.Duration `json:"delay,omitempty"`

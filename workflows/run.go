@@ -60,6 +60,7 @@ type run struct {
 	changes   []Change
 	toAcquire []*job
 	toAttend  []*job
+	toFeed    []*job
 	toSettle  []settling
 	askTurn   bool
 	asked     int

@@ -55,6 +55,8 @@ func (r *run) wake(ref api.Ref) {
 	case j == nil:
 	case j.phase == pooled:
 		r.toAcquire = append(r.toAcquire, j)
+	case j.phase == unfed:
+		r.toFeed = append(r.toFeed, j)
 	case j.phase == attended:
 		r.toAttend = append(r.toAttend, j)
 	}

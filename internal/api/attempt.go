@@ -49,6 +49,8 @@ type Dispatch struct {
 	Ref
 	// Forced lets the attempt start in a paused run, for a debugger's step.
 	Forced bool `json:"forced,omitempty"`
+	// Bound says that same_worker sent it to one worker before it began, so it must wait there for a slot.
+	Bound bool `json:"bound,omitempty"`
 }
 
 // Claim asks the server whether a worker may start, or carry on with, an attempt.
@@ -67,6 +69,8 @@ type Status struct {
 	State      pipeline.State `json:"state"`
 	Worker     string         `json:"worker,omitempty"`
 	RetryAfter time.Duration  `json:"retry_after,omitempty"`
+	// Bound says that the attempt has not begun, and may only on that Worker.
+	Bound bool `json:"bound,omitempty"`
 	// Lineage says that the attempt left evidence to record.
 	Lineage bool `json:"lineage,omitempty"`
 }
@@ -93,6 +97,8 @@ type Spec struct {
 	Root    string            `json:"root,omitempty"`
 	Memo    map[string]string `json:"memo,omitempty"`
 	Started time.Time         `json:"started"`
+	// LineageHook is the project's program that names a task's datasets.
+	LineageHook []string `json:"lineage_hook,omitempty"`
 	// Unpinned names the repositories of the run that have no commit yet, for its first tasks to pin.
 	Unpinned []string `json:"unpinned,omitempty"`
 	// WaitingFor is what the last poll reported.
@@ -185,18 +191,20 @@ type Report struct {
 
 // Hello tells the server that a worker is alive, and asks for orders.
 type Hello struct {
-	Worker string   `json:"worker"`
-	Name   string   `json:"name"`
-	Groups []string `json:"groups"`
-	Slots  int      `json:"slots"`
+	Worker   string   `json:"worker"`
+	Name     string   `json:"name"`
+	Groups   []string `json:"groups"`
+	Slots    int      `json:"slots"`
+	Draining bool     `json:"draining,omitempty"`
 	// Returning asks at once for every attempt that the worker holds.
 	Returning bool `json:"returning,omitempty"`
 	// Stopping lists the orders that the worker is already carrying out.
 	Stopping []Ref `json:"stopping,omitempty"`
 }
 
-// Order tells a worker to take up an attempt again, or to end it.
+// Order tells a worker to take up an attempt again, or to end it; or, with Drain, whether to take new ones.
 type Order struct {
-	Ref  Ref  `json:"ref"`
-	Stop bool `json:"stop,omitempty"`
+	Drain *bool `json:"drain,omitempty"`
+	Ref   Ref   `json:"ref"`
+	Stop  bool  `json:"stop,omitempty"`
 }

@@ -52,7 +52,7 @@ func (c *Client) Apply(ctx context.Context, project string, tree fs.FS, o ApplyO
 		Method: http.MethodPut, Path: Path("projects", project), Body: body,
 		Header: http.Header{"Content-Type": {"application/zip"}, "If-Match": {o.IfMatch}},
 		Query: url.Values{
-			"message": {o.Message}, "profile": {o.Profile}, "entry": {o.Entry},
+			"message": {o.Message}, "profile": {o.Profile}, "entry": {o.Entry}, "strict": {strconv.FormatBool(o.Strict)},
 			"draft": {strconv.FormatBool(o.Draft)}, "dry_run": {strconv.FormatBool(o.DryRun)}, "prune": {strconv.FormatBool(o.Prune)},
 		},
 	})

@@ -77,6 +77,7 @@ type Task struct {
 	Writes     []lineage.Dataset      `json:"writes,omitempty"`
 	// LineageUnknown keeps SQL that could not be read from passing as SQL that touches nothing.
 	LineageUnknown bool       `json:"lineage_unknown,omitempty" doc:"Some of its SQL could not be read."`
+	Warnings       []string   `json:"warnings,omitempty" doc:"What lineage noticed, such as a table that was read too early."`
 	StartedAt      *time.Time `json:"started_at"`
 	EndedAt        *time.Time `json:"ended_at"`
 }

@@ -69,11 +69,14 @@ func (a *app) root() *cobra.Command {
 		{"Without a server:", []*cobra.Command{
 			a.run(), a.validate(), a.test(), a.render(), a.schedule(), a.lineage(), a.imports(), a.schema(),
 		}},
-		{"Running a server:", []*cobra.Command{a.serve(), a.backup(), a.restore(), a.signIn()}},
+		{"Running a server:", []*cobra.Command{a.serve(), a.worker(), a.workers(), a.backup(), a.restore()}},
+		{"People and permissions:", []*cobra.Command{
+			a.login(), a.logout(), a.signIn(), a.users(), a.projects(), a.tokens(), a.secrets(), a.shared(), a.audit(),
+		}},
 		{"Pipelines on a server:", []*cobra.Command{
 			a.apply(), a.pipelines(), a.versions(), a.diff(), a.export(), a.publish(), a.rollback(), a.delete(), a.online(true), a.online(false),
 		}},
-		{"Runs on a server:", []*cobra.Command{a.start(), a.runs(), a.backfill(), a.backfills(), a.pools(), a.dates(), a.uploads(), a.connections(), a.alerts()}},
+		{"Runs on a server:", []*cobra.Command{a.start(), a.runs(), a.backfill(), a.backfills(), a.repair(), a.repairs(), a.pools(), a.dates(), a.uploads(), a.connections(), a.alerts()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {

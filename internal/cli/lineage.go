@@ -11,11 +11,14 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
 
 func (a *app) lineage() *cobra.Command {
-	return family("lineage", "Trace where data comes from", a.lineageOfSQL())
+	return family("lineage", "Trace where data comes from and goes, and why it is missing", a.lineageOfSQL(),
+		a.walk(lineage.Upstream, "Show what a table or a column is made from"), a.walk(lineage.Downstream, "Show what is made from a table or a column"),
+		a.why(), a.missing(), a.listDatasets(), a.showDataset(), a.schemaChanges(), a.ingest())
 }
 
 func (a *app) lineageOfSQL() *cobra.Command {

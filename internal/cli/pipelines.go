@@ -16,25 +16,31 @@ import (
 func (a *app) apply() *cobra.Command {
 	var o api.ApplyOptions
 	command := a.command("apply PATH", "Publish a version of each changed pipeline, all or nothing", cobra.ExactArgs(1), func(ctx context.Context, args []string) error {
-		p, err := a.loadProject(args[0], "", o.Profile)
+		p, err := readProject(args[0], "", o.Profile)
 		if err != nil {
 			return err
 		}
+		// The server has the last word on errors, since only it knows what the project is granted.
+		var applied api.Applied
 		c, err := a.client()
-		if err != nil {
-			return err
+		if o.Entry = p.entry; err == nil {
+			applied, err = c.Apply(ctx, p.Name, os.DirFS(p.root), o)
 		}
-		o.Entry = p.entry
-		applied, err := c.Apply(ctx, p.Name, os.DirFS(p.root), o)
-		if err != nil {
-			return err
+		if err != nil && !api.Refused(err) && p.diagnostics.HasErrors() {
+			return api.InvalidFiles(p.diagnostics)
+		} else if err != nil {
+			return p.located(err)
+		}
+		if p.locate(applied.Warnings); len(applied.Warnings) > 0 {
+			a.err.printf("%s\n", applied.Warnings.Error())
 		}
 		return show(a, applied, func() {
 			var rows [][]string
 			for _, result := range applied.Pipelines {
 				rows = append(rows, []string{applied.Project + "/" + result.Name, strconv.Itoa(result.Version), string(result.Change)})
 			}
-			if a.out.table("PIPELINE|VERSION|CHANGE", rows); o.DryRun {
+			a.out.table("PIPELINE|VERSION|CHANGE", rows)
+			if a.showBreaks(applied.Breaks); o.DryRun {
 				a.err.printf("This was a dry run; nothing has changed.\n")
 			}
 		})
@@ -44,6 +50,7 @@ func (a *app) apply() *cobra.Command {
 	flags.StringVar(&o.Profile, "profile", "", "one of the project's profiles")
 	flags.BoolVar(&o.Draft, "draft", false, "save drafts instead of publishing")
 	flags.BoolVar(&o.DryRun, "dry-run", false, "show what would change, and change nothing")
+	flags.BoolVar(&o.Strict, "strict", false, "refuse a change that would break a column or a table downstream")
 	flags.BoolVar(&o.Prune, "prune", false, "delete the project's pipelines that are not among the files")
 	flags.StringVar(&o.IfMatch, "if-match", "", "refuse unless the project is still at this `revision`")
 	a.serverFlags(command)
@@ -99,7 +106,7 @@ func (a *app) online(online bool) *cobra.Command {
 
 func (a *app) delete() *cobra.Command {
 	return a.onPipeline("delete", "Delete a pipeline, and keep its runs", func(ctx context.Context, c *api.Client, name api.Name, _ []string) error {
-		_, err := api.Call[struct{}](ctx, c, api.Request{Method: http.MethodDelete, Path: name.Path()})
+		err := do(ctx, c, http.MethodDelete, name.Path(), nil)
 		if err == nil {
 			a.err.printf("Deleted %s. Its runs are kept.\n", name)
 		}

@@ -81,7 +81,7 @@ func (a *app) runs() *cobra.Command {
 			return append([]string{strconv.Itoa(t.Item)}, a.taskRow(oneLine(pipeline.MapValue(t.Values).String()), t)...)
 		})
 	})
-	runs := family("runs", "Look at runs, and steer them", a.listRuns(), showRun, wait, a.logs(), render, attempts, items)
+	runs := family("runs", "Look at runs, and steer them", a.listRuns(), showRun, wait, a.logs(), render, attempts, items, a.whyTask())
 	runs.AddCommand(a.steering()...)
 	return runs
 }

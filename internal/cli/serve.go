@@ -1,19 +1,26 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/control"
 	"github.com/tideway-dev/tideway/internal/instance"
+	"github.com/tideway-dev/tideway/internal/openlineage"
+	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/server"
 )
 
@@ -25,8 +32,40 @@ func workerFlags(flags *pflag.FlagSet, o *instance.Options) {
 	flags.StringVar(&o.Settings.Mail.From, "smtp-from", "", "the sender of mail")
 }
 
-func (a *app) logger(level slog.Level) *slog.Logger {
-	return slog.New(slog.NewTextHandler(a.err, &slog.HandlerOptions{Level: level}))
+type logFlags struct{ format, level string }
+
+func (l *logFlags) add(flags *pflag.FlagSet) {
+	flags.StringVar(&l.format, "log-format", "text", "text or json")
+	flags.StringVar(&l.level, "log-level", "info", "debug, info, warn or error")
+}
+
+func (l logFlags) logger(to io.Writer) (*slog.Logger, error) {
+	var level slog.Level
+	if err := level.UnmarshalText([]byte(l.level)); err != nil || l.format != "text" && l.format != "json" {
+		return nil, api.Invalid("--log-format is text or json, and --log-level is debug, info, warn or error")
+	} else if l.format == "json" {
+		return slog.New(slog.NewJSONHandler(to, &slog.HandlerOptions{Level: level})), nil
+	}
+	return slog.New(slog.NewTextHandler(to, &slog.HandlerOptions{Level: level})), nil
+}
+
+// clusterFlags registers what takes a server beyond one folder and one user.
+func clusterFlags(flags *pflag.FlagSet, o *instance.Options) {
+	flags.StringVar(&o.Database, "db", "", "a postgres:// address, instead of SQLite")
+	flags.StringVar(&o.Storage, "storage", "", "a folder, or s3://bucket/prefix?endpoint=URL, for logs and files (default the data folder)")
+	flags.StringSliceVar(&o.Settings.Keys, "key", nil, "the `keys` that open secrets, of which the first seals them (default the data folder's)")
+	flags.StringVar(&o.Cluster.Address, "temporal", "", "the host:port of a Temporal cluster, instead of the embedded engine")
+	flags.StringVar(&o.Cluster.Namespace, "temporal-namespace", "tideway", "its namespace")
+	flags.StringVar(&o.Cluster.APIKey, "temporal-api-key", "", "its API key")
+	flags.BoolVar(&o.Cluster.TLS, "temporal-tls", false, "reach it by TLS")
+	flags.StringVar(&o.Cluster.CA, "temporal-tls-ca", "", "the `file` of the authority that signed its certificate")
+	flags.StringVar(&o.Cluster.Cert, "temporal-tls-cert", "", "the `file` of the certificate to show it")
+	flags.StringVar(&o.Cluster.Key, "temporal-tls-key", "", "the `file` of that certificate's key")
+	flags.StringVar(&o.TLSCert, "tls-cert", "", "the `file` of a certificate to serve HTTPS with")
+	flags.StringVar(&o.TLSKey, "tls-key", "", "the `file` of its key")
+	flags.StringVar(&o.OIDC.Issuer, "oidc-issuer", "", "the address of a provider of single sign-on")
+	flags.StringVar(&o.OIDC.ClientID, "oidc-client-id", "", "this server's id there")
+	flags.StringVar(&o.OIDC.ClientSecret, "oidc-client-secret", "", "and its secret")
 }
 
 // dataDir is the data folder that a flag names, or the user's usual one.
@@ -43,7 +82,8 @@ func dataDir(flag string) (string, error) {
 
 func (a *app) serve() *cobra.Command {
 	o := instance.Options{Version: version()}
-	var profile string
+	var profile, token, receiver, receiverKey string
+	var logs logFlags
 	command := a.command("serve [PROJECT...]", "Run a server, and apply the projects named", cobra.ArbitraryArgs, func(ctx context.Context, paths []string) (err error) {
 		if o.Slots < 0 {
 			return api.Invalid("--slots cannot be negative")
@@ -51,13 +91,26 @@ func (a *app) serve() *cobra.Command {
 		if o.Dir, err = dataDir(o.Dir); err != nil {
 			return err
 		}
+		if receiver != "" {
+			if o.Settings.OpenLineage, err = openlineage.Open(receiver, receiverKey); err != nil {
+				return invalid(err)
+			}
+		}
 		projects := make([]project, len(paths))
 		for i, path := range paths {
-			if projects[i], err = a.loadProject(path, "", profile); err != nil {
+			// On a server that has run before, what looks unknown here may be granted to the project.
+			if _, statErr := os.Stat(filepath.Join(o.Dir, pipeline.DataMarker)); statErr != nil && o.Database == "" {
+				projects[i], err = a.loadProject(path, "", profile)
+			} else {
+				projects[i], err = readProject(path, "", profile)
+			}
+			if err != nil {
 				return err
 			}
 		}
-		o.Logger = a.logger(slog.LevelInfo)
+		if o.Logger, err = logs.logger(a.err); err != nil {
+			return err
+		}
 		in, err := instance.Start(ctx, o)
 		if err != nil {
 			return err
@@ -65,41 +118,65 @@ func (a *app) serve() *cobra.Command {
 		defer func() { err = errors.Join(err, in.Close()) }()
 		for _, p := range projects {
 			options := api.ApplyOptions{Message: "Applied as the server started", Profile: profile, Entry: p.entry}
-			if _, err := in.Control.Apply(ctx, server.Administrator, p.Name, os.DirFS(p.root), options); err != nil {
-				return err
+			if _, err := in.Control.Apply(ctx, control.Administrator, p.Name, os.DirFS(p.root), options); err != nil {
+				return p.located(err)
 			}
 		}
-		return a.host(ctx, in, o)
+		return a.host(ctx, in, o, token, logs.format == "json")
 	})
 	flags := command.Flags()
 	workerFlags(flags, &o)
 	flags.StringVar(&o.Dir, "data", "", "the data `folder` (default ~/.tideway)")
 	flags.StringVar(&o.Listen, "listen", "127.0.0.1:7878", "the address to listen on")
-	flags.StringVar(&o.Token, "token", "", "the administrator's token (default the stored one, made at the first start)")
+	flags.StringVar(&token, "token", "", "the administrator's token, at the first start (default a random one)")
 	flags.StringVar(&profile, "profile", "", "the profile to apply the projects with")
 	flags.StringVar(&o.Settings.URL, "url", "", "the address at which people reach the server, for links in alerts")
+	flags.StringVar(&receiver, "openlineage", "", "where to send OpenLineage events: an http(s) URL, kafka://host/topic or a file")
+	flags.StringVar(&receiverKey, "openlineage-key", "", "the bearer token of that URL")
 	durationVar(flags, &o.Settings.Retention, "retention", 0, "how long to keep ended runs, such as 30d (default for ever)")
 	durationVar(flags, &o.Settings.WorkerPatience, "worker-patience", 2*time.Minute, "how long an attempt waits for its worker to return")
+	clusterFlags(flags, &o)
+	logs.add(flags)
 	fromEnvironment(command)
 	return command
 }
 
 // host answers requests until ctx ends.
-func (a *app) host(ctx context.Context, in *instance.Instance, o instance.Options) error {
+func (a *app) host(ctx context.Context, in *instance.Instance, o instance.Options, token string, structured bool) error {
+	say := func(format string, args ...any) {
+		if structured {
+			o.Logger.Info(fmt.Sprintf(format, args...))
+		} else {
+			a.err.printf(format+"\n", args...)
+		}
+	}
 	if err := in.Announce(); err != nil {
-		o.Logger.Warn("clients will not find this server by themselves; set TIDEWAY_SERVER and TIDEWAY_TOKEN", "error", err)
+		o.Logger.Warn("commands will not find this server by themselves; set TIDEWAY_SERVER and TIDEWAY_TOKEN", "error", err)
+	}
+	if o.Database != "" && (len(o.Settings.Keys) == 0 || o.Storage == "") {
+		o.Logger.Warn("servers that share a database must also share --key and --storage")
+	}
+	first, err := in.Control.FirstToken(ctx, token)
+	if err != nil {
+		return err
 	}
 	failed := in.Serve()
-	a.err.printf("Tideway is serving at %s, with its data in %s\n", in.Client.URL, o.Dir)
-	if in.First {
-		a.err.printf("Sign in within an hour: %s%s\nThe token for the API is in %s\n", in.Client.URL, server.SignInLink(in.Client.Token), filepath.Join(o.Dir, "token"))
+	say("Tideway is serving at %s, with its data in %s", in.Client.URL, o.Dir)
+	if first != "" {
+		code, err := in.Control.SignInCode(ctx, control.Administrator)
+		if err != nil {
+			return err
+		}
+		if say("Sign in within an hour: %s%s", cmp.Or(strings.TrimSuffix(o.Settings.URL, "/"), in.Client.URL), server.SignInPath(code)); token == "" {
+			say("The administrator's token, which is shown only now: %s", first)
+		}
 	}
 	debug.FreeOSMemory() // starting the engine leaves much behind
 	select {
 	case err := <-failed:
 		return err
 	case <-ctx.Done():
-		a.err.printf("Stopping. Running tasks carry on, and the next start takes them up.\n")
+		say("Stopping. Running tasks carry on, and the next start takes them up.")
 		return nil
 	}
 }
@@ -112,41 +189,4 @@ func (a *app) signIn() *cobra.Command {
 		}
 		return show(a, link, func() { a.out.printf("%s%s\n", c.URL, link.Path) })
 	})
-}
-
-func (a *app) backup() *cobra.Command {
-	var dir string
-	command := a.command("backup FILE", "Write an archive of a data folder, even while a server uses it", cobra.ExactArgs(1), func(ctx context.Context, args []string) (err error) {
-		if running := instance.Discover(); dir == "" && len(running) > 0 {
-			dir = running[0].Dir
-		}
-		if dir, err = dataDir(dir); err != nil {
-			return err
-		}
-		if err := instance.Backup(ctx, dir, args[0]); err != nil {
-			return err
-		}
-		a.err.printf("Backed up %s to %s. It holds the token and the key, so keep it private.\n", dir, args[0])
-		return nil
-	})
-	command.Flags().StringVar(&dir, "data", "", "the data `folder` (default the running server's, or ~/.tideway)")
-	fromEnvironment(command)
-	return command
-}
-
-func (a *app) restore() *cobra.Command {
-	var dir string
-	command := a.command("restore FILE", "Unpack a backup into a new data folder", cobra.ExactArgs(1), func(_ context.Context, args []string) (err error) {
-		if dir, err = dataDir(dir); err != nil {
-			return err
-		}
-		if err := instance.Restore(args[0], dir); err != nil {
-			return err
-		}
-		a.err.printf("Restored. Start it with: tideway serve --data %s\n", dir)
-		return nil
-	})
-	command.Flags().StringVar(&dir, "data", "", "the data `folder` (default ~/.tideway)")
-	fromEnvironment(command)
-	return command
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/files"
-	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -87,19 +86,9 @@ func (a *app) quoteFailures(ctx context.Context, c *api.Client, run api.Run) {
 }
 
 func (a *app) showLineage(run api.Run) {
-	names := func(datasets []lineage.Dataset) string {
-		var names []string
-		for _, d := range datasets {
-			if scheme, _, _ := strings.Cut(d.Namespace, ":"); slices.Contains([]string{"s3", "gs", "hdfs", "oss"}, scheme) {
-				d.Name = d.Namespace + "/" + d.Name
-			}
-			names = append(names, d.Name)
-		}
-		return oneLine(strings.Join(names, ", "))
-	}
 	var rows [][]string
 	for _, t := range run.Tasks {
-		row := []string{t.Name, names(t.Reads), names(t.Writes)}
+		row := []string{t.Name, labels(t.Reads), labels(t.Writes)}
 		if t.LineageUnknown {
 			row = append(row, "and SQL whose lineage is unknown")
 		}
@@ -110,6 +99,11 @@ func (a *app) showLineage(run api.Run) {
 	if len(rows) > 0 {
 		a.out.printf("\n")
 		a.out.table("TASK|READ|WROTE", rows)
+	}
+	for _, t := range run.Tasks {
+		for _, warning := range t.Warnings {
+			a.out.printf("%s task %s: %s\n", a.out.paint(yellow, "warning:"), t.Name, oneLine(warning))
+		}
 	}
 }
 

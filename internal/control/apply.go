@@ -1,6 +1,7 @@
 package control
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -20,8 +21,10 @@ type release struct {
 	loaded     *pipeline.Project
 	tree       string           // the digest of the manifest of all but the pipelines' files
 	versions   []models.Version // one for each of the project's pipelines
-	ownLinks   bool             // other projects are not at hand, so links to them go unchecked
-	keepsRules bool             // the project's settings stay as they are
+	caller     *api.Caller
+	passwords  map[string]string // those typed into URLs, by the words that took their place
+	ownLinks   bool              // other projects are not at hand, so links to them go unchecked
+	keepsRules bool              // the project's settings stay as they are
 }
 
 // Apply publishes a version of each changed pipeline in a project's files, all or nothing.
@@ -29,17 +32,23 @@ func (s *Service) Apply(ctx context.Context, actor, name string, tree fs.FS, o a
 	if o.Prune && (o.Entry != "" || o.Draft) {
 		return nil, api.Invalid("prune needs the whole project, and cannot be part of a draft")
 	}
-	r, warnings, err := s.prepare(actor, name, tree, o)
+	r, warnings, err := s.prepare(ctx, actor, name, tree, o)
 	if err != nil {
 		return nil, err
 	}
 	applied := &api.Applied{Project: name, Warnings: warnings}
+	if applied.Breaks, err = s.warnOfBreaks(ctx, r, tree); err != nil {
+		return nil, err
+	}
 	return applied, s.write(ctx, func(d desk) error { return d.publish(r, applied) })
 }
 
 // ApplyInPlace stores pipelines that were loaded from a folder, to run on that folder itself.
 func (s *Service) ApplyInPlace(ctx context.Context, actor, root string, project *pipeline.Project) error {
-	r := release{loaded: project, ownLinks: true}
+	own := *project
+	own.Settings.Connections = overlay(own.Settings.Connections, nil)
+	r := release{loaded: &own, caller: CallerOf(ctx), passwords: map[string]string{}, ownLinks: true}
+	sealPasswords(own.Settings, r.passwords)
 	for _, p := range project.Pipelines {
 		definition, err := json.Marshal(p)
 		if err != nil {
@@ -51,13 +60,17 @@ func (s *Service) ApplyInPlace(ctx context.Context, actor, root string, project 
 }
 
 // prepare validates a project's files, and stores their contents.
-func (s *Service) prepare(actor, name string, tree fs.FS, o api.ApplyOptions) (r release, warnings pipeline.Diagnostics, err error) {
-	r = release{ApplyOptions: o, keepsRules: o.Draft}
+func (s *Service) prepare(ctx context.Context, actor, name string, tree fs.FS, o api.ApplyOptions) (r release, warnings pipeline.Diagnostics, err error) {
+	r = release{ApplyOptions: o, caller: CallerOf(ctx), passwords: map[string]string{}, keepsRules: o.Draft}
+	granted, err := merge(s.o.Store.Read(ctx).GrantedObjects(name))
+	if err != nil {
+		return r, nil, err
+	}
 	paths, err := pipeline.ListFiles(tree)
 	if err != nil {
 		return r, nil, api.Invalid("%v", err)
 	}
-	r.loaded, warnings = pipeline.Load(tree, pipeline.LoadOptions{Kinds: s.kinds, Name: name, Profile: o.Profile, Entry: o.Entry, Now: s.o.Now()})
+	r.loaded, warnings = pipeline.Load(tree, pipeline.LoadOptions{Kinds: s.kinds, Name: name, Profile: o.Profile, Entry: o.Entry, Granted: granted, Now: s.o.Now()})
 	if warnings.HasErrors() {
 		return r, nil, api.InvalidFiles(warnings)
 	} else if r.loaded.Name != name {
@@ -65,10 +78,11 @@ func (s *Service) prepare(actor, name string, tree fs.FS, o api.ApplyOptions) (r
 	}
 	manifest := files.Manifest{}
 	for _, file := range paths {
-		if manifest[file], err = s.o.Blobs.PutFile(tree, file); err != nil {
+		if manifest[file], err = s.storeFile(tree, file, r.passwords); err != nil {
 			return r, nil, fmt.Errorf("store %s: %w", file, err)
 		}
 	}
+	sealPasswords(r.loaded.Settings, r.passwords)
 	for _, p := range r.loaded.Pipelines {
 		definition, err := json.Marshal(p)
 		if err != nil {
@@ -90,4 +104,16 @@ func (s *Service) prepare(actor, name string, tree fs.FS, o api.ApplyOptions) (r
 		r.versions[i].Tree, r.versions[i].Files = r.tree, resources
 	}
 	return r, warnings, err
+}
+
+// storeFile stores project.yaml without the passwords that were typed into it, and any other file as it is.
+func (s *Service) storeFile(tree fs.FS, file string, passwords map[string]string) (entry files.Entry, err error) {
+	if file != "project.yaml" {
+		return s.o.Blobs.PutFile(tree, file)
+	}
+	data, err := fs.ReadFile(tree, file)
+	if err == nil {
+		entry.Digest, err = s.o.Blobs.Put(bytes.NewReader(sealProjectFile(data, passwords)))
+	}
+	return entry, err
 }

@@ -29,7 +29,7 @@ func (e entry) status(a *models.Attempt) api.Status {
 	case e.row.State.Ended():
 		return api.Status{State: e.row.State, Lineage: a.Evidence != nil}
 	}
-	return api.Status{State: pipeline.Waiting, RetryAfter: e.left(e.row)}
+	return api.Status{State: pipeline.Waiting, RetryAfter: e.left(e.row), Lineage: a.Evidence != nil}
 }
 
 // left is what remains of a task's delay or retry delay.
@@ -110,7 +110,7 @@ func (e entry) fail(reason string) error {
 
 // letGo gives up the task's place in its pool, and whatever it waited on.
 func (e entry) letGo() error {
-	if e.mode(e.task) == workflows.OnServer {
+	if e.mode(e.task) == workflows.OnServer || e.task.WaitForInputs && e.pool(e.task) == "" {
 		return e.tx.DeleteWaiter(e.row.Key())
 	}
 	if e.pool(e.task) == "" {

@@ -115,5 +115,8 @@ func (l ledger) close() error {
 	if l.run.BackfillID != "" {
 		l.nudgeBackfill(l.run.BackfillID)
 	}
+	if err := l.closeLineage(); err != nil {
+		return err
+	}
 	return l.passTurn()
 }

@@ -30,7 +30,12 @@ type host struct{ *Service }
 
 func (h host) Orders(ctx context.Context, hello api.Hello) (orders []api.Order, err error) {
 	err = h.write(ctx, func(d desk) error {
-		return models.Put(d.tx, &models.Worker{ID: hello.Worker, Name: hello.Name, Serves: hello.Groups, Slots: hello.Slots, Seen: d.instant()})
+		known, err := d.tx.Worker(hello.Worker)
+		if err != nil {
+			return err
+		}
+		draining := known != nil && known.Draining
+		return models.Put(d.tx, &models.Worker{ID: hello.Worker, Name: hello.Name, Serves: hello.Groups, Slots: hello.Slots, Draining: draining, Seen: d.instant()})
 	})
 	if err != nil {
 		return nil, err
@@ -46,7 +51,11 @@ func (h host) Orders(ctx context.Context, hello api.Hello) (orders []api.Order, 
 	err = h.bells.await(ctx, ordersWait, func() (bool, error) {
 		toStop, err := tx.AttemptsToStop(hello.Worker)
 		orders = slices.DeleteFunc(mapSlice(toStop, order), func(o api.Order) bool { return slices.Contains(hello.Stopping, o.Ref) })
-		return hello.Returning || len(orders) > 0, err
+		worker, workerErr := tx.Worker(hello.Worker)
+		if worker != nil && worker.Draining != hello.Draining {
+			orders = append(orders, api.Order{Drain: &worker.Draining})
+		}
+		return hello.Returning || len(orders) > 0, errors.Join(err, workerErr)
 	}, workerBell(hello.Worker))
 	return append(orders, mapSlice(held, order)...), err
 }
@@ -59,7 +68,9 @@ func refOf(a *models.Attempt) api.Ref {
 func (d desk) liveGroups() (groups []string, err error) {
 	workers, err := d.tx.WorkersSeenSince(models.At(d.now.Add(-workerSilence)))
 	for _, worker := range workers {
-		groups = append(groups, worker.Serves...)
+		if !worker.Draining {
+			groups = append(groups, worker.Serves...)
+		}
 	}
 	return groups, err
 }
@@ -72,7 +83,9 @@ func (h host) Claim(ctx context.Context, claim api.Claim) (grant api.Grant, err 
 		}
 		resumed := a != nil
 		if !resumed {
-			if a, err = e.admit(claim); err != nil {
+			var elsewhere string
+			if a, elsewhere, err = e.admit(claim); err != nil || elsewhere != "" {
+				grant.Status = api.Status{State: pipeline.Running, Worker: elsewhere, Bound: true}
 				return err
 			}
 		}
@@ -88,19 +101,35 @@ func (h host) Claim(ctx context.Context, claim api.Claim) (grant api.Grant, err 
 	return grant, err
 }
 
-// admit begins a claimed attempt, or gives nil if things have changed since it was sent.
-func (e entry) admit(claim api.Claim) (*models.Attempt, error) {
+// admit begins a claimed attempt. It gives none if things have changed since
+// that was sent, or if it is bound to another worker, which it names.
+func (e entry) admit(claim api.Claim) (a *models.Attempt, elsewhere string, err error) {
 	run := e.run
 	if claim.Execution == "" || claim.Execution != run.Execution || e.row.State.Ended() || e.row.Skip ||
 		run.State != pipeline.Running && (run.State != pipeline.Paused || !claim.Forced) {
-		return nil, nil
+		return nil, "", nil
+	}
+	home, obstacle := e.home(claim.Worker)
+	if obstacle == nil && home != claim.Worker {
+		return nil, home, nil
+	} else if obstacle == nil {
+		obstacle = e.checkGrants()
+	}
+	if _, ok := asMistake(obstacle); ok || api.Refused(obstacle) {
+		if a, err = e.begin(claim.Attempt, ""); err == nil {
+			err = e.conclude(a, api.Outcome{State: pipeline.Failed, Error: obstacle.Error()})
+		}
+		return a, "", err
+	} else if obstacle != nil {
+		return nil, "", obstacle
 	}
 	if e.pool(e.task) != "" {
 		if ok, err := e.takeSlot(); !ok {
-			return nil, err
+			return nil, "", err
 		}
 	}
-	return e.begin(claim.Attempt, claim.Worker)
+	a, err = e.begin(claim.Attempt, claim.Worker)
+	return a, "", err
 }
 
 // spec describes the task's current or next attempt to a worker.
@@ -109,7 +138,7 @@ func (e entry) spec() (*api.Spec, error) {
 	return &api.Spec{
 		Task: e.task, Inputs: e.inputs(settings), Memo: e.row.Memo, WaitingFor: e.row.WaitingFor, Unpinned: e.unpinned(settings),
 		Environment: settings.Environments[cmp.Or(e.run.Launch.Environment, e.task.Environment, e.def.Environment)],
-		Folder:      path.Dir(e.def.File), Files: e.def.version.Files, Root: e.def.version.Root,
+		Folder:      path.Dir(e.def.File), Files: e.def.version.Files, Root: e.def.version.Root, LineageHook: settings.LineageHook,
 	}, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/api"
@@ -18,6 +19,7 @@ const calendarNotice = 30
 // Projects lists the projects by name.
 func (s *Service) Projects(ctx context.Context) ([]api.Project, error) {
 	projects, err := s.o.Store.Read(ctx).Projects()
+	projects = slices.DeleteFunc(projects, func(p models.Project) bool { return !CallerOf(ctx).May(p.Name, api.Viewer) })
 	return mapSlice(projects, describeProject), err
 }
 
@@ -39,7 +41,7 @@ func (s *Service) Pipelines(ctx context.Context, f api.PipelineFilter) (api.List
 	d, result := s.read(ctx), api.List[api.Pipeline]{Items: []api.Pipeline{}}
 	filter := models.PipelineFilter{Project: f.Project, Label: f.Label, Limit: cmp.Or(f.Limit, defaultPageSize)}
 	filter.AfterProject, filter.AfterName, _ = strings.Cut(f.Cursor, "/")
-	rows, err := d.tx.Pipelines(filter)
+	rows, err := s.visible(ctx).Pipelines(filter)
 	if err != nil {
 		return result, err
 	}
@@ -122,6 +124,9 @@ func (s *Service) DeletePipeline(ctx context.Context, project, name, ifMatch str
 			return api.Conflict("pipeline %q is still needed: %v", name, err)
 		}
 		d.retire(row)
+		if err := d.followVersion(row, nil); err != nil {
+			return err
+		}
 		return d.revise(project)
 	})
 	return err

@@ -105,6 +105,7 @@ func (l ledger) node(t *pipeline.Task) workflows.Node {
 	if n.Mode != workflows.OnWorker {
 		n.Idle, n.Timeout = t.Call == nil, l.remaining(t.Timeout, 0)
 	}
+	n.AwaitsInputs = l.awaitsInputs(t)
 	if t.Foreach != nil {
 		n.Parallel = t.Foreach.Parallel
 	}

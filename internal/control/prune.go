@@ -3,6 +3,7 @@ package control
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -41,7 +42,8 @@ func (s *Service) prune(ctx context.Context) error {
 		if err != nil {
 			return err
 		} else if len(runs) == 0 {
-			return s.write(ctx, func(d desk) error { return d.tx.PruneRecords(before) })
+			past := min(before, models.At(d.now.AddDate(0, 0, -dependencyMemory)))
+			return s.write(ctx, func(d desk) error { return errors.Join(d.tx.PruneRecords(before), d.tx.PruneLineage(before, past)) })
 		}
 		page.Before = runs[len(runs)-1].Seq
 		err = s.write(ctx, func(d desk) error {

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -28,6 +29,7 @@ type publication struct {
 	release
 	row      *models.Project
 	existing []models.Pipeline
+	settings pipeline.Settings // all that the project may use once it is published
 }
 
 func (d desk) publish(r release, applied *api.Applied) (err error) {
@@ -42,6 +44,13 @@ func (d desk) publish(r release, applied *api.Applied) (err error) {
 		return err
 	}
 	if p.existing, err = d.tx.Pipelines(models.PipelineFilter{Project: name}); err != nil {
+		return err
+	}
+	own := r.loaded.Settings
+	if p.keepsRules {
+		own = p.row.Settings
+	}
+	if p.settings, err = d.withGranted(name, own); err != nil {
 		return err
 	}
 	if err := p.check(); err != nil {
@@ -90,6 +99,11 @@ func (p publication) takeSettings() (changed bool, err error) {
 	if p.keepsRules {
 		return false, nil
 	}
+	if !p.DryRun {
+		if err := p.putSecrets(p.row.Name, p.caller.User, p.passwords); err != nil {
+			return false, err
+		}
+	}
 	before, err := json.Marshal(p.row)
 	if err != nil {
 		return false, err
@@ -111,15 +125,39 @@ func (p publication) check() error {
 	if err != nil || p.ownLinks {
 		return err
 	}
+	for _, def := range p.loaded.Pipelines {
+		if err := p.checkGrants(p.caller, p.loaded.Name, def, p.settings, p.DryRun); err != nil {
+			return err
+		}
+	}
 	var problems []error
 	for _, old := range projects[p.loaded.Name] {
-		if err := fits(old, p.loaded.Settings); err != nil && !p.keepsRules {
+		if err := cmp.Or(fits(old, p.settings), p.takenFrom(old)); err != nil && !p.keepsRules {
 			problems = append(problems, fmt.Errorf("pipeline %q, which the server has and this change leaves as it is: %w", old.Name, err))
 		}
 	}
 	projects[p.loaded.Name] = append(projects[p.loaded.Name], p.loaded.Pipelines...)
 	if err := errors.Join(append(problems, pipeline.CheckLinks(projects, p.loaded.Name))...); err != nil {
 		return api.Invalid("%v", err)
+	}
+	return nil
+}
+
+// takenFrom reports a connection or repository that a pipeline uses and the release removes.
+func (p publication) takenFrom(old *pipeline.Pipeline) error {
+	var removed []object
+	for name := range p.row.Settings.Connections {
+		if _, ok := p.settings.Connections[name]; !ok {
+			removed = append(removed, object{"connection", name})
+		}
+	}
+	for name := range p.row.Settings.Repositories {
+		if _, ok := p.settings.Repositories[name]; !ok {
+			removed = append(removed, object{"repository", name})
+		}
+	}
+	if i := slices.IndexFunc(removed, func(o object) bool { return o.usedBy(old, p.settings) }); i >= 0 {
+		return fmt.Errorf("unknown %s", removed[i])
 	}
 	return nil
 }
@@ -209,11 +247,11 @@ func (p publication) storeOne(row *models.Pipeline, def *pipeline.Pipeline, v mo
 	case p.DryRun:
 		return result, nil
 	case result.Change == api.Unchanged:
-		return result, p.follow(row, def)
+		return result, p.follow(row, p.settings)
 	case !p.Draft:
 		v.Number = result.Version
 	}
-	return result, p.addVersion(row, def, v, p.row.Settings)
+	return result, p.addVersion(row, def, v, p.settings)
 }
 
 // addVersion makes v the pipeline's newest version or, if it has no number, its draft.
@@ -237,21 +275,10 @@ func (d desk) addVersion(row *models.Pipeline, def *pipeline.Pipeline, v models.
 	if _, err := d.retime(row, def, settings); err != nil {
 		return err
 	}
-	if err := d.tx.SetLabels(row.ID, def.Labels); err != nil {
+	if err := errors.Join(d.tx.SetLabels(row.ID, def.Labels), d.followVersion(row, def)); err != nil {
 		return err
 	}
 	return models.Put(d.tx, row)
-}
-
-// follow lets an unchanged pipeline follow the project's new schedules and calendars.
-func (p publication) follow(row *models.Pipeline, def *pipeline.Pipeline) error {
-	if changed, err := p.retime(row, def, p.row.Settings); !changed {
-		if p.ownLinks && api.Refused(err) { // it is left from another folder's run
-			return nil
-		}
-		return err
-	}
-	return models.Put(p.tx, row)
 }
 
 func (p publication) leave(row *models.Pipeline) (api.AppliedPipeline, error) {
@@ -260,17 +287,13 @@ func (p publication) leave(row *models.Pipeline) (api.AppliedPipeline, error) {
 		result.Change = api.Deleted
 	}
 	switch {
-	case p.DryRun, !p.Prune && row.Version == 0:
+	case p.DryRun:
 		return result, nil
 	case p.Prune:
 		p.retire(row)
-		return result, models.Put(p.tx, row)
+		return result, errors.Join(p.followVersion(row, nil), models.Put(p.tx, row))
 	}
-	def, err := p.definition(row.VersionID)
-	if err != nil {
-		return result, err
-	}
-	return result, p.follow(row, def.Pipeline)
+	return result, p.follow(row, p.settings)
 }
 
 // retire deletes a pipeline, but for its versions and runs. The caller saves the row.

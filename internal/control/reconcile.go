@@ -25,6 +25,10 @@ func (s *Service) Reconcile() {
 	e.every(30*time.Second, "wake runs", s.wakeOwed)
 	e.every(5*time.Minute, "look at waiting tasks", s.reviewAll)
 	e.every(5*time.Minute, "wake backfills", s.wakeBackfills)
+	e.every(time.Minute, "wake repairs", s.wakeRepairs)
+	if s.o.OpenLineage != nil {
+		e.spawn(s.exportLineage)
+	}
 	if s.o.Retention > 0 {
 		e.every(PruneInterval(s.o.Retention), "prune old runs", s.prune)
 	}

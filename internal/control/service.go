@@ -9,7 +9,6 @@ package control
 import (
 	"cmp"
 	"context"
-	"crypto/cipher"
 	"errors"
 	"log/slog"
 	"time"
@@ -20,6 +19,7 @@ import (
 	"github.com/tideway-dev/tideway/internal/alert"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/files"
+	"github.com/tideway-dev/tideway/internal/openlineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 )
@@ -30,9 +30,9 @@ type Options struct {
 	Temporal Engine
 	Blobs    files.Blobs
 	Logs     files.Logs
-	// Key is the 32 bytes that seal secret outputs.
-	Key []byte
-	// Secret finds a secret's value.
+	// Keys open sealed secrets, and the first seals them.
+	Keys []string
+	// Secret finds the value of a secret that the database lacks.
 	Secret func(name string) (string, bool)
 	Mail   alert.SMTP
 	// URL is where people reach the server, for the links in alerts.
@@ -43,6 +43,10 @@ type Options struct {
 	WorkerPatience time.Duration
 	// HistoryLimit is how many events a run gathers before it continues as new. Default: 4,000.
 	HistoryLimit int
+	// OpenLineage, if set, is where the lineage of each attempt is sent.
+	OpenLineage openlineage.Sink
+	// MayRun, if set, says in which projects someone's repairs may rerun tasks.
+	MayRun func(actor, project string) bool
 	// Tap, if set, sees each piece of each task's log as it is stored.
 	Tap func(ref api.Ref, offset int64, data []byte)
 	// Now replaces the clock, where Temporal's is not the real one.
@@ -54,11 +58,12 @@ type Options struct {
 type Service struct {
 	o       Options
 	kinds   []pipeline.Kind
-	sealer  cipher.AEAD
+	keys    keyring
 	started time.Time
 
 	definitions *lru.Cache[int64, *definition]
 	projects    *lru.Cache[projectRevision, pipeline.Settings]
+	manifests   *lru.Cache[string, map[string]bool] // the digests in each
 
 	bells   bells
 	stirred stirred
@@ -72,13 +77,14 @@ func New(o Options) (*Service, error) {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	sealer, keyErr := newSealer(o.Key)
+	keys, keyErr := newKeyring(o.Keys)
+	manifests, manifestsErr := lru.New[string, map[string]bool](64)
 	definitions, definitionsErr := lru.New[int64, *definition](4096)
 	projects, projectsErr := lru.New[projectRevision, pipeline.Settings](256)
-	if err := errors.Join(keyErr, definitionsErr, projectsErr); err != nil {
+	if err := errors.Join(keyErr, manifestsErr, definitionsErr, projectsErr); err != nil {
 		return nil, err
 	}
-	s := &Service{o: o, kinds: activities.Kinds(), sealer: sealer, started: o.Now(), definitions: definitions, projects: projects}
+	s := &Service{o: o, kinds: activities.Kinds(), keys: keys, manifests: manifests, started: o.Now(), definitions: definitions, projects: projects}
 	s.errands.open(o.Logger)
 	return s, nil
 }

@@ -128,6 +128,9 @@ func (d desk) reviewWaiter(key models.TaskKey) error {
 	} else if err != nil {
 		return err
 	}
+	if e.awaitsInputs(e.task) && !e.row.Open && key.Item == 0 {
+		return e.reviewInputs()
+	}
 	a, err := e.attempt(e.row.Attempts)
 	if a == nil || a.Ended > 0 {
 		return err

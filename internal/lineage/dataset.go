@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net"
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -77,4 +78,38 @@ func DatasetAt(address string) Dataset {
 		return Dataset{at.Scheme, at.Opaque + at.Path}
 	}
 	return Dataset{at.Scheme + "://" + at.Host, strings.Trim(at.Path, "/")}
+}
+
+// String is the dataset's address, which names no other.
+func (d Dataset) String() string {
+	if !strings.Contains(d.Namespace, ":") && d.Namespace != "" {
+		return d.Namespace + ":" + d.Name
+	}
+	return d.Namespace + "/" + strings.TrimPrefix(d.Name, "/")
+}
+
+// Label is what people call the dataset: a table's name, or a file's address.
+func (d Dataset) Label() string {
+	scheme, _, _ := strings.Cut(d.Namespace, ":")
+	if slices.Contains([]string{"s3", "s3a", "gs", "hdfs", "oss", "abfss", "wasbs", "kafka", "http", "https", "sftp"}, scheme) {
+		return d.String()
+	}
+	return d.Name
+}
+
+// LastPart is the end of a name or an address, in lower case. Every way to name a dataset shares it.
+func LastPart(name string) string {
+	name = strings.TrimRight(name, "/")
+	return strings.ToLower(name[strings.LastIndexAny(name, "./:")+1:])
+}
+
+// Answers reports whether text is the dataset's address, its name, or the end of either.
+func (d Dataset) Answers(text string) bool {
+	rest, ok := strings.CutSuffix(strings.ToLower(strings.TrimRight(d.String(), "/")), strings.ToLower(strings.TrimRight(text, "/")))
+	return ok && (rest == "" || strings.ContainsAny(rest[len(rest)-1:], "./:") || strings.HasPrefix(text, "/"))
+}
+
+// Compare orders datasets by name.
+func (d Dataset) Compare(other Dataset) int {
+	return cmp.Or(cmp.Compare(d.Name, other.Name), cmp.Compare(d.Namespace, other.Namespace))
 }

@@ -1,16 +1,21 @@
-// Package lineage turns what an attempt did into the datasets that it read and wrote.
+// Package lineage turns what an attempt did into the datasets that it read and
+// wrote, and reasons about the graph that they make. It does no I/O.
 package lineage
 
 import "github.com/tideway-dev/tideway/internal/sqlparse"
 
 // Evidence is what a worker reports of an attempt. It is gathered cheaply and
 // read later, so that lineage never delays or fails a task. A failed attempt
-// reports only its Checks.
+// reports only its Checks and what it Tried.
 type Evidence struct {
 	Scripts []Script  `json:"scripts,omitempty"`
 	Reads   []Dataset `json:"reads,omitempty"`
 	Writes  []Dataset `json:"writes,omitempty"`
 	Checks  []Check   `json:"checks,omitempty"`
+	// Tried is the SQL of a failed attempt, with its tables as they were afterwards.
+	Tried []Script `json:"tried,omitempty"`
+	// Gaps say why there may be more than this.
+	Gaps []string `json:"gaps,omitempty"`
 }
 
 // Script is rendered SQL, with secrets masked, and where it ran.
@@ -56,7 +61,7 @@ type Check struct {
 
 // Empty reports whether there is nothing to record.
 func (e *Evidence) Empty() bool {
-	return len(e.Scripts)+len(e.Reads)+len(e.Writes)+len(e.Checks) == 0
+	return len(e.Scripts)+len(e.Reads)+len(e.Writes)+len(e.Checks)+len(e.Tried)+len(e.Gaps) == 0
 }
 
 // Masked is the evidence with mask applied to all of its text.
@@ -73,10 +78,10 @@ func (e *Evidence) Masked(mask func(string) string) *Evidence {
 	check := func(c Check) Check {
 		return Check{dataset(c.Dataset), mask(c.Name), c.Rule, texts(c.Columns), c.Passed, mask(c.Measured), mask(c.Summary), mapped(c.Sample, texts)}
 	}
-	return &Evidence{mapped(e.Scripts, script), mapped(e.Reads, dataset), mapped(e.Writes, dataset), mapped(e.Checks, check)}
+	return &Evidence{mapped(e.Scripts, script), mapped(e.Reads, dataset), mapped(e.Writes, dataset), mapped(e.Checks, check), mapped(e.Tried, script), texts(e.Gaps)}
 }
 
-func mapped[T any](items []T, change func(T) T) (changed []T) {
+func mapped[From, To any](items []From, change func(From) To) (changed []To) {
 	for _, item := range items {
 		changed = append(changed, change(item))
 	}

@@ -15,9 +15,10 @@ type Lineage struct {
 	// Names gives the parts of each table's name, in their own case where they
 	// were quoted.
 	Names map[string][]string
-	// Writes and Changes are in the script's order.
-	Writes  []Write
-	Changes []Change
+	// Writes, Changes and Alterations are in the script's order.
+	Writes      []Write
+	Changes     []Change
+	Alterations []Alteration
 	// Unparsed lists the statements that could not be read. The tables that
 	// they plainly name are in Inputs and Outputs, but in no Write.
 	Unparsed []Gap
@@ -120,6 +121,14 @@ type Indirect struct {
 type Change struct {
 	Line           int
 	Table, NewName string
+}
+
+// Alteration is an ALTER TABLE.
+type Alteration struct {
+	Table string
+	// Reshaped is set if columns come, go or move. Removed lists the names that are dropped or renamed.
+	Reshaped bool
+	Removed  []string
 }
 
 // MaxDepth is how deeply a statement's brackets may nest. A deeper statement

@@ -116,10 +116,13 @@ func (t *tracer) redefine(table *table, names []syntax.Ident) {
 }
 
 func (t *tracer) alter(s *syntax.Alter) {
+	table := t.table(s.Table)
+	if !table.temporary {
+		t.noteAltered(table, s)
+	}
 	if len(s.Adds)+len(s.Renames) == 0 && !s.Reshaped {
 		return
 	}
-	table := t.table(s.Table)
 	// Hive adds columns before the partition columns.
 	reordered := s.Reshaped || len(s.Adds) > 0 && (t.dialect == Hive || t.dialect == SparkSQL)
 	switch {
@@ -134,6 +137,18 @@ func (t *tracer) alter(s *syntax.Alter) {
 			t.addColumn(table, added)
 		}
 	}
+}
+
+func (t *tracer) noteAltered(table *table, s *syntax.Alter) {
+	t.spell(table)
+	note := Alteration{Table: table.name, Reshaped: len(s.Adds)+len(s.Renames) > 0 || s.Reshaped}
+	for _, column := range s.Drops {
+		note.Removed = append(note.Removed, column.Spelling())
+	}
+	for _, rename := range s.Renames {
+		note.Removed = append(note.Removed, rename[0].Spelling())
+	}
+	t.result.Alterations = append(t.result.Alterations, note)
 }
 
 func (t *tracer) altered(r *relation, s *syntax.Alter) *relation {

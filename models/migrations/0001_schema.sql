@@ -190,11 +190,12 @@ CREATE TABLE leases (
 CREATE INDEX leases_in_line ON leases (project, pool, granted, priority, id);
 
 CREATE TABLE workers (
-    id     TEXT PRIMARY KEY,
-    name   TEXT NOT NULL,
-    serves TEXT NOT NULL,
-    slots  BIGINT NOT NULL,
-    seen   BIGINT NOT NULL
+    id       TEXT PRIMARY KEY,
+    name     TEXT NOT NULL,
+    serves   TEXT NOT NULL,
+    slots    BIGINT NOT NULL,
+    draining BOOLEAN NOT NULL,
+    seen     BIGINT NOT NULL
 );
 
 CREATE TABLE business_dates (
@@ -270,11 +271,226 @@ CREATE INDEX alerts_by_state ON alerts (state, id);
 CREATE INDEX alerts_by_run ON alerts (run_id);
 
 CREATE TABLE task_lineages (
-    run_id  TEXT NOT NULL,
-    task    TEXT NOT NULL,
-    item    BIGINT NOT NULL,
-    reads   TEXT,
-    writes  TEXT,
-    unknown BOOLEAN NOT NULL,
+    run_id   TEXT NOT NULL,
+    task     TEXT NOT NULL,
+    item     BIGINT NOT NULL,
+    date     TEXT NOT NULL,
+    gaps     TEXT,
+    warnings TEXT,
+    tried    TEXT,
     PRIMARY KEY (run_id, task, item)
 );
+CREATE INDEX task_lineages_tried ON task_lineages (date) WHERE tried IS NOT NULL;
+
+-- In the tables of the lineage graph, trial keeps debug runs apart from production.
+CREATE TABLE datasets (
+    trial     BOOLEAN NOT NULL,
+    name      TEXT NOT NULL,
+    namespace TEXT NOT NULL,
+    last_part TEXT NOT NULL,
+    columns   TEXT,
+    witness   TEXT NOT NULL,
+    sighted   TEXT,
+    written   TEXT,
+    used      BIGINT NOT NULL,
+    PRIMARY KEY (trial, name, namespace)
+);
+CREATE INDEX datasets_by_last_part ON datasets (last_part);
+
+CREATE TABLE lineage_jobs (
+    trial      BOOLEAN NOT NULL,
+    project    TEXT NOT NULL,
+    pipeline   TEXT NOT NULL,
+    task       TEXT NOT NULL,
+    version_id BIGINT NOT NULL,
+    run_id     TEXT NOT NULL,
+    revised    BIGINT NOT NULL,
+    gaps       TEXT,
+    PRIMARY KEY (project, pipeline, task, trial)
+);
+CREATE INDEX lineage_jobs_with_gaps ON lineage_jobs (trial) WHERE gaps IS NOT NULL;
+
+CREATE TABLE lineage_edges (
+    id             SERIAL_KEY,
+    trial          BOOLEAN NOT NULL,
+    project        TEXT NOT NULL,
+    pipeline       TEXT NOT NULL,
+    task           TEXT NOT NULL,
+    from_namespace TEXT NOT NULL,
+    from_name      TEXT NOT NULL,
+    from_column    TEXT NOT NULL,
+    to_namespace   TEXT NOT NULL,
+    to_name        TEXT NOT NULL,
+    to_column      TEXT NOT NULL,
+    role           TEXT NOT NULL,
+    expression     TEXT NOT NULL,
+    since          BIGINT NOT NULL,
+    until          BIGINT NOT NULL
+);
+CREATE INDEX lineage_edges_by_source ON lineage_edges (from_name, role);
+CREATE INDEX lineage_edges_by_target ON lineage_edges (to_name, role);
+CREATE INDEX lineage_edges_by_job ON lineage_edges (project, pipeline, task, until);
+
+CREATE TABLE dataset_uses (
+    run_id     TEXT NOT NULL,
+    task       TEXT NOT NULL,
+    item       BIGINT NOT NULL,
+    attempt    BIGINT NOT NULL,
+    position   BIGINT NOT NULL,
+    trial      BOOLEAN NOT NULL,
+    project    TEXT NOT NULL,
+    pipeline   TEXT NOT NULL,
+    namespace  TEXT NOT NULL,
+    name       TEXT NOT NULL,
+    access     TEXT NOT NULL,
+    partitions TEXT,
+    row_count  BIGINT,
+    columns    TEXT,
+    date       TEXT NOT NULL,
+    ended      BIGINT NOT NULL,
+    PRIMARY KEY (run_id, task, item, attempt, position)
+);
+CREATE INDEX dataset_uses_by_dataset ON dataset_uses (name, ended);
+
+CREATE TABLE dataset_writes (
+    name      TEXT NOT NULL,
+    namespace TEXT NOT NULL,
+    date      TEXT NOT NULL,
+    project   TEXT NOT NULL,
+    pipeline  TEXT NOT NULL,
+    task      TEXT NOT NULL,
+    run_id    TEXT NOT NULL,
+    ended     BIGINT NOT NULL,
+    PRIMARY KEY (name, namespace, date, project, pipeline, task)
+);
+CREATE INDEX dataset_writes_by_job ON dataset_writes (project, pipeline, task, date);
+
+CREATE TABLE dataset_checks (
+    trial     BOOLEAN NOT NULL,
+    name      TEXT NOT NULL,
+    namespace TEXT NOT NULL,
+    project   TEXT NOT NULL,
+    pipeline  TEXT NOT NULL,
+    task      TEXT NOT NULL,
+    results   TEXT,
+    run_id    TEXT NOT NULL,
+    date      TEXT NOT NULL,
+    ended     BIGINT NOT NULL,
+    PRIMARY KEY (trial, name, namespace, project, pipeline, task)
+);
+
+CREATE TABLE schema_changes (
+    id        SERIAL_KEY,
+    namespace TEXT NOT NULL,
+    name      TEXT NOT NULL,
+    date      TEXT NOT NULL,
+    noticed   BIGINT NOT NULL,
+    change    TEXT NOT NULL
+);
+CREATE INDEX schema_changes_by_dataset ON schema_changes (name);
+CREATE INDEX schema_changes_by_date ON schema_changes (date);
+
+CREATE TABLE dataset_triggers (
+    last_part   TEXT NOT NULL,
+    pipeline_id BIGINT NOT NULL,
+    PRIMARY KEY (last_part, pipeline_id)
+);
+
+CREATE TABLE open_events (
+    run_id  TEXT PRIMARY KEY,
+    event   TEXT NOT NULL,
+    created BIGINT NOT NULL
+);
+
+CREATE TABLE outgoing_events (
+    id       SERIAL_KEY,
+    body     TEXT NOT NULL,
+    rejected BOOLEAN NOT NULL,
+    error    TEXT NOT NULL
+);
+
+CREATE TABLE repairs (
+    seq     SERIAL_KEY,
+    id      TEXT NOT NULL UNIQUE,
+    state   TEXT NOT NULL,
+    plan    TEXT NOT NULL,
+    error   TEXT NOT NULL,
+    actor   TEXT NOT NULL,
+    created BIGINT NOT NULL,
+    ended   BIGINT NOT NULL
+);
+CREATE INDEX repairs_by_end ON repairs (ended);
+
+CREATE TABLE repair_steps (
+    repair_id TEXT NOT NULL,
+    position  BIGINT NOT NULL,
+    state     TEXT NOT NULL,
+    run_id    TEXT NOT NULL,
+    error     TEXT NOT NULL,
+    finished  BIGINT NOT NULL,
+    PRIMARY KEY (repair_id, position)
+);
+CREATE INDEX repair_steps_by_run ON repair_steps (run_id);
+
+CREATE TABLE users (
+    name     TEXT PRIMARY KEY,
+    password TEXT NOT NULL,
+    subject  TEXT NOT NULL,
+    admin    BOOLEAN NOT NULL,
+    disabled BOOLEAN NOT NULL,
+    created  BIGINT NOT NULL
+);
+
+CREATE TABLE members (
+    user_name TEXT NOT NULL,
+    project   TEXT NOT NULL,
+    role      TEXT NOT NULL,
+    PRIMARY KEY (user_name, project)
+);
+
+CREATE TABLE tokens (
+    id        TEXT PRIMARY KEY,
+    hash      TEXT NOT NULL UNIQUE,
+    kind      TEXT NOT NULL,
+    user_name TEXT NOT NULL,
+    name      TEXT NOT NULL,
+    project   TEXT NOT NULL,
+    role      TEXT NOT NULL,
+    serves    TEXT,
+    created   BIGINT NOT NULL,
+    expires   BIGINT NOT NULL
+);
+
+CREATE TABLE secrets (
+    project TEXT NOT NULL,
+    name    TEXT NOT NULL,
+    sealed  TEXT NOT NULL,
+    actor   TEXT NOT NULL,
+    updated BIGINT NOT NULL,
+    PRIMARY KEY (project, name)
+);
+
+CREATE TABLE shared_objects (
+    kind     TEXT NOT NULL,
+    name     TEXT NOT NULL,
+    settings TEXT NOT NULL,
+    PRIMARY KEY (kind, name)
+);
+
+CREATE TABLE grants (
+    project TEXT NOT NULL,
+    kind    TEXT NOT NULL,
+    name    TEXT NOT NULL,
+    PRIMARY KEY (project, kind, name)
+);
+
+CREATE TABLE audits (
+    id      SERIAL_KEY,
+    actor   TEXT NOT NULL,
+    action  TEXT NOT NULL,
+    project TEXT NOT NULL,
+    target  TEXT NOT NULL,
+    status  BIGINT NOT NULL,
+    created BIGINT NOT NULL
+);
+CREATE INDEX audits_by_project ON audits (project, id);

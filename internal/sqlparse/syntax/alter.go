@@ -81,9 +81,21 @@ func (p *Parser) alteration(change *Alter) Statement {
 		p.addColumns(change)
 	case columnChanges[p.key(0)] && !notColumns[p.key(1)]:
 		change.Reshaped = true
-		p.keyword()
+		p.reshapeAction(change)
 	}
 	return nil
+}
+
+func (p *Parser) reshapeAction(change *Alter) {
+	verb := p.key(0)
+	p.keyword()
+	p.accept("COLUMN")
+	p.accept("IF", "EXISTS")
+	if p.atName() && (verb == "DROP" || verb == "CHANGE") {
+		if old := p.ident(); verb == "DROP" || p.atName() && p.ident().Key() != old.Key() {
+			change.Drops = append(change.Drops, old)
+		}
+	}
 }
 
 func (p *Parser) renameAction(change *Alter) Statement {

@@ -139,6 +139,7 @@ type Alter struct {
 	Table    Name
 	Adds     []ColumnDef
 	Renames  [][2]Ident
+	Drops    []Ident // with the old names that CHANGE replaces
 	Reshaped bool
 }
 

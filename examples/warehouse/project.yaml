@@ -1,0 +1,7 @@
+name: warehouse
+connections:
+  dw: {url: "sqlite:warehouse.db"}
+profiles:
+  postgres:
+    connections:
+      dw: {url: "${secret:warehouse_url}"}

@@ -1,0 +1,82 @@
+package api
+
+import (
+	"time"
+
+	"github.com/tideway-dev/tideway/internal/lineage"
+)
+
+// OriginUpdate marks a run that on_update started, and OriginRepair one that a repair did.
+const (
+	OriginUpdate = "update"
+	OriginRepair = "repair"
+)
+
+// DatasetQuery names a dataset or one of its columns.
+type DatasetQuery struct {
+	Dataset string `query:"dataset" required:"true" doc:"A table's name or the end of it, or an address. A column may follow, after a dot."`
+	Column  string `query:"column"`
+	Debug   bool   `query:"debug" doc:"Ask the graph of debug runs."`
+}
+
+// GraphQuery selects a part of the lineage graph.
+type GraphQuery struct {
+	DatasetQuery
+	Depth int    `query:"depth" minimum:"0" doc:"How many levels; all by default."`
+	AsOf  string `query:"as_of" doc:"Read the graph as it was at this instant, or at the end of this date in UTC."`
+}
+
+// DatasetUse is one attempt's use of a dataset.
+type DatasetUse struct {
+	lineage.Use
+	Job     lineage.Job `json:"job"`
+	Run     string      `json:"run"`
+	Item    int         `json:"item,omitempty"`
+	Attempt int         `json:"attempt,omitempty"`
+	Date    string      `json:"date" format:"date"`
+	At      time.Time   `json:"at"`
+}
+
+// Quality is what one job last found in a dataset.
+type Quality struct {
+	Job     lineage.Job     `json:"job"`
+	Run     string          `json:"run"`
+	Date    string          `json:"date" format:"date"`
+	At      time.Time       `json:"at"`
+	Results []lineage.Check `json:"results"`
+}
+
+// DatasetState is how fresh and how sound a dataset is.
+type DatasetState struct {
+	lineage.Dataset
+	Columns   []lineage.Field        `json:"columns,omitempty"`
+	LastWrite *DatasetUse            `json:"last_write"`
+	Quality   []Quality              `json:"quality,omitempty"`
+	Changes   []lineage.SchemaChange `json:"changes,omitempty" doc:"The latest. Left out of lists."`
+	Uses      []DatasetUse           `json:"uses,omitempty" doc:"The latest. Left out of lists."`
+}
+
+// Ingest hands over statements from the log of another system.
+type Ingest struct {
+	Address    string              `json:"address" minLength:"1" maxLength:"500" doc:"Where they ran, such as postgres://db:5432/dw."`
+	Dialect    string              `json:"dialect,omitempty" doc:"Default: that of the address."`
+	Statements []lineage.Statement `json:"statements" maxItems:"1000"`
+}
+
+// Ingested says what came of statements or events.
+type Ingested struct {
+	Recorded int      `json:"recorded"`
+	Unknown  []string `json:"unknown,omitempty" doc:"What could not be read."`
+}
+
+// Breaks is what a change of a project would break downstream.
+type Breaks struct {
+	Breaks  []lineage.Break `json:"breaks,omitempty"`
+	Unknown []lineage.Gap   `json:"lineage_unknown,omitempty" doc:"If there are any, there may be more breaks."`
+}
+
+// Dependencies lists the readers that nothing orders after their writers.
+type Dependencies struct {
+	Missing []lineage.Missing `json:"missing"`
+	Unknown []lineage.Gap     `json:"unknown,omitempty" doc:"If there are any, more may be missing."`
+}

@@ -1,0 +1,119 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/alert"
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/models"
+)
+
+const eventSchemaChange pipeline.Event = "schema_change"
+
+// notice takes in a sight of a table's columns, and tells of what has changed. The caller saves the row.
+func (d desk) notice(f filing, row *models.Dataset, sight lineage.Sight) error {
+	alike := row.Witness == sight.Witness
+	trusted := sight.Witness == lineage.ByCatalogue || row.Columns == nil || !f.failed && (sight.Own || alike)
+	// What a failed script meant to do to a table may not have happened.
+	if !trusted || f.failed && sight.Witness == lineage.ByScript || row.Sighted.At.After(f.at.Time()) {
+		return nil
+	}
+	before, old := row.Sighted, row.Columns
+	row.Columns, row.Witness, row.Sighted = sight.Columns, sight.Witness, lineage.Moment{Run: f.ref.Run, At: f.at.Time()}
+	if f.trial || old == nil || sight.Columns == nil {
+		return nil
+	}
+	var changes []lineage.SchemaChange
+	for _, difference := range lineage.Diff(old, sight.Columns, alike) {
+		change := lineage.SchemaChange{Dataset: sight.Dataset, ColumnChange: difference, Before: before, After: row.Sighted}
+		if sight.Own {
+			change.By = f.Job
+		}
+		changes = append(changes, change)
+		if err := models.Put(d.tx, &models.SchemaChange{Namespace: row.Namespace, Name: row.Name, Date: f.date, Noticed: f.at, Change: change}); err != nil {
+			return err
+		}
+	}
+	return d.alertUsers(changes)
+}
+
+// usersOf finds the jobs that read or write the columns which some changes of one table took away.
+func usersOf(source lineage.Source, changes []lineage.SchemaChange) (map[lineage.Job][]lineage.SchemaChange, error) {
+	changes = slices.DeleteFunc(slices.Clone(changes), func(c lineage.SchemaChange) bool { return c.Kind == lineage.Added })
+	if len(changes) == 0 {
+		return nil, nil
+	}
+	users := map[lineage.Job][]lineage.SchemaChange{}
+	for _, direction := range []lineage.Direction{lineage.Downstream, lineage.Upstream} {
+		edges, err := source(direction, []lineage.Dataset{changes[0].Dataset}, true)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range edges {
+			near, _ := direction.Ends(e)
+			for _, c := range changes {
+				uses := near == c.Column() || near.Column == lineage.AnyColumn && e.Role != lineage.RoleUnknown
+				if uses && e.Job != c.By && !slices.Contains(users[e.Job], c) {
+					users[e.Job] = append(users[e.Job], c)
+				}
+			}
+		}
+	}
+	return users, nil
+}
+
+// alertUsers sends one message to each pipeline that uses a changed column.
+func (d desk) alertUsers(changes []lineage.SchemaChange) error {
+	users, err := usersOf(d.tx.Atlas(false).Edges, changes)
+	if err != nil {
+		return err
+	}
+	lines := map[lineage.Job][]string{}
+	for _, job := range slices.SortedFunc(maps.Keys(users), lineage.Job.Compare) {
+		for _, c := range users[job] {
+			lines[job.Sibling("")] = append(lines[job.Sibling("")], fmt.Sprintf("%s Task %s uses it.", lineage.Sentence(c.String()), job.Task))
+		}
+	}
+	s := d.survey("", "")
+	for whole, text := range lines {
+		def := s.pipelines(whole)
+		if def == nil || def.Notify.Group == "" {
+			continue
+		}
+		settings, err := d.settingsOf(whole.Project)
+		if err != nil {
+			return err
+		}
+		m := alert.Message{
+			Event: eventSchemaChange, Title: fmt.Sprintf("%s uses columns of %s that have changed", whole.Path(), changes[0].Dataset.Label()),
+			Text: strings.Join(text, "\n"), Project: whole.Project, Pipeline: whole.Pipeline, At: d.now,
+		}
+		if d.o.URL != "" {
+			m.Link = d.o.URL + api.Prefix + "/lineage/dataset?dataset=" + url.QueryEscape(changes[0].Dataset.String())
+		}
+		if err := d.queue(def.Notify.Group, settings.AlertGroups[def.Notify.Group], m); err != nil {
+			return err
+		}
+	}
+	return s.err
+}
+
+// SchemaChanges lists the changes of columns, newest first: one dataset's, or with no name, all.
+func (s *Service) SchemaChanges(ctx context.Context, name string, paging api.Paging) (changes api.List[lineage.SchemaChange], err error) {
+	d := s.read(ctx)
+	var node lineage.Node
+	if name != "" {
+		if node, err = d.resolve(api.DatasetQuery{Dataset: name}); err != nil {
+			return changes, err
+		}
+	}
+	return list(paging, func(page models.Page) ([]models.SchemaChange, error) { return d.tx.SchemaChanges(node.Dataset, page) },
+		func(row *models.SchemaChange) (lineage.SchemaChange, int64) { return row.Change, row.ID })
+}

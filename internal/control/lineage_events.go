@@ -1,0 +1,175 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/openlineage"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/sqlparse"
+	"github.com/tideway-dev/tideway/models"
+)
+
+// TakeEvents records OpenLineage events of other tools. If one is malformed, it records none.
+func (s *Service) TakeEvents(ctx context.Context, body []byte) (api.Ingested, error) {
+	events, err := lineage.ParseEvents(body)
+	if err != nil {
+		return api.Ingested{}, api.Invalid("%v", err)
+	}
+	for batch := range slices.Chunk(events, 50) {
+		err := s.write(ctx, func(d desk) (err error) {
+			for i := 0; i < len(batch) && err == nil; i++ {
+				err = d.takeEvent(batch[i])
+			}
+			return err
+		})
+		if err != nil {
+			return api.Ingested{}, err
+		}
+	}
+	return api.Ingested{Recorded: len(events)}, nil
+}
+
+func (d desk) takeEvent(e lineage.Event) error {
+	id := e.RunID()
+	if id != "" {
+		open, err := d.tx.OpenEvent(id)
+		if err != nil {
+			return err
+		} else if open != nil {
+			e = e.After(open.Event)
+		}
+		if !slices.Contains([]string{"COMPLETE", "FAIL", "ABORT"}, e.Type) {
+			return models.Put(d.tx, &models.OpenEvent{RunID: id, Event: e, Created: d.instant()})
+		}
+		if err := d.tx.DeleteOpenEvent(id); err != nil {
+			return err
+		}
+	}
+	f := filing{
+		Record: e.Record(), ref: api.Ref{Run: id}, date: e.Date(), at: models.At(e.At()),
+		failed: id != "" && e.Type != "COMPLETE", describes: id == "", joins: id != "",
+	}
+	if err := d.file(f); err != nil {
+		return err
+	}
+	return d.announceWrites(f)
+}
+
+// Ingest records statements from the log of a system that cannot be changed.
+func (s *Service) Ingest(ctx context.Context, in api.Ingest) (result api.Ingested, err error) {
+	address, err := url.Parse(in.Address)
+	if err != nil || address.Scheme == "" {
+		return result, api.Invalid("the address must be a URL such as postgres://db:5432/dw")
+	}
+	dialect, _ := pipeline.DialectOf(address.Scheme)
+	if dialect, err = sqlparse.ParseDialect(cmp.Or(in.Dialect, string(dialect), "ansi")); err != nil {
+		return result, api.Invalid("%v", err)
+	}
+	for _, statement := range in.Statements {
+		at := *address
+		if statement.Database != "" {
+			at.Path = "/" + statement.Database
+		}
+		script := lineage.Script{SQL: strings.ReplaceAll(statement.SQL, "\x00", ""), Dialect: dialect, Place: lineage.PlaceOf(&at)}
+		f, err := s.read(ctx).readStatement(statement, script)
+		if err != nil {
+			return result, err
+		}
+		for _, gap := range f.Gaps {
+			result.Unknown = append(result.Unknown, fmt.Sprintf("the statement at line %d: %s", statement.Line, gap))
+		}
+		if len(f.Datasets(lineage.Written))+len(f.Sights) == 0 && (statement.Job == "" || len(f.Uses) == 0) {
+			continue // nobody's query
+		}
+		err = s.write(ctx, func(d desk) error {
+			if err := d.file(f); err != nil {
+				return err
+			}
+			return d.announceWrites(f)
+		})
+		if err != nil {
+			return result, err
+		}
+		result.Recorded++
+	}
+	return result, nil
+}
+
+// readStatement traces a logged statement. A log does not say when a job has changed, so its edges only add up.
+func (d desk) readStatement(s lineage.Statement, script lineage.Script) (f filing, err error) {
+	f.Record = lineage.Trace(lineage.Job{Project: "log", Task: s.Job}, &lineage.Evidence{Scripts: []lineage.Script{script}}, d.memory(false, &err))
+	if targets := f.Datasets(lineage.Written, lineage.Defined); s.Job == "" && len(targets) > 0 {
+		f.Job.Task = targets[0].Label()
+		for i := range f.Edges {
+			f.Edges[i].Job = f.Job
+		}
+	}
+	when := cmp.Or(s.Time, d.now)
+	f.adds, f.at, f.date = true, models.At(when), when.Format(time.DateOnly)
+	f.ref.Run = "log-" + derivedID(script.Place.Namespace, s.Database, s.Job, s.SQL, f.date, s.Time.String())
+	return f, err
+}
+
+const (
+	exportBell     = "openlineage"
+	maxExportedSQL = 64 << 10
+)
+
+func clipped(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}
+
+// exportLineage sends the stored events, in order and at least once, for as long as the service runs.
+func (s *Service) exportLineage() {
+	e := &s.errands
+	e.try("queue rejected OpenLineage events", func(ctx context.Context) error {
+		return s.write(ctx, func(d desk) error { return d.tx.RequeueRejectedEvents() })
+	})
+	for wait := time.Duration(0); e.rest(wait) && e.ctx.Err() == nil; {
+		if wait = min(max(2*wait, 250*time.Millisecond), time.Minute); e.try("export OpenLineage events", s.exportBatch) {
+			wait = 0
+		}
+	}
+}
+
+func (s *Service) exportBatch(ctx context.Context) error {
+	var rows []models.OutgoingEvent
+	err := s.bells.await(ctx, time.Minute, func() (_ bool, err error) {
+		rows, err = s.o.Store.Read(ctx).NextOutgoingEvents(100)
+		return len(rows) > 0, err
+	}, exportBell)
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	taken, sendErr := s.o.OpenLineage(ctx, mapSlice(rows, func(row *models.OutgoingEvent) []byte { return []byte(row.Body) }))
+	rejected := errors.Is(sendErr, openlineage.ErrRejected)
+	if taken == 0 && !rejected {
+		return sendErr
+	}
+	err = s.write(context.WithoutCancel(ctx), func(d desk) error {
+		if rejected {
+			rows[taken].Rejected, rows[taken].Error = true, sendErr.Error()
+			if err := models.Put(d.tx, &rows[taken]); err != nil {
+				return err
+			}
+		}
+		return d.tx.DeleteOutgoingEvents(mapSlice(rows[:taken], func(row *models.OutgoingEvent) int64 { return row.ID }))
+	})
+	if rejected {
+		s.o.Logger.Error("an OpenLineage event is set aside until the server starts again", "error", sendErr)
+		return err
+	}
+	return errors.Join(err, sendErr)
+}

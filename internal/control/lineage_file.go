@@ -1,0 +1,183 @@
+package control
+
+import (
+	"slices"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/models"
+)
+
+// filing is a record on its way into a graph.
+type filing struct {
+	lineage.Record
+	ref       api.Ref
+	date      string
+	at        models.Instant
+	versionID int64
+	trial     bool
+	// failed leaves only what it saw of columns and quality.
+	failed bool
+	// joins adds its edges to those from the same run, and adds to those from any.
+	joins, adds bool
+	// describes says that nothing ran, so no data is new.
+	describes bool
+}
+
+// file stores a record. Filing it again changes nothing.
+func (d desk) file(f filing) error {
+	uses := make([]models.DatasetUse, len(f.Uses))
+	for i, use := range f.Uses {
+		uses[i] = models.DatasetUse{
+			RunID: f.ref.Run, Task: f.Job.Task, Item: f.ref.Item, Attempt: f.ref.Attempt, Position: i,
+			Trial: f.trial, Project: f.Job.Project, Pipeline: f.Job.Pipeline, Use: use, Date: f.date, Ended: f.at,
+		}
+	}
+	if f.failed || f.describes {
+		uses = nil
+	}
+	if err := d.fileDatasets(f, uses); err != nil {
+		return err
+	}
+	if err := d.fileChecks(f); err != nil || f.failed || f.Job.Task == "" {
+		return err
+	}
+	if err := models.PutAll(d.tx, uses); err != nil {
+		return err
+	}
+	return d.fileEdges(f)
+}
+
+func (d desk) fileDatasets(f filing, uses []models.DatasetUse) error {
+	atlas, rows := d.tx.Atlas(f.trial), map[lineage.Dataset]*models.Dataset{}
+	seen := mapSlice(f.Sights, func(s *lineage.Sight) lineage.Dataset { return s.Dataset })
+	named := mapSlice(f.Uses, func(u *lineage.Use) lineage.Dataset { return u.Dataset })
+	checked := mapSlice(f.Checks, func(c *lineage.Check) lineage.Dataset { return c.Dataset })
+	datasets := lineage.Distinct(slices.Concat(named, seen, checked))
+	for _, dataset := range datasets {
+		row, err := atlas.Dataset(dataset)
+		if err != nil {
+			return err
+		}
+		rows[dataset], row.Used = row, max(row.Used, f.at)
+	}
+	for _, sight := range f.Sights {
+		if err := d.notice(f, rows[sight.Dataset], sight); err != nil {
+			return err
+		}
+	}
+	var writes []models.DatasetWrite
+	for _, use := range uses {
+		row := rows[use.Use.Dataset]
+		if use.Use.Access != lineage.Written {
+			continue
+		}
+		if row.Written == nil || !row.Written.At.After(f.at.Time()) {
+			row.Written = new(describeUse(&use))
+			row.Written.Columns = nil
+		}
+		if !f.trial {
+			writes = append(writes, models.DatasetWrite{
+				Name: row.Name, Namespace: row.Namespace, Date: f.date,
+				Project: f.Job.Project, Pipeline: f.Job.Pipeline, Task: f.Job.Task, RunID: f.ref.Run, Ended: f.at,
+			})
+		}
+	}
+	if err := models.PutAll(d.tx, writes); err != nil {
+		return err
+	}
+	return models.PutAll(d.tx, mapSlice(datasets, func(dataset *lineage.Dataset) models.Dataset { return *rows[*dataset] }))
+}
+
+func (d desk) fileChecks(f filing) error {
+	byDataset := map[lineage.Dataset][]lineage.Check{}
+	for _, check := range f.Checks {
+		byDataset[check.Dataset] = append(byDataset[check.Dataset], check)
+	}
+	for dataset, results := range byDataset {
+		err := models.Put(d.tx, &models.DatasetCheck{
+			Trial: f.trial, Name: dataset.Name, Namespace: dataset.Namespace, Project: f.Job.Project, Pipeline: f.Job.Pipeline, Task: f.Job.Task,
+			Results: results, RunID: f.ref.Run, Date: f.date, Ended: f.at,
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fileEdges makes the record's edges the job's present ones, unless it has newer ones.
+func (d desk) fileEdges(f filing) error {
+	atlas := d.tx.Atlas(f.trial)
+	job, err := atlas.Job(f.Job)
+	if err != nil || !f.adds && (f.at < job.Revised || f.versionID < job.VersionID && !f.trial) {
+		return err
+	}
+	if gone, err := d.hasLeft(f); gone || err != nil {
+		return err
+	}
+	var near []lineage.Dataset
+	edited := job.VersionID != f.versionID
+	joining := f.adds || f.joins && job.RunID == f.ref.Run && !edited
+	if joining {
+		near = f.Datasets(lineage.Read, lineage.Written)
+	}
+	old, err := atlas.RevisableEdges(job, near)
+	if err != nil {
+		return err
+	}
+	if joining {
+		f.Gaps = lineage.Distinct(slices.Concat(job.Gaps, f.Gaps))
+	} else {
+		old = slices.DeleteFunc(old, func(e models.LineageEdge) bool { return e.Until > 0 })
+		job.VersionID, job.RunID, job.Revised = f.versionID, f.ref.Run, f.at
+	}
+	const maxGaps = 20
+	job.Gaps = f.Gaps[:min(len(f.Gaps), maxGaps)]
+	if err := models.Put(d.tx, job); err != nil {
+		return err
+	}
+	changed, begun := f.revise(old, joining, edited)
+	if err := models.PutAll(d.tx, changed); err != nil {
+		return err
+	}
+	return models.PutAll(d.tx, begun)
+}
+
+// hasLeft reports whether the task is in no published pipeline any more.
+func (d desk) hasLeft(f filing) (bool, error) {
+	if f.trial || f.Job.Outside() {
+		return false, nil
+	}
+	s := d.survey("", "")
+	return s.pipelines.Task(f.Job) == nil, s.err
+}
+
+// revise compares the record's edges with old ones. The first item of a fan-out
+// ends the edges of the others, and each of those takes its own up again.
+func (f filing) revise(old []models.LineageEdge, joining, edited bool) (changed, begun []models.LineageEdge) {
+	fresh := make(map[lineage.Edge]lineage.Edge, len(f.Edges))
+	for _, e := range f.Edges {
+		fresh[e.Key()] = e
+	}
+	for _, row := range old {
+		e, kept := fresh[row.Edge.Key()]
+		switch {
+		case kept && e == row.Edge && row.Until == 0:
+		case kept && (joining || !edited): // an expression may hold the date
+			row.Edge, row.Until = e, 0
+			changed = append(changed, row)
+		case !joining:
+			row.Until = f.at
+			changed = append(changed, row)
+			continue
+		}
+		delete(fresh, row.Edge.Key())
+	}
+	for _, e := range f.Edges {
+		if _, isNew := fresh[e.Key()]; isNew {
+			begun = append(begun, models.LineageEdge{Trial: f.trial, Edge: e, Since: f.at})
+		}
+	}
+	return changed, begun
+}

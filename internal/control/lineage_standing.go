@@ -1,0 +1,183 @@
+package control
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/models"
+)
+
+// inquest works out how jobs stand on the one date of its survey.
+type inquest struct {
+	*survey
+	graph lineage.Source
+	tried []lineage.Edge
+	// changed holds the users of the columns that were found changed on the date.
+	changed map[lineage.Job]lineage.SchemaChange
+}
+
+func (s *survey) explain(subject lineage.Suspect) (lineage.Explanation, error) {
+	q := inquest{survey: s, changed: map[lineage.Job]lineage.SchemaChange{}}
+	q.graph, q.tried = s.source()
+	s.everyPipeline()
+	changes, err := s.tx.SchemaChangesOn(s.first)
+	s.note(err)
+	for _, row := range changes {
+		if row.Change.Kind == lineage.Retyped { // any other would have failed its users
+			users, err := usersOf(q.graph, []lineage.SchemaChange{row.Change})
+			s.note(err)
+			for job := range users {
+				q.changed[job] = row.Change
+			}
+		}
+	}
+	x, err := lineage.Explain(subject, q.graph, func(jobs []lineage.Job) (map[lineage.Job]lineage.Standing, error) {
+		s.load(jobs...)
+		standings := make(map[lineage.Job]lineage.Standing, len(jobs))
+		for _, job := range jobs {
+			standings[job] = q.standing(job)
+		}
+		return standings, s.err
+	})
+	if x.Date = s.first; err == nil {
+		x.Unknown, err = gapsAlong(s.atlas(), lineage.Upstream, x.Jobs, nil)
+	}
+	return x, cmp.Or(err, s.err)
+}
+
+func (q inquest) cause(kind lineage.Trouble, job lineage.Job, run *models.Run, format string, args ...any) *lineage.Cause {
+	c := &lineage.Cause{Kind: kind, Job: job, Sentence: job.Phrase() + " " + fmt.Sprintf(format, args...)}
+	if run != nil {
+		c.Run = run.ID
+	}
+	return c
+}
+
+func (q inquest) standing(job lineage.Job) (s lineage.Standing) {
+	date := q.first
+	run := q.runOf(job, date)
+	if run == nil {
+		return q.absent(job)
+	}
+	row, def := q.task(run, job.Task), q.version(run.VersionID)
+	task := def.Task(job.Task)
+	if !passed(row.State) {
+		s.Behind = q.blockers(job, run, def, row.State)
+	}
+	switch row.State {
+	case pipeline.Succeeded:
+		if change, ok := q.changed[job]; ok {
+			s.Cause = &lineage.Cause{Kind: lineage.Drifted, Job: job, Run: run.ID, Change: &change, Sentence: fmt.Sprintf("%s; %s uses it", change, job.Phrase())}
+		}
+		s.Content = true
+	case pipeline.Failed:
+		s.Cause, s.Inputs = q.failure(job, run, row)
+	case pipeline.Cancelled:
+		s.Cause = q.cause(lineage.Cancelled, job, run, "was cancelled on %s, in run %s", date, run.ID)
+	case pipeline.Skipped, pipeline.Disabled:
+		s.Cause, s.Content = q.cause(lineage.Skipped, job, run, "was %s on %s, in run %s", row.State, date, run.ID), true
+	case pipeline.Running:
+		s.Cause, s.Content = q.cause(lineage.Running, job, run, "is still running for %s, in run %s", date, run.ID), task.Call == nil
+	case pipeline.Waiting:
+		s.Cause, s.Content = q.cause(lineage.Waiting, job, run, "is waiting for %s", row.WaitingFor), task.WaitFor == nil && !task.WaitForInputs
+	case pipeline.Pending:
+		if len(s.Behind) == 0 || run.State != pipeline.Running {
+			s.Cause, s.Content = q.cause(lineage.Waiting, job, run, "is waiting for %s", q.turnOf(run, task)), true
+		}
+	}
+	return s
+}
+
+func (q inquest) turnOf(run *models.Run, task *pipeline.Task) string {
+	switch run.State {
+	case pipeline.Paused:
+		return "run " + run.ID + " to be resumed"
+	case pipeline.Running:
+		return fmt.Sprintf("a worker in group %q", ledger{q.desk, run, q.version(run.VersionID)}.group(task))
+	}
+	return cmp.Or(run.WaitingFor, "run "+run.ID+" to begin")
+}
+
+// blockers lists the tasks that an unfinished one needs, waits for or has called.
+func (q inquest) blockers(job lineage.Job, run *models.Run, def *definition, state pipeline.State) (jobs []lineage.Job) {
+	for _, t := range def.Tasks {
+		theirs := q.task(run, t.Name).State
+		needed := slices.Contains(def.Task(job.Task).Needs, t.Name) && !passed(theirs) && (theirs != pipeline.Failed || !t.AllowFailure)
+		if needed || state == pipeline.Cancelled && theirs == pipeline.Failed {
+			jobs = append(jobs, job.Sibling(t.Name))
+		}
+	}
+	if state == pipeline.Pending {
+		return jobs
+	}
+	return append(jobs, awaitedBy(job, def.Pipeline, q.pipelines)...)
+}
+
+// absent says why a job has no run on the date.
+func (q inquest) absent(job lineage.Job) (s lineage.Standing) {
+	date, row := q.first, q.row(job)
+	ticks, scheduled := q.ticks(job, date)
+	switch {
+	case q.wrote(job, date) != nil, scheduled && len(ticks) == 0, row == nil && !job.Outside():
+		s.Content = true
+	case job.Outside():
+		s.Cause = q.cause(lineage.NotScheduled, job, nil, "has reported no write for %s", date)
+	case !row.Online && (scheduled || len(q.pipelines(job).OnUpdate) > 0):
+		s.Cause = q.cause(lineage.Offline, job, nil, "has no run for %s, because its pipeline is offline", date)
+	case scheduled && ticks[0].After(q.now):
+		s.Cause = q.cause(lineage.NotScheduled, job, nil, "has not been scheduled yet: its run for %s is due at %s", date, ticks[0].Format(time.RFC3339))
+	case scheduled:
+		s.Cause = q.cause(lineage.NotScheduled, job, nil, "has not been scheduled for %s: its tick at %s started no run", date, ticks[0].Format(time.RFC3339))
+	case len(q.pipelines(job).OnUpdate) > 0:
+		missing, written, err := q.awaitedUpdates(row, date)
+		q.note(err)
+		s.Inputs = written
+		s.Cause = q.cause(lineage.Waiting, job, nil, "is waiting for %s to be written for %s", cmp.Or(abridge(missing), "its datasets"), date)
+	default:
+		s.Cause = q.cause(lineage.NotScheduled, job, nil, "has not been scheduled or started for %s", date)
+	}
+	return s
+}
+
+// failure blames a changed column, if the task uses one that has changed since it last succeeded.
+func (q inquest) failure(job lineage.Job, run *models.Run, row *models.TaskRun) (*lineage.Cause, []lineage.Dataset) {
+	edges, err := q.atlas().JobEdges(job)
+	q.note(err)
+	edges = append(edges, slices.DeleteFunc(slices.Clone(q.tried), func(e lineage.Edge) bool { return e.Job != job })...)
+	known, err := q.atlas().Job(job)
+	if q.note(err); known.Revised > row.Ended { // it has succeeded since, which says nothing of then
+		known.Revised = 0
+	}
+	words := strings.FieldsFunc(strings.ToLower(row.Error), func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	var culprit *lineage.SchemaChange
+	for _, dataset := range lineage.Distinct(append(inputsOf(edges), mapSlice(edges, func(e *lineage.Edge) lineage.Dataset { return e.To.Dataset })...)) {
+		if dataset.Name == "" {
+			continue
+		}
+		changes, err := q.tx.SchemaChanges(dataset, models.Page{Limit: 100})
+		q.note(err)
+		for _, c := range changes {
+			column := c.Change.Column()
+			named := slices.Contains(words, column.Column)
+			used := slices.ContainsFunc(edges, func(e lineage.Edge) bool { return e.From == column || e.To == column })
+			recent := c.Noticed > known.Revised && models.At(c.Change.Before.At) < row.Ended
+			if c.Change.Kind != lineage.Added && recent && (named || used && culprit == nil && known.Revised > 0) {
+				if culprit = &c.Change; named {
+					break
+				}
+			}
+		}
+	}
+	cause := q.cause(lineage.Failed, job, run, "failed on %s, in run %s: %s", q.first, run.ID, cmp.Or(row.Error, "no reason was kept"))
+	if culprit != nil {
+		cause.Kind, cause.Change = lineage.SchemaChanged, culprit
+		cause.Sentence = fmt.Sprintf("%s, and %s, which uses it, failed on %s", culprit, job.Phrase(), q.first)
+	}
+	return cause, inputsOf(edges)
+}

@@ -1,0 +1,109 @@
+package control
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/models"
+)
+
+// connect puts a rerun after its needs, its producers, what it waits for, and its own earlier ones.
+func (p *planner) connect(d day, i int) {
+	r := p.reruns[i]
+	def := p.pipelines(r.job)
+	task, above := def.Task(r.job.Task), def.Ancestors(r.job.Task)
+	for _, name := range slices.Sorted(maps.Keys(above)) {
+		if j, ok := p.find(d, r.job.Sibling(name), r.run); ok {
+			r.Needs = append(r.Needs, j)
+		}
+	}
+	earlier := slices.Clone(p.spread.After[r.job])
+	if task.WaitFor != nil {
+		earlier = append(earlier, awaitedBy(r.job, def, p.pipelines)...)
+	}
+	for _, job := range lineage.Distinct(earlier) {
+		for _, j := range d.byJob[job] {
+			// Within one run, needs decide; a writer below the task left its output for the next run.
+			if same := job.Path() == r.job.Path(); !same || p.reruns[j].run == r.run && j != i && !above[job.Task] && !def.Descendants(r.job.Task)[job.Task] {
+				r.After = append(r.After, j)
+			}
+		}
+	}
+	if at := slices.Index(d.byJob[r.job], i); at > 0 {
+		r.After = append(r.After, d.byJob[r.job][at-1])
+	} else if j, ok := p.latest[r.job]; ok {
+		r.After = append(r.After, j)
+	}
+}
+
+// awaitedBy lists the tasks that a task waits for or calls on its own date.
+func awaitedBy(job lineage.Job, def *pipeline.Pipeline, pipelines lineage.Pipelines) (jobs []lineage.Job) {
+	for _, link := range def.Links() {
+		target := lineage.Target(job, link)
+		if link.Task != job.Task || !link.SameDate || pipelines(target) == nil {
+			continue
+		}
+		for _, t := range pipelines(target).Tasks {
+			if target.Task == "" || target.Task == t.Name {
+				jobs = append(jobs, target.Sibling(t.Name))
+			}
+		}
+	}
+	return jobs
+}
+
+// makeSteps gathers into a step the reruns that one run can take together.
+func (p *planner) makeSteps() {
+	stages, order := lineage.Stages(mapSlice(p.reruns, func(r **rerun) lineage.Rerun { return (*r).Rerun }))
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(stages[a], stages[b]) })
+	type slot struct {
+		path, date string
+		run        *models.Run
+		stage      int
+	}
+	numbers := map[slot]int{}
+	behind := make([][]int, len(p.reruns)) // the steps that stand for each rerun: its own, or if it is held, those before it
+	for _, i := range order {
+		r := p.reruns[i]
+		var after []int
+		for _, j := range slices.Concat(r.Needs, r.After) {
+			if stages[j] < stages[i] || slices.Contains(r.Needs, j) { // or else it closes a circle
+				after = append(after, behind[j]...)
+			}
+		}
+		if behind[i] = lineage.Distinct(after); r.held {
+			continue
+		}
+		at := slot{r.job.Path(), r.date, r.run, stages[i]}
+		if numbers[at] == 0 {
+			step := api.RepairStep{Project: r.job.Project, Pipeline: r.job.Pipeline, Date: r.date}
+			if r.run != nil {
+				step.Run = r.run.ID
+			}
+			p.plan.Steps = append(p.plan.Steps, step)
+			numbers[at] = len(p.plan.Steps)
+		}
+		step := &p.plan.Steps[numbers[at]-1]
+		step.Tasks = append(step.Tasks, api.RepairTask{Name: r.job.Task, Reason: r.reason})
+		after = slices.DeleteFunc(append(after, step.After...), func(n int) bool { return n == numbers[at] })
+		step.After, behind[i] = slices.Compact(slices.Sorted(slices.Values(after))), []int{numbers[at]}
+	}
+	p.addSkips()
+}
+
+// addSkips has each run's steps pass over the held tasks that never had their turn.
+func (p *planner) addSkips() {
+	skips := map[string][]string{}
+	for _, r := range p.reruns {
+		if r.held && r.run != nil && !r.run.Pruned && p.task(r.run, r.job.Task).State == pipeline.UpstreamFailed {
+			skips[r.run.ID] = append(skips[r.run.ID], r.job.Task)
+		}
+	}
+	for i := range p.plan.Steps {
+		p.plan.Steps[i].Skips = skips[p.plan.Steps[i].Run]
+	}
+}

@@ -1,0 +1,278 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/tideway-dev/tideway/activities"
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/models"
+	"github.com/tideway-dev/tideway/workflows"
+)
+
+// The limits of one repair.
+const (
+	maxRepairDays  = 366
+	maxRepairTasks = 100_000
+)
+
+// PlanRepair finds the fewest tasks to rerun, and starts none.
+func (s *Service) PlanRepair(ctx context.Context, actor string, request api.RepairRequest) (api.RepairPlan, error) {
+	d := s.read(ctx)
+	first, last, err := repairDates(request)
+	if err != nil {
+		return api.RepairPlan{}, err
+	}
+	target, err := d.resolve(api.DatasetQuery{Dataset: request.Dataset, Column: request.Column})
+	if err != nil {
+		return api.RepairPlan{}, err
+	}
+	p := &planner{
+		survey: d.survey(first.String(), last.String()), request: request, actor: actor,
+		plan:  api.RepairPlan{Target: target, First: first.String(), Last: last.String(), Steps: []api.RepairStep{}},
+		named: map[string]bool{}, listed: map[api.HeldTask]bool{}, latest: map[lineage.Job]int{},
+	}
+	p.follow()
+	for day := first; day.Compare(last) <= 0 && p.err == nil; day = day.AddDays(1) {
+		if p.planDay(day.String()); len(p.reruns) > maxRepairTasks {
+			return p.plan, api.Invalid("the repair exceeds the limit of 100,000 tasks; take fewer dates")
+		}
+	}
+	for _, name := range request.Include {
+		if !p.named[name] {
+			p.note(api.Invalid("%q is not a task that the bad data reached; name one as TASK or PROJECT/PIPELINE:TASK", name))
+		}
+	}
+	p.makeSteps()
+	steps, err := json.Marshal(p.plan.Steps)
+	p.plan.Digest = derivedID(string(steps))
+	return p.plan, cmp.Or(p.err, err)
+}
+
+func repairDates(r api.RepairRequest) (first, last calendar.Date, err error) {
+	if (r.Date == "") == (r.First == "") || (r.First == "") != (r.Last == "") {
+		return first, last, api.Invalid("a repair needs either a date, or a first and a last")
+	}
+	first, firstErr := calendar.ParseDate(cmp.Or(r.Date, r.First))
+	last, lastErr := calendar.ParseDate(cmp.Or(r.Date, r.Last))
+	switch {
+	case cmp.Or(firstErr, lastErr) != nil:
+		err = api.Invalid("%v", cmp.Or(firstErr, lastErr))
+	case last.Compare(first) < 0:
+		err = api.Invalid("the last date, %s, is before the first", last)
+	case last.Sub(first) >= maxRepairDays:
+		err = api.Invalid("the dates exceed the limit of %d for one repair", maxRepairDays)
+	}
+	return first, last, err
+}
+
+// planner works out a repair.
+type planner struct {
+	*survey
+	request api.RepairRequest
+	actor   string
+	plan    api.RepairPlan
+
+	spread lineage.Spread
+	makers []lineage.Job
+	traced map[lineage.Job]bool // its lineage is known, wholly or not
+	gaps   map[lineage.Job]bool
+	named  map[string]bool
+	listed map[api.HeldTask]bool
+
+	reruns []*rerun
+	latest map[lineage.Job]int // each job's last rerun on an earlier date
+}
+
+// rerun is a task in one run. One that is held only keeps its place in the order.
+type rerun struct {
+	lineage.Rerun
+	job    lineage.Job
+	date   string
+	run    *models.Run // nil if it has been deleted
+	reason string
+	held   bool
+}
+
+// follow finds the jobs that the bad data reached on any of the dates.
+func (p *planner) follow() {
+	p.everyPipeline()
+	source, tried := p.source()
+	target := p.plan.Target
+	for _, e := range p.producers(source, target.Dataset) {
+		if p.load(e.Job); p.request.Rebuild || p.stumbled(e.Job) {
+			p.makers = append(p.makers, e.Job)
+		}
+	}
+	p.traced, p.gaps = map[lineage.Job]bool{}, map[lineage.Job]bool{}
+	outputs := func(jobs []lineage.Job) ([]lineage.Edge, error) {
+		edges, err := p.atlas().TableEdgesOf(jobs)
+		for _, e := range tried {
+			if e.Role == lineage.RoleTable && slices.Contains(jobs, e.Job) {
+				edges = append(edges, e)
+			}
+		}
+		for _, e := range edges {
+			p.traced[e.Job] = true
+		}
+		return edges, err
+	}
+	var err error
+	p.spread, err = lineage.Tracker{Source: source, Pipelines: p.pipelines, Outputs: outputs}.Follow(target, p.makers)
+	p.note(err)
+	p.load(p.spread.Jobs...)
+	p.plan.Unknown, err = gapsAlong(p.atlas(), lineage.Downstream, p.spread.Jobs, []lineage.Dataset{target.Dataset})
+	p.note(err)
+	for _, gap := range p.plan.Unknown {
+		p.gaps[gap.Job] = true
+	}
+}
+
+func stumbled(state pipeline.State) bool { return state.Ended() && !passed(state) }
+
+// stumbled reports whether a job has failed, or lost its turn, on any of the dates.
+func (p *planner) stumbled(job lineage.Job) bool {
+	if row := p.row(job); row != nil {
+		for date := range p.runs[row.ID] {
+			if run := p.runOf(job, date); run != nil && stumbled(p.task(run, job.Task).State) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// runsToRepair are a job's latest run on a date or, where it has several ticks a day, the latest of each.
+func (p *planner) runsToRepair(job lineage.Job, date string) []*models.Run {
+	all := p.runsOn(job, date)
+	if len(all) == 0 {
+		if p.wrote(job, date) != nil {
+			return []*models.Run{nil}
+		}
+		return nil
+	}
+	if ticks, _ := p.ticks(job, date); len(all) == 1 || len(ticks) < 2 {
+		if run := p.runOf(job, date); run != nil {
+			return []*models.Run{run}
+		}
+		// The task is new in its pipeline.
+		return slices.DeleteFunc([]*models.Run{all[len(all)-1]}, func(run *models.Run) bool { return run.Partial })
+	}
+	runs := slices.DeleteFunc(slices.Clone(all), func(run *models.Run) bool { return p.leftOut[run.ID][job.Task] })
+	slices.SortFunc(runs, func(a, b *models.Run) int { return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(b.Seq, a.Seq)) })
+	return slices.CompactFunc(runs, func(a, b *models.Run) bool { return a.Time == b.Time })
+}
+
+// day is the reruns of one date.
+type day struct {
+	date  string
+	byJob map[lineage.Job][]int
+}
+
+func (p *planner) planDay(date string) {
+	today, from := day{date, map[lineage.Job][]int{}}, len(p.reruns)
+	for _, job := range p.spread.Jobs {
+		if p.pipelines.Task(job) == nil {
+			if job.Outside() {
+				p.hold(job, "another tool runs it", false)
+			}
+			continue
+		}
+		runs := p.runsToRepair(job, date)
+		if len(runs) == 0 && p.first == p.last {
+			p.hold(job, "it has no run for "+date+", so it consumed nothing", false)
+		}
+		for _, run := range runs {
+			spared := run != nil && !p.request.Rebuild && slices.Contains(p.makers, job) && !stumbled(p.task(run, job.Task).State)
+			if !spared && !p.pipelines.Task(job).Disabled {
+				p.add(today, job, run, p.spread.Reasons[job])
+			}
+		}
+	}
+	for i := from; i < len(p.reruns); i++ { // which grows
+		p.unblock(today, p.reruns[i])
+	}
+	for i := from; i < len(p.reruns); i++ {
+		p.connect(today, i)
+	}
+	for job, reruns := range today.byJob {
+		p.latest[job] = reruns[len(reruns)-1]
+	}
+}
+
+func (p *planner) find(d day, job lineage.Job, run *models.Run) (int, bool) {
+	for _, i := range d.byJob[job] {
+		if p.reruns[i].run == run {
+			return i, true
+		}
+	}
+	return 0, false
+}
+
+func (p *planner) add(d day, job lineage.Job, run *models.Run, reason string) {
+	if _, ok := p.find(d, job, run); ok {
+		return
+	}
+	r := &rerun{job: job, date: d.date, run: run, reason: reason}
+	why, nameable := p.objection(job)
+	for _, name := range p.request.Include {
+		if name == job.Task || name == job.String() {
+			if p.named[name] = true; nameable {
+				why = ""
+			}
+		}
+	}
+	if r.held = why != ""; r.held {
+		p.hold(job, why, nameable)
+	}
+	d.byJob[job], p.reruns = append(d.byJob[job], len(p.reruns)), append(p.reruns, r)
+}
+
+// objection says why a task should not be rerun unasked, if there is a reason.
+func (p *planner) objection(job lineage.Job) (why string, nameable bool) {
+	t := p.pipelines.Task(job)
+	switch {
+	case p.o.MayRun != nil && !p.o.MayRun(p.actor, job.Project):
+		return fmt.Sprintf("you may not run the pipelines of project %q", job.Project), false
+	case t.Call != nil:
+		return "it runs the whole of pipeline " + t.Call.Name, true
+	case activities.OutsideEffect(t) != "":
+		return activities.OutsideEffect(t), true
+	case p.gaps[job], p.mode(t) == workflows.OnWorker && !p.traced[job] && !activities.Legible(t):
+		return "its lineage is unknown", true
+	}
+	return "", true
+}
+
+func (p *planner) hold(job lineage.Job, reason string, nameable bool) {
+	if held := (api.HeldTask{Job: job, Reason: reason, Nameable: nameable}); !p.listed[held] {
+		p.listed[held], p.plan.Held = true, append(p.plan.Held, held)
+	}
+}
+
+// unblock adds what a task needs and has never succeeded, and what only that kept from running.
+func (p *planner) unblock(d day, r *rerun) {
+	if r.run == nil || r.run.Pruned || r.run.Ended == 0 {
+		return
+	}
+	def := p.pipelines(r.job)
+	if r.run.State == pipeline.Succeeded && r.run.VersionID == p.row(r.job).VersionID {
+		return
+	}
+	for _, need := range def.Task(r.job.Task).Needs {
+		if state := p.task(r.run, need).State; !passed(state) && (state != pipeline.Failed || !def.Task(need).AllowFailure) {
+			p.add(d, r.job.Sibling(need), r.run, r.job.Task+" needs it, and it has not succeeded")
+		}
+	}
+	for _, t := range def.Tasks {
+		if slices.Contains(t.Needs, r.job.Task) && p.task(r.run, t.Name).State == pipeline.UpstreamFailed {
+			p.add(d, r.job.Sibling(t.Name), r.run, "needs "+r.job.Task)
+		}
+	}
+}

@@ -1,0 +1,216 @@
+package lineage
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// maxName keeps a name within what a database can index.
+const maxName = 500
+
+// ParseEvents reads one event, a list of them, or JSON Lines.
+func ParseEvents(data []byte) (events []Event, err error) {
+	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF")))
+	if bytes.HasPrefix(data, []byte("[")) {
+		err = json.Unmarshal(data, &events)
+	} else {
+		for decoder := json.NewDecoder(bytes.NewReader(data)); err == nil; {
+			var e Event
+			if err = decoder.Decode(&e); err == nil {
+				events = append(events, e)
+			}
+		}
+	}
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return nil, fmt.Errorf("this is not OpenLineage's JSON: %w", err)
+	case len(events) == 0:
+		return nil, errors.New("there is no event")
+	case bytes.Contains(bytes.ReplaceAll(data, []byte(`\\`), nil), []byte(`\u0000`)):
+		return nil, errors.New("an event may not hold a NUL character")
+	}
+	for i, e := range events {
+		if err := e.check(); err != nil {
+			return nil, fmt.Errorf("event %d: %w", i+1, err)
+		}
+	}
+	return events, nil
+}
+
+func (e Event) check() error {
+	named := mapped(e.datasets(), func(d eventDataset) Dataset { return d.Dataset })
+	switch {
+	case e.At().IsZero():
+		return fmt.Errorf("eventTime must be a time such as 2027-03-01T02:00:00Z, not %q", e.Time)
+	case e.Job == nil && (e.Dataset == nil || e.Run != nil):
+		return errors.New("it needs a job, or else a dataset")
+	case e.Run != nil && (e.Run.ID == "" || len(e.Run.ID) > maxName):
+		return errors.New("its run needs a runId")
+	case !slices.Contains([]string{"", "START", "RUNNING", "COMPLETE", "ABORT", "FAIL", "OTHER"}, e.Type):
+		return fmt.Errorf("eventType cannot be %q", e.Type)
+	case e.Job != nil:
+		named = append(named, Dataset{e.Job.Namespace, e.Job.Name})
+	}
+	for _, d := range named {
+		if d.Namespace == "" || d.Name == "" || len(d.Namespace)+len(d.Name) > 2*maxName {
+			return fmt.Errorf("each job and dataset needs a namespace and a name, of at most %d bytes together", 2*maxName)
+		}
+	}
+	return nil
+}
+
+func (e Event) datasets() []eventDataset {
+	all := slices.Concat(e.Inputs, e.Outputs)
+	if e.Dataset != nil {
+		all = append(all, *e.Dataset)
+	}
+	return all
+}
+
+// ParseTime reads an instant as tools write them. One with no zone is in UTC; one that cannot be read is zero.
+func ParseTime(text string) time.Time {
+	text = strings.Replace(strings.TrimSuffix(text, " UTC"), " ", "T", 1)
+	for _, zone := range []string{"Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", ""} {
+		if t, err := time.Parse("2006-01-02T15:04:05"+zone, text); err == nil {
+			return t
+		}
+	}
+	return time.Time{}
+}
+
+// At is the event's time.
+func (e Event) At() time.Time { return ParseTime(e.Time) }
+
+// RunID is empty for an event that only describes a job or a dataset.
+func (e Event) RunID() string { return cmp.Or(e.Run, &eventRun{}).ID }
+
+// Date is the day that the event's run is for: that of its nominal time, or else of the event.
+func (e Event) Date() string {
+	nominal := ParseTime(cmp.Or(e.Run, &eventRun{}).Facets.Nominal.Start)
+	return cmp.Or(nominal, e.At()).Format(time.DateOnly)
+}
+
+// After adds to an event what an earlier one of its run said. A tool may name
+// its inputs when it starts, and only its outputs when it ends.
+func (e Event) After(earlier Event) Event {
+	join := func(old, now []eventDataset) []eventDataset {
+		at := map[Dataset]int{}
+		old = slices.Clone(old)
+		for i, d := range old {
+			at[d.Dataset] = i
+		}
+		for _, d := range now {
+			i, ok := at[d.Dataset]
+			if !ok {
+				old = append(old, d)
+				continue
+			}
+			if d.Facets.Schema.Fields == nil {
+				d.Facets.Schema = old[i].Facets.Schema
+			}
+			if d.Facets.Columns.Fields == nil {
+				d.Facets.Columns = old[i].Facets.Columns
+			}
+			old[i] = d
+		}
+		return old
+	}
+	e.Inputs, e.Outputs = join(earlier.Inputs, e.Inputs), join(earlier.Outputs, e.Outputs)
+	if e.Run != nil && earlier.Run != nil && e.Run.Facets.Nominal.Start == "" {
+		e.Run = new(*e.Run)
+		e.Run.Facets.Nominal = earlier.Run.Facets.Nominal
+	}
+	return e
+}
+
+// folded spells a table as SQL's lineage does, so that the two meet in one graph.
+func folded(d Dataset) Dataset {
+	scheme, _, _ := strings.Cut(d.Namespace, "://")
+	if slices.Contains([]string{"postgres", "mysql", "hive", "trino", "clickhouse", "mssql", "oracle"}, scheme) {
+		return Dataset{strings.ToLower(d.Namespace), strings.ToLower(d.Name)}
+	}
+	return d
+}
+
+// Record reads what the event says of its job.
+func (e Event) Record() Record {
+	job := cmp.Or(e.Job, &eventJob{})
+	r := newRecorder(Job{Project: job.Namespace, Task: job.Name})
+	for _, d := range e.datasets() {
+		if fields := d.Facets.Schema.Fields; len(fields) > 0 {
+			r.see(Sight{Dataset: folded(d.Dataset), Columns: fields, Witness: ByEvent})
+		}
+		for _, a := range slices.Concat(d.InputFacets.Assertions.Assertions, d.Facets.Assertions.Assertions) {
+			r.Checks = append(r.Checks, Check{
+				Dataset: folded(d.Dataset), Name: cmp.Or(a.Name, strings.TrimSuffix(a.Rule+"_"+a.Column, "_")), Rule: a.Rule,
+				Passed: a.Success, Measured: a.Actual, Summary: a.Description,
+			})
+		}
+	}
+	for _, d := range e.Inputs {
+		r.use(folded(d.Dataset), Read)
+	}
+	inputs := r.Datasets(Read)
+	for _, d := range e.Outputs {
+		to := folded(d.Dataset)
+		r.use(to, Written).Rows = d.OutputFacets.Statistics.Rows
+		if at, ok := r.sights[to]; ok {
+			r.Sights[at].Own = true
+		}
+		traced := r.columns(to, d.Facets.Columns)
+		r.blend(slices.DeleteFunc(slices.Clone(inputs), func(from Dataset) bool { return traced[from] }), []Dataset{to})
+	}
+	if len(e.Outputs) == 0 {
+		r.blend(inputs, nil)
+	}
+	for _, gap := range cmp.Or(e.Run, &eventRun{}).Facets.Extraction.Errors {
+		r.gaps.add(gap.Message)
+	}
+	return r.finish()
+}
+
+// columns adds an output's column lineage, and gives the datasets that it tells of.
+func (r *recorder) columns(to Dataset, f columnFacet) map[Dataset]bool {
+	traced := map[Dataset]bool{}
+	add := func(input inputField, column string, how transformation) {
+		from, role := folded(input.Dataset), RoleValue
+		if from.Name == "" || input.Field == "" {
+			return
+		}
+		if how.Type == "INDIRECT" || column == "" {
+			role = "filter"
+		}
+		for known, subtype := range subtypes {
+			if subtype == how.Subtype {
+				role = known
+			}
+		}
+		traced[from] = true
+		r.use(from, Read)
+		r.feed(from, to)
+		r.link(Node{from, input.Field}, Node{to, column}, role, how.Description)
+	}
+	each := func(inputs []inputField, column string) {
+		for _, input := range inputs {
+			if len(input.Transformations) == 0 {
+				add(input, column, transformation{})
+			}
+			for _, how := range input.Transformations {
+				add(input, column, how)
+			}
+		}
+	}
+	for _, column := range slices.Sorted(maps.Keys(f.Fields)) {
+		each(f.Fields[column].Inputs, column)
+	}
+	each(f.Dataset, "")
+	return traced
+}

@@ -1,0 +1,164 @@
+package lineage
+
+import (
+	"slices"
+
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// Spread is the jobs that bad data has reached.
+type Spread struct {
+	// Jobs are in the order in which they were found.
+	Jobs []Job
+	// Reasons says of each how it was reached.
+	Reasons map[Job]string
+	// After gives, for each, the jobs whose output it reads.
+	After map[Job][]Job
+}
+
+// Tracker follows bad data through the graph.
+type Tracker struct {
+	Source    Source
+	Pipelines Pipelines
+	// Outputs gives the edges between tables that some jobs have.
+	Outputs func([]Job) ([]Edge, error)
+}
+
+type follower struct {
+	Spread
+	walker
+	pipelines Pipelines
+	expanded  int // how many of Jobs have had their dependents looked for
+	children  map[*pipeline.Pipeline]map[string][]string
+}
+
+// Follow finds the jobs that consume a table or a column, the tasks that depend on
+// those, and so on. The makers are jobs that are to write it anew first.
+func (t Tracker) Follow(root Node, makers []Job) (Spread, error) {
+	own, err := t.Source(Upstream, []Dataset{root.Dataset}, false)
+	if err != nil {
+		return Spread{}, err
+	}
+	// A job that writes the dataset reads it only to update it, and would undo its mending.
+	source := t.Source.With(nil, func(e Edge) bool {
+		return e.From.Dataset == root.Dataset && slices.ContainsFunc(own, func(o Edge) bool { return o.Job == e.Job })
+	})
+	f := follower{
+		Spread: Spread{Reasons: map[Job]string{}, After: map[Job][]Job{}}, pipelines: t.Pipelines,
+		walker:   walker{source: source, direction: Downstream, columns: root.Column != ""},
+		children: map[*pipeline.Pipeline]map[string][]string{},
+	}
+	f.reach(root)
+	for _, job := range makers {
+		f.include(job, "writes "+root.Dataset.Label())
+	}
+	for len(f.frontier) > 0 {
+		for len(f.frontier) > 0 {
+			edges, err := f.step()
+			if err != nil {
+				return Spread{}, err
+			}
+			for _, e := range edges {
+				f.include(e.Job, "reads "+e.From.Label())
+			}
+		}
+		// What a dependent task takes from its needs is not known, so all that it writes is suspect.
+		edges, err := t.Outputs(f.dependents())
+		if err != nil {
+			return Spread{}, err
+		}
+		for _, e := range edges {
+			f.reach(e.To)
+		}
+	}
+	edges, err := t.Outputs(f.Jobs)
+	f.connect(edges)
+	return f.Spread, err
+}
+
+func (f *follower) include(job Job, reason string) {
+	if f.Reasons[job] == "" {
+		f.Reasons[job], f.Jobs = reason, append(f.Jobs, job)
+	}
+}
+
+// dependents includes the tasks below those found so far, and lists the new ones.
+func (f *follower) dependents() []Job {
+	known := len(f.Jobs)
+	for ; f.expanded < len(f.Jobs); f.expanded++ {
+		job := f.Jobs[f.expanded]
+		p := f.pipelines(job)
+		if p != nil && f.children[p] == nil {
+			f.children[p] = map[string][]string{}
+			for _, t := range p.Tasks {
+				for _, need := range t.Needs {
+					f.children[p][need] = append(f.children[p][need], t.Name)
+				}
+			}
+		}
+		for _, child := range f.children[p][job.Task] {
+			f.include(job.Sibling(child), "needs "+job.Task)
+		}
+	}
+	return f.Jobs[known:]
+}
+
+// connect puts each job after those that write what it reads.
+func (f *follower) connect(edges []Edge) {
+	slices.SortFunc(edges, Edge.Compare)
+	writers := map[Dataset][]Job{}
+	for _, e := range edges {
+		if e.Writes() && !slices.Contains(writers[e.To.Dataset], e.Job) {
+			writers[e.To.Dataset] = append(writers[e.To.Dataset], e.Job)
+		}
+	}
+	for _, e := range edges {
+		f.After[e.Job] = append(f.After[e.Job], writers[e.From.Dataset]...)
+	}
+}
+
+// Rerun is a task to be run again in one run.
+type Rerun struct {
+	// Needs are the reruns that the run itself orders before this one, and After the others that must come first.
+	Needs, After []int
+}
+
+// Stages numbers reruns so that each comes in a later stage than those that it
+// is After, and in no earlier one than its Needs. It also gives an order that agrees
+// with both. Where they make a circle it gives up an After: that job read earlier output.
+func Stages(reruns []Rerun) (stages, order []int) {
+	stages = make([]int, len(reruns))
+	waitsFor, next := make([][2]int, len(reruns)), make([][][2]int, len(reruns))
+	for i, r := range reruns {
+		for gap, earlier := range [][]int{r.Needs, r.After} {
+			for _, e := range earlier {
+				waitsFor[i][gap]++
+				next[e] = append(next[e], [2]int{i, gap})
+			}
+		}
+	}
+	placed := make([]bool, len(reruns))
+	place := func(i int) { placed[i], order = true, append(order, i) }
+	for i := range reruns {
+		if waitsFor[i] == [2]int{} {
+			place(i)
+		}
+	}
+	for done := 0; done < len(reruns); done++ {
+		for i := 0; done == len(order); i++ {
+			if !placed[i] && waitsFor[i][0] == 0 { // needs alone make no circle, so there is one
+				place(i)
+			}
+		}
+		from := order[done]
+		for _, edge := range next[from] {
+			if to, gap := edge[0], edge[1]; !placed[to] {
+				stages[to] = max(stages[to], stages[from]+gap)
+				if waitsFor[to][gap]--; waitsFor[to] == [2]int{} {
+					place(to)
+				}
+			}
+		}
+	}
+	return stages, order
+}

@@ -1,0 +1,236 @@
+package lineage
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/sqlparse"
+)
+
+// Memory gives the columns that earlier runs learned of a dataset, or none.
+type Memory func(Dataset) []Field
+
+// maxGaps bounds what is said of one script's unreadable statements.
+const maxGaps = 10
+
+// Trace reads an attempt's evidence.
+func Trace(job Job, e *Evidence, memory Memory) Record {
+	r := newRecorder(job)
+	r.Checks = e.Checks
+	for _, gap := range e.Gaps {
+		r.gaps.add(gap)
+	}
+	for _, script := range slices.Concat(e.Scripts, e.Tried) {
+		t := scriptTracer{recorder: r, Script: script, memory: memory, declared: len(e.Writes) > 0}
+		t.trace()
+	}
+	for _, check := range e.Checks {
+		r.use(check.Dataset, Read)
+		for _, column := range check.Columns {
+			r.link(Node{check.Dataset, column}, Node{}, RoleRead, "")
+		}
+	}
+	// What the SQL already shows needs no guessing. The rest may touch anything else in the task.
+	reads := slices.DeleteFunc(slices.Clone(e.Reads), func(d Dataset) bool { return r.used(d, Read) })
+	writes := slices.DeleteFunc(slices.Clone(e.Writes), func(d Dataset) bool { return r.used(d, Written) })
+	for _, d := range reads {
+		r.use(d, Read)
+	}
+	for _, d := range writes {
+		r.use(d, Written)
+	}
+	r.blend(reads, r.Datasets(Written))
+	if len(writes) > 0 {
+		r.blend(r.Datasets(Read), writes)
+	}
+	return r.finish()
+}
+
+// scriptTracer adds one script to a record.
+type scriptTracer struct {
+	*recorder
+	Script
+	memory   Memory
+	declared bool // the task says what it writes, which explains a call of a procedure
+}
+
+func (t scriptTracer) table(name string) Dataset {
+	if described, ok := t.Tables[name]; ok {
+		return described.Dataset
+	}
+	return t.Place.Table(name)
+}
+
+func (t scriptTracer) catalog(name string) ([]string, bool) {
+	fields := t.Tables[name].Columns
+	if at, seen := t.sights[t.table(name)]; fields == nil && seen {
+		fields = t.Sights[at].Columns
+	} else if fields == nil {
+		fields = t.memory(t.table(name))
+	}
+	return mapped(fields, func(f Field) string { return f.Name }), len(fields) > 0
+}
+
+func (t scriptTracer) trace() {
+	found := sqlparse.Analyze(t.SQL, t.Dialect, t.catalog)
+	for _, name := range found.Inputs {
+		t.use(t.table(name), Read)
+	}
+	fed, traced, perLine := map[string]bool{}, map[string]bool{}, map[int]int{}
+	for _, w := range found.Writes {
+		traced[w.Table] = true
+		perLine[w.Line]++
+		for _, name := range w.Inputs {
+			fed[name] = true
+		}
+	}
+	for _, w := range found.Writes {
+		t.write(w, perLine[w.Line] == 1)
+	}
+	unfed := slices.DeleteFunc(slices.Clone(found.Inputs), func(name string) bool { return fed[name] })
+	if len(found.Unparsed) > 0 {
+		// Which feeds which is a guess, and a wrong edge is worse than a gap.
+		t.blend(mapped(unfed, t.table), nil)
+	}
+	for _, name := range found.Outputs {
+		if !traced[name] {
+			t.use(t.table(name), Written)
+		}
+	}
+	if len(unfed) > 0 {
+		t.queries()
+	}
+	t.definitions(found)
+	gaps := found.Unparsed
+	if !t.declared {
+		gaps = append(gaps, found.Opaque...)
+	}
+	for _, gap := range gaps[:min(len(gaps), maxGaps)] {
+		t.gaps.add(fmt.Sprintf("line %d, column %d: %s", gap.Line, gap.Column, gap.Message))
+	}
+}
+
+func (t scriptTracer) write(w sqlparse.Write, aloneOnLine bool) {
+	to := t.table(w.Table)
+	if w.Table == "" {
+		to = DatasetAt(w.File)
+	}
+	files := w.InputFiles
+	if w.Location != "" && len(w.Inputs) == 0 { // an external table shows what lies there
+		files = append(slices.Clone(files), w.Location)
+	}
+	if w.Operation == sqlparse.OpCreate && len(w.Inputs)+len(files)+len(w.Columns) == 0 {
+		t.use(to, Defined)
+		return
+	}
+	use := t.use(to, Written)
+	// Rows that make way for new ones are not the rows written.
+	if rows, ok := t.Rows[w.Line]; ok && aloneOnLine && w.Operation != sqlparse.OpDelete && w.Operation != sqlparse.OpTruncate {
+		if use.Rows != nil {
+			rows += *use.Rows
+		}
+		use.Rows = &rows
+	}
+	if values := mapped(w.Partition, func(p sqlparse.PartitionValue) string { return p.Column + "=" + p.Value }); len(values) > 0 {
+		t.parts.add(partition{useKey{to, Written}, strings.Join(values, "/")})
+	}
+	for _, name := range w.Inputs {
+		t.feed(t.table(name), to)
+	}
+	for _, file := range files {
+		t.use(DatasetAt(file), Read)
+		t.blend([]Dataset{DatasetAt(file)}, []Dataset{to})
+	}
+	for _, c := range w.Columns {
+		role := RoleValue
+		if c.Identity {
+			role = RoleCopy
+		}
+		if len(c.Sources) == 0 {
+			t.link(Node{}, Node{to, c.Name}, RoleValue, c.Expression)
+		}
+		for _, source := range c.Sources {
+			t.column(source, Node{to, c.Name}, role, c.Expression)
+		}
+	}
+	for _, i := range w.Indirect {
+		t.column(i.ColumnRef, Node{Dataset: to}, Role(i.Role), "")
+	}
+}
+
+func (t scriptTracer) column(from sqlparse.ColumnRef, to Node, role Role, expression string) {
+	if from.Table != sqlparse.UnknownTable {
+		t.link(Node{t.table(from.Table), from.Column}, to, role, expression)
+	} else if len(t.gaps.items) < maxGaps {
+		t.gaps.add(fmt.Sprintf("column %s could be of several tables", from.Column))
+	}
+}
+
+var queryStart = regexp.MustCompile(`(?is)^(\s|--[^\n]*\n|/\*.*?\*/)*(select\b|with\b|\()`)
+
+// queries finds the columns that plain queries use, by tracing each as if it made a table.
+func (t scriptTracer) queries() {
+	const result = "tideway_result"
+	var script strings.Builder
+	for _, s := range sqlparse.Split(t.SQL, t.Dialect) {
+		if queryStart.MatchString(s.Text) {
+			script.WriteString("CREATE TABLE " + result + " AS ")
+		}
+		script.WriteString(s.Text + "\n;\n")
+	}
+	for _, w := range sqlparse.Analyze(script.String(), t.Dialect, t.catalog).Writes {
+		if LastPart(w.Table) != result {
+			continue
+		}
+		used := mapped(w.Indirect, func(i sqlparse.Indirect) sqlparse.ColumnRef { return i.ColumnRef })
+		for _, c := range w.Columns {
+			used = append(used, c.Sources...)
+		}
+		for _, ref := range used {
+			t.column(ref, Node{}, RoleRead, "")
+		}
+	}
+}
+
+var ifNotExists = regexp.MustCompile(`(?i)\bif\s+not\s+exists\b`)
+
+// definitions notes what the script did to the shape of tables, and how it left them.
+func (t scriptTracer) definitions(found sqlparse.Lineage) {
+	dropped := map[string]int{}
+	for _, change := range found.Changes {
+		dropped[change.Table] = change.Line
+	}
+	own, maybe := map[string]bool{}, ifNotExists.MatchString(t.SQL)
+	for _, w := range found.Writes {
+		creates := w.Operation == sqlparse.OpCreate
+		if !creates && w.Operation != sqlparse.OpCreateView && w.Operation != sqlparse.OpRename && w.Operation != sqlparse.OpSwap {
+			continue
+		}
+		line, replaced := dropped[w.Table]
+		if replaced && line <= w.Line {
+			delete(dropped, w.Table)
+		}
+		// IF NOT EXISTS may have done nothing, so it is believed only where nothing else is known.
+		own[w.Table] = own[w.Table] || !creates || replaced || !maybe
+		if d := t.table(w.Table); own[w.Table] || t.memory(d) == nil {
+			t.see(Sight{d, mapped(w.Schema, func(f sqlparse.Field) Field { return Field(f) }), ByScript, own[w.Table]})
+		}
+	}
+	for _, a := range found.Alterations {
+		if own[a.Table] = true; a.Reshaped {
+			t.see(Sight{Dataset: t.table(a.Table), Witness: ByScript, Own: true})
+		}
+		for _, column := range a.Removed {
+			t.Removed = append(t.Removed, Node{t.table(a.Table), strings.ToLower(column)})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(dropped)) {
+		t.Removed = append(t.Removed, Node{Dataset: t.table(name)})
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.Tables)) {
+		t.see(Sight{t.Tables[name].Dataset, t.Tables[name].Columns, ByCatalogue, own[name]})
+	}
+}

@@ -1,0 +1,129 @@
+package lineage
+
+import (
+	"slices"
+)
+
+// Direction is the way that a walk goes.
+type Direction string
+
+// The directions.
+const (
+	Upstream   Direction = "upstream"
+	Downstream Direction = "downstream"
+)
+
+// Ends gives an edge's ends in the order in which a walk meets them.
+func (d Direction) Ends(e Edge) (near, far Node) {
+	if d == Upstream {
+		return e.To, e.From
+	}
+	return e.From, e.To
+}
+
+// Source gives the edges that lead away from some datasets: those about columns, or those between tables.
+type Source func(d Direction, datasets []Dataset, columns bool) ([]Edge, error)
+
+// With adds edges to a source, and with a non-nil hide takes some of its own away.
+func (s Source) With(extra []Edge, hide func(Edge) bool) Source {
+	type key struct {
+		Direction
+		Dataset
+		columns bool
+	}
+	index := map[key][]Edge{}
+	for _, e := range extra {
+		for _, at := range []key{{Upstream, e.To.Dataset, e.Role != RoleTable}, {Downstream, e.From.Dataset, e.Role != RoleTable}} {
+			index[at] = append(index[at], e)
+		}
+	}
+	return func(d Direction, datasets []Dataset, columns bool) (edges []Edge, err error) {
+		if s != nil {
+			edges, err = s(d, datasets, columns)
+		}
+		if hide != nil {
+			edges = slices.DeleteFunc(edges, hide)
+		}
+		for _, dataset := range datasets {
+			edges = append(edges, index[key{d, dataset, columns}]...)
+		}
+		return edges, err
+	}
+}
+
+// Gap is a job whose lineage is not wholly known.
+type Gap struct {
+	Job     Job      `json:"job"`
+	Reasons []string `json:"reasons"`
+}
+
+// Graph is what lies upstream or downstream of a table or a column.
+type Graph struct {
+	Root      Node      `json:"root"`
+	Direction Direction `json:"direction"`
+	Edges     []Edge    `json:"edges" doc:"Nearest first."`
+	Cut       bool      `json:"cut,omitempty" doc:"There is more beyond the depth that was asked for."`
+	Unknown   []Gap     `json:"unknown,omitempty" doc:"If there are any, the graph may be incomplete."`
+}
+
+// Walk follows the edges from a node for some levels, or with 0 to their end. It takes each edge once.
+func Walk(source Source, root Node, d Direction, depth int) (Graph, error) {
+	g := Graph{Root: root, Direction: d, Edges: []Edge{}}
+	w := walker{source: source, direction: d, columns: root.Column != ""}
+	w.reach(root)
+	for level := 0; len(w.frontier) > 0 && !g.Cut; level++ {
+		edges, err := w.step()
+		if err != nil {
+			return g, err
+		}
+		if g.Cut = level == depth && depth > 0 && len(edges) > 0; !g.Cut {
+			g.Edges = append(g.Edges, edges...)
+		}
+	}
+	return g, nil
+}
+
+// Jobs lists the jobs along the graph.
+func (g Graph) Jobs() []Job { return Distinct(mapped(g.Edges, func(e Edge) Job { return e.Job })) }
+
+// walker goes through a graph a level at a time, with one question to its source for each.
+type walker struct {
+	source    Source
+	direction Direction
+	columns   bool
+
+	frontier []Node
+	reached  set[Node]
+	taken    set[Edge]
+}
+
+func (w *walker) reach(n Node) {
+	if w.columns && n.Column == "" { // what filters a table bears on all its columns
+		n.Column = AnyColumn
+	}
+	if !n.absent() && w.reached.add(n) {
+		w.frontier = append(w.frontier, n)
+	}
+}
+
+func (w *walker) step() ([]Edge, error) {
+	var datasets set[Dataset]
+	here := make(map[Node]bool, len(w.frontier))
+	for _, n := range w.frontier {
+		datasets.add(n.Dataset)
+		here[n] = true
+	}
+	w.frontier = nil
+	edges, err := w.source(w.direction, datasets.items, w.columns)
+	edges = slices.DeleteFunc(edges, func(e Edge) bool {
+		near, _ := w.direction.Ends(e)
+		meets := near.Column == "" || near.Column == AnyColumn || here[near] || here[Node{near.Dataset, AnyColumn}]
+		return !meets || !w.taken.add(e.Key())
+	})
+	slices.SortFunc(edges, Edge.Compare)
+	for _, e := range edges {
+		_, far := w.direction.Ends(e)
+		w.reach(far)
+	}
+	return edges, err
+}

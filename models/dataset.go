@@ -1,0 +1,199 @@
+package models
+
+import (
+	"slices"
+
+	"gorm.io/gorm"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/lineage"
+)
+
+// Dataset is what is known of a dataset now.
+type Dataset struct {
+	Trial     bool   `gorm:"primaryKey"`
+	Name      string `gorm:"primaryKey"`
+	Namespace string `gorm:"primaryKey"`
+	LastPart  string
+	Columns   []lineage.Field `gorm:"serializer:json"`
+	Witness   lineage.Witness
+	Sighted   lineage.Moment  `gorm:"serializer:json"` // when its columns were last seen
+	Written   *api.DatasetUse `gorm:"serializer:json"` // its last write, which outlasts the run
+	Used      Instant
+}
+
+// Key names it.
+func (d *Dataset) Key() lineage.Dataset { return lineage.Dataset{Namespace: d.Namespace, Name: d.Name} }
+
+func ofDataset(query *gorm.DB, d lineage.Dataset) *gorm.DB {
+	return query.Where("name = ? AND namespace = ?", d.Name, d.Namespace)
+}
+
+func (a Atlas) datasets() *gorm.DB { return a.tx.db.Model(&Dataset{}).Where("trial = ?", a.Trial) }
+
+// Dataset finds a dataset, or gives an unsaved one.
+func (a Atlas) Dataset(d lineage.Dataset) (*Dataset, error) {
+	row, err := optional[Dataset](ofDataset(a.datasets(), d))
+	if row == nil {
+		row = &Dataset{Trial: a.Trial, Name: d.Name, Namespace: d.Namespace, LastPart: lineage.LastPart(d.Name)}
+	}
+	return row, err
+}
+
+// DatasetsEndingIn lists the datasets whose names have a last part.
+func (a Atlas) DatasetsEndingIn(lastPart string) ([]Dataset, error) {
+	rows, err := all[Dataset](a.rows().Where("last_part = ?", lastPart))
+	slices.SortFunc(rows, func(a, b Dataset) int { return a.Key().Compare(b.Key()) })
+	return rows, err
+}
+
+// LastParts lists the last parts of about some length.
+func (a Atlas) LastParts(length int) (parts []string, err error) {
+	err = a.datasets().Distinct().Where("length(last_part) BETWEEN ? AND ?", length-3, length+3).Pluck("last_part", &parts).Error
+	return parts, err
+}
+
+// SQLiteNamespaces lists the SQLite databases that runs have used.
+func (a Atlas) SQLiteNamespaces() (namespaces []string, err error) {
+	err = a.datasets().Distinct().Where("namespace LIKE 'sqlite:%'").Pluck("namespace", &namespaces).Error
+	return namespaces, err
+}
+
+// Datasets pages by name through the datasets whose names hold some text in lower case.
+func (a Atlas) Datasets(text string, after lineage.Dataset, limit int) ([]Dataset, error) {
+	query := a.datasets().Where("(name, namespace) > (?, ?)", after.Name, after.Namespace)
+	if text != "" {
+		query = query.Where("replace(lower(name), ?, '') <> lower(name)", text)
+	}
+	return all[Dataset](query.Order("name, namespace").Limit(limit))
+}
+
+// DatasetUse is one dataset's part in one attempt.
+type DatasetUse struct {
+	RunID             string `gorm:"primaryKey"`
+	Task              string `gorm:"primaryKey"`
+	Item              int    `gorm:"primaryKey;autoIncrement:false"`
+	Attempt           int    `gorm:"primaryKey;autoIncrement:false"`
+	Position          int    `gorm:"primaryKey;autoIncrement:false"`
+	Trial             bool
+	Project, Pipeline string
+	Use               lineage.Use `gorm:"embedded"`
+	Date              string
+	Ended             Instant
+}
+
+// RunUses lists what a run's attempts used, in order.
+func (tx *Tx) RunUses(runID string) ([]DatasetUse, error) {
+	return all[DatasetUse](tx.db.Where("run_id = ?", runID).Order("task, item, attempt, position"))
+}
+
+// Uses lists a dataset's latest uses.
+func (a Atlas) Uses(d lineage.Dataset, limit int) ([]DatasetUse, error) {
+	return all[DatasetUse](ofDataset(a.rows(), d).Order("ended DESC").Limit(limit))
+}
+
+// DatasetWrite is a job's last write of a dataset for a date, in production. It outlasts its run.
+type DatasetWrite struct {
+	Name      string `gorm:"primaryKey"`
+	Namespace string `gorm:"primaryKey"`
+	Date      string `gorm:"primaryKey"`
+	Project   string `gorm:"primaryKey"`
+	Pipeline  string `gorm:"primaryKey"`
+	Task      string `gorm:"primaryKey"`
+	RunID     string
+	Ended     Instant
+}
+
+// WritesOf lists the writes of a dataset for a date.
+func (tx *Tx) WritesOf(d lineage.Dataset, date string) ([]DatasetWrite, error) {
+	return all[DatasetWrite](ofDataset(tx.db, d).Where("date = ?", date))
+}
+
+// WriteBy finds a job's last write for a date, or gives nil.
+func (tx *Tx) WriteBy(job lineage.Job, date string) (*DatasetWrite, error) {
+	return optional[DatasetWrite](ofJob(tx.db, job).Where("date = ?", date).Order("ended DESC"))
+}
+
+// DatasetCheck holds one job's latest findings on the quality of a dataset.
+type DatasetCheck struct {
+	Trial     bool            `gorm:"primaryKey"`
+	Name      string          `gorm:"primaryKey"`
+	Namespace string          `gorm:"primaryKey"`
+	Project   string          `gorm:"primaryKey"`
+	Pipeline  string          `gorm:"primaryKey"`
+	Task      string          `gorm:"primaryKey"`
+	Results   []lineage.Check `gorm:"serializer:json"`
+	RunID     string
+	Date      string
+	Ended     Instant
+}
+
+// Checks lists the findings on some datasets, and on others of their names.
+func (a Atlas) Checks(datasets []lineage.Dataset) ([]DatasetCheck, error) {
+	names, _ := namesOf(datasets)
+	return inBatches(names, func(names []string) ([]DatasetCheck, error) {
+		return all[DatasetCheck](a.tx.db.Where("trial = ? AND name IN ?", a.Trial, names).Order("ended DESC"))
+	})
+}
+
+// SchemaChange is a change of a column that was noticed in production.
+type SchemaChange struct {
+	ID              int64
+	Namespace, Name string
+	Date            string // of the run that noticed it
+	Noticed         Instant
+	Change          lineage.SchemaChange `gorm:"serializer:json"`
+}
+
+// SchemaChanges lists changes, newest first: one dataset's, or with an empty one, all.
+func (tx *Tx) SchemaChanges(d lineage.Dataset, page Page) ([]SchemaChange, error) {
+	return all[SchemaChange](page.of(tx.db.Where(&SchemaChange{Namespace: d.Namespace, Name: d.Name}), "id"))
+}
+
+// SchemaChangesOn lists the changes that the runs of a date noticed.
+func (tx *Tx) SchemaChangesOn(date string) ([]SchemaChange, error) {
+	return all[SchemaChange](tx.db.Where("date = ?", date).Order("id"))
+}
+
+// DatasetTrigger leads from a dataset's name to a pipeline that may start on its update.
+type DatasetTrigger struct {
+	LastPart   string `gorm:"primaryKey"`
+	PipelineID int64  `gorm:"primaryKey;autoIncrement:false"`
+}
+
+// SetTriggers replaces a pipeline's triggers.
+func (tx *Tx) SetTriggers(pipelineID int64, triggers []DatasetTrigger) error {
+	if err := remove[DatasetTrigger](tx.db.Where("pipeline_id = ?", pipelineID)); err != nil {
+		return err
+	}
+	return PutAll(tx, lineage.Distinct(triggers))
+}
+
+// TriggeredPipelines lists the online pipelines that may start on an update of a dataset.
+func (tx *Tx) TriggeredPipelines(d lineage.Dataset) ([]Pipeline, error) {
+	return all[Pipeline](tx.db.Where("online AND id IN (SELECT pipeline_id FROM dataset_triggers WHERE last_part = ?)", lineage.LastPart(d.Name)))
+}
+
+// PruneLineage deletes the details from before one time, and the graph's past from before an earlier one.
+func (tx *Tx) PruneLineage(details, past Instant) error {
+	for _, step := range []struct {
+		sql    string
+		before Instant
+	}{
+		{"dataset_uses WHERE pipeline = '' AND ended < ?", details},
+		{"open_events WHERE created < ?", details},
+		{"repair_steps WHERE repair_id IN (SELECT id FROM repairs WHERE ended > 0 AND ended < ?)", details},
+		{"repairs WHERE ended > 0 AND ended < ?", details},
+		{"lineage_edges WHERE until > 0 AND until < ?", past},
+		{"dataset_writes WHERE ended < ?", past},
+		{"dataset_checks WHERE ended < ?", past},
+		{"schema_changes WHERE noticed < ?", past},
+		{`datasets WHERE used < ? AND NOT EXISTS (SELECT 1 FROM lineage_edges WHERE from_name = datasets.name)
+			AND NOT EXISTS (SELECT 1 FROM lineage_edges WHERE to_name = datasets.name)`, past},
+	} {
+		if err := tx.db.Exec("DELETE FROM "+step.sql, step.before).Error; err != nil {
+			return err
+		}
+	}
+	return nil
+}

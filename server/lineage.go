@@ -1,0 +1,133 @@
+package server
+
+import (
+	"compress/gzip"
+	"context"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/lineage"
+)
+
+func (r routes) lineage() {
+	s := r.service
+	events := operation("POST /lineage", "Take OpenLineage events")
+	events.RequestBody = &huma.RequestBody{
+		Description: "One event, a list of them, or JSON Lines. It may be compressed with gzip.",
+		Content:     map[string]*huma.MediaType{"application/json": {}},
+	}
+	register(r, events, r.takeEvents)
+	route(r, "POST /lineage/statements", "Take statements from an SQL log", func(ctx context.Context, in *struct{ Body api.Ingest }) (api.Ingested, error) {
+		return s.Ingest(ctx, in.Body)
+	})
+	for _, direction := range []lineage.Direction{lineage.Upstream, lineage.Downstream} {
+		word := string(direction)
+		route(r, "GET /lineage/"+word, "Walk "+word, func(ctx context.Context, in *api.GraphQuery) (lineage.Graph, error) {
+			return s.Lineage(ctx, direction, *in)
+		})
+		drawn := operation("GET /lineage/"+word+"/{format}", "Draw what lies "+word)
+		drawn.Responses = map[string]*huma.Response{"200": {Description: "The drawing.", Content: binary("text/plain")}}
+		register(r, drawn, func(ctx context.Context, in *struct {
+			api.GraphQuery
+			Format string `path:"format" enum:"tree,dot,mermaid"`
+		}) (*plainText, error) {
+			g, err := s.Lineage(ctx, direction, in.GraphQuery)
+			return &plainText{"text/plain; charset=utf-8", []byte(lineage.Drawings[in.Format](g))}, err
+		})
+	}
+	route(r, "GET /lineage/datasets", "List datasets", func(ctx context.Context, in *struct {
+		Search string `query:"search" doc:"Text in the name."`
+		Debug  bool   `query:"debug"`
+		api.Paging
+	}) (api.List[api.DatasetState], error) {
+		return s.Datasets(ctx, in.Search, in.Debug, in.Paging)
+	})
+	route(r, "GET /lineage/dataset", "Get a dataset", func(ctx context.Context, in *api.DatasetQuery) (api.DatasetState, error) {
+		return s.Dataset(ctx, *in)
+	})
+	route(r, "GET /lineage/changes", "List schema changes", func(ctx context.Context, in *struct {
+		Dataset string `query:"dataset"`
+		api.Paging
+	}) (api.List[lineage.SchemaChange], error) {
+		return s.SchemaChanges(ctx, in.Dataset, in.Paging)
+	})
+	route(r, "GET /lineage/missing", "Find missing dependencies", func(ctx context.Context, in *struct {
+		Project  string `query:"project"`
+		Pipeline string `query:"pipeline"`
+	}) (api.Dependencies, error) {
+		return s.MissingDependencies(ctx, in.Project, in.Pipeline)
+	})
+	route(r, "GET /lineage/why", "Explain a dataset", func(ctx context.Context, in *struct {
+		Dataset string `query:"dataset" required:"true"`
+		Date    string `query:"date" doc:"Default: the latest that was tried upstream."`
+	}) (lineage.Explanation, error) {
+		return s.Why(ctx, in.Dataset, in.Date)
+	})
+	route(r, "GET /runs/{id}/why", "Explain a task", func(ctx context.Context, in *struct {
+		OnID
+		Task string `query:"task" doc:"Default: the first that failed."`
+	}) (lineage.Explanation, error) {
+		return s.WhyTask(ctx, in.ID, in.Task)
+	})
+	route(r, "GET /runs/{id}/lineage", "List what a run read and wrote", func(ctx context.Context, in *OnID) (api.List[api.DatasetUse], error) {
+		return whole(s.RunLineage(ctx, in.ID))
+	})
+}
+
+type plainText struct {
+	ContentType string `header:"Content-Type"`
+	Body        []byte
+}
+
+func (r routes) takeEvents(ctx context.Context, in *struct {
+	Upload
+	Encoding string `header:"Content-Encoding"`
+}) (_ *struct{ Body api.Ingested }, err error) {
+	content := in.content
+	if strings.EqualFold(in.Encoding, "gzip") {
+		if content, err = gzip.NewReader(content); err != nil {
+			return nil, api.Invalid("the body is not gzip: %v", err)
+		}
+	}
+	body, err := io.ReadAll(io.LimitReader(content, maxBody+1))
+	if err != nil {
+		return nil, api.Invalid("the body cannot be read: %v", err)
+	} else if len(body) > maxBody {
+		return nil, api.NewProblem(http.StatusRequestEntityTooLarge, "the events exceed the limit of %d MiB in one request", maxBody>>20)
+	}
+	taken, err := r.service.TakeEvents(ctx, body)
+	return &struct{ Body api.Ingested }{taken}, err
+}
+
+func (r routes) repairs() {
+	s := r.service
+	type request struct {
+		Once
+		Body api.RepairRequest
+	}
+	register(r, creating("POST /repairs", "Start a repair"), func(ctx context.Context, in *request) (*created[*api.Repair], error) {
+		repair, err := s.StartRepair(ctx, actor(ctx), in.Key, in.Body)
+		if err != nil {
+			return nil, err
+		}
+		return &created[*api.Repair]{api.Prefix + "/repairs/" + repair.ID, repair}, nil
+	})
+	route(r, "POST /repairs/preview", "Plan a repair", func(ctx context.Context, in *request) (api.RepairPlan, error) {
+		return s.PlanRepair(ctx, actor(ctx), in.Body)
+	})
+	route(r, "GET /repairs", "List repairs", func(ctx context.Context, in *api.Paging) (api.List[api.Repair], error) {
+		return s.Repairs(ctx, *in)
+	})
+	route(r, "GET /repairs/{id}", "Get a repair", func(ctx context.Context, in *awaited) (*api.Repair, error) {
+		return s.AwaitRepair(ctx, in.ID, in.patience())
+	})
+	for verb, action := range map[string]api.Action{"Pause": api.Pause, "Resume": api.Resume, "Cancel": api.Cancel} {
+		route(r, "POST /repairs/{id}/"+string(action), verb+" a repair", func(ctx context.Context, in *OnID) (*api.Repair, error) {
+			return s.SteerRepair(ctx, actor(ctx), in.ID, action)
+		})
+	}
+}
