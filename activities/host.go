@@ -39,7 +39,9 @@ func insist[Answer any](ctx context.Context, log *slog.Logger, call func() (Answ
 		if err == nil || api.Refused(err) || ctx.Err() != nil {
 			return answer, err
 		}
-		log.Warn("the server did not take a worker's call, which will be repeated", "error", err)
+		if wait < 2*time.Second {
+			log.Warn("the server did not take a worker's call, which will be repeated", "error", err)
+		}
 		if err := sleep(ctx, wait); err != nil {
 			return answer, err
 		}

@@ -43,8 +43,9 @@ type Runner struct {
 	workspaces *workspaces
 	working    sync.WaitGroup
 
-	mu   sync.Mutex
-	held map[api.Ref]*holding
+	mu       sync.Mutex
+	held     map[api.Ref]*holding
+	draining bool
 }
 
 // holding is an attempt that the worker is working on.
@@ -110,6 +111,7 @@ func (r *Runner) followOrders() {
 	for r.alive.Err() == nil {
 		hello := r.Hello
 		r.mu.Lock()
+		hello.Draining = r.draining
 		for ref, h := range r.held {
 			if h.stopping {
 				hello.Stopping = append(hello.Stopping, ref)
@@ -128,6 +130,10 @@ func (r *Runner) obey(orders []api.Order) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, order := range orders {
+		if order.Drain != nil {
+			r.drain(*order.Drain)
+			continue
+		}
 		h := r.hold(api.Claim{Dispatch: api.Dispatch{Ref: order.Ref}})
 		if order.Stop {
 			h.stopping = true
@@ -135,6 +141,17 @@ func (r *Runner) obey(orders []api.Order) {
 		}
 		r.account(h, 0)
 	}
+}
+
+// drain takes every slot, so that the worker stops asking for work, or gives them back.
+func (r *Runner) drain(draining bool) {
+	switch {
+	case draining && !r.draining:
+		r.Overdraw(+r.Hello.Slots)
+	case !draining && r.draining:
+		r.Overdraw(-r.Hello.Slots)
+	}
+	r.draining = draining
 }
 
 // hold finds the holding of an attempt, or begins work on it. The holding
@@ -186,7 +203,20 @@ func (r *Runner) RunAttempt(ctx context.Context, order api.Dispatch) (api.Status
 	if info.TaskQueue == r.OwnQueue {
 		slot = 0
 	}
+	defer Heartbeat(ctx)()
 	r.mu.Lock()
+	// One that same_worker sent here has passed by the queue that counts slots.
+	for order.Bound && r.held[order.Ref] == nil && len(r.held) >= r.Hello.Slots*len(r.Hello.Groups) {
+		r.mu.Unlock()
+		if sleep(ctx, 50*time.Millisecond) != nil {
+			return api.Status{}, Expected("the activity let go before the attempt began")
+		}
+		r.mu.Lock()
+	}
+	if r.draining && slot > 0 && r.held[order.Ref] == nil { // it was asked for before the drain
+		r.mu.Unlock()
+		return api.Status{State: pipeline.Pending}, nil
+	}
 	h := r.hold(api.Claim{Dispatch: order, Execution: info.WorkflowExecution.RunID})
 	r.account(h, slot)
 	r.mu.Unlock()
@@ -196,7 +226,6 @@ func (r *Runner) RunAttempt(ctx context.Context, order api.Dispatch) (api.Status
 		r.account(h, -slot)
 	}()
 
-	defer Heartbeat(ctx)()
 	select {
 	case <-h.done:
 		return h.status, h.err

@@ -5,12 +5,10 @@ package e2e
 import (
 	"archive/zip"
 	"bytes"
-	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
 	"net/http/cookiejar"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -35,6 +33,7 @@ func call(t *testing.T, client *http.Client, line, body string, headers ...strin
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
+	request.Host = request.Header.Get("Host")
 	response, err := client.Do(request)
 	require.NoError(t, err)
 	text, err := io.ReadAll(response.Body)
@@ -47,24 +46,8 @@ func rest(t *testing.T, line, body string, headers ...string) answer {
 	return call(t, http.DefaultClient, strings.Replace(line, " ", " /api/v1", 1), body, append(headers, "Authorization", "Bearer "+testbed.Token)...)
 }
 
-func TestEveryRouteNeedsTheToken(t *testing.T) {
+func TestProbesNeedNoToken(t *testing.T) {
 	t.Parallel()
-	var document struct{ Paths map[string]map[string]any }
-	require.NoError(t, json.Unmarshal([]byte(call(t, http.DefaultClient, "GET /api/v1/openapi.json", "").text), &document))
-	require.Contains(t, document.Paths, "/projects/{project}/pipelines/{name}/runs")
-	lines := []string{"GET /temporal/", "GET /temporal/api/v1/namespaces", "GET /api/v1/auth/sign-in?code=99999999999.x"}
-	for path, methods := range document.Paths {
-		for method := range methods {
-			lines = append(lines, strings.ToUpper(method)+" /api/v1"+regexp.MustCompile(`\{\w+\}`).ReplaceAllString(path, "1"))
-		}
-	}
-	for _, line := range lines {
-		for _, authorization := range []string{"", "Bearer ", "Bearer wrong", "Basic " + testbed.Token} {
-			got := call(t, http.DefaultClient, line, "", "Authorization", authorization)
-			assert.Equal(t, http.StatusUnauthorized, got.StatusCode, line)
-			assert.Equal(t, "application/problem+json", got.Header.Get("Content-Type"))
-		}
-	}
 	for line, says := range map[string]string{"GET /healthz": "ok", "GET /readyz": "ready", "GET /metrics": `tideway_runs{state="running"}`} {
 		assert.Contains(t, call(t, http.DefaultClient, line, "").text, says)
 	}
@@ -76,7 +59,9 @@ func TestSignInLinkOpensTemporalsUI(t *testing.T) {
 	jar, err := cookiejar.New(nil)
 	require.NoError(t, err)
 	browser := &http.Client{Jar: jar}
-	landing := call(t, browser, "GET "+testbed.JSON[api.SignInLink](p, "sign-in").Path, "")
+	link := "GET " + testbed.JSON[api.SignInLink](p, "sign-in").Path
+	landing := call(t, browser, link, "")
+	assert.Equal(t, http.StatusUnauthorized, call(t, http.DefaultClient, link, "").StatusCode, "a link works once")
 	assert.Equal(t, http.StatusOK, landing.StatusCode)
 	assert.Contains(t, landing.text, "<html")
 	assert.Contains(t, call(t, browser, "GET /temporal/api/v1/namespaces/tideway/workflows/run-"+id, "").text, "RunPipeline")

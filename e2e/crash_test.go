@@ -222,7 +222,7 @@ func TestServerOwnsItsFolderAndIsFoundByClients(t *testing.T) {
 
 func TestBackupOfARunningServer(t *testing.T) {
 	t.Parallel()
-	s := testbed.NewServer(t).Start()
+	s := testbed.NewServer(t, "--key", "a key that is kept apart").Start()
 	p := testbed.Apply(t, s.Client, files{"job.sh": "#!/bin/sh\necho from the file\n", "p.pipeline.yaml": `
 tasks:
   - {name: a, secret_outputs: [key], shell: './job.sh; echo key=sealed > $TIDEWAY_OUTPUT'}

@@ -132,16 +132,7 @@ tasks:
 	require.NoError(t, in.Close())
 
 	// The folder holds the database, Temporal's history and the logs.
-	require.NoError(t, filepath.WalkDir(data, func(path string, entry os.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		content, err := os.ReadFile(path)
-		for _, secret := range []string{marker, "s3cr3t%2F", "minted-42"} {
-			assert.False(t, strings.Contains(string(content), secret), "%s holds %s", path, secret)
-		}
-		return err
-	}))
+	holdsNone(t, data, marker, "s3cr3t%2F", "minted-42")
 }
 
 func TestWaitingAddsNothingToHistory(t *testing.T) {

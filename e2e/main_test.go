@@ -41,7 +41,7 @@ func TestMain(m *testing.M) {
 
 func options() instance.Options {
 	return instance.Options{
-		Listen: "127.0.0.1:0", Token: testbed.Token, Slots: 64, Grace: time.Second,
+		Listen: "127.0.0.1:0", Slots: 64, Grace: time.Second,
 		Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})),
 		Settings: control.Options{
 			Mail:   alert.SMTP{URL: os.Getenv("TIDEWAY_TEST_SMTP"), From: "tideway@example.com"},
@@ -54,6 +54,7 @@ func options() instance.Options {
 func shared(t *testing.T) *instance.Instance {
 	sharedOnce.Do(func() {
 		if sharedUp, sharedErr = instance.Start(context.Background(), options()); sharedErr == nil {
+			_, sharedErr = sharedUp.Control.FirstToken(context.Background(), testbed.Token)
 			sharedUp.Serve()
 		}
 	})

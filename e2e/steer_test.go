@@ -135,7 +135,7 @@ func TestApprovals(t *testing.T) {
 	p := apply(t, files{
 		"p.pipeline.yaml": `
 tasks:
-  - {name: ask, retries: 2, approval: {message: "Pay for ${date}?", approvers: [finance]}}
+  - {name: ask, retries: 2, approval: {message: "Pay for ${date}?", approvers: [admin]}}
   - {name: pay, needs: ask, noop: {}}
   - {name: other, noop: {}}
 `,
@@ -148,7 +148,7 @@ tasks:
 	})
 	id := p.Start("p", "--date", "2027-03-01")
 	p.Reach(id, "other", pipeline.Succeeded)
-	p.Waits(id, "ask", "approval by finance: Pay for 2027-03-01?")
+	p.Waits(id, "ask", "approval by admin: Pay for 2027-03-01?")
 	refused(t, p.Try("runs", "approve", id, "pay"), 1, "not an approval")
 	p.Must("runs", "reject", id, "ask", "-m", "too much")
 	run := p.End(id)

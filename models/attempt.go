@@ -77,11 +77,12 @@ func (tx *Tx) ClearEvidence(a *Attempt) error {
 
 // Worker is a machine that runs tasks.
 type Worker struct {
-	ID     string
-	Name   string
-	Serves []string `gorm:"serializer:json"` // its groups
-	Slots  int
-	Seen   Instant
+	ID       string
+	Name     string
+	Serves   []string `gorm:"serializer:json"` // its groups
+	Slots    int
+	Draining bool // it is to take nothing new
+	Seen     Instant
 }
 
 // Worker finds a worker by id, or gives nil.

@@ -80,9 +80,9 @@ func (tx *Tx) LiveRuns(page Page) ([]Run, error) {
 	return all[Run](page.of(tx.db.Where("ended = 0"), "seq"))
 }
 
-// CountLiveRuns counts the runs that have not ended, by state.
-func (tx *Tx) CountLiveRuns() (map[pipeline.State]int, error) {
-	return countByState(tx.db.Model(&Run{}).Where("ended = 0"))
+// CountRuns counts, by state, the runs that are live or have ended since a time.
+func (tx *Tx) CountRuns(since Instant) (map[pipeline.State]int, error) {
+	return countByState(tx.db.Model(&Run{}).Where("ended = 0 OR ended >= ?", since))
 }
 
 // RunsWithoutWorkflow lists live runs from before a time that no workflow execution has taken up.

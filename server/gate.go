@@ -1,104 +1,90 @@
 package server
 
 import (
-	"context"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/base64"
+	"net"
 	"net/http"
-	"strconv"
+	"net/url"
 	"strings"
-	"time"
 
 	"github.com/gin-gonic/gin"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/control"
 )
 
-const (
-	signInPath = api.Prefix + "/auth/sign-in"
-	// Administrator is who the holder of the token is, in the records.
-	Administrator = "admin"
+const authPath = api.Prefix + "/auth/"
 
-	linkLife    = time.Hour
-	sessionLife = 7 * 24 * time.Hour
-)
-
-// gate admits the holder of the token, and browsers that have followed a
-// sign-in link. Links and sessions are signed with the token, so changing it ends them all.
+// gate finds out who is calling.
 type gate struct {
-	token   string
+	service *control.Service
 	origins *http.CrossOriginProtection
+	// public is the server's own address, if it was given one.
+	public *url.URL
 }
 
-func newGate(token string) gate { return gate{token, http.NewCrossOriginProtection()} }
-
-// SignInLink is a path that signs a browser in for the holder of a token. It lasts an hour.
-func SignInLink(token string) string {
-	return signInPath + "?code=" + newGate(token).issue("link", linkLife)
-}
-
-func (g gate) sign(text string) string {
-	mac := hmac.New(sha256.New, []byte(g.token))
-	mac.Write([]byte(text))
-	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
-}
-
-func (g gate) issue(purpose string, life time.Duration) string {
-	expiry := strconv.FormatInt(time.Now().Add(life).Unix(), 10)
-	return expiry + "." + g.sign(purpose+" "+expiry)
-}
-
-func (g gate) honours(purpose, pass string) bool {
-	expiry, signature, _ := strings.Cut(pass, ".")
-	seconds, err := strconv.ParseInt(expiry, 10, 64)
-	return err == nil && hmac.Equal([]byte(signature), []byte(g.sign(purpose+" "+expiry))) && time.Now().Unix() < seconds
-}
-
-// cookie differs between servers, since a browser sends a host's cookies to all its ports.
-func (g gate) cookie() string { return "tideway-" + g.sign("cookie")[:8] }
-
-func isPublic(path string) bool {
-	switch path {
-	case "/healthz", "/readyz", "/metrics", api.Prefix + "/openapi.json", signInPath:
-		return true
+func newGate(o Options) gate {
+	public, err := url.Parse(o.URL)
+	if err != nil {
+		public = &url.URL{}
 	}
-	return false
+	return gate{o.Control, http.NewCrossOriginProtection(), public}
+}
+
+// cookieName differs between servers, since a browser sends a host's cookies to all its ports.
+func cookieName(r *http.Request) string {
+	_, port, _ := net.SplitHostPort(r.Host) // none is an empty one
+	return "tideway-session" + port
+}
+
+func bearerOf(authorization string) (string, bool) {
+	scheme, token, _ := strings.Cut(authorization, " ")
+	return token, strings.EqualFold(scheme, "Bearer")
 }
 
 // guard refuses whatever is not known to be public, so a new route cannot be left open.
 func (g gate) guard(c *gin.Context) {
 	c.Header("X-Content-Type-Options", "nosniff")
-	scheme, token, _ := strings.Cut(c.GetHeader("Authorization"), " ")
-	session, _ := c.Cookie(g.cookie()) // none is an empty one
+	switch c.Request.URL.Path {
+	case "/healthz", "/readyz", "/metrics", api.Prefix + "/openapi.json":
+		return
+	}
+	open := strings.HasPrefix(c.FullPath(), authPath)
+	token, bearer := bearerOf(c.GetHeader("Authorization"))
+	if !bearer {
+		if token, _ = c.Cookie(cookieName(c.Request)); (open || token != "") && !g.admitsBrowser(c) {
+			return
+		}
+	}
+	if open {
+		return
+	}
+	caller, err := g.service.Authenticate(c.Request.Context(), token)
 	switch {
-	case isPublic(c.Request.URL.Path):
-	case strings.EqualFold(scheme, "Bearer") && hmac.Equal([]byte(g.sign(token)), []byte(g.sign(g.token))):
-	case !g.honours("session", session):
+	case api.Refused(err):
 		c.Header("WWW-Authenticate", "Bearer")
-		refuse(c, http.StatusUnauthorized, "send a valid token as Authorization: Bearer TOKEN, or open the link that `tideway sign-in` prints")
+		refuse(c, http.StatusUnauthorized, err.Error())
+	case err != nil:
+		refuse(c, http.StatusServiceUnavailable, "the database does not answer")
+	default:
+		c.Request = c.Request.WithContext(control.WithCaller(c.Request.Context(), caller))
+	}
+}
+
+// admitsBrowser refuses requests that another site's page could have caused:
+// across origins, or under a name of its own that it has pointed at this server.
+func (g gate) admitsBrowser(c *gin.Context) bool {
+	host := (&url.URL{Host: c.Request.Host}).Hostname()
+	switch {
+	case net.ParseIP(host) == nil && host != "localhost" && !strings.EqualFold(host, g.public.Hostname()):
+		refuse(c, http.StatusForbidden, "this server does not know itself by that name; start it with --url and its address")
 	case g.origins.Check(c.Request) != nil:
 		refuse(c, http.StatusForbidden, "a page of another site may not act in your session")
 	}
+	return !c.IsAborted()
 }
 
-func (g gate) signIn(c *gin.Context) {
-	if !g.honours("link", c.Query("code")) {
-		refuse(c, http.StatusUnauthorized, "this link is wrong or has expired; `tideway sign-in` prints a new one")
-		return
+func administratorsOnly(c *gin.Context) {
+	if !control.CallerOf(c.Request.Context()).Admin {
+		refuse(c, http.StatusForbidden, "Temporal's UI shows every project, so it is for administrators")
 	}
-	http.SetCookie(c.Writer, &http.Cookie{
-		Name: g.cookie(), Value: g.issue("session", sessionLife), Path: "/", MaxAge: int(sessionLife.Seconds()),
-		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: c.Request.TLS != nil || c.GetHeader("X-Forwarded-Proto") == "https",
-	})
-	c.Redirect(http.StatusFound, "/")
 }
-
-func (r routes) signInLinks(g gate) {
-	route(r, "POST /sign-in-links", "Make a link that signs a browser in", func(context.Context, *struct{}) (api.SignInLink, error) {
-		return api.SignInLink{Path: SignInLink(g.token)}, nil
-	})
-}
-
-// actor is who is making a request.
-func actor(context.Context) string { return Administrator }

@@ -117,7 +117,7 @@ func (r routes) repairs() {
 		return &created[*api.Repair]{api.Prefix + "/repairs/" + repair.ID, repair}, nil
 	})
 	route(r, "POST /repairs/preview", "Plan a repair", func(ctx context.Context, in *request) (api.RepairPlan, error) {
-		return s.PlanRepair(ctx, actor(ctx), in.Body)
+		return s.PlanRepair(ctx, in.Body)
 	})
 	route(r, "GET /repairs", "List repairs", func(ctx context.Context, in *api.Paging) (api.List[api.Repair], error) {
 		return s.Repairs(ctx, *in)
@@ -127,7 +127,7 @@ func (r routes) repairs() {
 	})
 	for verb, action := range map[string]api.Action{"Pause": api.Pause, "Resume": api.Resume, "Cancel": api.Cancel} {
 		route(r, "POST /repairs/{id}/"+string(action), verb+" a repair", func(ctx context.Context, in *OnID) (*api.Repair, error) {
-			return s.SteerRepair(ctx, actor(ctx), in.ID, action)
+			return s.SteerRepair(ctx, in.ID, action)
 		})
 	}
 }

@@ -45,8 +45,8 @@ func (r routes) pipelines() {
 	pipelineRoute(r, "GET "+pipelinePath, "Get a pipeline", func(ctx context.Context, in *OnNamed) (*api.Pipeline, error) {
 		return s.Pipeline(ctx, in.Project, in.Name)
 	})
-	register(r, operation("DELETE "+pipelinePath, "Delete a pipeline"), func(ctx context.Context, in *Editing) (*struct{}, error) {
-		return nil, s.DeletePipeline(ctx, in.Project, in.Name, in.IfMatch)
+	action(r, "DELETE "+pipelinePath, "Delete a pipeline", func(ctx context.Context, in *Editing) error {
+		return s.DeletePipeline(ctx, in.Project, in.Name, in.IfMatch)
 	})
 	r.versions()
 	for _, state := range []string{"online", "offline"} {

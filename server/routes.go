@@ -56,7 +56,9 @@ func newRoutes(router *gin.Engine, o Options) routes {
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
 	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[pipeline.Value](), reflect.TypeFor[any]())
-	return routes{humagin.NewWithGroup(router, router.Group(api.Prefix), config), o.Control, o.Logger}
+	r := routes{humagin.NewWithGroup(router, router.Group(api.Prefix), config), o.Control, o.Logger}
+	r.api.UseMiddleware(r.permit)
+	return r
 }
 
 // finish drops the format tags that are meant for the pipeline decoder.
@@ -81,6 +83,9 @@ func operation(pattern, summary string) huma.Operation {
 
 // register adds an operation whose output describes its own headers and body.
 func register[In, Out any](r routes, op huma.Operation, handle func(context.Context, *In) (*Out, error)) {
+	if op.Extensions = map[string]any{"x-needs": needOf(&op)}; needOf(&op) == anyone {
+		op.Security = []map[string][]string{}
+	}
 	huma.Register(r.api, op, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handle(ctx, in)
 		if err != nil {
@@ -96,6 +101,11 @@ func route[In, Body any](r routes, pattern, summary string, handle func(context.
 		body, err := handle(ctx, in)
 		return &struct{ Body Body }{body}, err
 	})
+}
+
+// action adds an operation that answers with nothing.
+func action[In any](r routes, pattern, summary string, handle func(context.Context, *In) error) {
+	register(r, operation(pattern, summary), func(ctx context.Context, in *In) (*struct{}, error) { return nil, handle(ctx, in) })
 }
 
 // tagged is an answer that an edit can be made against.

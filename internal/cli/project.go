@@ -20,6 +20,7 @@ import (
 type project struct {
 	*pipeline.Project
 	root, entry string
+	shown       string               // the root as the user would type it
 	diagnostics pipeline.Diagnostics // with paths as the user would type them
 }
 
@@ -33,16 +34,28 @@ func readProject(path, only, profile string) (p project, err error) {
 	p.Project, p.diagnostics = pipeline.Load(os.DirFS(p.root), pipeline.LoadOptions{
 		Kinds: activities.Kinds(), Name: filepath.Base(p.root), Profile: profile, Entry: p.entry, Only: only, Now: time.Now(),
 	})
-	shown := p.root
+	p.shown = p.root
 	if here, err := os.Getwd(); err == nil && !filepath.IsAbs(path) {
 		if relative, err := filepath.Rel(here, p.root); err == nil {
-			shown = relative
+			p.shown = relative
 		}
 	}
-	for i := range p.diagnostics {
-		p.diagnostics[i].File = filepath.Join(shown, filepath.FromSlash(p.diagnostics[i].File))
-	}
+	p.locate(p.diagnostics)
 	return p, nil
+}
+
+func (p project) locate(diagnostics pipeline.Diagnostics) {
+	for i := range diagnostics {
+		diagnostics[i].File = filepath.Join(p.shown, filepath.FromSlash(diagnostics[i].File))
+	}
+}
+
+// located gives the diagnostics in a server's refusal the paths that the user would type.
+func (p project) located(err error) error {
+	if problem, ok := errors.AsType[*api.Problem](err); ok {
+		p.locate(problem.Diagnostics)
+	}
+	return err
 }
 
 // loadProject is readProject for a command that goes on to use the project.

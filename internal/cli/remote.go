@@ -28,9 +28,9 @@ func (a *app) client() (*api.Client, error) {
 	if address = strings.TrimSuffix(address, "/"); address != "" && !strings.Contains(address, "://") {
 		address = "http://" + address
 	}
-	for _, local := range instance.Discover() {
-		if address == "" || strings.Replace(address, "//localhost:", "//127.0.0.1:", 1) == local.Client.URL {
-			return &api.Client{URL: local.Client.URL, Token: cmp.Or(token, local.Client.Token)}, nil
+	for _, known := range instance.Discover() {
+		if address == "" || address == known.URL || known.Dir != "" && strings.Replace(address, "//localhost:", "//127.0.0.1:", 1) == known.URL {
+			return &api.Client{URL: cmp.Or(address, known.URL), Token: cmp.Or(token, known.Token)}, nil
 		}
 	}
 	if address == "" {

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/control"
 	"github.com/tideway-dev/tideway/internal/instance"
 	"github.com/tideway-dev/tideway/internal/pipeline"
-	"github.com/tideway-dev/tideway/server"
 )
 
 func (a *app) run() *cobra.Command {
@@ -49,14 +49,14 @@ func (a *app) run() *cobra.Command {
 func (a *app) runPrivately(ctx context.Context, o instance.Options, p project, name api.Name, start api.Start) (err error) {
 	defer keepWritingOnBrokenPipe()()
 	logs := newTaskLogs(a.err)
-	o.Logger, o.Settings.Tap = a.logger(slog.LevelError), logs.write
+	o.Logger, o.Settings.Tap = slog.New(slog.NewTextHandler(a.err, &slog.HandlerOptions{Level: slog.LevelError})), logs.write
 	in, err := instance.Start(ctx, o)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, in.Close()) }()
 	in.Serve()
-	if err := in.Control.ApplyInPlace(ctx, server.Administrator, p.root, p.Project); err != nil {
+	if err := in.Control.ApplyInPlace(ctx, control.Administrator, p.root, p.Project); err != nil {
 		return err
 	}
 	// From here on an interrupt cancels the run, and must not cut short the calls that do so.

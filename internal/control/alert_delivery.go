@@ -113,7 +113,7 @@ func (s *Service) TestAlertGroup(ctx context.Context, actor, project, group stri
 // Alerts lists alerts and how their delivery went, newest first.
 func (s *Service) Alerts(ctx context.Context, f api.AlertFilter) (api.List[api.Alert], error) {
 	return list(f.Paging, func(page models.Page) ([]models.Alert, error) {
-		return s.o.Store.Read(ctx).Alerts(models.Alert{Project: f.Project, RunID: f.Run, State: pipeline.State(f.State)}, page)
+		return s.visible(ctx).Alerts(models.Alert{Project: f.Project, RunID: f.Run, State: pipeline.State(f.State)}, page)
 	}, func(a *models.Alert) (api.Alert, int64) {
 		return api.Alert{ID: a.ID, Group: a.AlertGroup, Channel: channelKind(a.Channel), State: a.State, Tries: a.Tries, Error: a.Error, Message: a.Message}, a.ID
 	})

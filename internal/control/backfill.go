@@ -32,6 +32,9 @@ func (s *Service) StartBackfill(ctx context.Context, actor, project, name, key s
 				return err
 			}
 		}
+		if err := checkLeftOut(t.def, request.Launch, actor); err != nil {
+			return err
+		}
 		plan, err := t.planBackfill(request)
 		if err != nil {
 			return err
@@ -238,7 +241,9 @@ func (s *Service) AwaitBackfill(ctx context.Context, id string, patience time.Du
 // Backfills lists backfills, newest first. Empty names select all.
 func (s *Service) Backfills(ctx context.Context, project, name string, paging api.Paging) (api.List[api.Backfill], error) {
 	tx := s.o.Store.Read(ctx)
-	backfills, err := list(paging, func(page models.Page) ([]models.Backfill, error) { return tx.Backfills(project, name, page) },
+	backfills, err := list(paging, func(page models.Page) ([]models.Backfill, error) {
+		return s.visible(ctx).Backfills(project, name, page)
+	},
 		func(b *models.Backfill) (api.Backfill, int64) { return describeBackfill(b), b.Seq })
 	for i := 0; i < len(backfills.Items) && err == nil; i++ {
 		backfills.Items[i].Runs, err = tx.CountBackfillRuns(backfills.Items[i].ID)

@@ -167,13 +167,8 @@ func (e entry) settle(s workflows.Settlement) (*models.Attempt, error) {
 
 // giveUp ends an attempt as lost, unless its worker has had no fair chance to return.
 func (e entry) giveUp(a *models.Attempt) error {
-	worker, err := e.tx.Worker(a.Worker)
-	if err != nil {
+	if gone, err := e.gone(a.Worker); !gone {
 		return err
-	}
-	silence := min(e.o.WorkerPatience, workerSilence)
-	if e.now.Sub(e.started) < e.o.WorkerPatience || worker != nil && e.now.Sub(worker.Seen.Time()) < silence {
-		return nil
 	}
 	return e.lose(a, fmt.Sprintf("its worker did not return within %s", pipeline.Duration(e.o.WorkerPatience)))
 }

@@ -40,8 +40,7 @@ func (e entry) startChild(a *models.Attempt) error {
 	if e.run.Depth >= pipeline.MaxDepth {
 		return api.Invalid("sub-pipelines exceed the limit of %d deep", pipeline.MaxDepth)
 	}
-	project, name := pipeline.SplitName(e.task.Call.Name)
-	row, err := e.pipeline(cmp.Or(project, e.run.Project), name)
+	row, err := e.linked(e.task.Call.Name)
 	if err != nil {
 		return err
 	}

@@ -112,6 +112,8 @@ func (s *Service) Lineage(ctx context.Context, direction lineage.Direction, q ap
 		datasets = append(datasets, far.Dataset)
 	}
 	g.Unknown, err = gapsAlong(atlas, direction, g.Jobs(), datasets)
+	screenEdges(ctx, g.Edges)
+	screenGaps(ctx, g.Unknown)
 	for _, e := range g.Edges {
 		if e.Role == lineage.RoleUnknown && !slices.ContainsFunc(g.Unknown, func(gap lineage.Gap) bool { return gap.Job == e.Job }) {
 			g.Unknown = append(g.Unknown, lineage.Gap{Job: e.Job, Reasons: []string{"its columns are not known"}})
@@ -146,12 +148,14 @@ func describeUse(u *models.DatasetUse) api.DatasetUse {
 	}
 }
 
-func describeDatasets(atlas models.Atlas, rows []models.Dataset) ([]api.DatasetState, error) {
+func describeDatasets(ctx context.Context, atlas models.Atlas, rows []models.Dataset) ([]api.DatasetState, error) {
 	checks, err := atlas.Checks(mapSlice(rows, (*models.Dataset).Key))
 	quality := map[lineage.Dataset][]api.Quality{}
 	for _, c := range checks {
 		key, job := lineage.Dataset{Namespace: c.Namespace, Name: c.Name}, lineage.Job{Project: c.Project, Pipeline: c.Pipeline, Task: c.Task}
-		quality[key] = append(quality[key], api.Quality{Job: job, Run: c.RunID, Date: c.Date, At: c.Ended.Time(), Results: c.Results})
+		found := api.Quality{Job: job, Run: c.RunID, Date: c.Date, At: c.Ended.Time(), Results: c.Results}
+		screenQuality(ctx, &found)
+		quality[key] = append(quality[key], found)
 	}
 	return mapSlice(rows, func(row *models.Dataset) api.DatasetState {
 		return api.DatasetState{Dataset: row.Key(), Columns: row.Columns, LastWrite: row.Written, Quality: quality[row.Key()]}
@@ -173,7 +177,7 @@ func (s *Service) Datasets(ctx context.Context, text string, debug bool, paging 
 	} else if len(rows) == limit {
 		page.Next = base64.RawURLEncoding.EncodeToString([]byte(rows[limit-1].Name + "\x00" + rows[limit-1].Namespace))
 	}
-	page.Items, err = describeDatasets(atlas, rows)
+	page.Items, err = describeDatasets(ctx, atlas, rows)
 	return page, err
 }
 
@@ -186,7 +190,7 @@ func (s *Service) Dataset(ctx context.Context, q api.DatasetQuery) (state api.Da
 		return state, err
 	}
 	atlas := d.tx.Atlas(q.Debug)
-	if state, err = stateOf(atlas, node.Dataset); err != nil {
+	if state, err = stateOf(ctx, atlas, node.Dataset); err != nil {
 		return state, err
 	}
 	uses, err := atlas.Uses(node.Dataset, latest)
@@ -198,11 +202,11 @@ func (s *Service) Dataset(ctx context.Context, q api.DatasetQuery) (state api.Da
 	return state, err
 }
 
-func stateOf(atlas models.Atlas, dataset lineage.Dataset) (api.DatasetState, error) {
+func stateOf(ctx context.Context, atlas models.Atlas, dataset lineage.Dataset) (api.DatasetState, error) {
 	row, err := atlas.Dataset(dataset)
 	if err != nil {
 		return api.DatasetState{}, err
 	}
-	states, err := describeDatasets(atlas, []models.Dataset{*row})
+	states, err := describeDatasets(ctx, atlas, []models.Dataset{*row})
 	return states[0], err
 }

@@ -37,8 +37,12 @@ type projectRevision struct {
 	revision int64
 }
 
-// settingsOf gives a project's present settings. They are shared, and must not be changed.
+// settingsOf gives a project's present settings with what it is granted; for
+// no project, the server's own objects. They are shared, and must not be changed.
 func (d desk) settingsOf(project string) (pipeline.Settings, error) {
+	if project == "" {
+		return merge(d.tx.SharedObjects("", ""))
+	}
 	revision, err := d.tx.ProjectRevision(project)
 	if settings, ok := d.projects.Get(projectRevision{project, revision}); ok || err != nil {
 		return settings, err
@@ -47,8 +51,11 @@ func (d desk) settingsOf(project string) (pipeline.Settings, error) {
 	if err != nil {
 		return pipeline.Settings{}, err
 	}
-	d.projects.Add(projectRevision{project, row.Revision}, row.Settings)
-	return row.Settings, nil
+	settings, err := d.withGranted(project, row.Settings)
+	if err == nil {
+		d.projects.Add(projectRevision{project, row.Revision}, settings)
+	}
+	return settings, err
 }
 
 func (d desk) project(name string) (*models.Project, error) {
@@ -56,12 +63,7 @@ func (d desk) project(name string) (*models.Project, error) {
 	if !errors.Is(err, models.ErrNotFound) {
 		return row, err
 	}
-	projects, err := d.tx.Projects()
-	if err != nil {
-		return nil, err
-	}
-	names := mapSlice(projects, func(p *models.Project) string { return p.Name })
-	return nil, api.NotFound("unknown project %q%s", name, pipeline.Suggest(name, names))
+	return nil, api.NotFound("unknown project %q", name)
 }
 
 // pipeline finds a pipeline that has not been deleted.

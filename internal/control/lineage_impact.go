@@ -30,12 +30,15 @@ type foresight struct {
 }
 
 // sourceOf answers references from some settings, outside any run.
-func (d desk) sourceOf(settings pipeline.Settings) pipeline.Source {
+func (d desk) sourceOf(project string, settings pipeline.Settings) pipeline.Source {
 	return activities.Source(func(subject api.Subject, name string) (found api.Found, err error) {
 		ok := true
 		switch subject {
 		case api.SubjectSecret:
-			found.Secret, ok = d.o.Secret(name)
+			// One that is not stored yet is most likely a password, which no dataset's name holds.
+			if found.Secret, err = d.secret(project, name); api.Refused(err) {
+				found.Secret, err = "unset", nil
+			}
 		case api.SubjectConnection:
 			found.Connection, ok = settings.Connections[name]
 		case api.SubjectCalendar:
@@ -50,7 +53,7 @@ func (d desk) sourceOf(settings pipeline.Settings) pipeline.Source {
 
 // locate gives a connection's address. A relative SQLite path is on a worker, so it is looked for among those that runs have used.
 func (d desk) locate(f foresight, in pipeline.Inputs, name pipeline.ConnectionName, failure *error) (*url.URL, error) {
-	address, err := pipeline.NewScope(in, d.sourceOf(f.settings), func(string) {}).Connection(name)
+	address, err := pipeline.NewScope(in, d.sourceOf(in.Project, f.settings), func(string) {}).Connection(name)
 	if err != nil || !strings.HasPrefix(address.Scheme, "sqlite") {
 		return address, err
 	}
@@ -71,7 +74,7 @@ func (d desk) locate(f foresight, in pipeline.Inputs, name pipeline.ConnectionNa
 
 func (d desk) evidenceOf(f foresight, t *pipeline.Task, in pipeline.Inputs, failure *error) *lineage.Evidence {
 	spec := api.Spec{Task: t, Inputs: in, Folder: path.Dir(f.File), Environment: f.settings.Environments[cmp.Or(t.Environment, f.Environment)]}
-	return activities.Foresee(spec, d.sourceOf(f.settings), f.files, func(name pipeline.ConnectionName) (*url.URL, error) {
+	return activities.Foresee(spec, d.sourceOf(in.Project, f.settings), f.files, func(name pipeline.ConnectionName) (*url.URL, error) {
 		return d.locate(f, in, name, failure)
 	})
 }
@@ -108,10 +111,12 @@ func (s *Service) warnOfBreaks(ctx context.Context, r release, tree fs.FS) (foun
 		touched = append(touched, revision.Before.Targets()...)
 	}
 	for _, b := range found.Breaks {
+		screenEdges(ctx, b.Edges)
 		lines = append(lines, b.String())
 		touched = append(touched, mapSlice(b.Edges, func(e *lineage.Edge) lineage.Dataset { return e.To.Dataset })...)
 	}
 	gaps, err := gapsAlong(atlas, lineage.Downstream, nil, touched)
+	screenGaps(ctx, gaps)
 	if found.Unknown = append(v.unknown, gaps...); err == nil && r.Strict && len(lines) > 0 {
 		err = api.Conflict("nothing was published, since the change would break what lies downstream:\n%s", strings.Join(lines, "\n"))
 	}
@@ -130,8 +135,10 @@ func (v *review) compareRelease(r release, tree fs.FS) {
 			}
 		}
 	}
+	settings, err := v.withGranted(v.project, r.loaded.Settings)
+	v.err = cmp.Or(v.err, err)
 	for _, p := range r.loaded.Pipelines {
-		v.compare(published[p.Name], foresight{p, r.loaded.Settings, tree, ""})
+		v.compare(published[p.Name], foresight{p, settings, tree, ""})
 		delete(published, p.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(published)) {

@@ -178,6 +178,9 @@ func (e entry) reviewInputs() error {
 // MissingDependencies finds, in a project or a pipeline or everywhere, the readers that nothing orders after their writers.
 func (s *Service) MissingDependencies(ctx context.Context, project, name string) (found api.Dependencies, err error) {
 	d := s.read(ctx)
+	if err := Authorize(ctx, project, api.Viewer); err != nil && project != "" {
+		return found, err
+	}
 	if name != "" {
 		_, err = d.pipeline(project, name)
 	} else if project != "" {
@@ -187,7 +190,7 @@ func (s *Service) MissingDependencies(ctx context.Context, project, name string)
 		return found, err
 	}
 	chosen := func(job lineage.Job) bool {
-		return cmp.Or(project, job.Project) == job.Project && cmp.Or(name, job.Pipeline) == job.Pipeline
+		return maySee(ctx, job) && cmp.Or(project, job.Project) == job.Project && cmp.Or(name, job.Pipeline) == job.Pipeline
 	}
 	survey, atlas := d.survey("", ""), d.tx.Atlas(false)
 	names := survey.everyPipeline()

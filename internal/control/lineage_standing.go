@@ -2,6 +2,7 @@ package control
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,7 +23,7 @@ type inquest struct {
 	changed map[lineage.Job]lineage.SchemaChange
 }
 
-func (s *survey) explain(subject lineage.Suspect) (lineage.Explanation, error) {
+func (s *survey) explain(ctx context.Context, subject lineage.Suspect) (lineage.Explanation, error) {
 	q := inquest{survey: s, changed: map[lineage.Job]lineage.SchemaChange{}}
 	q.graph, q.tried = s.source()
 	s.everyPipeline()
@@ -42,12 +43,16 @@ func (s *survey) explain(subject lineage.Suspect) (lineage.Explanation, error) {
 		standings := make(map[lineage.Job]lineage.Standing, len(jobs))
 		for _, job := range jobs {
 			standings[job] = q.standing(job)
+			if c := standings[job].Cause; c != nil && (c.Kind == lineage.Failed || c.Kind == lineage.Waiting) && !maySee(ctx, job) {
+				c.Sentence = fmt.Sprintf("%s is %s for %s; %s", job.Phrase(), c.Kind, s.first, withheld)
+			}
 		}
 		return standings, s.err
 	})
 	if x.Date = s.first; err == nil {
 		x.Unknown, err = gapsAlong(s.atlas(), lineage.Upstream, x.Jobs, nil)
 	}
+	screenGaps(ctx, x.Unknown)
 	return x, cmp.Or(err, s.err)
 }
 

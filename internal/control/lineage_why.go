@@ -29,10 +29,10 @@ func (s *Service) Why(ctx context.Context, name, date string) (x lineage.Explana
 	if err != nil {
 		return x, err
 	}
-	if x, err = d.survey(date, date).explain(lineage.Suspect{Dataset: node.Dataset}); err != nil || x.Cause != nil {
+	if x, err = d.survey(date, date).explain(ctx, lineage.Suspect{Dataset: node.Dataset}); err != nil || x.Cause != nil {
 		return x, err
 	}
-	x.Sentence, err = d.allClear(node.Dataset, date)
+	x.Sentence, err = d.allClear(ctx, node.Dataset, date)
 	return x, err
 }
 
@@ -61,7 +61,7 @@ func (s *Service) WhyTask(ctx context.Context, runID, task string) (x lineage.Ex
 	}
 	survey := l.survey(l.run.Date, l.run.Date)
 	survey.pin(l.run)
-	if x, err = survey.explain(lineage.Suspect{Job: l.job(e.task.Name)}); x.Cause == nil {
+	if x, err = survey.explain(ctx, lineage.Suspect{Job: l.job(e.task.Name)}); x.Cause == nil {
 		x.Sentence = fmt.Sprintf("Nothing is wrong with %s, or upstream of it.", l.job(e.task.Name).Phrase())
 	}
 	return x, err
@@ -96,8 +96,8 @@ func (d desk) latestDate(dataset lineage.Dataset) (string, error) {
 }
 
 // allClear says what there is to say of a dataset with no trouble upstream.
-func (d desk) allClear(dataset lineage.Dataset, date string) (string, error) {
-	state, err := stateOf(d.tx.Atlas(false), dataset)
+func (d desk) allClear(ctx context.Context, dataset lineage.Dataset, date string) (string, error) {
+	state, err := stateOf(ctx, d.tx.Atlas(false), dataset)
 	if err != nil {
 		return "", err
 	}

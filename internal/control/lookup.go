@@ -63,16 +63,15 @@ func (d desk) lookupIn(project string, subject api.Subject, name string) (found 
 	var ok bool
 	switch subject {
 	case api.SubjectSecret:
-		if found.Secret, ok = d.o.Secret(name); !ok {
-			return found, api.NotFound("secret %q is not set; set the variable %s", name, SecretVariable(name))
-		}
+		found.Secret, err = d.secret(project, name)
+		return found, err
 	case api.SubjectConnection:
 		found.Connection, ok = settings.Connections[name]
 	case api.SubjectCalendar:
 		found.Calendar, ok = settings.Calendars[name]
 	}
 	if !ok {
-		return found, api.NotFound("project %q has no %s %q", project, subject, name)
+		return found, api.NotFound("project %q has, and is granted, no %s %q", project, subject, name)
 	}
 	return found, nil
 }

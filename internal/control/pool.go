@@ -22,11 +22,14 @@ func (b *books) Acquire(ctx context.Context, refs []api.Ref) ([]api.Status, erro
 			if entries[i], err = l.entry(ref.Task, ref.Item); err != nil {
 				return err
 			}
-			if err := entries[i].lineUp(); err != nil {
+			pool, err := l.poolKey(l.run.Project, entries[i].task.Pool)
+			if err != nil {
 				return err
 			}
-			asking[entries[i].row.Key()] = true
-			if pool := (models.PoolKey{Project: l.run.Project, Pool: entries[i].task.Pool}); !slices.Contains(pools, pool) {
+			if err := entries[i].lineUp(pool); err != nil {
+				return err
+			}
+			if asking[entries[i].row.Key()] = true; !slices.Contains(pools, pool) {
 				pools = append(pools, pool)
 			}
 		}
@@ -44,12 +47,21 @@ func (b *books) Acquire(ctx context.Context, refs []api.Ref) ([]api.Status, erro
 	})
 }
 
-func (e entry) lineUp() error {
+// poolKey names a project's pool; a shared one belongs to no project.
+func (d desk) poolKey(project, name string) (models.PoolKey, error) {
+	shared, err := d.granted(project, "pool", name)
+	if shared {
+		project = ""
+	}
+	return models.PoolKey{Project: project, Pool: name}, err
+}
+
+func (e entry) lineUp(pool models.PoolKey) error {
 	if lease, err := e.tx.Lease(e.row.Key()); lease != nil || err != nil || e.row.State.Ended() {
 		return err
 	}
 	return models.Put(e.tx, &models.Lease{
-		Project: e.run.Project, Pool: e.task.Pool, RunID: e.run.ID, Task: e.row.Name, Item: e.row.Item,
+		Project: pool.Project, Pool: pool.Pool, RunID: e.run.ID, Task: e.row.Name, Item: e.row.Item,
 		Priority: 10*e.rank() + e.task.Priority.Rank(), WorkerGroup: e.group(e.task), Created: e.instant(),
 	})
 }
@@ -201,7 +213,11 @@ func (s *Service) Pools(ctx context.Context, project string) ([]api.Pool, error)
 	}
 	pools := []api.Pool{}
 	for _, name := range slices.Sorted(maps.Keys(settings.Pools)) {
-		pool, err := d.describePool(models.PoolKey{Project: project, Pool: name}, settings.Pools[name])
+		key, err := d.poolKey(project, name)
+		if err != nil {
+			return nil, err
+		}
+		pool, err := d.describePool(key, settings.Pools[name])
 		if err != nil {
 			return nil, err
 		}
@@ -232,7 +248,7 @@ func (s *Service) ResizePool(ctx context.Context, project, name string, size int
 			return err
 		}
 		if _, ok := row.Settings.Pools[name]; !ok {
-			return api.NotFound("project %q has no pool %q%s", project, name, pipeline.Suggest(name, slices.Sorted(maps.Keys(row.Settings.Pools))))
+			return api.NotFound("project %q has no pool of its own named %q%s", project, name, pipeline.Suggest(name, slices.Sorted(maps.Keys(row.Settings.Pools))))
 		}
 		row.Settings.Pools[name] = size
 		row.Revision++

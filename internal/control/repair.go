@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"slices"
 	"time"
 
@@ -23,7 +22,7 @@ func (s *Service) StartRepair(ctx context.Context, actor, key string, request ap
 			return repair, err
 		}
 	}
-	plan, err := s.PlanRepair(ctx, actor, request)
+	plan, err := s.PlanRepair(ctx, request)
 	switch {
 	case err != nil:
 		return nil, err
@@ -82,16 +81,14 @@ func (d desk) repair(id string) (*models.Repair, error) {
 
 // SteerRepair pauses, resumes or cancels a repair. A pause lets the steps under
 // way finish. One that has failed or was cancelled resumes with the steps that did not succeed.
-func (s *Service) SteerRepair(ctx context.Context, actor, id string, action api.Action) (*api.Repair, error) {
+func (s *Service) SteerRepair(ctx context.Context, id string, action api.Action) (*api.Repair, error) {
 	err := s.write(ctx, func(d desk) error {
 		r, err := d.repair(id)
 		if err != nil {
 			return err
 		}
-		for _, step := range r.Plan.Steps {
-			if s.o.MayRun != nil && !s.o.MayRun(actor, step.Project) {
-				return api.NewProblem(http.StatusForbidden, "you may not run the pipelines of project %q", step.Project)
-			}
+		if err := authorizeRepair(ctx, r.Plan, api.Operator); err != nil {
+			return err
 		}
 		steerable := r.State == pipeline.Running || r.State == pipeline.Paused
 		switch {
@@ -135,6 +132,10 @@ func (s *Service) Repair(ctx context.Context, id string) (*api.Repair, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := authorizeRepair(ctx, r.Plan, api.Viewer); err != nil {
+		return nil, err
+	}
+	screenGaps(ctx, r.Plan.Unknown)
 	steps, err := d.tx.RepairSteps(id)
 	for i, step := range steps {
 		planned := &r.Plan.Steps[i]
@@ -155,7 +156,7 @@ func (s *Service) AwaitRepair(ctx context.Context, id string, patience time.Dura
 // Repairs lists repairs without their steps, newest first.
 func (s *Service) Repairs(ctx context.Context, paging api.Paging) (api.List[api.Repair], error) {
 	return list(paging, s.o.Store.Read(ctx).Repairs, func(r *models.Repair) (api.Repair, int64) {
-		r.Plan.Steps, r.Plan.Held = []api.RepairStep{}, nil
+		r.Plan.Steps, r.Plan.Held, r.Plan.Unknown = []api.RepairStep{}, nil, nil
 		return describeRepair(r), r.Seq
 	})
 }

@@ -23,7 +23,7 @@ const (
 )
 
 // PlanRepair finds the fewest tasks to rerun, and starts none.
-func (s *Service) PlanRepair(ctx context.Context, actor string, request api.RepairRequest) (api.RepairPlan, error) {
+func (s *Service) PlanRepair(ctx context.Context, request api.RepairRequest) (api.RepairPlan, error) {
 	d := s.read(ctx)
 	first, last, err := repairDates(request)
 	if err != nil {
@@ -34,7 +34,7 @@ func (s *Service) PlanRepair(ctx context.Context, actor string, request api.Repa
 		return api.RepairPlan{}, err
 	}
 	p := &planner{
-		survey: d.survey(first.String(), last.String()), request: request, actor: actor,
+		survey: d.survey(first.String(), last.String()), request: request, caller: CallerOf(ctx),
 		plan:  api.RepairPlan{Target: target, First: first.String(), Last: last.String(), Steps: []api.RepairStep{}},
 		named: map[string]bool{}, listed: map[api.HeldTask]bool{}, latest: map[lineage.Job]int{},
 	}
@@ -50,6 +50,7 @@ func (s *Service) PlanRepair(ctx context.Context, actor string, request api.Repa
 		}
 	}
 	p.makeSteps()
+	screenGaps(ctx, p.plan.Unknown)
 	steps, err := json.Marshal(p.plan.Steps)
 	p.plan.Digest = derivedID(string(steps))
 	return p.plan, cmp.Or(p.err, err)
@@ -76,7 +77,7 @@ func repairDates(r api.RepairRequest) (first, last calendar.Date, err error) {
 type planner struct {
 	*survey
 	request api.RepairRequest
-	actor   string
+	caller  *api.Caller
 	plan    api.RepairPlan
 
 	spread lineage.Spread
@@ -238,7 +239,7 @@ func (p *planner) add(d day, job lineage.Job, run *models.Run, reason string) {
 func (p *planner) objection(job lineage.Job) (why string, nameable bool) {
 	t := p.pipelines.Task(job)
 	switch {
-	case p.o.MayRun != nil && !p.o.MayRun(p.actor, job.Project):
+	case !p.caller.May(job.Project, api.Operator):
 		return fmt.Sprintf("you may not run the pipelines of project %q", job.Project), false
 	case t.Call != nil:
 		return "it runs the whole of pipeline " + t.Call.Name, true

@@ -28,7 +28,7 @@ func (s *Service) Runs(ctx context.Context, f api.RunFilter) (api.List[api.Run],
 			}
 			*bound = date.String()
 		}
-		return s.o.Store.Read(ctx).Runs(filter, page)
+		return s.visible(ctx).Runs(filter, page)
 	}, func(run *models.Run) (api.Run, int64) { return describeRun(run), run.Seq })
 }
 
@@ -173,7 +173,7 @@ func (s *Service) Attempts(ctx context.Context, ref api.Ref) ([]api.Attempt, err
 	}), err
 }
 
-// CountLiveRuns counts the runs that have not ended, by state.
-func (s *Service) CountLiveRuns(ctx context.Context) (map[pipeline.State]int, error) {
-	return s.o.Store.Read(ctx).CountLiveRuns()
+// CountRuns counts, by state, the runs that are live or have ended lately.
+func (s *Service) CountRuns(ctx context.Context, lately time.Duration) (map[pipeline.State]int, error) {
+	return s.o.Store.Read(ctx).CountRuns(models.At(s.o.Now().Add(-lately)))
 }

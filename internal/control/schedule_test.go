@@ -50,7 +50,7 @@ func onEachDatabase(t *testing.T, at string, test func(*testing.T, *world)) {
 			w.stopAt(start)
 			w.Service, err = New(Options{
 				Store: store, Temporal: NoEngine{}, Blobs: files.Blobs{Dir: t.TempDir()}, Logs: files.Logs{Dir: t.TempDir()},
-				Key: make([]byte, 32), Now: func() time.Time { return (*w.now.Load())() }, Logger: slog.New(slog.DiscardHandler),
+				Keys: []string{"key"}, Now: func() time.Time { return (*w.now.Load())() }, Logger: slog.New(slog.DiscardHandler),
 			})
 			require.NoError(t, err)
 			t.Cleanup(w.Close)

@@ -1,21 +1,54 @@
 package control
 
 import (
+	"context"
 	"crypto/aes"
 	"crypto/cipher"
+	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
-	"fmt"
+	"errors"
 
+	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
-func newSealer(key []byte) (cipher.AEAD, error) {
-	block, err := aes.NewCipher(key)
-	if err != nil {
-		return nil, fmt.Errorf("the key for secret outputs: %w", err)
+// keyring seals with its first key and opens with any, so that the key can be changed.
+type keyring []cipher.AEAD
+
+var errWrongKey = api.Conflict("a secret was sealed with a key that this server lacks; give every server the same --key")
+
+func newKeyring(keys []string) (ring keyring, err error) {
+	if len(keys) == 0 {
+		return nil, errors.New("there is no key to seal secrets with")
 	}
-	return cipher.NewGCMWithRandomNonce(block)
+	for _, key := range keys {
+		sum := sha256.Sum256([]byte(key))
+		block, err := aes.NewCipher(sum[:])
+		if err != nil {
+			return nil, err
+		}
+		sealer, err := cipher.NewGCMWithRandomNonce(block)
+		if err != nil {
+			return nil, err
+		}
+		ring = append(ring, sealer)
+	}
+	return ring, nil
+}
+
+func (k keyring) seal(plain []byte) string {
+	return base64.StdEncoding.EncodeToString(k[0].Seal(nil, nil, plain, nil))
+}
+
+func (k keyring) open(sealed string) ([]byte, error) {
+	data, err := base64.StdEncoding.DecodeString(sealed)
+	for i := 0; i < len(k) && err == nil; i++ {
+		if plain, err := k[i].Open(nil, nil, data, nil); err == nil {
+			return plain, nil
+		}
+	}
+	return nil, errWrongKey
 }
 
 // seal encrypts secret outputs for the database.
@@ -24,20 +57,28 @@ func (s *Service) seal(secrets pipeline.Values) (string, error) {
 		return "", nil
 	}
 	plain, err := json.Marshal(secrets)
-	return base64.StdEncoding.EncodeToString(s.sealer.Seal(nil, nil, plain, nil)), err
+	return s.keys.seal(plain), err
 }
 
 func (s *Service) unseal(sealed string) (secrets pipeline.Values, err error) {
 	if sealed == "" {
 		return nil, nil
 	}
-	data, err := base64.StdEncoding.DecodeString(sealed)
+	plain, err := s.keys.open(sealed)
 	if err == nil {
-		data, err = s.sealer.Open(nil, nil, data, nil)
+		err = json.Unmarshal(plain, &secrets)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("open secret outputs, which another key may have sealed: %w", err)
-	}
-	err = json.Unmarshal(data, &secrets)
 	return secrets, err
+}
+
+// Reseal seals every secret with the first key, all or nothing. The other keys can then be dropped.
+func (s *Service) Reseal(ctx context.Context) (result api.Resealed, err error) {
+	err = s.write(ctx, func(d desk) error {
+		result.Values, err = d.tx.Reseal(func(sealed string) (string, error) {
+			plain, err := s.keys.open(sealed)
+			return s.keys.seal(plain), err
+		})
+		return err
+	})
+	return result, err
 }

@@ -45,8 +45,6 @@ type Options struct {
 	HistoryLimit int
 	// OpenLineage, if set, is where the lineage of each attempt is sent.
 	OpenLineage openlineage.Sink
-	// MayRun, if set, says in which projects someone's repairs may rerun tasks.
-	MayRun func(actor, project string) bool
 	// Tap, if set, sees each piece of each task's log as it is stored.
 	Tap func(ref api.Ref, offset int64, data []byte)
 	// Now replaces the clock, where Temporal's is not the real one.

@@ -66,6 +66,9 @@ func (s *Service) Start(ctx context.Context, actor, project, name, key string, s
 		if err != nil {
 			return err
 		}
+		if err := checkLeftOut(def, run.Launch, actor); err != nil {
+			return err
+		}
 		l, err := d.createRun(row, def, run)
 		if created = err == nil; created && start.Borrow != "" {
 			return l.borrow(start.Borrow)
@@ -91,6 +94,9 @@ func (d desk) createRun(row *models.Pipeline, def *definition, run *models.Run) 
 	}
 	if err := def.CheckLaunch(run.Launch, settings); err != nil {
 		return l, api.Invalid("%v", err)
+	}
+	if err := d.checkGroup(row.Project, run.Launch.WorkerGroup); err != nil {
+		return l, err
 	}
 	moment := clock.Moment(run.Launch, d.now)
 	run.PipelineID, run.Project, run.Pipeline = row.ID, row.Project, row.Name

@@ -32,7 +32,11 @@ func (s *Service) Steer(ctx context.Context, runID string, c api.Command) (*api.
 			return err
 		}
 		if c.Task != "" {
-			if _, err := l.entry(c.Task, 0); err != nil {
+			e, err := l.entry(c.Task, 0)
+			if err == nil {
+				err = e.mayCommand(ctx, c)
+			}
+			if err != nil {
 				return err
 			}
 		}

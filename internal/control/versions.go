@@ -157,6 +157,9 @@ func (s *Service) Release(ctx context.Context, actor, project, name, ifMatch str
 		if err := fits(def.Pipeline, settings); err != nil {
 			return api.Invalid("it no longer fits its project: %v", err)
 		}
+		if err := d.checkGrants(CallerOf(ctx), project, def.Pipeline, settings, false); err != nil {
+			return err
+		}
 		if err := d.checkLinks(row, def.Pipeline); err != nil {
 			return err
 		}
@@ -186,7 +189,7 @@ func (s *Service) Edit(ctx context.Context, actor, project, name, ifMatch string
 		return nil, err
 	}
 	manifest[file] = files.Entry{Digest: digest}
-	r, _, err := s.prepare(actor, project, s.o.Blobs.Tree(manifest), api.ApplyOptions{Message: edit.Message, Profile: row.Profile, Entry: file, Draft: draft})
+	r, _, err := s.prepare(ctx, actor, project, s.o.Blobs.Tree(manifest), api.ApplyOptions{Message: edit.Message, Profile: row.Profile, Entry: file, Draft: draft})
 	if err != nil {
 		return nil, err
 	}

@@ -129,8 +129,7 @@ func abridge(items []string) string {
 
 func (l ledger) upstream(w pipeline.WaitFor) (u upstream, err error) {
 	u = upstream{ledger: l, WaitFor: w}
-	project, name := pipeline.SplitName(w.Pipeline)
-	if u.row, err = l.pipeline(cmp.Or(project, l.run.Project), name); err != nil {
+	if u.row, err = l.linked(w.Pipeline); err != nil {
 		return u, err
 	}
 	if u.def, err = l.numbered(u.row, 0); err != nil {

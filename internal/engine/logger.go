@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"go.temporal.io/sdk/log"
 	"go.temporal.io/server/common/log/tag"
 	"google.golang.org/grpc"
 )
@@ -29,6 +30,11 @@ type quietHandler struct {
 
 func (h quietHandler) Enabled(ctx context.Context, level slog.Level) bool {
 	return level >= slog.LevelWarn && h.open.Err() == nil && h.Handler.Enabled(ctx, level)
+}
+
+// ClientLogger passes on the warnings of a client of any Temporal server, until open ends.
+func ClientLogger(open context.Context, to *slog.Logger) log.Logger {
+	return clientLogger{newLogger(open, to)}
 }
 
 // clientLogger has the methods of the SDK's logger, and no With that would lead

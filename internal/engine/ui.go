@@ -20,9 +20,13 @@ import (
 	"github.com/temporalio/ui-server/v2/server/route"
 	"github.com/temporalio/ui-server/v2/ui"
 	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
 	"go.temporal.io/server/common/api"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 )
 
@@ -35,10 +39,15 @@ var plainPrefix = regexp.MustCompile(`^(/[\w.~-]+)*$`)
 // It is assembled from the UI server's routes and has no port of its own, which
 // would lend the engine's certificate to anyone on the machine.
 func (e *Engine) UI(prefix string) (http.Handler, error) {
+	return ClusterUI(e.open, prefix, e.ClientOptions(), "")
+}
+
+// ClusterUI is [Engine.UI] for any Temporal server, until open ends.
+func ClusterUI(open context.Context, prefix string, cluster client.Options, apiKey string) (http.Handler, error) {
 	if prefix = strings.TrimSuffix(prefix, "/"); !plainPrefix.MatchString(prefix) {
 		return nil, fmt.Errorf("the UI's prefix %q must be a plain path such as /temporal", prefix)
 	}
-	routes := sync.OnceValues(func() (http.Handler, error) { return e.uiRoutes(prefix) })
+	routes := sync.OnceValues(func() (http.Handler, error) { return uiRoutes(open, prefix, cluster, apiKey) })
 	return http.StripPrefix(prefix, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		handler, err := routes()
 		if err != nil {
@@ -50,10 +59,10 @@ func (e *Engine) UI(prefix string) (http.Handler, error) {
 	})), nil
 }
 
-func (e *Engine) uiRoutes(prefix string) (http.Handler, error) {
+func uiRoutes(open context.Context, prefix string, cluster client.Options, apiKey string) (http.Handler, error) {
 	config, err := uiconfig.NewConfigProviderWithRefresh(&uiconfig.Config{
-		TemporalGRPCAddress: address(e.ports.frontend),
-		DefaultNamespace:    Namespace,
+		TemporalGRPCAddress: cluster.HostPort,
+		DefaultNamespace:    cluster.Namespace,
 		DisableWriteActions: true,
 		DisableNewsFetch:    true, // it calls out
 	})
@@ -70,11 +79,24 @@ func (e *Engine) uiRoutes(prefix string) (http.Handler, error) {
 		return nil, err
 	}
 
-	conn, err := e.dial(grpc.WithUnaryInterceptor(refuseWrites), grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(64<<20)))
+	security := insecure.NewCredentials()
+	if cluster.ConnectionOptions.TLS != nil {
+		security = credentials.NewTLS(cluster.ConnectionOptions.TLS)
+	}
+	// The browser's own credentials are Tideway's, and must not go on to the cluster.
+	asServer := func(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+		headers := metadata.Pairs("temporal-namespace", cluster.Namespace)
+		if apiKey != "" {
+			headers.Set("authorization", "Bearer "+apiKey)
+		}
+		return invoke(metadata.NewOutgoingContext(ctx, headers), method, request, reply, conn, options...)
+	}
+	conn, err := grpc.NewClient(cluster.HostPort, grpc.WithTransportCredentials(security),
+		grpc.WithChainUnaryInterceptor(refuseWrites, asServer), grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(64<<20)))
 	if err != nil {
 		return nil, err
 	}
-	context.AfterFunc(e.open, func() { _ = conn.Close() })
+	context.AfterFunc(open, func() { _ = conn.Close() })
 
 	router := echo.New()
 	router.Use(middleware.Secure())

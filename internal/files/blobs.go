@@ -16,7 +16,11 @@ import (
 
 // Blobs is a folder of contents named by their SHA-256 digest, so that
 // versions share the files that did not change.
-type Blobs struct{ Dir string }
+type Blobs struct {
+	Dir string
+	// Bucket, if set, holds the contents, and Dir only copies of them.
+	Bucket Bucket
+}
 
 // Digest names data as Blobs would.
 func Digest(data []byte) string {
@@ -43,10 +47,15 @@ func (b Blobs) Put(content io.Reader) (digest string, err error) {
 	}
 	digest = hex.EncodeToString(hash.Sum(nil))
 	path := filepath.Join(b.Dir, digest)
-	if _, err := os.Stat(path); err == nil {
+	if _, err := os.Stat(path); err == nil && b.Bucket == nil {
 		return digest, nil
 	}
-	if err := errors.Join(temp.Sync(), temp.Close()); err != nil {
+	if b.Bucket != nil {
+		if _, err = temp.Seek(0, io.SeekStart); err == nil {
+			err = b.Bucket.Put("files/"+digest, temp)
+		}
+	}
+	if err := errors.Join(err, temp.Sync(), temp.Close()); err != nil {
 		return "", err
 	}
 	return digest, os.Rename(temp.Name(), path)
@@ -57,7 +66,20 @@ func (b Blobs) Open(digest string) (*os.File, error) {
 	if raw, err := hex.DecodeString(digest); err != nil || len(raw) != sha256.Size {
 		return nil, fmt.Errorf("content %q: %w", digest, fs.ErrNotExist)
 	}
-	return os.Open(filepath.Join(b.Dir, digest))
+	file, err := os.Open(filepath.Join(b.Dir, digest))
+	if b.Bucket == nil || !errors.Is(err, fs.ErrNotExist) {
+		return file, err
+	}
+	content, err := b.Bucket.Get("files/" + digest)
+	if err != nil {
+		return nil, err
+	}
+	copies := Blobs{Dir: b.Dir}
+	_, err = copies.Put(content)
+	if err := errors.Join(err, content.Close()); err != nil {
+		return nil, err
+	}
+	return copies.Open(digest)
 }
 
 // Read returns the whole content with a digest.

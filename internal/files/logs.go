@@ -9,8 +9,11 @@ import (
 	"strings"
 )
 
-// Logs is a folder of attempts' logs, with a folder for each run.
-type Logs struct{ Dir string }
+// Logs holds attempts' logs, with a folder for each run: in Dir or, if that is set, in Bucket.
+type Logs struct {
+	Dir    string
+	Bucket Bucket
+}
 
 // LogKey names a log. Both parts must be safe as file names.
 type LogKey struct{ Run, Attempt string }
@@ -19,6 +22,9 @@ func (l Logs) path(key LogKey) string { return filepath.Join(l.Dir, key.Run, key
 
 // Write puts data at offset and ends the log there, so a repeated write leaves no repeated text.
 func (l Logs) Write(key LogKey, offset int64, data []byte) error {
+	if l.Bucket != nil {
+		return l.segments(key).write(offset, data)
+	}
 	if err := os.MkdirAll(filepath.Join(l.Dir, key.Run), 0o700); err != nil {
 		return err
 	}
@@ -36,22 +42,33 @@ func (l Logs) Write(key LogKey, offset int64, data []byte) error {
 // is negative, with where they start and the log's size. A log that nothing
 // has been written to is empty.
 func (l Logs) Read(key LogKey, offset, limit int64) (data []byte, start, size int64, err error) {
-	file, err := os.Open(l.path(key))
+	var log io.ReaderAt
+	if l.Bucket != nil {
+		log = l.segments(key)
+		size, err = l.segments(key).size()
+	} else {
+		var file *os.File
+		if file, err = os.Open(l.path(key)); err == nil {
+			defer func() { err = errors.Join(err, file.Close()) }()
+			log = file
+			size, err = file.Seek(0, io.SeekEnd)
+		}
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, 0, 0, nil
 	} else if err != nil {
-		return nil, 0, 0, err
-	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-	if size, err = file.Seek(0, io.SeekEnd); err != nil {
 		return nil, 0, 0, err
 	}
 	if offset < 0 {
 		offset += size
 	}
 	start = min(max(offset, 0), size)
-	data, err = io.ReadAll(io.NewSectionReader(file, start, min(limit, size-start)))
-	return data, start, size, err
+	data = make([]byte, min(limit, size-start))
+	n, err := log.ReadAt(data, start)
+	if errors.Is(err, io.EOF) { // it has just been rewritten
+		err = nil
+	}
+	return data[:n], start, size, err
 }
 
 // Tail returns the last lines of a log, within its last 2 KiB.
@@ -68,4 +85,9 @@ func LastLines(data []byte, n int) string {
 }
 
 // Remove deletes a run's logs.
-func (l Logs) Remove(run string) error { return os.RemoveAll(filepath.Join(l.Dir, run)) }
+func (l Logs) Remove(run string) error {
+	if l.Bucket != nil {
+		return removeAll(l.Bucket, "logs/"+run+"/")
+	}
+	return os.RemoveAll(filepath.Join(l.Dir, run))
+}

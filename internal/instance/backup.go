@@ -16,9 +16,10 @@ import (
 
 // Backup writes an archive of a data folder, which a server may be using.
 // The engine is left out: the database alone is enough to carry every run on.
+// So is the key, which is to be kept apart from the database.
 func Backup(ctx context.Context, dir, to string) error {
 	if _, err := os.Stat(filepath.Join(dir, databaseFile)); err != nil {
-		return fmt.Errorf("%s is not a data folder: %w", dir, err)
+		return fmt.Errorf("%s is not the data folder of a server on SQLite: %w", dir, err)
 	}
 	if _, err := os.Stat(to); err == nil {
 		return fmt.Errorf("%s exists; a backup replaces nothing", to)
@@ -48,7 +49,7 @@ func archive(to io.Writer, snapshot, data fs.FS) error {
 	if err := files.AddFile(w, databaseFile, snapshot, databaseFile); err != nil {
 		return err
 	}
-	for _, top := range []string{keyFile, tokenFile, blobsDir, logsDir, workerDir + "/projects"} {
+	for _, top := range []string{blobsDir, logsDir, workerDir + "/projects"} {
 		err := fs.WalkDir(data, top, func(name string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.Type().IsRegular() {
 				err = files.AddFile(w, name, data, name)
@@ -85,5 +86,5 @@ func Restore(from, dir string) error {
 		// The folder was empty, and half a backup must not be served.
 		return errors.Join(fmt.Errorf("unpack %s: %w", from, err), os.RemoveAll(dir))
 	}
-	return errors.Join(os.Chmod(filepath.Join(dir, keyFile), 0o600), os.Chmod(filepath.Join(dir, tokenFile), 0o600))
+	return nil
 }

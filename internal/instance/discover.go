@@ -6,66 +6,75 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/files"
 )
 
-// notice tells a user's clients where one of the user's servers is. It holds
-// no token: that is read from the data folder, and only while a server holds the folder.
-type notice struct {
-	URL     string    `json:"url"`
-	Dir     string    `json:"data"`
-	Started time.Time `json:"started"`
+// Known is a server that this user can reach: one that they run on this
+// machine, or one that they have signed in to. It is kept in a private file.
+type Known struct {
+	URL   string `json:"url"`
+	Token string `json:"token"`
+	// Dir is the data folder of one that runs here.
+	Dir   string    `json:"data,omitempty"`
+	Since time.Time `json:"since"`
 }
 
-func noticesDir() (string, error) {
+func knownDir() (string, error) {
 	dir, err := os.UserConfigDir()
 	return filepath.Join(dir, "tideway", "servers"), err
 }
 
-// Announce lets this user's clients find the instance until it closes.
-func (in *Instance) Announce() error {
-	dir, err := noticesDir()
+func (k Known) path() (string, error) {
+	dir, err := knownDir()
+	if k.Dir != "" {
+		k.URL = ""
+	}
+	return filepath.Join(dir, files.Digest([]byte(k.URL + k.Dir))[:16]+".json"), err
+}
+
+// Remember lets the user's commands find the server.
+func (k Known) Remember() error {
+	k.Since = time.Now()
+	path, pathErr := k.path()
+	content, err := json.Marshal(k)
+	if err := errors.Join(pathErr, err); err != nil {
+		return err
+	}
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), writeSynced(path, string(content)))
+}
+
+// Forget undoes Remember.
+func (k Known) Forget() error {
+	path, err := k.path()
 	if err != nil {
 		return err
 	}
-	content, err := json.Marshal(notice{in.Client.URL, in.dir, time.Now()})
-	if err := errors.Join(err, os.MkdirAll(dir, 0o700)); err != nil {
-		return err
-	}
-	path := filepath.Join(dir, files.Digest([]byte(in.dir))[:16]+".json")
-	in.onStop(func() { _ = os.Remove(path) }) // one that stays is seen to be stale
-	return writeSynced(path, string(content))
+	return os.Remove(path)
 }
 
-// Local is a server that this user is running on this machine.
-type Local struct {
-	Client *api.Client
-	Dir    string
+// Announce lets this user's commands find the instance until it closes.
+func (in *Instance) Announce() error {
+	known := Known{URL: in.Client.URL, Token: in.Client.Token, Dir: in.dir}
+	in.onStop(func() { _ = known.Forget() }) // one that stays is seen to be stale
+	return known.Remember()
 }
 
-// Discover lists the user's running servers, the latest started first.
-func Discover() (found []Local) {
-	dir, err := noticesDir()
+// Discover lists the user's servers, the latest first. It leaves out those
+// that have stopped here, since someone else may now have their ports.
+func Discover() (found []Known) {
+	dir, err := knownDir()
 	if err != nil {
 		return nil
 	}
 	entries, _ := os.ReadDir(dir) // no folder, no servers
-	var notices []notice
 	for _, entry := range entries {
-		var n notice
-		if content, err := os.ReadFile(filepath.Join(dir, entry.Name())); err == nil && json.Unmarshal(content, &n) == nil {
-			notices = append(notices, n)
+		var k Known
+		if content, err := os.ReadFile(filepath.Join(dir, entry.Name())); err == nil && json.Unmarshal(content, &k) == nil && (k.Dir == "" || inUse(k.Dir)) {
+			found = append(found, k)
 		}
 	}
-	slices.SortFunc(notices, func(a, b notice) int { return b.Started.Compare(a.Started) })
-	for _, n := range notices {
-		if token, err := os.ReadFile(filepath.Join(n.Dir, tokenFile)); err == nil && inUse(n.Dir) {
-			found = append(found, Local{&api.Client{URL: n.URL, Token: strings.TrimSpace(string(token))}, n.Dir})
-		}
-	}
+	slices.SortFunc(found, func(a, b Known) int { return b.Since.Compare(a.Since) })
 	return found
 }

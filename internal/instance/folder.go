@@ -2,13 +2,10 @@ package instance
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -20,7 +17,6 @@ import (
 const (
 	databaseFile = "tideway.db"
 	keyFile      = "key"
-	tokenFile    = "token"
 	restoredFile = "restored" // until a server has taken up a restored database
 	engineDir    = "engine"
 	blobsDir     = "files"
@@ -49,18 +45,6 @@ func inUse(dir string) bool {
 	free, err := lock.TryRLock()
 	_ = lock.Close()
 	return err == nil && !free
-}
-
-// keepSecret gives the secret in a file. If there is none, it stores first, or a random one.
-func keepSecret(path, first string) (secret string, err error) {
-	stored, err := os.ReadFile(path)
-	if secret = strings.TrimSpace(string(stored)); secret != "" || err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return secret, err
-	}
-	if secret = first; secret == "" {
-		secret = rand.Text() + rand.Text()
-	}
-	return secret, writeSynced(path, secret+"\n")
 }
 
 // writeSynced replaces a private file, whole or not at all.

@@ -5,10 +5,9 @@ package instance
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
+	"crypto/tls"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"net"
 	"net/http"
@@ -22,8 +21,6 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/control"
-	"github.com/tideway-dev/tideway/internal/engine"
-	"github.com/tideway-dev/tideway/internal/files"
 	"github.com/tideway-dev/tideway/models"
 	"github.com/tideway-dev/tideway/server"
 	"github.com/tideway-dev/tideway/worker"
@@ -35,9 +32,14 @@ type Options struct {
 	Dir string
 	// Listen is the address of the HTTP server.
 	Listen string
-	// Token replaces the administrator's token. Without one, the stored one is used, or one is made.
-	Token string
-	Slots int
+	// TLSCert and TLSKey are the files that make it HTTPS.
+	TLSCert, TLSKey string
+	// Database, Cluster and Storage replace the data folder's database, engine and files.
+	Database string
+	Cluster  Cluster
+	Storage  string
+	OIDC     server.OIDC
+	Slots    int
 	// Grace is how long a process has between TERM and KILL.
 	Grace time.Duration
 	// Settings are those of the control service. Its parts are filled in here.
@@ -52,13 +54,14 @@ type Instance struct {
 	Temporal client.Client
 	// Client reaches its REST API, as the administrator.
 	Client *api.Client
-	// First says that the data folder was new.
-	First bool
 
-	dir      string
-	listener net.Listener
-	handler  http.Handler
-	closers  []func() error
+	dir       string
+	namespace string
+	tls       *tls.Config
+	worker    *worker.Worker
+	listener  net.Listener
+	handler   http.Handler
+	closers   []func() error
 }
 
 // Start starts everything but the HTTP server, whose callers wait until [Instance.Serve].
@@ -80,43 +83,32 @@ func (in *Instance) start(ctx context.Context, o Options) error {
 	if err := in.openFolder(ctx, o); err != nil {
 		return err
 	}
-	lasting := o.Dir != ""
-	store, err := models.OpenSQLite(ctx, in.path(databaseFile), lasting)
+	store, err := in.openStore(ctx, o)
 	if err != nil {
 		return err
 	}
 	in.onClose(store.Close)
-
-	engineOptions := engine.Options{Durable: lasting, Logger: o.Logger}
-	if lasting {
-		engineOptions.Dir = in.path(engineDir)
-	}
-	embedded, err := engine.Start(ctx, engineOptions)
+	ui, err := in.openEngine(ctx, o)
 	if err != nil {
 		return err
 	}
-	in.onClose(embedded.Close)
-	if in.Temporal, err = client.DialContext(ctx, embedded.ClientOptions()); err != nil {
-		return err
-	}
-	in.onStop(in.Temporal.Close)
-
+	o.Settings.URL = strings.TrimSuffix(cmp.Or(o.Settings.URL, in.Client.URL), "/")
 	if err := in.startControl(ctx, o, store); err != nil {
 		return err
 	}
-	w, err := worker.Start(worker.Options{
+	in.worker, err = worker.Start(worker.Options{
 		Client: in.Temporal, Books: in.Control.Books(), Host: in.Control.Host(), Dir: in.path(workerDir),
-		Slots: o.Slots, Grace: o.Grace, PruneInterval: control.PruneInterval(o.Settings.Retention), Logger: o.Logger,
+		Groups: []string{api.DefaultGroup}, Slots: o.Slots, Grace: o.Grace, PruneInterval: control.PruneInterval(o.Settings.Retention), Logger: o.Logger,
 	})
 	if err != nil {
 		return err
 	}
-	in.onStop(w.Stop)
+	in.onStop(in.worker.Stop)
 	in.Control.Reconcile()
 
-	ui, err := embedded.UI(server.TemporalPath)
-	in.handler = server.New(server.Options{
-		Control: in.Control, Token: in.Client.Token, TemporalUI: ui, Namespace: engine.Namespace, Version: o.Version, Logger: o.Logger,
+	in.handler, err = server.New(server.Options{
+		Control: in.Control, URL: o.Settings.URL, OIDC: o.OIDC, Engine: in.Temporal.WorkflowService(),
+		TemporalUI: ui, Namespace: in.namespace, Version: o.Version, Logger: o.Logger,
 	})
 	return err
 }
@@ -141,32 +133,30 @@ func (in *Instance) openFolder(ctx context.Context, o Options) (err error) {
 	}
 	in.onStop(func() { _ = in.listener.Close() }) // the server may have closed it
 
-	_, err = os.Stat(in.path(tokenFile))
-	in.First = errors.Is(err, fs.ErrNotExist)
-	token, err := keepSecret(in.path(tokenFile), o.Token)
-	if err == nil && o.Token != "" && o.Token != token {
-		token, err = o.Token, writeSynced(in.path(tokenFile), o.Token+"\n")
+	in.Client = &api.Client{URL: "http://" + localAddress(in.listener.Addr().String())}
+	if o.TLSCert+o.TLSKey != "" {
+		in.Client.URL, in.tls = "https://"+localAddress(in.listener.Addr().String()), &tls.Config{Certificates: make([]tls.Certificate, 1)}
+		in.tls.Certificates[0], err = tls.LoadX509KeyPair(o.TLSCert, o.TLSKey)
 	}
-	in.Client = &api.Client{URL: localURL(in.listener.Addr().String()), Token: token}
 	return err
 }
 
-func localURL(address string) string {
+func localAddress(address string) string {
 	if host, port, _ := net.SplitHostPort(address); net.ParseIP(host).IsUnspecified() {
 		address = net.JoinHostPort("127.0.0.1", port)
 	}
-	return "http://" + address
+	return address
 }
 
-func (in *Instance) startControl(ctx context.Context, o Options, store *models.Store) error {
-	secret, err := keepSecret(in.path(keyFile), "")
-	if err != nil {
+func (in *Instance) startControl(ctx context.Context, o Options, store *models.Store) (err error) {
+	settings := o.Settings
+	settings.Store, settings.Temporal, settings.Logger = store, in.Temporal, o.Logger
+	if settings.Keys, err = in.keys(settings.Keys); err != nil {
 		return err
 	}
-	key, settings := sha256.Sum256([]byte(secret)), o.Settings
-	settings.Store, settings.Temporal, settings.Key, settings.Logger = store, in.Temporal, key[:], o.Logger
-	settings.Blobs, settings.Logs = files.Blobs{Dir: in.path(blobsDir)}, files.Logs{Dir: in.path(logsDir)}
-	settings.URL = strings.TrimSuffix(cmp.Or(settings.URL, in.Client.URL), "/")
+	if settings.Blobs, settings.Logs, err = in.openStorage(ctx, o.Storage); err != nil {
+		return err
+	}
 	if settings.Secret == nil {
 		settings.Secret = control.SecretFromEnvironment
 	}
@@ -174,6 +164,10 @@ func (in *Instance) startControl(ctx context.Context, o Options, store *models.S
 		return err
 	}
 	in.onStop(in.Control.Close)
+	host, _ := os.Hostname() // only a label
+	if in.Client.Token, err = in.Control.LocalToken(ctx, "the commands of whoever runs the server in "+host+":"+in.dir); err != nil {
+		return err
+	}
 	if _, err := os.Stat(in.path(restoredFile)); err != nil {
 		return nil
 	}
@@ -183,13 +177,31 @@ func (in *Instance) startControl(ctx context.Context, o Options, store *models.S
 	return os.Remove(in.path(restoredFile))
 }
 
-// Serve begins to answer HTTP requests. The channel tells if that fails.
+// Serve begins to answer HTTP requests. The channel tells if that, or the worker, fails.
 func (in *Instance) Serve() <-chan error {
 	// Ending this context ends the long polls, which Shutdown would wait for.
 	serving, stop := context.WithCancel(context.Background())
 	web := &http.Server{Handler: in.handler, ReadHeaderTimeout: 30 * time.Second, BaseContext: func(net.Listener) context.Context { return serving }}
-	failed := make(chan error, 1)
-	go func() { failed <- web.Serve(in.listener) }()
+	// A worker reaches the engine by gRPC, which needs HTTP/2 even without TLS.
+	web.TLSConfig, web.Protocols = in.tls, &http.Protocols{}
+	web.Protocols.SetHTTP1(true)
+	web.Protocols.SetHTTP2(true)
+	web.Protocols.SetUnencryptedHTTP2(true)
+	failed := make(chan error, 2)
+	go func() {
+		if in.tls != nil {
+			failed <- web.ServeTLS(in.listener, "", "")
+		} else {
+			failed <- web.Serve(in.listener)
+		}
+	}()
+	go func() {
+		select {
+		case err := <-in.worker.Failed():
+			failed <- err
+		case <-serving.Done():
+		}
+	}()
 	in.onClose(func() error {
 		stop()
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)

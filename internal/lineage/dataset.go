@@ -105,6 +105,9 @@ func LastPart(name string) string {
 
 // Answers reports whether text is the dataset's address, its name, or the end of either.
 func (d Dataset) Answers(text string) bool {
+	if text != "" && DatasetAt(text) == d {
+		return true
+	}
 	rest, ok := strings.CutSuffix(strings.ToLower(strings.TrimRight(d.String(), "/")), strings.ToLower(strings.TrimRight(text, "/")))
 	return ok && (rest == "" || strings.ContainsAny(rest[len(rest)-1:], "./:") || strings.HasPrefix(text, "/"))
 }

@@ -145,10 +145,8 @@ func Stages(reruns []Rerun) (stages, order []int) {
 		}
 	}
 	for done := 0; done < len(reruns); done++ {
-		for i := 0; done == len(order); i++ {
-			if !placed[i] && waitsFor[i][0] == 0 { // needs alone make no circle, so there is one
-				place(i)
-			}
+		if done == len(order) {
+			place(inCircle(reruns, placed))
 		}
 		from := order[done]
 		for _, edge := range next[from] {
@@ -161,4 +159,21 @@ func Stages(reruns []Rerun) (stages, order []int) {
 		}
 	}
 	return stages, order
+}
+
+// inCircle goes back from the first unplaced rerun, each of which waits for another,
+// until it comes round to one that waits for no need. Needs alone make no circle.
+func inCircle(reruns []Rerun, placed []bool) int {
+	unplaced := func(i int) bool { return !placed[i] }
+	var passed set[int]
+	for i := slices.Index(placed, false); ; {
+		r := reruns[i]
+		if need := slices.IndexFunc(r.Needs, unplaced); need >= 0 {
+			i = r.Needs[need]
+		} else if passed.add(i) {
+			i = r.After[slices.IndexFunc(r.After, unplaced)]
+		} else {
+			return i
+		}
+	}
 }

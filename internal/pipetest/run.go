@@ -55,7 +55,7 @@ func (c Case) Run(ctx context.Context) (result Result, err error) {
 	env := suite.NewTestWorkflowEnvironment()
 	env.SetTestTimeout(24 * time.Hour).SetWorkerOptions(sdk.Options{DeadlockDetectionTimeout: time.Minute})
 	service, err := control.New(control.Options{
-		Store: store, Temporal: control.NoEngine{}, Logs: files.Logs{Dir: filepath.Join(dir, "logs")}, Key: make([]byte, 32),
+		Store: store, Temporal: control.NoEngine{}, Logs: files.Logs{Dir: filepath.Join(dir, "logs")}, Keys: []string{actor},
 		Secret: control.SecretFromEnvironment, Now: env.Now, HistoryLimit: math.MaxInt32, Logger: quiet,
 	})
 	if err != nil {

@@ -74,9 +74,19 @@ func (p *Project) Read(name string) string {
 func (p *Project) Path(name string) string { return p.Name + "/" + name }
 
 // Try runs a client command against the project's server.
-func (p *Project) Try(args ...string) Result {
+func (p *Project) Try(args ...string) Result { return p.Feed("", args...) }
+
+// As is the project as the holder of another token sees it.
+func (p *Project) As(token string) *Project {
+	other := *p
+	other.Client = &api.Client{URL: p.Client.URL, Token: token}
+	return &other
+}
+
+// Feed is Try with standard input.
+func (p *Project) Feed(input string, args ...string) Result {
 	var out, errOut bytes.Buffer
-	status := cli.Main(append(slices.Clone(args), "--server", p.Client.URL, "--token", p.Client.Token), strings.NewReader(""), &out, &errOut)
+	status := cli.Main(append(slices.Clone(args), "--server", p.Client.URL, "--token", p.Client.Token), strings.NewReader(input), &out, &errOut)
 	return Result{status, out.String(), errOut.String()}
 }
 

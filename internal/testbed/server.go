@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -15,72 +16,127 @@ import (
 // Token is the administrator's, on every server of a test.
 const Token = "a-token-for-tests"
 
-// Server is `tideway serve` in a process of its own.
-type Server struct {
-	*api.Client
-	Data  string
-	Flags []string
-	Env   []string
-
+// Process is a program that a test starts, stops and starts again. It is killed when the test ends.
+type Process struct {
 	t       testing.TB
 	command *exec.Cmd
 	log     string
 }
 
-// NewServer prepares a server with a new data folder. It is killed when the test ends.
-func NewServer(t testing.TB, flags ...string) *Server {
-	s := &Server{t: t, Client: &api.Client{Token: Token}, Data: filepath.Join(t.TempDir(), "data"), log: filepath.Join(t.TempDir(), "log"), Flags: flags}
+// NewProcess prepares a process.
+func NewProcess(t testing.TB) *Process {
+	p := &Process{t: t, log: filepath.Join(t.TempDir(), "log")}
 	t.Cleanup(func() {
-		if s.Signal(os.Kill); t.Failed() {
-			t.Logf("the server's log:\n%s", s.Log())
+		if p.Signal(os.Kill); t.Failed() {
+			log := p.Log()
+			t.Logf("the end of a process's log:\n%s", log[max(len(log)-4000, 0):])
 		}
 	})
-	return s
+	return p
+}
+
+// Spawn starts a command, and does not wait for it.
+func (p *Process) Spawn(command *exec.Cmd, env ...string) {
+	p.t.Helper()
+	log, err := os.Create(p.log)
+	require.NoError(p.t, err)
+	p.command, command.Env, command.Stdout, command.Stderr = command, append(os.Environ(), env...), log, log
+	require.NoError(p.t, command.Start())
+	require.NoError(p.t, log.Close())
+}
+
+// Prints waits for the process to print a pattern, and gives the pattern's last group.
+func (p *Process) Prints(pattern string) (found string) {
+	p.t.Helper()
+	Eventually(p.t, func() (bool, string) {
+		log := p.Log()
+		require.NotRegexp(p.t, "(?m)^(tideway|panic): ", log)
+		match := regexp.MustCompile(pattern).FindStringSubmatch(log)
+		if match != nil {
+			found = match[len(match)-1]
+		}
+		return match != nil, "it has not printed " + pattern
+	})
+	return found
+}
+
+// Signal sends a signal, and waits for the process to exit.
+func (p *Process) Signal(signal os.Signal) {
+	if p.command != nil {
+		_ = p.command.Process.Signal(signal) // it may be gone already
+		_ = p.command.Wait()
+		p.command = nil
+	}
+}
+
+// PID is the id of the process.
+func (p *Process) PID() int { return p.command.Process.Pid }
+
+// Log is what the process has printed since it was last started.
+func (p *Process) Log() string {
+	log, _ := os.ReadFile(p.log) // empty before the first start
+	return string(log)
+}
+
+// Server is `tideway serve`.
+type Server struct {
+	*Process
+	*api.Client
+	Data       string
+	Flags, Env []string
+}
+
+// NewServer prepares a server with a new data folder.
+func NewServer(t testing.TB, flags ...string) *Server {
+	data := filepath.Join(t.TempDir(), "data") // made first, so that it is removed last
+	return &Server{Process: NewProcess(t), Client: &api.Client{Token: Token}, Data: data, Flags: flags}
 }
 
 // Launch starts the server, and does not wait for it.
 func (s *Server) Launch() {
 	s.t.Helper()
-	log, err := os.Create(s.log)
-	require.NoError(s.t, err)
-	s.command = Command(s.t, append([]string{"serve", "--data", s.Data, "--listen", "127.0.0.1:0"}, s.Flags...)...)
-	s.command.Env, s.command.Stderr = append(append(os.Environ(), "TIDEWAY_TOKEN="+Token), s.Env...), log
-	require.NoError(s.t, s.command.Start())
-	require.NoError(s.t, log.Close())
+	args := slices.Concat([]string{"serve", "--data", s.Data, "--listen", "127.0.0.1:0"}, s.Flags)
+	s.Spawn(Command(s.t, args...), append([]string{"TIDEWAY_TOKEN=" + Token}, s.Env...)...)
 }
-
-var serving = regexp.MustCompile(`serving at (\S+),`)
 
 // Start starts the server, or starts it again, and waits until it serves.
 func (s *Server) Start() *Server {
 	s.t.Helper()
 	s.Launch()
-	Eventually(s.t, func() (bool, string) {
-		log := s.Log()
-		require.NotRegexp(s.t, "(?m)^(tideway|panic): ", log)
-		if match := serving.FindStringSubmatch(log); match != nil {
-			s.URL = match[1]
-			return true, ""
-		}
-		return false, "the server has not started"
-	})
+	s.URL = s.Prints(`serving at (\S+),`)
 	return s
 }
 
-// Signal sends a signal, and waits for the server to exit.
-func (s *Server) Signal(signal os.Signal) {
-	if s.command != nil {
-		_ = s.command.Process.Signal(signal) // it may be gone already
-		_ = s.command.Wait()
-		s.command = nil
-	}
+// Worker is `tideway worker`.
+type Worker struct {
+	*Process
+	Data       string
+	Flags, Env []string
 }
 
-// PID is the id of the server's process.
-func (s *Server) PID() int { return s.command.Process.Pid }
+// NewWorker prepares a worker of some groups, with a token that is good only for those.
+func NewWorker(t testing.TB, server *api.Client, groups []string, flags ...string) *Worker {
+	t.Helper()
+	token, err := api.Send[api.Token](t.Context(), server, api.Post("/tokens", ""), api.TokenRequest{Name: "a test's worker", Groups: groups})
+	require.NoError(t, err)
+	for _, group := range groups {
+		flags = append(flags, "--group", group)
+	}
+	data := t.TempDir()
+	return &Worker{NewProcess(t), data, flags, []string{"TIDEWAY_SERVER=" + server.URL, "TIDEWAY_TOKEN=" + token.Secret}}
+}
 
-// Log is what the server has printed since it was last started.
-func (s *Server) Log() string {
-	log, _ := os.ReadFile(s.log) // empty before the first start
-	return string(log)
+// Start starts the worker, or starts it again, and waits until it polls.
+func (w *Worker) Start() *Worker {
+	w.t.Helper()
+	w.Spawn(Command(w.t, append([]string{"worker", "--data", w.Data}, w.Flags...)...), w.Env...)
+	w.Prints("msg=working")
+	return w
+}
+
+// ID is the worker's, once it has started.
+func (w *Worker) ID() string {
+	id, err := os.ReadFile(filepath.Join(w.Data, "worker", "id"))
+	require.NoError(w.t, err)
+	return string(id)
 }

@@ -1,0 +1,22 @@
+FROM golang:1.26.8-bookworm AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+RUN CGO_ENABLED=0 go build -trimpath -ldflags=-s -o /tideway .
+
+# Tasks run in this image too: add the tools that yours need.
+FROM debian:12.11-slim
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends ca-certificates curl git python3 tini \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 10001 --create-home tideway \
+    && install -d -o tideway /data
+COPY --from=build /tideway /usr/local/bin/tideway
+USER tideway
+ENV TIDEWAY_DATA=/data TIDEWAY_LISTEN=0.0.0.0:7878
+VOLUME /data
+EXPOSE 7878
+# tini reaps the processes that tasks leave behind.
+ENTRYPOINT ["tini", "--", "tideway"]
+CMD ["serve"]

@@ -1,0 +1,150 @@
+package bench
+
+import (
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"path/filepath"
+	"testing"
+	"testing/fstest"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/control"
+	"github.com/tideway-dev/tideway/internal/files"
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/models"
+)
+
+// layered is a warehouse in which each table is made from two of the layer
+// below, by one of the ten tasks of a pipeline.
+type layered struct {
+	*control.Service
+	store         *models.Store
+	layers, width int
+}
+
+func layeredTable(layer, n int) lineage.Dataset {
+	return lineage.Dataset{Namespace: "postgres://db:5432", Name: fmt.Sprintf("dw.public.t_%d_%d", layer, n)}
+}
+
+func layeredJob(layer, n int) lineage.Job {
+	return lineage.Job{Project: "dw", Pipeline: fmt.Sprintf("p_%d_%d", layer, n/10), Task: fmt.Sprint("t", n%10)}
+}
+
+func newLayered(b *testing.B, layers, width, columns int) layered {
+	dir := b.TempDir()
+	store, err := models.OpenSQLite(b.Context(), filepath.Join(dir, "db"), false)
+	require.NoError(b, err)
+	b.Cleanup(func() { require.NoError(b, store.Close()) })
+	service, err := control.New(control.Options{Store: store, Blobs: files.Blobs{Dir: dir}, Keys: []string{"a key for a benchmark, which seals nothing"}, Logger: slog.New(slog.DiscardHandler)})
+	require.NoError(b, err)
+	b.Cleanup(service.Close)
+
+	random := rand.New(rand.NewPCG(1, 2))
+	var datasets []models.Dataset
+	var edges []models.LineageEdge
+	for i := range layers * width {
+		layer, n := i/width, i%width
+		to := layeredTable(layer, n)
+		datasets = append(datasets, models.Dataset{Namespace: to.Namespace, Name: to.Name, LastPart: lineage.LastPart(to.Name)})
+		for _, parent := range []int{n, random.IntN(width)} {
+			e := lineage.Edge{Job: layeredJob(layer, n), To: lineage.Node{Dataset: to}, Role: lineage.RoleTable}
+			if layer > 0 {
+				e.From.Dataset = layeredTable(layer-1, parent)
+			}
+			edges = append(edges, models.LineageEdge{Edge: e, Since: 1})
+			for c := 0; c < columns && layer > 0; c++ {
+				e.From.Column, e.To.Column, e.Role = fmt.Sprint("c", c), fmt.Sprint("c", c), lineage.RoleValue
+				edges = append(edges, models.LineageEdge{Edge: e, Since: 1})
+			}
+		}
+	}
+	w := layered{service, store, layers, width}
+	putRows(b, w, datasets)
+	putRows(b, w, edges)
+	return w
+}
+
+func putRows[Row any](b *testing.B, w layered, rows []Row) {
+	require.NoError(b, w.store.Write(b.Context(), func(tx *models.Tx) error { return models.PutAll(tx, rows) }))
+}
+
+// BenchmarkLineageWalk goes ten levels through 100,000 tables in the database.
+func BenchmarkLineageWalk(b *testing.B) {
+	w := newLayered(b, 20, 5000, 1)
+	for _, c := range []struct {
+		name      string
+		direction lineage.Direction
+		from      string
+	}{{"upstream", lineage.Upstream, "t_19_7"}, {"downstream", lineage.Downstream, "t_1_7"}, {"column", lineage.Upstream, "t_19_7.c0"}} {
+		b.Run(c.name, func(b *testing.B) {
+			for b.Loop() {
+				g, err := w.Lineage(b.Context(), c.direction, api.GraphQuery{DatasetQuery: api.DatasetQuery{Dataset: c.from}, Depth: 10})
+				require.NoError(b, err)
+				require.True(b, g.Cut)
+				b.ReportMetric(float64(len(g.Edges)), "edges")
+			}
+		})
+	}
+}
+
+const layeredDate = "2027-03-01"
+
+// publishAndRun gives each pipeline a run. Only the first pipeline's has failed.
+func (w layered) publishAndRun(b *testing.B) {
+	source := "tasks:\n"
+	for n := range 10 {
+		source += fmt.Sprintf("  - {name: t%d, shell: ./load}\n", n)
+	}
+	tree := fstest.MapFS{}
+	for i := 0; i < w.layers*w.width; i += 10 {
+		tree[layeredJob(i/w.width, i%w.width).Pipeline+".pipeline.yaml"] = &fstest.MapFile{Data: []byte(source)}
+	}
+	_, err := w.Apply(b.Context(), "bench", "dw", tree, api.ApplyOptions{})
+	require.NoError(b, err)
+	rows, err := w.store.Read(b.Context()).Pipelines(models.PipelineFilter{})
+	require.NoError(b, err)
+	var runs []models.Run
+	var tasks []models.TaskRun
+	for _, row := range rows {
+		state := pipeline.Succeeded
+		if row.Name == "p_0_0" {
+			state = pipeline.Failed
+		}
+		runs = append(runs, models.Run{ID: row.Name, PipelineID: row.ID, Project: "dw", Pipeline: row.Name, VersionID: row.VersionID, State: state, Date: layeredDate, Ended: 1})
+		for n := range 10 {
+			tasks = append(tasks, models.TaskRun{RunID: row.Name, Name: fmt.Sprint("t", n), State: state, Ended: 1})
+		}
+	}
+	putRows(b, w, runs)
+	putRows(b, w, tasks)
+}
+
+// BenchmarkLineageOnCall asks of 1,000 pipelines and 10,000 tables, about half of which bear on the answer.
+func BenchmarkLineageOnCall(b *testing.B) {
+	w := newLayered(b, 20, 500, 5)
+	w.publishAndRun(b)
+	b.Run("why", func(b *testing.B) {
+		for b.Loop() {
+			x, err := w.Why(b.Context(), "t_19_7", layeredDate)
+			require.NoError(b, err)
+			require.Equal(b, "p_0_0", x.Cause.Job.Pipeline)
+			b.ReportMetric(float64(len(x.Jobs)), "tasks")
+		}
+	})
+	b.Run("repair_plan", func(b *testing.B) {
+		for b.Loop() {
+			plan, err := w.PlanRepair(b.Context(), api.RepairRequest{Dataset: "t_0_7", Date: layeredDate})
+			require.NoError(b, err)
+			tasks := 0
+			for _, step := range plan.Steps {
+				tasks += len(step.Tasks)
+			}
+			require.Greater(b, tasks, 1000)
+			b.ReportMetric(float64(tasks), "tasks")
+		}
+	})
+}

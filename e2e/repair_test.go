@@ -1,0 +1,166 @@
+//go:build unix
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/instance"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/testbed"
+)
+
+func TestRepairPlansTheFewestTasks(t *testing.T) {
+	l := newLake(t, files{
+		"project.yaml":       "business_dates: {close: {start: 2027-03-01}}",
+		"make.pipeline.yaml": sqlTasks("", abc),
+		"one.pipeline.yaml": sqlTasks("",
+			"xs | INSERT INTO b SELECT id, x FROM a", "ys | SELECT y FROM a", "last | SELECT x FROM d",
+			"export, needs: xs, shell: 'echo ran >> SCRATCH/export'", "close, needs: xs, advance_date: close", "join, needs: export, noop: {}"),
+		"two.pipeline.yaml":  sqlTasks("", "t | INSERT INTO d SELECT id, x FROM b"),
+		"rare.pipeline.yaml": sqlTasks("", "t | INSERT INTO c SELECT id, x FROM b"),
+	})
+	l.pass("make")
+	one := l.pass("one", "--date", day1)
+	l.pass("two", "--date", day1)
+	l.pass("rare", "--date", day2)
+	plan := func(target string, flags ...string) api.RepairPlan {
+		return testbed.JSON[api.RepairPlan](l.Project, append([]string{"repair", l.table(target), "--date", day1, "--preview"}, flags...)...)
+	}
+	require.Equal(t, []string{"01 one: ys"}, planned(plan("a.y")))
+	require.Equal(t, []string{"01 one: xs join", "01 two: t", "01 one: last"}, planned(plan("a.x")))
+	require.Equal(t, []string{"01 two: t", "01 one: last"}, planned(plan("d", "--rebuild")))
+
+	unasked := l.Try("repair", l.table("a.x"), "--date", day1)
+	refused(t, unasked, 1, "nothing was rerun")
+	for _, line := range []string{":export: its lineage is unknown", ":close: it advances a business date", "rare:t: it has no run for 2027-03-01"} {
+		require.Contains(t, unasked.Out, line)
+	}
+	require.Equal(t, one, l.Show(one.ID))
+	refused(t, l.Try("repair", l.table("a")), 2, "needs either a date")
+	refused(t, l.Try("repair", l.table("a.z"), "--date", day1), 1, `has no column "z"`)
+	refused(t, l.Try("repair", l.table("a"), "--date", day1, "--include", "exprot"), 2, "not a task that the bad data reached")
+	_, err := api.Send[api.Repair](t.Context(), l.Client, api.Post("/repairs", ""), api.RepairRequest{Dataset: l.table("a"), Date: day1, Digest: plan("a.x").Digest})
+	require.ErrorContains(t, err, "the plan has changed")
+
+	l.Must("repair", l.table("a.x"), "--date", day1, "--yes", "--wait")
+	require.Equal(t, "ran\n", l.Read("export"))
+	asked := testbed.Command(t, "repair", l.table("a.x"), "--date", day1, "--wait", "--include", "export", "--server", l.Client.URL, "--token", l.Client.Token)
+	asked.Stdin = strings.NewReader("y\n")
+	require.Zero(t, testbed.Finish(t, asked).Status)
+	require.Equal(t, "ran\nran\n", l.Read("export"))
+	after := l.Show(one.ID)
+	require.Equal(t, []int{3, 1, 3, 1}, []int{after.Task("xs").Attempts, after.Task("ys").Attempts, after.Task("last").Attempts, after.Task("close").Attempts})
+}
+
+func TestRepairIsSteeredAndOutlastsACrash(t *testing.T) {
+	t.Parallel()
+	server := testbed.NewServer(t).Start()
+	step := func(name, from string) string {
+		return sqlTasks("", "t, reads: 's3://lake/"+from+"', writes: 's3://lake/"+name+"', shell: 'AWAIT "+name+"; test ! -e SCRATCH/fail; echo "+name+" >> SCRATCH/log'")
+	}
+	p := testbed.Apply(t, server.Client, files{"b.pipeline.yaml": step("b", "a"), "c.pipeline.yaml": step("c", "b"), "d.pipeline.yaml": step("d", "c")})
+	runs := map[string]string{}
+	for _, name := range []string{"b", "c", "d"} {
+		p.Open(name)
+		runs[name] = p.End(p.Start(name, "--date", day1)).ID
+		testbed.Eventually(t, func() (bool, string) {
+			return len(p.Show(runs[name]).Task("t").Writes) > 0, "its lineage is not recorded"
+		})
+		require.NoError(t, os.Remove(filepath.Join(p.Scratch, name)))
+	}
+	id := testbed.JSON[api.Repair](p, "repair", "s3://lake/a", "--date", day1, "--yes").ID
+	reaches := func(want string) {
+		t.Helper()
+		testbed.Eventually(t, func() (bool, string) {
+			repair := testbed.JSON[api.Repair](p, "repairs", "show", id)
+			states := string(repair.State) + ":"
+			for _, step := range repair.Steps {
+				states += " " + string(step.State)
+			}
+			return states == want, states
+		})
+	}
+	reaches("running: running pending pending")
+	p.Must("repairs", "pause", id)
+	p.Open("b")
+	reaches("paused: succeeded pending pending")
+
+	p.Must("repairs", "resume", id)
+	reaches("running: succeeded running pending")
+	p.Reach(runs["c"], "t", pipeline.Running)
+	p.Must("repairs", "cancel", id)
+	reaches("cancelled: succeeded cancelled pending")
+
+	p.Open("fail")
+	p.Open("c")
+	require.Equal(t, 1, p.Try("repairs", "resume", id, "--wait").Status)
+	reaches("failed: succeeded failed pending")
+
+	require.NoError(t, os.Remove(filepath.Join(p.Scratch, "fail")))
+	p.Must("repairs", "resume", id)
+	reaches("running: succeeded succeeded running")
+	server.Signal(os.Kill)
+	p.Open("d")
+	server.Start()
+	p.Must("repairs", "wait", id)
+	require.Equal(t, "b\nc\nd\nb\nc\nd\n", p.Read("log"))
+	require.Contains(t, p.Must("repairs", "list"), id)
+	refused(t, p.Try("repairs", "pause", id), 1, "cannot take pause")
+}
+
+func TestRepairAfterRetention(t *testing.T) {
+	t.Parallel()
+	in := private(t, func(o *instance.Options) { o.Settings.Retention = 5 * time.Second })
+	p := testbed.Apply(t, in.Client, files{"p.pipeline.yaml": sqlTasks("",
+		"t, reads: 's3://lake/a', writes: 's3://lake/b', shell: 'echo ${date} >> SCRATCH/log'", "other, shell: 'echo other >> SCRATCH/other'")})
+	p.Start("p", "--date", day1)
+	testbed.Eventually(t, func() (bool, string) { return len(p.Runs("p")) == 0, "the run is still kept" })
+	kept := testbed.JSON[api.DatasetState](p, "lineage", "show", "s3://lake/b")
+	require.Empty(t, kept.Uses)
+	require.Equal(t, day1, kept.LastWrite.Date)
+	require.Contains(t, p.Must("lineage", "why", "s3://lake/b", "--date", day1), "Nothing is wrong upstream")
+
+	p.Must("repair", "s3://lake/a", "--date", day1, "--yes", "--wait")
+	require.Equal(t, []string{day1 + "\n" + day1 + "\n", "other\n"}, []string{p.Read("log"), p.Read("other")})
+}
+
+func TestRepairAndLineageKeepToTheCallersProjects(t *testing.T) {
+	t.Parallel()
+	in := shared(t)
+	ours := testbed.NewProject(t, in.Client, nil)
+	address := func(name string) string { return "s3://" + ours.Name + "/" + name }
+	step := func(from, to, script string) files {
+		return files{"p.pipeline.yaml": sqlTasks("", "t, reads: '"+address(from)+"', writes: '"+address(to)+"', shell: '"+script+"'")}
+	}
+	ours.Write(step("a", "b", "true"))
+	ours.Must("apply", ours.Dir)
+	theirs := testbed.Apply(t, in.Client, step("b", "c", "test ${date} = "+day1+" || exit 77"))
+	recorded(t, in, ours, ours.Start("p", "--date", day1))
+	untouched := recorded(t, in, theirs, theirs.Start("p", "--date", day1))
+	theirs.End(theirs.Start("p", "--date", day2))
+	as := func(role api.Role) *testbed.Project {
+		token, err := api.Send[struct{ Secret string }](t.Context(), in.Client, api.Post("/tokens", ""), api.TokenRequest{Name: ours.Name + string(role), Project: ours.Name, Role: role})
+		require.NoError(t, err)
+		return testbed.NewProject(t, &api.Client{URL: in.Client.URL, Token: token.Secret}, nil)
+	}
+	viewer, operator := as(api.Viewer), as(api.Operator)
+
+	require.Contains(t, ours.Must("lineage", "why", address("c")), "77")
+	require.Contains(t, viewer.Must("lineage", "why", address("c")), "the details are for the viewers of its project")
+	require.ErrorContains(t, post(t, viewer.Client, event(ours, "COMPLETE", "spark1", day1, "", "a")), "operator of some project")
+	require.Empty(t, testbed.JSON[api.RepairPlan](viewer, "repair", address("a"), "--date", day1, "--yes").Steps)
+
+	repair := testbed.JSON[api.Repair](operator, "repair", address("a"), "--date", day1, "--include", theirs.Path("p")+":t", "--yes", "--wait")
+	require.Len(t, repair.Steps, 1)
+	require.Contains(t, repair.Held[0].Reason, "you may not run the pipelines of project")
+	require.Equal(t, untouched, theirs.Show(untouched.ID))
+	refused(t, viewer.Try("repairs", "cancel", repair.ID), 1, "operator of some project")
+}

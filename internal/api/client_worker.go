@@ -1,0 +1,97 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+)
+
+// WorkerHeader names the worker that makes a call under /worker.
+const WorkerHeader = "Tideway-Worker"
+
+// Engine is what a worker must know to reach Temporal through the server.
+type Engine struct {
+	Namespace string `json:"namespace"`
+}
+
+// FileRequest asks for content that an attempt needs.
+type FileRequest struct {
+	Ref    Ref    `json:"ref"`
+	Digest string `json:"digest"`
+}
+
+// LogPiece is a part of an attempt's log.
+type LogPiece struct {
+	Ref    Ref    `json:"ref"`
+	Offset int64  `json:"offset"`
+	Data   []byte `json:"data"`
+}
+
+// Host is the server as a worker on another machine sees it. It implements activities.Host.
+type Host struct {
+	Client *Client
+	Worker string
+}
+
+func (h Host) request(call string) Request {
+	return Request{Method: http.MethodPost, Path: Path("worker", call), Header: http.Header{WorkerHeader: {h.Worker}}}
+}
+
+func ask[Answer, Question any](ctx context.Context, h Host, call string, question Question) (Answer, error) {
+	answer, err := Send[Answer](ctx, h.Client, h.request(call), question)
+	if status := StatusOf(err); status == http.StatusUnauthorized && call != "engine" {
+		// A token that has just expired must not fail a task, or lose its outcome.
+		return answer, NewProblem(http.StatusServiceUnavailable, "%v", err)
+	}
+	return answer, err
+}
+
+func (h Host) Engine(ctx context.Context, hello Hello) (Engine, error) {
+	return ask[Engine](ctx, h, "engine", hello)
+}
+
+func (h Host) Orders(ctx context.Context, hello Hello) ([]Order, error) {
+	return ask[[]Order](ctx, h, "orders", hello)
+}
+
+func (h Host) Claim(ctx context.Context, claim Claim) (Grant, error) {
+	return ask[Grant](ctx, h, "claim", claim)
+}
+
+func (h Host) Lookup(ctx context.Context, lookup Lookup) (Found, error) {
+	return ask[Found](ctx, h, "lookup", lookup)
+}
+
+func (h Host) File(ctx context.Context, ref Ref, digest string) (io.ReadCloser, error) {
+	body, err := json.Marshal(FileRequest{ref, digest})
+	if err != nil {
+		return nil, err
+	}
+	request := h.request("file")
+	request.Body = bytes.NewReader(body)
+	answer, err := h.Client.Do(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return answer.Body, nil
+}
+
+func (h Host) WriteLog(ctx context.Context, ref Ref, offset int64, data []byte) error {
+	_, err := ask[struct{}](ctx, h, "log", LogPiece{ref, offset, data})
+	return err
+}
+
+func (h Host) Note(ctx context.Context, note Note) error {
+	_, err := ask[struct{}](ctx, h, "note", note)
+	return err
+}
+
+func (h Host) Finish(ctx context.Context, report Report) (Status, error) {
+	return ask[Status](ctx, h, "finish", report)
+}
+
+func (h Host) KeptRuns(ctx context.Context, runs []string) ([]string, error) {
+	return ask[[]string](ctx, h, "kept-runs", runs)
+}

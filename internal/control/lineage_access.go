@@ -1,0 +1,50 @@
+package control
+
+import (
+	"context"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/lineage"
+)
+
+// The graph spans projects, so the names of its datasets, columns and jobs are
+// open to whoever has a role anywhere. What a task's code, errors or data would
+// give away is for the viewers of its project.
+
+func maySee(ctx context.Context, job lineage.Job) bool {
+	return job.Outside() || CallerOf(ctx).May(job.Project, api.Viewer)
+}
+
+const withheld = "the details are for the viewers of its project"
+
+func screenEdges(ctx context.Context, edges []lineage.Edge) {
+	for i := range edges {
+		if !maySee(ctx, edges[i].Job) {
+			edges[i].Expression = ""
+		}
+	}
+}
+
+func screenGaps(ctx context.Context, gaps []lineage.Gap) {
+	for i := range gaps {
+		if !maySee(ctx, gaps[i].Job) {
+			gaps[i].Reasons = []string{withheld}
+		}
+	}
+}
+
+func screenQuality(ctx context.Context, q *api.Quality) {
+	for i := 0; i < len(q.Results) && !maySee(ctx, q.Job); i++ {
+		q.Results[i].Measured, q.Results[i].Summary, q.Results[i].Sample = "", withheld, nil
+	}
+}
+
+// authorizeRepair wants a role in the project of every step.
+func authorizeRepair(ctx context.Context, plan api.RepairPlan, role api.Role) error {
+	for _, step := range plan.Steps {
+		if err := Authorize(ctx, step.Project, role); err != nil {
+			return err
+		}
+	}
+	return nil
+}

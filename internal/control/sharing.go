@@ -1,0 +1,238 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"testing/fstest"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/models"
+)
+
+// settingsKeys gives the key in project.yaml of each kind that has one.
+var settingsKeys = map[api.Kind]string{
+	"connection": "connections", "environment": "environments", "pool": "pools", "calendar": "calendars",
+	"schedule": "schedules", "alert_group": "alert_groups", "repository": "repositories",
+}
+
+func merge(objects []models.SharedObject, err error) (all pipeline.Settings, _ error) {
+	for _, o := range objects {
+		all = all.With(o.Settings)
+	}
+	return all, err
+}
+
+// Shared lists the server's objects with the projects that they are granted to, or just one project's.
+func (s *Service) Shared(ctx context.Context, project string) ([]api.Shared, error) {
+	tx := s.o.Store.Read(ctx)
+	objects, err := tx.SharedObjects("", "")
+	shared := []api.Shared{}
+	for i := 0; i < len(objects) && err == nil; i++ {
+		var grants []models.Grant
+		if grants, err = tx.Grants(models.Grant{Project: project, Kind: objects[i].Kind, Name: objects[i].Name}); project == "" || len(grants) > 0 {
+			shared = append(shared, api.Shared{Kind: objects[i].Kind, Name: objects[i].Name, Projects: projectsOf(grants)})
+		}
+	}
+	return shared, err
+}
+
+func projectsOf(grants []models.Grant) []string {
+	return mapSlice(grants, func(g *models.Grant) string { return g.Project })
+}
+
+// Share creates or replaces an object of the server's. Its value is a secret's
+// text, or else YAML as it would stand in project.yaml.
+func (s *Service) Share(ctx context.Context, kind api.Kind, name, value string) error {
+	if err := pipeline.CheckName(name); err != nil {
+		return api.Invalid("%v", err)
+	} else if kind == api.KindWorkerGroup && name == api.DefaultGroup {
+		return api.Invalid("the group %s belongs to every project", name)
+	}
+	return s.write(ctx, func(d desk) (err error) {
+		row, secrets := &models.SharedObject{Kind: kind, Name: name}, map[string]string{}
+		switch kind {
+		case api.KindWorkerGroup:
+		case api.KindSecret:
+			secrets[name] = value
+		default:
+			if row.Settings, err = d.parseShared(kind, name, value); err != nil {
+				return err
+			}
+			sealPasswords(row.Settings, secrets)
+		}
+		if err := errors.Join(d.putSecrets("", CallerOf(ctx).User, secrets), models.Put(d.tx, row)); err != nil {
+			return err
+		}
+		grants, err := d.tx.Grants(models.Grant{Kind: kind, Name: name})
+		if err != nil {
+			return err
+		}
+		return d.refresh(projectsOf(grants)...)
+	})
+}
+
+// parseShared reads an object by loading a project that has nothing else.
+func (d desk) parseShared(kind api.Kind, name, value string) (pipeline.Settings, error) {
+	key, ok := settingsKeys[kind]
+	if !ok {
+		return pipeline.Settings{}, api.Invalid("a %s cannot be shared", kind)
+	}
+	calendars, err := merge(d.tx.SharedObjects("calendar", ""))
+	if err != nil {
+		return calendars, err
+	} else if kind == "calendar" {
+		delete(calendars.Calendars, name)
+	}
+	project, problems := pipeline.Load(fstest.MapFS{
+		"project.yaml":    {Data: fmt.Appendf(nil, "%s:\n  %s:\n    %s\n", key, strconv.Quote(name), strings.ReplaceAll(value, "\n", "\n    "))},
+		"p.pipeline.yaml": {Data: []byte("tasks: [{name: a, noop: {}}]")},
+	}, pipeline.LoadOptions{Name: "shared", Granted: calendars})
+	if problems.HasErrors() {
+		messages := mapSlice(problems, func(p *pipeline.Diagnostic) string { return p.Message })
+		return project.Settings, api.Invalid("%s", strings.Join(messages, "; "))
+	}
+	return project.Settings, nil
+}
+
+// refresh has projects follow a change in what they are granted.
+func (d desk) refresh(projects ...string) error {
+	for _, project := range projects {
+		if err := d.revise(project); api.Refused(err) { // it has not been applied yet
+			continue
+		} else if err != nil {
+			return err
+		}
+		// The revision may yet be undone, so the cache must not see it.
+		row, err := d.project(project)
+		if err != nil {
+			return err
+		}
+		settings, err := d.withGranted(project, row.Settings)
+		if err != nil {
+			return err
+		}
+		rows, err := d.tx.Pipelines(models.PipelineFilter{Project: project})
+		for i := 0; i < len(rows) && err == nil; i++ {
+			err = d.follow(&rows[i], settings)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return d.refillPools()
+}
+
+// follow lets a published pipeline follow new schedules and calendars. One that has lost its own stops firing.
+func (d desk) follow(row *models.Pipeline, settings pipeline.Settings) error {
+	if row.Version == 0 {
+		return nil
+	}
+	def, err := d.definition(row.VersionID)
+	if err != nil {
+		return err
+	}
+	changed, err := d.retime(row, def.Pipeline, settings)
+	if api.Refused(err) {
+		row.Clock, changed, err = "", true, nil
+	}
+	if !changed || err != nil {
+		return err
+	}
+	return models.Put(d.tx, row)
+}
+
+// withGranted is all that a project may use, given its own settings.
+func (d desk) withGranted(project string, own pipeline.Settings) (pipeline.Settings, error) {
+	granted, err := merge(d.tx.GrantedObjects(project))
+	return withSealedPasswords(granted.With(own)), err
+}
+
+func (d desk) checkShared(o object) error {
+	if found, err := d.tx.SharedObjects(o.kind, o.name); len(found) == 0 {
+		return cmp.Or(err, api.NotFound("there is no shared %s", o))
+	}
+	return nil
+}
+
+// Unshare deletes an object of the server's, unless it is in use.
+func (s *Service) Unshare(ctx context.Context, kind api.Kind, name string) error {
+	o := object{kind, name}
+	return s.write(ctx, func(d desk) error {
+		grants, grantsErr := d.tx.Grants(models.Grant{Kind: kind, Name: name})
+		others, othersErr := d.tx.SharedObjects("", "")
+		if err := cmp.Or(grantsErr, othersErr, d.checkShared(o)); err != nil {
+			return err
+		}
+		for _, other := range others {
+			if kind == api.KindSecret && mentionsSecret(jsonOf(other.Settings), name) || kind == "calendar" && other.Settings.Schedules[other.Name].Calendar == name {
+				return api.Conflict("%s is used by the shared %s", o, object{other.Kind, other.Name})
+			}
+		}
+		err := d.checkUnused(o, projectsOf(grants)...)
+		if err == nil && kind == api.KindSecret {
+			err = d.tx.DeleteSecret("", name)
+		}
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(models.Delete(d.tx, models.Grant{Kind: kind, Name: name}), models.Delete(d.tx, models.SharedObject{Kind: kind, Name: name})); err != nil {
+			return err
+		}
+		return d.refresh(projectsOf(grants)...)
+	})
+}
+
+// Grant lets a project use a shared object or another project's pipelines, or stops it at once.
+func (s *Service) Grant(ctx context.Context, project string, kind api.Kind, name string, granted bool) error {
+	if err := cmp.Or(pipeline.CheckName(project), pipeline.CheckName(name)); err != nil {
+		return api.Invalid("%v", err)
+	}
+	grant, o := models.Grant{Project: project, Kind: kind, Name: name}, object{kind, name}
+	return s.write(ctx, func(d desk) (err error) {
+		if kind != api.KindProject {
+			err = d.checkShared(o)
+		}
+		switch {
+		case err != nil:
+		case !granted:
+			err = models.Delete(d.tx, grant)
+		default:
+			if err = d.checkNameIsFree(project, o); err == nil {
+				err = models.Put(d.tx, &grant)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		return d.refresh(project)
+	})
+}
+
+func (d desk) checkNameIsFree(project string, o object) error {
+	row, err := d.tx.Project(project)
+	if err != nil {
+		row = &models.Project{}
+	}
+	var own map[string]map[string]json.RawMessage
+	secret, secretErr := d.tx.Secret(project, o.name)
+	if err := errors.Join(ignore(err, models.ErrNotFound), secretErr); err != nil {
+		return err
+	}
+	_ = json.Unmarshal([]byte(jsonOf(row.Settings)), &own) // the settings that are no maps are passed over
+	if _, taken := own[settingsKeys[o.kind]][o.name]; taken || o.kind == api.KindSecret && secret != nil {
+		return api.Conflict("project %q has a %s of its own", project, o)
+	}
+	return nil
+}
+
+// Grantees lists the projects that may call and wait for a project's pipelines.
+func (s *Service) Grantees(ctx context.Context, project string) ([]string, error) {
+	grants, err := s.o.Store.Read(ctx).Grants(models.Grant{Kind: api.KindProject, Name: project})
+	return projectsOf(grants), err
+}

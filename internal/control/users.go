@@ -1,0 +1,158 @@
+package control
+
+import (
+	"context"
+	"net/http"
+	"regexp"
+	"sync"
+
+	"golang.org/x/crypto/bcrypt"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/models"
+)
+
+const minPassword, maxPassword = 10, 72 // bcrypt reads no more
+
+var userName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._@+-]{0,254}$`)
+
+func checkUserName(name string) error {
+	if !userName.MatchString(name) || name == "schedule" || name == "temporal" {
+		return api.Invalid("%q cannot be a user's name; use a word or a mail address", name)
+	}
+	return nil
+}
+
+func hashPassword(password string) (string, error) {
+	if len(password) < minPassword || len(password) > maxPassword {
+		return "", api.Invalid("a password must have from %d to %d bytes", minPassword, maxPassword)
+	}
+	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.DefaultCost)
+	return string(hash), err
+}
+
+func describeUser(u *models.User) api.User {
+	return api.User{Name: u.Name, Admin: u.Admin, Disabled: u.Disabled, Password: u.Password != "", OIDC: u.Subject != ""}
+}
+
+// Users lists the users by name.
+func (s *Service) Users(ctx context.Context) ([]api.User, error) {
+	users, err := s.o.Store.Read(ctx).Users()
+	return mapSlice(users, describeUser), err
+}
+
+// SetUser creates or changes a user. A new password ends the user's sessions.
+func (s *Service) SetUser(ctx context.Context, name string, change api.UserChange) (result api.User, err error) {
+	var hash string
+	if err = checkUserName(name); err == nil && change.Password != "" {
+		hash, err = hashPassword(change.Password)
+	}
+	if err != nil {
+		return result, err
+	}
+	err = s.write(ctx, func(d desk) error {
+		user, err := d.tx.User(name)
+		if err != nil {
+			return err
+		} else if user == nil {
+			user = &models.User{Name: name, Created: d.instant()}
+		}
+		if change.Admin != nil {
+			user.Admin = *change.Admin
+		}
+		if change.Disabled != nil {
+			user.Disabled = *change.Disabled
+		}
+		if name == Administrator && (!user.Admin || user.Disabled) {
+			return api.Conflict("%s stays an administrator, so that the server cannot be locked", name)
+		}
+		if hash != "" {
+			user.Password = hash
+			if err := d.tx.DeleteTokens(models.Token{UserName: name, Kind: api.SessionToken}); err != nil {
+				return err
+			}
+		}
+		result = describeUser(user)
+		return models.Put(d.tx, user)
+	})
+	return result, err
+}
+
+var (
+	errBadCredentials = api.NewProblem(http.StatusUnauthorized, "the name or the password is wrong")
+	// decoy makes an unknown user take as long to refuse as a known one.
+	decoy = sync.OnceValues(func() (string, error) { return hashPassword(randomID()) })
+)
+
+// CheckPassword refuses unless a user has this password, and may sign in.
+func (s *Service) CheckPassword(ctx context.Context, name, password string) error {
+	hash, err := decoy()
+	if err == nil && checkUserName(name) == nil {
+		var user *models.User
+		if user, err = s.o.Store.Read(ctx).User(name); user != nil && !user.Disabled && user.Password != "" {
+			hash = user.Password
+		}
+	}
+	if err == nil && (bcrypt.CompareHashAndPassword([]byte(hash), []byte(password)) != nil || len(password) > maxPassword) {
+		return errBadCredentials
+	}
+	return err
+}
+
+// Welcome finds or creates the user behind an identity at the OIDC provider. A
+// name that exists is taken over only if an administrator made it for that, without a password.
+func (s *Service) Welcome(ctx context.Context, subject, name string) (string, error) {
+	err := s.write(ctx, func(d desk) error {
+		user, err := d.tx.UserOfSubject(subject)
+		if user != nil {
+			name = user.Name
+		}
+		if user != nil || err != nil {
+			return err
+		}
+		if err := checkUserName(name); err != nil {
+			return err
+		}
+		switch user, err = d.tx.User(name); {
+		case err != nil:
+			return err
+		case user == nil:
+			user = &models.User{Name: name, Created: d.instant()}
+		case user.Subject != "" || user.Password != "" || name == Administrator:
+			return api.Forbidden("the name %s belongs to another account", name)
+		}
+		user.Subject = subject
+		return models.Put(d.tx, user)
+	})
+	return name, err
+}
+
+func (d desk) user(name string) (*models.User, error) {
+	user, err := d.tx.User(name)
+	if user == nil && err == nil {
+		err = api.NotFound("unknown user %q", name)
+	}
+	return user, err
+}
+
+// Members lists who has a role in a project.
+func (s *Service) Members(ctx context.Context, project string) ([]api.Member, error) {
+	members, err := s.o.Store.Read(ctx).Members(models.Member{Project: project})
+	return mapSlice(members, func(m *models.Member) api.Member { return api.Member{User: m.UserName, Role: m.Role} }), err
+}
+
+// SetRole gives a user a role, or with none takes it away. The project need not exist yet.
+func (s *Service) SetRole(ctx context.Context, project, user string, role api.Role) error {
+	if err := pipeline.CheckName(project); err != nil {
+		return api.Invalid("%v", err)
+	}
+	return s.write(ctx, func(d desk) error {
+		if _, err := d.user(user); err != nil {
+			return err
+		} else if role == "" {
+			return models.Delete(d.tx, models.Member{UserName: user, Project: project})
+		}
+		return models.Put(d.tx, &models.Member{UserName: user, Project: project, Role: role})
+	})
+}

@@ -1,0 +1,35 @@
+package instance
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/worker"
+)
+
+// Work runs a task worker for a server, on a data folder of its own, until ctx ends.
+func Work(ctx context.Context, server *api.Client, o worker.Options) (err error) {
+	if o.Dir, err = filepath.Abs(o.Dir); err != nil {
+		return err
+	}
+	held, err := lock(ctx, o.Dir)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, held.Close()) }()
+	o.Dir = filepath.Join(o.Dir, workerDir)
+	w, err := worker.StartRemote(ctx, server, o)
+	if err != nil {
+		return err
+	}
+	defer w.Stop()
+	o.Logger.Info("working", "server", server.URL, "groups", o.Groups, "slots", o.Slots)
+	select {
+	case err = <-w.Failed():
+	case <-ctx.Done():
+		o.Logger.Info("stopping; running tasks carry on, and the next start takes them up")
+	}
+	return err
+}

@@ -1,0 +1,147 @@
+package lineage
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-dev/tideway/internal/sqlparse"
+)
+
+var testJob = Job{"sales", "daily", "load"}
+
+func table(name string) Dataset { return Dataset{"test://db", name} }
+
+func fields(text string) (columns []Field) {
+	for word := range strings.FieldsSeq(text) {
+		name, kind, _ := strings.Cut(word, ":")
+		columns = append(columns, Field{name, kind})
+	}
+	return columns
+}
+
+func memoryOf(tables map[string]string) Memory {
+	return func(d Dataset) []Field { return fields(tables[d.Name]) }
+}
+
+func script(sql string) Script {
+	return Script{SQL: sql, Dialect: sqlparse.Postgres, Place: Place{Namespace: "test://db"}}
+}
+
+func traced(job Job, sql string, memory Memory) Record {
+	return Trace(job, &Evidence{Scripts: []Script{script(sql)}}, memory)
+}
+
+func sketch(edges []Edge) string {
+	return strings.Join(mapped(edges, func(e Edge) string {
+		return strings.TrimSuffix(fmt.Sprintf("%s>%s:%s", e.From.Label(), e.To.Label(), e.Role), ":table")
+	}), " ")
+}
+
+func TestTrace(t *testing.T) {
+	memory := memoryOf(map[string]string{"a": "id x", "b": "id y"})
+	for sql, want := range map[string]string{
+		"INSERT INTO b SELECT * FROM a":                         "a>b a.id>b.id:copy a.x>b.y:copy",
+		"INSERT INTO b (y) SELECT x * 2 FROM a WHERE id > 0":    "a>b a.x>b.y:value a.id>b:filter",
+		"INSERT INTO b (id) VALUES (1); DELETE FROM b":          ">b.id:value >b",
+		"CREATE TABLE c AS SELECT * FROM unseen":                "unseen>c unseen.*>c.*:copy",
+		"-- note\nSELECT sum(x) FROM a WHERE id = 1":            "a.id>:read a.x>:read a>",
+		"SELECT count(*) FROM a":                                "a>",
+		"CREATE TABLE IF NOT EXISTS c (id INT)":                 "",
+		"COPY a FROM 's3://lake/a'":                             "s3://lake/a>a s3://lake/a.*>a.*:unknown",
+		"INSERT INTO b SELECT id, 1 FROM a; SELECT x FROM held": "a>b a.id>b.id:copy >b.y:value held.x>:read held>",
+	} {
+		r := traced(testJob, sql, memory)
+		require.Equal(t, want, sketch(r.Edges), sql)
+		require.Empty(t, r.Gaps, sql)
+	}
+}
+
+func TestTracePrefersTheCatalogueAndCountsRows(t *testing.T) {
+	s := script("DELETE FROM b;\nINSERT INTO b (y) SELECT * FROM a;\nINSERT INTO b (y) VALUES (1)")
+	s.Rows, s.Tables = map[int]int64{1: 100, 2: 7, 3: 1}, map[string]Described{"a": {table("other.a"), fields("live:int")}}
+	r := Trace(testJob, &Evidence{Scripts: []Script{s}}, memoryOf(map[string]string{"other.a": "stale"}))
+	require.Contains(t, sketch(r.Edges), "other.a.live>b.y:copy")
+	require.Equal(t, []Use{{Dataset: table("other.a"), Access: Read, Columns: fields("live:int")}, {Dataset: table("b"), Access: Written, Rows: new(int64(8))}}, r.Uses)
+}
+
+func TestTraceAdmitsGaps(t *testing.T) {
+	none := memoryOf(nil)
+	r := traced(testJob, "INSERT INTO b SELECT x FROM a WHERE ((;\nINSERT INTO d (x) SELECT x FROM c", none)
+	require.Len(t, r.Gaps, 1)
+	require.Contains(t, sketch(r.Edges), "c.x>d.x:copy")
+	require.Equal(t, []string{"column x could be of several tables"}, traced(testJob, "INSERT INTO c (x) SELECT x FROM a, b", none).Gaps)
+
+	call := Evidence{Scripts: []Script{script("CALL fill()")}}
+	require.Len(t, Trace(testJob, &call, none).Gaps, 1)
+	call.Reads, call.Writes = []Dataset{table("a")}, []Dataset{table("b")}
+	r = Trace(testJob, &call, none)
+	require.Empty(t, r.Gaps)
+	require.Equal(t, "a>b a.*>b.*:unknown", sketch(r.Edges))
+}
+
+func TestTraceKnowsWhoShapedATable(t *testing.T) {
+	for sql, own := range map[string]bool{
+		"CREATE TABLE IF NOT EXISTS a (x INT)":               false,
+		"INSERT INTO a VALUES (1)":                           false,
+		"DROP TABLE a; CREATE TABLE IF NOT EXISTS a (x INT)": true,
+		"ALTER TABLE a ALTER COLUMN x TYPE text":             true,
+	} {
+		s := script(sql)
+		s.Tables = map[string]Described{"a": {table("a"), fields("x:text")}}
+		r := Trace(testJob, &Evidence{Scripts: []Script{s}}, memoryOf(map[string]string{"a": "x:int"}))
+		require.Equal(t, []Sight{{table("a"), fields("x:text"), ByCatalogue, own}}, r.Sights, sql)
+	}
+}
+
+func TestDiff(t *testing.T) {
+	for after, want := range map[string]string{
+		"A:INT b:int c:text":       "",
+		"c:text a:int b:int":       "",
+		"a:int z:int c:text":       "renamed b z",
+		"a:int c:text z:int":       "dropped b ;added  z",
+		"a:int z:date c:text":      "dropped b ;added  z",
+		"a:bigint b:int c:text":    "retyped a a",
+		"y:int z:int c:text d:int": "renamed a y;renamed b z;added  d",
+	} {
+		changes := mapped(Diff(fields("a:int b:int c:text"), fields(after), true), func(c ColumnChange) string {
+			return fmt.Sprint(c.Kind, " ", c.Old.Name, " ", c.New.Name)
+		})
+		require.Equal(t, want, strings.Join(changes, ";"), after)
+	}
+	require.Empty(t, Diff(fields("a:int"), fields("a:integer"), false))
+}
+
+func TestDatasetAnswers(t *testing.T) {
+	d := Dataset{"postgres://db:5432", "dw.public.orders"}
+	for _, name := range []string{"orders", "Public.Orders", "dw.public.orders", "postgres://db:5432/dw.public.orders"} {
+		require.True(t, d.Answers(name), name)
+		require.Equal(t, LastPart(d.Name), LastPart(name))
+	}
+	for _, name := range []string{"ders", "other.orders", "postgres://db2:5432/dw.public.orders"} {
+		require.False(t, d.Answers(name), name)
+	}
+	for _, address := range []string{"/data/a.csv", "file:///data/a.csv", "s3://lake/a/", "data/a.csv"} {
+		require.True(t, DatasetAt(address).Answers(address), address)
+	}
+}
+
+func TestLogReader(t *testing.T) {
+	_, err := NewLogReader("statement: (.*)")
+	require.ErrorContains(t, err, "a group named sql")
+	log, err := NewLogReader(`^(?P<time>\S+ \S+ UTC) (?P<database>\w+) statement: (?P<sql>.*)`)
+	require.NoError(t, err)
+	var got []string
+	for line := range strings.Lines("2027-03-01 02:00:00.123 UTC dw statement: SELECT 1\r\n\tFROM a\r\nERROR: no\n\tdetail\n") {
+		s, err := log.Feed(line)
+		if require.NoError(t, err); s != nil {
+			got = append(got, s.Time.Format("15:04:05.000"), s.Database, s.SQL)
+		}
+	}
+	require.Equal(t, []string{"02:00:00.123", "dw", "SELECT 1\n\tFROM a"}, got)
+	require.Nil(t, log.Flush())
+	_, err = log.Feed("some day UTC dw statement: SELECT 1")
+	require.ErrorContains(t, err, "line 5")
+}

@@ -1,0 +1,87 @@
+// Package s3 keeps files in an S3-compatible store.
+package s3
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"github.com/tideway-dev/tideway/internal/files"
+)
+
+// Bucket implements [files.Bucket].
+type Bucket struct {
+	client       *s3.Client
+	name, prefix string
+}
+
+// Open opens s3://bucket/prefix, which may add ?endpoint=URL and region=NAME.
+// Credentials come from where the AWS tools find them.
+func Open(ctx context.Context, address string) (*Bucket, error) {
+	at, err := url.Parse(address)
+	if err != nil || at.Host == "" {
+		return nil, errors.New("the store's address is not like s3://bucket/prefix?endpoint=https://host")
+	}
+	settings, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(10*time.Minute)))
+	if err != nil {
+		return nil, err
+	}
+	b := &Bucket{name: at.Host, prefix: strings.TrimPrefix(strings.Trim(at.Path, "/")+"/", "/")}
+	b.client = s3.NewFromConfig(settings, func(o *s3.Options) {
+		o.Region = cmp.Or(at.Query().Get("region"), o.Region, "us-east-1")
+		// Stores other than Amazon's often lack its newer checksums, and its host for each bucket.
+		o.RequestChecksumCalculation, o.ResponseChecksumValidation = aws.RequestChecksumCalculationWhenRequired, aws.ResponseChecksumValidationWhenRequired
+		if endpoint := at.Query().Get("endpoint"); endpoint != "" {
+			o.BaseEndpoint, o.UsePathStyle = &endpoint, true
+		}
+	})
+	if _, err := b.client.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &b.name}); err != nil {
+		return nil, fmt.Errorf("open the bucket %s: %w", b.name, err)
+	}
+	return b, nil
+}
+
+func (b *Bucket) Put(key string, content io.ReadSeeker) error {
+	_, err := b.client.PutObject(context.Background(), &s3.PutObjectInput{Bucket: &b.name, Key: new(b.prefix + key), Body: content})
+	return err
+}
+
+func (b *Bucket) Get(key string) (io.ReadCloser, error) {
+	object, err := b.client.GetObject(context.Background(), &s3.GetObjectInput{Bucket: &b.name, Key: new(b.prefix + key)})
+	if _, missing := errors.AsType[*types.NoSuchKey](err); missing {
+		return nil, fmt.Errorf("%s: %w", key, fs.ErrNotExist)
+	} else if err != nil {
+		return nil, err
+	}
+	return object.Body, nil
+}
+
+func (b *Bucket) List(prefix string) (objects []files.Object, err error) {
+	for pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: new(b.prefix + prefix)}); pages.HasMorePages(); {
+		page, err := pages.NextPage(context.Background())
+		if err != nil {
+			return nil, err
+		}
+		for _, object := range page.Contents {
+			objects = append(objects, files.Object{Key: strings.TrimPrefix(aws.ToString(object.Key), b.prefix), Size: aws.ToInt64(object.Size)})
+		}
+	}
+	return objects, nil
+}
+
+func (b *Bucket) Delete(key string) error {
+	_, err := b.client.DeleteObject(context.Background(), &s3.DeleteObjectInput{Bucket: &b.name, Key: new(b.prefix + key)})
+	return err
+}

@@ -1,0 +1,161 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humagin"
+	"github.com/gin-gonic/gin"
+	"github.com/hashicorp/golang-lru/v2/expirable"
+	"golang.org/x/time/rate"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/control"
+)
+
+// SignInPath is the path of the link that a sign-in code makes.
+func SignInPath(code string) string { return authPath + "sign-in?code=" + code }
+
+// Browser is the request itself, for the routes that deal in cookies.
+type Browser struct{ c *gin.Context }
+
+// Resolve implements huma.Resolver.
+func (b *Browser) Resolve(ctx huma.Context) []error {
+	b.c = humagin.Unwrap(ctx)
+	return nil
+}
+
+// setCookie sets a cookie that scripts and other sites' requests cannot use. With no life it removes one.
+func (b *Browser) setCookie(name, value string, life time.Duration) {
+	request, age := b.c.Request, int(life.Seconds())
+	if age == 0 {
+		age = -1
+	}
+	http.SetCookie(b.c.Writer, &http.Cookie{
+		Name: name, Value: value, Path: "/", MaxAge: age, HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		Secure: request.TLS != nil || request.Header.Get("X-Forwarded-Proto") == "https",
+	})
+}
+
+type redirect struct {
+	Location string `header:"Location"`
+}
+
+func redirecting(pattern, summary string) huma.Operation {
+	op := operation(pattern, summary)
+	op.DefaultStatus = http.StatusFound
+	return op
+}
+
+// guesses limits wrong passwords, for each name and for each address.
+type guesses struct {
+	mu       sync.Mutex
+	limiters *expirable.LRU[string, *rate.Limiter]
+}
+
+// try takes a guess from each allowance, and returns how to give them back if it was right.
+func (g *guesses) try(user, address string) (refund func(), err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	now := time.Now()
+	var taken []*rate.Reservation
+	refund = func() {
+		for _, reservation := range taken {
+			reservation.CancelAt(now)
+		}
+	}
+	for key, burst := range map[string]int{"user " + user: 5, "address " + address: 50} {
+		limiter, ok := g.limiters.Get(key)
+		if !ok {
+			limiter = rate.NewLimiter(rate.Every(time.Minute/time.Duration(burst)), burst)
+		}
+		g.limiters.Add(key, limiter)
+		if taken = append(taken, limiter.ReserveN(now, 1)); taken[len(taken)-1].DelayFrom(now) > 0 {
+			refund()
+			return nil, api.NewProblem(http.StatusTooManyRequests, "too many wrong passwords; wait a minute")
+		}
+	}
+	return refund, nil
+}
+
+// enter opens a session for a user who has proved who they are, and records that.
+func (r routes) enter(ctx context.Context, b *Browser, user, how string, asCookie bool) (token api.Token, err error) {
+	answered, err := r.service.Audit(ctx, user, how, "", b.c.FullPath())
+	if err != nil {
+		return token, err
+	}
+	answered(http.StatusOK)
+	token.Kind, token.User = api.SessionToken, user
+	if token.Secret, err = r.service.OpenSession(ctx, user); err == nil && asCookie {
+		b.setCookie(cookieName(b.c.Request), token.Secret, control.SessionLife)
+		token.Secret = ""
+	}
+	return token, err
+}
+
+func (r routes) signIn() {
+	s, limit := r.service, &guesses{limiters: expirable.NewLRU[string, *rate.Limiter](100_000, nil, 0)}
+	checkPassword := func(ctx context.Context, b *Browser, user, password string) error {
+		refund, err := limit.try(user, b.c.RemoteIP())
+		if err != nil {
+			b.c.Header("Retry-After", "60")
+		} else if err = s.CheckPassword(ctx, user, password); err == nil {
+			refund()
+		} else {
+			r.logger.Warn("a password was refused", "user", user, "address", b.c.RemoteIP())
+		}
+		return err
+	}
+	byPassword := operation("POST /auth/sign-in", "Sign in with a password")
+	byPassword.MaxBodyBytes = 8 << 10
+	register(r, byPassword, func(ctx context.Context, in *struct {
+		Browser
+		Body api.Credentials
+	}) (*struct{ Body api.Token }, error) {
+		if err := checkPassword(ctx, &in.Browser, in.Body.User, in.Body.Password); err != nil {
+			return nil, err
+		}
+		token, err := r.enter(ctx, &in.Browser, in.Body.User, byPassword.Summary, !in.Body.Bearer)
+		return &struct{ Body api.Token }{token}, err
+	})
+	register(r, redirecting("GET /auth/sign-in", "Sign in with a link"), func(ctx context.Context, in *struct {
+		Browser
+		Code string `query:"code"`
+	}) (*redirect, error) {
+		user, err := s.Redeem(ctx, in.Code, api.LinkToken)
+		if api.Refused(err) {
+			return nil, api.NewProblem(http.StatusUnauthorized, "this link is wrong, used or expired; `tideway sign-in` prints a new one")
+		} else if err == nil {
+			_, err = r.enter(ctx, &in.Browser, user, "Sign in with a link", true)
+		}
+		return &redirect{"/"}, err
+	})
+	action(r, "POST /auth/sign-out", "Sign out", func(ctx context.Context, in *struct{ Browser }) error {
+		token, bearer := bearerOf(in.c.GetHeader("Authorization"))
+		if !bearer {
+			token, _ = in.c.Cookie(cookieName(in.c.Request)) // none is refused as a wrong one
+			in.setCookie(cookieName(in.c.Request), "", 0)
+		}
+		_, err := s.Redeem(ctx, token, api.SessionToken)
+		return err
+	})
+	route(r, "POST /sign-in-links", "Make a link that signs a browser in", func(ctx context.Context, _ *struct{}) (api.SignInLink, error) {
+		code, err := s.SignInCode(ctx, actor(ctx))
+		return api.SignInLink{Path: SignInPath(code)}, err
+	})
+	action(r, "PUT /me/password", "Change your password", func(ctx context.Context, in *struct {
+		Browser
+		Body api.PasswordChange
+	}) error {
+		err := checkPassword(ctx, &in.Browser, actor(ctx), in.Body.Current)
+		if api.StatusOf(err) == http.StatusUnauthorized {
+			return api.Invalid("the current password is wrong")
+		} else if err == nil {
+			_, err = s.SetUser(ctx, actor(ctx), api.UserChange{Password: in.Body.New})
+		}
+		return err
+	})
+}

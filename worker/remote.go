@@ -1,0 +1,76 @@
+package worker
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"go.temporal.io/sdk/client"
+
+	"github.com/tideway-dev/tideway/internal/api"
+)
+
+// StartRemote starts a task worker that reaches everything, the engine too,
+// through a server's one port. It waits for a server that is not up yet.
+func StartRemote(ctx context.Context, server *api.Client, o Options) (*Worker, error) {
+	hello, err := Hello(o)
+	if err != nil {
+		return nil, err
+	}
+	host := api.Host{Client: server, Worker: hello.Worker}
+	engine, err := host.Engine(ctx, hello)
+	for errors.Is(err, api.ErrUnreachable) || api.StatusOf(err) >= http.StatusInternalServerError {
+		o.Logger.Warn("waiting for the server", "error", err)
+		select {
+		case <-time.After(2 * time.Second):
+			engine, err = host.Engine(ctx, hello)
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	address, err := url.Parse(server.URL)
+	if err != nil {
+		return nil, err
+	}
+	options := client.Options{
+		HostPort: address.Host, Namespace: engine.Namespace, HeadersProvider: bearer(server.Token), Logger: warnings{o.Logger},
+	}
+	if address.Port() == "" {
+		options.HostPort = net.JoinHostPort(address.Hostname(), map[string]string{"http": "80", "https": "443"}[address.Scheme])
+	}
+	if address.Scheme == "https" {
+		options.ConnectionOptions.TLS = &tls.Config{}
+	}
+	if o.Client, err = client.DialContext(ctx, options); err != nil {
+		return nil, err
+	}
+	o.Host = host
+	w, err := Start(o)
+	if err != nil {
+		o.Client.Close()
+		return nil, err
+	}
+	leave := w.leave
+	w.leave = func() { leave(); o.Client.Close() }
+	return w, nil
+}
+
+type bearer string
+
+func (b bearer) GetHeaders(context.Context) (map[string]string, error) {
+	return map[string]string{"authorization": "Bearer " + string(b)}, nil
+}
+
+// warnings keeps the SDK's account of each start and stop out of the log.
+type warnings struct{ *slog.Logger }
+
+func (warnings) Debug(string, ...any) {}
+func (warnings) Info(string, ...any)  {}
