@@ -15,7 +15,6 @@ import (
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/instance"
 	"github.com/tideway-dev/tideway/internal/lineage"
-	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/testbed"
 	"github.com/tideway-dev/tideway/internal/testenv"
 )
@@ -97,7 +96,7 @@ func TestLineageExplainsAndRepairsTheWarehouse(t *testing.T) {
 	core, marts := p.Start("core", "--date", day2), p.Start("marts", "--date", day2)
 	p.Waits(core, "staged", "staging")
 	p.Waits(marts, "revenue", "core_sales from task sales of warehouse/core")
-	p.Reach(marts, "audience", pipeline.Succeeded)
+	p.Until(marts, func(r testbed.Run) bool { return len(r.Task("audience").Writes) > 0 })
 
 	why := testbed.JSON[lineage.Explanation](p, "lineage", "why", "mart_revenue")
 	require.Regexp(t, `^Column amount of \S+raw_orders was renamed to total from outside, between run \w+ \(.+ UTC\) and run \w+ \(.+ UTC\), `+

@@ -97,7 +97,7 @@ func TestLineageFollowsChangesOfATask(t *testing.T) {
 	require.Equal(t, []string{"a.x>b.x", "a.y>b"}, l.walk("upstream", "b.x", "--depth", "1"))
 	b := testbed.JSON[api.DatasetState](l.Project, "lineage", "show", l.table("b"))
 	require.Equal(t, []any{run.ID, day2, int64(2)}, []any{b.LastWrite.Run, b.LastWrite.Date, *b.LastWrite.Rows})
-	require.Equal(t, []lineage.Field{{Name: "id", Type: "INT"}, {Name: "x", Type: "INT"}}, b.Uses[0].Columns)
+	require.Equal(t, []lineage.Field{{Name: "id", Type: "int"}, {Name: "x", Type: "int"}}, b.Uses[0].Columns)
 	earlier := time.Now().Format(time.RFC3339Nano)
 
 	l.publish(load("INSERT INTO b SELECT * FROM c; SELECT nothing FROM d"))
@@ -270,5 +270,5 @@ func TestLineageExportOutlastsItsReceiverAndACrash(t *testing.T) {
 	server.Start()
 	until(func() bool { return len(got) == 4 })
 	require.Equal(t, []string{"START p.make", "COMPLETE p.make", "START p.bad", "FAIL p.bad"}, got)
-	require.Contains(t, server.Log(), "set aside")
+	require.Contains(t, server.Output(), "set aside")
 }

@@ -139,6 +139,7 @@ func RegisterWorkflows(registry sdk.WorkflowRegistry) {
 	registry.RegisterWorkflow(workflows.RunPipeline)
 	registry.RegisterWorkflow(workflows.KeepSchedule)
 	registry.RegisterWorkflow(workflows.RunBackfill)
+	registry.RegisterWorkflow(workflows.RunRepair)
 	registry.RegisterWorkflow(workflows.DeliverAlert)
 }
 

@@ -15,9 +15,8 @@ import (
 func (b *books) RecordLineage(ctx context.Context, runID string) error {
 	defer activities.Heartbeat(ctx)()
 	for {
-		// One at a time, since each may teach the next a table's columns.
 		d := b.s.read(ctx)
-		attempts, err := d.tx.AttemptsWithEvidence(runID, 1)
+		attempts, err := d.tx.AttemptsWithEvidence(runID, 50)
 		if len(attempts) == 0 {
 			return err
 		}
@@ -25,13 +24,16 @@ func (b *books) RecordLineage(ctx context.Context, runID string) error {
 		if err != nil {
 			return err
 		}
-		// SQL is read outside the write, which would hold up every task.
-		report, err := l.readEvidence(&attempts[0])
-		if err != nil {
-			return err
-		}
-		if err := b.s.writeRun(ctx, runID, report.store); err != nil {
-			return err
+		// One at a time, since each may teach the next a table's columns. SQL
+		// is read outside the write, which would hold up every task.
+		for i := range attempts {
+			report, err := l.readEvidence(&attempts[i])
+			if err != nil {
+				return err
+			}
+			if err := b.s.writeRun(ctx, runID, report.store); err != nil {
+				return err
+			}
 		}
 	}
 }

@@ -53,9 +53,14 @@ func (d desk) takeEvent(e lineage.Event) error {
 		if err := d.tx.DeleteOpenEvent(id); err != nil {
 			return err
 		}
+		// A repeat lacks what the run's earlier events said.
+		uses, err := d.tx.RunUses(outsideRun(id))
+		if err != nil || slices.ContainsFunc(uses, func(use models.DatasetUse) bool { return use.Ended == models.At(e.At()) }) {
+			return err
+		}
 	}
 	f := filing{
-		Record: e.Record(), ref: api.Ref{Run: id}, date: e.Date(), at: models.At(e.At()),
+		Record: e.Record(), ref: api.Ref{Run: outsideRun(id)}, date: e.Date(), at: models.At(e.At()),
 		failed: id != "" && e.Type != "COMPLETE", describes: id == "", joins: id != "",
 	}
 	if err := d.file(f); err != nil {
@@ -63,6 +68,9 @@ func (d desk) takeEvent(e lineage.Event) error {
 	}
 	return d.announceWrites(f)
 }
+
+// outsideRun keeps another tool's run from passing as one of ours, whose ids have no colon.
+func outsideRun(id string) string { return "openlineage:" + id }
 
 // Ingest records statements from the log of a system that cannot be changed.
 func (s *Service) Ingest(ctx context.Context, in api.Ingest) (result api.Ingested, err error) {
@@ -115,7 +123,7 @@ func (d desk) readStatement(s lineage.Statement, script lineage.Script) (f filin
 	}
 	when := cmp.Or(s.Time, d.now)
 	f.adds, f.at, f.date = true, models.At(when), when.Format(time.DateOnly)
-	f.ref.Run = "log-" + derivedID(script.Place.Namespace, s.Database, s.Job, s.SQL, f.date, s.Time.String())
+	f.ref.Run = "log:" + derivedID(script.Place.Namespace, s.Database, s.Job, s.SQL, f.date, s.Time.String())
 	return f, err
 }
 

@@ -110,15 +110,18 @@ func (d desk) fileChecks(f filing) error {
 func (d desk) fileEdges(f filing) error {
 	atlas := d.tx.Atlas(f.trial)
 	job, err := atlas.Job(f.Job)
-	if err != nil || !f.adds && (f.at < job.Revised || f.versionID < job.VersionID && !f.trial) {
+	if err != nil {
 		return err
+	}
+	edited := job.VersionID != f.versionID
+	joining := f.adds || f.joins && job.RunID == f.ref.Run && !edited
+	if f.versionID < job.VersionID && !f.trial || f.at < job.Revised && !edited && !joining {
+		return nil
 	}
 	if gone, err := d.hasLeft(f); gone || err != nil {
 		return err
 	}
 	var near []lineage.Dataset
-	edited := job.VersionID != f.versionID
-	joining := f.adds || f.joins && job.RunID == f.ref.Run && !edited
 	if joining {
 		near = f.Datasets(lineage.Read, lineage.Written)
 	}

@@ -72,6 +72,7 @@ func (q inquest) standing(job lineage.Job) (s lineage.Standing) {
 	}
 	row, def := q.task(run, job.Task), q.version(run.VersionID)
 	task := def.Task(job.Task)
+	s.Content = !task.WaitForInputs || row.State.Ended() || row.State == pipeline.Running
 	if !passed(row.State) {
 		s.Behind = q.blockers(job, run, def, row.State)
 	}
@@ -80,20 +81,19 @@ func (q inquest) standing(job lineage.Job) (s lineage.Standing) {
 		if change, ok := q.changed[job]; ok {
 			s.Cause = &lineage.Cause{Kind: lineage.Drifted, Job: job, Run: run.ID, Change: &change, Sentence: fmt.Sprintf("%s; %s uses it", change, job.Phrase())}
 		}
-		s.Content = true
 	case pipeline.Failed:
 		s.Cause, s.Inputs = q.failure(job, run, row)
 	case pipeline.Cancelled:
 		s.Cause = q.cause(lineage.Cancelled, job, run, "was cancelled on %s, in run %s", date, run.ID)
 	case pipeline.Skipped, pipeline.Disabled:
-		s.Cause, s.Content = q.cause(lineage.Skipped, job, run, "was %s on %s, in run %s", row.State, date, run.ID), true
+		s.Cause = q.cause(lineage.Skipped, job, run, "was %s on %s, in run %s", row.State, date, run.ID)
 	case pipeline.Running:
-		s.Cause, s.Content = q.cause(lineage.Running, job, run, "is still running for %s, in run %s", date, run.ID), task.Call == nil
+		s.Cause = q.cause(lineage.Running, job, run, "is still running for %s, in run %s", date, run.ID)
 	case pipeline.Waiting:
-		s.Cause, s.Content = q.cause(lineage.Waiting, job, run, "is waiting for %s", row.WaitingFor), task.WaitFor == nil && !task.WaitForInputs
+		s.Cause = q.cause(lineage.Waiting, job, run, "is waiting for %s", row.WaitingFor)
 	case pipeline.Pending:
 		if len(s.Behind) == 0 || run.State != pipeline.Running {
-			s.Cause, s.Content = q.cause(lineage.Waiting, job, run, "is waiting for %s", q.turnOf(run, task)), true
+			s.Cause = q.cause(lineage.Waiting, job, run, "is waiting for %s", q.turnOf(run, task))
 		}
 	}
 	return s
@@ -128,6 +128,7 @@ func (q inquest) blockers(job lineage.Job, run *models.Run, def *definition, sta
 func (q inquest) absent(job lineage.Job) (s lineage.Standing) {
 	date, row := q.first, q.row(job)
 	ticks, scheduled := q.ticks(job, date)
+	s.Content = scheduled // it follows its clock
 	switch {
 	case q.wrote(job, date) != nil, scheduled && len(ticks) == 0, row == nil && !job.Outside():
 		s.Content = true

@@ -2,7 +2,6 @@ package control
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/tideway-dev/tideway/internal/api"
@@ -15,11 +14,21 @@ import (
 func (p *planner) connect(d day, i int) {
 	r := p.reruns[i]
 	def := p.pipelines(r.job)
-	task, above := def.Task(r.job.Task), def.Ancestors(r.job.Task)
-	for _, name := range slices.Sorted(maps.Keys(above)) {
-		if j, ok := p.find(d, r.job.Sibling(name), r.run); ok {
-			r.Needs = append(r.Needs, j)
+	task, seen := def.Task(r.job.Task), map[string]bool{}
+	for needs := slices.Clone(task.Needs); len(needs) > 0; needs = needs[1:] {
+		if seen[needs[0]] {
+			continue
 		}
+		seen[needs[0]] = true
+		if j, ok := p.find(d, r.job.Sibling(needs[0]), r.run); ok {
+			r.Needs = append(r.Needs, j)
+		} else {
+			needs = append(needs, def.Task(needs[0]).Needs...)
+		}
+	}
+	// Within one run, needs decide: a writer below the task left its output for the next run.
+	unordered := func(name string) bool {
+		return name != task.Name && !seen[name] && !def.Ancestors(task.Name)[name] && !def.Descendants(task.Name)[name]
 	}
 	earlier := slices.Clone(p.spread.After[r.job])
 	if task.WaitFor != nil {
@@ -27,8 +36,7 @@ func (p *planner) connect(d day, i int) {
 	}
 	for _, job := range lineage.Distinct(earlier) {
 		for _, j := range d.byJob[job] {
-			// Within one run, needs decide; a writer below the task left its output for the next run.
-			if same := job.Path() == r.job.Path(); !same || p.reruns[j].run == r.run && j != i && !above[job.Task] && !def.Descendants(r.job.Task)[job.Task] {
+			if job.Path() != r.job.Path() || p.reruns[j].run == r.run && unordered(job.Task) {
 				r.After = append(r.After, j)
 			}
 		}

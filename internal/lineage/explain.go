@@ -51,7 +51,7 @@ type Standing struct {
 	// Behind are the jobs that hold it up, and Inputs what it reads besides the edges that led to it.
 	Behind []Job
 	Inputs []Dataset
-	// Content says that it did not wait for its inputs, so those that nobody meant to refresh are no cause.
+	// Content says that it does not wait for its inputs, so those that nobody meant to refresh are no cause.
 	Content bool
 }
 
@@ -177,7 +177,7 @@ func (q *inquiry) causes(subject Suspect) (causes []found, before map[Suspect]Su
 		for _, next := range q.behind[s] {
 			if _, seen := before[next]; !seen {
 				before[next] = s
-				visit(next, content || standing.Content)
+				visit(next, content || standing.Content && next.Job == Job{})
 			}
 		}
 		if cause := standing.Cause; cause != nil && (!content || cause.Kind != NotScheduled && cause.Kind != Skipped) {
