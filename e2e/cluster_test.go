@@ -17,6 +17,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -171,20 +173,18 @@ func TestFilesAndLogsInS3(t *testing.T) {
 	for _, name := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {
 		args = append(args, "-"+name, steadyPort(t))
 	}
-	testbed.NewProcess(t).Spawn(exec.Command(weed, args...))
+	identities := files{"s3.json": `{"identities": [{"name": "test", "credentials": [{"accessKey": "test", "secretKey": "test"}], "actions": ["Admin"]}]}`}.Write(t, t.TempDir())
+	testbed.NewProcess(t).Spawn(exec.Command(weed, append(args, "-s3.config", filepath.Join(identities, "s3.json"))...))
+	store := s3.New(s3.Options{
+		BaseEndpoint: new("http://127.0.0.1:" + port), UsePathStyle: true, Region: "us-east-1", RetryMaxAttempts: 1,
+		Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""),
+	})
 	testbed.Eventually(t, func() (bool, string) {
-		request, err := http.NewRequest(http.MethodPut, "http://127.0.0.1:"+port+"/tideway", nil)
-		require.NoError(t, err)
-		answer, err := http.DefaultClient.Do(request)
-		if err != nil {
-			return false, err.Error()
-		}
-		require.NoError(t, answer.Body.Close())
-		return answer.StatusCode == http.StatusOK, answer.Status
+		_, err := store.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new("tideway")})
+		return err == nil, fmt.Sprint(err)
 	})
 
 	s := testbed.NewServer(t, "--storage", "s3://tideway/under/here?endpoint=http://127.0.0.1:"+port)
-	// With no identities SeaweedFS takes any key, and with a key the AWS library looks nowhere else.
 	s.Env = []string{"AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test", "AWS_EC2_METADATA_DISABLED=true"}
 	s.Start()
 	p := testbed.Apply(t, s.Client, files{

@@ -205,8 +205,8 @@ func TestServerOwnsItsFolderAndIsFoundByClients(t *testing.T) {
 	s := testbed.NewServer(t, example(t, "sales"))
 	s.Env = []string{home, "HOME=" + t.TempDir()}
 	s.Start()
-	testbed.Eventually(t, func() (bool, string) { return strings.Contains(s.Log(), "/api/v1/auth/sign-in?code="), "no sign-in link" })
-	assert.NotContains(t, s.Log(), testbed.Token)
+	testbed.Eventually(t, func() (bool, string) { return strings.Contains(s.Output(), "/api/v1/auth/sign-in?code="), "no sign-in link" })
+	assert.NotContains(t, s.Output(), testbed.Token)
 	refused(t, testbed.Tideway(t, "serve", "--data", s.Data, "--listen", "127.0.0.1:0"), 1, "in use by another tideway")
 
 	client := func(args ...string) testbed.Result {

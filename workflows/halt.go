@@ -19,7 +19,8 @@ type settling struct {
 // yet are cancelled as their needs end, so a handler still comes after all of its own.
 func (r *run) halt() {
 	for _, j := range r.jobsInOrder() {
-		if r.doomed(j.node) {
+		atWork := (j.phase == dispatched || j.phase == attended) && !j.node.Idle
+		if spared := atWork && r.plan.LetFinish && !r.cancelled && !r.expired; r.doomed(j.node) && !spared {
 			r.toSettle = append(r.toSettle, settling{waiting{j, j.ticket}, Cancelled})
 		}
 	}

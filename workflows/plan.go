@@ -20,7 +20,9 @@ type Plan struct {
 	Begun         bool           `json:"begun,omitempty"`
 	Paused        bool           `json:"paused,omitempty"`
 	StopOnFailure bool           `json:"stop_on_failure,omitempty"`
-	MaxParallel   int            `json:"max_parallel,omitempty"`
+	// LetFinish softens StopOnFailure: attempts that are at work are left to end by themselves.
+	LetFinish   bool `json:"let_finish,omitempty"`
+	MaxParallel int  `json:"max_parallel,omitempty"`
 	// TimeLeft is what remains of the run's timeout, if it has one.
 	TimeLeft time.Duration `json:"time_left,omitempty"`
 	// Unrecorded says that earlier attempts left lineage to record.

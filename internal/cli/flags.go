@@ -23,7 +23,7 @@ type launchFlags struct {
 func (l *launchFlags) add(flags *pflag.FlagSet) {
 	flags.FuncP("param", "p", "set a parameter, as `NAME=VALUE`", func(text string) error { return setParam(&l.Params, text) })
 	flags.IntVar(&l.Version, "version", 0, "the version to run (default the newest)")
-	flags.StringVar((*string)(&l.OnFailure), "on-failure", "", "continue, or stop at the first failure")
+	flags.StringVar((*string)(&l.OnFailure), "on-failure", "", "continue, stop at the first failure, or let only the running tasks finish")
 	flags.StringVar((*string)(&l.Priority), "priority", "", "highest, high, medium, low or lowest")
 	flags.StringVar(&l.WorkerGroup, "worker-group", "", "where the tasks run")
 	flags.StringVar(&l.Environment, "environment", "", "the environment that the tasks run in")

@@ -39,9 +39,10 @@ func (b *books) Load(ctx context.Context, request workflows.PlanRequest) (plan w
 
 func (l ledger) plan(from int) (workflows.Plan, error) {
 	run, def := l.run, l.def
+	strategy := cmp.Or(run.Launch.OnFailure, def.OnFailure, pipeline.Continue)
 	plan := workflows.Plan{
 		State: run.State, Begun: run.Started > 0, Paused: run.Paused, MaxParallel: def.MaxParallel,
-		StopOnFailure: cmp.Or(run.Launch.OnFailure, def.OnFailure) == pipeline.Stop,
+		StopOnFailure: strategy != pipeline.Continue, LetFinish: strategy == pipeline.Finish,
 		HistoryLimit:  l.o.HistoryLimit, WorkerPatience: l.o.WorkerPatience,
 	}
 	if run.Started > 0 || run.Retried {

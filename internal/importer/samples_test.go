@@ -81,8 +81,8 @@ func checkStates(t *testing.T, project *pipeline.Project, flow, given, states, s
 		switch {
 		case want != "CANCELLED":
 			assert.Equal(t, strings.ToLower(want), string(run.states[job]), job)
-		case strings.Contains(given, "finishCurrent"): // the one difference: a branch that did not fail goes on
-			assert.Equal(t, pipeline.Succeeded, run.states[job], job)
+		case strings.Contains(given, "finishCurrent"): // it depends on timing, so internal/pipetest runs it
+			assert.Equal(t, pipeline.Finish, project.Pipeline(flow).OnFailure)
 		default:
 			assert.Equal(t, pipeline.Skipped, run.states[job], job)
 		}

@@ -16,7 +16,7 @@ type Launch struct {
 	Date        calendar.Date `json:"date,omitzero" format:"-"`
 	Time        time.Time     `json:"time,omitzero" format:"-"`
 	Version     int           `json:"version,omitempty" min:"1" doc:"The version to run. Default: the latest."`
-	OnFailure   OnFailure     `json:"on_failure,omitempty" enum:"continue,stop" doc:"Whether the first failure cancels the other tasks."`
+	OnFailure   OnFailure     `json:"on_failure,omitempty" enum:"continue,stop,finish" doc:"Whether the first failure cancels the other tasks; with finish, only those not yet running."`
 	Priority    Priority      `json:"priority,omitempty" enum:"highest,high,medium,low,lowest" doc:"The run's priority."`
 	WorkerGroup string        `json:"worker_group,omitempty" doc:"Where the tasks run."`
 	Environment string        `json:"environment,omitempty" doc:"The environment that the tasks run in."`

@@ -37,7 +37,7 @@ type Pipeline struct {
 	Schedule     *Schedule         `json:"schedule,omitempty" doc:"The name of one of the project's schedules, or one written in place."`
 	OnUpdate     []Dataset         `json:"on_update,omitempty" doc:"Starts a run for a date once all these datasets have been written for it."`
 	Concurrency  Concurrency       `json:"concurrency,omitempty" enum:"parallel,queue,skip,replace" doc:"What a new run does while another is active."`
-	OnFailure    OnFailure         `json:"on_failure,omitempty" enum:"continue,stop" doc:"Whether the first failure cancels the other tasks."`
+	OnFailure    OnFailure         `json:"on_failure,omitempty" enum:"continue,stop,finish" doc:"Whether the first failure cancels the other tasks; with finish, only those not yet running."`
 	Deadline     calendar.Deadline `json:"deadline,omitzero" doc:"Alerts if the run is unfinished at this time on its date, such as +1d 01:00."`
 	Notify       Notify            `json:"notify,omitzero" doc:"Who is alerted, and of what."`
 	Timezone     string            `json:"timezone,omitempty" doc:"An IANA zone. Default: the schedule's, else UTC."`
@@ -74,6 +74,7 @@ type OnFailure string
 const (
 	Continue OnFailure = "continue"
 	Stop     OnFailure = "stop"
+	Finish   OnFailure = "finish"
 )
 
 // Event is something that an alert group can be told of.

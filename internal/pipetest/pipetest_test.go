@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-dev/tideway/activities"
+	"github.com/tideway-dev/tideway/internal/importer"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/testenv"
 )
@@ -44,6 +45,23 @@ func TestExamples(t *testing.T) {
 	for _, name := range []string{"sales", "month-end"} {
 		passes(t, filepath.Join(testenv.Root(t), "examples", name))
 	}
+}
+
+// A job that is running when another fails finishes, and its child never starts.
+func TestAzkabansDefaultFailureOption(t *testing.T) {
+	source := os.DirFS(testenv.Shared(t, "outside/azkaban/failbasicflowwithoutendnode"))
+	result, err := importer.Import(importer.Azkaban, source, importer.Options{Kinds: activities.Kinds(), Name: "project"})
+	require.NoError(t, err)
+	root := t.TempDir()
+	require.NoError(t, result.Save(root))
+	require.NoError(t, os.WriteFile(filepath.Join(root, "flow.test.yaml"), []byte(`
+pipeline: fail_basic_flow
+tests:
+  - name: finish current
+    tasks: {jobA: {takes: 3m}, jobB: {takes: 2m}, jobC: {takes: 1m, fails: always}, jobD: {takes: 1m}}
+    expect: {state: failed, tasks: {jobA: succeeded, jobB: succeeded, jobC: failed, jobD: cancelled}}
+`), 0o600))
+	passes(t, root)
 }
 
 func project(t *testing.T, definition, tests string) string {

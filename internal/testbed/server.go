@@ -28,7 +28,7 @@ func NewProcess(t testing.TB) *Process {
 	p := &Process{t: t, log: filepath.Join(t.TempDir(), "log")}
 	t.Cleanup(func() {
 		if p.Signal(os.Kill); t.Failed() {
-			log := p.Log()
+			log := p.Output()
 			t.Logf("the end of a process's log:\n%s", log[max(len(log)-4000, 0):])
 		}
 	})
@@ -49,7 +49,7 @@ func (p *Process) Spawn(command *exec.Cmd, env ...string) {
 func (p *Process) Prints(pattern string) (found string) {
 	p.t.Helper()
 	Eventually(p.t, func() (bool, string) {
-		log := p.Log()
+		log := p.Output()
 		require.NotRegexp(p.t, "(?m)^(tideway|panic): ", log)
 		match := regexp.MustCompile(pattern).FindStringSubmatch(log)
 		if match != nil {
@@ -72,8 +72,8 @@ func (p *Process) Signal(signal os.Signal) {
 // PID is the id of the process.
 func (p *Process) PID() int { return p.command.Process.Pid }
 
-// Log is what the process has printed since it was last started.
-func (p *Process) Log() string {
+// Output is what the process has printed since it was last started.
+func (p *Process) Output() string {
 	log, _ := os.ReadFile(p.log) // empty before the first start
 	return string(log)
 }

@@ -167,7 +167,7 @@ func (w *flowWriter) writeLaunchOptions() {
 	case "finishallpossible", "finishpossible":
 	default:
 		if len(w.leaves()) > 1 || slices.ContainsFunc(w.jobs, func(j *jobWriter) bool { return len(j.parents) > 1 }) {
-			w.Notef(draft.Approximated, w.at, "after a failure, other branches go on; Azkaban's default lets only the running jobs finish")
+			w.out.Fields.Set("on_failure", draft.Text(pipeline.Finish)) // Azkaban's default, which matters only between branches
 		}
 	}
 	w.writeAlerts()
