@@ -6,6 +6,7 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
 // TaskLineage is what there is to say of the latest attempt of a task or item, besides its datasets.
@@ -152,32 +153,42 @@ func (a Atlas) edges() *gorm.DB {
 	return query.Where("until = 0")
 }
 
-// scanEdges does without gorm's reflection, which would take most of a walk's time.
-func scanEdges(query *gorm.DB) (edges []lineage.Edge, err error) {
-	rows, err := query.Select("project, pipeline, task, from_namespace, from_name, from_column, to_namespace, to_name, to_column, role, expression").Rows()
+// scan reads each row into one value, without gorm's reflection, which would take most of a walk's time.
+func scan[Row any](query *gorm.DB, columns string, row *Row, fields ...any) (all []Row, err error) {
+	rows, err := query.Select(columns).Rows()
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = rows.Close() }()
-	var e lineage.Edge
 	for rows.Next() {
-		err := rows.Scan(&e.Job.Project, &e.Job.Pipeline, &e.Job.Task, &e.From.Namespace, &e.From.Name, &e.From.Column,
-			&e.To.Namespace, &e.To.Name, &e.To.Column, (*string)(&e.Role), &e.Expression)
-		if err != nil {
+		if err := rows.Scan(fields...); err != nil {
 			return nil, err
 		}
-		edges = append(edges, e)
+		all = append(all, *row)
 	}
-	return edges, rows.Err()
+	return all, rows.Err()
+}
+
+// scanEdges reads edges of any role or, more quickly, only those between tables.
+func scanEdges(query *gorm.DB, anyRole bool) ([]lineage.Edge, error) {
+	const columns = "project, pipeline, task, from_namespace, from_name, to_namespace, to_name"
+	e := &lineage.Edge{Role: lineage.RoleTable}
+	fields := []any{&e.Job.Project, &e.Job.Pipeline, &e.Job.Task, &e.From.Namespace, &e.From.Name, &e.To.Namespace, &e.To.Name}
+	if !anyRole {
+		return scan(query.Where("role = 'table'"), columns, e, fields...)
+	}
+	return scan(query, columns+", from_column, to_column, role, expression", e, append(fields, &e.From.Column, &e.To.Column, (*string)(&e.Role), &e.Expression)...)
 }
 
 // Edges is the graph as a [lineage.Source].
 func (a Atlas) Edges(d lineage.Direction, datasets []lineage.Dataset, columns bool) ([]lineage.Edge, error) {
 	end := map[lineage.Direction]string{lineage.Upstream: "to_name", lineage.Downstream: "from_name"}[d]
-	role := map[bool]string{false: "role = ?", true: "role <> ?"}[columns]
+	if columns {
+		end = "role <> 'table' AND " + end
+	}
 	names, wanted := namesOf(datasets)
 	edges, err := inBatches(names, func(names []string) ([]lineage.Edge, error) {
-		return scanEdges(a.edges().Where(end+" IN ?", names).Where(role, lineage.RoleTable))
+		return scanEdges(a.edges().Where(end+" IN ?", names), columns)
 	})
 	return slices.DeleteFunc(edges, func(e lineage.Edge) bool {
 		near, _ := d.Ends(e)
@@ -187,12 +198,12 @@ func (a Atlas) Edges(d lineage.Direction, datasets []lineage.Dataset, columns bo
 
 // TableEdges lists every edge between tables.
 func (a Atlas) TableEdges() ([]lineage.Edge, error) {
-	return scanEdges(a.edges().Where("role = ?", lineage.RoleTable))
+	return scanEdges(a.edges(), false)
 }
 
 // JobEdges lists all of a job's edges.
 func (a Atlas) JobEdges(job lineage.Job) ([]lineage.Edge, error) {
-	return scanEdges(ofJob(a.edges(), job))
+	return scanEdges(ofJob(a.edges(), job), true)
 }
 
 // TableEdgesOf lists some jobs' edges between tables.
@@ -203,7 +214,7 @@ func (a Atlas) TableEdgesOf(jobs []lineage.Job) (edges []lineage.Edge, err error
 	}
 	for project, names := range pipelines {
 		more, err := inBatches(lineage.Distinct(names), func(names []string) ([]lineage.Edge, error) {
-			return scanEdges(a.edges().Where("project = ? AND pipeline IN ? AND role = ?", project, names, lineage.RoleTable))
+			return scanEdges(a.edges().Where("project = ? AND pipeline IN ?", project, names), false)
 		})
 		if err != nil {
 			return nil, err
@@ -213,10 +224,11 @@ func (a Atlas) TableEdgesOf(jobs []lineage.Job) (edges []lineage.Edge, err error
 	return edges, nil
 }
 
-// RunsOfPipelines lists the counted runs that some pipelines have on some dates, each pipeline's oldest first.
+// RunsOfPipelines lists the counted runs that some pipelines have on some dates, each
+// pipeline's oldest first. It leaves out some fields, so its rows must not be saved.
 func (tx *Tx) RunsOfPipelines(ids []int64, first, last string) ([]Run, error) {
 	return inBatches(ids, func(ids []int64) ([]Run, error) {
-		return all[Run](tx.db.Omit("outputs", "pins").
+		return all[Run](tx.db.Select("seq, id, pipeline_id, version_id, state, date, time, launch, partial, error, waiting_for, pruned, ended").
 			Where("pipeline_id IN ? AND date BETWEEN ? AND ? AND NOT trial AND state <> 'skipped'", ids, first, last).Order("seq"))
 	})
 }
@@ -229,10 +241,20 @@ func (tx *Tx) LatestRuns(ids []int64) ([]Run, error) {
 	})
 }
 
-// TasksOfRuns gives the states and times of some runs' tasks. Its rows must not be saved.
-func (tx *Tx) TasksOfRuns(ids []string) ([]TaskRun, error) {
-	return inBatches(ids, func(ids []string) ([]TaskRun, error) {
-		return all[TaskRun](tx.db.Select("run_id, name, state, attempts, error, waiting_for, ended").Where("run_id IN ? AND item = 0", ids))
+// TaskState is the little of a [TaskRun] that tells how it stands.
+type TaskState struct {
+	TaskKey
+	State             pipeline.State
+	Error, WaitingFor string
+	Ended             Instant
+}
+
+// TasksOfRuns tells how the tasks of some runs stand.
+func (tx *Tx) TasksOfRuns(ids []string) ([]TaskState, error) {
+	t := &TaskState{}
+	return inBatches(ids, func(ids []string) ([]TaskState, error) {
+		return scan(tx.db.Table("task_runs").Where("run_id IN ? AND item = 0", ids), "run_id, name, state, error, waiting_for, ended",
+			t, &t.RunID, &t.Task, (*string)(&t.State), &t.Error, &t.WaitingFor, (*int64)(&t.Ended))
 	})
 }
 

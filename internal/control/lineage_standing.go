@@ -152,7 +152,7 @@ func (q inquest) absent(job lineage.Job) (s lineage.Standing) {
 }
 
 // failure blames a changed column, if the task uses one that has changed since it last succeeded.
-func (q inquest) failure(job lineage.Job, run *models.Run, row *models.TaskRun) (*lineage.Cause, []lineage.Dataset) {
+func (q inquest) failure(job lineage.Job, run *models.Run, row *models.TaskState) (*lineage.Cause, []lineage.Dataset) {
 	edges, err := q.atlas().JobEdges(job)
 	q.note(err)
 	edges = append(edges, slices.DeleteFunc(slices.Clone(q.tried), func(e lineage.Edge) bool { return e.Job != job })...)

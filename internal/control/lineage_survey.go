@@ -21,14 +21,14 @@ type survey struct {
 
 	rows    map[lineage.Job]*models.Pipeline
 	runs    map[int64]map[string][]*models.Run // by pipeline and date, oldest first
-	tasks   map[models.TaskKey]*models.TaskRun
+	tasks   map[models.TaskKey]*models.TaskState
 	leftOut map[string]map[string]bool
 }
 
 func (d desk) survey(first, last string) *survey {
 	s := &survey{
 		desk: d, first: first, last: last, rows: map[lineage.Job]*models.Pipeline{},
-		runs: map[int64]map[string][]*models.Run{}, tasks: map[models.TaskKey]*models.TaskRun{}, leftOut: map[string]map[string]bool{},
+		runs: map[int64]map[string][]*models.Run{}, tasks: map[models.TaskKey]*models.TaskState{}, leftOut: map[string]map[string]bool{},
 	}
 	s.pipelines = func(job lineage.Job) *pipeline.Pipeline {
 		if row := s.row(job); row != nil {
@@ -95,7 +95,7 @@ func (s *survey) take(runs []models.Run) {
 	tasks, err := s.tx.TasksOfRuns(mapSlice(runs, func(run *models.Run) string { return run.ID }))
 	s.note(err)
 	for i := range tasks {
-		s.tasks[tasks[i].Key()] = &tasks[i]
+		s.tasks[tasks[i].TaskKey] = &tasks[i]
 	}
 }
 
@@ -127,13 +127,13 @@ func (s *survey) runOf(job lineage.Job, date string) *models.Run {
 }
 
 // task is how far a task has come in a run. One of a pruned run is taken to have ended as its run did.
-func (s *survey) task(run *models.Run, name string) *models.TaskRun {
+func (s *survey) task(run *models.Run, name string) *models.TaskState {
 	if row := s.tasks[models.TaskKey{RunID: run.ID, Task: name}]; row != nil {
 		return row
 	} else if run.Pruned {
-		return &models.TaskRun{State: run.State, Error: run.Error, Ended: run.Ended}
+		return &models.TaskState{State: run.State, Error: run.Error, Ended: run.Ended}
 	}
-	return &models.TaskRun{State: pipeline.Pending}
+	return &models.TaskState{State: pipeline.Pending}
 }
 
 // passed reports whether a task has ended with nothing left to do.

@@ -114,5 +114,8 @@ func (d Dataset) Answers(text string) bool {
 
 // Compare orders datasets by name.
 func (d Dataset) Compare(other Dataset) int {
-	return cmp.Or(cmp.Compare(d.Name, other.Name), cmp.Compare(d.Namespace, other.Namespace))
+	if order := strings.Compare(d.Name, other.Name); order != 0 {
+		return order
+	}
+	return strings.Compare(d.Namespace, other.Namespace)
 }

@@ -56,8 +56,9 @@ func (g Graph) Tree() string {
 	for _, e := range g.Edges {
 		near, far := g.Direction.Ends(e)
 		parent := cmp.Or(first[near], first[Node{Dataset: near.Dataset}], first[Node{near.Dataset, AnyColumn}], firstOfTable[near.Dataset], root)
-		b := &branch{edge: e, repeat: first[far] != nil}
-		if parent.children = append(parent.children, b); !b.repeat && !far.absent() {
+		leaf := far.absent() || g.Direction == Upstream && e.Indirect()
+		b := &branch{edge: e, repeat: first[far] != nil && !leaf}
+		if parent.children = append(parent.children, b); !b.repeat && !leaf {
 			first[far], firstOfTable[far.Dataset] = b, cmp.Or(firstOfTable[far.Dataset], b)
 		}
 	}

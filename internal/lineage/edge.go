@@ -61,7 +61,10 @@ func (n Node) Label() string { return strings.TrimSuffix(n.Dataset.Label()+"."+n
 
 // Compare orders nodes by name.
 func (n Node) Compare(other Node) int {
-	return cmp.Or(n.Dataset.Compare(other.Dataset), cmp.Compare(n.Column, other.Column))
+	if n.Dataset != other.Dataset {
+		return n.Dataset.Compare(other.Dataset)
+	}
+	return strings.Compare(n.Column, other.Column)
 }
 
 // Role is how one end of an edge bears on the other.
@@ -102,9 +105,20 @@ func (e Edge) Reads() bool { return !e.From.absent() }
 // Writes reports whether the edge has a To.
 func (e Edge) Writes() bool { return !e.To.absent() }
 
-// Compare orders edges by their ends, and then by job.
+// Indirect reports whether the edge decides which rows there are, and passes no values on.
+func (e Edge) Indirect() bool { return e.Role != RoleTable && e.Writes() && e.To.Column == "" }
+
+// Compare orders edges by their ends, and then by job, with the indirect ones last.
 func (e Edge) Compare(other Edge) int {
-	return cmp.Or(e.From.Compare(other.From), e.To.Compare(other.To), e.Job.Compare(other.Job), cmp.Compare(e.Role, other.Role))
+	switch {
+	case e.Role != other.Role && e.Indirect() != other.Indirect():
+		return map[bool]int{true: +1, false: -1}[e.Indirect()]
+	case e.From != other.From:
+		return e.From.Compare(other.From)
+	case e.To != other.To:
+		return e.To.Compare(other.To)
+	}
+	return cmp.Or(e.Job.Compare(other.Job), cmp.Compare(e.Role, other.Role))
 }
 
 func sortedJobs[Value any](byJob map[Job]Value) []Job {

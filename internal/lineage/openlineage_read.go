@@ -13,9 +13,6 @@ import (
 	"time"
 )
 
-// maxName keeps a name within what a database can index.
-const maxName = 500
-
 // ParseEvents reads one event, a list of them, or JSON Lines.
 func ParseEvents(data []byte) (events []Event, err error) {
 	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF")))
@@ -52,7 +49,7 @@ func (e Event) check() error {
 		return fmt.Errorf("eventTime must be a time such as 2027-03-01T02:00:00Z, not %q", e.Time)
 	case e.Job == nil && (e.Dataset == nil || e.Run != nil):
 		return errors.New("it needs a job, or else a dataset")
-	case e.Run != nil && (e.Run.ID == "" || len(e.Run.ID) > maxName):
+	case e.Run != nil && (e.Run.ID == "" || len(e.Run.ID) > maxName/2):
 		return errors.New("its run needs a runId")
 	case !slices.Contains([]string{"", "START", "RUNNING", "COMPLETE", "ABORT", "FAIL", "OTHER"}, e.Type):
 		return fmt.Errorf("eventType cannot be %q", e.Type)
@@ -60,8 +57,8 @@ func (e Event) check() error {
 		named = append(named, Dataset{e.Job.Namespace, e.Job.Name})
 	}
 	for _, d := range named {
-		if d.Namespace == "" || d.Name == "" || len(d.Namespace)+len(d.Name) > 2*maxName {
-			return fmt.Errorf("each job and dataset needs a namespace and a name, of at most %d bytes together", 2*maxName)
+		if d.Namespace == "" || d.Name == "" || overlong(d) {
+			return fmt.Errorf("each job and dataset needs a namespace and a name, of at most %d bytes together", maxName)
 		}
 	}
 	return nil
@@ -193,9 +190,11 @@ func (r *recorder) columns(to Dataset, f columnFacet) map[Dataset]bool {
 				role = known
 			}
 		}
-		traced[from] = true
-		r.use(from, Read)
-		r.feed(from, to)
+		// A column that only picks the rows to replace does not make a table its own input.
+		if traced[from] = true; from != to || column != "" || r.used(from, Read) {
+			r.use(from, Read)
+			r.feed(from, to)
+		}
 		r.link(Node{from, input.Field}, Node{to, column}, role, how.Description)
 	}
 	each := func(inputs []inputField, column string) {

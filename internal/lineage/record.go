@@ -150,15 +150,16 @@ func (r *recorder) see(s Sight) {
 
 // finish gives each dataset an edge, even where nothing is at its other end.
 func (r *recorder) finish() Record {
+	for _, p := range r.parts.items {
+		use := r.use(p.Dataset, p.Access)
+		use.Partitions = append(use.Partitions, p.value)
+	}
+	r.dropOverlong()
 	joined := map[useKey]bool{}
 	for _, e := range r.Edges {
 		if e.Role == RoleTable {
 			joined[useKey{e.From.Dataset, Read}], joined[useKey{e.To.Dataset, Written}] = true, true
 		}
-	}
-	for _, p := range r.parts.items {
-		use := r.use(p.Dataset, p.Access)
-		use.Partitions = append(use.Partitions, p.value)
 	}
 	for i, use := range r.Uses {
 		if at, ok := r.sights[use.Dataset]; ok {
@@ -175,4 +176,17 @@ func (r *recorder) finish() Record {
 	r.Uses = slices.DeleteFunc(slices.Clone(r.Uses), func(u Use) bool { return u.Access == Defined && r.used(u.Dataset, Written) })
 	r.Gaps = r.gaps.items
 	return r.Record
+}
+
+// maxName keeps a dataset's or a job's name within what a database can index.
+const maxName = 1000
+
+func overlong(d Dataset) bool { return len(d.Namespace)+len(d.Name) > maxName }
+
+func (r *recorder) dropOverlong() {
+	count := len(r.Uses)
+	if r.Uses = slices.DeleteFunc(r.Uses, func(u Use) bool { return overlong(u.Dataset) }); len(r.Uses) < count {
+		r.gaps.add("a dataset's name exceeds the limit of 1,000 bytes")
+	}
+	r.Edges = slices.DeleteFunc(r.Edges, func(e Edge) bool { return overlong(e.From.Dataset) || overlong(e.To.Dataset) })
 }

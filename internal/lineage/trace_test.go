@@ -74,6 +74,9 @@ func TestTraceAdmitsGaps(t *testing.T) {
 	require.Contains(t, sketch(r.Edges), "c.x>d.x:copy")
 	require.Equal(t, []string{"column x could be of several tables"}, traced(testJob, "INSERT INTO c (x) SELECT x FROM a, b", none).Gaps)
 
+	long := Trace(testJob, &Evidence{Reads: []Dataset{table(strings.Repeat("x", maxName))}}, none)
+	require.Equal(t, []int{0, 1}, []int{len(long.Edges), len(long.Gaps)})
+
 	call := Evidence{Scripts: []Script{script("CALL fill()")}}
 	require.Len(t, Trace(testJob, &call, none).Gaps, 1)
 	call.Reads, call.Writes = []Dataset{table("a")}, []Dataset{table("b")}

@@ -66,18 +66,24 @@ type Graph struct {
 	Unknown   []Gap     `json:"unknown,omitempty" doc:"If there are any, the graph may be incomplete."`
 }
 
-// Walk follows the edges from a node for some levels, or with 0 to their end. It takes each edge once.
+// Walk follows the edges from a node for some levels, or with 0 to their end. It takes each
+// edge once. Upstream of a column, it lists those that filter or join it, and goes on only where values come from.
 func Walk(source Source, root Node, d Direction, depth int) (Graph, error) {
 	g := Graph{Root: root, Direction: d, Edges: []Edge{}}
 	w := walker{source: source, direction: d, columns: root.Column != ""}
 	w.reach(root)
-	for level := 0; len(w.frontier) > 0 && !g.Cut; level++ {
+	for level := 0; len(w.frontier) > 0 && (depth == 0 || level < depth); level++ {
 		edges, err := w.step()
-		if err != nil {
+		if g.Edges = append(g.Edges, edges...); err != nil {
 			return g, err
 		}
-		if g.Cut = level == depth && depth > 0 && len(edges) > 0; !g.Cut {
-			g.Edges = append(g.Edges, edges...)
+	}
+	// One more edge is proof enough, and the level beyond may be the widest of all.
+	for some := range slices.Chunk(w.frontier, 50) {
+		w.frontier = some
+		edges, err := w.step()
+		if g.Cut = len(edges) > 0; g.Cut || err != nil {
+			return g, err
 		}
 	}
 	return g, nil
@@ -115,15 +121,19 @@ func (w *walker) step() ([]Edge, error) {
 	}
 	w.frontier = nil
 	edges, err := w.source(w.direction, datasets.items, w.columns)
-	edges = slices.DeleteFunc(edges, func(e Edge) bool {
-		near, _ := w.direction.Ends(e)
-		meets := near.Column == "" || near.Column == AnyColumn || here[near] || here[Node{near.Dataset, AnyColumn}]
-		return !meets || !w.taken.add(e.Key())
-	})
+	if w.columns { // a table may be met again, for another of its columns
+		edges = slices.DeleteFunc(edges, func(e Edge) bool {
+			near, _ := w.direction.Ends(e)
+			meets := near.Column == "" || near.Column == AnyColumn || here[near] || here[Node{near.Dataset, AnyColumn}]
+			return !meets || !w.taken.add(e.Key())
+		})
+	}
 	slices.SortFunc(edges, Edge.Compare)
+	edges = slices.Compact(edges)
 	for _, e := range edges {
-		_, far := w.direction.Ends(e)
-		w.reach(far)
+		if _, far := w.direction.Ends(e); w.direction == Downstream || !e.Indirect() {
+			w.reach(far)
+		}
 	}
 	return edges, err
 }

@@ -329,6 +329,7 @@ CREATE TABLE lineage_edges (
 );
 CREATE INDEX lineage_edges_by_source ON lineage_edges (from_name, role);
 CREATE INDEX lineage_edges_by_target ON lineage_edges (to_name, role);
+CREATE INDEX lineage_edges_of_tables ON lineage_edges (project, pipeline) WHERE role = 'table';
 CREATE INDEX lineage_edges_by_job ON lineage_edges (project, pipeline, task, until);
 
 CREATE TABLE dataset_uses (
