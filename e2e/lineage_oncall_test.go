@@ -41,7 +41,7 @@ func TestLineageWhyFindsTheFirstCause(t *testing.T) {
 	require.Equal(t, []string{l.Path("up") + ":fetch", "c"}, []string{x.Path[0], x.Path[len(x.Path)-1]})
 	require.Contains(t, l.Must("runs", "why", waiting, "load"), x.Sentence)
 	refused(t, l.Try("runs", "why", waiting), 1, "no task of the run has failed")
-	l.Must("runs", "cancel", waiting)
+	l.Try("runs", "cancel", waiting) // it is stored even if the engine is too busy to answer
 
 	approved := l.Start("ask", "--date", day1)
 	l.Waits(approved, "ok", "approval")
@@ -138,7 +138,7 @@ func TestLineageFindsAndFillsMissingDependencies(t *testing.T) {
 	l.pass("down", "--date", day3, "--ignore-waits")
 	cancelled, waiting := l.Start("down", "--date", day3), l.Start("down", "--date", day3)
 	l.Waits(cancelled, "load", "its inputs")
-	l.Must("runs", "cancel", cancelled)
+	l.Try("runs", "cancel", cancelled) // it is stored even if the engine is too busy to answer
 	require.Equal(t, pipeline.Cancelled, l.End(cancelled).Task("load").State)
 	l.Waits(waiting, "load", "its inputs for 2027-03-03: b from task load of "+l.Path("up")+" (no run)")
 	l.Reach(waiting, "free", pipeline.Succeeded)
@@ -180,6 +180,7 @@ func TestLineageStartsPipelinesOnUpdate(t *testing.T) {
 	l.pass("ping", "--date", day1)
 	pong := recorded(t, l.in, l.Project, runFor(t, l.Project, "pong", day1))
 	require.Contains(t, strings.Join(pong.Task("t").Warnings, "\n"), "a circle, "+l.Path("ping")+" -> "+l.Path("pong")+" -> "+l.Path("ping"))
+	require.NoError(t, post(t, l.Client, event(l.Project, "COMPLETE", "namesake1", day1, "", "d")))
 	require.Len(t, l.Runs("ping"), 1)
 
 	l.Write(files{"both.pipeline.yaml": sqlTasks("on_update: [{connection: bd, table: b}, 's3://x/${date}']", "t, noop: {}")})

@@ -70,6 +70,7 @@ func TestLineageExplainsAndRepairsTheWarehouse(t *testing.T) {
 		return text
 	}
 	in := private(t, func(o *instance.Options) {
+		o.Database = testenv.Postgres(t) // so that the graph's queries are tried on it too
 		o.Settings.Secret = func(name string) (string, bool) { return address, name == "warehouse_url" }
 	})
 	p := testbed.NewProject(t, in.Client, nil)

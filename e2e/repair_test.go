@@ -164,3 +164,46 @@ func TestRepairAndLineageKeepToTheCallersProjects(t *testing.T) {
 	require.Equal(t, untouched, theirs.Show(untouched.ID))
 	refused(t, viewer.Try("repairs", "cancel", repair.ID), 1, "operator of some project")
 }
+
+func TestRepairOfRunsThatFailed(t *testing.T) {
+	up := func(column string, more ...string) files {
+		return files{"up.pipeline.yaml": sqlTasks("", append(more,
+			"load | INSERT INTO b SELECT id, "+column+" FROM a", "tell, needs: load, shell: 'echo told > SCRATCH/told'", "count, needs: tell | SELECT count(*) FROM b")...)}
+	}
+	f := up("typo")
+	f["make.pipeline.yaml"] = sqlTasks("", abc)
+	f["down.pipeline.yaml"] = sqlTasks("", "up, wait_for: up, timeout: 5s", "load, needs: up | INSERT INTO c SELECT id, x FROM b", "export, needs: up, shell: 'true'")
+	l := newLake(t, f)
+	l.pass("make", "--date", day1)
+	l.pass("down", "--date", day2, "--ignore-waits")
+	first := l.run("up", "--date", day1)
+	second := l.run("down", "--date", day1)
+	require.Equal(t, "failed: up=failed load=upstream_failed export=upstream_failed", second.States())
+	require.Contains(t, l.Must("lineage", "why", l.table("c")), "Task load of "+l.Path("up")+" failed on "+day1, "it has never succeeded, and so has no edges")
+
+	l.publish(up("x", "added, shell: 'echo added > SCRATCH/told'"))
+	repair := testbed.JSON[api.Repair](l.Project, "repair", l.table("b"), "--date", day1, "--yes", "--wait")
+	require.Equal(t, []string{"01 up: load count", "01 down: up load"}, planned(repair.RepairPlan))
+	require.Len(t, repair.Held, 2)
+	require.Equal(t, "succeeded: added=skipped load=succeeded tell=skipped count=succeeded", l.Show(first.ID).States())
+	require.Equal(t, "succeeded: up=succeeded load=succeeded export=skipped", l.Show(second.ID).States())
+	require.Empty(t, l.Read("told"))
+}
+
+func TestRepairOfEachTickAndOfDatedTables(t *testing.T) {
+	l := newLake(t, files{
+		"make.pipeline.yaml":   sqlTasks("", abc),
+		"daily.pipeline.yaml":  sqlTasks("", "t | DROP TABLE IF EXISTS a_$[MMdd]; CREATE TABLE a_$[MMdd] AS SELECT id, x FROM a"),
+		"hourly.pipeline.yaml": sqlTasks("schedule: {cron: '0 * * * *'}", "t | INSERT INTO b SELECT id, x FROM a_$[MMdd]"),
+	})
+	l.pass("make")
+	l.pass("daily", "--date", day1)
+	l.pass("hourly", "--time", day1+"T01:00:00Z")
+	two, one := l.pass("hourly", "--time", day1+"T02:00:00Z"), l.pass("hourly", "--time", day1+"T01:00:00Z")
+	l.pass("daily", "--date", day2)
+	l.pass("hourly", "--time", day2+"T01:00:00Z")
+	require.Equal(t, []string{"a>a_0302", "a_0302>b"}, l.walk("downstream", "a"))
+	plan := testbed.JSON[api.RepairPlan](l.Project, "repair", l.table("a_0301"), "--date", day1, "--preview")
+	require.Equal(t, []string{"01 hourly: t", "01 hourly: t"}, planned(plan))
+	require.Equal(t, []string{one.ID, two.ID}, []string{plan.Steps[0].Run, plan.Steps[1].Run})
+}

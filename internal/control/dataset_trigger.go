@@ -41,16 +41,23 @@ func (d desk) matching(row *models.Pipeline, wanted pipeline.Dataset) (datasets 
 	return mapSlice(rows, (*models.Dataset).Key), cmp.Or(failure, err)
 }
 
-// awaitedUpdates names the entries of a pipeline's on_update that are not yet written for a date, with their datasets.
-func (d desk) awaitedUpdates(row *models.Pipeline, date string) (names []string, datasets []lineage.Dataset, err error) {
+// updates is how a pipeline's on_update stands on a date.
+type updates struct {
+	// missing are the entries that are not written yet, and awaited their datasets. named are those of every entry.
+	missing        []string
+	awaited, named []lineage.Dataset
+}
+
+func (d desk) updatesOf(row *models.Pipeline, date string) (u updates, err error) {
 	s := d.survey(date, date)
 	for _, wanted := range s.version(row.VersionID).OnUpdate {
 		matches, err := d.matching(row, wanted)
+		u.named = append(u.named, matches...)
 		if s.note(err); !slices.ContainsFunc(matches, s.complete) {
-			names, datasets = append(names, spelling(wanted)), append(datasets, matches...)
+			u.missing, u.awaited = append(u.missing, spelling(wanted)), append(u.awaited, matches...)
 		}
 	}
-	return names, datasets, s.err
+	return u, s.err
 }
 
 // complete reports whether a dataset has been written for the date, by a run that
@@ -101,8 +108,8 @@ func (d desk) trigger(dataset lineage.Dataset, by lineage.Job, ref api.Ref, date
 	rows, err := d.tx.TriggeredPipelines(dataset)
 	for i := 0; i < len(rows) && err == nil; i++ {
 		row := &rows[i]
-		var missing []string
-		if missing, _, err = d.awaitedUpdates(row, date); err != nil || len(missing) > 0 {
+		var u updates
+		if u, err = d.updatesOf(row, date); err != nil || len(u.missing) > 0 || !slices.Contains(u.named, dataset) {
 			continue
 		}
 		var circle []string

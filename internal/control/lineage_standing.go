@@ -141,10 +141,10 @@ func (q inquest) absent(job lineage.Job) (s lineage.Standing) {
 	case scheduled:
 		s.Cause = q.cause(lineage.NotScheduled, job, nil, "has not been scheduled for %s: its tick at %s started no run", date, ticks[0].Format(time.RFC3339))
 	case len(q.pipelines(job).OnUpdate) > 0:
-		missing, written, err := q.awaitedUpdates(row, date)
+		u, err := q.updatesOf(row, date)
 		q.note(err)
-		s.Inputs = written
-		s.Cause = q.cause(lineage.Waiting, job, nil, "is waiting for %s to be written for %s", cmp.Or(abridge(missing), "its datasets"), date)
+		s.Inputs = u.awaited
+		s.Cause = q.cause(lineage.Waiting, job, nil, "is waiting for %s to be written for %s", cmp.Or(abridge(u.missing), "its datasets"), date)
 	default:
 		s.Cause = q.cause(lineage.NotScheduled, job, nil, "has not been scheduled or started for %s", date)
 	}

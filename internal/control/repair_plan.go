@@ -103,7 +103,7 @@ type rerun struct {
 
 // follow finds the jobs that the bad data reached on any of the dates.
 func (p *planner) follow() {
-	p.everyPipeline()
+	names := p.everyPipeline()
 	source, tried := p.source()
 	target := p.plan.Target
 	for _, e := range p.producers(source, target.Dataset) {
@@ -127,11 +127,45 @@ func (p *planner) follow() {
 	var err error
 	p.spread, err = lineage.Tracker{Source: source, Pipelines: p.pipelines, Outputs: outputs}.Follow(target, p.makers)
 	p.note(err)
+	if err == nil {
+		p.suspectWaiters(names, outputs)
+	}
 	p.load(p.spread.Jobs...)
 	p.plan.Unknown, err = gapsAlong(p.atlas(), lineage.Downstream, p.spread.Jobs, []lineage.Dataset{target.Dataset})
 	p.note(err)
 	for _, gap := range p.plan.Unknown {
 		p.gaps[gap.Job] = true
+	}
+}
+
+// suspectWaiters adds the tasks of unknown lineage that come after a wait for one
+// that the bad data reached. Nothing shows that they consumed it, or that they did not.
+func (p *planner) suspectWaiters(pipelines []lineage.Job, trace func([]lineage.Job) ([]lineage.Edge, error)) {
+	var suspects []lineage.Job
+	for _, whole := range pipelines {
+		def := p.pipelines(whole)
+		for _, wait := range def.Tasks {
+			if wait.WaitFor == nil {
+				continue
+			}
+			awaited := slices.DeleteFunc(awaitedBy(whole.Sibling(wait.Name), def, p.pipelines), func(job lineage.Job) bool { return p.spread.Reasons[job] == "" })
+			if len(awaited) == 0 {
+				continue
+			}
+			below := def.Descendants(wait.Name)
+			for _, t := range def.Tasks {
+				if job := whole.Sibling(t.Name); below[t.Name] && p.spread.Reasons[job] == "" && p.mode(t) == workflows.OnWorker && !activities.Legible(t) {
+					suspects, p.spread.After[job] = append(suspects, job), append(p.spread.After[job], awaited...)
+				}
+			}
+		}
+	}
+	_, err := trace(suspects)
+	p.note(err)
+	for _, job := range lineage.Distinct(suspects) {
+		if !p.traced[job] {
+			p.spread.Jobs, p.spread.Reasons[job] = append(p.spread.Jobs, job), "waits for "+p.spread.After[job][0].Path()
+		}
 	}
 }
 
