@@ -17,9 +17,9 @@ lint: ## Run golangci-lint, which must be installed, and Temporal's workflowchec
 	go run $(WORKFLOWCHECK) ./workflows/...
 	go mod tidy -diff
 
-cross: ## Compile the code that differs by system for Windows and macOS
-	GOOS=windows GOARCH=amd64 go build ./activities ./worker
-	GOOS=darwin GOARCH=arm64 go build ./activities ./worker
+cross: ## Compile for Windows and macOS
+	GOOS=windows GOARCH=amd64 go build ./internal/cli
+	GOOS=darwin GOARCH=arm64 go build ./internal/cli
 
 generate: ## Record the workflow histories that the replay test lacks
 	go test ./e2e -count=1 -record

@@ -194,3 +194,27 @@ func TestOnlyAnApproverGetsPastAnApproval(t *testing.T) {
 	refused(t, approver.Try("runs", "approve", id, "ask"), 1, "needs the role operator")
 	operator.Must("runs", "approve", id, "ask", "--wait")
 }
+
+func TestApprovalCannotBeSidestepped(t *testing.T) {
+	const pay = "params: {amount: 1}\ntasks:\n- {name: pay, needs: ask, noop: {}}\n"
+	p := apply(t, files{
+		"inner.pipeline.yaml": "tasks: [{name: ask, approval: {approvers: [admin]}}]",
+		"outer.pipeline.yaml": pay + "- {name: ask, pipeline: inner}",
+		"p.pipeline.yaml":     pay + "- {name: ask, noop: {}}",
+	})
+	operator := member(p, "operator")
+	refused(t, operator.Try("start", p.Path("outer"), "--only", "pay"), 1, "only admin may leave out")
+	before := operator.End(operator.Start("p", "--only", "pay")).ID
+	p.Write(files{"p.pipeline.yaml": pay + "- {name: ask, approval: {approvers: [admin]}}"})
+	p.Must("apply", p.Dir)
+	refused(t, operator.Try("runs", "rerun", before, "--latest"), 1, "only admin may leave out")
+
+	id := operator.Start("p")
+	p.Waits(id, "ask", "approval")
+	refused(t, operator.Try("runs", "set", id, "amount=999"), 1, "change the parameters")
+	p.Must("runs", "approve", id, "ask", "--wait")
+	refused(t, operator.Try("runs", "rerun", id, "pay", "-p", "amount=999"), 1, "change the parameters")
+	operator.Must("runs", "rerun", id, "-p", "amount=999")
+	p.Waits(id, "ask", "approval")
+	p.Must("runs", "cancel", id)
+}

@@ -21,7 +21,7 @@ func TestBackfillGivesEachRunItsTick(t *testing.T) {
 	p := apply(t, files{
 		"child.pipeline.yaml": "timezone: Asia/Shanghai\ntasks: [{name: a, shell: 'echo child ${date} >> SCRATCH/ran'}]",
 		"p.pipeline.yaml": `
-schedule: {cron: "0 2 * * *", timezone: Asia/Shanghai, params: {word: No}}
+schedule: {cron: "0 2 * * *", timezone: Asia/Shanghai, params: {word: No}, on_failure: stop}
 params: {word: Yes}
 outputs: {mark: "${date}"}
 tasks:
@@ -33,6 +33,7 @@ tasks:
 `})
 	b := testbed.JSON[api.Backfill](p, "backfill", p.Path("p"), "--first", "2027-03-01", "--last", "2027-03-02", "--wait")
 	assert.Equal(t, map[pipeline.State]int{pipeline.Succeeded: 2}, b.Runs)
+	assert.Equal(t, pipeline.Stop, p.Runs("p")[0].Launch.OnFailure)
 	first, second := "2027-03-01T02:00:00+08:00 20270228 No none\n", "2027-03-02T02:00:00+08:00 20270301 No 2027-03-01\n"
 	assert.Equal(t, first+first+"child 2027-03-01\n"+second+second+"child 2027-03-02\n", p.Read("ran"))
 	keep(t, shared(t), workflows.BackfillID(b.ID), "backfill")

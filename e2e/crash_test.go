@@ -205,7 +205,9 @@ func TestServerOwnsItsFolderAndIsFoundByClients(t *testing.T) {
 	s := testbed.NewServer(t, example(t, "sales"))
 	s.Env = []string{home, "HOME=" + t.TempDir()}
 	s.Start()
-	testbed.Eventually(t, func() (bool, string) { return strings.Contains(s.Output(), "/api/v1/auth/sign-in?code="), "no sign-in link" })
+	testbed.Eventually(t, func() (bool, string) {
+		return strings.Contains(s.Output(), "/api/v1/auth/sign-in?code="), "no sign-in link"
+	})
 	assert.NotContains(t, s.Output(), testbed.Token)
 	refused(t, testbed.Tideway(t, "serve", "--data", s.Data, "--listen", "127.0.0.1:0"), 1, "in use by another tideway")
 
@@ -222,11 +224,13 @@ func TestServerOwnsItsFolderAndIsFoundByClients(t *testing.T) {
 
 func TestBackupOfARunningServer(t *testing.T) {
 	t.Parallel()
-	s := testbed.NewServer(t, "--key", "a key that is kept apart").Start()
-	p := testbed.Apply(t, s.Client, files{"job.sh": "#!/bin/sh\necho from the file\n", "p.pipeline.yaml": `
+	s := testbed.NewServer(t, "--key", "a key that is kept apart", "--storage", t.TempDir()).Start()
+	p := testbed.Apply(t, s.Client, files{"project.yaml": "connections: {db: 'sqlite:x.db'}", "job.sh": "#!/bin/sh\necho from the file\n", "p.pipeline.yaml": `
 tasks:
+  - {name: make, sql: {connection: db, script: CREATE TABLE t (n INTEGER)}}
+  - {name: use, needs: [make, ask], sql: {connection: db, script: SELECT count(*) FROM t}}
   - {name: a, secret_outputs: [key], shell: './job.sh; echo key=sealed > $TIDEWAY_OUTPUT'}
-  - {name: ask, needs: a, approval: "Go on?"}
+  - {name: ask, needs: [a, make], approval: "Go on?"}
   - {name: b, needs: ask, shell: './job.sh; test ${a:key} = sealed'}
   - name: cut
     retries: 1
@@ -242,10 +246,10 @@ tasks:
 	refused(t, testbed.Tideway(t, "restore", archive, "--data", s.Data), 1, "not empty")
 
 	s.Signal(os.Kill)
-	s.Data = filepath.Join(t.TempDir(), "restored")
+	s.Data, s.Flags = filepath.Join(t.TempDir(), "restored"), s.Flags[:2]
 	require.Zero(t, testbed.Tideway(t, "restore", archive, "--data", s.Data).Status)
 	s.Start()
 	assert.Equal(t, "from the file\n", p.Must("runs", "logs", id, "a"))
 	p.Must("runs", "approve", id, "ask")
-	assert.Equal(t, "succeeded: a=succeeded ask=succeeded b=succeeded cut=succeeded", p.End(id).States())
+	assert.Equal(t, "succeeded: make=succeeded use=succeeded a=succeeded ask=succeeded b=succeeded cut=succeeded", p.End(id).States())
 }

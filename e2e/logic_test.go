@@ -238,3 +238,45 @@ tasks:
 	p.Must("dates", "set", p.Path("books"), "2027-04-01")
 	assert.Equal(t, "2027-04-01", p.End(p.Start("p")).Date)
 }
+
+func TestQueuedRunMakesUpWhatTheActiveOneWaitsFor(t *testing.T) {
+	p := apply(t, files{"p.pipeline.yaml": `
+concurrency: queue
+tasks:
+  - {name: before, wait_for: {pipeline: p, period: yesterday}}
+  - {name: work, needs: before, shell: 'test -e SCRATCH/fixed; echo $[dd] >> SCRATCH/order'}
+`})
+	first := p.End(p.Start("p", "--date", "2027-03-01")).ID
+	p.Waits(p.Start("p", "--date", "2027-03-03"), "before", "2027-03-02 (no run)")
+	last := p.Until(p.Start("p", "--date", "2027-03-04"), queued).ID
+	p.Must("backfill", p.Path("p"), "--dates", "2027-03-02")
+	testbed.Eventually(t, func() (bool, string) { return len(p.Runs("p")) == 4, "the backfill has no run" })
+	p.Waits(p.Runs("p")[3].ID, "before", "2027-03-01 (failed)")
+	p.Open("fixed")
+	p.Must("runs", "retry", first)
+	assert.Equal(t, pipeline.Succeeded, p.End(last).State)
+	assert.Equal(t, "01\n02\n03\n04\n", p.Read("order"))
+}
+
+func TestRetryReachesSwitchesChildrenAndNewItems(t *testing.T) {
+	p := apply(t, files{
+		"child.pipeline.yaml": "tasks: [{name: a, shell: echo a >> SCRATCH/child}, {name: b, needs: a, shell: test -e SCRATCH/fixed}]",
+		"p.pipeline.yaml": `
+params: {regions: [typo, eu]}
+tasks:
+  - {name: call, pipeline: child}
+  - {name: pick, needs: call, when: all_done, switch: {cases: [{if: 'succeeded("call")', then: publish}], default: page}}
+  - {name: publish, needs: pick, noop: {}}
+  - {name: page, needs: pick, noop: {}}
+  - {name: each, foreach: {values: {r: "${regions}"}, parallel: 1}, shell: 'echo ${item:r} >> SCRATCH/items; test ${item:r} != typo'}
+`})
+	id := p.Start("p")
+	assert.Equal(t, "failed: call=failed pick=succeeded publish=skipped page=succeeded each=failed", p.End(id).States())
+	p.Open("fixed")
+	p.Must("runs", "retry", id, "-p", `regions=["eu", "us"]`)
+	assert.Equal(t, "succeeded: call=succeeded pick=succeeded publish=succeeded page=succeeded each=succeeded", p.End(id).States())
+	assert.Equal(t, "a\n", p.Read("child"))
+	assert.Equal(t, "typo\neu\nus\n", p.Read("items"))
+	p.Must("runs", "rerun", id, "call", "--wait")
+	assert.Equal(t, "a\na\n", p.Read("child"))
+}

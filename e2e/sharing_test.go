@@ -111,7 +111,8 @@ func TestStoredSecretsAndTheirKey(t *testing.T) {
 	const oldKey, newKey = "the-first-key-0123456789", "the-second-key-0123456789"
 	s := testbed.NewServer(t, "--key", oldKey).Start()
 	p := testbed.Apply(t, s.Client, files{
-		"project.yaml": "connections: {dw: {url: postgres://etl:typed%2Fmarker@localhost/dw}}\nprofiles:\n  test:\n    connections: {dw: 'mysql://etl:profile-marker@localhost/dw'}",
+		"project.yaml": "connections: {dw: {url: postgres://etl:typed%2Fmarker@localhost/dw}}\nprofiles:\n  test:\n    connections: {dw: 'mysql://etl:it''s-marker@localhost/dw', ms: 'sqlserver://localhost?pwd=ms-marker'}\n" +
+			"    repositories: {jobs: \"https://git:git-marker@example.com/jobs.git\"}",
 		"p.pipeline.yaml": `
 tasks:
   - name: a
@@ -141,7 +142,7 @@ tasks:
 	restart(newKey)
 	assert.Contains(t, p.End(p.Start("p")).Error, "a key that this server lacks")
 	restart(newKey + "," + oldKey)
-	assert.Equal(t, 4, testbed.JSON[api.Resealed](p, "secrets", "reseal").Values)
+	assert.Equal(t, 6, testbed.JSON[api.Resealed](p, "secrets", "reseal").Values)
 	restart(newKey)
 	p.Must("runs", "rerun", id, "b", "--wait")
 	assert.Equal(t, seen+"output-42\n", p.Read("seen"))

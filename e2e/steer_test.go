@@ -110,6 +110,7 @@ tasks:
 	assert.Equal(t, "new 1 "+marker+"\n", p.Read("b"))
 	assert.Empty(t, p.Read("c"), "a command sent twice acts once")
 
+	refused(t, p.Try("runs", "cancel", id, "--key", "one step"), 2, "another command")
 	p.Must("runs", "skip", id, "d")
 	p.Must("runs", "resume", id)
 	run := p.End(id)
@@ -233,14 +234,16 @@ tasks:
   - {name: delayed, delay: 1h, noop: {}}
   - {name: retrying, retries: 1, retry_delay: 1h, shell: exit 1}
   - {name: unserved, worker_group: gpu, shell: "true"}
+  - {name: fan, worker_group: gpu, foreach: {values: {n: [1, 2]}}, shell: "true"}
+  - {name: polls, foreach: {values: {n: [1, 2]}}, wait_file: {path: "SCRATCH/${item:n}.csv", every: 1h}}
   - {name: file, wait_file: {path: SCRATCH/absent.csv, every: 1h}}
 `, "q.pipeline.yaml": "max_parallel: 1\ntasks:\n- name: a\n  shell: AWAIT go\n- {name: b, shell: 'true'}"})
 	id := p.Start("p")
-	for task, reason := range map[string]string{"delayed": "delay of 1h", "retrying": "retry 1 of 1", "unserved": `group "gpu"`, "file": "absent.csv"} {
+	for task, reason := range map[string]string{"delayed": "delay of 1h", "retrying": "retry 1 of 1", "unserved": `group "gpu"`, "fan": `group "gpu"`, "polls": "1.csv", "file": "absent.csv"} {
 		assert.Equal(t, pipeline.Waiting, p.Waits(id, task, reason).Task(task).State)
 	}
 	p.Must("runs", "cancel", id)
-	assert.Equal(t, "cancelled: delayed=cancelled retrying=cancelled unserved=cancelled file=cancelled", p.End(id).States())
+	assert.Equal(t, "cancelled: delayed=cancelled retrying=cancelled unserved=cancelled fan=cancelled polls=cancelled file=cancelled", p.End(id).States())
 
 	id = p.Start("q")
 	p.Waits(id, "b", "max_parallel is 1")

@@ -101,8 +101,18 @@ func (tx *Tx) EarlierRivals(run *Run) ([]Run, error) {
 
 // FirstRival is the run of a pipeline whose turn it is, or nil: one that has
 // begun, or else the first in line. Backfills go last, and a paused run stands aside.
-func (tx *Tx) FirstRival(pipelineID int64) (*Run, error) {
-	return optional[Run](tx.rivals(pipelineID).Where("started > 0 OR NOT paused").Order("started = 0, backfill_id <> '', seq"))
+// With a time, only the runs from before it count.
+func (tx *Tx) FirstRival(pipelineID int64, before Instant) (*Run, error) {
+	query := tx.rivals(pipelineID).Where("started > 0 OR NOT paused")
+	if before != 0 {
+		query = query.Where("time < ?", before)
+	}
+	return optional[Run](query.Order("started = 0, backfill_id <> '', seq"))
+}
+
+// EarliestWaitingRival is the earliest live run of a pipeline that waits on a topic, or nil.
+func (tx *Tx) EarliestWaitingRival(pipelineID int64, topic string) (*Run, error) {
+	return optional[Run](tx.rivals(pipelineID).Where("id IN (SELECT run_id FROM waiters WHERE topic = ?)", topic).Order("time"))
 }
 
 // LiveChildren lists the live runs that a run's tasks have called.

@@ -79,7 +79,7 @@ func TestLines(t *testing.T) {
 			return err
 		}))
 		tx := store.Read(t.Context())
-		first, err := tx.FirstRival(1)
+		first, err := tx.FirstRival(1, 0)
 		require.NoError(t, err)
 		assert.Equal(t, "r4", first.ID, "backfills, paused runs, trials and ended runs stand aside")
 		next, err := tx.NextInLine(pool, []string{"a"}, 3)

@@ -121,6 +121,9 @@ func (r *run) interpret(c *api.Command) (act func(), refusal *api.Problem) {
 		if n.Ended != pipeline.Failed {
 			return nil, conflict("task %q has not failed", n.Name)
 		}
+		if r.plan.StopOnFailure && r.failed {
+			return nil, conflict("the run is stopping after its failure; wait for it to end first")
+		}
 		return func() { r.reload = true }, nil
 	}
 	return nil, conflict("a run that is %s cannot take %s", r.state(), c.Action)

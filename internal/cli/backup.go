@@ -21,7 +21,7 @@ func (a *app) backup() *cobra.Command {
 		if err := instance.Backup(ctx, dir, args[0]); err != nil {
 			return err
 		}
-		a.err.printf("Backed up %s to %s. Its secrets open only with the server's key, which is not in it.\n", dir, args[0])
+		a.err.printf("Backed up %s to %s. It holds neither the key that opens its secrets, nor anything that is kept in S3.\n", dir, args[0])
 		return nil
 	})
 	command.Flags().StringVar(&dir, "data", "", "the data `folder` (default the running server's, or ~/.tideway)")

@@ -38,7 +38,12 @@ type question struct {
 	task api.Task
 }
 
-func (c *console) attend(ctx context.Context, run api.Run) error {
+func (c *console) attend(ctx context.Context, run api.Run) (prompting bool, err error) {
+	err = c.converse(ctx, run)
+	return c.asking != "", err
+}
+
+func (c *console) converse(ctx context.Context, run api.Run) error {
 	select {
 	case <-c.interrupted:
 		c.interrupted = nil

@@ -14,7 +14,7 @@ import (
 
 // watch shows a run's progress until it ends. ended hears of each task's end
 // before that is shown, and attend may act on the run between looks.
-func (a *app) watch(ctx context.Context, c *api.Client, run api.Run, ended func(task string), attend func(context.Context, api.Run) error) (_ api.Run, err error) {
+func (a *app) watch(ctx context.Context, c *api.Client, run api.Run, ended func(task string), attend func(context.Context, api.Run) (prompting bool, err error)) (_ api.Run, err error) {
 	defer a.err.setStatus(nil)
 	defer ended("")
 	shown := map[string]string{}
@@ -30,11 +30,10 @@ func (a *app) watch(ctx context.Context, c *api.Client, run api.Run, ended func(
 		if run.EndedAt != nil {
 			return run, nil
 		}
-		if a.err.terminal != nil {
-			a.err.setStatus(a.board(run))
-		}
-		if err := attend(ctx, run); err != nil {
+		if prompting, err := attend(ctx, run); err != nil {
 			return run, err
+		} else if a.err.terminal != nil && !prompting { // the board would wipe out what is being typed
+			a.err.setStatus(a.board(run))
 		}
 		// A large run is dearer to describe, so it is looked at less often.
 		interval := 200*time.Millisecond + time.Duration(len(run.Tasks))*time.Millisecond/2
@@ -104,7 +103,7 @@ func taskNote(t api.Task) string {
 
 // await follows a run on a server to its end, and shows the result.
 func (a *app) await(ctx context.Context, c *api.Client, run api.Run) error {
-	run, err := a.watch(ctx, c, run, func(string) {}, func(context.Context, api.Run) error { return nil })
+	run, err := a.watch(ctx, c, run, func(string) {}, func(context.Context, api.Run) (bool, error) { return false, nil })
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/api"
-	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 )
 
@@ -62,38 +61,6 @@ func (s *Service) ProjectOfBackfill(ctx context.Context, id string) (string, err
 		return "", err
 	}
 	return b.Project, nil
-}
-
-// checkApprover refuses to let anyone but an approver get past an approval. Administrators are no exception.
-func checkApprover(t *pipeline.Task, actor, deed string) error {
-	if t.Approval == nil || len(t.Approval.Approvers) == 0 || slices.Contains(t.Approval.Approvers, actor) {
-		return nil
-	}
-	return api.Forbidden("only %s may %s task %q", strings.Join(t.Approval.Approvers, " or "), deed, t.Name)
-}
-
-// mayCommand checks a command on a task. A named approver need only be a viewer.
-func (e entry) mayCommand(ctx context.Context, c api.Command) error {
-	answers := c.Action == api.Approve || c.Action == api.Reject
-	if answers && (e.task.Approval == nil || len(e.task.Approval.Approvers) == 0) {
-		return Authorize(ctx, e.run.Project, api.Operator)
-	}
-	if answers || c.Action == api.Skip || c.Action == api.Force {
-		return checkApprover(e.task, c.Actor, string(c.Action))
-	}
-	return nil
-}
-
-func checkLeftOut(def *definition, launch pipeline.Launch, actor string) error {
-	leftOut := def.LeftOut(launch)
-	for _, t := range def.Tasks {
-		if leftOut[t.Name] && !launch.DryRun {
-			if err := checkApprover(t, actor, "leave out"); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // Audit enters a request in the trail before it is carried out, so that none can go unrecorded.

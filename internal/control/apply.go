@@ -46,7 +46,7 @@ func (s *Service) Apply(ctx context.Context, actor, name string, tree fs.FS, o a
 // ApplyInPlace stores pipelines that were loaded from a folder, to run on that folder itself.
 func (s *Service) ApplyInPlace(ctx context.Context, actor, root string, project *pipeline.Project) error {
 	own := *project
-	own.Settings.Connections = overlay(own.Settings.Connections, nil)
+	own.Settings.Connections, own.Settings.Repositories = maps.Clone(own.Settings.Connections), maps.Clone(own.Settings.Repositories)
 	r := release{loaded: &own, caller: CallerOf(ctx), passwords: map[string]string{}, ownLinks: true}
 	sealPasswords(own.Settings, r.passwords)
 	for _, p := range project.Pipelines {
@@ -113,7 +113,10 @@ func (s *Service) storeFile(tree fs.FS, file string, passwords map[string]string
 	}
 	data, err := fs.ReadFile(tree, file)
 	if err == nil {
-		entry.Digest, err = s.o.Blobs.Put(bytes.NewReader(sealProjectFile(data, passwords)))
+		data, err = sealProjectFile(data, passwords)
+	}
+	if err == nil {
+		entry.Digest, err = s.o.Blobs.Put(bytes.NewReader(data))
 	}
 	return entry, err
 }

@@ -32,7 +32,7 @@ func (s *Service) StartBackfill(ctx context.Context, actor, project, name, key s
 				return err
 			}
 		}
-		if err := checkLeftOut(t.def, request.Launch, actor); err != nil {
+		if err := d.checkLeftOut(project, t.def, request.Launch, actor); err != nil {
 			return err
 		}
 		plan, err := t.planBackfill(request)

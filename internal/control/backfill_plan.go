@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -24,7 +25,7 @@ func (s *Service) PlanBackfill(ctx context.Context, project, name string, reques
 }
 
 // backfillSubject finds what a backfill runs, and completes the request with
-// the schedule's parameters, so that each run is the one that its tick would have been.
+// the schedule's options, so that each run is the one that its tick would have been.
 func (d desk) backfillSubject(project, name string, request *api.BackfillRequest) (t timetable, err error) {
 	t.desk = d
 	if t.row, err = d.pipeline(project, name); err != nil {
@@ -37,9 +38,7 @@ func (d desk) backfillSubject(project, name string, request *api.BackfillRequest
 	if t.clock, settings, err = d.clockOf(project, t.def); err != nil {
 		return t, err
 	}
-	if scheduled := t.clock.Spec.Params; len(scheduled) > 0 {
-		request.Params = overlay(scheduled, request.Params)
-	}
+	request.Launch = over(t.clock.Spec.Launch, request.Launch)
 	if !request.Date.IsZero() || !request.Time.IsZero() {
 		return t, api.Invalid("a backfill takes first and last, or dates, instead of a date or a time")
 	}
@@ -47,6 +46,23 @@ func (d desk) backfillSubject(project, name string, request *api.BackfillRequest
 		return t, api.Invalid("%v", err)
 	}
 	return t, nil
+}
+
+// over fills in what a launch leaves out with a schedule's options, but for its priority and version.
+func over(scheduled, l pipeline.Launch) pipeline.Launch {
+	if len(scheduled.Params) > 0 {
+		l.Params = overlay(scheduled.Params, l.Params)
+	}
+	if len(l.Notify) == 0 {
+		l.Notify = scheduled.Notify
+	}
+	if len(l.Only) == 0 && l.FromTask+l.UntilTask == "" {
+		l.Only, l.FromTask, l.UntilTask = scheduled.Only, scheduled.FromTask, scheduled.UntilTask
+	}
+	l.OnFailure, l.WorkerGroup = cmp.Or(l.OnFailure, scheduled.OnFailure), cmp.Or(l.WorkerGroup, scheduled.WorkerGroup)
+	l.Environment, l.AlertGroup = cmp.Or(l.Environment, scheduled.Environment), cmp.Or(l.AlertGroup, scheduled.AlertGroup)
+	l.IgnoreWaits, l.DryRun = l.IgnoreWaits || scheduled.IgnoreWaits, l.DryRun || scheduled.DryRun
+	return l
 }
 
 func (t timetable) planBackfill(request api.BackfillRequest) (plan api.BackfillPlan, err error) {

@@ -3,7 +3,9 @@ package control
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/api"
@@ -14,7 +16,9 @@ import (
 // call starts a sub-pipeline, or looks at how it has ended.
 func (e entry) call(a *models.Attempt) (*api.Outcome, error) {
 	if a.ChildID == "" {
-		return nil, e.startChild(a)
+		if err := e.startChild(a); err != nil {
+			return nil, err
+		}
 	}
 	child, err := e.tx.Run(a.ChildID)
 	switch {
@@ -60,19 +64,45 @@ func (e entry) startChild(a *models.Attempt) error {
 	if err != nil {
 		return err
 	}
-	a.ChildID = derivedID(e.run.ID, e.ref().FileName())
-	_, err = e.createRun(row, def, &models.Run{
-		ID: a.ChildID, Launch: launch, Origin: api.OriginParent, Actor: runActor(e.run.ID), ParentID: e.run.ID, Depth: e.run.Depth + 1,
-	})
+	child, err := e.resumeChild(launch.Params)
+	if child == "" && err == nil {
+		child = derivedID(e.run.ID, e.ref().FileName())
+		_, err = e.createRun(row, def, &models.Run{
+			ID: child, Launch: launch, Origin: api.OriginParent, Actor: runActor(e.run.ID), ParentID: e.run.ID, Depth: e.run.Depth + 1,
+		})
+	}
 	if err != nil {
-		a.ChildID = ""
 		return err
 	}
-	e.startAfterwards(a.ChildID)
-	if err := models.Put(e.tx, a); err != nil {
+	e.startAfterwards(child)
+	a.ChildID, e.row.Memo = child, map[string]string{childMemo: child, versionMemo: strconv.Itoa(e.run.Version)}
+	if err := errors.Join(models.Put(e.tx, a), e.save()); err != nil {
 		return err
 	}
-	return e.waitOn(e.row.Key(), runTopic(a.ChildID))
+	return e.waitOn(e.row.Key(), runTopic(child))
+}
+
+// What a call remembers, for a retry of its run.
+const childMemo, versionMemo = "child", "version"
+
+// resumeChild lets the retry of a run reach into the child that it had, so that what succeeded there is kept.
+// It gives no id where a new child is due: for a task's own retries, or other parameters.
+func (e entry) resumeChild(params pipeline.Values) (string, error) {
+	id := e.row.Memo[childMemo]
+	if id == "" || e.row.Failures > 0 {
+		return "", nil
+	}
+	child, err := e.ledger.desk.ledger(id)
+	switch {
+	case api.Refused(err), err == nil && (child.run.Pruned || pipeline.MapValue(child.run.Launch.Params).String() != pipeline.MapValue(params).String()):
+		return "", nil
+	case err != nil || child.run.Ended == 0 || child.run.State == pipeline.Succeeded: // someone retried it first
+		return id, err
+	}
+	child.announce()
+	retry := api.Command{Action: api.Retry, Actor: runActor(e.run.ID), Key: randomID()}
+	retry.Latest = e.row.Memo[versionMemo] != strconv.Itoa(e.run.Version)
+	return id, child.reopen(retry)
 }
 
 // runActor is who acts when one run steers another.

@@ -3,6 +3,7 @@ package control
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/tideway-dev/tideway/internal/api"
@@ -35,19 +36,13 @@ func (b *books) Items(ctx context.Context, ref api.Ref) (page workflows.ItemPage
 	return page, err
 }
 
-// spread opens a fan-out. One that is being retried keeps the items that it had.
+// spread opens a fan-out. One that is being retried keeps what it knows of the items that it still has.
 func (e entry) spread() error {
 	row := e.row
 	row.State, row.WaitingFor, row.Open, row.Judged, row.Started = pipeline.Running, "", true, true, e.instant()
 	row.Attempts++
-	kept, err := e.tx.Items(row.RunID, row.Name, 0, 1)
-	if err != nil {
-		return err
-	} else if len(kept) > 0 {
-		return e.save()
-	}
 	var values []pipeline.Values
-	err = e.evaluate(func(scope *pipeline.Scope) (err error) {
+	err := e.evaluate(func(scope *pipeline.Scope) (err error) {
 		values, err = e.task.Foreach.Items(scope)
 		return err
 	})
@@ -56,13 +51,23 @@ func (e entry) spread() error {
 	} else if err != nil {
 		return err
 	}
-	earlier, err := e.tx.LastItemAttempts(row.RunID, row.Name)
-	if err != nil {
+	earlier, attemptsErr := e.tx.LastItemAttempts(row.RunID, row.Name)
+	before, itemsErr := e.tx.Items(row.RunID, row.Name, 0, pipeline.MaxItems)
+	if err := errors.Join(attemptsErr, itemsErr, e.tx.DeleteItems(row.RunID, row.Name)); err != nil {
 		return err
+	}
+	known := map[string][]models.TaskRun{}
+	for _, item := range before {
+		key := pipeline.MapValue(item.ItemValues).String()
+		known[key] = append(known[key], item)
 	}
 	items := make([]models.TaskRun, len(values))
 	for i, item := range values {
-		items[i] = models.TaskRun{RunID: row.RunID, Name: row.Name, Item: i + 1, State: pipeline.Pending, ItemValues: item, Attempts: earlier[i+1]}
+		items[i] = models.TaskRun{RunID: row.RunID, Name: row.Name, State: pipeline.Pending, ItemValues: item}
+		if key := pipeline.MapValue(item).String(); len(known[key]) > 0 {
+			items[i], known[key] = known[key][0], known[key][1:]
+		}
+		items[i].Item, items[i].Attempts = i+1, earlier[i+1]
 	}
 	if err := models.PutAll(e.tx, items); err != nil {
 		return err

@@ -43,7 +43,7 @@ func (l ledger) plan(from int) (workflows.Plan, error) {
 	plan := workflows.Plan{
 		State: run.State, Begun: run.Started > 0, Paused: run.Paused, MaxParallel: def.MaxParallel,
 		StopOnFailure: strategy != pipeline.Continue, LetFinish: strategy == pipeline.Finish,
-		HistoryLimit:  l.o.HistoryLimit, WorkerPatience: l.o.WorkerPatience,
+		HistoryLimit: l.o.HistoryLimit, WorkerPatience: l.o.WorkerPatience,
 	}
 	if run.Started > 0 || run.Retried {
 		unrecorded, err := l.tx.AttemptsWithEvidence(run.ID, 1)

@@ -225,7 +225,7 @@ func (m *mending) startAfresh(step *models.RepairStep, plan api.RepairStep, old 
 	if run.Launch.Date, err = calendar.ParseDate(plan.Date); err != nil {
 		return err
 	}
-	if err := checkLeftOut(def, run.Launch, m.Actor); err != nil {
+	if err := m.checkLeftOut(row.Project, def, run.Launch, m.Actor); err != nil {
 		return err
 	}
 	if _, err := m.createRun(row, def, run); err != nil {

@@ -19,15 +19,15 @@ func (l ledger) reopen(c api.Command) (err error) {
 		return api.Conflict("the run succeeded, so it has nothing to retry; rerun it instead")
 	}
 	if c.Latest {
-		if l, err = l.upgraded(); err != nil {
+		if l, err = l.upgraded(); err == nil {
+			err = l.checkLeftOut(l.run.Project, l.def, l.run.Launch, c.Actor)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	run.State, run.Retried, run.Execution, run.Error, run.Outputs = pipeline.Queued, true, "", "", nil
 	run.Started, run.Ended = 0, 0
-	if err := l.setParams(c.Params); err != nil {
-		return err
-	}
 	switch c.Action {
 	case api.Retry:
 		err = l.retry()
@@ -38,6 +38,9 @@ func (l ledger) reopen(c api.Command) (err error) {
 		if e, err = l.entry(c.Task, 0); err == nil {
 			err = e.force()
 		}
+	}
+	if err == nil {
+		err = l.setParams(c) // after the reset, which may have undone an approval
 	}
 	if err != nil {
 		return err
@@ -72,6 +75,9 @@ func (e entry) force() error {
 	if e.row.State != pipeline.Failed {
 		return api.Conflict("task %q has not failed", e.task.Name)
 	}
+	if e.task.Switch != nil {
+		return api.Conflict("a switch that has not chosen would let every branch run; fix it and retry instead")
+	}
 	e.row.Error = ""
 	if err := e.finish(pipeline.Succeeded); err != nil {
 		return err
@@ -80,7 +86,7 @@ func (e entry) force() error {
 }
 
 // resetFrom resets the chosen tasks. Below them and the named ones, it also
-// resets those that did not run, since they may now be judged otherwise.
+// resets those that did not run, and the switches, since those may now be judged otherwise.
 func (l ledger) resetFrom(chosen func(*models.TaskRun) bool, above ...string) error {
 	rows, err := l.tx.TaskProgress(l.run.ID)
 	if err != nil {
@@ -97,7 +103,8 @@ func (l ledger) resetFrom(chosen func(*models.TaskRun) bool, above ...string) er
 		if row == nil || !row.State.Ended() {
 			continue
 		}
-		if ran := row.Seen() == pipeline.Succeeded || row.State == pipeline.Failed; chosen(row) || below[t.Name] && !ran {
+		ran := row.Seen() == pipeline.Succeeded || row.State == pipeline.Failed
+		if chosen(row) || below[t.Name] && (!ran || t.Switch != nil) {
 			if err := l.reset(t.Name, false); err != nil {
 				return err
 			}

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -115,10 +116,12 @@ func describeTask(t *pipeline.Task, row *models.TaskRun) api.Task {
 // These are worked out when someone asks, since storing them would double a task's writes.
 func (l ledger) explainWaits(tasks map[string]*api.Task) error {
 	groups, err := l.liveGroups()
-	running := 0
-	for _, task := range tasks {
-		if task.State == pipeline.Running {
-			running++
+	seats := 0 // as max_parallel counts them
+	for _, t := range l.def.Tasks {
+		if task := tasks[t.Name]; t.Foreach != nil {
+			seats += task.Items[pipeline.Running]
+		} else if task.State == pipeline.Running || task.WaitingFor != nil && *task.WaitingFor == poolReason(t.Pool) {
+			seats++
 		}
 	}
 	for _, t := range l.def.Tasks {
@@ -126,15 +129,25 @@ func (l ledger) explainWaits(tasks map[string]*api.Task) error {
 		mode := l.mode(t)
 		unserved := (mode == workflows.OnWorker || mode == workflows.Polled) && !slices.Contains(groups, group)
 		ready := task.State == pipeline.Pending && !slices.ContainsFunc(t.Needs, func(need string) bool { return !tasks[need].State.Ended() })
+		stalled := task.State == pipeline.Running && t.Foreach != nil && task.Items[pipeline.Running] == 0
+		ready = ready || stalled && task.Items[pipeline.Pending] > 0 && task.Items[pipeline.Waiting] == 0
 		var reason string
 		switch {
 		case unserved && (ready || task.State == pipeline.Waiting && l.pool(t) != "" && *task.WaitingFor == poolReason(t.Pool)):
 			reason = fmt.Sprintf("a worker in group %q; none is in contact", group)
+			seats++
+		case stalled && task.Items[pipeline.Waiting] > 0:
+			items, itemsErr := l.tx.Items(l.run.ID, t.Name, 0, 1, pipeline.Waiting)
+			if len(items) == 0 {
+				err = cmp.Or(err, itemsErr)
+				continue
+			}
+			reason = fmt.Sprintf("%s (item %d)", items[0].WaitingFor, items[0].Item)
 		case !ready:
 			continue
 		case l.run.State == pipeline.Paused:
 			reason = api.AwaitingResume
-		case l.def.MaxParallel > 0 && running >= l.def.MaxParallel:
+		case l.def.MaxParallel > 0 && seats >= l.def.MaxParallel:
 			reason = fmt.Sprintf("another task to end, as max_parallel is %d", l.def.MaxParallel)
 		case mode == workflows.OnWorker:
 			reason = api.AwaitingSlot + strconv.Quote(group)

@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"maps"
 	"net/url"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/api"
@@ -28,8 +31,10 @@ func (s *Service) SetSecret(ctx context.Context, project, name, value string) er
 		return api.Invalid("%v", err)
 	}
 	return s.write(ctx, func(d desk) error {
-		if taken, err := d.granted(project, api.KindSecret, name); taken || err != nil {
-			return cmp.Or(err, api.Conflict("project %q is granted a shared secret named %q", project, name))
+		if err := d.checkSharedSecret(project, name); !api.Refused(err) {
+			if shared, sharedErr := d.tx.Secret("", name); shared != nil || cmp.Or(err, sharedErr) != nil {
+				return cmp.Or(err, sharedErr, api.Conflict("project %q is granted a shared secret named %q", project, name))
+			}
 		}
 		return d.putSecrets(project, CallerOf(ctx).User, map[string]string{name: value})
 	})
@@ -60,12 +65,15 @@ func (s *Service) DeleteSecret(ctx context.Context, project, name string) error 
 	})
 }
 
-// secret finds a value for a project: its own, then a shared one, then the server's variable.
+// secret finds a value for a project: a shared one that it may use, then its own, then the server's variable.
 func (d desk) secret(project, name string) (string, error) {
-	row, err := d.tx.Secret(project, name)
-	if row == nil && err == nil {
-		if row, err = d.tx.Secret("", name); row != nil {
-			err = d.checkSharedSecret(project, name)
+	row, err := d.tx.Secret("", name)
+	if row != nil {
+		err = d.checkSharedSecret(project, name)
+	}
+	if row == nil && err == nil || api.Refused(err) {
+		if own, ownErr := d.tx.Secret(project, name); own != nil || ownErr != nil {
+			row, err = own, ownErr
 		}
 	}
 	if err != nil {
@@ -97,7 +105,7 @@ func mentionsSecret(text, name string) bool {
 // A password that is typed into a connection's URL is moved into a secret, and
 // a word takes its place. Unlike a reference, the word needs no quoting in YAML.
 var (
-	typedPassword = regexp.MustCompile(`(?i)^[^/]+://[^/:]*:([^/]+)@|[?&;]password=([^&;]+)`)
+	typedPassword = regexp.MustCompile(`(?i)^[^/]+://[^/:]*:([^/]+)@|[?&;](?:password|pwd)=([^&;]+)`)
 	sealedWord    = regexp.MustCompile(`sealed-[a-z2-7]{14}`)
 )
 
@@ -129,33 +137,58 @@ func sealPasswords(settings pipeline.Settings, found map[string]string) {
 	for name, c := range settings.Connections {
 		settings.Connections[name] = pipeline.Connection{URL: pipeline.Text(sealPassword(name, string(c.URL), found))}
 	}
+	for name, r := range settings.Repositories {
+		settings.Repositories[name] = pipeline.Repository{URL: pipeline.Text(sealPassword(name, string(r.URL), found)), Ref: r.Ref}
+	}
 }
 
 // sealProjectFile does the same to the text of project.yaml, for all its profiles.
-func sealProjectFile(data []byte, found map[string]string) []byte {
-	root, _ := document.Parse("project.yaml", data, pipeline.MaxFileBytes) // it has been validated
-	sections := []*document.Node{root}
-	if profiles := root.Get("profiles"); profiles != nil {
-		for _, profile := range profiles.Entries {
-			sections = append(sections, profile.Value)
+func sealProjectFile(data []byte, found map[string]string) ([]byte, error) {
+	spellings := []func(string) string{
+		func(text string) string { return text },
+		func(text string) string { return strings.ReplaceAll(text, "'", "''") },
+		strconv.Quote,
+	}
+	for _, entry := range addressesIn(data) {
+		address := entry.Value.Text
+		sealed := sealPassword(entry.Key.Text, address, found)
+		for _, spell := range spellings {
+			data = bytes.ReplaceAll(data, []byte(spell(address)), []byte(spell(sealed)))
 		}
 	}
-	for _, section := range sections {
-		if connections := section.Get("connections"); connections != nil {
-			for _, c := range connections.Entries {
-				address := cmp.Or(c.Value.Get("url"), c.Value).Text
-				data = bytes.ReplaceAll(data, []byte(address), []byte(sealPassword(c.Key.Text, address, found)))
-			}
+	for _, entry := range addressesIn(data) {
+		if sealPassword(entry.Key.Text, entry.Value.Text, found) != entry.Value.Text {
+			return nil, api.Invalid("the password in the URL of %q is written so that it cannot be moved out of the file; use ${secret:NAME} in its place", entry.Key.Text)
 		}
 	}
-	return data
+	return data, nil
+}
+
+// addressesIn pairs the name of each connection and repository in a valid project.yaml with its URL.
+func addressesIn(data []byte) (addresses []document.Entry) {
+	root, _ := document.Parse("project.yaml", data, pipeline.MaxFileBytes)
+	entries := func(n *document.Node, key string) []document.Entry {
+		return cmp.Or(n.Get(key), &document.Node{}).Entries
+	}
+	for _, section := range append([]document.Entry{{Value: root}}, entries(root, "profiles")...) {
+		for _, entry := range slices.Concat(entries(section.Value, "connections"), entries(section.Value, "repositories")) {
+			addresses = append(addresses, document.Entry{Key: entry.Key, Value: cmp.Or(entry.Value.Get("url"), entry.Value)})
+		}
+	}
+	return addresses
 }
 
 // withSealedPasswords turns those words into references.
 func withSealedPasswords(settings pipeline.Settings) pipeline.Settings {
-	settings.Connections = overlay(settings.Connections, nil)
+	refer := func(address pipeline.Text) pipeline.Text {
+		return pipeline.Text(sealedWord.ReplaceAllString(string(address), "$${secret:$0}"))
+	}
+	settings.Connections, settings.Repositories = maps.Clone(settings.Connections), maps.Clone(settings.Repositories)
 	for name, c := range settings.Connections {
-		settings.Connections[name] = pipeline.Connection{URL: pipeline.Text(sealedWord.ReplaceAllString(string(c.URL), "$${secret:$0}"))}
+		settings.Connections[name] = pipeline.Connection{URL: refer(c.URL)}
+	}
+	for name, r := range settings.Repositories {
+		settings.Repositories[name] = pipeline.Repository{URL: refer(r.URL), Ref: r.Ref}
 	}
 	return settings
 }

@@ -66,7 +66,7 @@ func (s *Service) Start(ctx context.Context, actor, project, name, key string, s
 		if err != nil {
 			return err
 		}
-		if err := checkLeftOut(def, run.Launch, actor); err != nil {
+		if err := d.checkLeftOut(project, def, run.Launch, actor); err != nil {
 			return err
 		}
 		l, err := d.createRun(row, def, run)

@@ -28,7 +28,9 @@ func (s *Service) Steer(ctx context.Context, runID string, c api.Command) (*api.
 	c.Key = cmp.Or(c.Key, randomID())
 	var send, reopened bool
 	err := s.writeRun(ctx, runID, func(l ledger) error {
-		if done, err := l.tx.Event(runID, c.Key); done != nil || err != nil {
+		if done, err := l.tx.Event(runID, c.Key); done != nil && (done.Action != c.Action || c.Task != "" && done.Task != c.Task) {
+			return api.Invalid("that key was already used for another command: %s", strings.TrimSpace(string(done.Action)+" "+done.Task))
+		} else if done != nil || err != nil {
 			return err
 		}
 		if c.Task != "" {
@@ -157,7 +159,7 @@ func (l ledger) obey(c api.Command) error {
 		if len(c.Params) == 0 {
 			return api.Invalid("name a parameter to set")
 		}
-		return l.setParams(c.Params)
+		return l.setParams(c)
 	}
 	e, err := l.entry(c.Task, 0)
 	if err != nil {
@@ -186,13 +188,16 @@ func (l ledger) mayResume(actor string) error {
 	return err
 }
 
-func (l ledger) setParams(params pipeline.Values) error {
+func (l ledger) setParams(c api.Command) error {
 	settings, err := l.settings()
 	if err != nil {
 		return err
 	}
-	if len(params) > 0 {
-		l.run.Launch.Params = overlay(l.run.Launch.Params, params)
+	if len(c.Params) > 0 {
+		if err := l.checkUnapproved(c.Actor); err != nil {
+			return err
+		}
+		l.run.Launch.Params = overlay(l.run.Launch.Params, c.Params)
 	}
 	if err := l.def.CheckLaunch(l.run.Launch, settings); err != nil {
 		return api.Invalid("%v", err)
@@ -221,6 +226,8 @@ func (e entry) skip() error {
 		return err
 	case e.row.State.Ended():
 		return api.Conflict("task %q has ended", e.task.Name)
+	case e.task.Switch != nil:
+		return api.Conflict("skipping a switch would let every branch run; skip the branches instead")
 	case open && (a.Worker != "" || a.ChildID != ""):
 		return api.Conflict("task %q is already running", e.task.Name)
 	}

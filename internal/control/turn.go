@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -34,10 +35,37 @@ func (b *books) Begin(ctx context.Context, runID string) (state pipeline.State, 
 // backfill or a caller, are never skipped or replaced, nor cause that: they queue.
 func standsAlone(run *models.Run) bool { return run.BackfillID == "" && run.ParentID == "" }
 
+func (l ledger) takesTurns() bool {
+	return !l.run.Trial && l.def.Concurrency != "" && l.def.Concurrency != pipeline.Parallel
+}
+
+// firstInLine is the run whose turn it is. One that waits for its own pipeline
+// lends its turn to the earlier runs, or they could never make up what it lacks.
+func (l ledger) firstInLine() (*models.Run, error) {
+	id := l.run.PipelineID
+	lender, err := l.tx.EarliestWaitingRival(id, pipelineTopic(id))
+	if err != nil {
+		return nil, err
+	} else if lender == nil {
+		return l.tx.FirstRival(id, 0)
+	}
+	first, err := l.tx.FirstRival(id, lender.Time)
+	return cmp.Or(first, lender), err
+}
+
+// turnIsLent reports whether an earlier run has taken the turn that this one lent, and still has it.
+func (l ledger) turnIsLent() (bool, error) {
+	if !l.takesTurns() {
+		return false, nil
+	}
+	earlier, err := l.tx.FirstRival(l.run.PipelineID, l.run.Time)
+	return earlier != nil && earlier.Started > l.run.Started, err
+}
+
 // turn applies the pipeline's concurrency rule, and names the runs that this one replaces.
 func (l ledger) turn() (state pipeline.State, replaced []string, err error) {
 	run, rule := l.run, l.def.Concurrency
-	if run.Trial || rule == "" || rule == pipeline.Parallel {
+	if !l.takesTurns() {
 		return pipeline.Running, nil, nil
 	}
 	if err := l.tx.DeleteWaiter(models.TaskKey{RunID: run.ID}); err != nil {
@@ -59,7 +87,7 @@ func (l ledger) turn() (state pipeline.State, replaced []string, err error) {
 			}
 		}
 	}
-	first, err := l.tx.FirstRival(run.PipelineID)
+	first, err := l.firstInLine()
 	if first == nil || first.ID == run.ID {
 		return pipeline.Running, replaced, err
 	}
@@ -89,7 +117,7 @@ func (l ledger) start() error {
 
 // passTurn wakes the run that is next in line, now that this one is out of its way.
 func (l ledger) passTurn() error {
-	next, err := l.tx.FirstRival(l.run.PipelineID)
+	next, err := l.firstInLine()
 	if next == nil || next.WaitingFor == "" {
 		return err
 	}

@@ -27,6 +27,12 @@ func (e entry) waitFor() (*api.Outcome, error) {
 		return success(nil), nil
 	}
 	v, err := e.weigh(*e.task.WaitFor)
+	if err == nil && v.missing == "" && e.row.WaitingFor != "" {
+		var lent bool
+		if lent, err = e.turnIsLent(); lent {
+			v.missing, v.topics = "an earlier run to give back its turn", []string{pipelineTopic(e.run.PipelineID)}
+		}
+	}
 	if err != nil || v.missing == "" {
 		return success(v.outputs), err
 	}
@@ -35,6 +41,11 @@ func (e entry) waitFor() (*api.Outcome, error) {
 	}
 	if err := e.waitOn(e.row.Key(), v.topics...); err != nil {
 		return nil, err
+	}
+	if e.takesTurns() {
+		if err := e.passTurn(); err != nil {
+			return nil, err
+		}
 	}
 	return nil, e.wait(v.missing)
 }

@@ -2,6 +2,7 @@ package instance
 
 import (
 	"archive/zip"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 
 	"github.com/tideway-dev/tideway/internal/files"
 	"github.com/tideway-dev/tideway/models"
@@ -30,29 +33,38 @@ func Backup(ctx context.Context, dir, to string) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	if err := models.CopySQLite(ctx, filepath.Join(dir, databaseFile), filepath.Join(scratch, databaseFile)); err != nil {
-		return fmt.Errorf("copy the database: %w", err)
-	}
 	file, err := os.CreateTemp(scratch, "archive-")
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(archive(file, os.DirFS(scratch), os.DirFS(dir)), file.Sync(), file.Close()); err != nil {
+	if err := errors.Join(archive(ctx, file, dir, scratch), file.Sync(), file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), to)
 }
 
 // archive takes the files after the database, so that it has all that the database names.
-func archive(to io.Writer, snapshot, data fs.FS) error {
-	w := zip.NewWriter(to)
-	if err := files.AddFile(w, databaseFile, snapshot, databaseFile); err != nil {
+func archive(ctx context.Context, to io.Writer, dir, scratch string) error {
+	noted, err := os.ReadFile(filepath.Join(dir, storageFile))
+	storage := cmp.Or(string(noted), dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
+	} else if strings.HasPrefix(storage, "s3://") {
+		storage = "" // the bucket outlives the data folder
 	}
-	for _, top := range []string{blobsDir, logsDir, workerDir + "/projects"} {
-		err := fs.WalkDir(data, top, func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.Type().IsRegular() {
-				err = files.AddFile(w, name, data, name)
+	w := zip.NewWriter(to)
+	for _, part := range [][2]string{{dir, databaseFile}, {dir, workerDir + "/projects"}, {storage, blobsDir}, {storage, logsDir}} {
+		root, top := part[0], part[1]
+		if root == "" {
+			continue
+		}
+		err := fs.WalkDir(os.DirFS(root), top, func(name string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil || !entry.Type().IsRegular():
+			case top == blobsDir || top == logsDir:
+				err = files.AddFile(w, name, os.DirFS(root), name)
+			case !sqliteCompanion.MatchString(name):
+				err = addDatabase(ctx, w, root, name, scratch)
 			}
 			if errors.Is(err, fs.ErrNotExist) { // not made yet, or just pruned
 				return nil
@@ -64,6 +76,17 @@ func archive(to io.Writer, snapshot, data fs.FS) error {
 		}
 	}
 	return w.Close()
+}
+
+var sqliteCompanion = regexp.MustCompile(`-(wal|shm|journal)$`)
+
+// addDatabase adds a SQLite file as of one instant, although it may be in use.
+func addDatabase(ctx context.Context, w *zip.Writer, root, name, scratch string) error {
+	const snapshot = "snapshot"
+	if err := models.CopySQLite(ctx, filepath.Join(root, name), filepath.Join(scratch, snapshot)); err != nil {
+		return fmt.Errorf("copy the database %s: %w", name, err)
+	}
+	return errors.Join(files.AddFile(w, name, os.DirFS(scratch), snapshot), os.Remove(filepath.Join(scratch, snapshot)))
 }
 
 // Restore unpacks a backup into a data folder that is new or empty.

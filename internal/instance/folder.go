@@ -17,6 +17,7 @@ import (
 const (
 	databaseFile = "tideway.db"
 	keyFile      = "key"
+	storageFile  = "storage"  // where the files and logs are, if not here
 	restoredFile = "restored" // until a server has taken up a restored database
 	engineDir    = "engine"
 	blobsDir     = "files"

@@ -123,10 +123,16 @@ func (in *Instance) ensureNamespace(ctx context.Context) error {
 }
 
 // openStorage finds where versions' files and logs go. With a bucket, the data folder caches the files.
-func (in *Instance) openStorage(ctx context.Context, storage string) (files.Blobs, files.Logs, error) {
-	if !strings.HasPrefix(storage, "s3://") {
-		dir := cmp.Or(storage, in.dir)
-		return files.Blobs{Dir: filepath.Join(dir, blobsDir)}, files.Logs{Dir: filepath.Join(dir, logsDir)}, nil
+func (in *Instance) openStorage(ctx context.Context, storage string) (_ files.Blobs, _ files.Logs, err error) {
+	inBucket := strings.HasPrefix(storage, "s3://")
+	if storage != "" && !inBucket {
+		storage, err = filepath.Abs(storage)
+	}
+	if noted, _ := os.ReadFile(in.path(storageFile)); err == nil && string(noted) != storage { // for backups
+		err = writeSynced(in.path(storageFile), storage)
+	}
+	if dir := cmp.Or(storage, in.dir); err != nil || !inBucket {
+		return files.Blobs{Dir: filepath.Join(dir, blobsDir)}, files.Logs{Dir: filepath.Join(dir, logsDir)}, err
 	}
 	bucket, err := s3.Open(ctx, storage)
 	return files.Blobs{Dir: in.path(blobsDir), Bucket: bucket}, files.Logs{Bucket: bucket}, err
