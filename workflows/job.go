@@ -70,7 +70,8 @@ func (r *run) move(j *job, to phase) {
 // jobsInOrder lists the jobs by how long they have been in their phase.
 func (r *run) jobsInOrder() []*job {
 	jobs := make([]*job, 0, len(r.jobs))
-	for _, j := range r.jobs { //workflowcheck:ignore The jobs are sorted below.
+	//workflowcheck:ignore The jobs are sorted below.
+	for _, j := range r.jobs {
 		jobs = append(jobs, j)
 	}
 	slices.SortFunc(jobs, func(a, b *job) int { return cmp.Compare(a.ticket, b.ticket) })

@@ -3,7 +3,6 @@
 package pipetest
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -151,8 +150,8 @@ func (t test) check(p *pipeline.Pipeline, settings pipeline.Settings) (problems 
 			problems = append(problems, fmt.Errorf("task %q is a %s, which takes no stand-in", name, task.Kind))
 		case t.executes(name) && (task.Call != nil || task.Approval != nil || task.WaitFor != nil):
 			problems = append(problems, fmt.Errorf("task %q is a %s, which cannot be executed in a test", name, task.Kind))
-		case t.executes(name) && (len(standIns) > 1 || standIns[0].Fails != "" || standIns[0].Outputs != nil || standIns[0].Takes != 0):
-			problems = append(problems, errors.New("a task that is executed takes no stand-in results"))
+		case t.executes(name) && (len(standIns) > 1 || standIns[0].Fails != "" || standIns[0].Outputs != nil || standIns[0].Takes != 0 || standIns[0].Item != nil):
+			problems = append(problems, fmt.Errorf("task %q is executed, with all its items, and so takes nothing but execute: true", name))
 		}
 	}
 	return problems

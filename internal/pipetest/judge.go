@@ -28,6 +28,11 @@ func (s *stage) judge(ctx context.Context, id string) ([]string, error) {
 		found = append(found, fmt.Sprintf("the run: expected it to take %s, got %s", want.Takes, took))
 	}
 	for _, task := range run.Tasks {
+		for _, standIn := range s.c.test.Tasks[task.Name] {
+			if len(standIn.Item) > 0 && !s.matched[itemKey(task.Name, standIn)] {
+				found = append(found, fmt.Sprintf("task %s: no item has the values %s that a stand-in is for", task.Name, pipeline.MapValue(standIn.Item)))
+			}
+		}
 		if expected, ok := want.Tasks[task.Name]; ok {
 			text, rendered := s.rendered[task.Name]
 			if !rendered && task.Attempts > 0 { // it was real

@@ -42,7 +42,7 @@ func passes(t *testing.T, root string) {
 func TestLongWaits(t *testing.T) { passes(t, "testdata") }
 
 func TestExamples(t *testing.T) {
-	for _, name := range []string{"sales", "month-end"} {
+	for _, name := range []string{"sales", "month-end", "warehouse", "toolbox"} {
 		passes(t, filepath.Join(testenv.Root(t), "examples", name))
 	}
 }
@@ -125,15 +125,24 @@ tests:
 	assert.Contains(t, report.String(), `name="all &lt;wrong&gt;"`)
 }
 
+func TestStandInForNoItemFailsTheTest(t *testing.T) {
+	cases, _ := load(t, project(t, "tasks: [{name: a, foreach: {values: {r: [eu]}}, shell: 'true'}]",
+		"tests: [{name: typo, tasks: {a: {item: {region: eu}, fails: boom}}, expect: {state: succeeded}}]"))
+	result, err := cases[0].Run(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, []string{`task a: no item has the values {"region":"eu"} that a stand-in is for`}, result.Differences)
+}
+
 func TestFaultyTestFiles(t *testing.T) {
 	for tests, says := range map[string]string{
 		"":                               "needs a value for tests",
 		"tests: [{name: x, expcet: {}}]": `p.test.yaml:1:19: unknown key "expcet" in tests; did you mean "expect"?`,
-		"tests: [{name: x, expect: {tasks: {lod: failed}}}]":                  `unknown task "lod"; did you mean "load"?`,
-		"tests: [{name: x, params: {a: 1}, expect: {state: failed}}]":         `declares no parameter "a"`,
-		"tests: [{name: x, tasks: {join: {takes: 1h}}, expect: {takes: 1h}}]": "takes no stand-in",
-		"pipeline: q\ntests: [{name: x, expect: {state: failed}}]":            `unknown pipeline "q"`,
-		"tests: [{name: x, tasks: {load: {takes: 5}}, expect: {takes: 1h}}]":  "p.test.yaml:1:41: takes",
+		"tests: [{name: x, expect: {tasks: {lod: failed}}}]":                                     `unknown task "lod"; did you mean "load"?`,
+		"tests: [{name: x, params: {a: 1}, expect: {state: failed}}]":                            `declares no parameter "a"`,
+		"tests: [{name: x, tasks: {join: {takes: 1h}}, expect: {takes: 1h}}]":                    "takes no stand-in",
+		"tests: [{name: x, tasks: {load: {item: {r: eu}, execute: true}}, expect: {takes: 1h}}]": "with all its items",
+		"pipeline: q\ntests: [{name: x, expect: {state: failed}}]":                               `unknown pipeline "q"`,
+		"tests: [{name: x, tasks: {load: {takes: 5}}, expect: {takes: 1h}}]":                     "p.test.yaml:1:41: takes",
 	} {
 		_, problems := load(t, project(t, "tasks: [{name: load, shell: 'true'}, {name: join, noop: {}}]", tests))
 		assert.Contains(t, problems.Error(), says)

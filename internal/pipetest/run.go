@@ -62,7 +62,7 @@ func (c Case) Run(ctx context.Context) (result Result, err error) {
 		return result, err
 	}
 	defer service.Close()
-	s := &stage{Books: service.Books(), c: c, service: service, env: env, playing: map[api.Ref]performance{}, rendered: map[string]string{}}
+	s := &stage{Books: service.Books(), c: c, service: service, env: env, playing: map[api.Ref]performance{}, rendered: map[string]string{}, matched: map[string]bool{}}
 
 	id, err := s.start(ctx, store)
 	if err != nil {

@@ -30,6 +30,7 @@ type stage struct {
 	mu        sync.Mutex
 	execution string
 	playing   map[api.Ref]performance
+	matched   map[string]bool   // the stand-ins that served an item, by itemKey
 	rendered  map[string]string // by task; a fan-out's items follow one another
 }
 
@@ -153,7 +154,7 @@ func (s *stage) choose(ref api.Ref, item pipeline.Values) standIn {
 		case len(candidate.Item) == 0:
 			general = append(general, candidate)
 		case len(differences("", item, candidate.Item)) == 0:
-			specific = append(specific, candidate)
+			specific, s.matched[itemKey(ref.Task, candidate)] = append(specific, candidate), true
 		}
 	}
 	for _, standIns := range [][]standIn{specific, general} {
@@ -163,6 +164,8 @@ func (s *stage) choose(ref api.Ref, item pipeline.Values) standIn {
 	}
 	return standIn{}
 }
+
+func itemKey(task string, s standIn) string { return task + " " + pipeline.MapValue(s.Item).String() }
 
 // wallHost gives an executed task the real clock, which is the one that its timeout runs on.
 type wallHost struct{ activities.Host }
