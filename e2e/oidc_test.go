@@ -100,8 +100,14 @@ func TestSingleSignOn(t *testing.T) {
 		idp.mu.Unlock()
 		jar, err := cookiejar.New(nil)
 		require.NoError(t, err)
-		landing, err := (&http.Client{Jar: jar}).Get(in.Client.URL + "/api/v1/auth/oidc" + c.path)
+		browser := &http.Client{Jar: jar}
+		landing, err := browser.Get(in.Client.URL + "/api/v1/auth/oidc" + c.path)
 		require.NoError(t, err)
+		if landing.Request.URL.Path == "/" {
+			require.NoError(t, landing.Body.Close())
+			landing, err = browser.Get(in.Client.URL + "/api/v1/me")
+			require.NoError(t, err)
+		}
 		text, err := io.ReadAll(landing.Body)
 		require.NoError(t, err)
 		require.NoError(t, landing.Body.Close())

@@ -48,6 +48,9 @@ func (g gate) guard(c *gin.Context) {
 	case "/healthz", "/readyz", "/metrics", api.Prefix + "/openapi.json":
 		return
 	}
+	if isUI(c) {
+		return
+	}
 	open := strings.HasPrefix(c.FullPath(), authPath)
 	token, bearer := bearerOf(c.GetHeader("Authorization"))
 	if !bearer {

@@ -95,6 +95,9 @@ func (s *singleSignOn) identify(ctx context.Context, in *oidcAnswer) (subject, n
 
 func (r routes) singleSignOn(o Options) {
 	s := &singleSignOn{OIDC: o.OIDC, callback: o.URL + authPath + "oidc/callback"}
+	route(r, "GET /auth/methods", "List the ways to sign in", func(context.Context, *struct{}) (api.SignInMethods, error) {
+		return api.SignInMethods{OIDC: s.Issuer != ""}, nil
+	})
 	register(r, redirecting("GET /auth/oidc", "Begin single sign-on"), func(ctx context.Context, in *struct{ Browser }) (*redirect, error) {
 		config, _, err := s.config(ctx)
 		if err != nil {

@@ -1,5 +1,5 @@
 // Package server turns HTTP into calls on the control package: the REST API,
-// sign-in, and Temporal's UI. It is exported for the binary's own use and is not an API.
+// sign-in, the web UI and Temporal's UI. It is exported for the binary's own use and is not an API.
 package server
 
 import (
@@ -14,7 +14,6 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/control"
-	"github.com/tideway-dev/tideway/workflows"
 )
 
 // TemporalPath is where Temporal's UI is served.
@@ -28,7 +27,7 @@ type Options struct {
 	OIDC OIDC
 	// Engine is what remote workers poll through the server.
 	Engine workflowservice.WorkflowServiceClient
-	// TemporalUI serves TemporalPath, and Namespace is the one that it opens on.
+	// TemporalUI serves TemporalPath, and Namespace is the engine's.
 	TemporalUI http.Handler
 	Namespace  string
 	Version    string
@@ -42,7 +41,7 @@ func New(o Options) (http.Handler, error) {
 	router.HandleMethodNotAllowed = true
 	metrics := newMetrics(o.Control)
 	router.Use(recovery(o.Logger), metrics.observe, newGate(o).guard)
-	router.NoRoute(func(c *gin.Context) { refuse(c, http.StatusNotFound, "there is nothing at this address") })
+	router.NoRoute(new(ui).serve)
 	router.NoMethod(func(c *gin.Context) { refuse(c, http.StatusMethodNotAllowed, "this address does not take that method") })
 
 	router.GET("/healthz", func(c *gin.Context) { c.String(http.StatusOK, "ok\n") })
@@ -58,19 +57,7 @@ func New(o Options) (http.Handler, error) {
 	})
 	router.GET("/metrics", gin.WrapH(metrics))
 
-	workflowsPage := TemporalPath + "/namespaces/" + o.Namespace + "/workflows"
 	router.Any(TemporalPath+"/*path", administratorsOnly, gin.WrapH(o.TemporalUI))
-	// Only an administrator has a page to look at; anyone else is shown the API's answer.
-	lead := func(c *gin.Context, page, answer string) {
-		if !control.CallerOf(c.Request.Context()).Admin {
-			page = api.Prefix + answer
-		}
-		c.Redirect(http.StatusFound, page)
-	}
-	router.GET("/", func(c *gin.Context) { lead(c, workflowsPage, "/me") })
-	router.GET("/runs/:id", func(c *gin.Context) {
-		lead(c, workflowsPage+api.Path(workflows.RunID(c.Param("id"))), api.Path("runs", c.Param("id")))
-	})
 
 	r := newRoutes(router, o)
 	r.signIn()
@@ -82,6 +69,7 @@ func New(o Options) (http.Handler, error) {
 	r.imports()
 	r.resources()
 	r.pipelines()
+	r.authoring()
 	r.runs()
 	r.steering()
 	r.backfills()

@@ -1,0 +1,174 @@
+import { useQuery } from "@tanstack/react-query";
+import { Bug, Redo2, Save, Undo2, Upload } from "lucide-react";
+import { useState } from "react";
+import { Link, useLocation } from "wouter";
+import { useCaller } from "../../api/caller";
+import { api, atRevision, onPipeline, Refusal, useAction, useApi } from "../../api/client";
+import { t } from "../../i18n";
+import { Diagnostics, Empty, Failure, Loaded, Notice } from "../../ui/feedback";
+import { Act, Dialog, Opens, Refused } from "../../ui/forms";
+import { Page } from "../../ui/layout";
+import { pipelineLink, runLink } from "../../ui/links";
+import { Publish } from "./Publish";
+import type { Shape } from "./schema";
+import { useSettled, useWork, type Base } from "./useWork";
+import { Workbench } from "./Workbench";
+
+interface Named {
+  project: string;
+  name: string;
+}
+
+/** read gives the draft if there is one, else the newest version, else the text of a new pipeline. */
+async function read(named: Named): Promise<Base> {
+  try {
+    const { data: p } = await api.GET("/projects/{project}/pipelines/{name}", { params: onPipeline(named) });
+    const { data } = p?.draft
+      ? await api.GET("/projects/{project}/pipelines/{name}/draft", { params: onPipeline(named) })
+      : await api.GET("/projects/{project}/pipelines/{name}/versions/{number}", {
+          params: { path: { ...named, number: 0 } },
+        });
+    // A text area reports every line end as LF.
+    return { source: (data?.source ?? "").replaceAll("\r\n", "\n"), revision: p?.revision ?? 0 };
+  } catch (error) {
+    if (error instanceof Refusal && error.status === 404) return { source: "tasks: []\n", revision: 0 };
+    throw error;
+  }
+}
+
+function Editor({ named, root, onServer }: { named: Named; root: Shape; onServer: Base }) {
+  const [, navigate] = useLocation();
+  const work = useWork(`work/${useCaller().user}/${named.project}/${named.name}`, onServer);
+  const { source, base } = work;
+  const [publishing, setPublishing] = useState<number>();
+  const settled = useSettled(source);
+  const review = useApi(
+    "post",
+    "/projects/{project}/pipelines/{name}/preview",
+    { params: onPipeline(named), body: { source: settled } },
+    { placeholderData: (before) => before, gcTime: 0 },
+  );
+  // A revision also moves for what leaves the text alone, such as going online.
+  const newer = onServer.revision > base.revision;
+  const conflict = newer && onServer.source !== base.source && onServer.source !== source;
+  const save = async () => {
+    const revision = newer && !conflict ? onServer.revision : base.revision;
+    const { data } = await api.PUT("/projects/{project}/pipelines/{name}/draft", {
+      params: atRevision({ ...named, revision }),
+      body: { source },
+    });
+    if (data) work.rebase({ source, revision: data.revision });
+    return data;
+  };
+  const debug = async (task?: string) => {
+    const saved = await save();
+    const { data } = await api.POST("/projects/{project}/pipelines/{name}/runs", {
+      params: onPipeline(named),
+      body: { draft: saved?.draft, debug: true, only: task ? [task] : undefined },
+    });
+    if (data) navigate(runLink(data.id, task));
+  };
+  const prepare = useAction(async () => {
+    const saved = await save();
+    if (!saved?.draft) throw new Error(t("No differences."));
+    setPublishing(saved.revision);
+  });
+  const diagnostics = review.data?.diagnostics;
+  return (
+    <Page
+      fill
+      title={named.name}
+      above={
+        <Link href={base.revision ? pipelineLink(named.project, named.name) : "/pipelines"}>
+          {named.project}
+          {base.revision > 0 && ` / ${named.name}`}
+        </Link>
+      }
+      beside={work.unsaved && <span className="badge warn">{t("Unsaved")}</span>}
+      actions={
+        <>
+          <button aria-label={t("Undo")} title={t("Undo")} disabled={!work.undo} onClick={work.undo}>
+            <Undo2 />
+          </button>
+          <button aria-label={t("Redo")} title={t("Redo")} disabled={!work.redo} onClick={work.redo}>
+            <Redo2 />
+          </button>
+          {work.unsaved && <button onClick={() => work.set(base.source)}>{t("Discard changes")}</button>}
+          <Act label={t("Debug")} icon={Bug} act={() => debug()} />
+          <Act label={t("Save draft")} icon={Save} act={save} />
+          <button className="primary" disabled={prepare.isPending} onClick={() => prepare.mutate()}>
+            <Upload />
+            {t("Publish")}
+          </button>
+        </>
+      }
+    >
+      <Refused action={prepare} />
+      {publishing !== undefined && (
+        <Publish {...named} revision={publishing} source={source} close={() => setPublishing(undefined)} />
+      )}
+      {conflict && (
+        <Notice>
+          <div className="row">
+            {t("Someone else has changed this pipeline. Nothing is saved until you choose.")}
+            <Opens label={t("Compare")}>
+              {(close) => (
+                <Dialog wide title={t("Compare")} close={close}>
+                  <div className="stack">
+                    <div className="pairs">
+                      <h3>{t("Theirs")}</h3>
+                      <h3>{t("Yours")}</h3>
+                      <pre className="code">{onServer.source}</pre>
+                      <pre className="code">{source}</pre>
+                    </div>
+                  </div>
+                </Dialog>
+              )}
+            </Opens>
+            <button
+              onClick={() => {
+                work.rebase(onServer);
+                work.set(onServer.source);
+              }}
+            >
+              {t("Take theirs")}
+            </button>
+            <button onClick={() => work.rebase(onServer)}>{t("Keep mine")}</button>
+          </div>
+        </Notice>
+      )}
+      <Workbench
+        root={root}
+        source={source}
+        set={work.set}
+        debug={debug}
+        problems={
+          <>
+            <Failure error={review.error} />
+            <Diagnostics list={diagnostics} />
+            {review.data && !diagnostics?.length && <small>{t("No problems.")}</small>}
+          </>
+        }
+      />
+    </Page>
+  );
+}
+
+export default function EditorPage({ project, name }: Named) {
+  const named = { project, name };
+  const schema = useApi("get", "/schemas/pipeline", {}, { staleTime: Infinity });
+  const onServer = useQuery({
+    queryKey: ["source", project, name],
+    queryFn: () => read(named),
+    refetchInterval: 4000,
+    gcTime: 0,
+  });
+  if (!useCaller().may("editor", project)) return <Empty>{t("Editing takes the role of editor.")}</Empty>;
+  return (
+    <Loaded query={schema}>
+      {(root) => (
+        <Loaded query={onServer}>{(base) => <Editor named={named} root={root as Shape} onServer={base} />}</Loaded>
+      )}
+    </Loaded>
+  );
+}

@@ -1,0 +1,71 @@
+import { useLocation } from "wouter";
+import { api, atRevision, onPipeline, useApi } from "../../api/client";
+import { t } from "../../i18n";
+import { Loaded, Notice } from "../../ui/feedback";
+import { FormDialog, Input, type Answers } from "../../ui/forms";
+import { pipelineLink } from "../../ui/links";
+import { Gaps, jobName } from "../lineage/Explanation";
+import { Changes } from "../pipelines/Versions";
+
+/** Publish releases the draft that was saved at a revision, having shown what it changes and what it breaks. */
+export function Publish({
+  source,
+  close,
+  ...pipeline
+}: {
+  project: string;
+  name: string;
+  revision: number;
+  source: string;
+  close: () => void;
+}) {
+  const [, navigate] = useLocation();
+  const review = useApi(
+    "post",
+    "/projects/{project}/pipelines/{name}/preview",
+    { params: { ...onPipeline(pipeline), query: { impact: true } }, body: { source } },
+    { gcTime: 0 },
+  );
+  const current = useApi("get", "/projects/{project}/pipelines/{name}", { params: onPipeline(pipeline) });
+  const publish = async (a: Answers) => {
+    await api.POST("/projects/{project}/pipelines/{name}/publish", {
+      params: atRevision(pipeline),
+      body: { message: a.text("message") },
+    });
+    navigate(pipelineLink(pipeline.project, pipeline.name));
+  };
+  return (
+    <FormDialog
+      wide
+      title={t("Publish {0}", pipeline.name)}
+      verb={t("Publish")}
+      act={publish}
+      close={close}
+      blocked={review.isPending}
+    >
+      <Input label={t("What changed, and why")} name="message" required maxLength={2000} />
+      <Loaded query={review}>
+        {({ breaks, lineage_unknown }) => (
+          <>
+            {breaks?.length ? (
+              breaks.map((b, i) => (
+                <Notice key={i}>
+                  <code>{jobName(b.by)}</code> {b.reason}
+                  <div>{t("This breaks: {0}", [...new Set(b.edges?.map((e) => jobName(e.job)))].join(", "))}</div>
+                </Notice>
+              ))
+            ) : (
+              <Notice tone="good">{t("Nothing downstream is known to break.")}</Notice>
+            )}
+            <Gaps gaps={lineage_unknown} />
+          </>
+        )}
+      </Loaded>
+      <Loaded query={current}>
+        {({ version }) =>
+          version ? <Changes pipeline={pipeline} from={version} draft /> : <pre className="code">{source}</pre>
+        }
+      </Loaded>
+    </FormDialog>
+  );
+}

@@ -1,0 +1,75 @@
+import { useState } from "react";
+import { isScalar } from "yaml";
+import { t } from "../../i18n";
+import { Check, Input } from "../../ui/forms";
+import { Fields, ValueField, type Editing } from "./Fields";
+import { formsOf, taskShape, taskTypes } from "./schema";
+import { closesCycle, nodeAt, renameTask, setNeeds, textOf, type Sketch } from "./source";
+
+const mainOptions = ["connection", "query", "script", "url", "method", "message", "name", "pipeline"];
+
+export function TaskForm({ task, tasks, ...editing }: Editing & { task: Sketch; tasks: Sketch[] }) {
+  const { root, doc, edit } = editing;
+  const shape = taskShape(root);
+  const path = ["tasks", task.index];
+  const own = shape.properties?.[task.type];
+  const options = formsOf(root, own).find((form) => form.properties);
+  const written = nodeAt(doc, [...path, task.type]);
+  const [short] = useState(isScalar(written) && !!textOf(written));
+  const [refusal, setRefusal] = useState<string>();
+  const rename = (name: string) => {
+    const refused = !name || tasks.some((other) => other !== task && other.name === name);
+    setRefusal(refused ? t("Each task needs a name of its own.") : undefined);
+    if (!refused && name !== task.name) edit((d) => renameTask(d, tasks, task, name));
+  };
+  const toggle = (need: string, on: boolean) =>
+    edit((d) => setNeeds(d, task, on ? [...task.needs, need] : task.needs.filter((n) => n !== need)));
+  return (
+    <>
+      <Input
+        key={task.name}
+        label="name"
+        defaultValue={task.name}
+        hint={refusal}
+        onBlur={(e) => rename(e.target.value.trim())}
+        onKeyDown={(e) => e.key === "Enter" && e.currentTarget.blur()}
+      />
+      {options && !short ? (
+        <Fields
+          {...editing}
+          path={[...path, task.type]}
+          shape={options}
+          main={mainOptions}
+          more={t("More options of {0}", task.type)}
+        />
+      ) : (
+        own && task.type !== "noop" && <ValueField {...editing} path={[...path, task.type]} shape={own} />
+      )}
+      {tasks.length > 1 && (
+        <fieldset>
+          <legend>needs</legend>
+          <div className="choices">
+            {tasks
+              .filter((other) => other !== task)
+              .map(({ name }) => (
+                <Check
+                  key={name}
+                  label={name}
+                  checked={task.needs.includes(name)}
+                  onChange={(e) => toggle(name, e.target.checked)}
+                  disabled={!task.needs.includes(name) && tasks.length < 300 && closesCycle(tasks, name, task.name)}
+                />
+              ))}
+          </div>
+        </fieldset>
+      )}
+      <Fields
+        {...editing}
+        path={path}
+        shape={shape}
+        omit={["name", "needs", ...taskTypes(root)]}
+        more={t("Retries, conditions and more")}
+      />
+    </>
+  );
+}

@@ -1,0 +1,85 @@
+import { CalendarRange } from "lucide-react";
+import { useState } from "react";
+import { useLocation } from "wouter";
+import { api, onPipeline, useApi, type Pipeline } from "../../api/client";
+import { t } from "../../i18n";
+import { Loaded, Notice } from "../../ui/feedback";
+import { Answers, Check, FormDialog, Input, Opens } from "../../ui/forms";
+import { launchOf, LaunchOptions } from "./options";
+
+const shown = 62;
+
+const requestOf = (a: Answers) => ({
+  ...launchOf(a),
+  first: a.optional("first"),
+  last: a.optional("last"),
+  parallel: a.number("parallel"),
+  newest_first: a.flag("newest_first"),
+  skip_succeeded: a.flag("skip_succeeded"),
+});
+
+function Form({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
+  const [, navigate] = useLocation();
+  const [answers, setAnswers] = useState(new Answers());
+  const body = requestOf(answers);
+  const enabled = !!body.first && !!body.last;
+  const plan = useApi(
+    "post",
+    "/projects/{project}/pipelines/{name}/backfills/preview",
+    { params: onPipeline(pipeline), body },
+    { enabled, placeholderData: (before) => before },
+  );
+  const start = async (a: Answers) => {
+    const { data } = await api.POST("/projects/{project}/pipelines/{name}/backfills", {
+      params: onPipeline(pipeline),
+      body: requestOf(a),
+    });
+    if (data) navigate(`/backfills/${data.id}`);
+  };
+  return (
+    <FormDialog
+      title={t("Backfill {0}", pipeline.name)}
+      verb={t("Start")}
+      act={start}
+      close={close}
+      onChange={setAnswers}
+      blocked={!plan.data?.count}
+    >
+      <div className="pairs">
+        <Input label={t("First date")} name="first" type="date" required />
+        <Input label={t("Last date")} name="last" type="date" required />
+        <Input label={t("Runs at a time")} name="parallel" type="number" min={1} placeholder="1" />
+        <div>
+          <Check label={t("Newest first")} name="newest_first" />
+          <Check label={t("Leave out dates that succeeded")} name="skip_succeeded" />
+        </div>
+      </div>
+      {enabled && (
+        <Loaded query={plan}>
+          {({ count, skipped, ticks }) => (
+            <Notice tone="busy">
+              <b>{t("Runs to make: {0}. Left out: {1}.", count, skipped)}</b>
+              <div className="row">
+                {ticks?.slice(0, shown).map((tick) => (
+                  <time key={tick.time} className="tag" title={tick.time}>
+                    {tick.date}
+                  </time>
+                ))}
+                {count > shown && "…"}
+              </div>
+            </Notice>
+          )}
+        </Loaded>
+      )}
+      <LaunchOptions pipeline={pipeline} version={body.version} />
+    </FormDialog>
+  );
+}
+
+export function StartBackfill({ pipeline }: { pipeline: Pipeline }) {
+  return (
+    <Opens label={t("Backfill")} icon={CalendarRange}>
+      {(close) => <Form pipeline={pipeline} close={close} />}
+    </Opens>
+  );
+}

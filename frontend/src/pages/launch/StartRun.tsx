@@ -1,0 +1,54 @@
+import { Play } from "lucide-react";
+import { useState } from "react";
+import { useLocation } from "wouter";
+import { api, onPipeline, type Pipeline } from "../../api/client";
+import { t } from "../../i18n";
+import { Answers, FormDialog, Input, Opens } from "../../ui/forms";
+import { runLink } from "../../ui/links";
+import { launchOf, LaunchOptions } from "./options";
+
+function Form({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
+  const [, navigate] = useLocation();
+  const [answers, setAnswers] = useState(new Answers());
+  const start = async (a: Answers) => {
+    const body = {
+      ...launchOf(a),
+      date: a.optional("date"),
+      time: a.optional("time") && new Date(a.text("time")).toISOString(),
+    };
+    const { data } = await api.POST("/projects/{project}/pipelines/{name}/runs", {
+      params: onPipeline(pipeline),
+      body,
+    });
+    if (data) navigate(runLink(data.id));
+  };
+  return (
+    <FormDialog title={t("Run {0}", pipeline.name)} verb={t("Start")} act={start} close={close} onChange={setAnswers}>
+      <div className="pairs">
+        <Input
+          label={t("Date")}
+          name="date"
+          type="date"
+          disabled={!!answers.text("time")}
+          hint={t("With neither, the run is for now.")}
+        />
+        <Input
+          label={t("Or an instant")}
+          name="time"
+          type="datetime-local"
+          disabled={!!answers.text("date")}
+          hint={t("On this computer's clock.")}
+        />
+      </div>
+      <LaunchOptions pipeline={pipeline} version={answers.number("version")} />
+    </FormDialog>
+  );
+}
+
+export function StartRun({ pipeline }: { pipeline: Pipeline }) {
+  return (
+    <Opens label={t("Start a run")} icon={Play} kind="primary">
+      {(close) => <Form pipeline={pipeline} close={close} />}
+    </Opens>
+  );
+}

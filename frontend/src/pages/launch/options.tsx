@@ -1,0 +1,132 @@
+import { onPipeline, useApi, type Pipeline, type Schema } from "../../api/client";
+import { t } from "../../i18n";
+import { Loaded } from "../../ui/feedback";
+import { Check, Field, Input, Select, type Answers } from "../../ui/forms";
+
+type Launch = Schema["Launch"];
+
+const events = ["success", "failure", "task_success", "task_failure", "timeout", "deadline", "approval"];
+
+/** Parameters shows defaults as placeholders. A default may hold references, and one that was sent back would not be expanded. */
+export function Parameters({ params }: { params: Schema["Parameter"][] | null }) {
+  return params?.map((p) => (
+    <Input
+      key={p.name}
+      label={p.name}
+      name={`param:${p.name}`}
+      hint={p.description}
+      placeholder={p.default}
+      required={p.required}
+    />
+  ));
+}
+
+export function paramsOf({ data }: Answers) {
+  return Object.fromEntries(
+    [...data]
+      .filter(([name, value]) => name.startsWith("param:") && value)
+      .map(([name, value]) => [name.slice("param:".length), String(value)]),
+  );
+}
+
+export function launchOf(a: Answers): Launch {
+  return {
+    params: paramsOf(a),
+    version: a.number("version"),
+    on_failure: a.optional("on_failure") as Launch["on_failure"],
+    priority: a.optional("priority") as Launch["priority"],
+    notify: a.list("notify") as Launch["notify"],
+    worker_group: a.optional("worker_group"),
+    environment: a.optional("environment"),
+    alert_group: a.optional("alert_group"),
+    dry_run: a.flag("dry_run"),
+    ignore_waits: a.flag("ignore_waits"),
+    debug: a.flag("debug"),
+    break: a.list("break"),
+    only: a.list("only"),
+    from_task: a.optional("from_task"),
+    until_task: a.optional("until_task"),
+  };
+}
+
+function Several({ label, name, options }: { label: string; name: string; options: string[] }) {
+  return (
+    <fieldset>
+      <legend>{label}</legend>
+      <div className="choices">
+        {options.map((o) => (
+          <Check key={o} label={o} name={name} value={o} />
+        ))}
+      </div>
+    </fieldset>
+  );
+}
+
+/** LaunchOptions has the fields that a run and a backfill share. */
+export function LaunchOptions({ pipeline, version }: { pipeline: Pipeline; version?: number }) {
+  const known = version && version <= pipeline.version ? version : undefined;
+  const outline = useApi(
+    "get",
+    "/projects/{project}/pipelines/{name}/outline",
+    { params: { ...onPipeline(pipeline), query: { version: known } } },
+    { placeholderData: (before) => before },
+  );
+  const objects = useApi("get", "/projects/{project}/objects", {
+    params: { path: { project: pipeline.project } },
+  }).data;
+  const tasks = outline.data?.tasks?.map((task) => task.name) ?? [];
+  return (
+    <Loaded query={outline}>
+      {({ params }) => (
+        <>
+          {!!params?.length && (
+            <>
+              <h3>{t("Parameters")}</h3>
+              <div className="pairs">
+                <Parameters params={params} />
+              </div>
+            </>
+          )}
+          <div className="row">
+            <Check label={t("Dry run")} name="dry_run" />
+            <Check label={t("Debug")} name="debug" />
+            <Check label={t("Ignore waits")} name="ignore_waits" />
+          </div>
+          <details>
+            <summary>{t("Tasks and breakpoints")}</summary>
+            <div className="pairs">
+              <Several label={t("Hold before")} name="break" options={tasks} />
+              <Several label={t("Only these tasks")} name="only" options={tasks} />
+              <Select label={t("From task")} name="from_task" options={["", ...tasks]} />
+              <Select label={t("Until task")} name="until_task" options={["", ...tasks]} />
+            </div>
+          </details>
+          <details>
+            <summary>{t("More options")}</summary>
+            <div className="pairs">
+              <Field label={t("Version")}>
+                <input
+                  type="number"
+                  name="version"
+                  min={1}
+                  max={pipeline.version}
+                  placeholder={String(pipeline.version)}
+                />
+              </Field>
+              <Select label={t("On failure")} name="on_failure" options={["", "continue", "stop"]} />
+              <Select
+                label={t("Priority")}
+                name="priority"
+                options={["", "highest", "high", "medium", "low", "lowest"]}
+              />
+              <Input label={t("Worker group")} name="worker_group" />
+              <Select label={t("Environment")} name="environment" options={["", ...(objects?.environments ?? [])]} />
+              <Select label={t("Alert group")} name="alert_group" options={["", ...(objects?.alert_groups ?? [])]} />
+              <Several label={t("Notify on")} name="notify" options={events} />
+            </div>
+          </details>
+        </>
+      )}
+    </Loaded>
+  );
+}

@@ -1,0 +1,42 @@
+import { Link } from "wouter";
+import type { Schema } from "../../api/client";
+import { t } from "../../i18n";
+import { Notice } from "../../ui/feedback";
+import { runLink } from "../../ui/links";
+
+export const jobName = (job: Schema["Job"]) => `${[job.project, job.pipeline].filter(Boolean).join("/")}:${job.task}`;
+
+export function Gaps({ gaps }: { gaps?: Schema["Gap"][] | null }) {
+  return (
+    !!gaps?.length && (
+      <Notice>
+        {t("Some SQL could not be read, so this may be incomplete.")}
+        {gaps.map((g) => (
+          <div key={jobName(g.job)}>
+            <code>{jobName(g.job)}</code> {g.reasons?.join("; ")}
+          </div>
+        ))}
+      </Notice>
+    )
+  );
+}
+
+const RunOf = ({ cause }: { cause?: Schema["Cause"] }) =>
+  cause?.run && <Link href={runLink(cause.run, cause.job.task)}>{t("Open the run")}</Link>;
+
+export function Explanation({ sentence, cause, path, others, unknown }: Schema["Explanation"]) {
+  return (
+    <>
+      <Notice tone={cause ? "warn" : "good"}>
+        {sentence} <RunOf cause={cause} />
+      </Notice>
+      {!!path?.length && <code>{path.join(" → ")}</code>}
+      {others?.map((other, i) => (
+        <p key={i}>
+          {other.sentence} <RunOf cause={other} />
+        </p>
+      ))}
+      <Gaps gaps={unknown} />
+    </>
+  );
+}

@@ -1,0 +1,73 @@
+import { Ban, Pause, Play } from "lucide-react";
+import { Link } from "wouter";
+import { useCaller } from "../../api/caller";
+import { api, useApi } from "../../api/client";
+import { t } from "../../i18n";
+import { Failure, Loaded, Notice } from "../../ui/feedback";
+import { Act, Ask } from "../../ui/forms";
+import { Card, Facts, Page, When } from "../../ui/layout";
+import { datasetLink } from "../../ui/links";
+import { State } from "../../ui/State";
+import { jobName } from "./Explanation";
+import { Plan } from "./Plan";
+
+export default function RepairPage({ id }: { id: string }) {
+  const { may } = useCaller();
+  const on = { params: { path: { id } } };
+  const repair = useApi("get", "/repairs/{id}", on, { refetchInterval: 1000 });
+  return (
+    <Loaded query={repair}>
+      {(r) => (
+        <Page
+          title={t("Repair")}
+          above={<Link href={datasetLink(r.target)}>{r.target.name}</Link>}
+          beside={<State state={r.state} />}
+          actions={
+            r.steps?.every((step) => may("operator", step.project)) && (
+              <>
+                {r.state === "running" && (
+                  <Act label={t("Pause")} icon={Pause} act={() => api.POST("/repairs/{id}/pause", on)} />
+                )}
+                {["paused", "failed", "cancelled"].includes(r.state) && (
+                  <Act
+                    label={t("Resume")}
+                    icon={Play}
+                    kind="primary"
+                    act={() => api.POST("/repairs/{id}/resume", on)}
+                  />
+                )}
+                {!r.ended_at && (
+                  <Ask
+                    label={t("Cancel repair")}
+                    icon={Ban}
+                    kind="danger"
+                    act={() => api.POST("/repairs/{id}/cancel", on)}
+                  >
+                    {t("The runs under way are cancelled, and no more start.")}
+                  </Ask>
+                )}
+              </>
+            )
+          }
+        >
+          <Facts
+            facts={[
+              [t("Dates"), `${r.first} – ${r.last}`],
+              [t("Started by"), r.started_by],
+              [t("Started"), <When at={r.created_at} />],
+            ]}
+          />
+          <Failure error={r.error} />
+          <Card>
+            <Plan steps={r.steps} />
+          </Card>
+          {r.held?.map((h) => (
+            <Notice key={jobName(h.job)}>
+              {t("Left out: {0}", jobName(h.job))} ({h.reason})
+            </Notice>
+          ))}
+        </Page>
+      )}
+    </Loaded>
+  );
+}

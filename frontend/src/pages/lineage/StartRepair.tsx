@@ -1,0 +1,76 @@
+import { Wrench } from "lucide-react";
+import { useState } from "react";
+import { useLocation } from "wouter";
+import { api, useApi } from "../../api/client";
+import { t } from "../../i18n";
+import { Loaded, Notice } from "../../ui/feedback";
+import { Check, FormDialog, Input, Opens, type Answers } from "../../ui/forms";
+import { Gaps, jobName } from "./Explanation";
+import { Plan } from "./Plan";
+
+interface Target {
+  dataset: string;
+  column?: string;
+  date?: string;
+}
+
+function Form({ dataset, column, date, close }: Target & { close: () => void }) {
+  const [, navigate] = useLocation();
+  const [choice, setChoice] = useState({ first: date, last: date, rebuild: false });
+  const [include, setInclude] = useState<string[]>([]);
+  const body = { dataset, column, include, ...choice };
+  const enabled = !!body.first && !!body.last;
+  const plan = useApi("post", "/repairs/preview", { body }, { enabled });
+  const read = (a: Answers) =>
+    setChoice({ first: a.optional("first"), last: a.optional("last"), rebuild: a.flag("rebuild") });
+  const start = async () => {
+    // The digest makes the server refuse any plan but the one on screen.
+    const { data } = await api.POST("/repairs", { body: { ...body, digest: plan.data?.digest } });
+    if (data) navigate(`/repairs/${data.id}`);
+  };
+  return (
+    <FormDialog
+      wide
+      title={t("Repair")}
+      verb={t("Run this plan")}
+      act={start}
+      close={close}
+      onChange={read}
+      blocked={!plan.data?.steps?.length}
+    >
+      <div className="pairs">
+        <Input label={t("First date")} name="first" type="date" required defaultValue={date} />
+        <Input label={t("Last date")} name="last" type="date" required defaultValue={date} />
+      </div>
+      <Check label={t("Rebuild the table itself first")} name="rebuild" />
+      {enabled && (
+        <Loaded query={plan}>
+          {({ steps, held, unknown }) => (
+            <>
+              <Plan steps={steps} />
+              {held?.map((h) => (
+                <Notice key={jobName(h.job)}>
+                  {t("Left out: {0}", jobName(h.job))} ({h.reason}){" "}
+                  {h.nameable && (
+                    <button type="button" onClick={() => setInclude([...include, jobName(h.job)])}>
+                      {t("Include it")}
+                    </button>
+                  )}
+                </Notice>
+              ))}
+              <Gaps gaps={unknown} />
+            </>
+          )}
+        </Loaded>
+      )}
+    </FormDialog>
+  );
+}
+
+export function StartRepair(target: Target) {
+  return (
+    <Opens label={t("Repair")} icon={Wrench} kind="primary">
+      {(close) => <Form {...target} close={close} />}
+    </Opens>
+  );
+}

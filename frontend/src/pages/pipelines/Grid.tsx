@@ -1,0 +1,117 @@
+import { useQueries } from "@tanstack/react-query";
+import { Link } from "wouter";
+import { live, onPipeline, queryOptions, useApi, type Pipeline, type Run } from "../../api/client";
+import { Graph } from "../../graph/Graph";
+import { taskGraph } from "../../graph/tasks";
+import { t } from "../../i18n";
+import { Empty, Loaded } from "../../ui/feedback";
+import { duration, elapsed, took } from "../../ui/format";
+import { Card } from "../../ui/layout";
+import { runLink } from "../../ui/links";
+import { StateIcon, stateName, toneOf } from "../../ui/State";
+import { isTrial } from "../runs/columns";
+
+function Cells({ runs }: { runs: Run[] }) {
+  const details = useQueries({
+    queries: runs.map((r) => {
+      const options = queryOptions(
+        "get",
+        "/runs/{id}",
+        { params: { path: { id: r.id } } },
+        r.ended_at ? { staleTime: Infinity } : live,
+      );
+      // A run that has ended is read once, and again if it is retried.
+      return { ...options, queryKey: [...options.queryKey, r.ended_at] as unknown as typeof options.queryKey };
+    }),
+  });
+  const tasks = details.map((d) => new Map(d.data?.tasks?.map((task) => [task.name, task])));
+  const names = [...new Set(tasks.toReversed().flatMap((byName) => [...byName.keys()]))];
+  const longest = Math.max(1, ...runs.map(elapsed));
+  return (
+    <div className="scroll">
+      <table className="grid">
+        <thead>
+          <tr>
+            <th>
+              {t("Duration")}
+              <br />
+              <small>{t("Longest: {0}", duration(longest))}</small>
+            </th>
+            {runs.map((r) => (
+              <td key={r.id} className="trend" title={took(r)}>
+                <div className={`bar ${toneOf(r.state)}`} style={{ height: 3 + (53 * elapsed(r)) / longest }} />
+              </td>
+            ))}
+          </tr>
+          <tr>
+            <th>{t("Date")}</th>
+            {runs.map((r) => (
+              <th key={r.id}>
+                <Link href={runLink(r.id)} title={r.time}>
+                  {r.date.slice(5)}
+                  <br />
+                  <StateIcon state={r.state} />
+                </Link>
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {names.map((name) => (
+            <tr key={name}>
+              <th scope="row">{name}</th>
+              {runs.map((r, i) => {
+                const task = tasks[i]?.get(name);
+                return (
+                  <td key={r.id}>
+                    {task && (
+                      <Link href={runLink(r.id, name)} title={`${stateName(task.state)} ${took(task)}`}>
+                        <StateIcon state={task.state} />
+                      </Link>
+                    )}
+                  </td>
+                );
+              })}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+export function Grid({ pipeline }: { pipeline: Pipeline }) {
+  const runs = useApi(
+    "get",
+    "/runs",
+    { params: { query: { project: pipeline.project, pipeline: pipeline.name, limit: 20 } } },
+    live,
+  );
+  const outline = useApi("get", "/projects/{project}/pipelines/{name}/outline", {
+    params: { ...onPipeline(pipeline), query: { version: pipeline.version } },
+  });
+  return (
+    <>
+      <Card title={t("Tasks by date")}>
+        <Loaded query={runs}>
+          {({ items }) => {
+            const real = (items ?? [])
+              .filter((r) => !isTrial(r))
+              .reverse()
+              .sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
+            return real.length > 0 ? <Cells runs={real} /> : <Empty>{t("No runs to show.")}</Empty>;
+          }}
+        </Loaded>
+      </Card>
+      <Card title={t("Graph")}>
+        <Loaded query={outline}>
+          {({ tasks }) => (
+            <div className="inset">
+              <Graph {...taskGraph(tasks ?? [])} embedded />
+            </div>
+          )}
+        </Loaded>
+      </Card>
+    </>
+  );
+}

@@ -1,0 +1,171 @@
+import { Plus, TriangleAlert } from "lucide-react";
+import { Link, useLocation } from "wouter";
+import { useCaller } from "../../api/caller";
+import { useApi, type Pipeline } from "../../api/client";
+import { usePipelines } from "../../api/lists";
+import { t } from "../../i18n";
+import { Empty, Loaded } from "../../ui/feedback";
+import { matches } from "../../ui/format";
+import { Ask, Input, Select } from "../../ui/forms";
+import { Card, Page, When } from "../../ui/layout";
+import { pipelineLink, runLink, useView } from "../../ui/links";
+import { StateIcon, stateName } from "../../ui/State";
+import { Table, type Column } from "../../ui/Table";
+import { NewProject, Welcome } from "../home/Welcome";
+import { OnlineSwitch } from "./OnlineSwitch";
+
+/** Each row asks for its own runs, so the rows come a page at a time. */
+const pageSize = 40;
+
+function RecentRuns({ pipeline: p }: { pipeline: Pipeline }) {
+  const runs = useApi(
+    "get",
+    "/runs",
+    { params: { query: { project: p.project, pipeline: p.name, limit: 8 } } },
+    { refetchInterval: 10_000 },
+  );
+  return (
+    <span className="tight">
+      {runs.data?.items?.toReversed().map((r) => (
+        <Link key={r.id} href={runLink(r.id)} title={`${r.date} ${stateName(r.state)}`}>
+          <StateIcon state={r.state} />
+        </Link>
+      ))}
+    </span>
+  );
+}
+
+const columns: Column<Pipeline>[] = [
+  [
+    "Pipeline",
+    (p) => (
+      <>
+        <span className="row">
+          <Link href={pipelineLink(p.project, p.name)}>
+            <b>{p.name}</b>
+          </Link>
+          {p.draft && <span className="badge warn">{t("Draft")}</span>}
+          {p.labels?.map((label) => (
+            <span key={label} className="tag">
+              {label}
+            </span>
+          ))}
+          {p.warnings?.map((w) => (
+            <span key={w} title={w}>
+              <TriangleAlert className="state-icon warn" role="img" aria-label={w} />
+            </span>
+          ))}
+        </span>
+        <span className="clip muted">{p.description}</span>
+      </>
+    ),
+  ],
+  ["Latest runs", (p) => <RecentRuns pipeline={p} />],
+  [
+    "Schedule",
+    (p) =>
+      p.cron && (
+        <>
+          <code>{p.cron}</code>
+          <span className="clip muted">{p.timezone}</span>
+        </>
+      ),
+  ],
+  ["Next run", (p) => <When at={p.next_fire} />],
+  ["Online", (p) => <OnlineSwitch pipeline={p} />],
+];
+
+const folderOf = (p: Pipeline) => [p.project, ...p.file.split("/").slice(0, -1)].join(" / ");
+
+export default function Pipelines() {
+  const [view, change] = useView();
+  const [, navigate] = useLocation();
+  const { may } = useCaller();
+  const pipelines = usePipelines();
+  const projects = useApi("get", "/projects").data?.items?.map((p) => p.name) ?? [];
+  const editable = projects.filter((project) => may("editor", project));
+  const all = pipelines.data ?? [];
+  const found = all.filter(
+    (p) =>
+      (!view.project || p.project === view.project) &&
+      (!view.label || p.labels?.includes(view.label)) &&
+      matches(view.search, folderOf(p), p.name, p.description),
+  );
+  const shown = Number(view.show) || pageSize;
+  return (
+    <Page
+      title={t("Pipelines")}
+      actions={
+        <>
+          {all.length > 0 && <NewProject />}
+          {editable.length > 0 && (
+            <Ask
+              label={t("New pipeline")}
+              verb={t("Open the editor")}
+              icon={Plus}
+              kind="primary"
+              act={async (a) => navigate(`${pipelineLink(a.text("project"), a.text("name"))}/edit`)}
+            >
+              <Select label={t("Project")} name="project" options={editable} defaultValue={view.project} />
+              <Input
+                label={t("Name")}
+                name="name"
+                required
+                pattern="[\p{L}\p{N}_.\-]+"
+                hint={t("Letters, digits, _, - and .")}
+              />
+            </Ask>
+          )}
+        </>
+      }
+    >
+      <div className="row">
+        <input
+          type="search"
+          aria-label={t("Search")}
+          placeholder={t("Search")}
+          value={view.search ?? ""}
+          onChange={(e) => change({ search: e.target.value })}
+        />
+        <select
+          aria-label={t("Project")}
+          value={view.project ?? ""}
+          onChange={(e) => change({ project: e.target.value })}
+        >
+          <option value="">{t("All projects")}</option>
+          {projects.map((p) => (
+            <option key={p}>{p}</option>
+          ))}
+        </select>
+        <select aria-label={t("Label")} value={view.label ?? ""} onChange={(e) => change({ label: e.target.value })}>
+          <option value="">{t("All labels")}</option>
+          {[...new Set(all.flatMap((p) => p.labels ?? []))].sort().map((l) => (
+            <option key={l}>{l}</option>
+          ))}
+        </select>
+      </div>
+      <Loaded query={pipelines}>
+        {() =>
+          all.length === 0 ? (
+            <Welcome />
+          ) : found.length === 0 ? (
+            <Empty>{t("Nothing matches.")}</Empty>
+          ) : (
+            [...Map.groupBy(found.slice(0, shown), folderOf)].map(([folder, rows]) => (
+              <div key={folder} className="pipelines">
+                <Card title={folder}>
+                  <Table rows={rows} columns={columns} rowKey={(p) => p.name} empty="Nothing matches." />
+                </Card>
+              </div>
+            ))
+          )
+        }
+      </Loaded>
+      {found.length > shown && (
+        <div>
+          <button onClick={() => change({ show: String(shown + pageSize) })}>{t("Show more")}</button>
+        </div>
+      )}
+    </Page>
+  );
+}

@@ -1,0 +1,61 @@
+import { Download } from "lucide-react";
+import { useEffect, useRef, useState } from "react";
+import { t } from "../../i18n";
+import { Failure } from "../../ui/feedback";
+import { Act } from "../../ui/forms";
+import { StateIcon } from "../../ui/State";
+import { readLog, useLog, type LogAddress } from "./useLog";
+
+async function download(address: LogAddress) {
+  const parts: string[] = [];
+  for await (const { text } of readLog(address, 0, false)) parts.push(text);
+  const href = URL.createObjectURL(new Blob(parts));
+  Object.assign(document.createElement("a"), { href, download: `${address.task}.${address.attempt}.log` }).click();
+  URL.revokeObjectURL(href);
+}
+
+export function Log(address: LogAddress) {
+  const [search, setSearch] = useState("");
+  const { text, cut, done, error } = useLog(address, search);
+  const view = useRef<HTMLPreElement>(null);
+  // The view follows new lines until the reader scrolls up.
+  const atEnd = useRef(true);
+  useEffect(() => {
+    if (atEnd.current && !search) view.current?.scrollTo(0, view.current.scrollHeight);
+  }, [text, search]);
+  return (
+    <div className="log">
+      <div className="row">
+        <span className="muted">{t("Attempt {0}", address.attempt)}</span>
+        {!done && <StateIcon state="running" />}
+        <input
+          type="search"
+          aria-label={t("Search the log")}
+          placeholder={t("Search the log")}
+          value={search}
+          onChange={(e) => setSearch(e.target.value)}
+        />
+        <Act label={t("Download")} icon={Download} act={() => download(address)} />
+        {cut && (
+          <small>
+            {t(
+              search
+                ? "Only the first matches are shown."
+                : "Only the end is shown. Search and download cover all of it.",
+            )}
+          </small>
+        )}
+      </div>
+      <Failure error={error} />
+      <pre
+        ref={view}
+        role="log"
+        aria-live="off"
+        tabIndex={0}
+        onScroll={({ currentTarget: e }) => (atEnd.current = e.scrollHeight - e.scrollTop - e.clientHeight < 40)}
+      >
+        {text || (done && <span className="muted">{t(search ? "Nothing matches." : "The log is empty.")}</span>)}
+      </pre>
+    </div>
+  );
+}

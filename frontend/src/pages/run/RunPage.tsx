@@ -1,0 +1,152 @@
+import { ExternalLink } from "lucide-react";
+import { Link } from "wouter";
+import { useCaller } from "../../api/caller";
+import { useApi, type Run, type Schema } from "../../api/client";
+import { Graph } from "../../graph/Graph";
+import { taskGraph } from "../../graph/tasks";
+import { t } from "../../i18n";
+import { Empty, Failure, Loaded, Notice } from "../../ui/feedback";
+import { took } from "../../ui/format";
+import { Facts, Page, Tabs, Values, When } from "../../ui/layout";
+import { pipelineLink, runLink, useView } from "../../ui/links";
+import { State } from "../../ui/State";
+import { Table } from "../../ui/Table";
+import { RunMarks, startedBy } from "../runs/columns";
+import { RunActions } from "./steering";
+import { TaskPanel } from "./TaskPanel";
+import { Timeline } from "./Timeline";
+
+/** A run's breakpoints are those that it began with, as its commands have since changed them. */
+function breakpointsOf(run: Run, outline?: Schema["Outline"]) {
+  const inFile = run.launch.debug ? (outline?.tasks ?? []).filter((task) => task.breakpoint) : [];
+  const names = new Set([...(run.launch.break ?? []), ...inFile.map((task) => task.name)]);
+  for (const { action, task = "" } of run.events ?? []) {
+    if (action === "break") names.add(task);
+    if (action === "unbreak") names.delete(task);
+  }
+  return names;
+}
+
+function Details({ run }: { run: Run }) {
+  const { params, ...options } = run.launch;
+  return (
+    <>
+      <h3>{t("Parameters")}</h3>
+      <Values values={params} />
+      <h3>{t("Launch options")}</h3>
+      <Values values={options} />
+      <h3>{t("Outputs")}</h3>
+      <Values values={run.outputs} />
+      <h3>{t("Who did what")}</h3>
+      <Table
+        rows={run.events}
+        empty="Nobody has steered this run."
+        columns={[
+          ["Time", (e) => <When at={e.at} />],
+          ["User", (e) => e.actor],
+          ["Action", (e) => e.action],
+          ["Task", (e) => e.task],
+          ["Comment", (e) => e.detail],
+        ]}
+      />
+    </>
+  );
+}
+
+function View({ run }: { run: Run }) {
+  const [view, change] = useView();
+  const { admin } = useCaller();
+  const outline = useApi("get", "/projects/{project}/pipelines/{name}/outline", {
+    params: {
+      path: { project: run.project, name: run.pipeline },
+      query: { version: run.version, draft: run.version === 0 },
+    },
+  }).data;
+  const tasks = run.tasks ?? [];
+  const tab = view.tab ?? "graph";
+  const task =
+    tasks.find((k) => k.name === view.task) ??
+    tasks.find((k) => k.held) ??
+    tasks.find((k) => k.state === "failed") ??
+    tasks.find((k) => k.type === "approval" && k.state === "waiting") ??
+    tasks[0];
+  const select = (name: string) => change({ task: name, item: undefined, attempt: undefined });
+  const breakpoints = breakpointsOf(run, outline);
+  return (
+    <Page
+      fill
+      title={`${run.pipeline} · ${run.date}`}
+      above={
+        <Link href={pipelineLink(run.project, run.pipeline)}>
+          {run.project} / {run.pipeline}
+        </Link>
+      }
+      beside={
+        <>
+          <State state={run.state} />
+          <RunMarks run={run} />
+        </>
+      }
+      actions={
+        <>
+          <RunActions run={run} params={outline?.params ?? []} />
+          {admin && (
+            <a className="button" href={`/temporal/namespaces/tideway/workflows/run-${run.id}`} target="_blank">
+              <ExternalLink />
+              Temporal
+            </a>
+          )}
+        </>
+      }
+    >
+      <Facts
+        facts={[
+          [t("Run"), <code>{run.id}</code>],
+          [t("Version"), run.version || t("Draft")],
+          [t("Started by"), startedBy(run)],
+          [t("Started"), run.started_at && <When at={run.started_at} />],
+          [t("Duration"), took(run)],
+          [t("Parent run"), run.parent && <Link href={runLink(run.parent)}>{run.parent}</Link>],
+          [t("Backfill"), run.backfill && <Link href={`/backfills/${run.backfill}`}>{run.backfill}</Link>],
+        ]}
+      />
+      <Failure error={run.error} />
+      {run.waiting_for && <Notice>{t("Waiting for {0}", run.waiting_for)}</Notice>}
+      {!task ? (
+        <Empty>{t(run.pruned ? "Retention has removed this run's tasks and logs." : "None")}</Empty>
+      ) : (
+        <div className="workspace">
+          <div className="card">
+            <Tabs
+              tabs={{ graph: "Graph", timeline: "Timeline", details: "Details" }}
+              current={tab}
+              choose={(tab) => change({ tab })}
+            />
+            <div className={tab === "details" ? "pane stack" : "pane"}>
+              {tab === "graph" && <Graph {...taskGraph(tasks, breakpoints)} selected={[task.name]} onSelect={select} />}
+              {tab === "timeline" && <Timeline tasks={tasks} selected={task.name} select={select} />}
+              {tab === "details" && <Details run={run} />}
+            </div>
+          </div>
+          <TaskPanel
+            key={task.name}
+            run={run}
+            task={task}
+            breakpoint={breakpoints.has(task.name)}
+            approvers={outline?.tasks?.find((k) => k.name === task.name)?.approvers ?? []}
+          />
+        </div>
+      )}
+    </Page>
+  );
+}
+
+export default function RunPage({ id }: { id: string }) {
+  const run = useApi(
+    "get",
+    "/runs/{id}",
+    { params: { path: { id } } },
+    { refetchInterval: ({ state }) => (state.data?.ended_at || state.error ? 5000 : 700) },
+  );
+  return <Loaded query={run}>{(data) => <View run={data} />}</Loaded>;
+}

@@ -1,0 +1,213 @@
+import { Link } from "wouter";
+import { useApi, type Schema, type Task } from "../../api/client";
+import { t } from "../../i18n";
+import { Empty, Failure, Loaded, Notice } from "../../ui/feedback";
+import { asText, took } from "../../ui/format";
+import { Tabs, Values } from "../../ui/layout";
+import { address, datasetLink, runLink, useView } from "../../ui/links";
+import { Counts, State } from "../../ui/State";
+import { List, usePaging } from "../../ui/Table";
+import { Explanation } from "../lineage/Explanation";
+import { Log } from "./Log";
+import { TaskActions, type OnTask } from "./steering";
+
+interface Place {
+  path: { id: string; task: string };
+  query: { item?: number };
+}
+
+function Items({ at, open }: { at: Place; open: (item?: number) => void }) {
+  const paging = usePaging();
+  const items = useApi(
+    "get",
+    "/runs/{id}/tasks/{task}/items",
+    { params: { path: at.path, query: { cursor: paging.cursor } } },
+    { refetchInterval: 1500 },
+  );
+  return (
+    <List
+      query={items}
+      paging={paging}
+      empty="None"
+      columns={[
+        ["Item", (i) => <button onClick={() => open(i.item)}>#{i.item}</button>],
+        [
+          "Values",
+          (i) => (
+            <code>
+              {Object.entries(i.values ?? {})
+                .map(([key, value]) => `${key}=${asText(value)}`)
+                .join(" ")}
+            </code>
+          ),
+        ],
+        ["State", (i) => <State state={i.state} />],
+        ["Duration", took],
+      ]}
+    />
+  );
+}
+
+function Rendered({ at }: { at: Place }) {
+  const rendered = useApi("get", "/runs/{id}/tasks/{task}/rendered", { params: at });
+  return (
+    <Loaded query={rendered}>
+      {(r) => (
+        <>
+          <pre className="code">{r.text}</pre>
+          <h3>{t("Parameters")}</h3>
+          <Values values={r.params} />
+          <h3>{t("Environment")}</h3>
+          <Values values={r.env} />
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function Datasets({ list }: { list?: Schema["Dataset"][] | null }) {
+  return list?.length ? (
+    list.map((d) => (
+      <Link key={address(d)} href={datasetLink(d)} title={address(d)}>
+        {d.name}
+      </Link>
+    ))
+  ) : (
+    <p className="muted">{t("None")}</p>
+  );
+}
+
+function Why({ at }: { at: Place }) {
+  const why = useApi("get", "/runs/{id}/why", { params: { path: { id: at.path.id }, query: { task: at.path.task } } });
+  return <Loaded query={why}>{(explanation) => <Explanation {...explanation} />}</Loaded>;
+}
+
+function Reasons({ task }: { task: Task }) {
+  return (
+    <>
+      <Failure error={task.error} />
+      {task.waiting_for && <Notice>{t("Waiting for {0}", task.waiting_for)}</Notice>}
+      {task.warnings?.map((w) => (
+        <Notice key={w}>{w}</Notice>
+      ))}
+    </>
+  );
+}
+
+export function TaskPanel(props: OnTask) {
+  const { run, task } = props;
+  const [view, change] = useView();
+  const show = (changes: Record<string, string | undefined>) => change({ task: task.name, ...changes });
+  const item = Number(view.item) || undefined;
+  const at: Place = { path: { id: run.id, task: task.name }, query: { item } };
+  const attempts = useApi(
+    "get",
+    "/runs/{id}/tasks/{task}/attempts",
+    { params: at },
+    { refetchInterval: run.ended_at ? 5000 : 1000 },
+  );
+  const latest = attempts.data?.items?.at(-1);
+  const attempt = attempts.data?.items?.find((a) => String(a.number) === view.attempt) ?? latest;
+  const whole = !!task.items && !item;
+  const tabs = {
+    items: !!task.items && "Items",
+    log: !whole && "Log",
+    attempts: !whole && "Attempts",
+    input: !whole && "Input",
+    outputs: "Outputs",
+    lineage: "Lineage",
+    why: task.state !== "succeeded" && "Why",
+  } as const;
+  const panel = view.panel && tabs[view.panel as keyof typeof tabs] ? view.panel : whole ? "items" : "log";
+  return (
+    <aside className="card" aria-label={t("Task")}>
+      <header>
+        <div className="row">
+          <h2>
+            {task.name}
+            {item && ` #${item}`}
+          </h2>
+          <span className="tag">{task.type}</span>
+        </div>
+        <div className="row">
+          {task.items && <Counts counts={task.items} />}
+          <State state={task.state} />
+        </div>
+      </header>
+      <div className="stack summary">
+        <Reasons task={task} />
+        {attempt?.child && <Link href={runLink(attempt.child)}>{t("Open the sub-pipeline's run")}</Link>}
+        <TaskActions {...props} />
+      </div>
+      <Tabs tabs={tabs} current={panel} choose={(panel) => show({ panel })} />
+      {panel === "log" ? (
+        <Loaded query={attempts}>
+          {() =>
+            attempt ? (
+              <Log key={`${item}/${attempt.number}`} {...at.path} item={item} attempt={attempt.number} />
+            ) : (
+              <Empty>{t("It has made no attempt.")}</Empty>
+            )
+          }
+        </Loaded>
+      ) : (
+        <div className={panel === "items" || panel === "attempts" ? "pane" : "pane stack"}>
+          {panel === "items" && (
+            <Items at={at} open={(item) => show({ item: String(item), attempt: undefined, panel: "log" })} />
+          )}
+          {panel === "attempts" && (
+            <List
+              query={attempts}
+              empty="It has made no attempt."
+              columns={[
+                [
+                  "Log",
+                  (a) => <button onClick={() => show({ attempt: String(a.number), panel: "log" })}>#{a.number}</button>,
+                ],
+                [
+                  "State",
+                  (a) => (
+                    <>
+                      <State state={a.state} />
+                      <div>
+                        <small>{a.error}</small>
+                      </div>
+                    </>
+                  ),
+                ],
+                ["Duration", took],
+                [
+                  "Worker",
+                  (a) => (
+                    <>
+                      {a.worker}{" "}
+                      {a.link && /^https?:/.test(a.link) ? (
+                        <a href={a.link} target="_blank" rel="noreferrer">
+                          {a.remote ?? a.link}
+                        </a>
+                      ) : (
+                        a.remote
+                      )}
+                    </>
+                  ),
+                ],
+              ]}
+            />
+          )}
+          {panel === "input" && <Rendered at={at} />}
+          {panel === "outputs" && <Values values={task.outputs} />}
+          {panel === "lineage" && (
+            <>
+              {task.lineage_unknown && <Notice>{t("Some SQL could not be read, so this may be incomplete.")}</Notice>}
+              <h3>{t("Reads")}</h3>
+              <Datasets list={task.reads} />
+              <h3>{t("Writes")}</h3>
+              <Datasets list={task.writes} />
+            </>
+          )}
+          {panel === "why" && <Why key={task.state} at={at} />}
+        </div>
+      )}
+    </aside>
+  );
+}

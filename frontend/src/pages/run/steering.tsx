@@ -1,0 +1,164 @@
+import {
+  Ban,
+  Check as Tick,
+  Octagon,
+  Pause,
+  Play,
+  Repeat,
+  RotateCcw,
+  SkipForward,
+  SlidersHorizontal,
+  StepForward,
+  X,
+} from "lucide-react";
+import { useCaller } from "../../api/caller";
+import { api, type Run, type Schema, type Task } from "../../api/client";
+import { t } from "../../i18n";
+import { Act, Answers, Ask, Check, Input } from "../../ui/forms";
+import { Parameters, paramsOf } from "../launch/options";
+
+/** A key of its own keeps a command, such as a second step, from being taken for a repeat of the last. */
+const commandOf = (a: Answers) => ({
+  header: { "Idempotency-Key": crypto.getRandomValues(new Uint32Array(3)).join("-") },
+  body: { comment: a.optional("comment"), params: paramsOf(a), latest: a.flag("latest") },
+});
+
+const Comment = () => <Input label={t("Comment")} name="comment" maxLength={2000} />;
+const Latest = () => <Check label={t("Move to the newest version")} name="latest" />;
+
+export function RunActions({ run, params }: { run: Run; params: Schema["Parameter"][] }) {
+  if (!useCaller().may("operator", run.project) || run.pruned) return null;
+  const steer =
+    (action: "pause" | "resume" | "step" | "cancel" | "retry" | "rerun" | "set") =>
+    (answers = new Answers()) => {
+      const { header, body } = commandOf(answers);
+      return api.POST(`/runs/{id}/${action}`, { params: { path: { id: run.id }, header }, body });
+    };
+  const fields = (
+    <div className="pairs">
+      <Parameters params={params.map((p) => ({ name: p.name, description: p.description, default: t("Unchanged") }))} />
+    </div>
+  );
+  const again = (
+    <>
+      {params.length > 0 && fields}
+      <Latest />
+      <Comment />
+    </>
+  );
+  if (run.ended_at) {
+    return (
+      <>
+        {(run.state === "failed" || run.state === "cancelled") && (
+          <Ask label={t("Retry")} icon={RotateCcw} kind="primary" act={steer("retry")}>
+            <p>{t("Failed and cancelled tasks run again. What succeeded is kept.")}</p>
+            {again}
+          </Ask>
+        )}
+        {run.state !== "skipped" && (
+          <Ask label={t("Rerun")} icon={Repeat} act={steer("rerun")}>
+            <p>{t("Every task runs again.")}</p>
+            {again}
+          </Ask>
+        )}
+      </>
+    );
+  }
+  return (
+    run.state !== "cancelling" && (
+      <>
+        {run.state === "paused" ? (
+          <>
+            <Act key="resume" label={t("Resume")} icon={Play} kind="primary" act={steer("resume")} />
+            <Act label={t("Step")} icon={StepForward} act={steer("step")} />
+          </>
+        ) : (
+          <Act label={t("Pause")} icon={Pause} act={steer("pause")} />
+        )}
+        {params.length > 0 && (
+          <Ask label={t("Set parameters")} icon={SlidersHorizontal} act={steer("set")}>
+            <p>{t("The change reaches the attempts that are still to start.")}</p>
+            {fields}
+            <Comment />
+          </Ask>
+        )}
+        <Ask label={t("Cancel run")} icon={Ban} kind="danger" act={steer("cancel")}>
+          <p>{t("Running tasks are stopped.")}</p>
+          <Comment />
+        </Ask>
+      </>
+    )
+  );
+}
+
+export interface OnTask {
+  run: Run;
+  task: Task;
+  breakpoint: boolean;
+  approvers: string[];
+}
+
+export function TaskActions({ run, task, breakpoint, approvers }: OnTask) {
+  const { may, user } = useCaller();
+  const steer =
+    (action: "break" | "unbreak" | "step" | "skip" | "approve" | "reject" | "force" | "rerun") =>
+    (answers = new Answers()) => {
+      const { header, body } = commandOf(answers);
+      return api.POST(`/runs/{id}/tasks/{task}/${action}`, {
+        params: { path: { id: run.id, task: task.name }, header },
+        body,
+      });
+    };
+  const operates = may("operator", run.project);
+  // A named approver need only be a viewer, and nobody else may get round one.
+  const decides = approvers.length > 0 ? approvers.includes(user) : operates;
+  const steerable = !run.ended_at && run.state !== "cancelling";
+  const unstarted = task.state === "pending" || task.state === "waiting";
+  return (
+    <div className="row">
+      {steerable && decides && task.type === "approval" && task.state === "waiting" && !task.held && (
+        <>
+          <Ask label={t("Approve")} icon={Tick} kind="primary" act={steer("approve")}>
+            <Comment />
+          </Ask>
+          <Ask label={t("Reject")} icon={X} kind="danger" act={steer("reject")}>
+            <Comment />
+          </Ask>
+        </>
+      )}
+      {steerable && operates && unstarted && (
+        <>
+          {run.state === "paused" && task.state === "waiting" && (
+            <Act label={t("Run this task")} icon={StepForward} act={steer("step")} />
+          )}
+          <Act
+            label={t(breakpoint ? "Clear breakpoint" : "Set breakpoint")}
+            icon={Octagon}
+            act={steer(breakpoint ? "unbreak" : "break")}
+          />
+          {decides && (
+            <Ask label={t("Skip")} icon={SkipForward} act={steer("skip")}>
+              <p>{t("Later tasks carry on as if it had run.")}</p>
+              <Comment />
+            </Ask>
+          )}
+        </>
+      )}
+      {run.ended_at && run.state !== "skipped" && operates && (
+        <>
+          <Ask label={t("Rerun from here")} icon={Repeat} act={steer("rerun")}>
+            <p>{t("This task and all that follow it run again.")}</p>
+            <Latest />
+            <Comment />
+          </Ask>
+          {decides && task.state === "failed" && (
+            <Ask label={t("Mark succeeded")} icon={Tick} act={steer("force")}>
+              <p>{t("Later tasks carry on as if it had run.")}</p>
+              <Comment />
+            </Ask>
+          )}
+        </>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,165 @@
+import { Plus } from "lucide-react";
+import { useCaller } from "../../api/caller";
+import { api, live, useApi, type Schema } from "../../api/client";
+import type { paths } from "../../api/schema";
+import { t } from "../../i18n";
+import { Act, Ask, Check, Field, Input, Select, type Answers } from "../../ui/forms";
+import { Card, When } from "../../ui/layout";
+import { List, usePaging } from "../../ui/Table";
+import { Remove } from "./project";
+
+export function Workers() {
+  const { admin } = useCaller();
+  const workers = useApi("get", "/workers", {}, live);
+  return (
+    <Card title={t("Workers")}>
+      <List
+        query={workers}
+        rowKey={(w) => w.id}
+        empty="None"
+        columns={[
+          ["Name", (w) => <b>{w.name}</b>],
+          [
+            "State",
+            (w) => (
+              <span className={`badge ${!w.live ? "bad" : w.draining ? "warn" : "good"}`}>
+                {t(!w.live ? "Offline" : w.draining ? "Draining" : "Online")}
+              </span>
+            ),
+          ],
+          ["Worker groups", (w) => w.groups?.join(", ")],
+          ["Running", (w) => w.running],
+          ["Slots", (w) => w.slots],
+          ["Last contact", (w) => <When at={w.last_contact} />],
+          [
+            null,
+            (w) =>
+              admin &&
+              w.live && (
+                <Act
+                  label={t(w.draining ? "Resume" : "Drain")}
+                  act={() =>
+                    api.POST(`/workers/{id}/${w.draining ? "resume" : "drain"}`, { params: { path: { id: w.id } } })
+                  }
+                />
+              ),
+          ],
+        ]}
+      />
+    </Card>
+  );
+}
+
+export function Audit({ project }: { project?: string }) {
+  const paging = usePaging();
+  const query = { cursor: paging.cursor, limit: 50 };
+  const whole = useApi("get", "/audit", { params: { query } }, { enabled: !project });
+  const part = useApi(
+    "get",
+    "/projects/{project}/audit",
+    { params: { path: { project: project ?? "" }, query } },
+    { enabled: !!project },
+  );
+  return (
+    <Card title={t("Audit trail")}>
+      <List
+        query={project ? part : whole}
+        paging={paging}
+        empty="None"
+        columns={[
+          ["Time", (a) => <When at={a.at} />],
+          ["User", (a) => a.actor],
+          ["Action", (a) => a.action],
+          [
+            "Path",
+            (a) => (
+              <code className="clip" title={a.target}>
+                {a.target}
+              </code>
+            ),
+          ],
+          ["Result", (a) => a.status],
+        ]}
+      />
+    </Card>
+  );
+}
+
+type Kind = paths["/shared/{kind}/{name}"]["put"]["parameters"]["path"]["kind"];
+
+const kinds: Kind[] = [
+  "connection",
+  "secret",
+  "environment",
+  "pool",
+  "calendar",
+  "schedule",
+  "alert_group",
+  "repository",
+  "worker_group",
+];
+
+async function grant({ kind, name, projects }: Schema["Shared"], wanted: string[]) {
+  const on = (project: string) => ({ params: { path: { kind: kind as Kind, name, project } } });
+  for (const project of wanted.filter((p) => !projects?.includes(p)))
+    await api.PUT("/shared/{kind}/{name}/grants/{project}", on(project));
+  for (const project of projects?.filter((p) => !wanted.includes(p)) ?? [])
+    await api.DELETE("/shared/{kind}/{name}/grants/{project}", on(project));
+}
+
+export function Shared() {
+  const shared = useApi("get", "/shared");
+  const projects = useApi("get", "/projects").data?.items?.map((p) => p.name) ?? [];
+  const set = (a: Answers) =>
+    api.PUT("/shared/{kind}/{name}", {
+      params: { path: { kind: a.text("kind") as Kind, name: a.text("name") } },
+      body: { value: a.text("value") },
+    });
+  return (
+    <Card
+      title={t("Shared objects")}
+      actions={
+        <Ask label={t("Add or replace")} icon={Plus} verb={t("Save")} act={set}>
+          <div className="pairs">
+            <Select label={t("Type")} name="kind" options={kinds} />
+            <Input label={t("Name")} name="name" required />
+          </div>
+          <Field label={t("Value")} hint={t("As it would be written in project.yaml.")}>
+            <textarea name="value" rows={5} spellCheck={false} />
+          </Field>
+        </Ask>
+      }
+    >
+      <List
+        query={shared}
+        rowKey={(s) => `${s.kind}/${s.name}`}
+        empty="None"
+        columns={[
+          ["Name", (s) => <b>{s.name}</b>],
+          ["Type", (s) => s.kind],
+          ["Granted to", (s) => s.projects?.join(", ")],
+          [
+            null,
+            (s) => (
+              <>
+                <Ask label={t("Grant")} verb={t("Save")} act={(a) => grant(s, a.list("project") ?? [])}>
+                  <div>
+                    {[...new Set([...projects, ...(s.projects ?? [])])].map((p) => (
+                      <Check key={p} label={p} name="project" value={p} defaultChecked={s.projects?.includes(p)} />
+                    ))}
+                  </div>
+                </Ask>
+                <Remove
+                  name={s.name}
+                  act={() =>
+                    api.DELETE("/shared/{kind}/{name}", { params: { path: { kind: s.kind as Kind, name: s.name } } })
+                  }
+                />
+              </>
+            ),
+          ],
+        ]}
+      />
+    </Card>
+  );
+}

@@ -1,0 +1,128 @@
+import { Fragment, type ReactNode } from "react";
+import { t, type Text } from "../i18n";
+import { asText, exactly, fromNow } from "./format";
+
+export function Page({
+  title,
+  above,
+  beside,
+  actions,
+  fill,
+  children,
+}: {
+  title: string;
+  above?: ReactNode;
+  beside?: ReactNode;
+  actions?: ReactNode;
+  fill?: boolean;
+  children: ReactNode;
+}) {
+  return (
+    <div className={fill ? "page fill" : "page"}>
+      <title>{`${title} · Tideway`}</title>
+      <header>
+        <div>
+          {above && <div className="muted">{above}</div>}
+          <div className="row">
+            <h1>{title}</h1>
+            {beside}
+          </div>
+        </div>
+        <div className="row">{actions}</div>
+      </header>
+      {children}
+    </div>
+  );
+}
+
+export function Card({ title, actions, children }: { title?: string; actions?: ReactNode; children: ReactNode }) {
+  return (
+    <section className="card" aria-label={title}>
+      {title && (
+        <header>
+          <h2>{title}</h2>
+          <div className="row">{actions}</div>
+        </header>
+      )}
+      {children}
+    </section>
+  );
+}
+
+export function Tabs({
+  tabs,
+  current,
+  choose,
+}: {
+  tabs: Record<string, Text | false>;
+  current: string;
+  choose: (tab: string) => void;
+}) {
+  return (
+    <div className="tabs" role="tablist">
+      {Object.entries(tabs).map(
+        ([tab, label]) =>
+          label && (
+            <button key={tab} type="button" role="tab" aria-selected={tab === current} onClick={() => choose(tab)}>
+              {t(label)}
+            </button>
+          ),
+      )}
+    </div>
+  );
+}
+
+export function Facts({ facts }: { facts: [string, ReactNode][] }) {
+  return (
+    <dl className="facts">
+      {facts.map(
+        ([name, value]) =>
+          !!value && (
+            <div key={name}>
+              <dt>{name}</dt>
+              <dd>{value}</dd>
+            </div>
+          ),
+      )}
+    </dl>
+  );
+}
+
+export function Values({ values }: { values?: Record<string, unknown> | null }) {
+  const entries = Object.entries(values ?? {});
+  if (entries.length === 0) return <p className="muted">{t("None")}</p>;
+  return (
+    <dl className="values">
+      {entries.map(([name, value]) => (
+        <Fragment key={name}>
+          <dt>{name}</dt>
+          <dd>{asText(value)}</dd>
+        </Fragment>
+      ))}
+    </dl>
+  );
+}
+
+export function When({ at }: { at?: string | null }) {
+  return (
+    at && (
+      <time dateTime={at} title={exactly(at)}>
+        {fromNow(at)}
+      </time>
+    )
+  );
+}
+
+export function Diff({ text }: { text: string }) {
+  if (!text) return <p className="muted">{t("No differences.")}</p>;
+  const tones: Record<string, string> = { "+": "good", "-": "bad", "@": "busy" };
+  return (
+    <pre className="diff">
+      {text.split("\n").map((line, i) => (
+        <div key={i} className={/^(---|\+\+\+) /.test(line) ? "muted" : tones[line.charAt(0)]}>
+          {line}
+        </div>
+      ))}
+    </pre>
+  );
+}

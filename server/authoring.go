@@ -1,0 +1,54 @@
+package server
+
+import (
+	"context"
+	"io/fs"
+
+	"github.com/tideway-dev/tideway/examples"
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/control"
+)
+
+// authoring adds the routes for a client that has no copy of a project's files.
+func (r routes) authoring() {
+	s := r.service
+	route(r, "GET "+pipelinePath+"/outline", "Outline a version", func(ctx context.Context, in *struct {
+		OnNamed
+		Version int  `query:"version" minimum:"0" doc:"The newest by default."`
+		Draft   bool `query:"draft" doc:"Outline the draft instead."`
+	}) (api.Outline, error) {
+		if in.Draft {
+			in.Version = control.Draft
+		}
+		return s.Outline(ctx, in.Project, in.Name, in.Version)
+	})
+	route(r, "POST "+pipelinePath+"/preview", "Review a pipeline's file", func(ctx context.Context, in *struct {
+		OnNamed
+		Impact bool `query:"impact" doc:"Also find what it would break downstream."`
+		Body   api.Edit
+	}) (api.Review, error) {
+		return s.Review(ctx, in.Project, in.Name, in.Body.Source, in.Impact)
+	})
+	route(r, "GET /projects/{project}/objects", "Name a project's objects", func(ctx context.Context, in *InProject) (api.Objects, error) {
+		return s.Objects(ctx, in.Project)
+	})
+	route(r, "GET /projects/{project}/file", "Get project.yaml", func(ctx context.Context, in *InProject) (api.ProjectFile, error) {
+		return s.ProjectFile(ctx, in.Project)
+	})
+	route(r, "PUT /projects/{project}/file", "Apply project.yaml", func(ctx context.Context, in *struct {
+		InProject
+		IfMatch string `header:"If-Match" doc:"The project's ETag, or \"0\" for one that must be new."`
+		Body    api.ProjectFile
+	}) (*api.Applied, error) {
+		return s.SetProjectFile(ctx, actor(ctx), in.Project, in.IfMatch, in.Body.Source)
+	})
+	route(r, "POST /examples/{name}", "Add an example as a new project", func(ctx context.Context, in *struct {
+		Name string `path:"name" enum:"sales,warehouse"`
+	}) (*api.Applied, error) {
+		tree, err := fs.Sub(examples.Files, in.Name)
+		if err != nil {
+			return nil, err
+		}
+		return s.Apply(ctx, actor(ctx), in.Name, tree, api.ApplyOptions{Message: "Add the example", IfMatch: `"0"`})
+	})
+}
