@@ -60,6 +60,32 @@ func TestRepairPlansTheFewestTasks(t *testing.T) {
 	require.Equal(t, []int{3, 1, 3, 1}, []int{after.Task("xs").Attempts, after.Task("ys").Attempts, after.Task("last").Attempts, after.Task("close").Attempts})
 }
 
+func TestRepairFollowsCountsLookbacksAndUpdaters(t *testing.T) {
+	l := newLake(t, files{
+		"make.pipeline.yaml": sqlTasks("", abc),
+		"one.pipeline.yaml": sqlTasks("", "some | INSERT INTO b SELECT id, 1 FROM a WHERE x > 0", "count, needs: some | INSERT INTO c SELECT count(*), 1 FROM b",
+			"mid, needs: count, shell: 'true'", "end, needs: mid | SELECT 1"),
+		"lag.pipeline.yaml":   sqlTasks("", "w, wait_for: {pipeline: one, period: yesterday}", "t, needs: w | SELECT id FROM c"),
+		"marks.pipeline.yaml": sqlTasks("", "t | INSERT INTO d SELECT id, y FROM a; UPDATE a SET id = id"),
+		"after.pipeline.yaml": sqlTasks("", "t | SELECT x FROM d"),
+		"lake.pipeline.yaml":  sqlTasks("", "t, writes: 's3://lake/${run.project}/dt=${date}', shell: 'true'"),
+	})
+	for _, name := range []string{"make", "one", "marks", "after", "lake"} {
+		l.pass(name, "--date", day1)
+	}
+	l.pass("lag", "--date", day2)
+	plan := func(target string, flags ...string) api.RepairPlan {
+		return testbed.JSON[api.RepairPlan](l.Project, append([]string{"repair", l.table(target), "--date", day1, "--preview"}, flags...)...)
+	}
+	require.Equal(t, []string{"01 one: some count", "02 lag: t"}, planned(plan("a.x")))
+	require.Equal(t, []int{1}, plan("a.x").Steps[1].After)
+	require.Equal(t, []string{"01 one: some count mid end", "02 lag: t"}, planned(plan("a.x", "--include", "mid")))
+	require.Empty(t, planned(plan("a.y")))
+	require.Contains(t, plan("a.y").Held[0].Reason, "could undo its mending")
+	require.Equal(t, []string{"01 marks: t", "01 after: t"}, planned(plan("a.y", "--include", l.Path("marks")+":t")))
+	require.Equal(t, l.Name, l.Show(l.Runs("lake")[0].ID).Task("t").Writes[0].Name, "a partition is no dataset of its own")
+}
+
 func TestRepairIsSteeredAndOutlastsACrash(t *testing.T) {
 	t.Parallel()
 	server := testbed.NewServer(t).Start()

@@ -33,6 +33,9 @@ func (l ledger) laggards(task string, inputs []lineage.Dataset, by models.Instan
 				s.pin(l.run)
 			}
 		}
+		if slices.ContainsFunc(waitsAbove(l.def.Pipeline, task), func(w pipeline.WaitFor) bool { return looksBack(me, w, e.Job) }) {
+			continue // it means to read an earlier date
+		}
 		if state := s.lag(e.Job, by); state != "" && !s.follows(e.Job, me) {
 			late = append(late, laggard{e, state})
 		}

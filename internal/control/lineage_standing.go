@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -151,6 +152,9 @@ func (q inquest) absent(job lineage.Job) (s lineage.Standing) {
 	return s
 }
 
+// typeTrouble tells the errors that a retyped column could be behind.
+var typeTrouble = regexp.MustCompile(`(?i)type|cast|conver|operator|function .* does not exist|incorrect|invalid input|out of range|overflow|too long|truncat`)
+
 // failure blames a changed column, if the task uses one that has changed since it last succeeded.
 func (q inquest) failure(job lineage.Job, run *models.Run, row *models.TaskState) (*lineage.Cause, []lineage.Dataset) {
 	edges, err := q.atlas().JobEdges(job)
@@ -173,6 +177,7 @@ func (q inquest) failure(job lineage.Job, run *models.Run, row *models.TaskState
 			named := slices.Contains(words, column.Column)
 			used := slices.ContainsFunc(edges, func(e lineage.Edge) bool { return e.From == column || e.To == column })
 			recent := c.Noticed > known.Revised && models.At(c.Change.Before.At) < row.Ended
+			used = used && (c.Change.Kind != lineage.Retyped || typeTrouble.MatchString(row.Error))
 			if c.Change.Kind != lineage.Added && recent && (named || used && culprit == nil && known.Revised > 0) {
 				if culprit = &c.Change; named {
 					break
@@ -183,7 +188,7 @@ func (q inquest) failure(job lineage.Job, run *models.Run, row *models.TaskState
 	cause := q.cause(lineage.Failed, job, run, "failed on %s, in run %s: %s", q.first, run.ID, cmp.Or(row.Error, "no reason was kept"))
 	if culprit != nil {
 		cause.Kind, cause.Change = lineage.SchemaChanged, culprit
-		cause.Sentence = fmt.Sprintf("%s, and %s, which uses it, failed on %s", culprit, job.Phrase(), q.first)
+		cause.Sentence = fmt.Sprintf("%s, and %s, which uses it, failed on %s: %s", culprit, job.Phrase(), q.first, cmp.Or(row.Error, "no reason was kept"))
 	}
 	return cause, inputsOf(edges)
 }

@@ -90,6 +90,11 @@ func (d desk) describePipeline(row *models.Pipeline) (*api.Pipeline, error) {
 			p.NextFire = &next.Time
 		}
 	}
+	for _, wanted := range def.OnUpdate {
+		if known, err := d.matching(row, wanted); len(known) == 0 && err == nil {
+			p.Warnings = append(p.Warnings, fmt.Sprintf("on_update names %s, which nothing is known to write yet", spelling(wanted)))
+		}
+	}
 	if last, ok := settings.Calendars[clock.Calendar].Horizon(); ok && last.Sub(calendar.DateOf(d.now)) < calendarNotice {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("calendar %q names no day after %s; add the next ones", clock.Calendar, last))
 	}

@@ -41,6 +41,13 @@ func (p *planner) connect(d day, i int) {
 			}
 		}
 	}
+	for _, l := range p.lookbacks[r.job] {
+		for _, job := range l.awaited {
+			if j, ok := p.latest[job]; ok {
+				r.After = append(r.After, j)
+			}
+		}
+	}
 	if at := slices.Index(d.byJob[r.job], i); at > 0 {
 		r.After = append(r.After, d.byJob[r.job][at-1])
 	} else if j, ok := p.latest[r.job]; ok {

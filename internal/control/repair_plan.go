@@ -36,11 +36,20 @@ func (s *Service) PlanRepair(ctx context.Context, request api.RepairRequest) (ap
 	p := &planner{
 		survey: d.survey(first.String(), last.String()), request: request, caller: CallerOf(ctx),
 		plan:  api.RepairPlan{Target: target, First: first.String(), Last: last.String(), Steps: []api.RepairStep{}},
-		named: map[string]bool{}, listed: map[api.HeldTask]bool{}, latest: map[lineage.Job]int{},
+		named: map[string]bool{}, listed: map[api.HeldTask]bool{}, latest: map[lineage.Job]int{}, badDates: map[lineage.Job][]string{},
 	}
 	p.follow()
-	for day := first; day.Compare(last) <= 0 && p.err == nil; day = day.AddDays(1) {
-		if p.planDay(day.String()); len(p.reruns) > maxRepairTasks {
+	p.findLookbacks(p.spread.Writers, last)
+	for day := first; day.String() <= p.last && p.err == nil; day = day.AddDays(1) {
+		jobs := p.spread.Jobs
+		if day.Compare(last) > 0 {
+			jobs = p.lateJobs(day)
+		} else {
+			for _, writer := range p.spread.Writers {
+				p.badDates[writer] = append(p.badDates[writer], day.String())
+			}
+		}
+		if p.planDay(day.String(), jobs); len(p.reruns) > maxRepairTasks {
 			return p.plan, api.Invalid("the repair exceeds the limit of 100,000 tasks; take fewer dates")
 		}
 	}
@@ -89,6 +98,9 @@ type planner struct {
 
 	reruns []*rerun
 	latest map[lineage.Job]int // each job's last rerun on an earlier date
+
+	lookbacks map[lineage.Job][]lookback
+	badDates  map[lineage.Job][]string // on which each job wrote bad data
 }
 
 // rerun is a task in one run. One that is held only keeps its place in the order.
@@ -210,9 +222,9 @@ type day struct {
 	byJob map[lineage.Job][]int
 }
 
-func (p *planner) planDay(date string) {
+func (p *planner) planDay(date string, jobs []lineage.Job) {
 	today, from := day{date, map[lineage.Job][]int{}}, len(p.reruns)
-	for _, job := range p.spread.Jobs {
+	for _, job := range jobs {
 		if p.pipelines.Task(job) == nil {
 			if job.Outside() {
 				p.hold(job, "another tool runs it", false)
@@ -220,7 +232,7 @@ func (p *planner) planDay(date string) {
 			continue
 		}
 		runs := p.runsToRepair(job, date)
-		if len(runs) == 0 && p.first == p.last {
+		if len(runs) == 0 && date == p.plan.First && date == p.plan.Last && p.lookbacks[job] == nil {
 			p.hold(job, "it has no run for "+date+", so it consumed nothing", false)
 		}
 		for _, run := range runs {
@@ -236,9 +248,37 @@ func (p *planner) planDay(date string) {
 	for i := from; i < len(p.reruns); i++ {
 		p.connect(today, i)
 	}
+	p.holdDependents(from)
 	for job, reruns := range today.byJob {
-		p.latest[job] = reruns[len(reruns)-1]
+		p.latest[job], p.badDates[job] = reruns[len(reruns)-1], append(p.badDates[job], date)
 	}
+}
+
+// holdDependents holds the reruns of a day that the bad data reached only through held ones: they would meet it again.
+func (p *planner) holdDependents(from int) {
+	for grown := true; grown; {
+		grown = false
+		for _, r := range p.reruns[from:] {
+			sources := slices.DeleteFunc(slices.Concat(r.Needs, r.After), func(i int) bool { return p.reruns[i].job == r.job })
+			if r.held || len(sources) == 0 || p.spread.Direct[r.job] || r.run == nil || p.task(r.run, r.job.Task).State != pipeline.Succeeded ||
+				p.mode(p.pipelines.Task(r.job)) != workflows.OnWorker || p.names(r.job) ||
+				slices.ContainsFunc(sources, func(i int) bool { return !p.reruns[i].held }) {
+				continue
+			}
+			r.held, grown = true, true
+			p.hold(r.job, "it follows only "+p.reruns[sources[0]].job.Phrase()+", which is held back", true)
+		}
+	}
+}
+
+// names reports whether the request asks for a job by name.
+func (p *planner) names(job lineage.Job) (named bool) {
+	for _, name := range p.request.Include {
+		if name == job.Task || name == job.String() {
+			p.named[name], named = true, true
+		}
+	}
+	return named
 }
 
 func (p *planner) find(d day, job lineage.Job, run *models.Run) (int, bool) {
@@ -256,12 +296,8 @@ func (p *planner) add(d day, job lineage.Job, run *models.Run, reason string) {
 	}
 	r := &rerun{job: job, date: d.date, run: run, reason: reason}
 	why, nameable := p.objection(job)
-	for _, name := range p.request.Include {
-		if name == job.Task || name == job.String() {
-			if p.named[name] = true; nameable {
-				why = ""
-			}
-		}
+	if p.names(job) && nameable {
+		why = ""
 	}
 	if r.held = why != ""; r.held {
 		p.hold(job, why, nameable)
@@ -275,6 +311,8 @@ func (p *planner) objection(job lineage.Job) (why string, nameable bool) {
 	switch {
 	case !p.caller.May(job.Project, api.Operator):
 		return fmt.Sprintf("you may not run the pipelines of project %q", job.Project), false
+	case slices.Contains(p.spread.Writers, job) && !slices.Contains(p.makers, job) && p.spread.Direct[job]:
+		return "it also writes " + p.plan.Target.Dataset.Label() + ", and could undo its mending", true
 	case t.Call != nil:
 		return "it runs the whole of pipeline " + t.Call.Name, true
 	case activities.OutsideEffect(t) != "":

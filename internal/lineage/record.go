@@ -1,6 +1,7 @@
 package lineage
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -100,6 +101,18 @@ func (r *recorder) use(d Dataset, access Access) *Use {
 		r.Uses = append(r.Uses, Use{Dataset: d, Access: access})
 	}
 	return &r.Uses[i]
+}
+
+var partitionFolders = regexp.MustCompile(`^(.+?)((?:/\w+=[^/]*)+)/?$`)
+
+// whole takes folders such as dt=2027-03-01 off the end of a path, and notes them
+// as a partition, so that each day does not make a new dataset.
+func (r *recorder) whole(d Dataset, access Access) Dataset {
+	if match := partitionFolders.FindStringSubmatch(d.Name); match != nil {
+		d.Name = match[1]
+		r.parts.add(partition{useKey{d, access}, match[2][1:]})
+	}
+	return d
 }
 
 func (r *recorder) used(d Dataset, access Access) bool {

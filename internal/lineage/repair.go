@@ -14,6 +14,10 @@ type Spread struct {
 	Reasons map[Job]string
 	// After gives, for each, the jobs whose output it reads.
 	After map[Job][]Job
+	// Direct are those that make or read the bad data itself.
+	Direct map[Job]bool
+	// Writers are those that write it, whatever else they do.
+	Writers []Job
 }
 
 // Tracker follows bad data through the graph.
@@ -39,26 +43,29 @@ func (t Tracker) Follow(root Node, makers []Job) (Spread, error) {
 	if err != nil {
 		return Spread{}, err
 	}
-	// A job that writes the dataset reads it only to update it, and would undo its mending.
+	// A job that reads the dataset only to update it has consumed nothing, and would undo its mending.
+	writers := Distinct(mapped(own, func(e Edge) Job { return e.Job }))
 	source := t.Source.With(nil, func(e Edge) bool {
-		return e.From.Dataset == root.Dataset && slices.ContainsFunc(own, func(o Edge) bool { return o.Job == e.Job })
+		return e.From.Dataset == root.Dataset && (e.To.Dataset == root.Dataset || !e.Writes()) && slices.Contains(writers, e.Job)
 	})
 	f := follower{
-		Spread: Spread{Reasons: map[Job]string{}, After: map[Job][]Job{}}, pipelines: t.Pipelines,
+		Spread: Spread{Reasons: map[Job]string{}, After: map[Job][]Job{}, Direct: map[Job]bool{}, Writers: writers}, pipelines: t.Pipelines,
 		walker:   walker{source: source, direction: Downstream, columns: root.Column != ""},
 		children: map[*pipeline.Pipeline]map[string][]string{},
 	}
 	f.reach(root)
 	for _, job := range makers {
 		f.include(job, "writes "+root.Dataset.Label())
+		f.Direct[job] = true
 	}
 	for len(f.frontier) > 0 {
 		for len(f.frontier) > 0 {
-			edges, err := f.step()
+			edges, err := f.stepWithRows()
 			if err != nil {
 				return Spread{}, err
 			}
 			for _, e := range edges {
+				f.Direct[e.Job] = f.Direct[e.Job] || e.From.Dataset == root.Dataset
 				f.include(e.Job, "reads "+e.From.Label())
 			}
 		}
@@ -74,6 +81,26 @@ func (t Tracker) Follow(root Node, makers []Job) (Spread, error) {
 	edges, err := t.Outputs(f.Jobs)
 	f.connect(edges)
 	return f.Spread, err
+}
+
+// stepWithRows also leaves, by whole tables, those whose very rows are suspect: count(*) uses no column.
+func (f *follower) stepWithRows() ([]Edge, error) {
+	var whole []Dataset
+	for _, n := range f.frontier {
+		if f.columns && n.Column == AnyColumn {
+			whole = append(whole, n.Dataset)
+		}
+	}
+	edges, err := f.step()
+	if len(whole) == 0 || err != nil {
+		return edges, err
+	}
+	more, err := f.source(Downstream, whole, false)
+	slices.SortFunc(more, Edge.Compare)
+	for _, e := range more {
+		f.reach(e.To)
+	}
+	return append(edges, more...), err
 }
 
 func (f *follower) include(job Job, reason string) {

@@ -34,8 +34,8 @@ func Trace(job Job, e *Evidence, memory Memory) Record {
 		}
 	}
 	// What the SQL already shows needs no guessing. The rest may touch anything else in the task.
-	reads := slices.DeleteFunc(slices.Clone(e.Reads), func(d Dataset) bool { return r.used(d, Read) })
-	writes := slices.DeleteFunc(slices.Clone(e.Writes), func(d Dataset) bool { return r.used(d, Written) })
+	reads := slices.DeleteFunc(mapped(e.Reads, func(d Dataset) Dataset { return r.whole(d, Read) }), func(d Dataset) bool { return r.used(d, Read) })
+	writes := slices.DeleteFunc(mapped(e.Writes, func(d Dataset) Dataset { return r.whole(d, Written) }), func(d Dataset) bool { return r.used(d, Written) })
 	for _, d := range reads {
 		r.use(d, Read)
 	}
@@ -116,7 +116,7 @@ func (t scriptTracer) trace() {
 func (t scriptTracer) write(w sqlparse.Write, aloneOnLine bool) {
 	to := t.table(w.Table)
 	if w.Table == "" {
-		to = DatasetAt(w.File)
+		to = t.whole(DatasetAt(w.File), Written)
 	}
 	files := w.InputFiles
 	if w.Location != "" && len(w.Inputs) == 0 { // an external table shows what lies there
@@ -141,8 +141,9 @@ func (t scriptTracer) write(w sqlparse.Write, aloneOnLine bool) {
 		t.feed(t.table(name), to)
 	}
 	for _, file := range files {
-		t.use(DatasetAt(file), Read)
-		t.blend([]Dataset{DatasetAt(file)}, []Dataset{to})
+		from := t.whole(DatasetAt(file), Read)
+		t.use(from, Read)
+		t.blend([]Dataset{from}, []Dataset{to})
 	}
 	for _, c := range w.Columns {
 		role := RoleValue
