@@ -3,7 +3,8 @@ package examples
 
 import "embed"
 
-// Files has a folder for each project, without what running it in place leaves behind.
+// Files has a folder for each project, without the databases and reports that running it in place
+// leaves behind: the patterns name source files, never a whole folder.
 //
-//go:embed sales/*.yaml sales/sql warehouse/*.yaml warehouse/sql
+//go:embed sales/*.yaml sales/sql/*.sql warehouse/*.yaml warehouse/sql/*.sql
 var Files embed.FS

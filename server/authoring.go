@@ -6,8 +6,15 @@ import (
 
 	"github.com/tideway-dev/tideway/examples"
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/calendar"
 	"github.com/tideway-dev/tideway/internal/control"
 )
+
+// OnFile is the address of a project's file. Its path has slashes, so it is in the query.
+type OnFile struct {
+	InProject
+	Path string `query:"path" default:"project.yaml"`
+}
 
 // authoring adds the routes for a client that has no copy of a project's files.
 func (r routes) authoring() {
@@ -32,15 +39,21 @@ func (r routes) authoring() {
 	route(r, "GET /projects/{project}/objects", "Name a project's objects", func(ctx context.Context, in *InProject) (api.Objects, error) {
 		return s.Objects(ctx, in.Project)
 	})
-	route(r, "GET /projects/{project}/file", "Get project.yaml", func(ctx context.Context, in *InProject) (api.ProjectFile, error) {
-		return s.ProjectFile(ctx, in.Project)
-	})
-	route(r, "PUT /projects/{project}/file", "Apply project.yaml", func(ctx context.Context, in *struct {
+	route(r, "GET /projects/{project}/ticks", "Try a schedule", func(ctx context.Context, in *struct {
 		InProject
+		api.TrialSchedule
+	}) (api.List[calendar.Tick], error) {
+		return whole(s.TryTicks(ctx, in.Project, in.TrialSchedule))
+	})
+	route(r, "GET /projects/{project}/file", "Get a project's file", func(ctx context.Context, in *OnFile) (api.ProjectFile, error) {
+		return s.ProjectFile(ctx, in.Project, in.Path)
+	})
+	route(r, "PUT /projects/{project}/file", "Apply a project's file", func(ctx context.Context, in *struct {
+		OnFile
 		IfMatch string `header:"If-Match" doc:"The project's ETag, or \"0\" for one that must be new."`
 		Body    api.ProjectFile
 	}) (*api.Applied, error) {
-		return s.SetProjectFile(ctx, actor(ctx), in.Project, in.IfMatch, in.Body.Source)
+		return s.SetProjectFile(ctx, actor(ctx), in.Project, in.Path, in.IfMatch, in.Body.Source)
 	})
 	route(r, "POST /examples/{name}", "Add an example as a new project", func(ctx context.Context, in *struct {
 		Name string `path:"name" enum:"sales,warehouse"`

@@ -6,6 +6,7 @@ import { language } from "./i18n";
 import { App } from "./shell/App";
 import "./styles/base.css";
 import "./styles/parts.css";
+import "./styles/forms.css";
 import "./styles/pages.css";
 
 document.documentElement.lang = language;

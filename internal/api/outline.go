@@ -1,6 +1,9 @@
 package api
 
-import "github.com/tideway-dev/tideway/internal/pipeline"
+import (
+	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
 
 // Outline is what a form or a drawing needs to know of a version.
 type Outline struct {
@@ -27,9 +30,26 @@ type OutlineTask struct {
 
 // Objects names what a project defines or is granted.
 type Objects struct {
-	Connections  []string `json:"connections"`
-	Environments []string `json:"environments"`
-	AlertGroups  []string `json:"alert_groups"`
+	Connections  []string                     `json:"connections"`
+	Environments []string                     `json:"environments"`
+	AlertGroups  []string                     `json:"alert_groups"`
+	Pools        []string                     `json:"pools"`
+	Schedules    []string                     `json:"schedules"`
+	Repositories []string                     `json:"repositories"`
+	Calendars    map[string]calendar.Calendar `json:"calendars,omitempty" doc:"With the days that their files list. Sunday is weekday 0."`
+	Files        []string                     `json:"files" doc:"The project's files, less its pipelines."`
+}
+
+// TrialSchedule is a schedule as it would be written in a file.
+type TrialSchedule struct {
+	Schedule         string `query:"schedule" doc:"The name of one of the project's schedules, in place of its fields."`
+	Cron             string `query:"cron"`
+	Timezone         string `query:"timezone"`
+	Calendar         string `query:"calendar"`
+	DayStart         string `query:"day_start"`
+	From             string `query:"from"`
+	Until            string `query:"until"`
+	PipelineTimezone string `query:"pipeline_timezone" doc:"The zone of the pipeline that would use it."`
 }
 
 // Review is what publishing a pipeline's file would meet.
@@ -38,7 +58,7 @@ type Review struct {
 	Breaks
 }
 
-// ProjectFile is a project's project.yaml.
+// ProjectFile is a text file of a project.
 type ProjectFile struct {
 	Source   string `json:"source"`
 	Revision int64  `json:"revision" required:"false" readOnly:"true" doc:"The project's ETag, without the quotes."`

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/calendar"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -35,12 +36,50 @@ func (s *Service) Outline(ctx context.Context, project, name string, number int)
 	return outline, nil
 }
 
-// Objects names a project's connections, environments and alert groups.
+// Objects names what a project defines or is granted, and its files.
 func (s *Service) Objects(ctx context.Context, project string) (api.Objects, error) {
-	settings, err := s.read(ctx).settingsOf(project)
+	d := s.read(ctx)
+	row, err := d.project(project)
+	if err != nil {
+		return api.Objects{}, err
+	}
+	manifest, err := s.o.Blobs.Manifest(row.Tree)
+	if err != nil {
+		return api.Objects{}, err
+	}
+	settings, err := d.settingsOf(project)
 	return api.Objects{
 		Connections:  slices.Sorted(maps.Keys(settings.Connections)),
 		Environments: slices.Sorted(maps.Keys(settings.Environments)),
 		AlertGroups:  slices.Sorted(maps.Keys(settings.AlertGroups)),
+		Pools:        slices.Sorted(maps.Keys(settings.Pools)),
+		Schedules:    slices.Sorted(maps.Keys(settings.Schedules)),
+		Repositories: slices.Sorted(maps.Keys(settings.Repositories)),
+		Calendars:    settings.Calendars,
+		Files:        slices.Sorted(maps.Keys(manifest)),
 	}, err
+}
+
+// TryTicks gives the next ticks of a schedule that is not saved yet.
+func (s *Service) TryTicks(ctx context.Context, project string, q api.TrialSchedule) ([]calendar.Tick, error) {
+	const count = 5
+	d := s.read(ctx)
+	settings, err := d.settingsOf(project)
+	if err != nil {
+		return nil, err
+	}
+	schedule := pipeline.Schedule{Name: q.Schedule, Cron: q.Cron, Timezone: q.Timezone, Calendar: q.Calendar, DayStart: q.DayStart}
+	for date, text := range map[*calendar.Date]string{&schedule.From: q.From, &schedule.Until: q.Until} {
+		if text == "" {
+			continue
+		}
+		if *date, err = calendar.ParseDate(text); err != nil {
+			return nil, api.Invalid("%v", err)
+		}
+	}
+	clock, err := (&pipeline.Pipeline{Timezone: q.PipelineTimezone, Schedule: &schedule}).Clock(settings)
+	if err != nil {
+		return nil, api.Invalid("%v", err)
+	}
+	return clock.Schedule.Preview(d.now, count), nil
 }

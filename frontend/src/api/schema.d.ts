@@ -622,10 +622,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Get project.yaml */
-        get: operations["get-project.yaml"];
-        /** Apply project.yaml */
-        put: operations["apply-project.yaml"];
+        /** Get a project's file */
+        get: operations["get-a-projects-file"];
+        /** Apply a project's file */
+        put: operations["apply-a-projects-file"];
         post?: never;
         delete?: never;
         options?: never;
@@ -1115,6 +1115,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/projects/{project}/ticks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Try a schedule */
+        get: operations["try-a-schedule"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/projects/{project}/uploads": {
         parameters: {
             query?: never;
@@ -1501,6 +1518,23 @@ export interface paths {
         };
         /** Read a log */
         get: operations["read-a-log"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/runs/{id}/tasks/{task}/outputs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get a task's outputs */
+        get: operations["get-a-tasks-outputs"];
         put?: never;
         post?: never;
         delete?: never;
@@ -2034,6 +2068,11 @@ export interface components {
             moved_by?: string;
             name: string;
         };
+        Calendar: {
+            exclude?: string[] | null;
+            include?: string[] | null;
+            weekdays?: number[] | null;
+        };
         Caller: {
             admin: boolean;
             groups?: string[] | null;
@@ -2460,8 +2499,17 @@ export interface components {
         };
         Objects: {
             alert_groups: string[] | null;
+            /** @description With the days that their files list. Sunday is weekday 0. */
+            calendars?: {
+                [key: string]: components["schemas"]["Calendar"];
+            };
             connections: string[] | null;
             environments: string[] | null;
+            /** @description The project's files, less its pipelines. */
+            files: string[] | null;
+            pools: string[] | null;
+            repositories: string[] | null;
+            schedules: string[] | null;
         };
         Outline: {
             /** @description Those that a launch may set, inherited ones included. */
@@ -4252,9 +4300,11 @@ export interface operations {
             };
         };
     };
-    "get-project.yaml": {
+    "get-a-projects-file": {
         parameters: {
-            query?: never;
+            query?: {
+                path?: string;
+            };
             header?: never;
             path: {
                 project: string;
@@ -4283,9 +4333,11 @@ export interface operations {
             };
         };
     };
-    "apply-project.yaml": {
+    "apply-a-projects-file": {
         parameters: {
-            query?: never;
+            query?: {
+                path?: string;
+            };
             header?: {
                 /** @description The project's ETag, or "0" for one that must be new. */
                 "If-Match"?: string;
@@ -5520,6 +5572,48 @@ export interface operations {
             };
         };
     };
+    "try-a-schedule": {
+        parameters: {
+            query?: {
+                /** @description The name of one of the project's schedules, in place of its fields. */
+                schedule?: string;
+                cron?: string;
+                timezone?: string;
+                calendar?: string;
+                day_start?: string;
+                from?: string;
+                until?: string;
+                /** @description The zone of the pipeline that would use it. */
+                pipeline_timezone?: string;
+            };
+            header?: never;
+            path: {
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ListTick"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     "list-uploads": {
         parameters: {
             query?: never;
@@ -5905,6 +5999,8 @@ export interface operations {
             query?: {
                 /** @description Seconds to wait for it to end before answering. */
                 wait?: number;
+                /** @description Leave out the tasks' outputs, which may be large. */
+                brief?: boolean;
             };
             header?: never;
             path: {
@@ -6454,6 +6550,43 @@ export interface operations {
                 };
                 content: {
                     "text/plain": string;
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "get-a-tasks-outputs": {
+        parameters: {
+            query?: {
+                /** @description An item of a fan-out, from 1. */
+                item?: number;
+            };
+            header?: never;
+            path: {
+                id: string;
+                task: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        [key: string]: unknown;
+                    };
                 };
             };
             /** @description Error */

@@ -1,58 +1,27 @@
 import {
   Background,
   Controls,
-  Handle,
   MarkerType,
-  Position,
   ReactFlow,
   ReactFlowProvider,
   useReactFlow,
   useStore,
   type Node,
-  type NodeProps,
+  type NodeChange,
   type ReactFlowProps,
 } from "@xyflow/react";
 import "@xyflow/react/dist/style.css";
-import { useEffect, useMemo, type ReactNode } from "react";
+import { useEffect, useMemo } from "react";
 import { t } from "../i18n";
+import { Arrow } from "./Arrow";
+import { BoxNode, geometryOf, type Box } from "./BoxNode";
 import "./graph.css";
-import { nodeSize, place, type Link } from "./layout";
-
-export type Box = { id: string; title: string; detail?: string; tone?: string; icon?: ReactNode; mark?: ReactNode };
-
-function BoxNode({ data, isConnectable }: NodeProps<Node<Box>>) {
-  return (
-    <div className={`box ${data.tone ?? ""}`} title={data.title}>
-      <Handle type="target" position={Position.Left} isConnectable={isConnectable} />
-      {data.icon}
-      <div>
-        <b>{data.title}</b>
-        <small>{data.detail}</small>
-      </div>
-      {data.mark}
-      <Handle type="source" position={Position.Right} isConnectable={isConnectable} />
-    </div>
-  );
-}
+import { directionFor, place, positionOf, type Link } from "./layout";
 
 const nodeTypes = { box: BoxNode };
+const edgeTypes = { default: Arrow };
+const markerEnd = { type: MarkerType.ArrowClosed, color: "var(--edge)" };
 const fit = { maxZoom: 1, padding: 0.08 };
-// With sizes and handles given, no node has to be measured before its edges are drawn.
-const geometry = {
-  ...nodeSize,
-  measured: nodeSize,
-  handles: [
-    { type: "target" as const, position: Position.Left, x: -5, y: nodeSize.height / 2 - 5, width: 10, height: 10 },
-    {
-      type: "source" as const,
-      position: Position.Right,
-      x: nodeSize.width - 5,
-      y: nodeSize.height / 2 - 5,
-      width: 10,
-      height: 10,
-    },
-  ],
-};
 
 export const linkId = (l: Link) => JSON.stringify([l.from, l.to]);
 
@@ -60,19 +29,32 @@ interface Props {
   boxes: Box[];
   links: Link[];
   /** The ids of the boxes and links that are selected. */
-  selected?: (string | undefined)[];
+  selected?: string[];
   onSelect?: (id: string) => void;
+  /** With this, several boxes can be selected at once. */
+  onSelection?: (ids: string[]) => void;
   /** An embedded graph leaves the wheel to the page. */
   embedded?: boolean;
   flow?: ReactFlowProps<Node<Box>>;
 }
 
-function Canvas({ boxes, links, selected = [], onSelect, embedded, flow }: Props) {
+function Canvas({ boxes, links, selected = [], onSelect, onSelection, embedded, flow }: Props) {
   const shape = JSON.stringify([boxes.map((b) => b.id), links]);
   const places = useMemo(() => place(...(JSON.parse(shape) as [string[], Link[]])), [shape]);
   const { fitView } = useReactFlow();
-  const width = useStore((s) => s.width);
-  useEffect(() => void fitView(fit), [shape, width, fitView]);
+  const [width, height] = [useStore((s) => s.width), useStore((s) => s.height)];
+  const direction = directionFor(places, width, height);
+  const geometry = geometryOf(direction);
+  useEffect(() => void fitView(fit), [shape, width, direction, fitView]);
+  const select = (changes: NodeChange[]) => {
+    const toggled = changes.filter((c) => c.type === "select");
+    if (toggled.length === 0) return;
+    const added = toggled.filter((c) => c.selected).map((c) => c.id);
+    if (added[0]) onSelect?.(added[0]);
+    // A click on a link clears the boxes, which must not clear the link in turn.
+    const kept = selected.filter((id) => places.has(id) && !toggled.some((c) => c.id === id));
+    if (added.length + kept.length > 0) onSelection?.([...kept, ...added]);
+  };
   return (
     <ReactFlow
       nodes={boxes.map((data) => ({
@@ -81,7 +63,7 @@ function Canvas({ boxes, links, selected = [], onSelect, embedded, flow }: Props
         type: "box",
         data,
         ariaLabel: data.title,
-        position: places.get(data.id) ?? { x: 0, y: 0 },
+        position: positionOf(places.get(data.id) ?? { rank: 0, lane: 0 }, direction),
         selected: selected.includes(data.id),
       }))}
       edges={links.map((l) => ({
@@ -89,9 +71,13 @@ function Canvas({ boxes, links, selected = [], onSelect, embedded, flow }: Props
         source: l.from,
         target: l.to,
         selected: selected.includes(linkId(l)),
-        markerEnd: { type: MarkerType.ArrowClosed },
+        selectable: !!flow?.edgesFocusable,
+        markerEnd,
       }))}
-      onNodesChange={(changes) => changes.forEach((c) => c.type === "select" && c.selected && onSelect?.(c.id))}
+      onNodesChange={select}
+      edgeTypes={edgeTypes}
+      multiSelectionKeyCode={onSelection ? ["Control", "Meta", "Shift"] : null}
+      selectionKeyCode={null}
       nodeTypes={nodeTypes}
       nodesDraggable={false}
       nodesConnectable={false}
@@ -117,7 +103,7 @@ function Canvas({ boxes, links, selected = [], onSelect, embedded, flow }: Props
   );
 }
 
-/** Graph lays boxes out from left to right, and can be panned and zoomed. */
+/** Graph lays boxes out along their links, and can be panned and zoomed. */
 export function Graph(props: Props) {
   return (
     <ReactFlowProvider>

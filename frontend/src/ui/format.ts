@@ -42,3 +42,17 @@ export const matches = (search: string | undefined, ...texts: (string | undefine
     .join(" ")
     .toLowerCase()
     .includes((search ?? "").trim().toLowerCase());
+
+/** The week runs from Monday, and Sunday is 0. */
+export const week = [1, 2, 3, 4, 5, 6, 0];
+
+/** 1 January 2023 was a Sunday. */
+export const weekdayName = (day: number, weekday: "short" | "narrow" = "short") =>
+  new Date(2023, 0, 1 + day).toLocaleDateString(language, { weekday });
+
+/** inZone shows an instant on the clock that it is written in, where exactly uses the reader's. */
+export function inZone(instant: string) {
+  const date = instant.slice(0, 10);
+  const offset = /[+-]\d\d:\d\d$/.exec(instant)?.[0] ?? "";
+  return `${date} ${instant.slice(11, 19)} UTC${offset} ${weekdayName(new Date(date).getUTCDay())}`;
+}

@@ -1,4 +1,4 @@
-import { Fragment, type ReactNode } from "react";
+import { Fragment, useState, type ReactNode } from "react";
 import { t, type Text } from "../i18n";
 import { asText, exactly, fromNow } from "./format";
 
@@ -35,12 +35,25 @@ export function Page({
   );
 }
 
-export function Card({ title, actions, children }: { title?: string; actions?: ReactNode; children: ReactNode }) {
+export function Card({
+  title,
+  about,
+  actions,
+  children,
+}: {
+  title?: string;
+  about?: string;
+  actions?: ReactNode;
+  children: ReactNode;
+}) {
   return (
     <section className="card" aria-label={title}>
       {title && (
         <header>
-          <h2>{title}</h2>
+          <div>
+            <h2>{title}</h2>
+            {about && <small>{about}</small>}
+          </div>
           <div className="row">{actions}</div>
         </header>
       )}
@@ -124,5 +137,30 @@ export function Diff({ text }: { text: string }) {
         </div>
       ))}
     </pre>
+  );
+}
+
+/** Fold makes its content only once it is opened, since a schema may hold itself. */
+export function Fold({
+  label,
+  hint,
+  group,
+  open = false,
+  children,
+}: {
+  label: string;
+  hint?: string;
+  group?: boolean;
+  open?: boolean;
+  children: ReactNode;
+}) {
+  const [shown, show] = useState(open);
+  return (
+    <details className={group ? "group" : undefined} open={shown} onToggle={(e) => show(e.currentTarget.open)}>
+      <summary>
+        {label} {hint && <small>{hint}</small>}
+      </summary>
+      {shown && <div className="stack">{children}</div>}
+    </details>
   );
 }

@@ -1,17 +1,20 @@
 import { useQuery } from "@tanstack/react-query";
 import { Bug, Redo2, Save, Undo2, Upload } from "lucide-react";
-import { useState } from "react";
-import { Link, useLocation } from "wouter";
+import { useMemo, useState } from "react";
+import { Link } from "wouter";
 import { useCaller } from "../../api/caller";
-import { api, atRevision, onPipeline, Refusal, useAction, useApi } from "../../api/client";
+import { api, atRevision, onPipeline, Refusal, useAction, useApi, type Pipeline } from "../../api/client";
+import { Conflict } from "../../code/Conflict";
+import type { Shape } from "../../form/schema";
 import { t } from "../../i18n";
-import { Diagnostics, Empty, Failure, Loaded, Notice } from "../../ui/feedback";
-import { Act, Dialog, Opens, Refused } from "../../ui/forms";
+import { Diagnostics, Empty, Failure, Loaded } from "../../ui/feedback";
+import { Act, Refused } from "../../ui/forms";
 import { Page } from "../../ui/layout";
-import { pipelineLink, runLink } from "../../ui/links";
+import { pipelineLink } from "../../ui/links";
+import { useSettled } from "../../ui/useSettled";
+import { RunForm } from "../launch/StartRun";
 import { Publish } from "./Publish";
-import type { Shape } from "./schema";
-import { useSettled, useWork, type Base } from "./useWork";
+import { useWork, type Base } from "./useWork";
 import { Workbench } from "./Workbench";
 
 interface Named {
@@ -19,8 +22,10 @@ interface Named {
   name: string;
 }
 
+type Stored = Base & { file?: string };
+
 /** read gives the draft if there is one, else the newest version, else the text of a new pipeline. */
-async function read(named: Named): Promise<Base> {
+async function read(named: Named): Promise<Stored> {
   try {
     const { data: p } = await api.GET("/projects/{project}/pipelines/{name}", { params: onPipeline(named) });
     const { data } = p?.draft
@@ -28,19 +33,20 @@ async function read(named: Named): Promise<Base> {
       : await api.GET("/projects/{project}/pipelines/{name}/versions/{number}", {
           params: { path: { ...named, number: 0 } },
         });
-    // A text area reports every line end as LF.
-    return { source: (data?.source ?? "").replaceAll("\r\n", "\n"), revision: p?.revision ?? 0 };
+    // The code editor reports every line end as LF.
+    return { source: (data?.source ?? "").replaceAll("\r\n", "\n"), revision: p?.revision ?? 0, file: p?.file };
   } catch (error) {
-    if (error instanceof Refusal && error.status === 404) return { source: "tasks: []\n", revision: 0 };
+    if (error instanceof Refusal && error.status === 404)
+      return { source: "tasks: []\n", revision: 0, file: `${named.name}.pipeline.yaml` };
     throw error;
   }
 }
 
-function Editor({ named, root, onServer }: { named: Named; root: Shape; onServer: Base }) {
-  const [, navigate] = useLocation();
+function Editor({ named, root, onServer }: { named: Named; root: Shape; onServer: Stored }) {
   const work = useWork(`work/${useCaller().user}/${named.project}/${named.name}`, onServer);
   const { source, base } = work;
   const [publishing, setPublishing] = useState<number>();
+  const [debugging, setDebugging] = useState<{ pipeline: Pipeline; only: string[] }>();
   const settled = useSettled(source);
   const review = useApi(
     "post",
@@ -60,13 +66,9 @@ function Editor({ named, root, onServer }: { named: Named; root: Shape; onServer
     if (data) work.rebase({ source, revision: data.revision });
     return data;
   };
-  const debug = async (task?: string) => {
-    const saved = await save();
-    const { data } = await api.POST("/projects/{project}/pipelines/{name}/runs", {
-      params: onPipeline(named),
-      body: { draft: saved?.draft, debug: true, only: task ? [task] : undefined },
-    });
-    if (data) navigate(runLink(data.id, task));
+  const debug = async (only: string[]) => {
+    const pipeline = await save();
+    if (pipeline) setDebugging({ pipeline, only });
   };
   const prepare = useAction(async () => {
     const saved = await save();
@@ -74,6 +76,8 @@ function Editor({ named, root, onServer }: { named: Named; root: Shape; onServer
     setPublishing(saved.revision);
   });
   const diagnostics = review.data?.diagnostics;
+  const { file } = onServer;
+  const inFile = useMemo(() => diagnostics?.filter((d) => d.file === file) ?? [], [diagnostics, file]);
   return (
     <Page
       fill
@@ -84,7 +88,13 @@ function Editor({ named, root, onServer }: { named: Named; root: Shape; onServer
           {base.revision > 0 && ` / ${named.name}`}
         </Link>
       }
-      beside={work.unsaved && <span className="badge warn">{t("Unsaved")}</span>}
+      beside={
+        work.unsaved ? (
+          <span className="badge warn">{t("Unsaved")}</span>
+        ) : (
+          base.revision > 0 && <span className="tag">{t("Saved")}</span>
+        )
+      }
       actions={
         <>
           <button aria-label={t("Undo")} title={t("Undo")} disabled={!work.undo} onClick={work.undo}>
@@ -94,7 +104,7 @@ function Editor({ named, root, onServer }: { named: Named; root: Shape; onServer
             <Redo2 />
           </button>
           {work.unsaved && <button onClick={() => work.set(base.source)}>{t("Discard changes")}</button>}
-          <Act label={t("Debug")} icon={Bug} act={() => debug()} />
+          <Act label={t("Debug")} icon={Bug} act={() => debug([])} />
           <Act label={t("Save draft")} icon={Save} act={save} />
           <button className="primary" disabled={prepare.isPending} onClick={() => prepare.mutate()}>
             <Upload />
@@ -107,40 +117,24 @@ function Editor({ named, root, onServer }: { named: Named; root: Shape; onServer
       {publishing !== undefined && (
         <Publish {...named} revision={publishing} source={source} close={() => setPublishing(undefined)} />
       )}
+      {debugging && (
+        <RunForm pipeline={debugging.pipeline} debug={debugging.only} close={() => setDebugging(undefined)} />
+      )}
       {conflict && (
-        <Notice>
-          <div className="row">
-            {t("Someone else has changed this pipeline. Nothing is saved until you choose.")}
-            <Opens label={t("Compare")}>
-              {(close) => (
-                <Dialog wide title={t("Compare")} close={close}>
-                  <div className="stack">
-                    <div className="pairs">
-                      <h3>{t("Theirs")}</h3>
-                      <h3>{t("Yours")}</h3>
-                      <pre className="code">{onServer.source}</pre>
-                      <pre className="code">{source}</pre>
-                    </div>
-                  </div>
-                </Dialog>
-              )}
-            </Opens>
-            <button
-              onClick={() => {
-                work.rebase(onServer);
-                work.set(onServer.source);
-              }}
-            >
-              {t("Take theirs")}
-            </button>
-            <button onClick={() => work.rebase(onServer)}>{t("Keep mine")}</button>
-          </div>
-        </Notice>
+        <Conflict
+          theirs={onServer.source}
+          mine={source}
+          choose={(text) => {
+            work.rebase(onServer);
+            work.set(text);
+          }}
+        />
       )}
       <Workbench
         root={root}
-        source={source}
-        set={work.set}
+        project={named.project}
+        work={work}
+        diagnostics={inFile}
         debug={debug}
         problems={
           <>

@@ -1,6 +1,6 @@
 import { Fragment } from "react";
 import { t, type Text } from "../../i18n";
-import { taskShape, taskTypes, type Shape } from "./schema";
+import { taskShape, taskTypes, type Shape } from "../../form/schema";
 
 export const dragType = "application/x-tideway-task";
 

@@ -3,6 +3,7 @@ import { api, atRevision, onPipeline, useApi } from "../../api/client";
 import { t } from "../../i18n";
 import { Loaded, Notice } from "../../ui/feedback";
 import { FormDialog, Input, type Answers } from "../../ui/forms";
+import { Diff } from "../../ui/layout";
 import { pipelineLink } from "../../ui/links";
 import { Gaps, jobName } from "../lineage/Explanation";
 import { Changes } from "../pipelines/Versions";
@@ -63,7 +64,11 @@ export function Publish({
       </Loaded>
       <Loaded query={current}>
         {({ version }) =>
-          version ? <Changes pipeline={pipeline} from={version} draft /> : <pre className="code">{source}</pre>
+          version ? (
+            <Changes pipeline={pipeline} from={version} draft />
+          ) : (
+            <Diff text={source.trimEnd().replace(/^/gm, "+")} />
+          )
         }
       </Loaded>
     </FormDialog>

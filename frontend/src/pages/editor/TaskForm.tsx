@@ -2,25 +2,35 @@ import { useState } from "react";
 import { isScalar } from "yaml";
 import { t } from "../../i18n";
 import { Check, Input } from "../../ui/forms";
-import { Fields, ValueField, type Editing } from "./Fields";
-import { formsOf, taskShape, taskTypes } from "./schema";
-import { closesCycle, nodeAt, renameTask, setNeeds, textOf, type Sketch } from "./source";
+import type { Editing } from "../../form/editing";
+import { Fields, ValueField } from "../../form/Fields";
+import { optionsOf, taskShape, taskTypes } from "../../form/schema";
+import { nodeAt, textOf } from "../../form/yaml";
+import { closesCycle, renameTask, setNeeds, type Sketch } from "./tasks";
 
-const mainOptions = ["connection", "query", "script", "url", "method", "message", "name", "pipeline"];
+const mainOptions = ["connection", "name", "pipeline", "method", "url", "message", "query", "script"];
 
-export function TaskForm({ task, tasks, ...editing }: Editing & { task: Sketch; tasks: Sketch[] }) {
+export function TaskForm({
+  task,
+  tasks,
+  renamed,
+  ...editing
+}: Editing & { task: Sketch; tasks: Sketch[]; renamed: (name: string) => void }) {
   const { root, doc, edit } = editing;
   const shape = taskShape(root);
   const path = ["tasks", task.index];
   const own = shape.properties?.[task.type];
-  const options = formsOf(root, own).find((form) => form.properties);
+  const options = optionsOf(root, own);
   const written = nodeAt(doc, [...path, task.type]);
+  const fromFile = !!nodeAt(doc, [...path, task.type, "file"]);
   const [short] = useState(isScalar(written) && !!textOf(written));
   const [refusal, setRefusal] = useState<string>();
   const rename = (name: string) => {
     const refused = !name || tasks.some((other) => other !== task && other.name === name);
     setRefusal(refused ? t("Each task needs a name of its own.") : undefined);
-    if (!refused && name !== task.name) edit((d) => renameTask(d, tasks, task, name));
+    if (refused || name === task.name) return;
+    edit((d) => renameTask(d, tasks, task, name));
+    renamed(name);
   };
   const toggle = (need: string, on: boolean) =>
     edit((d) => setNeeds(d, task, on ? [...task.needs, need] : task.needs.filter((n) => n !== need)));
@@ -39,7 +49,7 @@ export function TaskForm({ task, tasks, ...editing }: Editing & { task: Sketch; 
           {...editing}
           path={[...path, task.type]}
           shape={options}
-          main={mainOptions}
+          main={mainOptions.filter((key) => !fromFile || (key !== "query" && key !== "script"))}
           more={t("More options of {0}", task.type)}
         />
       ) : (

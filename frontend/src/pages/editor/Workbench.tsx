@@ -1,6 +1,13 @@
 import { Bug, Trash2 } from "lucide-react";
-import { useMemo, useState, type ReactNode } from "react";
+import { useMemo, useState, type KeyboardEvent, type ReactNode } from "react";
 import { isMap, type Document } from "yaml";
+import type { Schema } from "../../api/client";
+import { useObjects } from "../../api/project";
+import { CodeEditor } from "../../code/CodeEditor";
+import { Fields, ValueField } from "../../form/Fields";
+import { PipelineSchedule } from "../../form/ScheduleFields";
+import { taskShape, taskTypes, typesOf, type Shape } from "../../form/schema";
+import { change, parse } from "../../form/yaml";
 import { Graph, linkId } from "../../graph/Graph";
 import { taskGraph } from "../../graph/tasks";
 import { t } from "../../i18n";
@@ -8,31 +15,37 @@ import { Empty, Notice } from "../../ui/feedback";
 import { Act } from "../../ui/forms";
 import { Tabs } from "../../ui/layout";
 import { useView } from "../../ui/links";
-import { Fields } from "./Fields";
 import { dragType, Palette } from "./Palette";
-import { formsOf, taskShape, taskTypes, type Shape } from "./schema";
-import { addTask, change, closesCycle, parse, removeTask, setNeeds, tasksOf } from "./source";
 import { TaskForm } from "./TaskForm";
+import { addTask, closesCycle, removeTask, setNeeds, tasksOf } from "./tasks";
+import type { useWork } from "./useWork";
 
 interface Props {
+  project: string;
   root: Shape;
-  source: string;
-  set: (source: string, merge?: string) => void;
-  debug: (task: string) => Promise<unknown>;
+  work: ReturnType<typeof useWork>;
+  debug: (tasks: string[]) => Promise<unknown>;
+  diagnostics?: Schema["Diagnostic"][];
   problems: ReactNode;
 }
 
 /** Workbench is the palette, the canvas, the forms and the text: four views of one source. */
-export function Workbench({ root, source, set, debug, problems }: Props) {
-  const [{ panel = "form" }, show] = useView();
-  const [selected, select] = useState<string | number>();
+export function Workbench({ project, root, work, debug, diagnostics, problems }: Props) {
+  const { source, set } = work;
+  const [view, show] = useView();
+  const { panel = "form" } = view;
   const [refusal, setRefusal] = useState<string>();
+  const objects = useObjects(project).data;
   const doc = useMemo(() => parse(source), [source]);
-  const tasks = tasksOf(doc, taskTypes(root));
+  const types = taskTypes(root);
+  const tasks = tasksOf(doc, types);
   const broken = doc.errors.length > 0 || (doc.contents !== null && !isMap(doc.contents));
   const graph = taskGraph(tasks);
-  const task = tasks.find((k) => k.index === selected);
-  const link = graph.links.find((l) => linkId(l) === selected);
+  const wanted = view.task?.split(",") ?? [];
+  const names = tasks.map((k) => k.name).filter((name) => wanted.includes(name));
+  const task = names.length === 1 ? tasks.find((k) => k.name === names[0]) : undefined;
+  const link = graph.links.find((l) => linkId(l) === view.link);
+  const select = (names: string[]) => show({ task: names.join(), link: undefined });
 
   const edit = (how: (doc: Document) => void, merge?: string) => {
     try {
@@ -46,9 +59,9 @@ export function Workbench({ root, source, set, debug, problems }: Props) {
   const add = (type: string) => {
     let name = type;
     for (let n = 2; tasks.some((k) => k.name === name); n++) name = `${type}_${n}`;
-    const hasOptions = formsOf(root, taskShape(root).properties?.[type]).some((form) => form.type?.includes("object"));
+    const hasOptions = typesOf(root, taskShape(root).properties?.[type]).includes("object");
     edit((d) => addTask(d, name, type, hasOptions ? {} : ""));
-    select((tasks.at(-1)?.index ?? -1) + 1);
+    select([name]);
   };
   const connect = (from: string, to: string) => {
     const target = tasks.find((k) => k.name === to);
@@ -57,7 +70,7 @@ export function Workbench({ root, source, set, debug, problems }: Props) {
   };
   const remove = () => {
     const target = tasks.find((k) => k.name === link?.to);
-    if (task) edit((d) => removeTask(d, tasks, task));
+    if (names.length > 0) edit((d) => names.forEach((name) => removeTask(d, tasksOf(d, types), name)));
     else if (target)
       edit((d) =>
         setNeeds(
@@ -66,9 +79,13 @@ export function Workbench({ root, source, set, debug, problems }: Props) {
           target.needs.filter((name) => name !== link?.from),
         ),
       );
-    select(undefined);
+    select([]);
   };
-  const editing = { root, doc, edit };
+  const press = (e: KeyboardEvent) => {
+    if (e.key === "Delete" || e.key === "Backspace") remove();
+    else if ((e.ctrlKey || e.metaKey) && e.key.toLowerCase() === "z") (e.shiftKey ? work.redo : work.undo)?.();
+  };
+  const editing = { project, objects, root, doc, edit };
 
   return (
     <div className="workspace">
@@ -79,23 +96,25 @@ export function Workbench({ root, source, set, debug, problems }: Props) {
           role="group"
           aria-label={t("Canvas")}
           onDragOver={(e) => e.dataTransfer.types.includes(dragType) && e.preventDefault()}
-          onDrop={(e) => add(e.dataTransfer.getData(dragType))}
-          onKeyDown={(e) => (e.key === "Delete" || e.key === "Backspace") && remove()}
+          onDrop={(e) => e.dataTransfer.types.includes(dragType) && add(e.dataTransfer.getData(dragType))}
+          tabIndex={-1}
+          onKeyDown={press}
         >
           {tasks.length === 0 ? (
             <Empty>{t("Drag a task type here, or click one.")}</Empty>
           ) : (
             <Graph
               {...graph}
-              selected={[task?.name, link && linkId(link)]}
-              onSelect={(name) => select(tasks.find((k) => k.name === name)?.index)}
+              selected={link ? [linkId(link)] : names}
+              onSelection={select}
               flow={{
                 nodesConnectable: true,
                 edgesFocusable: true,
                 connectionRadius: 60,
                 onConnect: (c) => connect(c.source, c.target),
-                onEdgeClick: (_, edge) => select(edge.id),
-                onPaneClick: () => select(undefined),
+                onEdgesChange: (changes) =>
+                  changes.forEach((c) => c.type === "select" && c.selected && show({ link: c.id, task: undefined })),
+                onPaneClick: () => select([]),
                 onNodeDoubleClick: () => show({ panel: "form" }),
               }}
             />
@@ -108,27 +127,34 @@ export function Workbench({ root, source, set, debug, problems }: Props) {
       </div>
       <aside className="card">
         <Tabs
-          tabs={{ form: task ? "Task" : link ? "Dependency" : "Pipeline", yaml: "YAML" }}
+          tabs={{ form: names.length > 1 ? "Tasks" : task ? "Task" : link ? "Dependency" : "Pipeline", yaml: "YAML" }}
           current={panel}
           choose={(panel) => show({ panel })}
         />
         {panel === "yaml" ? (
-          <textarea
-            className="source"
-            aria-label="YAML"
-            spellCheck={false}
+          <CodeEditor
+            fill
+            label="YAML"
+            language="yaml"
             value={source}
-            onChange={(e) => set(e.target.value, "yaml")}
+            diagnostics={diagnostics}
+            onChange={(text) => set(text, "yaml")}
           />
         ) : (
-          <div className="pane stack" key={selected}>
+          <div className="pane stack" key={task?.index}>
             {broken ? (
               <Notice>{t("Make this change in the YAML view.")}</Notice>
             ) : (
               <>
-                {(task ?? link) && (
+                {(names.length > 0 || link) && (
                   <div className="row">
-                    {task && <Act label={t("Debug this task")} icon={Bug} act={() => debug(task.name)} />}
+                    {names.length > 0 && (
+                      <Act
+                        label={task ? t("Debug this task") : t("Debug these {0} tasks", names.length)}
+                        icon={Bug}
+                        act={() => debug(names)}
+                      />
+                    )}
                     {link && (
                       <b>
                         {link.from} → {link.to}
@@ -141,17 +167,23 @@ export function Workbench({ root, source, set, debug, problems }: Props) {
                   </div>
                 )}
                 {task ? (
-                  <TaskForm {...editing} task={task} tasks={tasks} />
+                  <TaskForm {...editing} task={task} tasks={tasks} renamed={(name) => select([name])} />
+                ) : names.length > 0 ? (
+                  <p>{names.join(", ")}</p>
                 ) : (
                   !link && (
-                    <Fields
-                      {...editing}
-                      path={[]}
-                      shape={root}
-                      omit={["$schema", "name", "tasks"]}
-                      main={["description", "schedule", "params"]}
-                      more={t("More options")}
-                    />
+                    <>
+                      <ValueField {...editing} path={["description"]} shape={root.properties?.description ?? {}} />
+                      <PipelineSchedule {...editing} path={["schedule"]} shape={root.properties?.schedule ?? {}} />
+                      <Fields
+                        {...editing}
+                        path={[]}
+                        shape={root}
+                        omit={["$schema", "name", "tasks", "description", "schedule"]}
+                        main={["params"]}
+                        more={t("More options")}
+                      />
+                    </>
                   )
                 )}
               </>

@@ -52,13 +52,3 @@ export function useWork(key: string, onServer: Base) {
         : () => setWork({ base, source: future[0] ?? source, past: [...past, source], future: future.slice(1) }),
   };
 }
-
-/** useSettled gives a value once it has stopped changing. */
-export function useSettled<Value>(value: Value) {
-  const [settled, settle] = useState(value);
-  useEffect(() => {
-    const timer = setTimeout(() => settle(value), 500);
-    return () => clearTimeout(timer);
-  }, [value]);
-  return settled;
-}

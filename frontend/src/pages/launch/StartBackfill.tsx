@@ -13,6 +13,7 @@ const requestOf = (a: Answers) => ({
   ...launchOf(a),
   first: a.optional("first"),
   last: a.optional("last"),
+  dates: a.text("dates").match(/[^\s,，]+/g) ?? undefined,
   parallel: a.number("parallel"),
   newest_first: a.flag("newest_first"),
   skip_succeeded: a.flag("skip_succeeded"),
@@ -22,7 +23,7 @@ function Form({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
   const [, navigate] = useLocation();
   const [answers, setAnswers] = useState(new Answers());
   const body = requestOf(answers);
-  const enabled = !!body.first && !!body.last;
+  const enabled = !!body.dates || (!!body.first && !!body.last);
   const plan = useApi(
     "post",
     "/projects/{project}/pipelines/{name}/backfills/preview",
@@ -46,13 +47,19 @@ function Form({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
       blocked={!plan.data?.count}
     >
       <div className="pairs">
-        <Input label={t("First date")} name="first" type="date" required />
-        <Input label={t("Last date")} name="last" type="date" required />
+        <Input label={t("First date")} name="first" type="date" required disabled={!!body.dates} />
+        <Input label={t("Last date")} name="last" type="date" required disabled={!!body.dates} />
+        <Input
+          label={t("Or a list of dates")}
+          name="dates"
+          placeholder="2027-03-01, 2027-03-08"
+          disabled={!!body.first || !!body.last}
+        />
         <Input label={t("Runs at a time")} name="parallel" type="number" min={1} placeholder="1" />
-        <div>
-          <Check label={t("Newest first")} name="newest_first" />
-          <Check label={t("Leave out dates that succeeded")} name="skip_succeeded" />
-        </div>
+      </div>
+      <div className="row">
+        <Check label={t("Newest first")} name="newest_first" />
+        <Check label={t("Leave out dates that succeeded")} name="skip_succeeded" />
       </div>
       {enabled && (
         <Loaded query={plan}>

@@ -7,12 +7,14 @@ import { Answers, FormDialog, Input, Opens } from "../../ui/forms";
 import { runLink } from "../../ui/links";
 import { launchOf, LaunchOptions } from "./options";
 
-function Form({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
+/** RunForm starts a run. Given the tasks to debug, of which none means all, it starts a debug run of the draft. */
+export function RunForm({ pipeline, debug, close }: { pipeline: Pipeline; debug?: string[]; close: () => void }) {
   const [, navigate] = useLocation();
   const [answers, setAnswers] = useState(new Answers());
   const start = async (a: Answers) => {
     const body = {
       ...launchOf(a),
+      draft: !!debug && pipeline.draft,
       date: a.optional("date"),
       time: a.optional("time") && new Date(a.text("time")).toISOString(),
     };
@@ -20,10 +22,16 @@ function Form({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
       params: onPipeline(pipeline),
       body,
     });
-    if (data) navigate(runLink(data.id));
+    if (data) navigate(runLink(data.id, debug?.[0]));
   };
   return (
-    <FormDialog title={t("Run {0}", pipeline.name)} verb={t("Start")} act={start} close={close} onChange={setAnswers}>
+    <FormDialog
+      title={t(debug ? "Debug {0}" : "Run {0}", pipeline.name)}
+      verb={t("Start")}
+      act={start}
+      close={close}
+      onChange={setAnswers}
+    >
       <div className="pairs">
         <Input
           label={t("Date")}
@@ -40,7 +48,7 @@ function Form({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
           hint={t("On this computer's clock.")}
         />
       </div>
-      <LaunchOptions pipeline={pipeline} version={answers.number("version")} />
+      <LaunchOptions pipeline={pipeline} debug={debug} version={answers.number("version")} />
     </FormDialog>
   );
 }
@@ -48,7 +56,7 @@ function Form({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
 export function StartRun({ pipeline }: { pipeline: Pipeline }) {
   return (
     <Opens label={t("Start a run")} icon={Play} kind="primary">
-      {(close) => <Form pipeline={pipeline} close={close} />}
+      {(close) => <RunForm pipeline={pipeline} close={close} />}
     </Opens>
   );
 }

@@ -1,4 +1,5 @@
 import { onPipeline, useApi, type Pipeline, type Schema } from "../../api/client";
+import { useObjects } from "../../api/project";
 import { t } from "../../i18n";
 import { Loaded } from "../../ui/feedback";
 import { Check, Field, Input, Select, type Answers } from "../../ui/forms";
@@ -49,13 +50,23 @@ export function launchOf(a: Answers): Launch {
   };
 }
 
-function Several({ label, name, options }: { label: string; name: string; options: string[] }) {
+function Several({
+  label,
+  name,
+  options,
+  chosen,
+}: {
+  label: string;
+  name: string;
+  options: string[];
+  chosen?: string[];
+}) {
   return (
     <fieldset>
       <legend>{label}</legend>
       <div className="choices">
         {options.map((o) => (
-          <Check key={o} label={o} name={name} value={o} />
+          <Check key={o} label={o} name={name} value={o} defaultChecked={chosen?.includes(o)} />
         ))}
       </div>
     </fieldset>
@@ -63,17 +74,24 @@ function Several({ label, name, options }: { label: string; name: string; option
 }
 
 /** LaunchOptions has the fields that a run and a backfill share. */
-export function LaunchOptions({ pipeline, version }: { pipeline: Pipeline; version?: number }) {
+export function LaunchOptions({
+  pipeline,
+  version,
+  debug,
+}: {
+  pipeline: Pipeline;
+  version?: number;
+  debug?: string[];
+}) {
   const known = version && version <= pipeline.version ? version : undefined;
+  const draft = !!debug && pipeline.draft;
   const outline = useApi(
     "get",
     "/projects/{project}/pipelines/{name}/outline",
-    { params: { ...onPipeline(pipeline), query: { version: known } } },
-    { placeholderData: (before) => before },
+    { params: { ...onPipeline(pipeline), query: { version: known, draft } } },
+    { gcTime: 0, placeholderData: (before) => before },
   );
-  const objects = useApi("get", "/projects/{project}/objects", {
-    params: { path: { project: pipeline.project } },
-  }).data;
+  const objects = useObjects(pipeline.project).data;
   const tasks = outline.data?.tasks?.map((task) => task.name) ?? [];
   return (
     <Loaded query={outline}>
@@ -89,14 +107,14 @@ export function LaunchOptions({ pipeline, version }: { pipeline: Pipeline; versi
           )}
           <div className="row">
             <Check label={t("Dry run")} name="dry_run" />
-            <Check label={t("Debug")} name="debug" />
+            <Check label={t("Debug")} name="debug" defaultChecked={!!debug} />
             <Check label={t("Ignore waits")} name="ignore_waits" />
           </div>
-          <details>
+          <details open={!!debug?.length}>
             <summary>{t("Tasks and breakpoints")}</summary>
             <div className="pairs">
               <Several label={t("Hold before")} name="break" options={tasks} />
-              <Several label={t("Only these tasks")} name="only" options={tasks} />
+              <Several label={t("Only these tasks")} name="only" options={tasks} chosen={debug} />
               <Select label={t("From task")} name="from_task" options={["", ...tasks]} />
               <Select label={t("Until task")} name="until_task" options={["", ...tasks]} />
             </div>
@@ -108,6 +126,7 @@ export function LaunchOptions({ pipeline, version }: { pipeline: Pipeline; versi
                 <input
                   type="number"
                   name="version"
+                  disabled={draft}
                   min={1}
                   max={pipeline.version}
                   placeholder={String(pipeline.version)}

@@ -21,6 +21,17 @@ export function Gaps({ gaps }: { gaps?: Schema["Gap"][] | null }) {
   );
 }
 
+export function MissingWaits({ missing }: { missing?: Schema["Missing"][] | null }) {
+  return missing?.map((m, i) => (
+    <Notice key={i}>
+      {t("{0} reads what {1} writes, and does not wait for it.", jobName(m.reader), jobName(m.writer))}{" "}
+      <code>
+        {m.new_task} {m.needs}
+      </code>
+    </Notice>
+  ));
+}
+
 const RunOf = ({ cause }: { cause?: Schema["Cause"] }) =>
   cause?.run && <Link href={runLink(cause.run, cause.job.task)}>{t("Open the run")}</Link>;
 

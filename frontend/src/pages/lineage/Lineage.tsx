@@ -4,7 +4,8 @@ import { t } from "../../i18n";
 import { Card, Page, When } from "../../ui/layout";
 import { address, datasetLink, runLink, useView } from "../../ui/links";
 import { List, usePaging } from "../../ui/Table";
-import { DatasetPage, Quality } from "./DatasetPage";
+import { DatasetPage } from "./DatasetPage";
+import { Quality } from "./Quality";
 import { jobName } from "./Explanation";
 
 function Search() {

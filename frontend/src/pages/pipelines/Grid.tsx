@@ -1,6 +1,6 @@
 import { useQueries } from "@tanstack/react-query";
 import { Link } from "wouter";
-import { live, onPipeline, queryOptions, useApi, type Pipeline, type Run } from "../../api/client";
+import { live, onPipeline, queryOptions, useApi, type Pipeline, type Run, type Task } from "../../api/client";
 import { Graph } from "../../graph/Graph";
 import { taskGraph } from "../../graph/tasks";
 import { t } from "../../i18n";
@@ -10,6 +10,22 @@ import { Card } from "../../ui/layout";
 import { runLink } from "../../ui/links";
 import { StateIcon, stateName, toneOf } from "../../ui/State";
 import { isTrial } from "../runs/columns";
+
+/** Trend draws how long a task took in each run, and gives the middle value. */
+function Trend({ tasks }: { tasks: (Task | undefined)[] }) {
+  const times = tasks.flatMap((task) => (task?.started_at && task.ended_at ? [elapsed(task)] : []));
+  if (times.length === 0) return null;
+  const longest = Math.max(1, ...times);
+  const points = times.map((ms, i) => `${(100 * i) / Math.max(1, times.length - 1)},${17 - (15 * ms) / longest}`);
+  return (
+    <span className="row">
+      <svg className="spark" viewBox="0 0 100 18" aria-hidden>
+        <polyline points={points.join(" ")} />
+      </svg>
+      <small>{duration(times.toSorted((a, b) => a - b)[times.length >> 1] ?? 0)}</small>
+    </span>
+  );
+}
 
 function Cells({ runs }: { runs: Run[] }) {
   const details = useQueries({
@@ -54,6 +70,7 @@ function Cells({ runs }: { runs: Run[] }) {
                 </Link>
               </th>
             ))}
+            <th className="rest">{t("Trend and median")}</th>
           </tr>
         </thead>
         <tbody>
@@ -72,6 +89,9 @@ function Cells({ runs }: { runs: Run[] }) {
                   </td>
                 );
               })}
+              <td className="rest">
+                <Trend tasks={tasks.map((byName) => byName.get(name))} />
+              </td>
             </tr>
           ))}
         </tbody>

@@ -11,6 +11,7 @@ import { pipelineLink, useView } from "../../ui/links";
 import { List, usePaging } from "../../ui/Table";
 import { StartBackfill } from "../launch/StartBackfill";
 import { StartRun } from "../launch/StartRun";
+import { MissingWaits } from "../lineage/Explanation";
 import { BackfillList, RunList } from "../runs/Runs";
 import { Grid } from "./Grid";
 import { OnlineSwitch } from "./OnlineSwitch";
@@ -113,18 +114,7 @@ export default function PipelinePage({ project, name }: { project: string; name:
           {p.warnings?.map((w) => (
             <Notice key={w}>{w}</Notice>
           ))}
-          {missing.data?.missing?.map((m, i) => (
-            <Notice key={i}>
-              {t(
-                "{0} reads what {1} writes, and does not wait for it.",
-                m.reader.task,
-                `${m.writer.pipeline}:${m.writer.task}`,
-              )}{" "}
-              <code>
-                {m.new_task} {m.needs}
-              </code>
-            </Notice>
-          ))}
+          <MissingWaits missing={missing.data?.missing} />
           {p.version === 0 ? (
             <Empty>{t("This pipeline has only a draft. Publish it from the editor.")}</Empty>
           ) : (

@@ -1,9 +1,11 @@
 import { Download } from "lucide-react";
-import { useEffect, useRef, useState } from "react";
+import { useEffect, useRef } from "react";
 import { t } from "../../i18n";
 import { Failure } from "../../ui/feedback";
 import { Act } from "../../ui/forms";
+import { useView } from "../../ui/links";
 import { StateIcon } from "../../ui/State";
+import { useSettled } from "../../ui/useSettled";
 import { readLog, useLog, type LogAddress } from "./useLog";
 
 async function download(address: LogAddress) {
@@ -15,7 +17,8 @@ async function download(address: LogAddress) {
 }
 
 export function Log(address: LogAddress) {
-  const [search, setSearch] = useState("");
+  const [{ find = "" }, change] = useView();
+  const search = useSettled(find);
   const { text, cut, done, error } = useLog(address, search);
   const view = useRef<HTMLPreElement>(null);
   // The view follows new lines until the reader scrolls up.
@@ -32,8 +35,8 @@ export function Log(address: LogAddress) {
           type="search"
           aria-label={t("Search the log")}
           placeholder={t("Search the log")}
-          value={search}
-          onChange={(e) => setSearch(e.target.value)}
+          value={find}
+          onChange={(e) => change({ task: address.task, find: e.target.value })}
         />
         <Act label={t("Download")} icon={Download} act={() => download(address)} />
         {cut && (

@@ -70,7 +70,7 @@ function View({ run }: { run: Run }) {
     tasks.find((k) => k.state === "failed") ??
     tasks.find((k) => k.type === "approval" && k.state === "waiting") ??
     tasks[0];
-  const select = (name: string) => change({ task: name, item: undefined, attempt: undefined });
+  const select = (name: string) => change({ task: name, item: undefined, attempt: undefined, find: undefined });
   const breakpoints = breakpointsOf(run, outline);
   return (
     <Page
@@ -146,7 +146,7 @@ export default function RunPage({ id }: { id: string }) {
     "get",
     "/runs/{id}",
     { params: { path: { id } } },
-    { refetchInterval: ({ state }) => (state.data?.ended_at || state.error ? 5000 : 700) },
+    { refetchInterval: ({ state }) => (state.data?.ended_at || state.error ? 3000 : 400) },
   );
   return <Loaded query={run}>{(data) => <View run={data} />}</Loaded>;
 }

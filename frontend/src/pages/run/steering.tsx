@@ -1,7 +1,7 @@
 import {
   Ban,
   Check as Tick,
-  Octagon,
+  OctagonPause,
   Pause,
   Play,
   Repeat,
@@ -133,7 +133,7 @@ export function TaskActions({ run, task, breakpoint, approvers }: OnTask) {
           )}
           <Act
             label={t(breakpoint ? "Clear breakpoint" : "Set breakpoint")}
-            icon={Octagon}
+            icon={OctagonPause}
             act={steer(breakpoint ? "unbreak" : "break")}
           />
           {decides && (

@@ -6,7 +6,7 @@ import { Answers, Check, Input, Select } from "../../ui/forms";
 import { Card } from "../../ui/layout";
 import { pipelineLink } from "../../ui/links";
 import { Table } from "../../ui/Table";
-import { asBytes, fileName } from "./project";
+import { asBytes, fileName } from "./parts";
 
 const tools = ["azkaban", "dolphinscheduler"] as const;
 

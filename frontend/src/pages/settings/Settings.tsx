@@ -5,11 +5,26 @@ import { t, type Text } from "../../i18n";
 import { Loaded } from "../../ui/feedback";
 import { Page, Tabs } from "../../ui/layout";
 import { useView } from "../../ui/links";
-import { Account, Members, Users } from "./people";
-import { Definitions } from "./Definitions";
+import { Account } from "./Account";
+import { Alerts } from "./Alerts";
+import { Audit } from "./Audit";
+import { BusinessDates } from "./BusinessDates";
+import { Calendars } from "./Calendars";
+import { Connections } from "./Connections";
+import { Environments } from "./Environments";
+import { Files } from "./Files";
+import { Grants } from "./Grants";
 import { Import } from "./Import";
-import { Alerts, BusinessDates, Connections, Pools, Resources, Secrets, type InProject } from "./project";
-import { Audit, Shared, Workers } from "./server";
+import { Members } from "./Members";
+import { Pools } from "./Pools";
+import { Repositories } from "./Repositories";
+import { Resources } from "./Resources";
+import { Schedules } from "./Schedules";
+import { Secrets } from "./Secrets";
+import { Shared } from "./Shared";
+import { Users } from "./Users";
+import { Workers } from "./Workers";
+import type { InProject } from "./parts";
 
 type Section = [label: Text, view: ComponentType<InProject>, needs?: Role | "administrator"];
 
@@ -17,11 +32,16 @@ const ofProject: Record<string, Section> = {
   connections: ["Connections", Connections],
   secrets: ["Secrets", Secrets],
   pools: ["Pools", Pools],
+  environments: ["Environments", Environments],
+  schedules: ["Schedules", Schedules],
+  calendars: ["Calendars", Calendars],
   dates: ["Business dates", BusinessDates],
   alerts: ["Alerts", Alerts],
   resources: ["Resources", Resources],
-  definitions: ["project.yaml", Definitions],
+  repositories: ["Repositories", Repositories],
+  files: ["Files", Files],
   members: ["Members", Members],
+  grants: ["Grants", Grants],
   trail: ["Project audit", Audit, "owner"],
 };
 
@@ -51,7 +71,7 @@ export default function Settings() {
     <Tabs
       tabs={Object.fromEntries(sections.map(([key, [label]]) => [key, label]))}
       current={tab}
-      choose={(tab) => change({ tab }, false)}
+      choose={(tab) => change({ tab, file: undefined }, false)}
     />
   );
   return (
@@ -66,7 +86,7 @@ export default function Settings() {
                   <select
                     aria-label={t("Project")}
                     value={project}
-                    onChange={(e) => change({ project: e.target.value })}
+                    onChange={(e) => change({ project: e.target.value, file: undefined })}
                   >
                     {names.map((name) => (
                       <option key={name}>{name}</option>

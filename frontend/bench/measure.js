@@ -1,0 +1,101 @@
+// Takes one measure of a page for the benchmarks in ../../bench, and prints its figures by unit.
+/* global document, MutationObserver, performance, requestAnimationFrame */
+import { chromium } from "@playwright/test";
+import process from "node:process";
+import { launchOptions } from "../browser.js";
+
+const [measure, url] = process.argv.slice(2);
+const browser = await chromium.launch(launchOptions);
+const page = await browser.newPage({
+  locale: "en-GB",
+  viewport: { width: 1440, height: 860 },
+  extraHTTPHeaders: { Authorization: `Bearer ${process.env.TIDEWAY_TOKEN}` },
+});
+
+/** painted waits for a condition and for the frame that shows it, and gives the seconds since the page was asked for. */
+async function painted(condition) {
+  await page.waitForFunction(condition);
+  return page.evaluate(async () => {
+    await new Promise(requestAnimationFrame);
+    await new Promise(requestAnimationFrame);
+    return performance.now() / 1000;
+  });
+}
+
+/** pan drags the graph a step in each frame, and gives the frames per second. */
+async function pan() {
+  const { x, y } = await page.locator(".react-flow").boundingBox();
+  const viewport = page.locator(".react-flow__viewport");
+  const before = await viewport.getAttribute("style");
+  await page.mouse.move(x + 4, y + 4);
+  await page.mouse.down({ button: "middle" });
+  const rate = await page.evaluate(
+    async ([x, y]) => {
+      const [frames, view] = [120, document.defaultView];
+      const began = performance.now();
+      for (let i = 1; i <= frames; i++) {
+        view.dispatchEvent(new view.MouseEvent("mousemove", { view, clientX: x + 2 * i, clientY: y + i }));
+        await new Promise(requestAnimationFrame);
+      }
+      return (1000 * frames) / (performance.now() - began);
+    },
+    [x + 4, y + 4],
+  );
+  if ((await viewport.getAttribute("style")) === before) throw new Error("The graph did not move.");
+  await page.mouse.up({ button: "middle" });
+  return rate;
+}
+
+const measures = {
+  async weight() {
+    await page.getByRole("heading", { level: 1 }).waitFor();
+    await page.waitForLoadState("networkidle");
+    const scripts = await page.evaluate(() =>
+      performance.getEntriesByType("resource").flatMap((e) => (e.name.endsWith(".js") ? e.encodedBodySize : [])),
+    );
+    return { "KB-script": scripts.reduce((a, b) => a + b) / 1000 };
+  },
+
+  async graph() {
+    const drawn = await painted(
+      () =>
+        document.querySelectorAll(".box").length === 1000 &&
+        document.querySelectorAll(".react-flow__edge").length === 1950,
+    );
+    const whole = await pan();
+    for (let i = 0; i < 12; i++) await page.getByRole("button", { name: "Zoom in" }).click();
+    return { "s-drawn": drawn, "fps-whole": whole, "fps-close": await pan() };
+  },
+
+  async log() {
+    const opened = await painted(() => document.querySelector("[role=log]")?.textContent.includes("the last line"));
+    const asked = await painted(() => true);
+    await page.getByLabel("Search the log").fill("last line");
+    const found = await painted(() => document.querySelector("[role=log]").textContent.startsWith("1000001: "));
+    return { "s-opened": opened, "s-searched": found - asked };
+  },
+
+  async change() {
+    await page.getByRole("button", { name: "Approve" }).click();
+    const seen = await page.evaluateHandle(() => {
+      const seen = {};
+      new MutationObserver(() => {
+        for (const box of document.querySelectorAll(".box.good")) seen[box.title] ??= Date.now();
+      }).observe(document.body, { subtree: true, attributes: true });
+      return seen;
+    });
+    await page.getByRole("dialog").getByRole("button", { name: "Approve" }).click();
+    await page.waitForFunction((seen) => seen.t10, seen);
+    const { tasks } = await (await page.request.get(url.replace("/runs/", "/api/v1/runs/"))).json();
+    const times = await seen.jsonValue();
+    const delays = tasks.map((task) => (times[task.name] - Date.parse(task.ended_at)) / 1000);
+    return { "s-worst": Math.max(...delays), "s-mean": delays.reduce((a, b) => a + b) / delays.length };
+  },
+};
+
+try {
+  await page.goto(url, { waitUntil: "commit" });
+  process.stdout.write(JSON.stringify(await measures[measure]()));
+} finally {
+  await browser.close();
+}

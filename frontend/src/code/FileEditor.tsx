@@ -1,0 +1,86 @@
+import { useState } from "react";
+import { useCaller } from "../api/caller";
+import { useAction } from "../api/client";
+import { changeFile, useFile } from "../api/project";
+import { t } from "../i18n";
+import { Diagnostics, Failure, Loaded, Notice } from "../ui/feedback";
+import { CodeEditor, languageOf } from "./CodeEditor";
+import { Conflict } from "./Conflict";
+
+interface Work {
+  base: string;
+  source: string;
+}
+
+/** FileEditor edits one of a project's files, other than a pipeline's. */
+export function FileEditor({ project, path }: { project: string; path: string }) {
+  const { may, user } = useCaller();
+  const file = useFile(project, path);
+  // The work may hold a password, so it outlives a reload but not the tab.
+  const key = `file/${user}/${project}/${path}`;
+  const [work, setWork] = useState(() => JSON.parse(sessionStorage.getItem(key) ?? "null") as Work | null);
+  const keep = (next: Work | null) => {
+    const unsaved = next && next.source !== next.base ? next : null;
+    if (unsaved) sessionStorage.setItem(key, JSON.stringify(unsaved));
+    else sessionStorage.removeItem(key);
+    setWork(unsaved);
+  };
+  const apply = useAction(async ({ base, source }: Work) => {
+    const applied = await changeFile(project, path, (present) => {
+      if (present !== base) throw new Error(t("Someone else has changed this meanwhile."));
+      return source;
+    });
+    await file.refetch();
+    keep(null);
+    return applied;
+  });
+  const edits = may("editor", project);
+  return (
+    <Loaded query={file}>
+      {({ source: stored }) => (
+        <div className="stack">
+          {work && work.base !== stored && !apply.isPending ? (
+            <Conflict
+              theirs={stored}
+              mine={work.source}
+              choose={(source) => {
+                keep({ base: stored, source });
+                apply.reset();
+              }}
+            />
+          ) : (
+            work && <Failure error={apply.error} />
+          )}
+          {apply.data && !work && (
+            <>
+              <Notice tone="good">{t("Saved.")}</Notice>
+              <Diagnostics list={apply.data.warnings} />
+              {apply.data.breaks?.map((b, i) => (
+                <Notice key={i}>{b.reason}</Notice>
+              ))}
+            </>
+          )}
+          <CodeEditor
+            label={path}
+            language={languageOf(path)}
+            value={work?.source ?? stored}
+            onChange={edits ? (source) => keep({ base: work?.base ?? stored, source }) : undefined}
+          />
+          {edits && (
+            <div className="row end">
+              <small className="grow">{t("Applying publishes a version of each pipeline that it changes.")}</small>
+              {work && <button onClick={() => keep(null)}>{t("Discard changes")}</button>}
+              <button
+                className="primary"
+                disabled={!work || apply.isPending}
+                onClick={() => work && apply.mutate(work)}
+              >
+                {t("Apply")}
+              </button>
+            </div>
+          )}
+        </div>
+      )}
+    </Loaded>
+  );
+}

@@ -1,0 +1,140 @@
+import { FileCode } from "lucide-react";
+import { useState } from "react";
+import { isCollection, isMap, isScalar } from "yaml";
+import type { Language } from "../code/CodeEditor";
+import { FileEditor } from "../code/FileEditor";
+import { t } from "../i18n";
+import { Dialog, Opens, Select } from "../ui/forms";
+import { Fold } from "../ui/layout";
+import { suggestionsFor, type Editing, type FieldProps } from "./editing";
+import { MapField } from "./MapField";
+import { formsOf, typesOf } from "./schema";
+import { Typed } from "./Typed";
+import { nodeAt, parse, setText, setYaml, textOf, yamlOf } from "./yaml";
+
+const scripts: Record<string, Language | undefined> = {
+  shell: "shell",
+  setup: "shell",
+  python: "python",
+  query: "sql",
+  sql: "sql",
+  before: "sql",
+  cmd: undefined,
+  script: undefined,
+  body: undefined,
+};
+
+function OpenFile({ project, path }: { project: string; path: string }) {
+  return (
+    <div>
+      <Opens label={t("Open {0}", path)} icon={FileCode}>
+        {(close) => (
+          <Dialog wide title={path} close={close}>
+            <FileEditor project={project} path={path} />
+          </Dialog>
+        )}
+      </Opens>
+    </div>
+  );
+}
+
+/** Group is a map of options within a form. It leaves the file when its last option does. */
+function Group({ hint, ...props }: FieldProps & { hint?: string }) {
+  const { doc, path } = props;
+  const edit: Editing["edit"] = (change, merge) =>
+    props.edit((d) => {
+      change(d);
+      const node = d.getIn(path, true);
+      if (isMap(node) && node.items.length === 0) d.deleteIn(path);
+    }, merge);
+  return (
+    <Fold group label={String(path.at(-1))} hint={hint} open={!!nodeAt(doc, path)}>
+      <Fields {...props} edit={edit} />
+    </Fold>
+  );
+}
+
+/** ValueField chooses a control from the schema and from what is written now. What has no simple control is edited as YAML. */
+export function ValueField(props: FieldProps) {
+  const { project, objects, root, doc, edit, path, shape } = props;
+  const label = String(path.at(-1));
+  const node = nodeAt(doc, path);
+  const value = textOf(node);
+  const forms = formsOf(root, shape);
+  const types = typesOf(root, shape);
+  const common = { label, hint: shape.description, value };
+  const set = (text: string) => edit((d) => setText(d, path, text), path.join());
+
+  const choices = forms[0]?.enum ?? (types.join() === "boolean" ? ["true", "false"] : undefined);
+  if (choices)
+    return <Select {...common} options={[...new Set(["", ...choices, value])]} onChange={(e) => set(e.target.value)} />;
+  if (label in scripts && !isCollection(node) && types.includes("string")) {
+    const language = scripts[label] ?? scripts[String(path.at(-2))];
+    return <Typed {...common} control="code" language={language} commit={set} />;
+  }
+  const [form] = forms;
+  if (form && (!node || isMap(node))) {
+    if (form.properties) return <Group {...props} shape={form} hint={shape.description} />;
+    const plain = form.additionalProperties && !typesOf(root, form.additionalProperties).includes("array");
+    if (plain && (!node || node.items.every((pair) => isScalar(pair.value) && !textOf(pair.value).includes("\n"))))
+      return <MapField {...props} />;
+  }
+  if (types.includes("array") || types.includes("object") || types.length === 0) {
+    return (
+      <Typed
+        label={label}
+        hint={`${shape.description ?? ""} ${t("Written as YAML.")}`}
+        control="lines"
+        value={yamlOf(node)}
+        check={(text) => parse(text).errors[0]?.message.split("\n")[0]}
+        commit={(text) => edit((d) => setYaml(d, path, text), path.join())}
+      />
+    );
+  }
+  const files = label === "file" ? objects?.files?.filter((file) => `/${file}`.endsWith(`/${value}`)) : [];
+  return (
+    <>
+      <Typed
+        {...common}
+        control={value.includes("\n") ? "lines" : "line"}
+        suggestions={suggestionsFor(label, objects)}
+        commit={set}
+      />
+      {files?.map((file) => (
+        <OpenFile key={file} project={project} path={file} />
+      ))}
+    </>
+  );
+}
+
+/** Fields is the form of a map. Given more, the keys that are not in use, required or named as main fold away under that label. */
+export function Fields({
+  path,
+  shape,
+  omit = [],
+  main = [],
+  more,
+  ...editing
+}: FieldProps & { omit?: string[]; main?: string[]; more?: string }) {
+  const rank = (key: string) =>
+    main.includes(key) ? main.indexOf(key) : main.length + (shape.required?.includes(key) ? 0 : 1);
+  const entries = Object.entries(shape.properties ?? {})
+    .filter(([key]) => !omit.includes(key))
+    .sort(([a], [b]) => rank(a) - rank(b));
+  // Fixed when the form opens, so that a field does not move as it is filled in.
+  const [first] = useState(() =>
+    entries
+      .map(([key]) => key)
+      .filter((key) => !more || rank(key) <= main.length || nodeAt(editing.doc, [...path, key])),
+  );
+  const fields = (wanted: boolean) =>
+    entries
+      .filter(([key]) => first.includes(key) === wanted)
+      .map(([key, field]) => <ValueField key={key} {...editing} path={[...path, key]} shape={field} />);
+  return (
+    <>
+      {fields(true)}
+      {more && first.length < entries.length && <Fold label={more}>{fields(false)}</Fold>}
+    </>
+  );
+}

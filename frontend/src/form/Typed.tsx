@@ -1,0 +1,46 @@
+import { useId, useState } from "react";
+import { CodeEditor, type Language } from "../code/CodeEditor";
+import { Field } from "../ui/forms";
+
+interface Props {
+  label: string;
+  hint?: string;
+  value: string;
+  control: "line" | "lines" | "code";
+  language?: Language;
+  suggestions?: string[];
+  check?: (text: string) => string | undefined;
+  commit: (text: string) => void;
+}
+
+/** Typed shows what is being typed while it has the focus, since a value half written may not survive a trip through YAML. */
+export function Typed({ label, hint, value, control, language, suggestions, check, commit }: Props) {
+  const [typing, setTyping] = useState<string>();
+  const list = useId();
+  const problem = typing === undefined ? undefined : check?.(typing);
+  const text = typing ?? value;
+  const type = (next: string) => {
+    setTyping(next);
+    if (!check?.(next)) commit(next);
+  };
+  const onBlur = () => problem || setTyping(undefined);
+  const props = { value: text, spellCheck: false, "aria-label": label, "aria-invalid": !!problem, onBlur };
+  return (
+    <Field label={label} hint={problem ?? hint}>
+      {control === "code" ? (
+        <CodeEditor label={label} language={language} value={text} onChange={type} onBlur={onBlur} />
+      ) : control === "lines" ? (
+        <textarea {...props} rows={Math.min(18, text.split("\n").length)} onChange={(e) => type(e.target.value)} />
+      ) : (
+        <input {...props} autoComplete="off" list={suggestions && list} onChange={(e) => type(e.target.value)} />
+      )}
+      {suggestions && (
+        <datalist id={list}>
+          {suggestions.map((name) => (
+            <option key={name} value={name} />
+          ))}
+        </datalist>
+      )}
+    </Field>
+  );
+}

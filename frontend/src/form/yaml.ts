@@ -1,0 +1,97 @@
+// The YAML text is a form's only state. These functions read it, and give the text that follows from a change.
+import { diff3Merge } from "node-diff3";
+import { Document, isAlias, isCollection, isMap, isScalar, isSeq, parseDocument, Scalar, type Node } from "yaml";
+
+export type Path = (string | number)[];
+
+// Every scalar is read as text and written back as it was, so 08, 1.10 and no stay as typed.
+const options = { schema: "failsafe" } as const;
+const style = { lineWidth: 0, flowCollectionPadding: false };
+
+export const parse = (source: string): Document => parseDocument(source, options);
+
+/** styleOf finds how a file indents its maps and its lists. */
+function styleOf(source: string) {
+  const code = source.replace(/^\s*#.*\n|^\s*\n/gm, "");
+  const indent = /^\w.*:\s*(?:#.*)?\n( +)\S/m.exec(code)?.[1]?.length ?? 2;
+  return { ...style, indent, indentSeq: !/^\w.*:\s*(#.*)?\n-/m.test(code) };
+}
+
+/** change gives the text after an edit. Printing tidies spacing and line breaks, so only the lines that the edit touched are taken from it. */
+export function change(source: string, edit: (doc: Document) => void): string {
+  const doc = parse(source);
+  const how = styleOf(source);
+  const before = doc.toString(how);
+  edit(doc);
+  const after = doc.toString(how);
+  if (before === source || !source.trim()) return after;
+  const lines = (text: string) => text.trimEnd().split("\n");
+  const regions = diff3Merge(lines(source), lines(before), lines(after));
+  const merged = regions.flatMap((region) => region.ok ?? region.conflict.b).join("\n") + "\n";
+  const reread = parse(merged);
+  return reread.errors.length === 0 && JSON.stringify(reread) === JSON.stringify(parse(after)) ? merged : after;
+}
+
+export const textOf = (node: unknown) => (isScalar(node) ? String(node.value ?? "") : "");
+
+/** nodeAt follows aliases, which getIn does not. */
+export function nodeAt(doc: Document, path: Path): Node | undefined {
+  let node: unknown = doc.contents;
+  for (const key of path) {
+    node = isCollection(node) ? node.get(key, true) : undefined;
+    if (isAlias(node)) node = node.resolve(doc);
+  }
+  return (node ?? undefined) as Node | undefined;
+}
+
+export function listAt(doc: Document, path: Path): string[] {
+  const node = nodeAt(doc, path);
+  return (isSeq(node) ? node.items : [node]).map(textOf).filter(Boolean);
+}
+
+/** setText keeps the comments and the quotes of a value that is there. Empty text removes the key. */
+export function setText(doc: Document, path: Path, text: string) {
+  const node = doc.getIn(path, true);
+  if (!text) {
+    if (node !== undefined) doc.deleteIn(path);
+  } else if (isScalar(node)) {
+    node.value = text;
+    if (text.includes("\n")) node.type = Scalar.BLOCK_LITERAL;
+  } else {
+    // A key without a value, or with a short form, makes way for its options.
+    for (let depth = 1; depth < path.length; depth++) {
+      const parent = path.slice(0, depth);
+      if (isScalar(doc.getIn(parent, true))) doc.setIn(parent, doc.createNode({}));
+      const map = doc.getIn(parent, true);
+      if (isMap(map) && map.items.length === 0) map.flow = false;
+    }
+    doc.setIn(path, doc.createNode(text));
+  }
+}
+
+/** yamlOf and setYaml show and replace a value of any shape. */
+export function yamlOf(node?: Node): string {
+  if (!node) return "";
+  const doc = new Document(undefined, options);
+  doc.contents = node.clone() as Node;
+  return doc.toString({ ...style, verifyAliasOrder: false }).trimEnd();
+}
+
+export function setYaml(doc: Document, path: Path, yaml: string) {
+  const { contents } = parse(yaml);
+  setText(doc, path, contents ? "-" : "");
+  if (contents) doc.setIn(path, contents);
+}
+
+/** setList writes a list on one line, or removes it if it is empty. The items that stay keep their comments. */
+export function setList(doc: Document, path: Path, items: string[]) {
+  const node = doc.getIn(path, true);
+  if (isSeq(node) && items.length > 0) {
+    const written = new Map(node.items.map((item) => [textOf(item), item]));
+    node.items = items.map((item) => written.get(item) ?? doc.createNode(item));
+    return;
+  }
+  setText(doc, path, items[0] ?? "");
+  const comment = isScalar(node) ? node.comment : undefined;
+  if (items.length > 0) doc.setIn(path, Object.assign(doc.createNode(items, { flow: true }), { comment }));
+}

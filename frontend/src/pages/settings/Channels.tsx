@@ -1,0 +1,79 @@
+import { Plus, X } from "lucide-react";
+import { isMap, isSeq, type Document, type Node } from "yaml";
+import type { FieldProps } from "../../form/editing";
+import { Typed } from "../../form/Typed";
+import { listAt, nodeAt, setList, setText, textOf } from "../../form/yaml";
+import { t } from "../../i18n";
+import { Select } from "../../ui/forms";
+
+const kinds = ["email", "webhook", "slack", "dingtalk", "feishu", "wecom"];
+const signed = ["webhook", "dingtalk", "feishu"];
+
+/** channelsOf gives the kind of each channel of an alert group, which may be written without a list if it has one. */
+export const channelsOf = (group?: Node) =>
+  (isSeq(group) ? group.items : group ? [group] : []).map(
+    (item) => kinds.find((kind) => isMap(item) && item.has(kind)) ?? "email",
+  );
+
+/** Channels is the form of an alert group. */
+export function Channels({ doc, edit, path }: FieldProps) {
+  const group = nodeAt(doc, path);
+  const channels = channelsOf(group);
+  const at = (i: number) => (isSeq(group) ? [...path, i] : path);
+  const setAddress = (d: Document, i: number, kind: string, text: string) => {
+    const addresses = text.match(/[^\s,;，]+/g) ?? [];
+    if (kind === "email" && addresses.length > 0) setList(d, [...at(i), kind], addresses);
+    else d.setIn([...at(i), kind], d.createNode(text));
+  };
+  const add = () =>
+    edit((d) => {
+      if (!isSeq(group)) d.setIn(path, d.createNode([nodeAt(d, path)]));
+      d.addIn(path, d.createNode({ email: "" }));
+    });
+  return (
+    <>
+      {channels.map((kind, i) => (
+        <fieldset key={`${i}/${kind}`} className="channel">
+          <Select
+            label={t("Type")}
+            options={kinds}
+            value={kind}
+            onChange={(e) => edit((d) => d.setIn(at(i), d.createNode({ [e.target.value]: "" })))}
+          />
+          <div className="stack close">
+            <Typed
+              label={t("Address")}
+              control="line"
+              value={listAt(doc, [...at(i), kind]).join(", ")}
+              commit={(text) => edit((d) => setAddress(d, i, kind, text))}
+            />
+            {signed.includes(kind) && (
+              <Typed
+                label={t("Signing key")}
+                control="line"
+                value={textOf(nodeAt(doc, [...at(i), "secret"]))}
+                commit={(text) => edit((d) => setText(d, [...at(i), "secret"], text))}
+              />
+            )}
+          </div>
+          <button
+            type="button"
+            className="plain"
+            aria-label={t("Remove {0}", kind)}
+            disabled={channels.length === 1}
+            onClick={() => edit((d) => d.deleteIn(at(i)))}
+          >
+            <X />
+          </button>
+        </fieldset>
+      ))}
+      <div className="row">
+        <small className="grow">{t("Viewers can read these. Keep keys in secrets, and write ${secret:name}.")}</small>
+        <button type="button" onClick={add}>
+          <Plus />
+          {t("Add a channel")}
+        </button>
+      </div>
+    </>
+  );
+}

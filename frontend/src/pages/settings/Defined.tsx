@@ -1,0 +1,168 @@
+import { Plus } from "lucide-react";
+import { useState, type ComponentType, type ReactNode } from "react";
+import { isMap, isScalar, type Node } from "yaml";
+import { useCaller } from "../../api/caller";
+import { useApi } from "../../api/client";
+import { changeFile, onProject, useFile, useObjects } from "../../api/project";
+import type { FieldProps } from "../../form/editing";
+import { Fields } from "../../form/Fields";
+import { optionsOf, type Shape } from "../../form/schema";
+import { change, nodeAt, parse, setYaml, textOf, yamlOf } from "../../form/yaml";
+import { t, type Text } from "../../i18n";
+import { Loaded, Notice } from "../../ui/feedback";
+import { FormDialog, Input, Opens, type Answers } from "../../ui/forms";
+import { Card } from "../../ui/layout";
+import { Table, type Column } from "../../ui/Table";
+import { Remove, type InProject } from "./parts";
+
+const projectFile = "project.yaml";
+
+/** An object without a node is not written in the project's file: it is shared with the project, or comes from a profile. */
+interface Entry {
+  name: string;
+  node?: Node;
+}
+
+interface Kind extends InProject {
+  section: string;
+  title: Text;
+  /** What a new object begins as. */
+  blank?: unknown;
+  Form?: ComponentType<FieldProps & { name?: string }>;
+  wide?: boolean;
+}
+
+/** written is a cell for one option of an object. An object that is written short is its URL. */
+export const written =
+  (key: string) =>
+  ({ node }: Entry) => {
+    const value = isMap(node) ? (node.get(key, true) as Node | undefined) : key === "url" ? node : undefined;
+    const text = isMap(value) ? value.items.map((pair) => textOf(pair.key)).join(", ") : textOf(value);
+    return (
+      <code className="clip" title={text}>
+        {text}
+      </code>
+    );
+  };
+
+const Options = (props: FieldProps) => <Fields {...props} shape={optionsOf(props.root, props.shape) ?? {}} />;
+
+/** Definition edits a copy of one object, and writes it back unless someone has changed that object meanwhile. */
+function Definition({
+  project,
+  section,
+  title,
+  blank = {},
+  Form = Options,
+  wide,
+  entry,
+  close,
+}: Kind & { entry?: Entry; close: () => void }) {
+  const schema = useApi("get", "/schemas/project", {}, { staleTime: Infinity });
+  const objects = useObjects(project).data;
+  const path = ["value"];
+  const [base] = useState(yamlOf(entry?.node));
+  const [source, setSource] = useState(() =>
+    change("", (d) => {
+      const short = isScalar(entry?.node) && typeof blank === "object";
+      if (entry && !short) setYaml(d, path, base);
+      else d.setIn(path, d.createNode(short ? { url: entry.node } : blank));
+    }),
+  );
+  const doc = parse(source);
+  const save = (a: Answers) =>
+    changeFile(project, projectFile, (present) =>
+      change(present, (d) => {
+        const at = [section, entry?.name ?? a.text("name").trim()];
+        if (yamlOf(nodeAt(d, at)) !== base)
+          throw new Error(t(entry ? "Someone else has changed this meanwhile." : "That name is taken."));
+        setYaml(d, at, yamlOf(nodeAt(doc, path)));
+      }),
+    );
+  return (
+    <FormDialog wide={wide} title={entry?.name ?? t(title)} verb={t("Save")} act={save} close={close}>
+      {!entry && <Input label={t("Name")} name="name" required />}
+      <Loaded query={schema}>
+        {(root) => (
+          <Form
+            {...{ project, objects, doc, path }}
+            name={entry?.name}
+            root={root as Shape}
+            shape={(root as Shape).properties?.[section]?.additionalProperties || {}}
+            edit={(how) => setSource(change(source, how))}
+          />
+        )}
+      </Loaded>
+    </FormDialog>
+  );
+}
+
+/** Defined lists the objects of one section of project.yaml, with forms that change that file. */
+export function Defined({
+  about,
+  names,
+  columns,
+  actions,
+  ...kind
+}: Kind & { about: Text; names?: string[] | null; columns: Column<Entry>[]; actions?: (entry: Entry) => ReactNode }) {
+  const { project, section, title } = kind;
+  const edits = useCaller().may("editor", project);
+  const file = useFile(project, projectFile);
+  const profile = useApi("get", "/projects/{project}", onProject(project)).data?.profile;
+  const remove = (name: string) =>
+    changeFile(project, projectFile, (present) => change(present, (d) => d.deleteIn([section, name])));
+  const table = (source: string) => {
+    const doc = parse(source);
+    return (
+      <Table<Entry>
+        rows={names?.map((name) => ({ name, node: nodeAt(doc, [section, name]) }))}
+        rowKey={(entry) => entry.name}
+        empty="None"
+        columns={[
+          [
+            "Name",
+            ({ name, node }) => (
+              <span className="row">
+                <b>{name}</b>
+                {!node && <span className="tag">{t("Defined elsewhere")}</span>}
+              </span>
+            ),
+          ],
+          ...columns,
+          [
+            null,
+            (entry) => (
+              <>
+                {actions?.(entry)}
+                {edits && entry.node && (
+                  <>
+                    <Opens label={t("Edit")}>{(close) => <Definition {...kind} entry={entry} close={close} />}</Opens>
+                    <Remove name={entry.name} act={() => remove(entry.name)} />
+                  </>
+                )}
+              </>
+            ),
+          ],
+        ]}
+      />
+    );
+  };
+  return (
+    <Card
+      title={t(title)}
+      about={t(about)}
+      actions={
+        edits && (
+          <Opens label={t("Add")} icon={Plus}>
+            {(close) => <Definition {...kind} close={close} />}
+          </Opens>
+        )
+      }
+    >
+      {profile && (
+        <Notice>{t("The profile {0} is in use. What it defines wins over what is set here.", profile)}</Notice>
+      )}
+      <Loaded query={file}>{({ source }) => table(source)}</Loaded>
+    </Card>
+  );
+}

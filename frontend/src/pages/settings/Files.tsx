@@ -1,0 +1,42 @@
+import { Plus } from "lucide-react";
+import { useCaller } from "../../api/caller";
+import { useObjects } from "../../api/project";
+import { FileEditor } from "../../code/FileEditor";
+import { t } from "../../i18n";
+import { Ask, Input } from "../../ui/forms";
+import { Card } from "../../ui/layout";
+import { useView } from "../../ui/links";
+import type { InProject } from "./parts";
+
+export function Files({ project }: InProject) {
+  const [{ file = "project.yaml" }, change] = useView();
+  const edits = useCaller().may("editor", project);
+  const files = useObjects(project).data?.files ?? [];
+  return (
+    <Card
+      title={t("Files")}
+      about={t("The project's settings and scripts, which are versioned with its pipelines.")}
+      actions={
+        <>
+          <select aria-label={t("File")} value={file} onChange={(e) => change({ file: e.target.value }, false)}>
+            {[...new Set([...files, file])].map((name) => (
+              <option key={name}>{name}</option>
+            ))}
+          </select>
+          {edits && (
+            <Ask
+              label={t("New file")}
+              verb={t("Open the editor")}
+              icon={Plus}
+              act={async (a) => change({ file: a.text("path").trim() }, false)}
+            >
+              <Input label={t("Path")} name="path" placeholder="sql/load.sql" required />
+            </Ask>
+          )}
+        </>
+      }
+    >
+      <FileEditor key={file} project={project} path={file} />
+    </Card>
+  );
+}

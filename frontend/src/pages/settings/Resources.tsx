@@ -1,0 +1,50 @@
+import { Plus } from "lucide-react";
+import { useCaller } from "../../api/caller";
+import { api, useApi } from "../../api/client";
+import { onProject } from "../../api/project";
+import { t } from "../../i18n";
+import { Ask, Input } from "../../ui/forms";
+import { Card, When } from "../../ui/layout";
+import { List } from "../../ui/Table";
+import { asBytes, fileName, Remove, type InProject } from "./parts";
+
+export function Resources({ project }: InProject) {
+  const edits = useCaller().may("editor", project);
+  const uploads = useApi("get", "/projects/{project}/uploads", onProject(project));
+  const at = (path: string) => ({ params: { path: { project }, query: { path } } });
+  return (
+    <Card
+      title={t("Resources")}
+      actions={
+        edits && (
+          <Ask
+            label={t("Upload")}
+            icon={Plus}
+            act={(a) =>
+              api.PUT("/projects/{project}/uploads", { ...at(a.optional("path") ?? fileName(a)), ...asBytes(a) })
+            }
+          >
+            <Input label={t("File")} name="file" type="file" required />
+            <Input label={t("Path")} name="path" hint={t("By default, the file's name.")} />
+          </Ask>
+        )
+      }
+    >
+      <List
+        query={uploads}
+        rowKey={(u) => u.path}
+        empty="None"
+        columns={[
+          ["Path", (u) => <code>{u.path}</code>],
+          ["Bytes", (u) => u.size.toLocaleString()],
+          ["User", (u) => u.actor],
+          ["Changed", (u) => <When at={u.updated} />],
+          [
+            null,
+            (u) => edits && <Remove name={u.path} act={() => api.DELETE("/projects/{project}/uploads", at(u.path))} />,
+          ],
+        ]}
+      />
+    </Card>
+  );
+}

@@ -1,0 +1,71 @@
+import { Plus } from "lucide-react";
+import { api, useApi, type Schema } from "../../api/client";
+import { t } from "../../i18n";
+import { Ask, Check, Input, type Answers } from "../../ui/forms";
+import { Card } from "../../ui/layout";
+import { List } from "../../ui/Table";
+
+export function Users() {
+  const users = useApi("get", "/users");
+  const set = (a: Answers) =>
+    api.PUT("/users/{name}", {
+      params: { path: { name: a.text("name") } },
+      body: { password: a.optional("password"), admin: a.flag("admin"), disabled: a.flag("disabled") },
+    });
+  const fields = (u?: Schema["User"]) => (
+    <>
+      <Input label={t("Name")} name="name" required defaultValue={u?.name} readOnly={!!u} />
+      <Input
+        label={t("New password")}
+        name="password"
+        type="password"
+        autoComplete="new-password"
+        placeholder={u && t("Unchanged")}
+      />
+      <div className="row">
+        <Check label={t("Administrator")} name="admin" defaultChecked={u?.admin} />
+        <Check label={t("Disabled")} name="disabled" defaultChecked={u?.disabled} />
+      </div>
+    </>
+  );
+  return (
+    <Card
+      title={t("People")}
+      actions={
+        <Ask label={t("Add")} icon={Plus} verb={t("Save")} act={set}>
+          {fields()}
+        </Ask>
+      }
+    >
+      <List
+        query={users}
+        rowKey={(u) => u.name}
+        empty="None"
+        columns={[
+          [
+            "Name",
+            (u) => (
+              <span className="row">
+                <b>{u.name}</b>
+                {u.admin && <span className="tag">{t("Administrator")}</span>}
+                {u.disabled && <span className="badge warn">{t("Disabled")}</span>}
+              </span>
+            ),
+          ],
+          [
+            "Signs in with",
+            (u) => [u.password && t("Password"), u.oidc && t("Single sign-on")].filter(Boolean).join(", "),
+          ],
+          [
+            null,
+            (u) => (
+              <Ask label={t("Change")} verb={t("Save")} act={set}>
+                {fields(u)}
+              </Ask>
+            ),
+          ],
+        ]}
+      />
+    </Card>
+  );
+}

@@ -1,0 +1,38 @@
+import { useAction } from "../../api/client";
+import { t } from "../../i18n";
+import { Failure, Notice } from "../../ui/feedback";
+import { Ask, type Answers } from "../../ui/forms";
+
+export interface InProject {
+  project: string;
+}
+
+export function Remove({ name, act }: { name: string; act: () => Promise<unknown> }) {
+  return (
+    <Ask label={t("Remove")} kind="danger" act={act}>
+      {t("Remove {0}? This cannot be undone.", name)}
+    </Ask>
+  );
+}
+
+/** Test is a button whose outcome stays beside it. */
+export function Test({ run }: { run: () => Promise<string> }) {
+  const test = useAction(run);
+  return (
+    <div className="row">
+      <button type="button" disabled={test.isPending} onClick={() => test.mutate()}>
+        {t("Test")}
+      </button>
+      <Failure error={test.error} />
+      {test.data && <Notice tone="good">{test.data}</Notice>}
+    </div>
+  );
+}
+
+/** asBytes sends the chosen file as it is, in place of JSON. */
+export const asBytes = (a: Answers) => ({
+  body: "",
+  bodySerializer: () => a.data.get("file"),
+  headers: { "Content-Type": "application/octet-stream" },
+});
+export const fileName = (a: Answers) => (a.data.get("file") as File).name;

@@ -1,0 +1,166 @@
+import { expect, type Page } from "@playwright/test";
+import { box, button, confirm, dialog, expectCode, expectState, field, setCode, tab } from "./page";
+import { test } from "./server";
+
+const yaml = (page: Page) => page.getByRole("textbox", { name: "YAML" });
+const connect = (page: Page, from: string, to: string) =>
+  box(page, from).locator(".source").dragTo(box(page, to).locator(".target"), { steps: 5 });
+
+test("build a pipeline by dragging, publish it and run it", async ({ page, server }) => {
+  await page.goto(`/pipelines?project=${await server.project()}`);
+  await button(page, "New pipeline").click();
+  await page.getByRole("dialog").getByLabel("Name").fill("drawn");
+  await confirm(page, "Open the editor");
+  for (const script of ["echo one", "echo two"]) {
+    await button(page, "shell").dragTo(page.getByRole("group", { name: "Canvas" }));
+    await field(page, "shell").pressSequentially(script);
+  }
+  await connect(page, "shell", "shell_2");
+  await expect(page.locator(".react-flow__edge")).toHaveCount(1);
+  await connect(page, "shell_2", "shell");
+  await expect(page.getByText("that would close a cycle")).toBeVisible();
+  await tab(page, "YAML").click();
+  await expectCode(
+    yaml(page),
+    "tasks:\n  - name: shell\n    shell: echo one\n  - name: shell_2\n    shell: echo two\n    needs: shell\n",
+  );
+  await button(page, "Publish").click();
+  await page.getByLabel("What changed").fill("First");
+  await confirm(page, "Publish");
+  await button(page, "Start a run").click();
+  await confirm(page, "Start");
+  await expectState(page, "Succeeded");
+  await expect(page.getByRole("log")).toContainText("one");
+});
+
+const typed = `# Why this exists.
+params:
+  month: 08      # not eight
+  rate: 1.10
+  answer: no
+  must:
+  also: null
+description: >
+  Folded over
+  two lines.
+labels: [ one,
+  two ]
+tasks:
+  # The first.
+  - {name: a, shell: 'echo "\${month}"'}
+
+  - name: b
+    needs: [a] # in order
+    shell: |
+      echo \${a:rows}
+`;
+
+test("a form's change keeps the rest as typed, survives a reload, and can be rolled back", async ({ page, server }) => {
+  const project = await server.project({ kept: typed });
+  await page.goto(`/pipelines/${project}/kept/edit`);
+  await box(page, "a").dblclick();
+  await page.getByLabel("name", { exact: true }).fill("first");
+  await tab(page, "YAML").click();
+  const renamed = typed.replace("name: a,", "name: first,").replace("[a]", "[first]").replace("{a:", "{first:");
+  await expectCode(yaml(page), renamed);
+  await button(page, "Undo").click();
+  await expectCode(yaml(page), typed);
+  await setCode(yaml(page), renamed.replace("[first]", "[frist]"));
+  await expect(page.getByRole("alert")).toContainText('unknown task "frist"');
+  await expect(page.locator(".cm-lintRange-error")).toHaveText("frist");
+  await setCode(yaml(page), renamed);
+  await expect(page.getByText("No problems.")).toBeVisible();
+  await page.reload();
+  await expectCode(yaml(page), renamed);
+  await button(page, "Publish").click();
+  await expect(page.locator(".diff")).toContainText("+    needs: [first]");
+  await page.getByLabel("What changed").fill("Rename");
+  await confirm(page, "Publish");
+  await tab(page, "Versions").click();
+  await button(page, "Roll back").click();
+  await confirm(page, "Roll back");
+  await expect(page.getByRole("region", { name: "Version 3" })).toContainText("needs: [a]");
+});
+
+test("a colleague's change is shown, and not overwritten", async ({ page, server }) => {
+  const named = (name: string) => `tasks: [{name: ${name}, noop: {}}]`;
+  const project = await server.project({ both: named("a") });
+  const path = `/projects/${project}/pipelines/both/draft`;
+  await page.goto(`/pipelines/${project}/both/edit?panel=yaml`);
+  await setCode(yaml(page), named("mine"));
+  await server.call(`PUT ${path}`, { source: named("theirs") });
+  await button(page, "Save draft").click();
+  await expect(page.getByRole("dialog")).toContainText("has changed");
+  await confirm(page, "Close");
+  expect((await server.call(`GET ${path}`)).source).toBe(named("theirs"));
+  await button(page, "Compare").click();
+  await expect(page.locator(".diff div")).toHaveText([`-${named("theirs")}`, `+${named("mine")}`]);
+  await confirm(page, "Close");
+  await button(page, "Keep mine").click();
+  await button(page, "Debug").click();
+  await confirm(page, "Start");
+  await expectState(page, "Succeeded");
+  await expect(box(page, "mine")).toBeVisible();
+});
+
+test("debug a selection of a draft's tasks", async ({ page, server }) => {
+  const project = await server.project({
+    three: "tasks: [{name: a, noop: {}}, {name: b, noop: {}}, {name: c, shell: exit 1}]",
+  });
+  await page.goto(`/pipelines/${project}/three/edit`);
+  await button(page, "noop").click();
+  await box(page, "a").click({ modifiers: ["Shift"] });
+  await button(page, "Debug these 2 tasks").click();
+  await expect(dialog(page).getByRole("group", { name: "Only these tasks" }).getByLabel("noop")).toBeChecked();
+  await confirm(page, "Start");
+  await expectState(page, "Succeeded");
+  await expect(page.locator(".box.good b")).toHaveText(["a", "noop"]);
+});
+
+test("the keyboard alone removes a link and a task, and takes that back", async ({ page, server }) => {
+  const project = await server.project({
+    two: "tasks:\n    - name: a\n      noop:\n    - name: b\n      needs: a\n      noop:\n",
+  });
+  await page.goto(`/pipelines/${project}/two/edit?panel=yaml`);
+  await page.locator(".react-flow__edge").press("Enter");
+  await page.keyboard.press("Delete");
+  await expectCode(yaml(page), "tasks:\n    - name: a\n      noop:\n    - name: b\n      noop:\n");
+  await page.getByRole("group", { name: "a", exact: true }).press("Enter");
+  await page.keyboard.press("Delete");
+  await expect(box(page, "a")).toBeHidden();
+  await page.keyboard.press("ControlOrMeta+z");
+  await expect(box(page, "a")).toBeVisible();
+});
+
+test("forms write a schedule and a parameter", async ({ page, server }) => {
+  const project = await server.project({ plain: "tasks: [{name: a, noop: {}}]\n" });
+  await page.goto(`/pipelines/${project}/plain/edit`);
+  await page.getByLabel("Schedule", { exact: true }).selectOption("Its own");
+  await page.getByLabel("Repeats").selectOption("Hourly");
+  await page.getByLabel("At minute").selectOption("7");
+  await expect(page.getByRole("region", { name: "Next fire times" }).locator("time")).toHaveText(
+    Array(5).fill(/:07:00 UTC/),
+  );
+  await page.getByRole("group", { name: "params" }).getByRole("button", { name: "Add" }).click();
+  await field(page, "Name").fill("month");
+  await field(page, "Value").fill("08");
+  await tab(page, "YAML").click();
+  await expectCode(yaml(page), "tasks: [{name: a, noop: {}}]\nschedule:\n  cron: 7 * * * *\nparams:\n  month: 08\n");
+});
+
+test("a task's SQL file is edited from its form, and the pipeline's draft outlives that", async ({ page, server }) => {
+  const project = await server.project();
+  await server.call(`PUT /projects/${project}/file`, { source: `name: ${project}\nconnections: {db: "sqlite:x.db"}` });
+  await server.call(`PUT /projects/${project}/file?path=sql/a.sql`, { source: "select 1" });
+  const path = `/projects/${project}/pipelines/query`;
+  const source = "tasks: [{name: a, sql: {connection: db, file: sql/a.sql}}]";
+  await server.call(`PUT ${path}`, { source });
+  await server.call(`PUT ${path}/draft`, { source: `${source} # drafted` });
+  await page.goto(`/pipelines/${project}/query/edit?task=a`);
+  await button(page, "Open sql/a.sql").click();
+  await setCode(field(page, "sql/a.sql"), "select 2");
+  await confirm(page, "Apply");
+  await expect(dialog(page)).toContainText("Saved.");
+  expect((await server.call(`GET ${path}/diff`)).text).toContain("+select 2");
+  expect((await server.call(`GET ${path}/draft`)).source).toBe(`${source} # drafted`);
+});

@@ -1,0 +1,47 @@
+import { expect } from "@playwright/test";
+import { box, button, confirm, dialog, expectState, tab } from "./page";
+import { test } from "./server";
+
+test("run an example, follow a column, and repair its table", async ({ page, server }) => {
+  await server.call("POST /examples/sales");
+  await page.goto(`/runs/${await server.start("sales", "daily_sales", { date: "2024-03-01" })}`);
+  await expectState(page, "Succeeded");
+  await page.getByRole("link", { name: "Lineage" }).click();
+  await page.getByLabel("Find a table").fill("daily_rev");
+  await page.getByRole("link", { name: "daily_revenue" }).click();
+  await button(page, "revenue").click();
+  await expect(page.getByRole("row", { name: "orders.amount" })).toContainText("sum(amount)");
+  await page.locator(".box", { has: page.getByText("orders", { exact: true }) }).click();
+  await expect(page.getByRole("heading", { name: "orders.amount" })).toBeVisible();
+  await button(page, "Repair").click();
+  await expect(dialog(page)).toContainText("aggregate");
+  await confirm(page, "Run this plan");
+  await expectState(page, "Succeeded");
+});
+
+test("the graph marks a table that is behind, a failed check and a missing dependency", async ({ page, server }) => {
+  const project = await server.project();
+  await server.call(`PUT /projects/${project}/file`, {
+    source: `name: ${project}\nconnections: {db: "sqlite:marks.db"}`,
+  });
+  const run = async (name: string, date: string, tasks: string, state: string) => {
+    await server.call(`PUT /projects/${project}/pipelines/${name}`, { source: `tasks: [${tasks}]` });
+    await page.goto(`/runs/${await server.start(project, name, { date })}`);
+    await expectState(page, state);
+  };
+  const sql = (query: string) => `{name: write, sql: {connection: db, query: "${query}"}}`;
+  await run(
+    "source",
+    "2024-03-02",
+    sql("create table spring (n int); insert into spring (n) values (null)"),
+    "Succeeded",
+  );
+  const check = "{name: check, needs: write, check: {connection: db, table: river, rules: [{not_null: n}]}}";
+  await run("reader", "2024-03-01", `${sql("create table river as select n from spring")}, ${check}`, "Failed");
+  await box(page, "write").click();
+  await tab(page, "Lineage").click();
+  await page.getByRole("link", { name: "river" }).click();
+  await expect(box(page, "river").getByRole("img", { name: "Behind its sources" })).toBeVisible();
+  await expect(box(page, "river").getByRole("img", { name: "A check failed" })).toBeVisible();
+  await expect(box(page, "spring").getByRole("img", { name: "Read without waiting" })).toBeVisible();
+});

@@ -1,0 +1,88 @@
+import { expect } from "@playwright/test";
+import { box, button, confirm, expectState, tab } from "./page";
+import { test } from "./server";
+
+const markup = "<img src=x onerror=alert(1)>";
+
+test("hold at a breakpoint, read a log, and retry a failure", async ({ page, server }) => {
+  const project = await server.project({
+    flow: `
+params: {code: 1}
+tasks:
+  - {name: 抽取, shell: "echo '${markup}'; seq 100000"}
+  - {name: load, needs: 抽取, shell: "echo loading; exit \${code}"}`,
+  });
+  await page.goto(`/pipelines/${project}/flow`);
+  await button(page, "Start a run").click();
+  await page.getByText("Tasks and breakpoints").click();
+  await page.getByRole("group", { name: "Hold before" }).getByLabel("load").check();
+  await confirm(page, "Start");
+  await expectState(page, "Paused");
+  await expect(box(page, "load")).toContainText("Held");
+
+  await box(page, "抽取").click();
+  await expect(page.getByRole("log")).toContainText("99999\n100000");
+  await expect(page.getByText("Only the end is shown")).toBeVisible();
+  await page.getByLabel("Search the log").fill("<IMG");
+  await expect(page.getByRole("log")).toContainText(markup);
+
+  await button(page, "Resume").click();
+  await expectState(page, "Failed");
+  await button(page, "Retry").click();
+  await page.getByLabel("code").fill("0");
+  await confirm(page, "Retry");
+  await expectState(page, "Succeeded");
+  await box(page, "load").click();
+  await tab(page, "Attempts").click();
+  await expect(page.locator("aside tbody .badge")).toHaveText(["Failed", "Succeeded"]);
+  await tab(page, "Timeline").click();
+  await expect(page.locator("tr.critical")).toHaveCount(2);
+});
+
+test("drill into a fan-out's item and its sub-pipeline", async ({ page, server }) => {
+  const project = await server.project({
+    child: 'params: {n: 0}\ntasks: [{name: say, shell: "echo child ${n}"}]',
+    fan: 'tasks: [{name: each, foreach: {values: {n: [7, 8]}}, pipeline: {name: child, params: {n: "${item:n}"}}}]',
+  });
+  await page.goto(`/runs/${await server.start(project, "fan")}`);
+  await expectState(page, "Succeeded");
+  await button(page, "#2").click();
+  await page.getByRole("link", { name: "Open the sub-pipeline's run" }).click();
+  await expect(page.getByRole("log")).toContainText("child 8");
+});
+
+test("preview a backfill, and watch it", async ({ page, server }) => {
+  const project = await server.project({ weekdays: 'schedule: {cron: "0 2 * * 1-5"}\ntasks: [{name: a, noop: {}}]' });
+  await page.goto(`/pipelines/${project}/weekdays`);
+  await button(page, "Backfill").click();
+  await page.getByLabel("First date").fill("2024-03-01");
+  await page.getByLabel("Last date").fill("2024-03-05");
+  await expect(page.getByRole("dialog").locator("time")).toHaveText(["2024-03-01", "2024-03-04", "2024-03-05"]);
+  await confirm(page, "Start");
+  await expectState(page, "Succeeded");
+  await expect(page.getByText("3 of 3")).toBeVisible();
+  await page.goto(`/pipelines/${project}/weekdays`);
+  await expect(page.locator(".grid tbody").getByRole("img", { name: "Succeeded" })).toHaveCount(3);
+  await page.getByRole("switch").click();
+  await expect(page.getByText("Next run")).toBeVisible();
+});
+
+test("markup in a description, a parameter, an output and an error stays text", async ({ page, server }) => {
+  const project = await server.project({
+    marked: `
+description: ${markup}
+params: {text: "${markup}"}
+tasks:
+  - name: out
+    shell: echo "said=\${text}" > $TIDEWAY_OUTPUT
+  - {name: stop, needs: out, fail: "\${out:said}"}`,
+  });
+  await page.goto(`/runs/${await server.start(project, "marked")}?task=out&panel=outputs`);
+  await expectState(page, "Failed");
+  await expect(page.locator("aside dd")).toHaveText(markup);
+  await box(page, "stop").click();
+  await expect(page.locator("aside").getByRole("alert")).toContainText(markup);
+  await page.goto(`/pipelines?project=${project}`);
+  await expect(page.getByText(markup)).toBeVisible();
+  await expect(page.locator("main img")).toHaveCount(0);
+});

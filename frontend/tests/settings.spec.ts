@@ -1,0 +1,138 @@
+import { expect, type Page } from "@playwright/test";
+import { button, confirm, dialog, expectCode, field, setCode, tab } from "./page";
+import { test } from "./server";
+
+async function add(page: Page, section: string, name: string, fill: () => Promise<unknown>) {
+  await tab(page, section).click();
+  await button(page, "Add").click();
+  await field(page, "Name").first().fill(name);
+  await fill();
+  await confirm(page, "Save");
+  await expect(dialog(page)).toBeHidden();
+  await expect(page.getByRole("cell", { name, exact: true })).toBeVisible();
+}
+
+test("forms define a project's objects, and leave the rest of its file alone", async ({ page, server }) => {
+  const project = await server.project();
+  const head = `name:   ${project}   # ours\n`;
+  await server.call(`PUT /projects/${project}/file`, { source: head });
+  await page.goto(`/settings?project=${project}`);
+  await add(page, "Connections", "local", () => field(page, "url").fill("sqlite:local.db"));
+  await button(page, "Test").click();
+  await expect(page.locator(".notice.good")).toBeVisible();
+  await add(page, "Pools", "narrow", () => page.getByLabel("Slots").fill("2"));
+  await expect(page.getByRole("row", { name: "narrow" })).toContainText("0 of 2");
+  await add(page, "Environments", "tools", () => setCode(field(page, "setup"), "umask 022"));
+  await add(page, "Business dates", "books", () => field(page, "start").fill("2024-03-01"));
+  await add(page, "Alerts", "oncall", () => field(page, "Address").fill("a@example.com, b@example.com"));
+  expect(await server.file(project)).toBe(`${head}connections:
+  local:
+    url: sqlite:local.db
+pools:
+  narrow: 2
+environments:
+  tools:
+    setup: umask 022
+business_dates:
+  books:
+    start: 2024-03-01
+alert_groups:
+  oncall:
+    - email: [a@example.com, b@example.com]
+`);
+  await button(page, "Remove").click();
+  await confirm(page, "Remove");
+  await expect.poll(() => server.file(project)).not.toContain("oncall");
+});
+
+test("a day that is clicked out of a calendar leaves a schedule's next fire times", async ({ page, server }) => {
+  const project = await server.project();
+  const year = new Date().getFullYear() + 1;
+  const firstMonday = 1 + ((8 - new Date(year, 5, 1).getDay()) % 7);
+  const [monday, tuesday] = [0, 1].map((days) => `${year}-06-0${firstMonday + days}`);
+  await page.goto(`/settings?project=${project}`);
+  await add(page, "Calendars", "trading", async () => {
+    await button(page, "Next").click();
+    await button(page, monday).click();
+    await expect(button(page, monday)).toHaveAttribute("aria-pressed", "false");
+  });
+  await add(page, "Schedules", "morning", async () => {
+    const next = page.getByRole("region", { name: "Next fire times" });
+    await field(page, "cron").fill("61 * * * *");
+    await expect(next.getByRole("alert")).toContainText("61");
+    await page.getByLabel("Repeats").selectOption("Weekly");
+    await page.getByLabel("Time", { exact: true }).fill("06:30");
+    await page.getByLabel("Fri").uncheck();
+    await expect(field(page, "cron")).toHaveValue("30 6 * * 1,2,3,4");
+    await page.getByLabel("timezone").fill("Asia/Shanghai");
+    await page.getByLabel("calendar", { exact: true }).fill("trading");
+    await page.getByText("More options of schedule").click();
+    await field(page, "from").fill(monday);
+    await expect(next.locator("time").first()).toHaveText(`${tuesday} 06:30:00 UTC+08:00 Tue`);
+  });
+});
+
+test("project.yaml keeps unsaved work over a reload, shows a colleague's change, and hides a password", async ({
+  page,
+  server,
+}) => {
+  const project = await server.project();
+  await page.goto(`/settings?project=${project}&tab=files`);
+  const file = field(page, "project.yaml");
+  const mine = `name: ${project}\nconnections: {dw: "postgres://etl:hunter2@db.invalid/dw"}\n`;
+  await setCode(file, mine);
+  await server.call(`PUT /projects/${project}/file`, { source: `name: ${project}\npools: {theirs: 1}` });
+  await page.reload();
+  await expectCode(file, mine);
+  await button(page, "Keep mine").click();
+  await button(page, "Apply").click();
+  await expect(page.getByText("Saved.")).toBeVisible();
+  await expect(file).toContainText("postgres://etl:sealed-");
+});
+
+test("a secret, a resource, a person and a token are added, and the audit trail has them", async ({ page, server }) => {
+  const project = await server.project();
+  await page.goto(`/settings?project=${project}`);
+  await add(page, "Secrets", "key", () => page.getByLabel("Value").fill("a secret value"));
+  await tab(page, "Resources").click();
+  await button(page, "Upload").click();
+  await dialog(page)
+    .getByLabel("File")
+    .setInputFiles({ name: "job.jar", mimeType: "application/zip", buffer: Buffer.alloc(123) });
+  await confirm(page, "Upload");
+  await expect(page.getByRole("row", { name: "job.jar" })).toContainText("123");
+  await add(page, "People", "analyst", () => page.getByLabel("New password").fill("another long password"));
+  await tab(page, "Account and tokens").click();
+  await button(page, "New token").click();
+  await field(page, "Name").fill("deploys");
+  await confirm(page, "Create");
+  await expect(page.getByText("Copy the token now")).toBeVisible();
+  await tab(page, "Audit trail").click();
+  await expect(page.getByRole("row", { name: `${project}/secrets/key` })).toContainText("admin");
+});
+
+test("import a DolphinScheduler export, after a trial", async ({ page }) => {
+  const exported = [
+    {
+      processDefinition: { code: 1, name: "nightly" },
+      taskDefinitionList: [{ code: 2, name: "load", taskType: "SHELL", taskParams: { rawScript: "echo moved" } }],
+    },
+  ];
+  await page.goto("/settings?tab=import");
+  await page.getByLabel("Comes from").selectOption("dolphinscheduler");
+  await field(page, "Project").fill("moved");
+  const choose = (text: string) =>
+    page
+      .getByLabel("File", { exact: true })
+      .setInputFiles({ name: "nightly.json", mimeType: "application/json", buffer: Buffer.from(text) });
+  await choose("[{");
+  await button(page, "Import").click();
+  await expect(page.getByRole("alert")).toContainText("nightly.json");
+  await choose(JSON.stringify(exported));
+  await button(page, "Import").click();
+  await expect(page.getByText("Nothing has been changed.")).toBeVisible();
+  await page.getByLabel("Only show what would happen").uncheck();
+  await button(page, "Import").click();
+  await page.getByRole("link", { name: "nightly" }).click();
+  await expect(page.locator(".box")).toContainText("load");
+});
