@@ -1,10 +1,14 @@
 export CGO_ENABLED = 0
 WORKFLOWCHECK = go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
+VERSION ?= $(shell git describe --tags --always --dirty)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+OUT ?= dist
+BENCH = go test ./bench -run '^$$' -v -timeout 4h
 
-.PHONY: help build test lint cross generate bench
+.PHONY: help build test lint generate release bench bench-parts bench-scale soak
 
 help: ## List the commands
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build ./tideway
 	go build .
@@ -17,12 +21,33 @@ lint: ## Run golangci-lint, which must be installed, and Temporal's workflowchec
 	go run $(WORKFLOWCHECK) ./workflows/...
 	go mod tidy -diff
 
-cross: ## Compile for Windows and macOS
-	GOOS=windows GOARCH=amd64 go build ./internal/cli
-	GOOS=darwin GOARCH=arm64 go build ./internal/cli
-
-generate: ## Record the workflow histories that the replay test lacks
+generate: ## Record the workflow histories and the data folder that the compatibility tests lack
 	go test ./e2e -count=1 -record
 
-bench: ## Run the benchmarks behind docs/performance.md
-	go test ./bench -run '^$$' -bench . -benchtime 3x -timeout 1h
+release: ## Build stripped archives and their checksums in dist/
+	@set -e; mkdir -p "$(OUT)"; archives=; \
+	for platform in $(PLATFORMS); do \
+		export GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
+		name=tideway_$(VERSION)_$${GOOS}_$$GOARCH; echo $$name; \
+		rm -rf "$(OUT)/$$name" "$(OUT)/$$name.zip"; mkdir "$(OUT)/$$name"; \
+		go build -trimpath -ldflags '-s -X github.com/tideway-dev/tideway/internal/cli.released=$(VERSION)' -o "$(OUT)/$$name/" .; \
+		git archive HEAD LICENSE README.md docs examples ':!*.go' | tar -x -C "$(OUT)/$$name"; \
+		case $$GOOS in \
+			windows) archive=$$name.zip; (cd "$(OUT)" && zip -qr $$archive $$name);; \
+			*) archive=$$name.tar.gz; tar -czf "$(OUT)/$$archive" -C "$(OUT)" $$name;; \
+		esac; \
+		rm -r "$(OUT)/$$name"; archives="$$archives $$archive"; \
+	done; \
+	cd "$(OUT)" && shasum -a 256 $$archives > checksums.txt
+
+bench: ## Compare with make, bare Temporal and, if it is at hand, Airflow
+	$(BENCH) -bench Shapes -benchtime 5x
+
+bench-parts: ## Measure start-up, steering, lineage, imports and the rest
+	$(BENCH) -bench . -skip 'Shapes|Scale|Soak' -benchtime 3x
+
+bench-scale: ## Measure large pipelines, fan-outs, outputs, schedules and histories
+	$(BENCH) -bench Scale -benchtime 1x
+
+soak: ## Keep a server busy for 30 minutes, and kill it at random
+	$(BENCH) -bench Soak -benchtime 1x

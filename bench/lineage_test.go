@@ -63,13 +63,13 @@ func newLayered(b *testing.B, layers, width, columns int) layered {
 		}
 	}
 	w := layered{service, store, layers, width}
-	putRows(b, w, datasets)
-	putRows(b, w, edges)
+	putRows(b, w.store, datasets)
+	putRows(b, w.store, edges)
 	return w
 }
 
-func putRows[Row any](b *testing.B, w layered, rows []Row) {
-	require.NoError(b, w.store.Write(b.Context(), func(tx *models.Tx) error { return models.PutAll(tx, rows) }))
+func putRows[Row any](b *testing.B, store *models.Store, rows []Row) {
+	require.NoError(b, store.Write(b.Context(), func(tx *models.Tx) error { return models.PutAll(tx, rows) }))
 }
 
 // BenchmarkLineageWalk goes ten levels through 100,000 tables in the database.
@@ -119,8 +119,8 @@ func (w layered) publishAndRun(b *testing.B) {
 			tasks = append(tasks, models.TaskRun{RunID: row.Name, Name: fmt.Sprint("t", n), State: state, Ended: 1})
 		}
 	}
-	putRows(b, w, runs)
-	putRows(b, w, tasks)
+	putRows(b, w.store, runs)
+	putRows(b, w.store, tasks)
 }
 
 // BenchmarkLineageOnCall asks of 1,000 pipelines and 10,000 tables, about half of which bear on the answer.

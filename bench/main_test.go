@@ -4,8 +4,10 @@ package bench
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -57,4 +59,34 @@ func stamp(b *testing.B, p *testbed.Project, name string) time.Time {
 	nanoseconds, err := strconv.ParseInt(strings.TrimSpace(p.Read(name)), 10, 64)
 	require.NoError(b, err)
 	return time.Unix(0, nanoseconds)
+}
+
+// percentile is the value that a share of the values do not exceed.
+func percentile(values []float64, share float64) float64 {
+	return slices.Sorted(slices.Values(values))[int(math.Ceil(share*float64(len(values))))-1]
+}
+
+func median(values []float64) float64 { return percentile(values, 0.5) }
+
+// chain is a pipeline whose tasks each need the one before.
+func chain(tasks ...string) string {
+	definition := "tasks:\n- {name: t0, " + tasks[0] + "}\n"
+	for i, task := range tasks[1:] {
+		definition += fmt.Sprintf("- {name: t%d, needs: t%d, %s}\n", i+1, i, task)
+	}
+	return definition
+}
+
+// graph is a pipeline of shell tasks, named t0 and up.
+func graph(size int, needs func(task int) []int, script func(task int) string) string {
+	var definition strings.Builder
+	definition.WriteString("tasks:\n")
+	for i := range size {
+		var names []string
+		for _, need := range needs(i) {
+			names = append(names, fmt.Sprint("t", need))
+		}
+		fmt.Fprintf(&definition, "- {name: t%d, needs: [%s], shell: '%s'}\n", i, strings.Join(names, ", "), script(i))
+	}
+	return definition.String()
 }

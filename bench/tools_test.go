@@ -25,15 +25,6 @@ func timeOf(b *testing.B, p *testbed.Project, name string) time.Duration {
 	return run.Tasks[len(run.Tasks)-1].EndedAt.Sub(*run.Tasks[0].StartedAt)
 }
 
-// chain is a pipeline whose tasks each need the one before.
-func chain(tasks ...string) string {
-	definition := "tasks:\n- {name: t0, " + tasks[0] + "}\n"
-	for i, task := range tasks[1:] {
-		definition += fmt.Sprintf("- {name: t%d, needs: t%d, %s}\n", i+1, i, task)
-	}
-	return definition
-}
-
 // BenchmarkToolOverhead runs a chain of spark tasks on a server, with a stand-in
 // for spark-submit that logs 1,000 lines, and then that program as often by itself.
 // What a task adds includes its scheduling.

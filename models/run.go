@@ -80,6 +80,12 @@ func (tx *Tx) LiveRuns(page Page) ([]Run, error) {
 	return all[Run](page.of(tx.db.Where("ended = 0"), "seq"))
 }
 
+// CountLiveRuns counts the runs that have not ended.
+func (tx *Tx) CountLiveRuns() (count int64, err error) {
+	err = tx.db.Model(&Run{}).Where("ended = 0").Count(&count).Error
+	return count, err
+}
+
 // CountRuns counts, by state, the runs that are live or have ended since a time.
 func (tx *Tx) CountRuns(since Instant) (map[pipeline.State]int, error) {
 	return countByState(tx.db.Model(&Run{}).Where("ended = 0 OR ended >= ?", since))

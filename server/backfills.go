@@ -31,7 +31,7 @@ func (r routes) backfills() {
 	}) (api.List[api.Backfill], error) {
 		return s.Backfills(ctx, in.Project, in.Pipeline, in.Paging)
 	})
-	route(r, "GET /backfills/{id}", "Get a backfill", func(ctx context.Context, in *awaited) (*api.Backfill, error) {
+	route(r, "GET /backfills/{id}", "Get a backfill", func(ctx context.Context, in *Awaited) (*api.Backfill, error) {
 		return s.AwaitBackfill(ctx, in.ID, in.patience())
 	})
 	for _, verb := range []string{"Pause", "Resume", "Cancel", "Retry"} {

@@ -122,7 +122,7 @@ func (r routes) repairs() {
 	route(r, "GET /repairs", "List repairs", func(ctx context.Context, in *api.Paging) (api.List[api.Repair], error) {
 		return s.Repairs(ctx, *in)
 	})
-	route(r, "GET /repairs/{id}", "Get a repair", func(ctx context.Context, in *awaited) (*api.Repair, error) {
+	route(r, "GET /repairs/{id}", "Get a repair", func(ctx context.Context, in *Awaited) (*api.Repair, error) {
 		return s.AwaitRepair(ctx, in.ID, in.patience())
 	})
 	for verb, action := range map[string]api.Action{"Pause": api.Pause, "Resume": api.Resume, "Cancel": api.Cancel} {

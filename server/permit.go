@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
@@ -99,10 +98,7 @@ func (r routes) permit(request huma.Context, next func(huma.Context)) {
 		next(request)
 		return
 	}
-	problem := r.problem(ctx, *op, err)
-	request.SetHeader("Content-Type", problem.ContentType(""))
-	request.SetStatus(problem.Status)
-	_ = json.NewEncoder(request.BodyWriter()).Encode(problem) // the caller has left
+	r.refuse(request, err)
 }
 
 func (r routes) projectOf(request huma.Context) (string, error) {

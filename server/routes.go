@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -57,7 +58,7 @@ func newRoutes(router *gin.Engine, o Options) routes {
 	config.Security = []map[string][]string{{"token": {}}}
 	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[pipeline.Value](), reflect.TypeFor[any]())
 	r := routes{humagin.NewWithGroup(router, router.Group(api.Prefix), config), o.Control, o.Logger}
-	r.api.UseMiddleware(r.permit)
+	r.api.UseMiddleware(r.shed(), r.permit)
 	return r
 }
 
@@ -141,6 +142,17 @@ func orZero[Body any](body *Body) (value Body) {
 		value = *body
 	}
 	return value
+}
+
+// refuse answers a request that has not reached its handler.
+func (r routes) refuse(request huma.Context, err error) {
+	problem := r.problem(request.Context(), *request.Operation(), err)
+	for name, values := range problem.GetHeaders() {
+		request.SetHeader(name, values[0])
+	}
+	request.SetHeader("Content-Type", problem.ContentType(""))
+	request.SetStatus(problem.Status)
+	_ = json.NewEncoder(request.BodyWriter()).Encode(problem) // the caller has left
 }
 
 // problem is the one place where errors become statuses.

@@ -7,6 +7,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
 const taskPath = "/runs/{id}/tasks/{task}"
@@ -27,12 +28,18 @@ type Once struct {
 	Key string `header:"Idempotency-Key" maxLength:"255" doc:"A request with the same key acts only once."`
 }
 
-type awaited struct {
+// Awaited is something that a request may wait for.
+type Awaited struct {
 	OnID
 	Wait float64 `query:"wait" minimum:"0" maximum:"60" doc:"Seconds to wait for it to end before answering."`
 }
 
-func (a *awaited) patience() time.Duration { return time.Duration(a.Wait * float64(time.Second)) }
+func (a *Awaited) patience() time.Duration { return time.Duration(a.Wait * float64(time.Second)) }
+
+type onRun struct {
+	Awaited
+	Brief bool `query:"brief" doc:"Leave out the tasks' outputs, which may be large."`
+}
 
 type onItem struct {
 	OnTask
@@ -65,8 +72,11 @@ func (r routes) runs() {
 		return &created[*api.Run]{api.Prefix + "/runs/" + run.ID, run}, nil
 	})
 	route(r, "GET /runs", "List runs", func(ctx context.Context, in *api.RunFilter) (api.List[api.Run], error) { return s.Runs(ctx, *in) })
-	route(r, "GET /runs/{id}", "Get a run", func(ctx context.Context, in *awaited) (*api.Run, error) {
-		return s.AwaitRun(ctx, in.ID, in.patience())
+	route(r, "GET /runs/{id}", "Get a run", func(ctx context.Context, in *onRun) (*api.Run, error) {
+		return s.AwaitRun(ctx, in.ID, in.patience(), !in.Brief)
+	})
+	route(r, "GET "+taskPath+"/outputs", "Get a task's outputs", func(ctx context.Context, in *onItem) (pipeline.Values, error) {
+		return s.Outputs(ctx, in.ref())
 	})
 	route(r, "GET "+taskPath+"/attempts", "List a task's attempts", func(ctx context.Context, in *onItem) (api.List[api.Attempt], error) {
 		return whole(s.Attempts(ctx, in.ref()))

@@ -75,7 +75,7 @@ func (g *guesses) try(user, address string) (refund func(), err error) {
 		g.limiters.Add(key, limiter)
 		if taken = append(taken, limiter.ReserveN(now, 1)); taken[len(taken)-1].DelayFrom(now) > 0 {
 			refund()
-			return nil, api.NewProblem(http.StatusTooManyRequests, "too many wrong passwords; wait a minute")
+			return nil, api.TooMany(time.Minute, "too many wrong passwords; wait a minute")
 		}
 	}
 	return refund, nil
@@ -101,8 +101,9 @@ func (r routes) signIn() {
 	checkPassword := func(ctx context.Context, b *Browser, user, password string) error {
 		refund, err := limit.try(user, b.c.RemoteIP())
 		if err != nil {
-			b.c.Header("Retry-After", "60")
-		} else if err = s.CheckPassword(ctx, user, password); err == nil {
+			return err
+		}
+		if err = s.CheckPassword(ctx, user, password); err == nil {
 			refund()
 		} else {
 			r.logger.Warn("a password was refused", "user", user, "address", b.c.RemoteIP())

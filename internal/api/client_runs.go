@@ -73,6 +73,13 @@ func (c *Client) Run(ctx context.Context, id string, patience time.Duration) (Ru
 	return Get[Run](ctx, c, Path("runs", id), Wait(patience))
 }
 
+// Progress is Run without the tasks' outputs, for those who ask often.
+func (c *Client) Progress(ctx context.Context, id string, patience time.Duration) (Run, error) {
+	query := Wait(patience)
+	query.Set("brief", "true")
+	return Get[Run](ctx, c, Path("runs", id), query)
+}
+
 // Steer sends a command to a run. Its actor is whoever holds the token.
 func (c *Client) Steer(ctx context.Context, id string, command Command) (Run, error) {
 	path := Path("runs", id, string(command.Action))

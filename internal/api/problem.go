@@ -5,17 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
-// Problem is a refusal that asking again will not change, as an RFC 9457 document.
+// Problem is a refusal, as an RFC 9457 document.
 type Problem struct {
 	Title  string `json:"title"`
 	Status int    `json:"status"`
 	Detail string `json:"detail"`
 	// Diagnostics locate the faults in a project's files.
 	Diagnostics pipeline.Diagnostics `json:"diagnostics,omitempty"`
+	// RetryAfter, which travels as a header, is when to ask again.
+	RetryAfter time.Duration `json:"-"`
 }
 
 func (p *Problem) Error() string { return p.Detail }
@@ -25,6 +28,14 @@ func (p *Problem) GetStatus() int { return p.Status }
 
 // ContentType is the media type to answer with.
 func (*Problem) ContentType(string) string { return "application/problem+json" }
+
+// GetHeaders are the headers to answer with.
+func (p *Problem) GetHeaders() http.Header {
+	if p.RetryAfter == 0 {
+		return nil
+	}
+	return http.Header{"Retry-After": {fmt.Sprint(p.RetryAfter.Seconds())}}
+}
 
 // NewProblem makes a problem with an HTTP status.
 func NewProblem(status int, format string, args ...any) *Problem {
@@ -51,6 +62,13 @@ func NotFound(format string, args ...any) error {
 // Conflict refuses a request that makes no sense in the present state.
 func Conflict(format string, args ...any) error {
 	return NewProblem(http.StatusConflict, format, args...)
+}
+
+// TooMany turns away a request that has changed nothing, and may succeed after a while.
+func TooMany(after time.Duration, format string, args ...any) error {
+	problem := NewProblem(http.StatusTooManyRequests, format, args...)
+	problem.RetryAfter = after
+	return problem
 }
 
 // StatusOf is the HTTP status of a problem in err, or 0.

@@ -67,7 +67,7 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Without a server:", []*cobra.Command{
-			a.run(), a.validate(), a.test(), a.render(), a.schedule(), a.lineage(), a.imports(), a.schema(),
+			a.initProject(), a.run(), a.validate(), a.test(), a.render(), a.schedule(), a.lineage(), a.imports(), a.schema(),
 		}},
 		{"Running a server:", []*cobra.Command{a.serve(), a.worker(), a.workers(), a.backup(), a.restore()}},
 		{"People and permissions:", []*cobra.Command{
@@ -88,10 +88,17 @@ func (a *app) root() *cobra.Command {
 		a.out.printf("tideway %s\n", version())
 		return nil
 	}))
+	a.completeArguments(root)
 	return root
 }
 
+// released is set by `make release`.
+var released string
+
 func version() string {
+	if released != "" {
+		return released
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}

@@ -67,7 +67,7 @@ func (c *console) converse(ctx context.Context, run api.Run) error {
 			c.err.printf("\nThere is no more input, so the run is cancelled.\n")
 			line = "quit"
 		}
-		return c.obey(ctx, *q, run, line)
+		return c.obey(ctx, *q, line)
 	default:
 		return nil
 	}
@@ -128,7 +128,7 @@ func (c *console) input() <-chan string {
 	return c.lines
 }
 
-func (c *console) obey(ctx context.Context, q question, top api.Run, line string) (err error) {
+func (c *console) obey(ctx context.Context, q question, line string) (err error) {
 	verb, rest, _ := strings.Cut(strings.TrimLeft(strings.TrimSuffix(line, "\r"), " \t"), " ")
 	named := q.task.Name
 	if strings.TrimSpace(rest) != "" {
@@ -140,7 +140,7 @@ func (c *console) obey(ctx context.Context, q question, top api.Run, line string
 	case "show", "p":
 		err = c.showRendered(ctx, c.err, c.client, api.Ref{Run: q.run, Task: named})
 	case "tasks":
-		c.listTasks(top)
+		err = c.listTasks(ctx)
 	case "set":
 		if command.Task, err = "", setParam(&command.Params, rest); err == nil {
 			_, err = c.client.Steer(ctx, q.run, command)
@@ -183,7 +183,11 @@ func (c *console) steer(ctx context.Context, run string, command api.Command) er
 	return err
 }
 
-func (c *console) listTasks(run api.Run) {
+func (c *console) listTasks(ctx context.Context) error {
+	run, err := c.client.Run(ctx, c.run, 0)
+	if err != nil {
+		return err
+	}
 	var rows [][]string
 	for _, t := range run.Tasks {
 		outputs := ""
@@ -193,4 +197,5 @@ func (c *console) listTasks(run api.Run) {
 		rows = append(rows, []string{t.Name, c.err.state(t.State), outputs})
 	}
 	c.err.table("TASK|STATE|OUTPUTS", rows)
+	return nil
 }

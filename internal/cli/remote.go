@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -88,23 +89,29 @@ func zoneOf(ctx context.Context, c *api.Client, name api.Name) (*time.Location, 
 	return calendar.LoadZone(p.Timezone)
 }
 
-// patiently repeats a call while the server is away, so that a wait outlasts a restart.
+// passing lists the answers of a server, or its proxy, that is busy or away.
+var passing = []int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}
+
+// patiently repeats a call while the server is away or overloaded, so that a wait outlasts a restart.
 func patiently[Answer any](ctx context.Context, a *app, call func() (Answer, error)) (Answer, error) {
 	const patience = 10 * time.Minute
 	var since time.Time
 	for {
 		answer, err := call()
-		status := api.StatusOf(err)
-		if away := errors.Is(err, api.ErrUnreachable) || status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout; !away {
+		pause := 500 * time.Millisecond
+		if problem, ok := errors.AsType[*api.Problem](err); ok && slices.Contains(passing, problem.Status) {
+			pause = max(pause, problem.RetryAfter)
+		} else if !errors.Is(err, api.ErrUnreachable) {
 			return answer, err
-		} else if since.IsZero() {
+		}
+		if since.IsZero() {
 			since = time.Now()
-			a.err.printf("tideway: %v; waiting for it to return\n", err)
+			a.err.printf("tideway: %v; waiting for it\n", err)
 		} else if time.Since(since) > patience {
 			return answer, err
 		}
 		select {
-		case <-time.After(500 * time.Millisecond):
+		case <-time.After(pause):
 		case <-ctx.Done():
 			return answer, ctx.Err()
 		}

@@ -85,8 +85,8 @@ func (a *app) serve() *cobra.Command {
 	var profile, token, receiver, receiverKey string
 	var logs logFlags
 	command := a.command("serve [PROJECT...]", "Run a server, and apply the projects named", cobra.ArbitraryArgs, func(ctx context.Context, paths []string) (err error) {
-		if o.Slots < 0 {
-			return api.Invalid("--slots cannot be negative")
+		if o.Slots < 0 || o.Settings.MaxRuns < 0 {
+			return api.Invalid("--slots and --max-runs cannot be negative")
 		}
 		if o.Dir, err = dataDir(o.Dir); err != nil {
 			return err
@@ -135,6 +135,7 @@ func (a *app) serve() *cobra.Command {
 	flags.StringVar(&receiverKey, "openlineage-key", "", "the bearer token of that URL")
 	durationVar(flags, &o.Settings.Retention, "retention", 0, "how long to keep ended runs, such as 30d (default for ever)")
 	durationVar(flags, &o.Settings.WorkerPatience, "worker-patience", 2*time.Minute, "how long an attempt waits for its worker to return")
+	flags.IntVar(&o.Settings.MaxRuns, "max-runs", 10_000, "how many runs may be unended before starts are turned away; 0 is any number")
 	clusterFlags(flags, &o)
 	logs.add(flags)
 	fromEnvironment(command)

@@ -28,7 +28,7 @@ func (a *app) watch(ctx context.Context, c *api.Client, run api.Run, ended func(
 			}
 		}
 		if run.EndedAt != nil {
-			return run, nil
+			return patiently(ctx, a, func() (api.Run, error) { return c.Run(ctx, id, 0) })
 		}
 		if prompting, err := attend(ctx, run); err != nil {
 			return run, err
@@ -37,7 +37,7 @@ func (a *app) watch(ctx context.Context, c *api.Client, run api.Run, ended func(
 		}
 		// A large run is dearer to describe, so it is looked at less often.
 		interval := 200*time.Millisecond + time.Duration(len(run.Tasks))*time.Millisecond/2
-		if run, err = patiently(ctx, a, func() (api.Run, error) { return c.Run(ctx, id, interval) }); err != nil {
+		if run, err = patiently(ctx, a, func() (api.Run, error) { return c.Progress(ctx, id, interval) }); err != nil {
 			return run, err
 		}
 	}

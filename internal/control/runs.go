@@ -42,8 +42,8 @@ func describeRun(run *models.Run) api.Run {
 	}
 }
 
-// AwaitRun is Run, once the run has ended or patience has run out.
-func (s *Service) AwaitRun(ctx context.Context, id string, patience time.Duration) (*api.Run, error) {
+// AwaitRun is Run, once the run has ended or patience has run out. The tasks' outputs, which may be large, are optional.
+func (s *Service) AwaitRun(ctx context.Context, id string, patience time.Duration, outputs bool) (*api.Run, error) {
 	err := s.bells.await(ctx, patience, func() (bool, error) {
 		l, err := s.read(ctx).ledger(id)
 		return err == nil && l.run.Ended > 0, err
@@ -51,11 +51,15 @@ func (s *Service) AwaitRun(ctx context.Context, id string, patience time.Duratio
 	if err != nil {
 		return nil, err
 	}
-	return s.Run(ctx, id)
+	return s.describe(ctx, id, outputs)
 }
 
 // Run gives a run with its tasks and what people did to it.
 func (s *Service) Run(ctx context.Context, id string) (*api.Run, error) {
+	return s.describe(ctx, id, true)
+}
+
+func (s *Service) describe(ctx context.Context, id string, outputs bool) (*api.Run, error) {
 	l, err := s.read(ctx).ledger(id)
 	if err != nil {
 		return nil, err
@@ -64,7 +68,7 @@ func (s *Service) Run(ctx context.Context, id string) (*api.Run, error) {
 	if run.Pruned {
 		return &run, nil
 	}
-	if run.Tasks, err = l.describeTasks(); err != nil {
+	if run.Tasks, err = l.describeTasks(outputs); err != nil {
 		return nil, err
 	}
 	events, err := l.tx.Events(id)
@@ -74,8 +78,12 @@ func (s *Service) Run(ctx context.Context, id string) (*api.Run, error) {
 	return &run, err
 }
 
-func (l ledger) describeTasks() ([]api.Task, error) {
-	rows, err := l.tx.TaskRuns(l.run.ID)
+func (l ledger) describeTasks(outputs bool) ([]api.Task, error) {
+	read := l.tx.TaskProgress
+	if outputs {
+		read = l.tx.TaskRuns
+	}
+	rows, err := read(l.run.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -157,6 +165,15 @@ func (l ledger) explainWaits(tasks map[string]*api.Task) error {
 		task.State, task.WaitingFor = pipeline.Waiting, &reason
 	}
 	return err
+}
+
+// Outputs gives what a task or an item has output.
+func (s *Service) Outputs(ctx context.Context, ref api.Ref) (pipeline.Values, error) {
+	e, err := s.read(ctx).entryOf(ref)
+	if err != nil {
+		return nil, err
+	}
+	return overlay(e.row.Outputs, nil), nil
 }
 
 // Items lists the items of a fan-out in order.

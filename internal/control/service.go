@@ -41,6 +41,8 @@ type Options struct {
 	Retention time.Duration
 	// WorkerPatience is how long an attempt waits for its worker to return. Default: 2 minutes.
 	WorkerPatience time.Duration
+	// MaxRuns is how many runs may be live before a request to start another is turned away; 0 is any number.
+	MaxRuns int
 	// HistoryLimit is how many events a run gathers before it continues as new. Default: 4,000.
 	HistoryLimit int
 	// OpenLineage, if set, is where the lineage of each attempt is sent.
@@ -111,7 +113,7 @@ func (s *Service) read(ctx context.Context) desk { return desk{s, s.o.Store.Read
 // write runs change in a transaction that no other write comes into.
 func (s *Service) write(ctx context.Context, change func(desk) error) error {
 	err := s.o.Store.Write(ctx, func(tx *models.Tx) error { return change(desk{s, tx, s.o.Now()}) })
-	if err != nil && !api.Refused(err) && ctx.Err() == nil {
+	if err != nil && api.StatusOf(err) == 0 && ctx.Err() == nil {
 		// The caches may have seen rows of a commit that was lost.
 		s.definitions.Purge()
 		s.projects.Purge()

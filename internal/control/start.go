@@ -56,6 +56,9 @@ func (s *Service) Start(ctx context.Context, actor, project, name, key string, s
 				return err
 			}
 		}
+		if err := d.checkRoom(); err != nil {
+			return err
+		}
 		var def *definition
 		if start.Draft {
 			run.Launch.Debug = true
@@ -82,6 +85,19 @@ func (s *Service) Start(ctx context.Context, actor, project, name, key string, s
 		s.startSoon(ctx, run.ID, enumspb.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING)
 	}
 	return s.Run(ctx, run.ID)
+}
+
+// checkRoom keeps callers from piling up runs faster than they end. Ticks,
+// backfills and sub-pipelines are not held to it, as they are already promised.
+func (d desk) checkRoom() error {
+	if d.o.MaxRuns == 0 {
+		return nil
+	}
+	live, err := d.tx.CountLiveRuns()
+	if err == nil && live >= int64(d.o.MaxRuns) {
+		return api.TooMany(5*time.Second, "%d runs have not ended, and the server's --max-runs is %d; try again when some have", live, d.o.MaxRuns)
+	}
+	return err
 }
 
 // createRun completes and stores a run, which is accepted once the write commits.

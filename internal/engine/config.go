@@ -123,7 +123,11 @@ func settings() dc.StaticClient {
 		dc.VisibilityProcessorSchedulerWorkerCount.Key(): 4,
 		dc.HistoryCacheHostLevelMaxSize.Key():            4096,
 
-		dc.NamespaceCacheRefreshInterval.Key(): time.Minute, // ours never changes
+		dc.NamespaceCacheRefreshInterval.Key(): time.Minute, // ours changes only as the engine starts
+
+		// An ended workflow goes when its run does, however short the retention.
+		dc.NamespaceMinRetentionLocal.Key():   time.Duration(0),
+		dc.RetentionTimerJitterDuration.Key(): 10 * time.Second,
 	}
 	for _, limit := range []dc.GenericSetting{
 		dc.FrontendRPS, dc.FrontendMaxNamespaceRPSPerInstance, dc.FrontendMaxNamespaceVisibilityRPSPerInstance,

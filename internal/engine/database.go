@@ -21,7 +21,6 @@ import (
 
 const (
 	databaseFile = "engine.db"
-	retention    = 30 * 24 * time.Hour
 
 	// schemaVersion numbers the contents of schemaFiles, and is kept in SQLite's
 	// user_version. Temporal records no version in SQLite, and upgrades nothing.
@@ -38,20 +37,20 @@ type database struct {
 	own *sql.DB
 }
 
-func openDatabase(ctx context.Context, dir string, durable bool) (*database, error) {
+func openDatabase(ctx context.Context, o Options) (*database, error) {
 	d := &database{config: &config.SQL{
 		PluginName: sqliteplugin.PluginName,
 		// The server never closes its pool, so only age frees a closed engine's connection.
 		MaxConnLifetime: time.Minute,
 	}}
 	var err error
-	if dir == "" {
+	if o.Dir == "" {
 		err = d.openInMemory(ctx)
-	} else if err = d.openFile(ctx, filepath.Join(dir, databaseFile), durable); err != nil {
-		err = fmt.Errorf("%s: %w", filepath.Join(dir, databaseFile), err)
+	} else if err = d.openFile(ctx, filepath.Join(o.Dir, databaseFile), o.Durable); err != nil {
+		err = fmt.Errorf("%s: %w", filepath.Join(o.Dir, databaseFile), err)
 	}
 	if err == nil {
-		err = d.ensureNamespace()
+		err = d.ensureNamespace(o.retention())
 	}
 	if err != nil && d.own != nil {
 		_ = d.own.Close()
@@ -146,7 +145,7 @@ func (d *database) ensureSchema(ctx context.Context) error {
 
 // ensureNamespace writes the namespace before the server starts, which spares
 // the wait for its caches to notice.
-func (d *database) ensureNamespace() error {
+func (d *database) ensureNamespace(retention time.Duration) error {
 	namespace, err := sqliteschema.NewNamespaceConfig(clusterName, Namespace, false, nil)
 	if err != nil {
 		return err
@@ -155,7 +154,7 @@ func (d *database) ensureNamespace() error {
 	return sqliteschema.CreateNamespaces(d.config, namespace)
 }
 
-// close leaves everything in the main file, unless a backup is reading the log.
+// close leaves everything in the main file.
 func (d *database) close() (err error) {
 	if d.config.ConnectAttributes["mode"] != "memory" {
 		_, err = d.own.Exec("PRAGMA busy_timeout = 100; PRAGMA wal_checkpoint(TRUNCATE)")

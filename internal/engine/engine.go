@@ -7,6 +7,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"time"
 
 	commonpb "go.temporal.io/api/common/v1"
+	namespacepb "go.temporal.io/api/namespace/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
@@ -24,6 +26,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/durationpb"
 )
 
 // Namespace is the Temporal namespace of all Tideway's workflows.
@@ -37,8 +40,15 @@ type Options struct {
 	// Durable syncs each commit to disk, so that it survives a loss of power and
 	// not only a crash.
 	Durable bool
+	// Retention is how long an ended workflow is kept: 30 days, unless this is less.
+	Retention time.Duration
 	// Logger receives the server's errors, and its clients' warnings. Nil discards them.
 	Logger *slog.Logger
+}
+
+func (o Options) retention() time.Duration {
+	const longest = 30 * 24 * time.Hour
+	return min(cmp.Or(o.Retention, longest), longest)
 }
 
 // Engine is a running Temporal server.
@@ -60,7 +70,7 @@ func Start(ctx context.Context, o Options) (*Engine, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make the engine's certificate: %w", err)
 	}
-	database, err := openDatabase(ctx, o.Dir, o.Durable)
+	database, err := openDatabase(ctx, o)
 	if err != nil {
 		return nil, fmt.Errorf("open the engine's database: %w", err)
 	}
@@ -84,7 +94,7 @@ func Start(ctx context.Context, o Options) (*Engine, error) {
 		}
 	}
 	if err == nil {
-		err = e.awaitReady(ctx)
+		err = e.prepare(ctx, o.retention())
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("start the engine: %w", err), e.Close())
@@ -136,9 +146,8 @@ func (e *Engine) dial(options ...grpc.DialOption) (*grpc.ClientConn, error) {
 	return grpc.NewClient(address(e.ports.frontend), append(options, grpc.WithTransportCredentials(credentials.NewTLS(e.identity.config())))...)
 }
 
-// awaitReady asks for a workflow that does not exist. The answer "not found"
-// shows that the namespace is known and that history has taken its shard.
-func (e *Engine) awaitReady(ctx context.Context) error {
+// prepare waits for the server, and brings the namespace's retention up to date.
+func (e *Engine) prepare(ctx context.Context, retention time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	conn, err := e.dial()
@@ -146,8 +155,25 @@ func (e *Engine) awaitReady(ctx context.Context) error {
 		return err
 	}
 	defer func() { _ = conn.Close() }()
+	service := workflowservice.NewWorkflowServiceClient(conn)
+	if err := awaitReady(ctx, service); err != nil {
+		return err
+	}
+	known, err := service.DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: Namespace})
+	if err != nil || known.GetConfig().GetWorkflowExecutionRetentionTtl().AsDuration() == retention {
+		return err
+	}
+	_, err = service.UpdateNamespace(ctx, &workflowservice.UpdateNamespaceRequest{
+		Namespace: Namespace, Config: &namespacepb.NamespaceConfig{WorkflowExecutionRetentionTtl: durationpb.New(retention)},
+	})
+	return err
+}
+
+// awaitReady asks for a workflow that does not exist. The answer "not found"
+// shows that the namespace is known and that history has taken its shard.
+func awaitReady(ctx context.Context, service workflowservice.WorkflowServiceClient) error {
 	for {
-		_, err := workflowservice.NewWorkflowServiceClient(conn).DescribeWorkflowExecution(ctx, &workflowservice.DescribeWorkflowExecutionRequest{
+		_, err := service.DescribeWorkflowExecution(ctx, &workflowservice.DescribeWorkflowExecutionRequest{
 			Namespace: Namespace,
 			Execution: &commonpb.WorkflowExecution{WorkflowId: "engine/readiness"},
 		})

@@ -172,8 +172,24 @@ func TestEnginesInMemoryAreApart(t *testing.T) {
 	assert.Equal(t, 30*24*time.Hour, namespace.Config.WorkflowExecutionRetentionTtl.AsDuration())
 }
 
+func TestRetention(t *testing.T) {
+	dir := t.TempDir()
+	brief := start(t, Options{Dir: dir, Retention: time.Second})
+	require.NoError(t, brief.execute("ended", chain, 1).Get(t.Context(), nil))
+	require.Eventually(t, func() bool {
+		_, err := brief.client.DescribeWorkflowExecution(t.Context(), "ended", "")
+		return err != nil
+	}, 2*time.Minute, 100*time.Millisecond)
+	brief.stop()
+
+	namespace, err := start(t, Options{Dir: dir, Retention: time.Hour}).client.WorkflowService().
+		DescribeNamespace(t.Context(), &workflowservice.DescribeNamespaceRequest{Namespace: Namespace})
+	require.NoError(t, err)
+	assert.Equal(t, time.Hour, namespace.Config.WorkflowExecutionRetentionTtl.AsDuration())
+}
+
 func TestMemorySurvivesTheServersConnection(t *testing.T) {
-	d, err := openDatabase(t.Context(), "", false)
+	d, err := openDatabase(t.Context(), Options{})
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, d.close()) }()
 	var names int
@@ -209,24 +225,11 @@ func TestPortInUseIsAnError(t *testing.T) {
 	assert.ErrorIs(t, e.serve(), syscall.EADDRINUSE)
 }
 
-func TestRestartAndBackup(t *testing.T) {
-	dir, saved := filepath.Join(t.TempDir(), "my data #1?%20"), filepath.Join(t.TempDir(), "copy #1?")
-	require.ErrorIs(t, Backup(t.Context(), dir, saved), fs.ErrNotExist)
+func TestRestart(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "my data #1?%20")
 	first := start(t, Options{Dir: dir, Durable: true})
 	first.execute("open", waiter)
-	// A query waits for the first task, which a restored engine would have to time out.
-	_, err := first.client.QueryWorkflow(t.Context(), "open", "", client.QueryTypeStackTrace)
-	require.NoError(t, err)
-	require.NoError(t, Backup(t.Context(), dir, saved))
-	require.ErrorIs(t, Backup(t.Context(), dir, saved), fs.ErrExist)
 	first.stop()
-
-	second := start(t, Options{Dir: dir})
-	second.finishWaiter("open")
-	second.stop()
-
-	require.NoError(t, os.RemoveAll(dir))
-	require.NoError(t, os.Rename(saved, dir))
 	start(t, Options{Dir: dir}).finishWaiter("open")
 }
 
@@ -256,12 +259,9 @@ func (r *rig) awaitVictim() {
 }
 
 func TestResumesAfterKill(t *testing.T) {
-	dir, saved := t.TempDir(), t.TempDir()
-	kill := victim(t, dir, "working")
-	require.NoError(t, Backup(t.Context(), dir, saved))
-	kill()
+	dir := t.TempDir()
+	victim(t, dir, "working")()
 	start(t, Options{Dir: dir}).awaitVictim()
-	start(t, Options{Dir: saved}).awaitVictim()
 }
 
 func TestFirstStartKilledHalfWay(t *testing.T) {
@@ -279,7 +279,7 @@ func TestFirstStartKilledHalfWay(t *testing.T) {
 
 func TestForeignDatabasesAreRefused(t *testing.T) {
 	dir := t.TempDir()
-	d, err := openDatabase(t.Context(), dir, false)
+	d, err := openDatabase(t.Context(), Options{Dir: dir})
 	require.NoError(t, err)
 	_, err = d.own.Exec(fmt.Sprint("PRAGMA user_version = ", schemaVersion+1))
 	require.NoError(t, err)
@@ -303,36 +303,4 @@ func TestTemporalsSchemasAreTheRecordedOnes(t *testing.T) {
 	}
 	assert.Equal(t, recorded[schemaVersion], fmt.Sprintf("%s %s %.8x", sqliteschema.Version, sqliteschema.VisibilityVersion, hash.Sum(nil)),
 		"Temporal's schemas have changed: raise schemaVersion, and make ensureSchema upgrade older databases")
-}
-
-func BenchmarkStartRunClose(b *testing.B) {
-	for b.Loop() {
-		r := start(b, Options{})
-		r.runChain(1)
-		r.stop()
-	}
-}
-
-func BenchmarkChainOf100(b *testing.B) {
-	for name, o := range map[string]Options{"memory": {}, "file": {Dir: b.TempDir()}, "durable": {Dir: b.TempDir(), Durable: true}} {
-		b.Run(name, func(b *testing.B) {
-			r := start(b, o)
-			for b.Loop() {
-				r.runChain(100)
-			}
-		})
-	}
-}
-
-// BenchmarkResume includes the activity's heartbeat timeout and retry delay, 3 s in all.
-func BenchmarkResume(b *testing.B) {
-	for b.Loop() {
-		b.StopTimer()
-		dir := b.TempDir()
-		victim(b, dir, "working")()
-		b.StartTimer()
-		r := start(b, Options{Dir: dir, Durable: true})
-		r.awaitVictim()
-		r.stop()
-	}
 }

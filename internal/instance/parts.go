@@ -77,7 +77,7 @@ func (in *Instance) openEngine(ctx context.Context, o Options) (ui http.Handler,
 			ui, err = engine.ClusterUI(open, server.TemporalPath, options, o.Cluster.APIKey)
 		}
 	} else {
-		settings := engine.Options{Durable: o.Dir != "", Logger: o.Logger}
+		settings := engine.Options{Durable: o.Dir != "", Retention: o.Settings.Retention, Logger: o.Logger}
 		if settings.Durable {
 			settings.Dir = in.path(engineDir)
 		}

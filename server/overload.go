@@ -1,0 +1,52 @@
+package server
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/tideway-dev/tideway/internal/api"
+)
+
+// Requests share the database with the runs. Only so many are served at once,
+// and one that cannot have its turn soon is turned away rather than piled up.
+const (
+	turns        = 64
+	turnPatience = 3 * time.Second
+)
+
+// relief lists the routes that lessen the load, and so never wait for a turn.
+var relief = []string{
+	"POST /runs/{id}/cancel", "POST /runs/{id}/pause", "POST /backfills/{id}/cancel", "POST /backfills/{id}/pause", "POST " + pipelinePath + "/offline",
+}
+
+// shed returns the middleware that hands out turns. Reads and changes have
+// their own, so that a flood of one leaves the other. Workers do not pass here.
+func (r routes) shed() func(huma.Context, func(huma.Context)) {
+	reads, changes := make(chan struct{}, turns), make(chan struct{}, turns)
+	return func(request huma.Context, next func(huma.Context)) {
+		taken := changes
+		if request.Method() == http.MethodGet {
+			taken = reads
+		}
+		if begins(request.Operation(), relief) || isLongPoll(request) {
+			next(request)
+			return
+		}
+		select {
+		case taken <- struct{}{}:
+			defer func() { <-taken }()
+			next(request)
+		case <-time.After(turnPatience):
+			r.refuse(request, api.TooMany(turnPatience, "the server has more requests than it can serve; try again in a few seconds"))
+		case <-request.Context().Done():
+		}
+	}
+}
+
+// isLongPoll reports whether a request will mostly sleep, which costs nothing.
+func isLongPoll(request huma.Context) bool {
+	wait := request.Query("wait")
+	return request.Method() == http.MethodGet && (wait != "" && wait != "0" || request.Query("follow") == "true")
+}
