@@ -1,7 +1,10 @@
 package importer
 
 import (
+	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -10,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
 
 type taskJSON struct{ definition, relations string }
@@ -64,6 +68,39 @@ func TestScriptsKeepTheirMeaning(t *testing.T) {
 		project := imported(t, DolphinScheduler, export(workflow(1, "w", globals, node(1, "t", "SHELL", script(code)))))
 		run, _ := walk(t, project, "w", nil, nil)
 		assert.Equal(t, want, run.prints(project.Pipeline("w"), "t"), code)
+	}
+}
+
+func TestPastedSQLIsWhatDolphinSchedulerWouldRun(t *testing.T) {
+	const spark, sql = `"programType": "SQL", "rawScript": %q`, `"type": "MYSQL", "datasource": 1, "sqlType": "1", "sql": %q`
+	for _, c := range []struct{ kind, form, script, want string }{
+		{"SPARK", spark, `SELECT 1 WHERE a IN ('${list}') AND b RLIKE '${regex}' AND d = '${system.biz.date}'`, `SELECT 1 WHERE a IN ('x','y') AND b RLIKE '\\d' AND d = '20270228'`},
+		{"HIVECLI", `"hiveSqlScript": %q`, `SELECT 1 WHERE a IN ('${list}')`, `SELECT 1 WHERE a IN ('x','y')`},
+		{"SQL", sql, `DELETE FROM t WHERE a IN ('w!{list}z') OR a = '!{quoted}' OR a = '${list}'`, `DELETE FROM t WHERE a IN ('wx','yz') OR a = 'q' OR a = 'x'',''y'`},
+	} {
+		task := node(1, "t", c.kind, fmt.Sprintf(c.form, c.script))
+		project := imported(t, DolphinScheduler, export(workflow(1, "w", params("list=x','y", `regex=\\d`, "quoted='q'"), task)))
+		run, _ := walk(t, project, "w", nil, nil)
+		var options struct{ SQL, Script pipeline.SQLScript }
+		require.NoError(t, json.Unmarshal(project.Pipeline("w").Task("t").Options, &options))
+		got, err := run.scopes["t"].SQL(options.SQL+options.Script, sqlparse.MySQL)
+		require.NoError(t, err)
+		assert.Equal(t, c.want, got)
+	}
+}
+
+func TestParametersLeaveTheEnvironmentAlone(t *testing.T) {
+	for tool, source := range map[Tool]string{
+		DolphinScheduler: export(workflow(1, "f", params("PATH=/in", "HOME=/out"), node(1, "t", "SHELL", script("echo ${PATH} ${HOME} ${http.proxy}", "http.proxy=p")))),
+		Azkaban:          flow2 + "config: {PATH: /in, HOME: /out}\nnodes: [{name: t, type: command, config: {http.proxy: p, command: 'echo ${PATH} ${HOME} ${http.proxy}'}}]",
+	} {
+		result, err := Import(tool, archive(source), options)
+		require.NoError(t, err)
+		project := load(t, result)
+		run, _ := walk(t, project, "f", nil, nil)
+		assert.Equal(t, "/in /out p\n", run.prints(project.Pipeline("f"), "t"))
+		assert.ElementsMatch(t, []string{"PATH_param", "HOME_param", "http_proxy_param"}, slices.Collect(maps.Keys(run.params["t"])))
+		assert.Contains(t, fmt.Sprint(result.Notes), `"PATH" is now "PATH_param", since that would replace the variable PATH`)
 	}
 }
 

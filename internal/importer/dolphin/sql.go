@@ -53,8 +53,11 @@ func rewriteSQL(t draft.Template, dialect sqlparse.Dialect, rewrite func(ref str
 // pastedSQL translates a script that takes its values as text.
 func (k *taskWriter) pastedSQL(script string, dialect sqlparse.Dialect) draft.Text {
 	return rewriteSQL(k.scope.template(script, pasted), dialect, func(ref string, in sqlparse.ContextKind) string {
-		if in == sqlparse.InString || in == sqlparse.InComment {
+		switch in {
+		case sqlparse.InComment:
 			return strings.ReplaceAll(ref, "|raw}", "}")
+		case sqlparse.InString: // a parameter may hold quotes and escapes of its own, but dates and names do not
+			return pastedBuiltin.ReplaceAllString(ref, "$1}")
 		}
 		return ref
 	})
@@ -62,7 +65,7 @@ func (k *taskWriter) pastedSQL(script string, dialect sqlparse.Dialect) draft.Te
 
 var (
 	// boundValue is a parameter in an SQL task, with the quotes that it absorbs.
-	boundValue = regexp.MustCompile(`'\$\{[^{}$\n]+\}'|"\$\{[^{}$\n]+\}"|['"]?!\{[^{}$\n]+\}['"]?|\$\[[^\]\n]+\]|\$\{[^{}$\n]+\}`)
+	boundValue = regexp.MustCompile(`'\$\{[^{}$\n]+\}'|"\$\{[^{}$\n]+\}"|['"]*!\{[^{}$\n]+\}['"]*|\$\[[^\]\n]+\]|\$\{[^{}$\n]+\}`)
 	notText    = []string{"INTEGER", "LONG", "FLOAT", "DOUBLE", "LIST"}
 	simpleName = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
 )
@@ -82,8 +85,10 @@ func (k *taskWriter) boundSQL(script string, dialect sqlparse.Dialect) draft.Tex
 		p, known := k.lookup(ref[1])
 		switch {
 		case ref[0][0] == '!':
-			written = strings.Replace(written, "!{", "${", 1)
-			t = append(t, k.scope.template(written, pasted)...)
+			if written != ref[0] {
+				k.Notef(draft.Approximated, k.at, "the quotes of %s are left out, as DolphinScheduler leaves them out; its value must bring any that it needs", written)
+			}
+			t = append(t, k.scope.template("$"+ref[0][1:], pasted)...)
 			continue
 		case known && (p.kind == "LIST" || written[0] == '"'):
 			written = ref[0]

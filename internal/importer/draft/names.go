@@ -2,6 +2,7 @@ package draft
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/pipeline"
@@ -29,8 +30,16 @@ func (p *Project) TaskNames(known ...string) *Names {
 
 // ParamNames is PipelineNames for parameters.
 func (p *Project) ParamNames(known ...string) *Names {
-	return p.names("param", pipeline.ReservedParamName, known)
+	return p.names("param", func(name string) bool { return pipeline.ReservedParamName(name) || clobbers(name) }, known)
 }
+
+// ownVariable matches the variables by which shells, languages and tools find their way.
+var ownVariable = regexp.MustCompile(`^(PATH|HOME|USER|LOGNAME|SHELL|PWD|OLDPWD|CDPATH|IFS|TERM|TZ|LANG|LANGUAGE|TMPDIR|BASH_ENV|SHELLOPTS|CLASSPATH|` +
+	`(LC|LD|DYLD|TIDEWAY)_[A-Z_]+|PYTHON(PATH|HOME|_LAUNCHER)|JAVA_(OPTS|TOOL_OPTIONS)|PG(HOST|PORT|USER|PASSWORD|DATABASE)|MYSQL_(HOST|TCP_PORT|PWD)|` +
+	`(JAVA|HADOOP|YARN|HIVE|SPARK|FLINK|SQOOP|DATAX|SEATUNNEL|MLFLOW|INFA)_(HOME|CONF_DIR)|HADOOP_(CLASSPATH|USER_NAME)|(?i:(https?|no|all)_proxy))$`)
+
+// clobbers reports whether a parameter would replace such a variable, since a process gets each in its environment.
+func clobbers(param string) bool { return ownVariable.MatchString(pipeline.EnvName(param)) }
 
 func (p *Project) names(what string, reserved func(string) bool, known []string) *Names {
 	n := &Names{project: p, what: what, reserved: reserved, given: map[string]string{}, taken: map[string]bool{}}
@@ -53,7 +62,9 @@ func (n *Names) Of(name string, at Origin) string {
 	given = n.New(name)
 	if n.given[name] = given; given != name {
 		why := "is not a valid name here"
-		if n.reserved(name) {
+		if n.reserved(name) && clobbers(name) {
+			why = "would replace the variable " + pipeline.EnvName(name) + " in each task's environment"
+		} else if n.reserved(name) {
 			why = "is reserved here"
 		} else if n.valid(name) {
 			why = "is taken"
@@ -71,9 +82,10 @@ func (n *Names) New(name string) string {
 	if pipeline.CheckName(name) != nil {
 		name = Name(name, n.what)
 	}
-	if n.reserved(name) && strings.Contains(name, ".") {
+	if n.reserved(name) {
 		name = strings.ReplaceAll(name, ".", "_")
-	} else if n.reserved(name) {
+	}
+	if n.reserved(name) {
 		name += "_" + n.what
 	}
 	unique := name
