@@ -64,12 +64,15 @@ func SessionPart(script string, d sqlparse.Dialect) (part []sqlparse.Statement) 
 	for _, write := range lineage.Writes {
 		lasting[write.Line] = true
 	}
+	for _, gap := range lineage.Opaque {
+		lasting[gap.Line] = true
+	}
 	temporary := false
 	for _, s := range sqlparse.Split(script, d) {
 		w := wordsOf(s, d)
 		temporary = temporary || w.starts("CREATE") && w.setsSession()
 		setting := d == sqlparse.Postgres && w.reads() && w.has("SET_CONFIG")
-		if w.setsSession() || setting || temporary && w.writes() && !lasting[s.Line] && lineage.Complete() {
+		if w.setsSession() || setting || temporary && w.writes() && !lasting[s.Line] && len(lineage.Unparsed) == 0 {
 			part = append(part, s)
 		}
 	}

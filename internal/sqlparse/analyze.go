@@ -3,6 +3,7 @@ package sqlparse
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
 	"github.com/tideway-dev/tideway/internal/sqlparse/syntax"
@@ -14,7 +15,7 @@ import (
 func Analyze(script string, d Dialect, c Catalog) Lineage {
 	t := newTracer(d, c)
 	parser := syntax.NewParser(d)
-	for _, s := range split(script, d, lex.Lenient) {
+	for _, s := range split(Expand(script, d, nil), d, lex.Lenient) {
 		t.follow(s, parser.Parse(s.Text, nil))
 	}
 	t.result.Inputs, t.result.Outputs = slices.Sorted(maps.Keys(t.inputs)), slices.Sorted(maps.Keys(t.outputs))
@@ -34,10 +35,14 @@ type tracer struct {
 	temporaries     map[string]*table
 	everTemporary   map[string]bool // with those dropped since
 	routines        map[string]syntax.Statement
+	session, locals map[string]variable
 
 	at    Statement // the one being traced
 	steps int       // what it may still spend
 	depth int
+	// The query being traced has called this routine, and has read a table.
+	called  string
+	touched bool
 }
 
 func newTracer(d Dialect, c Catalog) *tracer {
@@ -45,7 +50,7 @@ func newTracer(d Dialect, c Catalog) *tracer {
 		dialect: d, catalog: c, result: Lineage{Names: map[string][]string{}},
 		inputs: map[string]bool{}, outputs: map[string]bool{}, origins: newOriginTable(),
 		tables: map[string]*table{}, temporaries: map[string]*table{}, routines: map[string]syntax.Statement{},
-		everTemporary: map[string]bool{},
+		everTemporary: map[string]bool{}, session: map[string]variable{}, locals: map[string]variable{},
 	}
 }
 
@@ -94,6 +99,7 @@ func (t *tracer) follow(s Statement, parsed syntax.Result) {
 
 func (t *tracer) trace(at Statement, statements []syntax.Statement) {
 	t.at, t.steps, t.depth = at, baseSteps+stepsPerByte*len(at.Text), 0
+	clear(t.locals)
 	defer func() {
 		switch failure := recover(); failure {
 		case nil:
@@ -114,7 +120,11 @@ func (t *tracer) statement(s syntax.Statement, outer *scope) (returned *rows) {
 	defer t.leave()
 	switch s := s.(type) {
 	case *syntax.Query:
-		t.query(s, outer, &reads{})
+		// With no table in it, a query is there for what its function does.
+		t.called, t.touched = "", false
+		if t.query(s, outer, &reads{}); t.called != "" && !t.touched {
+			t.undefined(strings.ToLower(t.called))
+		}
 	case *syntax.Block:
 		outer = t.with(s.With, outer)
 		for _, inner := range s.Statements {
@@ -138,6 +148,8 @@ func (t *tracer) statement(s syntax.Statement, outer *scope) (returned *rows) {
 		t.drop(s)
 	case *syntax.Truncate:
 		t.truncate(s)
+	case *syntax.Refresh:
+		t.refresh(s)
 	case *syntax.Use:
 		t.database = s.Database
 	case *syntax.Routine:
@@ -155,12 +167,17 @@ func (t *tracer) call(c *syntax.Call) {
 	case c.Name == nil:
 		t.opaque("runs SQL that is not in the script")
 	case !known:
-		t.opaque("calls " + c.Name.String() + ", which the script does not define")
+		t.undefined(c.Name.String())
 	default:
-		t.routines[key] = nil // a call of itself adds nothing
-		defer func() { t.routines[key] = body }()
+		locals := t.locals
+		t.routines[key], t.locals = nil, map[string]variable{} // a call of itself adds nothing
+		defer func() { t.routines[key], t.locals = body, locals }()
 		t.statement(body, nil)
 	}
+}
+
+func (t *tracer) undefined(routine string) {
+	t.opaque("calls " + routine + ", which the script does not define")
 }
 
 func (t *tracer) opaque(message string) {

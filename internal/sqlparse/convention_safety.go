@@ -127,7 +127,7 @@ func changesRows(w Write) bool {
 
 func doesWork(s syntax.Statement) bool {
 	switch s := s.(type) {
-	case *syntax.Query, *syntax.Insert, *syntax.Update, *syntax.Delete, *syntax.Merge, *syntax.Call:
+	case *syntax.Query, *syntax.Insert, *syntax.Update, *syntax.Delete, *syntax.Merge, *syntax.Refresh, *syntax.Call:
 		return true
 	case *syntax.Create:
 		return s.Query != nil

@@ -129,6 +129,8 @@ type Alteration struct {
 	// Reshaped is set if columns come, go or move. Removed lists the names that are dropped or renamed.
 	Reshaped bool
 	Removed  []string
+	// Retyped lists the columns that are given a type, which may be the one that they have.
+	Retyped []Field
 }
 
 // MaxDepth is how deeply a statement's brackets may nest. A deeper statement

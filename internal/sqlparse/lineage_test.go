@@ -142,3 +142,37 @@ func TestDoublingColumnsAreRefused(t *testing.T) {
 	lineage := sqlparse.Analyze(script+" INSERT INTO t SELECT * FROM c40", sqlparse.ANSI, nil)
 	assert.Equal(t, []sqlparse.Gap{{Line: 1, Column: 1, Message: "too complex to trace"}}, lineage.Unparsed)
 }
+
+func TestVariablesCarryTheirTables(t *testing.T) {
+	lineage := sqlparse.Analyze("SET @last = (SELECT max(id) FROM t); INSERT INTO u SELECT a FROM s WHERE id > @last", sqlparse.MySQL, nil)
+	assert.Equal(t, []string{"s", "t"}, lineage.Writes[0].Inputs)
+	assert.Contains(t, lineage.Writes[0].Indirect, sqlparse.Indirect{ColumnRef: sqlparse.ColumnRef{Table: "t", Column: "id"}, Role: sqlparse.RoleFilter})
+}
+
+func TestTemporaryViewOfAFolderWritesThere(t *testing.T) {
+	lineage := sqlparse.Analyze("CREATE TEMPORARY VIEW v USING parquet OPTIONS (path 's3://lake/a'); INSERT INTO v SELECT a FROM s", sqlparse.SparkSQL, nil)
+	require.Len(t, lineage.Writes, 1)
+	assert.Equal(t, []string{"s3://lake/a", "s"}, append([]string{lineage.Writes[0].File}, lineage.Writes[0].Inputs...))
+}
+
+func TestDoublingVariablesStaySmall(t *testing.T) {
+	script := "SET hivevar:a=x;\n" + strings.Repeat("SET hivevar:a=${a}${a};\n", 100) + "SELECT * FROM ${a}"
+	assert.Less(t, len(sqlparse.Expand(script, sqlparse.Hive, nil)), 4<<20)
+}
+
+func TestRetypes(t *testing.T) {
+	for action, want := range map[string][]sqlparse.Field{
+		"ALTER COLUMN a TYPE numeric(9, 2) USING a::numeric, ALTER b SET DATA TYPE text": {{Name: "a", Type: "numeric(9, 2)"}, {Name: "b", Type: "text"}},
+		"ALTER COLUMN a bigint NOT NULL":                                                 {{Name: "a", Type: "bigint"}},
+		"MODIFY a INT UNSIGNED NOT NULL, MODIFY COLUMN b TEXT":                           {{Name: "a", Type: "INT UNSIGNED"}, {Name: "b", Type: "TEXT"}},
+		"MODIFY (a NUMBER(5), b NOT NULL)":                                               {{Name: "a", Type: "NUMBER(5)"}},
+		"CHANGE COLUMN a a STRING, CHANGE b c INT":                                       {{Name: "a", Type: "STRING"}},
+		"ALTER a SET DEFAULT 1, ALTER COLUMN b DROP NOT NULL":                            nil,
+		"ALTER COLUMN a COMMENT 'x', ALTER CONSTRAINT c DEFERRABLE":                      nil,
+		"MODIFY TTL d + INTERVAL 1 DAY, MODIFY ORDER BY a, MODIFY SETTING x = 1":         nil,
+	} {
+		lineage := sqlparse.Analyze("ALTER TABLE t "+action, sqlparse.ANSI, nil)
+		require.Len(t, lineage.Alterations, 1, action)
+		assert.Equal(t, want, lineage.Alterations[0].Retyped, action)
+	}
+}

@@ -24,7 +24,11 @@ func (t *tracer) create(s *syntax.Create, outer *scope) {
 		if s.Location != "" {
 			rd.files = append(rd.files, s.Location)
 		}
-		t.newTemporary(s.Table, r).reads = rd
+		if s.Connector && s.Query == nil {
+			t.opaque(s.Table.String() + " stands for data in another system, which cannot be traced")
+		}
+		made := t.newTemporary(s.Table, r)
+		made.reads, made.location = rd, s.Location
 		return
 	}
 	target := t.permanent(t.qualified(s.Table))
@@ -33,7 +37,7 @@ func (t *tracer) create(s *syntax.Create, outer *scope) {
 	}
 	w := Write{Operation: OpCreate, Location: s.Location, Schema: schemaOf(r, slices.Concat(s.Columns, s.Partitions))}
 	if s.View {
-		w.Operation = OpCreateView
+		w.Operation, target.hasQuery = OpCreateView, true
 	}
 	if s.To != nil {
 		t.write(t.table(s.To), Write{Operation: OpInsert}, written, rd)
@@ -148,6 +152,9 @@ func (t *tracer) noteAltered(table *table, s *syntax.Alter) {
 	for _, rename := range s.Renames {
 		note.Removed = append(note.Removed, rename[0].Spelling())
 	}
+	for _, column := range s.Retypes {
+		note.Retyped = append(note.Retyped, Field{column.Name.Spelling(), column.Type})
+	}
 	t.result.Alterations = append(t.result.Alterations, note)
 }
 
@@ -175,6 +182,13 @@ func (t *tracer) drop(s *syntax.Drop) {
 			t.spell(table)
 			t.result.Changes = append(t.result.Changes, Change{Line: t.at.Line, Table: table.name})
 		}
+	}
+}
+
+func (t *tracer) refresh(s *syntax.Refresh) {
+	view := t.table(s.View)
+	if t.write(view, Write{Operation: OpOverwrite}, nil, &reads{}); !view.hasQuery {
+		t.opaque("refreshes " + view.name + ", whose query is not in the script")
 	}
 }
 

@@ -4,7 +4,7 @@ import "github.com/tideway-dev/tideway/internal/sqlparse/syntax"
 
 // value returns the unnamed column that an expression gives.
 func (t *tracer) value(e *syntax.Expr, sc *scope, rd *reads) column {
-	if e.Plain && len(e.Subqueries) == 0 {
+	if e.Plain && len(e.Subqueries)+len(e.Variables) == 0 {
 		c := t.reference(e.Refs[0], sc)
 		if !c.computed || c.expression == "" {
 			c.expression = e.Text
@@ -30,6 +30,12 @@ func (t *tracer) mentions(e *syntax.Expr, sc *scope, rd *reads) origins {
 		} else {
 			add(t.reference(ref, sc).from)
 		}
+	}
+	for _, name := range e.Variables {
+		add(t.recall(name, rd))
+	}
+	if e.Routine != "" {
+		t.called = e.Routine
 	}
 	for _, sub := range e.Subqueries {
 		if r := t.query(sub.Query, sc, rd); !sub.Exists {
@@ -71,11 +77,11 @@ func (t *tracer) reference(ref syntax.Ref, sc *scope) column {
 
 // wholeRow returns the source that a bare alias stands for, as in row_to_json(t).
 func (t *tracer) wholeRow(ref syntax.Ref, sc *scope) *binding {
-	if len(ref.Name) != 1 || ref.Star || sc == nil || t.dialect != Postgres && t.dialect != DuckDB {
+	if len(ref.Name) != 1 || ref.Star || sc == nil || !ref.Row && t.dialect != Postgres && t.dialect != DuckDB {
 		return nil
 	}
 	b := t.binding(sc, ref.Name)
-	if b == nil || !b.aliased && !b.relation.closed() || b.alias != ref.Name[0].Key() || t.findBare(sc, ref.Name[0], b.alias).certainty == certain {
+	if b == nil || !ref.Row && !b.aliased && !b.relation.closed() || b.alias != ref.Name[0].Key() || t.findBare(sc, ref.Name[0], b.alias).certainty == certain {
 		return nil
 	}
 	if _, ok := sc.aliases[b.alias]; ok {

@@ -36,7 +36,7 @@ func (t *tracer) noteReads(bindings []*binding, rd *reads) {
 }
 
 func (t *tracer) noteRead(table *table, rd *reads) {
-	if table.temporary {
+	if t.touched = true; table.temporary {
 		rd.uses = append(rd.uses, table.reads)
 		return
 	}

@@ -1,6 +1,7 @@
 package sqlparse
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
@@ -29,6 +30,8 @@ func readsFile(function string) bool {
 	return strings.HasPrefix(function, "READ_") || strings.HasSuffix(function, "_SCAN") || function == "FILE"
 }
 
+func takesRows(argument syntax.Expr) bool { return len(argument.Refs)+len(argument.Subqueries) > 0 }
+
 // function returns the columns of a table function. Each comes from all the
 // arguments, unless the function is known to deal its arguments out.
 func (t *tracer) function(s *syntax.Source, sc *scope, rd *reads) *relation {
@@ -43,6 +46,9 @@ func (t *tracer) function(s *syntax.Source, sc *scope, rd *reads) *relation {
 	args := make([]column, len(f.Args))
 	for i := range f.Args {
 		args[i].from = t.mentions(&f.Args[i], sc, rd)
+	}
+	if f.Routine && f.Columns == nil && !readsFile(f.Name) && functionColumns[f.Name] == "" && !slices.ContainsFunc(f.Args, takesRows) {
+		t.undefined(strings.ToLower(f.Name))
 	}
 	all := column{from: t.allOf(args), expression: f.Text, computed: true}
 	names := s.Columns

@@ -102,6 +102,14 @@ func (t *tracer) selection(s *syntax.Select, orderBy *syntax.Expr, outer *scope,
 		}
 	}
 	t.clause(orderBy, RoleSort, sc, rd, columns)
+	switch n := len(s.Variables); {
+	case n == 1: // a record takes them all
+		t.store(s.Variables[0], t.allOf(columns), rd)
+	case n > 1:
+		for i, c := range t.placed(r, n, true) {
+			t.store(s.Variables[i], c.from, rd)
+		}
+	}
 	return r
 }
 
@@ -146,6 +154,7 @@ func (t *tracer) items(items []syntax.Item, sc *scope, rd *reads) []column {
 			delete(sc.aliases, item.Aliases[0].Key())
 		}
 		c := t.value(&item.Expr, sc, rd)
+		t.store(item.Assigns, c.from, rd)
 		for _, alias := range item.Aliases {
 			columns = append(columns, c.named(alias))
 			sc.alias(c.named(alias))

@@ -18,6 +18,8 @@ type table struct {
 	relation  *relation
 	temporary bool
 	reads     *reads // of a temporary one
+	location  string // the files that a temporary one stands for
+	hasQuery  bool   // it is a view that the script has defined
 }
 
 var (

@@ -14,8 +14,10 @@ func (t *tracer) write(target *table, w Write, columns []column, rd *reads) {
 		return
 	case target == nil:
 	case target.temporary:
-		t.fill(target, columns, rd)
-		return
+		if t.fill(target, columns, rd); target.location == "" {
+			return
+		}
+		w.File = target.location
 	default:
 		w.Table = target.name
 		t.list(target, t.outputs)

@@ -6,6 +6,9 @@ var (
 	objectModifiers = lex.NewSet("MATERIALIZED FOREIGN EXTERNAL TEMP TEMPORARY ONLINE IGNORE")
 	columnChanges   = lex.NewSet("DROP CHANGE MODIFY REPLACE")
 	notColumns      = lex.NewSet("PARTITION PARTITIONS IF TEMPORARY ROLLUP CONSTRAINT INDEX KEY PRIMARY FOREIGN")
+	// columnActions and tableProperties stand where a new type, and a column, could.
+	columnActions   = lex.NewSet("SET DROP ADD RESET RESTART REMOVE OPTIONS FIRST AFTER CONSTRAINT VISIBLE INVISIBLE CODEC TTL MATERIALIZED ALIAS")
+	tableProperties = lex.NewSet("TTL ORDER SAMPLE SETTING COMMENT DISTRIBUTION ENGINE DEFAULT LOB")
 	alteredKinds    = lex.NewSet("VIEW EVENT")
 	transferWords   = lex.NewSet("FROM TO WITH")
 )
@@ -79,6 +82,10 @@ func (p *Parser) alteration(change *Alter) Statement {
 		return &Truncate{Tables: []Name{table}, Partial: true}
 	case p.accept("ADD"):
 		p.addColumns(change)
+	case p.at("ALTER") && !notColumns[p.key(1)]:
+		p.keyword()
+		p.accept("COLUMN")
+		p.retype(change)
 	case columnChanges[p.key(0)] && !notColumns[p.key(1)]:
 		change.Reshaped = true
 		p.reshapeAction(change)
@@ -91,10 +98,42 @@ func (p *Parser) reshapeAction(change *Alter) {
 	p.keyword()
 	p.accept("COLUMN")
 	p.accept("IF", "EXISTS")
-	if p.atName() && (verb == "DROP" || verb == "CHANGE") {
-		if old := p.ident(); verb == "DROP" || p.atName() && p.ident().Key() != old.Key() {
+	switch {
+	case verb == "MODIFY" && p.at("("):
+		p.parenList(func() {
+			p.retype(change)
+			p.skipUntil(entryEnd)
+		})
+	case verb == "MODIFY" && (p.key(-1) != "MODIFY" || !tableProperties[p.key(0)]):
+		p.retype(change)
+	case verb == "DROP" && p.atName():
+		change.Drops = append(change.Drops, p.ident())
+	case verb == "CHANGE" && p.atName():
+		switch old := p.ident(); {
+		case p.at("TYPE") && p.key(2) != "COMMENT" && p.dialect == lex.SparkSQL:
+			p.newType(change, old)
+		case !p.atName():
+		case p.ident().Key() != old.Key():
 			change.Drops = append(change.Drops, old)
+		default:
+			p.newType(change, old)
 		}
+	}
+}
+
+// retype reads a column, and its new type if one follows.
+func (p *Parser) retype(change *Alter) {
+	if p.accept("IF", "EXISTS"); p.atName() {
+		p.newType(change, p.name()[0])
+	}
+}
+
+func (p *Parser) newType(change *Alter, column Ident) {
+	p.accept("SET", "DATA")
+	p.accept("TYPE")
+	if start := p.pos; p.atName() && !columnOptions[p.key(0)] && (!columnActions[p.key(0)] || p.at("SET", "(")) {
+		p.skipType()
+		change.Retypes = append(change.Retypes, ColumnDef{column, p.textFrom(start)})
 	}
 }
 

@@ -50,18 +50,28 @@ type Expr struct {
 	Text       string
 	Refs       []Ref
 	Subqueries []Subquery
+	Variables  []Ident
 	Windows    []Ident // the named windows that it uses
 	Ordinals   []int   // in GROUP BY and ORDER BY, the select items meant by number
 	// Defines holds the names that parts of it give to the rest of their select.
 	Defines []Item
 	// Name is what a column of this expression is called without an alias.
 	Name Ident
+	// Routine names a function that it calls, and that is not known to be built in.
+	Routine string
 	// Plain is set when the expression is one column and nothing else.
 	Plain bool
 }
 
 // Constant reports whether the expression reads nothing.
-func (e *Expr) Constant() bool { return len(e.Refs) == 0 && len(e.Subqueries) == 0 }
+func (e *Expr) Constant() bool { return len(e.Refs)+len(e.Subqueries)+len(e.Variables) == 0 }
+
+// Variable is a variable that is given a value.
+type Variable struct {
+	Name Ident
+	// Conditional is set in procedural code, where it may keep its old value.
+	Conditional bool
+}
 
 // Ref is a mention of a column, or with Star of all those of a table.
 type Ref struct {
@@ -71,6 +81,8 @@ type Ref struct {
 	Inserted bool
 	// Aggregated is set within the call of an aggregate function.
 	Aggregated bool
+	// Row marks the argument of a function that takes a whole row.
+	Row bool
 	// Field marks PostgreSQL's (value).field.
 	Field bool
 	// Columns is set, with Star, for COLUMNS(...).
@@ -137,6 +149,8 @@ type Select struct {
 	GroupBy Expr // with DISTINCT ON
 	Having  Expr // with QUALIFY
 	Windows []Window
+	// Variables are those that INTO names.
+	Variables []Variable
 	// GroupsAll is set by GROUP BY ALL, and Aggregates by any grouping or by a
 	// well-known aggregate function.
 	GroupsAll, Aggregates bool
@@ -158,6 +172,7 @@ type Item struct {
 	Expr    Expr
 	Aliases []Ident // several for a generator: explode(m) AS (k, v)
 	Star    *Star
+	Assigns Variable
 	// Aggregate is set when it calls a well-known aggregate function.
 	Aggregate bool
 	// Generates is set when it is a call of explode or its like, and Function
@@ -207,6 +222,7 @@ type Function struct {
 	Text    string
 	Path    string  // the first argument, if it is a string
 	Columns []Ident // those that the call itself declares
+	Routine bool    // it is not known to be built in
 }
 
 // Reshape is a PIVOT, UNPIVOT or MATCH_RECOGNIZE. It takes some columns away

@@ -13,6 +13,7 @@ func (*Transfer) statement() {}
 func (*Alter) statement()    {}
 func (*Drop) statement()     {}
 func (*Truncate) statement() {}
+func (*Refresh) statement()  {}
 func (*Use) statement()      {}
 func (*Block) statement()    {}
 func (*Routine) statement()  {}
@@ -107,6 +108,8 @@ type Create struct {
 	To          Name // the table that a ClickHouse materialized view fills
 	Location    string
 	Query       *Query
+	// Connector is set when its options say that the rows are in another system.
+	Connector bool
 	// Inherits is set when the table has more columns than it lists.
 	Inherits bool
 }
@@ -139,6 +142,7 @@ type Alter struct {
 	Table    Name
 	Adds     []ColumnDef
 	Renames  [][2]Ident
+	Retypes  []ColumnDef
 	Drops    []Ident // with the old names that CHANGE replaces
 	Reshaped bool
 }
@@ -157,6 +161,9 @@ type Truncate struct {
 	Partition []Partition
 	Partial   bool
 }
+
+// Refresh fills a materialized view again.
+type Refresh struct{ View Name }
 
 // Use sets the default database.
 type Use struct{ Database Name }

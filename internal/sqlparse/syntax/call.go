@@ -8,8 +8,9 @@ var (
 	// chained are the functions that DuckDB's users often call as methods.
 	chained = lex.NewSet(`REPLACE SPLIT STRING_SPLIT SPLIT_PART CONCAT SUBSTRING SUBSTR TRIM LTRIM RTRIM LPAD RPAD LEFT RIGHT CONTAINS STARTS_WITH
 		ROUND STRFTIME STRPTIME REGEXP_REPLACE REGEXP_EXTRACT REGEXP_MATCHES LIST_TRANSFORM LIST_FILTER LIST_AGGREGATE APPLY FILTER`)
-	duckSchemas = lex.NewSet("main system pg_catalog")
-	casts       = lex.NewSet("CAST TRY_CAST SAFE_CAST")
+	rowFunctions = lex.NewSet("ROW_TO_JSON TO_JSON TO_JSONB JSON_AGG JSONB_AGG HSTORE TO_JSON_STRING")
+	duckSchemas  = lex.NewSet("main system pg_catalog")
+	casts        = lex.NewSet("CAST TRY_CAST SAFE_CAST")
 	// keywordFirst gives, for functions whose first argument may be a unit or a
 	// type, how many arguments they then have at least.
 	keywordFirst = map[string]int{
@@ -28,9 +29,10 @@ var (
 // namedCall reads a call whose name has been read. Its result is that of call.
 func (p *Parser) namedCall(e *Expr, name Name) Ident {
 	function, start, from := p.key(-1), p.pos-1, len(e.Refs)
-	if p.functions[function] {
-		p.calls = append(p.calls, &Call{Name: name})
+	if routine := p.noteCall(); routine != "" {
+		e.Routine = routine
 	}
+	row := rowFunctions[function] && p.isName(1) && (p.key(2) == ")" || p.key(2) == "," || p.key(2) == "ORDER")
 	aggregate := aggregateFunctions[function] && p.key(p.past(0)) != "OVER"
 	if n := len(name); n > 1 {
 		if p.dialect == lex.DuckDB && !p.functions[function] && !duckSchemas[name[0].Key()] && (p.key(1) == ")" || chained[function]) {
@@ -39,6 +41,9 @@ func (p *Parser) namedCall(e *Expr, name Name) Ident {
 		function = ""
 	}
 	cast := p.call(e, function)
+	if row && from < len(e.Refs) {
+		e.Refs[from].Row = true
+	}
 	if aggregate {
 		p.aggregates = true
 		for i := from; i < len(e.Refs); i++ {

@@ -1,6 +1,10 @@
 package syntax
 
-import "github.com/tideway-dev/tideway/internal/sqlparse/lex"
+import (
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
+)
 
 var (
 	routineKinds = lex.NewSet("PROCEDURE PROC")
@@ -128,7 +132,13 @@ func (p *Parser) definition(c *Create) {
 			c.Location = p.text()
 		case p.at("OPTIONS", "(") && c.Location == "":
 			c.Location = p.pathOption()
+			c.Connector = c.Location == ""
 			p.keyword()
+		case p.at("WITH", "("):
+			p.keyword()
+			start := p.token(0).Start
+			p.skip()
+			c.Connector = strings.Contains(p.upper[start:p.token(-1).End], "'CONNECTOR'")
 		case p.at("AS") && p.key(-1) != "STORED" && p.key(-1) != "DEFINED" && p.key(-1) != "FORMAT" && p.dialect != lex.ClickHouse:
 			p.advance()
 			p.expected("a query")

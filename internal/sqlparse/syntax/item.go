@@ -41,6 +41,10 @@ func (p *Parser) item() Item {
 		item.Aliases = []Ident{p.alias()}
 		p.advance()
 	}
+	if p.atUserVariable() && (p.key(1) == ":=" || p.dialect == lex.SQLServer && p.key(1) == "=") {
+		item.Assigns = p.variable()
+		p.advance()
+	}
 	before := p.aggregates
 	p.aggregates = false
 	item.Expr = p.expr()

@@ -94,6 +94,9 @@ func (p *Parser) primary(e *Expr) (name Ident, plain bool) {
 		if p.kind(0) == lex.Placeholder && (p.key(1) == "." || p.key(1) == "(") || p.key(0)[0] == '$' && p.key(1) == "." && p.key(3) == "." {
 			return p.column(e)
 		}
+		if p.atUserVariable() && p.key(1) != ":=" {
+			e.Variables = append(e.Variables, Ident{Text: p.key(0)})
+		}
 		p.advance()
 	case lex.String:
 		if p.key(1) == "." && p.key(0)[0] == '"' {
@@ -287,7 +290,10 @@ func (p *Parser) column(e *Expr) (Ident, bool) {
 	case p.accept(".", "*"):
 		e.Refs = append(e.Refs, Ref{Name: name, Star: true})
 		return Ident{}, false
-	case len(name) > 1 && (p.key(-1) == "NEXTVAL" || p.key(-1) == "CURRVAL"), p.isVariable(name[0]):
+	case len(name) > 1 && (p.key(-1) == "NEXTVAL" || p.key(-1) == "CURRVAL"):
+		return name.Last(), false
+	case p.isVariable(name[0]):
+		e.Variables = append(e.Variables, name[0])
 		return name.Last(), false
 	}
 	e.Refs = append(e.Refs, Ref{Name: name})

@@ -77,7 +77,8 @@ func (p *Parser) block() Statement {
 		p.skipRest()
 		return nil
 	case p.at("DO") && !p.dialect.Has(lex.DollarQuotes) && p.dialect != lex.ANSI:
-		return p.embeddedQueries()
+		p.keyword()
+		return &Query{Body: &Select{Items: p.items()}}
 	case p.at("DO"):
 		return p.routineBody()
 	case p.at("DECLARE") && (p.dialect == lex.SparkSQL || p.dialect == lex.ANSI):
@@ -160,7 +161,7 @@ func (p *Parser) body() Statement {
 			p.keyword()
 			p.accept("OR", "REPLACE")
 			p.acceptAny("VAR", "VARIABLE")
-			p.declareVariables()
+			s = p.declareVariables()
 		case key == "BEGIN":
 			declaring = false
 			p.keyword()
@@ -180,7 +181,11 @@ func (p *Parser) body() Statement {
 		case starts && quotingVerbs[key]:
 			p.skipAll()
 		case starts && declaring && p.isName(0):
-			p.declareVariables()
+			s = p.declareVariables()
+		case starts || beforeAssignment[p.key(-1)]:
+			if s = p.variableAssignment(); s == nil {
+				p.advance()
+			}
 		default:
 			p.advance()
 		}
@@ -192,10 +197,13 @@ func (p *Parser) body() Statement {
 	return block
 }
 
-func (p *Parser) declareVariables() {
-	for p.isName(0) && !p.at("BEGIN") {
-		if p.declare(p.ident()); !p.accept(",") {
-			return
+// declareVariables returns the assignment of a first value, if there is one.
+func (p *Parser) declareVariables() (initial Statement) {
+	for more := true; more && p.isName(0) && !p.at("BEGIN"); more = p.accept(",") {
+		p.declare(Ident{Text: lex.Unquote(p.key(0))})
+		if initial = p.variableAssignment(); initial == nil {
+			p.advance()
 		}
 	}
+	return initial
 }

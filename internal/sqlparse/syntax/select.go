@@ -144,13 +144,15 @@ func (p *Parser) into(s *Select) {
 	}
 	p.accept("TABLE")
 	variables := p.kind(0) == lex.Param || p.accept(":") || p.procedural && p.dialect != lex.SQLServer
-	c.Table = p.tableName()
-	for p.accept(",") {
-		variables = true
+	var targets []Variable
+	p.list(func() {
 		p.accept(":")
-		p.tableName()
-	}
-	if !variables {
+		c.Table = p.tableName()
+		targets = append(targets, Variable{Name: c.Table[0], Conditional: p.procedural})
+	})
+	if variables || len(targets) > 1 {
+		s.Variables = targets
+	} else {
 		s.Into = c
 	}
 }

@@ -129,7 +129,7 @@ func (p *Parser) atProperties() bool {
 
 // function reads the arguments of a table function whose name has been read.
 func (p *Parser) function() *Function {
-	f := &Function{Name: p.key(-1)}
+	f := &Function{Name: p.key(-1), Routine: p.noteCall() != ""}
 	start := p.pos - 1
 	if first := p.token(1); first.Kind == lex.String {
 		f.Path = lex.Unquote(p.src[first.Start:first.End])

@@ -93,7 +93,12 @@ func (p *Parser) otherStatement() Statement {
 	case key == "EXPLAIN":
 		return p.explain()
 	case key == "SET":
-		return p.embeddedQueries()
+		return p.setting()
+	case p.accept("REFRESH", "MATERIALIZED", "VIEW"):
+		p.accept("CONCURRENTLY")
+		refresh := &Refresh{View: p.tableName()}
+		p.skipRest()
+		return refresh
 	case key == "SUMMARIZE":
 		if p.keyword(); p.atQuery(0) {
 			return p.query()
@@ -120,11 +125,27 @@ func (p *Parser) otherStatement() Statement {
 	return nil
 }
 
-// atNewStatement reports whether a statement starts on a new line, though no
-// semicolon ended the one before.
+// atNewStatement reports whether a statement starts, though no semicolon ended
+// the one before. Outside SQL Server's language, it must start a line.
 func (p *Parser) atNewStatement() bool {
 	key := p.key(0)
+	if switched := p.key(-3) == "SET" && (p.key(-1) == "ON" || p.key(-1) == "OFF"); (switched || p.dialect == lex.SQLServer) && p.atTransactVerb() {
+		return true
+	}
 	return (dataVerbs[key] || key == "GO" || key == "COMMIT" || key == "WITH" && (p.key(1) == "RECURSIVE" || p.ahead(p.atCTE))) && p.key(1) != "(" && p.startsLine()
+}
+
+var (
+	transactVerbs = lex.NewSet("EXEC EXECUTE DECLARE IF WHILE BEGIN COMMIT SET USE BULK")
+	// Beside these words a verb is part of a clause, as in ON DELETE SET NULL.
+	beforeClauseVerb = lex.NewSet(". , ( FOR THEN OF AFTER AS WITH BULK DELETE UPDATE")
+	afterClauseVerb  = lex.NewSet("CASCADE NO SET JOIN")
+)
+
+func (p *Parser) atTransactVerb() bool {
+	key := p.key(0)
+	return (dataVerbs[key] || transactVerbs[key]) && !beforeClauseVerb[p.key(-1)] && !afterClauseVerb[p.key(1)] &&
+		!p.at("SET", "(") && (!p.at("IF", "EXISTS") || p.key(2) == "(")
 }
 
 // skipRest passes the rest of a statement.
@@ -139,21 +160,6 @@ func (p *Parser) skipAll() {
 	for !p.atEnd() {
 		p.advance()
 	}
-}
-
-// embeddedQueries passes a statement, and returns the subqueries within it.
-func (p *Parser) embeddedQueries() Statement {
-	block := &Block{}
-	// Hive and Spark keep a setting as text.
-	evaluated := !p.dialect.Has(lex.Variables) || p.key(1) == "VAR" || p.key(1) == "VARIABLE"
-	for p.keyword(); !p.atEnd() && !p.atNewStatement(); {
-		if p.at("(", "SELECT") && evaluated {
-			block.Statements = append(block.Statements, p.subquery())
-		} else {
-			p.advance()
-		}
-	}
-	return block
 }
 
 func (p *Parser) withStatement() Statement {
