@@ -43,7 +43,9 @@ type checker struct {
 	renderer
 	checkOptions
 	dialect sqlparse.Dialect
-	table   string
+	// exact says that the database is PostgreSQL, MySQL or SQLite, whose conversions the rules make up for.
+	exact bool
+	table string
 	// rows is what the rules see, under the name t.
 	rows   string
 	probes []*probe
@@ -63,6 +65,8 @@ type probe struct {
 func planCheck(t *task, o checkOptions) (step, error) {
 	c := &checker{renderer: renderer{task: t}, checkOptions: o}
 	c.dialect, c.table = c.renderer.dialect(o.Connection), c.sqlName(o.Table)
+	c.exact = c.dialect == sqlparse.Postgres || c.dialect == sqlparse.SQLite ||
+		c.dialect == sqlparse.MySQL && !slices.Contains([]string{"doris", "starrocks"}, c.address(o.Connection).Scheme)
 	c.rows = c.subset(c.table, o.Where) + " t"
 	taken := slices.Clone(checkOutputs)
 	for _, rule := range o.Rules {

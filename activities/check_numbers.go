@@ -52,7 +52,7 @@ func (p *probe) read(measured database.Result) (n float64, ok bool) {
 }
 
 func (c *checker) between(p *probe, what string, b bounds) {
-	low, high := c.number(c.text(b.Min), math.Inf(-1)), c.number(c.text(b.Max), math.Inf(1))
+	low, high := c.number(c.bound(b.Min), math.Inf(-1)), c.number(c.bound(b.Max), math.Inf(1))
 	p.judge = func(_ context.Context, _ *session, measured database.Result, _ int64) error {
 		n, ok := p.read(measured)
 		switch {
@@ -104,23 +104,34 @@ func (c *checker) freshness(p *probe, column string, within pipeline.Duration) {
 	}
 }
 
+// agree compares two values, of which either may come from a database that has
+// no booleans, or that keeps numbers as text. Two texts agree only letter for letter.
+func (t threshold) agree(a, b pipeline.Value) bool {
+	if a.IsNull() || b.IsNull() || a.String() == b.String() || a.IsText() && b.IsText() {
+		return a.IsNull() == b.IsNull() && a.String() == b.String()
+	}
+	if bit, ok := database.Bit(a); ok {
+		return bit == b.String()
+	} else if bit, ok := database.Bit(b); ok {
+		return bit == a.String()
+	}
+	if pipeline.NumberValue(a.String()).IsText() || pipeline.NumberValue(b.String()).IsText() {
+		return false
+	}
+	// Exactly, since two large sums that differ by a cent may be the same float.
+	x, xOK := new(big.Rat).SetString(a.String())
+	y, yOK := new(big.Rat).SetString(b.String())
+	if !xOK || !yOK {
+		return false
+	}
+	gap, _ := x.Sub(x, y).Float64()
+	whole, _ := y.Float64()
+	return t.allows(math.Abs(gap), whole)
+}
+
 func (c *checker) compare(p *probe, rule *compareRule) {
 	connection := cmp.Or(rule.Connection, c.Connection)
 	with, tolerance := c.oneQuery(rule.With, c.renderer.dialect(connection)), c.threshold(rule.Tolerance)
-	agree := func(a, b pipeline.Value) bool {
-		if !numberForm.MatchString(a.String()) || !numberForm.MatchString(b.String()) {
-			return a.IsNull() == b.IsNull() && a.String() == b.String()
-		}
-		// Exactly, since two large sums that differ by a cent may be the same float.
-		x, xOK := new(big.Rat).SetString(a.String())
-		y, yOK := new(big.Rat).SetString(b.String())
-		if !xOK || !yOK {
-			return false
-		}
-		gap, _ := x.Sub(x, y).Float64()
-		whole, _ := y.Float64()
-		return tolerance.allows(math.Abs(gap), whole)
-	}
 	p.judge = func(ctx context.Context, db *session, ours database.Result, _ int64) (err error) {
 		if connection != c.Connection {
 			if db, err = db.attempt.openDatabase(ctx, connection, false); err != nil {
@@ -142,7 +153,7 @@ func (c *checker) compare(p *probe, rule *compareRule) {
 			return strings.Join(tableOf(database.Result{Rows: result.Rows[n : n+1]}).Rows[0], ", ")
 		}
 		for n := range rows {
-			if n < min(len(ours.Rows), len(theirs.Rows)) && slices.EqualFunc(ours.Rows[n], theirs.Rows[n], agree) {
+			if n < min(len(ours.Rows), len(theirs.Rows)) && slices.EqualFunc(ours.Rows[n], theirs.Rows[n], tolerance.agree) {
 				continue
 			}
 			if differing++; differing == 1 {

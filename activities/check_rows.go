@@ -14,47 +14,47 @@ import (
 // probe turns a rule into SQL. A null passes every rule but those about nulls, as it does a constraint.
 func (c *checker) probe(rule checkRule) *probe {
 	p := &probe{Check: lineage.Check{Name: rule.Name}}
-	// columns notes the rule's kind and columns, and writes each column into a form.
-	columns := func(kind, form string, names ...pipeline.Text) (written []string) {
+	// columns notes the rule's kind and columns, and writes each column.
+	columns := func(kind string, names ...pipeline.Text) (written []string) {
 		p.Rule, p.Columns = kind, c.args(names)
 		for _, name := range p.Columns {
-			written = append(written, strings.ReplaceAll(form, "?", "t."+database.Column(c.dialect, name)))
+			written = append(written, "t."+database.Column(c.dialect, name))
 		}
 		return written
 	}
 	var bad, fault string
 	switch {
 	case rule.NotNull != nil:
-		bad, fault = strings.Join(columns("not_null", "? IS NULL", rule.NotNull...), " OR "), "a null"
+		bad, fault = strings.Join(columns("not_null", rule.NotNull...), " IS NULL OR ")+" IS NULL", "a null"
 	case rule.NotEmpty != nil:
-		bad, fault = strings.Join(columns("not_empty", "nullif(trim(?), '') IS NULL", rule.NotEmpty...), " OR "), "a null or a blank"
-	case rule.Allowed != nil:
-		var values []string
-		for _, value := range c.args(rule.Allowed.Values) {
-			values = append(values, c.constant(value))
+		var tests []string
+		for _, column := range columns("not_empty", rule.NotEmpty...) {
+			tests = append(tests, database.Blank(c.dialect, column))
 		}
-		bad, fault = only(columns("allowed", "?", rule.Allowed.Column))+" NOT IN ("+strings.Join(values, ", ")+")", "a value that is not allowed"
+		bad, fault = strings.Join(tests, " OR "), "a null or a blank"
+	case rule.Allowed != nil:
+		bad, fault = c.unlisted(only(columns("allowed", rule.Allowed.Column)), c.args(rule.Allowed.Values)), "a value that is not allowed"
 	case rule.Pattern != nil:
 		regex := c.sqlLiteral(pipeline.TextValue(c.text(rule.Pattern.Regex)), c.dialect)
-		bad, fault = "NOT ("+database.Matches(c.dialect, only(columns("pattern", "?", rule.Pattern.Column)), regex)+")", "a value that does not match"
+		bad, fault = "NOT ("+database.Matches(c.dialect, only(columns("pattern", rule.Pattern.Column)), regex)+")", "a value that does not match"
 	case rule.Length != nil:
-		length := database.Length(c.dialect, only(columns("length", "?", rule.Length.Column)))
+		length := database.Length(c.dialect, only(columns("length", rule.Length.Column)))
 		bad, fault = c.outside(length, rule.Length.bounds), "text of the wrong length"
 	case rule.Range != nil:
-		bad, fault = c.outside(only(columns("range", "?", rule.Range.Column)), rule.Range.bounds), "a value out of range"
+		bad, fault = c.outOfRange(only(columns("range", rule.Range.Column)), rule.Range.bounds), "a value out of range"
 	case rule.Condition != "":
 		p.Rule, bad, fault = "condition", "NOT ("+c.oneQuery(rule.Condition, c.dialect)+")", "values that break the condition"
 	case rule.Unique != nil:
-		c.unique(p, columns("unique", "?", rule.Unique...))
+		c.unique(p, columns("unique", rule.Unique...))
 		fault = "a value that an earlier row has"
 	case rule.ExistsIn != nil:
-		c.existsIn(p, columns("exists_in", "?", rule.ExistsIn.Columns...), rule.ExistsIn)
+		c.existsIn(p, columns("exists_in", rule.ExistsIn.Columns...), rule.ExistsIn)
 		fault = "no match in " + c.text(rule.ExistsIn.Table)
 	case rule.SQL != "":
 		p.Rule, p.offenders, fault = "sql", "* FROM ("+c.oneQuery(rule.SQL, c.dialect)+") q", "been selected by the query"
 		p.query = "SELECT count(*)" + p.offenders[1:]
 	case rule.Freshness != nil:
-		c.freshness(p, only(columns("freshness", "?", rule.Freshness.Column)), rule.Freshness.Within)
+		c.freshness(p, only(columns("freshness", rule.Freshness.Column)), rule.Freshness.Within)
 		return p
 	default:
 		c.ofNumbers(p, rule)
@@ -82,14 +82,45 @@ func (c *checker) probe(rule checkRule) *probe {
 // only joins what should be one column, so that a reference to a list gives an error in SQL and no panic.
 func only(columns []string) string { return strings.Join(columns, ", ") }
 
+func (c *checker) unlisted(column string, values []string) string {
+	if len(values) == 0 {
+		return column + " IS NOT NULL"
+	} else if c.exact {
+		return database.Unlisted(c.dialect, column, values)
+	}
+	for i, value := range values {
+		values[i] = c.constant(value)
+	}
+	return column + " NOT IN (" + strings.Join(values, ", ") + ")"
+}
+
 // constant writes an allowed value. Digits may be a code in a text column, so they
 // are a string too, except to a database that will not convert one to its column's type.
 func (c *checker) constant(text string) string {
-	strict := c.dialect == sqlparse.Trino || c.dialect == sqlparse.ClickHouse || c.dialect == sqlparse.SQLite
+	strict := c.dialect == sqlparse.Trino || c.dialect == sqlparse.ClickHouse
 	if strict && !pipeline.NumberValue(text).IsText() {
 		return text
 	}
 	return c.sqlLiteral(pipeline.TextValue(text), c.dialect)
+}
+
+// bound expands a min or a max. One that comes to nothing would let every value pass.
+func (c *checker) bound(written pipeline.Text) string {
+	text := strings.TrimSpace(c.text(written))
+	if written != "" && text == "" && !c.previewing() {
+		c.fail(fmt.Errorf("the bound %q is empty", written))
+	}
+	return text
+}
+
+// outOfRange compares as numbers if the bounds are numbers, since a column of text may hold them.
+func (c *checker) outOfRange(column string, b bounds) string {
+	numeric := func(bound string) bool { return bound == "" || numberForm.MatchString(bound) }
+	if !c.exact || !numeric(c.bound(b.Min)) || !numeric(c.bound(b.Max)) {
+		return c.outside(column, b)
+	}
+	number, invalid := database.AsNumber(c.dialect, column)
+	return strings.TrimSuffix(invalid+" OR "+c.outside(number, b), " OR ")
 }
 
 func (c *checker) outside(value string, b bounds) string {
@@ -101,8 +132,8 @@ func (c *checker) outside(value string, b bounds) string {
 			tests = append(tests, value+operator+c.constant(bound))
 		}
 	}
-	beyond(" < ", c.text(b.Min))
-	beyond(" > ", c.text(b.Max))
+	beyond(" < ", c.bound(b.Min))
+	beyond(" > ", c.bound(b.Max))
 	return strings.Join(tests, " OR ")
 }
 

@@ -3,6 +3,7 @@ package activities
 import (
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-dev/tideway/internal/lineage"
@@ -74,6 +75,52 @@ func TestCheckRules(t *testing.T) {
 		}
 		r.check(`[{not_null: id}, {unique: id}, {row_count: {max: 0}}]`, "where: id > 5").succeeds(`{"rows": 0, "not_null_id": 0, "passed": true}`)
 		r.check(`[{not_null: misspelt}]`).fails(`connection "db"`, "misspelt")
+	})
+}
+
+func TestCheckRulesCountAlikeEverywhere(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, r dbRig) {
+		r.launch = given("tab", "\t", "spaces", " \r\n\u3000", "none", "")
+		r.settings = ""
+		r.connect("db", r.address.String(), "other", "sqlite:other.db")
+		r.sql(`CREATE TABLE orders (state VARCHAR(9), n INT, code VARCHAR(9), price DECIMAL(9, 2), paid BOOLEAN);
+			INSERT INTO orders VALUES ('paid', 0, '7', 10, true), ('PAID', 1, '007', 1.5, false), ('paid ', 7, '100', 2, true),
+			(${tab}, 10, 'n/a', NULL, true), (${spaces}, NULL, NULL, NULL, NULL)`).succeeds()
+		for rule, want := range map[string]string{
+			`pattern: {column: state, regex: '^paid'}`:                          "3",
+			`pattern: {column: state, regex: '(?i)^paid'}`:                      "2",
+			`allowed: {column: state, values: paid}`:                            "4",
+			`allowed: {column: state, values: [0, paid]}`:                       "4",
+			`allowed: {column: n, values: [none]}`:                              "4",
+			`allowed: {column: n, values: [1, "007", 10.0, 0.5, n/a]}`:          "2",
+			`allowed: {column: code, values: [7, 100.0]}`:                       "3",
+			`allowed: {column: code, values: ["007"]}`:                          "3",
+			`allowed: {column: price, values: [10, 1.5]}`:                       "1",
+			`allowed: {column: paid, values: [true]}`:                           "1",
+			`allowed: {column: paid, values: [0]}`:                              "3",
+			`range: {column: code, min: 0, max: 20}`:                            "2",
+			`range: {column: code, min: 8}`:                                     "3",
+			`range: {column: code, min: a}`:                                     "3",
+			`range: {column: price, max: 1.5}`:                                  "2",
+			`not_empty: state`:                                                  "2",
+			`not_empty: n`:                                                      "1",
+			`compare: {query: "SELECT '007'", with: "SELECT '7'"}`:              "1",
+			`compare: {query: "SELECT '007'", with: "SELECT 7"}`:                "1",
+			`compare: {query: "SELECT '1.10'", with: "SELECT '1.1'"}`:           "1",
+			`compare: {query: "SELECT 7.0", with: "SELECT '7'"}`:                "0",
+			`compare: {query: "SELECT ''", with: "SELECT NULL"}`:                "1",
+			`compare: {query: SELECT true, with: SELECT 1, connection: other}`:  "0",
+			`compare: {query: SELECT false, with: SELECT 0, connection: other}`: "0",
+			`compare: {query: SELECT true, with: SELECT 0, connection: other}`:  "1",
+		} {
+			a := r.check("[{"+rule+"}]", "on_violation: alert")
+			if assert.Equal(t, pipeline.Succeeded, a.State, "%s: %s", rule, a.Error) {
+				assert.Equal(t, want, a.Evidence.Checks[0].Measured, rule)
+			}
+		}
+		for _, rule := range []string{`range: {column: n, min: "${none}"}`, `length: {column: state, min: 1, max: "${none}"}`, `row_count: {min: "${none}"}`} {
+			r.check("[{" + rule + "}]").fails(`the bound "${none}" is empty`)
+		}
 	})
 }
 

@@ -24,7 +24,9 @@ func Matches(d sqlparse.Dialect, value, regex string) string {
 	switch d {
 	case sqlparse.Postgres:
 		return value + "::text ~ " + regex
-	case sqlparse.MySQL, sqlparse.SQLite:
+	case sqlparse.MySQL: // whose collations would ignore case
+		return value + " REGEXP concat('(?-i)', " + regex + ")"
+	case sqlparse.SQLite:
 		return value + " REGEXP " + regex
 	case sqlparse.Hive, sqlparse.SparkSQL:
 		return value + " RLIKE " + regex
