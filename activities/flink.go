@@ -54,9 +54,19 @@ func (o flinkOptions) Check(c *pipeline.Checker) {
 	}
 	checkForm(c, wholeNumber, "a whole number", map[string]pipeline.Text{"parallelism": o.Parallelism, "slots": o.Slots})
 	checkForm(c, memorySize, "a size such as 512m or 4g", map[string]pipeline.Text{"jobmanager_memory": o.JobManagerMemory, "taskmanager_memory": o.TaskManagerMemory})
+	for name, value := range o.Conf {
+		if o.App != "" && strings.Contains(string(value), "${secret:") {
+			c.Errorf("conf."+name, "%v", flinkSecret(name))
+		}
+	}
 	checkPath(c, "app", o.App)
 	c.SQL("sql", o.SQL, "")
 	c.SQLFile("sql_file", o.SQLFile, "")
+}
+
+func flinkSecret(setting string) error {
+	return fmt.Errorf("%s holds a secret, which flink run takes only on its command line, where others can see it; "+
+		"set it in Flink's own configuration file, or give it to the app in env", setting)
 }
 
 var (
@@ -93,6 +103,11 @@ func planFlink(t *task, o flinkOptions) (step, error) {
 		return j.step()
 	}
 
+	for _, name := range slices.Sorted(maps.Keys(o.Conf)) {
+		if j.holdsSecret(o.Conf[name]) {
+			j.fail(flinkSecret(name))
+		}
+	}
 	action := "run"
 	if o.Target == "yarn-application" { // whose client exits once the job is submitted
 		if j.detach(yarn{}); o.Version != "2" {

@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/database"
@@ -32,7 +33,12 @@ func planHive(t *task, o hiveOptions) (step, error) {
 		address := j.address(o.Connection)
 		user, password := database.Login(address)
 		j.tool.name, dialect, place = "beeline", j.dialect(o.Connection), lineage.PlaceOf(address)
-		j.add("-u", j.jdbc(o.Connection))
+		if jdbc := j.jdbc(o.Connection); j.confidential(jdbc) {
+			j.environment = append(j.environment, "BEELINE_URL_TIDEWAY="+jdbc)
+			j.add("-u", "tideway")
+		} else {
+			j.add("-u", jdbc)
+		}
 		j.set("-n", user)
 		if password != "" {
 			j.add("-w", j.privateFile("password", password))
@@ -41,18 +47,21 @@ func planHive(t *task, o hiveOptions) (step, error) {
 	j.shown = j.sql(o.Script, o.File, dialect)
 
 	var secret strings.Builder
-	var substitutions []string
+	variables := map[string]string{}
 	for _, kind := range []string{"hiveconf", "hivevar"} {
-		values := j.texts(o.Conf)
+		written := o.Conf
 		if kind == "hivevar" {
-			values = j.texts(o.Vars)
+			written = o.Vars
 		}
+		values := j.texts(written)
 		for name, value := range values {
-			substitutions = append(substitutions, "${"+kind+":"+name+"}", value, "${"+name+"}", value)
+			variables[kind+":"+name] = value
 			// A SET ends at a semicolon or a line's end, so no other value can be passed by one.
 			if j.secrets.text(value) != value && !strings.ContainsAny(value, ";\r\n") {
 				secret.WriteString("SET " + kind + ":" + name + "=" + value + ";\n")
 				delete(values, name)
+			} else if j.holdsSecret(written[name]) {
+				j.fail(fmt.Errorf("%s holds a secret and a semicolon or a line break, which Hive takes only on its command line; set it in hive-site.xml", name))
 			}
 		}
 		j.pairs("--"+kind, values)
@@ -63,7 +72,7 @@ func planHive(t *task, o hiveOptions) (step, error) {
 	j.add(j.args(o.Options)...)
 	// beeline passes over a last statement that has no line break after it.
 	j.add("-f", j.privateFile("script.sql", j.shown+"\n"))
-	j.ranSQL(strings.NewReplacer(substitutions...).Replace(j.shown), dialect, place)
+	j.ranSQL(sqlparse.Expand(j.shown, dialect, variables), dialect, place)
 	j.onYARN()
 	return j.step()
 }

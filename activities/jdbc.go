@@ -79,6 +79,14 @@ func (r *renderer) jdbc(name pipeline.ConnectionName) string {
 	return ""
 }
 
+var credentialOption = regexp.MustCompile(`(?i)[?&;][^=&;]*(password|passwd|pwd|secret|token|credential)[^=&;]*=`)
+
+// confidential reports whether a JDBC address must stay off command lines. An
+// option's name may be all that tells, as when the whole URL is one secret.
+func (r *renderer) confidential(jdbc string) bool {
+	return r.secrets.text(jdbc) != jdbc || credentialOption.MatchString(jdbc)
+}
+
 var (
 	oracleJDBC        = regexp.MustCompile(`^oracle:thin:[^@]*@(?://)?([^:/]+):([0-9]+)[:/]`)
 	sqlServerJDBCName = regexp.MustCompile(`(?i);database(?:Name)?=([^;]+)`)

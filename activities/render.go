@@ -88,6 +88,12 @@ func (r *renderer) address(name pipeline.ConnectionName) *url.URL {
 	return address
 }
 
+// holdsSecret reports whether a text's references bring a secret into it.
+func (r *renderer) holdsSecret(written pipeline.Text) bool {
+	text := r.text(written)
+	return !literal(written) && r.secrets.text(text) != text
+}
+
 // count is how many of the conditions hold.
 func count(conditions ...bool) (n int) {
 	for _, holds := range conditions {

@@ -67,7 +67,11 @@ func planSqoop(t *task, o sqoopOptions) (step, error) {
 	user, password := database.Login(j.address(o.Connection))
 	dialect, export := j.dialect(o.Connection), o.Direction == "export"
 	side := end{jdbc: j.jdbc(o.Connection), user: user, tables: []string{j.text(o.Table)}, queries: []string{j.sql(o.Query, "", dialect)}}
-	j.add("--connect", side.jdbc)
+	if j.confidential(side.jdbc) {
+		j.add("--options-file", j.privateFile("connect.options", "--connect\n\""+side.jdbc+"\"\n"))
+	} else {
+		j.add("--connect", side.jdbc)
+	}
 	j.set("--username", user)
 	if password != "" {
 		j.add("--password-file", "file://"+filepath.ToSlash(j.privateFile("password", password)))

@@ -181,6 +181,27 @@ func TestCommandLines(t *testing.T) {
 	}
 }
 
+func TestSecretsStayOffCommandLines(t *testing.T) {
+	r := newToolRig(t)
+	r.secrets["whole"], r.secrets["odd"] = "postgres://etl@pg.example/dw?sslpassword=marker-0123", "marker;4567"
+	r.settings = ""
+	r.connect("hs2", "hive://etl@hs2.example/ods?keyPhrase=${secret:pw}", "dw", "${secret:whole}")
+
+	r.acts("beeline", `echo "$BEELINE_URL_TIDEWAY" >"$RECORDS/url"`)
+	r.run(`hive: {connection: hs2, script: SELECT 1}`).succeeds().hides("marker-0123")
+	require.Equal(t, []string{"beeline -u tideway -n etl -f PRIVATE/script.sql"}, r.calls())
+	require.Equal(t, "jdbc:hive2://hs2.example:10000/ods;keyPhrase=marker-0123\n", r.read("records/url"))
+
+	r.run(`sqoop: {direction: import, connection: dw, table: t}`).succeeds().hides("marker-0123")
+	require.Equal(t, []string{"sqoop import --options-file PRIVATE/connect.options --username etl --table t"}, r.calls())
+	require.Equal(t, "--connect\n\"jdbc:postgresql://pg.example:5432/dw?sslpassword=marker-0123\"\n", r.read("records/connect.options"))
+
+	require.Contains(t, r.validate(`flink: {app: a.jar, conf: {s3.secret-key: "${secret:pw}"}}`).Error(), "s3.secret-key holds a secret")
+	r.run("params: {key: '${secret:pw}'}\n" + `flink: {app: a.jar, conf: {s3.secret-key: "${key}"}}`).fails("s3.secret-key holds a secret").hides("marker-0123")
+	r.run(`hive: {script: SELECT 1, conf: {key: "${secret:odd}"}}`).fails("key holds a secret and a semicolon").hides("marker;4567")
+	require.Equal(t, []string{""}, r.calls())
+}
+
 func TestGeneratedDataXJob(t *testing.T) {
 	r := newToolRig(t)
 	r.run(`datax: {from: {connection: dw, table: totals, columns: [id, sum], where: "r = ${region}", split_by: id},
