@@ -4,6 +4,7 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os/exec"
@@ -99,21 +100,22 @@ func onTideway(b *testing.B, c *api.Client, s shape) contender {
 	}
 }
 
-func bareWorkflow(ctx workflow.Context, s shape, script string) error {
+// bareWorkflow schedules no more than can run, since each pending activity makes every step dearer.
+func bareWorkflow(ctx workflow.Context, s shape, script string) (err error) {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{StartToCloseTimeout: time.Minute})
-	var open []workflow.Future
-	for i := range s.Tasks {
-		if open = append(open, workflow.ExecuteActivity(ctx, bareTask, script)); !s.Chained && i < s.Tasks-1 {
-			continue
-		}
-		for _, task := range open {
-			if err := task.Get(ctx, nil); err != nil {
-				return err
-			}
-		}
-		open = nil
+	width, ends := atOnce, workflow.NewSelector(ctx)
+	if s.Chained {
+		width = 1
 	}
-	return nil
+	for i := range s.Tasks + width {
+		if i >= width {
+			ends.Select(ctx)
+		}
+		if i < s.Tasks {
+			ends.AddFuture(workflow.ExecuteActivity(ctx, bareTask, script), func(f workflow.Future) { err = errors.Join(err, f.Get(ctx, nil)) })
+		}
+	}
+	return err
 }
 
 // bareTask starts the process that a shell task does.

@@ -6,11 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
-	"path/filepath"
 	"syscall"
 
-	"github.com/libtnb/sqlite"
 	"gorm.io/driver/postgres"
 	"gorm.io/gorm"
 	"gorm.io/gorm/logger"
@@ -24,25 +21,9 @@ type Store struct {
 	closed         chan struct{}
 }
 
-// OpenSQLite opens or creates the database at path. A durable one syncs every
-// commit, so that it survives a power cut as well as a crash.
-func OpenSQLite(ctx context.Context, path string, durable bool) (*Store, error) {
-	sync := "OFF"
-	if durable {
-		sync = "FULL"
-	}
-	dsn := sqliteURI(path) + "?_txlock=immediate&_pragma=busy_timeout(10000)" +
-		"&_pragma=journal_mode(WAL)&_pragma=synchronous(" + sync + ")"
-	return open(ctx, func() gorm.Dialector { return sqlite.Open(dsn) })
-}
-
 // OpenPostgres opens the database at a postgres:// address.
 func OpenPostgres(ctx context.Context, address string) (*Store, error) {
 	return open(ctx, func() gorm.Dialector { return postgres.Open(address) })
-}
-
-func sqliteURI(path string) string {
-	return "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()
 }
 
 func open(ctx context.Context, dialector func() gorm.Dialector) (*Store, error) {
@@ -97,15 +78,6 @@ func (s *Store) Close() error {
 	close(s.closing)
 	<-s.closed
 	return errors.Join(disconnect(s.reader), disconnect(s.writer))
-}
-
-// CopySQLite writes a consistent copy of a database that may be in use.
-func CopySQLite(ctx context.Context, from, to string) error {
-	db, err := connect(sqlite.Open(sqliteURI(from)+"?mode=ro&_pragma=busy_timeout(10000)"), 1)
-	if err != nil {
-		return err
-	}
-	return errors.Join(db.WithContext(ctx).Exec("VACUUM INTO ?", to).Error, disconnect(db))
 }
 
 // DiskFull reports whether an error, of a database or a file, was for want of room.
