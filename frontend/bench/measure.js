@@ -12,6 +12,15 @@ const page = await browser.newPage({
   extraHTTPHeaders: { Authorization: `Bearer ${process.env.TIDEWAY_TOKEN}` },
 });
 
+const devtools = await page.context().newCDPSession(page);
+await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
+
+/** mainThreadSeconds is the processor time of the page so far, which other work on the machine does not stretch. */
+async function mainThreadSeconds() {
+  const { metrics } = await devtools.send("Performance.getMetrics");
+  return metrics.find((metric) => metric.name === "TaskDuration").value;
+}
+
 /** painted waits for a condition and for the frame that shows it, and gives the seconds since the page was asked for. */
 async function painted(condition) {
   await page.waitForFunction(condition);
@@ -57,22 +66,30 @@ const measures = {
   },
 
   async graph() {
-    const drawn = await painted(
-      () =>
-        document.querySelectorAll(".box").length === 1000 &&
-        document.querySelectorAll(".react-flow__edge").length === 1950,
-    );
+    // All of a graph this large fits only as an overview, in which each box and link is one piece of a path.
+    const drawn = await painted(() => {
+      const pieces = (path) => document.querySelector(path)?.getAttribute("d").split("M").length - 1;
+      return (
+        pieces(".overview .boxes") === 1000 &&
+        pieces(".overview .links") === 1950 &&
+        document.querySelector(".overview .boxes").getBoundingClientRect().width < 1440
+      );
+    });
+    const cpu = await mainThreadSeconds();
     const whole = await pan();
-    for (let i = 0; i < 12; i++) await page.getByRole("button", { name: "Zoom in" }).click();
-    return { "s-drawn": drawn, "fps-whole": whole, "fps-close": await pan() };
+    await page.getByRole("button", { name: "Fit to view" }).click();
+    while (await page.locator(".overview").count()) await page.getByRole("button", { name: "Zoom in" }).click();
+    await page.locator(".box").first().waitFor();
+    return { "s-drawn": drawn, "s-cpu": cpu, "fps-whole": whole, "fps-close": await pan() };
   },
 
   async log() {
     const opened = await painted(() => document.querySelector("[role=log]")?.textContent.includes("the last line"));
+    const cpu = await mainThreadSeconds();
     const asked = await painted(() => true);
     await page.getByLabel("Search the log").fill("last line");
     const found = await painted(() => document.querySelector("[role=log]").textContent.startsWith("1000001: "));
-    return { "s-opened": opened, "s-searched": found - asked };
+    return { "s-opened": opened, "s-cpu": cpu, "s-searched": found - asked };
   },
 
   async change() {

@@ -13,6 +13,8 @@ test("build a pipeline by dragging, publish it and run it", async ({ page, serve
   await confirm(page, "Open the editor");
   for (const script of ["echo one", "echo two"]) {
     await button(page, "shell").dragTo(page.getByRole("group", { name: "Canvas" }));
+    await field(page, "shell").press("x");
+    await field(page, "shell").press("Backspace");
     await field(page, "shell").pressSequentially(script);
   }
   await connect(page, "shell", "shell_2");
@@ -66,8 +68,8 @@ test("a form's change keeps the rest as typed, survives a reload, and can be rol
   await button(page, "Undo").click();
   await expectCode(yaml(page), typed);
   await setCode(yaml(page), renamed.replace("[first]", "[frist]"));
-  await expect(page.getByRole("alert")).toContainText('unknown task "frist"');
-  await expect(page.locator(".cm-lintRange-error")).toHaveText("frist");
+  await expect(page.getByRole("alert").first()).toContainText('unknown task "frist"');
+  await expect(page.locator(".cm-lintRange-error").first()).toHaveText("frist");
   await setCode(yaml(page), renamed);
   await expect(page.getByText("No problems.")).toBeVisible();
   await page.reload();
@@ -130,6 +132,20 @@ test("the keyboard alone removes a link and a task, and takes that back", async 
   await expect(box(page, "a")).toBeHidden();
   await page.keyboard.press("ControlOrMeta+z");
   await expect(box(page, "a")).toBeVisible();
+});
+
+test("no link hides behind a task that it passes", async ({ page, server }) => {
+  const project = await server.project({
+    past: "tasks: [{name: a, noop: {}}, {name: b, needs: a, noop: {}}, {name: c, needs: [a, b], noop: {}}]",
+  });
+  await page.goto(`/pipelines/${project}/past/edit`);
+  const long = page.getByRole("group", { name: "a → c" }).locator("path").first();
+  await expect(long).toBeAttached();
+  const middle = await long.evaluate((path: SVGPathElement) => {
+    const { x, y } = path.getPointAtLength(path.getTotalLength() / 2).matrixTransform(path.getScreenCTM() ?? undefined);
+    return document.elementFromPoint(x, y)?.closest("[aria-label]")?.ariaLabel;
+  });
+  expect(middle).toBe("a → c");
 });
 
 test("forms write a schedule and a parameter", async ({ page, server }) => {

@@ -29,7 +29,7 @@ test("the graph marks a table that is behind, a failed check and a missing depen
     await page.goto(`/runs/${await server.start(project, name, { date })}`);
     await expectState(page, state);
   };
-  const sql = (query: string) => `{name: write, sql: {connection: db, query: "${query}"}}`;
+  const sql = (query: string) => `{name: write, sql: {connection: db, script: "${query}"}}`;
   await run(
     "source",
     "2024-03-02",

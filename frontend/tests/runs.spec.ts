@@ -39,7 +39,7 @@ tasks:
   await expect(page.locator("tr.critical")).toHaveCount(2);
 });
 
-test("drill into a fan-out's item and its sub-pipeline", async ({ page, server }) => {
+test("drill into a fan-out's item, its sub-pipeline, and Temporal's view of that", async ({ page, server }) => {
   const project = await server.project({
     child: 'params: {n: 0}\ntasks: [{name: say, shell: "echo child ${n}"}]',
     fan: 'tasks: [{name: each, foreach: {values: {n: [7, 8]}}, pipeline: {name: child, params: {n: "${item:n}"}}}]',
@@ -49,6 +49,20 @@ test("drill into a fan-out's item and its sub-pipeline", async ({ page, server }
   await button(page, "#2").click();
   await page.getByRole("link", { name: "Open the sub-pipeline's run" }).click();
   await expect(page.getByRole("log")).toContainText("child 8");
+  const opened = page.waitForEvent("popup");
+  await page.getByRole("link", { name: "Temporal" }).click();
+  await expect((await opened).getByText("Completed").first()).toBeVisible();
+});
+
+test("a large graph is an overview, in which a click moves in on a task", async ({ page, server }) => {
+  const tasks = Array.from({ length: 400 }, (_, i) => `  - {name: t${i}, needs: gate, noop: {}}`);
+  const project = await server.project({ wide: ["tasks:", ...tasks, "  - {name: gate, fail: stopped}"].join("\n") });
+  await page.goto(`/runs/${await server.start(project, "wide")}?task=t0`);
+  await expectState(page, "Failed");
+  await expect(page.locator(".box")).toHaveCount(0);
+  await page.locator(".overview .bad").click();
+  await expect(box(page, "gate")).toBeInViewport();
+  await expect(page.locator("aside h2")).toHaveText("gate");
 });
 
 test("preview a backfill, and watch it", async ({ page, server }) => {

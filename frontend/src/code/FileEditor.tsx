@@ -3,6 +3,7 @@ import { useCaller } from "../api/caller";
 import { useAction } from "../api/client";
 import { changeFile, useFile } from "../api/project";
 import { t } from "../i18n";
+import { Breaks } from "../pages/lineage/Explanation";
 import { Diagnostics, Failure, Loaded, Notice } from "../ui/feedback";
 import { CodeEditor, languageOf } from "./CodeEditor";
 import { Conflict } from "./Conflict";
@@ -55,9 +56,7 @@ export function FileEditor({ project, path }: { project: string; path: string })
             <>
               <Notice tone="good">{t("Saved.")}</Notice>
               <Diagnostics list={apply.data.warnings} />
-              {apply.data.breaks?.map((b, i) => (
-                <Notice key={i}>{b.reason}</Notice>
-              ))}
+              <Breaks breaks={apply.data.breaks} />
             </>
           )}
           <CodeEditor

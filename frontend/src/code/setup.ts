@@ -33,6 +33,9 @@ const theme = EditorView.theme({
   ".cm-content": { minHeight: "88px", padding: "8px 0", caretColor: "var(--text)" },
   ".cm-gutters": { border: "0", paddingLeft: "4px", background: "var(--ground)", color: "var(--muted)" },
   ".cm-tooltip, .cm-panels": { borderColor: "var(--line)", background: "var(--surface)", color: "var(--text)" },
+  // The usual squiggle is a data: image, which the page's policy refuses.
+  ".cm-lintRange.cm-lintRange": { backgroundImage: "none", textDecoration: "underline wavy var(--warn)" },
+  ".cm-lintRange.cm-lintRange-error": { textDecorationColor: "var(--bad)" },
   ".cm-button, .cm-textfield": { background: "var(--surface)", color: "var(--text)" },
 });
 

@@ -12,16 +12,19 @@ import { formsOf, typesOf } from "./schema";
 import { Typed } from "./Typed";
 import { nodeAt, parse, setText, setYaml, textOf, yamlOf } from "./yaml";
 
-const scripts: Record<string, Language | undefined> = {
+const scripts = ["shell", "cmd", "python", "setup", "script", "sql", "query", "before", "body"];
+
+/** The language of a script, by its own key or by the task type that holds it. */
+const languages: Record<string, Language> = {
   shell: "shell",
   setup: "shell",
+  wait_shell: "shell",
   python: "python",
-  query: "sql",
   sql: "sql",
+  query: "sql",
   before: "sql",
-  cmd: undefined,
-  script: undefined,
-  body: undefined,
+  wait_sql: "sql",
+  hive: "sql",
 };
 
 function OpenFile({ project, path }: { project: string; path: string }) {
@@ -55,7 +58,7 @@ function Group({ hint, ...props }: FieldProps & { hint?: string }) {
 }
 
 /** ValueField chooses a control from the schema and from what is written now. What has no simple control is edited as YAML. */
-export function ValueField(props: FieldProps) {
+export function ValueField({ required, ...props }: FieldProps & { required?: boolean }) {
   const { project, objects, root, doc, edit, path, shape } = props;
   const label = String(path.at(-1));
   const node = nodeAt(doc, path);
@@ -63,13 +66,13 @@ export function ValueField(props: FieldProps) {
   const forms = formsOf(root, shape);
   const types = typesOf(root, shape);
   const common = { label, hint: shape.description, value };
-  const set = (text: string) => edit((d) => setText(d, path, text), path.join());
+  const set = (text: string) => edit((d) => setText(d, path, text, required), path.join());
 
   const choices = forms[0]?.enum ?? (types.join() === "boolean" ? ["true", "false"] : undefined);
   if (choices)
     return <Select {...common} options={[...new Set(["", ...choices, value])]} onChange={(e) => set(e.target.value)} />;
-  if (label in scripts && !isCollection(node) && types.includes("string")) {
-    const language = scripts[label] ?? scripts[String(path.at(-2))];
+  if (scripts.includes(label) && !isCollection(node) && types.includes("string")) {
+    const language = languages[label] ?? languages[String(path.at(-2))];
     return <Typed {...common} control="code" language={language} commit={set} />;
   }
   const [form] = forms;

@@ -2,7 +2,7 @@ import { Plus, X } from "lucide-react";
 import { isMap, isScalar, type Document } from "yaml";
 import { t } from "../i18n";
 import type { FieldProps } from "./editing";
-import { nodeAt, setText, textOf } from "./yaml";
+import { nodeAt, retype, setText, textOf } from "./yaml";
 
 /** MapField edits a map of names to plain values, a row for each. */
 export function MapField({ doc, edit, path, shape }: FieldProps) {
@@ -16,7 +16,7 @@ export function MapField({ doc, edit, path, shape }: FieldProps) {
     edit(
       (d) => {
         const pair = pairsOf(d)[row];
-        if (isScalar(pair?.[part])) pair[part].value = text;
+        if (isScalar(pair?.[part])) retype(pair[part], text);
         else if (pair) pair[part] = d.createNode(text);
       },
       [...path, row, part].join(),

@@ -21,10 +21,11 @@ function styleOf(source: string) {
 export function change(source: string, edit: (doc: Document) => void): string {
   const doc = parse(source);
   const how = styleOf(source);
-  const before = doc.toString(how);
+  const print = () => (doc.contents ? doc.toString(how) : source);
+  const before = print();
   edit(doc);
-  const after = doc.toString(how);
-  if (before === source || !source.trim()) return after;
+  const after = print();
+  if (before === source) return after;
   const lines = (text: string) => text.trimEnd().split("\n");
   const regions = diff3Merge(lines(source), lines(before), lines(after));
   const merged = regions.flatMap((region) => region.ok ?? region.conflict.b).join("\n") + "\n";
@@ -49,14 +50,21 @@ export function listAt(doc: Document, path: Path): string[] {
   return (isSeq(node) ? node.items : [node]).map(textOf).filter(Boolean);
 }
 
-/** setText keeps the comments and the quotes of a value that is there. Empty text removes the key. */
-export function setText(doc: Document, path: Path, text: string) {
+/** retype keeps a value's comments and its quotes, unless it only had those because its old text needed them. */
+export function retype(node: Scalar, text: string) {
+  const quoted = node.type === Scalar.QUOTE_DOUBLE || node.type === Scalar.QUOTE_SINGLE;
+  if (text.includes("\n")) node.type = Scalar.BLOCK_LITERAL;
+  else if (quoted && (!node.value || yamlOf(new Scalar(node.value)) !== node.value)) node.type = undefined;
+  node.value = text;
+}
+
+/** setText writes a value. Empty text removes the key, unless the key is required. */
+export function setText(doc: Document, path: Path, text: string, required = false) {
   const node = doc.getIn(path, true);
-  if (!text) {
+  if (!text && !required) {
     if (node !== undefined) doc.deleteIn(path);
   } else if (isScalar(node)) {
-    node.value = text;
-    if (text.includes("\n")) node.type = Scalar.BLOCK_LITERAL;
+    retype(node, text);
   } else {
     // A key without a value, or with a short form, makes way for its options.
     for (let depth = 1; depth < path.length; depth++) {

@@ -1,18 +1,24 @@
-import { BaseEdge, getBezierPath, Position, type EdgeProps } from "@xyflow/react";
-import { nodeSize, steps } from "./layout";
+import { BaseEdge, Position, type Edge, type EdgeProps } from "@xyflow/react";
+import { nodeSize, positionOf, type Place } from "./layout";
 
-/** Arrow bows round the ranks that it passes, where a straight line would hide behind their boxes. */
-export function Arrow(edge: EdgeProps) {
-  const { sourceX, sourceY, targetX, targetY } = edge;
+/** Arrow curves from rank to rank, and runs straight between the boxes of those that it passes. */
+export function Arrow(edge: EdgeProps<Edge<{ route?: Place[] }>>) {
   const right = edge.sourcePosition === Position.Right;
-  const [along, across] = right ? [targetX - sourceX, targetY - sourceY] : [targetY - sourceY, targetX - sourceX];
-  const breadth = right ? nodeSize.height : nodeSize.width;
-  const hidden = along > steps[right ? "right" : "down"].along && Math.abs(across) < breadth / 2;
-  const point = (forward: number, aside: number) =>
-    right ? `${sourceX + forward},${sourceY + aside}` : `${sourceX + aside},${sourceY + forward}`;
-  const aside = -(breadth / 2 + 10);
-  const path = hidden
-    ? `M${point(0, 0)} C${point(20, 0)} ${point(10, aside)} ${point(44, aside)} L${point(along - 44, aside)} C${point(along - 20, aside)} ${point(along - 30, across)} ${point(along, across)}`
-    : getBezierPath(edge)[0];
+  const { width, height } = nodeSize;
+  let [x, y] = [edge.sourceX, edge.sourceY];
+  let path = `M${x},${y}`;
+  const curveTo = (toX: number, toY: number) => {
+    const [midX, midY] = [(x + toX) / 2, (y + toY) / 2];
+    path += right ? `C${midX},${y} ${midX},${toY} ${toX},${toY}` : `C${x},${midY} ${toX},${midY} ${toX},${toY}`;
+    [x, y] = [toX, toY];
+  };
+  for (const place of edge.data?.route ?? []) {
+    const corner = positionOf(place, right ? "right" : "down");
+    for (const side of [0, 1])
+      curveTo(corner.x + width * (right ? side : 0.5), corner.y + height * (right ? 0.5 : side));
+  }
+  // It ends with a straight piece, for the arrowhead to sit on.
+  curveTo(edge.targetX - (right ? 6 : 0), edge.targetY - (right ? 0 : 6));
+  curveTo(edge.targetX, edge.targetY);
   return <BaseEdge path={path} markerEnd={edge.markerEnd} interactionWidth={edge.selectable ? 20 : 0} />;
 }

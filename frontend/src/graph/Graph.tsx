@@ -17,11 +17,15 @@ import { Arrow } from "./Arrow";
 import { BoxNode, geometryOf, type Box } from "./BoxNode";
 import "./graph.css";
 import { directionFor, place, positionOf, type Link } from "./layout";
+import { Overview } from "./Overview";
 
 const nodeTypes = { box: BoxNode };
 const edgeTypes = { default: Arrow };
 const markerEnd = { type: MarkerType.ArrowClosed, color: "var(--edge)" };
-const fit = { maxZoom: 1, padding: 0.08 };
+const fit = { maxZoom: 1, padding: 0.08, includeHiddenNodes: true };
+/** With more boxes than this, only those in view are made, and from afar none. */
+const many = 200;
+const readableZoom = 0.4;
 
 export const linkId = (l: Link) => JSON.stringify([l.from, l.to]);
 
@@ -40,10 +44,14 @@ interface Props {
 
 function Canvas({ boxes, links, selected = [], onSelect, onSelection, embedded, flow }: Props) {
   const shape = JSON.stringify([boxes.map((b) => b.id), links]);
-  const places = useMemo(() => place(...(JSON.parse(shape) as [string[], Link[]])), [shape]);
+  const layout = useMemo(() => place(...(JSON.parse(shape) as [string[], Link[]])), [shape]);
+  const { places, routes } = layout;
   const { fitView } = useReactFlow();
   const [width, height] = [useStore((s) => s.width), useStore((s) => s.height)];
-  const direction = directionFor(places, width, height);
+  const direction = directionFor(layout, width, height);
+  const cornerOf = (id: string) => positionOf(places.get(id) ?? { rank: 0, lane: 0 }, direction);
+  const large = boxes.length > many;
+  const far = useStore((s) => large && (s.transform[2] < readableZoom || s.fitViewQueued || !s.width));
   const geometry = geometryOf(direction);
   useEffect(() => void fitView(fit), [shape, width, direction, fitView]);
   const select = (changes: NodeChange[]) => {
@@ -63,11 +71,14 @@ function Canvas({ boxes, links, selected = [], onSelect, onSelection, embedded, 
         type: "box",
         data,
         ariaLabel: data.title,
-        position: positionOf(places.get(data.id) ?? { rank: 0, lane: 0 }, direction),
+        position: cornerOf(data.id),
+        hidden: far,
         selected: selected.includes(data.id),
       }))}
-      edges={links.map((l) => ({
+      edges={(far ? [] : links).map((l, i) => ({
+        data: { route: routes[i] },
         id: linkId(l),
+        ariaLabel: `${l.from} → ${l.to}`,
         source: l.from,
         target: l.to,
         selected: selected.includes(linkId(l)),
@@ -85,8 +96,8 @@ function Canvas({ boxes, links, selected = [], onSelect, onSelection, embedded, 
       deleteKeyCode={null}
       fitView
       fitViewOptions={fit}
-      minZoom={0.05}
-      onlyRenderVisibleElements={boxes.length > 200}
+      minZoom={0.02}
+      onlyRenderVisibleElements={large}
       zoomOnDoubleClick={false}
       zoomOnScroll={!embedded}
       preventScrolling={!embedded}
@@ -97,7 +108,13 @@ function Canvas({ boxes, links, selected = [], onSelect, onSelection, embedded, 
       }}
       {...flow}
     >
-      <Background gap={20} />
+      {!large && <Background gap={20} />}
+      {far && (
+        <Overview
+          {...{ boxes, links, direction, cornerOf }}
+          onSelect={(id) => (onSelection ? onSelection([id]) : onSelect?.(id))}
+        />
+      )}
       <Controls showInteractive={false} fitViewOptions={fit} />
     </ReactFlow>
   );

@@ -3,6 +3,7 @@ import type { Task } from "../api/client";
 import { t } from "../i18n";
 import { took } from "../ui/format";
 import type { Box } from "./BoxNode";
+import { familyOf } from "./families";
 
 export type TaskLike = Pick<Task, "name" | "type" | "needs"> & Partial<Task>;
 
@@ -23,6 +24,7 @@ export function taskGraph(tasks: TaskLike[], breakpoints = new Set<string>()) {
       title: task.name,
       detail: detailOf(task),
       state: task.state,
+      icon: familyOf(task.type).icon,
       marks:
         task.held || breakpoints.has(task.name)
           ? [{ icon: OctagonPause, label: t("Breakpoint"), tone: "bad" }]

@@ -213,6 +213,7 @@ export const zh = {
   "No task has started.": "还没有任务开始。",
   "Nobody has steered this run.": "没有人干预过此运行。",
   None: "无",
+  "None yet.": "暂无。",
   "Nothing downstream is known to break.": "未发现受影响的下游。",
   "Nothing has been changed.": "未做任何修改。",
   "Nothing has to run again.": "没有需要重跑的任务。",

@@ -1,4 +1,4 @@
-import { Fragment, useState, type ReactNode } from "react";
+import { Fragment, useState, type KeyboardEvent, type ReactNode } from "react";
 import { t, type Text } from "../i18n";
 import { asText, exactly, fromNow } from "./format";
 
@@ -62,6 +62,12 @@ export function Card({
   );
 }
 
+function moveAmongTabs({ key, target }: KeyboardEvent) {
+  const { previousElementSibling: before, nextElementSibling: after } = target as HTMLElement;
+  const next = { ArrowLeft: before, ArrowUp: before, ArrowRight: after, ArrowDown: after }[key];
+  if (next instanceof HTMLElement) next.focus();
+}
+
 export function Tabs({
   tabs,
   current,
@@ -72,7 +78,7 @@ export function Tabs({
   choose: (tab: string) => void;
 }) {
   return (
-    <div className="tabs" role="tablist">
+    <div className="tabs" role="tablist" onKeyDown={moveAmongTabs}>
       {Object.entries(tabs).map(
         ([tab, label]) =>
           label && (

@@ -5,7 +5,7 @@ import { Loaded, Notice } from "../../ui/feedback";
 import { FormDialog, Input, type Answers } from "../../ui/forms";
 import { Diff } from "../../ui/layout";
 import { pipelineLink } from "../../ui/links";
-import { Gaps, jobName } from "../lineage/Explanation";
+import { Breaks, Gaps } from "../lineage/Explanation";
 import { Changes } from "../pipelines/Versions";
 
 /** Publish releases the draft that was saved at a revision, having shown what it changes and what it breaks. */
@@ -49,12 +49,7 @@ export function Publish({
         {({ breaks, lineage_unknown }) => (
           <>
             {breaks?.length ? (
-              breaks.map((b, i) => (
-                <Notice key={i}>
-                  <code>{jobName(b.by)}</code> {b.reason}
-                  <div>{t("This breaks: {0}", [...new Set(b.edges?.map((e) => jobName(e.job)))].join(", "))}</div>
-                </Notice>
-              ))
+              <Breaks breaks={breaks} />
             ) : (
               <Notice tone="good">{t("Nothing downstream is known to break.")}</Notice>
             )}

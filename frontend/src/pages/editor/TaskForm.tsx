@@ -8,7 +8,7 @@ import { optionsOf, taskShape, taskTypes } from "../../form/schema";
 import { nodeAt, textOf } from "../../form/yaml";
 import { closesCycle, renameTask, setNeeds, type Sketch } from "./tasks";
 
-const mainOptions = ["connection", "name", "pipeline", "method", "url", "message", "query", "script"];
+const mainOptions = ["connection", "name", "pipeline", "method", "url", "message", "script"];
 
 export function TaskForm({
   task,
@@ -49,11 +49,11 @@ export function TaskForm({
           {...editing}
           path={[...path, task.type]}
           shape={options}
-          main={mainOptions.filter((key) => !fromFile || (key !== "query" && key !== "script"))}
+          main={mainOptions.filter((key) => !fromFile || key !== "script")}
           more={t("More options of {0}", task.type)}
         />
       ) : (
-        own && task.type !== "noop" && <ValueField {...editing} path={[...path, task.type]} shape={own} />
+        own && task.type !== "noop" && <ValueField {...editing} path={[...path, task.type]} shape={own} required />
       )}
       {tasks.length > 1 && (
         <fieldset>

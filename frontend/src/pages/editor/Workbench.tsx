@@ -81,9 +81,12 @@ export function Workbench({ project, root, work, debug, diagnostics, problems }:
       );
     select([]);
   };
-  const press = (e: KeyboardEvent) => {
-    if (e.key === "Delete" || e.key === "Backspace") remove();
-    else if ((e.ctrlKey || e.metaKey) && e.key.toLowerCase() === "z") (e.shiftKey ? work.redo : work.undo)?.();
+  const press = (e: KeyboardEvent<HTMLElement>) => {
+    if (e.key === "Delete" || e.key === "Backspace") {
+      remove();
+      // The focus would otherwise leave with what was removed.
+      e.currentTarget.focus();
+    } else if ((e.ctrlKey || e.metaKey) && e.key.toLowerCase() === "z") (e.shiftKey ? work.redo : work.undo)?.();
   };
   const editing = { project, objects, root, doc, edit };
 

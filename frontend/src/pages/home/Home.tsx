@@ -82,7 +82,7 @@ export function Home() {
               <Loaded query={recent}>
                 {({ items }) => <Attention recent={items ?? []} active={active.data?.items ?? []} />}
               </Loaded>
-              <div className="halves">
+              <div className="halves level">
                 <Card title={t("Under way")}>
                   <Loaded query={active}>
                     {({ items }) => (

@@ -9,6 +9,7 @@ import { address, runLink, useView } from "../../ui/links";
 import { DatasetPanel } from "./DatasetPanel";
 import { Gaps, jobName, MissingWaits } from "./Explanation";
 import { LineageGraph } from "./LineageGraph";
+import { Namespace } from "./Namespace";
 import { checksOf, Quality } from "./Quality";
 import { StartRepair } from "./StartRepair";
 
@@ -30,7 +31,7 @@ function View({ state }: { state: Dataset }) {
       title={column ? `${state.name}.${column}` : state.name}
       above={
         <>
-          <Link href="/lineage">{t("Lineage")}</Link> / {state.namespace}
+          <Link href="/lineage">{t("Lineage")}</Link> / <Namespace of={state.namespace} />
         </>
       }
       actions={

@@ -21,6 +21,15 @@ export function Gaps({ gaps }: { gaps?: Schema["Gap"][] | null }) {
   );
 }
 
+export function Breaks({ breaks }: { breaks?: Schema["Break"][] | null }) {
+  return breaks?.map(({ lost, reason, by, edges }, i) => (
+    <Notice key={i}>
+      <code>{[lost.name, lost.column].filter(Boolean).join(".")}</code> {reason} (<code>{jobName(by)}</code>)
+      <div>{t("This breaks: {0}", [...new Set(edges?.map((e) => jobName(e.job)))].join(", "))}</div>
+    </Notice>
+  ));
+}
+
 export function MissingWaits({ missing }: { missing?: Schema["Missing"][] | null }) {
   return missing?.map((m, i) => (
     <Notice key={i}>

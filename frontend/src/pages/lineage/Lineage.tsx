@@ -6,6 +6,7 @@ import { address, datasetLink, runLink, useView } from "../../ui/links";
 import { List, usePaging } from "../../ui/Table";
 import { DatasetPage } from "./DatasetPage";
 import { Quality } from "./Quality";
+import { Namespace } from "./Namespace";
 import { jobName } from "./Explanation";
 
 function Search() {
@@ -40,7 +41,9 @@ function Search() {
                   <Link href={datasetLink(d)}>
                     <b>{d.name}</b>
                   </Link>
-                  <small className="clip">{d.namespace}</small>
+                  <small className="clip">
+                    <Namespace of={d.namespace} />
+                  </small>
                 </>
               ),
             ],

@@ -23,10 +23,17 @@ const marks = {
   unawaited: mark(Unlink, "Read without waiting", "warn"),
 };
 
+/** The last write may be a repair of an old date, so the newest date is looked for among the latest uses too. */
+const newestOf = (table: Dataset) =>
+  [table.last_write, ...(table.uses ?? []).filter((use) => use.access === "write")]
+    .map((use) => use?.date ?? "")
+    .sort()
+    .at(-1) ?? "";
+
 function marksOf(table: Dataset, sources: Dataset[], missing: Schema["Missing"][]) {
   const [checks, change] = [checksOf(table), table.changes?.[0]];
   return [
-    sources.some((source) => source.last_write?.date > table.last_write?.date) && marks.stale,
+    sources.some((source) => newestOf(source) > newestOf(table) && !!newestOf(table)) && marks.stale,
     change && Date.now() - Date.parse(change.after.at) < week && marks.changed,
     checks.length > 0 && (checks.every((c) => c.passed) ? marks.passed : marks.failed),
     missing.some((m) => m.datasets?.some((d) => address(d) === address(table))) && marks.unawaited,
@@ -65,7 +72,7 @@ export function LineageGraph({
     const common = { id, marks: table && marksOf(table, sources, missing) };
     return n.column
       ? { ...common, title: n.column, detail: n.name, icon: Columns3 }
-      : { ...common, title: n.name.split("/").at(-1) ?? n.name, detail: table?.last_write?.date, icon: Table2 };
+      : { ...common, title: n.name.split("/").at(-1) ?? n.name, detail: table && newestOf(table), icon: Table2 };
   });
   const shown = new Set(boxes.flatMap((box) => box.marks ?? []));
   return (

@@ -1,4 +1,5 @@
 import { useQueries } from "@tanstack/react-query";
+import { useState } from "react";
 import { Link } from "wouter";
 import { live, onPipeline, queryOptions, useApi, type Pipeline, type Run, type Task } from "../../api/client";
 import { Graph } from "../../graph/Graph";
@@ -11,6 +12,8 @@ import { runLink } from "../../ui/links";
 import { StateIcon, stateName, toneOf } from "../../ui/State";
 import { isTrial } from "../runs/columns";
 
+const pageSize = 50;
+
 /** Trend draws how long a task took in each run, and gives the middle value. */
 function Trend({ tasks }: { tasks: (Task | undefined)[] }) {
   const times = tasks.flatMap((task) => (task?.started_at && task.ended_at ? [elapsed(task)] : []));
@@ -18,7 +21,7 @@ function Trend({ tasks }: { tasks: (Task | undefined)[] }) {
   const longest = Math.max(1, ...times);
   const points = times.map((ms, i) => `${(100 * i) / Math.max(1, times.length - 1)},${17 - (15 * ms) / longest}`);
   return (
-    <span className="row">
+    <span className="tight">
       <svg className="spark" viewBox="0 0 100 18" aria-hidden>
         <polyline points={points.join(" ")} />
       </svg>
@@ -42,6 +45,7 @@ function Cells({ runs }: { runs: Run[] }) {
   });
   const tasks = details.map((d) => new Map(d.data?.tasks?.map((task) => [task.name, task])));
   const names = [...new Set(tasks.toReversed().flatMap((byName) => [...byName.keys()]))];
+  const [shown, show] = useState(pageSize);
   const longest = Math.max(1, ...runs.map(elapsed));
   return (
     <div className="scroll">
@@ -74,7 +78,7 @@ function Cells({ runs }: { runs: Run[] }) {
           </tr>
         </thead>
         <tbody>
-          {names.map((name) => (
+          {names.slice(0, shown).map((name) => (
             <tr key={name}>
               <th scope="row">{name}</th>
               {runs.map((r, i) => {
@@ -96,6 +100,11 @@ function Cells({ runs }: { runs: Run[] }) {
           ))}
         </tbody>
       </table>
+      {names.length > shown && (
+        <p className="stack">
+          <button onClick={() => show(shown + 4 * pageSize)}>{t("Show more")}</button>
+        </p>
+      )}
     </div>
   );
 }

@@ -1,7 +1,7 @@
 import { ExternalLink } from "lucide-react";
 import { Link } from "wouter";
 import { useCaller } from "../../api/caller";
-import { useApi, type Run, type Schema } from "../../api/client";
+import { useApi, type Run, type Schema, type Task } from "../../api/client";
 import { Graph } from "../../graph/Graph";
 import { taskGraph } from "../../graph/tasks";
 import { t } from "../../i18n";
@@ -9,7 +9,7 @@ import { Empty, Failure, Loaded, Notice } from "../../ui/feedback";
 import { took } from "../../ui/format";
 import { Facts, Page, Tabs, Values, When } from "../../ui/layout";
 import { pipelineLink, runLink, useView } from "../../ui/links";
-import { State } from "../../ui/State";
+import { Counts, State } from "../../ui/State";
 import { Table } from "../../ui/Table";
 import { RunMarks, startedBy } from "../runs/columns";
 import { RunActions } from "./steering";
@@ -26,6 +26,9 @@ function breakpointsOf(run: Run, outline?: Schema["Outline"]) {
   }
   return names;
 }
+
+const countStates = (tasks: Task[]) =>
+  Object.fromEntries([...Map.groupBy(tasks, (task) => task.state)].map(([state, group]) => [state, group.length]));
 
 function Details({ run }: { run: Run }) {
   const { params, ...options } = run.launch;
@@ -106,6 +109,7 @@ function View({ run }: { run: Run }) {
           [t("Started by"), startedBy(run)],
           [t("Started"), run.started_at && <When at={run.started_at} />],
           [t("Duration"), took(run)],
+          [t("Tasks"), tasks.length > 0 && <Counts counts={countStates(tasks)} />],
           [t("Parent run"), run.parent && <Link href={runLink(run.parent)}>{run.parent}</Link>],
           [t("Backfill"), run.backfill && <Link href={`/backfills/${run.backfill}`}>{run.backfill}</Link>],
         ]}

@@ -94,6 +94,12 @@ function Reasons({ task }: { task: Task }) {
   );
 }
 
+/** Each output of a fan-out is a list in the order of its items. */
+const outputsOf = (task: Task, item: number) =>
+  Object.fromEntries(
+    Object.entries(task.outputs ?? {}).map(([key, all]) => [key, Array.isArray(all) ? all[item - 1] : all]),
+  );
+
 export function TaskPanel(props: OnTask) {
   const { run, task } = props;
   const [view, change] = useView();
@@ -195,7 +201,7 @@ export function TaskPanel(props: OnTask) {
             />
           )}
           {panel === "input" && <Rendered at={at} />}
-          {panel === "outputs" && <Values values={task.outputs} />}
+          {panel === "outputs" && <Values values={item ? outputsOf(task, item) : task.outputs} />}
           {panel === "lineage" && (
             <>
               {task.lineage_unknown && <Notice>{t("Some SQL could not be read, so this may be incomplete.")}</Notice>}

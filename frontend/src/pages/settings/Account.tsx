@@ -64,14 +64,17 @@ export function Account() {
           rowKey={(k) => k.id}
           empty="None"
           columns={[
-            ["Name", (k) => <b>{k.name}</b>],
+            ["Name", (k) => (k.name ? <b>{k.name}</b> : <span className="tag">{k.kind}</span>)],
             ["User", (k) => k.user],
             ["Limits", (k) => [k.project, k.role, ...(k.groups ?? [])].filter(Boolean).join(", ")],
             ["Expires", (k) => <When at={k.expires_at} />],
             [
               null,
               (k) => (
-                <Remove name={k.name} act={() => api.DELETE("/tokens/{id}", { params: { path: { id: k.id } } })} />
+                <Remove
+                  name={k.name || k.kind}
+                  act={() => api.DELETE("/tokens/{id}", { params: { path: { id: k.id } } })}
+                />
               ),
             ],
           ]}

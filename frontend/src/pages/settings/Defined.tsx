@@ -80,7 +80,13 @@ function Definition({
       }),
     );
   return (
-    <FormDialog wide={wide} title={entry?.name ?? t(title)} verb={t("Save")} act={save} close={close}>
+    <FormDialog
+      wide={wide}
+      title={`${t(title)} / ${entry?.name ?? t("Add")}`}
+      verb={t("Save")}
+      act={save}
+      close={close}
+    >
       {!entry && <Input label={t("Name")} name="name" required />}
       <Loaded query={schema}>
         {(root) => (
@@ -117,7 +123,7 @@ export function Defined({
       <Table<Entry>
         rows={names?.map((name) => ({ name, node: nodeAt(doc, [section, name]) }))}
         rowKey={(entry) => entry.name}
-        empty="None"
+        empty="None yet."
         columns={[
           [
             "Name",

@@ -98,7 +98,7 @@ export default function Settings() {
               <h3>{t("Server")}</h3>
               {tabs(everywhere)}
             </div>
-            <div className="stack">{View && <View key={project} project={project} />}</div>
+            <div className="stack">{View && <View key={tab in ofProject ? project : tab} project={project} />}</div>
           </div>
         )}
       </Loaded>

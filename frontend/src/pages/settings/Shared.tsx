@@ -47,7 +47,7 @@ export function Shared() {
             <Input label={t("Name")} name="name" required />
           </div>
           <Field label={t("Value")} hint={t("As it would be written in project.yaml.")}>
-            <textarea name="value" rows={5} spellCheck={false} />
+            <textarea name="value" rows={5} className="tall" spellCheck={false} />
           </Field>
         </Ask>
       }

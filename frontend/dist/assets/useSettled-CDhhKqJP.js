@@ -1,1 +1,0 @@
-import{jt as e,kt as t}from"./index-zRaXMQ96.js";var n=e(t(),1);function r(e){let[t,r]=n.useState(e);return n.useEffect(()=>{let t=setTimeout(()=>r(e),500);return()=>clearTimeout(t)},[e]),t}export{r as t};
