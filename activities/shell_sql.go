@@ -1,11 +1,9 @@
 package activities
 
 import (
-	"cmp"
-	"io"
 	"maps"
-	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
@@ -15,19 +13,25 @@ import (
 // scriptReader follows a shell script without running it, to find the SQL that it gives to clients.
 type scriptReader struct {
 	*attempt
-	// known holds the variables whose values can be told. Any other reads as ${name}, which SQL takes for a placeholder.
+	*scriptParts
+	// known holds the variables' values. One that cannot be told reads as ${name}, which lineage takes for a placeholder.
 	known map[string]string
+	// assigned lists the variables that the present branch has changed.
+	assigned map[string]bool
+	// scouting is set while a loop is read only to learn what it assigns.
+	scouting bool
 }
 
-func (a *attempt) newScriptReader() scriptReader {
-	r := scriptReader{a, map[string]string{}}
-	environment, _ := a.environ() // the process has been given the same
-	for _, entry := range environment {
-		name, value, _ := strings.Cut(entry, "=")
-		r.known[name] = value
-	}
-	return r
+// scriptParts is what all the branches of a script share.
+type scriptParts struct {
+	functions map[string]*syntax.Stmt
+	piped     map[*syntax.Stmt]*syntax.Stmt
+	written   map[string]bool // the variables that any of them has assigned
+	// entries is how many more turns of loops, calls and sourced files may be followed.
+	entries int
 }
+
+const maxEntries = 2000
 
 // sqlInScript adds the SQL in a script that has succeeded to the attempt's evidence.
 func (a *attempt) sqlInScript(source string) {
@@ -35,119 +39,222 @@ func (a *attempt) sqlInScript(source string) {
 	if !slices.ContainsFunc(slices.Collect(maps.Keys(sqlClients)), mentions) {
 		return
 	}
-	file, err := syntax.NewParser().Parse(strings.NewReader(source), "")
-	if err != nil {
-		return // it is in another language
+	parts := &scriptParts{map[string]*syntax.Stmt{}, map[*syntax.Stmt]*syntax.Stmt{}, map[string]bool{}, maxEntries}
+	r := scriptReader{attempt: a, scriptParts: parts, known: map[string]string{}, assigned: map[string]bool{}}
+	environment, _ := a.environ() // the process has been given the same
+	for _, entry := range environment {
+		name, value, _ := strings.Cut(entry, "=")
+		r.known[name] = value
 	}
-	r, piped := a.newScriptReader(), map[*syntax.Stmt]*syntax.Stmt{}
-	syntax.Walk(file, func(node syntax.Node) bool {
-		switch node := node.(type) {
-		case *syntax.Assign:
-			r.assign(node)
-		case *syntax.WordIter:
-			delete(r.known, node.Name.Value)
-		case *syntax.BinaryCmd:
-			if node.Op == syntax.Pipe {
-				piped[node.Y] = node.X
-			}
-		case *syntax.Stmt:
-			if call, ok := node.Cmd.(*syntax.CallExpr); ok {
-				for _, assign := range call.Assigns { // such as PGHOST, before the client
-					if len(call.Args) > 0 {
-						r.assign(assign)
-					}
-				}
-				r.command(r.words(call), func() string { return cmp.Or(r.input(node), r.printed(piped[node])) })
+	if r.read(source); parts.entries < 0 {
+		a.evidence.Gaps = append(a.evidence.Gaps, "the script has too many loops and calls to follow")
+	}
+}
+
+// read follows a script, unless it is in another language.
+func (r scriptReader) read(source string) bool {
+	file, err := syntax.NewParser().Parse(strings.NewReader(source), "")
+	if err == nil {
+		r.follow(file.Stmts...)
+	}
+	return err == nil
+}
+
+func (r scriptReader) follow(statements ...*syntax.Stmt) {
+	for _, statement := range statements {
+		syntax.Walk(statement, r.visit)
+	}
+}
+
+// fork gives a reader whose assignments are its own.
+func (r scriptReader) fork() scriptReader {
+	r.known, r.assigned = maps.Clone(r.known), map[string]bool{}
+	return r
+}
+
+// maybe follows statements that may not run, with some more variables. What they assign is not known after them.
+func (r scriptReader) maybe(variables map[string]string, statements ...*syntax.Stmt) {
+	branch := r.fork()
+	maps.Copy(branch.known, variables)
+	branch.follow(statements...)
+	r.forget(slices.Collect(maps.Keys(branch.assigned))...)
+}
+
+// repeat follows a loop, in which a turn may see what the one before has assigned.
+func (r scriptReader) repeat(turns []map[string]string, body ...*syntax.Stmt) {
+	scout := r
+	scout.scouting = true
+	scout.maybe(nil, body...)
+	for _, variables := range turns {
+		if !r.scouting && r.enter() {
+			r.maybe(variables, body...)
+		}
+	}
+}
+
+func (r scriptReader) enter() bool {
+	r.entries--
+	return r.entries >= 0
+}
+
+func (r scriptReader) visit(node syntax.Node) (deeper bool) {
+	switch node := node.(type) {
+	case *syntax.IfClause:
+		r.follow(node.Cond...)
+		if r.maybe(nil, node.Then...); node.Else != nil {
+			r.maybe(nil, &syntax.Stmt{Cmd: node.Else})
+		}
+	case *syntax.CaseItem:
+		r.maybe(nil, node.Stmts...)
+	case *syntax.WhileClause:
+		r.repeat(oneTurn, slices.Concat(node.Cond, node.Do)...)
+	case *syntax.ForClause:
+		syntax.Walk(node.Loop, r.visit)
+		r.repeat(r.turns(node), node.Do...)
+	case *syntax.BinaryCmd:
+		if node.Op == syntax.AndStmt || node.Op == syntax.OrStmt {
+			r.follow(node.X)
+			r.maybe(nil, node.Y)
+		} else {
+			r.piped[node.Y] = node.X
+			r.fork().follow(node.X)
+			r.fork().follow(node.Y)
+		}
+	case *syntax.Subshell:
+		r.fork().follow(node.Stmts...)
+	case *syntax.CmdSubst:
+		r.fork().follow(node.Stmts...)
+	case *syntax.FuncDecl:
+		if node.Name != nil {
+			r.functions[node.Name.Value] = node.Body
+		}
+	case *syntax.ArithmCmd, *syntax.ArithmExp, *syntax.LetClause, *syntax.CStyleLoop:
+		for inner := range syntax.Preorder(node) {
+			if name, ok := inner.(*syntax.Lit); ok && syntax.ValidName(name.Value) {
+				r.forget(name.Value)
 			}
 		}
+	case *syntax.Assign:
+		r.assign(node)
+	case *syntax.Stmt:
+		call, ok := node.Cmd.(*syntax.CallExpr)
+		if !ok || len(call.Args) == 0 {
+			return true
+		}
+		r.call(node, call)
+	default:
 		return true
-	})
+	}
+	return false
+}
+
+var oneTurn = []map[string]string{nil}
+
+// turns gives a loop's variable each of its values, as far as they can be told.
+func (r scriptReader) turns(loop *syntax.ForClause) (turns []map[string]string) {
+	list, ok := loop.Loop.(*syntax.WordIter)
+	if !ok {
+		return oneTurn
+	}
+	values := r.words(list.Items)
+	if r.forget(list.Name.Value); !list.InPos.IsValid() || loop.Select {
+		return oneTurn
+	}
+	for _, value := range values {
+		if strings.ContainsAny(value, "*?[") && !strings.Contains(value, " ") { // the names of files
+			return oneTurn
+		}
+		turns = append(turns, map[string]string{list.Name.Value: value})
+	}
+	return turns
 }
 
 func (r scriptReader) assign(assign *syntax.Assign) {
-	if assign.Name == nil || assign.Value == nil {
-		return
-	}
-	value := r.word(assign.Value, expand.Literal)
-	if assign.Append {
-		value = r.known[assign.Name.Value] + value
-	}
-	r.known[assign.Name.Value] = value
-}
-
-func (r scriptReader) word(word *syntax.Word, as func(*expand.Config, *syntax.Word) (string, error)) string {
-	text, _ := as(r.config(), word) // what cannot be told is left empty
-	return text
-}
-
-func (r scriptReader) config() *expand.Config {
-	return &expand.Config{
-		Env: expand.FuncEnviron(func(name string) string {
-			if value, ok := r.known[name]; ok || name == "IFS" {
-				return value
-			}
-			return "${" + name + "}"
-		}),
-		// $(cat <<EOF) and $(cat file) are the usual ways to keep SQL in a variable.
-		CmdSubst: func(out io.Writer, substitution *syntax.CmdSubst) error {
-			text := "${unknown}"
-			if len(substitution.Stmts) == 1 {
-				text = cmp.Or(r.printed(substitution.Stmts[0]), text)
-			}
-			_, err := out.Write([]byte(text))
-			return err
-		},
-		ProcSubst: func(*syntax.ProcSubst) (string, error) { return "", nil },
-	}
-}
-
-func (r scriptReader) words(call *syntax.CallExpr) []string {
-	words, _ := expand.Fields(r.config(), call.Args...) // what cannot be told is left out
-	return words
-}
-
-// input is what a statement's own redirections give it to read.
-func (r scriptReader) input(statement *syntax.Stmt) string {
-	for _, redirect := range statement.Redirs {
-		switch {
-		case redirect.Hdoc != nil && redirect.Word.Lit() == "": // its quoted mark keeps it as it is
-			return redirect.Hdoc.Lit()
-		case redirect.Hdoc != nil:
-			return r.word(redirect.Hdoc, expand.Document)
-		case redirect.Op == syntax.WordHdoc:
-			return r.word(redirect.Word, expand.Literal)
-		case redirect.Op == syntax.RdrIn:
-			return r.file(r.word(redirect.Word, expand.Literal))
-		}
-	}
-	return ""
-}
-
-// printed is the output of a plain echo or cat.
-func (r scriptReader) printed(statement *syntax.Stmt) string {
-	if statement == nil {
-		return ""
-	}
-	var words []string
-	if call, ok := statement.Cmd.(*syntax.CallExpr); ok {
-		words = r.words(call)
+	if assign.Value != nil {
+		syntax.Walk(assign.Value, r.visit)
 	}
 	switch {
-	case len(words) > 1 && words[0] == "echo":
-		return strings.TrimPrefix(strings.Join(words[1:], " "), "-e ")
-	case len(words) == 2 && words[0] == "cat":
-		return r.file(words[1])
-	case len(words) == 1 && words[0] == "cat", statement.Cmd == nil:
-		return r.input(statement)
+	case assign.Name == nil, assign.Naked:
+	case assign.Array != nil, assign.Index != nil:
+		r.forget(assign.Name.Value)
+	case assign.Append:
+		r.set(assign.Name.Value, r.value(assign.Name.Value)+r.word(assign.Value, expand.Literal))
+	default:
+		r.set(assign.Name.Value, r.word(assign.Value, expand.Literal))
 	}
-	return ""
 }
 
-// file reads a script, but not a dump.
-func (r scriptReader) file(name string) string {
-	if info, err := os.Stat(r.inDir(name)); err != nil || !info.Mode().IsRegular() || info.Size() > 1<<20 {
-		return ""
+func (r scriptReader) call(statement *syntax.Stmt, call *syntax.CallExpr) {
+	for _, word := range call.Args {
+		syntax.Walk(word, r.visit)
 	}
-	data, _ := os.ReadFile(r.inDir(name)) // without it, its lineage stays unknown
-	return string(data)
+	for _, redirect := range statement.Redirs {
+		syntax.Walk(redirect, r.visit)
+	}
+	words := r.words(call.Args)
+	if len(words) == 0 {
+		return
+	}
+	client := r
+	if len(call.Assigns) > 0 { // such as PGHOST, for this command alone
+		client = r.fork()
+	}
+	for _, assign := range call.Assigns {
+		client.assign(assign)
+	}
+	if r.callFunctions(words); !r.scouting {
+		client.command(words, func() string { return r.fed(statement) })
+	}
+	r.builtin(words[0], words[1:])
+}
+
+// callFunctions follows the script's functions that a command names, itself or through a wrapper that retries.
+func (r scriptReader) callFunctions(words []string) {
+	for at, word := range words {
+		body := r.functions[word]
+		if body == nil || !r.enter() {
+			continue
+		}
+		arguments := map[string]string{}
+		for n := 1; n <= maxArguments; n++ {
+			if arguments[strconv.Itoa(n)] = unknown; at+n < len(words) {
+				arguments[strconv.Itoa(n)] = words[at+n]
+			}
+		}
+		delete(r.functions, word) // a call of itself adds nothing
+		r.maybe(arguments, body)
+		r.functions[word] = body
+	}
+}
+
+const maxArguments = 9
+
+// builtin takes in what a command of the shell's own does to variables.
+func (r scriptReader) builtin(name string, args []string) {
+	switch name {
+	case "read", "unset", "getopts", "mapfile", "readarray":
+		r.forget(args...)
+	case "printf":
+		if len(args) > 1 && args[0] == "-v" {
+			r.forget(args[1])
+		}
+	case "shift", "set":
+		for n := 1; n <= maxArguments && (name == "shift" || slices.Contains(args, "--")); n++ {
+			r.forget(strconv.Itoa(n))
+		}
+	case "cd", "pushd", "popd":
+		if len(args) == 1 && !strings.HasPrefix(args[0], "-") {
+			r.set("PWD", r.locate(args[0]))
+		} else {
+			r.forget("PWD")
+		}
+	case "source", ".", "eval":
+		text := strings.Join(args, " ")
+		if name != "eval" && len(args) > 0 {
+			text = r.file(args[0])
+		}
+		if !r.enter() || strings.HasPrefix(text, "${") || !r.read(text) {
+			r.forget(append(slices.Collect(maps.Keys(r.written)), "PGHOST", "PGDATABASE", "MYSQL_HOST")...)
+		}
+	}
 }

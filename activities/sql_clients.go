@@ -33,14 +33,15 @@ func flagsOf(meanings map[string]string) map[string]string {
 
 var (
 	hiveFlags = flagsOf(map[string]string{
-		"sql": "-e", "file": "-f -i", "database": "--database", "url": "-u", "variable": "-d --define --hivevar --hiveconf -hivevar -hiveconf", "": "-n -p -w",
+		"sql": "-e", "file": "-f -i", "database": "--database", "url": "-u", "": "-n -p -w",
+		"hivevar": "-d --define --hivevar -hivevar", "hiveconf": "--hiveconf -hiveconf --conf",
 	})
 	mySQLFlags = flagsOf(map[string]string{
 		"sql": "-e --execute", "host": "-h --host", "port": "-P --port", "database": "-D --database", "": "-u --user -S --socket --default-character-set",
 	})
 	psqlFlags = flagsOf(map[string]string{
 		"sql": "-c --command", "file": "-f --file", "host": "-h --host", "port": "-p --port", "database": "-d --dbname",
-		"": "-U --username -v --set --variable -o --output -F -P -L -R",
+		"variable": "-v --set --variable", "": "-U --username -o --output -F -P -L -R",
 	})
 	mySQLClient = sqlClient{sqlparse.MySQL, mySQLFlags, map[string]string{"host": "MYSQL_HOST", "port": "MYSQL_TCP_PORT"}}
 	sqlClients  = map[string]sqlClient{
@@ -64,13 +65,19 @@ func (r scriptReader) command(words []string, input func() string) {
 		scripts = append(scripts, r.file(name))
 	}
 	text := cmp.Or(strings.Join(scripts, scriptJoint), input())
-	if strings.TrimSpace(text) == "" {
+	if text == "" && slices.ContainsFunc(operands, func(word string) bool { return strings.HasPrefix(word, "${") }) {
+		text = unknown // as in "$@"
+	} else if strings.TrimSpace(text) == "" {
 		return
 	}
-	for _, variable := range given["variable"] {
-		name, value, _ := strings.Cut(variable, "=")
-		text = strings.NewReplacer("${hivevar:"+name+"}", value, "${hiveconf:"+name+"}", value, "${"+name+"}", value).Replace(text)
+	variables := map[string]string{}
+	for meaning, prefix := range map[string]string{"variable": "", "hivevar": "hivevar:", "hiveconf": "hiveconf:"} {
+		for _, variable := range given[meaning] {
+			name, value, _ := strings.Cut(variable, "=")
+			variables[prefix+name] = value
+		}
 	}
+	text = sqlparse.Expand(text, client.dialect, variables)
 	r.evidence.Scripts = append(r.evidence.Scripts, lineage.Script{SQL: text, Dialect: client.dialect, Place: client.place(given, operands, r.known)})
 }
 
@@ -88,11 +95,17 @@ func (c sqlClient) place(given map[string][]string, operands []string, variables
 	if c.variables == nil {
 		if address := fromJDBC(setting("url"), ""); address != nil {
 			database = pipeline.DatabaseOf(address)
+		} else if strings.Contains(setting("url"), "${") {
+			database = unknown
 		}
 		return lineage.Metastore(variables["HIVE_METASTORE"], database)
 	}
 	address, err := url.Parse(database) // psql takes a URL for it
 	if err != nil || address.Host == "" {
+		// A database that is not known may be a whole URL to psql.
+		if strings.Contains(setting("port"), "${") || c.dialect == sqlparse.Postgres && strings.Contains(database, "${") {
+			return lineage.Place{Namespace: unknown}
+		}
 		address = &url.URL{Scheme: string(c.dialect), Host: cmp.Or(setting("host"), "localhost") + ":" + setting("port"), Path: "/" + database}
 	}
 	return lineage.PlaceOf(address)

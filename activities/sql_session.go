@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -169,10 +170,11 @@ func (db *session) describe(ctx context.Context, read sqlparse.Lineage, place li
 			continue
 		}
 		table, err := db.Describe(ctx, parts)
-		if err != nil || len(table.Columns) == 0 {
-			continue // it may have been dropped since
+		// Datasets are named in lower case, so another spelling that is missing says nothing of one.
+		if err != nil || len(table.Columns) == 0 && strings.Join(parts, ".") != name {
+			continue
 		}
-		described := lineage.Described{Dataset: place.Table(name)}
+		described := lineage.Described{Dataset: place.Table(name), View: slices.Contains(read.Inputs, name) && db.IsView(ctx, parts)}
 		if table.Schema != "" && len(parts) == 1 {
 			described.Dataset = place.Table(strings.ToLower(table.Schema) + "." + name)
 		}

@@ -320,6 +320,16 @@ func TestSQLEvidence(t *testing.T) {
 	}
 }
 
+func TestEvidenceTellsViewsAndMissingTables(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, r dbRig) {
+		r.sql("CREATE TABLE src (id INTEGER); CREATE VIEW recent AS SELECT id FROM src").succeeds()
+		tables := r.sql("SELECT id FROM src UNION SELECT id FROM recent").succeeds().Evidence.Scripts[0].Tables
+		require.Equal(t, []bool{false, true}, []bool{tables["src"].View, tables["recent"].View})
+		tables = r.sql("SELECT id FROM absent").fails("absent").Evidence.Tried[0].Tables
+		require.Equal(t, map[string]lineage.Described{"absent": {Dataset: lineage.PlaceOf(r.address).Table("absent")}}, tables)
+	})
+}
+
 func TestProcedures(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, r dbRig) {
 		r.launch = given("note", hostile)

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"database/sql"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/testbed"
+	"github.com/tideway-dev/tideway/internal/testenv"
 )
 
 func TestLineageWhyFindsTheFirstCause(t *testing.T) {
@@ -81,6 +83,48 @@ func TestLineageAlertsOnlyTheUsersOfAChangedColumn(t *testing.T) {
 	dropped := "Column y of a was dropped by task t of " + l.Path("alter") + ", between run "
 	require.Contains(t, l.Must("lineage", "changes", l.table("a")), dropped)
 	require.Contains(t, l.Must("runs", "why", l.run("values").ID), dropped)
+}
+
+func TestLineageNoticesWhatIsDoneFromOutside(t *testing.T) {
+	address := testenv.Postgres(t)
+	db, err := sql.Open("pgx", address)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
+	outside := func(statement string) {
+		_, err := db.ExecContext(t.Context(), statement)
+		require.NoError(t, err)
+	}
+	outside("CREATE TABLE a (x INT); CREATE TABLE b (x INT); CREATE TABLE c (x INT); CREATE TABLE d (x INT); CREATE VIEW theirs AS SELECT x FROM b")
+	fill := func(more string) files {
+		return files{"fill.pipeline.yaml": sqlTasks("", "t | INSERT INTO b SELECT x FROM a"+more)}
+	}
+	f := fill("")
+	f["project.yaml"] = "connections: {db: {url: '" + address + "'}}"
+	f["views.pipeline.yaml"] = sqlTasks("", "make | CREATE VIEW ours AS SELECT x FROM b",
+		"known, needs: make | SELECT x FROM ours", "foreign | INSERT INTO c SELECT x FROM theirs UNION SELECT x FROM b")
+	f["read.pipeline.yaml"], f["drop.pipeline.yaml"] = sqlTasks("", "t | SELECT x FROM d"), sqlTasks("", "t | DROP TABLE d")
+	p := apply(t, f)
+	run := func(name string) testbed.Run { return recorded(t, shared(t), p, p.Start(name, "--date", day1)) }
+	b := run("fill").Task("t").Writes[0].String()
+
+	views := run("views")
+	require.Equal(t, []bool{false, true}, []bool{views.Task("known").LineageUnknown, views.Task("foreign").LineageUnknown})
+	require.Contains(t, p.Must("lineage", "upstream", views.Task("foreign").Writes[0].String(), "--json"), "theirs is a view that no known job defines")
+	require.Equal(t, []string{"01 views: foreign make known"}, planned(testbed.JSON[api.RepairPlan](p, "repair", b, "--date", day1, "--preview")))
+
+	p.Write(fill("; ALTER TABLE b ALTER COLUMN x TYPE text"))
+	refused(t, p.Try("apply", p.Dir, "--strict"), 1, "b.x would be retyped to text by task t of "+p.Path("fill"))
+
+	outside("ALTER TABLE a RENAME TO moved")
+	run("fill")
+	const gone = `Table \S+\.a was dropped or renamed from outside, between run [^\n]+`
+	require.Regexp(t, "^"+gone+"which uses it, failed", p.Must("runs", "why", run("fill").ID))
+	require.Regexp(t, "^"+gone+"\n$", p.Must("lineage", "changes", strings.TrimSuffix(b, "b")+"a"))
+
+	for _, name := range []string{"read", "drop", "read"} {
+		run(name)
+	}
+	require.Equal(t, "No change has been noticed.\n", p.Must("lineage", "changes", strings.TrimSuffix(b, "b")+"d"), "a task dropped it")
 }
 
 func TestLineageWarnsBeforePublishing(t *testing.T) {

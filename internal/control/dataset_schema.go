@@ -19,7 +19,10 @@ const eventSchemaChange pipeline.Event = "schema_change"
 
 // notice takes in a sight of a table's columns, and tells of what has changed. The caller saves the row.
 func (d desk) notice(f filing, row *models.Dataset, sight lineage.Sight) error {
-	alike := row.Witness == sight.Witness
+	if sight.Gone {
+		return d.noticeGone(f, row, sight)
+	}
+	alike := row.Witness == sight.Witness || row.Witness == lineage.BeforeDrop && sight.Witness == lineage.ByCatalogue
 	trusted := sight.Witness == lineage.ByCatalogue || row.Columns == nil || !f.failed && (sight.Own || alike)
 	// What a failed script meant to do to a table may not have happened.
 	if !trusted || f.failed && sight.Witness == lineage.ByScript || row.Sighted.At.After(f.at.Time()) {
@@ -30,8 +33,27 @@ func (d desk) notice(f filing, row *models.Dataset, sight lineage.Sight) error {
 	if f.trial || old == nil || sight.Columns == nil {
 		return nil
 	}
+	return d.announce(f, row, sight, before, lineage.Diff(old, sight.Columns, alike))
+}
+
+// noticeGone tells of a table that a failed task has missed, unless some job is known to have dropped it.
+func (d desk) noticeGone(f filing, row *models.Dataset, sight lineage.Sight) error {
+	switch {
+	case row.Witness != lineage.ByCatalogue, row.Columns == nil, row.Sighted.At.After(f.at.Time()), f.failed && sight.Witness == lineage.ByScript:
+	case sight.Own: // its columns are kept, to be compared with those that it is made with next
+		row.Witness = lineage.BeforeDrop
+	case f.failed && !f.trial:
+		before := row.Sighted
+		row.Columns, row.Sighted = nil, lineage.Moment{Run: f.ref.Run, At: f.at.Time()}
+		return d.announce(f, row, sight, before, []lineage.ColumnChange{{Kind: lineage.Gone}})
+	}
+	return nil
+}
+
+// announce stores the differences that a sight has shown, and alerts those whom they concern.
+func (d desk) announce(f filing, row *models.Dataset, sight lineage.Sight, before lineage.Moment, differences []lineage.ColumnChange) error {
 	var changes []lineage.SchemaChange
-	for _, difference := range lineage.Diff(old, sight.Columns, alike) {
+	for _, difference := range differences {
 		change := lineage.SchemaChange{Dataset: sight.Dataset, ColumnChange: difference, Before: before, After: row.Sighted}
 		if sight.Own {
 			change.By = f.Job
@@ -52,7 +74,7 @@ func usersOf(source lineage.Source, changes []lineage.SchemaChange) (map[lineage
 	}
 	users := map[lineage.Job][]lineage.SchemaChange{}
 	for _, direction := range []lineage.Direction{lineage.Downstream, lineage.Upstream} {
-		edges, err := source(direction, []lineage.Dataset{changes[0].Dataset}, true)
+		edges, err := source(direction, []lineage.Dataset{changes[0].Dataset}, changes[0].Kind != lineage.Gone)
 		if err != nil {
 			return nil, err
 		}
@@ -94,6 +116,9 @@ func (d desk) alertUsers(changes []lineage.SchemaChange) error {
 		m := alert.Message{
 			Event: eventSchemaChange, Title: fmt.Sprintf("%s uses columns of %s that have changed", whole.Path(), changes[0].Dataset.Label()),
 			Text: strings.Join(text, "\n"), Project: whole.Project, Pipeline: whole.Pipeline, At: d.now,
+		}
+		if changes[0].Kind == lineage.Gone {
+			m.Title = fmt.Sprintf("%s uses %s, which no longer exists", whole.Path(), changes[0].Dataset.Label())
 		}
 		if d.o.URL != "" {
 			m.Link = d.o.URL + api.Prefix + "/lineage/dataset?dataset=" + url.QueryEscape(changes[0].Dataset.String())

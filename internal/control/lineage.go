@@ -50,6 +50,25 @@ func (l ledger) job(task string) lineage.Job {
 	return lineage.Job{Project: l.run.Project, Pipeline: l.run.Pipeline, Task: task}
 }
 
+// outsideView ends a gap that lies upstream of a task, whose own lineage is whole.
+const outsideView = " is a view that no known job defines, so what it reads is not known"
+
+// admitOutsideViews adds a gap for each view that was read, and that nothing in the graph leads to.
+func (l ledger) admitOutsideViews(r *lineage.Record) error {
+	for _, sight := range r.Sights {
+		if !sight.View || sight.Own || !slices.Contains(r.Datasets(lineage.Read), sight.Dataset) {
+			continue
+		}
+		edges, err := l.tx.Atlas(false).Edges(lineage.Upstream, []lineage.Dataset{sight.Dataset}, false)
+		if err != nil {
+			return err
+		} else if len(edges) == 0 {
+			r.Gaps = append(r.Gaps, sight.Dataset.Label()+outsideView)
+		}
+	}
+	return nil
+}
+
 func (l ledger) readEvidence(a *models.Attempt) (r report, err error) {
 	memory := l.memory(l.run.Trial, &err)
 	r = report{from: a, filing: filing{
@@ -60,6 +79,9 @@ func (l ledger) readEvidence(a *models.Attempt) (r report, err error) {
 		return r, err
 	}
 	if !r.failed {
+		if err = l.admitOutsideViews(&r.Record); err != nil {
+			return r, err
+		}
 		if r.warnings, err = l.earlyReads(a, r.Datasets(lineage.Read)); err != nil {
 			return r, err
 		}

@@ -174,7 +174,7 @@ func (q inquest) failure(job lineage.Job, run *models.Run, row *models.TaskState
 		q.note(err)
 		for _, c := range changes {
 			column := c.Change.Column()
-			named := slices.Contains(words, column.Column)
+			named := slices.Contains(words, column.Column) || c.Change.Kind == lineage.Gone && slices.Contains(words, lineage.LastPart(dataset.Name))
 			used := slices.ContainsFunc(edges, func(e lineage.Edge) bool { return e.From == column || e.To == column })
 			recent := c.Noticed > known.Revised && models.At(c.Change.Before.At) < row.Ended
 			used = used && (c.Change.Kind != lineage.Retyped || typeTrouble.MatchString(row.Error))

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
@@ -146,7 +147,7 @@ func (p *planner) follow() {
 	p.plan.Unknown, err = gapsAlong(p.atlas(), lineage.Downstream, p.spread.Jobs, []lineage.Dataset{target.Dataset})
 	p.note(err)
 	for _, gap := range p.plan.Unknown {
-		p.gaps[gap.Job] = true
+		p.gaps[gap.Job] = slices.ContainsFunc(gap.Reasons, func(reason string) bool { return !strings.HasSuffix(reason, outsideView) })
 	}
 }
 

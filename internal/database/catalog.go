@@ -2,6 +2,7 @@ package database
 
 import (
 	"context"
+	"regexp"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/sqlparse"
@@ -17,11 +18,16 @@ type Table struct {
 	Columns []sqlparse.Field
 }
 
-// Describe looks up a table by the parts of its name. One that does not exist
-// gives an error, or no columns.
+// noSuchTable is how the databases that describe a table by a statement say that it does not exist.
+var noSuchTable = regexp.MustCompile(`(?i)\btable\b.* (doesn't exist|does not exist|not found|cannot be found)|unknown table`)
+
+// Describe looks up a table by the parts of its name. One that does not exist has no columns.
 func (c *Conn) Describe(ctx context.Context, name []string) (Table, error) {
 	result, err := c.Query(ctx, c.engine.columns(name), maxColumns)
 	var table Table
+	if err != nil && noSuchTable.MatchString(err.Error()) {
+		return table, nil
+	}
 	for _, row := range result.Rows {
 		column := strings.TrimSpace(row[0].String())
 		if column == "" || strings.HasPrefix(column, "#") {
@@ -33,6 +39,15 @@ func (c *Conn) Describe(ctx context.Context, name []string) (Table, error) {
 		}
 	}
 	return table, err
+}
+
+// IsView reports whether a table is a view. Only PostgreSQL, MySQL and SQLite are asked.
+func (c *Conn) IsView(ctx context.Context, name []string) bool {
+	if c.engine.view == nil {
+		return false
+	}
+	result, err := c.Query(ctx, c.engine.view(name), 1)
+	return err == nil && len(result.Rows) > 0
 }
 
 func quoted(name []string, d sqlparse.Dialect) string {

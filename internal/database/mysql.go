@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	mySQL = engine{dialect: sqlparse.MySQL, open: openMySQL, begin: "START TRANSACTION", version: mySQLVersion, columns: mySQLColumns}
+	mySQL = engine{dialect: sqlparse.MySQL, open: openMySQL, begin: "START TRANSACTION", version: mySQLVersion, columns: mySQLColumns, view: mySQLView}
 	// doris is Doris and StarRocks, whose transactions take only a few kinds of statement.
 	doris = engine{dialect: sqlparse.MySQL, open: openMySQL, version: mySQLVersion, columns: mySQLColumns}
 )
@@ -24,6 +24,11 @@ var (
 const mySQLVersion = "SELECT concat('MySQL ', version())"
 
 func mySQLColumns(name []string) string { return "SHOW COLUMNS FROM " + quoted(name, sqlparse.MySQL) }
+
+func mySQLView(name []string) string {
+	schema, table := qualifier(name, sqlparse.MySQL, "database()")
+	return "SELECT 1 FROM information_schema.tables WHERE table_type = 'VIEW' AND table_schema = " + schema + " AND table_name = " + table
+}
 
 // jdbcOptions are often copied along with an address. The driver would take them for server variables.
 var jdbcOptions = []string{

@@ -23,6 +23,10 @@ var postgres = engine{
 			WHERE attrelid = to_regclass(` + sqlparse.Literal(quoted(name, sqlparse.Postgres), sqlparse.Postgres) + `)
 			AND attnum > 0 AND NOT attisdropped ORDER BY attnum`
 	},
+	view: func(name []string) string {
+		return "SELECT 1 FROM pg_class WHERE relkind IN ('v', 'm') AND relnamespace::regnamespace::text NOT IN ('pg_catalog', 'information_schema')" +
+			" AND oid = to_regclass(" + sqlparse.Literal(quoted(name, sqlparse.Postgres), sqlparse.Postgres) + ")"
+	},
 }
 
 // postgresTypes names the types that are not simply text.

@@ -30,6 +30,10 @@ var sqlite = engine{
 		schema, table := qualifier(name, sqlparse.SQLite, "NULL")
 		return "SELECT name, lower(type) FROM pragma_table_xinfo(" + table + ", " + schema + ") WHERE hidden <> 1"
 	},
+	view: func(name []string) string {
+		schema, table := qualifier(name, sqlparse.SQLite, "schema")
+		return "SELECT 1 FROM pragma_table_list(" + table + ") WHERE type = 'view' AND schema = " + schema
+	},
 }
 
 // sqliteDriver is our own, so that the server's store does not get its functions.

@@ -31,11 +31,12 @@ type Script struct {
 	Tables map[string]Described `json:"tables,omitempty"`
 }
 
-// Described is a table as its database has it.
+// Described is a table as its database has it. One with no columns does not exist.
 type Described struct {
 	// Dataset differs from what Place.Table gives if a search path led to another schema.
 	Dataset Dataset `json:"dataset"`
 	Columns []Field `json:"columns"`
+	View    bool    `json:"view,omitempty"`
 }
 
 // Field is a column and its type.
@@ -71,7 +72,7 @@ func (e *Evidence) Masked(mask func(string) string) *Evidence {
 	script := func(s Script) Script {
 		tables := make(map[string]Described, len(s.Tables))
 		for name, table := range s.Tables {
-			tables[mask(name)] = Described{dataset(table.Dataset), mapped(table.Columns, func(f Field) Field { return Field{mask(f.Name), mask(f.Type)} })}
+			tables[mask(name)] = Described{dataset(table.Dataset), mapped(table.Columns, func(f Field) Field { return Field{mask(f.Name), mask(f.Type)} }), table.View}
 		}
 		return Script{mask(s.SQL), s.Dialect, Place{mask(s.Place.Namespace), texts(s.Place.Defaults)}, s.Rows, tables}
 	}

@@ -86,7 +86,7 @@ func TestExplainPicksTheFirstCause(t *testing.T) {
 func TestImpact(t *testing.T) {
 	const producer, consumer = "INSERT INTO a (x, y) SELECT x, y FROM raw", "INSERT INTO b (x) SELECT x FROM a"
 	source, _ := graphOf(producer, consumer, "SELECT x FROM b")
-	memory := memoryOf(map[string]string{"a": "x y", "raw": "x y"})
+	memory := memoryOf(map[string]string{"a": "x:integer y:integer", "raw": "x y"})
 	impact := func(scripts ...string) string {
 		var revisions []Revision
 		for i, sql := range scripts {
@@ -102,6 +102,10 @@ func TestImpact(t *testing.T) {
 	require.Equal(t, broken, impact("INSERT INTO a (y) SELECT y FROM raw"))
 	require.Equal(t, broken, impact(producer+"; ALTER TABLE a DROP COLUMN IF EXISTS x"))
 	require.Equal(t, broken, impact(producer+"; ALTER TABLE a RENAME x TO z"))
+	require.Equal(t, broken, impact(producer+"; ALTER TABLE a ALTER COLUMN x TYPE text"))
+	require.Equal(t, broken, impact(producer+"; ALTER TABLE a MODIFY x TEXT"))
+	require.Equal(t, broken, impact("DROP TABLE a; CREATE TABLE a (x TEXT, y INT); "+producer))
+	require.Empty(t, impact(producer+"; ALTER TABLE a MODIFY x INT NOT NULL, MODIFY y TEXT"), "x keeps its type, and nothing reads y")
 	require.Equal(t, "a>b b>", impact(producer+"; DROP TABLE a"))
 	require.Empty(t, impact("INSERT INTO a (y) SELECT y FROM raw", "INSERT INTO b (x) SELECT y FROM a"), "its reader changes with it")
 	require.Empty(t, impact("CALL load_a()"))

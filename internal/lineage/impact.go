@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Break is a table or column that a change takes away, and what depends on it.
+// Break is a table or column that a change takes away or retypes, and what depends on it.
 type Break struct {
 	Lost   Node   `json:"lost"`
 	By     Job    `json:"by"`
@@ -66,7 +66,7 @@ func Impact(revisions []Revision, source Source, memory Memory) (breaks []Break,
 	return breaks, nil
 }
 
-// losses lists what the task removes anew, and what it alone used to write.
+// losses lists what the task removes or retypes anew, and what it alone used to write.
 func (r Revision) losses(future Source, memory Memory) (lost []Break, err error) {
 	var listed set[Node]
 	lose := func(n Node, reason string) {
@@ -78,6 +78,14 @@ func (r Revision) losses(future Source, memory Memory) (lost []Break, err error)
 	for _, n := range r.After.removals(memory) {
 		if !slices.Contains(already, n) {
 			lose(n, "would be dropped or renamed")
+		}
+	}
+	given := r.Before.types()
+	for _, t := range r.After.types() {
+		same := func(old Retype) bool { return old.Column == t.Column && sameType(old.Type, t.Type) }
+		if now := byName(memory(t.Column.Dataset))[t.Column.Column]; !slices.ContainsFunc(given, same) && !sameType(now.Type, t.Type) &&
+			(now.Type != "" || slices.Contains(r.After.Retyped, t)) {
+			lose(t.Column, "would be retyped to "+t.Type)
 		}
 	}
 	if len(r.After.Gaps) > 0 {
@@ -101,6 +109,19 @@ func (r Revision) losses(future Source, memory Memory) (lost []Break, err error)
 		}
 	}
 	return lost, nil
+}
+
+// types lists the types that the record gives to columns, by altering or by making their tables.
+func (r *Record) types() []Retype {
+	types := slices.Clone(r.Retyped)
+	for _, s := range r.Sights {
+		for _, column := range s.Columns {
+			if s.Own && column.Type != "" {
+				types = append(types, Retype{Node{s.Dataset, strings.ToLower(column.Name)}, column.Type})
+			}
+		}
+	}
+	return types
 }
 
 // removals lists what the record drops, and the known columns that its new definitions lack.

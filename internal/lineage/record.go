@@ -16,8 +16,16 @@ type Record struct {
 	Sights []Sight `json:"sights,omitempty"`
 	// Removed lists the tables and columns that it dropped or renamed for good.
 	Removed []Node `json:"removed,omitempty"`
+	// Retyped lists the columns that it altered to a type.
+	Retyped []Retype `json:"retyped,omitempty"`
 	// Gaps say why there may be more.
 	Gaps []string `json:"gaps,omitempty"`
+}
+
+// Retype is a column, and the type that it is given.
+type Retype struct {
+	Column Node   `json:"column"`
+	Type   string `json:"type"`
 }
 
 // Access is a way to use a dataset.
@@ -48,6 +56,8 @@ const (
 	ByCatalogue Witness = "catalogue"
 	ByScript    Witness = "script"
 	ByEvent     Witness = "event"
+	// BeforeDrop is the catalogue, of a table that a job has since dropped.
+	BeforeDrop Witness = "before_drop"
 )
 
 // Sight is a table's columns at one time. With none, they are no longer known.
@@ -57,6 +67,9 @@ type Sight struct {
 	Witness Witness `json:"witness"`
 	// Own says that the job itself made or altered the table.
 	Own bool `json:"own,omitempty"`
+	// Gone says that there is no such table any more, and View that it is a view.
+	Gone bool `json:"gone,omitempty"`
+	View bool `json:"view,omitempty"`
 }
 
 // Datasets lists those that were used in one of some ways.
@@ -78,6 +91,10 @@ type recorder struct {
 	sights map[Dataset]int
 	parts  set[partition]
 	gaps   set[string]
+	// declared is set if the task says what it writes, which explains a call of a procedure or a name that is not known.
+	declared bool
+	// stated are the datasets that the task or its hook has named, whatever their names look like.
+	stated set[Dataset]
 }
 
 type useKey struct {
@@ -157,17 +174,18 @@ func (r *recorder) see(s Sight) {
 		r.sights[s.Dataset], r.Sights = len(r.Sights), append(r.Sights, s)
 		return
 	}
-	s.Own = s.Own || r.Sights[i].Own
+	s.Own = s.Own || r.Sights[i].Own && !s.Gone
 	r.Sights[i] = s
 }
 
 // finish gives each dataset an edge, even where nothing is at its other end.
 func (r *recorder) finish() Record {
 	for _, p := range r.parts.items {
-		use := r.use(p.Dataset, p.Access)
-		use.Partitions = append(use.Partitions, p.value)
+		if use := r.use(p.Dataset, p.Access); unfilled(p.value) == "" {
+			use.Partitions = append(use.Partitions, p.value)
+		}
 	}
-	r.dropOverlong()
+	r.dropUnnamed()
 	joined := map[useKey]bool{}
 	for _, e := range r.Edges {
 		if e.Role == RoleTable {
@@ -189,17 +207,4 @@ func (r *recorder) finish() Record {
 	r.Uses = slices.DeleteFunc(slices.Clone(r.Uses), func(u Use) bool { return u.Access == Defined && r.used(u.Dataset, Written) })
 	r.Gaps = r.gaps.items
 	return r.Record
-}
-
-// maxName keeps a dataset's or a job's name within what a database can index.
-const maxName = 1000
-
-func overlong(d Dataset) bool { return len(d.Namespace)+len(d.Name) > maxName }
-
-func (r *recorder) dropOverlong() {
-	count := len(r.Uses)
-	if r.Uses = slices.DeleteFunc(r.Uses, func(u Use) bool { return overlong(u.Dataset) }); len(r.Uses) < count {
-		r.gaps.add("a dataset's name exceeds the limit of 1,000 bytes")
-	}
-	r.Edges = slices.DeleteFunc(r.Edges, func(e Edge) bool { return overlong(e.From.Dataset) || overlong(e.To.Dataset) })
 }

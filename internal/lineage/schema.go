@@ -16,6 +16,8 @@ const (
 	Dropped ChangeKind = "dropped"
 	Renamed ChangeKind = "renamed"
 	Retyped ChangeKind = "retyped"
+	// Gone is the whole table, which was dropped or renamed.
+	Gone ChangeKind = "gone"
 )
 
 // ColumnChange is one difference between two sights of a table.
@@ -44,7 +46,7 @@ type SchemaChange struct {
 	By     Job    `json:"by,omitzero" doc:"Absent for a change from outside."`
 }
 
-// Column is the column that readers knew, or nothing for an added one.
+// Column is the column that readers knew, or the table for an added one and for Gone.
 func (c SchemaChange) Column() Node { return Node{c.Dataset, strings.ToLower(c.Old.Name)} }
 
 func (c SchemaChange) String() string {
@@ -57,6 +59,9 @@ func (c SchemaChange) String() string {
 	}
 	if c.By != (Job{}) {
 		who = "by " + c.By.Phrase()
+	}
+	if c.Kind == Gone {
+		return fmt.Sprintf("table %s was dropped or renamed %s, between %s and %s", c.Dataset.Label(), who, c.Before, c.After)
 	}
 	return fmt.Sprintf("column %s of %s was %s %s, between %s and %s", cmp.Or(c.Old.Name, c.New.Name), c.Dataset.Label(), what, who, c.Before, c.After)
 }

@@ -19,12 +19,12 @@ const maxGaps = 10
 // Trace reads an attempt's evidence.
 func Trace(job Job, e *Evidence, memory Memory) Record {
 	r := newRecorder(job)
-	r.Checks = e.Checks
+	r.Checks, r.declared = e.Checks, len(e.Writes) > 0
 	for _, gap := range e.Gaps {
 		r.gaps.add(gap)
 	}
 	for _, script := range slices.Concat(e.Scripts, e.Tried) {
-		t := scriptTracer{recorder: r, Script: script, memory: memory, declared: len(e.Writes) > 0}
+		t := scriptTracer{recorder: r, Script: script, memory: memory}
 		t.trace()
 	}
 	for _, check := range e.Checks {
@@ -36,6 +36,9 @@ func Trace(job Job, e *Evidence, memory Memory) Record {
 	// What the SQL already shows needs no guessing. The rest may touch anything else in the task.
 	reads := slices.DeleteFunc(mapped(e.Reads, func(d Dataset) Dataset { return r.whole(d, Read) }), func(d Dataset) bool { return r.used(d, Read) })
 	writes := slices.DeleteFunc(mapped(e.Writes, func(d Dataset) Dataset { return r.whole(d, Written) }), func(d Dataset) bool { return r.used(d, Written) })
+	for _, d := range slices.Concat(reads, writes) {
+		r.stated.add(d)
+	}
 	for _, d := range reads {
 		r.use(d, Read)
 	}
@@ -53,8 +56,7 @@ func Trace(job Job, e *Evidence, memory Memory) Record {
 type scriptTracer struct {
 	*recorder
 	Script
-	memory   Memory
-	declared bool // the task says what it writes, which explains a call of a procedure
+	memory Memory
 }
 
 func (t scriptTracer) table(name string) Dataset {
@@ -217,7 +219,7 @@ func (t scriptTracer) definitions(found sqlparse.Lineage) {
 		// IF NOT EXISTS may have done nothing, so it is believed only where nothing else is known.
 		own[w.Table] = own[w.Table] || !creates || replaced || !maybe
 		if d := t.table(w.Table); own[w.Table] || t.memory(d) == nil {
-			t.see(Sight{d, mapped(w.Schema, func(f sqlparse.Field) Field { return Field(f) }), ByScript, own[w.Table]})
+			t.see(Sight{Dataset: d, Columns: mapped(w.Schema, func(f sqlparse.Field) Field { return Field(f) }), Witness: ByScript, Own: own[w.Table]})
 		}
 	}
 	for _, a := range found.Alterations {
@@ -227,11 +229,27 @@ func (t scriptTracer) definitions(found sqlparse.Lineage) {
 		for _, column := range a.Removed {
 			t.Removed = append(t.Removed, Node{t.table(a.Table), strings.ToLower(column)})
 		}
+		for _, column := range a.Retyped {
+			t.Retyped = append(t.Retyped, Retype{Node{t.table(a.Table), strings.ToLower(column.Name)}, column.Type})
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(dropped)) {
 		t.Removed = append(t.Removed, Node{Dataset: t.table(name)})
+		t.miss(t.table(name), ByScript, true)
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.Tables)) {
-		t.see(Sight{t.Tables[name].Dataset, t.Tables[name].Columns, ByCatalogue, own[name]})
+		if d := t.Tables[name]; len(d.Columns) > 0 {
+			t.see(Sight{Dataset: d.Dataset, Columns: d.Columns, Witness: ByCatalogue, Own: own[name], View: d.View})
+		} else {
+			drops := slices.ContainsFunc(found.Changes, func(c sqlparse.Change) bool { return c.Table == name })
+			t.miss(d.Dataset, ByCatalogue, drops)
+		}
+	}
+}
+
+// miss notes that a table is gone, if it was ever known.
+func (t scriptTracer) miss(d Dataset, witness Witness, dropped bool) {
+	if t.memory(d) != nil {
+		t.see(Sight{Dataset: d, Witness: witness, Own: dropped, Gone: true})
 	}
 }

@@ -61,7 +61,7 @@ func TestTrace(t *testing.T) {
 
 func TestTracePrefersTheCatalogueAndCountsRows(t *testing.T) {
 	s := script("DELETE FROM b;\nINSERT INTO b (y) SELECT * FROM a;\nINSERT INTO b (y) VALUES (1)")
-	s.Rows, s.Tables = map[int]int64{1: 100, 2: 7, 3: 1}, map[string]Described{"a": {table("other.a"), fields("live:int")}}
+	s.Rows, s.Tables = map[int]int64{1: 100, 2: 7, 3: 1}, map[string]Described{"a": {Dataset: table("other.a"), Columns: fields("live:int")}}
 	r := Trace(testJob, &Evidence{Scripts: []Script{s}}, memoryOf(map[string]string{"other.a": "stale"}))
 	require.Contains(t, sketch(r.Edges), "other.a.live>b.y:copy")
 	require.Equal(t, []Use{{Dataset: table("other.a"), Access: Read, Columns: fields("live:int")}, {Dataset: table("b"), Access: Written, Rows: new(int64(8))}}, r.Uses)
@@ -85,6 +85,36 @@ func TestTraceAdmitsGaps(t *testing.T) {
 	require.Equal(t, "a>b a.*>b.*:unknown", sketch(r.Edges))
 }
 
+func TestTraceInventsNoDatasets(t *testing.T) {
+	for _, name := range []string{"${t}", "s_${day}", "${db}.t", "$db.t", "s_$day", ":t", "dw.:t", "t_$[yyyyMMdd]", "{{ params.t }}", "{t}"} {
+		for sql, want := range map[string]string{
+			"INSERT INTO b (y) SELECT x FROM NAME WHERE id > 0": ">b.y:value >b",
+			"INSERT INTO NAME (y) SELECT x FROM a WHERE id > 0": "a.x>:read a.id>:read a>",
+			"CREATE TABLE NAME (x INT); SELECT x FROM NAME":     "",
+			"ALTER TABLE NAME DROP COLUMN x; DROP TABLE NAME":   "",
+		} {
+			sql = strings.ReplaceAll(sql, "NAME", name)
+			r := traced(testJob, sql, memoryOf(nil))
+			require.Equal(t, want, sketch(r.Edges), sql)
+			require.Len(t, r.Gaps, 1, sql)
+			require.Empty(t, r.Sights, sql)
+			require.Empty(t, r.Removed, sql)
+			require.LessOrEqual(t, len(r.Uses), 1, sql)
+		}
+	}
+	r := traced(testJob, "INSERT INTO b SELECT * FROM v$session; COPY b FROM 's3://lake/a/dt=${day}'", memoryOf(nil))
+	require.Empty(t, r.Gaps)
+	require.Equal(t, []Use{{Dataset: table("v$session"), Access: Read}, {Dataset: table("b"), Access: Written}, {Dataset: DatasetAt("s3://lake/a"), Access: Read}}, r.Uses)
+	require.Equal(t, []string{"a dataset's name depends on ${day}, whose value is not known"}, traced(testJob, "COPY b FROM '/in/${day}.csv'", memoryOf(nil)).Gaps)
+}
+
+func TestSameType(t *testing.T) {
+	for declared, listed := range map[string]string{"INT": "integer", "integer": "int(11)", "VARCHAR (9)": "character varying(9)", "DECIMAL(9, 2)": "numeric(9,2)", "timestamptz": "timestamp with time zone"} {
+		require.True(t, sameType(declared, listed), declared)
+	}
+	require.False(t, sameType("varchar(9)", "character varying(20)"))
+}
+
 func TestTraceKnowsWhoShapedATable(t *testing.T) {
 	for sql, own := range map[string]bool{
 		"CREATE TABLE IF NOT EXISTS a (x INT)":               false,
@@ -93,9 +123,9 @@ func TestTraceKnowsWhoShapedATable(t *testing.T) {
 		"ALTER TABLE a ALTER COLUMN x TYPE text":             true,
 	} {
 		s := script(sql)
-		s.Tables = map[string]Described{"a": {table("a"), fields("x:text")}}
+		s.Tables = map[string]Described{"a": {Dataset: table("a"), Columns: fields("x:text")}}
 		r := Trace(testJob, &Evidence{Scripts: []Script{s}}, memoryOf(map[string]string{"a": "x:int"}))
-		require.Equal(t, []Sight{{table("a"), fields("x:text"), ByCatalogue, own}}, r.Sights, sql)
+		require.Equal(t, []Sight{{Dataset: table("a"), Columns: fields("x:text"), Witness: ByCatalogue, Own: own}}, r.Sights, sql)
 	}
 }
 
