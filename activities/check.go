@@ -11,6 +11,7 @@ import (
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/database"
 	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
@@ -174,7 +175,7 @@ func (c *checker) measure(ctx context.Context, db *session, p *probe, measured d
 	a.logf("%-6s  %s: %s", verdict, p.Name, p.Summary)
 	for _, row := range p.Sample {
 		for i, cell := range row {
-			row[i] = clip(a.secrets.text(cell), 200)
+			row[i] = phrase.Clip(a.secrets.text(cell), 200)
 		}
 		a.logf("          %s", a.excerpt(strings.Join(row, " | "), 200))
 	}
@@ -190,7 +191,7 @@ func (c *checker) conclude(a *attempt, outputs pipeline.Values, broken []lineage
 		table.Rows = append(table.Rows, []string{check.Name, check.Summary})
 	}
 	outputs["passed"], outputs["failed_rules"] = pipeline.BoolValue(len(broken) == 0), pipeline.ListValue(names)
-	title := fmt.Sprintf("%s breaks %d of %s", c.table, len(broken), plural(int64(len(c.probes)), "rule"))
+	title := fmt.Sprintf("%s breaks %d of %s", c.table, len(broken), phrase.Count(int64(len(c.probes)), "rule"))
 	switch {
 	case len(broken) == 0:
 	case c.OnViolation == "alert":

@@ -14,6 +14,7 @@ import (
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
 	"github.com/tideway-dev/tideway/internal/database"
+	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -165,7 +166,7 @@ func (c *checker) compare(p *probe, rule *compareRule) {
 			}
 		}
 		p.Measured, p.Passed = strconv.Itoa(differing), differing == 0
-		p.Summary = fmt.Sprintf("the queries differ in %d of %s%s", differing, plural(int64(rows), "row"), p.Summary)
+		p.Summary = fmt.Sprintf("the queries differ in %d of %s%s", differing, phrase.Count(int64(rows), "row"), p.Summary)
 		return nil
 	}
 }
@@ -193,7 +194,7 @@ func (c *checker) change(p *probe, rule *changeRule) {
 		}
 		average := sum / runs
 		p.Passed = limit.allows(math.Abs(n-average), average)
-		p.Summary = fmt.Sprintf("the value is %s, against an average of %s in %s; it may differ by %s", p.Measured, decimal(average), plural(int64(runs), "earlier run"), limit.text)
+		p.Summary = fmt.Sprintf("the value is %s, against an average of %s in %s; it may differ by %s", p.Measured, decimal(average), phrase.Count(int64(runs), "earlier run"), limit.text)
 		return nil
 	}
 }

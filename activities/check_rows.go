@@ -7,6 +7,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/database"
 	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
@@ -71,7 +72,7 @@ func (c *checker) probe(rule checkRule) *probe {
 		if violations == 1 {
 			verb = "has"
 		}
-		if p.Summary = fmt.Sprintf("%s of %s %s %s", p.Measured, plural(rows, "row"), verb, fault); limit.text != "" {
+		if p.Summary = fmt.Sprintf("%s of %s %s %s", p.Measured, phrase.Count(rows, "row"), verb, fault); limit.text != "" {
 			p.Summary += ", where " + limit.text + " may"
 		}
 		return nil

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -170,14 +171,6 @@ func (a *attempt) outcome(ctx context.Context, outputs pipeline.Values, err erro
 	if errors.Is(err, errStopped) {
 		outcome.State = pipeline.Cancelled
 	}
-	outcome.Error = clip(a.secrets.text(err.Error()), 4<<10)
+	outcome.Error = phrase.Clip(a.secrets.text(err.Error()), 4<<10)
 	return outcome
-}
-
-// clip shortens text to about limit bytes, and leaves it valid for any database.
-func clip(text string, limit int) string {
-	if len(text) > limit {
-		text = text[:limit] + "…"
-	}
-	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "")
 }

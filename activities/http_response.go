@@ -20,6 +20,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -123,5 +124,5 @@ func saveFile(path string, content io.Reader) error {
 // excerpt is the start of some text, on one line. It masks first, since a secret that is cut is no longer found.
 func (a *attempt) excerpt(text string, limit int) string {
 	text = a.secrets.text(text)
-	return clip(strings.Join(strings.Fields(text[:min(len(text), 16*limit)]), " "), limit)
+	return phrase.Clip(strings.Join(strings.Fields(text[:min(len(text), 16*limit)]), " "), limit)
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
@@ -79,7 +80,7 @@ func (a *attempt) askHook(ctx context.Context, text string) {
 		return
 	}
 	if err := a.runHook(ctx, text); err != nil {
-		gap := clip(a.secrets.text("the lineage hook failed: "+err.Error()), 500)
+		gap := phrase.Clip(a.secrets.text("the lineage hook failed: "+err.Error()), 500)
 		a.evidence.Gaps = append(a.evidence.Gaps, gap)
 		a.logf("%s", gap)
 	}

@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -33,7 +34,7 @@ func (a *attempt) outlast(ctx context.Context, err error, every pipeline.Duratio
 	if ctx.Err() != nil || a.spec.WaitingFor == "" {
 		return err
 	}
-	return &notYet{"an answer from " + clip(a.secrets.text(err.Error()), 300), every}
+	return &notYet{"an answer from " + phrase.Clip(a.secrets.text(err.Error()), 300), every}
 }
 
 // PollAttempt is the activity that asks once whether a wait is over. If not it

@@ -10,6 +10,7 @@ import (
 	"github.com/tideway-dev/tideway/internal/alert"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/database"
+	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -58,16 +59,9 @@ func (a *attempt) logResult(result database.Result, took time.Duration) {
 	}
 	summary := "done"
 	if result.Counted {
-		summary = plural(result.Count, "row")
+		summary = phrase.Count(result.Count, "row")
 	}
 	a.logf("  %s", strings.Join(append(lines, summary+" in "+took.Round(time.Millisecond).String()), "\n  "))
-}
-
-func plural(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }
 
 func tableOf(result database.Result) *alert.Table {
@@ -84,7 +78,7 @@ func tableOf(result database.Result) *alert.Table {
 func (a *attempt) mailResult(to []string, subject string, result database.Result) {
 	in := a.spec.Inputs
 	a.notices = append(a.notices, api.Notice{
-		To: to, Table: tableOf(result), Text: "The query gave " + plural(result.Count, "row") + ".",
+		To: to, Table: tableOf(result), Text: "The query gave " + phrase.Count(result.Count, "row") + ".",
 		Title: cmp.Or(subject, fmt.Sprintf("%s of %s/%s for %s", a.ref.Label(), in.Project, in.Pipeline, in.Date)),
 	})
 }

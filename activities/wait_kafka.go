@@ -15,6 +15,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/calendar"
 	"github.com/tideway-dev/tideway/internal/kafka"
+	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -180,7 +181,7 @@ func (w *kafkaWait) matches(record *kgo.Record) bool {
 
 func messageOutputs(record *kgo.Record) pipeline.Values {
 	outputs := pipeline.Values{
-		"key": pipeline.TextValue(clip(string(record.Key), 4<<10)), "partition": number(int64(record.Partition)), "offset": number(record.Offset),
+		"key": pipeline.TextValue(phrase.Clip(string(record.Key), 4<<10)), "partition": number(int64(record.Partition)), "offset": number(record.Offset),
 		"time": pipeline.TextValue(record.Timestamp.UTC().Format(time.RFC3339Nano)),
 	}
 	addContent(outputs, "message", record.Value)

@@ -70,7 +70,7 @@ func readPages(b *testing.B, s *testbed.Server, open func() (*models.Store, erro
 		for range 40 {
 			n, day := random.IntN(pastPipelines), random.IntN(pastDays)
 			fill := strings.NewReplacer("PROJECT", p.Name, "QUIET", quiet.Name, "NAME", fmt.Sprint("p", n), "RUN", pastRun(day, n),
-				"DATE", pastDate(day).Format(time.DateOnly), "CURSOR", fmt.Sprint(1+day*pastPipelines))
+				"DATE", pastDate(day).Format(time.DateOnly), "FAILED", pastRun(day, 97-day%97), "CURSOR", fmt.Sprint(1+day*pastPipelines))
 			for who, token := range tokens {
 				for _, page := range pages {
 					name := fmt.Sprintf("%s, for %s", page, []string{"an administrator", "a viewer", "a viewer of a quiet project"}[who])
@@ -97,7 +97,7 @@ var pages = []string{
 	"/runs", "/runs?limit=500", "/runs?cursor=CURSOR", "/runs?project=PROJECT", "/runs?project=QUIET", "/runs?project=PROJECT&pipeline=NAME", "/runs?pipeline=absent",
 	"/runs?label=l3", "/runs?label=unused", "/runs?state=failed", "/runs?state=succeeded,failed", "/runs?state=queued,running,paused", "/runs?project=PROJECT&state=running",
 	"/runs?first=DATE&last=DATE", "/runs?first=DATE", "/runs?last=DATE", "/runs?project=PROJECT&first=DATE&last=DATE", "/runs?backfill=absent", "/runs?parent=RUN",
-	"/runs/RUN", "/runs/RUN/tasks/t3/attempts", "/runs/RUN/tasks/t3/rendered", "/runs/RUN/lineage", "/runs/RUN/why",
+	"/runs/RUN", "/runs/RUN/tasks/t3/attempts", "/runs/RUN/tasks/t3/rendered", "/runs/RUN/lineage", "/runs/FAILED/why",
 	"/backfills", "/repairs", "/alerts", "/workers", "/audit", "/projects/PROJECT/pools", "/lineage/datasets", "/lineage/missing",
 }
 

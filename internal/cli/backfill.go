@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -32,7 +33,7 @@ func (a *app) backfill() *cobra.Command {
 		}
 		return show(a, plan, func() {
 			_ = showTicks(a, plan.Ticks, nil) // only JSON can fail
-			a.out.printf("%s; %d left out as already succeeded\n", count(plan.Count, "run"), plan.Skipped)
+			a.out.printf("%s; %d left out as already succeeded\n", phrase.Count(plan.Count, "run"), plan.Skipped)
 		})
 	})
 	flags := command.Flags()
@@ -81,9 +82,9 @@ func (a *app) backfills() *cobra.Command {
 
 func backfillProgress(b api.Backfill) string {
 	if len(b.Runs) == 0 {
-		return count(b.Total, "run")
+		return phrase.Count(b.Total, "run")
 	}
-	return fmt.Sprintf("%s: %s", count(b.Total, "run"), tally(b.Runs))
+	return fmt.Sprintf("%s: %s", phrase.Count(b.Total, "run"), tally(b.Runs))
 }
 
 // followBackfill shows a backfill that a call gave, at once or when it has ended.

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
 // completeArguments lets a shell complete, from the server, the arguments that each command's usage names.
@@ -54,19 +55,12 @@ func candidates(ctx context.Context, c *api.Client, family, word string, args []
 		return listed(ctx, c, "/backfills", latest, func(b api.Backfill) string { return cobra.CompletionWithDesc(b.ID, b.Project+"/"+b.Pipeline) })
 	case word == "TASK":
 		run, _ := c.Progress(ctx, args[0], 0)
-		return describeEach(run.Tasks, func(t api.Task) string { return cobra.CompletionWithDesc(t.Name, string(t.State)) })
+		return derive.Each(run.Tasks, func(t api.Task) string { return cobra.CompletionWithDesc(t.Name, string(t.State)) })
 	}
 	return nil
 }
 
 func listed[Item any](ctx context.Context, c *api.Client, path string, limit int, describe func(Item) string) []string {
 	items, _ := api.Collect[Item](ctx, c, path, url.Values{}, limit)
-	return describeEach(items, describe)
-}
-
-func describeEach[Item any](items []Item, describe func(Item) string) (texts []string) {
-	for _, item := range items {
-		texts = append(texts, describe(item))
-	}
-	return texts
+	return derive.Each(items, describe)
 }

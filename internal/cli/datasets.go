@@ -11,6 +11,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/phrase"
 )
 
 func (a *app) listDatasets() *cobra.Command {
@@ -41,9 +42,9 @@ func (a *app) verdict(quality []api.Quality) string {
 	case rules == 0:
 		return ""
 	case broken > 0:
-		return a.out.paint(red, fmt.Sprintf("%d of %s broken", broken, count(rules, "rule")))
+		return a.out.paint(red, fmt.Sprintf("%d of %s broken", broken, phrase.Count(rules, "rule")))
 	}
-	return a.out.paint(green, count(rules, "rule")+" passed")
+	return a.out.paint(green, phrase.Count(rules, "rule")+" passed")
 }
 
 func (a *app) showDataset() *cobra.Command {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/phrase"
 )
 
 // ingester sends a log's statements to the server in batches.
@@ -48,9 +49,9 @@ func (a *app) ingest() *cobra.Command {
 		if err := in.readLog(ctx, follow); err != nil && (!follow || ctx.Err() == nil) {
 			return err
 		}
-		err = show(a, in.total, func() { a.out.printf("Recorded %s.\n", count(in.total.Recorded, "statement")) })
+		err = show(a, in.total, func() { a.out.printf("Recorded %s.\n", phrase.Count(in.total.Recorded, "statement")) })
 		if err == nil && in.malformed > 0 {
-			return api.Invalid("%s could not be read", count(in.malformed, "line"))
+			return api.Invalid("%s could not be read", phrase.Count(in.malformed, "line"))
 		}
 		return err
 	})

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -100,7 +101,7 @@ func (a *app) validate() *cobra.Command {
 				a.err.printf("%s\n", p.diagnostics.Error())
 			}
 			if !p.diagnostics.HasErrors() {
-				a.out.printf("%s: %s, no errors, %s\n", p.Name, count(len(p.Pipelines), "pipeline"), count(len(p.diagnostics), "warning"))
+				a.out.printf("%s: %s, no errors, %s\n", p.Name, phrase.Count(len(p.Pipelines), "pipeline"), phrase.Count(len(p.diagnostics), "warning"))
 			}
 		})
 		if err == nil && p.diagnostics.HasErrors() {

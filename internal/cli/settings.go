@@ -12,6 +12,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/phrase"
 )
 
 // objectPath is the route of the thing, such as a pool, that PROJECT/NAME names.
@@ -26,7 +27,7 @@ func objectPath(kind, arg string) (string, error) {
 func (a *app) pools() *cobra.Command {
 	showPools := func(pools []api.Pool) {
 		for _, pool := range pools {
-			a.out.printf("%s: %d of %s held, %d waiting\n", a.out.paint(bold, pool.Name), len(pool.Holders), count(pool.Size, "slot"), len(pool.Waiting))
+			a.out.printf("%s: %d of %s held, %d waiting\n", a.out.paint(bold, pool.Name), len(pool.Holders), phrase.Count(pool.Size, "slot"), len(pool.Waiting))
 			var rows [][]string
 			for i, t := range slices.Concat(pool.Holders, pool.Waiting) {
 				role := "holds"

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/phrase"
 )
 
 func (a *app) secrets() *cobra.Command {
@@ -38,7 +39,7 @@ func (a *app) secrets() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return show(a, result, func() { a.out.printf("Sealed %s anew.\n", count(result.Values, "value")) })
+		return show(a, result, func() { a.out.printf("Sealed %s anew.\n", phrase.Count(result.Values, "value")) })
 	})
 	return family("secrets", "Manage secrets", list, set, remove, reseal)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/phrase"
 )
 
 func (a *app) uploads() *cobra.Command {
@@ -39,7 +40,7 @@ func (a *app) uploads() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return show(a, upload, func() { a.out.printf("%s: %s\n", upload.Path, count(int(upload.Size), "byte")) })
+		return show(a, upload, func() { a.out.printf("%s: %s\n", upload.Path, phrase.Count(int(upload.Size), "byte")) })
 	})
 	remove := a.remote("delete PROJECT PATH", "Delete an upload", cobra.ExactArgs(2), func(ctx context.Context, c *api.Client, args []string) error {
 		_, err := api.Call[struct{}](ctx, c, request(http.MethodDelete, args[0], args[1]))

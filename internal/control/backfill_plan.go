@@ -7,6 +7,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 )
@@ -51,7 +52,7 @@ func (d desk) backfillSubject(project, name string, request *api.BackfillRequest
 // over fills in what a launch leaves out with a schedule's options, but for its priority and version.
 func over(scheduled, l pipeline.Launch) pipeline.Launch {
 	if len(scheduled.Params) > 0 {
-		l.Params = overlay(scheduled.Params, l.Params)
+		l.Params = derive.Overlay(scheduled.Params, l.Params)
 	}
 	if len(l.Notify) == 0 {
 		l.Notify = scheduled.Notify

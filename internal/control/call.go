@@ -92,7 +92,7 @@ func (e entry) resumeChild(params pipeline.Values) (string, error) {
 	if id == "" || e.row.Failures > 0 {
 		return "", nil
 	}
-	child, err := e.ledger.desk.ledger(id)
+	child, err := e.desk.ledger(id)
 	switch {
 	case api.Refused(err), err == nil && (child.run.Pruned || pipeline.MapValue(child.run.Launch.Params).String() != pipeline.MapValue(params).String()):
 		return "", nil

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/files"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
@@ -184,7 +185,7 @@ func (h host) Note(ctx context.Context, note api.Note) error {
 		}
 		a.Remote, a.Link = cmp.Or(note.Remote, a.Remote), cmp.Or(note.Link, a.Link)
 		if len(note.Memo) > 0 {
-			e.row.Memo = overlay(e.row.Memo, note.Memo)
+			e.row.Memo = derive.Overlay(e.row.Memo, note.Memo)
 		}
 		if note.WaitingFor != "" {
 			e.row.State, e.row.WaitingFor = pipeline.Waiting, note.WaitingFor

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 	"github.com/tideway-dev/tideway/workflows"
@@ -166,14 +166,7 @@ func (e entry) inputs(settings pipeline.Settings) pipeline.Inputs {
 		in.Attempt++
 	}
 	if len(e.task.Params) > 0 {
-		in.Params = overlay(in.Params, e.task.Params)
+		in.Params = derive.Overlay(in.Params, e.task.Params)
 	}
 	return in
-}
-
-func overlay[Map ~map[string]Value, Value any](under, over Map) Map {
-	merged := make(Map, len(under)+len(over))
-	maps.Copy(merged, under)
-	maps.Copy(merged, over)
-	return merged
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 )
@@ -92,7 +93,7 @@ func (l ledger) readEvidence(a *models.Attempt) (r report, err error) {
 	scripts := slices.Concat(a.Evidence.Scripts, a.Evidence.Tried)
 	attempt := lineage.Attempt{
 		ID: r.ref.UUID(), RunID: api.Ref{Run: l.run.ID}.UUID(), Nominal: l.time(), Started: a.Started.Time(), Ended: a.Ended.Time(),
-		SQL: mapSlice(scripts, func(s *lineage.Script) string { return clipped(s.SQL, maxExportedSQL) }),
+		SQL: mapSlice(scripts, func(s *lineage.Script) string { return phrase.Clip(s.SQL, maxExportedSQL) }),
 	}
 	if r.failed {
 		attempt.Error = string(a.State) + ": " + a.Error

@@ -132,13 +132,6 @@ const (
 	maxExportedSQL = 64 << 10
 )
 
-func clipped(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
-}
-
 // exportLineage sends the stored events, in order and at least once, for as long as the service runs.
 func (s *Service) exportLineage() {
 	e := &s.errands

@@ -16,6 +16,7 @@ import (
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
@@ -165,7 +166,7 @@ func (v *review) evidence(f foresight, task string) *lineage.Evidence {
 		return nil
 	}
 	t := f.Task(task)
-	in := pipeline.Inputs{Project: v.project, Pipeline: f.Name, Task: task, Date: calendar.DateOf(v.now), Time: v.now, Params: overlay(f.Params, t.Params)}
+	in := pipeline.Inputs{Project: v.project, Pipeline: f.Name, Task: task, Date: calendar.DateOf(v.now), Time: v.now, Params: derive.Overlay(f.Params, t.Params)}
 	return v.evidenceOf(f, t, in, &v.err)
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 )
@@ -99,7 +100,7 @@ func (l ledger) pinUploads() error {
 	}
 	rows, err := l.tx.Uploads(l.run.Project, names...)
 	for _, row := range rows {
-		l.run.Pins = overlay(l.run.Pins, map[string]string{pinKey(api.SubjectUpload, row.Path): row.Digest})
+		l.run.Pins = derive.Overlay(l.run.Pins, map[string]string{pinKey(api.SubjectUpload, row.Path): row.Digest})
 	}
 	return err
 }
@@ -122,7 +123,7 @@ func (l ledger) pinCommits(commits map[string]string) error {
 	for name, commit := range commits {
 		offered[pinKey(api.SubjectRepository, name)] = commit
 	}
-	l.run.Pins = overlay(offered, l.run.Pins)
+	l.run.Pins = derive.Overlay(offered, l.run.Pins)
 	return l.save()
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 	"github.com/tideway-dev/tideway/workflows"
@@ -111,7 +112,7 @@ func (l ledger) describeTasks(outputs bool) ([]api.Task, error) {
 func describeTask(t *pipeline.Task, row *models.TaskRun) api.Task {
 	task := api.Task{
 		Name: t.Name, Type: t.Kind, Needs: t.Needs, Item: row.Item, Values: row.ItemValues,
-		State: row.State, Attempts: row.Attempts, Outputs: overlay(row.Outputs, nil), Error: row.Error,
+		State: row.State, Attempts: row.Attempts, Outputs: derive.Overlay(row.Outputs, nil), Error: row.Error,
 		Held: row.WaitingFor == workflows.AtBreakpoint, StartedAt: timeOf(row.Started), EndedAt: timeOf(row.Ended),
 	}
 	if row.WaitingFor != "" {
@@ -173,7 +174,7 @@ func (s *Service) Outputs(ctx context.Context, ref api.Ref) (pipeline.Values, er
 	if err != nil {
 		return nil, err
 	}
-	return overlay(e.row.Outputs, nil), nil
+	return derive.Overlay(e.row.Outputs, nil), nil
 }
 
 // Items lists the items of a fan-out in order.

@@ -15,6 +15,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 	"github.com/tideway-dev/tideway/workflows"
@@ -197,7 +198,7 @@ func (l ledger) setParams(c api.Command) error {
 		if err := l.checkUnapproved(c.Actor); err != nil {
 			return err
 		}
-		l.run.Launch.Params = overlay(l.run.Launch.Params, c.Params)
+		l.run.Launch.Params = derive.Overlay(l.run.Launch.Params, c.Params)
 	}
 	if err := l.def.CheckLaunch(l.run.Launch, settings); err != nil {
 		return api.Invalid("%v", err)

@@ -15,6 +15,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/files"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
@@ -104,7 +105,7 @@ func (s *Service) Diff(ctx context.Context, project, name string, from, to int) 
 		return result, err
 	}
 	var text strings.Builder
-	for _, file := range slices.Sorted(maps.Keys(overlay(before, after))) {
+	for _, file := range slices.Sorted(maps.Keys(derive.Overlay(before, after))) {
 		if before[file] != after[file] {
 			change, err := s.diffFile(file, before[file], after[file])
 			if err != nil {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 )
@@ -60,7 +61,7 @@ func (e entry) home(claimant string) (string, error) {
 	key := "worker:" + e.group(e.task)
 	home, pinned := e.run.Pins[key]
 	if !pinned {
-		e.run.Pins = overlay(e.run.Pins, map[string]string{key: claimant})
+		e.run.Pins = derive.Overlay(e.run.Pins, map[string]string{key: claimant})
 		return claimant, e.ledger.save()
 	} else if home == claimant {
 		return home, nil

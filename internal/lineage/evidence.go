@@ -2,7 +2,11 @@
 // wrote, and reasons about the graph that they make. It does no I/O.
 package lineage
 
-import "github.com/tideway-dev/tideway/internal/sqlparse"
+import (
+	"github.com/tideway-dev/tideway/internal/sqlparse"
+
+	"github.com/tideway-dev/tideway/internal/derive"
+)
 
 // Evidence is what a worker reports of an attempt. It is gathered cheaply and
 // read later, so that lineage never delays or fails a task. A failed attempt
@@ -67,24 +71,17 @@ func (e *Evidence) Empty() bool {
 
 // Masked is the evidence with mask applied to all of its text.
 func (e *Evidence) Masked(mask func(string) string) *Evidence {
-	texts := func(texts []string) []string { return mapped(texts, mask) }
+	texts := func(texts []string) []string { return derive.Each(texts, mask) }
 	dataset := func(d Dataset) Dataset { return Dataset{mask(d.Namespace), mask(d.Name)} }
 	script := func(s Script) Script {
 		tables := make(map[string]Described, len(s.Tables))
 		for name, table := range s.Tables {
-			tables[mask(name)] = Described{dataset(table.Dataset), mapped(table.Columns, func(f Field) Field { return Field{mask(f.Name), mask(f.Type)} }), table.View}
+			tables[mask(name)] = Described{dataset(table.Dataset), derive.Each(table.Columns, func(f Field) Field { return Field{mask(f.Name), mask(f.Type)} }), table.View}
 		}
 		return Script{mask(s.SQL), s.Dialect, Place{mask(s.Place.Namespace), texts(s.Place.Defaults)}, s.Rows, tables}
 	}
 	check := func(c Check) Check {
-		return Check{dataset(c.Dataset), mask(c.Name), c.Rule, texts(c.Columns), c.Passed, mask(c.Measured), mask(c.Summary), mapped(c.Sample, texts)}
+		return Check{dataset(c.Dataset), mask(c.Name), c.Rule, texts(c.Columns), c.Passed, mask(c.Measured), mask(c.Summary), derive.Each(c.Sample, texts)}
 	}
-	return &Evidence{mapped(e.Scripts, script), mapped(e.Reads, dataset), mapped(e.Writes, dataset), mapped(e.Checks, check), mapped(e.Tried, script), texts(e.Gaps)}
-}
-
-func mapped[From, To any](items []From, change func(From) To) (changed []To) {
-	for _, item := range items {
-		changed = append(changed, change(item))
-	}
-	return changed
+	return &Evidence{derive.Each(e.Scripts, script), derive.Each(e.Reads, dataset), derive.Each(e.Writes, dataset), derive.Each(e.Checks, check), derive.Each(e.Tried, script), texts(e.Gaps)}
 }

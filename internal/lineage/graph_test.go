@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -95,7 +96,7 @@ func TestImpact(t *testing.T) {
 		}
 		breaks, err := Impact(revisions, source, memory)
 		require.NoError(t, err)
-		return strings.Join(mapped(breaks, func(b Break) string { return sketch(b.Edges) }), ";")
+		return strings.Join(derive.Each(breaks, func(b Break) string { return sketch(b.Edges) }), ";")
 	}
 	const broken = "a.x>b.x:copy b.x>:read"
 	require.Empty(t, impact("INSERT INTO a (x) SELECT x FROM raw"))
@@ -128,7 +129,7 @@ func TestFindMissingSeesOrderThroughOtherPipelines(t *testing.T) {
 	}
 	order := NewOrder([]Job{{"p", "up", ""}, {"p", "parent", ""}, {"p", "child", ""}, {"p", "loose", ""}}, pipelines)
 	require.Equal(t, []string{"p/child:u needs: [t] ", "p/loose:t needs: [wait_up_t] - {name: wait_up_t, wait_for: {pipeline: up, task: t}}"},
-		mapped(FindMissing(edges, order, pipelines, func(Job) bool { return true }), func(m Missing) string {
+		derive.Each(FindMissing(edges, order, pipelines, func(Job) bool { return true }), func(m Missing) string {
 			return fmt.Sprint(m.Reader, " ", m.Needs, " ", m.NewTask)
 		}))
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
 // Break is a table or column that a change takes away or retypes, and what depends on it.
@@ -22,7 +24,7 @@ func (b Break) String() string {
 		targets[e.Job] = append(targets[e.Job], plain(e.To.Label()))
 	}
 	lines := []string{plain(fmt.Sprintf("%s %s by %s. That breaks:", b.Lost.Label(), b.Reason, b.By.Phrase()))}
-	for _, job := range Distinct(mapped(b.Edges, func(e Edge) Job { return e.Job })) {
+	for _, job := range Distinct(derive.Each(b.Edges, func(e Edge) Job { return e.Job })) {
 		named := slices.DeleteFunc(Distinct(targets[job]), func(label string) bool { return label == "" })
 		lines = append(lines, strings.TrimSuffix("  "+plain(job.Phrase())+": "+strings.Join(named, ", "), ": "))
 	}
@@ -31,7 +33,7 @@ func (b Break) String() string {
 
 // Targets lists the datasets that the record's edges lead to.
 func (r *Record) Targets() []Dataset {
-	targets := Distinct(mapped(r.Edges, func(e Edge) Dataset { return e.To.Dataset }))
+	targets := Distinct(derive.Each(r.Edges, func(e Edge) Dataset { return e.To.Dataset }))
 	return slices.DeleteFunc(targets, func(d Dataset) bool { return d.Name == "" })
 }
 

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strings"
 	"time"
+
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
 // Event is an OpenLineage event, with the facets that Tideway reads and writes.
@@ -165,7 +167,7 @@ func Export(r Record, a Attempt) []Event {
 	}
 	if gaps := &facets.Extraction; len(r.Gaps) > 0 {
 		gaps.facet, gaps.Total, gaps.Failed = facetOf("1-1-2", "ExtractionErrorRunFacet"), len(r.Gaps), len(r.Gaps)
-		gaps.Errors = mapped(r.Gaps, func(gap string) extractionError { return extractionError{gap} })
+		gaps.Errors = derive.Each(r.Gaps, func(gap string) extractionError { return extractionError{gap} })
 	}
 	columns := columnFacets(r.Edges)
 	for _, use := range r.Uses {

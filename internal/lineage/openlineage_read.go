@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
 // ParseEvents reads one event, a list of them, or JSON Lines.
@@ -43,7 +45,7 @@ func ParseEvents(data []byte) (events []Event, err error) {
 }
 
 func (e Event) check() error {
-	named := mapped(e.datasets(), func(d eventDataset) Dataset { return d.Dataset })
+	named := derive.Each(e.datasets(), func(d eventDataset) Dataset { return d.Dataset })
 	switch {
 	case e.At().IsZero():
 		return fmt.Errorf("eventTime must be a time such as 2027-03-01T02:00:00Z, not %q", e.Time)

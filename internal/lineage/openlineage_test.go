@@ -11,6 +11,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/testenv"
 )
 
@@ -78,7 +79,7 @@ func TestExportedEventsReadBack(t *testing.T) {
 	events, err = ParseEvents(data)
 	require.NoError(t, err)
 	back := events[1].After(events[0]).Record()
-	require.ElementsMatch(t, mapped(r.Edges, func(e Edge) Edge { e.Job = Job{"sales", "", "daily.load"}; return e }), back.Edges)
+	require.ElementsMatch(t, derive.Each(r.Edges, func(e Edge) Edge { e.Job = Job{"sales", "", "daily.load"}; return e }), back.Edges)
 	require.Equal(t, []any{r.Uses, r.Checks, r.Gaps}, []any{back.Uses, back.Checks, back.Gaps})
 
 	_, events = exported("it broke")

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -41,13 +42,13 @@ func NewOrder(names []Job, pipelines Pipelines) *Order {
 		p := pipelines(whole)
 		for _, t := range p.Tasks {
 			job := whole.Sibling(t.Name)
-			o.before[job] = append(o.before[job], append(mapped(t.Needs, whole.Sibling), startOf(whole))...)
+			o.before[job] = append(o.before[job], append(derive.Each(t.Needs, whole.Sibling), startOf(whole))...)
 			o.before[whole] = append(o.before[whole], job)
 		}
 		for _, link := range p.Links() {
 			job, target := whole.Sibling(link.Task), Target(whole, link)
 			if o.Add(target, job); link.Call {
-				o.before[startOf(target)] = append(o.before[startOf(target)], append(mapped(p.Task(link.Task).Needs, whole.Sibling), startOf(whole))...)
+				o.before[startOf(target)] = append(o.before[startOf(target)], append(derive.Each(p.Task(link.Task).Needs, whole.Sibling), startOf(whole))...)
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package lineage
 import (
 	"slices"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -44,7 +45,7 @@ func (t Tracker) Follow(root Node, makers []Job) (Spread, error) {
 		return Spread{}, err
 	}
 	// A job that reads the dataset only to update it has consumed nothing, and would undo its mending.
-	writers := Distinct(mapped(own, func(e Edge) Job { return e.Job }))
+	writers := Distinct(derive.Each(own, func(e Edge) Job { return e.Job }))
 	source := t.Source.With(nil, func(e Edge) bool {
 		return e.From.Dataset == root.Dataset && (e.To.Dataset == root.Dataset || !e.Writes()) && slices.Contains(writers, e.Job)
 	})

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
 // ChangeKind is what happened to a column.
@@ -94,7 +96,7 @@ func Diff(before, after []Field, types bool) (changes []ColumnChange) {
 		}
 	}
 	for at := range place + 1 {
-		changes = append(changes, mapped(newcomers[at], func(f Field) ColumnChange { return ColumnChange{Kind: Added, New: f} })...)
+		changes = append(changes, derive.Each(newcomers[at], func(f Field) ColumnChange { return ColumnChange{Kind: Added, New: f} })...)
 	}
 	return changes
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
 
@@ -34,8 +35,8 @@ func Trace(job Job, e *Evidence, memory Memory) Record {
 		}
 	}
 	// What the SQL already shows needs no guessing. The rest may touch anything else in the task.
-	reads := slices.DeleteFunc(mapped(e.Reads, func(d Dataset) Dataset { return r.whole(d, Read) }), func(d Dataset) bool { return r.used(d, Read) })
-	writes := slices.DeleteFunc(mapped(e.Writes, func(d Dataset) Dataset { return r.whole(d, Written) }), func(d Dataset) bool { return r.used(d, Written) })
+	reads := slices.DeleteFunc(derive.Each(e.Reads, func(d Dataset) Dataset { return r.whole(d, Read) }), func(d Dataset) bool { return r.used(d, Read) })
+	writes := slices.DeleteFunc(derive.Each(e.Writes, func(d Dataset) Dataset { return r.whole(d, Written) }), func(d Dataset) bool { return r.used(d, Written) })
 	for _, d := range slices.Concat(reads, writes) {
 		r.stated.add(d)
 	}
@@ -73,7 +74,7 @@ func (t scriptTracer) catalog(name string) ([]string, bool) {
 	} else if fields == nil {
 		fields = t.memory(t.table(name))
 	}
-	return mapped(fields, func(f Field) string { return f.Name }), len(fields) > 0
+	return derive.Each(fields, func(f Field) string { return f.Name }), len(fields) > 0
 }
 
 func (t scriptTracer) trace() {
@@ -95,7 +96,7 @@ func (t scriptTracer) trace() {
 	unfed := slices.DeleteFunc(slices.Clone(found.Inputs), func(name string) bool { return fed[name] })
 	if len(found.Unparsed) > 0 {
 		// Which feeds which is a guess, and a wrong edge is worse than a gap.
-		t.blend(mapped(unfed, t.table), nil)
+		t.blend(derive.Each(unfed, t.table), nil)
 	}
 	for _, name := range found.Outputs {
 		if !traced[name] {
@@ -136,7 +137,7 @@ func (t scriptTracer) write(w sqlparse.Write, aloneOnLine bool) {
 		}
 		use.Rows = &rows
 	}
-	if values := mapped(w.Partition, func(p sqlparse.PartitionValue) string { return p.Column + "=" + p.Value }); len(values) > 0 {
+	if values := derive.Each(w.Partition, func(p sqlparse.PartitionValue) string { return p.Column + "=" + p.Value }); len(values) > 0 {
 		t.parts.add(partition{useKey{to, Written}, strings.Join(values, "/")})
 	}
 	for _, name := range w.Inputs {
@@ -188,7 +189,7 @@ func (t scriptTracer) queries() {
 		if LastPart(w.Table) != result {
 			continue
 		}
-		used := mapped(w.Indirect, func(i sqlparse.Indirect) sqlparse.ColumnRef { return i.ColumnRef })
+		used := derive.Each(w.Indirect, func(i sqlparse.Indirect) sqlparse.ColumnRef { return i.ColumnRef })
 		for _, c := range w.Columns {
 			used = append(used, c.Sources...)
 		}
@@ -219,7 +220,7 @@ func (t scriptTracer) definitions(found sqlparse.Lineage) {
 		// IF NOT EXISTS may have done nothing, so it is believed only where nothing else is known.
 		own[w.Table] = own[w.Table] || !creates || replaced || !maybe
 		if d := t.table(w.Table); own[w.Table] || t.memory(d) == nil {
-			t.see(Sight{Dataset: d, Columns: mapped(w.Schema, func(f sqlparse.Field) Field { return Field(f) }), Witness: ByScript, Own: own[w.Table]})
+			t.see(Sight{Dataset: d, Columns: derive.Each(w.Schema, func(f sqlparse.Field) Field { return Field(f) }), Witness: ByScript, Own: own[w.Table]})
 		}
 	}
 	for _, a := range found.Alterations {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
 
@@ -35,7 +36,7 @@ func traced(job Job, sql string, memory Memory) Record {
 }
 
 func sketch(edges []Edge) string {
-	return strings.Join(mapped(edges, func(e Edge) string {
+	return strings.Join(derive.Each(edges, func(e Edge) string {
 		return strings.TrimSuffix(fmt.Sprintf("%s>%s:%s", e.From.Label(), e.To.Label(), e.Role), ":table")
 	}), " ")
 }
@@ -139,7 +140,7 @@ func TestDiff(t *testing.T) {
 		"a:bigint b:int c:text":    "retyped a a",
 		"y:int z:int c:text d:int": "renamed a y;renamed b z;added  d",
 	} {
-		changes := mapped(Diff(fields("a:int b:int c:text"), fields(after), true), func(c ColumnChange) string {
+		changes := derive.Each(Diff(fields("a:int b:int c:text"), fields(after), true), func(c ColumnChange) string {
 			return fmt.Sprint(c.Kind, " ", c.Old.Name, " ", c.New.Name)
 		})
 		require.Equal(t, want, strings.Join(changes, ";"), after)

@@ -2,6 +2,8 @@ package lineage
 
 import (
 	"slices"
+
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
 // Direction is the way that a walk goes.
@@ -90,7 +92,7 @@ func Walk(source Source, root Node, d Direction, depth int) (Graph, error) {
 }
 
 // Jobs lists the jobs along the graph.
-func (g Graph) Jobs() []Job { return Distinct(mapped(g.Edges, func(e Edge) Job { return e.Job })) }
+func (g Graph) Jobs() []Job { return Distinct(derive.Each(g.Edges, func(e Edge) Job { return e.Job })) }
 
 // walker goes through a graph a level at a time, with one question to its source for each.
 type walker struct {

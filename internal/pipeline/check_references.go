@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline/document"
 )
 
@@ -42,7 +43,7 @@ func (pl *pipelineLoader) usage(reader int, r rules) *usage {
 	if reader == anyTask {
 		u.params = pl.p.declaredParams()
 	} else if reader >= 0 {
-		u.params = overlay(u.params, pl.p.Tasks[reader].Params)
+		u.params = derive.Overlay(u.params, pl.p.Tasks[reader].Params)
 	}
 	return u
 }

@@ -6,6 +6,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline/document"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
@@ -30,15 +31,10 @@ func (c *Checker) Errorf(field, format string, args ...any) {
 	c.task.errorf(c.find(field), "options", format, args...)
 }
 
-// Warnf reports a warning at a field.
-func (c *Checker) Warnf(field, format string, args ...any) {
-	c.task.warnf(c.find(field), "options", format, args...)
-}
-
 // Scheme returns the scheme of a connection's URL, or "" if only a run can tell.
 func (c *Checker) Scheme(conn ConnectionName) string {
 	tl := c.task
-	in := Inputs{Params: overlay(tl.p.Params, tl.t.Params), Preview: true}
+	in := Inputs{Params: derive.Overlay(tl.p.Params, tl.t.Params), Preview: true}
 	address, err := NewScope(in, settingsSource{connections: tl.settings.Connections}, nil).Connection(conn)
 	if err != nil {
 		return ""
@@ -131,7 +127,7 @@ func (l *loader) readResource(n *document.Node, dir, name string) (data []byte, 
 func (c *Checker) checkScript(n *document.Node, script string, conn ConnectionName) {
 	tl := c.task
 	if dialect, ok := DialectOf(c.Scheme(conn)); ok {
-		tl.dialects = overlay(tl.dialects, map[string]sqlparse.Dialect{script: dialect})
+		tl.dialects = derive.Overlay(tl.dialects, map[string]sqlparse.Dialect{script: dialect})
 	}
 	if script != "" {
 		tl.checkConventions(n, script, tl.dialectOf(script))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
 // Launch holds the options that a run starts with.
@@ -88,7 +89,7 @@ func (p *Pipeline) declaredParams() Values {
 			own[name] = value
 		}
 	}
-	return overlay(own, p.Params)
+	return derive.Overlay(own, p.Params)
 }
 
 // missingParams lists the parameters that need a value and get none from l.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline/document"
 )
 
@@ -49,7 +50,7 @@ func (l *loader) loadPipeline(file string) *Pipeline {
 	}
 
 	own := p.Params
-	p.Params = overlay(inherited.params, own)
+	p.Params = derive.Overlay(inherited.params, own)
 	if p.Notify.Group != "" && len(p.Notify.Events) == 0 {
 		p.Notify.Events = []Event{EventFailure, EventTimeout, EventDeadline, EventApproval}
 	}

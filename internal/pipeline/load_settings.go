@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline/document"
 )
 
@@ -149,7 +150,7 @@ func (f folder) with(params Values, n *document.Node) folder {
 	for _, entry := range entriesOf(n) {
 		nodes[entry.Key.Text] = entry.Value
 	}
-	return folder{overlay(f.params, params), overlay(f.nodes, nodes)}
+	return folder{derive.Overlay(f.params, params), derive.Overlay(f.nodes, nodes)}
 }
 
 func (l *loader) folder(dir string) folder {

@@ -1,6 +1,10 @@
 package pipeline
 
-import "github.com/tideway-dev/tideway/internal/calendar"
+import (
+	"github.com/tideway-dev/tideway/internal/calendar"
+
+	"github.com/tideway-dev/tideway/internal/derive"
+)
 
 // Project is a folder of pipelines and the settings that they share.
 type Project struct {
@@ -42,16 +46,16 @@ func (s Settings) With(top Settings) Settings {
 	}
 	return Settings{
 		LineageHook:    s.LineageHook,
-		Params:         overlay(s.Params, top.Params),
-		Connections:    overlay(s.Connections, top.Connections),
-		Pools:          overlay(s.Pools, top.Pools),
-		Environments:   overlay(s.Environments, top.Environments),
-		Calendars:      overlay(s.Calendars, top.Calendars),
-		Schedules:      overlay(s.Schedules, top.Schedules),
-		BusinessDates:  overlay(s.BusinessDates, top.BusinessDates),
-		AlertGroups:    overlay(s.AlertGroups, top.AlertGroups),
-		Repositories:   overlay(s.Repositories, top.Repositories),
-		SQLConventions: overlay(s.SQLConventions, top.SQLConventions),
+		Params:         derive.Overlay(s.Params, top.Params),
+		Connections:    derive.Overlay(s.Connections, top.Connections),
+		Pools:          derive.Overlay(s.Pools, top.Pools),
+		Environments:   derive.Overlay(s.Environments, top.Environments),
+		Calendars:      derive.Overlay(s.Calendars, top.Calendars),
+		Schedules:      derive.Overlay(s.Schedules, top.Schedules),
+		BusinessDates:  derive.Overlay(s.BusinessDates, top.BusinessDates),
+		AlertGroups:    derive.Overlay(s.AlertGroups, top.AlertGroups),
+		Repositories:   derive.Overlay(s.Repositories, top.Repositories),
+		SQLConventions: derive.Overlay(s.SQLConventions, top.SQLConventions),
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
 
@@ -208,7 +209,7 @@ func (s *Scope) output(ref *reference) (resolved, error) {
 	case result.State != Succeeded:
 		return resolved{absent: unsuccessful{ref.name, result.State}}, nil
 	}
-	all := overlay(result.Outputs, result.Secrets)
+	all := derive.Overlay(result.Outputs, result.Secrets)
 	r := pick(resolved{}, all, ref.key, fmt.Sprintf("task %q has no output", ref.name))
 	key, _, _ := all.split(ref.key)
 	_, r.secret = result.Secrets[key]

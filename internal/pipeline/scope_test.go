@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
 
@@ -184,7 +185,7 @@ func TestValuesInSQL(t *testing.T) {
 
 func TestValuesInRequestsAndCommands(t *testing.T) {
 	in := sampleInputs()
-	in.Params = overlay(in.Params, values(`{"base": "http://h/a b", "q": "a&b=c d/#", "lines": "a\r\nX: y"}`))
+	in.Params = derive.Overlay(in.Params, values(`{"base": "http://h/a b", "q": "a&b=c d/#", "lines": "a\r\nX: y"}`))
 	s := NewScope(in, sampleRun, nil)
 
 	address, err := s.URL("${base}/$[yyyy/MM]?q=${q}&${q|raw}")

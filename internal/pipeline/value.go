@@ -236,15 +236,3 @@ func (vs Values) split(path string) (key, rest string, ok bool) {
 }
 
 func sortedKeys[M ~map[string]V, V any](m M) []string { return slices.Sorted(maps.Keys(m)) }
-
-// overlay returns base with the entries of top in place of its own. It
-// returns base itself, uncopied, when top is empty.
-func overlay[M ~map[string]V, V any](base, top M) M {
-	if len(top) == 0 {
-		return base
-	}
-	merged := make(M, len(base)+len(top))
-	maps.Copy(merged, base)
-	maps.Copy(merged, top)
-	return merged
-}

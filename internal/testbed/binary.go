@@ -44,7 +44,7 @@ func Main(m *testing.M) int {
 			err = errors.Join(err, os.Unsetenv(name))
 		}
 	}
-	if err = errors.Join(err, os.Setenv("HOME", home), os.Setenv("XDG_CONFIG_HOME", home)); err != nil {
+	if err = errors.Join(err, os.Setenv("HOME", home), os.Setenv("XDG_CONFIG_HOME", filepath.Join(home, "config"))); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}

@@ -1,0 +1,23 @@
+// Package phrase puts counts and users' text into messages.
+package phrase
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Count is "1 row" or "2 rows".
+func Count[Number int | int64](n Number, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+// Clip shortens text to about limit bytes, and leaves it valid for any database.
+func Clip(text string, limit int) string {
+	if len(text) > limit {
+		text = strings.ToValidUTF8(text[:limit], "") + "…"
+	}
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "")
+}
