@@ -49,7 +49,7 @@ func BenchmarkGigabyteLog(b *testing.B) {
 	before := memory(b, s.PID(), "VmRSS")
 	for b.Loop() {
 		id := p.End(p.Start("p", "-p", "bytes=1000000000")).ID
-		log, err := s.Client.Log(b.Context(), api.Ref{Run: id, Task: "a"}, -1, false)
+		log, err := s.Log(b.Context(), api.Ref{Run: id, Task: "a"}, -1, false)
 		require.NoError(b, err)
 		require.EqualValues(b, 1_000_000_000, log.Size)
 	}

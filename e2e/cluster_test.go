@@ -199,7 +199,7 @@ func TestFilesAndLogsInS3(t *testing.T) {
 		fmt.Fprintln(&want, n)
 	}
 	assert.True(t, want.String() == p.Must("runs", "logs", run.ID, "a"), "the log comes back whole")
-	tail, err := s.Client.Log(t.Context(), api.Ref{Run: run.ID, Task: "a"}, -7, false)
+	tail, err := s.Log(t.Context(), api.Ref{Run: run.ID, Task: "a"}, -7, false)
 	require.NoError(t, err)
 	assert.Equal(t, "200000\n", string(tail.Data))
 	assert.NoDirExists(t, filepath.Join(s.Data, "logs"))

@@ -1,6 +1,8 @@
 package models
 
 import (
+	"gorm.io/gorm"
+
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -87,10 +89,7 @@ type PipelineFilter struct {
 
 // Pipelines lists pipelines by project and name.
 func (tx *Tx) Pipelines(f PipelineFilter) ([]Pipeline, error) {
-	query := tx.db.Where("NOT deleted").Where(&Pipeline{Project: f.Project, Online: f.OnlineOnly})
-	if f.Label != "" {
-		query = query.Where("id IN (SELECT pipeline_id FROM labels WHERE label = ?)", f.Label)
-	}
+	query := labelled(tx.db.Where("NOT deleted").Where(&Pipeline{Project: f.Project, Online: f.OnlineOnly}), f.Label)
 	if f.AfterProject != "" {
 		query = query.Where("(project, name) > (?, ?)", f.AfterProject, f.AfterName)
 	}
@@ -98,6 +97,14 @@ func (tx *Tx) Pipelines(f PipelineFilter) ([]Pipeline, error) {
 		query = query.Limit(f.Limit)
 	}
 	return all[Pipeline](query.Order("project, name"))
+}
+
+// labelled narrows a query of pipelines to a label, if there is one.
+func labelled(query *gorm.DB, label string) *gorm.DB {
+	if label == "" {
+		return query
+	}
+	return query.Where("id IN (SELECT pipeline_id FROM labels WHERE label = ?)", label)
 }
 
 // OverduePipelines lists those whose schedule should have acted before a time.

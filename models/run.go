@@ -53,15 +53,15 @@ type RunFilter struct {
 
 // Runs lists runs that have not been pruned, newest first.
 func (tx *Tx) Runs(f RunFilter, page Page) ([]Run, error) {
-	query := tx.db.Where("NOT pruned").Where(&Run{BackfillID: f.BackfillID, ParentID: f.ParentID})
-	switch {
-	case f.Pipeline != "" && f.Project != "":
-		query = query.Where("pipeline_id = (SELECT id FROM pipelines WHERE project = ? AND name = ?)", f.Project, f.Pipeline)
-	default:
-		query = query.Where(&Run{Project: f.Project, Pipeline: f.Pipeline})
-	}
-	if f.Label != "" {
-		query = query.Where("pipeline_id IN (SELECT pipeline_id FROM labels WHERE label = ?)", f.Label)
+	query := tx.db.Where("NOT pruned").Where(&Run{Project: f.Project, BackfillID: f.BackfillID, ParentID: f.ParentID})
+	if f.Pipeline != "" || f.Label != "" {
+		// Given the ids themselves, a planner can tell a rare pipeline from a busy one.
+		var ids []int64
+		named := labelled(tx.db.Model(&Pipeline{}).Where(&Pipeline{Project: f.Project, Name: f.Pipeline}), f.Label)
+		if err := named.Pluck("id", &ids).Error; err != nil || len(ids) == 0 {
+			return nil, err
+		}
+		query = query.Where("pipeline_id IN ?", ids)
 	}
 	if len(f.States) > 0 {
 		query = query.Where("state IN ?", f.States)

@@ -14,7 +14,7 @@ func (r *run) listen(ctx workflow.Context) error {
 	listening, _ := workflow.NewDisconnectedContext(ctx)
 	r.signals = workflow.GetSignalChannel(ctx, Steer)
 	wakes := workflow.GetSignalChannel(ctx, Wake)
-	tell := func(c api.Command) { r.post(func(ctx workflow.Context) { r.obey(ctx, c) }) }
+	tell := func(c api.Command) { r.post(func(ctx workflow.Context) { _ = r.obey(ctx, c) }) } // nobody waits for a refusal
 
 	workflow.Go(listening, func(ctx workflow.Context) {
 		for {

@@ -74,7 +74,7 @@ func (c *Client) Do(ctx context.Context, r Request) (*http.Response, error) {
 	}
 	defer func() { _ = answer.Body.Close() }()
 	problem := NewProblem(answer.StatusCode, "%s answered %s", c.URL, answer.Status)
-	_ = json.NewDecoder(answer.Body).Decode(problem) // a proxy's page leaves it as it is
+	_ = json.NewDecoder(answer.Body).Decode(problem)             // a proxy's page leaves it as it is
 	seconds, _ := strconv.Atoi(answer.Header.Get("Retry-After")) // most refusals have none
 	problem.RetryAfter = time.Duration(seconds) * time.Second
 	return nil, problem

@@ -140,11 +140,12 @@ func (s *Service) diffFile(name string, before, after files.Entry) (string, erro
 // Release publishes an earlier version, or with number Draft the draft, as a new version.
 func (s *Service) Release(ctx context.Context, actor, project, name, ifMatch string, number int, message string) (*api.Pipeline, error) {
 	return s.changePipeline(ctx, project, name, ifMatch, func(d desk, row *models.Pipeline) error {
-		if number == 0 {
+		switch number {
+		case 0:
 			if number = row.Version - 1; number < 1 {
 				return api.Conflict("pipeline %q has no earlier version", name)
 			}
-		} else if number == row.Version {
+		case row.Version:
 			return api.Conflict("version %d is already the newest", number)
 		}
 		def, err := d.stored(project, name, number)

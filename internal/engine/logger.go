@@ -69,7 +69,7 @@ func (*serverLogger) Warn(string, ...tag.Tag)  {}
 func (l *serverLogger) Error(message string, tags ...tag.Tag) {
 	var args []any
 	for _, t := range tags {
-		if t.Key() == "error" && callerLeft(fmt.Sprint(t.Value())) {
+		if t.Key() == "error" && harmless(fmt.Sprint(t.Value())) {
 			return
 		}
 		args = append(args, t.Key(), t.Value())
@@ -82,10 +82,10 @@ func (l *serverLogger) Error(message string, tags ...tag.Tag) {
 	}
 }
 
-// callerLeft recognises the errors of a call that its client gave up. The server
-// flattens them to text on the way.
-func callerLeft(cause string) bool {
-	return strings.Contains(cause, context.Canceled.Error()) ||
+// harmless recognises the errors of a call that its client gave up, and of a
+// queue that is read an instant before its shard is ready. The server flattens them to text.
+func harmless(cause string) bool {
+	return strings.Contains(cause, context.Canceled.Error()) || strings.Contains(cause, "shard status unknown") ||
 		strings.Contains(cause, "transaction has already been committed or rolled back") ||
 		strings.Contains(cause, "interrupted (9)")
 }

@@ -91,7 +91,9 @@ CREATE TABLE runs (
     ended       BIGINT NOT NULL
 );
 CREATE INDEX runs_by_pipeline ON runs (pipeline_id, seq);
-CREATE INDEX runs_by_project ON runs (project, seq);
+-- It holds whatever a list filters by, so that a rare match is found without reading the rows.
+CREATE INDEX runs_by_project ON runs (project, seq, pipeline_id, state, date, parent_id, backfill_id);
+CREATE INDEX runs_by_day ON runs (date, seq);
 CREATE INDEX runs_by_state ON runs (state, seq);
 CREATE INDEX runs_by_date ON runs (pipeline_id, date);
 CREATE INDEX runs_by_time ON runs (pipeline_id, time);
