@@ -23,6 +23,9 @@ tasks:
   await box(page, "抽取").click();
   await expect(page.getByRole("log")).toContainText("99999\n100000");
   await expect(page.getByText("Only the end is shown")).toBeVisible();
+  await expect(page.getByRole("log")).not.toContainText("70000");
+  await button(page, "Show more").click();
+  await expect(page.getByRole("log")).toContainText("70000");
   await page.getByLabel("Search the log").fill("<IMG");
   await expect(page.getByRole("log")).toContainText(markup);
 

@@ -41,13 +41,14 @@ class Server {
   }
 }
 
-export const test = base.extend<object, { server: Server }>({
+export const test = base.extend<object, { server: Server; serverName: string }>({
+  // Tests share a server, unless they give theirs another name.
+  serverName: ["shared", { scope: "worker", option: true }],
   server: [
-    // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern
-    async ({}, provide) => {
+    async ({ serverName }, provide) => {
       const binary = process.env.TIDEWAY_TEST_BINARY;
       if (!binary) throw new Error("Set TIDEWAY_TEST_BINARY to a tideway that was built after dist.");
-      const home = await mkdtemp(join(tmpdir(), "tideway-ui-"));
+      const home = await mkdtemp(join(tmpdir(), `tideway-ui-${serverName}-`));
       const token = randomUUID();
       const child = spawn(binary, ["serve", "--data", join(home, "data"), "--listen", "127.0.0.1:0"], {
         env: { PATH: process.env.PATH, HOME: home, TIDEWAY_TOKEN: token },

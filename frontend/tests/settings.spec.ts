@@ -90,6 +90,27 @@ test("project.yaml keeps unsaved work over a reload, shows a colleague's change,
   await expect(file).toContainText("postgres://etl:sealed-");
 });
 
+test("a change is refused if its path is not a file's, or if a draft would not fit it", async ({ page, server }) => {
+  const project = await server.project();
+  await server.call(`PUT /projects/${project}/file`, { source: `name: ${project}\npools: {narrow: 1}` });
+  await server.call(`PUT /projects/${project}/pipelines/hello/draft`, {
+    source: "tasks: [{name: a, pool: narrow, shell: date}]",
+  });
+  await page.goto(`/settings?project=${project}&tab=pools`);
+  await button(page, "Remove").click();
+  await confirm(page, "Remove");
+  await expect(page.getByRole("alert")).toContainText("the draft of hello does not fit");
+  for (const [path, refusal] of [
+    ["../a.sql", "a path within the project"],
+    ["project.yaml/a.sql", "beside project.yaml"],
+  ]) {
+    await page.goto(`/settings?project=${project}&tab=files&file=${path}`);
+    await setCode(field(page, path), "select 1");
+    await button(page, "Apply").click();
+    await expect(page.getByRole("alert")).toContainText(refusal);
+  }
+});
+
 test("a secret, a resource, a person and a token are added, and the audit trail has them", async ({ page, server }) => {
   const project = await server.project();
   await page.goto(`/settings?project=${project}`);

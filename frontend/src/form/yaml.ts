@@ -17,6 +17,13 @@ function styleOf(source: string) {
   return { ...style, indent, indentSeq: !/^\w.*:\s*(#.*)?\n-/m.test(code) };
 }
 
+/** reconcile settles lines that are typed as a and printed as o, and that an edit in or next to them has made b. */
+function reconcile({ a, o, b }: Record<"a" | "o" | "b", string[]>) {
+  if (a.length === o.length) return b.map((line) => a[o.indexOf(line)] ?? line);
+  const kept = b.findIndex((_, at) => o.every((line, i) => line === b[at + i]));
+  return kept < 0 ? b : b.toSpliced(kept, o.length, ...a);
+}
+
 /** change gives the text after an edit. Printing tidies spacing and line breaks, so only the lines that the edit touched are taken from it. */
 export function change(source: string, edit: (doc: Document) => void): string {
   const doc = parse(source);
@@ -28,7 +35,7 @@ export function change(source: string, edit: (doc: Document) => void): string {
   if (before === source) return after;
   const lines = (text: string) => text.trimEnd().split("\n");
   const regions = diff3Merge(lines(source), lines(before), lines(after));
-  const merged = regions.flatMap((region) => region.ok ?? region.conflict.b).join("\n") + "\n";
+  const merged = regions.flatMap((region) => region.ok ?? reconcile(region.conflict)).join("\n") + "\n";
   const reread = parse(merged);
   return reread.errors.length === 0 && JSON.stringify(reread) === JSON.stringify(parse(after)) ? merged : after;
 }

@@ -25,7 +25,7 @@ const markerEnd = { type: MarkerType.ArrowClosed, color: "var(--edge)" };
 const fit = { maxZoom: 1, padding: 0.08, includeHiddenNodes: true };
 /** With more boxes than this, only those in view are made, and from afar none. */
 const many = 200;
-const readableZoom = 0.4;
+const readableZoom = 0.55;
 
 export const linkId = (l: Link) => JSON.stringify([l.from, l.to]);
 

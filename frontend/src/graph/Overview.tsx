@@ -10,7 +10,7 @@ const rectangle = `h${width}v${height}h${-width}z`;
 
 /** Each tone has an outline of its own, so that none is told by colour alone. Idle boxes are hollow. */
 const shapes: Record<string, string> = {
-  bad: `m0,${-height / 2}l${width},${2 * height}v${-2 * height}l${-width},${2 * height}z`,
+  bad: `m0,${height / 2}l${width / 2},${-1.5 * height}l${width / 2},${1.5 * height}l${-width / 2},${1.5 * height}z`,
   busy: `l${width},${height / 2}l${-width},${height / 2}z`,
   warn: `m0,${height}l${width / 2},${-1.5 * height}l${width / 2},${1.5 * height}z`,
 };

@@ -86,7 +86,7 @@ export function directionFor({ places }: Layout, width: number, height: number):
   const lanes = Math.max(0, ...all.map((p) => p.lane)) - Math.min(0, ...all.map((p) => p.lane)) + 1;
   const right = Math.min(width / (ranks * steps.right.along), height / (lanes * steps.right.across));
   const down = Math.min(height / (ranks * steps.down.along), width / (lanes * steps.down.across));
-  return right < 0.75 && down > right ? "down" : "right";
+  return right < 0.9 && down > right ? "down" : "right";
 }
 
 export function positionOf({ rank, lane }: Place, direction: Direction) {

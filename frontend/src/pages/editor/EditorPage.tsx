@@ -22,7 +22,7 @@ interface Named {
   name: string;
 }
 
-type Stored = Base & { file?: string };
+type Stored = Base & { file?: string; draft?: boolean };
 
 /** read gives the draft if there is one, else the newest version, else the text of a new pipeline. */
 async function read(named: Named): Promise<Stored> {
@@ -34,7 +34,12 @@ async function read(named: Named): Promise<Stored> {
           params: { path: { ...named, number: 0 } },
         });
     // The code editor reports every line end as LF.
-    return { source: (data?.source ?? "").replaceAll("\r\n", "\n"), revision: p?.revision ?? 0, file: p?.file };
+    return {
+      source: (data?.source ?? "").replaceAll("\r\n", "\n"),
+      revision: p?.revision ?? 0,
+      file: p?.file,
+      draft: p?.draft,
+    };
   } catch (error) {
     if (error instanceof Refusal && error.status === 404)
       return { source: "tasks: []\n", revision: 0, file: `${named.name}.pipeline.yaml` };
@@ -92,7 +97,7 @@ function Editor({ named, root, onServer }: { named: Named; root: Shape; onServer
         work.unsaved ? (
           <span className="badge warn">{t("Unsaved")}</span>
         ) : (
-          base.revision > 0 && <span className="tag">{t("Saved")}</span>
+          base.revision > 0 && <span className="tag">{t(onServer.draft ? "Draft" : "As published")}</span>
         )
       }
       actions={

@@ -1,5 +1,5 @@
 import { Download } from "lucide-react";
-import { useEffect, useRef } from "react";
+import { useEffect, useRef, useState } from "react";
 import { t } from "../../i18n";
 import { Failure } from "../../ui/feedback";
 import { Act } from "../../ui/forms";
@@ -7,6 +7,9 @@ import { useView } from "../../ui/links";
 import { StateIcon } from "../../ui/State";
 import { useSettled } from "../../ui/useSettled";
 import { readLog, useLog, type LogAddress } from "./useLog";
+
+/** Little of a log is on screen at first, so that one of any size opens at once. */
+const [firstSize, mostSize] = [64 << 10, 4 << 20];
 
 async function download(address: LogAddress) {
   const parts: string[] = [];
@@ -19,7 +22,8 @@ async function download(address: LogAddress) {
 export function Log(address: LogAddress) {
   const [{ find = "" }, change] = useView();
   const search = useSettled(find);
-  const { text, cut, done, error } = useLog(address, search);
+  const [size, setSize] = useState(firstSize);
+  const { text, cut, done, error } = useLog(address, search, size);
   const view = useRef<HTMLPreElement>(null);
   // The view follows new lines until the reader scrolls up.
   const atEnd = useRef(true);
@@ -45,6 +49,14 @@ export function Log(address: LogAddress) {
               search
                 ? "Only the first matches are shown."
                 : "Only the end is shown. Search and download cover all of it.",
+            )}
+            {size < mostSize && (
+              <>
+                {" "}
+                <button className="link" onClick={() => setSize(4 * size)}>
+                  {t("Show more")}
+                </button>
+              </>
             )}
           </small>
         )}

@@ -8,9 +8,6 @@ export interface LogAddress {
   attempt: number;
 }
 
-/** How much of a log is on screen at once, so that one of any size opens at once. */
-export const windowSize = 256 << 10;
-
 /** readLog yields a log from an offset to its end, or with follow until its attempt ends. */
 export async function* readLog(
   { id, task, item, attempt }: LogAddress,
@@ -53,8 +50,8 @@ interface Shown {
   error?: unknown;
 }
 
-/** useLog follows the end of a log or, given a search, gathers the numbered lines of all of it that match. */
-export function useLog({ id, task, item, attempt }: LogAddress, search: string) {
+/** useLog follows the end of a log or, given a search, gathers the numbered lines of all of it that match. It keeps at most windowSize characters. */
+export function useLog({ id, task, item, attempt }: LogAddress, search: string, windowSize: number) {
   const [shown, setShown] = useState<Shown>({ text: "", cut: false, done: false });
   useEffect(() => {
     const address = { id, task, item, attempt };
@@ -67,7 +64,8 @@ export function useLog({ id, task, item, attempt }: LogAddress, search: string) 
         text += part.text;
         cut = (cut ?? part.from > 0) || text.length > windowSize;
         text = text.slice(-windowSize);
-        show({ text, cut, done: part.done });
+        // The first line may have lost its beginning.
+        show({ text: cut ? text.replace(/^.{0,1000}\n/, "") : text, cut, done: part.done });
       }
     }
     async function find() {
@@ -87,6 +85,6 @@ export function useLog({ id, task, item, attempt }: LogAddress, search: string) 
     }
     (search ? find() : tail()).catch((error: unknown) => show({ text: "", cut: false, done: true, error }));
     return () => stop.abort();
-  }, [id, task, item, attempt, search]);
+  }, [id, task, item, attempt, search, windowSize]);
   return shown;
 }
