@@ -72,7 +72,7 @@ func (a *attempt) has(name string) bool {
 
 // replaying reports whether the step is retracing what it did before its
 // worker stopped, on the way to a process that was already started.
-func (a *attempt) replaying() bool { return a.spec.Resumed && a.has(processDir(a.execs)) }
+func (a *attempt) replaying() bool { return a.spec.Resumed && a.has(processFile(a.execs)) }
 
 // logf adds a line to the attempt's log.
 func (a *attempt) logf(format string, args ...any) {

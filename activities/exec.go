@@ -24,7 +24,7 @@ const maxVariable = 120 << 10
 
 var errProcessLost = errors.New("lost: its process ended without an exit status, so its effect is unknown")
 
-func processDir(n int) string { return "process-" + strconv.Itoa(n) }
+func processFile(n int) string { return "process-" + strconv.Itoa(n) }
 
 // runs is the step of a task type that is one command line.
 func runs(args []string) step {
@@ -55,7 +55,7 @@ func (a *attempt) execStatus(ctx context.Context, args []string, variables ...st
 	if ctx.Err() != nil && !attaching {
 		return process.Exit{}, context.Cause(ctx)
 	}
-	running, err := process.Start(a.path(processDir(a.execs)), command)
+	running, err := process.Start(a.path(processFile(a.execs)), command)
 	if err != nil {
 		return process.Exit{}, err
 	}
@@ -133,10 +133,17 @@ func (a *attempt) environ() ([]string, error) {
 	for name, value := range variables {
 		environment = append(environment, name+"="+value)
 	}
-	if a.execs == 0 {
+	// Making a file is much of what a short task costs.
+	propertiesPath := os.DevNull
+	if properties.Len() > 0 {
+		propertiesPath = a.path(paramsFile)
+	}
+	if a.execs == 0 && properties.Len() > 0 {
 		if _, err := a.writeFile(paramsFile, properties.String()); err != nil {
 			return nil, err
 		}
+	}
+	if a.execs == 0 {
 		if _, err := a.writeFile(outputFile, ""); err != nil {
 			return nil, err
 		}
@@ -144,7 +151,7 @@ func (a *attempt) environ() ([]string, error) {
 	return append(environment,
 		"PWD="+a.dir,
 		"JOB_NAME="+a.ref.Task,
-		"JOB_PROP_FILE="+a.path(paramsFile),
+		"JOB_PROP_FILE="+propertiesPath,
 		"JOB_OUTPUT_PROP_FILE="+a.path(outputFile),
 		"TIDEWAY_OUTPUT="+a.path(outputFile),
 	), nil
@@ -186,7 +193,7 @@ func commandLine(args []string) string {
 // endProcesses stops whatever was started from an attempt's folder and still runs.
 func (r *Runner) endProcesses(dir string) {
 	for n := 0; ; n++ {
-		running, err := process.Attach(filepath.Join(dir, processDir(n)))
+		running, err := process.Attach(filepath.Join(dir, processFile(n)))
 		if errors.Is(err, process.ErrNotStarted) {
 			return
 		}
@@ -212,7 +219,7 @@ func (a *attempt) capture(ctx context.Context, args, variables []string) (string
 	}
 	defer a.runner.remove(dir)
 	command.Log = filepath.Join(dir, logFile)
-	running, err := process.Start(dir, command)
+	running, err := process.Start(filepath.Join(dir, processFile(0)), command)
 	if err != nil {
 		return "", err
 	}

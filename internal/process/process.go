@@ -1,8 +1,8 @@
 // Package process runs programs that outlive the worker that started them.
 //
-// Each process has a state folder. Whoever knows the folder can attach to the
-// process, wait for its exit status and stop it, and a program is started at
-// most once for a folder, however its starter dies. Nothing is synced to disk,
+// Each process has a record, in one file. Whoever knows its path can attach to
+// the process, wait for its exit status and stop it, and a program is started at
+// most once for a record, however its starter dies. Nothing is synced to disk,
 // so a loss of power may forget a start: where a start is known to have been
 // tried before a reboot, call Attach and not Start.
 package process

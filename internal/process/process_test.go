@@ -46,6 +46,8 @@ func counted(dir string, i int) Command {
 	return Command{Args: []string{"sh", "-c", fmt.Sprintf("echo ran; exit %d", i)}, Log: filepath.Join(dir, fmt.Sprint(i, ".log"))}
 }
 
+func recordIn(dir string) string { return filepath.Join(dir, "record") }
+
 // job is a process under test, in a folder of its own.
 type job struct {
 	*Process
@@ -59,7 +61,7 @@ func start(t *testing.T, c Command) job {
 		c.Dir = t.TempDir()
 	}
 	c.Log = filepath.Join(c.Dir, "log")
-	p, err := Start(filepath.Join(c.Dir, "state", "1"), c)
+	p, err := Start(recordIn(c.Dir), c)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, p.Stop(0)) })
 	return job{p, t, c.Dir}
@@ -75,7 +77,7 @@ func script(t *testing.T, text string) job {
 
 // attached returns the job as a later worker sees it.
 func (j job) attached() job {
-	p, err := Attach(filepath.Dir(j.path))
+	p, err := Attach(j.path)
 	require.NoError(j.t, err)
 	return job{p, j.t, j.dir}
 }
@@ -156,12 +158,12 @@ func TestFailedStartsCanBeRepeated(t *testing.T) {
 		`variable "A" holds a NUL byte`:           {Args: []string{"true"}, Env: []string{"A=\x00"}},
 		"larger than the system allows":           {Args: []string{"true"}, Env: []string{"A=" + strings.Repeat("x", 8<<20)}},
 	} {
-		_, err := Start(dir, c)
+		_, err := Start(recordIn(dir), c)
 		assert.ErrorContains(t, err, want)
-		_, err = Attach(dir)
+		_, err = Attach(recordIn(dir))
 		assert.ErrorIs(t, err, ErrNotStarted)
 	}
-	p, err := Start(dir, Command{Args: []string{"true"}})
+	p, err := Start(recordIn(dir), Command{Args: []string{"true"}})
 	require.NoError(t, err)
 	assert.Zero(t, job{p, t, dir}.code())
 }
@@ -171,8 +173,8 @@ func TestFullDisk(t *testing.T) {
 		t.Skip("this system has no /dev/full")
 	}
 	dir := t.TempDir()
-	require.NoError(t, os.Symlink("/dev/full", filepath.Join(dir, recordName)))
-	_, err := Start(dir, counted(dir, 0))
+	require.NoError(t, os.Symlink("/dev/full", recordIn(dir)))
+	_, err := Start(recordIn(dir), counted(dir, 0))
 	assert.ErrorIs(t, err, syscall.ENOSPC)
 	assert.Empty(t, job{dir: dir}.read("0.log"))
 }
@@ -182,7 +184,7 @@ func TestConcurrentStartsRunOnce(t *testing.T) {
 	var starts sync.WaitGroup
 	for range 16 {
 		starts.Go(func() {
-			if p, err := Start(dir, counted(dir, 5)); assert.NoError(t, err) {
+			if p, err := Start(recordIn(dir), counted(dir, 5)); assert.NoError(t, err) {
 				exit, err := p.Wait(t.Context())
 				assert.NoError(t, err)
 				assert.Equal(t, 5, exit.Code)
@@ -246,8 +248,8 @@ func TestReusedPidIsLeftAlone(t *testing.T) {
 	program := stranger.pidIn("pid")
 	for _, ending := range []string{"", "exit 0\n"} {
 		dir := t.TempDir()
-		require.NoError(t, os.WriteFile(filepath.Join(dir, recordName), fmt.Appendf(nil, "id OLD\npid %d\n%s", stranger.pid, ending), 0o600))
-		p, err := Start(dir, counted(dir, 0))
+		require.NoError(t, os.WriteFile(recordIn(dir), fmt.Appendf(nil, "id OLD\npid %d\n%s", stranger.pid, ending), 0o600))
+		p, err := Start(recordIn(dir), counted(dir, 0))
 		require.NoError(t, err)
 		if _, err = p.Wait(t.Context()); ending == "" {
 			assert.ErrorIs(t, err, ErrLost)
@@ -315,8 +317,8 @@ func BenchmarkRun(b *testing.B) {
 	b.Run("supervised", func(b *testing.B) {
 		root := b.TempDir()
 		for i := 0; b.Loop(); i++ {
-			dir := filepath.Join(root, strconv.Itoa(i))
-			p, err := Start(dir, Command{Args: []string{"true"}, Log: filepath.Join(dir, "log")})
+			path := filepath.Join(root, strconv.Itoa(i))
+			p, err := Start(path, Command{Args: []string{"true"}, Log: path + ".log"})
 			require.NoError(b, err)
 			_, err = p.Wait(b.Context())
 			require.NoError(b, err)

@@ -25,16 +25,12 @@ type Process struct {
 	done chan struct{} // closed once it has ended, and any status is recorded
 }
 
-// Start starts c at most once for this state folder, which it creates. If a
+// Start starts c at most once for the record at path, which it creates. If a
 // program was started there before, Start attaches to it instead.
-func Start(stateDir string, c Command) (*Process, error) {
-	if err := os.MkdirAll(stateDir, 0o700); err != nil {
-		return nil, err
-	}
-	path := filepath.Join(stateDir, recordName)
+func Start(path string, c Command) (*Process, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
-		return Attach(stateDir)
+		return Attach(path)
 	} else if err != nil {
 		return nil, err
 	}
@@ -81,10 +77,9 @@ func lookPath(c Command) string {
 	return c.Args[0]
 }
 
-// Attach returns the process that was started for this state folder, running or
+// Attach returns the process that was started for this record, running or
 // ended, or ErrNotStarted if there is none.
-func Attach(stateDir string) (*Process, error) {
-	path := filepath.Join(stateDir, recordName)
+func Attach(path string) (*Process, error) {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrNotStarted
 	}

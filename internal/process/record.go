@@ -10,9 +10,6 @@ import (
 	"time"
 )
 
-// recordName is the one file that this package keeps in a state folder.
-const recordName = "process"
-
 // record is what is known of a process. Its file only grows, by a line of
 // "key value" for each fact, so a shell can write it and no writer needs a lock.
 type record struct {

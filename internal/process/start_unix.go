@@ -8,13 +8,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"sync"
 	"syscall"
 	"time"
 )
 
-// Start starts c at most once for this state folder, which it creates. If a
+// Start starts c at most once for the record at path, which it creates. If a
 // program was started there before, by this process or an earlier one, Start
 // attaches to it instead. After an error, this call has started nothing.
 //
@@ -22,13 +21,7 @@ import (
 // at every instant either the lock is held, or the record says truly whether
 // the program ran. The kernel frees the lock when the wrapper dies, which makes
 // it a sign of life that reused pids, zombies and reboots cannot fake.
-func Start(stateDir string, c Command) (*Process, error) {
-	if err := os.Mkdir(stateDir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
-		if err := os.MkdirAll(stateDir, 0o700); err != nil {
-			return nil, err
-		}
-	}
-	path := filepath.Join(stateDir, recordName)
+func Start(path string, c Command) (*Process, error) {
 	fd, err := open(path, syscall.O_RDWR|syscall.O_CREAT|syscall.O_APPEND)
 	if err != nil {
 		return nil, err
@@ -45,10 +38,9 @@ func Start(stateDir string, c Command) (*Process, error) {
 	return launch(fd, path, c)
 }
 
-// Attach returns the process that was started for this state folder, running or
+// Attach returns the process that was started for this record, running or
 // ended, or ErrNotStarted if there is none.
-func Attach(stateDir string) (*Process, error) {
-	path := filepath.Join(stateDir, recordName)
+func Attach(path string) (*Process, error) {
 	fd, err := open(path, syscall.O_RDONLY)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrNotStarted
