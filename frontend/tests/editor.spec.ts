@@ -164,6 +164,16 @@ test("forms write a schedule and a parameter", async ({ page, server }) => {
   await expectCode(yaml(page), "tasks: [{name: a, noop: {}}]\nschedule:\n  cron: 7 * * * *\nparams:\n  month: 08\n");
 });
 
+test("a warning about SQL appears as it is typed", async ({ page, server }) => {
+  const project = await server.project();
+  await server.call(`PUT /projects/${project}/file`, { source: `name: ${project}\nconnections: {db: "sqlite:x.db"}` });
+  await page.goto(`/pipelines/${project}/fresh/edit`);
+  await button(page, "sql").click();
+  await page.getByLabel("connection", { exact: true }).fill("db");
+  await setCode(field(page, "script"), "insert into totals select * from orders");
+  await expect(page.locator(".problems .notice.warn").first()).toContainText("fresh.pipeline.yaml:5:");
+});
+
 test("a task's SQL file is edited from its form, and the pipeline's draft outlives that", async ({ page, server }) => {
   const project = await server.project();
   await server.call(`PUT /projects/${project}/file`, { source: `name: ${project}\nconnections: {db: "sqlite:x.db"}` });

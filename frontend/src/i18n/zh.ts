@@ -239,6 +239,7 @@ export const zh = {
   "Open the sub-pipeline's run": "打开子流水线的运行",
   "Or a list of dates": "或指定日期列表",
   "Or an instant": "或指定时刻",
+  "Other causes": "其他原因",
   Outputs: "输出",
   Overview: "概览",
   Parameters: "参数",

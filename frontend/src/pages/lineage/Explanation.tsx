@@ -51,6 +51,7 @@ export function Explanation({ sentence, cause, path, others, unknown }: Schema["
         {sentence} <RunOf cause={cause} />
       </Notice>
       {!!path?.length && <code>{path.join(" → ")}</code>}
+      {!!others?.length && <h3>{t("Other causes")}</h3>}
       {others?.map((other, i) => (
         <p key={i}>
           {other.sentence} <RunOf cause={other} />
