@@ -141,11 +141,14 @@ test("no link hides behind a task that it passes", async ({ page, server }) => {
   await page.goto(`/pipelines/${project}/past/edit`);
   const long = page.getByRole("group", { name: "a → c" }).locator("path").first();
   await expect(long).toBeAttached();
-  const middle = await long.evaluate((path: SVGPathElement) => {
-    const { x, y } = path.getPointAtLength(path.getTotalLength() / 2).matrixTransform(path.getScreenCTM() ?? undefined);
-    return document.elementFromPoint(x, y)?.closest("[aria-label]")?.ariaLabel;
-  });
-  expect(middle).toBe("a → c");
+  const middle = () =>
+    long.evaluate((path: SVGPathElement) => {
+      const { x, y } = path
+        .getPointAtLength(path.getTotalLength() / 2)
+        .matrixTransform(path.getScreenCTM() ?? undefined);
+      return document.elementFromPoint(x, y)?.closest("[aria-label]")?.ariaLabel;
+    });
+  await expect.poll(middle).toBe("a → c");
 });
 
 test("forms write a schedule and a parameter", async ({ page, server }) => {
@@ -170,8 +173,8 @@ test("a warning about SQL appears as it is typed", async ({ page, server }) => {
   await page.goto(`/pipelines/${project}/fresh/edit`);
   await button(page, "sql").click();
   await page.getByLabel("connection", { exact: true }).fill("db");
-  await setCode(field(page, "script"), "insert into totals select * from orders");
-  await expect(page.locator(".problems .notice.warn").first()).toContainText("fresh.pipeline.yaml:5:");
+  await setCode(field(page, "script"), "delete from orders");
+  await expect(page.locator(".problems .notice.warn").first()).toContainText(/fresh.pipeline.yaml:5:.*WHERE/);
 });
 
 test("a task's SQL file is edited from its form, and the pipeline's draft outlives that", async ({ page, server }) => {
