@@ -6,6 +6,7 @@ export default defineConfig({
   build: {
     // The Content-Security-Policy admits no data: addresses.
     assetsInlineLimit: 0,
+    chunkSizeWarningLimit: 600,
     rolldownOptions: { checks: { moduleLevelDirective: false } },
   },
   server: { proxy: { "/api": { target: server }, "/temporal": { target: server } } },

@@ -4,17 +4,18 @@ import { Caller } from "../api/caller";
 import { Refusal, useApi } from "../api/client";
 import { t } from "../i18n";
 import { Home } from "../pages/home/Home";
+import { RunPage } from "../pages/run/RunPage";
 import { Empty, Failure, Loaded, Loading } from "../ui/feedback";
 import { Connection } from "./Connection";
 import { Navigation } from "./Navigation";
 import { SignIn } from "./SignIn";
 
+// Home and a run, which alerts link to, come with the first script. The other pages are fetched when opened.
 const Pipelines = lazy(() => import("../pages/pipelines/Pipelines"));
 const PipelinePage = lazy(() => import("../pages/pipelines/PipelinePage"));
 const Editor = lazy(() => import("../pages/editor/EditorPage"));
 const Runs = lazy(() => import("../pages/runs/Runs"));
 const Backfill = lazy(() => import("../pages/runs/BackfillPage"));
-const RunPage = lazy(() => import("../pages/run/RunPage"));
 const Lineage = lazy(() => import("../pages/lineage/Lineage"));
 const Repair = lazy(() => import("../pages/lineage/RepairPage"));
 const Settings = lazy(() => import("../pages/settings/Settings"));

@@ -145,7 +145,7 @@ function View({ run }: { run: Run }) {
   );
 }
 
-export default function RunPage({ id }: { id: string }) {
+export function RunPage({ id }: { id: string }) {
   const run = useApi(
     "get",
     "/runs/{id}",

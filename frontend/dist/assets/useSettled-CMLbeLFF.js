@@ -1,1 +1,0 @@
-import{At as e,Mt as t}from"./index-Fif0SFWA.js";var n=t(e(),1);function r(e){let[t,r]=n.useState(e);return n.useEffect(()=>{let t=setTimeout(()=>r(e),500);return()=>clearTimeout(t)},[e]),t}export{r as t};
