@@ -208,3 +208,19 @@ func TestThousandsReadyAtOnce(t *testing.T) {
 	p.Must("runs", "cancel", id)
 	assert.Equal(t, 3000, strings.Count(p.End(id).States(), "=cancelled"))
 }
+
+func TestCommandsReachARunThatKeepsContinuingAsNew(t *testing.T) {
+	t.Parallel()
+	in := private(t, func(o *instance.Options) { o.Settings.HistoryLimit = 30 })
+	p := testbed.Apply(t, in.Client, files{
+		"p.pipeline.yaml": "params: {n: 0}\ntasks: [{name: each, foreach: {values: {i: {from: 1, to: 20000}}, max: 20000}, shell: 'true'}]",
+	})
+	id := p.Start("p")
+	for n := range 40 {
+		p.Must("runs", "set", id, fmt.Sprint("n=", n))
+	}
+	p.Must("runs", "cancel", id)
+	run := p.End(id)
+	assert.Equal(t, pipeline.Cancelled, run.State)
+	assert.Len(t, run.Events, 41)
+}

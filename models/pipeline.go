@@ -107,9 +107,9 @@ func labelled(query *gorm.DB, label string) *gorm.DB {
 	return query.Where("id IN (SELECT pipeline_id FROM labels WHERE label = ?)", label)
 }
 
-// OverduePipelines lists those whose schedule should have acted before a time.
-func (tx *Tx) OverduePipelines(before Instant, limit int) ([]Pipeline, error) {
-	return all[Pipeline](tx.db.Where("next_tick > 0 AND next_tick < ?", before).Order("next_tick").Limit(limit))
+// PipelinesDue lists those whose schedule should have acted between two times.
+func (tx *Tx) PipelinesDue(after, before Instant, limit int) ([]Pipeline, error) {
+	return all[Pipeline](tx.db.Where("next_tick > ? AND next_tick < ?", after, before).Order("next_tick").Limit(limit))
 }
 
 // SetLabels replaces a pipeline's labels.

@@ -106,7 +106,7 @@ func (r *run) fits(j *job, l *lane) bool {
 	return (!r.held() || j.node.forced) &&
 		(l.room == 0 || l.occupied < l.room) &&
 		(r.plan.MaxParallel == 0 || !j.takesSeat() || r.seats < r.plan.MaxParallel) &&
-		(!needsActivity || r.inFlight < maxInFlight)
+		(!needsActivity || r.inFlight < maxInFlight && (r.leaving.IsZero() || j.node.forced))
 }
 
 func (j *job) takesSeat() bool { return !j.node.Idle && !j.fansOut() }

@@ -24,7 +24,7 @@ func RunPipeline(ctx workflow.Context, id string) error {
 		if r.finished() {
 			break
 		}
-		if r.outgrown(ctx) && r.quiet(ctx) {
+		if r.outgrown(ctx) && r.calm(ctx) && r.quiet(ctx) {
 			return workflow.NewContinueAsNewError(ctx, RunPipeline, id)
 		}
 		if err := r.idle(ctx); err != nil {
@@ -70,7 +70,8 @@ type run struct {
 	failed, cancelled, expired bool // what went wrong so far
 	reload                     bool // the database was changed under the plan
 	over                       bool
-	recorded                   Record // the last state that the books were told
+	leaving                    time.Time // since when it has been waiting to continue as new
+	recorded                   Record    // the last state that the books were told
 	lineage                    struct{ due, busy bool }
 	signals                    workflow.ReceiveChannel
 }
@@ -205,22 +206,6 @@ func askEach[Question any](ctx workflow.Context, r *run, method string, question
 		answers = append(answers, ask[[]api.Status](ctx, method, batch)...)
 	}
 	return answers
-}
-
-// outgrown reports whether a fresh execution should take over. The length of
-// history lags behind local activities, so those are counted too.
-func (r *run) outgrown(ctx workflow.Context) bool {
-	return r.reload || max(workflow.GetInfo(ctx).GetCurrentHistoryLength(), r.asked) > r.plan.HistoryLimit
-}
-
-// quiet stores what is decided, and reports whether no command would be lost by
-// leaving now. Open attempts are no obstacle: the next execution attaches to them.
-func (r *run) quiet(ctx workflow.Context) bool {
-	r.flush(ctx)
-	_ = workflow.Await(ctx, func() bool { // a disconnected context is never cancelled
-		return len(r.inbox) > 0 || workflow.AllHandlersFinished(ctx) && r.signals.Len() == 0
-	})
-	return len(r.inbox) == 0
 }
 
 func (r *run) end(ctx workflow.Context) error {

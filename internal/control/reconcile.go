@@ -44,7 +44,7 @@ func (s *Service) startAccepted(ctx context.Context) error {
 	const batch = 200
 	tx, before := s.o.Store.Read(ctx), s.longAgo(20*time.Second)
 	runs, runsErr := tx.RunsWithoutWorkflow(before, batch)
-	pipelines, pipelinesErr := tx.OverduePipelines(models.At(s.o.Now().Add(-20*time.Second)), batch)
+	pipelines, pipelinesErr := tx.PipelinesDue(0, models.At(s.o.Now().Add(-20*time.Second)), batch)
 	alerts, alertsErr := tx.Alerts(models.Alert{State: pipeline.Pending}, models.Page{Limit: batch})
 	err := errors.Join(runsErr, pipelinesErr, alertsErr)
 	for i := 0; i < len(runs) && err == nil; i++ {

@@ -54,10 +54,26 @@ func (b *books) Tick(ctx context.Context, pipelineID int64) (rest workflows.Rest
 		next = row.NextTick
 		return models.Put(d.tx, row)
 	})
+	b.s.errands.try("serve the other ticks that are due", b.s.tickOthers)
 	if next == 0 {
 		return workflows.Rest{Done: true}, err
 	}
 	return workflows.Rest{For: max(next.Time().Sub(b.s.o.Now()), time.Millisecond)}, err
+}
+
+// tickOthers serves a batch of the ticks that are due. When many fall together,
+// their workflows queue behind the runs that the first have started, and would be late.
+func (s *Service) tickOthers(ctx context.Context) error {
+	const batch = 100
+	return s.write(ctx, func(d desk) error {
+		rows, err := d.tx.PipelinesDue(atOnce, d.instant(), batch)
+		for i := 0; i < len(rows) && err == nil; i++ {
+			if err = d.tick(&rows[i]); err == nil {
+				err = models.Put(d.tx, &rows[i])
+			}
+		}
+		return err
+	})
 }
 
 // tick starts the runs that are due, and moves the pipeline's cursor in the

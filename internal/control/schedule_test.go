@@ -257,3 +257,28 @@ func TestStorageLevelsOffOverAYear(t *testing.T) {
 		assert.Len(t, kept, 40)
 	})
 }
+
+func TestTicksThatFallTogetherAreServedTogetherAndOnce(t *testing.T) {
+	onEachDatabase(t, "2027-03-01T01:59:00Z", func(t *testing.T, w *world) {
+		names, tree := []string{"a", "b", "c"}, fstest.MapFS{}
+		for _, name := range names {
+			tree[name+".pipeline.yaml"] = &fstest.MapFile{Data: []byte("schedule: {cron: '0 2 * * *', timezone: UTC}\ntasks: [{name: a, noop: {}}]")}
+		}
+		_, err := w.Apply(t.Context(), "test", "x", tree, api.ApplyOptions{})
+		require.NoError(t, err)
+		tick := func(id int) {
+			_, err := w.Books().Tick(t.Context(), int64(id+1))
+			require.NoError(t, err)
+		}
+		for i, name := range names {
+			_, err := w.SetOnline(t.Context(), "x", name, "", true)
+			require.NoError(t, err)
+			tick(i)
+		}
+		w.stopAt(w.o.Now().Add(61 * time.Second))
+		for i := range names {
+			tick(i)
+			assert.Equal(t, []string{"02:00", "02:00", "02:00"}, w.times("15:04"))
+		}
+	})
+}

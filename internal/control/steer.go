@@ -12,6 +12,7 @@ import (
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
 	"github.com/tideway-dev/tideway/internal/api"
@@ -96,16 +97,20 @@ func (s *Service) send(ctx context.Context, runID string, c api.Command) error {
 	return refusal
 }
 
+// update asks again when Temporal drops the command with a workflow task that it has to repeat.
 func (s *Service) update(ctx context.Context, runID string, c api.Command) (refusal *api.Problem, err error) {
-	handle, err := s.o.Temporal.UpdateWorkflow(ctx, client.UpdateWorkflowOptions{
-		WorkflowID: workflows.RunID(runID), UpdateID: derivedID(c.Key, string(c.Action), c.Task),
-		UpdateName: workflows.Steer, Args: []any{c}, WaitForStage: client.WorkflowUpdateStageCompleted,
-	})
-	if err != nil {
-		return nil, err
+	for {
+		handle, err := s.o.Temporal.UpdateWorkflow(ctx, client.UpdateWorkflowOptions{
+			WorkflowID: workflows.RunID(runID), UpdateID: derivedID(c.Key, string(c.Action), c.Task),
+			UpdateName: workflows.Steer, Args: []any{c}, WaitForStage: client.WorkflowUpdateStageCompleted,
+		})
+		if err == nil {
+			err = handle.Get(ctx, &refusal)
+		}
+		if _, dropped := errors.AsType[*serviceerror.WorkflowNotReady](err); !dropped || !s.errands.rest(100*time.Millisecond) {
+			return refusal, err
+		}
 	}
-	err = handle.Get(ctx, &refusal)
-	return refusal, err
 }
 
 // resend carries out the commands whose senders died or gave up.
