@@ -79,7 +79,8 @@ func BenchmarkUIGraph(b *testing.B) {
 	browse(b, p, "graph", finishedRun(b, p))
 }
 
-// BenchmarkUILog opens a run with an empty cache, until the last line of its 100 MB log shows. Then it searches all of it.
+// BenchmarkUILog opens a run with an empty cache, until the last line of its 100 MB log shows.
+// Then it opens the log again from its tab, and searches all of it.
 func BenchmarkUILog(b *testing.B) {
 	p := uiProject(b, `tasks: [{name: a, shell: "seq -f '%099.0f' 1000000; echo the last line"}]`)
 	browse(b, p, "log", finishedRun(b, p))

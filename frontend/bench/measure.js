@@ -84,12 +84,16 @@ const measures = {
   },
 
   async log() {
-    const opened = await painted(() => document.querySelector("[role=log]")?.textContent.includes("the last line"));
+    const showsEnd = () => document.querySelector("[role=log]")?.textContent.includes("the last line");
+    const opened = await painted(showsEnd);
     const cpu = await mainThreadSeconds();
-    const asked = await painted(() => true);
+    await page.getByRole("tab", { name: "Outputs" }).click();
+    const clicked = await painted(() => !document.querySelector("[role=log]"));
+    await page.getByRole("tab", { name: "Log" }).click();
+    const asked = await painted(showsEnd);
     await page.getByLabel("Search the log").fill("last line");
     const found = await painted(() => document.querySelector("[role=log]").textContent.startsWith("1000001: "));
-    return { "s-opened": opened, "s-cpu": cpu, "s-searched": found - asked };
+    return { "s-from-link": opened, "s-from-tab": asked - clicked, "s-cpu": cpu, "s-searched": found - asked };
   },
 
   async change() {
