@@ -133,17 +133,10 @@ func (a *attempt) environ() ([]string, error) {
 	for name, value := range variables {
 		environment = append(environment, name+"="+value)
 	}
-	// Making a file is much of what a short task costs.
-	propertiesPath := os.DevNull
-	if properties.Len() > 0 {
-		propertiesPath = a.path(paramsFile)
-	}
-	if a.execs == 0 && properties.Len() > 0 {
+	if a.execs == 0 {
 		if _, err := a.writeFile(paramsFile, properties.String()); err != nil {
 			return nil, err
 		}
-	}
-	if a.execs == 0 {
 		if _, err := a.writeFile(outputFile, ""); err != nil {
 			return nil, err
 		}
@@ -151,7 +144,7 @@ func (a *attempt) environ() ([]string, error) {
 	return append(environment,
 		"PWD="+a.dir,
 		"JOB_NAME="+a.ref.Task,
-		"JOB_PROP_FILE="+propertiesPath,
+		"JOB_PROP_FILE="+a.path(paramsFile),
 		"JOB_OUTPUT_PROP_FILE="+a.path(outputFile),
 		"TIDEWAY_OUTPUT="+a.path(outputFile),
 	), nil

@@ -96,7 +96,7 @@ var pages = []string{
 	"/projects", "/pipelines", "/pipelines?label=l3", "/projects/PROJECT/pipelines/NAME", "/projects/PROJECT/pipelines/NAME/versions",
 	"/runs", "/runs?limit=500", "/runs?cursor=CURSOR", "/runs?project=PROJECT", "/runs?project=QUIET", "/runs?project=PROJECT&pipeline=NAME", "/runs?pipeline=absent",
 	"/runs?label=l3", "/runs?label=unused", "/runs?state=failed", "/runs?state=succeeded,failed", "/runs?state=queued,running,paused", "/runs?project=PROJECT&state=running",
-	"/runs?first=DATE&last=DATE", "/runs?first=DATE", "/runs?last=DATE", "/runs?project=PROJECT&first=DATE&last=DATE", "/runs?backfill=absent", "/runs?parent=RUN",
+	"/runs?first=DATE&last=DATE", "/runs?first=DATE", "/runs?last=DATE", "/runs?project=PROJECT&first=DATE&last=DATE", "/runs?backfill=absent", "/runs?parent=RUN", "/runs?asking=true",
 	"/runs/RUN", "/runs/RUN/tasks/t3/attempts", "/runs/RUN/tasks/t3/rendered", "/runs/RUN/lineage", "/runs/FAILED/why",
 	"/backfills", "/repairs", "/alerts", "/workers", "/audit", "/projects/PROJECT/pools", "/lineage/datasets", "/lineage/missing",
 }

@@ -53,3 +53,30 @@ func TestTheShellCompletesNamesFromTheServer(t *testing.T) {
 	require.Equal(t, "load\tsucceeded", complete("runs logs "+id))
 	require.Contains(t, testbed.Tideway(t, "completion", "bash").Out, "complete -o")
 }
+
+func TestSQLThatUsesAnOutputIsReadBeforeItRuns(t *testing.T) {
+	load := func(script string) files {
+		return files{"project.yaml": "connections: {db: 'sqlite:x.db'}", "p.pipeline.yaml": `
+tasks:
+  - {name: count, shell: 'printf "n=1\ntable=t\n" > $TIDEWAY_OUTPUT'}
+  - {name: store, needs: count, sql: {connection: db, script: "` + script + `"}}`}
+	}
+	p := apply(t, load("CREATE TABLE t (n)"))
+	p.End(p.Start("p"))
+	p.Write(load("INSERT INTO t VALUES (${count:n})"))
+	published := p.Try("apply", p.Dir)
+	require.NotContains(t, published.Out+published.Err, "task store")
+	p.Write(load("INSERT INTO ${count:table|raw} VALUES (1)"))
+	published = p.Try("apply", p.Dir)
+	require.Contains(t, published.Out+published.Err, "task store", "a table that an output names is unknown")
+}
+
+func TestMistakesSayWhatToDoNext(t *testing.T) {
+	p := apply(t, files{"daily.pipeline.yaml": "tasks: [{name: a, noop: {}}]"})
+	refused(t, p.Try("start", "absent/daily"), 1, "`tideway apply PATH`")
+	refused(t, p.Try("runs", "list", "absent"), 1, "unknown project")
+	refused(t, p.Try("start", p.Path("nothing_like_it")), 1, "`tideway pipelines list`")
+	refused(t, p.Try("runs", "approve", "abc"), 2, "Usage: tideway runs approve ID TASK")
+	refused(t, p.Try("backfill", p.Path("daily")), 2, "--first")
+	refused(t, p.As("wrong").Try("worker", "--data", t.TempDir()), 1, "tokens create")
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/testbed"
 	"github.com/tideway-dev/tideway/workflows"
@@ -269,4 +271,18 @@ func TestFollowingALogCrossesAttempts(t *testing.T) {
 	rest, err := io.ReadAll(out)
 	require.NoError(t, errors.Join(err, follower.Wait()))
 	assert.Equal(t, "out\nin 2\nout\n", string(rest))
+}
+
+func TestRunsThatWaitForAPersonAreListed(t *testing.T) {
+	p := apply(t, files{
+		"ask.pipeline.yaml":  "tasks: [{name: a, approval: 'Go on?'}]",
+		"slow.pipeline.yaml": "tasks: [{name: a, delay: 1h, noop: {}}, {name: b, noop: {}}]",
+	})
+	approval, held, delayed := p.Start("ask"), p.Start("slow", "--break", "b"), p.Start("slow")
+	p.Waits(approval, "a", "approval")
+	p.Waits(held, "b", "breakpoint")
+	p.Waits(delayed, "a", "delay")
+	asking, err := api.Collect[api.Run](t.Context(), p.Client, "/runs", url.Values{"project": {p.Name}, "asking": {"true"}}, 0)
+	require.NoError(t, err)
+	assert.Equal(t, []string{held, approval}, derive.Each(asking, func(r api.Run) string { return r.ID }))
 }

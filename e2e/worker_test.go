@@ -5,6 +5,7 @@ package e2e
 import (
 	"crypto/x509"
 	"encoding/pem"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -23,6 +24,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/instance"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/testbed"
 	"github.com/tideway-dev/tideway/workflows"
@@ -170,4 +172,23 @@ func TestWorkerAndClientOverTLS(t *testing.T) {
 	command.Env = env
 	result := testbed.Finish(t, command)
 	assert.Zero(t, result.Status, result.Err)
+}
+
+func TestAWorkerThatComesLaterFindsWork(t *testing.T) {
+	t.Parallel()
+	in := private(t, func(o *instance.Options) { o.Slots = 16 })
+	tasks := "tasks:\n"
+	for i := range 20 {
+		tasks += fmt.Sprintf("- {name: t%d, shell: 'echo >> SCRATCH/begun; AWAIT go'}\n", i)
+	}
+	p := testbed.Apply(t, in.Client, files{"p.pipeline.yaml": tasks})
+	id := p.Start("p")
+	begun := func(n int) {
+		testbed.Eventually(t, func() (bool, string) { return len(p.Read("begun")) == n, fmt.Sprint("not ", n, " tasks have begun") })
+	}
+	begun(16)
+	testbed.NewWorker(t, in.Client, []string{api.DefaultGroup}).Start()
+	begun(20)
+	p.Open("go")
+	require.Equal(t, pipeline.Succeeded, p.End(id).State)
 }

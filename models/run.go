@@ -49,6 +49,7 @@ type RunFilter struct {
 	BackfillID, ParentID     string
 	States                   []pipeline.State
 	FirstDate, LastDate      string
+	Asking                   bool // a task waits for an approval, or at a breakpoint
 }
 
 // Runs lists runs that have not been pruned, newest first.
@@ -65,6 +66,10 @@ func (tx *Tx) Runs(f RunFilter, page Page) ([]Run, error) {
 	}
 	if len(f.States) > 0 {
 		query = query.Where("state IN ?", f.States)
+	}
+	if f.Asking {
+		query = query.Where(`ended = 0 AND EXISTS (SELECT 1 FROM task_runs WHERE run_id = runs.id AND state = ?
+			AND (waiting_for LIKE 'approval%' OR waiting_for LIKE 'held at a breakpoint%'))`, pipeline.Waiting)
 	}
 	if f.FirstDate != "" {
 		query = query.Where("date >= ?", f.FirstDate)

@@ -2,6 +2,7 @@ package server
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -18,7 +19,8 @@ const (
 
 // relief lists the routes that lessen the load, and so never wait for a turn.
 var relief = []string{
-	"POST /runs/{id}/cancel", "POST /runs/{id}/pause", "POST /backfills/{id}/cancel", "POST /backfills/{id}/pause", "POST " + pipelinePath + "/offline",
+	"POST /runs/{id}/cancel", "POST /runs/{id}/pause", "POST /backfills/{id}/cancel", "POST /backfills/{id}/pause",
+	"POST /repairs/{id}/cancel", "POST /repairs/{id}/pause", "POST " + pipelinePath + "/offline",
 }
 
 // shed returns the middleware that hands out turns. Reads and changes have
@@ -47,6 +49,7 @@ func (r routes) shed() func(huma.Context, func(huma.Context)) {
 
 // isLongPoll reports whether a request will mostly sleep, which costs nothing.
 func isLongPoll(request huma.Context) bool {
-	wait := request.Query("wait")
-	return request.Method() == http.MethodGet && (wait != "" && wait != "0" || request.Query("follow") == "true")
+	return slices.ContainsFunc(request.Operation().Parameters, func(p *huma.Param) bool {
+		return (p.Name == "wait" || p.Name == "follow") && !slices.Contains([]string{"", "0", "false"}, request.Query(p.Name))
+	})
 }

@@ -17,11 +17,13 @@ type clock struct {
 	unset  workflow.CancelFunc
 }
 
-// alarm ends a job's delay or times out its attempt; with no job, it times out the run.
+// alarm ends a job's delay or times out its attempt, or checks a lane's
+// pace. With neither, it times out the run.
 type alarm struct {
 	at     time.Time
 	job    *job
 	ticket int
+	lane   *lane
 }
 
 func (c *clock) add(a alarm) {
@@ -65,6 +67,8 @@ func (r *run) ring(ctx workflow.Context) {
 	for a, ok := r.clock.first(); ok && !a.at.After(workflow.Now(ctx)); a, ok = r.clock.first() {
 		r.clock.alarms = r.clock.alarms[1:]
 		switch j := a.job; {
+		case a.lane != nil:
+			a.lane.pace.check()
 		case j == nil:
 			r.expired = true
 			r.halt()

@@ -22,6 +22,7 @@ type laneKey struct {
 type lane struct {
 	room     int // 0 for no limit
 	occupied int
+	pace     pace
 	// lines has a line for each priority, after one for jobs that a debugger stepped.
 	lines [6][]waiting
 }
@@ -40,7 +41,7 @@ func (r *run) laneOf(j *job) *lane {
 	case j.item > 0:
 		key.fan, room = n.Name, min(n.Parallel, widestLane)
 	case n.Mode == OnWorker:
-		key.group, key.pool, room = n.Group, n.Pool, workerLane
+		key.group, key.pool, room = n.Group, n.Pool, min(max(r.plan.Slots[n.Group], workerLane), widestLane)
 	case n.Mode == Polled:
 		room = widestLane
 	case n.Mode == OnServer && !n.Idle:
@@ -49,6 +50,9 @@ func (r *run) laneOf(j *job) *lane {
 	l := r.laneByKey[key]
 	if l == nil {
 		l = &lane{room: room}
+		if key.mode == OnWorker && key.pool == "" && key.fan == "" && !j.fansOut() {
+			l.pace.limit = max(r.plan.Slots[n.Group], slowestPace)
+		}
 		r.laneByKey[key] = l
 		r.lanes = append(r.lanes, l)
 	}
@@ -104,7 +108,7 @@ func (r *run) next(fit func(j *job, l *lane) bool) (best *job) {
 func (r *run) fits(j *job, l *lane) bool {
 	needsActivity := !j.fansOut() && (j.node.Mode == OnWorker || j.node.Mode == Polled)
 	return (!r.held() || j.node.forced) &&
-		(l.room == 0 || l.occupied < l.room) &&
+		(l.room == 0 || l.occupied < l.room) && !l.paced() &&
 		(r.plan.MaxParallel == 0 || !j.takesSeat() || r.seats < r.plan.MaxParallel) &&
 		(!needsActivity || r.inFlight < maxInFlight && (r.leaving.IsZero() || j.node.forced))
 }
@@ -117,6 +121,7 @@ func (r *run) admit(ctx workflow.Context) {
 		r.occupy(j, r.laneOf(j))
 		r.start(ctx, j)
 	}
+	r.watchPaces(ctx)
 }
 
 func (r *run) occupy(j *job, l *lane) {
@@ -133,6 +138,7 @@ func (r *run) vacate(j *job) {
 	}
 	if j.lane != nil {
 		r.count(j, -1)
+		j.lane.pace.moved = true
 		j.lane = nil
 	}
 }

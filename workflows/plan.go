@@ -31,6 +31,8 @@ type Plan struct {
 	HistoryLimit int `json:"history_limit"`
 	// WorkerPatience is how long an attempt waits for its worker to return before it is lost.
 	WorkerPatience time.Duration `json:"worker_patience"`
+	// Slots is how many attempts each group's workers can hold, as the execution begins.
+	Slots map[string]int `json:"slots,omitempty"`
 
 	Tasks int    `json:"tasks"`
 	Nodes []Node `json:"nodes"`

@@ -120,6 +120,7 @@ type RunFilter struct {
 	Last     string   `query:"last" doc:"The latest run date."`
 	Backfill string   `query:"backfill"`
 	Parent   string   `query:"parent"`
+	Asking   bool     `query:"asking" doc:"Only runs that wait for a person, at an approval or a breakpoint."`
 	Paging
 }
 

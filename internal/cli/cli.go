@@ -46,6 +46,9 @@ func Main(args []string, in io.Reader, out, errOut io.Writer) int {
 	switch {
 	case err == nil:
 		return 0
+	case !a.began && strings.Contains(err.Error(), "arg(s)"): // cobra's way to say that their number is wrong
+		a.err.printf("tideway: the arguments do not fit.\nUsage: %s\nSee %s --help.\n", command.UseLine(), command.CommandPath())
+		return exitInvalid
 	case !a.began:
 		a.err.printf("tideway: %v\nSee %s --help.\n", err, command.CommandPath())
 		return exitInvalid

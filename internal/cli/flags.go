@@ -89,8 +89,14 @@ func parseTime(text string, zone *time.Location) (time.Time, error) {
 // duration is a flag that is written as in a pipeline, where 30d is a duration.
 type duration time.Duration
 
-func (d *duration) String() string { return pipeline.Duration(*d).String() }
-func (d *duration) Type() string   { return "duration" }
+func (d *duration) Type() string { return "duration" }
+
+func (d *duration) String() string {
+	if *d == 0 {
+		return "0" // which help takes for no default
+	}
+	return pipeline.Duration(*d).String()
+}
 
 func (d *duration) Set(text string) error {
 	if text == "0" {

@@ -108,6 +108,9 @@ func (a *app) listRuns() *cobra.Command {
 			"project": {name.Project}, "pipeline": {name.Pipeline}, "label": {f.Label}, "state": {strings.Join(f.State, ",")},
 			"first": {f.First}, "last": {f.Last}, "backfill": {f.Backfill}, "parent": {f.Parent},
 		}, f.Limit)
+		if err == nil && len(runs) == 0 && name.Project != "" { // a mistyped name should not pass for a quiet one
+			_, err = api.Get[api.Project](ctx, c, api.Path("projects", name.Project), nil)
+		}
 		return showList(a, runs, err, "ID|PIPELINE|VERSION|DATE|STATE|STARTED|TIME|ORIGIN", func(r api.Run) []string {
 			return []string{
 				r.ID, r.Project + "/" + r.Pipeline, strconv.Itoa(r.Version), r.Date, a.out.state(r.State),

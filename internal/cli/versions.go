@@ -47,6 +47,9 @@ func (a *app) diff() *cobra.Command {
 			return err
 		}
 		return show(a, diff, func() {
+			if diff.Text == "" {
+				a.err.printf("There is no difference.\n")
+			}
 			for line := range strings.Lines(diff.Text) {
 				a.out.printf("%s\n", a.out.paint(map[byte]colour{'+': green, '-': red, '@': cyan}[line[0]], strings.TrimSuffix(line, "\n")))
 			}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"strconv"
@@ -37,7 +38,10 @@ func (a *app) worker() *cobra.Command {
 		if o.Logger, err = logs.logger(a.err); err != nil {
 			return err
 		}
-		return instance.Work(ctx, c, o)
+		if err = instance.Work(ctx, c, o); api.StatusOf(err) == http.StatusUnauthorized {
+			return errors.New("a worker needs a valid token in TIDEWAY_TOKEN; an administrator makes one with `tideway tokens create NAME --group GROUP`")
+		}
+		return err
 	})
 	flags := command.Flags()
 	flags.StringSliceVar(&o.Groups, "group", []string{api.DefaultGroup}, "the `groups` to run tasks of")

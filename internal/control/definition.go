@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -63,7 +64,7 @@ func (d desk) project(name string) (*models.Project, error) {
 	if !errors.Is(err, models.ErrNotFound) {
 		return row, err
 	}
-	return nil, api.NotFound("unknown project %q", name)
+	return nil, api.NotFound("unknown project %q; `tideway projects list` names them, and `tideway apply PATH` publishes one", name)
 }
 
 // pipeline finds a pipeline that has not been deleted.
@@ -80,7 +81,7 @@ func (d desk) pipeline(project, name string) (*models.Pipeline, error) {
 		return nil, err
 	}
 	names := mapSlice(others, func(p *models.Pipeline) string { return p.Name })
-	return nil, api.NotFound("project %q has no pipeline %q%s", project, name, pipeline.Suggest(name, names))
+	return nil, api.NotFound("project %q has no pipeline %q%s", project, name, cmp.Or(pipeline.Suggest(name, names), "; see `tideway pipelines list`"))
 }
 
 // numbered gives a published version of a pipeline; number 0 means the newest.

@@ -65,15 +65,16 @@ func refOf(a *models.Attempt) api.Ref {
 	return api.Ref{Run: a.RunID, Task: a.Task, Item: a.Item, Attempt: a.Number}
 }
 
-// liveGroups lists the worker groups that have a worker in contact.
-func (d desk) liveGroups() (groups []string, err error) {
+// liveSlots counts, for each group that has a worker in contact, the slots of those that take new tasks.
+func (d desk) liveSlots() (map[string]int, error) {
 	workers, err := d.tx.WorkersSeenSince(models.At(d.now.Add(-workerSilence)))
+	slots := map[string]int{}
 	for _, worker := range workers {
-		if !worker.Draining {
-			groups = append(groups, worker.Serves...)
+		for i := 0; i < len(worker.Serves) && !worker.Draining; i++ {
+			slots[worker.Serves[i]] += max(worker.Slots, 1)
 		}
 	}
-	return groups, err
+	return slots, err
 }
 
 func (h host) Claim(ctx context.Context, claim api.Claim) (grant api.Grant, err error) {

@@ -40,6 +40,8 @@ func (d desk) sourceOf(project string, settings pipeline.Settings) pipeline.Sour
 			if found.Secret, err = d.secret(project, name); api.Refused(err) {
 				found.Secret, err = "unset", nil
 			}
+		case api.SubjectTask: // its outputs get stand-ins, as in a dry run
+			found.Task = &pipeline.Result{State: pipeline.Succeeded}
 		case api.SubjectConnection:
 			found.Connection, ok = settings.Connections[name]
 		case api.SubjectCalendar:

@@ -61,6 +61,9 @@ func (l ledger) plan(from int) (workflows.Plan, error) {
 	if err != nil {
 		return plan, err
 	}
+	if plan.Slots, err = l.liveSlots(); err != nil {
+		return plan, err
+	}
 	positions := make(map[string]int, len(def.Tasks))
 	for i, t := range def.Tasks {
 		positions[t.Name] = i

@@ -111,7 +111,7 @@ func (d desk) fill(pool models.PoolKey, asking map[models.TaskKey]bool) error {
 	if !ok { // it has left the project since these runs began
 		free = math.MaxInt32
 	}
-	groups, err := d.liveGroups()
+	slots, err := d.liveSlots()
 	if err != nil {
 		return err
 	}
@@ -121,14 +121,14 @@ func (d desk) fill(pool models.PoolKey, asking map[models.TaskKey]bool) error {
 	}
 	var changed []models.Lease
 	for _, lease := range holders {
-		if lease.Claimed || slices.Contains(groups, lease.WorkerGroup) {
+		if lease.Claimed || slots[lease.WorkerGroup] > 0 {
 			free--
 		} else {
 			changed = append(changed, lease)
 		}
 	}
 	if free > 0 {
-		next, err := d.tx.NextInLine(pool, groups, free)
+		next, err := d.tx.NextInLine(pool, slices.Collect(maps.Keys(slots)), free)
 		if err != nil {
 			return err
 		}

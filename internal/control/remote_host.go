@@ -33,7 +33,8 @@ func (s *Service) CheckWorker(ctx context.Context, id string, groups ...string) 
 		groups = append(slices.Clone(groups), known.Serves...)
 	}
 	if caller := CallerOf(ctx); err == nil && !caller.Serves(groups...) {
-		return api.Forbidden("this token is not a worker's token for the groups %s", strings.Join(groups, ", "))
+		return api.Forbidden("this token is not a worker's token for the groups %s; it serves [%s]. Choose with --group, or see `tideway tokens create NAME --group GROUP`",
+			strings.Join(groups, ", "), strings.Join(caller.Groups, ", "))
 	}
 	return err
 }

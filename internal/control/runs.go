@@ -20,7 +20,7 @@ import (
 func (s *Service) Runs(ctx context.Context, f api.RunFilter) (api.List[api.Run], error) {
 	return list(f.Paging, func(page models.Page) ([]models.Run, error) {
 		filter := models.RunFilter{
-			Project: f.Project, Pipeline: f.Pipeline, Label: f.Label, BackfillID: f.Backfill, ParentID: f.Parent,
+			Project: f.Project, Pipeline: f.Pipeline, Label: f.Label, BackfillID: f.Backfill, ParentID: f.Parent, Asking: f.Asking,
 			States: mapSlice(f.State, func(state *string) pipeline.State { return pipeline.State(*state) }),
 		}
 		for bound, text := range map[*string]string{&filter.FirstDate: f.First, &filter.LastDate: f.Last} {
@@ -124,7 +124,7 @@ func describeTask(t *pipeline.Task, row *models.TaskRun) api.Task {
 // explainWaits gives a reason to each task that is ready but has not begun.
 // These are worked out when someone asks, since storing them would double a task's writes.
 func (l ledger) explainWaits(tasks map[string]*api.Task) error {
-	groups, err := l.liveGroups()
+	slots, err := l.liveSlots()
 	seats := 0 // as max_parallel counts them
 	for _, t := range l.def.Tasks {
 		if task := tasks[t.Name]; t.Foreach != nil {
@@ -136,7 +136,7 @@ func (l ledger) explainWaits(tasks map[string]*api.Task) error {
 	for _, t := range l.def.Tasks {
 		task, group := tasks[t.Name], l.group(t)
 		mode := l.mode(t)
-		unserved := (mode == workflows.OnWorker || mode == workflows.Polled) && !slices.Contains(groups, group)
+		unserved := (mode == workflows.OnWorker || mode == workflows.Polled) && slots[group] == 0
 		ready := task.State == pipeline.Pending && !slices.ContainsFunc(t.Needs, func(need string) bool { return !tasks[need].State.Ended() })
 		stalled := task.State == pipeline.Running && t.Foreach != nil && task.Items[pipeline.Running] == 0
 		ready = ready || stalled && task.Items[pipeline.Pending] > 0 && task.Items[pipeline.Waiting] == 0

@@ -63,10 +63,11 @@ func (b *books) Tick(ctx context.Context, pipelineID int64) (rest workflows.Rest
 
 // tickOthers serves a batch of the ticks that are due. When many fall together,
 // their workflows queue behind the runs that the first have started, and would be late.
+// One that has an outage to catch up on is left to its own workflow.
 func (s *Service) tickOthers(ctx context.Context) error {
 	const batch = 100
 	return s.write(ctx, func(d desk) error {
-		rows, err := d.tx.PipelinesDue(atOnce, d.instant(), batch)
+		rows, err := d.tx.PipelinesDue(models.At(d.now.Add(-lateTick)), d.instant(), batch)
 		for i := 0; i < len(rows) && err == nil; i++ {
 			if err = d.tick(&rows[i]); err == nil {
 				err = models.Put(d.tx, &rows[i])

@@ -131,7 +131,7 @@ func (s *Service) Welcome(ctx context.Context, subject, name string) (string, er
 func (d desk) user(name string) (*models.User, error) {
 	user, err := d.tx.User(name)
 	if user == nil && err == nil {
-		err = api.NotFound("unknown user %q", name)
+		err = api.NotFound("unknown user %q; `tideway users set NAME` adds one", name)
 	}
 	return user, err
 }

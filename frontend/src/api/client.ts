@@ -54,6 +54,9 @@ export function useAction<Result, Input = void>(act: (input: Input) => Promise<R
   return useMutation({ mutationFn: act, onSettled: () => void queries.invalidateQueries() });
 }
 
+/** briefly addresses a run without its tasks' outputs, which may be large. */
+export const briefly = (id: string) => ({ path: { id }, query: { brief: true } });
+
 /** onPipeline addresses a pipeline; atRevision also refuses to act if someone has changed it since. */
 export const onPipeline = ({ project, name }: { project: string; name: string }) => ({ path: { project, name } });
 export const atRevision = (p: { project: string; name: string; revision: number }) => ({

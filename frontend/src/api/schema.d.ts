@@ -5963,6 +5963,8 @@ export interface operations {
                 last?: string;
                 backfill?: string;
                 parent?: string;
+                /** @description Only runs that wait for a person, at an approval or a breakpoint. */
+                asking?: boolean;
                 /** @description The next field of the page before. */
                 cursor?: string;
                 /** @description At most this many; 100 by default. */

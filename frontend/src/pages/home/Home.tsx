@@ -1,6 +1,6 @@
 import { useQueries } from "@tanstack/react-query";
 import { Link } from "wouter";
-import { live, queryOptions, useApi, type Run } from "../../api/client";
+import { briefly, live, queryOptions, useApi, type Run } from "../../api/client";
 import { usePipelines } from "../../api/lists";
 import { t } from "../../i18n";
 import { Loaded } from "../../ui/feedback";
@@ -13,15 +13,17 @@ import { runColumns } from "../runs/columns";
 import { concerns } from "./concerns";
 import { Welcome } from "./Welcome";
 
-/** Lists leave tasks out, so each run that is examined costs a request. */
+/** Lists leave tasks out, so each run that is examined costs a request. Long waits are among the oldest. */
 const examined = 30;
 
 function Attention({ recent, active }: { recent: Run[]; active: Run[] }) {
   const alerts = useApi("get", "/alerts", {}, { refetchInterval: 15_000 });
+  const asking = useApi("get", "/runs", { params: { query: { asking: true } } }, live).data?.items ?? [];
+  const ids = new Set([...asking, ...active.slice(-examined)].map((run) => run.id));
   const detailed = useQueries({
-    queries: active
-      .slice(-examined)
-      .map(({ id }) => queryOptions("get", "/runs/{id}", { params: { path: { id } } }, { refetchInterval: 5000 })),
+    queries: [...ids].map((id) =>
+      queryOptions("get", "/runs/{id}", { params: briefly(id) }, { refetchInterval: 5000 }),
+    ),
   });
   const rows = concerns(
     recent,

@@ -1,7 +1,7 @@
 import { useQueries } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "wouter";
-import { live, onPipeline, queryOptions, useApi, type Pipeline, type Run, type Task } from "../../api/client";
+import { briefly, live, onPipeline, queryOptions, useApi, type Pipeline, type Run, type Task } from "../../api/client";
 import { Graph } from "../../graph/Graph";
 import { taskGraph } from "../../graph/tasks";
 import { t } from "../../i18n";
@@ -36,7 +36,7 @@ function Cells({ runs }: { runs: Run[] }) {
       const options = queryOptions(
         "get",
         "/runs/{id}",
-        { params: { path: { id: r.id } } },
+        { params: briefly(r.id) },
         r.ended_at ? { staleTime: Infinity } : live,
       );
       // A run that has ended is read once, and again if it is retried.

@@ -1,7 +1,7 @@
 import { ExternalLink } from "lucide-react";
 import { Link } from "wouter";
 import { useCaller } from "../../api/caller";
-import { useApi, type Run, type Schema, type Task } from "../../api/client";
+import { briefly, useApi, type Run, type Schema, type Task } from "../../api/client";
 import { Graph } from "../../graph/Graph";
 import { taskGraph } from "../../graph/tasks";
 import { t } from "../../i18n";
@@ -149,7 +149,7 @@ export function RunPage({ id }: { id: string }) {
   const run = useApi(
     "get",
     "/runs/{id}",
-    { params: { path: { id } } },
+    { params: briefly(id) },
     { refetchInterval: ({ state }) => (state.data?.ended_at || state.error ? 3000 : 400) },
   );
   return <Loaded query={run}>{(data) => <View run={data} />}</Loaded>;

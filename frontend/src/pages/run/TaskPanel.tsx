@@ -1,5 +1,5 @@
 import { Link } from "wouter";
-import { useApi, type Schema, type Task } from "../../api/client";
+import { live, useApi, type Schema, type Task } from "../../api/client";
 import { t } from "../../i18n";
 import { Empty, Failure, Loaded, Notice } from "../../ui/feedback";
 import { asText, took } from "../../ui/format";
@@ -94,11 +94,10 @@ function Reasons({ task }: { task: Task }) {
   );
 }
 
-/** Each output of a fan-out is a list in the order of its items. */
-const outputsOf = (task: Task, item: number) =>
-  Object.fromEntries(
-    Object.entries(task.outputs ?? {}).map(([key, all]) => [key, Array.isArray(all) ? all[item - 1] : all]),
-  );
+function Outputs({ at }: { at: Place }) {
+  const outputs = useApi("get", "/runs/{id}/tasks/{task}/outputs", { params: at }, live);
+  return <Loaded query={outputs}>{(values) => <Values values={values} />}</Loaded>;
+}
 
 export function TaskPanel(props: OnTask) {
   const { run, task } = props;
@@ -201,7 +200,7 @@ export function TaskPanel(props: OnTask) {
             />
           )}
           {panel === "input" && <Rendered at={at} />}
-          {panel === "outputs" && <Values values={item ? outputsOf(task, item) : task.outputs} />}
+          {panel === "outputs" && <Outputs at={at} />}
           {panel === "lineage" && (
             <>
               {task.lineage_unknown && <Notice>{t("Some SQL could not be read, so this may be incomplete.")}</Notice>}
