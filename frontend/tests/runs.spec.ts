@@ -103,3 +103,20 @@ tasks:
   await expect(page.getByText(markup)).toBeVisible();
   await expect(page.locator("main img")).toHaveCount(0);
 });
+
+test("an item shows its own state, and a long number keeps its digits", async ({ page, server }) => {
+  const project = await server.project({
+    ids: `
+tasks:
+  - {name: each, foreach: {values: {n: [9007199254740993, 1]}}, shell: "test \${item:n} != 1"}`,
+  });
+  await page.goto(`/runs/${await server.start(project, "ids")}?task=each`);
+  await expectState(page, "Failed");
+  await expect(page.getByRole("row", { name: "#1" })).toContainText("n=9007199254740993");
+  await button(page, "#1").click();
+  await expect(page.locator("aside > header .badge")).toHaveText("Succeeded");
+  await expect(page.locator("aside").getByRole("alert")).toBeHidden();
+  await expect(button(page, "Mark succeeded")).toBeHidden();
+  await tab(page, "Items").click();
+  await expect(button(page, "Mark succeeded")).toBeVisible();
+});

@@ -157,3 +157,18 @@ test("import a DolphinScheduler export, after a trial", async ({ page }) => {
   await page.getByRole("link", { name: "nightly" }).click();
   await expect(page.locator(".box")).toContainText("load");
 });
+
+test("a secret keeps its line breaks, and Add does not replace it", async ({ page, server }) => {
+  const project = await server.project({
+    lines: `tasks: [{name: a, env: {KEY: "\${secret:key}"}, shell: 'echo "lines=$(echo "$KEY" | wc -l) bytes=$(echo "$KEY" | wc -c)"'}]`,
+  });
+  await page.goto(`/settings?project=${project}`);
+  await add(page, "Secrets", "key", () => page.getByLabel("Value").fill("first line\nsecond line\nthird line"));
+  await button(page, "Add").click();
+  await field(page, "Name").fill("key");
+  await page.getByLabel("Value").fill("another value");
+  await confirm(page, "Save");
+  await expect(field(page, "Name")).toHaveJSProperty("validationMessage", "That name is taken.");
+  await page.goto(`/runs/${await server.start(project, "lines")}`);
+  await expect(page.getByRole("log")).toContainText("lines=3 bytes=34");
+});

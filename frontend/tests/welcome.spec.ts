@@ -7,6 +7,8 @@ test.use({ serverName: "empty" });
 test("an empty server offers an example that runs, and makes a project", async ({ page }) => {
   await page.goto("/");
   await page.getByRole("region", { name: "warehouse" }).getByRole("button").click();
+  await expect(page.getByRole("link", { name: "shop" })).toBeVisible();
+  await page.getByRole("link", { name: "Home" }).click();
   await expect(page.getByText("Nothing needs you now.")).toBeVisible();
   await page.getByRole("link", { name: "Pipelines" }).click();
   await button(page, "New project").click();

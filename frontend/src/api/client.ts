@@ -30,6 +30,13 @@ export const queries = new QueryClient({
   },
 });
 
+/** These answers hold a pipeline's own values, whose digits JavaScript's numbers may not be able to keep. */
+const holdsValues = /\/tasks\/\{task\}\/(outputs|items|rendered)$/;
+
+/** exactly turns a number into its text if reading it would change that, as it would a 64-bit id. */
+const exactly = (_: string, value: unknown, { source }: { source?: string } = {}) =>
+  typeof value === "number" && source && source !== String(value) ? source : value;
+
 /** api calls the server, and throws a Refusal for any answer but success. */
 export const api = createClient<paths>({
   baseUrl: "/api/v1",
@@ -37,7 +44,8 @@ export const api = createClient<paths>({
 });
 api.use({
   async onResponse({ response, schemaPath }) {
-    if (response.ok) return;
+    if (response.ok)
+      return holdsValues.test(schemaPath) ? Response.json(JSON.parse(await response.text(), exactly)) : undefined;
     if (response.status === 401 && schemaPath !== "/me") void queries.invalidateQueries({ queryKey: ["get", "/me"] });
     const described = response.headers.get("Content-Type")?.includes("json");
     throw new Refusal(response.status, described ? ((await response.json()) as Schema["Problem"]) : undefined);

@@ -355,6 +355,7 @@ export const zh = {
   "Tasks by date": "各日期的任务",
   Test: "测试",
   "That did not work": "操作未成功",
+  Required: "必填",
   "That name is taken.": "该名称已被使用。",
   "The change reaches the attempts that are still to start.": "修改对尚未开始的尝试生效。",
   "The connection is lost. Trying again…": "连接已断开，正在重试…",

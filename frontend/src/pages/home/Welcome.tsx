@@ -37,6 +37,11 @@ export function NewProject() {
 }
 
 export function Welcome() {
+  const [, navigate] = useLocation();
+  const add = async (name: (typeof examples)[number][0]) => {
+    await api.POST("/examples/{name}", { params: { path: { name } } });
+    navigate("/pipelines");
+  };
   if (!useCaller().admin) return <Empty>{t("You have no pipelines yet. Ask a project's owner for a role.")}</Empty>;
   return (
     <>
@@ -46,13 +51,7 @@ export function Welcome() {
           <Card
             key={name}
             title={name}
-            actions={
-              <Act
-                kind="primary"
-                label={t("Add this example")}
-                act={() => api.POST("/examples/{name}", { params: { path: { name } } })}
-              />
-            }
+            actions={<Act kind="primary" label={t("Add this example")} act={() => add(name)} />}
           >
             <p className="stack">{t(about)}</p>
           </Card>

@@ -16,7 +16,7 @@ export function Parameters({ params }: { params: Schema["Parameter"][] | null })
       label={p.name}
       name={`param:${p.name}`}
       hint={p.description}
-      placeholder={p.default}
+      placeholder={p.required ? t("Required") : p.default}
       required={p.required}
     />
   ));

@@ -135,16 +135,20 @@ export function TaskPanel(props: OnTask) {
           <span className="tag">{task.type}</span>
         </div>
         <div className="row">
-          {task.items && <Counts counts={task.items} />}
-          <State state={task.state} />
+          {whole && task.items && <Counts counts={task.items} />}
+          {item ? latest && <State state={latest.state} /> : <State state={task.state} />}
         </div>
       </header>
       <div className="stack summary">
-        <Reasons task={task} />
+        {item ? <Failure error={latest?.error} /> : <Reasons task={task} />}
         {attempt?.child && <Link href={runLink(attempt.child)}>{t("Open the sub-pipeline's run")}</Link>}
-        <TaskActions {...props} />
+        {!item && <TaskActions {...props} />}
       </div>
-      <Tabs tabs={tabs} current={panel} choose={(panel) => show({ panel })} />
+      <Tabs
+        tabs={tabs}
+        current={panel}
+        choose={(panel) => show({ panel, item: panel === "items" ? undefined : view.item })}
+      />
       {panel === "log" ? (
         <Loaded query={attempts}>
           {() =>

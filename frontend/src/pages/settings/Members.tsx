@@ -3,10 +3,10 @@ import { roles, useCaller, type Role } from "../../api/caller";
 import { api, useApi, type Schema } from "../../api/client";
 import { onNamed } from "../../api/project";
 import { t } from "../../i18n";
-import { Ask, Input, Select, type Answers } from "../../ui/forms";
+import { Ask, Select, type Answers } from "../../ui/forms";
 import { Card } from "../../ui/layout";
 import { List } from "../../ui/Table";
-import { Remove, type InProject } from "./parts";
+import { Name, Remove, type InProject } from "./parts";
 
 export function Members({ project }: InProject) {
   const owns = useCaller().may("owner", project);
@@ -17,7 +17,7 @@ export function Members({ project }: InProject) {
     });
   const fields = (m?: Schema["Member"]) => (
     <>
-      <Input label={t("User")} name="user" required defaultValue={m?.user} readOnly={!!m} />
+      <Name label={t("User")} name="user" of={m?.user} taken={members.data?.items?.map((member) => member.user)} />
       <Select label={t("Role")} name="role" options={roles} defaultValue={m?.role} />
     </>
   );

@@ -3,10 +3,10 @@ import { useCaller } from "../../api/caller";
 import { api, useApi } from "../../api/client";
 import { onNamed, onProject } from "../../api/project";
 import { t } from "../../i18n";
-import { Ask, Input, type Answers } from "../../ui/forms";
+import { Ask, Field, type Answers } from "../../ui/forms";
 import { Card, When } from "../../ui/layout";
 import { List } from "../../ui/Table";
-import { Remove, type InProject } from "./parts";
+import { Name, Remove, type InProject } from "./parts";
 
 export function Secrets({ project }: InProject) {
   const edits = useCaller().may("editor", project);
@@ -18,15 +18,11 @@ export function Secrets({ project }: InProject) {
     });
   const fields = (name?: string) => (
     <>
-      <Input label={t("Name")} name="name" required defaultValue={name} readOnly={!!name} />
-      <Input
-        label={t("Value")}
-        name="value"
-        type="password"
-        autoComplete="new-password"
-        required
-        hint={t("It cannot be read back.")}
-      />
+      <Name label={t("Name")} name="name" of={name} taken={secrets.data?.items?.map((s) => s.name)} />
+      {/* A password field would turn a private key's line breaks into spaces. */}
+      <Field label={t("Value")} hint={t("It cannot be read back.")}>
+        <textarea className="masked" name="value" rows={3} required autoComplete="off" spellCheck={false} />
+      </Field>
     </>
   );
   return (

@@ -4,6 +4,7 @@ import { t } from "../../i18n";
 import { Ask, Check, Input, type Answers } from "../../ui/forms";
 import { Card } from "../../ui/layout";
 import { List } from "../../ui/Table";
+import { Name } from "./parts";
 
 export function Users() {
   const users = useApi("get", "/users");
@@ -14,7 +15,7 @@ export function Users() {
     });
   const fields = (u?: Schema["User"]) => (
     <>
-      <Input label={t("Name")} name="name" required defaultValue={u?.name} readOnly={!!u} />
+      <Name label={t("Name")} name="name" of={u?.name} taken={users.data?.items?.map((user) => user.name)} />
       <Input
         label={t("New password")}
         name="password"

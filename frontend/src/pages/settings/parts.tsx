@@ -1,10 +1,24 @@
 import { useAction } from "../../api/client";
 import { t } from "../../i18n";
 import { Failure, Notice } from "../../ui/feedback";
-import { Ask, type Answers } from "../../ui/forms";
+import { Ask, Input, type Answers } from "../../ui/forms";
 
 export interface InProject {
   project: string;
+}
+
+/** Name is the name in a form that adds or changes. The API does both with one call, so adding refuses a name in use. */
+export function Name({ label, name, of, taken }: { label: string; name: string; of?: string; taken?: string[] }) {
+  return (
+    <Input
+      label={label}
+      name={name}
+      required
+      defaultValue={of}
+      readOnly={!!of}
+      onChange={({ target }) => target.setCustomValidity(taken?.includes(target.value) ? t("That name is taken.") : "")}
+    />
+  );
 }
 
 export function Remove({ name, act }: { name: string; act: () => Promise<unknown> }) {
