@@ -68,8 +68,9 @@ func (tx *Tx) Runs(f RunFilter, page Page) ([]Run, error) {
 		query = query.Where("state IN ?", f.States)
 	}
 	if f.Asking {
-		query = query.Where(`ended = 0 AND EXISTS (SELECT 1 FROM task_runs WHERE run_id = runs.id AND state = ?
-			AND (waiting_for LIKE 'approval%' OR waiting_for LIKE 'held at a breakpoint%'))`, pipeline.Waiting)
+		query = query.Where(`seq IN (SELECT seq FROM runs AS live WHERE ended = 0 AND EXISTS (
+			SELECT 1 FROM task_runs WHERE run_id = live.id AND state = ?
+			AND (waiting_for LIKE 'approval%' OR waiting_for LIKE 'held at a breakpoint%')))`, pipeline.Waiting)
 	}
 	if f.FirstDate != "" {
 		query = query.Where("date >= ?", f.FirstDate)
