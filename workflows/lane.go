@@ -50,7 +50,7 @@ func (r *run) laneOf(j *job) *lane {
 	l := r.laneByKey[key]
 	if l == nil {
 		l = &lane{room: room}
-		if key.mode == OnWorker && key.pool == "" && key.fan == "" && !j.fansOut() {
+		if key.mode == OnWorker && key.pool == "" && key.fan == "" {
 			l.pace.limit = max(r.plan.Slots[n.Group], slowestPace)
 		}
 		r.laneByKey[key] = l

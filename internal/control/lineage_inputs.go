@@ -24,6 +24,7 @@ type laggard struct {
 // laggards lists the producers of a task's inputs that had not finished by some time.
 func (l ledger) laggards(task string, inputs []lineage.Dataset, by models.Instant) (late []laggard, err error) {
 	s, me := l.survey(l.run.Date, l.run.Date), l.job(task)
+	waits := waitsAbove(l.def.Pipeline, task)
 	for _, e := range s.producers(l.tx.Atlas(false).Edges, inputs...) {
 		// What the task itself and those below it write is from an earlier run.
 		if e.Job.Path() == me.Path() {
@@ -33,7 +34,7 @@ func (l ledger) laggards(task string, inputs []lineage.Dataset, by models.Instan
 				s.pin(l.run)
 			}
 		}
-		if slices.ContainsFunc(waitsAbove(l.def.Pipeline, task), func(w pipeline.WaitFor) bool { return looksBack(me, w, e.Job) }) {
+		if slices.ContainsFunc(waits, func(w pipeline.WaitFor) bool { return looksBack(me, w, e.Job) }) {
 			continue // it means to read an earlier date
 		}
 		if state := s.lag(e.Job, by); state != "" && !s.follows(e.Job, me) {

@@ -70,10 +70,7 @@ func (s *Service) TryTicks(ctx context.Context, project string, q api.TrialSched
 	}
 	schedule := pipeline.Schedule{Name: q.Schedule, Cron: q.Cron, Timezone: q.Timezone, Calendar: q.Calendar, DayStart: q.DayStart}
 	for date, text := range map[*calendar.Date]string{&schedule.From: q.From, &schedule.Until: q.Until} {
-		if text == "" {
-			continue
-		}
-		if *date, err = calendar.ParseDate(text); err != nil {
+		if err := date.UnmarshalText([]byte(text)); err != nil {
 			return nil, api.Invalid("%v", err)
 		}
 	}

@@ -2,6 +2,7 @@ package control
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/tideway-dev/tideway/internal/calendar"
 	"github.com/tideway-dev/tideway/internal/lineage"
@@ -18,8 +19,9 @@ type lookback struct {
 // waitsAbove lists the single waits that a task comes after.
 func waitsAbove(def *pipeline.Pipeline, task string) (waits []pipeline.WaitFor) {
 	var open []pipeline.WaitFor
+	above := sync.OnceValue(func() map[string]bool { return def.Ancestors(task) }) // most pipelines have no wait
 	for _, t := range def.Tasks {
-		if t.WaitFor != nil && def.Ancestors(task)[t.Name] {
+		if t.WaitFor != nil && above()[t.Name] {
 			open = append(open, *t.WaitFor)
 		}
 	}

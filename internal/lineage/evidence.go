@@ -3,9 +3,8 @@
 package lineage
 
 import (
-	"github.com/tideway-dev/tideway/internal/sqlparse"
-
 	"github.com/tideway-dev/tideway/internal/derive"
+	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
 
 // Evidence is what a worker reports of an attempt. It is gathered cheaply and
