@@ -1,10 +1,6 @@
 package models
 
-import (
-	"gorm.io/gorm"
-
-	"github.com/tideway-dev/tideway/internal/api"
-)
+import "github.com/tideway-dev/tideway/internal/api"
 
 // User is a person, or a service that acts as one.
 type User struct {
@@ -80,9 +76,4 @@ type Audit struct {
 // Audits lists the trail like an example's project and actor, newest first.
 func (tx *Tx) Audits(like Audit, page Page) ([]Audit, error) {
 	return all[Audit](page.of(tx.db.Where(&like), "id"))
-}
-
-// Within narrows the lists of runs, pipelines and the like to some projects.
-func (tx *Tx) Within(projects []string) *Tx {
-	return &Tx{db: tx.db.Where("project IN ?", projects).Session(&gorm.Session{})}
 }

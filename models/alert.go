@@ -26,8 +26,8 @@ func (tx *Tx) DueAlarms(now Instant, limit int) ([]Alarm, error) {
 // DeleteAlarm removes an alarm.
 func (tx *Tx) DeleteAlarm(key string) error { return remove[Alarm](tx.db.Where("key = ?", key)) }
 
-// Alert is one message for one channel. It is pending until a workflow takes
-// it up, running while that tries, and then succeeded or failed.
+// Alert is one message for one channel. It is pending until its first try,
+// running while more tries are to come, and then succeeded or failed.
 type Alert struct {
 	ID         int64
 	Project    string
@@ -44,7 +44,7 @@ type Alert struct {
 // Alert finds an alert by id.
 func (tx *Tx) Alert(id int64) (*Alert, error) { return one[Alert](tx.db.Where("id = ?", id)) }
 
-// Alerts lists the alerts like the example's project, run and state, newest first.
+// Alerts lists the alerts like an example, newest first.
 func (tx *Tx) Alerts(like Alert, page Page) ([]Alert, error) {
-	return all[Alert](page.of(tx.db.Where(&Alert{Project: like.Project, RunID: like.RunID, State: like.State}), "id"))
+	return all[Alert](page.of(tx.db.Where(&like), "id"))
 }

@@ -23,7 +23,7 @@ type Dataset struct {
 }
 
 // Key names it.
-func (d *Dataset) Key() lineage.Dataset { return lineage.Dataset{Namespace: d.Namespace, Name: d.Name} }
+func (d Dataset) Key() lineage.Dataset { return lineage.Dataset{Namespace: d.Namespace, Name: d.Name} }
 
 func ofDataset(query *gorm.DB, d lineage.Dataset) *gorm.DB {
 	return query.Where("name = ? AND namespace = ?", d.Name, d.Namespace)
@@ -172,28 +172,4 @@ func (tx *Tx) SetTriggers(pipelineID int64, triggers []DatasetTrigger) error {
 // TriggeredPipelines lists the online pipelines that may start on an update of a dataset.
 func (tx *Tx) TriggeredPipelines(d lineage.Dataset) ([]Pipeline, error) {
 	return all[Pipeline](tx.db.Where("online AND id IN (SELECT pipeline_id FROM dataset_triggers WHERE last_part = ?)", lineage.LastPart(d.Name)))
-}
-
-// PruneLineage deletes the details from before one time, and the graph's past from before an earlier one.
-func (tx *Tx) PruneLineage(details, past Instant) error {
-	for _, step := range []struct {
-		sql    string
-		before Instant
-	}{
-		{"dataset_uses WHERE pipeline = '' AND ended < ?", details},
-		{"open_events WHERE created < ?", details},
-		{"repair_steps WHERE repair_id IN (SELECT id FROM repairs WHERE ended > 0 AND ended < ?)", details},
-		{"repairs WHERE ended > 0 AND ended < ?", details},
-		{"lineage_edges WHERE until > 0 AND until < ?", past},
-		{"dataset_writes WHERE ended < ?", past},
-		{"dataset_checks WHERE ended < ?", past},
-		{"schema_changes WHERE noticed < ?", past},
-		{`datasets WHERE used < ? AND NOT EXISTS (SELECT 1 FROM lineage_edges WHERE from_name = datasets.name)
-			AND NOT EXISTS (SELECT 1 FROM lineage_edges WHERE to_name = datasets.name)`, past},
-	} {
-		if err := tx.db.Exec("DELETE FROM "+step.sql, step.before).Error; err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -6,34 +6,7 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/tideway-dev/tideway/internal/lineage"
-	"github.com/tideway-dev/tideway/internal/pipeline"
 )
-
-// TaskLineage is what there is to say of the latest attempt of a task or item, besides its datasets.
-type TaskLineage struct {
-	RunID    string `gorm:"primaryKey"`
-	Task     string `gorm:"primaryKey"`
-	Item     int    `gorm:"primaryKey;autoIncrement:false"`
-	Date     string
-	Gaps     []string `gorm:"serializer:json"`
-	Warnings []string `gorm:"serializer:json"`
-	// Tried are the edges that a failed attempt would have made. They are no part of the graph.
-	Tried []lineage.Edge `gorm:"serializer:json"`
-}
-
-// TaskLineages lists those of a run's tasks and items.
-func (tx *Tx) TaskLineages(runID string) ([]TaskLineage, error) {
-	return all[TaskLineage](tx.db.Omit("tried").Where("run_id = ?", runID).Order("task, item"))
-}
-
-// TriedEdges lists the edges of the attempts that failed, and have not succeeded since, on some dates.
-func (tx *Tx) TriedEdges(first, last string) (edges []lineage.Edge, err error) {
-	rows, err := all[TaskLineage](tx.db.Where("tried IS NOT NULL AND date BETWEEN ? AND ?", first, last))
-	for _, row := range rows {
-		edges = append(edges, row.Tried...)
-	}
-	return edges, err
-}
 
 // LineageJob says where a job's present edges come from.
 type LineageJob struct {
@@ -110,18 +83,6 @@ func (a Atlas) EndJob(job lineage.Job, now Instant) error {
 	return remove[LineageJob](ofJob(a.rows(), job))
 }
 
-// inBatches asks about many keys, in pieces that every database takes.
-func inBatches[Key, Row any](keys []Key, ask func([]Key) ([]Row, error)) (rows []Row, err error) {
-	for batch := range slices.Chunk(keys, 400) {
-		more, err := ask(batch)
-		if err != nil {
-			return nil, err
-		}
-		rows = append(rows, more...)
-	}
-	return rows, nil
-}
-
 func namesOf(datasets []lineage.Dataset) (names []string, wanted map[lineage.Dataset]bool) {
 	wanted = make(map[lineage.Dataset]bool, len(datasets))
 	for _, d := range datasets {
@@ -151,22 +112,6 @@ func (a Atlas) edges() *gorm.DB {
 			AND w.project = e.project AND w.pipeline = e.pipeline AND w.task = e.task AND w.ended >= e.since AND w.ended < e.until)`, a.First, a.Last)
 	}
 	return query.Where("until = 0")
-}
-
-// scan reads each row into one value, without gorm's reflection, which would take most of a walk's time.
-func scan[Row any](query *gorm.DB, columns string, row *Row, fields ...any) (all []Row, err error) {
-	rows, err := query.Select(columns).Rows()
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = rows.Close() }()
-	for rows.Next() {
-		if err := rows.Scan(fields...); err != nil {
-			return nil, err
-		}
-		all = append(all, *row)
-	}
-	return all, rows.Err()
 }
 
 // scanEdges reads edges of any role or, more quickly, only those between tables.
@@ -222,43 +167,4 @@ func (a Atlas) TableEdgesOf(jobs []lineage.Job) (edges []lineage.Edge, err error
 		edges = append(edges, slices.DeleteFunc(more, func(e lineage.Edge) bool { return !wanted[e.Job] })...)
 	}
 	return edges, nil
-}
-
-// RunsOfPipelines lists the counted runs that some pipelines have on some dates, each
-// pipeline's oldest first. It leaves out some fields, so its rows must not be saved.
-func (tx *Tx) RunsOfPipelines(ids []int64, first, last string) ([]Run, error) {
-	return inBatches(ids, func(ids []int64) ([]Run, error) {
-		return all[Run](tx.db.Select("seq, id, pipeline_id, version_id, state, date, time, launch, partial, error, waiting_for, pruned, ended").
-			Where("pipeline_id IN ? AND date BETWEEN ? AND ? AND NOT trial AND state <> 'skipped'", ids, first, last).Order("seq"))
-	})
-}
-
-// LatestRuns lists the counted run that each of some pipelines began last, backfills aside.
-func (tx *Tx) LatestRuns(ids []int64) ([]Run, error) {
-	return inBatches(ids, func(ids []int64) ([]Run, error) {
-		return all[Run](tx.db.Select("seq, date, state").Where(`seq IN (SELECT (SELECT seq FROM runs
-			WHERE pipeline_id = p.id AND NOT trial AND backfill_id = '' ORDER BY seq DESC LIMIT 1) FROM pipelines p WHERE id IN ?)`, ids))
-	})
-}
-
-// TaskState is the little of a [TaskRun] that tells how it stands.
-type TaskState struct {
-	TaskKey
-	State             pipeline.State
-	Error, WaitingFor string
-	Ended             Instant
-}
-
-// TasksOfRuns tells how the tasks of some runs stand.
-func (tx *Tx) TasksOfRuns(ids []string) ([]TaskState, error) {
-	t := &TaskState{}
-	return inBatches(ids, func(ids []string) ([]TaskState, error) {
-		return scan(tx.db.Table("task_runs").Where("run_id IN ? AND item = 0", ids), "run_id, name, state, error, waiting_for, ended",
-			t, &t.RunID, &t.Task, (*string)(&t.State), &t.Error, &t.WaitingFor, (*int64)(&t.Ended))
-	})
-}
-
-// TaskLineage finds that of one task or item, or gives nil.
-func (tx *Tx) TaskLineage(key TaskKey) (*TaskLineage, error) {
-	return optional[TaskLineage](tx.ofTask(key))
 }

@@ -81,7 +81,6 @@ func (tx *Tx) PipelineByID(id int64) (*Pipeline, error) {
 // PipelineFilter selects pipelines; its zero value selects all that are not deleted.
 type PipelineFilter struct {
 	Project, Label string
-	OnlineOnly     bool
 	// AfterProject and AfterName continue a list.
 	AfterProject, AfterName string
 	Limit                   int
@@ -89,7 +88,7 @@ type PipelineFilter struct {
 
 // Pipelines lists pipelines by project and name.
 func (tx *Tx) Pipelines(f PipelineFilter) ([]Pipeline, error) {
-	query := labelled(tx.db.Where("NOT deleted").Where(&Pipeline{Project: f.Project, Online: f.OnlineOnly}), f.Label)
+	query := labelled(tx.db.Where("NOT deleted").Where(&Pipeline{Project: f.Project}), f.Label)
 	if f.AfterProject != "" {
 		query = query.Where("(project, name) > (?, ?)", f.AfterProject, f.AfterName)
 	}

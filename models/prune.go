@@ -79,3 +79,27 @@ func (tx *Tx) ForgetWorkflows() error {
 	}
 	return tx.db.Model(&Alert{}).Where("state = ?", pipeline.Running).Update("state", pipeline.Pending).Error
 }
+
+// PruneLineage deletes the details from before one time, and the graph's past from before an earlier one.
+func (tx *Tx) PruneLineage(details, past Instant) error {
+	for _, step := range []struct {
+		sql    string
+		before Instant
+	}{
+		{"dataset_uses WHERE pipeline = '' AND ended < ?", details},
+		{"open_events WHERE created < ?", details},
+		{"repair_steps WHERE repair_id IN (SELECT id FROM repairs WHERE ended > 0 AND ended < ?)", details},
+		{"repairs WHERE ended > 0 AND ended < ?", details},
+		{"lineage_edges WHERE until > 0 AND until < ?", past},
+		{"dataset_writes WHERE ended < ?", past},
+		{"dataset_checks WHERE ended < ?", past},
+		{"schema_changes WHERE noticed < ?", past},
+		{`datasets WHERE used < ? AND NOT EXISTS (SELECT 1 FROM lineage_edges WHERE from_name = datasets.name)
+			AND NOT EXISTS (SELECT 1 FROM lineage_edges WHERE to_name = datasets.name)`, past},
+	} {
+		if err := tx.db.Exec("DELETE FROM "+step.sql, step.before).Error; err != nil {
+			return err
+		}
+	}
+	return nil
+}

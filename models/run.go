@@ -157,3 +157,20 @@ func (tx *Tx) PreviousSuccess(pipelineID int64, before Instant) (*Run, error) {
 	return optional[Run](tx.counted(pipelineID).
 		Where("NOT partial AND state = ? AND time < ?", pipeline.Succeeded, before).Order("time DESC, seq DESC"))
 }
+
+// RunsOfPipelines lists the counted runs that some pipelines have on some dates, each
+// pipeline's oldest first. It leaves out some fields, so its rows must not be saved.
+func (tx *Tx) RunsOfPipelines(ids []int64, first, last string) ([]Run, error) {
+	return inBatches(ids, func(ids []int64) ([]Run, error) {
+		return all[Run](tx.db.Select("seq, id, pipeline_id, version_id, state, date, time, launch, partial, error, waiting_for, pruned, ended").
+			Where("pipeline_id IN ? AND date BETWEEN ? AND ? AND NOT trial AND state <> 'skipped'", ids, first, last).Order("seq"))
+	})
+}
+
+// LatestRuns lists the counted run that each of some pipelines began last, backfills aside.
+func (tx *Tx) LatestRuns(ids []int64) ([]Run, error) {
+	return inBatches(ids, func(ids []int64) ([]Run, error) {
+		return all[Run](tx.db.Select("seq, date, state").Where(`seq IN (SELECT (SELECT seq FROM runs
+			WHERE pipeline_id = p.id AND NOT trial AND backfill_id = '' ORDER BY seq DESC LIMIT 1) FROM pipelines p WHERE id IN ?)`, ids))
+	})
+}

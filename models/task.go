@@ -136,3 +136,28 @@ func (tx *Tx) ResetItems(runID, task string) error {
 func (tx *Tx) DeleteItems(runID, task string) error {
 	return remove[TaskRun](tx.items(runID, task, 0))
 }
+
+// EarlierSuccesses lists a task's or an item's rows in the runs before one in which it succeeded, the latest first.
+func (tx *Tx) EarlierSuccesses(run *Run, task string, item, limit int) ([]TaskRun, error) {
+	return all[TaskRun](tx.db.Select("task_runs.outputs", "task_runs.item_values").Joins("JOIN runs ON runs.id = task_runs.run_id").
+		Where("runs.pipeline_id = ? AND runs.time < ? AND NOT runs.trial", run.PipelineID, run.Time).
+		Where("task_runs.name = ? AND task_runs.item = ? AND task_runs.state = ?", task, item, pipeline.Succeeded).
+		Order("runs.time DESC, runs.seq DESC").Limit(limit))
+}
+
+// TaskState is the little of a [TaskRun] that tells how it stands.
+type TaskState struct {
+	TaskKey
+	State             pipeline.State
+	Error, WaitingFor string
+	Ended             Instant
+}
+
+// TasksOfRuns tells how the tasks of some runs stand.
+func (tx *Tx) TasksOfRuns(ids []string) ([]TaskState, error) {
+	t := &TaskState{}
+	return inBatches(ids, func(ids []string) ([]TaskState, error) {
+		return scan(tx.db.Table("task_runs").Where("run_id IN ? AND item = 0", ids), "run_id, name, state, error, waiting_for, ended",
+			t, &t.RunID, &t.Task, (*string)(&t.State), &t.Error, &t.WaitingFor, (*int64)(&t.Ended))
+	})
+}

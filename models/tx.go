@@ -2,6 +2,7 @@ package models
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"gorm.io/gorm"
@@ -92,4 +93,37 @@ func (i Instant) Time() time.Time {
 		return time.Time{}
 	}
 	return time.UnixMicro(int64(i)).UTC()
+}
+
+// inBatches asks about many keys, in pieces that every database takes.
+func inBatches[Key, Row any](keys []Key, ask func([]Key) ([]Row, error)) (rows []Row, err error) {
+	for batch := range slices.Chunk(keys, 400) {
+		more, err := ask(batch)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, more...)
+	}
+	return rows, nil
+}
+
+// scan reads each row into one value, without gorm's reflection, which would take most of a walk's time.
+func scan[Row any](query *gorm.DB, columns string, row *Row, fields ...any) (all []Row, err error) {
+	rows, err := query.Select(columns).Rows()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = rows.Close() }()
+	for rows.Next() {
+		if err := rows.Scan(fields...); err != nil {
+			return nil, err
+		}
+		all = append(all, *row)
+	}
+	return all, rows.Err()
+}
+
+// Within narrows the lists of runs, pipelines and the like to some projects.
+func (tx *Tx) Within(projects []string) *Tx {
+	return &Tx{db: tx.db.Where("project IN ?", projects).Session(&gorm.Session{})}
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
-	"github.com/tideway-dev/tideway/internal/files"
 	"github.com/tideway-dev/tideway/internal/importer"
 )
 
@@ -72,10 +71,5 @@ func (r routes) translate(_ context.Context, in *ForeignUpload) (*huma.StreamRes
 	if err != nil {
 		return nil, api.OfFiles(err)
 	}
-	return &huma.StreamResponse{Body: func(answer huma.Context) {
-		answer.SetHeader("Content-Type", "application/zip")
-		if err := files.Pack(answer.BodyWriter(), result.Files, slices.Sorted(maps.Keys(result.Files))); err != nil {
-			r.logger.Warn("a translated project was cut short", "error", err)
-		}
-	}}, nil
+	return r.zipped(result.Files, slices.Sorted(maps.Keys(result.Files))), nil
 }

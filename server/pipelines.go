@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"io/fs"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -125,10 +126,14 @@ func (r routes) export(ctx context.Context, in *struct {
 		return nil, err
 	}
 	names, err := pipeline.ListFiles(tree)
+	return r.zipped(tree, names), err
+}
+
+func (r routes) zipped(tree fs.FS, names []string) *huma.StreamResponse {
 	return &huma.StreamResponse{Body: func(answer huma.Context) {
 		answer.SetHeader("Content-Type", "application/zip")
 		if err := files.Pack(answer.BodyWriter(), tree, names); err != nil {
-			r.logger.Warn("an export was cut short", "error", err)
+			r.logger.Warn("a download was cut short", "operation", answer.Operation().OperationID, "error", err)
 		}
-	}}, err
+	}}
 }

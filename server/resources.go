@@ -38,8 +38,8 @@ func (r routes) resources() {
 		upload, err := s.Upload(ctx, actor(ctx), in.Project, in.Path, in.content)
 		return &struct{ Body api.Upload }{upload}, err
 	})
-	register(r, operation("DELETE /projects/{project}/uploads", "Delete an upload"), func(ctx context.Context, in *OnUpload) (*struct{}, error) {
-		return nil, s.DeleteUpload(ctx, in.Project, in.Path)
+	action(r, "DELETE /projects/{project}/uploads", "Delete an upload", func(ctx context.Context, in *OnUpload) error {
+		return s.DeleteUpload(ctx, in.Project, in.Path)
 	})
 	route(r, "POST /projects/{project}/connections/{name}/test", "Test a connection", func(ctx context.Context, in *OnNamed) (api.ConnectionTest, error) {
 		return s.TestConnection(ctx, in.Project, in.Name)

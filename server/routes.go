@@ -131,9 +131,9 @@ func creating(pattern, summary string) huma.Operation {
 	return op
 }
 
-// whole is a list that always fits one page.
+// whole is a list that always fits one page. An empty one is [] in JSON, not null.
 func whole[Item any](items []Item, err error) (api.List[Item], error) {
-	return api.List[Item]{Items: items}, err
+	return api.List[Item]{Items: append([]Item{}, items...)}, err
 }
 
 // orZero is an optional body.

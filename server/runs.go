@@ -12,7 +12,7 @@ import (
 
 const taskPath = "/runs/{id}/tasks/{task}"
 
-// OnID is the path of a run or a backfill.
+// OnID is the path of something that has an id, such as a run.
 type OnID struct {
 	ID string `path:"id"`
 }

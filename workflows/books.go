@@ -1,6 +1,7 @@
 // Package workflows holds Tideway's Temporal workflows: the interpreter that
-// runs any pipeline, and the small ones behind schedules, backfills and alerts.
-// They decide, and do no I/O. It is exported for the binary's own use and is not an API.
+// runs any pipeline, and the small ones behind schedules, backfills, repairs
+// and alerts. They decide, and do no I/O. It is exported for the binary's own use
+// and is not an API.
 package workflows
 
 import (

@@ -6,7 +6,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 )
 
-// Rest tells a schedule or a backfill how long to leave things be.
+// Rest tells a schedule, a backfill or a repair how long to leave things be.
 type Rest struct {
 	Done bool `json:"done,omitempty"`
 	// For is how long to wait if nothing wakes it; zero waits until something does.
@@ -16,24 +16,24 @@ type Rest struct {
 // KeepSchedule is the clock of an online pipeline. Which ticks are due is
 // worked out afresh at each wake, so a changed schedule needs only a signal.
 func KeepSchedule(ctx workflow.Context, pipelineID int64) error {
-	if keep(ctx, func() Rest { return ask[Rest](ctx, "Tick", pipelineID) }) {
-		return ctx.Err()
-	}
-	return workflow.NewContinueAsNewError(ctx, KeepSchedule, pipelineID)
+	return keep(ctx, KeepSchedule, "Tick", pipelineID)
 }
 
 // RunBackfill starts a backfill's runs as room appears: it is woken whenever
 // one of them ends, and whenever the backfill is steered.
 func RunBackfill(ctx workflow.Context, id string) error {
-	if keep(ctx, func() Rest { return ask[Rest](ctx, "AdvanceBackfill", id) }) {
-		return ctx.Err()
-	}
-	return workflow.NewContinueAsNewError(ctx, RunBackfill, id)
+	return keep(ctx, RunBackfill, "AdvanceBackfill", id)
 }
 
-// keep alternates step and rest. It reports whether the work is done, as
-// opposed to history having grown long enough to start afresh.
-func keep(ctx workflow.Context, step func() Rest) (done bool) {
+// RunRepair takes a repair's steps in order: it is woken whenever one of their
+// runs ends, and whenever the repair is steered.
+func RunRepair(ctx workflow.Context, id string) error {
+	return keep(ctx, RunRepair, "AdvanceRepair", id)
+}
+
+// keep alternates a step, which is one of the Books, with a rest until the work
+// is done. After many rounds it starts afresh as self, to keep its history short.
+func keep[ID any](ctx workflow.Context, self func(workflow.Context, ID) error, step string, id ID) error {
 	const rounds = 200
 	wakes := workflow.GetSignalChannel(ctx, Wake)
 	woken := func() bool { return wakes.Len() > 0 }
@@ -41,18 +41,18 @@ func keep(ctx workflow.Context, step func() Rest) (done bool) {
 		for wakes.ReceiveAsync(nil) {
 		}
 		var err error
-		switch rest := step(); {
+		switch rest := ask[Rest](ctx, step, id); {
 		case woken():
 		case rest.Done:
-			return true
+			return ctx.Err()
 		case rest.For > 0:
 			_, err = workflow.AwaitWithTimeout(ctx, rest.For, woken)
 		default:
 			err = workflow.Await(ctx, woken)
 		}
 		if err != nil {
-			return true
+			return err
 		}
 	}
-	return false
+	return workflow.NewContinueAsNewError(ctx, self, id)
 }

@@ -43,5 +43,8 @@ func ScheduleID(project, pipeline string) string { return "schedule-" + project 
 // BackfillID is the workflow id of a backfill.
 func BackfillID(backfill string) string { return "backfill-" + backfill }
 
+// RepairID is the workflow id of a repair.
+func RepairID(repair string) string { return "repair-" + repair }
+
 // AlertID is the workflow id of an alert's delivery.
 func AlertID(alert int64) string { return "alert-" + strconv.FormatInt(alert, 10) }

@@ -63,7 +63,7 @@ type run struct {
 	toFeed    []*job
 	toSettle  []settling
 	askTurn   bool
-	asked     int
+	asked     int // calls of the books so far
 
 	begun, paused, skipped     bool
 	gates                      int  // approvals that hold the whole run
@@ -140,9 +140,7 @@ func (r *run) takeTurn(ctx workflow.Context) {
 		return
 	}
 	r.askTurn = false
-	r.flush(ctx)
-	r.asked++
-	switch ask[pipeline.State](ctx, "Begin", r.id) {
+	switch askAfterFlush[pipeline.State](ctx, r, "Begin", r.id) {
 	case pipeline.Running:
 		r.begin(ctx)
 		r.recorded.State = pipeline.Running
@@ -197,13 +195,18 @@ func (r *run) flush(ctx workflow.Context) {
 
 const batchSize = 500
 
+// askAfterFlush puts a question whose answer depends on the decisions so far.
+func askAfterFlush[Answer, Question any](ctx workflow.Context, r *run, method string, question Question) Answer {
+	r.flush(ctx)
+	r.asked++
+	return ask[Answer](ctx, method, question)
+}
+
 // askEach puts a list of questions to the books, in batches.
 func askEach[Question any](ctx workflow.Context, r *run, method string, questions []Question) []api.Status {
 	var answers []api.Status
 	for batch := range slices.Chunk(questions, batchSize) {
-		r.flush(ctx)
-		r.asked++
-		answers = append(answers, ask[[]api.Status](ctx, method, batch)...)
+		answers = append(answers, askAfterFlush[[]api.Status](ctx, r, method, batch)...)
 	}
 	return answers
 }

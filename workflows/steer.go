@@ -107,8 +107,9 @@ func (r *run) interpret(c *api.Command) (act func(), refusal *api.Problem) {
 	case api.Set:
 		return func() {}, nil
 	}
+	unfit := conflict("a run that is %s cannot take %s", r.state(), c.Action)
 	if n == nil {
-		return nil, conflict("a run that is %s cannot take %s", r.state(), c.Action)
+		return nil, unfit
 	}
 	switch c.Action {
 	case api.Break, api.Unbreak:
@@ -126,5 +127,5 @@ func (r *run) interpret(c *api.Command) (act func(), refusal *api.Problem) {
 		}
 		return func() { r.reload = true }, nil
 	}
-	return nil, conflict("a run that is %s cannot take %s", r.state(), c.Action)
+	return nil, unfit
 }

@@ -105,12 +105,11 @@ const (
 
 // TokenRequest asks for a token.
 type TokenRequest struct {
-	Name    string   `json:"name" minLength:"1" maxLength:"200" doc:"What it is for."`
-	User    string   `json:"user,omitempty" doc:"Whose it is; only an administrator may name another."`
-	Project string   `json:"project,omitempty" doc:"Limits it to one project."`
-	Role    Role     `json:"role,omitempty" enum:"viewer,operator,editor,owner" doc:"Limits it to this role."`
-	Groups  []string `json:"groups,omitempty" doc:"Makes it a worker's token, for these groups."`
-	// ExpiresAt is 90 days from now by default, and for a worker never.
+	Name      string     `json:"name" minLength:"1" maxLength:"200" doc:"What it is for."`
+	User      string     `json:"user,omitempty" doc:"Whose it is; only an administrator may name another."`
+	Project   string     `json:"project,omitempty" doc:"Limits it to one project."`
+	Role      Role       `json:"role,omitempty" enum:"viewer,operator,editor,owner" doc:"Limits it to this role."`
+	Groups    []string   `json:"groups,omitempty" doc:"Makes it a worker's token, for these groups."`
 	ExpiresAt *time.Time `json:"expires_at,omitempty" doc:"By default in 90 days; for a worker's token, never."`
 }
 
@@ -176,4 +175,9 @@ type Worker struct {
 	Live        bool      `json:"live"`
 	Draining    bool      `json:"draining"`
 	LastContact time.Time `json:"last_contact"`
+}
+
+// SignInLink signs a browser in.
+type SignInLink struct {
+	Path string `json:"path" doc:"Open it on the server's address within an hour."`
 }

@@ -12,15 +12,12 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
 // Prefix is where the REST API is served.
 const Prefix = "/api/v1"
-
-// SignInLink signs a browser in.
-type SignInLink struct {
-	Path string `json:"path" doc:"Open it on the server's address within an hour."`
-}
 
 // Client calls a server's REST API. A refusal comes back as a [*Problem].
 type Client struct {
@@ -119,10 +116,7 @@ func Send[Answer, Body any](ctx context.Context, c *Client, r Request, body Body
 // Collect follows a list's pages, up to limit items if that is above zero.
 func Collect[Item any](ctx context.Context, c *Client, path string, query url.Values, limit int) ([]Item, error) {
 	const largestPage = 1000
-	paged, items := url.Values{}, []Item{}
-	for name, values := range query {
-		paged[name] = values
-	}
+	paged, items := derive.Overlay(query, nil), []Item{}
 	for {
 		if paged.Set("limit", strconv.Itoa(largestPage)); limit > 0 {
 			paged.Set("limit", strconv.Itoa(min(limit-len(items), largestPage)))

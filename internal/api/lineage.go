@@ -6,12 +6,6 @@ import (
 	"github.com/tideway-dev/tideway/internal/lineage"
 )
 
-// OriginUpdate marks a run that on_update started, and OriginRepair one that a repair did.
-const (
-	OriginUpdate = "update"
-	OriginRepair = "repair"
-)
-
 // DatasetQuery names a dataset or one of its columns.
 type DatasetQuery struct {
 	Dataset string `query:"dataset" required:"true" doc:"A table's name or the end of it, or an address. A column may follow, after a dot."`

@@ -84,3 +84,11 @@ func Refused(err error) bool {
 	status := StatusOf(err)
 	return status >= 400 && status < 500 && status != http.StatusTooManyRequests
 }
+
+// OfFiles turns an error that locates faults in files into a refusal, and leaves any other as it is.
+func OfFiles(err error) error {
+	if diagnostics, ok := errors.AsType[pipeline.Diagnostics](err); ok {
+		return InvalidFiles(diagnostics)
+	}
+	return err
+}

@@ -32,6 +32,8 @@ const (
 	OriginSchedule = "schedule"
 	OriginBackfill = "backfill"
 	OriginParent   = "parent"
+	OriginUpdate   = "update" // of a dataset under on_update
+	OriginRepair   = "repair"
 )
 
 // Run is one execution of a version of a pipeline.

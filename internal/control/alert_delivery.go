@@ -12,6 +12,7 @@ import (
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/alert"
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 	"github.com/tideway-dev/tideway/workflows"
@@ -50,8 +51,7 @@ func (s *Service) sendAlert(ctx context.Context, channel pipeline.Channel, m ale
 		return err
 	}
 	var masks []string
-	source := activities.Source(func(subject api.Subject, name string) (api.Found, error) { return d.lookupIn(m.Project, subject, name) })
-	scope := pipeline.NewScope(pipeline.Inputs{Project: m.Project, Pipeline: m.Pipeline, RunID: m.Run, Params: settings.Params}, source, func(secret string) {
+	scope := pipeline.NewScope(pipeline.Inputs{Project: m.Project, Pipeline: m.Pipeline, RunID: m.Run, Params: settings.Params}, d.sourceIn(m.Project), func(secret string) {
 		if secret != "" {
 			masks = append(masks, secret, "***")
 		}
@@ -101,9 +101,9 @@ func (s *Service) TestAlertGroup(ctx context.Context, actor, project, group stri
 		return nil, api.NotFound("project %q has no alert group %q%s", project, group, pipeline.Suggest(group, slices.Sorted(maps.Keys(settings.AlertGroups))))
 	}
 	m := alert.Message{Event: eventTest, Project: project, At: s.o.Now(), Title: fmt.Sprintf("A test of alert group %s in %s", group, project), Text: "Sent by " + actor + "."}
-	return mapSlice(channels, func(channel *pipeline.Channel) api.ChannelTest {
-		result := api.ChannelTest{Channel: channelKind(*channel)}
-		if err := s.sendAlert(ctx, *channel, m); err != nil {
+	return derive.Each(channels, func(channel pipeline.Channel) api.ChannelTest {
+		result := api.ChannelTest{Channel: channelKind(channel)}
+		if err := s.sendAlert(ctx, channel, m); err != nil {
 			result.Error = err.Error()
 		}
 		return result

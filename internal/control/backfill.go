@@ -11,6 +11,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 	"github.com/tideway-dev/tideway/workflows"
@@ -70,9 +71,7 @@ func (d desk) nudgeBackfill(id string) {
 }
 
 func (s *Service) wakeBackfill(ctx context.Context, id string) error {
-	workflowID := workflows.BackfillID(id)
-	_, err := s.o.Temporal.SignalWithStartWorkflow(ctx, workflowID, workflows.Wake, nil, workflowOptions(workflowID), workflows.RunBackfill, id)
-	return err
+	return wakeKeeper(ctx, s.o.Temporal, workflows.BackfillID(id), workflows.RunBackfill, id)
 }
 
 func (b *books) AdvanceBackfill(ctx context.Context, id string) (rest workflows.Rest, err error) {
@@ -144,7 +143,6 @@ func (d desk) runTick(b *models.Backfill, tick models.BackfillTick) error {
 		d.nudgeBackfill(b.ID) // someone retried it first
 		return nil
 	} else if err == nil {
-		l.announce()
 		return l.reopen(api.Command{Action: api.Retry, Actor: "backfill " + b.ID, Key: randomID()})
 	} else if !api.Refused(err) {
 		return err
@@ -212,7 +210,7 @@ func (d desk) requeue(b *models.Backfill) error {
 	if err != nil {
 		return err
 	}
-	return models.PutAll(d.tx, mapSlice(runs, func(run *models.Run) models.BackfillTick {
+	return models.PutAll(d.tx, derive.Each(runs, func(run models.Run) models.BackfillTick {
 		return models.BackfillTick{BackfillID: b.ID, Position: int(math.MinInt32 + run.Seq%math.MaxInt32), Date: run.Date, Time: run.Time}
 	}))
 }
@@ -243,8 +241,7 @@ func (s *Service) Backfills(ctx context.Context, project, name string, paging ap
 	tx := s.o.Store.Read(ctx)
 	backfills, err := list(paging, func(page models.Page) ([]models.Backfill, error) {
 		return s.visible(ctx).Backfills(project, name, page)
-	},
-		func(b *models.Backfill) (api.Backfill, int64) { return describeBackfill(b), b.Seq })
+	}, func(b *models.Backfill) (api.Backfill, int64) { return describeBackfill(b), b.Seq })
 	for i := 0; i < len(backfills.Items) && err == nil; i++ {
 		backfills.Items[i].Runs, err = tx.CountBackfillRuns(backfills.Items[i].ID)
 	}

@@ -111,7 +111,7 @@ func backfillSpans(request api.BackfillRequest) ([]calendar.Span, error) {
 	switch {
 	case len(request.Dates) > 0 && first.IsZero() && last.IsZero():
 		dates := slices.Compact(slices.SortedFunc(slices.Values(request.Dates), calendar.Date.Compare))
-		return mapSlice(dates, func(date *calendar.Date) calendar.Span { return calendar.Span{First: *date, Last: *date} }), nil
+		return derive.Each(dates, func(date calendar.Date) calendar.Span { return calendar.Span{First: date, Last: date} }), nil
 	case len(request.Dates) > 0 || first.IsZero() || last.IsZero():
 		return nil, api.Invalid("give either the first and the last date (--first, --last), or a list of dates (--dates)")
 	case first.Compare(last) > 0:

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 )
@@ -99,7 +100,6 @@ func (e entry) resumeChild(params pipeline.Values) (string, error) {
 	case err != nil || child.run.Ended == 0 || child.run.State == pipeline.Succeeded: // someone retried it first
 		return id, err
 	}
-	child.announce()
 	retry := api.Command{Action: api.Retry, Actor: runActor(e.run.ID), Key: randomID()}
 	retry.Latest = e.row.Memo[versionMemo] != strconv.Itoa(e.run.Version)
 	return id, child.reopen(retry)
@@ -119,7 +119,7 @@ func (s *Service) leadChildren(ctx context.Context, parent string, state pipelin
 	if err != nil {
 		return err
 	}
-	return s.tell(ctx, action, runActor(parent), mapSlice(children, func(child *models.Run) string { return child.ID }))
+	return s.tell(ctx, action, runActor(parent), derive.Each(children, func(child models.Run) string { return child.ID }))
 }
 
 // backfilled reports whether the run, or one that called it, is a backfill's.

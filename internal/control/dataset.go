@@ -12,6 +12,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
@@ -46,7 +47,7 @@ func (d desk) resolve(q api.DatasetQuery) (lineage.Node, error) {
 }
 
 func addresses(rows []models.Dataset) []string {
-	return mapSlice(rows, func(row *models.Dataset) string { return row.Key().String() })
+	return derive.Each(rows, func(row models.Dataset) string { return row.Key().String() })
 }
 
 func candidates(atlas models.Atlas, name string) ([]models.Dataset, error) {
@@ -77,7 +78,7 @@ func unknownDataset(atlas models.Atlas, name string) error {
 
 // columnsOf lists the columns that a table has or had. It gives none if they are not known.
 func (d desk) columnsOf(atlas models.Atlas, row *models.Dataset) ([]string, error) {
-	known := mapSlice(row.Columns, func(f *lineage.Field) string { return strings.ToLower(f.Name) })
+	known := derive.Each(row.Columns, func(f lineage.Field) string { return strings.ToLower(f.Name) })
 	if len(known) == 0 {
 		return nil, nil
 	}
@@ -130,7 +131,7 @@ func gapsAlong(atlas models.Atlas, direction lineage.Direction, jobs []lineage.J
 	}
 	edges, err := atlas.Edges(direction, datasets, false)
 	met := map[lineage.Job]bool{}
-	for _, job := range append(mapSlice(edges, func(e *lineage.Edge) lineage.Job { return e.Job }), jobs...) {
+	for _, job := range append(derive.Each(edges, func(e lineage.Edge) lineage.Job { return e.Job }), jobs...) {
 		met[job] = true
 	}
 	for _, row := range rows {
@@ -141,7 +142,7 @@ func gapsAlong(atlas models.Atlas, direction lineage.Direction, jobs []lineage.J
 	return gaps, err
 }
 
-func describeUse(u *models.DatasetUse) api.DatasetUse {
+func describeUse(u models.DatasetUse) api.DatasetUse {
 	return api.DatasetUse{
 		Use: u.Use, Job: lineage.Job{Project: u.Project, Pipeline: u.Pipeline, Task: u.Task},
 		Run: u.RunID, Item: u.Item, Attempt: u.Attempt, Date: u.Date, At: u.Ended.Time(),
@@ -149,7 +150,7 @@ func describeUse(u *models.DatasetUse) api.DatasetUse {
 }
 
 func describeDatasets(ctx context.Context, atlas models.Atlas, rows []models.Dataset) ([]api.DatasetState, error) {
-	checks, err := atlas.Checks(mapSlice(rows, (*models.Dataset).Key))
+	checks, err := atlas.Checks(derive.Each(rows, models.Dataset.Key))
 	quality := map[lineage.Dataset][]api.Quality{}
 	for _, c := range checks {
 		key, job := lineage.Dataset{Namespace: c.Namespace, Name: c.Name}, lineage.Job{Project: c.Project, Pipeline: c.Pipeline, Task: c.Task}
@@ -157,7 +158,7 @@ func describeDatasets(ctx context.Context, atlas models.Atlas, rows []models.Dat
 		screenQuality(ctx, &found)
 		quality[key] = append(quality[key], found)
 	}
-	return mapSlice(rows, func(row *models.Dataset) api.DatasetState {
+	return derive.Each(rows, func(row models.Dataset) api.DatasetState {
 		return api.DatasetState{Dataset: row.Key(), Columns: row.Columns, LastWrite: row.Written, Quality: quality[row.Key()]}
 	}), err
 }
@@ -177,7 +178,8 @@ func (s *Service) Datasets(ctx context.Context, text string, debug bool, paging 
 	} else if len(rows) == limit {
 		page.Next = base64.RawURLEncoding.EncodeToString([]byte(rows[limit-1].Name + "\x00" + rows[limit-1].Namespace))
 	}
-	page.Items, err = describeDatasets(ctx, atlas, rows)
+	states, err := describeDatasets(ctx, atlas, rows)
+	page.Items = append([]api.DatasetState{}, states...)
 	return page, err
 }
 
@@ -194,11 +196,11 @@ func (s *Service) Dataset(ctx context.Context, q api.DatasetQuery) (state api.Da
 		return state, err
 	}
 	uses, err := atlas.Uses(node.Dataset, latest)
-	if state.Uses = mapSlice(uses, describeUse); err != nil || q.Debug {
+	if state.Uses = derive.Each(uses, describeUse); err != nil || q.Debug {
 		return state, err
 	}
 	changes, err := d.tx.SchemaChanges(node.Dataset, models.Page{Limit: latest})
-	state.Changes = mapSlice(changes, func(c *models.SchemaChange) lineage.SchemaChange { return c.Change })
+	state.Changes = derive.Each(changes, func(c models.SchemaChange) lineage.SchemaChange { return c.Change })
 	return state, err
 }
 

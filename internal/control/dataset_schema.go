@@ -33,7 +33,7 @@ func (d desk) notice(f filing, row *models.Dataset, sight lineage.Sight) error {
 	if f.trial || old == nil || sight.Columns == nil {
 		return nil
 	}
-	return d.announce(f, row, sight, before, lineage.Diff(old, sight.Columns, alike))
+	return d.reportChanges(f, row, sight, before, lineage.Diff(old, sight.Columns, alike))
 }
 
 // noticeGone tells of a table that a failed task has missed, unless some job is known to have dropped it.
@@ -45,13 +45,13 @@ func (d desk) noticeGone(f filing, row *models.Dataset, sight lineage.Sight) err
 	case f.failed && !f.trial:
 		before := row.Sighted
 		row.Columns, row.Sighted = nil, lineage.Moment{Run: f.ref.Run, At: f.at.Time()}
-		return d.announce(f, row, sight, before, []lineage.ColumnChange{{Kind: lineage.Gone}})
+		return d.reportChanges(f, row, sight, before, []lineage.ColumnChange{{Kind: lineage.Gone}})
 	}
 	return nil
 }
 
-// announce stores the differences that a sight has shown, and alerts those whom they concern.
-func (d desk) announce(f filing, row *models.Dataset, sight lineage.Sight, before lineage.Moment, differences []lineage.ColumnChange) error {
+// reportChanges stores the differences that a sight has shown, and alerts those whom they concern.
+func (d desk) reportChanges(f filing, row *models.Dataset, sight lineage.Sight, before lineage.Moment, differences []lineage.ColumnChange) error {
 	var changes []lineage.SchemaChange
 	for _, difference := range differences {
 		change := lineage.SchemaChange{Dataset: sight.Dataset, ColumnChange: difference, Before: before, After: row.Sighted}

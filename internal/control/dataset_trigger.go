@@ -10,6 +10,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
@@ -38,7 +39,7 @@ func (d desk) matching(row *models.Pipeline, wanted pipeline.Dataset) (datasets 
 		name = lineage.PlaceOf(address).Table(strings.ToLower(name)).String()
 	}
 	rows, err := candidates(d.tx.Atlas(false), name)
-	return mapSlice(rows, (*models.Dataset).Key), cmp.Or(failure, err)
+	return derive.Each(rows, models.Dataset.Key), cmp.Or(failure, err)
 }
 
 // updates is how a pipeline's on_update stands on a date.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 )
@@ -80,7 +81,7 @@ func (d desk) pipeline(project, name string) (*models.Pipeline, error) {
 	if err != nil {
 		return nil, err
 	}
-	names := mapSlice(others, func(p *models.Pipeline) string { return p.Name })
+	names := derive.Each(others, func(p models.Pipeline) string { return p.Name })
 	return nil, api.NotFound("project %q has no pipeline %q%s", project, name, cmp.Or(pipeline.Suggest(name, names), "; see `tideway pipelines list`"))
 }
 
@@ -119,13 +120,4 @@ func (d desk) clockOf(project string, def *definition) (pipeline.Clock, pipeline
 		err = api.Conflict("version %d of %q no longer fits its project: %v", def.version.Number, def.Name, err)
 	}
 	return clock, settings, err
-}
-
-// mapSlice converts each element. The result is never nil, so it is never null in JSON.
-func mapSlice[From, To any](from []From, convert func(*From) To) []To {
-	to := make([]To, len(from))
-	for i := range from {
-		to[i] = convert(&from[i])
-	}
-	return to
 }

@@ -3,9 +3,15 @@ package control
 import (
 	"context"
 	"errors"
+	"time"
 
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/tideway-dev/tideway/workflows"
 )
 
 // Engine is the part of Temporal's client that the service uses.
@@ -42,4 +48,47 @@ func (NoEngine) DescribeWorkflowExecution(context.Context, string, string) (*wor
 
 func (NoEngine) CheckHealth(context.Context, *client.CheckHealthRequest) (*client.CheckHealthResponse, error) {
 	return nil, errors.ErrUnsupported
+}
+
+// workflowOptions start a workflow unless one with the id is open.
+func workflowOptions(id string) client.StartWorkflowOptions {
+	return client.StartWorkflowOptions{
+		ID: id, TaskQueue: workflows.Queue,
+		WorkflowIDConflictPolicy: enumspb.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
+		// After a crash, this is how long a run waits for the step that was under way.
+		WorkflowTaskTimeout: 6 * time.Second,
+	}
+}
+
+func (s *Service) startWorkflow(ctx context.Context, runID string, conflict enumspb.WorkflowIdConflictPolicy) error {
+	options := workflowOptions(workflows.RunID(runID))
+	options.WorkflowIDConflictPolicy, options.EnableEagerStart = conflict, true
+	_, err := s.o.Temporal.ExecuteWorkflow(ctx, options, workflows.RunPipeline, runID)
+	return err
+}
+
+// startSoon starts an accepted run's workflow, or leaves that to the reconciler.
+func (s *Service) startSoon(ctx context.Context, runID string, conflict enumspb.WorkflowIdConflictPolicy) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	if err := s.startWorkflow(ctx, runID, conflict); err != nil {
+		s.o.Logger.Warn("a run is accepted, and will start when the engine answers", "run", runID, "error", err)
+	}
+}
+
+func (d desk) startAfterwards(runID string) {
+	d.afterwards("start a run", func(ctx context.Context) error {
+		return d.startWorkflow(ctx, runID, enumspb.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING)
+	})
+}
+
+// wakeKeeper wakes the workflow of a schedule, a backfill or a repair, and starts it if need be.
+func wakeKeeper[ID any](ctx context.Context, engine Engine, workflowID string, keeper func(workflow.Context, ID) error, id ID) error {
+	_, err := engine.SignalWithStartWorkflow(ctx, workflowID, workflows.Wake, nil, workflowOptions(workflowID), keeper, id)
+	return err
+}
+
+func isGone(err error) bool {
+	_, gone := errors.AsType[*serviceerror.NotFound](err)
+	return gone
 }

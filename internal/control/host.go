@@ -41,7 +41,7 @@ func (h host) Orders(ctx context.Context, hello api.Hello) (orders []api.Order, 
 	if err != nil {
 		return nil, err
 	}
-	order := func(a *models.Attempt) api.Order { return api.Order{Ref: refOf(a), Stop: a.Stop != ""} }
+	order := func(a models.Attempt) api.Order { return api.Order{Ref: refOf(&a), Stop: a.Stop != ""} }
 	tx := h.o.Store.Read(ctx)
 	var held []models.Attempt
 	if hello.Returning {
@@ -51,14 +51,14 @@ func (h host) Orders(ctx context.Context, hello api.Hello) (orders []api.Order, 
 	}
 	err = h.bells.await(ctx, ordersWait, func() (bool, error) {
 		toStop, err := tx.AttemptsToStop(hello.Worker)
-		orders = slices.DeleteFunc(mapSlice(toStop, order), func(o api.Order) bool { return slices.Contains(hello.Stopping, o.Ref) })
+		orders = slices.DeleteFunc(derive.Each(toStop, order), func(o api.Order) bool { return slices.Contains(hello.Stopping, o.Ref) })
 		worker, workerErr := tx.Worker(hello.Worker)
 		if worker != nil && worker.Draining != hello.Draining {
 			orders = append(orders, api.Order{Drain: &worker.Draining})
 		}
 		return hello.Returning || len(orders) > 0, errors.Join(err, workerErr)
 	}, workerBell(hello.Worker))
-	return append(orders, mapSlice(held, order)...), err
+	return append(orders, derive.Each(held, order)...), err
 }
 
 func refOf(a *models.Attempt) api.Ref {

@@ -45,6 +45,7 @@ func (s *Service) writeRun(ctx context.Context, runID string, change func(ledger
 	})
 }
 
+// announce tells those who follow the run, once the write has committed.
 func (l ledger) announce() { l.tx.OnCommit(func() { l.bells.ring(runBell(l.run.ID)) }) }
 
 func (l ledger) save() error { return models.Put(l.tx, l.run) }
@@ -76,7 +77,7 @@ type entry struct {
 func (l ledger) entry(name string, item int) (entry, error) {
 	task := l.def.Task(name)
 	if task == nil {
-		names := mapSlice(l.def.Tasks, func(t **pipeline.Task) string { return (*t).Name })
+		names := derive.Each(l.def.Tasks, func(t *pipeline.Task) string { return t.Name })
 		return entry{}, api.NotFound("the run has no task %q%s", name, pipeline.Suggest(name, names))
 	}
 	row, err := l.tx.TaskRun(models.TaskKey{RunID: l.run.ID, Task: name, Item: item})

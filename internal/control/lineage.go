@@ -7,6 +7,7 @@ import (
 
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
@@ -93,7 +94,7 @@ func (l ledger) readEvidence(a *models.Attempt) (r report, err error) {
 	scripts := slices.Concat(a.Evidence.Scripts, a.Evidence.Tried)
 	attempt := lineage.Attempt{
 		ID: r.ref.UUID(), RunID: api.Ref{Run: l.run.ID}.UUID(), Nominal: l.time(), Started: a.Started.Time(), Ended: a.Ended.Time(),
-		SQL: mapSlice(scripts, func(s *lineage.Script) string { return phrase.Clip(s.SQL, maxExportedSQL) }),
+		SQL: derive.Each(scripts, func(s lineage.Script) string { return phrase.Clip(s.SQL, maxExportedSQL) }),
 	}
 	if r.failed {
 		attempt.Error = string(a.State) + ": " + a.Error
@@ -237,5 +238,5 @@ func (s *Service) RunLineage(ctx context.Context, runID string) ([]api.DatasetUs
 		return nil, err
 	}
 	uses, err := l.tx.RunUses(runID)
-	return mapSlice(uses, describeUse), err
+	return derive.Each(uses, describeUse), err
 }

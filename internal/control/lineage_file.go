@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/models"
 )
@@ -50,9 +51,9 @@ func (d desk) file(f filing) error {
 
 func (d desk) fileDatasets(f filing, uses []models.DatasetUse) error {
 	atlas, rows := d.tx.Atlas(f.trial), map[lineage.Dataset]*models.Dataset{}
-	seen := mapSlice(f.Sights, func(s *lineage.Sight) lineage.Dataset { return s.Dataset })
-	named := mapSlice(f.Uses, func(u *lineage.Use) lineage.Dataset { return u.Dataset })
-	checked := mapSlice(f.Checks, func(c *lineage.Check) lineage.Dataset { return c.Dataset })
+	seen := derive.Each(f.Sights, func(s lineage.Sight) lineage.Dataset { return s.Dataset })
+	named := derive.Each(f.Uses, func(u lineage.Use) lineage.Dataset { return u.Dataset })
+	checked := derive.Each(f.Checks, func(c lineage.Check) lineage.Dataset { return c.Dataset })
 	datasets := lineage.Distinct(slices.Concat(named, seen, checked))
 	for _, dataset := range datasets {
 		row, err := atlas.Dataset(dataset)
@@ -73,7 +74,7 @@ func (d desk) fileDatasets(f filing, uses []models.DatasetUse) error {
 			continue
 		}
 		if row.Written == nil || !row.Written.At.After(f.at.Time()) {
-			row.Written = new(describeUse(&use))
+			row.Written = new(describeUse(use))
 			row.Written.Columns = nil
 		}
 		if !f.trial {
@@ -86,7 +87,7 @@ func (d desk) fileDatasets(f filing, uses []models.DatasetUse) error {
 	if err := models.PutAll(d.tx, writes); err != nil {
 		return err
 	}
-	return models.PutAll(d.tx, mapSlice(datasets, func(dataset *lineage.Dataset) models.Dataset { return *rows[*dataset] }))
+	return models.PutAll(d.tx, derive.Each(datasets, func(dataset lineage.Dataset) models.Dataset { return *rows[dataset] }))
 }
 
 func (d desk) fileChecks(f filing) error {

@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
@@ -166,7 +167,7 @@ func (q inquest) failure(job lineage.Job, run *models.Run, row *models.TaskState
 	}
 	words := strings.FieldsFunc(strings.ToLower(row.Error), func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 	var culprit *lineage.SchemaChange
-	for _, dataset := range lineage.Distinct(append(inputsOf(edges), mapSlice(edges, func(e *lineage.Edge) lineage.Dataset { return e.To.Dataset })...)) {
+	for _, dataset := range lineage.Distinct(append(inputsOf(edges), derive.Each(edges, func(e lineage.Edge) lineage.Dataset { return e.To.Dataset })...)) {
 		if dataset.Name == "" {
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
@@ -92,7 +93,7 @@ func (s *survey) take(runs []models.Run) {
 			s.leftOut[run.ID] = s.version(run.VersionID).LeftOut(run.Launch)
 		}
 	}
-	tasks, err := s.tx.TasksOfRuns(mapSlice(runs, func(run *models.Run) string { return run.ID }))
+	tasks, err := s.tx.TasksOfRuns(derive.Each(runs, func(run models.Run) string { return run.ID }))
 	s.note(err)
 	for i := range tasks {
 		s.tasks[tasks[i].TaskKey] = &tasks[i]

@@ -2,7 +2,9 @@ package control
 
 import (
 	"cmp"
+	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/api"
@@ -37,4 +39,13 @@ func timeOf(i models.Instant) *time.Time {
 		return nil
 	}
 	return new(i.Time())
+}
+
+// abridge names the first few items, for a message.
+func abridge(items []string) string {
+	const shown = 10
+	if len(items) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
+	}
+	return strings.Join(items, ", ")
 }

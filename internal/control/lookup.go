@@ -1,8 +1,10 @@
 package control
 
 import (
-	"errors"
+	"cmp"
+	"maps"
 	"os"
+	"path"
 	"strings"
 
 	"github.com/tideway-dev/tideway/activities"
@@ -76,38 +78,48 @@ func (d desk) lookupIn(project string, subject api.Subject, name string) (found 
 	return found, nil
 }
 
-// mistake is an error in a pipeline or its values. It fails a task, where any
-// other error is the platform's and only delays it.
-type mistake struct{ error }
-
-func asMistake(err error) (string, bool) {
-	if m, ok := errors.AsType[mistake](err); ok {
-		return m.Error(), true
-	}
-	return "", false
+// sourceIn answers references to a project's things, outside any run.
+func (d desk) sourceIn(project string) pipeline.Source {
+	return activities.Source(func(subject api.Subject, name string) (api.Found, error) { return d.lookupIn(project, subject, name) })
 }
 
-// evaluate lets use expand the entry's references, without secrets. Its error
-// comes back as a mistake, unless the database caused it.
-func (e entry) evaluate(use func(*pipeline.Scope) error) error {
-	settings, err := e.settings()
-	if err != nil {
-		return err
-	}
-	return e.evaluateWith(e.inputs(settings), use)
-}
-
-func (l ledger) evaluateWith(in pipeline.Inputs, use func(*pipeline.Scope) error) error {
-	var fault error
-	err := use(pipeline.NewScope(in, activities.Source(func(subject api.Subject, name string) (api.Found, error) {
-		found, err := l.lookup(subject, name)
-		if err != nil && !api.Refused(err) {
-			fault = err
+// lookupFor answers what only an attempt can ask, and then any reference of the run.
+func (l ledger) lookupFor(ask api.Lookup) (api.Found, error) {
+	found := api.Found{Pin: l.run.Pins[pinKey(ask.Subject, ask.Name)]}
+	switch ask.Subject {
+	case api.SubjectHistory:
+		return l.history(ask.Ref)
+	case api.SubjectUpload:
+		if found.Pin != "" {
+			return found, nil
+		}
+		// One that was missing when the run began can be uploaded, and the run retried.
+		rows, err := l.tx.Uploads(l.run.Project, path.Clean(ask.Name))
+		if len(rows) == 0 {
+			return found, cmp.Or(err, api.NotFound("it has not been uploaded; use tideway uploads put %s FILE %s", l.run.Project, ask.Name))
+		}
+		return api.Found{Pin: rows[0].Digest}, nil
+	case api.SubjectRepository:
+		settings, err := l.settings()
+		if found.Repository = settings.Repositories[ask.Name]; err == nil && found.Repository.URL == "" {
+			err = api.NotFound("project %q has no repository %q", l.run.Project, ask.Name)
 		}
 		return found, err
-	}), nil))
-	if fault == nil && err != nil {
-		return mistake{err}
 	}
-	return fault
+	return l.lookup(ask.Subject, ask.Name)
+}
+
+func (l ledger) history(ref api.Ref) (found api.Found, err error) {
+	e, err := l.entry(ref.Task, ref.Item)
+	if err != nil {
+		return found, err
+	}
+	rows, err := l.tx.EarlierSuccesses(l.run, ref.Task, ref.Item, api.MaxHistory)
+	for _, row := range rows {
+		// An item's place in the list may have been another's then.
+		if maps.EqualFunc(row.ItemValues, e.row.ItemValues, func(a, b pipeline.Value) bool { return a.String() == b.String() }) {
+			found.History = append(found.History, row.Outputs)
+		}
+	}
+	return found, err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 )
@@ -20,7 +21,7 @@ const calendarNotice = 30
 func (s *Service) Projects(ctx context.Context) ([]api.Project, error) {
 	projects, err := s.o.Store.Read(ctx).Projects()
 	projects = slices.DeleteFunc(projects, func(p models.Project) bool { return !CallerOf(ctx).May(p.Name, api.Viewer) })
-	return mapSlice(projects, describeProject), err
+	return derive.Each(projects, describeProject), err
 }
 
 // Project finds a project.
@@ -29,10 +30,10 @@ func (s *Service) Project(ctx context.Context, name string) (api.Project, error)
 	if err != nil {
 		return api.Project{}, err
 	}
-	return describeProject(row), nil
+	return describeProject(*row), nil
 }
 
-func describeProject(p *models.Project) api.Project {
+func describeProject(p models.Project) api.Project {
 	return api.Project{Name: p.Name, Profile: p.Profile, Revision: p.Revision}
 }
 

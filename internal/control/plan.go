@@ -8,12 +8,13 @@ import (
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 	"github.com/tideway-dev/tideway/workflows"
 )
 
-// planPage bounds a page of a plan, counting each task and each of its needs,
+// planPage bounds a page of a plan, counting tasks and, for less, their needs and open items,
 // to stay well below Temporal's limit on a payload.
 const planPage = 3000
 
@@ -72,7 +73,7 @@ func (l ledger) plan(from int) (workflows.Plan, error) {
 	for _, t := range def.Tasks[from:] {
 		node := l.node(t)
 		node.LeftOut = leftOut[t.Name]
-		node.Needs = mapSlice(t.Needs, func(need *string) int { return positions[*need] })
+		node.Needs = derive.Each(t.Needs, func(need string) int { return positions[need] })
 		if row := rows[t.Name]; row != nil {
 			if err := (entry{l, t, row}).catchUp(&node); err != nil {
 				return plan, err

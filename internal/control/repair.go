@@ -58,9 +58,7 @@ func (d desk) nudgeRepair(id string) {
 }
 
 func (s *Service) wakeRepair(ctx context.Context, id string) error {
-	workflowID := workflows.RepairID(id)
-	_, err := s.o.Temporal.SignalWithStartWorkflow(ctx, workflowID, workflows.Wake, nil, workflowOptions(workflowID), workflows.RunRepair, id)
-	return err
+	return wakeKeeper(ctx, s.o.Temporal, workflows.RepairID(id), workflows.RunRepair, id)
 }
 
 func (s *Service) wakeRepairs(ctx context.Context) error {

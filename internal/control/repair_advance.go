@@ -11,6 +11,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 	"github.com/tideway-dev/tideway/workflows"
@@ -192,13 +193,10 @@ func (l ledger) retake(tasks, skips []string, r *models.Repair) (err error) {
 			return err
 		}
 	}
-	run := l.run
-	run.State, run.Retried, run.Execution, run.Error, run.Outputs, run.Started, run.Ended = pipeline.Queued, true, "", "", nil, 0, 0
-	l.announce()
-	l.stir(pipelineTopic(run.PipelineID))
+	l.queueAgain()
 	l.afterwards("start a run", func(ctx context.Context) error {
 		// The workflow that ended the run may still be recording lineage.
-		return l.startWorkflow(ctx, run.ID, enumspb.WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING)
+		return l.startWorkflow(ctx, l.run.ID, enumspb.WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING)
 	})
 	if err := l.save(); err != nil {
 		return err
@@ -221,7 +219,7 @@ func (m *mending) startAfresh(step *models.RepairStep, plan api.RepairStep, old 
 	if old != nil {
 		run.Launch = pipeline.Launch{Params: old.Launch.Params, Time: old.Time.Time()}
 	}
-	run.Launch.Only = mapSlice(plan.Tasks, func(t *api.RepairTask) string { return t.Name })
+	run.Launch.Only = derive.Each(plan.Tasks, func(t api.RepairTask) string { return t.Name })
 	if run.Launch.Date, err = calendar.ParseDate(plan.Date); err != nil {
 		return err
 	}

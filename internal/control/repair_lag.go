@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
@@ -90,7 +91,7 @@ func (p *planner) lateJobs(date calendar.Date) []lineage.Job {
 		for _, job := range p.spread.Jobs {
 			before := p.spread.After[job]
 			if t := p.pipelines.Task(job); t != nil {
-				before = slices.Concat(before, mapSlice(t.Needs, func(need *string) lineage.Job { return job.Sibling(*need) }))
+				before = slices.Concat(before, derive.Each(t.Needs, job.Sibling))
 			}
 			if !reached[job] && slices.ContainsFunc(before, func(other lineage.Job) bool { return reached[other] }) {
 				reached[job], grown = true, true

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
@@ -73,7 +74,7 @@ func awaitedBy(job lineage.Job, def *pipeline.Pipeline, pipelines lineage.Pipeli
 
 // makeSteps gathers into a step the reruns that one run can take together.
 func (p *planner) makeSteps() {
-	stages, order := lineage.Stages(mapSlice(p.reruns, func(r **rerun) lineage.Rerun { return (*r).Rerun }))
+	stages, order := lineage.Stages(derive.Each(p.reruns, func(r *rerun) lineage.Rerun { return r.Rerun }))
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(stages[a], stages[b]) })
 	type slot struct {
 		path, date string

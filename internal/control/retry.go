@@ -26,8 +26,7 @@ func (l ledger) reopen(c api.Command) (err error) {
 			return err
 		}
 	}
-	run.State, run.Retried, run.Execution, run.Error, run.Outputs = pipeline.Queued, true, "", "", nil
-	run.Started, run.Ended = 0, 0
+	l.queueAgain()
 	switch c.Action {
 	case api.Retry:
 		err = l.retry()
@@ -45,8 +44,16 @@ func (l ledger) reopen(c api.Command) (err error) {
 	if err != nil {
 		return err
 	}
-	l.stir(pipelineTopic(run.PipelineID))
 	return l.note(c)
+}
+
+// queueAgain makes an ended run live. The caller saves it, and starts its workflow.
+func (l ledger) queueAgain() {
+	run := l.run
+	run.State, run.Retried, run.Execution, run.Error, run.Outputs = pipeline.Queued, true, "", "", nil
+	run.Started, run.Ended = 0, 0
+	l.announce()
+	l.stir(pipelineTopic(run.PipelineID))
 }
 
 // upgraded moves the run to its pipeline's newest version.

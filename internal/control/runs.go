@@ -21,7 +21,7 @@ func (s *Service) Runs(ctx context.Context, f api.RunFilter) (api.List[api.Run],
 	return list(f.Paging, func(page models.Page) ([]models.Run, error) {
 		filter := models.RunFilter{
 			Project: f.Project, Pipeline: f.Pipeline, Label: f.Label, BackfillID: f.Backfill, ParentID: f.Parent, Asking: f.Asking,
-			States: mapSlice(f.State, func(state *string) pipeline.State { return pipeline.State(*state) }),
+			States: derive.Each(f.State, func(state string) pipeline.State { return pipeline.State(state) }),
 		}
 		for bound, text := range map[*string]string{&filter.FirstDate: f.First, &filter.LastDate: f.Last} {
 			var date calendar.Date
@@ -73,7 +73,7 @@ func (s *Service) describe(ctx context.Context, id string, outputs bool) (*api.R
 		return nil, err
 	}
 	events, err := l.tx.Events(id)
-	run.Events = mapSlice(events, func(e *models.Event) api.Event {
+	run.Events = derive.Each(events, func(e models.Event) api.Event {
 		return api.Event{Action: e.Action, Task: e.Task, Detail: e.Detail, Actor: e.Actor, At: e.Created.Time()}
 	})
 	return &run, err
@@ -185,8 +185,7 @@ func (s *Service) Items(ctx context.Context, runID, task string, paging api.Pagi
 	}
 	return list(paging, func(page models.Page) ([]models.TaskRun, error) {
 		return e.tx.Items(runID, task, int(page.Before), page.Limit)
-	},
-		func(row *models.TaskRun) (api.Task, int64) { return describeTask(e.task, row), int64(row.Item) })
+	}, func(row *models.TaskRun) (api.Task, int64) { return describeTask(e.task, row), int64(row.Item) })
 }
 
 // Attempts lists every attempt of a task or an item, those before a retry of the run included.
@@ -196,7 +195,7 @@ func (s *Service) Attempts(ctx context.Context, ref api.Ref) ([]api.Attempt, err
 		return nil, err
 	}
 	attempts, err := e.tx.Attempts(e.row.Key())
-	return mapSlice(attempts, func(a *models.Attempt) api.Attempt {
+	return derive.Each(attempts, func(a models.Attempt) api.Attempt {
 		return api.Attempt{
 			Number: a.Number, State: a.State, Worker: a.Worker, Error: a.Error, Child: a.ChildID, Remote: a.Remote, Link: a.Link,
 			StartedAt: timeOf(a.Started), EndedAt: timeOf(a.Ended),

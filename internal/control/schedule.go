@@ -204,9 +204,7 @@ func (d desk) rewind(row *models.Pipeline) {
 }
 
 func (s *Service) wakeSchedule(ctx context.Context, row *models.Pipeline) error {
-	id := workflows.ScheduleID(row.Project, row.Name)
-	_, err := s.o.Temporal.SignalWithStartWorkflow(ctx, id, workflows.Wake, nil, workflowOptions(id), workflows.KeepSchedule, row.ID)
-	return err
+	return wakeKeeper(ctx, s.o.Temporal, workflows.ScheduleID(row.Project, row.Name), workflows.KeepSchedule, row.ID)
 }
 
 // SetOnline lets a pipeline's schedule fire, or stops it. The ticks that pass
@@ -266,4 +264,23 @@ func (s *Service) MissedTicks(ctx context.Context, project, name string, paging 
 	}, func(m *models.MissedTick) (api.MissedTicks, int64) {
 		return api.MissedTicks{First: m.First.Time(), Last: m.Last.Time(), Count: m.Count, Reason: m.Reason}, m.ID
 	})
+}
+
+// follow lets a published pipeline follow new schedules and calendars. One that has lost its own stops firing.
+func (d desk) follow(row *models.Pipeline, settings pipeline.Settings) error {
+	if row.Version == 0 {
+		return nil
+	}
+	def, err := d.definition(row.VersionID)
+	if err != nil {
+		return err
+	}
+	changed, err := d.retime(row, def.Pipeline, settings)
+	if api.Refused(err) {
+		row.Clock, changed, err = "", true, nil
+	}
+	if !changed || err != nil {
+		return err
+	}
+	return models.Put(d.tx, row)
 }

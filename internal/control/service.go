@@ -122,3 +122,10 @@ func (s *Service) write(ctx context.Context, change func(desk) error) error {
 }
 
 func (d desk) instant() models.Instant { return models.At(d.now) }
+
+func ignore(err, expected error) error {
+	if errors.Is(err, expected) {
+		return nil
+	}
+	return err
+}

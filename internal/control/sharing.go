@@ -11,6 +11,7 @@ import (
 	"testing/fstest"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 )
@@ -36,14 +37,14 @@ func (s *Service) Shared(ctx context.Context, project string) ([]api.Shared, err
 	for i := 0; i < len(objects) && err == nil; i++ {
 		var grants []models.Grant
 		if grants, err = tx.Grants(models.Grant{Project: project, Kind: objects[i].Kind, Name: objects[i].Name}); project == "" || len(grants) > 0 {
-			shared = append(shared, api.Shared{Kind: objects[i].Kind, Name: objects[i].Name, Projects: projectsOf(grants)})
+			shared = append(shared, api.Shared{Kind: objects[i].Kind, Name: objects[i].Name, Projects: append([]string{}, projectsOf(grants)...)})
 		}
 	}
 	return shared, err
 }
 
 func projectsOf(grants []models.Grant) []string {
-	return mapSlice(grants, func(g *models.Grant) string { return g.Project })
+	return derive.Each(grants, func(g models.Grant) string { return g.Project })
 }
 
 // Share creates or replaces an object of the server's. Its value is a secret's
@@ -94,7 +95,7 @@ func (d desk) parseShared(kind api.Kind, name, value string) (pipeline.Settings,
 		"p.pipeline.yaml": {Data: []byte("tasks: [{name: a, noop: {}}]")},
 	}, pipeline.LoadOptions{Name: "shared", Granted: calendars})
 	if problems.HasErrors() {
-		messages := mapSlice(problems, func(p *pipeline.Diagnostic) string { return p.Message })
+		messages := derive.Each(problems, func(p pipeline.Diagnostic) string { return p.Message })
 		return project.Settings, api.Invalid("%s", strings.Join(messages, "; "))
 	}
 	return project.Settings, nil
@@ -126,25 +127,6 @@ func (d desk) refresh(projects ...string) error {
 		}
 	}
 	return d.refillPools()
-}
-
-// follow lets a published pipeline follow new schedules and calendars. One that has lost its own stops firing.
-func (d desk) follow(row *models.Pipeline, settings pipeline.Settings) error {
-	if row.Version == 0 {
-		return nil
-	}
-	def, err := d.definition(row.VersionID)
-	if err != nil {
-		return err
-	}
-	changed, err := d.retime(row, def.Pipeline, settings)
-	if api.Refused(err) {
-		row.Clock, changed, err = "", true, nil
-	}
-	if !changed || err != nil {
-		return err
-	}
-	return models.Put(d.tx, row)
 }
 
 // withGranted is all that a project may use, given its own settings.
@@ -189,6 +171,7 @@ func (s *Service) Unshare(ctx context.Context, kind api.Kind, name string) error
 }
 
 // Grant lets a project use a shared object or another project's pipelines, or stops it at once.
+// The project need not exist yet, since one that uses them could not be published without the grant.
 func (s *Service) Grant(ctx context.Context, project string, kind api.Kind, name string, granted bool) error {
 	if err := cmp.Or(pipeline.CheckName(project), pipeline.CheckName(name)); err != nil {
 		return api.Invalid("%v", err)

@@ -2,44 +2,16 @@ package control
 
 import (
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/base32"
 	"errors"
 	"strconv"
-	"strings"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
-	"go.temporal.io/sdk/client"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
-	"github.com/tideway-dev/tideway/workflows"
 )
-
-const idLength = 14
-
-func randomID() string { return strings.ToLower(rand.Text()[:idLength]) }
-
-// derivedID is the same for the same parts, so that asking twice makes one run.
-func derivedID(parts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:idLength])
-}
-
-// tickID names the run that a schedule or a backfill makes for a tick.
-func tickID(prefix string, tick time.Time) string {
-	return prefix + tick.UTC().Format("-20060102-150405")
-}
-
-func ignore(err, expected error) error {
-	if errors.Is(err, expected) {
-		return nil
-	}
-	return err
-}
 
 // Start accepts a run. The same non-empty key gives the same run.
 func (s *Service) Start(ctx context.Context, actor, project, name, key string, start api.Start) (*api.Run, error) {
@@ -173,36 +145,4 @@ func (l ledger) borrow(from string) error {
 		}
 	}
 	return models.PutAll(l.tx, lent)
-}
-
-// workflowOptions start a workflow unless one with the id is open.
-func workflowOptions(id string) client.StartWorkflowOptions {
-	return client.StartWorkflowOptions{
-		ID: id, TaskQueue: workflows.Queue,
-		WorkflowIDConflictPolicy: enumspb.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
-		// After a crash, this is how long a run waits for the step that was under way.
-		WorkflowTaskTimeout: 6 * time.Second,
-	}
-}
-
-func (s *Service) startWorkflow(ctx context.Context, runID string, conflict enumspb.WorkflowIdConflictPolicy) error {
-	options := workflowOptions(workflows.RunID(runID))
-	options.WorkflowIDConflictPolicy, options.EnableEagerStart = conflict, true
-	_, err := s.o.Temporal.ExecuteWorkflow(ctx, options, workflows.RunPipeline, runID)
-	return err
-}
-
-// startSoon starts an accepted run's workflow, or leaves that to the reconciler.
-func (s *Service) startSoon(ctx context.Context, runID string, conflict enumspb.WorkflowIdConflictPolicy) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-	defer cancel()
-	if err := s.startWorkflow(ctx, runID, conflict); err != nil {
-		s.o.Logger.Warn("a run is accepted, and will start when the engine answers", "run", runID, "error", err)
-	}
-}
-
-func (d desk) startAfterwards(runID string) {
-	d.afterwards("start a run", func(ctx context.Context) error {
-		return d.startWorkflow(ctx, runID, enumspb.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING)
-	})
 }

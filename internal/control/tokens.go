@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/files"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
@@ -25,8 +26,8 @@ const (
 // it is revoked, so that a restart with the same TIDEWAY_TOKEN does not bring it back.
 const firstToken = "first"
 
-// ErrUnknownToken refuses a token that is wrong, has expired or was revoked.
-var ErrUnknownToken = api.NewProblem(http.StatusUnauthorized, "this needs a valid token, as Authorization: Bearer TOKEN, or a browser session; see `tideway login` and `tideway sign-in`")
+// errUnknownToken refuses a token that is wrong, has expired or was revoked.
+var errUnknownToken = api.NewProblem(http.StatusUnauthorized, "this needs a valid token, as Authorization: Bearer TOKEN, or a browser session; see `tideway login` and `tideway sign-in`")
 
 func newSecret() string { return "tw_" + rand.Text() }
 
@@ -74,11 +75,11 @@ func (d desk) token(secret string, kinds ...api.TokenKind) (*models.Token, *mode
 	if err != nil {
 		return nil, nil, err
 	} else if len(tokens) == 0 || d.expired(&tokens[0]) || !slices.Contains(kinds, tokens[0].Kind) {
-		return nil, nil, ErrUnknownToken
+		return nil, nil, errUnknownToken
 	}
 	user, err := d.tx.User(tokens[0].UserName)
 	if err == nil && (user == nil || user.Disabled) {
-		err = ErrUnknownToken
+		err = errUnknownToken
 	}
 	return &tokens[0], user, err
 }
@@ -171,7 +172,7 @@ func (s *Service) CreateToken(ctx context.Context, request api.TokenRequest) (ap
 			return api.Token{}, api.Invalid("%v", err)
 		}
 	}
-	made := describeToken(&token)
+	made := describeToken(token)
 	made.Secret = secret
 	return made, s.write(ctx, func(d desk) error {
 		if _, err := d.user(token.UserName); err != nil {
@@ -181,7 +182,7 @@ func (s *Service) CreateToken(ctx context.Context, request api.TokenRequest) (ap
 	})
 }
 
-func describeToken(t *models.Token) api.Token {
+func describeToken(t models.Token) api.Token {
 	return api.Token{ID: t.ID, Kind: t.Kind, TokenRequest: api.TokenRequest{
 		Name: t.Name, User: t.UserName, Project: t.Project, Role: t.Role, Groups: t.Serves, ExpiresAt: timeOf(t.Expires),
 	}}
@@ -199,7 +200,7 @@ func owned(ctx context.Context) models.Token {
 func (s *Service) Tokens(ctx context.Context) ([]api.Token, error) {
 	d := s.read(ctx)
 	tokens, err := d.tx.Tokens(owned(ctx))
-	return mapSlice(slices.DeleteFunc(tokens, func(t models.Token) bool { return d.expired(&t) }), describeToken), err
+	return derive.Each(slices.DeleteFunc(tokens, func(t models.Token) bool { return d.expired(&t) }), describeToken), err
 }
 
 // RevokeToken ends a token at once, on every server.

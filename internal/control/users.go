@@ -9,6 +9,7 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 )
@@ -32,14 +33,14 @@ func hashPassword(password string) (string, error) {
 	return string(hash), err
 }
 
-func describeUser(u *models.User) api.User {
+func describeUser(u models.User) api.User {
 	return api.User{Name: u.Name, Admin: u.Admin, Disabled: u.Disabled, Password: u.Password != "", OIDC: u.Subject != ""}
 }
 
 // Users lists the users by name.
 func (s *Service) Users(ctx context.Context) ([]api.User, error) {
 	users, err := s.o.Store.Read(ctx).Users()
-	return mapSlice(users, describeUser), err
+	return derive.Each(users, describeUser), err
 }
 
 // SetUser creates or changes a user. A new password ends the user's sessions.
@@ -73,7 +74,7 @@ func (s *Service) SetUser(ctx context.Context, name string, change api.UserChang
 				return err
 			}
 		}
-		result = describeUser(user)
+		result = describeUser(*user)
 		return models.Put(d.tx, user)
 	})
 	return result, err
@@ -139,7 +140,7 @@ func (d desk) user(name string) (*models.User, error) {
 // Members lists who has a role in a project.
 func (s *Service) Members(ctx context.Context, project string) ([]api.Member, error) {
 	members, err := s.o.Store.Read(ctx).Members(models.Member{Project: project})
-	return mapSlice(members, func(m *models.Member) api.Member { return api.Member{User: m.UserName, Role: m.Role} }), err
+	return derive.Each(members, func(m models.Member) api.Member { return api.Member{User: m.UserName, Role: m.Role} }), err
 }
 
 // SetRole gives a user a role, or with none takes it away. The project need not exist yet.

@@ -12,9 +12,6 @@ import (
 	"github.com/tideway-dev/tideway/models"
 )
 
-// maxAwaitedTicks bounds the ticks in the period of one wait.
-const maxAwaitedTicks = 100_000
-
 // verdict is how a wait stands. It is over when nothing is missing.
 type verdict struct {
 	missing string
@@ -128,14 +125,6 @@ func (l ledger) weighOne(w pipeline.WaitFor) (verdict, error) {
 		v.outputs = latest.Outputs
 	}
 	return v, err
-}
-
-func abridge(items []string) string {
-	const shown = 10
-	if len(items) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
-	}
-	return strings.Join(items, ", ")
 }
 
 func (l ledger) upstream(w pipeline.WaitFor) (u upstream, err error) {

@@ -13,6 +13,9 @@ import (
 	"github.com/tideway-dev/tideway/models"
 )
 
+// maxAwaitedTicks bounds the ticks in the period of one wait.
+const maxAwaitedTicks = 100_000
+
 // slot is a tick, day or hour for which the upstream should have a run.
 type slot struct {
 	date calendar.Date

@@ -8,9 +8,8 @@ import (
 	"slices"
 	"sync"
 
-	"go.temporal.io/api/serviceerror"
-
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/models"
 	"github.com/tideway-dev/tideway/workflows"
 )
@@ -29,8 +28,8 @@ const owedTopic = "owed"
 
 func (d desk) waitOn(key models.TaskKey, topics ...string) error {
 	topics = slices.Compact(slices.Sorted(slices.Values(topics)))
-	return models.PutAll(d.tx, mapSlice(topics, func(topic *string) models.Waiter {
-		return models.Waiter{RunID: key.RunID, Task: key.Task, Item: key.Item, Topic: *topic}
+	return models.PutAll(d.tx, derive.Each(topics, func(topic string) models.Waiter {
+		return models.Waiter{RunID: key.RunID, Task: key.Task, Item: key.Item, Topic: topic}
 	}))
 }
 
@@ -46,11 +45,6 @@ func (s *Service) wake(ctx context.Context, key models.TaskKey) error {
 		return nil
 	}
 	return err
-}
-
-func isGone(err error) bool {
-	_, gone := errors.AsType[*serviceerror.NotFound](err)
-	return gone
 }
 
 // wakeOwed repeats the signals that have not been answered.

@@ -24,7 +24,7 @@ func (s *Service) Workers(ctx context.Context) ([]api.Worker, error) {
 	for _, a := range held {
 		running[a.Worker]++
 	}
-	return mapSlice(workers, func(w *models.Worker) api.Worker {
+	return derive.Each(workers, func(w models.Worker) api.Worker {
 		return api.Worker{
 			ID: w.ID, Name: w.Name, Groups: w.Serves, Slots: w.Slots, Running: running[w.ID],
 			Live: d.now.Sub(w.Seen.Time()) < workerSilence, Draining: w.Draining, LastContact: w.Seen.Time(),

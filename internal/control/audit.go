@@ -1,0 +1,32 @@
+package control
+
+import (
+	"context"
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/models"
+)
+
+// Audit enters a request in the trail before it is carried out, so that none can go unrecorded.
+// The returned function adds how it was answered.
+func (s *Service) Audit(ctx context.Context, actor, action, project, target string) (answered func(status int), err error) {
+	clean := strings.NewReplacer("\x00", "").Replace
+	row := &models.Audit{Actor: clean(actor), Action: action, Project: clean(strings.ToValidUTF8(project, "")), Target: target, Created: models.At(s.o.Now())}
+	put := func(d desk) error { return models.Put(d.tx, row) }
+	return func(status int) {
+		row.Status = status
+		if err := s.write(context.WithoutCancel(ctx), put); err != nil {
+			s.o.Logger.Warn("an answer was not added to the audit trail", "action", action, "error", err)
+		}
+	}, s.write(ctx, put)
+}
+
+// Audits lists the trail, of one project or of all, newest first.
+func (s *Service) Audits(ctx context.Context, project, actor string, paging api.Paging) (api.List[api.Audit], error) {
+	return list(paging, func(page models.Page) ([]models.Audit, error) {
+		return s.o.Store.Read(ctx).Audits(models.Audit{Project: project, Actor: actor}, page)
+	}, func(a *models.Audit) (api.Audit, int64) {
+		return api.Audit{At: a.Created.Time(), Actor: a.Actor, Action: a.Action, Project: a.Project, Target: a.Target, Status: a.Status}, a.ID
+	})
+}

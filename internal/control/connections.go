@@ -1,0 +1,23 @@
+package control
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/tideway-dev/tideway/activities"
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// TestConnection signs in to one of a project's connections, from the server.
+func (s *Service) TestConnection(ctx context.Context, project, name string) (api.ConnectionTest, error) {
+	d := s.read(ctx)
+	settings, err := d.settingsOf(project)
+	if err != nil {
+		return api.ConnectionTest{}, err
+	} else if _, ok := settings.Connections[name]; !ok {
+		return api.ConnectionTest{}, api.NotFound("project %q has no connection %q%s", project, name, pipeline.Suggest(name, slices.Sorted(maps.Keys(settings.Connections))))
+	}
+	return activities.TestConnection(ctx, name, settings.Params, d.sourceIn(project), ""), nil
+}
