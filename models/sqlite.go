@@ -26,7 +26,11 @@ func OpenSQLite(ctx context.Context, path string, durable bool) (*Store, error) 
 	if err != nil {
 		return nil, err
 	}
-	return open(ctx, func() gorm.Dialector { return dialect.New(dialect.Config{Conn: sql.OpenDB(preparing{connector})}) })
+	store, err := open(ctx, func() gorm.Dialector { return dialect.New(dialect.Config{Conn: sql.OpenDB(preparing{connector})}) })
+	if err == nil {
+		store.syncOptional = durable
+	}
+	return store, err
 }
 
 func sqliteURI(path string) string {

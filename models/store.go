@@ -19,6 +19,8 @@ type Store struct {
 	writes         chan *write
 	closing        chan struct{}
 	closed         chan struct{}
+	// Only a durable SQLite database turns its sync off, for unsynced writes.
+	syncOptional, syncOff bool
 }
 
 // OpenPostgres opens the database at a postgres:// address.

@@ -59,6 +59,22 @@ func TestWritesTakeTurnsAndFailAlone(t *testing.T) {
 	})
 }
 
+func TestOnlyUnsyncedWritesGoWithoutSync(t *testing.T) {
+	const off, normal, full = 0, 1, 2
+	for durable, want := range map[bool][]int{true: {full, normal, normal, full, normal, full}, false: {off, off, off, off, off, off}} {
+		store := mustOpen(t, func() (*Store, error) { return OpenSQLite(t.Context(), filepath.Join(t.TempDir(), "db"), durable) })
+		levels := make([]int, len(want))
+		for i, synced := range []bool{true, false, false, true, false, true} {
+			write := store.WriteUnsynced
+			if synced {
+				write = store.Write
+			}
+			require.NoError(t, write(t.Context(), func(tx *Tx) error { return tx.db.Raw("PRAGMA synchronous").Scan(&levels[i]).Error }))
+		}
+		assert.Equal(t, want, levels)
+	}
+}
+
 func TestNewerSchemaIsRefused(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, open func() (*Store, error)) {
 		require.NoError(t, mustOpen(t, open).writer.Exec("INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, true)").Error)

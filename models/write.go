@@ -1,10 +1,12 @@
 package models
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 
 	"gorm.io/gorm"
 )
@@ -18,10 +20,11 @@ const (
 var errClosed = errors.New("the database is closed")
 
 type write struct {
-	apply func(*Tx) error
-	tx    Tx
-	err   error
-	done  chan struct{}
+	apply  func(*Tx) error
+	synced bool
+	tx     Tx
+	err    error
+	done   chan struct{}
 }
 
 // Write runs apply in a transaction, alone: no other write, from this server or
@@ -30,7 +33,17 @@ type write struct {
 // Writes that arrive together share one commit, and so one disk sync; each
 // still succeeds or fails by itself. Once begun, a write outlives ctx.
 func (s *Store) Write(ctx context.Context, apply func(*Tx) error) error {
-	w := &write{apply: apply, done: make(chan struct{})}
+	return s.submit(ctx, &write{apply: apply, synced: true})
+}
+
+// WriteUnsynced is Write, but need not wait for the disk. It survives a crash at
+// once, and a power cut as soon as any later Write has returned.
+func (s *Store) WriteUnsynced(ctx context.Context, apply func(*Tx) error) error {
+	return s.submit(ctx, &write{apply: apply})
+}
+
+func (s *Store) submit(ctx context.Context, w *write) error {
+	w.done = make(chan struct{})
 	select {
 	case s.writes <- w:
 	case <-ctx.Done():
@@ -55,7 +68,12 @@ func (s *Store) commitBatches() {
 		case <-s.closing:
 			return
 		case first := <-s.writes:
-			s.commit(s.gather(first))
+			batch := s.gather(first)
+			err := s.commit(batch)
+			for _, w := range batch {
+				w.err = cmp.Or(w.err, err)
+				close(w.done)
+			}
 		}
 	}
 }
@@ -73,8 +91,11 @@ func (s *Store) gather(first *write) []*write {
 	return batch
 }
 
-func (s *Store) commit(batch []*write) {
-	err := s.writer.Transaction(func(db *gorm.DB) error {
+func (s *Store) commit(batch []*write) error {
+	if err := s.setSync(slices.ContainsFunc(batch, func(w *write) bool { return w.synced })); err != nil {
+		return err
+	}
+	return s.writer.Transaction(func(db *gorm.DB) error {
 		if db.Name() == "postgres" {
 			if err := db.Exec("SELECT pg_advisory_xact_lock(?)", int64(writeLock)).Error; err != nil {
 				return err
@@ -90,12 +111,23 @@ func (s *Store) commit(batch []*write) {
 		}
 		return nil
 	})
-	for _, w := range batch {
-		if w.err == nil {
-			w.err = err
-		}
-		close(w.done)
+}
+
+// setSync says whether the next commits wait for the disk. SQLite has one log,
+// so syncing a commit also syncs those before it.
+func (s *Store) setSync(on bool) error {
+	if !s.syncOptional || s.syncOff != on {
+		return nil
 	}
+	level := "NORMAL"
+	if on {
+		level = "FULL"
+	}
+	if err := s.writer.Exec("PRAGMA synchronous = " + level).Error; err != nil {
+		return err
+	}
+	s.syncOff = !on
+	return nil
 }
 
 // runIsolated undoes a failed write and leaves its neighbours. An error means

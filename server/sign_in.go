@@ -151,6 +151,9 @@ func (r routes) signIn() {
 		Browser
 		Body api.PasswordChange
 	}) error {
+		if in.Body.New == "" { // which SetUser would take for no change
+			return api.Invalid("the new password is empty")
+		}
 		err := checkPassword(ctx, &in.Browser, actor(ctx), in.Body.Current)
 		if api.StatusOf(err) == http.StatusUnauthorized {
 			return api.Invalid("the current password is wrong")

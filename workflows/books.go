@@ -20,6 +20,7 @@ import (
 // take a list answer with one status for each element.
 type Books interface {
 	// Load puts an execution in charge of a run, and gives a page of its plan.
+	// A run that takes no turns begins here, which spares it the call of Begin.
 	Load(context.Context, PlanRequest) (Plan, error)
 	// Begin asks for a run's turn: Running if it has it, Pending to wait, or Skipped.
 	Begin(ctx context.Context, run string) (pipeline.State, error)

@@ -31,7 +31,7 @@ type Plan struct {
 	HistoryLimit int `json:"history_limit"`
 	// WorkerPatience is how long an attempt waits for its worker to return before it is lost.
 	WorkerPatience time.Duration `json:"worker_patience"`
-	// Slots is how many attempts each group's workers can hold, as the execution begins.
+	// Slots is how many attempts each group's workers can hold, as the execution begins. Only the first page has it.
 	Slots map[string]int `json:"slots,omitempty"`
 
 	Tasks int    `json:"tasks"`

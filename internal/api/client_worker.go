@@ -41,15 +41,20 @@ func (h Host) request(call string) Request {
 
 func ask[Answer, Question any](ctx context.Context, h Host, call string, question Question) (Answer, error) {
 	answer, err := Send[Answer](ctx, h.Client, h.request(call), question)
-	if status := StatusOf(err); status == http.StatusUnauthorized && call != "engine" {
-		// A token that has just expired must not fail a task, or lose its outcome.
-		return answer, NewProblem(http.StatusServiceUnavailable, "%v", err)
-	}
-	return answer, err
+	return answer, outlast(err)
 }
 
+// outlast makes a refused token a fault that may pass: one that has just expired must not fail a task, or lose its outcome.
+func outlast(err error) error {
+	if StatusOf(err) == http.StatusUnauthorized {
+		return NewProblem(http.StatusServiceUnavailable, "%v", err)
+	}
+	return err
+}
+
+// Engine is a worker's first call, and the only one that a wrong token fails.
 func (h Host) Engine(ctx context.Context, hello Hello) (Engine, error) {
-	return ask[Engine](ctx, h, "engine", hello)
+	return Send[Engine](ctx, h.Client, h.request("engine"), hello)
 }
 
 func (h Host) Orders(ctx context.Context, hello Hello) ([]Order, error) {
@@ -73,7 +78,7 @@ func (h Host) File(ctx context.Context, ref Ref, digest string) (io.ReadCloser, 
 	request.Body = bytes.NewReader(body)
 	answer, err := h.Client.Do(ctx, request)
 	if err != nil {
-		return nil, err
+		return nil, outlast(err)
 	}
 	return answer.Body, nil
 }

@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -20,6 +18,9 @@ func (a *app) backfill() *cobra.Command {
 	var dates []string
 	var wait, preview bool
 	command := a.onPipeline("backfill", "Run a pipeline for past dates", func(ctx context.Context, c *api.Client, name api.Name, _ []string) (err error) {
+		if len(dates) == 0 && (request.First.IsZero() || request.Last.IsZero()) {
+			return api.Invalid("give --first and --last, or --dates")
+		}
 		if request.Dates, err = parseDates(dates); err != nil {
 			return err
 		}
@@ -51,33 +52,16 @@ func (a *app) backfill() *cobra.Command {
 
 func (a *app) backfills() *cobra.Command {
 	list := a.remote("list [PROJECT[/PIPELINE]]", "List backfills, newest first", cobra.MaximumNArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
-		name := scope(args)
-		backfills, err := api.Collect[api.Backfill](ctx, c, "/backfills", url.Values{"project": {name.Project}, "pipeline": {name.Pipeline}}, 100)
+		backfills, err := collectIn[api.Backfill](ctx, c, scope(args), "/backfills", nil, 100)
 		return showList(a, backfills, err, "ID|PIPELINE|STATE|STARTED|RUNS", func(b api.Backfill) []string {
 			return []string{b.ID, b.Project + "/" + b.Pipeline, a.out.state(b.State), clock(&b.CreatedAt), backfillProgress(b)}
 		})
 	})
-	backfills := family("backfills", "Look at backfills, and steer them", list)
-	for verb, short := range map[string]string{
+	return steerable(a, family("backfills", "Look at backfills, and steer them", list), a.followBackfill, map[string]string{
 		"show": "Show a backfill's progress", "wait": "Wait for a backfill to end",
 		"pause": "Start no more of its runs", "resume": "Carry on after a pause",
 		"cancel": "End it and its runs", "retry": "Retry its failed runs, and start those that it never reached",
-	} {
-		wait := verb == "wait"
-		command := a.remote(verb+" ID", short, cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
-			request := api.Post(api.Path("backfills", args[0], verb), "")
-			if verb == "show" || verb == "wait" {
-				request = api.Request{Method: http.MethodGet, Path: api.Path("backfills", args[0])}
-			}
-			backfill, err := api.Call[api.Backfill](ctx, c, request)
-			return a.followBackfill(ctx, c, backfill, err, wait)
-		})
-		if !wait {
-			command.Flags().BoolVar(&wait, "wait", false, "then wait for it to end")
-		}
-		backfills.AddCommand(command)
-	}
-	return backfills
+	})
 }
 
 func backfillProgress(b api.Backfill) string {

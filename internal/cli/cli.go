@@ -46,9 +46,6 @@ func Main(args []string, in io.Reader, out, errOut io.Writer) int {
 	switch {
 	case err == nil:
 		return 0
-	case !a.began && strings.Contains(err.Error(), "arg(s)"): // cobra's way to say that their number is wrong
-		a.err.printf("tideway: the arguments do not fit.\nUsage: %s\nSee %s --help.\n", command.UseLine(), command.CommandPath())
-		return exitInvalid
 	case !a.began:
 		a.err.printf("tideway: %v\nSee %s --help.\n", err, command.CommandPath())
 		return exitInvalid
@@ -109,8 +106,14 @@ func version() string {
 }
 
 // command makes a command that needs no server.
-func (a *app) command(use, short string, args cobra.PositionalArgs, do func(ctx context.Context, args []string) error) *cobra.Command {
-	return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(command *cobra.Command, args []string) error {
+func (a *app) command(use, short string, fit cobra.PositionalArgs, do func(ctx context.Context, args []string) error) *cobra.Command {
+	check := func(command *cobra.Command, args []string) error {
+		if fit(command, args) != nil { // cobra would only count them
+			return fmt.Errorf("the arguments do not fit.\nUsage: %s", command.UseLine())
+		}
+		return nil
+	}
+	return &cobra.Command{Use: use, Short: short, Args: check, RunE: func(command *cobra.Command, args []string) error {
 		a.began = true
 		return do(command.Context(), args)
 	}}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"net/url"
 	"strings"
 	"time"
 
@@ -61,6 +60,6 @@ func candidates(ctx context.Context, c *api.Client, family, word string, args []
 }
 
 func listed[Item any](ctx context.Context, c *api.Client, path string, limit int, describe func(Item) string) []string {
-	items, _ := api.Collect[Item](ctx, c, path, url.Values{}, limit)
+	items, _ := api.Collect[Item](ctx, c, path, nil, limit)
 	return derive.Each(items, describe)
 }

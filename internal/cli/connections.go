@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"maps"
-	"net/http"
 	"os"
 	"slices"
 
@@ -27,9 +26,9 @@ func (a *app) connections() *cobra.Command {
 		}
 		err = showList(a, results, err, "CONNECTION|RESULT", func(result api.ConnectionTest) []string {
 			if result.Error != "" {
-				return []string{result.Name, "failed: " + result.Error}
+				return []string{result.Name, "failed: " + oneLine(result.Error)}
 			}
-			return []string{result.Name, "ok: " + result.Answer}
+			return []string{result.Name, "ok: " + oneLine(result.Answer)}
 		})
 		if err == nil && slices.ContainsFunc(results, func(result api.ConnectionTest) bool { return result.Error != "" }) {
 			return exit(exitFailed)
@@ -50,7 +49,7 @@ func (a *app) testOnServer(ctx context.Context, name string) ([]api.ConnectionTe
 	if err != nil {
 		return nil, err
 	}
-	result, err := api.Call[api.ConnectionTest](ctx, c, api.Request{Method: http.MethodPost, Path: path + "/test"})
+	result, err := api.Call[api.ConnectionTest](ctx, c, api.Post(path+"/test", ""))
 	return []api.ConnectionTest{result}, err
 }
 
@@ -63,7 +62,7 @@ func testOnDisk(ctx context.Context, path, profile string, names []string) (resu
 	}
 	source := activities.Source(func(subject api.Subject, name string) (found api.Found, err error) {
 		found.Connection, found.Calendar = p.Settings.Connections[name], p.Settings.Calendars[name]
-		secret, set := os.LookupEnv(control.SecretVariable(name))
+		secret, set := control.SecretFromEnvironment(name)
 		if found.Secret = secret; subject == api.SubjectSecret && !set {
 			err = api.NotFound("secret %q is not set; set the variable %s", name, control.SecretVariable(name))
 		}

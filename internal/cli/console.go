@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"context"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -93,7 +94,7 @@ func (c *console) question(ctx context.Context, run api.Run) (*question, error) 
 	if !slices.ContainsFunc(run.Tasks, func(t api.Task) bool { return t.Type == pipeline.KindPipeline && t.State == pipeline.Running }) {
 		return nil, nil
 	}
-	children, err := api.Collect[api.Run](ctx, c.client, "/runs", map[string][]string{"parent": {run.ID}, "state": {"running,paused"}}, 20)
+	children, err := api.Collect[api.Run](ctx, c.client, "/runs", url.Values{"parent": {run.ID}, "state": {"running,paused"}}, 20)
 	for i := 0; i < len(children) && err == nil; i++ {
 		if children[i], err = c.client.Run(ctx, children[i].ID, 0); err == nil {
 			if q, err := c.question(ctx, children[i]); q != nil || err != nil {

@@ -4,12 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
@@ -46,15 +43,6 @@ func (a *app) lineageOfSQL() *cobra.Command {
 	command.Flags().StringVar(&dialectName, "dialect", "ansi", "ansi, mysql, postgres, sqlite, hive, sparksql, trino, clickhouse or duckdb")
 	command.Flags().StringVar(&schemaFile, "schema", "", "a JSON `file` of {table: [columns]}, to expand * and place bare columns")
 	return command
-}
-
-// readText reads a file in UTF-8, or in whatever its byte-order mark says.
-func readText(file string) ([]byte, error) {
-	data, err := os.ReadFile(file)
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
-	return data, err
 }
 
 func readCatalog(file string) (sqlparse.Catalog, error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/lineage"
 )
 
@@ -113,11 +114,7 @@ func (a *app) missing() *cobra.Command {
 }
 
 func labels(datasets []lineage.Dataset) string {
-	names := make([]string, len(datasets))
-	for i, d := range datasets {
-		names[i] = d.Label()
-	}
-	return oneLine(strings.Join(names, ", "))
+	return oneLine(strings.Join(derive.Each(datasets, lineage.Dataset.Label), ", "))
 }
 
 // showBreaks warns of what an apply breaks downstream.

@@ -1,77 +1,16 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/tideway-dev/tideway/internal/api"
-	"github.com/tideway-dev/tideway/internal/instance"
 )
-
-// readSecret asks at a terminal without echo, or takes all of a pipe but its last line end.
-// A secret is never an argument, which other users could see.
-func (a *app) readSecret(prompt string) (string, error) {
-	if file, ok := a.in.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		a.err.printf("%s: ", prompt)
-		defer a.err.printf("\n")
-		secret, err := term.ReadPassword(int(file.Fd()))
-		return string(secret), err
-	}
-	secret, err := io.ReadAll(io.LimitReader(a.in, 1<<20))
-	if err == nil && len(secret) == 0 {
-		err = api.Invalid("standard input is empty; pipe the %s in", strings.ToLower(prompt))
-	}
-	return strings.TrimSuffix(strings.TrimSuffix(string(secret), "\n"), "\r"), err
-}
-
-// do makes a call that has neither a body nor an answer.
-func do(ctx context.Context, c *api.Client, method, path string, query url.Values) error {
-	_, err := api.Call[struct{}](ctx, c, api.Request{Method: method, Path: path, Query: query})
-	return err
-}
-
-func put[Body any](ctx context.Context, c *api.Client, path string, body Body) error {
-	_, err := api.Send[struct{}](ctx, c, api.Request{Method: http.MethodPut, Path: path}, body)
-	return err
-}
-
-func (a *app) login() *cobra.Command {
-	return a.remote("login USER", "Sign in with a password, for this user's later commands", cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
-		password, err := a.readSecret("Password")
-		if err != nil {
-			return err
-		}
-		session, err := api.Send[api.Token](ctx, c, api.Post("/auth/sign-in", ""), api.Credentials{User: args[0], Password: password, Bearer: true})
-		if err == nil {
-			err = instance.Known{URL: c.URL, Token: session.Secret}.Remember()
-		}
-		if err == nil {
-			a.err.printf("Signed in to %s as %s, for a week.\n", c.URL, session.User)
-		}
-		return err
-	})
-}
-
-func (a *app) logout() *cobra.Command {
-	return a.remote("logout", "End the session that login began", cobra.NoArgs, func(ctx context.Context, c *api.Client, _ []string) error {
-		err := instance.Known{URL: c.URL}.Forget()
-		if errors.Is(err, os.ErrNotExist) {
-			return errors.New("you have not signed in to " + c.URL)
-		}
-		return errors.Join(err, do(ctx, c, http.MethodPost, "/auth/sign-out", nil))
-	})
-}
 
 func (a *app) users() *cobra.Command {
 	list := a.remote("list", "List users", cobra.NoArgs, func(ctx context.Context, c *api.Client, _ []string) error {
@@ -150,38 +89,6 @@ func (a *app) projects() *cobra.Command {
 		grant("grant", http.MethodPut, "Let another project call and wait for its pipelines"), grant("revoke", http.MethodDelete, "Undo a grant"))
 }
 
-func (a *app) tokens() *cobra.Command {
-	var request api.TokenRequest
-	var life time.Duration
-	create := a.remote("create NAME", "Make a token, and print it once", cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
-		if request.Name = args[0]; life > 0 {
-			request.ExpiresAt = new(time.Now().Add(life))
-		}
-		token, err := api.Send[api.Token](ctx, c, api.Post("/tokens", ""), request)
-		if err != nil {
-			return err
-		}
-		return show(a, token, func() { a.out.printf("%s\n", token.Secret) })
-	})
-	flags := create.Flags()
-	flags.StringVar(&request.User, "user", "", "whose it is (default yours)")
-	flags.StringVar(&request.Project, "project", "", "limit it to this project")
-	flags.StringVar((*string)(&request.Role), "role", "", "limit it to this role")
-	flags.StringSliceVar(&request.Groups, "group", nil, "make it a worker's token, for these `groups`")
-	durationVar(flags, &life, "expires", 0, "how long it lasts (default 90d; a worker's, for ever)")
-	list := a.remote("list", "List your tokens and sessions; for an administrator, everyone's", cobra.NoArgs, func(ctx context.Context, c *api.Client, _ []string) error {
-		tokens, err := api.Collect[api.Token](ctx, c, "/tokens", nil, 0)
-		return showList(a, tokens, err, "ID|KIND|USER|LIMITED TO|EXPIRES|NAME", func(t api.Token) []string {
-			limits := strings.TrimSpace(t.Project + " " + string(t.Role) + strings.Join(t.Groups, ","))
-			return []string{t.ID, string(t.Kind), t.User, limits, cmp.Or(clock(t.ExpiresAt), "never"), oneLine(t.Name)}
-		})
-	})
-	revoke := a.remote("revoke ID", "End a token at once", cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
-		return do(ctx, c, http.MethodDelete, api.Path("tokens", args[0]), nil)
-	})
-	return family("tokens", "Manage tokens", create, list, revoke)
-}
-
 func (a *app) audit() *cobra.Command {
 	var actor string
 	var limit int
@@ -190,7 +97,7 @@ func (a *app) audit() *cobra.Command {
 		if len(args) == 1 {
 			path = api.Path("projects", args[0], "audit")
 		}
-		trail, err := api.Collect[api.Audit](ctx, c, path, url.Values{"actor": {actor}}, limit)
+		trail, err := collectIn[api.Audit](ctx, c, scope(args), path, url.Values{"actor": {actor}}, limit)
 		return showList(a, trail, err, "WHEN|WHO|WHAT|ANSWER|", func(e api.Audit) []string {
 			return []string{clock(&e.At), e.Actor, e.Action, strconv.Itoa(e.Status), oneLine(strings.TrimPrefix(e.Target, api.Prefix))}
 		})

@@ -60,7 +60,7 @@ func (a *app) apply() *cobra.Command {
 func (a *app) pipelines() *cobra.Command {
 	var label string
 	list := a.remote("list [PROJECT]", "List pipelines", cobra.MaximumNArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
-		pipelines, err := api.Collect[api.Pipeline](ctx, c, "/pipelines", url.Values{"project": {scope(args).Project}, "label": {label}}, 0)
+		pipelines, err := collectIn[api.Pipeline](ctx, c, scope(args), "/pipelines", url.Values{"label": {label}}, 0)
 		return showList(a, pipelines, err, "PIPELINE|VERSION|SCHEDULE|NEXT|", func(p api.Pipeline) []string {
 			next := clock(p.NextFire)
 			if p.Cron != "" && !p.Online {

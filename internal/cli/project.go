@@ -13,6 +13,7 @@ import (
 
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
@@ -25,33 +26,42 @@ type project struct {
 	diagnostics pipeline.Diagnostics // with paths as the user would type them
 }
 
-// readProject loads what a path holds; with a name, only that pipeline and what it links to.
-func readProject(path, only, profile string) (p project, err error) {
+// findProject finds the project that a path is in, and loads nothing.
+func findProject(path string) (p project, err error) {
 	if p.root, p.entry, err = pipeline.Locate(path); errors.Is(err, fs.ErrNotExist) {
 		return p, api.Invalid("%s: there is no such file or folder", path)
 	} else if err != nil {
 		return p, invalid(err)
 	}
-	p.Project, p.diagnostics = pipeline.Load(os.DirFS(p.root), pipeline.LoadOptions{
-		Kinds: activities.Kinds(), Name: filepath.Base(p.root), Profile: profile, Entry: p.entry, Only: only, Now: time.Now(),
-	})
 	p.shown = p.root
 	if here, err := os.Getwd(); err == nil && !filepath.IsAbs(path) {
 		if relative, err := filepath.Rel(here, p.root); err == nil {
 			p.shown = relative
 		}
 	}
+	return p, nil
+}
+
+// readProject loads what a path holds; with a name, only that pipeline and what it links to.
+func readProject(path, only, profile string) (p project, err error) {
+	if p, err = findProject(path); err != nil {
+		return p, err
+	}
+	p.Project, p.diagnostics = pipeline.Load(os.DirFS(p.root), pipeline.LoadOptions{
+		Kinds: activities.Kinds(), Name: filepath.Base(p.root), Profile: profile, Entry: p.entry, Only: only, Now: time.Now(),
+	})
 	p.locate(p.diagnostics)
 	return p, nil
 }
 
+// locate gives diagnostics the paths that the user would type.
 func (p project) locate(diagnostics pipeline.Diagnostics) {
 	for i := range diagnostics {
 		diagnostics[i].File = filepath.Join(p.shown, filepath.FromSlash(diagnostics[i].File))
 	}
 }
 
-// located gives the diagnostics in a server's refusal the paths that the user would type.
+// located is locate for the diagnostics in a server's refusal.
 func (p project) located(err error) error {
 	if problem, ok := errors.AsType[*api.Problem](err); ok {
 		p.locate(problem.Diagnostics)
@@ -79,10 +89,7 @@ func (a *app) loadPipeline(args []string, profile string) (p project, chosen *pi
 		return p, nil, clock, err
 	}
 	if info, err := os.Stat(filepath.Join(p.root, p.entry)); err == nil && info.IsDir() && name == "" && len(p.Pipelines) > 1 {
-		var names []string
-		for _, candidate := range p.Pipelines {
-			names = append(names, candidate.Name)
-		}
+		names := derive.Each(p.Pipelines, func(candidate *pipeline.Pipeline) string { return candidate.Name })
 		return p, nil, clock, api.Invalid("%s holds %d pipelines; name one after it: %s", path, len(names), strings.Join(names, ", "))
 	}
 	clock, err = p.Pipelines[0].Clock(p.Settings)

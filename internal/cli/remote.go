@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/instance"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
@@ -61,11 +63,12 @@ func (a *app) onPipeline(use, short string, do func(context.Context, *api.Client
 		_, err := parseName(args[0])
 		return err
 	}
-	args := cobra.MatchAll(cobra.RangeArgs(1, len(strings.Fields(use))), wellNamed)
-	return a.remote(strings.TrimSpace(verb+" PROJECT/PIPELINE "+rest), short, args, func(ctx context.Context, c *api.Client, args []string) error {
-		name, _ := parseName(args[0]) // checked above
+	command := a.remote(strings.TrimSpace(verb+" PROJECT/PIPELINE "+rest), short, cobra.RangeArgs(1, len(strings.Fields(use))), func(ctx context.Context, c *api.Client, args []string) error {
+		name, _ := parseName(args[0]) // wellNamed has checked it
 		return do(ctx, c, name, args[1:])
 	})
+	command.Args = cobra.MatchAll(command.Args, wellNamed)
+	return command
 }
 
 func parseName(text string) (name api.Name, err error) {
@@ -79,6 +82,19 @@ func parseName(text string) (name api.Name, err error) {
 func scope(args []string) (name api.Name) {
 	name.Project, name.Pipeline, _ = strings.Cut(strings.Join(args, ""), "/")
 	return name
+}
+
+// collectIn is [api.Collect] for a list within a scope. A mistyped scope must not pass for a quiet one.
+func collectIn[Item any](ctx context.Context, c *api.Client, name api.Name, path string, query url.Values, limit int) ([]Item, error) {
+	items, err := api.Collect[Item](ctx, c, path, derive.Overlay(query, url.Values{"project": {name.Project}, "pipeline": {name.Pipeline}}), limit)
+	switch {
+	case err != nil, len(items) > 0, name.Project == "":
+	case name.Pipeline != "":
+		err = do(ctx, c, http.MethodGet, name.Path(), nil)
+	default:
+		err = do(ctx, c, http.MethodGet, api.Path("projects", name.Project), nil)
+	}
+	return items, err
 }
 
 func zoneOf(ctx context.Context, c *api.Client, name api.Name) (*time.Location, error) {
@@ -116,4 +132,24 @@ func patiently[Answer any](ctx context.Context, a *app, call func() (Answer, err
 			return answer, ctx.Err()
 		}
 	}
+}
+
+// do makes a call that has no body, and whose answer does not matter.
+func do(ctx context.Context, c *api.Client, method, path string, query url.Values) error {
+	_, err := api.Call[struct{}](ctx, c, api.Request{Method: method, Path: path, Query: query})
+	return err
+}
+
+func put[Body any](ctx context.Context, c *api.Client, path string, body Body) error {
+	_, err := api.Send[struct{}](ctx, c, api.Request{Method: http.MethodPut, Path: path}, body)
+	return err
+}
+
+// objectPath is the route of the thing, such as a pool, that PROJECT/NAME names.
+func objectPath(kind, arg string) (string, error) {
+	name := scope([]string{arg})
+	if name.Project == "" || name.Pipeline == "" {
+		return "", api.Invalid("%q is not of the form PROJECT/NAME", arg)
+	}
+	return api.Path("projects", name.Project, kind, name.Pipeline), nil
 }

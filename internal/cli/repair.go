@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -53,21 +51,6 @@ func (a *app) repair() *cobra.Command {
 	return command
 }
 
-func (a *app) confirm(ctx context.Context, question string) bool {
-	a.err.printf("%s [y/N] ", question)
-	answers := make(chan string, 1)
-	go func() {
-		answer, _ := bufio.NewReader(a.in).ReadString('\n') // no answer is no
-		answers <- strings.ToLower(strings.TrimSpace(answer))
-	}()
-	select {
-	case answer := <-answers:
-		return answer == "y" || answer == "yes"
-	case <-ctx.Done():
-		return false
-	}
-}
-
 func printPlan(to *screen, plan api.RepairPlan) {
 	var rows [][]string
 	for i, step := range plan.Steps {
@@ -97,31 +80,17 @@ func printPlan(to *screen, plan api.RepairPlan) {
 }
 
 func (a *app) repairs() *cobra.Command {
-	repairs := family("repairs", "Look at repairs, and steer them",
-		a.remote("list", "List repairs, newest first", cobra.NoArgs, func(ctx context.Context, c *api.Client, _ []string) error {
-			all, err := api.Collect[api.Repair](ctx, c, "/repairs", nil, 100)
-			return showList(a, all, err, "ID|OF|FIRST|LAST|STATE|STARTED", func(r api.Repair) []string {
-				return []string{r.ID, oneLine(r.Target.Label()), r.First, r.Last, a.out.state(r.State), clock(&r.CreatedAt)}
-			})
-		}))
-	for _, v := range []struct{ verb, short, method, route string }{
-		{"show", "Show a repair's steps", http.MethodGet, ""},
-		{"wait", "Wait for a repair to end", http.MethodGet, ""},
-		{"pause", "Start no more of its steps", http.MethodPost, "/pause"},
-		{"resume", "Carry on after a pause, a failure or a cancel", http.MethodPost, "/resume"},
-		{"cancel", "End it and the reruns under way", http.MethodPost, "/cancel"},
-	} {
-		var wait bool
-		command := a.remote(v.verb+" ID", v.short, cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
-			repair, err := api.Call[api.Repair](ctx, c, api.Request{Method: v.method, Path: api.Path("repairs", args[0]) + v.route})
-			return a.followRepair(ctx, c, repair, err, wait || v.verb == "wait")
+	list := a.remote("list", "List repairs, newest first", cobra.NoArgs, func(ctx context.Context, c *api.Client, _ []string) error {
+		repairs, err := api.Collect[api.Repair](ctx, c, "/repairs", nil, 100)
+		return showList(a, repairs, err, "ID|OF|FIRST|LAST|STATE|STARTED", func(r api.Repair) []string {
+			return []string{r.ID, oneLine(r.Target.Label()), r.First, r.Last, a.out.state(r.State), clock(&r.CreatedAt)}
 		})
-		if v.route != "" {
-			command.Flags().BoolVar(&wait, "wait", false, "then wait for it to end")
-		}
-		repairs.AddCommand(command)
-	}
-	return repairs
+	})
+	return steerable(a, family("repairs", "Look at repairs, and steer them", list), a.followRepair, map[string]string{
+		"show": "Show a repair's steps", "wait": "Wait for a repair to end",
+		"pause": "Start no more of its steps", "resume": "Carry on after a pause, a failure or a cancel",
+		"cancel": "End it and the reruns under way",
+	})
 }
 
 // followRepair shows a repair that a call gave, at once or when it has ended.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/url"
 	"os"
 	"os/signal"
 	"syscall"
@@ -72,7 +73,7 @@ func (a *app) runPrivately(ctx context.Context, o instance.Options, p project, n
 	if err := in.Control.Drain(ctx, run.ID); err != nil {
 		return err
 	}
-	alerts, err := api.Collect[api.Alert](ctx, in.Client, "/alerts", map[string][]string{"run": {run.ID}}, 0)
+	alerts, err := api.Collect[api.Alert](ctx, in.Client, "/alerts", url.Values{"run": {run.ID}}, 0)
 	for _, alert := range alerts {
 		if alert.State != pipeline.Succeeded {
 			a.err.printf("tideway: an alert by %s was not delivered: %s\n", alert.Channel, alert.Error)

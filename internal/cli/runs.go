@@ -103,14 +103,10 @@ func (a *app) listRuns() *cobra.Command {
 		if date != "" {
 			f.First, f.Last = date, date
 		}
-		name := scope(args)
-		runs, err := api.Collect[api.Run](ctx, c, "/runs", url.Values{
-			"project": {name.Project}, "pipeline": {name.Pipeline}, "label": {f.Label}, "state": {strings.Join(f.State, ",")},
+		runs, err := collectIn[api.Run](ctx, c, scope(args), "/runs", url.Values{
+			"label": {f.Label}, "state": {strings.Join(f.State, ",")},
 			"first": {f.First}, "last": {f.Last}, "backfill": {f.Backfill}, "parent": {f.Parent},
 		}, f.Limit)
-		if err == nil && len(runs) == 0 && name.Project != "" { // a mistyped name should not pass for a quiet one
-			_, err = api.Get[api.Project](ctx, c, api.Path("projects", name.Project), nil)
-		}
 		return showList(a, runs, err, "ID|PIPELINE|VERSION|DATE|STATE|STARTED|TIME|ORIGIN", func(r api.Run) []string {
 			return []string{
 				r.ID, r.Project + "/" + r.Pipeline, strconv.Itoa(r.Version), r.Date, a.out.state(r.State),

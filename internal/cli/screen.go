@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 	"golang.org/x/text/width"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -181,13 +182,7 @@ func showList[Item any](a *app, items []Item, err error, header string, row func
 	if err != nil {
 		return err
 	}
-	return show(a, items, func() {
-		rows := make([][]string, len(items))
-		for i, item := range items {
-			rows[i] = row(item)
-		}
-		a.out.table(header, rows)
-	})
+	return show(a, items, func() { a.out.table(header, derive.Each(items, row)) })
 }
 
 func clock(t *time.Time) string {

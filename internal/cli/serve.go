@@ -5,8 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"log/slog"
+	"net/url"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -14,7 +13,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/control"
@@ -24,62 +22,6 @@ import (
 	"github.com/tideway-dev/tideway/server"
 )
 
-// workerFlags registers what `run` and `serve` share.
-func workerFlags(flags *pflag.FlagSet, o *instance.Options) {
-	flags.IntVar(&o.Slots, "slots", 32, "how many tasks the built-in worker runs at once")
-	durationVar(flags, &o.Grace, "grace", 10*time.Second, "how long a process has between TERM and KILL")
-	flags.StringVar(&o.Settings.Mail.URL, "smtp", "", "the mail server, as smtp://user:password@host:587")
-	flags.StringVar(&o.Settings.Mail.From, "smtp-from", "", "the sender of mail")
-}
-
-type logFlags struct{ format, level string }
-
-func (l *logFlags) add(flags *pflag.FlagSet) {
-	flags.StringVar(&l.format, "log-format", "text", "text or json")
-	flags.StringVar(&l.level, "log-level", "info", "debug, info, warn or error")
-}
-
-func (l logFlags) logger(to io.Writer) (*slog.Logger, error) {
-	var level slog.Level
-	if err := level.UnmarshalText([]byte(l.level)); err != nil || l.format != "text" && l.format != "json" {
-		return nil, api.Invalid("--log-format is text or json, and --log-level is debug, info, warn or error")
-	} else if l.format == "json" {
-		return slog.New(slog.NewJSONHandler(to, &slog.HandlerOptions{Level: level})), nil
-	}
-	return slog.New(slog.NewTextHandler(to, &slog.HandlerOptions{Level: level})), nil
-}
-
-// clusterFlags registers what takes a server beyond one folder and one user.
-func clusterFlags(flags *pflag.FlagSet, o *instance.Options) {
-	flags.StringVar(&o.Database, "db", "", "a postgres:// address, instead of SQLite")
-	flags.StringVar(&o.Storage, "storage", "", "a folder, or s3://bucket/prefix?endpoint=URL, for logs and files (default the data folder)")
-	flags.StringSliceVar(&o.Settings.Keys, "key", nil, "the `keys` that open secrets, of which the first seals them (default the data folder's)")
-	flags.StringVar(&o.Cluster.Address, "temporal", "", "the host:port of a Temporal cluster, instead of the embedded engine")
-	flags.StringVar(&o.Cluster.Namespace, "temporal-namespace", "tideway", "its namespace")
-	flags.StringVar(&o.Cluster.APIKey, "temporal-api-key", "", "its API key")
-	flags.BoolVar(&o.Cluster.TLS, "temporal-tls", false, "reach it by TLS")
-	flags.StringVar(&o.Cluster.CA, "temporal-tls-ca", "", "the `file` of the authority that signed its certificate")
-	flags.StringVar(&o.Cluster.Cert, "temporal-tls-cert", "", "the `file` of the certificate to show it")
-	flags.StringVar(&o.Cluster.Key, "temporal-tls-key", "", "the `file` of that certificate's key")
-	flags.StringVar(&o.TLSCert, "tls-cert", "", "the `file` of a certificate to serve HTTPS with")
-	flags.StringVar(&o.TLSKey, "tls-key", "", "the `file` of its key")
-	flags.StringVar(&o.OIDC.Issuer, "oidc-issuer", "", "the address of a provider of single sign-on")
-	flags.StringVar(&o.OIDC.ClientID, "oidc-client-id", "", "this server's id there")
-	flags.StringVar(&o.OIDC.ClientSecret, "oidc-client-secret", "", "and its secret")
-}
-
-// dataDir is the data folder that a flag names, or the user's usual one.
-func dataDir(flag string) (string, error) {
-	if flag != "" {
-		return flag, nil
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", api.Invalid("give --data, since there is no home folder to keep it in")
-	}
-	return filepath.Join(home, ".tideway"), nil
-}
-
 func (a *app) serve() *cobra.Command {
 	o := instance.Options{Version: version()}
 	var profile, token, receiver, receiverKey string
@@ -87,6 +29,9 @@ func (a *app) serve() *cobra.Command {
 	command := a.command("serve [PROJECT...]", "Run a server, and apply the projects named", cobra.ArbitraryArgs, func(ctx context.Context, paths []string) (err error) {
 		if o.Slots < 0 || o.Settings.MaxRuns < 0 {
 			return api.Invalid("--slots and --max-runs cannot be negative")
+		}
+		if public, err := url.Parse(o.Settings.URL); o.Settings.URL != "" && (err != nil || public.Host == "" || public.Scheme != "http" && public.Scheme != "https") {
+			return api.Invalid("--url must be a whole address, such as https://tideway.example.com")
 		}
 		if o.Dir, err = dataDir(o.Dir); err != nil {
 			return err
@@ -180,14 +125,4 @@ func (a *app) host(ctx context.Context, in *instance.Instance, o instance.Option
 		say("Stopping. Running tasks carry on, and the next start takes them up.")
 		return nil
 	}
-}
-
-func (a *app) signIn() *cobra.Command {
-	return a.remote("sign-in", "Print a link that signs a browser in", cobra.NoArgs, func(ctx context.Context, c *api.Client, _ []string) error {
-		link, err := api.Call[api.SignInLink](ctx, c, api.Post("/sign-in-links", ""))
-		if err != nil {
-			return err
-		}
-		return show(a, link, func() { a.out.printf("%s%s\n", c.URL, link.Path) })
-	})
 }

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 
@@ -14,15 +12,6 @@ import (
 	"github.com/tideway-dev/tideway/internal/calendar"
 	"github.com/tideway-dev/tideway/internal/phrase"
 )
-
-// objectPath is the route of the thing, such as a pool, that PROJECT/NAME names.
-func objectPath(kind, arg string) (string, error) {
-	name := scope([]string{arg})
-	if name.Project == "" || name.Pipeline == "" {
-		return "", api.Invalid("%q is not of the form PROJECT/NAME", arg)
-	}
-	return api.Path("projects", name.Project, kind, name.Pipeline), nil
-}
 
 func (a *app) pools() *cobra.Command {
 	showPools := func(pools []api.Pool) {
@@ -89,34 +78,4 @@ func (a *app) dates() *cobra.Command {
 		return show(a, date, func() { a.out.printf("%s is now %s\n", date.Name, date.Date) })
 	})
 	return family("dates", "Look at business dates, and set them", list, set)
-}
-
-func (a *app) alerts() *cobra.Command {
-	var f api.AlertFilter
-	list := a.remote("list [PROJECT]", "List alerts, and how their delivery went", cobra.MaximumNArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
-		alerts, err := api.Collect[api.Alert](ctx, c, "/alerts", url.Values{"project": {scope(args).Project}, "run": {f.Run}, "state": {f.State}}, 100)
-		return showList(a, alerts, err, "RAISED|CHANNEL|DELIVERY|TRIES|TITLE|", func(t api.Alert) []string {
-			return []string{clock(&t.Message.At), t.Channel, a.out.state(t.State), strconv.Itoa(t.Tries), oneLine(t.Message.Title), oneLine(t.Error)}
-		})
-	})
-	list.Flags().StringVar(&f.Run, "run", "", "only those of this run")
-	list.Flags().StringVar(&f.State, "state", "", "only those that are pending, running, succeeded or failed")
-	test := a.remote("test PROJECT/GROUP", "Send a test message to each channel of an alert group", cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
-		path, err := objectPath("alert-groups", args[0])
-		if err != nil {
-			return err
-		}
-		results, err := api.Call[api.List[api.ChannelTest]](ctx, c, api.Post(path+"/test", ""))
-		err = showList(a, results.Items, err, "CHANNEL|RESULT", func(t api.ChannelTest) []string {
-			if t.Error != "" {
-				return []string{t.Channel, fmt.Sprintf("%s: %s", a.out.paint(red, "failed"), oneLine(t.Error))}
-			}
-			return []string{t.Channel, a.out.paint(green, "delivered")}
-		})
-		if err == nil && slices.ContainsFunc(results.Items, func(t api.ChannelTest) bool { return t.Error != "" }) {
-			return exit(exitFailed)
-		}
-		return err
-	})
-	return family("alerts", "Look at alerts, and test a channel", list, test)
 }

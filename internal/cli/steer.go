@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"net/http"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -58,4 +59,24 @@ func (a *app) steer(use, short string) *cobra.Command {
 		flags.FuncP("param", "p", "change a parameter, as `NAME=VALUE`", func(text string) error { return setParam(&order.Params, text) })
 	}
 	return command
+}
+
+// steerable adds a command for each verb to the family of backfills or repairs, which is named after their route.
+func steerable[Thing any](a *app, family *cobra.Command, follow func(context.Context, *api.Client, Thing, error, bool) error, verbs map[string]string) *cobra.Command {
+	for verb, short := range verbs {
+		wait := verb == "wait"
+		command := a.remote(verb+" ID", short, cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
+			request := api.Post(api.Path(family.Name(), args[0], verb), "")
+			if verb == "show" || verb == "wait" {
+				request = api.Request{Method: http.MethodGet, Path: api.Path(family.Name(), args[0])}
+			}
+			thing, err := api.Call[Thing](ctx, c, request)
+			return follow(ctx, c, thing, err, wait)
+		})
+		if !wait {
+			command.Flags().BoolVar(&wait, "wait", false, "then wait for it to end")
+		}
+		family.AddCommand(command)
+	}
+	return family
 }

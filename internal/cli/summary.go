@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/files"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
@@ -23,12 +24,8 @@ func (a *app) showRun(ctx context.Context, c *api.Client, run api.Run) error {
 	return show(a, run, func() {
 		a.headline(run)
 		if len(run.Tasks) > 0 {
-			rows := make([][]string, len(run.Tasks))
-			for i, t := range run.Tasks {
-				rows[i] = a.taskRow(t.Name, t)
-			}
 			a.out.printf("\n")
-			a.out.table("TASK|STATE|ATTEMPTS|TIME|", rows)
+			a.out.table("TASK|STATE|ATTEMPTS|TIME|", derive.Each(run.Tasks, func(t api.Task) []string { return a.taskRow(t.Name, t) }))
 		}
 		a.quoteFailures(ctx, c, run)
 		a.showLineage(run)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"os"
-	"path"
 	"slices"
 	"strings"
 
@@ -45,15 +44,15 @@ func (a *app) test() *cobra.Command {
 
 // loadTests reads the tests of a project, of a folder in it, or of one test or pipeline file.
 func (a *app) loadTests(at, profile string) ([]pipetest.Case, error) {
-	root, entry, err := pipeline.Locate(at)
-	if err != nil {
-		return nil, invalid(err)
-	}
-	p, err := a.loadProject(root, "", profile)
+	p, err := findProject(at)
 	if err != nil {
 		return nil, err
 	}
-	tree := os.DirFS(root)
+	entry := p.entry
+	if p, err = a.loadProject(p.shown, "", profile); err != nil {
+		return nil, err
+	}
+	tree := os.DirFS(p.root)
 	names, err := pipeline.ListFiles(tree)
 	if err != nil {
 		return nil, invalid(err)
@@ -63,11 +62,8 @@ func (a *app) loadTests(at, profile string) ([]pipetest.Case, error) {
 		chosen := entry == "" || name == entry || strings.HasPrefix(name, entry+"/") || strings.HasPrefix(name, stem+".test.")
 		return !chosen || !pipeline.IsTestFile(name)
 	})
-	cases, problems := pipetest.Load(root, tree, p.Project, names)
-	for i := range problems {
-		problems[i].File = path.Join(root, problems[i].File)
-	}
-	if problems.HasErrors() {
+	cases, problems := pipetest.Load(p.root, tree, p.Project, names)
+	if p.locate(problems); problems.HasErrors() {
 		return nil, api.InvalidFiles(problems)
 	}
 	return cases, nil

@@ -21,7 +21,7 @@ func (a *app) uploads() *cobra.Command {
 	list := a.remote("list PROJECT", "List a project's uploads", cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
 		uploads, err := api.Collect[api.Upload](ctx, c, api.Path("projects", args[0], "uploads"), nil, 0)
 		return showList(a, uploads, err, "PATH|BYTES|SHA-256|BY|AT", func(u api.Upload) []string {
-			return []string{u.Path, fmt.Sprint(u.Size), fmt.Sprintf("%.12s", u.Digest), u.Actor, clock(&u.Updated)}
+			return []string{oneLine(u.Path), fmt.Sprint(u.Size), fmt.Sprintf("%.12s", u.Digest), u.Actor, clock(&u.Updated)}
 		})
 	})
 	put := a.remote("put PROJECT FILE [PATH]", "Upload a file, under PATH or else its own name", cobra.RangeArgs(2, 3), func(ctx context.Context, c *api.Client, args []string) error {

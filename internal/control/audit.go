@@ -9,17 +9,18 @@ import (
 )
 
 // Audit enters a request in the trail before it is carried out, so that none can go unrecorded.
+// The entry reaches the disk no later than whatever the request changes.
 // The returned function adds how it was answered.
 func (s *Service) Audit(ctx context.Context, actor, action, project, target string) (answered func(status int), err error) {
 	clean := strings.NewReplacer("\x00", "").Replace
 	row := &models.Audit{Actor: clean(actor), Action: action, Project: clean(strings.ToValidUTF8(project, "")), Target: target, Created: models.At(s.o.Now())}
-	put := func(d desk) error { return models.Put(d.tx, row) }
+	put := func(tx *models.Tx) error { return models.Put(tx, row) }
 	return func(status int) {
 		row.Status = status
-		if err := s.write(context.WithoutCancel(ctx), put); err != nil {
+		if err := s.o.Store.WriteUnsynced(context.WithoutCancel(ctx), put); err != nil {
 			s.o.Logger.Warn("an answer was not added to the audit trail", "action", action, "error", err)
 		}
-	}, s.write(ctx, put)
+	}, s.o.Store.WriteUnsynced(ctx, put)
 }
 
 // Audits lists the trail, of one project or of all, newest first.

@@ -113,7 +113,7 @@ func backfillSpans(request api.BackfillRequest) ([]calendar.Span, error) {
 		dates := slices.Compact(slices.SortedFunc(slices.Values(request.Dates), calendar.Date.Compare))
 		return derive.Each(dates, func(date calendar.Date) calendar.Span { return calendar.Span{First: date, Last: date} }), nil
 	case len(request.Dates) > 0 || first.IsZero() || last.IsZero():
-		return nil, api.Invalid("give either the first and the last date (--first, --last), or a list of dates (--dates)")
+		return nil, api.Invalid("give either the first and the last date, or a list of dates")
 	case first.Compare(last) > 0:
 		return nil, api.Invalid("the first date, %s, is after the last, %s", first, last)
 	}

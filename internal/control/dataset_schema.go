@@ -121,7 +121,7 @@ func (d desk) alertUsers(changes []lineage.SchemaChange) error {
 			m.Title = fmt.Sprintf("%s uses %s, which no longer exists", whole.Path(), changes[0].Dataset.Label())
 		}
 		if d.o.URL != "" {
-			m.Link = d.o.URL + api.Prefix + "/lineage/dataset?dataset=" + url.QueryEscape(changes[0].Dataset.String())
+			m.Link = d.o.URL + "/lineage?dataset=" + url.QueryEscape(changes[0].Dataset.String())
 		}
 		if err := d.queue(def.Notify.Group, settings.AlertGroups[def.Notify.Group], m); err != nil {
 			return err

@@ -65,7 +65,7 @@ func (d desk) project(name string) (*models.Project, error) {
 	if !errors.Is(err, models.ErrNotFound) {
 		return row, err
 	}
-	return nil, api.NotFound("unknown project %q; `tideway projects list` names them, and `tideway apply PATH` publishes one", name)
+	return nil, api.NotFound("unknown project %q; check its name, or make it in the web UI or with `tideway apply PATH`", name)
 }
 
 // pipeline finds a pipeline that has not been deleted.
@@ -82,7 +82,7 @@ func (d desk) pipeline(project, name string) (*models.Pipeline, error) {
 		return nil, err
 	}
 	names := derive.Each(others, func(p models.Pipeline) string { return p.Name })
-	return nil, api.NotFound("project %q has no pipeline %q%s", project, name, cmp.Or(pipeline.Suggest(name, names), "; see `tideway pipelines list`"))
+	return nil, api.NotFound("project %q has no pipeline %q%s", project, name, cmp.Or(pipeline.Suggest(name, names), "; the web UI and `tideway pipelines list` show those that it has"))
 }
 
 // numbered gives a published version of a pipeline; number 0 means the newest.

@@ -25,7 +25,7 @@ type ledger struct {
 func (d desk) ledger(runID string) (ledger, error) {
 	run, err := d.tx.Run(runID)
 	if errors.Is(err, models.ErrNotFound) {
-		return ledger{}, api.NotFound("unknown run %q; see `tideway runs list`", runID)
+		return ledger{}, api.NotFound("unknown run %q; check its id in the list of runs", runID)
 	} else if err != nil {
 		return ledger{}, err
 	}

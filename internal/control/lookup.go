@@ -96,7 +96,7 @@ func (l ledger) lookupFor(ask api.Lookup) (api.Found, error) {
 		// One that was missing when the run began can be uploaded, and the run retried.
 		rows, err := l.tx.Uploads(l.run.Project, path.Clean(ask.Name))
 		if len(rows) == 0 {
-			return found, cmp.Or(err, api.NotFound("it has not been uploaded; use tideway uploads put %s FILE %s", l.run.Project, ask.Name))
+			return found, cmp.Or(err, api.NotFound("it has not been uploaded; upload it in the web UI's settings or with `tideway uploads put %s FILE %s`", l.run.Project, ask.Name))
 		}
 		return api.Found{Pin: rows[0].Digest}, nil
 	case api.SubjectRepository:

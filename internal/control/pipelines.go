@@ -126,8 +126,10 @@ func (s *Service) changePipeline(ctx context.Context, project, name, ifMatch str
 // DeletePipeline removes a pipeline that no other needs. Its runs stay, and those under way finish.
 func (s *Service) DeletePipeline(ctx context.Context, project, name, ifMatch string) error {
 	_, err := s.changePipeline(ctx, project, name, ifMatch, func(d desk, row *models.Pipeline) error {
-		if err := d.checkLinks(row, nil); err != nil {
+		if err := d.checkLinks(row, nil); api.Refused(err) {
 			return api.Conflict("pipeline %q is still needed: %v", name, err)
+		} else if err != nil {
+			return err
 		}
 		d.retire(row)
 		if err := d.followVersion(row, nil); err != nil {

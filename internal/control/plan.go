@@ -20,17 +20,18 @@ const planPage = 3000
 
 func (b *books) Load(ctx context.Context, request workflows.PlanRequest) (plan workflows.Plan, err error) {
 	err = b.s.writeRun(ctx, request.Run, func(l ledger) error {
-		if l.run.Ended == 0 && request.From == 0 {
-			l.run.Execution = request.Execution
-			if err := l.save(); err != nil {
-				return err
-			}
-			if err := l.leavePools(); err != nil {
-				return err
-			}
+		if plan, err = l.plan(request.From); err != nil || l.run.Ended > 0 || request.From > 0 {
+			return err
 		}
-		plan, err = l.plan(request.From)
-		return err
+		l.run.Execution = request.Execution
+		if l.run.State == pipeline.Queued && !l.takesTurns() {
+			plan.State, plan.Begun = pipeline.Running, true
+			return l.start()
+		}
+		if err := l.save(); err != nil {
+			return err
+		}
+		return l.leavePools()
 	})
 	if api.StatusOf(err) == http.StatusNotFound { // it was pruned
 		return workflows.Plan{State: pipeline.Cancelled}, nil
@@ -62,8 +63,10 @@ func (l ledger) plan(from int) (workflows.Plan, error) {
 	if err != nil {
 		return plan, err
 	}
-	if plan.Slots, err = l.liveSlots(); err != nil {
-		return plan, err
+	if from == 0 {
+		if plan.Slots, err = l.liveSlots(); err != nil {
+			return plan, err
+		}
 	}
 	positions := make(map[string]int, len(def.Tasks))
 	for i, t := range def.Tasks {

@@ -45,26 +45,27 @@ func describeRun(run *models.Run) api.Run {
 
 // AwaitRun is Run, once the run has ended or patience has run out. The tasks' outputs, which may be large, are optional.
 func (s *Service) AwaitRun(ctx context.Context, id string, patience time.Duration, outputs bool) (*api.Run, error) {
-	err := s.bells.await(ctx, patience, func() (bool, error) {
-		l, err := s.read(ctx).ledger(id)
+	var l ledger
+	err := s.bells.await(ctx, patience, func() (_ bool, err error) {
+		l, err = s.read(ctx).ledger(id)
 		return err == nil && l.run.Ended > 0, err
 	}, endBell(id))
 	if err != nil {
 		return nil, err
 	}
-	return s.describe(ctx, id, outputs)
+	return l.describe(outputs)
 }
 
 // Run gives a run with its tasks and what people did to it.
 func (s *Service) Run(ctx context.Context, id string) (*api.Run, error) {
-	return s.describe(ctx, id, true)
-}
-
-func (s *Service) describe(ctx context.Context, id string, outputs bool) (*api.Run, error) {
 	l, err := s.read(ctx).ledger(id)
 	if err != nil {
 		return nil, err
 	}
+	return l.describe(true)
+}
+
+func (l ledger) describe(outputs bool) (_ *api.Run, err error) {
 	run := describeRun(l.run)
 	if run.Pruned {
 		return &run, nil
@@ -72,7 +73,7 @@ func (s *Service) describe(ctx context.Context, id string, outputs bool) (*api.R
 	if run.Tasks, err = l.describeTasks(outputs); err != nil {
 		return nil, err
 	}
-	events, err := l.tx.Events(id)
+	events, err := l.tx.Events(run.ID)
 	run.Events = derive.Each(events, func(e models.Event) api.Event {
 		return api.Event{Action: e.Action, Task: e.Task, Detail: e.Detail, Actor: e.Actor, At: e.Created.Time()}
 	})

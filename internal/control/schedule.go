@@ -66,8 +66,14 @@ func (b *books) Tick(ctx context.Context, pipelineID int64) (rest workflows.Rest
 // One that has an outage to catch up on is left to its own workflow.
 func (s *Service) tickOthers(ctx context.Context) error {
 	const batch = 100
+	due := func(d desk, limit int) ([]models.Pipeline, error) {
+		return d.tx.PipelinesDue(models.At(d.now.Add(-lateTick)), d.instant(), limit)
+	}
+	if rows, err := due(s.read(ctx), 1); len(rows) == 0 {
+		return err
+	}
 	return s.write(ctx, func(d desk) error {
-		rows, err := d.tx.PipelinesDue(models.At(d.now.Add(-lateTick)), d.instant(), batch)
+		rows, err := due(d, batch)
 		for i := 0; i < len(rows) && err == nil; i++ {
 			if err = d.tick(&rows[i]); err == nil {
 				err = models.Put(d.tx, &rows[i])

@@ -79,7 +79,7 @@ func (d desk) secret(project, name string) (string, error) {
 	} else if value, ok := d.o.Secret(name); ok {
 		return value, nil
 	}
-	return "", api.NotFound("secret %q is not set; set the variable %s or, on a server, use `tideway secrets set %s/%s`", name, SecretVariable(name), project, name)
+	return "", api.NotFound("secret %q is not set; set the variable %s or, on a server, set it in the web UI's settings or with `tideway secrets set %s/%s`", name, SecretVariable(name), project, name)
 }
 
 // checkSharedSecret lets a project use a secret that it is granted, or that something granted to it needs.

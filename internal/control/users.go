@@ -101,38 +101,46 @@ func (s *Service) CheckPassword(ctx context.Context, name, password string) erro
 	return err
 }
 
-// Welcome finds or creates the user behind an identity at the OIDC provider. A
-// name that exists is taken over only if an administrator made it for that, without a password.
+// Welcome finds or creates the user behind an identity at the OIDC provider.
 func (s *Service) Welcome(ctx context.Context, subject, name string) (string, error) {
 	err := s.write(ctx, func(d desk) error {
 		user, err := d.tx.UserOfSubject(subject)
-		if user != nil {
-			name = user.Name
+		if user == nil && err == nil {
+			user, err = d.enrol(subject, name)
 		}
-		if user != nil || err != nil {
+		if err != nil {
 			return err
 		}
-		if err := checkUserName(name); err != nil {
-			return err
+		if name = user.Name; user.Disabled {
+			return api.Forbidden("the user %s is disabled; ask an administrator", name)
 		}
-		switch user, err = d.tx.User(name); {
-		case err != nil:
-			return err
-		case user == nil:
-			user = &models.User{Name: name, Created: d.instant()}
-		case user.Subject != "" || user.Password != "" || name == Administrator:
-			return api.Forbidden("the name %s belongs to another account", name)
-		}
-		user.Subject = subject
-		return models.Put(d.tx, user)
+		return nil
 	})
 	return name, err
+}
+
+// enrol ties an identity to a name. One that exists is taken over only if an administrator made it for that, without a password.
+func (d desk) enrol(subject, name string) (*models.User, error) {
+	if err := checkUserName(name); err != nil {
+		return nil, err
+	}
+	user, err := d.tx.User(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case user == nil:
+		user = &models.User{Name: name, Created: d.instant()}
+	case user.Subject != "" || user.Password != "" || name == Administrator:
+		return nil, api.Forbidden("the name %s belongs to another account", name)
+	}
+	user.Subject = subject
+	return user, models.Put(d.tx, user)
 }
 
 func (d desk) user(name string) (*models.User, error) {
 	user, err := d.tx.User(name)
 	if user == nil && err == nil {
-		err = api.NotFound("unknown user %q; `tideway users set NAME` adds one", name)
+		err = api.NotFound("unknown user %q; an administrator adds one in the web UI's settings or with `tideway users set NAME`", name)
 	}
 	return user, err
 }

@@ -88,7 +88,7 @@ func (d desk) checkUnused(o object, projects ...string) error {
 
 func notGranted(project string, o object) error {
 	if o.kind == api.KindProject {
-		return api.Forbidden("project %q has not granted %q its pipelines; its owner can, with `tideway projects grant %[1]s %[2]s`", o.name, project)
+		return api.Forbidden("project %q has not granted %q its pipelines; its owner can, in the web UI's settings or with `tideway projects grant %[1]s %[2]s`", o.name, project)
 	}
 	return api.Forbidden("%s is not granted to project %q", o, project)
 }

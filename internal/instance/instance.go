@@ -135,8 +135,8 @@ func (in *Instance) openFolder(ctx context.Context, o Options) (err error) {
 
 	in.Client = &api.Client{URL: "http://" + localAddress(in.listener.Addr().String())}
 	if o.TLSCert+o.TLSKey != "" {
-		in.Client.URL, in.tls = "https://"+localAddress(in.listener.Addr().String()), &tls.Config{Certificates: make([]tls.Certificate, 1)}
-		in.tls.Certificates[0], err = tls.LoadX509KeyPair(o.TLSCert, o.TLSKey)
+		in.Client.URL, in.tls = "https://"+localAddress(in.listener.Addr().String()), &tls.Config{}
+		in.tls.Certificates, err = loadCertificate("--tls", o.TLSCert, o.TLSKey)
 	}
 	return err
 }

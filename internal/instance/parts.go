@@ -19,6 +19,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/engine"
 	"github.com/tideway-dev/tideway/internal/files"
 	"github.com/tideway-dev/tideway/internal/s3"
@@ -39,7 +40,7 @@ func (c Cluster) options() (options client.Options, err error) {
 	if c.APIKey != "" {
 		options.Credentials = client.NewAPIKeyStaticCredentials(c.APIKey)
 	}
-	if !c.TLS && c.APIKey+c.CA+c.Cert == "" {
+	if !c.TLS && c.APIKey+c.CA+c.Cert+c.Key == "" {
 		return options, nil
 	}
 	config := &tls.Config{}
@@ -49,11 +50,22 @@ func (c Cluster) options() (options client.Options, err error) {
 			return options, cmp.Or(err, fmt.Errorf("%s holds no PEM certificate", c.CA))
 		}
 	}
-	if c.Cert != "" {
-		config.Certificates = make([]tls.Certificate, 1)
-		config.Certificates[0], err = tls.LoadX509KeyPair(c.Cert, c.Key)
+	if c.Cert+c.Key != "" {
+		config.Certificates, err = loadCertificate("--temporal-tls", c.Cert, c.Key)
 	}
 	return options, err
+}
+
+// loadCertificate reads the files that the flags ending in -cert and -key name.
+func loadCertificate(flag, cert, key string) ([]tls.Certificate, error) {
+	if cert == "" || key == "" {
+		return nil, api.Invalid("give both %[1]s-cert and %[1]s-key, or neither", flag)
+	}
+	pair, err := tls.LoadX509KeyPair(cert, key)
+	if err != nil {
+		return nil, api.Invalid("%[1]s-cert and %[1]s-key: %v", flag, err)
+	}
+	return []tls.Certificate{pair}, nil
 }
 
 func (in *Instance) openStore(ctx context.Context, o Options) (*models.Store, error) {

@@ -1,0 +1,88 @@
+//go:build unix
+
+package e2e
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/testbed"
+)
+
+func TestAMistypedNameIsNotAnEmptyList(t *testing.T) {
+	p := apply(t, files{"daily.pipeline.yaml": noopTask})
+	for _, family := range []string{"runs", "backfills", "pipelines", "alerts"} {
+		p.Must(family, "list", p.Name)
+		refused(t, p.Try(family, "list", "absent"), 1, `unknown project "absent"`)
+	}
+	refused(t, p.Try("audit", p.Name+"x"), 1, "unknown project")
+	for _, family := range []string{"runs", "backfills"} {
+		assert.JSONEq(t, "[]", p.Must(family, "list", p.Path("daily"), "--json"))
+		refused(t, p.Try(family, "list", p.Path("dayly")), 1, `did you mean "daily"?`)
+	}
+}
+
+func TestArgumentsThatDoNotFitShowTheUsage(t *testing.T) {
+	p := apply(t, files{"p.pipeline.yaml": noopTask})
+	refused(t, p.Try("users", "list", "extra"), 2, "Usage: tideway users list")
+	refused(t, p.Try("start"), 2, "Usage: tideway start PROJECT/PIPELINE")
+	refused(t, p.Try("start", "arg(s)"), 2, "not of the form PROJECT/PIPELINE")
+	refused(t, testbed.Tideway(t, "schema", "task"), 2, "Usage: tideway schema [pipeline|project]")
+}
+
+func TestAnEmptyPasswordIsRefused(t *testing.T) {
+	p := apply(t, files{"p.pipeline.yaml": noopTask})
+	refused(t, p.Feed("\n", "users", "set", p.Name, "--password"), 2, "the password is empty")
+	require.Zero(t, p.Feed("long enough\n", "users", "set", p.Name, "--password").Status)
+	user := p.As(testbed.JSON[api.Token](p, "tokens", "create", "own", "--user", p.Name).Secret)
+	refused(t, user.Feed("long enough\n\n", "users", "password"), 2, "the new password is empty")
+}
+
+func TestSingleSignOnTellsADisabledUser(t *testing.T) {
+	p := apply(t, files{"p.pipeline.yaml": noopTask})
+	name := p.Name + "@example.com"
+	_, err := shared(t).Control.Welcome(t.Context(), p.Name, name)
+	require.NoError(t, err)
+	p.Must("users", "set", name, "--disabled")
+	_, err = shared(t).Control.Welcome(t.Context(), p.Name, name)
+	assert.ErrorContains(t, err, "is disabled")
+}
+
+func TestServeNamesTheFlagAtFault(t *testing.T) {
+	t.Parallel()
+	for says, flags := range map[string][]string{
+		"--url must be a whole address":     {"--url", "tideway.example.com"},
+		"give both --tls-cert and":          {"--tls-cert", "absent.pem"},
+		"--tls-key: open absent.pem":        {"--tls-cert", "absent.pem", "--tls-key", "absent.key"},
+		"give both --temporal-tls-cert and": {"--temporal", shared(t).Client.URL[len("http://"):], "--temporal-tls-key", "absent.key"},
+	} {
+		refused(t, testbed.Tideway(t, append([]string{"serve", "--data", t.TempDir(), "--listen", "127.0.0.1:0"}, flags...)...), 2, says)
+	}
+}
+
+func TestTestNamesFilesAsTheyWereTyped(t *testing.T) {
+	t.Parallel()
+	dir := files{"sales/p.pipeline.yaml": noopTask, "sales/p.test.yaml": "tests: 3"}.Write(t, t.TempDir())
+	test := func(path string) testbed.Result {
+		command := testbed.Command(t, "test", path)
+		command.Dir = dir
+		return testbed.Finish(t, command)
+	}
+	assert.Regexp(t, `^sales/p.test.yaml:1:`, test("sales").Err)
+	refused(t, test("absent"), 2, "absent: there is no such file or folder")
+}
+
+func TestAnExpiredTokenOnlyDelaysAWorkersCalls(t *testing.T) {
+	t.Parallel()
+	host := api.Host{Client: &api.Client{URL: shared(t).Client.URL, Token: "expired"}, Worker: "w"}
+	_, err := host.File(t.Context(), api.Ref{}, "")
+	assert.Equal(t, http.StatusServiceUnavailable, api.StatusOf(err))
+	_, err = host.Claim(t.Context(), api.Claim{})
+	assert.Equal(t, http.StatusServiceUnavailable, api.StatusOf(err))
+	_, err = host.Engine(t.Context(), api.Hello{})
+	assert.Equal(t, http.StatusUnauthorized, api.StatusOf(err), "a worker does not start with one")
+}
