@@ -19,7 +19,7 @@ func (a *app) backfill() *cobra.Command {
 	var wait, preview bool
 	command := a.onPipeline("backfill", "Run a pipeline for past dates", func(ctx context.Context, c *api.Client, name api.Name, _ []string) (err error) {
 		if len(dates) == 0 && (request.First.IsZero() || request.Last.IsZero()) {
-			return api.Invalid("give --first and --last, or --dates")
+			return api.Invalid("give the first and the last date (--first, --last), or a list of dates (--dates)")
 		}
 		if request.Dates, err = parseDates(dates); err != nil {
 			return err
