@@ -7,6 +7,7 @@ param_docs:
   orders: How many orders the shop makes up for the day.
   min_orders: With fewer than this the day looks incomplete, and gets no report.
 schedule: {cron: "0 2 * * *"}
+same_worker: true # the SQLite file is on the worker
 outputs:
   orders: ${load:orders}
 tasks:
