@@ -156,47 +156,6 @@ func (a *attempt) connection(name pipeline.ConnectionName) (*url.URL, error) {
 	return address, err
 }
 
-// forLineage gathers evidence in a way that cannot fail a task whose work is done.
-func (a *attempt) forLineage(gather func()) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			a.logf("lineage is incomplete: %v", cause)
-		}
-	}()
-	gather()
-}
-
-// declaredLineage adds the task's reads and writes to its evidence. A dataset
-// that cannot be named is logged and left out, as lineage never fails a task.
-func (a *attempt) declaredLineage() {
-	name := func(declared []pipeline.Dataset) (datasets []lineage.Dataset) {
-		for _, d := range declared {
-			if dataset, err := a.dataset(d); err != nil {
-				a.logf("lineage is incomplete: %v", err)
-				a.evidence.Gaps = append(a.evidence.Gaps, err.Error())
-			} else {
-				datasets = append(datasets, dataset)
-			}
-		}
-		return datasets
-	}
-	a.evidence.Reads = append(a.evidence.Reads, name(a.spec.Task.Reads)...)
-	a.evidence.Writes = append(a.evidence.Writes, name(a.spec.Task.Writes)...)
-}
-
-func (a *attempt) dataset(d pipeline.Dataset) (lineage.Dataset, error) {
-	if d.URI != "" {
-		address, err := a.Text(d.URI)
-		return lineage.DatasetAt(address), err
-	}
-	address, err := a.connection(d.Connection)
-	if err != nil {
-		return lineage.Dataset{}, err
-	}
-	table, err := a.Text(d.Table)
-	return tableAt(lineage.PlaceOf(address), table), err
-}
-
 // keep saves an outcome that could not be worked out again after a crash.
 func (a *attempt) keep(outcome api.Outcome) {
 	data, err := json.Marshal(outcome)

@@ -26,7 +26,7 @@ type checkOptions struct {
 
 func (o checkOptions) Check(c *pipeline.Checker) {
 	checkDatabase(c, "connection", o.Connection)
-	checkForm(c, sqlName, sqlNameForm, map[string]pipeline.Text{"table": o.Table})
+	sqlName.check(c, "table", o.Table)
 	for i, rule := range o.Rules {
 		field := fmt.Sprint("rules.", i)
 		rule.check(c, field)

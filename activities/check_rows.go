@@ -116,7 +116,7 @@ func (c *checker) bound(written pipeline.Text) string {
 
 // outOfRange compares as numbers if the bounds are numbers, since a column of text may hold them.
 func (c *checker) outOfRange(column string, b bounds) string {
-	numeric := func(bound string) bool { return bound == "" || numberForm.MatchString(bound) }
+	numeric := func(bound string) bool { return bound == "" || anyNumber.MatchString(bound) }
 	if !c.exact || !numeric(c.bound(b.Min)) || !numeric(c.bound(b.Max)) {
 		return c.outside(column, b)
 	}
@@ -127,7 +127,7 @@ func (c *checker) outOfRange(column string, b bounds) string {
 func (c *checker) outside(value string, b bounds) string {
 	var tests []string
 	beyond := func(operator, bound string) {
-		if numberForm.MatchString(bound) {
+		if anyNumber.MatchString(bound) {
 			tests = append(tests, value+operator+bound)
 		} else if bound != "" {
 			tests = append(tests, value+operator+c.constant(bound))

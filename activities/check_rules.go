@@ -84,15 +84,12 @@ type changeRule struct {
 	Runs int                `json:"runs,omitempty" min:"1" doc:"How many earlier runs make the average. Default: 7."`
 }
 
-var (
-	thresholdForm = regexp.MustCompile(`^[0-9]+(\.[0-9]+)? ?%?$`)
-	numberForm    = regexp.MustCompile(`^[-+]?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?$`)
-)
+var thresholdForm = form{regexp.MustCompile(`^[0-9]+(\.[0-9]+)? ?%?$`), "an amount such as 10, or a percentage such as 1%"}
 
 func (r checkRule) check(c *pipeline.Checker, field string) {
 	ofRows := count(r.NotNull != nil, r.NotEmpty != nil, r.Unique != nil, r.Allowed != nil, r.Pattern != nil, r.Length != nil,
 		r.Range != nil, r.Condition != "", r.ExistsIn != nil, r.SQL != "")
-	thresholds := map[string]pipeline.Text{field + ".max_violations": r.MaxViolations}
+	thresholdForm.check(c, field+".max_violations", r.MaxViolations)
 	switch {
 	case ofRows+count(r.RowCount != nil, r.Freshness != nil, r.Metric != nil, r.Compare != nil, r.Change != nil) != 1:
 		c.Errorf(field, "a rule has exactly one of not_null, not_empty, unique, allowed, pattern, length, range, condition, exists_in, sql, row_count, freshness, metric, compare and change")
@@ -109,17 +106,18 @@ func (r checkRule) check(c *pipeline.Checker, field string) {
 	case r.ExistsIn != nil && len(r.ExistsIn.Keys) > 0 && len(r.ExistsIn.Keys) != len(r.ExistsIn.Columns):
 		c.Errorf(field+".exists_in.keys", "there must be as many keys as columns")
 	case r.Compare != nil:
-		if thresholds[field+".compare.tolerance"] = r.Compare.Tolerance; r.Compare.Connection != "" {
+		thresholdForm.check(c, field+".compare.tolerance", r.Compare.Tolerance)
+		if r.Compare.Connection != "" {
 			checkDatabase(c, field+".compare.connection", r.Compare.Connection)
 		}
 	case r.Change != nil:
-		if thresholds[field+".change.max"] = r.Change.Max; r.Change.Runs > api.MaxHistory {
+		thresholdForm.check(c, field+".change.max", r.Change.Max)
+		if r.Change.Runs > api.MaxHistory {
 			c.Errorf(field+".change.runs", "runs can be at most %d", api.MaxHistory)
 		}
 	case r.NotNull != nil && len(r.NotNull) == 0, r.NotEmpty != nil && len(r.NotEmpty) == 0, r.Unique != nil && len(r.Unique) == 0:
 		c.Errorf(field, "the rule names no column")
 	}
-	checkForm(c, thresholdForm, "an amount such as 10, or a percentage such as 1%", thresholds)
 }
 
 func (b bounds) check(c *pipeline.Checker, field string, numeric bool) {
@@ -131,7 +129,8 @@ func (b bounds) check(c *pipeline.Checker, field string, numeric bool) {
 	case lowErr == nil && highErr == nil && low > high:
 		c.Errorf(field, "min is more than max")
 	case numeric:
-		checkForm(c, numberForm, "a number", map[string]pipeline.Text{field + ".min": b.Min, field + ".max": b.Max})
+		anyNumber.check(c, field+".min", b.Min)
+		anyNumber.check(c, field+".max", b.Max)
 	}
 }
 
@@ -174,5 +173,5 @@ func (r *renderer) number(text string, otherwise float64) float64 {
 func numberIn(v pipeline.Value) (float64, bool) {
 	text := strings.TrimSpace(v.String())
 	n, err := strconv.ParseFloat(text, 64)
-	return n, err == nil && numberForm.MatchString(text)
+	return n, err == nil && anyNumber.MatchString(text)
 }

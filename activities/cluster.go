@@ -64,7 +64,8 @@ func (j *job) runDetached(ctx context.Context, a *attempt, seen *sightings) erro
 	if toolErr != nil && ctx.Err() != nil {
 		return toolErr
 	}
-	found, err := remoteJob{}, error(nil)
+	var found remoteJob
+	var err error
 	if a.begun {
 		found, err = j.cluster.find(a.runner.alive, a, a.tag())
 	}

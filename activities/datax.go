@@ -44,7 +44,7 @@ type dataxTarget struct {
 }
 
 func (o dataxOptions) Check(c *pipeline.Checker) {
-	checkForm(c, memorySize, "a size such as 512m or 4g", map[string]pipeline.Text{"memory": o.Memory})
+	memorySize.check(c, "memory", o.Memory)
 	c.File("file", o.File)
 	_, isMap := o.Job.Map()
 	switch {
@@ -126,7 +126,7 @@ func planDataX(t *task, o dataxOptions) (step, error) {
 		memory = strings.TrimRight(memory, "bB")
 		j.add("--jvm=-Xms" + memory + " -Xmx" + memory)
 	} else if memory != "" && !t.previewing() {
-		j.fail(fmt.Errorf("memory must be a size such as 512m or 4g, not %q", memory))
+		j.fail(fmt.Errorf("memory must be %s, not %q", memorySize.want, memory))
 	}
 	j.add(j.privateFile("job.json", j.shown))
 

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -30,6 +31,30 @@ func TestToolboxAndManualCoverEveryType(t *testing.T) {
 	for _, kind := range Kinds() {
 		require.True(t, shown[kind.Name], "examples/toolbox has no %s task", kind.Name)
 		require.Contains(t, string(manual), "| [`"+kind.Name+"`](#", "docs/tasks.md does not list it")
+	}
+}
+
+func TestTheManualsTasksAreValid(t *testing.T) {
+	manual, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "tasks.md"))
+	require.NoError(t, err)
+	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(manual), -1)
+	require.NotEmpty(t, examples)
+	for _, example := range examples {
+		r, text := newRig(t), example[1]
+		r.settings = "repositories: {jobs: 'https://git.example/jobs.git'}\n"
+		r.connect("warehouse", "postgres://db.example/dw", "bus", "kafka://bus.example")
+		r.write("sql/totals.sql", "SELECT 1")
+		r.write("train.py", "")
+		switch {
+		case strings.HasPrefix(text, "# project.yaml"):
+			r.settings, text = text, "noop: {}"
+		case strings.HasPrefix(text, "resources:"):
+			text += "shell: ls"
+		case strings.HasPrefix(text, "- "): // whole tasks
+			r.write("more.pipeline.yaml", "params: {region: eu}\ntasks:\n"+text)
+			text = "noop: {}"
+		}
+		require.Empty(t, r.validate(text), example[1])
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,23 +14,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/pipeline/shell"
 	"github.com/tideway-dev/tideway/internal/process"
 )
-
-// maxVariable is a little under what Linux allows one environment variable.
-const maxVariable = 120 << 10
 
 var errProcessLost = errors.New("lost: its process ended without an exit status, so its effect is unknown")
 
 func processFile(n int) string { return "process-" + strconv.Itoa(n) }
-
-// runs is the step of a task type that is one command line.
-func runs(args []string) step {
-	return step{preview: commandLine(args), run: func(ctx context.Context, a *attempt) (pipeline.Values, error) {
-		return nil, a.exec(ctx, args)
-	}}
-}
 
 // exec runs a program in the task's folder and environment, with further
 // NAME=value variables, and fails unless it exits with 0.
@@ -103,67 +92,6 @@ func (a *attempt) command(args, variables []string) (process.Command, error) {
 	return command, err
 }
 
-// workerEnvironment leaves out Tideway's own settings, which hold its credentials.
-func workerEnvironment() []string {
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "TIDEWAY_") })
-}
-
-// environ is the worker's environment, and then the task's parameters and variables. A later entry wins.
-func (a *attempt) environ() ([]string, error) {
-	params, err := a.Params()
-	if err != nil {
-		return nil, err
-	}
-	variables, err := a.variables()
-	if err != nil {
-		return nil, err
-	}
-	environment := workerEnvironment()
-	var properties strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(params)) {
-		if params[name].IsNull() {
-			continue
-		}
-		value := params[name].String()
-		properties.WriteString(name + "=" + lineBreaks.Replace(value) + "\n")
-		if len(value) < maxVariable && !strings.Contains(value, "\x00") {
-			environment = append(environment, variableName.Replace(name)+"="+value)
-		}
-	}
-	for name, value := range variables {
-		environment = append(environment, name+"="+value)
-	}
-	if a.execs == 0 {
-		if _, err := a.writeFile(paramsFile, properties.String()); err != nil {
-			return nil, err
-		}
-		if _, err := a.writeFile(outputFile, ""); err != nil {
-			return nil, err
-		}
-	}
-	return append(environment,
-		"PWD="+a.dir,
-		"JOB_NAME="+a.ref.Task,
-		"JOB_PROP_FILE="+a.path(paramsFile),
-		"JOB_OUTPUT_PROP_FILE="+a.path(outputFile),
-		"TIDEWAY_OUTPUT="+a.path(outputFile),
-	), nil
-}
-
-var (
-	variableName = strings.NewReplacer(".", "_", "-", "_")
-	lineBreaks   = strings.NewReplacer("\n", `\n`, "\r", `\r`)
-)
-
-// variable reads the task's own variable of a name, or else the worker's.
-func (t *task) variable(name string) (string, error) {
-	variables, err := t.variables()
-	if value, ok := variables[name]; ok {
-		return value, nil
-	}
-	return os.Getenv(name), err
-}
-
 var defaultShell = sync.OnceValue(func() []string {
 	if bash, err := exec.LookPath("bash"); err == nil {
 		return []string{bash, "-eo", "pipefail"}
@@ -177,7 +105,7 @@ func commandLine(args []string) string {
 	for i, arg := range args {
 		words[i] = arg
 		if arg == "" || strings.ContainsAny(arg, " \t\r\n\"'`$&|;<>()[]{}*?#~!\\") {
-			words[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+			words[i] = shell.Quote(arg)
 		}
 	}
 	return strings.Join(words, " ")

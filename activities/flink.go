@@ -52,8 +52,10 @@ func (o flinkOptions) Check(c *pipeline.Checker) {
 	case o.Queue != "" && o.Target != "" && !strings.HasPrefix(o.Target, "yarn"):
 		c.Errorf("queue", "a queue needs a target on YARN")
 	}
-	checkForm(c, wholeNumber, "a whole number", map[string]pipeline.Text{"parallelism": o.Parallelism, "slots": o.Slots})
-	checkForm(c, memorySize, "a size such as 512m or 4g", map[string]pipeline.Text{"jobmanager_memory": o.JobManagerMemory, "taskmanager_memory": o.TaskManagerMemory})
+	wholeNumber.check(c, "parallelism", o.Parallelism)
+	wholeNumber.check(c, "slots", o.Slots)
+	memorySize.check(c, "jobmanager_memory", o.JobManagerMemory)
+	memorySize.check(c, "taskmanager_memory", o.TaskManagerMemory)
 	for name, value := range o.Conf {
 		if o.App != "" && strings.Contains(string(value), "${secret:") {
 			c.Errorf("conf."+name, "%v", flinkSecret(name))
@@ -84,7 +86,7 @@ func planFlink(t *task, o flinkOptions) (step, error) {
 	conf := withDefaults(j.texts(o.Conf), map[string]string{"execution.target": o.Target, "rest.address": host, "rest.port": port})
 	// These say where the job is, which its cancellation must know too.
 	place := maps.Clone(conf)
-	maps.DeleteFunc(place, func(_, value string) bool { return j.secrets.text(value) != value })
+	maps.DeleteFunc(place, func(_, value string) bool { return j.secrets.finds(value) })
 	withDefaults(conf, j.texts(map[string]pipeline.Text{
 		"pipeline.name": o.Name, "yarn.application.queue": o.Queue, "parallelism.default": o.Parallelism, "taskmanager.numberOfTaskSlots": o.Slots,
 		"jobmanager.memory.process.size": o.JobManagerMemory, "taskmanager.memory.process.size": o.TaskManagerMemory,
@@ -95,8 +97,7 @@ func planFlink(t *task, o flinkOptions) (step, error) {
 	}
 	if o.Target == "yarn-per-job" || o.Target == "yarn-application" {
 		withDefaults(conf, map[string]string{"yarn.application.name": j.text(o.Name)})
-		conf["yarn.tags"] = strings.TrimPrefix(conf["yarn.tags"]+","+t.tag(), ",")
-		j.abort = func(ctx context.Context, a *attempt, _ []string) error { return endJob(ctx, a, yarn{}, a.tag()) }
+		j.tagOnYARN(conf, "yarn.tags")
 	}
 	if o.App == "" {
 		j.flinkSQL(o, conf)

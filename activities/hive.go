@@ -57,7 +57,7 @@ func planHive(t *task, o hiveOptions) (step, error) {
 		for name, value := range values {
 			variables[kind+":"+name] = value
 			// A SET ends at a semicolon or a line's end, so no other value can be passed by one.
-			if j.secrets.text(value) != value && !strings.ContainsAny(value, ";\r\n") {
+			if j.secrets.finds(value) && !strings.ContainsAny(value, ";\r\n") {
 				secret.WriteString("SET " + kind + ":" + name + "=" + value + ";\n")
 				delete(values, name)
 			} else if j.holdsSecret(written[name]) {
@@ -75,14 +75,4 @@ func planHive(t *task, o hiveOptions) (step, error) {
 	j.ranSQL(sqlparse.Expand(j.shown, dialect, variables), dialect, place)
 	j.onYARN()
 	return j.step()
-}
-
-// metastore is where the tables of the task's Hive and Spark are.
-func (r *renderer) metastore() lineage.Place {
-	return lineage.Metastore(r.keep(r.variable("HIVE_METASTORE")), "")
-}
-
-// ranSQL adds a script to the job's evidence.
-func (j *job) ranSQL(script string, dialect sqlparse.Dialect, place lineage.Place) {
-	j.evidence.Scripts = append(j.evidence.Scripts, lineage.Script{SQL: script, Dialect: dialect, Place: place})
 }

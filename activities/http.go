@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,11 +37,14 @@ type httpExpectation struct {
 	NotContains []pipeline.Text `json:"not_contains,omitempty" doc:"Text that the body must not hold."`
 }
 
+// webAddress starts with its scheme, or with a reference that may give it.
+var webAddress = regexp.MustCompile(`^(?i)(https?://|(https?)?\$)`)
+
 func (o httpOptions) Check(c *pipeline.Checker) {
 	if count(!o.JSON.IsNull(), o.Form != nil, o.Body != "") > 1 {
 		c.Errorf("", "http takes only one of json, form and body")
 	}
-	if address := strings.ToLower(string(o.URL)); !strings.HasPrefix(address, "$") && !strings.HasPrefix(address, "http") {
+	if !webAddress.MatchString(string(o.URL)) {
 		c.Errorf("url", "the url must start with http:// or https://")
 	}
 	for name := range o.Headers {
@@ -66,6 +70,7 @@ func planHTTP(t *task, o httpOptions) (step, error) {
 	call := &httpCall{httpOptions: o, header: http.Header{}, save: r.text(o.Save), contains: r.args(o.Expect.Contains), notContains: r.args(o.Expect.NotContains)}
 	call.address = strings.TrimSpace(r.keep(t.URL(o.URL)))
 	if len(o.Query) > 0 {
+		call.address, _, _ = strings.Cut(call.address, "#") // a fragment is never sent, and would swallow the query
 		joint := "?"
 		if strings.Contains(call.address, "?") {
 			joint = "&"

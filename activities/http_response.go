@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -20,7 +19,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -119,10 +117,4 @@ func saveFile(path string, content io.Reader) error {
 		return err
 	}
 	return os.Rename(partial, path)
-}
-
-// excerpt is the start of some text, on one line. It masks first, since a secret that is cut is no longer found.
-func (a *attempt) excerpt(text string, limit int) string {
-	text = a.secrets.text(text)
-	return phrase.Clip(strings.Join(strings.Fields(text[:min(len(text), 16*limit)]), " "), limit)
 }

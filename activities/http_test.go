@@ -48,6 +48,7 @@ func TestHTTPValuesStayData(t *testing.T) {
 
 	a = r.run(`http: {method: put, url: "${base}/echo/?x=1", query: {q: "${note}"}, form: {a: "b&c"}, headers: {X-Key: "${region}"}}`)
 	require.Equal(t, []string{"PUT", hostile, "a=b%26c", "eu"}, []string{echoed(a, "method"), echoed(a, "q"), echoed(a, "body"), echoed(a, "key")})
+	require.Equal(t, "eu", echoed(r.run(`http: {url: "${base}/echo/#top", query: {q: "${region}"}}`), "q"))
 	require.Equal(t, "GET", echoed(r.run(`http: ${base}/echo/`), "method"))
 	r.run(`http: {url: "${base}/echo/", headers: {X-Key: "${note}"}}`).fails("line break")
 	r.run(`http: ${note}`).fails("is not an address")

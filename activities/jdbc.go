@@ -9,19 +9,18 @@ import (
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/database"
-	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
-// checkScheme reports a connection that is known to be of another kind.
-func checkScheme(c *pipeline.Checker, field string, name pipeline.ConnectionName, schemes ...string) {
-	if scheme := c.Scheme(name); scheme != "" && !slices.Contains(schemes, scheme) {
-		c.Errorf(field, "connection %q is for %s; this needs one of %s", name, scheme, strings.Join(schemes, ", "))
-	}
-}
-
 // jdbcSchemes are the connections that the data movers can be given.
 var jdbcSchemes = []string{"mysql", "mariadb", "tidb", "doris", "starrocks", "postgres", "postgresql", "sqlserver", "mssql", "oracle", "clickhouse"}
+
+// mySQLTLS says a connection's tls in the options that both version 5 and version 8 of MySQL's driver read.
+var mySQLTLS = map[string]url.Values{
+	"true":        {"useSSL": {"true"}, "requireSSL": {"true"}, "verifyServerCertificate": {"true"}},
+	"skip-verify": {"useSSL": {"true"}, "requireSSL": {"true"}, "verifyServerCertificate": {"false"}},
+	"false":       {"useSSL": {"false"}},
+}
 
 // jdbc writes a connection's address for a Java program, without its user and password.
 func (r *renderer) jdbc(name pipeline.ConnectionName) string {
@@ -46,15 +45,16 @@ func (r *renderer) jdbc(name pipeline.ConnectionName) string {
 		return start
 	}
 	switch address.Scheme {
-	case "mysql", "mariadb", "tidb":
+	case "mysql", "mariadb", "tidb", "doris", "starrocks":
+		maps.Copy(query, mySQLTLS[query.Get("tls")])
 		query.Del("tls")
-		return standard("mysql", "3306")
-	case "doris", "starrocks":
-		return standard("mysql", "9030")
+		return standard("mysql", database.MySQLPort(address))
 	case "postgres", "postgresql":
 		return standard("postgresql", "5432")
 	case "clickhouse":
-		rename("tls", "ssl")
+		if rename("tls", "ssl"); query.Get("ssl") == "true" {
+			return standard("clickhouse", "8443")
+		}
 		return standard("clickhouse", "8123")
 	case "oracle":
 		return "jdbc:oracle:thin:@//" + database.HostPort(address, "1521") + "/" + path
@@ -84,7 +84,7 @@ var credentialOption = regexp.MustCompile(`(?i)[?&;][^=&;]*(password|passwd|pwd|
 // confidential reports whether a JDBC address must stay off command lines. An
 // option's name may be all that tells, as when the whole URL is one secret.
 func (r *renderer) confidential(jdbc string) bool {
-	return r.secrets.text(jdbc) != jdbc || credentialOption.MatchString(jdbc)
+	return r.secrets.finds(jdbc) || credentialOption.MatchString(jdbc)
 }
 
 var (
@@ -105,45 +105,4 @@ func fromJDBC(jdbc, user string) *url.URL {
 	}
 	address.User = url.User(user)
 	return address
-}
-
-// tableAt names a table as SQL's lineage would.
-func tableAt(place lineage.Place, name string) lineage.Dataset {
-	return place.Table(strings.ToLower(unquoted.Replace(name)))
-}
-
-var unquoted = strings.NewReplacer("`", "", `"`, "", "[", "", "]", "")
-
-// end is one end of a data mover's job, as its configuration tells.
-type end struct {
-	jdbc, user      string
-	tables, queries []string
-	// uri is set for files and topics.
-	uri string
-}
-
-// moves adds an end to the job's evidence.
-func (j *job) moves(e end, writes bool) {
-	datasets := &j.evidence.Reads
-	if writes {
-		datasets = &j.evidence.Writes
-	}
-	address := fromJDBC(e.jdbc, e.user)
-	if address == nil {
-		if e.uri != "" {
-			*datasets = append(*datasets, lineage.DatasetAt(e.uri))
-		}
-		return
-	}
-	place := lineage.PlaceOf(address)
-	for _, table := range e.tables {
-		if table != "" {
-			*datasets = append(*datasets, tableAt(place, table))
-		}
-	}
-	for _, query := range e.queries {
-		if dialect, ok := pipeline.DialectOf(address.Scheme); ok && query != "" {
-			j.ranSQL(query, dialect, place)
-		}
-	}
 }

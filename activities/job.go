@@ -5,12 +5,10 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
@@ -26,7 +24,7 @@ type job struct {
 	// evidence is what the job reads and writes, if it succeeds.
 	evidence lineage.Evidence
 
-	// The first group of each of these is looked for in the tool's log.
+	// id and link are looked for in the tool's log. A match counts as its groups, joined.
 	id, link *regexp.Regexp
 	// complaint is a failure that the tool's exit status may not show.
 	complaint *regexp.Regexp
@@ -79,7 +77,7 @@ func (j *job) list(flag string, values []pipeline.Text) {
 	j.set(flag, strings.Join(j.args(values), ","))
 }
 
-// pairs appends a flag and name=value for each entry that has a value, in order.
+// pairs appends a flag and name=value for each entry, in order of name.
 func (j *job) pairs(flag string, values map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		j.add(flag, name+"="+values[name])
@@ -102,7 +100,7 @@ func (j *job) privateFile(name, content string) string {
 	return j.path(name)
 }
 
-// withDefaults is settings with those of defaults that it lacks and that have a value.
+// withDefaults adds to settings the defaults that it lacks and that have a value, and returns it.
 func withDefaults(settings, defaults map[string]string) map[string]string {
 	for name, value := range defaults {
 		if _, given := settings[name]; !given && value != "" {
@@ -110,13 +108,6 @@ func withDefaults(settings, defaults map[string]string) map[string]string {
 		}
 	}
 	return settings
-}
-
-// checkPath checks a file that a tool will open, unless it is somewhere else than in the project.
-func checkPath(c *pipeline.Checker, field string, name pipeline.Text) {
-	if !path.IsAbs(string(name)) && !strings.Contains(string(name), ":") {
-		c.File(field, name)
-	}
 }
 
 func (j *job) line() string { return commandLine(append([]string{j.tool.name}, j.words...)) }
@@ -176,48 +167,4 @@ func (j *job) runTool(ctx context.Context, a *attempt, seen *sightings) error {
 		return fmt.Errorf("%w: %s", err, a.excerpt(reason, 500))
 	}
 	return err
-}
-
-// sightings are what a tool's log has said of its job.
-type sightings struct {
-	job             *job
-	attempt         *attempt
-	ids             []string
-	link, complaint string
-	killed          bool // a signal ended the tool, so it has not had its say
-}
-
-func (s *sightings) read(lines []byte) {
-	find := func(pattern *regexp.Regexp) (found []string) {
-		if pattern != nil {
-			for _, match := range pattern.FindAllSubmatch(lines, -1) {
-				found = append(found, string(slices.Concat(match[1:]...)))
-			}
-		}
-		return found
-	}
-	if complaints := find(s.job.complaint); len(complaints) > 0 && s.complaint == "" {
-		s.complaint = complaints[0]
-	}
-	link := s.link
-	if links := find(s.job.link); len(links) > 0 {
-		link = links[len(links)-1]
-	}
-	s.saw(link, find(s.job.id)...)
-}
-
-// saw shows the job's id and link on its attempt.
-func (s *sightings) saw(link string, ids ...string) {
-	var note api.Note
-	for _, id := range ids {
-		if id != "" && !slices.Contains(s.ids, id) {
-			s.ids, note.Remote = append(s.ids, id), id
-		}
-	}
-	if link != s.link && strings.HasPrefix(link, "http") {
-		s.link, note.Link = link, link
-	}
-	if note.Remote != "" || note.Link != "" {
-		_ = s.attempt.note(note) // it fails only if the attempt is no longer wanted
-	}
 }

@@ -40,7 +40,7 @@ func (j *job) configureHadoop(name, queue pipeline.Text, settings map[string]pip
 		Properties []property `xml:"property"`
 	}
 	for name, value := range conf {
-		if j.secrets.text(value) != value {
+		if j.secrets.finds(value) {
 			private.Properties = append(private.Properties, property{name, value})
 			delete(conf, name)
 		}

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -151,6 +152,9 @@ func (m *masker) text(text string) string {
 	return string(masked)
 }
 
+// finds reports whether text holds a secret.
+func (m *masker) finds(text string) bool { return m.text(text) != text }
+
 func (m *masker) value(v pipeline.Value) pipeline.Value {
 	if list, ok := v.List(); ok {
 		masked := make([]pipeline.Value, len(list))
@@ -187,4 +191,10 @@ func (m *masker) notices(notices []api.Notice) []api.Notice {
 		}
 	}
 	return notices
+}
+
+// excerpt is the start of some text, on one line. It masks first, since a secret that is cut is no longer found.
+func (a *attempt) excerpt(text string, limit int) string {
+	text = a.secrets.text(text)
+	return phrase.Clip(strings.Join(strings.Fields(text[:min(len(text), 16*limit)]), " "), limit)
 }

@@ -14,14 +14,12 @@ const namePart = `([\p{L}\p{N}_][\p{L}\p{N}_$]*|"` + quotedText + `"|` + "`" + q
 
 const quotedText = `[\p{L}\p{N}_ .-]+`
 
-var sqlName = regexp.MustCompile(`^` + namePart + `(\.` + namePart + `)*$`)
-
-const sqlNameForm = "a name such as orders or sales.orders"
+var sqlName = form{regexp.MustCompile(`^` + namePart + `(\.` + namePart + `)*$`), "a name such as orders or sales.orders"}
 
 // plainName lets through only what cannot be more than a name in SQL.
 func plainName(name string, previewing bool) (string, error) {
 	if name != "" && name != "*" && !previewing && !sqlName.MatchString(name) {
-		return "", fmt.Errorf("%q is not %s", name, sqlNameForm)
+		return "", fmt.Errorf("%q is not %s", name, sqlName.want)
 	}
 	return name, nil
 }

@@ -21,17 +21,18 @@ var errOutputsTooLarge = fmt.Errorf("its outputs are larger than the limit of %d
 func (a *attempt) collectOutputs(returned pipeline.Values) (pipeline.Values, error) {
 	outputs := pipeline.Values{}
 	maps.Copy(outputs, returned)
+	var err error
 	if a.execs > 0 {
 		printed, printErr := a.printedOutputs()
 		written, writeErr := a.writtenOutputs()
 		maps.Copy(outputs, printed)
 		maps.Copy(outputs, written)
-		a.hide(outputs)
-		if err := errors.Join(printErr, writeErr); err != nil {
-			return nil, err
-		}
+		err = errors.Join(printErr, writeErr)
 	}
-	a.hide(outputs)
+	a.hide(outputs) // before any error, since a failed attempt's log is sent too
+	if err != nil {
+		return nil, err
+	}
 	if len(pipeline.MapValue(outputs).String()) > pipeline.MaxOutputBytes {
 		return nil, errOutputsTooLarge
 	}

@@ -25,7 +25,7 @@ type procedureArgument struct {
 
 func (o procedureOptions) Check(c *pipeline.Checker) {
 	checkScheme(c, "connection", o.Connection, "postgres", "postgresql", "mysql", "mariadb")
-	checkForm(c, sqlName, "the procedure's name, with its arguments under args", map[string]pipeline.Text{"call": o.Call})
+	form{sqlName.Regexp, "the procedure's name, with its arguments under args"}.check(c, "call", o.Call)
 	for i, arg := range o.Args {
 		if arg.Out != "" && slices.ContainsFunc(o.Args[:i], func(earlier procedureArgument) bool { return earlier.Out == arg.Out }) {
 			c.Errorf(fmt.Sprint("args.", i, ".out"), "two arguments set the output %q", arg.Out)
@@ -100,7 +100,7 @@ func (r *renderer) sqlLiteral(v pipeline.Value, dialect sqlparse.Dialect) string
 		return strings.ToUpper(text)
 	}
 	literal := sqlparse.Literal(text, dialect)
-	if r.secrets.text(text) != text && strings.ContainsAny(text, `'\`) { // escaped, it would no longer be found
+	if r.secrets.finds(text) && strings.ContainsAny(text, `'\`) { // escaped, it would no longer be found
 		r.secrets.add(literal)
 	}
 	return literal

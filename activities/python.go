@@ -25,28 +25,17 @@ func (o pythonOptions) Check(c *pipeline.Checker) {
 }
 
 func planPython(t *task, o pythonOptions) (step, error) {
-	launcher, err := t.variable("PYTHON_LAUNCHER")
-	if err != nil {
-		return step{}, err
-	}
-	source, err := t.Python(o.Script)
-	if err != nil {
-		return step{}, err
-	}
-	file, err := t.Text(o.File)
-	if err != nil {
-		return step{}, err
-	}
-	args, err := t.Args(o.Args)
-	if err != nil {
-		return step{}, err
-	}
+	r := &renderer{task: t}
+	launcher, source, args := r.keep(t.variable("PYTHON_LAUNCHER")), r.keep(t.Python(o.Script)), r.args(o.Args)
 	// -u keeps the log live, and -- keeps a file's name from being read as an option.
 	command := func(file string) []string {
 		return append([]string{cmp.Or(launcher, "python3"), "-u", "--", file}, args...)
 	}
 	if o.File != "" {
-		return runs(command(file)), nil
+		line := command(r.text(o.File))
+		return step{preview: commandLine(line), run: func(ctx context.Context, a *attempt) (pipeline.Values, error) {
+			return nil, a.exec(ctx, line)
+		}}, r.err
 	}
 	return step{preview: source, run: func(ctx context.Context, a *attempt) (pipeline.Values, error) {
 		script, err := a.writeFile("script.py", source)
@@ -60,5 +49,5 @@ func planPython(t *task, o pythonOptions) (step, error) {
 		}
 		separator := string(os.PathListSeparator)
 		return nil, a.exec(ctx, command(script), "PYTHONPATH="+strings.TrimSuffix(a.dir+separator+inherited, separator))
-	}}, nil
+	}}, r.err
 }

@@ -91,21 +91,8 @@ func (r *renderer) address(name pipeline.ConnectionName) *url.URL {
 // holdsSecret reports whether a text's references bring a secret into it.
 func (r *renderer) holdsSecret(written pipeline.Text) bool {
 	text := r.text(written)
-	return !literal(written) && r.secrets.text(text) != text
+	return !literal(written) && r.secrets.finds(text)
 }
-
-// count is how many of the conditions hold.
-func count(conditions ...bool) (n int) {
-	for _, holds := range conditions {
-		if holds {
-			n++
-		}
-	}
-	return n
-}
-
-// literal reports whether text has no references, so that validation can judge it.
-func literal(text pipeline.Text) bool { return text != "" && !strings.Contains(string(text), "$") }
 
 // indented writes JSON for a tool or a person to read.
 func indented[T any](document T) (string, error) {

@@ -85,7 +85,7 @@ func TestRepositoryWithAPassword(t *testing.T) {
 	r.run(task).fails("Authentication failed").hides("marker")
 	r.secrets["pw"] = "marker/0123"
 	r.run(task).succeeds().hides("marker")
-	require.Error(t, exec.Command("grep", "-rq", "marker", filepath.Join(r.dir, "cache")).Run(), "the cache holds the password")
+	require.EqualError(t, exec.Command("grep", "-rq", "marker", filepath.Join(r.dir, "cache")).Run(), "exit status 1", "the cache holds the password")
 }
 
 func TestUploads(t *testing.T) {
@@ -106,6 +106,12 @@ func TestUploads(t *testing.T) {
 	require.NoFileExists(t, filepath.Join(outside, "a.jar"))
 }
 
+func TestDownloadOutlastsTheServer(t *testing.T) {
+	r := newRig(t)
+	r.uploads, r.outages = map[string]string{"job.jar": "all of it"}, 2
+	require.Equal(t, "all of it", r.run("resources: [job.jar]\nshell: cat job.jar").succeeds().logged())
+}
+
 func TestTestConnection(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, r dbRig) {
 		r.settings += `  down: "postgres://etl:${secret:pw}@` + closedPort(t) + `"` + "\n  text: sqlite:project.yaml"
@@ -118,6 +124,7 @@ func TestTestConnection(t *testing.T) {
 		}
 		require.Regexp(t, `(?i)^`+r.engine+`\w* [0-9]`, test("db").Answer)
 		require.Contains(t, test("down").Error, "refused")
+		require.NotContains(t, test("down").Error, "marker")
 		require.Contains(t, test("text").Error, "not a database")
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -49,6 +50,7 @@ type rig struct {
 	uploads  map[string]string
 	history  []pipeline.Values
 	dryRun   bool
+	outages  int // how many downloads break off
 
 	mu       sync.Mutex
 	attempts map[api.Ref]*trial
@@ -375,9 +377,12 @@ func (r *rig) Lookup(_ context.Context, ask api.Lookup) (found api.Found, err er
 
 func (r *rig) File(_ context.Context, _ api.Ref, digest string) (io.ReadCloser, error) {
 	for _, content := range r.uploads {
-		if files.Digest([]byte(content)) == digest {
-			return io.NopCloser(strings.NewReader(content)), nil
+		if files.Digest([]byte(content)) != digest {
+			continue
+		} else if r.outages--; r.outages >= 0 {
+			return io.NopCloser(io.MultiReader(strings.NewReader(content[:1]), iotest.ErrReader(io.ErrUnexpectedEOF))), nil
 		}
+		return io.NopCloser(strings.NewReader(content)), nil
 	}
 	return nil, api.NotFound("there is no file %s", digest)
 }

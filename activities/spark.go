@@ -40,19 +40,9 @@ type sparkOptions struct {
 	Options     []pipeline.Text          `json:"options,omitempty" doc:"Further arguments for spark-submit itself."`
 }
 
-var (
-	wholeNumber = regexp.MustCompile(`^[0-9]+$`)
-	memorySize  = regexp.MustCompile(`^(?i)[0-9]+([kmgtp]b?)?$`)
-	sparkMaster = regexp.MustCompile(`^(local(\[.+\])?|local-cluster\[.+\]|yarn|(spark|k8s|mesos)://.+)$`)
-)
-
-// checkForm reports the fields whose text, where validation can see it, does not match.
-func checkForm(c *pipeline.Checker, form *regexp.Regexp, want string, fields map[string]pipeline.Text) {
-	for field, text := range fields {
-		if literal(text) && !form.MatchString(string(text)) {
-			c.Errorf(field, "%s must be %s, not %q", field, want, text)
-		}
-	}
+var sparkMaster = form{
+	regexp.MustCompile(`^(local(\[.+\])?|local-cluster\[.+\]|yarn|(spark|k8s|mesos)://.+)$`),
+	"local, local[N], yarn, spark://host:port or k8s://address",
 }
 
 func (o sparkOptions) Check(c *pipeline.Checker) {
@@ -83,9 +73,12 @@ func (o sparkOptions) Check(c *pipeline.Checker) {
 			c.Errorf("conf."+name, "%s is also set by an option of its own", name)
 		}
 	}
-	checkForm(c, sparkMaster, "local, local[N], yarn, spark://host:port or k8s://address", map[string]pipeline.Text{"master": o.Master})
-	checkForm(c, wholeNumber, "a whole number", map[string]pipeline.Text{"driver_cores": o.DriverCores, "executors": o.Executors, "executor_cores": o.ExecutorCores})
-	checkForm(c, memorySize, "a size such as 512m or 4g", map[string]pipeline.Text{"driver_memory": o.DriverMemory, "executor_memory": o.ExecutorMemory})
+	sparkMaster.check(c, "master", o.Master)
+	wholeNumber.check(c, "driver_cores", o.DriverCores)
+	wholeNumber.check(c, "executors", o.Executors)
+	wholeNumber.check(c, "executor_cores", o.ExecutorCores)
+	memorySize.check(c, "driver_memory", o.DriverMemory)
+	memorySize.check(c, "executor_memory", o.ExecutorMemory)
 	checkPath(c, "app", o.App)
 	c.SQL("sql", o.SQL, "")
 	c.SQLFile("sql_file", o.SQLFile, "")
@@ -153,7 +146,7 @@ var propertyText = strings.NewReplacer(`\`, `\\`, "\n", `\n`, "\r", `\r`, " ", `
 func (j *job) configureSpark(conf map[string]string) {
 	var private strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(conf)) {
-		if value := conf[name]; j.secrets.text(value) == value {
+		if value := conf[name]; !j.secrets.finds(value) {
 			j.add("--conf", name+"="+value)
 		} else {
 			private.WriteString(propertyText.Replace(name) + "=" + propertyText.Replace(value) + "\n")
@@ -174,8 +167,7 @@ func (j *job) configureSpark(conf map[string]string) {
 func (j *job) placeSpark(master string, detached bool, conf map[string]string) {
 	switch {
 	case master == "yarn":
-		conf["spark.yarn.tags"] = strings.TrimPrefix(conf["spark.yarn.tags"]+","+j.tag(), ",")
-		j.abort = func(ctx context.Context, a *attempt, _ []string) error { return endJob(ctx, a, yarn{}, a.tag()) }
+		j.tagOnYARN(conf, "spark.yarn.tags")
 		if detached {
 			withDefaults(conf, map[string]string{"spark.yarn.submit.waitAppCompletion": "true"})
 			j.complaint = yarnFailure

@@ -74,7 +74,7 @@ type sparkPods struct {
 func (p sparkPods) ask(ctx context.Context, a *attempt, action, id string) (string, error) {
 	args := []string{action, id, "--master", p.master}
 	for _, name := range slices.Sorted(maps.Keys(p.conf)) {
-		if value := p.conf[name]; strings.HasPrefix(name, "spark.kubernetes.") && a.secrets.text(value) == value {
+		if value := p.conf[name]; strings.HasPrefix(name, "spark.kubernetes.") && !a.secrets.finds(value) {
 			args = append(args, "--conf", name+"="+value)
 		}
 	}

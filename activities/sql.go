@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/mail"
 	"slices"
-	"strings"
 
 	"github.com/tideway-dev/tideway/internal/database"
 	"github.com/tideway-dev/tideway/internal/pipeline"
@@ -41,18 +40,6 @@ func (o sqlOptions) Check(c *pipeline.Checker) {
 	}
 	if o.MailSubject != "" && len(o.MailTo) == 0 {
 		c.Errorf("mail_subject", "mail_subject needs mail_to")
-	}
-}
-
-// checkScript checks the options script and file, of which a kind takes one.
-func checkScript(c *pipeline.Checker, kind string, script pipeline.SQLScript, file pipeline.Text, connection pipeline.ConnectionName) {
-	switch {
-	case (script == "") == (file == ""):
-		c.Errorf("", "%s needs either a script or a file", kind)
-	case file != "":
-		c.SQLFile("file", file, connection)
-	default:
-		c.SQL("script", script, connection)
 	}
 }
 
@@ -145,10 +132,9 @@ func (j *sqlJob) run(ctx context.Context, a *attempt) (_ pipeline.Values, err er
 
 // refuse finds what would fail part-way, before anything has run.
 func (j *sqlJob) refuse(db *session) error {
-	dialect := db.Dialect()
 	for _, script := range j.scripts() {
 		for _, s := range script.statements {
-			if j.Transaction != nil && *j.Transaction && script.name != "before" && (!s.Transactional(dialect) || s.ControlsTransaction(dialect)) {
+			if j.Transaction != nil && *j.Transaction && script.name != "before" && !db.Atomic(s) {
 				return db.blame(script, s, errors.New("one transaction cannot hold this statement, and the task sets transaction: true"))
 			}
 		}
@@ -190,34 +176,4 @@ func (j *sqlJob) keep() database.Keep {
 		return database.Keep{Rows: mailRows, Bytes: mailBytes}
 	}
 	return database.Keep{Rows: shownRows, Bytes: pipeline.MaxOutputBytes}
-}
-
-// script is rendered SQL, cut into statements.
-type script struct {
-	name, text string // name is its file or field, or empty for a task's own script
-	statements []sqlparse.Statement
-	// rows is how many rows the statements on each line wrote, once they have run.
-	rows map[int]int64
-}
-
-func newScript(name, text string, dialect sqlparse.Dialect) script {
-	return script{name, text, sqlparse.Split(text, dialect), map[int]int64{}}
-}
-
-func statementsOf(scripts []script) (all []sqlparse.Statement) {
-	for _, s := range scripts {
-		all = append(all, s.statements...)
-	}
-	return all
-}
-
-// scriptJoint ends a script's last statement, even after a line comment.
-const scriptJoint = "\n;\n"
-
-func joinScripts(scripts []script) string {
-	texts := make([]string, len(scripts))
-	for i, s := range scripts {
-		texts[i] = s.text
-	}
-	return strings.Join(texts, scriptJoint)
 }

@@ -5,24 +5,12 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/database"
-	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
-
-// checkDatabase reports a connection that is known not to be a database.
-func checkDatabase(c *pipeline.Checker, field string, name pipeline.ConnectionName) {
-	if scheme := c.Scheme(name); scheme != "" {
-		if _, err := database.DialectOf(scheme); err != nil {
-			c.Errorf(field, "connection %q: %v", name, err)
-		}
-	}
-}
 
 // dialect is the SQL of a connection's database.
 func (r *renderer) dialect(name pipeline.ConnectionName) sqlparse.Dialect {
@@ -121,67 +109,7 @@ func (db *session) finish(ctx context.Context, work *database.Work, scripts ...s
 	return nil
 }
 
-func (s script) place(line int) string {
-	return strings.TrimPrefix(fmt.Sprintf("%s, line %d", s.name, line), ", ")
-}
-
 // blame says where an error arose.
 func (db *session) blame(in script, s sqlparse.Statement, err error) error {
 	return fmt.Errorf("connection %q, %s: %w; in the statement: %s", db.name, in.place(database.LineOf(s, err)), err, db.attempt.excerpt(s.Text, 200))
-}
-
-// The catalogue adds detail to lineage, so it is asked only as far as that stays cheap.
-const (
-	describeTime   = 2 * time.Second
-	describeTables = 50
-	describeBytes  = 256 << 10
-)
-
-// testify adds scripts that have run to the attempt's evidence. They go as one,
-// since a USE or a temporary table in one bears on the next.
-func (db *session) testify(ctx context.Context, scripts ...script) {
-	evidence := lineage.Script{SQL: joinScripts(scripts), Dialect: db.Dialect(), Place: lineage.PlaceOf(db.address), Rows: map[int]int64{}}
-	above := 0
-	for _, s := range scripts {
-		for line, rows := range s.rows {
-			evidence.Rows[above+line] = rows
-		}
-		above += strings.Count(s.text+scriptJoint, "\n")
-	}
-	if len(evidence.SQL) <= describeBytes {
-		db.attempt.forLineage(func() {
-			evidence.Tables = db.describe(ctx, sqlparse.Analyze(evidence.SQL, evidence.Dialect, nil), evidence.Place)
-		})
-	}
-	db.attempt.evidence.Scripts = append(db.attempt.evidence.Scripts, evidence)
-}
-
-func (db *session) describe(ctx context.Context, read sqlparse.Lineage, place lineage.Place) map[string]lineage.Described {
-	ctx, cancel := context.WithTimeout(ctx, describeTime)
-	defer cancel()
-	tables := map[string]lineage.Described{}
-	names := append(read.Outputs, read.Inputs...)
-	for _, altered := range read.Alterations {
-		names = append(names, altered.Table)
-	}
-	for _, name := range names[:min(len(names), describeTables)] {
-		parts := read.Names[name]
-		if _, done := tables[name]; done || len(parts) == 0 {
-			continue
-		}
-		table, err := db.Describe(ctx, parts)
-		// Datasets are named in lower case, so another spelling that is missing says nothing of one.
-		if err != nil || len(table.Columns) == 0 && strings.Join(parts, ".") != name {
-			continue
-		}
-		described := lineage.Described{Dataset: place.Table(name), View: slices.Contains(read.Inputs, name) && db.IsView(ctx, parts)}
-		if table.Schema != "" && len(parts) == 1 {
-			described.Dataset = place.Table(strings.ToLower(table.Schema) + "." + name)
-		}
-		for _, column := range table.Columns {
-			described.Columns = append(described.Columns, lineage.Field(column))
-		}
-		tables[name] = described
-	}
-	return tables
 }

@@ -149,6 +149,17 @@ func TestSQLTransactions(t *testing.T) {
 	})
 }
 
+// MySQL stands in for Doris, which speaks its protocol and gets no transaction.
+func TestTransactionIsRefusedWhereThereIsNone(t *testing.T) {
+	r := newDBRig(t, "mysql")
+	r.settings = ""
+	r.connect("db", strings.Replace(r.address.String(), "mysql", "doris", 1))
+	r.sql("CREATE TABLE t (n INT)").succeeds()
+	r.sql("SELECT 1", "transaction: true").succeeds()
+	r.sql("INSERT INTO t VALUES (1); SELECT * FROM absent", "transaction: true").fails("transaction: true")
+	require.Equal(t, "0", r.value("SELECT count(*) FROM t"))
+}
+
 func TestSQLErrorsPointAtTheLine(t *testing.T) {
 	onEachDatabase(t, func(_ *testing.T, r dbRig) {
 		r.sql("SELECT 1;\nSELECT '数据',\n  2,\n  FROM FROM").fails("line 4: ")

@@ -36,7 +36,7 @@ type sqoopOptions struct {
 
 func (o sqoopOptions) Check(c *pipeline.Checker) {
 	checkScheme(c, "connection", o.Connection, jdbcSchemes...)
-	checkForm(c, wholeNumber, "a whole number", map[string]pipeline.Text{"mappers": o.Mappers})
+	wholeNumber.check(c, "mappers", o.Mappers)
 	switch export := o.Direction == "export"; {
 	case len(o.Partition) > 1 || len(o.Partition) == 1 && o.HiveTable == "":
 		c.Errorf("partition", "partition is one column of hive_table, with its value")

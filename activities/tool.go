@@ -54,7 +54,8 @@ func (a *attempt) commandFor(t tool, args []string) ([]string, error) {
 		return slices.Concat([]string{t.name}, args), err
 	}
 	program := []string{filepath.FromSlash(path.Join(home, folder, t.name))}
-	if launcher, _ := a.variable("PYTHON_LAUNCHER"); t.python && launcher != "" { // the variables have just expanded
+	launcher, _ := a.variable("PYTHON_LAUNCHER") // its error would have come with home
+	if t.python && launcher != "" {
 		program = slices.Insert(program, 0, launcher)
 	}
 	return append(program, args...), nil

@@ -202,6 +202,22 @@ func TestSecretsStayOffCommandLines(t *testing.T) {
 	require.Equal(t, []string{""}, r.calls())
 }
 
+func TestJDBCKeepsTheConnectionsTLS(t *testing.T) {
+	r := newToolRig(t)
+	for address, want := range map[string]string{
+		"mysql://db.example/shop?tls=true":        "mysql://db.example:3306/shop?requireSSL=true&useSSL=true&verifyServerCertificate=true",
+		"doris://db.example/shop?tls=skip-verify": "mysql://db.example:9030/shop?requireSSL=true&useSSL=true&verifyServerCertificate=false",
+		"mysql://db.example/shop?tls=false":       "mysql://db.example:3306/shop?useSSL=false",
+		"mysql://db.example/shop?tls=preferred":   "mysql://db.example:3306/shop",
+		"clickhouse://db.example/shop?tls=true":   "clickhouse://db.example:8443/shop?ssl=true",
+	} {
+		r.settings = ""
+		r.connect("db", address)
+		r.run(`sqoop: {direction: import, connection: db, table: t}`).succeeds()
+		require.Equal(t, []string{"sqoop import --connect jdbc:" + want + " --table t"}, r.calls())
+	}
+}
+
 func TestGeneratedDataXJob(t *testing.T) {
 	r := newToolRig(t)
 	r.run(`datax: {from: {connection: dw, table: totals, columns: [id, sum], where: "r = ${region}", split_by: id},
@@ -371,6 +387,7 @@ func TestContradictionsFailValidation(t *testing.T) {
 	for task, says := range map[string]string{
 		`http: {url: "https://a.example", json: {}, body: x}`:                           "only one of json, form and body",
 		`http: a.example/path`:                                                          "must start with http",
+		`http: httpd.example/path`:                                                      "must start with http",
 		`sql: {connection: dw}`:                                                         "either a script or a file",
 		`sql: {connection: files, script: SELECT 1}`:                                    "not a database",
 		`sql: {connection: dw, script: SELECT 1, mail_to: nobody}`:                      "not a mail address",

@@ -38,8 +38,9 @@ func planWaitSQL(t *task, o waitSQLOptions) (step, error) {
 		if err := db.vet(query); err != nil {
 			return nil, err
 		}
-		db.quiet = true                                                        // or a week of polls would say the same
-		work := db.Start(query.statements, false, func() error { return nil }) // a poll is made to be repeated
+		db.quiet = true // or a week of polls would say the same
+		// A poll is made to be repeated, so it has no effect to record.
+		work := db.Start(query.statements, false, func() error { return nil })
 		result, _, err := db.run(ctx, work, query, database.Keep{Rows: 1, Bytes: pipeline.MaxOutputBytes, Abandon: true})
 		switch {
 		case err != nil && ctx.Err() == nil && !db.Alive():

@@ -5,6 +5,10 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/api"
 )
 
 // watchLog shows the attempt's log to read, from its start and in whole lines,
@@ -58,4 +62,48 @@ func (a *attempt) loggedCause() string {
 		return ""
 	}
 	return string(bytes.Join(causes[len(causes)-1][1:], nil))
+}
+
+// sightings are what a tool's log has said of its job.
+type sightings struct {
+	job             *job
+	attempt         *attempt
+	ids             []string
+	link, complaint string
+	killed          bool // a signal ended the tool, so it has not had its say
+}
+
+func (s *sightings) read(lines []byte) {
+	find := func(pattern *regexp.Regexp) (found []string) {
+		if pattern != nil {
+			for _, match := range pattern.FindAllSubmatch(lines, -1) {
+				found = append(found, string(slices.Concat(match[1:]...)))
+			}
+		}
+		return found
+	}
+	if complaints := find(s.job.complaint); len(complaints) > 0 && s.complaint == "" {
+		s.complaint = complaints[0]
+	}
+	link := s.link
+	if links := find(s.job.link); len(links) > 0 {
+		link = links[len(links)-1]
+	}
+	s.saw(link, find(s.job.id)...)
+}
+
+// saw shows the job's id and link on its attempt.
+func (s *sightings) saw(link string, ids ...string) {
+	var note api.Note
+	for _, id := range ids {
+		if id != "" && !slices.Contains(s.ids, id) {
+			s.ids, note.Remote = append(s.ids, id), id
+		}
+	}
+	if link != s.link && strings.HasPrefix(link, "http") {
+		s.link, note.Link = link, link
+	}
+	if note.Remote != "" || note.Link != "" {
+		_ = s.attempt.note(note) // it fails only if the attempt is no longer wanted
+	}
 }

@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -111,12 +112,33 @@ func (w *workspaces) fill(ctx context.Context, ref api.Ref, spec *api.Spec, root
 	return nil
 }
 
+// fetch gives a file of the server's to use, and again from its start if the download breaks off.
 func (w *workspaces) fetch(ctx context.Context, ref api.Ref, digest string, use func(io.Reader) error) error {
-	content, err := insist(ctx, w.Logger, func() (io.ReadCloser, error) { return w.Host.File(ctx, ref, digest) })
-	if err != nil {
-		return err
+	var useErr error
+	err := tell(ctx, w.Logger, func() error {
+		content, err := w.Host.File(ctx, ref, digest)
+		if err != nil {
+			return err
+		}
+		d := &download{Reader: content}
+		useErr = errors.Join(use(d), content.Close())
+		return d.broken
+	})
+	return cmp.Or(err, useErr)
+}
+
+// download tells a failure to receive a file from a failure to store it.
+type download struct {
+	io.Reader
+	broken error
+}
+
+func (d *download) Read(into []byte) (int, error) {
+	n, err := d.Reader.Read(into)
+	if err != nil && !errors.Is(err, io.EOF) {
+		d.broken = err
 	}
-	return errors.Join(use(content), content.Close())
+	return n, err
 }
 
 func replaceFile(path string, content io.Reader, mode fs.FileMode) error {

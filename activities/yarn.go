@@ -70,3 +70,9 @@ func (j *job) onYARN() {
 		return errors.Join(failures...)
 	}
 }
+
+// tagOnYARN adds the attempt's tag to the setting that lists them, so that a cancel finds the application.
+func (j *job) tagOnYARN(conf map[string]string, setting string) {
+	conf[setting] = strings.TrimPrefix(conf[setting]+","+j.tag(), ",")
+	j.abort = func(ctx context.Context, a *attempt, _ []string) error { return endJob(ctx, a, yarn{}, a.tag()) }
+}

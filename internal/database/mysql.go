@@ -36,6 +36,14 @@ var jdbcOptions = []string{
 	"allowMultiQueries", "rewriteBatchedStatements", "zeroDateTimeBehavior", "tinyInt1isBit", "user", "password",
 }
 
+// MySQLPort is where a server of the address's kind usually speaks MySQL's protocol.
+func MySQLPort(address *url.URL) string {
+	if address.Scheme == "doris" || address.Scheme == "starrocks" {
+		return "9030"
+	}
+	return "3306"
+}
+
 type mySQLSession struct {
 	*driverSession
 	id, server string
@@ -53,11 +61,7 @@ func openMySQL(ctx context.Context, address *url.URL, o Options) (session, error
 	if err != nil {
 		return nil, err
 	}
-	port := "3306"
-	if address.Scheme == "doris" || address.Scheme == "starrocks" {
-		port = "9030"
-	}
-	config.Net, config.Addr, config.DBName = "tcp", HostPort(address, port), strings.TrimPrefix(address.Path, "/")
+	config.Net, config.Addr, config.DBName = "tcp", HostPort(address, MySQLPort(address)), strings.TrimPrefix(address.Path, "/")
 	config.User, config.Passwd = Login(address)
 	if config.TLS != nil && !config.TLS.InsecureSkipVerify {
 		config.TLS.ServerName = address.Hostname()

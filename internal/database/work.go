@@ -34,6 +34,14 @@ func (c *Conn) Start(statements []sqlparse.Statement, transaction bool, effect f
 	return &Work{conn: c, effect: effect, atomic: transaction && !own && !reading && c.engine.begin != ""}
 }
 
+// Atomic reports whether a statement can be part of a transaction that Start adds.
+// On a database that has none, only one that changes nothing lasting can.
+func (c *Conn) Atomic(s sqlparse.Statement) bool {
+	d := c.Dialect()
+	w := wordsOf(s, d)
+	return s.Transactional(d) && !s.ControlsTransaction(d) && (c.engine.begin != "" || w.reads() || w.setsSession())
+}
+
 // Run runs the next statement.
 func (w *Work) Run(ctx context.Context, s sqlparse.Statement, keep Keep) (Result, error) {
 	c, d := w.conn, w.conn.Dialect()

@@ -1,0 +1,124 @@
+package activities
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/phrase"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// The hook holds up its task's end, so it gets little time.
+const (
+	hookTime  = 10 * time.Second
+	hookBytes = 1 << 20
+)
+
+// hookDataset is a URI, {connection, table} or {namespace, name}.
+type hookDataset struct {
+	declared pipeline.Dataset
+	named    lineage.Dataset
+}
+
+func (d *hookDataset) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, &d.declared.URI) == nil {
+		return nil
+	}
+	return errors.Join(json.Unmarshal(data, &d.declared), json.Unmarshal(data, &d.named))
+}
+
+// askHook adds what the project's hook says of the task. Its failure is a gap, and never the task's.
+func (a *attempt) askHook(ctx context.Context, text string) {
+	if len(a.spec.LineageHook) == 0 {
+		return
+	}
+	if err := a.runHook(ctx, text); err != nil {
+		gap := phrase.Clip(a.secrets.text("the lineage hook failed: "+err.Error()), 500)
+		a.evidence.Gaps = append(a.evidence.Gaps, gap)
+		a.logf("%s", gap)
+	}
+}
+
+func (a *attempt) runHook(ctx context.Context, text string) error {
+	in := a.spec.Inputs
+	input, err := json.Marshal(struct {
+		Project  string         `json:"project"`
+		Pipeline string         `json:"pipeline"`
+		Run      string         `json:"run"`
+		Date     string         `json:"date"`
+		Task     *pipeline.Task `json:"task"`
+		Text     string         `json:"text"`
+	}{in.Project, in.Pipeline, in.RunID, in.Date.String(), a.spec.Task, a.secrets.text(text)})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, hookTime, fmt.Errorf("it took more than %s", hookTime))
+	defer cancel()
+	program := a.spec.LineageHook[0]
+	if own := filepath.Join(a.root, filepath.FromSlash(program)); runnable(own) {
+		program = own
+	}
+	hook := exec.CommandContext(ctx, program, a.spec.LineageHook[1:]...)
+	out, errOut := &capped{room: hookBytes}, &capped{room: hookBytes}
+	hook.Dir, hook.Env, hook.WaitDelay = a.root, workerEnvironment(), time.Second
+	hook.Stdin, hook.Stdout, hook.Stderr = bytes.NewReader(input), out, errOut
+	if err := hook.Run(); err != nil {
+		return fmt.Errorf("%w %s", cmp.Or(context.Cause(ctx), out.err, err), lastLine(string(errOut.data)))
+	}
+	var said struct{ Reads, Writes []hookDataset }
+	decoder := json.NewDecoder(bytes.NewReader(out.data))
+	if decoder.DisallowUnknownFields(); len(bytes.TrimSpace(out.data)) > 0 {
+		if err := decoder.Decode(&said); err != nil {
+			return fmt.Errorf(`it must print {"reads": [...], "writes": [...]}: %w`, err)
+		}
+	}
+	return errors.Join(a.addHooked(&a.evidence.Reads, said.Reads), a.addHooked(&a.evidence.Writes, said.Writes))
+}
+
+func runnable(path string) bool {
+	_, err := exec.LookPath(path)
+	return err == nil
+}
+
+// capped gathers output up to a limit.
+type capped struct {
+	data []byte
+	room int
+	err  error
+}
+
+func (c *capped) Write(data []byte) (int, error) {
+	if c.room -= len(data); c.room < 0 {
+		c.err = errors.New("it printed more than 1 MiB")
+		return 0, c.err
+	}
+	c.data = append(c.data, data...)
+	return len(data), nil
+}
+
+func (a *attempt) addHooked(to *[]lineage.Dataset, datasets []hookDataset) (err error) {
+	// What it prints is data, and holds no references.
+	escape := func(text pipeline.Text) pipeline.Text { return pipeline.Escape(string(text)) }
+	for _, d := range datasets {
+		switch given := d.declared; {
+		case d.named.Namespace != "" && d.named.Name != "":
+		case given.URI != "" || given.Connection != "" && given.Table != "":
+			connection := pipeline.ConnectionName(escape(pipeline.Text(given.Connection)))
+			if d.named, err = a.dataset(pipeline.Dataset{Connection: connection, Table: escape(given.Table), URI: escape(given.URI)}); err != nil {
+				return err
+			}
+		default:
+			return errors.New("a dataset is a URI, {connection, table} or {namespace, name}")
+		}
+		*to = append(*to, d.named)
+	}
+	return nil
+}
