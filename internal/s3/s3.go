@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 
@@ -27,16 +29,21 @@ type Bucket struct {
 	name, prefix string
 }
 
+var endpointForm = regexp.MustCompile(`^(https?://.+)?$`)
+
 // Open opens s3://bucket/prefix, which may add ?endpoint=URL and region=NAME.
 // Credentials come from where the AWS tools find them.
 func Open(ctx context.Context, address string) (*Bucket, error) {
 	at, err := url.Parse(address)
-	if err != nil || at.Host == "" {
+	if err != nil || at.Host == "" || !endpointForm.MatchString(at.Query().Get("endpoint")) {
 		return nil, errors.New("the store's address is not like s3://bucket/prefix?endpoint=https://host")
 	}
 	settings, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(10*time.Minute)))
 	if err != nil {
 		return nil, err
+	}
+	if _, err := settings.Credentials.Retrieve(ctx); err != nil {
+		return nil, fmt.Errorf("no credentials for the store were found; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY: %w", err)
 	}
 	b := &Bucket{name: at.Host, prefix: strings.TrimPrefix(strings.Trim(at.Path, "/")+"/", "/")}
 	b.client = s3.NewFromConfig(settings, func(o *s3.Options) {
@@ -48,9 +55,24 @@ func Open(ctx context.Context, address string) (*Bucket, error) {
 		}
 	})
 	if _, err := b.client.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &b.name}); err != nil {
-		return nil, fmt.Errorf("open the bucket %s: %w", b.name, err)
+		return nil, fmt.Errorf("open the bucket %s: %w", b.name, explain(err))
 	}
 	return b, nil
+}
+
+// explain says what the status of a HEAD request means, since its answer has no words of its own.
+func explain(err error) error {
+	if refusal, ok := errors.AsType[*awshttp.ResponseError](err); ok {
+		switch refusal.HTTPStatusCode() {
+		case http.StatusNotFound:
+			return errors.New("it does not exist; create it first")
+		case http.StatusForbidden:
+			return errors.New("the store refuses these credentials; check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and that they may list it")
+		case http.StatusMovedPermanently:
+			return errors.New("it is in another region; add region=NAME to the address")
+		}
+	}
+	return err
 }
 
 func (b *Bucket) Put(key string, content io.ReadSeeker) error {
