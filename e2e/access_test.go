@@ -25,8 +25,6 @@ func member(p *testbed.Project, role string) *testbed.Project {
 	return p.As(strings.TrimSpace(p.Must("tokens", "create", "a test's", "--user", name)))
 }
 
-const noopTask = "tasks: [{name: a, noop: {}}]"
-
 // TestEveryRouteIsGuarded walks the OpenAPI document, so a new route is covered without a thought.
 func TestEveryRouteIsGuarded(t *testing.T) {
 	p := apply(t, files{"p.pipeline.yaml": noopTask})

@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"encoding/json"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -131,14 +130,6 @@ func TestQueryResultIsMailed(t *testing.T) {
 tasks: [{name: totals, sql: {connection: db, script: "SELECT '<b>north</b>' AS region, 12 AS orders", mail_to: [sales@example.com]}}]
 `})
 	require.Equal(t, pipeline.Succeeded, p.End(p.Start("p")).State)
-	get := func(path string) string {
-		response, err := http.Get(mail.API + path)
-		require.NoError(t, err)
-		defer func() { require.NoError(t, response.Body.Close()) }()
-		body, err := io.ReadAll(response.Body)
-		require.NoError(t, err)
-		return string(body)
-	}
 	var found struct {
 		Messages []struct {
 			ID          string
@@ -146,9 +137,9 @@ tasks: [{name: totals, sql: {connection: db, script: "SELECT '<b>north</b>' AS r
 		}
 	}
 	testbed.Eventually(t, func() (bool, string) {
-		require.NoError(t, json.Unmarshal([]byte(get("/api/v1/search?query="+url.QueryEscape(p.Name))), &found))
+		require.NoError(t, json.Unmarshal([]byte(mail.Get(t, "/api/v1/search?query="+url.QueryEscape(p.Name))), &found))
 		return len(found.Messages) == 1, "no mail"
 	})
 	assert.Equal(t, 1, found.Messages[0].Attachments)
-	assert.Contains(t, get("/view/"+found.Messages[0].ID+".html"), "&lt;b&gt;north")
+	assert.Contains(t, mail.Get(t, "/view/"+found.Messages[0].ID+".html"), "&lt;b&gt;north")
 }

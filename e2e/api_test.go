@@ -54,7 +54,7 @@ func TestProbesNeedNoToken(t *testing.T) {
 }
 
 func TestSignInLinkOpensTemporalsUI(t *testing.T) {
-	p := apply(t, files{"p.pipeline.yaml": "tasks: [{name: a, noop: {}}]"})
+	p := apply(t, files{"p.pipeline.yaml": noopTask})
 	id := p.End(p.Start("p")).ID
 	jar, err := cookiejar.New(nil)
 	require.NoError(t, err)

@@ -4,12 +4,10 @@ package e2e
 
 import (
 	"archive/zip"
-	"bytes"
 	"io/fs"
 	"net/http"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -17,13 +15,6 @@ import (
 
 func TestImportOverREST(t *testing.T) {
 	t.Parallel()
-	zipped := func(name, content string) string {
-		var data bytes.Buffer
-		archive := zip.NewWriter(&data)
-		require.NoError(t, archive.AddFS(fstest.MapFS{name: {Data: []byte(content)}}))
-		require.NoError(t, archive.Close())
-		return data.String()
-	}
 	const export = `[{"processDefinition": {"code": 1, "name": "nightly"}, "schedule": {"crontab": "0 0 2 * * ? *", "timezoneId": "UTC"},
 		"taskDefinitionList": [{"code": 2, "name": "load", "taskType": "SQL", "taskParams": {"type": "MYSQL", "datasource": 7, "sql": "select 1"}}]}]`
 
@@ -34,13 +25,13 @@ func TestImportOverREST(t *testing.T) {
 
 	// A second import keeps the first one's pipeline and connection, and a third updates by name.
 	for _, command := range []string{"true", "date"} {
-		got = rest(t, "POST /projects/moved/imports/azkaban", zipped("tidy.job", "type=command\ncommand="+command))
+		got = rest(t, "POST /projects/moved/imports/azkaban", archiveOf(t, "tidy.job", "type=command\ncommand="+command))
 		require.Equal(t, http.StatusOK, got.StatusCode, got.text)
 	}
 	assert.Contains(t, rest(t, "GET /projects/moved/pipelines/tidy/versions/2", "").text, "command: [date]")
 	assert.Equal(t, http.StatusOK, rest(t, "GET /projects/moved/pipelines/nightly", "").StatusCode)
 
-	got = rest(t, "POST /projects/never/imports/azkaban", zipped("a.job", "type=noop\ndependencies=a"))
+	got = rest(t, "POST /projects/never/imports/azkaban", archiveOf(t, "a.job", "type=noop\ndependencies=a"))
 	assert.Equal(t, http.StatusUnprocessableEntity, got.StatusCode)
 	assert.Contains(t, got.text, "a.job:1:1: job a: the dependencies form a cycle")
 	assert.Equal(t, http.StatusNotFound, rest(t, "GET /projects/never", "").StatusCode)

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"database/sql"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -15,7 +14,6 @@ import (
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/testbed"
-	"github.com/tideway-dev/tideway/internal/testenv"
 )
 
 func TestLineageWhyFindsTheFirstCause(t *testing.T) {
@@ -86,14 +84,7 @@ func TestLineageAlertsOnlyTheUsersOfAChangedColumn(t *testing.T) {
 }
 
 func TestLineageNoticesWhatIsDoneFromOutside(t *testing.T) {
-	address := testenv.Postgres(t)
-	db, err := sql.Open("pgx", address)
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, db.Close()) })
-	outside := func(statement string) {
-		_, err := db.ExecContext(t.Context(), statement)
-		require.NoError(t, err)
-	}
+	address, _, outside := warehouse(t)
 	outside("CREATE TABLE a (x INT); CREATE TABLE b (x INT); CREATE TABLE c (x INT); CREATE TABLE d (x INT); CREATE VIEW theirs AS SELECT x FROM b")
 	fill := func(more string) files {
 		return files{"fill.pipeline.yaml": sqlTasks("", "t | INSERT INTO b SELECT x FROM a"+more)}

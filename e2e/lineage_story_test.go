@@ -54,16 +54,21 @@ func planned(plan api.RepairPlan) (steps []string) {
 	return steps
 }
 
-func TestLineageExplainsAndRepairsTheWarehouse(t *testing.T) {
-	t.Parallel()
-	address := testenv.Postgres(t)
+// warehouse is an empty PostgreSQL database, and the means to change it behind Tideway's back.
+func warehouse(t *testing.T) (address string, db *sql.DB, change func(statement string)) {
+	address = testenv.Postgres(t)
 	db, err := sql.Open("pgx", address)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
-	change := func(statement string) {
+	return address, db, func(statement string) {
 		_, err := db.ExecContext(t.Context(), statement)
 		require.NoError(t, err)
 	}
+}
+
+func TestLineageExplainsAndRepairsTheWarehouse(t *testing.T) {
+	t.Parallel()
+	address, db, change := warehouse(t)
 	revenue := func(date string) (text string) {
 		const query = "SELECT coalesce(string_agg(region || '=' || revenue, ' ' ORDER BY region), '') FROM mart_revenue WHERE day = $1"
 		require.NoError(t, db.QueryRowContext(t.Context(), query, date).Scan(&text))
@@ -74,8 +79,7 @@ func TestLineageExplainsAndRepairsTheWarehouse(t *testing.T) {
 		o.Settings.Secret = func(name string) (string, bool) { return address, name == "warehouse_url" }
 	})
 	p := testbed.NewProject(t, in.Client, nil)
-	p.Name = "warehouse"
-	require.NoError(t, os.CopyFS(p.Dir, os.DirFS(filepath.Join(testenv.Root(t), "examples", "warehouse"))))
+	p.Name, p.Dir = "warehouse", example(t, "warehouse")
 	p.Must("apply", p.Dir, "--profile", "postgres")
 	p.Must("online", p.Path("staging"))
 	finish := func(id string) testbed.Run { return recorded(t, in, p, id) }

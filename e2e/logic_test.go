@@ -160,12 +160,11 @@ tasks: [{name: a, shell: "exit ${status}"}, {name: b, noop: {}}]
 }
 
 func TestWaitForPeriodsAndGroups(t *testing.T) {
-	const noop = "tasks: [{name: a, noop: {}}]"
 	p := apply(t, files{
 		"project.yaml":         "calendars: {work: {weekdays: [mon, tue, wed, thu, fri], exclude: [2027-03-05]}}",
-		"daily.pipeline.yaml":  "schedule: {cron: '0 2 * * *', calendar: work}\n" + noop,
-		"twice.pipeline.yaml":  "schedule: {cron: '0 6,18 * * *'}\n" + noop,
-		"manual.pipeline.yaml": noop,
+		"daily.pipeline.yaml":  "schedule: {cron: '0 2 * * *', calendar: work}\n" + noopTask,
+		"twice.pipeline.yaml":  "schedule: {cron: '0 6,18 * * *'}\n" + noopTask,
+		"manual.pipeline.yaml": noopTask,
 		"slow.pipeline.yaml":   "tasks: [{name: early, noop: {}}, {name: late, approval: 'Now?'}]",
 		"p.pipeline.yaml": `
 schedule: {cron: "0 20 * * *", calendar: work}

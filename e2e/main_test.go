@@ -6,6 +6,8 @@ import (
 	"context"
 	"log/slog"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -18,6 +20,7 @@ import (
 	"github.com/tideway-dev/tideway/internal/control"
 	"github.com/tideway-dev/tideway/internal/instance"
 	"github.com/tideway-dev/tideway/internal/testbed"
+	"github.com/tideway-dev/tideway/internal/testenv"
 )
 
 type files = testbed.Files
@@ -98,4 +101,23 @@ func pidIn(t *testing.T, p *testbed.Project, name string) int {
 	pid, err := strconv.Atoi(strings.TrimSpace(written(t, p, name)))
 	require.NoError(t, err)
 	return pid
+}
+
+// alive counts a zombie as dead, since a container's first process may never reap it.
+func alive(pid int) bool {
+	if _, err := os.Stat("/proc/self"); err == nil {
+		stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+		return err == nil && !strings.Contains(string(stat), ") Z ")
+	}
+	state, err := exec.Command("ps", "-o", "state=", "-p", strconv.Itoa(pid)).Output()
+	return err == nil && !strings.HasPrefix(string(state), "Z")
+}
+
+const noopTask = "tasks: [{name: a, noop: {}}]"
+
+// example gives a copy of an example project.
+func example(t *testing.T, name string) string {
+	dir := filepath.Join(t.TempDir(), name)
+	require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join(testenv.Root(t), "examples", name))))
+	return dir
 }

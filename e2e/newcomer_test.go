@@ -72,7 +72,7 @@ tasks:
 }
 
 func TestMistakesSayWhatToDoNext(t *testing.T) {
-	p := apply(t, files{"daily.pipeline.yaml": "tasks: [{name: a, noop: {}}]"})
+	p := apply(t, files{"daily.pipeline.yaml": noopTask})
 	refused(t, p.Try("start", "absent/daily"), 1, "`tideway apply PATH`")
 	refused(t, p.Try("runs", "list", "absent"), 1, "unknown project")
 	refused(t, p.Try("start", p.Path("nothing_like_it")), 1, "`tideway pipelines list`")

@@ -17,6 +17,11 @@ import (
 	"github.com/tideway-dev/tideway/internal/testbed"
 )
 
+// plan previews the repair of a table or a column for day1.
+func (l lake) plan(target string, flags ...string) api.RepairPlan {
+	return testbed.JSON[api.RepairPlan](l.Project, append([]string{"repair", l.table(target), "--date", day1, "--preview"}, flags...)...)
+}
+
 func TestRepairPlansTheFewestTasks(t *testing.T) {
 	l := newLake(t, files{
 		"project.yaml":       "business_dates: {close: {start: 2027-03-01}}",
@@ -31,12 +36,9 @@ func TestRepairPlansTheFewestTasks(t *testing.T) {
 	one := l.pass("one", "--date", day1)
 	l.pass("two", "--date", day1)
 	l.pass("rare", "--date", day2)
-	plan := func(target string, flags ...string) api.RepairPlan {
-		return testbed.JSON[api.RepairPlan](l.Project, append([]string{"repair", l.table(target), "--date", day1, "--preview"}, flags...)...)
-	}
-	require.Equal(t, []string{"01 one: ys"}, planned(plan("a.y")))
-	require.Equal(t, []string{"01 one: xs join", "01 two: t", "01 one: last"}, planned(plan("a.x")))
-	require.Equal(t, []string{"01 two: t", "01 one: last"}, planned(plan("d", "--rebuild")))
+	require.Equal(t, []string{"01 one: ys"}, planned(l.plan("a.y")))
+	require.Equal(t, []string{"01 one: xs join", "01 two: t", "01 one: last"}, planned(l.plan("a.x")))
+	require.Equal(t, []string{"01 two: t", "01 one: last"}, planned(l.plan("d", "--rebuild")))
 
 	unasked := l.Try("repair", l.table("a.x"), "--date", day1)
 	refused(t, unasked, 1, "nothing was rerun")
@@ -47,14 +49,12 @@ func TestRepairPlansTheFewestTasks(t *testing.T) {
 	refused(t, l.Try("repair", l.table("a")), 2, "needs either a date")
 	refused(t, l.Try("repair", l.table("a.z"), "--date", day1), 1, `has no column "z"`)
 	refused(t, l.Try("repair", l.table("a"), "--date", day1, "--include", "exprot"), 2, "not a task that the bad data reached")
-	_, err := api.Send[api.Repair](t.Context(), l.Client, api.Post("/repairs", ""), api.RepairRequest{Dataset: l.table("a"), Date: day1, Digest: plan("a.x").Digest})
+	_, err := api.Send[api.Repair](t.Context(), l.Client, api.Post("/repairs", ""), api.RepairRequest{Dataset: l.table("a"), Date: day1, Digest: l.plan("a.x").Digest})
 	require.ErrorContains(t, err, "the plan has changed")
 
 	l.Must("repair", l.table("a.x"), "--date", day1, "--yes", "--wait")
 	require.Equal(t, "ran\n", l.Read("export"))
-	asked := testbed.Command(t, "repair", l.table("a.x"), "--date", day1, "--wait", "--include", "export", "--server", l.Client.URL, "--token", l.Client.Token)
-	asked.Stdin = strings.NewReader("y\n")
-	require.Zero(t, testbed.Finish(t, asked).Status)
+	require.Zero(t, l.Feed("y\n", "repair", l.table("a.x"), "--date", day1, "--wait", "--include", "export").Status)
 	require.Equal(t, "ran\nran\n", l.Read("export"))
 	after := l.Show(one.ID)
 	require.Equal(t, []int{3, 1, 3, 1}, []int{after.Task("xs").Attempts, after.Task("ys").Attempts, after.Task("last").Attempts, after.Task("close").Attempts})
@@ -74,15 +74,12 @@ func TestRepairFollowsCountsLookbacksAndUpdaters(t *testing.T) {
 		l.pass(name, "--date", day1)
 	}
 	l.pass("lag", "--date", day2)
-	plan := func(target string, flags ...string) api.RepairPlan {
-		return testbed.JSON[api.RepairPlan](l.Project, append([]string{"repair", l.table(target), "--date", day1, "--preview"}, flags...)...)
-	}
-	require.Equal(t, []string{"01 one: some count", "02 lag: t"}, planned(plan("a.x")))
-	require.Equal(t, []int{1}, plan("a.x").Steps[1].After)
-	require.Equal(t, []string{"01 one: some count mid end", "02 lag: t"}, planned(plan("a.x", "--include", "mid")))
-	require.Empty(t, planned(plan("a.y")))
-	require.Contains(t, plan("a.y").Held[0].Reason, "could undo its mending")
-	require.Equal(t, []string{"01 marks: t", "01 after: t"}, planned(plan("a.y", "--include", l.Path("marks")+":t")))
+	require.Equal(t, []string{"01 one: some count", "02 lag: t"}, planned(l.plan("a.x")))
+	require.Equal(t, []int{1}, l.plan("a.x").Steps[1].After)
+	require.Equal(t, []string{"01 one: some count mid end", "02 lag: t"}, planned(l.plan("a.x", "--include", "mid")))
+	require.Empty(t, planned(l.plan("a.y")))
+	require.Contains(t, l.plan("a.y").Held[0].Reason, "could undo its mending")
+	require.Equal(t, []string{"01 marks: t", "01 after: t"}, planned(l.plan("a.y", "--include", l.Path("marks")+":t")))
 	require.Equal(t, l.Name, l.Show(l.Runs("lake")[0].ID).Task("t").Writes[0].Name, "a partition is no dataset of its own")
 }
 
@@ -173,9 +170,7 @@ func TestRepairAndLineageKeepToTheCallersProjects(t *testing.T) {
 	untouched := recorded(t, in, theirs, theirs.Start("p", "--date", day1))
 	theirs.End(theirs.Start("p", "--date", day2))
 	as := func(role api.Role) *testbed.Project {
-		token, err := api.Send[struct{ Secret string }](t.Context(), in.Client, api.Post("/tokens", ""), api.TokenRequest{Name: ours.Name + string(role), Project: ours.Name, Role: role})
-		require.NoError(t, err)
-		return testbed.NewProject(t, &api.Client{URL: in.Client.URL, Token: token.Secret}, nil)
+		return ours.As(strings.TrimSpace(ours.Must("tokens", "create", ours.Name, "--project", ours.Name, "--role", string(role))))
 	}
 	viewer, operator := as(api.Viewer), as(api.Operator)
 
@@ -229,7 +224,7 @@ func TestRepairOfEachTickAndOfDatedTables(t *testing.T) {
 	l.pass("daily", "--date", day2)
 	l.pass("hourly", "--time", day2+"T01:00:00Z")
 	require.Equal(t, []string{"a>a_0302", "a_0302>b"}, l.walk("downstream", "a"))
-	plan := testbed.JSON[api.RepairPlan](l.Project, "repair", l.table("a_0301"), "--date", day1, "--preview")
+	plan := l.plan("a_0301")
 	require.Equal(t, []string{"01 hourly: t", "01 hourly: t"}, planned(plan))
 	require.Equal(t, []string{one.ID, two.ID}, []string{plan.Steps[0].Run, plan.Steps[1].Run})
 }

@@ -14,14 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-dev/tideway/internal/testbed"
-	"github.com/tideway-dev/tideway/internal/testenv"
 )
-
-func example(t *testing.T, name string) string {
-	dir := filepath.Join(t.TempDir(), name)
-	require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join(testenv.Root(t), "examples", name))))
-	return dir
-}
 
 func decodeRun(t *testing.T, result testbed.Result) (run testbed.Run) {
 	t.Helper()

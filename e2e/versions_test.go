@@ -56,18 +56,17 @@ func TestRunKeepsItsVersion(t *testing.T) {
 }
 
 func TestApplyIsAllOrNothing(t *testing.T) {
-	const noop = "tasks: [{name: a, noop: {}}]"
-	p := apply(t, files{"a.pipeline.yaml": noop, "b.pipeline.yaml": noop})
+	p := apply(t, files{"a.pipeline.yaml": noopTask, "b.pipeline.yaml": noopTask})
 	assert.Equal(t, "a unchanged, b unchanged", changes(p))
 	revision := testbed.JSON[api.Applied](p, "apply", p.Dir).Revision
 
-	p.Write(files{"a.pipeline.yaml": noop + "\nlabels: [x]", "c.pipeline.yaml": "tasks: [{name: a, wait_for: nowhere/up}]"})
+	p.Write(files{"a.pipeline.yaml": noopTask + "\nlabels: [x]", "c.pipeline.yaml": "tasks: [{name: a, wait_for: nowhere/up}]"})
 	refused(t, p.Try("apply", p.Dir), 2, "nowhere/up")
 	p.Write(files{"c.pipeline.yaml": "tasks: [{name: a, wait_for: b}]"})
 	assert.Equal(t, "a updated, b unchanged, c created", changes(p, "--dry-run"))
 	assert.Equal(t, "a updated, b unchanged, c created", changes(p, "--if-match", "1"))
 	require.EqualValues(t, 1, revision)
-	p.Write(files{"a.pipeline.yaml": noop})
+	p.Write(files{"a.pipeline.yaml": noopTask})
 	refused(t, p.Try("apply", p.Dir, "--if-match", "1"), 1, "has changed since")
 
 	run := p.End(p.Start("a"))

@@ -82,7 +82,7 @@ worker_group: GROUP
 same_worker: true
 tasks:
   - {name: write, shell: 'echo $NAME > note'}
-  - {name: read, needs: write, foreach: {values: {n: {from: 1, to: 12}}}, shell: 'echo name=$(cat note) > $TIDEWAY_OUTPUT'}
+  - {name: read, needs: write, foreach: {values: {n: {from: 1, to: 12}}}, shell: 'test "$(cat note)" = $NAME'}
 `, "q.pipeline.yaml": "tasks: [{name: a, worker_group: GROUP, shell: 'echo name=$NAME > $TIDEWAY_OUTPUT'}]"})
 	workers := map[string]*testbed.Worker{}
 	for _, name := range []string{"one", "two"} {
@@ -99,6 +99,27 @@ tasks:
 	p.Waits(id, "a", "none is in contact")
 	p.Must("workers", "resume", workers["two"].ID())
 	assert.Equal(t, "two", p.End(id).Task("a").Outputs["name"].String())
+}
+
+// The example keeps its SQLite file on a worker, so its runs must not be spread over two.
+func TestSalesExampleOnTwoWorkers(t *testing.T) {
+	t.Parallel()
+	in := private(t, func(o *instance.Options) { o.Slots = 0 })
+	for range 2 {
+		testbed.NewWorker(t, in.Client, []string{api.DefaultGroup}).Start()
+	}
+	p := testbed.NewProject(t, in.Client, nil)
+	p.Name = "sales"
+	p.Must("apply", example(t, "sales"))
+	id := p.Start("daily_sales")
+	run := p.End(id)
+	require.Equal(t, pipeline.Succeeded, run.State, run.Error)
+	worker := func(task string) string {
+		return testbed.JSON[[]api.Attempt](p, "runs", "attempts", id, task)[0].Worker
+	}
+	for _, task := range []string{"make_orders", "load", "aggregate", "report"} {
+		assert.Equal(t, worker("create_tables"), worker(task), task)
+	}
 }
 
 // The test plays a worker by hand, to ask for what a real one never would.

@@ -136,27 +136,20 @@ func TestFailuresAreToldApartAndHoldNoAddress(t *testing.T) {
 
 func TestMail(t *testing.T) {
 	server := testenv.Mail(t)
-	get := func(path string) string {
-		response, err := http.Get(server.API + "/api/v1/" + path)
-		require.NoError(t, err)
-		body, err := io.ReadAll(response.Body)
-		require.NoError(t, errors.Join(err, response.Body.Close()))
-		return string(body)
-	}
 	to, m := strings.ToLower(rand.Text())+"@example.com", failure
 	m.Table = &Table{Columns: []string{"名称", "n"}, Rows: [][]string{{"<script>x</script>", "-1.5"}, {"=HYPERLINK(1)", "a,\"b\"\nc"}}, Truncated: true}
 	require.NoError(t, Send(t.Context(), pipeline.Channel{Email: []string{"Ann <" + to + ">"}}, m, SMTP{URL: server.SMTP, From: "data@example.com"}))
 
 	var found struct{ Messages []struct{ ID string } }
-	require.NoError(t, json.Unmarshal([]byte(get("search?query=to:"+to)), &found))
+	require.NoError(t, json.Unmarshal([]byte(server.Get(t, "/api/v1/search?query=to:"+to)), &found))
 	require.Len(t, found.Messages, 1)
 	var letter struct {
 		Subject, Text, HTML string
 		Bcc                 []struct{}
 		Attachments         []struct{ PartID, FileName string }
 	}
-	message := "message/" + found.Messages[0].ID
-	require.NoError(t, json.Unmarshal([]byte(get(message)), &letter))
+	message := "/api/v1/message/" + found.Messages[0].ID
+	require.NoError(t, json.Unmarshal([]byte(server.Get(t, message)), &letter))
 	require.Equal(t, "load failed Bcc: x@example.com", letter.Subject)
 	require.Empty(t, letter.Bcc)
 	require.Contains(t, letter.Text, "last line")
@@ -164,7 +157,7 @@ func TestMail(t *testing.T) {
 		require.Contains(t, letter.HTML, shown)
 	}
 	require.Equal(t, "result.csv", letter.Attachments[0].FileName)
-	rows, err := csv.NewReader(strings.NewReader(get(message + "/part/" + letter.Attachments[0].PartID))).ReadAll()
+	rows, err := csv.NewReader(strings.NewReader(server.Get(t, message+"/part/"+letter.Attachments[0].PartID))).ReadAll()
 	require.NoError(t, err)
 	require.Equal(t, [][]string{{"\uFEFF名称", "n"}, {"<script>x</script>", "-1.5"}, {"'=HYPERLINK(1)", "a,\"b\"\nc"}}, rows)
 

@@ -6,6 +6,9 @@ package testenv
 import (
 	"crypto/rand"
 	"database/sql"
+	"errors"
+	"io"
+	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
@@ -95,6 +98,16 @@ type MailServer struct {
 func Mail(t testing.TB) MailServer {
 	t.Helper()
 	return MailServer{setting(t, "TIDEWAY_TEST_SMTP", "mailpit"), os.Getenv("TIDEWAY_TEST_MAILPIT")}
+}
+
+// Get fetches a path of mailpit's web interface.
+func (m MailServer) Get(t testing.TB, path string) string {
+	t.Helper()
+	response, err := http.Get(m.API + path)
+	require.NoError(t, err)
+	body, err := io.ReadAll(response.Body)
+	require.NoError(t, errors.Join(err, response.Body.Close()))
+	return string(body)
 }
 
 // Program gives the path of a program.
