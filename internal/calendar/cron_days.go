@@ -2,6 +2,7 @@ package calendar
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,12 +21,7 @@ type dayRule func(monthDay) bool
 type dayRules []dayRule
 
 func (rules dayRules) match(d monthDay) bool {
-	for _, rule := range rules {
-		if rule(d) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(rules, func(rule dayRule) bool { return rule(d) })
 }
 
 func parseDayRules(list string, parse func(term string) (dayRule, error)) (dayRules, error) {

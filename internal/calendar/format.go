@@ -3,6 +3,7 @@ package calendar
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -58,12 +59,7 @@ func parsePattern(text string) (pattern, error) {
 
 // shows reports whether the pattern has any of the letters.
 func (p pattern) shows(letters string) bool {
-	for _, tok := range p {
-		if strings.IndexByte(letters, tok.letter) >= 0 {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(p, func(tok token) bool { return strings.IndexByte(letters, tok.letter) >= 0 })
 }
 
 func (p pattern) format(t time.Time) (string, error) {

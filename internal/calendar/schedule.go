@@ -104,6 +104,15 @@ func (s *Schedule) everFires() (ok bool) {
 // Next returns the first tick later than after, or false if there is none.
 func (s *Schedule) Next(after time.Time) (Tick, bool) { return s.next(after, s.until) }
 
+// Preview lists the first ticks later than after; fewer than count if the schedule ends.
+func (s *Schedule) Preview(after time.Time, count int) []Tick {
+	ticks := []Tick{}
+	for tick, ok := s.Next(after); ok && len(ticks) < count; tick, ok = s.Next(tick.Time) {
+		ticks = append(ticks, tick)
+	}
+	return ticks
+}
+
 // Ticks yields, in order, the ticks whose Date is from first to last.
 func (s *Schedule) Ticks(first, last Date) iter.Seq[Tick] {
 	return func(yield func(Tick) bool) {

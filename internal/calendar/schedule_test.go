@@ -19,7 +19,7 @@ func preview(t *testing.T, spec Spec, after string, count int, layout string) st
 	s, err := NewSchedule(spec)
 	require.NoError(t, err)
 	var times []string
-	for tick, ok := s.Next(instant(after)); ok && len(times) < count; tick, ok = s.Next(tick.Time) {
+	for _, tick := range s.Preview(instant(after), count) {
 		times = append(times, tick.Time.Format(layout))
 	}
 	return strings.Join(times, " ")

@@ -27,13 +27,13 @@ func (l *loader) checkSettings(root *document.Node, sites []site) {
 			}
 		}
 	}
-	l.checkParamNames(root.Get("params"))
+	l.checkParamEntries(root.Get("params"))
 	own := l.project.Settings
 	for name, connection := range own.Connections {
 		l.checkURL(name, connection.URL, root.Get("connections").Get(name).Find("url"))
 	}
 	for name := range own.Environments {
-		l.checkEnvNames(root.Get("environments").Get(name).Get("env"))
+		l.checkEnvEntries(root.Get("environments").Get(name).Get("env"))
 	}
 	for name, schedule := range own.Schedules {
 		n := root.Get("schedules").Get(name)
@@ -167,16 +167,25 @@ func (l *loader) checkName(n *document.Node) {
 	}
 }
 
-func (l *loader) checkParamNames(params *document.Node) {
+// checkParamEntries checks the names of parameters, and warns of a null that may be meant as text.
+func (l *loader) checkParamEntries(params *document.Node) {
 	for _, entry := range entriesOf(params) {
+		if n := entry.Value; n.Kind == document.Null && n.Plain && !strings.EqualFold(n.Text, "null") { // JSON's null is not Plain
+			l.warnf(entry.Key, "implicit-null", "parameter %q must be given at launch, since YAML reads %s as null; write %q for that text, or null if it is meant",
+				entry.Key.Text, cmp.Or(n.Text, "a blank"), n.Text)
+		}
 		if l.checkName(entry.Key); ReservedParamName(entry.Key.Text) {
 			l.errorf(entry.Key, "reserved-name", "the parameter name %q is reserved, as are date, time, run.*, task.*, prev.* and system.*", entry.Key.Text)
 		}
 	}
 }
 
-func (l *loader) checkEnvNames(env *document.Node) {
+// checkEnvEntries checks the names of variables, and warns of text that YAML swallows.
+func (l *loader) checkEnvEntries(env *document.Node) {
 	for _, entry := range entriesOf(env) {
+		if n := entry.Value; n.Kind == document.Null && n.Text != "" {
+			l.warnf(entry.Key, "implicit-null", `variable %q will be empty, since YAML reads %s as null; write %[2]q for that text, or "" if it is meant`, entry.Key.Text, n.Text)
+		}
 		if name := entry.Key.Text; name == "" || strings.ContainsAny(name, "=\x00") {
 			l.errorf(entry.Key, "name", "%q cannot be the name of an environment variable", name)
 		}

@@ -18,8 +18,8 @@ func (tl *taskLoader) check() {
 		}
 	}
 	tl.checkName(n.Get("worker_group"))
-	tl.checkParamNames(n.Get("params"))
-	tl.checkEnvNames(n.Get("env"))
+	tl.checkParamEntries(n.Get("params"))
+	tl.checkEnvEntries(n.Get("env"))
 	checkKnown(tl.loader, "environment", tl.settings.Environments, n.Get("environment"))
 	checkKnown(tl.loader, "pool", tl.settings.Pools, n.Get("pool"))
 	if tl.sound {
@@ -74,14 +74,6 @@ func (tl *taskLoader) checkResources() {
 	}
 }
 
-func (tl *taskLoader) checkDatasets(key string, datasets []Dataset) {
-	for i, d := range datasets {
-		if (d.URI == "") == (d.Table == "") || (d.Table == "") != (d.Connection == "") {
-			tl.errorf(tl.node.Get(key).Elements()[i], "dataset", "a dataset is either {connection, table} or a URI")
-		}
-	}
-}
-
 func (tl *taskLoader) checkForeach() {
 	f, n := tl.t.Foreach, tl.node.Get("foreach")
 	switch {
@@ -97,11 +89,6 @@ func (tl *taskLoader) checkForeach() {
 			tl.errorf(n.Find("values"), "foreach", "%v", f.tooMany(total))
 		}
 	}
-}
-
-func (v Value) hasReferences() (found bool) {
-	v.scalars(func(text string) { found = found || hasReferences(text) })
-	return found
 }
 
 func (tl *taskLoader) checkReferences() {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"strings"
 
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline/document"
@@ -22,13 +21,9 @@ type Checker struct {
 	node *document.Node
 }
 
-var indexBrackets = strings.NewReplacer("[", ".", "]", "")
-
-func (c *Checker) find(field string) *document.Node { return c.node.Find(indexBrackets.Replace(field)) }
-
 // Errorf reports an error at a field.
 func (c *Checker) Errorf(field, format string, args ...any) {
-	c.task.errorf(c.find(field), "options", format, args...)
+	c.task.errorf(c.node.Find(field), "options", format, args...)
 }
 
 // Scheme returns the scheme of a connection's URL, or "" if only a run can tell.
@@ -52,7 +47,7 @@ func (s settingsSource) Connection(name string) (Connection, error) { return s.c
 // SQL checks a script against the project's conventions, in the dialect of its
 // connection or, failing that, of the task's type.
 func (c *Checker) SQL(field string, script SQLScript, conn ConnectionName) {
-	n := c.find(field)
+	n := c.node.Find(field)
 	for _, s := range c.task.sites {
 		if n.Text != string(script) && s.language == sqlType && s.node.Text == string(script) {
 			n = s.node
@@ -69,7 +64,7 @@ func (c *Checker) SQLFile(field string, name Text, conn ConnectionName) {
 	} else if file, ok := inProject(dir, string(name)); ok && len(tl.t.Resources) > 0 && !exists(tl.files, file) {
 		return // it may come with the resources
 	}
-	data, file, ok := tl.readResource(c.find(field), dir, string(name))
+	data, file, ok := tl.readResource(c.node.Find(field), dir, string(name))
 	if !ok {
 		return
 	}
@@ -92,7 +87,7 @@ func (c *Checker) File(field string, name Text) {
 	if file, ok := inProject(path.Dir(c.task.p.File), string(name)); ok {
 		c.task.checkLineEndings(file)
 	} else {
-		c.task.errorf(c.find(field), "file", outsideMessage, name)
+		c.task.errorf(c.node.Find(field), "file", outsideMessage, name)
 	}
 }
 

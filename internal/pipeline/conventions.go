@@ -1,25 +1,21 @@
 package pipeline
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline/document"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
 
 // checkConventionNames checks the keys of sql_conventions.
 func (l *loader) checkConventionNames(n *document.Node) {
-	var known []string
-	for _, rule := range sqlparse.Rules() {
-		known = append(known, string(rule))
-	}
+	known := derive.Each(sqlparse.Rules(), func(rule sqlparse.Rule) string { return string(rule) })
 	for _, entry := range entriesOf(n) {
 		if name := entry.Key.Text; !slices.Contains(known, name) {
-			hint := Suggest(name, known)
-			if hint == "" {
-				hint = "; choose from " + strings.Join(known, ", ")
-			}
+			hint := cmp.Or(Suggest(name, known), "; choose from "+strings.Join(known, ", "))
 			l.errorf(entry.Key, "unknown-key", "unknown SQL convention %q%s", name, hint)
 		}
 	}

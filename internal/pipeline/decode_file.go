@@ -2,13 +2,14 @@ package pipeline
 
 import (
 	"io/fs"
+	"path"
 	"reflect"
 	"strings"
 )
 
 // IsTestFile reports whether a project's file holds tests of a pipeline.
 func IsTestFile(name string) bool {
-	return !Ignored(name[strings.LastIndexByte(name, '/')+1:]) && (strings.HasSuffix(name, ".test.yaml") || strings.HasSuffix(name, ".test.yml"))
+	return !Ignored(path.Base(name)) && (strings.HasSuffix(name, ".test.yaml") || strings.HasSuffix(name, ".test.yml"))
 }
 
 // DecodeFile reads a YAML file of another kind by the format's rules, with errors in its manner.

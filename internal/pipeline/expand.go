@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
 
@@ -63,10 +64,7 @@ func (s *Scope) Text(text Text) (string, error) {
 // Args expands a command's arguments. One that is just a reference to a list
 // gives an argument for each element.
 func (s *Scope) Args(args []Text) ([]string, error) {
-	written := make([]string, len(args))
-	for i, arg := range args {
-		written[i] = string(arg)
-	}
+	written := derive.Each(args, func(arg Text) string { return string(arg) })
 	dialect := commandDialect(written)
 	expanded := make([]string, 0, len(args))
 	for _, arg := range written {
@@ -90,7 +88,7 @@ func (s *Scope) Args(args []Text) ([]string, error) {
 func (s *Scope) Value(v Value) (Value, error) {
 	r, err := s.expand(v)
 	if r.secret {
-		r.scalars(func(text string) { s.concealJSON(text) })
+		r.scalars(s.concealJSON)
 	}
 	return r.Value, err
 }

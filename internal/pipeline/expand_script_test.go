@@ -81,6 +81,11 @@ func TestScripts(t *testing.T) {
 	}
 }
 
+func TestAScriptMayHoldWhatLooksLikeAMarker(t *testing.T) {
+	const words = "_tideway_0_ _tideway0_ _tideway2_ _tideway4_ _tideway16_ _tideway256_ _tideway65536_ _tideway4294967296_"
+	assert.Equal(t, words+" it's\n", runShell(t, "bash", "cat <<'EOF'\n"+words+" ${v}\nEOF", Values{"v": TextValue("it's")}))
+}
+
 func TestShellRefusesWhatItWouldEvaluate(t *testing.T) {
 	launch := Values{"v": TextValue("a[$(touch made)]"), "nul": TextValue("\x00")}
 	for _, source := range []string{"$((${v}))", "[[ ${v} -gt 1 ]]", "echo ${x:${v}}", "a[${v}]=1", "let x=${v}", "declare -i x=${v}", "echo ${nul}"} {

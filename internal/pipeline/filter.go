@@ -3,8 +3,6 @@ package pipeline
 import (
 	"errors"
 	"fmt"
-	"path"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -110,18 +108,6 @@ func (f filter) split(v Value) Value {
 	return ListValue(parts)
 }
 
-// words returns the elements of a list as text, or else the value alone.
-func (v Value) words() []string {
-	if v.kind != listKind {
-		return []string{v.String()}
-	}
-	words := make([]string, len(v.list))
-	for i, item := range v.list {
-		words[i] = item.String()
-	}
-	return words
-}
-
 var dateLayouts = []string{
 	time.DateOnly, "20060102", "2006/01/02", time.RFC3339Nano,
 	"2006-01-02 15:04:05.999999999", "2006-01-02T15:04:05.999999999", "20060102150405",
@@ -168,35 +154,4 @@ func (s *Scope) move(from calendar.Date, f filter) (calendar.Date, error) {
 // WorkingWeek is Monday to Friday: the business days of a pipeline that has no calendar.
 func WorkingWeek() calendar.Calendar {
 	return calendar.Calendar{Weekdays: []time.Weekday{time.Monday, time.Tuesday, time.Wednesday, time.Thursday, time.Friday}}
-}
-
-// DialectOf returns the SQL dialect of a connection URL's scheme.
-func DialectOf(scheme string) (sqlparse.Dialect, bool) {
-	scheme, _, _ = strings.Cut(strings.ToLower(scheme), "+")
-	if dialect, ok := otherSchemes[scheme]; ok {
-		return dialect, true
-	}
-	dialect, err := sqlparse.ParseDialect(scheme)
-	return dialect, err == nil && scheme != ""
-}
-
-var otherSchemes = map[string]sqlparse.Dialect{
-	"postgresql": sqlparse.Postgres, "sqlite3": sqlparse.SQLite, "mssql": sqlparse.SQLServer,
-	"hive2": sqlparse.Hive, "spark": sqlparse.SparkSQL, "presto": sqlparse.Trino,
-}
-
-var clientDialects = map[string]sqlparse.Dialect{
-	"hive": sqlparse.Hive, "beeline": sqlparse.Hive, "impala-shell": sqlparse.Hive, "spark-sql": sqlparse.SparkSQL,
-	"mysql": sqlparse.MySQL, "mariadb": sqlparse.MySQL, "psql": sqlparse.Postgres, "sqlite3": sqlparse.SQLite,
-	"clickhouse": sqlparse.ClickHouse, "clickhouse-client": sqlparse.ClickHouse,
-	"duckdb": sqlparse.DuckDB, "trino": sqlparse.Trino, "sqlcmd": sqlparse.SQLServer, "sqlplus": sqlparse.Oracle,
-}
-
-// commandDialect tells from a command's words which SQL it is given. It
-// matters because a backslash ends the safety of ANSI quoting in Hive and MySQL.
-func commandDialect(words []string) sqlparse.Dialect {
-	if i := slices.IndexFunc(words, func(word string) bool { return clientDialects[path.Base(word)] != "" }); i >= 0 {
-		return clientDialects[path.Base(words[i])]
-	}
-	return sqlparse.ANSI
 }

@@ -1,6 +1,10 @@
 package pipeline
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/tideway-dev/tideway/internal/derive"
+)
 
 // graph indexes tasks by position. It ignores unknown needs and all but the
 // first task of a name, so that it also serves pipelines with errors.
@@ -61,11 +65,7 @@ func (p *Pipeline) Ancestors(names ...string) map[string]bool {
 }
 
 func (g *graph) names() []string {
-	names := make([]string, len(g.tasks))
-	for i, t := range g.tasks {
-		names[i] = t.Name
-	}
-	return names
+	return derive.Each(g.tasks, func(t *Task) string { return t.Name })
 }
 
 func (g *graph) reach(edges [][]int, from []string) map[string]bool {

@@ -3,6 +3,8 @@ package pipeline
 import (
 	"fmt"
 	"slices"
+
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
 // Need is how one of a task's needs ended.
@@ -136,11 +138,7 @@ func (w *Switch) Choose(_ *Pipeline, t *Task, s *Scope) (Values, error) {
 			break
 		}
 	}
-	names := make([]Value, len(chosen))
-	for i, name := range chosen {
-		names[i] = TextValue(name)
-	}
-	return Values{chosenKey: ListValue(names)}, nil
+	return Values{chosenKey: ListValue(derive.Each(chosen, TextValue))}, nil
 }
 
 // targets returns the tasks that a switch, which may be nil, names.

@@ -96,6 +96,7 @@ tasks:
 		for _, task := range p.Tasks {
 			s := NewScope(Inputs{Params: Values{"size": TextValue(size)}}, run, nil)
 			state, err := p.Judge(task, s)
+			require.NoError(t, err)
 			result := Result{State: state}
 			if task.Switch != nil {
 				result.State = Succeeded

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -85,9 +86,7 @@ func launchChoices(key string) []string { return shapeOf(reflect.TypeFor[Launch]
 func (p *Pipeline) declaredParams() Values {
 	own := Values{}
 	for _, t := range p.Tasks {
-		for name, value := range t.Params {
-			own[name] = value
-		}
+		maps.Copy(own, t.Params)
 	}
 	return derive.Overlay(own, p.Params)
 }

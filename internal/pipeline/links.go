@@ -73,12 +73,11 @@ func CheckLinks(projects map[string][]*Pipeline, changed string) error {
 }
 
 func (l *loader) checkProjectLinks() {
-	var pipelines []*Pipeline
 	unread := map[*Pipeline]bool{}
 	for _, p := range l.project.Pipelines {
-		pipelines, unread[p] = append(pipelines, p), l.loaded[p].root == nil
+		unread[p] = l.loaded[p].root == nil
 	}
-	w := web{projects: map[string][]*Pipeline{l.project.Name: pipelines}, alone: true, unread: unread, otherNames: l.otherNames}
+	w := web{projects: map[string][]*Pipeline{l.project.Name: l.project.Pipelines}, alone: true, unread: unread, otherNames: l.otherNames}
 	w.report = func(from linkEnd, task, message string) {
 		pl := l.loaded[from.p]
 		tl := pl.tasks[pl.graph.position[task]]
@@ -124,9 +123,8 @@ func (w *web) check(changed string) {
 		for _, link := range from.p.Links() {
 			project := cmp.Or(link.Project, from.project)
 			to, found := byName[project+"/"+link.Pipeline]
-			problems := w.problems(from, link, project, to.p)
-			for _, problem := range problems {
-				if from.project == changed || project == changed {
+			if from.project == changed || project == changed {
+				for _, problem := range w.problems(from, link, project, to.p) {
 					w.report(from, link.Task, fmt.Sprintf("task %q %s", link.Task, problem))
 				}
 			}
@@ -171,7 +169,7 @@ func (w *web) problems(from linkEnd, link Link, project string, to *Pipeline) (p
 	case link.WaitsForTask != "" && to.Task(link.WaitsForTask) == nil:
 		return []string{fmt.Sprintf("waits for unknown task %q of %q%s", link.WaitsForTask, written, Suggest(link.WaitsForTask, to.graph().names()))}
 	}
-	if call := from.p.Task(link.Task).Call; link.Call && call != nil {
+	if call := from.p.Task(link.Task).Call; link.Call && call != nil { // nil if another task took the name first
 		declared := to.declaredParams()
 		for _, name := range sortedKeys(call.Params) {
 			if _, ok := declared[name]; !ok {

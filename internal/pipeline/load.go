@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"io/fs"
 	"path"
 	"slices"
@@ -153,8 +152,8 @@ func (l *loader) indexPipelines() map[string][]string {
 
 // NameIn returns the name of the pipeline in a file, whatever is wrong with the rest.
 func NameIn(file string, data []byte) string {
-	if root, _ := document.Parse(file, data, MaxFileBytes); root.Get("name") != nil {
-		return cmp.Or(root.Get("name").Text, defaultName(file))
+	if root, _ := document.Parse(file, data, MaxFileBytes); isText(root.Get("name")) {
+		return root.Get("name").Text
 	}
 	return defaultName(file)
 }

@@ -119,7 +119,7 @@ func (pl *pipelineLoader) checkFields() {
 	root, settings := pl.root, pl.settings
 	pl.checkName(root.Get("name"))
 	pl.checkName(root.Get("worker_group"))
-	pl.checkParamNames(root.Get("params"))
+	pl.checkParamEntries(root.Get("params"))
 	pl.checkZone(root.Get("timezone"))
 	pl.checkOnUpdate()
 	checkKnown(pl.loader, "environment", settings.Environments, root.Get("environment"))

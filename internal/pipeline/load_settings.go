@@ -166,7 +166,7 @@ func (l *loader) folder(dir string) folder {
 		if root := l.parse(file); root != nil {
 			var own paramsFile
 			(&decoder{reporter: l.reporter}).decodeStruct(root, reflect.ValueOf(&own).Elem(), paramsFileName)
-			l.checkParamNames(root.Get("params"))
+			l.checkParamEntries(root.Get("params"))
 			f = f.with(own.Params, root.Get("params"))
 		}
 	}

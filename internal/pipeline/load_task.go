@@ -27,7 +27,7 @@ type taskLoader struct {
 	sites     []site
 	// sound is set if the fields that every task has were read without error.
 	sound bool
-	// options points to the options of the task's type, if they were read without error.
+	// options points to a value of its Kind's Options type, if that was read without error.
 	options any
 	// dialects holds those that the type's Check gave its scripts.
 	dialects map[string]sqlparse.Dialect

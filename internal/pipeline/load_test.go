@@ -240,6 +240,7 @@ tasks: [{name: call, pipeline: renamed}]
 name: renamed
 tasks: [{name: wait, wait_for: leaf}]
 -- sub/leaf.pipeline.yaml --
+name: ~
 tasks: [{name: a, noop: {}}]
 -- broken.pipeline.yaml --
 tasks: [
@@ -257,6 +258,21 @@ tasks: [
 	}
 	_, diagnostics := load(text, LoadOptions{Only: "laef"})
 	assert.ErrorContains(t, diagnostics, `unknown pipeline "laef"; did you mean "leaf"?`)
+}
+
+func TestNullsThatMayBeMeantAsText(t *testing.T) {
+	project, diagnostics := load(`params: {meant: null, empty: "", home: ~}
+tasks: [{name: a, shell: x, env: {HOME: ~, BLANK: }}]
+-- params.yaml --
+params:
+  suffix:
+-- q.pipeline.json --
+{"params": {"meant": null}, "tasks": [{"name": "a", "noop": {}}]}
+`, LoadOptions{})
+	assert.EqualError(t, diagnostics, `p.pipeline.yaml:1:34: warning: parameter "home" must be given at launch, since YAML reads ~ as null; write "~" for that text, or null if it is meant
+p.pipeline.yaml:2:35: warning: variable "HOME" will be empty, since YAML reads ~ as null; write "~" for that text, or "" if it is meant
+params.yaml:2:3: warning: parameter "suffix" must be given at launch, since YAML reads a blank as null; write "" for that text, or null if it is meant`)
+	assert.Equal(t, []string{"home", "meant", "suffix"}, project.Pipelines[0].missingParams(Launch{}))
 }
 
 func TestGrantedObjects(t *testing.T) {

@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"github.com/tideway-dev/tideway/internal/calendar"
-
 	"github.com/tideway-dev/tideway/internal/derive"
 )
 

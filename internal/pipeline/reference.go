@@ -209,9 +209,7 @@ func inCodeProblem(language string) string {
 // Render expands the time expressions in text, and the references to dates and
 // times, as a run at that instant would.
 func Render(text string, at time.Time) (string, error) {
-	s := NewScope(Inputs{Date: calendar.DateOf(at), Time: at}, nil, nil)
-	s.zone = at.Location()
-	return s.Text(Text(text))
+	return NewScope(Inputs{Date: calendar.DateOf(at), Time: at}, nil, nil).Text(Text(text))
 }
 
 var opening = regexp.MustCompile(`\$[{\[]`)

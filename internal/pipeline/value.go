@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
 // Value is a parameter or an output: null (the zero Value), text, a number
@@ -133,11 +135,7 @@ func fromNative(native any) Value {
 	case bool:
 		return BoolValue(native)
 	case []any:
-		items := make([]Value, len(native))
-		for i, item := range native {
-			items[i] = fromNative(item)
-		}
-		return ListValue(items)
+		return ListValue(derive.Each(native, fromNative))
 	case map[string]any:
 		fields := make(Values, len(native))
 		for key, field := range native {
@@ -189,6 +187,23 @@ func (v Value) scalars(visit func(string)) {
 	default:
 		visit(v.text)
 	}
+}
+
+// words returns the elements of a list as text, or else the value alone.
+func (v Value) words() []string {
+	if v.kind != listKind {
+		return []string{v.String()}
+	}
+	words := make([]string, len(v.list))
+	for i, item := range v.list {
+		words[i] = item.String()
+	}
+	return words
+}
+
+func (v Value) hasReferences() (found bool) {
+	v.scalars(func(text string) { found = found || hasReferences(text) })
+	return found
 }
 
 // size is about the length of v as text.

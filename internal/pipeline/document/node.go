@@ -57,14 +57,14 @@ func (n *Node) File() string { return n.file.name }
 
 // Entry returns the entry of a map with this key.
 func (n *Node) Entry(key string) (Entry, bool) {
-	if i := n.position(key); i >= 0 {
+	if i := n.indexOf(key); i >= 0 {
 		return n.Entries[i], true
 	}
 	return Entry{}, false
 }
 
-// position returns the index of a key's entry, or -1.
-func (n *Node) position(key string) int {
+// indexOf returns the index of a key's entry, or -1.
+func (n *Node) indexOf(key string) int {
 	if n == nil {
 		return -1
 	} else if n.index == nil {
@@ -76,7 +76,7 @@ func (n *Node) position(key string) int {
 }
 
 func (n *Node) set(entry Entry) {
-	if i := n.position(entry.Key.Text); i >= 0 {
+	if i := n.indexOf(entry.Key.Text); i >= 0 {
 		n.Entries[i] = entry
 	} else {
 		n.append(entry)
@@ -168,21 +168,14 @@ func (n *Node) Describe() string {
 	return strconv.Quote(n.Text)
 }
 
-// Position returns where a byte of a scalar's text is in the file.
-func (n *Node) Position(offset int) (line, column int) {
-	if n.text == nil {
-		n.text = &file{text: n.Text}
-	}
-	return n.Place(n.text.position(offset))
-}
-
-// Place returns where a line and column of a scalar's text are in the file, or
+// Position returns where a byte of a scalar's text is in the file, or
 // where the node starts if escapes or folded lines hide that.
-func (n *Node) Place(line, column int) (fileLine, fileColumn int) {
+func (n *Node) Position(offset int) (line, column int) {
 	const longLine = 4096 // past which a search is not worth its time
 	if n.text == nil {
 		n.text = &file{text: n.Text}
 	}
+	line, column = n.text.position(offset)
 	own := n.text.line(line)
 	switch {
 	case n.layout == wholeFile:

@@ -7,6 +7,7 @@
 package shell
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"path"
@@ -16,6 +17,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
 // Part is a stretch of a script: code, or a hole that may be given a value.
@@ -72,15 +75,14 @@ func Parse(parts []Part) (*Script, error) {
 	for _, part := range parts {
 		text.WriteString(part.Text)
 	}
-	s.prefix = "_tideway_"
-	for n := 2; strings.Contains(text.String(), s.prefix); n *= n {
-		s.prefix = "_tideway" + strconv.Itoa(n) + "_"
+	if s.prefix = "_tideway_"; strings.Contains(text.String(), s.prefix) {
+		s.prefix = fmt.Sprintf("_tideway%.8x_", sha256.Sum256([]byte(text.String()))) // no text holds its own hash
 	}
 	var masked strings.Builder
 	for i, part := range parts {
 		if part.Hole {
 			s.places[i].offset = masked.Len()
-			masked.WriteString(s.name(i))
+			masked.WriteString(s.marker(i))
 		} else {
 			masked.WriteString(part.Text)
 		}
@@ -103,8 +105,7 @@ func Parse(parts []Part) (*Script, error) {
 	return s, nil
 }
 
-// name is a hole's marker, and the variable that may hold its value.
-func (s *Script) name(hole int) string { return s.prefix + strconv.Itoa(hole) + "_" }
+func (s *Script) marker(hole int) string { return s.prefix + strconv.Itoa(hole) + "_" }
 
 // cutMarker splits text around its first marker.
 func (s *Script) cutMarker(text string) (before string, hole int, after string, found bool) {
@@ -141,11 +142,7 @@ func (s *Script) Assigns(name string) bool { return s.assigned[name] }
 func (s *Script) Words() []string { return s.words }
 
 func literals(words []*syntax.Word) []string {
-	texts := make([]string, len(words))
-	for i, word := range words {
-		texts[i] = word.Lit()
-	}
-	return texts
+	return derive.Each(words, (*syntax.Word).Lit)
 }
 
 func (s *Script) survey(file *syntax.File) {
