@@ -25,10 +25,7 @@ type Place struct {
 func PlaceOf(connection *url.URL) Place {
 	database := strings.TrimPrefix(connection.Path, "/")
 	at := func(scheme, port string) string {
-		if connection.Port() != "" {
-			port = connection.Port()
-		}
-		return scheme + "://" + net.JoinHostPort(strings.ToLower(connection.Hostname()), port)
+		return scheme + "://" + net.JoinHostPort(strings.ToLower(connection.Hostname()), cmp.Or(connection.Port(), port))
 	}
 	switch connection.Scheme {
 	case "sqlite", "sqlite3":
@@ -114,8 +111,5 @@ func (d Dataset) Answers(text string) bool {
 
 // Compare orders datasets by name.
 func (d Dataset) Compare(other Dataset) int {
-	if order := strings.Compare(d.Name, other.Name); order != 0 {
-		return order
-	}
-	return strings.Compare(d.Namespace, other.Namespace)
+	return cmp.Or(strings.Compare(d.Name, other.Name), strings.Compare(d.Namespace, other.Namespace))
 }

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
 // Job is a task or, with no pipeline, a job of another tool, whose namespace is in Project.
@@ -111,8 +113,10 @@ func (e Edge) Indirect() bool { return e.Role != RoleTable && e.Writes() && e.To
 // Compare orders edges by their ends, and then by job, with the indirect ones last.
 func (e Edge) Compare(other Edge) int {
 	switch {
-	case e.Role != other.Role && e.Indirect() != other.Indirect():
-		return map[bool]int{true: +1, false: -1}[e.Indirect()]
+	case e.Indirect() && !other.Indirect():
+		return +1
+	case other.Indirect() && !e.Indirect():
+		return -1
 	case e.From != other.From:
 		return e.From.Compare(other.From)
 	case e.To != other.To:
@@ -121,31 +125,11 @@ func (e Edge) Compare(other Edge) int {
 	return cmp.Or(e.Job.Compare(other.Job), cmp.Compare(e.Role, other.Role))
 }
 
+// jobsOf lists the jobs of some edges, each once.
+func jobsOf(edges []Edge) []Job {
+	return Distinct(derive.Each(edges, func(e Edge) Job { return e.Job }))
+}
+
 func sortedJobs[Value any](byJob map[Job]Value) []Job {
 	return slices.SortedFunc(maps.Keys(byJob), Job.Compare)
-}
-
-// set keeps each item once, in the order of arrival.
-type set[Item comparable] struct {
-	items []Item
-	has   map[Item]bool
-}
-
-func (s *set[Item]) add(item Item) (added bool) {
-	if s.has[item] {
-		return false
-	} else if s.has == nil {
-		s.has = map[Item]bool{}
-	}
-	s.has[item], s.items = true, append(s.items, item)
-	return true
-}
-
-// Distinct keeps the first of each item.
-func Distinct[Item comparable](items []Item) []Item {
-	var s set[Item]
-	for _, item := range items {
-		s.add(item)
-	}
-	return s.items
 }

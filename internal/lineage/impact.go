@@ -24,7 +24,7 @@ func (b Break) String() string {
 		targets[e.Job] = append(targets[e.Job], plain(e.To.Label()))
 	}
 	lines := []string{plain(fmt.Sprintf("%s %s by %s. That breaks:", b.Lost.Label(), b.Reason, b.By.Phrase()))}
-	for _, job := range Distinct(derive.Each(b.Edges, func(e Edge) Job { return e.Job })) {
+	for _, job := range jobsOf(b.Edges) {
 		named := slices.DeleteFunc(Distinct(targets[job]), func(label string) bool { return label == "" })
 		lines = append(lines, strings.TrimSuffix("  "+plain(job.Phrase())+": "+strings.Join(named, ", "), ": "))
 	}

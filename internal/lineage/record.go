@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tideway-dev/tideway/internal/phrase"
 )
 
 // Record is what one attempt of a job did.
@@ -145,9 +147,8 @@ func (r *recorder) link(from, to Node, role Role, expression string) {
 	if r.edges[e] {
 		return
 	}
-	if r.edges[e], e.Expression = true, expression; len(expression) > maxExpression {
-		e.Expression = strings.ToValidUTF8(expression[:maxExpression], "") + "…"
-	}
+	r.edges[e] = true
+	e.Expression = phrase.Clip(expression, maxExpression)
 	r.Edges = append(r.Edges, e)
 }
 

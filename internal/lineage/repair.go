@@ -3,7 +3,6 @@ package lineage
 import (
 	"slices"
 
-	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -45,7 +44,7 @@ func (t Tracker) Follow(root Node, makers []Job) (Spread, error) {
 		return Spread{}, err
 	}
 	// A job that reads the dataset only to update it has consumed nothing, and would undo its mending.
-	writers := Distinct(derive.Each(own, func(e Edge) Job { return e.Job }))
+	writers := jobsOf(own)
 	source := t.Source.With(nil, func(e Edge) bool {
 		return e.From.Dataset == root.Dataset && (e.To.Dataset == root.Dataset || !e.Writes()) && slices.Contains(writers, e.Job)
 	})
@@ -142,66 +141,5 @@ func (f *follower) connect(edges []Edge) {
 	}
 	for _, e := range edges {
 		f.After[e.Job] = append(f.After[e.Job], writers[e.From.Dataset]...)
-	}
-}
-
-// Rerun is a task to be run again in one run.
-type Rerun struct {
-	// Needs are the reruns that the run itself orders before this one, and After the others that must come first.
-	Needs, After []int
-}
-
-// Stages numbers reruns so that each comes in a later stage than those that it
-// is After, and in no earlier one than its Needs. It also gives an order that agrees
-// with both. Where they make a circle it gives up an After: that job read earlier output.
-func Stages(reruns []Rerun) (stages, order []int) {
-	stages = make([]int, len(reruns))
-	waitsFor, next := make([][2]int, len(reruns)), make([][][2]int, len(reruns))
-	for i, r := range reruns {
-		for gap, earlier := range [][]int{r.Needs, r.After} {
-			for _, e := range earlier {
-				waitsFor[i][gap]++
-				next[e] = append(next[e], [2]int{i, gap})
-			}
-		}
-	}
-	placed := make([]bool, len(reruns))
-	place := func(i int) { placed[i], order = true, append(order, i) }
-	for i := range reruns {
-		if waitsFor[i] == [2]int{} {
-			place(i)
-		}
-	}
-	for done := 0; done < len(reruns); done++ {
-		if done == len(order) {
-			place(inCircle(reruns, placed))
-		}
-		from := order[done]
-		for _, edge := range next[from] {
-			if to, gap := edge[0], edge[1]; !placed[to] {
-				stages[to] = max(stages[to], stages[from]+gap)
-				if waitsFor[to][gap]--; waitsFor[to] == [2]int{} {
-					place(to)
-				}
-			}
-		}
-	}
-	return stages, order
-}
-
-// inCircle goes back from the first unplaced rerun, each of which waits for another,
-// until it comes round to one that waits for no need. Needs alone make no circle.
-func inCircle(reruns []Rerun, placed []bool) int {
-	unplaced := func(i int) bool { return !placed[i] }
-	var passed set[int]
-	for i := slices.Index(placed, false); ; {
-		r := reruns[i]
-		if need := slices.IndexFunc(r.Needs, unplaced); need >= 0 {
-			i = r.Needs[need]
-		} else if passed.add(i) {
-			i = r.After[slices.IndexFunc(r.After, unplaced)]
-		} else {
-			return i
-		}
 	}
 }

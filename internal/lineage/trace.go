@@ -204,8 +204,8 @@ var ifNotExists = regexp.MustCompile(`(?i)\bif\s+not\s+exists\b`)
 // definitions notes what the script did to the shape of tables, and how it left them.
 func (t scriptTracer) definitions(found sqlparse.Lineage) {
 	dropped := map[string]int{}
-	for _, change := range found.Changes {
-		dropped[change.Table] = change.Line
+	for _, removal := range found.Removals {
+		dropped[removal.Table] = removal.Line
 	}
 	own, maybe := map[string]bool{}, ifNotExists.MatchString(t.SQL)
 	for _, w := range found.Writes {
@@ -242,7 +242,7 @@ func (t scriptTracer) definitions(found sqlparse.Lineage) {
 		if d := t.Tables[name]; len(d.Columns) > 0 {
 			t.see(Sight{Dataset: d.Dataset, Columns: d.Columns, Witness: ByCatalogue, Own: own[name], View: d.View})
 		} else {
-			drops := slices.ContainsFunc(found.Changes, func(c sqlparse.Change) bool { return c.Table == name })
+			drops := slices.ContainsFunc(found.Removals, func(r sqlparse.Removal) bool { return r.Table == name })
 			t.miss(d.Dataset, ByCatalogue, drops)
 		}
 	}

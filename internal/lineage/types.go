@@ -1,6 +1,7 @@
 package lineage
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 )
@@ -19,14 +20,11 @@ var (
 
 // sameType compares a type as a script declares it with one as a catalogue spells it.
 func sameType(a, b string) bool {
-	plain := func(name string) string {
+	canonical := func(name string) string {
 		name = typeWord.ReplaceAllStringFunc(strings.Join(strings.Fields(strings.ToLower(name)), " "), func(word string) string {
-			if synonym, ok := typeSynonyms[word]; ok {
-				return synonym
-			}
-			return word
+			return cmp.Or(typeSynonyms[word], word)
 		})
 		return displayWidth.ReplaceAllString(strings.ReplaceAll(name, " ", ""), "int")
 	}
-	return plain(a) == plain(b)
+	return canonical(a) == canonical(b)
 }

@@ -1,10 +1,6 @@
 package lineage
 
-import (
-	"slices"
-
-	"github.com/tideway-dev/tideway/internal/derive"
-)
+import "slices"
 
 // Direction is the way that a walk goes.
 type Direction string
@@ -92,7 +88,7 @@ func Walk(source Source, root Node, d Direction, depth int) (Graph, error) {
 }
 
 // Jobs lists the jobs along the graph.
-func (g Graph) Jobs() []Job { return Distinct(derive.Each(g.Edges, func(e Edge) Job { return e.Job })) }
+func (g Graph) Jobs() []Job { return jobsOf(g.Edges) }
 
 // walker goes through a graph a level at a time, with one question to its source for each.
 type walker struct {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
 )
 
@@ -52,9 +53,6 @@ func ParseDialect(name string) (Dialect, error) {
 	if slices.Contains(Dialects(), d) {
 		return d, nil
 	}
-	var known []string
-	for _, d := range Dialects() {
-		known = append(known, string(d))
-	}
+	known := derive.Each(Dialects(), func(d Dialect) string { return string(d) })
 	return "", fmt.Errorf("unknown SQL dialect %q; use one of %s", name, strings.Join(known, ", "))
 }

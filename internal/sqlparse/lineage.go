@@ -15,9 +15,9 @@ type Lineage struct {
 	// Names gives the parts of each table's name, in their own case where they
 	// were quoted.
 	Names map[string][]string
-	// Writes, Changes and Alterations are in the script's order.
+	// Writes, Removals and Alterations are in the script's order.
 	Writes      []Write
-	Changes     []Change
+	Removals    []Removal
 	Alterations []Alteration
 	// Unparsed lists the statements that could not be read. The tables that
 	// they plainly name are in Inputs and Outputs, but in no Write.
@@ -116,11 +116,11 @@ type Indirect struct {
 	Role Role
 }
 
-// Change is the end of a table's name: it is renamed, or dropped if NewName is
-// empty. A rename is also a Write to the new name.
-type Change struct {
-	Line           int
-	Table, NewName string
+// Removal is the end of a table's name: it is dropped or renamed. A rename is
+// also a Write to the new name.
+type Removal struct {
+	Line  int
+	Table string
 }
 
 // Alteration is an ALTER TABLE.

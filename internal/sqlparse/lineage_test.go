@@ -147,6 +147,9 @@ func TestVariablesCarryTheirTables(t *testing.T) {
 	lineage := sqlparse.Analyze("SET @last = (SELECT max(id) FROM t); INSERT INTO u SELECT a FROM s WHERE id > @last", sqlparse.MySQL, nil)
 	assert.Equal(t, []string{"s", "t"}, lineage.Writes[0].Inputs)
 	assert.Contains(t, lineage.Writes[0].Indirect, sqlparse.Indirect{ColumnRef: sqlparse.ColumnRef{Table: "t", Column: "id"}, Role: sqlparse.RoleFilter})
+
+	lineage = sqlparse.Analyze("DECLARE v INT; SET VAR v = (SELECT max(id) FROM t); INSERT INTO u FROM s |> WHERE id > v |> SELECT a", sqlparse.SparkSQL, nil)
+	assert.Equal(t, []string{"s", "t"}, lineage.Writes[0].Inputs)
 }
 
 func TestTemporaryViewOfAFolderWritesThere(t *testing.T) {

@@ -1,7 +1,6 @@
 package sqlparse
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 )
@@ -40,7 +39,7 @@ func (l Lineage) Report(file string) Report {
 			r.Indirect = append(r.Indirect, [3]string{i.String(), w.Table, string(i.Role)})
 		}
 	}
-	slices.SortFunc(r.Columns, func(a, b [2]string) int { return cmp.Or(cmp.Compare(a[0], b[0]), cmp.Compare(a[1], b[1])) })
+	slices.SortFunc(r.Columns, func(a, b [2]string) int { return slices.Compare(a[:], b[:]) })
 	slices.SortFunc(r.Indirect, func(a, b [3]string) int { return slices.Compare(a[:], b[:]) })
 	r.Columns, r.Indirect = slices.Compact(r.Columns), slices.Compact(r.Indirect)
 	return r

@@ -1,16 +1,17 @@
 package sqlparse
 
-import "github.com/tideway-dev/tideway/internal/sqlparse/lex"
+import (
+	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
+	"github.com/tideway-dev/tideway/internal/sqlparse/syntax"
+)
 
 var (
 	routineWords = lex.NewSet("TRIGGER PROCEDURE PROC FUNCTION EVENT PACKAGE")
 	objectWords  = lex.NewSet("TABLE VIEW INDEX SCHEMA DATABASE SEQUENCE ROLE AS ON (")
 	// BEGIN is not reserved everywhere. These neighbours show it to be a column.
-	beforeColumn = lex.NewSet(". , ( = < > + - * / SELECT SET WHERE AND OR BY OF ON WHEN INTO DECLARE")
-	afterColumn  = lex.NewSet(". , ) = < > + - * / ; FROM AS IS IN ON END ELSE")
-	// What follows a BEGIN that starts a transaction rather than a block.
-	afterBeginTransaction = lex.NewSet("; TRANSACTION TRAN WORK DISTRIBUTED DEFERRED IMMEDIATE EXCLUSIVE ISOLATION READ")
-	endsOfControl         = lex.NewSet("IF LOOP WHILE REPEAT CASE FOR")
+	beforeColumn  = lex.NewSet(". , ( = < > + - * / SELECT SET WHERE AND OR BY OF ON WHEN INTO DECLARE")
+	afterColumn   = lex.NewSet(". , ) = < > + - * / ; FROM AS IS IN ON END ELSE")
+	endsOfControl = lex.NewSet("IF LOOP WHILE REPEAT CASE FOR")
 )
 
 // blocks follows one statement, to tell whether a semicolon lies within a
@@ -97,7 +98,7 @@ func (b *blocks) readHeader(key string, peek func() string) {
 func (b *blocks) begin(next string) {
 	switch {
 	case b.dialect == SQLServer:
-		b.batch = b.batch || !afterBeginTransaction[next]
+		b.batch = b.batch || !syntax.TransactionWords[next]
 	case b.dialect == Postgres && next != "ATOMIC":
 	case b.routine && b.parens == 0 && !beforeColumn[b.last] && !afterColumn[next],
 		b.routine && next == "END" && b.last != "THEN" && b.last != "ELSE":
@@ -126,7 +127,7 @@ func beginsBlock(next string, d Dialect) bool {
 	case MySQL:
 		return next == "NOT" // ATOMIC
 	case SparkSQL, SQLServer, ANSI:
-		return next != "" && !afterBeginTransaction[next]
+		return next != "" && !syntax.TransactionWords[next]
 	}
 	return false
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
+	"github.com/tideway-dev/tideway/internal/sqlparse/syntax"
 )
 
 // ControlsTransaction reports whether the statement starts or ends a
@@ -29,7 +30,7 @@ func (s Statement) ControlsTransaction(d Dialect) bool {
 func (s Statement) controlsBatch() bool {
 	last := ""
 	for word := range s.words(SQLServer) {
-		if word == "COMMIT" || word == "ROLLBACK" || last == "BEGIN" && word != ";" && afterBeginTransaction[word] {
+		if word == "COMMIT" || word == "ROLLBACK" || last == "BEGIN" && word != ";" && syntax.TransactionWords[word] {
 			return true
 		}
 		last = word

@@ -3,6 +3,7 @@ package sqlparse
 import (
 	"slices"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/sqlparse/syntax"
 )
 
@@ -65,11 +66,8 @@ func (t *tracer) declared(s *syntax.Create) *relation {
 	return t.relation(columns)
 }
 
-func namesOf(definitions []syntax.ColumnDef) (names []syntax.Ident) {
-	for _, d := range definitions {
-		names = append(names, d.Name)
-	}
-	return names
+func namesOf(definitions []syntax.ColumnDef) []syntax.Ident {
+	return derive.Each(definitions, func(d syntax.ColumnDef) syntax.Ident { return d.Name })
 }
 
 func schemaOf(r *relation, definitions []syntax.ColumnDef) (fields []Field) {
@@ -103,7 +101,7 @@ func (t *tracer) transfer(s *syntax.Transfer) {
 	case syntax.Rename:
 		t.copyRows(from, fromColumns, to, Write{Operation: OpRename})
 		t.redefine(to, fromColumns.names())
-		t.result.Changes = append(t.result.Changes, Change{t.at.Line, from.name, to.name})
+		t.result.Removals = append(t.result.Removals, Removal{t.at.Line, from.name})
 	}
 }
 
@@ -180,7 +178,7 @@ func (t *tracer) drop(s *syntax.Drop) {
 			t.forgetTemporary(table)
 		} else if !s.Temporary {
 			t.spell(table)
-			t.result.Changes = append(t.result.Changes, Change{Line: t.at.Line, Table: table.name})
+			t.result.Removals = append(t.result.Removals, Removal{t.at.Line, table.name})
 		}
 	}
 }

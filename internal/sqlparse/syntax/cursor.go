@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
@@ -59,14 +60,11 @@ func (p *Parser) accept(keys ...string) bool {
 
 // acceptAny takes one token if it is among the given ones.
 func (p *Parser) acceptAny(keys ...string) bool {
-	current := p.key(0)
-	for _, key := range keys {
-		if key == current {
-			p.keyword()
-			return true
-		}
+	found := slices.Contains(keys, p.key(0))
+	if found {
+		p.keyword()
 	}
-	return false
+	return found
 }
 
 // acceptAll takes tokens for as long as they are in the set.

@@ -230,6 +230,7 @@ func (e *Expr) unbind(from int, bound []Ident) {
 func (e *Expr) add(other Expr) {
 	e.Refs = append(e.Refs, other.Refs...)
 	e.Subqueries = append(e.Subqueries, other.Subqueries...)
+	e.Variables = append(e.Variables, other.Variables...)
 	e.Windows = append(e.Windows, other.Windows...)
 	e.Defines = append(e.Defines, other.Defines...)
 }

@@ -7,7 +7,8 @@ import (
 )
 
 var (
-	transactionWords = lex.NewSet("; TRANSACTION TRAN WORK DISTRIBUTED DEFERRED IMMEDIATE EXCLUSIVE ISOLATION READ")
+	// TransactionWords follow a BEGIN that starts a transaction rather than a block.
+	TransactionWords = lex.NewSet("; TRANSACTION TRAN WORK DISTRIBUTED DEFERRED IMMEDIATE EXCLUSIVE ISOLATION READ")
 	parameterModes   = lex.NewSet("IN OUT INOUT VARIADIC")
 	// beforeStatement are the tokens after which a body's statement may start.
 	beforeStatement = lex.NewSet("; BEGIN ATOMIC THEN ELSE DO LOOP REPEAT AS")
@@ -72,7 +73,7 @@ func (p *Parser) quotedStatement() Statement {
 // block reads a statement that may be procedural code.
 func (p *Parser) block() Statement {
 	switch {
-	case p.at("BEGIN") && (p.kind(1) == lex.EOF || transactionWords[p.key(1)]):
+	case p.at("BEGIN") && (p.kind(1) == lex.EOF || TransactionWords[p.key(1)]):
 		p.keyword()
 		p.skipRest()
 		return nil
