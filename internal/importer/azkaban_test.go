@@ -130,6 +130,13 @@ func TestTextInAnotherEncoding(t *testing.T) {
 	assert.Contains(t, string(p.Task("b").Options), "the value of command is not UTF-8; save b.job in that encoding")
 }
 
+func TestAClasspathWithNoEntriesIsTheFoldersJars(t *testing.T) {
+	for _, classpath := range []string{"", ",", " , "} {
+		p := imported(t, Azkaban, "-- a.job --\ntype=javaprocess\njava.class=A\nclasspath="+classpath).Pipeline("a")
+		assert.Contains(t, string(p.Task("a").Options), `"-cp","*","A"`)
+	}
+}
+
 func TestEmbeddingIsBounded(t *testing.T) {
 	source := "-- f0.job --\ntype=noop\n"
 	for i := 1; i <= 30; i++ {

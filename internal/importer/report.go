@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/importer/draft"
+	"github.com/tideway-dev/tideway/internal/phrase"
 )
 
 type section struct {
@@ -32,10 +33,7 @@ func sortNotes(notes []Note) []Note {
 
 // Summary counts the pipelines and the notes of each kind, on one line.
 func (r *Result) Summary() string {
-	counts := []string{fmt.Sprintf("%d pipelines", len(r.Pipelines))}
-	if len(r.Pipelines) == 1 {
-		counts[0] = "1 pipeline"
-	}
+	counts := []string{phrase.Count(len(r.Pipelines), "pipeline")}
 	for _, s := range sections {
 		if notes := r.notesOf(s.kind); len(notes) > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", len(notes), strings.ToLower(s.title)))

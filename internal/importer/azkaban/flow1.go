@@ -8,6 +8,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/importer/draft"
 )
 
@@ -97,10 +98,7 @@ func (t *translator) linkEmbedded(flows []*flow, jobs []*job) {
 		return inner
 	})
 	if cycle != nil {
-		var names []string
-		for _, f := range cycle {
-			names = append(names, f.name)
-		}
+		names := derive.Each(cycle, func(f *flow) string { return f.name })
 		t.Refusef(cycle[0].at, "embedded flows form a cycle: %s", strings.Join(names, " embeds "))
 	}
 }

@@ -178,7 +178,7 @@ func (w *flowWriter) writeAlerts() {
 		for _, p := range []*property{w.option(key), w.option("notify.emails")} {
 			for _, item := range p.list() {
 				text, _ := w.sharedScope(w.lookup).static(item)
-				for _, address := range (&property{value: text}).list() {
+				for _, address := range splitList(text) {
 					if pipeline.IsMailAddress(address) {
 						found = append(found, address)
 					} else {

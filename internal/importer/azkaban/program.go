@@ -17,13 +17,6 @@ var programs = map[string]func(*jobWriter){
 	"javaprocess": (*jobWriter).writeJava, "hive": (*jobWriter).writeHive, "spark": (*jobWriter).writeSpark,
 }
 
-func literals(texts ...string) (words []draft.Template) {
-	for _, text := range texts {
-		words = append(words, draft.Literal(text))
-	}
-	return words
-}
-
 func (j *jobWriter) writeCommands() {
 	var lines []string
 	var args []draft.Template
@@ -64,19 +57,19 @@ func (j *jobWriter) writeJava() {
 		for _, entry := range p.list() {
 			// Written out, since a property may itself be a list.
 			if text, known := j.static(entry); known {
-				entry = strings.Join((&property{value: text}).list(), ":")
+				entry = strings.Join(splitList(text), ":")
 			}
 			classpath = append(append(classpath, draft.Piece{Text: ":"}), j.template(&property{key, entry, p.at})...)
 		}
 	}
-	if j.lookup("classpath").text() == "" {
+	if len(j.lookup("classpath").list()) == 0 {
 		classpath = append(classpath, draft.Piece{Text: ":"}, draft.Piece{Text: "*"}) // the folder's jars
 	}
 	if j.lookup("java.class").text() == "" {
 		j.Failf(j.task, "it has no java.class")
 	}
 	j.task.Do("command", draft.Args(slices.Concat(
-		literals("java"), j.words("global.jvm.args"), j.words("jvm.args"),
+		[]draft.Template{draft.Literal("java")}, j.words("global.jvm.args"), j.words("jvm.args"),
 		[]draft.Template{j.flag("-Xms", "Xms", "64M"), j.flag("-Xmx", "Xmx", "256M"), draft.Literal("-cp"), classpath[1:], j.flag("", "java.class", "")},
 		j.words("main.args"),
 	)))
@@ -94,7 +87,7 @@ func (j *jobWriter) pairs(prefix, flag string) (found *draft.Map, args []draft.T
 func (j *jobWriter) writeHive() {
 	conf, confArgs := j.pairs("hiveconf.", "-hiveconf")
 	vars, varArgs := j.pairs("hivevar.", "-hivevar")
-	args := slices.Concat(literals("hive"), confArgs, varArgs)
+	args := slices.Concat([]draft.Template{draft.Literal("hive")}, confArgs, varArgs)
 	key := "hive.script"
 	if j.lookup(key) == nil {
 		key = "hive.query.file"
@@ -156,6 +149,6 @@ func (j *jobWriter) writeSpark() {
 	for _, name := range j.prefixed("flag.").Keys() {
 		others = append(others, draft.Literal("--"+name))
 	}
-	j.task.Do("command", draft.Args(slices.Concat(literals("spark-submit"), typed, confArgs, others, []draft.Template{app}, appArgs)))
+	j.task.Do("command", draft.Args(slices.Concat([]draft.Template{draft.Literal("spark-submit")}, typed, confArgs, others, []draft.Template{app}, appArgs)))
 	j.task.Prefer("spark", options.Add("conf", conf).Add("options", draft.Args(others)).Add("args", draft.Args(appArgs)).Pruned("app", "class", "args"))
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/importer/draft"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/pipeline/document"
@@ -84,11 +85,7 @@ func (t *translator) write(flows []*flow) {
 		names, keys = append(names, f.name), f.appendKeys(keys, t.isFlow2)
 	}
 	t.pipelines, t.params = t.PipelineNames(names...), t.ParamNames(keys...)
-	for _, name := range draft.Sorted(t.mapping.Params) {
-		if value := t.mapping.Params[name]; value != nil {
-			t.Settings.Section("params").Set(t.params.Of(name, draft.Origin{File: draft.MappingFile}), draft.Text(*value))
-		}
-	}
+	t.AddMappedParams(t.mapping, t.params)
 	for _, f := range flows {
 		t.standalone(f)
 	}
@@ -212,9 +209,5 @@ func (t *translator) fits(f *flow) bool {
 func parentsOf(j *job) []*job { return j.parents }
 
 func joinNames(jobs []*job, separator string) string {
-	names := make([]string, len(jobs))
-	for i, j := range jobs {
-		names[i] = j.name
-	}
-	return strings.Join(names, separator)
+	return strings.Join(derive.Each(jobs, func(j *job) string { return j.name }), separator)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/importer/draft"
 )
 
@@ -26,12 +27,7 @@ func (ps properties) inOrder() []*property {
 }
 
 // with returns ps under top.
-func (ps properties) with(top properties) properties {
-	merged := properties{}
-	maps.Copy(merged, ps)
-	maps.Copy(merged, top)
-	return merged
-}
+func (ps properties) with(top properties) properties { return derive.Overlay(ps, top) }
 
 // text returns a property's value without the spaces around it, and nothing for nil.
 func (p *property) text() string {
@@ -43,9 +39,11 @@ func (p *property) text() string {
 
 func (p *property) isTrue() bool { return strings.EqualFold(p.text(), "true") }
 
-// list reads a comma-separated value.
-func (p *property) list() (items []string) {
-	for item := range strings.SplitSeq(p.text(), ",") {
+func (p *property) list() []string { return splitList(p.text()) }
+
+// splitList cuts text at its commas, and leaves out the blank items.
+func splitList(text string) (items []string) {
+	for item := range strings.SplitSeq(text, ",") {
 		if item = strings.TrimSpace(item); item != "" {
 			items = append(items, item)
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/importer/draft"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
@@ -85,10 +86,7 @@ func (j *jobWriter) readLinks() {
 }
 
 func (j *jobWriter) write() {
-	var children []*job
-	for _, child := range j.children {
-		children = append(children, child.job)
-	}
+	children := derive.Each(j.children, func(child *jobWriter) *job { return child.job })
 	j.facts = map[string]string{"job.innodes": joinNames(j.job.parents, ","), "job.outnodes": joinNames(children, ",")}
 	j.writeNeeds()
 	j.lenient = j.inner == nil && j.lookup("job.succeed.on.failure").isTrue()

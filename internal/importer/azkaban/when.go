@@ -132,13 +132,7 @@ func spelledOut(macro string, parents []string) string {
 }
 
 func conjunction(tests ...string) string {
-	tests = slices.DeleteFunc(tests, func(test string) bool { return test == opTrue })
-	for i, test := range tests {
-		if len(tests) > 1 && strings.Contains(test, " || ") {
-			tests[i] = "(" + test + ")"
-		}
-	}
-	return strings.Join(tests, " && ")
+	return draft.AllOf(slices.DeleteFunc(tests, func(test string) bool { return test == opTrue })...)
 }
 
 // truth translates a term that is tested. A value that is the result of the

@@ -32,7 +32,7 @@ func (k *taskWriter) writeNeeds() {
 
 // group is one level of a dependence: its items, and whether one is enough.
 type group struct {
-	any   bool
+	isAny bool
 	items []object
 }
 
@@ -50,12 +50,7 @@ func joinTests(tests []string, isAny bool) string {
 	if isAny {
 		return strings.Join(tests, " || ")
 	}
-	for i, test := range tests {
-		if len(tests) > 1 && strings.Contains(test, " || ") {
-			tests[i] = "(" + test + ")"
-		}
-	}
-	return strings.Join(tests, " && ")
+	return draft.AllOf(tests...)
 }
 
 // stateTest translates the dependence of a CONDITIONS or BLOCKING task.
@@ -76,7 +71,7 @@ func (k *taskWriter) stateTest() string {
 				inner = append(inner, fmt.Sprintf("succeeded(%q)", k.writers[other].out.Name))
 			}
 		}
-		outer = append(outer, joinTests(inner, g.any))
+		outer = append(outer, joinTests(inner, g.isAny))
 	}
 	return cmp.Or(joinTests(outer, dependence.is("relation", "OR")), "true")
 }
@@ -187,7 +182,7 @@ func (k *taskWriter) writeBlocking() {
 		return
 	}
 	pause := k.helper("pause")
-	pause.Needs, pause.When = []string{k.out.Name}, joinTests([]string{"all_success", test}, false)
+	pause.Needs, pause.When = []string{k.out.Name}, draft.AllOf("all_success", test)
 	pause.Do(pipeline.KindApproval, draft.Fields("message", k.out.Name+" has paused the run. Go on?", "pause_run", "true"))
 	for _, child := range k.children {
 		k.writers[child].out.Need(k.out.Name, pause.Name)

@@ -13,7 +13,8 @@ import (
 var (
 	periods = map[string]string{
 		"currentHour": "this_hour", "last1Days": "yesterday", "thisMonthBegin": "this_month_first",
-		"thisMonthEnd": "this_month_first", "lastMonthBegin": "last_month_first", "lastMonthEnd": "last_month_last", "last1Hour": "last_1_hours",
+		"lastMonthBegin": "last_month_first", "lastMonthEnd": "last_month_last", "last1Hour": "last_1_hours",
+		"thisMonthEnd": "this_month_first", // whatever its name says, that is the day that DolphinScheduler waits for
 	}
 	wordStart = regexp.MustCompile(`[A-Z]|\d+`)
 )
@@ -31,7 +32,7 @@ func (k *taskWriter) writeDependent() {
 		for _, item := range g.items {
 			inner = append(inner, k.wait(item))
 		}
-		outer = append(outer, combine(inner, g.any))
+		outer = append(outer, combine(inner, g.isAny))
 	}
 	if len(outer) == 0 {
 		k.Failf(k.out, "it depends on nothing")

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/importer/draft"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/pipeline/document"
@@ -160,10 +161,7 @@ func (t *translator) order(w *workflow) {
 	}
 	var cycle []*task
 	if w.tasks, cycle = draft.Order(w.tasks, parentsOf); cycle != nil {
-		var steps []string
-		for _, k := range cycle {
-			steps = append(steps, k.name)
-		}
+		steps := derive.Each(cycle, func(k *task) string { return k.name })
 		t.Refusef(w.at, "its tasks form a cycle: %s", strings.Join(steps, " needs "))
 	}
 }

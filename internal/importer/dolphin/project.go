@@ -4,6 +4,7 @@ package dolphin
 import (
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/importer/draft"
 )
 
@@ -42,20 +43,13 @@ func Translate(files map[string][]byte, mapping draft.Mapping) *draft.Project {
 	t.pipelines, t.paramNames = t.PipelineNames(draft.Sorted(t.byName)...), t.ParamNames(parameterNames(writers)...)
 	calleesFirst, cycle := draft.Order(writers, (*workflowWriter).callees)
 	if cycle != nil {
-		var names []string
-		for _, w := range cycle {
-			names = append(names, w.name)
-		}
+		names := derive.Each(cycle, func(w *workflowWriter) string { return w.name })
 		t.Refusef(cycle[0].at, "sub-workflows form a cycle: %s", strings.Join(names, " calls "))
 	}
 	if len(t.Problems) > 0 {
 		return t.Project
 	}
-	for _, name := range draft.Sorted(mapping.Params) {
-		if value := mapping.Params[name]; value != nil {
-			t.Settings.Section("params").Set(t.paramNames.Of(name, draft.Origin{File: draft.MappingFile}), draft.Text(*value))
-		}
-	}
+	t.AddMappedParams(mapping, t.paramNames)
 	for _, w := range calleesFirst {
 		w.prepare()
 	}

@@ -29,27 +29,30 @@ type kind struct {
 	works, process bool
 }
 
-func kindOf(name string) kind {
-	logic := map[string]func(*taskWriter){
+var (
+	logicKinds = map[string]func(*taskWriter){
 		"SUB_PROCESS": (*taskWriter).writeCall, "SUB_WORKFLOW": (*taskWriter).writeCall, "DYNAMIC": (*taskWriter).writeDynamic,
 		"CONDITIONS": (*taskWriter).writeConditions, "SWITCH": (*taskWriter).writeSwitch, "BLOCKING": (*taskWriter).writeBlocking,
 		"DEPENDENT": (*taskWriter).writeDependent,
 	}
-	clients := map[string]func(*taskWriter){
+	clientKinds = map[string]func(*taskWriter){
 		"SQL": (*taskWriter).writeSQL, "PROCEDURE": (*taskWriter).writeProcedure, "HTTP": (*taskWriter).writeHTTP, "DATA_QUALITY": (*taskWriter).writeCheck,
 	}
-	programs := map[string]func(*taskWriter){
+	programKinds = map[string]func(*taskWriter){
 		"SHELL": (*taskWriter).writeShell, "PYTHON": (*taskWriter).writePython, "SPARK": (*taskWriter).writeSpark,
 		"FLINK": (*taskWriter).writeFlink, "FLINK_STREAM": (*taskWriter).writeFlink, "MR": (*taskWriter).writeMapReduce,
 		"HIVECLI": (*taskWriter).writeHive, "DATAX": (*taskWriter).writeDataX, "SQOOP": (*taskWriter).writeSqoop,
 		"SEATUNNEL": (*taskWriter).writeSeaTunnel, "WATERDROP": (*taskWriter).writeSeaTunnel, "MLFLOW": (*taskWriter).writeMLflow,
 	}
-	if write := programs[name]; write != nil {
+)
+
+func kindOf(name string) kind {
+	if write := programKinds[name]; write != nil {
 		return kind{write, true, true}
-	} else if write := clients[name]; write != nil {
+	} else if write := clientKinds[name]; write != nil {
 		return kind{write, true, false}
 	}
-	return kind{write: logic[name]}
+	return kind{write: logicKinds[name]}
 }
 
 func (w *workflowWriter) addTask(source *task) *taskWriter {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/importer/draft"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
@@ -41,10 +42,7 @@ func (w *workflowWriter) callees() (callees []*workflowWriter) {
 
 // prepare names everything, and finds out which task outputs what. Its callees have been prepared.
 func (w *workflowWriter) prepare() {
-	var names []string
-	for _, k := range w.tasks {
-		names = append(names, k.name)
-	}
+	names := derive.Each(w.tasks, func(k *task) string { return k.name })
 	w.out, w.names = &draft.Pipeline{Name: w.pipelines.Of(w.name, w.at), Dir: ".", Origin: w.at}, w.TaskNames(names...)
 	w.Pipelines = append(w.Pipelines, w.out)
 	w.writers, w.producers, w.reminders = map[*task]*taskWriter{}, map[string][]*taskWriter{}, map[string]string{}

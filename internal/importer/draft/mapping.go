@@ -30,6 +30,15 @@ type Mapping struct {
 	Tasks     map[string]string `yaml:"tasks"`
 }
 
+// AddMappedParams gives the project the parameters that a mapping fills in.
+func (p *Project) AddMappedParams(m Mapping, names *Names) {
+	for _, name := range Sorted(m.Params) {
+		if value := m.Params[name]; value != nil {
+			p.Settings.Section("params").Set(names.Of(name, Origin{File: MappingFile}), Text(*value))
+		}
+	}
+}
+
 // The files that an import adds to a project.
 const (
 	MappingFile = "import-mapping.yaml"

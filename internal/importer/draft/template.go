@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/pipeline/shell"
 )
@@ -126,3 +127,13 @@ func Output(outputs []string, fallback *string) string {
 }
 
 var plainDefault = regexp.MustCompile(`^(?:[^\s|{}"']|\$\{[^{}]*\})*$`)
+
+// AllOf joins conditions with &&, and keeps the alternatives within each together.
+func AllOf(tests ...string) string {
+	return strings.Join(derive.Each(tests, func(test string) string {
+		if len(tests) > 1 && strings.Contains(test, " || ") {
+			return "(" + test + ")"
+		}
+		return test
+	}), " && ")
+}
