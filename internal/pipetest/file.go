@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -137,11 +138,10 @@ func (t test) check(p *pipeline.Pipeline, settings pipeline.Settings) (problems 
 	if err := p.CheckLaunch(t.launch(), settings); err != nil {
 		problems = append(problems, err)
 	}
-	var known []string
-	for _, task := range p.Tasks {
-		known = append(known, task.Name)
-	}
-	for _, name := range slices.Concat(slices.Sorted(maps.Keys(t.Tasks)), slices.Sorted(maps.Keys(t.Expect.Tasks))) {
+	known := derive.Each(p.Tasks, func(task *pipeline.Task) string { return task.Name })
+	named := slices.AppendSeq(slices.Collect(maps.Keys(t.Tasks)), maps.Keys(t.Expect.Tasks))
+	slices.Sort(named)
+	for _, name := range slices.Compact(named) {
 		task := p.Task(name)
 		switch standIns := t.Tasks[name]; {
 		case task == nil:

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -87,11 +88,7 @@ func differences(subject string, got, want pipeline.Values) (found []string) {
 
 func asText(v pipeline.Value) pipeline.Value {
 	if items, ok := v.List(); ok {
-		texts := make([]pipeline.Value, len(items))
-		for i, item := range items {
-			texts[i] = asText(item)
-		}
-		return pipeline.ListValue(texts)
+		return pipeline.ListValue(derive.Each(items, asText))
 	}
 	if fields, ok := v.Map(); ok {
 		texts := pipeline.Values{}

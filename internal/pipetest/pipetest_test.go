@@ -137,7 +137,7 @@ func TestFaultyTestFiles(t *testing.T) {
 	for tests, says := range map[string]string{
 		"":                               "needs a value for tests",
 		"tests: [{name: x, expcet: {}}]": `p.test.yaml:1:19: unknown key "expcet" in tests; did you mean "expect"?`,
-		"tests: [{name: x, expect: {tasks: {lod: failed}}}]":                                     `unknown task "lod"; did you mean "load"?`,
+		"tests: [{name: x, tasks: {lod: {takes: 1h}}, expect: {tasks: {lod: failed}}}]":          `unknown task "lod"; did you mean "load"?`,
 		"tests: [{name: x, params: {a: 1}, expect: {state: failed}}]":                            `declares no parameter "a"`,
 		"tests: [{name: x, tasks: {join: {takes: 1h}}, expect: {takes: 1h}}]":                    "takes no stand-in",
 		"tests: [{name: x, tasks: {load: {item: {r: eu}, execute: true}}, expect: {takes: 1h}}]": "with all its items",
@@ -145,6 +145,6 @@ func TestFaultyTestFiles(t *testing.T) {
 		"tests: [{name: x, tasks: {load: {takes: 5}}, expect: {takes: 1h}}]":                     "p.test.yaml:1:41: takes",
 	} {
 		_, problems := load(t, project(t, "tasks: [{name: load, shell: 'true'}, {name: join, noop: {}}]", tests))
-		assert.Contains(t, problems.Error(), says)
+		assert.Equal(t, 1, strings.Count(problems.Error(), says), "%q in %v", says, problems)
 	}
 }
