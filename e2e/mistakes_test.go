@@ -42,6 +42,18 @@ func TestAnEmptyPasswordIsRefused(t *testing.T) {
 	refused(t, user.Feed("long enough\n\n", "users", "password"), 2, "the new password is empty")
 }
 
+func TestATokenOfNoLengthIsRefused(t *testing.T) {
+	p := apply(t, files{"p.pipeline.yaml": noopTask})
+	refused(t, p.Try("tokens", "create", "brief", "--expires", "0s"), 2, "--expires must be more than 0")
+}
+
+func TestIngestSaysWhyItRecordedNothing(t *testing.T) {
+	p := apply(t, files{"p.pipeline.yaml": noopTask})
+	ingest := []string{"lineage", "ingest", "-", "--address", "postgres://db.invalid/dw"}
+	assert.Contains(t, p.Feed("SELECT 1\n", append(ingest, "--pattern", "LOG: (?P<sql>.*)")...).Err, "matches --pattern")
+	refused(t, p.Feed(`{"sql": "SELECT 1", "time": 1803866400}`, ingest...), 2, `"1803866400" is not a time`)
+}
+
 func TestSingleSignOnTellsADisabledUser(t *testing.T) {
 	p := apply(t, files{"p.pipeline.yaml": noopTask})
 	name := p.Name + "@example.com"
@@ -56,6 +68,8 @@ func TestServeNamesTheFlagAtFault(t *testing.T) {
 	t.Parallel()
 	for says, flags := range map[string][]string{
 		"--url must be a whole address":     {"--url", "tideway.example.com"},
+		"needs both --oidc-issuer and":      {"--oidc-issuer", shared(t).Client.URL},
+		"--temporal is HOST:PORT":           {"--temporal", shared(t).Client.URL},
 		"give both --tls-cert and":          {"--tls-cert", "absent.pem"},
 		"--tls-key: open absent.pem":        {"--tls-cert", "absent.pem", "--tls-key", "absent.key"},
 		"give both --temporal-tls-cert and": {"--temporal", shared(t).Client.URL[len("http://"):], "--temporal-tls-key", "absent.key"},

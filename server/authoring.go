@@ -55,6 +55,19 @@ func (r routes) authoring() {
 	}) (*api.Applied, error) {
 		return s.SetProjectFile(ctx, actor(ctx), in.Project, in.Path, in.IfMatch, in.Body.Source)
 	})
+	route(r, "DELETE /projects/{project}/file", "Remove a project's file", func(ctx context.Context, in *struct {
+		InProject
+		Path    string `query:"path" required:"true"`
+		IfMatch string `header:"If-Match" doc:"The project's ETag."`
+	}) (*api.Applied, error) {
+		return s.RemoveProjectFile(ctx, actor(ctx), in.Project, in.Path, in.IfMatch)
+	})
+	route(r, "POST /projects/{project}/file/preview", "Review a project's file", func(ctx context.Context, in *struct {
+		OnFile
+		Body api.ProjectFile
+	}) (api.Review, error) {
+		return s.ReviewFile(ctx, in.Project, in.Path, in.Body.Source)
+	})
 	route(r, "POST /examples/{name}", "Add an example as a new project", func(ctx context.Context, in *struct {
 		Name string `path:"name" enum:"sales,warehouse"`
 	}) (*api.Applied, error) {

@@ -52,8 +52,11 @@ func (p engineProxy) intercept(ctx context.Context, request any, _ *grpc.UnarySe
 var errNotForWorkers = api.Forbidden("this token may not make that call")
 
 func (p engineProxy) check(ctx context.Context, caller *api.Caller, request any) error {
-	if in, ok := request.(interface{ GetNamespace() string }); !caller.Serves() || ok && in.GetNamespace() != p.namespace {
+	if !caller.Serves() {
 		return errNotForWorkers
+	}
+	if in, ok := request.(interface{ GetNamespace() string }); ok && in.GetNamespace() != p.namespace {
+		return api.Forbidden("the server's namespace is %q; restart this worker", p.namespace)
 	}
 	switch request := request.(type) {
 	case *workflowservice.GetSystemInfoRequest, *workflowservice.DescribeNamespaceRequest, *workflowservice.RecordWorkerHeartbeatRequest,

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
+	"errors"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -71,7 +72,9 @@ func (s *singleSignOn) identify(ctx context.Context, in *oidcAnswer) (subject, n
 		return "", "", refusal(cmp.Or(in.Error, "it was not begun in this browser"))
 	}
 	token, err := config.Exchange(ctx, in.Code, oauth2.VerifierOption(verifier))
-	if err != nil {
+	if answer, ok := errors.AsType[*oauth2.RetrieveError](err); ok && answer.ErrorCode == "invalid_client" {
+		return "", "", refusal("the provider does not know this server; check --oidc-client-id and --oidc-client-secret")
+	} else if err != nil {
 		return "", "", refusal("the provider did not accept its code")
 	}
 	raw, _ := token.Extra("id_token").(string)

@@ -46,7 +46,10 @@ var needs = map[api.Role][]string{
 }
 
 // unaudited lists the routes that use POST, and change nothing that a person decided.
-var unaudited = []string{"POST " + pipelinePath + "/preview", "POST " + pipelinePath + "/backfills/preview", "POST /imports/", "POST /lineage", "POST /repairs/preview"}
+var unaudited = []string{
+	"POST " + pipelinePath + "/preview", "POST " + pipelinePath + "/backfills/preview", "POST /projects/{project}/file/preview",
+	"POST /imports/", "POST /lineage", "POST /repairs/preview",
+}
 
 func begins(op *huma.Operation, prefixes []string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(op.Method+" "+op.Path+" ", prefix) })

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -50,7 +51,7 @@ func StartRemote(ctx context.Context, server *api.Client, o Options) (*Worker, e
 		options.ConnectionOptions.TLS = &tls.Config{}
 	}
 	if o.Client, err = client.DialContext(ctx, options); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("reach the engine through %s, where any proxy must carry gRPC as HTTP/2: %w", server.URL, err)
 	}
 	o.Host = host
 	w, err := Start(o)

@@ -27,6 +27,7 @@ type ingester struct {
 	name, job        string
 	batch            api.Ingest
 	bytes, malformed int
+	found            bool // any statement
 	total            api.Ingested
 }
 
@@ -50,6 +51,9 @@ func (a *app) ingest() *cobra.Command {
 			return err
 		}
 		err = show(a, in.total, func() { a.out.printf("Recorded %s.\n", phrase.Count(in.total.Recorded, "statement")) })
+		if pattern != "" && !in.found {
+			a.err.printf("warning: no line of %s matches --pattern\n", in.name)
+		}
 		if err == nil && in.malformed > 0 {
 			return api.Invalid("%s could not be read", phrase.Count(in.malformed, "line"))
 		}
@@ -101,7 +105,7 @@ func (in *ingester) readLog(ctx context.Context, follow bool) error {
 
 func (in *ingester) add(s *lineage.Statement) {
 	if s != nil {
-		s.Job = cmp.Or(s.Job, in.job)
+		s.Job, in.found = cmp.Or(s.Job, in.job), true
 		in.batch.Statements, in.bytes = append(in.batch.Statements, *s), in.bytes+len(s.SQL)
 	}
 }

@@ -33,6 +33,12 @@ func (a *app) serve() *cobra.Command {
 		if public, err := url.Parse(o.Settings.URL); o.Settings.URL != "" && (err != nil || public.Host == "" || public.Scheme != "http" && public.Scheme != "https") {
 			return api.Invalid("--url must be a whole address, such as https://tideway.example.com")
 		}
+		if sso := o.OIDC; (sso.Issuer == "") != (sso.ClientID == "") {
+			return api.Invalid("single sign-on needs both --oidc-issuer and --oidc-client-id")
+		}
+		if strings.Contains(o.Cluster.Address, "://") {
+			return api.Invalid("--temporal is HOST:PORT, with no scheme")
+		}
 		if o.Dir, err = dataDir(o.Dir); err != nil {
 			return err
 		}

@@ -59,19 +59,26 @@ func (s *Service) ApplyInPlace(ctx context.Context, actor, root string, project 
 	return s.write(ctx, func(d desk) error { return d.publish(r, &api.Applied{}) })
 }
 
+// load reads a project's files against what it has been granted.
+func (s *Service) load(ctx context.Context, name string, tree fs.FS, o api.ApplyOptions) (*pipeline.Project, pipeline.Diagnostics, error) {
+	granted, err := merge(s.o.Store.Read(ctx).GrantedObjects(name))
+	if err != nil {
+		return nil, nil, err
+	}
+	project, diagnostics := pipeline.Load(tree, pipeline.LoadOptions{Kinds: s.kinds, Name: name, Profile: o.Profile, Entry: o.Entry, Granted: granted, Now: s.o.Now()})
+	return project, diagnostics, nil
+}
+
 // prepare validates a project's files, and stores their contents.
 func (s *Service) prepare(ctx context.Context, actor, name string, tree fs.FS, o api.ApplyOptions) (r release, warnings pipeline.Diagnostics, err error) {
 	r = release{ApplyOptions: o, caller: CallerOf(ctx), passwords: map[string]string{}, keepsRules: o.Draft}
-	granted, err := merge(s.o.Store.Read(ctx).GrantedObjects(name))
-	if err != nil {
-		return r, nil, err
-	}
 	paths, err := pipeline.ListFiles(tree)
 	if err != nil {
 		return r, nil, api.Invalid("%v", err)
 	}
-	r.loaded, warnings = pipeline.Load(tree, pipeline.LoadOptions{Kinds: s.kinds, Name: name, Profile: o.Profile, Entry: o.Entry, Granted: granted, Now: s.o.Now()})
-	if warnings.HasErrors() {
+	if r.loaded, warnings, err = s.load(ctx, name, tree, o); err != nil {
+		return r, nil, err
+	} else if warnings.HasErrors() {
 		return r, nil, api.InvalidFiles(warnings)
 	} else if r.loaded.Name != name {
 		return r, nil, api.Invalid("the files are of project %q, not %q", r.loaded.Name, name)

@@ -60,7 +60,7 @@ func success(outputs pipeline.Values) *api.Outcome {
 func (e entry) choose() (*api.Outcome, error) {
 	var outputs pipeline.Values
 	err := e.evaluate(func(scope *pipeline.Scope) (err error) {
-		outputs, err = e.task.Switch.Choose(e.def.Pipeline, e.task, scope)
+		outputs, err = e.task.Switch.Choose(e.task, scope)
 		return err
 	})
 	return success(outputs), err

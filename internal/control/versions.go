@@ -186,12 +186,7 @@ func (s *Service) Edit(ctx context.Context, actor, project, name, ifMatch string
 	if err != nil {
 		return nil, err
 	}
-	digest, err := s.o.Blobs.Put(strings.NewReader(edit.Source))
-	if err != nil {
-		return nil, err
-	}
-	manifest[file] = files.Entry{Digest: digest}
-	r, _, err := s.prepare(ctx, actor, project, s.o.Blobs.Tree(manifest), api.ApplyOptions{Message: edit.Message, Profile: row.Profile, Entry: file, Draft: draft})
+	r, _, err := s.prepare(ctx, actor, project, s.treeWith(manifest, file, edit.Source), api.ApplyOptions{Message: edit.Message, Profile: row.Profile, Entry: file, Draft: draft})
 	if err != nil {
 		return nil, err
 	}

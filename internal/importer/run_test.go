@@ -76,7 +76,7 @@ func (s *standIns) run(p *pipeline.Pipeline, prefix string, launch pipeline.Valu
 			result = pipeline.Result{State: state}
 		case task.Switch != nil:
 			result.State = pipeline.Succeeded
-			result.Outputs, err = task.Switch.Choose(p, task, scope)
+			result.Outputs, err = task.Switch.Choose(task, scope)
 		case task.Call != nil:
 			params, err := scope.Values(task.Call.Params)
 			require.NoError(s.t, err)

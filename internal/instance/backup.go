@@ -22,7 +22,7 @@ import (
 // So is the key, which is to be kept apart from the database.
 func Backup(ctx context.Context, dir, to string) error {
 	if _, err := os.Stat(filepath.Join(dir, databaseFile)); err != nil {
-		return fmt.Errorf("%s is not the data folder of a server on SQLite: %w", dir, err)
+		return fmt.Errorf("%s is not the data folder of a server on SQLite (for a cluster, back up PostgreSQL and the storage): %w", dir, err)
 	}
 	if _, err := os.Stat(to); err == nil {
 		return fmt.Errorf("%s exists; a backup replaces nothing", to)

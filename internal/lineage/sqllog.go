@@ -86,6 +86,9 @@ func (l *LogReader) fromJSON(line string) (*Statement, error) {
 		"sql": cmp.Or(text("sql"), text("query"), text("statement")), "time": cmp.Or(text("time"), text("timestamp")),
 		"job": text("job"), "database": cmp.Or(text("database"), text("db")),
 	}
+	if raw := cmp.Or(string(fields["time"]), string(fields["timestamp"])); known["time"] == "" && raw != "null" && raw != `""` {
+		known["time"] = raw // a number has no unit, and is refused rather than taken for now
+	}
 	if known["sql"] == "" {
 		return nil, fmt.Errorf("line %d has no text under sql, query or statement", l.line)
 	}

@@ -123,7 +123,7 @@ func (p *Pipeline) switchVerdict(t *Task, s *Scope, refusal State) (State, error
 
 // Choose evaluates the cases of t, which holds the switch, and returns its
 // outputs: under "chosen", the tasks that Judge will let run.
-func (w *Switch) Choose(_ *Pipeline, t *Task, s *Scope) (Values, error) {
+func (w *Switch) Choose(t *Task, s *Scope) (Values, error) {
 	chosen := w.Default
 	for i, c := range w.Cases {
 		test, problem := parseCondition(c.If)

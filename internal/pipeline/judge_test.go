@@ -100,7 +100,7 @@ tasks:
 			result := Result{State: state}
 			if task.Switch != nil {
 				result.State = Succeeded
-				result.Outputs, err = task.Switch.Choose(p, task, s)
+				result.Outputs, err = task.Switch.Choose(task, s)
 			} else if state == Running {
 				result.State, ran = Succeeded, append(ran, task.Name)
 			}

@@ -23,35 +23,6 @@ const (
 	firstPipeline = "tasks:\n  - name: hello\n    shell: echo \"Hello from ${date}\"\n"
 )
 
-// Review checks a pipeline's file against the rest of its project, and publishes nothing.
-func (s *Service) Review(ctx context.Context, project, name, source string, impact bool) (review api.Review, err error) {
-	if err := pipeline.CheckName(name); err != nil {
-		return review, api.Invalid("%v", err)
-	}
-	row, manifest, file, err := s.read(ctx).projectFiles(project, name)
-	if err != nil {
-		return review, err
-	}
-	tree, err := s.treeWith(manifest, file, source)
-	if err != nil {
-		return review, err
-	}
-	r, warnings, err := s.prepare(ctx, CallerOf(ctx).User, project, tree, api.ApplyOptions{Profile: row.Profile, Entry: file, DryRun: true})
-	if problem, ok := errors.AsType[*api.Problem](err); ok && len(problem.Diagnostics) > 0 {
-		return api.Review{Diagnostics: problem.Diagnostics}, nil
-	}
-	if review.Diagnostics = warnings; err == nil && impact {
-		review.Breaks, err = s.warnOfBreaks(ctx, r, tree)
-	}
-	return review, err
-}
-
-func (s *Service) treeWith(manifest files.Manifest, file, content string) (fs.FS, error) {
-	digest, err := s.o.Blobs.Put(strings.NewReader(content))
-	manifest[file] = files.Entry{Digest: digest, Executable: manifest[file].Executable}
-	return s.o.Blobs.Tree(manifest), err
-}
-
 // ProjectFile gives a text file of a project as it is stored, which for project.yaml is without passwords.
 // It is empty if there is none.
 func (s *Service) ProjectFile(ctx context.Context, project, file string) (api.ProjectFile, error) {
@@ -70,40 +41,83 @@ func (s *Service) ProjectFile(ctx context.Context, project, file string) (api.Pr
 	return api.ProjectFile{Source: string(source), Revision: row.Revision}, err
 }
 
-// SetProjectFile applies a project again with one file added or replaced, or makes a new project. Drafts are kept.
+// SetProjectFile applies a project again with one file added or replaced, or makes a new project.
 func (s *Service) SetProjectFile(ctx context.Context, actor, project, file, ifMatch, source string) (*api.Applied, error) {
-	if !fs.ValidPath(file) || file == "." || pipeline.IsPipelineFile(file) {
-		return nil, api.Invalid("%q must be a path within the project, such as sql/load.sql, and not a pipeline's", file)
-	}
 	o := api.ApplyOptions{Message: "Change " + file, IfMatch: ifMatch}
-	manifest, drafts := files.Manifest{}, []*definition{}
-	d := s.read(ctx)
-	row, err := d.project(project)
-	if err == nil {
-		o.Profile = row.Profile
-		manifest, drafts, err = d.publishedFiles(row)
-	} else if api.StatusOf(err) == http.StatusNotFound {
-		o.Message = "Make the project"
-		_, err = s.treeWith(manifest, "hello.pipeline.yaml", firstPipeline)
+	change := func(manifest files.Manifest) (fs.FS, error) {
+		if err := checkPlace(manifest, file); err != nil {
+			return nil, err
+		}
+		return s.treeWith(manifest, file, source), nil
 	}
+	if _, err := s.read(ctx).project(project); api.StatusOf(err) != http.StatusNotFound {
+		return s.reapply(ctx, actor, project, o, change)
+	}
+	digest, err := s.o.Blobs.Put(strings.NewReader(firstPipeline))
 	if err != nil {
 		return nil, err
 	}
+	tree, err := change(files.Manifest{"hello.pipeline.yaml": {Digest: digest}})
+	if err != nil {
+		return nil, err
+	}
+	o.Message = "Make the project"
+	return s.Apply(ctx, actor, project, tree, o)
+}
+
+// RemoveProjectFile applies a project again without one file. It is refused while a pipeline names that file.
+func (s *Service) RemoveProjectFile(ctx context.Context, actor, project, file, ifMatch string) (*api.Applied, error) {
+	return s.reapply(ctx, actor, project, api.ApplyOptions{Message: "Remove " + file, IfMatch: ifMatch}, func(manifest files.Manifest) (fs.FS, error) {
+		if _, ok := manifest[file]; !ok {
+			return nil, api.NotFound("project %s has no file %q", project, file)
+		} else if err := checkPlace(manifest, file); err != nil {
+			return nil, err
+		}
+		delete(manifest, file)
+		return s.o.Blobs.Tree(manifest), nil
+	})
+}
+
+// checkPlace refuses a path that cannot be a plain file of a project's.
+func checkPlace(manifest files.Manifest, file string) error {
+	if !fs.ValidPath(file) || file == "." || pipeline.IsPipelineFile(file) {
+		return api.Invalid("%q must be a path within the project, such as sql/load.sql, and not a pipeline's", file)
+	}
 	for other := range manifest {
 		if strings.HasPrefix(other, file+"/") || strings.HasPrefix(file, other+"/") {
-			return nil, api.Invalid("%s cannot be a file beside %s", file, other)
+			return api.Invalid("%s cannot be a file beside %s", file, other)
 		}
 	}
-	tree, err := s.treeWith(manifest, file, source)
+	return nil
+}
+
+// fileChange makes a tree of a manifest, which it may change.
+type fileChange func(files.Manifest) (fs.FS, error)
+
+// reapply applies a project's present files with a change, and keeps its drafts.
+func (s *Service) reapply(ctx context.Context, actor, project string, o api.ApplyOptions, change fileChange) (*api.Applied, error) {
+	d := s.read(ctx)
+	row, err := d.project(project)
+	if err != nil {
+		return nil, err
+	}
+	o.Profile = row.Profile
+	manifest, drafts, err := d.publishedFiles(row)
+	if err != nil {
+		return nil, err
+	}
+	tree, err := change(maps.Clone(manifest))
 	if err != nil {
 		return nil, err
 	}
 	if len(drafts) > 0 {
-		// A fault of the file's own is reported as that, before any draft is blamed.
+		// A fault of the change's own is reported as that, before any draft is blamed.
 		if _, _, err := s.prepare(ctx, actor, project, tree, o); err != nil {
 			return nil, err
 		}
-		if err := s.checkDrafts(ctx, project, o.Profile, manifest, drafts); err != nil {
+	}
+	for _, def := range drafts {
+		if err := s.checkDraft(ctx, row, def, maps.Clone(manifest), change); err != nil {
 			return nil, err
 		}
 	}
@@ -139,20 +153,18 @@ func (d desk) publishedFiles(row *models.Project) (manifest files.Manifest, draf
 	return manifest, drafts, err
 }
 
-// checkDrafts refuses files that a draft does not fit, since it could not then be restored.
-func (s *Service) checkDrafts(ctx context.Context, project, profile string, manifest files.Manifest, drafts []*definition) error {
-	for _, def := range drafts {
-		drafted := maps.Clone(manifest)
-		drafted[def.File] = files.Entry{Digest: def.version.Source}
-		o := api.ApplyOptions{Profile: profile, Entry: def.File, DryRun: true}
-		_, _, err := s.prepare(ctx, def.version.Author, project, s.o.Blobs.Tree(drafted), o)
-		if problem, ok := errors.AsType[*api.Problem](err); ok {
-			return api.Conflict("the draft of %s does not fit this change: %v", def.Name, problem)
-		} else if err != nil {
-			return err
-		}
+// checkDraft refuses a change that a draft does not fit, since it could not then be restored.
+func (s *Service) checkDraft(ctx context.Context, row *models.Project, def *definition, manifest files.Manifest, change fileChange) error {
+	manifest[def.File] = files.Entry{Digest: def.version.Source}
+	tree, err := change(manifest)
+	if err != nil {
+		return err
 	}
-	return nil
+	_, _, err = s.prepare(ctx, def.version.Author, row.Name, tree, api.ApplyOptions{Profile: row.Profile, Entry: def.File, DryRun: true})
+	if problem, ok := errors.AsType[*api.Problem](err); ok {
+		return api.Conflict("the draft of %s does not fit this change: %v", def.Name, problem)
+	}
+	return err
 }
 
 // restoreDrafts saves again, on the new files, the drafts that new versions have displaced.
