@@ -77,6 +77,8 @@ test("a form's change keeps the rest as typed, survives a reload, and can be rol
   await button(page, "Publish").click();
   await expect(page.locator(".diff")).toContainText("+    needs: [first]");
   await page.getByLabel("What changed").fill("Rename");
+  await page.reload();
+  await expect(page.getByLabel("What changed")).toHaveValue("Rename");
   await confirm(page, "Publish");
   await tab(page, "Versions").click();
   await button(page, "Roll back").click();
@@ -187,9 +189,28 @@ test("a task's SQL file is edited from its form, and the pipeline's draft outliv
   await server.call(`PUT ${path}/draft`, { source: `${source} # drafted` });
   await page.goto(`/pipelines/${project}/query/edit?task=a`);
   await button(page, "Open sql/a.sql").click();
+  await setCode(field(page, "sql/a.sql"), "delete from orders");
+  await expect(dialog(page).locator(".notice.warn").first()).toContainText(/sql\/a.sql:1:.*WHERE/);
   await setCode(field(page, "sql/a.sql"), "select 2");
   await confirm(page, "Apply");
   await expect(dialog(page)).toContainText("Saved.");
   expect((await server.call(`GET ${path}/diff`)).text).toContain("+select 2");
   expect((await server.call(`GET ${path}/draft`)).source).toBe(`${source} # drafted`);
+});
+
+test("a list is edited an item at a time", async ({ page, server }) => {
+  const project = await server.project();
+  await server.call(`PUT /projects/${project}/file`, { source: `name: ${project}\nconnections: {db: "sqlite:x.db"}` });
+  const head = "tasks:\n  - name: a\n    check:\n      connection: db\n      table: t\n      rules:\n";
+  await server.call(`PUT /projects/${project}/pipelines/rules`, { source: `${head}        - not_null: id\n` });
+  await page.goto(`/pipelines/${project}/rules/edit?task=a`);
+  const add = (list: string) => page.getByRole("group", { name: list }).getByRole("button", { name: "Add" }).last();
+  await add("not_null").click();
+  await field(page, "not_null 2").fill("08");
+  await add("rules").click();
+  await page.getByRole("group", { name: "rules" }).getByText("More options").last().click();
+  await field(page, "condition").fill("amount > 0");
+  await button(page, "Remove not_null 1").click();
+  await tab(page, "YAML").click();
+  await expectCode(yaml(page), `${head}        - not_null:\n            - 08\n        - condition: amount > 0\n`);
 });

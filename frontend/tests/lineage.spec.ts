@@ -45,3 +45,15 @@ test("the graph marks a table that is behind, a failed check and a missing depen
   await expect(box(page, "river").getByRole("img", { name: "A check failed" })).toBeVisible();
   await expect(box(page, "spring").getByRole("img", { name: "Read without waiting" })).toBeVisible();
 });
+
+test("a task's files and addresses lead to their pages", async ({ page, server }) => {
+  const project = await server.project({
+    out: "tasks: [{name: a, shell: 'true', writes: [out/report.txt, /srv/报表 1.csv, 's3://lake/raw/orders']}]",
+  });
+  await page.goto(`/runs/${await server.start(project, "out")}?panel=lineage`);
+  for (const name of ["out/report.txt", "/srv/报表 1.csv", "raw/orders"]) {
+    await page.locator("aside").getByRole("link", { name }).click();
+    await expect(page.getByRole("heading", { level: 1 })).toHaveText(name);
+    await page.goBack();
+  }
+});

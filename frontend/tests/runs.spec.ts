@@ -1,5 +1,5 @@
 import { expect } from "@playwright/test";
-import { box, button, confirm, expectState, tab } from "./page";
+import { box, button, confirm, dialog, expectState, field, tab } from "./page";
 import { test } from "./server";
 
 const markup = "<img src=x onerror=alert(1)>";
@@ -107,10 +107,11 @@ tasks:
 test("an item shows its own state, and a long number keeps its digits", async ({ page, server }) => {
   const project = await server.project({
     ids: `
+params: {id: 0}
 tasks:
   - {name: each, foreach: {values: {n: [9007199254740993, 1]}}, shell: "test \${item:n} != 1"}`,
   });
-  await page.goto(`/runs/${await server.start(project, "ids")}?task=each`);
+  await page.goto(`/runs/${await server.start(project, "ids", '{"params": {"id": 9007199254740993}}')}?task=each`);
   await expectState(page, "Failed");
   await expect(page.getByRole("row", { name: "#1" })).toContainText("n=9007199254740993");
   await button(page, "#1").click();
@@ -119,4 +120,47 @@ tasks:
   await expect(button(page, "Mark succeeded")).toBeHidden();
   await tab(page, "Items").click();
   await expect(button(page, "Mark succeeded")).toBeVisible();
+  await tab(page, "Details").click();
+  await expect(page.locator(".values").first()).toHaveText("id9007199254740993");
+});
+
+test("a dialog outlives a reload, and a parameter can be emptied or given several lines", async ({ page, server }) => {
+  const project = await server.project({
+    told: `
+params: {day: "on \${date}", filter: usual, query: null}
+tasks:
+  - name: a
+    shell: printf '[%s]' "\${day}" "\${filter}" "\${query}"
+  - {name: b, needs: a, noop: {}}`,
+  });
+  await page.goto(`/pipelines/${project}/told`);
+  await button(page, "Start a run").click();
+  await dialog(page).getByLabel("Date", { exact: true }).fill("2024-03-01");
+  await field(page, "filter").clear();
+  await field(page, "query").fill("one");
+  await field(page, "query").press("Shift+Enter");
+  await field(page, "query").pressSequentially("two");
+  await page.getByText("Tasks and breakpoints").click();
+  await page.getByRole("group", { name: "Hold before" }).getByLabel("b", { exact: true }).check();
+  await page.reload();
+  await expect(field(page, "query")).toHaveValue("one\ntwo");
+  await expect(page.getByLabel("Or an instant")).toBeDisabled();
+  await field(page, "query").press("Enter");
+  await expectState(page, "Paused");
+  await box(page, "a").click();
+  await expect(page.getByRole("log")).toContainText("[on 2024-03-01][][one\ntwo]");
+  await page.goBack();
+  await button(page, "Start a run").click();
+  await expect(field(page, "filter")).toHaveValue("usual");
+});
+
+test("a list's page has a link, and a filter returns to the first", async ({ page, server }) => {
+  const project = await server.project({ many: "tasks: [{name: a, noop: {}}]" });
+  await Promise.all(Array.from({ length: 51 }, () => server.start(project, "many")));
+  await page.goto(`/runs?project=${project}`);
+  await button(page, "Next").click();
+  await page.reload();
+  await expect(page.locator("tbody tr")).toHaveCount(1);
+  await page.getByLabel("First date").fill("2020-01-01");
+  await expect(page.locator("tbody tr")).toHaveCount(50);
 });

@@ -16,9 +16,13 @@ class Server {
     private readonly api: APIRequestContext,
   ) {}
 
-  async call(line: string, data?: object) {
+  async call(line: string, data?: object | string) {
     const [method, path] = line.split(" ");
-    const answer = await this.api.fetch(`/api/v1${path}`, { method, data });
+    const answer = await this.api.fetch(`/api/v1${path}`, {
+      method,
+      data,
+      headers: { "Content-Type": "application/json" },
+    });
     expect(answer.ok(), `${line}: ${await answer.text()}`).toBe(true);
     return answer.status() === 204 ? undefined : answer.json();
   }
@@ -36,7 +40,7 @@ class Server {
     return (await this.call(`GET /projects/${project}/file`)).source;
   }
 
-  async start(project: string, name: string, launch = {}): Promise<string> {
+  async start(project: string, name: string, launch: object | string = {}): Promise<string> {
     return (await this.call(`POST /projects/${project}/pipelines/${name}/runs`, launch)).id;
   }
 }

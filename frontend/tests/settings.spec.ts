@@ -118,7 +118,7 @@ test("a secret, a resource, a person and a token are added, and the audit trail 
   await tab(page, "Resources").click();
   await button(page, "Upload").click();
   await dialog(page)
-    .getByLabel("File")
+    .getByLabel("File", { exact: true })
     .setInputFiles({ name: "job.jar", mimeType: "application/zip", buffer: Buffer.alloc(123) });
   await confirm(page, "Upload");
   await expect(page.getByRole("row", { name: "job.jar" })).toContainText("123");
@@ -168,7 +168,48 @@ test("a secret keeps its line breaks, and Add does not replace it", async ({ pag
   await field(page, "Name").fill("key");
   await page.getByLabel("Value").fill("another value");
   await confirm(page, "Save");
-  await expect(field(page, "Name")).toHaveJSProperty("validationMessage", "That name is taken.");
+  await expect(page.getByRole("alert")).toHaveText("That name is taken.");
   await page.goto(`/runs/${await server.start(project, "lines")}`);
   await expect(page.getByRole("log")).toContainText("lines=3 bytes=34");
+});
+
+test("a form's work outlives a reload, but a secret's value is never kept", async ({ page, server }) => {
+  await page.goto(`/settings?project=${await server.project()}&tab=environments&dialog=Add`);
+  await field(page, "Name").fill("tools");
+  await setCode(field(page, "setup"), "umask 022");
+  await page.reload();
+  await expect(field(page, "Name")).toHaveValue("tools");
+  await expectCode(field(page, "setup"), "umask 022");
+  await confirm(page, "Close");
+  await tab(page, "Secrets").click();
+  await button(page, "Add").click();
+  await expect(field(page, "Name")).toHaveValue("");
+  await page.getByLabel("Value").fill("not to be stored");
+  await field(page, "Name").fill("key");
+  const stored = () => page.evaluate(() => JSON.stringify(sessionStorage));
+  await expect.poll(stored).toContain("key");
+  expect(await stored()).not.toContain("not to be stored");
+});
+
+test("a file is removed, and an upload replaces another only if told to", async ({ page, server }) => {
+  const project = await server.project();
+  await server.call(`PUT /projects/${project}/file?path=spare.sql`, { source: "select 1" });
+  await page.goto(`/settings?project=${project}&tab=files&file=spare.sql`);
+  await button(page, "Remove").click();
+  await confirm(page, "Remove");
+  await expect(page.getByLabel("File", { exact: true }).locator("option")).toHaveText(["project.yaml"]);
+  await tab(page, "Resources").click();
+  const upload = async (size: number) => {
+    await button(page, "Upload").click();
+    const file = { name: "job.jar", mimeType: "application/zip", buffer: Buffer.alloc(size) };
+    await dialog(page).getByLabel("File", { exact: true }).setInputFiles(file);
+    await confirm(page, "Upload");
+  };
+  await upload(123);
+  await expect(page.getByRole("row", { name: "job.jar" })).toContainText("123");
+  await upload(456);
+  await expect(page.getByRole("alert")).toHaveText("That name is taken.");
+  await page.getByLabel("Replace a file").check();
+  await confirm(page, "Upload");
+  await expect(page.getByRole("row", { name: "job.jar" })).toContainText("456");
 });

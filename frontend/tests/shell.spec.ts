@@ -1,5 +1,6 @@
 import { expect } from "@playwright/test";
 import { zh } from "../src/i18n/zh";
+import { descriptions } from "../src/i18n/zh-schema";
 import { box, button, confirm, expectState, tab } from "./page";
 import { password, test } from "./server";
 
@@ -65,6 +66,19 @@ test("every phrase has its Chinese, with the same values in it", () => {
     if (english !== "YAML") expect(chinese, english).not.toBe(english);
     expect(slots(chinese), english).toEqual(slots(english));
   }
+});
+
+test("the keys of a file are described in Chinese, all of them", async ({ page, server }) => {
+  const described = new Set<string>();
+  const schemas = [await server.call("GET /schemas/pipeline"), await server.call("GET /schemas/project")];
+  JSON.stringify(schemas, (key, value) => {
+    if (key === "description" && typeof value === "string") described.add(value);
+    return value;
+  });
+  expect(Object.keys(descriptions).sort()).toEqual([...described].sort());
+  await page.goto(`/pipelines/${await server.project()}/hello/edit`);
+  await button(page, "简体中文").click();
+  await expect(page.getByText("流水线的用途。")).toBeVisible();
 });
 
 test("a page of something that is not there says so", async ({ page }) => {

@@ -15,6 +15,9 @@ test("an empty server offers an example that runs, and makes a project", async (
   await field(page, "Name").fill("数据");
   await confirm(page, "Create");
   await expect(page.getByRole("region", { name: "数据" })).toContainText("hello");
+  await button(page, "New project").click();
+  await confirm(page, "Add sales");
+  await expect(page.getByRole("link", { name: "daily_sales" })).toBeVisible();
   await page.getByLabel("Project").selectOption("warehouse");
   await page.getByRole("link", { name: "shop" }).click();
   await button(page, "Start a run").click();

@@ -37,6 +37,8 @@ const holdsValues = /\/tasks\/\{task\}\/(outputs|items|rendered)$/;
 const exactly = (_: string, value: unknown, { source }: { source?: string } = {}) =>
   typeof value === "number" && source && source !== String(value) ? source : value;
 
+export const parseExactly = (json: string): unknown => JSON.parse(json, exactly);
+
 /** api calls the server, and throws a Refusal for any answer but success. */
 export const api = createClient<paths>({
   baseUrl: "/api/v1",
@@ -45,7 +47,7 @@ export const api = createClient<paths>({
 api.use({
   async onResponse({ response, schemaPath }) {
     if (response.ok)
-      return holdsValues.test(schemaPath) ? Response.json(JSON.parse(await response.text(), exactly)) : undefined;
+      return holdsValues.test(schemaPath) ? Response.json(parseExactly(await response.text())) : undefined;
     if (response.status === 401 && schemaPath !== "/me") void queries.invalidateQueries({ queryKey: ["get", "/me"] });
     const described = response.headers.get("Content-Type")?.includes("json");
     throw new Refusal(response.status, described ? ((await response.json()) as Schema["Problem"]) : undefined);

@@ -1,6 +1,7 @@
 import { t } from "../i18n";
 import { Notice } from "../ui/feedback";
-import { Dialog, Opens } from "../ui/forms";
+import { Opens } from "../ui/buttons";
+import { Dialog } from "../ui/Dialog";
 import { Comparison } from "./Comparison";
 
 /** Conflict shows a colleague's change to a text that is being edited, and asks which to keep. */
@@ -9,7 +10,7 @@ export function Conflict({ theirs, mine, choose }: { theirs: string; mine: strin
     <Notice>
       <div className="row">
         {t("Someone else has changed this file. Nothing is saved until you choose.")}
-        <Opens label={t("Compare")}>
+        <Opens label="Compare">
           {(close) => (
             <Dialog wide title={t("From theirs (−) to yours (+)")} close={close}>
               <div className="stack">

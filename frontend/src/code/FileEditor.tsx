@@ -1,10 +1,11 @@
-import { useState } from "react";
+import { useMemo, useState } from "react";
 import { useCaller } from "../api/caller";
-import { useAction } from "../api/client";
+import { useAction, useApi } from "../api/client";
 import { changeFile, useFile } from "../api/project";
 import { t } from "../i18n";
 import { Breaks } from "../pages/lineage/Explanation";
 import { Diagnostics, Failure, Loaded, Notice } from "../ui/feedback";
+import { useSettled } from "../ui/useSettled";
 import { CodeEditor, languageOf } from "./CodeEditor";
 import { Conflict } from "./Conflict";
 
@@ -36,19 +37,27 @@ export function FileEditor({ project, path }: { project: string; path: string })
     return applied;
   });
   const edits = may("editor", project);
+  const edit = (next: Work) => {
+    keep(next);
+    if (!apply.isPending) apply.reset();
+  };
+  const settled = useSettled(work?.source);
+  const review = useApi(
+    "post",
+    "/projects/{project}/file/preview",
+    { params: { path: { project }, query: { path } }, body: { source: settled ?? "" } },
+    { enabled: settled !== undefined, placeholderData: (before) => before, gcTime: 0 },
+  );
+  const found = work ? review.data?.diagnostics : undefined;
+  // A warning about another file is not this one's doing, but an error there may be.
+  const problems = found?.filter((d) => d.file === path || d.severity === "error");
+  const inFile = useMemo(() => found?.filter((d) => d.file === path) ?? [], [found, path]);
   return (
     <Loaded query={file}>
       {({ source: stored }) => (
         <div className="stack">
           {work && work.base !== stored && !apply.isPending ? (
-            <Conflict
-              theirs={stored}
-              mine={work.source}
-              choose={(source) => {
-                keep({ base: stored, source });
-                apply.reset();
-              }}
-            />
+            <Conflict theirs={stored} mine={work.source} choose={(source) => edit({ base: stored, source })} />
           ) : (
             work && <Failure error={apply.error} />
           )}
@@ -63,8 +72,10 @@ export function FileEditor({ project, path }: { project: string; path: string })
             label={path}
             language={languageOf(path)}
             value={work?.source ?? stored}
-            onChange={edits ? (source) => keep({ base: work?.base ?? stored, source }) : undefined}
+            diagnostics={inFile}
+            onChange={edits ? (source) => edit({ base: work?.base ?? stored, source }) : undefined}
           />
+          {!apply.error && <Diagnostics list={problems} />}
           {edits && (
             <div className="row end">
               <small className="grow">{t("Applying publishes a version of each pipeline that it changes.")}</small>

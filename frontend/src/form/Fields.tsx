@@ -4,9 +4,12 @@ import { isCollection, isMap, isScalar } from "yaml";
 import type { Language } from "../code/CodeEditor";
 import { FileEditor } from "../code/FileEditor";
 import { t } from "../i18n";
-import { Dialog, Opens, Select } from "../ui/forms";
+import { Opens } from "../ui/buttons";
+import { Dialog } from "../ui/Dialog";
+import { Select } from "../ui/forms";
 import { Fold } from "../ui/layout";
 import { suggestionsFor, type Editing, type FieldProps } from "./editing";
+import { ListField } from "./ListField";
 import { MapField } from "./MapField";
 import { formsOf, typesOf } from "./schema";
 import { Typed } from "./Typed";
@@ -30,7 +33,7 @@ const languages: Record<string, Language> = {
 function OpenFile({ project, path }: { project: string; path: string }) {
   return (
     <div>
-      <Opens label={t("Open {0}", path)} icon={FileCode}>
+      <Opens label="Open {0}" of={path} icon={FileCode}>
         {(close) => (
           <Dialog wide title={path} close={close}>
             <FileEditor project={project} path={path} />
@@ -58,9 +61,14 @@ function Group({ hint, ...props }: FieldProps & { hint?: string }) {
 }
 
 /** ValueField chooses a control from the schema and from what is written now. What has no simple control is edited as YAML. */
-export function ValueField({ required, ...props }: FieldProps & { required?: boolean }) {
+export function ValueField({
+  required,
+  label: caption,
+  ...props
+}: FieldProps & { required?: boolean; label?: string }) {
   const { project, objects, root, doc, edit, path, shape } = props;
-  const label = String(path.at(-1));
+  const key = String(path.findLast((part) => typeof part === "string"));
+  const label = caption ?? key;
   const node = nodeAt(doc, path);
   const value = textOf(node);
   const forms = formsOf(root, shape);
@@ -71,8 +79,8 @@ export function ValueField({ required, ...props }: FieldProps & { required?: boo
   const choices = forms[0]?.enum ?? (types.join() === "boolean" ? ["true", "false"] : undefined);
   if (choices)
     return <Select {...common} options={[...new Set(["", ...choices, value])]} onChange={(e) => set(e.target.value)} />;
-  if (scripts.includes(label) && !isCollection(node) && types.includes("string")) {
-    const language = languages[label] ?? languages[String(path.at(-2))];
+  if (scripts.includes(key) && !isCollection(node) && types.includes("string")) {
+    const language = languages[key] ?? languages[String(path.at(-2))];
     return <Typed {...common} control="code" language={language} commit={set} />;
   }
   const [form] = forms;
@@ -82,6 +90,8 @@ export function ValueField({ required, ...props }: FieldProps & { required?: boo
     if (plain && (!node || node.items.every((pair) => isScalar(pair.value) && !textOf(pair.value).includes("\n"))))
       return <MapField {...props} />;
   }
+  const item = forms.find((f) => f.items)?.items;
+  if (item) return <ListField {...props} item={item} />;
   if (types.includes("array") || types.includes("object") || types.length === 0) {
     return (
       <Typed
@@ -94,13 +104,13 @@ export function ValueField({ required, ...props }: FieldProps & { required?: boo
       />
     );
   }
-  const files = label === "file" ? objects?.files?.filter((file) => `/${file}`.endsWith(`/${value}`)) : [];
+  const files = key === "file" ? objects?.files?.filter((file) => `/${file}`.endsWith(`/${value}`)) : [];
   return (
     <>
       <Typed
         {...common}
         control={value.includes("\n") ? "lines" : "line"}
-        suggestions={suggestionsFor(label, objects)}
+        suggestions={suggestionsFor(key, objects)}
         commit={set}
       />
       {files?.map((file) => (

@@ -1,6 +1,6 @@
-import { useId, useState } from "react";
+import { useState } from "react";
 import { CodeEditor, type Language } from "../code/CodeEditor";
-import { Field } from "../ui/forms";
+import { Field, Input } from "../ui/forms";
 
 interface Props {
   label: string;
@@ -16,7 +16,6 @@ interface Props {
 /** Typed shows what is being typed while it has the focus, since a value half written may not survive a trip through YAML. */
 export function Typed({ label, hint, value, control, language, suggestions, check, commit }: Props) {
   const [typing, setTyping] = useState<string>();
-  const list = useId();
   const problem = typing === undefined ? undefined : check?.(typing);
   const text = typing ?? value;
   const type = (next: string) => {
@@ -24,22 +23,23 @@ export function Typed({ label, hint, value, control, language, suggestions, chec
     if (!check?.(next)) commit(next);
   };
   const onBlur = () => problem || setTyping(undefined);
-  const props = { value: text, spellCheck: false, "aria-label": label, "aria-invalid": !!problem, onBlur };
+  const props = { value: text, "aria-invalid": !!problem, onBlur };
+  if (control === "line")
+    return (
+      <Input {...props} {...{ label, suggestions }} hint={problem ?? hint} onChange={(e) => type(e.target.value)} />
+    );
   return (
     <Field label={label} hint={problem ?? hint}>
       {control === "code" ? (
         <CodeEditor label={label} language={language} value={text} onChange={type} onBlur={onBlur} />
-      ) : control === "lines" ? (
-        <textarea {...props} rows={Math.min(18, text.split("\n").length)} onChange={(e) => type(e.target.value)} />
       ) : (
-        <input {...props} autoComplete="off" list={suggestions && list} onChange={(e) => type(e.target.value)} />
-      )}
-      {suggestions && (
-        <datalist id={list}>
-          {suggestions.map((name) => (
-            <option key={name} value={name} />
-          ))}
-        </datalist>
+        <textarea
+          {...props}
+          aria-label={label}
+          spellCheck={false}
+          rows={Math.min(18, text.split("\n").length)}
+          onChange={(e) => type(e.target.value)}
+        />
       )}
     </Field>
   );

@@ -7,6 +7,7 @@ export interface Shape {
   required?: string[];
   properties?: Record<string, Shape>;
   additionalProperties?: Shape | false;
+  items?: Shape;
   anyOf?: Shape[];
   oneOf?: Shape[];
   definitions?: Record<string, Shape>;

@@ -110,3 +110,19 @@ export function setList(doc: Document, path: Path, items: string[]) {
   const comment = isScalar(node) ? node.comment : undefined;
   if (items.length > 0) doc.setIn(path, Object.assign(doc.createNode(items, { flow: true }), { comment }));
 }
+
+/** itemsAt gives the path of each item of a list, which may be written without brackets if it has one. */
+export function itemsAt(doc: Document, path: Path): Path[] {
+  const node = nodeAt(doc, path);
+  if (isSeq(node)) return node.items.map((_, i) => [...path, i]);
+  return isMap(node) || textOf(node) ? [path] : [];
+}
+
+export function appendItem(doc: Document, path: Path, item: unknown) {
+  if (!isSeq(nodeAt(doc, path))) {
+    const list = doc.createNode(itemsAt(doc, path).map((at) => doc.getIn(at, true)));
+    if (list.items.length === 0) setText(doc, path, "-");
+    doc.setIn(path, list);
+  }
+  doc.addIn(path, doc.createNode(item));
+}

@@ -53,7 +53,9 @@ function Canvas({ boxes, links, selected = [], onSelect, onSelection, embedded, 
   const large = boxes.length > many;
   const far = useStore((s) => large && (s.transform[2] < readableZoom || s.fitViewQueued || !s.width));
   const geometry = geometryOf(direction);
-  useEffect(() => void fitView(fit), [shape, width, direction, fitView]);
+  // A notice that comes or goes changes the height, which must not undo the way into a large graph.
+  const room = large ? 0 : height;
+  useEffect(() => void fitView(fit), [shape, width, room, direction, fitView]);
   const select = (changes: NodeChange[]) => {
     const toggled = changes.filter((c) => c.type === "select");
     if (toggled.length === 0) return;

@@ -3,7 +3,7 @@ import { Link, useLocation } from "wouter";
 import { useCaller } from "../api/caller";
 import { api } from "../api/client";
 import { language, switchLanguage, t } from "../i18n";
-import { Act } from "../ui/forms";
+import { Act } from "../ui/buttons";
 import logo from "./logo.svg";
 
 const places = [
@@ -23,6 +23,7 @@ function switchTheme() {
 
 async function signOut() {
   await api.POST("/auth/sign-out");
+  sessionStorage.clear();
   location.assign("/");
 }
 
@@ -64,7 +65,7 @@ export function Navigation() {
       <footer>
         <div className="user">{useCaller().user}</div>
         <Preferences />
-        <Act label={t("Sign out")} icon={LogOut} act={signOut} />
+        <Act label="Sign out" icon={LogOut} act={signOut} />
       </footer>
     </nav>
   );

@@ -1,6 +1,8 @@
-import { useState, type ReactNode } from "react";
+import type { ReactNode } from "react";
+import { useSearchParams } from "wouter";
 import { t, type Text } from "../i18n";
 import { Empty, Loaded } from "./feedback";
+import { amend } from "./links";
 
 /** A column without a heading holds a row's buttons. */
 export type Column<Row> = [heading: Text | null, cell: (row: Row) => ReactNode];
@@ -39,14 +41,14 @@ export function Table<Row>({ rows, columns, empty, rowKey }: Shape<Row> & { rows
   );
 }
 
-/** usePaging remembers the cursors that led to the present page, and forgets them when the filter changes. */
-export function usePaging(filter = "") {
-  const [kept, keep] = useState({ filter, trail: [] as string[] });
-  const trail = kept.filter === filter ? kept.trail : [];
+/** usePaging keeps in the address the cursors that led to the present page. */
+export function usePaging() {
+  const trail = useSearchParams()[0].getAll("page");
   return {
+    trail,
     cursor: trail.at(-1),
-    back: () => keep({ filter, trail: trail.slice(0, -1) }),
-    forward: (next: string) => keep({ filter, trail: [...trail, next] }),
+    back: () => amend({ page: trail.slice(0, -1) }),
+    forward: (next: string) => amend({ page: [...trail, next] }),
   };
 }
 

@@ -122,6 +122,15 @@ export function Values({ values }: { values?: Record<string, unknown> | null }) 
   );
 }
 
+/** Clipped is text on one line, which shows whole under the pointer. */
+export function Clipped({ text, as: Tag = "span" }: { text?: string; as?: "span" | "code" }) {
+  return (
+    <Tag className="clip" title={text}>
+      {text}
+    </Tag>
+  );
+}
+
 export function When({ at }: { at?: string | null }) {
   return (
     at && (

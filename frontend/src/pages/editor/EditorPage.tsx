@@ -1,14 +1,15 @@
 import { useQuery } from "@tanstack/react-query";
 import { Bug, Redo2, Save, Undo2, Upload } from "lucide-react";
-import { useMemo, useState } from "react";
+import { useMemo } from "react";
 import { Link } from "wouter";
 import { useCaller } from "../../api/caller";
-import { api, atRevision, onPipeline, Refusal, useAction, useApi, type Pipeline } from "../../api/client";
+import { api, atRevision, onPipeline, queries, Refusal, useApi, type Pipeline } from "../../api/client";
 import { Conflict } from "../../code/Conflict";
 import type { Shape } from "../../form/schema";
-import { t } from "../../i18n";
+import { useSchema } from "../../form/useSchema";
+import { t, type Text } from "../../i18n";
 import { Diagnostics, Empty, Failure, Loaded } from "../../ui/feedback";
-import { Act, Refused } from "../../ui/forms";
+import { Act, Opens } from "../../ui/buttons";
 import { Page } from "../../ui/layout";
 import { pipelineLink } from "../../ui/links";
 import { useSettled } from "../../ui/useSettled";
@@ -22,7 +23,7 @@ interface Named {
   name: string;
 }
 
-type Stored = Base & { file?: string; draft?: boolean };
+type Stored = Base & { file?: string; pipeline?: Pipeline };
 
 /** read gives the draft if there is one, else the newest version, else the text of a new pipeline. */
 async function read(named: Named): Promise<Stored> {
@@ -38,7 +39,7 @@ async function read(named: Named): Promise<Stored> {
       source: (data?.source ?? "").replaceAll("\r\n", "\n"),
       revision: p?.revision ?? 0,
       file: p?.file,
-      draft: p?.draft,
+      pipeline: p,
     };
   } catch (error) {
     if (error instanceof Refusal && error.status === 404)
@@ -50,8 +51,6 @@ async function read(named: Named): Promise<Stored> {
 function Editor({ named, root, onServer }: { named: Named; root: Shape; onServer: Stored }) {
   const work = useWork(`work/${useCaller().user}/${named.project}/${named.name}`, onServer);
   const { source, base } = work;
-  const [publishing, setPublishing] = useState<number>();
-  const [debugging, setDebugging] = useState<{ pipeline: Pipeline; only: string[] }>();
   const settled = useSettled(source);
   const review = useApi(
     "post",
@@ -62,24 +61,26 @@ function Editor({ named, root, onServer }: { named: Named; root: Shape; onServer
   // A revision also moves for what leaves the text alone, such as going online.
   const newer = onServer.revision > base.revision;
   const conflict = newer && onServer.source !== base.source && onServer.source !== source;
+  const revision = newer && !conflict ? onServer.revision : base.revision;
   const save = async () => {
-    const revision = newer && !conflict ? onServer.revision : base.revision;
     const { data } = await api.PUT("/projects/{project}/pipelines/{name}/draft", {
       params: atRevision({ ...named, revision }),
       body: { source },
     });
     if (data) work.rebase({ source, revision: data.revision });
+    await queries.refetchQueries({ queryKey: ["source"] });
     return data;
   };
-  const debug = async (only: string[]) => {
-    const pipeline = await save();
-    if (pipeline) setDebugging({ pipeline, only });
+  const saveChanges = async () => {
+    if (!(await save())?.draft) throw new Error(t("No differences."));
   };
-  const prepare = useAction(async () => {
-    const saved = await save();
-    if (!saved?.draft) throw new Error(t("No differences."));
-    setPublishing(saved.revision);
-  });
+  // A link to one of these dialogs opens it only on a text that the server has.
+  const saved = !work.unsaved && !conflict ? onServer.pipeline : undefined;
+  const debug = (label: Text, only: string[]) => (
+    <Opens label={label} of={only.length > 1 ? String(only.length) : undefined} icon={Bug} prepare={save}>
+      {(close) => saved && <RunForm pipeline={saved} debug={only} close={close} />}
+    </Opens>
+  );
   const diagnostics = review.data?.diagnostics;
   const { file } = onServer;
   const inFile = useMemo(() => diagnostics?.filter((d) => d.file === file) ?? [], [diagnostics, file]);
@@ -97,7 +98,7 @@ function Editor({ named, root, onServer }: { named: Named; root: Shape; onServer
         work.unsaved ? (
           <span className="badge warn">{t("Unsaved")}</span>
         ) : (
-          base.revision > 0 && <span className="tag">{t(onServer.draft ? "Draft" : "As published")}</span>
+          base.revision > 0 && <span className="tag">{t(onServer.pipeline?.draft ? "Draft" : "As published")}</span>
         )
       }
       actions={
@@ -109,22 +110,14 @@ function Editor({ named, root, onServer }: { named: Named; root: Shape; onServer
             <Redo2 />
           </button>
           {work.unsaved && <button onClick={() => work.set(base.source)}>{t("Discard changes")}</button>}
-          <Act label={t("Debug")} icon={Bug} act={() => debug([])} />
-          <Act label={t("Save draft")} icon={Save} act={save} />
-          <button className="primary" disabled={prepare.isPending} onClick={() => prepare.mutate()}>
-            <Upload />
-            {t("Publish")}
-          </button>
+          {debug("Debug", [])}
+          <Act label="Save draft" icon={Save} act={save} />
+          <Opens label="Publish" icon={Upload} kind="primary" prepare={saveChanges}>
+            {(close) => saved && <Publish {...named} revision={revision} source={source} close={close} />}
+          </Opens>
         </>
       }
     >
-      <Refused action={prepare} />
-      {publishing !== undefined && (
-        <Publish {...named} revision={publishing} source={source} close={() => setPublishing(undefined)} />
-      )}
-      {debugging && (
-        <RunForm pipeline={debugging.pipeline} debug={debugging.only} close={() => setDebugging(undefined)} />
-      )}
       {conflict && (
         <Conflict
           theirs={onServer.source}
@@ -155,7 +148,7 @@ function Editor({ named, root, onServer }: { named: Named; root: Shape; onServer
 
 export default function EditorPage({ project, name }: Named) {
   const named = { project, name };
-  const schema = useApi("get", "/schemas/pipeline", {}, { staleTime: Infinity });
+  const schema = useSchema("pipeline");
   const onServer = useQuery({
     queryKey: ["source", project, name],
     queryFn: () => read(named),
@@ -165,9 +158,7 @@ export default function EditorPage({ project, name }: Named) {
   if (!useCaller().may("editor", project)) return <Empty>{t("Editing takes the role of editor.")}</Empty>;
   return (
     <Loaded query={schema}>
-      {(root) => (
-        <Loaded query={onServer}>{(base) => <Editor named={named} root={root as Shape} onServer={base} />}</Loaded>
-      )}
+      {(root) => <Loaded query={onServer}>{(base) => <Editor named={named} root={root} onServer={base} />}</Loaded>}
     </Loaded>
   );
 }

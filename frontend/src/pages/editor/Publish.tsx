@@ -1,10 +1,10 @@
-import { useLocation } from "wouter";
 import { api, atRevision, onPipeline, useApi } from "../../api/client";
 import { t } from "../../i18n";
 import { Loaded, Notice } from "../../ui/feedback";
-import { FormDialog, Input, type Answers } from "../../ui/forms";
+import { FormDialog } from "../../ui/Dialog";
+import { Input, type Answers } from "../../ui/forms";
 import { Diff } from "../../ui/layout";
-import { pipelineLink } from "../../ui/links";
+import { go, pipelineLink } from "../../ui/links";
 import { Breaks, Gaps } from "../lineage/Explanation";
 import { Changes } from "../pipelines/Versions";
 
@@ -20,7 +20,6 @@ export function Publish({
   source: string;
   close: () => void;
 }) {
-  const [, navigate] = useLocation();
   const review = useApi(
     "post",
     "/projects/{project}/pipelines/{name}/preview",
@@ -33,13 +32,13 @@ export function Publish({
       params: atRevision(pipeline),
       body: { message: a.text("message") },
     });
-    navigate(pipelineLink(pipeline.project, pipeline.name));
+    go(pipelineLink(pipeline.project, pipeline.name));
   };
   return (
     <FormDialog
       wide
       title={t("Publish {0}", pipeline.name)}
-      verb={t("Publish")}
+      verb="Publish"
       act={publish}
       close={close}
       blocked={review.isPending}

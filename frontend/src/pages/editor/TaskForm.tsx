@@ -8,7 +8,7 @@ import { optionsOf, taskShape, taskTypes } from "../../form/schema";
 import { nodeAt, textOf } from "../../form/yaml";
 import { closesCycle, renameTask, setNeeds, type Sketch } from "./tasks";
 
-const mainOptions = ["connection", "name", "pipeline", "method", "url", "message", "script"];
+const mainOptions = ["connection", "table", "name", "pipeline", "method", "url", "message", "script"];
 
 export function TaskForm({
   task,

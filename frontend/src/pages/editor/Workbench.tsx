@@ -1,4 +1,4 @@
-import { Bug, Trash2 } from "lucide-react";
+import { Trash2 } from "lucide-react";
 import { useMemo, useState, type KeyboardEvent, type ReactNode } from "react";
 import { isMap, type Document } from "yaml";
 import type { Schema } from "../../api/client";
@@ -10,9 +10,8 @@ import { taskShape, taskTypes, typesOf, type Shape } from "../../form/schema";
 import { change, parse } from "../../form/yaml";
 import { Graph, linkId } from "../../graph/Graph";
 import { taskGraph } from "../../graph/tasks";
-import { t } from "../../i18n";
+import { t, type Text } from "../../i18n";
 import { Empty, Notice } from "../../ui/feedback";
-import { Act } from "../../ui/forms";
 import { Tabs } from "../../ui/layout";
 import { useView } from "../../ui/links";
 import { dragType, Palette } from "./Palette";
@@ -24,7 +23,8 @@ interface Props {
   project: string;
   root: Shape;
   work: ReturnType<typeof useWork>;
-  debug: (tasks: string[]) => Promise<unknown>;
+  /** Gives a button that debugs these tasks. */
+  debug: (label: Text, tasks: string[]) => ReactNode;
   diagnostics?: Schema["Diagnostic"][];
   problems: ReactNode;
 }
@@ -151,13 +151,7 @@ export function Workbench({ project, root, work, debug, diagnostics, problems }:
               <>
                 {(names.length > 0 || link) && (
                   <div className="row">
-                    {names.length > 0 && (
-                      <Act
-                        label={task ? t("Debug this task") : t("Debug these {0} tasks", names.length)}
-                        icon={Bug}
-                        act={() => debug(names)}
-                      />
-                    )}
+                    {names.length > 0 && debug(task ? "Debug this task" : "Debug these {0} tasks", names)}
                     {link && (
                       <b>
                         {link.from} → {link.to}

@@ -5,7 +5,7 @@ import { usePipelines } from "../../api/lists";
 import { t } from "../../i18n";
 import { Loaded } from "../../ui/feedback";
 import { exactly } from "../../ui/format";
-import { Card, Page, When } from "../../ui/layout";
+import { Card, Clipped, Page, When } from "../../ui/layout";
 import { pipelineLink, runLink } from "../../ui/links";
 import { State } from "../../ui/State";
 import { List, Table } from "../../ui/Table";
@@ -46,14 +46,7 @@ function Attention({ recent, active }: { recent: Run[]; active: Run[] }) {
             ),
           ],
           ["Date", (c) => <time>{c.date}</time>],
-          [
-            "Reason",
-            (c) => (
-              <span className="clip" title={c.reason}>
-                {c.reason}
-              </span>
-            ),
-          ],
+          ["Reason", (c) => <Clipped text={c.reason} />],
           ["Since", (c) => <When at={c.since} />],
         ]}
       />

@@ -1,10 +1,12 @@
 import { CalendarRange } from "lucide-react";
 import { useState } from "react";
-import { useLocation } from "wouter";
 import { api, onPipeline, useApi, type Pipeline } from "../../api/client";
 import { t } from "../../i18n";
 import { Loaded, Notice } from "../../ui/feedback";
-import { Answers, Check, FormDialog, Input, Opens } from "../../ui/forms";
+import { Opens } from "../../ui/buttons";
+import { FormDialog } from "../../ui/Dialog";
+import { Answers, Check, Input } from "../../ui/forms";
+import { go } from "../../ui/links";
 import { launchOf, LaunchOptions } from "./options";
 
 const shown = 62;
@@ -20,7 +22,6 @@ const requestOf = (a: Answers) => ({
 });
 
 function Form({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
-  const [, navigate] = useLocation();
   const [answers, setAnswers] = useState(new Answers());
   const body = requestOf(answers);
   const enabled = !!body.dates || (!!body.first && !!body.last);
@@ -35,12 +36,12 @@ function Form({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
       params: onPipeline(pipeline),
       body: requestOf(a),
     });
-    if (data) navigate(`/backfills/${data.id}`);
+    if (data) go(`/backfills/${data.id}`);
   };
   return (
     <FormDialog
       title={t("Backfill {0}", pipeline.name)}
-      verb={t("Start")}
+      verb="Start"
       act={start}
       close={close}
       onChange={setAnswers}
@@ -85,7 +86,7 @@ function Form({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
 
 export function StartBackfill({ pipeline }: { pipeline: Pipeline }) {
   return (
-    <Opens label={t("Backfill")} icon={CalendarRange}>
+    <Opens label="Backfill" icon={CalendarRange}>
       {(close) => <Form pipeline={pipeline} close={close} />}
     </Opens>
   );

@@ -1,15 +1,15 @@
 import { Play } from "lucide-react";
 import { useState } from "react";
-import { useLocation } from "wouter";
 import { api, onPipeline, type Pipeline } from "../../api/client";
 import { t } from "../../i18n";
-import { Answers, FormDialog, Input, Opens } from "../../ui/forms";
-import { runLink } from "../../ui/links";
+import { Opens } from "../../ui/buttons";
+import { FormDialog } from "../../ui/Dialog";
+import { Answers, Input } from "../../ui/forms";
+import { go, runLink } from "../../ui/links";
 import { launchOf, LaunchOptions } from "./options";
 
 /** RunForm starts a run. Given the tasks to debug, of which none means all, it starts a debug run of the draft. */
 export function RunForm({ pipeline, debug, close }: { pipeline: Pipeline; debug?: string[]; close: () => void }) {
-  const [, navigate] = useLocation();
   const [answers, setAnswers] = useState(new Answers());
   const start = async (a: Answers) => {
     const body = {
@@ -22,12 +22,12 @@ export function RunForm({ pipeline, debug, close }: { pipeline: Pipeline; debug?
       params: onPipeline(pipeline),
       body,
     });
-    if (data) navigate(runLink(data.id, debug?.[0]));
+    if (data) go(runLink(data.id, debug?.[0]));
   };
   return (
     <FormDialog
       title={t(debug ? "Debug {0}" : "Run {0}", pipeline.name)}
-      verb={t("Start")}
+      verb="Start"
       act={start}
       close={close}
       onChange={setAnswers}
@@ -55,7 +55,7 @@ export function RunForm({ pipeline, debug, close }: { pipeline: Pipeline; debug?
 
 export function StartRun({ pipeline }: { pipeline: Pipeline }) {
   return (
-    <Opens label={t("Start a run")} icon={Play} kind="primary">
+    <Opens label="Start a run" icon={Play} kind="primary">
       {(close) => <RunForm pipeline={pipeline} close={close} />}
     </Opens>
   );

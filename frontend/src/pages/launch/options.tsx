@@ -3,32 +3,11 @@ import { useObjects } from "../../api/project";
 import { t } from "../../i18n";
 import { Loaded } from "../../ui/feedback";
 import { Check, Field, Input, Select, type Answers } from "../../ui/forms";
+import { Parameters, paramsOf } from "./Parameters";
 
 type Launch = Schema["Launch"];
 
 const events = ["success", "failure", "task_success", "task_failure", "timeout", "deadline", "approval"];
-
-/** Parameters shows defaults as placeholders. A default may hold references, and one that was sent back would not be expanded. */
-export function Parameters({ params }: { params: Schema["Parameter"][] | null }) {
-  return params?.map((p) => (
-    <Input
-      key={p.name}
-      label={p.name}
-      name={`param:${p.name}`}
-      hint={p.description}
-      placeholder={p.required ? t("Required") : p.default}
-      required={p.required}
-    />
-  ));
-}
-
-export function paramsOf({ data }: Answers) {
-  return Object.fromEntries(
-    [...data]
-      .filter(([name, value]) => name.startsWith("param:") && value)
-      .map(([name, value]) => [name.slice("param:".length), String(value)]),
-  );
-}
 
 export function launchOf(a: Answers): Launch {
   return {
@@ -100,9 +79,7 @@ export function LaunchOptions({
           {!!params?.length && (
             <>
               <h3>{t("Parameters")}</h3>
-              <div className="pairs">
-                <Parameters params={params} />
-              </div>
+              <Parameters params={params} />
             </>
           )}
           <div className="row">
@@ -132,7 +109,7 @@ export function LaunchOptions({
                   placeholder={String(pipeline.version)}
                 />
               </Field>
-              <Select label={t("On failure")} name="on_failure" options={["", "continue", "stop"]} />
+              <Select label={t("On failure")} name="on_failure" options={["", "continue", "stop", "finish"]} />
               <Select
                 label={t("Priority")}
                 name="priority"

@@ -3,7 +3,7 @@ import { Link } from "wouter";
 import { useCaller } from "../../api/caller";
 import { useApi, type Schema } from "../../api/client";
 import { t } from "../../i18n";
-import { Failure, Loaded, Loading } from "../../ui/feedback";
+import { Failure, Loaded, Loading, Notice } from "../../ui/feedback";
 import { Facts, Page, When } from "../../ui/layout";
 import { address, runLink, useView } from "../../ui/links";
 import { DatasetPanel } from "./DatasetPanel";
@@ -61,6 +61,11 @@ function View({ state }: { state: Dataset }) {
       <MissingWaits missing={missing.filter((m) => m.datasets?.some((d) => address(d) === dataset))} />
       {(up.data?.cut || down.data?.cut) && (
         <small>{t("The graph goes on. Choose a table at its edge to see more.")}</small>
+      )}
+      {!last && !state.uses?.length && (
+        <Notice tone="busy">
+          {t("No run has read or written this table yet. Its lineage is recorded as tasks run.")}
+        </Notice>
       )}
       <div className="workspace">
         <div className="card">

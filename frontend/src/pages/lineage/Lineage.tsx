@@ -11,7 +11,7 @@ import { jobName } from "./Explanation";
 
 function Search() {
   const [{ search }, change] = useView();
-  const paging = usePaging(search);
+  const paging = usePaging();
   const datasets = useApi(
     "get",
     "/lineage/datasets",

@@ -4,7 +4,7 @@ import { useCaller } from "../../api/caller";
 import { api, useApi } from "../../api/client";
 import { t } from "../../i18n";
 import { Failure, Loaded, Notice } from "../../ui/feedback";
-import { Act, Ask } from "../../ui/forms";
+import { Act, Ask } from "../../ui/buttons";
 import { Card, Facts, Page, When } from "../../ui/layout";
 import { datasetLink } from "../../ui/links";
 import { State } from "../../ui/State";
@@ -26,23 +26,13 @@ export default function RepairPage({ id }: { id: string }) {
             r.steps?.every((step) => may("operator", step.project)) && (
               <>
                 {r.state === "running" && (
-                  <Act label={t("Pause")} icon={Pause} act={() => api.POST("/repairs/{id}/pause", on)} />
+                  <Act label="Pause" icon={Pause} act={() => api.POST("/repairs/{id}/pause", on)} />
                 )}
                 {["paused", "failed", "cancelled"].includes(r.state) && (
-                  <Act
-                    label={t("Resume")}
-                    icon={Play}
-                    kind="primary"
-                    act={() => api.POST("/repairs/{id}/resume", on)}
-                  />
+                  <Act label="Resume" icon={Play} kind="primary" act={() => api.POST("/repairs/{id}/resume", on)} />
                 )}
                 {!r.ended_at && (
-                  <Ask
-                    label={t("Cancel repair")}
-                    icon={Ban}
-                    kind="danger"
-                    act={() => api.POST("/repairs/{id}/cancel", on)}
-                  >
+                  <Ask label="Cancel repair" icon={Ban} kind="danger" act={() => api.POST("/repairs/{id}/cancel", on)}>
                     {t("The runs under way are cancelled, and no more start.")}
                   </Ask>
                 )}

@@ -1,10 +1,13 @@
 import { Wrench } from "lucide-react";
 import { useState } from "react";
-import { useLocation } from "wouter";
 import { api, useApi } from "../../api/client";
 import { t } from "../../i18n";
+import { useKept } from "../../ui/dialogs";
 import { Loaded, Notice } from "../../ui/feedback";
-import { Check, FormDialog, Input, Opens, type Answers } from "../../ui/forms";
+import { Opens } from "../../ui/buttons";
+import { FormDialog } from "../../ui/Dialog";
+import { Check, Input, type Answers } from "../../ui/forms";
+import { go } from "../../ui/links";
 import { Gaps, jobName } from "./Explanation";
 import { Plan } from "./Plan";
 
@@ -15,9 +18,8 @@ interface Target {
 }
 
 function Form({ dataset, column, date, close }: Target & { close: () => void }) {
-  const [, navigate] = useLocation();
   const [choice, setChoice] = useState({ first: date, last: date, rebuild: false });
-  const [include, setInclude] = useState<string[]>([]);
+  const [include, setInclude] = useKept<string[]>("include", () => []);
   const body = { dataset, column, include, ...choice };
   const enabled = !!body.first && !!body.last;
   const plan = useApi("post", "/repairs/preview", { body }, { enabled });
@@ -26,13 +28,13 @@ function Form({ dataset, column, date, close }: Target & { close: () => void }) 
   const start = async () => {
     // The digest makes the server refuse any plan but the one on screen.
     const { data } = await api.POST("/repairs", { body: { ...body, digest: plan.data?.digest } });
-    if (data) navigate(`/repairs/${data.id}`);
+    if (data) go(`/repairs/${data.id}`);
   };
   return (
     <FormDialog
       wide
       title={t("Repair")}
-      verb={t("Run this plan")}
+      verb="Run this plan"
       act={start}
       close={close}
       onChange={read}
@@ -69,7 +71,7 @@ function Form({ dataset, column, date, close }: Target & { close: () => void }) 
 
 export function StartRepair(target: Target) {
   return (
-    <Opens label={t("Repair")} icon={Wrench} kind="primary">
+    <Opens label="Repair" icon={Wrench} kind="primary">
       {(close) => <Form {...target} close={close} />}
     </Opens>
   );

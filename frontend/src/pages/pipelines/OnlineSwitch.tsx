@@ -1,7 +1,7 @@
 import { useCaller } from "../../api/caller";
 import { api, onPipeline, useAction, type Pipeline } from "../../api/client";
 import { t } from "../../i18n";
-import { Refused } from "../../ui/forms";
+import { Refused } from "../../ui/Dialog";
 
 export function OnlineSwitch({ pipeline: p }: { pipeline: Pipeline }) {
   const flip = useAction(() =>

@@ -1,13 +1,13 @@
 import { Pencil, Trash2 } from "lucide-react";
-import { Link, useLocation } from "wouter";
+import { Link } from "wouter";
 import { useCaller } from "../../api/caller";
 import { api, atRevision, live, onPipeline, useApi, type Pipeline } from "../../api/client";
 import { t } from "../../i18n";
 import { Empty, Loaded, Notice } from "../../ui/feedback";
 import { exactly } from "../../ui/format";
-import { Ask } from "../../ui/forms";
+import { Ask } from "../../ui/buttons";
 import { Card, Facts, Page, Tabs, When } from "../../ui/layout";
-import { pipelineLink, useView } from "../../ui/links";
+import { go, pipelineLink, useView } from "../../ui/links";
 import { List, usePaging } from "../../ui/Table";
 import { StartBackfill } from "../launch/StartBackfill";
 import { StartRun } from "../launch/StartRun";
@@ -54,7 +54,6 @@ function Schedule({ pipeline }: { pipeline: Pipeline }) {
 
 export default function PipelinePage({ project, name }: { project: string; name: string }) {
   const [{ tab = "grid" }, change] = useView();
-  const [, navigate] = useLocation();
   const { may } = useCaller();
   const pipeline = useApi(
     "get",
@@ -75,12 +74,13 @@ export default function PipelinePage({ project, name }: { project: string; name:
               {may("editor", project) && (
                 <>
                   <Ask
-                    label={t("Delete")}
+                    label="Delete"
+                    of={name}
                     icon={Trash2}
                     kind="danger"
                     act={async () => {
                       await api.DELETE("/projects/{project}/pipelines/{name}", { params: atRevision(p) });
-                      navigate("/pipelines");
+                      go("/pipelines");
                     }}
                   >
                     {t("Delete {0}? Its runs stay.", name)}

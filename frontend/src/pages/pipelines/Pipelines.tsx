@@ -1,14 +1,15 @@
 import { Plus, TriangleAlert } from "lucide-react";
-import { Link, useLocation } from "wouter";
+import { Link } from "wouter";
 import { useCaller } from "../../api/caller";
 import { useApi, type Pipeline } from "../../api/client";
 import { usePipelines } from "../../api/lists";
 import { t } from "../../i18n";
 import { Empty, Loaded } from "../../ui/feedback";
 import { matches } from "../../ui/format";
-import { Ask, Input, Select } from "../../ui/forms";
+import { Ask } from "../../ui/buttons";
+import { Input, Select } from "../../ui/forms";
 import { Card, Page, When } from "../../ui/layout";
-import { pipelineLink, runLink, useView } from "../../ui/links";
+import { go, pipelineLink, runLink, useView } from "../../ui/links";
 import { StateIcon, stateName } from "../../ui/State";
 import { Table, type Column } from "../../ui/Table";
 import { NewProject, Welcome } from "../home/Welcome";
@@ -79,7 +80,6 @@ const folderOf = (p: Pipeline) => [p.project, ...p.file.split("/").slice(0, -1)]
 
 export default function Pipelines() {
   const [view, change] = useView();
-  const [, navigate] = useLocation();
   const { may } = useCaller();
   const pipelines = usePipelines();
   const projects = useApi("get", "/projects").data?.items?.map((p) => p.name) ?? [];
@@ -100,11 +100,11 @@ export default function Pipelines() {
           {all.length > 0 && <NewProject />}
           {editable.length > 0 && (
             <Ask
-              label={t("New pipeline")}
-              verb={t("Open the editor")}
+              label="New pipeline"
+              verb="Open the editor"
               icon={Plus}
               kind="primary"
-              act={async (a) => navigate(`${pipelineLink(a.text("project"), a.text("name"))}/edit`)}
+              act={async (a) => go(`${pipelineLink(a.text("project"), a.text("name"))}/edit`)}
             >
               <Select label={t("Project")} name="project" options={editable} defaultValue={view.project} />
               <Input

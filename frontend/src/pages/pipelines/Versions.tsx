@@ -3,7 +3,7 @@ import { useCaller } from "../../api/caller";
 import { api, atRevision, onPipeline, useApi, type Pipeline } from "../../api/client";
 import { t } from "../../i18n";
 import { Loaded } from "../../ui/feedback";
-import { Ask } from "../../ui/forms";
+import { Ask } from "../../ui/buttons";
 import { Card, Diff, When } from "../../ui/layout";
 import { useView } from "../../ui/links";
 import { List, usePaging } from "../../ui/Table";
@@ -49,7 +49,10 @@ export function Versions({ pipeline: p }: { pipeline: Pipeline }) {
             [
               "Version",
               (v) => (
-                <button aria-pressed={v.number === number} onClick={() => change({ version: String(v.number) })}>
+                <button
+                  aria-pressed={v.number === number}
+                  onClick={() => change({ version: String(v.number), page: paging.trail })}
+                >
                   v{v.number}
                 </button>
               ),
@@ -64,7 +67,8 @@ export function Versions({ pipeline: p }: { pipeline: Pipeline }) {
                   {v.number !== p.version && may("editor", p.project) && (
                     <Ask
                       wide
-                      label={t("Roll back")}
+                      label="Roll back"
+                      of={String(v.number)}
                       icon={Undo2}
                       title={t("Roll back to version {0}", v.number)}
                       act={() =>

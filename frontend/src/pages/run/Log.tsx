@@ -2,7 +2,7 @@ import { Download } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import { t } from "../../i18n";
 import { Failure } from "../../ui/feedback";
-import { Act } from "../../ui/forms";
+import { Act } from "../../ui/buttons";
 import { useView } from "../../ui/links";
 import { StateIcon } from "../../ui/State";
 import { useSettled } from "../../ui/useSettled";
@@ -42,7 +42,7 @@ export function Log(address: LogAddress) {
           value={find}
           onChange={(e) => change({ task: address.task, find: e.target.value })}
         />
-        <Act label={t("Download")} icon={Download} act={() => download(address)} />
+        <Act label="Download" icon={Download} act={() => download(address)} />
         {cut && (
           <small>
             {t(

@@ -7,11 +7,11 @@ import { taskGraph } from "../../graph/tasks";
 import { t } from "../../i18n";
 import { Empty, Failure, Loaded, Notice } from "../../ui/feedback";
 import { took } from "../../ui/format";
-import { Facts, Page, Tabs, Values, When } from "../../ui/layout";
+import { Facts, Page, Tabs, When } from "../../ui/layout";
 import { pipelineLink, runLink, useView } from "../../ui/links";
 import { Counts, State } from "../../ui/State";
-import { Table } from "../../ui/Table";
 import { RunMarks, startedBy } from "../runs/columns";
+import { Details } from "./Details";
 import { RunActions } from "./steering";
 import { TaskPanel } from "./TaskPanel";
 import { Timeline } from "./Timeline";
@@ -29,32 +29,6 @@ function breakpointsOf(run: Run, outline?: Schema["Outline"]) {
 
 const countStates = (tasks: Task[]) =>
   Object.fromEntries([...Map.groupBy(tasks, (task) => task.state)].map(([state, group]) => [state, group.length]));
-
-function Details({ run }: { run: Run }) {
-  const { params, ...options } = run.launch;
-  return (
-    <>
-      <h3>{t("Parameters")}</h3>
-      <Values values={params} />
-      <h3>{t("Launch options")}</h3>
-      <Values values={options} />
-      <h3>{t("Outputs")}</h3>
-      <Values values={run.outputs} />
-      <h3>{t("Who did what")}</h3>
-      <Table
-        rows={run.events}
-        empty="Nobody has steered this run."
-        columns={[
-          ["Time", (e) => <When at={e.at} />],
-          ["User", (e) => e.actor],
-          ["Action", (e) => e.action],
-          ["Task", (e) => e.task],
-          ["Comment", (e) => e.detail],
-        ]}
-      />
-    </>
-  );
-}
 
 function View({ run }: { run: Run }) {
   const [view, change] = useView();
@@ -129,7 +103,7 @@ function View({ run }: { run: Run }) {
             <div className={tab === "details" ? "pane stack" : "pane"}>
               {tab === "graph" && <Graph {...taskGraph(tasks, breakpoints)} selected={[task.name]} onSelect={select} />}
               {tab === "timeline" && <Timeline tasks={tasks} selected={task.name} select={select} />}
-              {tab === "details" && <Details run={run} />}
+              {tab === "details" && <Details id={run.id} />}
             </div>
           </div>
           <TaskPanel

@@ -14,8 +14,9 @@ import {
 import { useCaller } from "../../api/caller";
 import { api, type Run, type Schema, type Task } from "../../api/client";
 import { t } from "../../i18n";
-import { Act, Answers, Ask, Check, Input } from "../../ui/forms";
-import { Parameters, paramsOf } from "../launch/options";
+import { Act, Ask } from "../../ui/buttons";
+import { Answers, Check, Input } from "../../ui/forms";
+import { Parameters, paramsOf } from "../launch/Parameters";
 
 /** A key of its own keeps a command, such as a second step, from being taken for a repeat of the last. */
 const commandOf = (a: Answers) => ({
@@ -34,11 +35,7 @@ export function RunActions({ run, params }: { run: Run; params: Schema["Paramete
       const { header, body } = commandOf(answers);
       return api.POST(`/runs/{id}/${action}`, { params: { path: { id: run.id }, header }, body });
     };
-  const fields = (
-    <div className="pairs">
-      <Parameters params={params.map((p) => ({ name: p.name, description: p.description, default: t("Unchanged") }))} />
-    </div>
-  );
+  const fields = <Parameters params={params} given={run.launch.params} />;
   const again = (
     <>
       {params.length > 0 && fields}
@@ -50,13 +47,13 @@ export function RunActions({ run, params }: { run: Run; params: Schema["Paramete
     return (
       <>
         {(run.state === "failed" || run.state === "cancelled") && (
-          <Ask label={t("Retry")} icon={RotateCcw} kind="primary" act={steer("retry")}>
+          <Ask label="Retry" icon={RotateCcw} kind="primary" act={steer("retry")}>
             <p>{t("Failed and cancelled tasks run again. What succeeded is kept.")}</p>
             {again}
           </Ask>
         )}
         {run.state !== "skipped" && (
-          <Ask label={t("Rerun")} icon={Repeat} act={steer("rerun")}>
+          <Ask label="Rerun" icon={Repeat} act={steer("rerun")}>
             <p>{t("Every task runs again.")}</p>
             {again}
           </Ask>
@@ -69,20 +66,20 @@ export function RunActions({ run, params }: { run: Run; params: Schema["Paramete
       <>
         {run.state === "paused" ? (
           <>
-            <Act key="resume" label={t("Resume")} icon={Play} kind="primary" act={steer("resume")} />
-            <Act label={t("Step")} icon={StepForward} act={steer("step")} />
+            <Act key="resume" label="Resume" icon={Play} kind="primary" act={steer("resume")} />
+            <Act label="Step" icon={StepForward} act={steer("step")} />
           </>
         ) : (
-          <Act label={t("Pause")} icon={Pause} act={steer("pause")} />
+          <Act label="Pause" icon={Pause} act={steer("pause")} />
         )}
         {params.length > 0 && (
-          <Ask label={t("Set parameters")} icon={SlidersHorizontal} act={steer("set")}>
+          <Ask label="Set parameters" icon={SlidersHorizontal} act={steer("set")}>
             <p>{t("The change reaches the attempts that are still to start.")}</p>
             {fields}
             <Comment />
           </Ask>
         )}
-        <Ask label={t("Cancel run")} icon={Ban} kind="danger" act={steer("cancel")}>
+        <Ask label="Cancel run" icon={Ban} kind="danger" act={steer("cancel")}>
           <p>{t("Running tasks are stopped.")}</p>
           <Comment />
         </Ask>
@@ -118,10 +115,10 @@ export function TaskActions({ run, task, breakpoint, approvers }: OnTask) {
     <div className="row">
       {steerable && decides && task.type === "approval" && task.state === "waiting" && !task.held && (
         <>
-          <Ask label={t("Approve")} icon={Tick} kind="primary" act={steer("approve")}>
+          <Ask label="Approve" of={task.name} icon={Tick} kind="primary" act={steer("approve")}>
             <Comment />
           </Ask>
-          <Ask label={t("Reject")} icon={X} kind="danger" act={steer("reject")}>
+          <Ask label="Reject" of={task.name} icon={X} kind="danger" act={steer("reject")}>
             <Comment />
           </Ask>
         </>
@@ -129,15 +126,15 @@ export function TaskActions({ run, task, breakpoint, approvers }: OnTask) {
       {steerable && operates && unstarted && (
         <>
           {run.state === "paused" && task.state === "waiting" && (
-            <Act label={t("Run this task")} icon={StepForward} act={steer("step")} />
+            <Act label="Run this task" icon={StepForward} act={steer("step")} />
           )}
           <Act
-            label={t(breakpoint ? "Clear breakpoint" : "Set breakpoint")}
+            label={breakpoint ? "Clear breakpoint" : "Set breakpoint"}
             icon={OctagonPause}
             act={steer(breakpoint ? "unbreak" : "break")}
           />
           {decides && (
-            <Ask label={t("Skip")} icon={SkipForward} act={steer("skip")}>
+            <Ask label="Skip" of={task.name} icon={SkipForward} act={steer("skip")}>
               <p>{t("Later tasks carry on as if it had run.")}</p>
               <Comment />
             </Ask>
@@ -146,13 +143,13 @@ export function TaskActions({ run, task, breakpoint, approvers }: OnTask) {
       )}
       {run.ended_at && run.state !== "skipped" && operates && (
         <>
-          <Ask label={t("Rerun from here")} icon={Repeat} act={steer("rerun")}>
+          <Ask label="Rerun from here" of={task.name} icon={Repeat} act={steer("rerun")}>
             <p>{t("This task and all that follow it run again.")}</p>
             <Latest />
             <Comment />
           </Ask>
           {decides && task.state === "failed" && (
-            <Ask label={t("Mark succeeded")} icon={Tick} act={steer("force")}>
+            <Ask label="Mark succeeded" of={task.name} icon={Tick} act={steer("force")}>
               <p>{t("Later tasks carry on as if it had run.")}</p>
               <Comment />
             </Ask>

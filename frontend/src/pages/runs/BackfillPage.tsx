@@ -4,7 +4,7 @@ import { useCaller } from "../../api/caller";
 import { api, useApi } from "../../api/client";
 import { t } from "../../i18n";
 import { Failure, Loaded } from "../../ui/feedback";
-import { Act, Ask } from "../../ui/forms";
+import { Act, Ask } from "../../ui/buttons";
 import { Facts, Page, When } from "../../ui/layout";
 import { pipelineLink } from "../../ui/links";
 import { State } from "../../ui/State";
@@ -30,19 +30,14 @@ export default function BackfillPage({ id }: { id: string }) {
             may("operator", b.project) && (
               <>
                 {b.state === "running" && (
-                  <Act label={t("Pause")} icon={Pause} act={() => api.POST("/backfills/{id}/pause", on)} />
+                  <Act label="Pause" icon={Pause} act={() => api.POST("/backfills/{id}/pause", on)} />
                 )}
                 {b.state === "paused" && (
-                  <Act
-                    label={t("Resume")}
-                    icon={Play}
-                    kind="primary"
-                    act={() => api.POST("/backfills/{id}/resume", on)}
-                  />
+                  <Act label="Resume" icon={Play} kind="primary" act={() => api.POST("/backfills/{id}/resume", on)} />
                 )}
                 {(b.state === "failed" || b.state === "cancelled") && (
                   <Act
-                    label={t("Retry")}
+                    label="Retry"
                     icon={RotateCcw}
                     kind="primary"
                     act={() => api.POST("/backfills/{id}/retry", on)}
@@ -50,7 +45,7 @@ export default function BackfillPage({ id }: { id: string }) {
                 )}
                 {!b.ended_at && (
                   <Ask
-                    label={t("Cancel backfill")}
+                    label="Cancel backfill"
                     icon={Ban}
                     kind="danger"
                     act={() => api.POST("/backfills/{id}/cancel", on)}

@@ -20,7 +20,7 @@ export function RunList(scope: Scope) {
   const [view, change] = useView();
   const state = states.find((s) => s === view.state);
   const filter = { project: view.project, first: view.first, last: view.last, state: state && [state], ...scope };
-  const paging = usePaging(JSON.stringify(filter));
+  const paging = usePaging();
   const runs = useApi("get", "/runs", { params: { query: { ...filter, cursor: paging.cursor, limit: 50 } } }, live);
   const projects = useApi("get", "/projects");
   return (

@@ -2,7 +2,7 @@ import { Link } from "wouter";
 import type { Run, Schema } from "../../api/client";
 import { t, type Text } from "../../i18n";
 import { took } from "../../ui/format";
-import { When } from "../../ui/layout";
+import { Clipped, When } from "../../ui/layout";
 import { runLink } from "../../ui/links";
 import { Counts, State } from "../../ui/State";
 import type { Column } from "../../ui/Table";
@@ -49,14 +49,7 @@ export const runColumns: Column<Run>[] = [
   ["Started by", startedBy],
   ["Started", (r) => <When at={r.started_at} />],
   ["Duration", took],
-  [
-    "Reason",
-    (r) => (
-      <span className="clip muted" title={r.error ?? r.waiting_for}>
-        {r.error ?? r.waiting_for}
-      </span>
-    ),
-  ],
+  ["Reason", (r) => <Clipped text={r.error ?? r.waiting_for} />],
 ];
 
 export function Progress({ backfill: { runs, total } }: { backfill: Schema["Backfill"] }) {

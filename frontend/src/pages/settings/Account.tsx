@@ -1,13 +1,39 @@
-import { Plus } from "lucide-react";
+import { Copy, Plus } from "lucide-react";
 import { useState } from "react";
 import { roles, useCaller, type Role } from "../../api/caller";
-import { api, useApi } from "../../api/client";
+import { api, useApi, type Schema } from "../../api/client";
 import { t } from "../../i18n";
 import { Notice } from "../../ui/feedback";
-import { Ask, Input, Select, type Answers } from "../../ui/forms";
+import { Act, Ask } from "../../ui/buttons";
+import { Input, Select, type Answers } from "../../ui/forms";
 import { Card, When } from "../../ui/layout";
 import { List } from "../../ui/Table";
 import { Remove } from "./parts";
+
+/** Tokens lists those that people made, or else the sessions and sign-in links, which have no names. */
+function Tokens({
+  all,
+  named = false,
+}: {
+  all: { data?: { items: Schema["Token"][] | null }; error: unknown };
+  named?: boolean;
+}) {
+  const remove = (id: string) => api.DELETE("/tokens/{id}", { params: { path: { id } } });
+  return (
+    <List
+      query={{ error: all.error, data: all.data && { items: all.data.items?.filter((k) => !!k.name === named) ?? [] } }}
+      rowKey={(k) => k.id}
+      empty="None"
+      columns={[
+        named ? ["Name", (k) => <b>{k.name}</b>] : ["Type", (k) => k.kind],
+        ["User", (k) => k.user],
+        ["Limits", (k) => [k.project, k.role, ...(k.groups ?? [])].filter(Boolean).join(", ")],
+        ["Expires", (k) => <When at={k.expires_at} />],
+        [null, (k) => <Remove name={k.name || k.kind} id={k.id} act={() => remove(k.id)} />],
+      ]}
+    />
+  );
+}
 
 export function Account() {
   const { admin } = useCaller();
@@ -33,7 +59,8 @@ export function Account() {
     <>
       {secret && (
         <Notice tone="good">
-          {t("Copy the token now. It is not shown again.")} <code>{secret}</code>
+          {t("Copy the token now. It is not shown again.")} <code className="whole">{secret}</code>{" "}
+          {isSecureContext && <Act label="Copy" icon={Copy} act={() => navigator.clipboard.writeText(secret)} />}
         </Notice>
       )}
       <Card
@@ -41,13 +68,13 @@ export function Account() {
         actions={
           <>
             <Ask
-              label={t("Change password")}
+              label="Change password"
               act={(a) => api.PUT("/me/password", { body: { current: a.text("current"), new: a.text("new") } })}
             >
               <Input label={t("Password")} name="current" type="password" autoComplete="current-password" required />
               <Input label={t("New password")} name="new" type="password" autoComplete="new-password" required />
             </Ask>
-            <Ask label={t("New token")} icon={Plus} verb={t("Create")} act={make}>
+            <Ask label="New token" icon={Plus} verb="Create" act={make}>
               <Input label={t("Name")} name="name" required />
               <Input label={t("Only in project")} name="project" />
               <Select label={t("At most the role")} name="role" options={["", ...roles]} />
@@ -59,26 +86,10 @@ export function Account() {
           </>
         }
       >
-        <List
-          query={tokens}
-          rowKey={(k) => k.id}
-          empty="None"
-          columns={[
-            ["Name", (k) => (k.name ? <b>{k.name}</b> : <span className="tag">{k.kind}</span>)],
-            ["User", (k) => k.user],
-            ["Limits", (k) => [k.project, k.role, ...(k.groups ?? [])].filter(Boolean).join(", ")],
-            ["Expires", (k) => <When at={k.expires_at} />],
-            [
-              null,
-              (k) => (
-                <Remove
-                  name={k.name || k.kind}
-                  act={() => api.DELETE("/tokens/{id}", { params: { path: { id: k.id } } })}
-                />
-              ),
-            ],
-          ]}
-        />
+        <Tokens all={tokens} named />
+      </Card>
+      <Card title={t("Sessions")}>
+        <Tokens all={tokens} />
       </Card>
     </>
   );

@@ -5,6 +5,7 @@ import { onNamed, useObjects } from "../../api/project";
 import { t } from "../../i18n";
 import { Card, When } from "../../ui/layout";
 import { runLink } from "../../ui/links";
+import { State } from "../../ui/State";
 import { List, usePaging } from "../../ui/Table";
 import { Defined } from "./Defined";
 import { Test, type InProject } from "./parts";
@@ -43,9 +44,19 @@ export function Alerts({ project }: InProject) {
           empty="None"
           columns={[
             ["Time", (a) => <When at={a.message.at} />],
-            ["What", ({ message: m }) => (m.run ? <Link href={runLink(m.run, m.task)}>{m.title}</Link> : m.title)],
+            [
+              "What",
+              ({ message: m, error }) => (
+                <>
+                  {m.run ? <Link href={runLink(m.run, m.task)}>{m.title}</Link> : m.title}
+                  <div>
+                    <small>{error}</small>
+                  </div>
+                </>
+              ),
+            ],
             ["Alert group", (a) => a.group && `${a.group} (${a.channel})`],
-            ["Result", (a) => a.error ?? a.state],
+            ["Result", (a) => <State state={a.state} />],
           ]}
         />
       </Card>

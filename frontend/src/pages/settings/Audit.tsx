@@ -1,11 +1,15 @@
 import { useApi } from "../../api/client";
 import { t } from "../../i18n";
-import { Card, When } from "../../ui/layout";
+import { Card, Clipped, When } from "../../ui/layout";
+import { useView } from "../../ui/links";
+import { StateIcon } from "../../ui/State";
 import { List, usePaging } from "../../ui/Table";
+import { useSettled } from "../../ui/useSettled";
 
 export function Audit({ project }: { project?: string }) {
   const paging = usePaging();
-  const query = { cursor: paging.cursor, limit: 50 };
+  const [{ actor = "" }, change] = useView();
+  const query = { actor: useSettled(actor.trim()), cursor: paging.cursor, limit: 50 };
   const whole = useApi("get", "/audit", { params: { query } }, { enabled: !project });
   const part = useApi(
     "get",
@@ -14,7 +18,18 @@ export function Audit({ project }: { project?: string }) {
     { enabled: !!project },
   );
   return (
-    <Card title={t("Audit trail")}>
+    <Card
+      title={t("Audit trail")}
+      actions={
+        <input
+          type="search"
+          aria-label={t("User")}
+          placeholder={t("User")}
+          value={actor}
+          onChange={(e) => change({ actor: e.target.value })}
+        />
+      }
+    >
       <List
         query={project ? part : whole}
         paging={paging}
@@ -23,15 +38,17 @@ export function Audit({ project }: { project?: string }) {
           ["Time", (a) => <When at={a.at} />],
           ["User", (a) => a.actor],
           ["Action", (a) => a.action],
+          ["Path", (a) => <Clipped as="code" text={a.target.replace("/api/v1", "")} />],
           [
-            "Path",
-            (a) => (
-              <code className="clip" title={a.target}>
-                {a.target}
-              </code>
-            ),
+            "Result",
+            (a) =>
+              !!a.status && (
+                <span className="tight">
+                  <StateIcon state={a.status < 400 ? "succeeded" : "failed"} />
+                  {a.status}
+                </span>
+              ),
           ],
-          ["Result", (a) => a.status],
         ]}
       />
     </Card>

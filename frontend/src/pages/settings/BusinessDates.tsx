@@ -2,10 +2,11 @@ import { useCaller } from "../../api/caller";
 import { api, useApi } from "../../api/client";
 import { onNamed, onProject } from "../../api/project";
 import { t } from "../../i18n";
-import { Ask, Input, type Answers } from "../../ui/forms";
+import { Ask } from "../../ui/buttons";
+import { Input, type Answers } from "../../ui/forms";
 import { When } from "../../ui/layout";
 import { Defined, written } from "./Defined";
-import { type InProject } from "./parts";
+import type { InProject } from "./parts";
 
 export function BusinessDates({ project }: InProject) {
   const operates = useCaller().may("operator", project);
@@ -35,7 +36,7 @@ export function BusinessDates({ project }: InProject) {
       ]}
       actions={({ name }) =>
         operates && (
-          <Ask label={t("Move")} verb={t("Save")} act={move(name)}>
+          <Ask label="Move" of={name} verb="Save" act={move(name)}>
             <Input label={t("Date")} name="date" type="date" required defaultValue={dateOf(name)?.date} />
           </Ask>
         )

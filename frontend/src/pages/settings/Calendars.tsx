@@ -6,9 +6,11 @@ import type { FieldProps } from "../../form/editing";
 import { Weekdays } from "../../form/Weekdays";
 import { listAt, setList, type Path } from "../../form/yaml";
 import { t } from "../../i18n";
+import { useKept } from "../../ui/dialogs";
 import { Notice } from "../../ui/feedback";
 import { week, weekdayName } from "../../ui/format";
-import { Dialog, Opens } from "../../ui/forms";
+import { Opens } from "../../ui/buttons";
+import { Dialog } from "../../ui/Dialog";
 import { Defined } from "./Defined";
 import type { InProject } from "./parts";
 import { Year } from "./Year";
@@ -44,14 +46,14 @@ const listsAt = (doc: Document, path: Path) => ({
 function CalendarForm({ objects, name = "", doc, edit, path }: FieldProps & { name?: string }) {
   const own = listsAt(doc, path);
   // The days that the server knows of and the form does not are those of the calendar's files.
-  const [filed] = useState(() => {
+  const [filed] = useKept("filed", () => {
     const { include, exclude } = daysOf(objects?.calendars?.[name]);
     return {
       include: include.filter((d) => !own.include.includes(d)),
       exclude: exclude.filter((d) => !own.exclude.includes(d)),
     };
   });
-  const [weekdays, setWeekdays] = useState(() =>
+  const [weekdays, setWeekdays] = useKept("weekdays", () =>
     name ? daysOf(objects?.calendars?.[name]).weekdays : week.slice(0, 5),
   );
   const [refusal, setRefusal] = useState<string>();
@@ -126,7 +128,7 @@ export function Calendars({ project }: InProject) {
         ["Days left out", ({ name }) => days(name).exclude.length],
       ]}
       actions={({ name }) => (
-        <Opens label={t("View")}>
+        <Opens label="View" of={name}>
           {(close) => (
             <Dialog wide title={name} close={close}>
               <div className="stack">

@@ -2,7 +2,7 @@ import { Plus, X } from "lucide-react";
 import { isMap, isSeq, type Document, type Node } from "yaml";
 import type { FieldProps } from "../../form/editing";
 import { Typed } from "../../form/Typed";
-import { listAt, nodeAt, setList, setText, textOf } from "../../form/yaml";
+import { appendItem, listAt, nodeAt, setList, setText, textOf } from "../../form/yaml";
 import { t } from "../../i18n";
 import { Select } from "../../ui/forms";
 
@@ -25,11 +25,7 @@ export function Channels({ doc, edit, path }: FieldProps) {
     if (kind === "email" && addresses.length > 0) setList(d, [...at(i), kind], addresses);
     else d.setIn([...at(i), kind], d.createNode(text));
   };
-  const add = () =>
-    edit((d) => {
-      if (!isSeq(group)) d.setIn(path, d.createNode([nodeAt(d, path)]));
-      d.addIn(path, d.createNode({ email: "" }));
-    });
+  const add = () => edit((d) => appendItem(d, path, { email: "" }));
   return (
     <>
       {channels.map((kind, i) => (

@@ -1,16 +1,20 @@
 import { Plus } from "lucide-react";
-import { useState, type ComponentType, type ReactNode } from "react";
+import type { ComponentType, ReactNode } from "react";
 import { isMap, isScalar, type Node } from "yaml";
 import { useCaller } from "../../api/caller";
 import { useApi } from "../../api/client";
 import { changeFile, onProject, useFile, useObjects } from "../../api/project";
 import type { FieldProps } from "../../form/editing";
 import { Fields } from "../../form/Fields";
-import { optionsOf, type Shape } from "../../form/schema";
+import { optionsOf } from "../../form/schema";
+import { useSchema } from "../../form/useSchema";
 import { change, nodeAt, parse, setYaml, textOf, yamlOf } from "../../form/yaml";
 import { t, type Text } from "../../i18n";
+import { useKept } from "../../ui/dialogs";
 import { Loaded, Notice } from "../../ui/feedback";
-import { FormDialog, Input, Opens, type Answers } from "../../ui/forms";
+import { Opens } from "../../ui/buttons";
+import { FormDialog } from "../../ui/Dialog";
+import { Input, type Answers } from "../../ui/forms";
 import { Card } from "../../ui/layout";
 import { Table, type Column } from "../../ui/Table";
 import { Remove, type InProject } from "./parts";
@@ -38,11 +42,7 @@ export const written =
   ({ node }: Entry) => {
     const value = isMap(node) ? (node.get(key, true) as Node | undefined) : key === "url" ? node : undefined;
     const text = isMap(value) ? value.items.map((pair) => textOf(pair.key)).join(", ") : textOf(value);
-    return (
-      <code className="clip" title={text}>
-        {text}
-      </code>
-    );
+    return <code>{text}</code>;
   };
 
 const Options = (props: FieldProps) => <Fields {...props} shape={optionsOf(props.root, props.shape) ?? {}} />;
@@ -58,11 +58,11 @@ function Definition({
   entry,
   close,
 }: Kind & { entry?: Entry; close: () => void }) {
-  const schema = useApi("get", "/schemas/project", {}, { staleTime: Infinity });
+  const schema = useSchema("project");
   const objects = useObjects(project).data;
   const path = ["value"];
-  const [base] = useState(yamlOf(entry?.node));
-  const [source, setSource] = useState(() =>
+  const [base] = useKept("base", () => yamlOf(entry?.node));
+  const [source, setSource] = useKept("source", () =>
     change("", (d) => {
       const short = isScalar(entry?.node) && typeof blank === "object";
       if (entry && !short) setYaml(d, path, base);
@@ -80,21 +80,15 @@ function Definition({
       }),
     );
   return (
-    <FormDialog
-      wide={wide}
-      title={`${t(title)} / ${entry?.name ?? t("Add")}`}
-      verb={t("Save")}
-      act={save}
-      close={close}
-    >
+    <FormDialog wide={wide} title={`${t(title)} · ${entry?.name ?? t("Add")}`} verb="Save" act={save} close={close}>
       {!entry && <Input label={t("Name")} name="name" required />}
       <Loaded query={schema}>
         {(root) => (
           <Form
             {...{ project, objects, doc, path }}
             name={entry?.name}
-            root={root as Shape}
-            shape={(root as Shape).properties?.[section]?.additionalProperties || {}}
+            root={root}
+            shape={root.properties?.[section]?.additionalProperties || {}}
             edit={(how) => setSource(change(source, how))}
           />
         )}
@@ -142,7 +136,9 @@ export function Defined({
                 {actions?.(entry)}
                 {edits && entry.node && (
                   <>
-                    <Opens label={t("Edit")}>{(close) => <Definition {...kind} entry={entry} close={close} />}</Opens>
+                    <Opens label="Edit" of={entry.name}>
+                      {(close) => <Definition {...kind} entry={entry} close={close} />}
+                    </Opens>
                     <Remove name={entry.name} act={() => remove(entry.name)} />
                   </>
                 )}
@@ -159,7 +155,7 @@ export function Defined({
       about={t(about)}
       actions={
         edits && (
-          <Opens label={t("Add")} icon={Plus}>
+          <Opens label="Add" icon={Plus}>
             {(close) => <Definition {...kind} close={close} />}
           </Opens>
         )

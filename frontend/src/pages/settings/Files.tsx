@@ -1,17 +1,23 @@
 import { Plus } from "lucide-react";
 import { useCaller } from "../../api/caller";
+import { api } from "../../api/client";
 import { useObjects } from "../../api/project";
 import { FileEditor } from "../../code/FileEditor";
 import { t } from "../../i18n";
-import { Ask, Input } from "../../ui/forms";
+import { Ask } from "../../ui/buttons";
+import { Input } from "../../ui/forms";
 import { Card } from "../../ui/layout";
 import { useView } from "../../ui/links";
-import type { InProject } from "./parts";
+import { Remove, type InProject } from "./parts";
 
 export function Files({ project }: InProject) {
   const [{ file = "project.yaml" }, change] = useView();
   const edits = useCaller().may("editor", project);
   const files = useObjects(project).data?.files ?? [];
+  const remove = async () => {
+    await api.DELETE("/projects/{project}/file", { params: { path: { project }, query: { path: file } } });
+    change({ file: undefined });
+  };
   return (
     <Card
       title={t("Files")}
@@ -23,10 +29,11 @@ export function Files({ project }: InProject) {
               <option key={name}>{name}</option>
             ))}
           </select>
+          {edits && files.includes(file) && file !== "project.yaml" && <Remove name={file} act={remove} />}
           {edits && (
             <Ask
-              label={t("New file")}
-              verb={t("Open the editor")}
+              label="New file"
+              verb="Open the editor"
               icon={Plus}
               act={async (a) => change({ file: a.text("path").trim() }, false)}
             >

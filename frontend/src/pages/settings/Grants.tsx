@@ -3,7 +3,8 @@ import { useCaller } from "../../api/caller";
 import { api, useApi } from "../../api/client";
 import { onNamed, onProject } from "../../api/project";
 import { t } from "../../i18n";
-import { Ask, Input, type Answers } from "../../ui/forms";
+import { Ask } from "../../ui/buttons";
+import { Input, type Answers } from "../../ui/forms";
 import { Card } from "../../ui/layout";
 import { List } from "../../ui/Table";
 import { Remove, type InProject } from "./parts";
@@ -12,14 +13,15 @@ import { Remove, type InProject } from "./parts";
 export function Grants({ project }: InProject) {
   const owns = useCaller().may("owner", project);
   const grants = useApi("get", "/projects/{project}/grants", onProject(project));
+  const others = useApi("get", "/projects").data?.items?.flatMap((p) => (p.name === project ? [] : p.name));
   const grant = (a: Answers) => api.PUT("/projects/{project}/grants/{name}", onNamed(project, a.text("project")));
   return (
     <Card
       title={t("Projects that may use its pipelines")}
       actions={
         owns && (
-          <Ask label={t("Grant")} icon={Plus} act={grant}>
-            <Input label={t("Project")} name="project" required />
+          <Ask label="Grant" icon={Plus} act={grant}>
+            <Input label={t("Project")} name="project" required suggestions={others} />
           </Ask>
         )
       }

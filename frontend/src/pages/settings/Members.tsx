@@ -3,21 +3,26 @@ import { roles, useCaller, type Role } from "../../api/caller";
 import { api, useApi, type Schema } from "../../api/client";
 import { onNamed } from "../../api/project";
 import { t } from "../../i18n";
-import { Ask, Select, type Answers } from "../../ui/forms";
+import { Ask } from "../../ui/buttons";
+import { Input, Select, type Answers } from "../../ui/forms";
 import { Card } from "../../ui/layout";
 import { List } from "../../ui/Table";
-import { Name, Remove, type InProject } from "./parts";
+import { Remove, unused, type InProject } from "./parts";
 
 export function Members({ project }: InProject) {
   const owns = useCaller().may("owner", project);
   const members = useApi("get", "/projects/{project}/members", { params: { path: { project } } });
-  const give = (a: Answers) =>
+  const names = members.data?.items?.map((m) => m.user);
+  const give = (user?: string) => async (a: Answers) =>
     api.PUT("/projects/{project}/members/{name}", {
-      params: { path: { project, name: a.text("user") }, query: { role: a.text("role") as Role } },
+      params: {
+        path: { project, name: user ?? unused(a.text("user"), names) },
+        query: { role: a.text("role") as Role },
+      },
     });
   const fields = (m?: Schema["Member"]) => (
     <>
-      <Name label={t("User")} name="user" of={m?.user} taken={members.data?.items?.map((member) => member.user)} />
+      {!m && <Input label={t("User")} name="user" required />}
       <Select label={t("Role")} name="role" options={roles} defaultValue={m?.role} />
     </>
   );
@@ -26,7 +31,7 @@ export function Members({ project }: InProject) {
       title={t("Members")}
       actions={
         owns && (
-          <Ask label={t("Add")} icon={Plus} verb={t("Save")} act={give}>
+          <Ask label="Add" icon={Plus} title={t("New member")} verb="Save" act={give()}>
             {fields()}
           </Ask>
         )
@@ -44,7 +49,7 @@ export function Members({ project }: InProject) {
             (m) =>
               owns && (
                 <>
-                  <Ask label={t("Change")} verb={t("Save")} act={give}>
+                  <Ask label="Change" of={m.user} verb="Save" act={give(m.user)}>
                     {fields(m)}
                   </Ask>
                   <Remove

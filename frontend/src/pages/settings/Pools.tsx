@@ -1,15 +1,16 @@
+import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { useCaller } from "../../api/caller";
 import { api, live, useApi, type Schema } from "../../api/client";
 import { onNamed, onProject } from "../../api/project";
-import { t } from "../../i18n";
-import { Ask, Input, type Answers } from "../../ui/forms";
-import { runLink } from "../../ui/links";
-import { Defined } from "./Defined";
-import { type InProject } from "./parts";
-import type { ReactNode } from "react";
 import type { FieldProps } from "../../form/editing";
 import { nodeAt, setText, textOf } from "../../form/yaml";
+import { t } from "../../i18n";
+import { Ask } from "../../ui/buttons";
+import { Input, type Answers } from "../../ui/forms";
+import { runLink } from "../../ui/links";
+import { Defined } from "./Defined";
+import type { InProject } from "./parts";
 
 const PoolTasks = ({ tasks }: { tasks: Schema["PoolTask"][] | null }) => (
   <span className="row">
@@ -41,7 +42,7 @@ function Resize({ project, pool }: InProject & { pool: Schema["Pool"] }) {
       body: { size: a.number("size") ?? 0 },
     });
   return (
-    <Ask label={t("Resize for now")} verb={t("Save")} act={resize}>
+    <Ask label="Resize for now" of={pool.name} verb="Save" act={resize}>
       <Input
         label={t("Slots")}
         name="size"
@@ -78,7 +79,7 @@ export function Pools({ project }: InProject) {
         ["Running", ofPool((p) => <PoolTasks tasks={p.holders} />)],
         ["Waiting", ofPool((p) => <PoolTasks tasks={p.waiting} />)],
       ]}
-      actions={ofPool((p) => operates && <Resize project={project} pool={p} />)}
+      actions={(entry) => operates && entry.node && ofPool((p) => <Resize project={project} pool={p} />)(entry)}
     />
   );
 }

@@ -1,6 +1,6 @@
 import { useObjects } from "../../api/project";
 import { Defined, written } from "./Defined";
-import { type InProject } from "./parts";
+import type { InProject } from "./parts";
 import { usual, writeCron } from "../../form/cron";
 import { ScheduleFields } from "../../form/ScheduleFields";
 

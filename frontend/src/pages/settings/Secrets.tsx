@@ -3,22 +3,24 @@ import { useCaller } from "../../api/caller";
 import { api, useApi } from "../../api/client";
 import { onNamed, onProject } from "../../api/project";
 import { t } from "../../i18n";
-import { Ask, Field, type Answers } from "../../ui/forms";
+import { Ask } from "../../ui/buttons";
+import { Field, Input, type Answers } from "../../ui/forms";
 import { Card, When } from "../../ui/layout";
 import { List } from "../../ui/Table";
-import { Name, Remove, type InProject } from "./parts";
+import { Remove, unused, type InProject } from "./parts";
 
 export function Secrets({ project }: InProject) {
   const edits = useCaller().may("editor", project);
   const secrets = useApi("get", "/projects/{project}/secrets", onProject(project));
-  const set = (a: Answers) =>
+  const names = secrets.data?.items?.map((s) => s.name);
+  const set = (name?: string) => async (a: Answers) =>
     api.PUT("/projects/{project}/secrets/{name}", {
-      ...onNamed(project, a.text("name")),
+      ...onNamed(project, name ?? unused(a.text("name"), names)),
       body: { value: a.text("value") },
     });
   const fields = (name?: string) => (
     <>
-      <Name label={t("Name")} name="name" of={name} taken={secrets.data?.items?.map((s) => s.name)} />
+      {!name && <Input label={t("Name")} name="name" required />}
       {/* A password field would turn a private key's line breaks into spaces. */}
       <Field label={t("Value")} hint={t("It cannot be read back.")}>
         <textarea className="masked" name="value" rows={3} required autoComplete="off" spellCheck={false} />
@@ -30,7 +32,7 @@ export function Secrets({ project }: InProject) {
       title={t("Secrets")}
       actions={
         edits && (
-          <Ask label={t("Add")} icon={Plus} verb={t("Save")} act={set}>
+          <Ask label="Add" icon={Plus} title={t("New secret")} verb="Save" act={set()}>
             {fields()}
           </Ask>
         )
@@ -41,7 +43,15 @@ export function Secrets({ project }: InProject) {
         rowKey={(s) => s.name}
         empty="None"
         columns={[
-          ["Name", (s) => <b>{s.name}</b>],
+          [
+            "Name",
+            (s) => (
+              <span className="row">
+                <b>{s.name}</b>
+                {s.name.startsWith("sealed-") && <span className="tag">{t("A password from a URL")}</span>}
+              </span>
+            ),
+          ],
           ["User", (s) => s.updated_by],
           ["Changed", (s) => <When at={s.updated_at} />],
           [
@@ -49,7 +59,7 @@ export function Secrets({ project }: InProject) {
             (s) =>
               edits && (
                 <>
-                  <Ask label={t("Change")} verb={t("Save")} act={set}>
+                  <Ask label="Change" of={s.name} verb="Save" act={set(s.name)}>
                     {fields(s.name)}
                   </Ask>
                   <Remove

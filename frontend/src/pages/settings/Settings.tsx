@@ -71,7 +71,7 @@ export default function Settings() {
     <Tabs
       tabs={Object.fromEntries(sections.map(([key, [label]]) => [key, label]))}
       current={tab}
-      choose={(tab) => change({ tab, file: undefined }, false)}
+      choose={(tab) => change({ tab, file: undefined, actor: undefined }, false)}
     />
   );
   return (

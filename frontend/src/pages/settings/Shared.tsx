@@ -2,7 +2,8 @@ import { Plus } from "lucide-react";
 import { api, useApi, type Schema } from "../../api/client";
 import type { paths } from "../../api/schema";
 import { t } from "../../i18n";
-import { Ask, Check, Field, Input, Select, type Answers } from "../../ui/forms";
+import { Ask } from "../../ui/buttons";
+import { Check, Field, Input, Select, type Answers } from "../../ui/forms";
 import { Card } from "../../ui/layout";
 import { List } from "../../ui/Table";
 import { Remove } from "./parts";
@@ -41,7 +42,7 @@ export function Shared() {
     <Card
       title={t("Shared objects")}
       actions={
-        <Ask label={t("Add or replace")} icon={Plus} verb={t("Save")} act={set}>
+        <Ask label="Add or replace" icon={Plus} verb="Save" act={set}>
           <div className="pairs">
             <Select label={t("Type")} name="kind" options={kinds} />
             <Input label={t("Name")} name="name" required />
@@ -64,7 +65,12 @@ export function Shared() {
             null,
             (s) => (
               <>
-                <Ask label={t("Grant")} verb={t("Save")} act={(a) => grant(s, a.list("project") ?? [])}>
+                <Ask
+                  label="Grant"
+                  of={`${s.kind} ${s.name}`}
+                  verb="Save"
+                  act={(a) => grant(s, a.list("project") ?? [])}
+                >
                   <div>
                     {[...new Set([...projects, ...(s.projects ?? [])])].map((p) => (
                       <Check key={p} label={p} name="project" value={p} defaultChecked={s.projects?.includes(p)} />
@@ -72,7 +78,7 @@ export function Shared() {
                   </div>
                 </Ask>
                 <Remove
-                  name={s.name}
+                  name={`${s.kind} ${s.name}`}
                   act={() =>
                     api.DELETE("/shared/{kind}/{name}", { params: { path: { kind: s.kind as Kind, name: s.name } } })
                   }

@@ -1,21 +1,23 @@
 import { Plus } from "lucide-react";
 import { api, useApi, type Schema } from "../../api/client";
 import { t } from "../../i18n";
-import { Ask, Check, Input, type Answers } from "../../ui/forms";
+import { Ask } from "../../ui/buttons";
+import { Check, Input, type Answers } from "../../ui/forms";
 import { Card } from "../../ui/layout";
 import { List } from "../../ui/Table";
-import { Name } from "./parts";
+import { unused } from "./parts";
 
 export function Users() {
   const users = useApi("get", "/users");
-  const set = (a: Answers) =>
+  const names = users.data?.items?.map((u) => u.name);
+  const set = (name?: string) => async (a: Answers) =>
     api.PUT("/users/{name}", {
-      params: { path: { name: a.text("name") } },
+      params: { path: { name: name ?? unused(a.text("name"), names) } },
       body: { password: a.optional("password"), admin: a.flag("admin"), disabled: a.flag("disabled") },
     });
   const fields = (u?: Schema["User"]) => (
     <>
-      <Name label={t("Name")} name="name" of={u?.name} taken={users.data?.items?.map((user) => user.name)} />
+      {!u && <Input label={t("Name")} name="name" required />}
       <Input
         label={t("New password")}
         name="password"
@@ -33,7 +35,7 @@ export function Users() {
     <Card
       title={t("People")}
       actions={
-        <Ask label={t("Add")} icon={Plus} verb={t("Save")} act={set}>
+        <Ask label="Add" icon={Plus} title={t("New person")} verb="Save" act={set()}>
           {fields()}
         </Ask>
       }
@@ -60,7 +62,7 @@ export function Users() {
           [
             null,
             (u) => (
-              <Ask label={t("Change")} verb={t("Save")} act={set}>
+              <Ask label="Change" of={u.name} verb="Save" act={set(u.name)}>
                 {fields(u)}
               </Ask>
             ),

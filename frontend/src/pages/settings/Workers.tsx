@@ -1,7 +1,7 @@
 import { useCaller } from "../../api/caller";
 import { api, live, useApi } from "../../api/client";
 import { t } from "../../i18n";
-import { Act } from "../../ui/forms";
+import { Act } from "../../ui/buttons";
 import { Card, When } from "../../ui/layout";
 import { List } from "../../ui/Table";
 
@@ -34,7 +34,7 @@ export function Workers() {
               admin &&
               w.live && (
                 <Act
-                  label={t(w.draining ? "Resume" : "Drain")}
+                  label={w.draining ? "Resume" : "Drain"}
                   act={() =>
                     api.POST(`/workers/{id}/${w.draining ? "resume" : "drain"}`, { params: { path: { id: w.id } } })
                   }

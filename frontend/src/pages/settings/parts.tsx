@@ -1,30 +1,23 @@
 import { useAction } from "../../api/client";
 import { t } from "../../i18n";
 import { Failure, Notice } from "../../ui/feedback";
-import { Ask, Input, type Answers } from "../../ui/forms";
+import { Ask } from "../../ui/buttons";
+import type { Answers } from "../../ui/forms";
 
 export interface InProject {
   project: string;
 }
 
-/** Name is the name in a form that adds or changes. The API does both with one call, so adding refuses a name in use. */
-export function Name({ label, name, of, taken }: { label: string; name: string; of?: string; taken?: string[] }) {
-  return (
-    <Input
-      label={label}
-      name={name}
-      required
-      defaultValue={of}
-      readOnly={!!of}
-      onChange={({ target }) => target.setCustomValidity(taken?.includes(target.value) ? t("That name is taken.") : "")}
-    />
-  );
+/** unused gives back a name for something new. The API adds and changes with one call, so a name in use is refused here. */
+export function unused(name: string, taken?: string[]) {
+  if (taken?.includes(name)) throw new Error(t("That name is taken."));
+  return name;
 }
 
-export function Remove({ name, act }: { name: string; act: () => Promise<unknown> }) {
+export function Remove({ name, id = name, act }: { name: string; id?: string; act: () => Promise<unknown> }) {
   return (
-    <Ask label={t("Remove")} kind="danger" act={act}>
-      {t("Remove {0}? This cannot be undone.", name)}
+    <Ask label="Remove" of={id} title={t("Remove {0}", name)} kind="danger" act={act}>
+      {t("This cannot be undone.")}
     </Ask>
   );
 }

@@ -1,0 +1,79 @@
+// The address names the dialogs that are open, and the tab's storage holds their work, so both outlive a reload.
+import { createContext, use, useEffect, useEffectEvent, useRef, useState } from "react";
+import { useSearchParams } from "wouter";
+import { useCaller } from "../api/caller";
+import { amend } from "./links";
+
+/** Within names the dialogs around a component, the outermost first. */
+export const Within = createContext<string[]>([]);
+
+function useShelf(names: string[]) {
+  return JSON.stringify(["dialog", useCaller().user, location.pathname, ...names]);
+}
+
+export function useDialog(name: string) {
+  const outer = use(Within);
+  const names = [...outer, name];
+  const shelf = useShelf(names);
+  const [params] = useSearchParams();
+  const show = (dialog: string[]) => {
+    for (const key of Object.keys(sessionStorage)) if (key.startsWith(shelf)) sessionStorage.removeItem(key);
+    amend({ dialog });
+  };
+  return {
+    names,
+    isOpen: params.getAll("dialog")[outer.length] === name,
+    open: () => show(names),
+    close: () => show(outer),
+  };
+}
+
+/** useKept is state that lasts as long as the dialog around it. */
+export function useKept<Value>(name: string, initial: () => Value) {
+  const key = useShelf(use(Within)) + name;
+  const store = (value: Value) => {
+    sessionStorage.setItem(key, JSON.stringify(value));
+    return value;
+  };
+  const [value, set] = useState(
+    () => (JSON.parse(sessionStorage.getItem(key) ?? "null") as Value | null) ?? store(initial()),
+  );
+  return [value, (next: Value) => set(store(next))] as const;
+}
+
+/** A select and a textarea have all that is used here of an input. */
+type Control = HTMLInputElement;
+
+const keyOf = (c: Control) => (c.type === "checkbox" ? `${c.name}=${c.value}` : c.name);
+const valueOf = (c: Control) => (c.type === "checkbox" ? c.checked : c.value);
+const isKept = (c: Control) => c.name && c.type !== "password" && c.type !== "file" && !c.classList.contains("masked");
+
+/** useKeptForm keeps what is typed into a form's named controls, but for secrets. It tells of each change, and of those that it puts back. */
+export function useKeptForm(changed: (form: HTMLFormElement) => void) {
+  const ref = useRef<HTMLFormElement>(null);
+  const [typed, setTyped] = useKept<Record<string, string | boolean>>("form", () => ({}));
+  const restore = useEffectEvent((form: HTMLFormElement) => {
+    for (const control of form.querySelectorAll<Control>("[name]")) {
+      const [kept, shown] = [typed[keyOf(control)], valueOf(control)];
+      if (kept === undefined || kept === shown) continue;
+      Object.assign(control, typeof kept === "boolean" ? { checked: kept } : { value: kept });
+      control.closest("details")?.setAttribute("open", "");
+      if (valueOf(control) !== shown) changed(form);
+    }
+  });
+  useEffect(() => {
+    const form = ref.current;
+    if (!form) return;
+    restore(form);
+    // Some controls, and some options, come only when the server has answered.
+    const watcher = new MutationObserver(() => restore(form));
+    watcher.observe(form, { childList: true, subtree: true });
+    return () => watcher.disconnect();
+  }, []);
+  const onChange = (e: { target: EventTarget; currentTarget: HTMLFormElement }) => {
+    const control = e.target as Control;
+    if (isKept(control)) setTyped({ ...typed, [keyOf(control)]: valueOf(control) });
+    changed(e.currentTarget);
+  };
+  return { ref, onChange };
+}
