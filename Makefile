@@ -41,7 +41,7 @@ release: ## Build stripped archives and their checksums in dist/
 	cd "$(OUT)" && shasum -a 256 $$archives > checksums.txt
 
 bench: ## Compare with make, bare Temporal and, if it is at hand, Airflow
-	$(BENCH) -bench Shapes -benchtime 5x
+	$(BENCH) -bench Shapes -benchtime 9x
 
 bench-parts: ## Measure start-up, steering, lineage, imports and the rest
 	$(BENCH) -bench . -skip 'Shapes|Scale|Soak' -benchtime 3x

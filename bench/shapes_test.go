@@ -55,19 +55,22 @@ func BenchmarkShapes(b *testing.B) {
 			in.Serve()
 			contenders := []contender{onMake(b, c.full), onBareTemporal(b, in.Temporal), onTideway(b, in.Client, c.full)}
 			took := make([][]float64, len(contenders))
-			for b.Loop() {
+			var ratios []float64 // taken within a round, since a machine's speed drifts between rounds
+			for round := 0; b.Loop(); round++ {
 				for i, run := range contenders {
 					took[i] = append(took[i], perTask(run, c.full))
 				}
+				ratios = append(ratios, took[2][round]/took[1][round])
 			}
 			ours := median(took[2])
 			b.ReportMetric(median(took[0]), "ms/task-make")
 			b.ReportMetric(median(took[1]), "ms/task-bare")
 			b.ReportMetric(ours, "ms/task-tideway")
-			b.ReportMetric(ours/median(took[1]), "x-bare")
+			b.ReportMetric(median(ratios), "x-bare")
+			b.Logf("against bare Temporal, the rounds range from %.2f to %.2f", slices.Min(ratios), slices.Max(ratios))
 			// It comes last, since its scheduler takes processor time even when idle.
 			if airflow := onAirflow(b, c.forAirflow); airflow != nil {
-				theirs := perTask(airflow, c.forAirflow)
+				theirs := median([]float64{perTask(airflow, c.forAirflow), perTask(airflow, c.forAirflow), perTask(airflow, c.forAirflow)})
 				b.ReportMetric(theirs, "ms/task-airflow")
 				b.ReportMetric(theirs/ours, "x-faster-than-airflow")
 			}
