@@ -1,10 +1,11 @@
 package activities
 
 import (
-	"maps"
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
 // maxVariable is a little under what Linux allows one environment variable.
@@ -27,7 +28,7 @@ func (a *attempt) environ() ([]string, error) {
 	}
 	environment := workerEnvironment()
 	var properties strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(params)) {
+	for _, name := range derive.Keys(params) {
 		if params[name].IsNull() {
 			continue
 		}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
@@ -104,7 +105,7 @@ func planFlink(t *task, o flinkOptions) (step, error) {
 		return j.step()
 	}
 
-	for _, name := range slices.Sorted(maps.Keys(o.Conf)) {
+	for _, name := range derive.Keys(o.Conf) {
 		if j.holdsSecret(o.Conf[name]) {
 			j.fail(flinkSecret(name))
 		}
@@ -126,7 +127,7 @@ func planFlink(t *task, o flinkOptions) (step, error) {
 }
 
 func flinkSettings(conf map[string]string) (args []string) {
-	for _, name := range slices.Sorted(maps.Keys(conf)) {
+	for _, name := range derive.Keys(conf) {
 		if name == "execution.target" { // as a flag, it also chooses the client that reads -D
 			args = slices.Insert(args, 0, "-t", conf[name])
 		} else {
@@ -140,7 +141,7 @@ func (j *job) flinkSQL(o flinkOptions, conf map[string]string) {
 	// Without dml-sync, the client would leave as soon as an INSERT is submitted.
 	withDefaults(conf, map[string]string{"table.dml-sync": "true", "sql-client.execution.result-mode": "tableau"})
 	var session strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(conf)) {
+	for _, name := range derive.Keys(conf) {
 		session.WriteString("SET " + sqlparse.Literal(name, sqlparse.ANSI) + " = " + sqlparse.Literal(conf[name], sqlparse.ANSI) + ";\n")
 	}
 	init, script := j.sql(o.Init, "", sqlparse.ANSI), j.sql(o.SQL, o.SQLFile, sqlparse.ANSI)

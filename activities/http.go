@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -15,6 +14,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -94,7 +94,7 @@ func planHTTP(t *task, o httpOptions) (step, error) {
 		call.header.Set(name, r.keep(t.Header(value)))
 	}
 	preview := call.Method + " " + call.address + "\n"
-	for _, name := range slices.Sorted(maps.Keys(call.header)) {
+	for _, name := range derive.Keys(call.header) {
 		preview += name + ": " + call.header.Get(name) + "\n"
 	}
 	return step{preview: preview + "\n" + call.body, run: call.run}, r.err

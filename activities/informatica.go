@@ -3,11 +3,11 @@ package activities
 import (
 	"context"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -57,7 +57,7 @@ func planInformatica(t *task, o informaticaOptions) (step, error) {
 	j.option("-paramfile", o.ParamFile)
 	if params := j.texts(o.Params); len(params) > 0 {
 		j.shown = "[Global]\n"
-		for _, name := range slices.Sorted(maps.Keys(params)) {
+		for _, name := range derive.Keys(params) {
 			if j.shown += name + "=" + params[name] + "\n"; strings.ContainsAny(params[name], "\r\n") {
 				j.fail(fmt.Errorf("params: %s holds a line break, which a parameter file cannot", name))
 			}

@@ -5,10 +5,10 @@ import (
 	"maps"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/database"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -39,7 +39,7 @@ func (r *renderer) jdbc(name pipeline.ConnectionName) string {
 		return strings.TrimSuffix("jdbc:"+scheme+"://"+database.HostPort(address, port)+"/"+path+"?"+query.Encode(), "?")
 	}
 	semicolons := func(start string) string {
-		for _, key := range slices.Sorted(maps.Keys(query)) {
+		for _, key := range derive.Keys(query) {
 			start += ";" + key + "=" + query.Get(key)
 		}
 		return start

@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
@@ -79,7 +78,7 @@ func (j *job) list(flag string, values []pipeline.Text) {
 
 // pairs appends a flag and name=value for each entry, in order of name.
 func (j *job) pairs(flag string, values map[string]string) {
-	for _, name := range slices.Sorted(maps.Keys(values)) {
+	for _, name := range derive.Keys(values) {
 		j.add(flag, name+"="+values[name])
 	}
 }

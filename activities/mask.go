@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -61,13 +60,8 @@ func tokensOf(secret string) []string {
 	if err != nil || address.Scheme != "http" && address.Scheme != "https" {
 		return nil
 	}
-	password, _ := address.User.Password()
-	tokens := []string{address.RawQuery, address.EscapedPath(), address.Path, path.Base(address.Path), password}
-	for _, values := range address.Query() {
-		tokens = append(tokens, values...)
-	}
 	const shortest = 8 // or they are words, such as /api/v1 and json
-	return slices.DeleteFunc(tokens, func(token string) bool { return len(token) < shortest })
+	return slices.DeleteFunc(phrase.Echoes(address), func(token string) bool { return len(token) < shortest })
 }
 
 // addValue hides a value and everything in it.

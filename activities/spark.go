@@ -3,11 +3,10 @@ package activities
 import (
 	"cmp"
 	"context"
-	"maps"
 	"regexp"
-	"slices"
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
@@ -145,7 +144,7 @@ var propertyText = strings.NewReplacer(`\`, `\\`, "\n", `\n`, "\r", `\r`, " ", `
 // configureSpark passes settings on the command line or, if they hold a secret, in a private file.
 func (j *job) configureSpark(conf map[string]string) {
 	var private strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(conf)) {
+	for _, name := range derive.Keys(conf) {
 		if value := conf[name]; !j.secrets.finds(value) {
 			j.add("--conf", name+"="+value)
 		} else {

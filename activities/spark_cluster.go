@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -73,7 +73,7 @@ type sparkPods struct {
 
 func (p sparkPods) ask(ctx context.Context, a *attempt, action, id string) (string, error) {
 	args := []string{action, id, "--master", p.master}
-	for _, name := range slices.Sorted(maps.Keys(p.conf)) {
+	for _, name := range derive.Keys(p.conf) {
 		if value := p.conf[name]; strings.HasPrefix(name, "spark.kubernetes.") && !a.secrets.finds(value) {
 			args = append(args, "--conf", name+"="+value)
 		}

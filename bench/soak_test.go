@@ -41,7 +41,7 @@ tasks:
 // random for the first half, and leaves it alone for the second, where a leak would show.
 // Each gauge is reported for the last sixth, and as a ratio to the sixth before the one before.
 func BenchmarkSoak(b *testing.B) {
-	s := testbed.NewServer(b, "--retention", "1m").Start()
+	s := testbed.NewServer(b, "--retention", "1m", "--audit-retention", "1m").Start()
 	p := testbed.Apply(b, s.Client, testbed.Files{
 		"project.yaml": "connections: {db: 'sqlite:soak.db'}", "p.pipeline.yaml": soaked,
 		"ticking.pipeline.yaml": "schedule: {cron: '*/5 * * * * ?', catch_up: all}\ntasks: [{name: a, shell: 'echo tick'}]",

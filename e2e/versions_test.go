@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -145,4 +146,22 @@ func TestRetentionSparesWhatIsNeeded(t *testing.T) {
 	assert.Equal(t, "hello\n", p.Must("runs", "logs", live, "a"))
 	assert.Equal(t, pipeline.Succeeded, p.End(p.Start("down", "--date", today)).State)
 	assert.Equal(t, "xx", p.End(p.Start("mark", "--date", "2020-01-02")).Outputs["seen"].String())
+}
+
+func TestTheAuditTrailHasARetentionOfItsOwn(t *testing.T) {
+	t.Parallel()
+	var ahead atomic.Int64
+	in := private(t, func(o *instance.Options) {
+		o.Settings.AuditRetention = 10 * time.Second
+		stopped := time.Now()
+		o.Settings.Now = func() time.Time { return stopped.Add(time.Duration(ahead.Load())) }
+	})
+	p := testbed.NewProject(t, in.Client, nil)
+	p.Must("users", "set", "early")
+	ahead.Store(int64(time.Minute))
+	p.Must("users", "set", "late")
+	testbed.Eventually(t, func() (bool, string) {
+		trail := p.Must("audit")
+		return !strings.Contains(trail, "early") && strings.Contains(trail, "late"), trail
+	})
 }

@@ -53,6 +53,11 @@ func (tx *Tx) PruneRecords(before Instant) error {
 	return remove[BackfillTick](tx.db.Where("backfill_id NOT IN (SELECT id FROM backfills)"))
 }
 
+// PruneAudits deletes the audit trail from before a time.
+func (tx *Tx) PruneAudits(before Instant) error {
+	return remove[Audit](tx.db.Where("created < ?", before))
+}
+
 // WholeRuns picks from ids the runs that exist and have not been pruned.
 func (tx *Tx) WholeRuns(ids []string) ([]string, error) {
 	var whole []string

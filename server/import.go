@@ -3,13 +3,12 @@ package server
 import (
 	"context"
 	"io/fs"
-	"maps"
-	"slices"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/importer"
 )
 
@@ -71,5 +70,5 @@ func (r routes) translate(_ context.Context, in *ForeignUpload) (*huma.StreamRes
 	if err != nil {
 		return nil, api.OfFiles(err)
 	}
-	return r.zipped(result.Files, slices.Sorted(maps.Keys(result.Files))), nil
+	return r.zipped(result.Files, derive.Keys(result.Files)), nil
 }

@@ -10,12 +10,13 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/pipeline"
+
+	"github.com/tideway-dev/tideway/internal/phrase"
 )
 
 // service is a kind of channel that takes JSON by POST.
@@ -92,12 +93,7 @@ func (s service) judge(status int, answer []byte, quote func(string) string) err
 
 // quote shortens an answer, and takes out what it echoes of the address.
 func quote(answer string, target *url.URL) string {
-	password, _ := target.User.Password()
-	private := []string{target.RawQuery, target.EscapedPath(), target.Path, path.Base(target.Path), password}
-	for _, values := range target.Query() {
-		private = append(private, values...)
-	}
-	for _, part := range private {
+	for _, part := range phrase.Echoes(target) {
 		if len(part) > 4 {
 			answer = strings.ReplaceAll(answer, part, "***")
 		}

@@ -3,11 +3,11 @@ package calendar
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
 // function is a function of time expressions. Count is its second argument, or
@@ -30,7 +30,7 @@ var functions = map[string]function{
 	"timestamp":       timestamp,
 }
 
-func functionNames() string { return strings.Join(slices.Sorted(maps.Keys(functions)), ", ") }
+func functionNames() string { return strings.Join(derive.Keys(functions), ", ") }
 
 // moveBy makes a function that changes the date and keeps the time of day.
 func moveBy(move func(Date, int) Date) function {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"maps"
 	"os"
 	"slices"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/control"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -68,7 +68,7 @@ func testOnDisk(ctx context.Context, path, profile string, names []string) (resu
 		}
 		return found, err
 	})
-	known := slices.Sorted(maps.Keys(p.Settings.Connections))
+	known := derive.Keys(p.Settings.Connections)
 	if len(names) == 0 {
 		names = known
 	}

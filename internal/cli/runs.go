@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"maps"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -162,10 +161,10 @@ func (a *app) showRendered(ctx context.Context, to *screen, c *api.Client, ref a
 	}
 	forPeople := func() {
 		to.printf("%s\n", strings.TrimRight(rendered.Text, "\n"))
-		for _, name := range slices.Sorted(maps.Keys(rendered.Params)) {
+		for _, name := range derive.Keys(rendered.Params) {
 			to.printf("%s %s = %s\n", to.paint(faint, "param"), name, oneLine(rendered.Params[name].String()))
 		}
-		for _, name := range slices.Sorted(maps.Keys(rendered.Env)) {
+		for _, name := range derive.Keys(rendered.Env) {
 			to.printf("%s %s = %s\n", to.paint(faint, "env"), name, oneLine(rendered.Env[name]))
 		}
 	}

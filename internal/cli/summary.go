@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -108,7 +107,7 @@ func (a *app) showValues(title string, values pipeline.Values) {
 	if len(values) > 0 {
 		a.out.printf("\n%s\n", a.out.paint(bold, title))
 	}
-	for _, name := range slices.Sorted(maps.Keys(values)) {
+	for _, name := range derive.Keys(values) {
 		a.out.printf("  %s = %s\n", name, oneLine(values[name].String()))
 	}
 }

@@ -3,12 +3,11 @@ package cli
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -81,7 +80,7 @@ func (a *app) board(run api.Run) []string {
 
 func tally(counts map[pipeline.State]int) string {
 	var parts []string
-	for _, state := range slices.Sorted(maps.Keys(counts)) {
+	for _, state := range derive.Keys(counts) {
 		parts = append(parts, fmt.Sprintf("%d %s", counts[state], state))
 	}
 	return strings.Join(parts, ", ")

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -98,7 +96,7 @@ func (s *Service) TestAlertGroup(ctx context.Context, actor, project, group stri
 	}
 	channels, ok := settings.AlertGroups[group]
 	if !ok {
-		return nil, api.NotFound("project %q has no alert group %q%s", project, group, pipeline.Suggest(group, slices.Sorted(maps.Keys(settings.AlertGroups))))
+		return nil, api.NotFound("project %q has no alert group %q%s", project, group, pipeline.Suggest(group, derive.Keys(settings.AlertGroups)))
 	}
 	m := alert.Message{Event: eventTest, Project: project, At: s.o.Now(), Title: fmt.Sprintf("A test of alert group %s in %s", group, project), Text: "Sent by " + actor + "."}
 	return derive.Each(channels, func(channel pipeline.Channel) api.ChannelTest {

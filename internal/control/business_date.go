@@ -2,11 +2,10 @@ package control
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 )
@@ -25,7 +24,7 @@ func (d desk) businessDate(project, name string) (b businessDate, err error) {
 	}
 	declared, ok := settings.BusinessDates[name]
 	if !ok {
-		return b, api.NotFound("project %q has no business date %q%s", project, name, pipeline.Suggest(name, slices.Sorted(maps.Keys(settings.BusinessDates))))
+		return b, api.NotFound("project %q has no business date %q%s", project, name, pipeline.Suggest(name, derive.Keys(settings.BusinessDates)))
 	}
 	b.Name, b.Calendar, b.date, b.days = name, declared.Calendar, declared.Start, settings.Calendars[declared.Calendar]
 	moved, err := d.tx.BusinessDate(project, name)
@@ -70,7 +69,7 @@ func (s *Service) BusinessDates(ctx context.Context, project string) ([]api.Busi
 		return nil, err
 	}
 	dates := []api.BusinessDate{}
-	for _, name := range slices.Sorted(maps.Keys(settings.BusinessDates)) {
+	for _, name := range derive.Keys(settings.BusinessDates) {
 		b, err := d.businessDate(project, name)
 		if err != nil {
 			return nil, err

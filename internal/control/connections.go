@@ -2,11 +2,10 @@ package control
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -17,7 +16,7 @@ func (s *Service) TestConnection(ctx context.Context, project, name string) (api
 	if err != nil {
 		return api.ConnectionTest{}, err
 	} else if _, ok := settings.Connections[name]; !ok {
-		return api.ConnectionTest{}, api.NotFound("project %q has no connection %q%s", project, name, pipeline.Suggest(name, slices.Sorted(maps.Keys(settings.Connections))))
+		return api.ConnectionTest{}, api.NotFound("project %q has no connection %q%s", project, name, pipeline.Suggest(name, derive.Keys(settings.Connections)))
 	}
 	return activities.TestConnection(ctx, name, settings.Params, d.sourceIn(project), ""), nil
 }

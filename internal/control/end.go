@@ -4,10 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 	"github.com/tideway-dev/tideway/workflows"
@@ -51,7 +50,7 @@ func (l ledger) collectOutputs() error {
 	}
 	outputs := pipeline.Values{}
 	err = l.evaluateWith(l.inputs(settings), func(scope *pipeline.Scope) error {
-		for _, key := range slices.Sorted(maps.Keys(l.def.Outputs)) {
+		for _, key := range derive.Keys(l.def.Outputs) {
 			if value, err := scope.Value(l.def.Outputs[key]); err == nil {
 				outputs[key] = value
 			} else if !l.run.Partial && !l.run.Trial {

@@ -5,9 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"maps"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/tideway-dev/tideway/activities"
@@ -75,7 +73,7 @@ func (v *review) compareRelease(r release, tree fs.FS) {
 		v.compare(published[p.Name], foresight{p, settings, tree, ""})
 		delete(published, p.Name)
 	}
-	for _, name := range slices.Sorted(maps.Keys(published)) {
+	for _, name := range derive.Keys(published) {
 		v.compare(published[name], foresight{})
 	}
 }

@@ -3,10 +3,10 @@ package control
 import (
 	"context"
 	"maps"
-	"slices"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -26,7 +26,7 @@ func (s *Service) Outline(ctx context.Context, project, name string, number int)
 		outline.Tasks = append(outline.Tasks, task)
 	}
 	maps.Copy(params, def.Params)
-	for _, key := range slices.Sorted(maps.Keys(params)) {
+	for _, key := range derive.Keys(params) {
 		param := api.Parameter{Name: key, Description: def.ParamDocs[key], Required: params[key].IsNull()}
 		if !param.Required {
 			param.Default = params[key].String()
@@ -49,14 +49,14 @@ func (s *Service) Objects(ctx context.Context, project string) (api.Objects, err
 	}
 	settings, err := d.settingsOf(project)
 	return api.Objects{
-		Connections:  slices.Sorted(maps.Keys(settings.Connections)),
-		Environments: slices.Sorted(maps.Keys(settings.Environments)),
-		AlertGroups:  slices.Sorted(maps.Keys(settings.AlertGroups)),
-		Pools:        slices.Sorted(maps.Keys(settings.Pools)),
-		Schedules:    slices.Sorted(maps.Keys(settings.Schedules)),
-		Repositories: slices.Sorted(maps.Keys(settings.Repositories)),
+		Connections:  derive.Keys(settings.Connections),
+		Environments: derive.Keys(settings.Environments),
+		AlertGroups:  derive.Keys(settings.AlertGroups),
+		Pools:        derive.Keys(settings.Pools),
+		Schedules:    derive.Keys(settings.Schedules),
+		Repositories: derive.Keys(settings.Repositories),
 		Calendars:    settings.Calendars,
-		Files:        slices.Sorted(maps.Keys(manifest)),
+		Files:        derive.Keys(manifest),
 	}, err
 }
 

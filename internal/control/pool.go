@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 )
@@ -212,7 +213,7 @@ func (s *Service) Pools(ctx context.Context, project string) ([]api.Pool, error)
 		return nil, err
 	}
 	pools := []api.Pool{}
-	for _, name := range slices.Sorted(maps.Keys(settings.Pools)) {
+	for _, name := range derive.Keys(settings.Pools) {
 		key, err := d.poolKey(project, name)
 		if err != nil {
 			return nil, err
@@ -248,7 +249,7 @@ func (s *Service) ResizePool(ctx context.Context, project, name string, size int
 			return err
 		}
 		if _, ok := row.Settings.Pools[name]; !ok {
-			return api.NotFound("project %q has no pool of its own named %q%s", project, name, pipeline.Suggest(name, slices.Sorted(maps.Keys(row.Settings.Pools))))
+			return api.NotFound("project %q has no pool of its own named %q%s", project, name, pipeline.Suggest(name, derive.Keys(row.Settings.Pools)))
 		}
 		row.Settings.Pools[name] = size
 		row.Revision++

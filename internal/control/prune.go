@@ -60,6 +60,10 @@ func (s *Service) prune(ctx context.Context) error {
 	}
 }
 
+func (s *Service) pruneAudits(ctx context.Context) error {
+	return s.write(ctx, func(d desk) error { return d.tx.PruneAudits(models.At(d.now.Add(-s.o.AuditRetention))) })
+}
+
 func (d desk) pruneRun(id string, before models.Instant, n need) error {
 	run, err := d.tx.Run(id)
 	if err != nil || run.Ended == 0 || run.Ended >= before { // it has just been retried

@@ -32,6 +32,9 @@ func (s *Service) Reconcile() {
 	if s.o.Retention > 0 {
 		e.every(PruneInterval(s.o.Retention), "prune old runs", s.prune)
 	}
+	if s.o.AuditRetention > 0 {
+		e.every(PruneInterval(s.o.AuditRetention), "prune the audit trail", s.pruneAudits)
+	}
 }
 
 // longAgo is the instant before which work is no longer in the hands of whoever accepted it.

@@ -2,7 +2,6 @@ package control
 
 import (
 	"context"
-	"errors"
 	"io/fs"
 	"testing/fstest"
 
@@ -20,12 +19,13 @@ func (s *Service) Review(ctx context.Context, project, name, source string, impa
 	if err != nil {
 		return review, err
 	}
-	tree := s.treeWith(manifest, file, source)
-	r, warnings, err := s.prepare(ctx, CallerOf(ctx).User, project, tree, api.ApplyOptions{Profile: row.Profile, Entry: file, DryRun: true})
-	if problem, ok := errors.AsType[*api.Problem](err); ok && len(problem.Diagnostics) > 0 {
-		return api.Review{Diagnostics: problem.Diagnostics}, nil
+	tree, o := s.treeWith(manifest, file, source), api.ApplyOptions{Profile: row.Profile, Entry: file, DryRun: true}
+	_, diagnostics, err := s.load(ctx, project, tree, o)
+	if review.Diagnostics = diagnostics; err != nil || diagnostics.HasErrors() || !impact {
+		return review, err // what is only being typed is not stored
 	}
-	if review.Diagnostics = warnings; err == nil && impact {
+	r, _, err := s.prepare(ctx, CallerOf(ctx).User, project, tree, o)
+	if err == nil {
 		review.Breaks, err = s.warnOfBreaks(ctx, r, tree)
 	}
 	return review, err

@@ -37,8 +37,8 @@ type Options struct {
 	Mail   alert.SMTP
 	// URL is where people reach the server, for the links in alerts.
 	URL string
-	// Retention is how long an ended run is kept; 0 is for ever.
-	Retention time.Duration
+	// Retention is how long an ended run is kept, and AuditRetention an entry of the audit trail; 0 is for ever.
+	Retention, AuditRetention time.Duration
 	// WorkerPatience is how long an attempt waits for its worker to return. Default: 2 minutes.
 	WorkerPatience time.Duration
 	// MaxRuns is how many runs may be live before a request to start another is turned away; 0 is any number.

@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +14,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/models"
 	"github.com/tideway-dev/tideway/workflows"
 )
@@ -144,7 +143,7 @@ func (l ledger) note(c api.Command) error {
 
 func describeCommand(c api.Command) string {
 	var parts []string
-	for _, name := range slices.Sorted(maps.Keys(c.Params)) {
+	for _, name := range derive.Keys(c.Params) {
 		parts = append(parts, fmt.Sprintf("%s=%q", name, c.Params[name].String()))
 	}
 	if c.Latest {

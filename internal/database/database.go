@@ -7,13 +7,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
 
@@ -62,7 +61,7 @@ func DialectOf(scheme string) (sqlparse.Dialect, error) {
 	case scheme == "jdbc":
 		return "", errors.New("its URL is for JDBC; leave \"jdbc:\" off its start")
 	}
-	return "", fmt.Errorf("%q is not a database that can be queried; use one of %s", scheme, strings.Join(slices.Sorted(maps.Keys(engines)), ", "))
+	return "", fmt.Errorf("%q is not a database that can be queried; use one of %s", scheme, strings.Join(derive.Keys(engines), ", "))
 }
 
 // Options adjust a connection.

@@ -12,6 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/importer/draft"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/pipeline/document"
@@ -88,7 +89,7 @@ func (a *assembly) assemble() (*Result, error) {
 		r.Files[name] = textFile(content)
 	}
 	a.drafts = a.Files()
-	for _, name := range draft.Sorted(a.drafts) {
+	for _, name := range derive.Keys(a.drafts) {
 		r.Pipelines = append(r.Pipelines, a.drafts[name].Name)
 	}
 	a.settleExisting(r)
@@ -114,7 +115,7 @@ func (a *assembly) settleExisting(r *Result) {
 	for _, name := range r.Pipelines {
 		imported[name] = true
 	}
-	for _, file := range draft.Sorted(a.existing) {
+	for _, file := range derive.Keys(a.existing) {
 		if !pipeline.IsPipelineFile(file) {
 			continue
 		}

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-dev/tideway/activities"
-	"github.com/tideway-dev/tideway/internal/importer/draft"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -39,7 +39,7 @@ func archive(text string) fstest.MapFS {
 // written is the archive of what an import writes, with only the names of the files that it copies.
 func written(r *Result, source fstest.MapFS) string {
 	var text strings.Builder
-	for _, name := range draft.Sorted(r.Files) {
+	for _, name := range derive.Keys(r.Files) {
 		if text.WriteString("-- " + name + " --\n"); source[name] == nil {
 			text.Write(r.Files[name].Data)
 		}
@@ -102,7 +102,7 @@ func TestDamagedSources(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	for range *damaged {
 		tool, source := fixture(t, fixtures[r.IntN(len(fixtures))])
-		names, changes := draft.Sorted(source), ""
+		names, changes := derive.Keys(source), ""
 		for range 1 + r.IntN(3) {
 			file := source[names[r.IntN(len(names))]]
 			if words := word.FindAllIndex(file.Data, -1); len(words) > 0 {

@@ -5,7 +5,7 @@ import (
 	"os"
 	"path"
 
-	"github.com/tideway-dev/tideway/internal/importer/draft"
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
 // Save writes the result into a folder, which it makes if need be.
@@ -18,7 +18,7 @@ func (r *Result) Save(dir string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, root.Close()) }()
-	for _, name := range draft.Sorted(r.Files) {
+	for _, name := range derive.Keys(r.Files) {
 		if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
 			return err
 		}

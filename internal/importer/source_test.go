@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tideway-dev/tideway/internal/importer/draft"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -55,7 +55,7 @@ func TestAFolderThatCommandsNameStays(t *testing.T) {
 	require.NoError(t, err)
 	all, err := readAll(files)
 	require.NoError(t, err)
-	assert.Equal(t, []string{"etl/f.flow", "etl/run.sh"}, draft.Sorted(all))
+	assert.Equal(t, []string{"etl/f.flow", "etl/run.sh"}, derive.Keys(all))
 }
 
 func TestZipRefusals(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -209,7 +208,7 @@ func (r *recorder) columns(to Dataset, f columnFacet) map[Dataset]bool {
 			}
 		}
 	}
-	for _, column := range slices.Sorted(maps.Keys(f.Fields)) {
+	for _, column := range derive.Keys(f.Fields) {
 		each(f.Fields[column].Inputs, column)
 	}
 	each(f.Dataset, "")

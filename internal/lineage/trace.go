@@ -2,7 +2,6 @@ package lineage
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -234,11 +233,11 @@ func (t scriptTracer) definitions(found sqlparse.Lineage) {
 			t.Retyped = append(t.Retyped, Retype{Node{t.table(a.Table), strings.ToLower(column.Name)}, column.Type})
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(dropped)) {
+	for _, name := range derive.Keys(dropped) {
 		t.Removed = append(t.Removed, Node{Dataset: t.table(name)})
 		t.miss(t.table(name), ByScript, true)
 	}
-	for _, name := range slices.Sorted(maps.Keys(t.Tables)) {
+	for _, name := range derive.Keys(t.Tables) {
 		if d := t.Tables[name]; len(d.Columns) > 0 {
 			t.see(Sight{Dataset: d.Dataset, Columns: d.Columns, Witness: ByCatalogue, Own: own[name], View: d.View})
 		} else {

@@ -3,6 +3,8 @@ package phrase
 
 import (
 	"fmt"
+	"net/url"
+	"path"
 	"strings"
 )
 
@@ -20,4 +22,14 @@ func Clip(text string, limit int) string {
 		text = strings.ToValidUTF8(text[:limit], "") + "…"
 	}
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "")
+}
+
+// Echoes lists the parts of a secret web address that a server may repeat on their own, and that a message must not.
+func Echoes(address *url.URL) []string {
+	password, _ := address.User.Password()
+	parts := []string{address.RawQuery, address.EscapedPath(), address.Path, path.Base(address.Path), password}
+	for _, values := range address.Query() {
+		parts = append(parts, values...)
+	}
+	return parts
 }

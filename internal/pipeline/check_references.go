@@ -193,7 +193,7 @@ func (u *usage) target(ref *reference) error {
 		return u.item(ref.key)
 	case ref.name == prevScope:
 		if _, _, ok := u.p.Outputs.split(ref.key); !ok && u.root != nil && u.rules&openNames == 0 {
-			u.warnf(keyOf(u.root, "outputs"), "reference", "%s is always null: the pipeline's outputs have no %q%s", ref.source, ref.key, Suggest(ref.key, sortedKeys(u.p.Outputs)))
+			u.warnf(keyOf(u.root, "outputs"), "reference", "%s is always null: the pipeline's outputs have no %q%s", ref.source, ref.key, Suggest(ref.key, derive.Keys(u.p.Outputs)))
 		}
 		return nil
 	}
@@ -231,7 +231,7 @@ func (u *usage) parameter(path string) error {
 	} else if u.unreadable {
 		return nil
 	}
-	hint := u.suggest(path, func() []string { return append(sortedKeys(u.params), builtinNames...) })
+	hint := u.suggest(path, func() []string { return append(derive.Keys(u.params), builtinNames...) })
 	if task, key, dotted := strings.Cut(path, "."); dotted && u.isTask(task) {
 		hint = fmt.Sprintf("; did you mean ${%s:%s}?", task, key)
 	} else if hint == "" {
@@ -284,7 +284,7 @@ func (u *usage) item(key string) error {
 		axes[axis.Name] = axis.Values
 	}
 	if _, _, ok := axes.split(key); !ok && len(axes) > 0 {
-		return fmt.Errorf("the values of foreach have no %q%s", key, suggestOrList(key, sortedKeys(axes)))
+		return fmt.Errorf("the values of foreach have no %q%s", key, suggestOrList(key, derive.Keys(axes)))
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline/document"
 	"github.com/tideway-dev/tideway/internal/pipeline/shell"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
@@ -76,7 +77,7 @@ func (u *usage) warnOfTypo(n *document.Node, ref *reference) {
 		hint = u.suggest(ref.name, func() []string { return append(u.graph.names(), ownScopes...) })
 	case ref.key == "" && u.p.Tasks[u.reader].Env[ref.name] == "":
 		hint = u.suggest(ref.name, func() []string {
-			names := append(sortedKeys(u.params), builtinNames...)
+			names := append(derive.Keys(u.params), builtinNames...)
 			if slices.ContainsFunc(names, func(name string) bool { return EnvName(name) == ref.name }) {
 				return nil
 			}

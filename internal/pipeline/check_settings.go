@@ -10,16 +10,17 @@ import (
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline/document"
 )
 
 func (l *loader) checkSettings(root *document.Node, sites []site) {
 	granted := l.options.Granted
 	for section, taken := range map[string][]string{
-		"connections": sortedKeys(granted.Connections), "pools": sortedKeys(granted.Pools),
-		"environments": sortedKeys(granted.Environments), "calendars": sortedKeys(granted.Calendars),
-		"schedules": sortedKeys(granted.Schedules), "business_dates": sortedKeys(granted.BusinessDates),
-		"alert_groups": sortedKeys(granted.AlertGroups), "repositories": sortedKeys(granted.Repositories), "profiles": nil,
+		"connections": derive.Keys(granted.Connections), "pools": derive.Keys(granted.Pools),
+		"environments": derive.Keys(granted.Environments), "calendars": derive.Keys(granted.Calendars),
+		"schedules": derive.Keys(granted.Schedules), "business_dates": derive.Keys(granted.BusinessDates),
+		"alert_groups": derive.Keys(granted.AlertGroups), "repositories": derive.Keys(granted.Repositories), "profiles": nil,
 	} {
 		for _, entry := range entriesOf(root.Get(section)) {
 			if l.checkName(entry.Key); slices.Contains(taken, entry.Key.Text) {
@@ -155,7 +156,7 @@ func missing[T any](l *loader, what string, objects map[string]T, name string) e
 	if _, ok := objects[name]; ok || l.unreadable {
 		return nil
 	}
-	hint := l.suggest(name, func() []string { return sortedKeys(objects) })
+	hint := l.suggest(name, func() []string { return derive.Keys(objects) })
 	return fmt.Errorf("unknown %s %q%s", what, name, cmp.Or(hint, "; define it in "+projectFileName))
 }
 

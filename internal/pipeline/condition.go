@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
 // condition is a parsed `when`, `if` or `exclude`.
@@ -203,7 +205,7 @@ func (p *conditionParser) operand() *term {
 		}
 	case slices.Contains(macros, p.token):
 	case validName.MatchString(p.token):
-		hint := Suggest(p.token, slices.Concat(macros, functions, sortedKeys(constants)))
+		hint := Suggest(p.token, slices.Concat(macros, functions, derive.Keys(constants)))
 		if hint == "" {
 			hint = fmt.Sprintf("; write %q for text, or ${%[1]s} for a parameter", p.token)
 		}

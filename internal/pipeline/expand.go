@@ -141,7 +141,7 @@ func (e *expansion) value(v Value) (_ Value, err error) {
 		return ListValue(items), err
 	case mapKind:
 		fields := make(Values, len(v.fields))
-		for _, key := range sortedKeys(v.fields) {
+		for _, key := range derive.Keys(v.fields) {
 			if fields[key], err = e.value(v.fields[key]); err != nil {
 				break
 			}
@@ -172,7 +172,7 @@ func (e *expansion) text(segments []segment) (_ Value, err error) {
 // this task is left out; only a Source's passing fault is an error.
 func (s *Scope) Params() (Values, error) {
 	params := make(Values, len(s.in.Params))
-	for _, name := range sortedKeys(s.in.Params) {
+	for _, name := range derive.Keys(s.in.Params) {
 		r, err := s.param(name)
 		if _, fromSource := errors.AsType[sourceError](err); fromSource && !errors.Is(err, ErrNotFound) {
 			return nil, fmt.Errorf("parameter %q: %w", name, err)

@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
 func TestLocate(t *testing.T) {
@@ -47,7 +49,7 @@ func TestDamagedFilesGetPositions(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 5))
 	for range 1500 {
 		files := archive(fullProject)
-		file := files[sortedKeys(files)[r.IntN(len(files))]]
+		file := files[derive.Keys(files)[r.IntN(len(files))]]
 		for range r.IntN(3) + 1 {
 			start := r.IntN(len(file.Data) + 1)
 			end := min(start+r.IntN(12), len(file.Data))

@@ -55,9 +55,9 @@ func (p *Pipeline) launchProblems(l Launch, s Settings, report func(key, message
 		}
 	}
 	declared := p.declaredParams()
-	for _, name := range sortedKeys(l.Params) {
+	for _, name := range derive.Keys(l.Params) {
 		if _, ok := declared[name]; !ok {
-			report("params."+name, fmt.Sprintf("pipeline %q declares no parameter %q%s", p.Name, name, suggestOrList(name, sortedKeys(declared))))
+			report("params."+name, fmt.Sprintf("pipeline %q declares no parameter %q%s", p.Name, name, suggestOrList(name, derive.Keys(declared))))
 		}
 	}
 	if l.Version < 0 {
@@ -68,8 +68,8 @@ func (p *Pipeline) launchProblems(l Launch, s Settings, report func(key, message
 	for _, event := range l.Notify {
 		check("notify", "event", launchChoices("notify"), string(event))
 	}
-	check("environment", "environment", sortedKeys(s.Environments), l.Environment)
-	check("alert_group", "alert group", sortedKeys(s.AlertGroups), l.AlertGroup)
+	check("environment", "environment", derive.Keys(s.Environments), l.Environment)
+	check("alert_group", "alert group", derive.Keys(s.AlertGroups), l.AlertGroup)
 	tasks := p.graph().names()
 	check("break", "task", tasks, l.Break...)
 	check("only", "task", tasks, l.Only...)
@@ -108,7 +108,7 @@ func (p *Pipeline) missingParams(l Launch) []string {
 			collect(t.Params)
 		}
 	}
-	return sortedKeys(missing)
+	return derive.Keys(missing)
 }
 
 // LeftOut returns the tasks that a partial run disables: those that any of

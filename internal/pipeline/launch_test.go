@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
 const diamond = `
@@ -25,7 +26,7 @@ func TestPartialRuns(t *testing.T) {
 	for want, l := range map[string]Launch{
 		"": {}, "b c": {Only: []string{"a", "d"}}, "a c": {FromTask: "b"}, "c d": {UntilTask: "b"}, "a c d": {FromTask: "b", UntilTask: "b"},
 	} {
-		assert.Equal(t, want, strings.Join(sortedKeys(p.LeftOut(l)), " "))
+		assert.Equal(t, want, strings.Join(derive.Keys(p.LeftOut(l)), " "))
 	}
 }
 

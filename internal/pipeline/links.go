@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
 // Link is a task's call of a pipeline, or its wait for one.
@@ -113,7 +115,7 @@ func (w *web) check(changed string) {
 	w.first, w.calls = map[*Pipeline]int{}, map[*Pipeline][]*Pipeline{}
 	byName := map[string]linkEnd{}
 	var all []linkEnd
-	for _, project := range sortedKeys(w.projects) {
+	for _, project := range derive.Keys(w.projects) {
 		for _, p := range w.projects[project] {
 			end := linkEnd{project, p}
 			byName[end.name()], all = end, append(all, end)
@@ -171,9 +173,9 @@ func (w *web) problems(from linkEnd, link Link, project string, to *Pipeline) (p
 	}
 	if call := from.p.Task(link.Task).Call; link.Call && call != nil { // nil if another task took the name first
 		declared := to.declaredParams()
-		for _, name := range sortedKeys(call.Params) {
+		for _, name := range derive.Keys(call.Params) {
 			if _, ok := declared[name]; !ok {
-				problems = append(problems, fmt.Sprintf("sets %q, which %q does not declare%s", name, written, suggestOrList(name, sortedKeys(declared))))
+				problems = append(problems, fmt.Sprintf("sets %q, which %q does not declare%s", name, written, suggestOrList(name, derive.Keys(declared))))
 			}
 		}
 		for _, name := range to.missingParams(Launch{Params: call.Params}) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline/document"
 )
 
@@ -46,7 +47,7 @@ func Load(files fs.FS, o LoadOptions) (*Project, Diagnostics) {
 	for _, kind := range slices.Concat(o.Kinds, builtinKinds) {
 		l.kinds[kind.Name] = kind
 	}
-	l.kindNames = sortedKeys(l.kinds)
+	l.kindNames = derive.Keys(l.kinds)
 	l.loadSettings()
 	if o.Entry == "" && o.Only == "" {
 		l.loadAll()
@@ -120,7 +121,7 @@ func (l *loader) loadPart() {
 	case only == "":
 		l.loadFolder(entry)
 	case filesOf(only) == nil:
-		l.fileErrorf(entry, "unknown-pipeline", "unknown pipeline %q%s", only, suggestOrList(only, sortedKeys(index)))
+		l.fileErrorf(entry, "unknown-pipeline", "unknown pipeline %q%s", only, suggestOrList(only, derive.Keys(index)))
 	default:
 		for _, file := range filesOf(only) {
 			l.loadPipeline(file)
@@ -135,7 +136,7 @@ func (l *loader) loadPart() {
 			}
 		}
 	}
-	l.otherNames = sortedKeys(index)
+	l.otherNames = derive.Keys(index)
 }
 
 // indexPipelines returns the files of each pipeline name, and reports nothing:

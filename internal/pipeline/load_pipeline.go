@@ -162,7 +162,7 @@ func (pl *pipelineLoader) checkParams(inherited folder, own Values, sites []site
 		}
 	}
 	shared := pl.usage(anyTask, openNames)
-	for _, name := range sortedKeys(inherited.nodes) {
+	for _, name := range derive.Keys(inherited.nodes) {
 		if _, replaced := own[name]; !replaced {
 			d := &decoder{reporter: pl.reporter}
 			d.value(inherited.nodes[name], true)
@@ -179,7 +179,7 @@ func (pl *pipelineLoader) checkParams(inherited folder, own Values, sites []site
 	}
 	for _, entry := range entriesOf(pl.root.Get("param_docs")) {
 		if _, ok := definitions.params[entry.Key.Text]; !ok {
-			hint := pl.suggest(entry.Key.Text, func() []string { return sortedKeys(definitions.params) })
+			hint := pl.suggest(entry.Key.Text, func() []string { return derive.Keys(definitions.params) })
 			pl.errorf(entry.Key, "unknown-parameter", "param_docs describes unknown parameter %q%s", entry.Key.Text, hint)
 		}
 	}

@@ -134,7 +134,7 @@ func (s *Scope) lookup(ref *reference) (resolved, error) {
 	case ref.key == "":
 		name, _, ok := s.in.Params.split(ref.name)
 		if !ok {
-			return resolved{}, fmt.Errorf("unknown parameter %q%s", ref.name, Suggest(ref.name, append(sortedKeys(s.in.Params), builtinNames...)))
+			return resolved{}, fmt.Errorf("unknown parameter %q%s", ref.name, Suggest(ref.name, append(derive.Keys(s.in.Params), builtinNames...)))
 		}
 		r, err := s.param(name)
 		if err != nil || (r.unknown() && r.IsText()) {
@@ -177,7 +177,7 @@ func pick(r resolved, values Values, path, lacks string) resolved {
 		}
 		values, prefix, rest = inner, prefix+key+".", deeper
 	}
-	keys := sortedKeys(values)
+	keys := derive.Keys(values)
 	for i := range keys {
 		keys[i] = prefix + keys[i]
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
 // Schedule says when a pipeline's runs start, and with which launch options.
@@ -72,7 +73,7 @@ func (p *Pipeline) Clock(s Settings) (c Clock, err error) {
 func find[T any](what string, objects map[string]T, name string) (T, error) {
 	object, ok := objects[name]
 	if !ok {
-		return object, fmt.Errorf("unknown %s %q%s", what, name, suggestOrList(name, sortedKeys(objects)))
+		return object, fmt.Errorf("unknown %s %q%s", what, name, suggestOrList(name, derive.Keys(objects)))
 	}
 	return object, nil
 }

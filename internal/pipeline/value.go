@@ -3,9 +3,7 @@ package pipeline
 import (
 	"bytes"
 	"encoding/json"
-	"maps"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -181,7 +179,7 @@ func (v Value) scalars(visit func(string)) {
 			item.scalars(visit)
 		}
 	case mapKind:
-		for _, key := range sortedKeys(v.fields) {
+		for _, key := range derive.Keys(v.fields) {
 			v.fields[key].scalars(visit)
 		}
 	default:
@@ -249,5 +247,3 @@ func (vs Values) split(path string) (key, rest string, ok bool) {
 	}
 	return "", "", false
 }
-
-func sortedKeys[M ~map[string]V, V any](m M) []string { return slices.Sorted(maps.Keys(m)) }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -76,7 +75,7 @@ func indent(text string) string {
 
 // differences compares the expected keys only. A number equals the same number as text.
 func differences(subject string, got, want pipeline.Values) (found []string) {
-	for _, key := range slices.Sorted(maps.Keys(want)) {
+	for _, key := range derive.Keys(want) {
 		if value, ok := got[key]; !ok {
 			found = append(found, fmt.Sprintf("%s: expected output %s to be %q, but it has none", subject, key, want[key]))
 		} else if asText(value).String() != asText(want[key]).String() {

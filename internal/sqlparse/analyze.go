@@ -1,10 +1,9 @@
 package sqlparse
 
 import (
-	"maps"
-	"slices"
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
 	"github.com/tideway-dev/tideway/internal/sqlparse/syntax"
 )
@@ -18,7 +17,7 @@ func Analyze(script string, d Dialect, c Catalog) Lineage {
 	for _, s := range split(Expand(script, d, nil), d, lex.Lenient) {
 		t.follow(s, parser.Parse(s.Text, nil))
 	}
-	t.result.Inputs, t.result.Outputs = slices.Sorted(maps.Keys(t.inputs)), slices.Sorted(maps.Keys(t.outputs))
+	t.result.Inputs, t.result.Outputs = derive.Keys(t.inputs), derive.Keys(t.outputs)
 	return t.result
 }
 

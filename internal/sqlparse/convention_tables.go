@@ -1,13 +1,13 @@
 package sqlparse
 
 import (
-	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
 )
 
@@ -48,7 +48,7 @@ func (k *checker) compareTables(field, verb string, used, excused map[string]boo
 			k.report(RuleHeaderTables, mention.offset, "the header lists %s among its %s, but the script does not %s it", mention.name, field, verb)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(used)) {
+	for _, name := range derive.Keys(used) {
 		if !excused[name] && !listed.has(name) {
 			k.report(RuleHeaderTables, lines[0].offset, "the script %ss %s, which is not among the header's %s", verb, name, field)
 		}

@@ -2,7 +2,6 @@ package sqlparse_test
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
 
@@ -60,7 +60,7 @@ func summary(r sqlparse.Report) string {
 	if len(sources) > 0 {
 		words = append(words, "|")
 	}
-	for _, target := range slices.Sorted(maps.Keys(sources)) {
+	for _, target := range derive.Keys(sources) {
 		words = append(words, target+"="+strings.Join(sources[target], "+"))
 	}
 	for range r.Unparsed {

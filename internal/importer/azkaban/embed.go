@@ -5,6 +5,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/importer/draft"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
@@ -36,7 +37,7 @@ func (j *jobWriter) writeCall() {
 		}
 	}
 	params := &draft.Map{}
-	for _, key := range draft.Sorted(passed) {
+	for _, key := range derive.Keys(passed) {
 		at := cmp.Or(j.child.required[key], j.at)
 		p := cmp.Or(j.own[key], &property{key, "${" + key + "}", at})
 		params.Set(j.params.Of(key, at), j.definition(p))

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/importer/draft"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
@@ -63,7 +64,7 @@ func (t *translator) writeFlow(f *flow, name string, config properties) *flowWri
 	for _, j := range w.jobs {
 		j.write()
 	}
-	for _, key := range draft.Sorted(mentioned) {
+	for _, key := range derive.Keys(mentioned) {
 		if w.lookup(key) == nil && !w.setByATask(key) && t.mapping.Params[key] == nil {
 			w.require(key, mentioned[key])
 		}
@@ -125,7 +126,7 @@ func (w *flowWriter) setByATask(key string) bool {
 
 func (w *flowWriter) writeRequired() {
 	for _, j := range w.jobs {
-		for _, key := range draft.Sorted(j.guessed) {
+		for _, key := range derive.Keys(j.guessed) {
 			if _, required := w.required[key]; required {
 				j.task.Params.Delete(w.params.Of(key, j.guessed[key]))
 			} else {
@@ -133,7 +134,7 @@ func (w *flowWriter) writeRequired() {
 			}
 		}
 	}
-	for _, key := range draft.Sorted(w.required) {
+	for _, key := range derive.Keys(w.required) {
 		at := w.required[key]
 		if w.out.Params.Set(w.params.Of(key, at), draft.Null{}); w.setByATask(key) {
 			w.Notef(draft.Approximated, at, "the launch value of ${%s} also replaces the value that a job of the flow gives it", key)
@@ -154,7 +155,7 @@ func (w *flowWriter) option(key string) *property {
 }
 
 func (w *flowWriter) writeLaunchOptions() {
-	for _, key := range draft.Sorted(w.required) {
+	for _, key := range derive.Keys(w.required) {
 		w.Mapping.Section("params").Set(key, draft.Null{})
 		w.Notef(draft.Placeholder, w.required[key], "nothing defines ${%s}, so it must be given at launch", key)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/importer/draft"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
@@ -94,7 +95,7 @@ func (j *jobWriter) writeHive() {
 	}
 	if j.lookup(key) == nil {
 		var query draft.Template
-		for _, name := range draft.Sorted(j.own) {
+		for _, name := range derive.Keys(j.own) {
 			if name == "hive.query" || strings.HasPrefix(name, "hive.query.") {
 				query = append(append(query, j.setting(name)...), draft.Piece{Text: "\n"})
 			}

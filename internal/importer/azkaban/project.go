@@ -67,7 +67,7 @@ func Translate(files map[string][]byte, mapping draft.Mapping) *draft.Project {
 	if len(t.Problems) > 0 {
 		return t.Project
 	}
-	for _, name := range draft.Sorted(files) {
+	for _, name := range derive.Keys(files) {
 		if path.Ext(name) == others {
 			t.Notef(draft.LeftOut, draft.Origin{File: name}, "kept as a plain file: Azkaban reads only *%s files in this project", definitions)
 		}
@@ -93,9 +93,9 @@ func (t *translator) write(flows []*flow) {
 
 // appendKeys adds the keys of the properties that the flow itself sets.
 func (f *flow) appendKeys(keys []string, nested bool) []string {
-	keys = append(keys, draft.Sorted(f.config)...)
+	keys = append(keys, derive.Keys(f.config)...)
 	for _, j := range f.jobs {
-		if keys = append(keys, draft.Sorted(j.own)...); nested && j.inner != nil {
+		if keys = append(keys, derive.Keys(j.own)...); nested && j.inner != nil {
 			keys = j.inner.appendKeys(keys, true)
 		}
 	}
@@ -104,7 +104,7 @@ func (f *flow) appendKeys(keys []string, nested bool) []string {
 
 // named returns the files with an extension, but for hidden ones, as Azkaban does.
 func (t *translator) named(extension string) (names []string) {
-	for _, name := range draft.Sorted(t.files) {
+	for _, name := range derive.Keys(t.files) {
 		if path.Ext(name) == extension && !strings.HasPrefix(path.Base(name), ".") {
 			names = append(names, name)
 		}
@@ -123,7 +123,7 @@ func isProjectFile(name string, data []byte) bool {
 
 func (t *translator) readVersion() {
 	seen := map[string]string{}
-	for _, name := range draft.Sorted(t.files) {
+	for _, name := range derive.Keys(t.files) {
 		if !isProjectFile(name, t.files[name]) {
 			continue
 		}
@@ -193,7 +193,7 @@ func suggest[V any](t *translator, name string, known map[string]V) string {
 	if len(t.Problems) > 100 {
 		return ""
 	}
-	return pipeline.Suggest(name, draft.Sorted(known))
+	return pipeline.Suggest(name, derive.Keys(known))
 }
 
 // fits counts a flow's jobs toward what one import may write. Flows that share

@@ -201,14 +201,14 @@ func (j *jobWriter) writeOwnParams() {
 	if !j.habits.reads {
 		return
 	}
-	keys := draft.Sorted(j.visible())
+	keys := derive.Keys(j.visible())
 	for _, parent := range j.parents {
-		keys = append(keys, draft.Sorted(parent.habits.keys)...)
+		keys = append(keys, derive.Keys(parent.habits.keys)...)
 	}
 	for _, key := range slices.DeleteFunc(keys, settingKey.MatchString) {
 		j.use(key, j.at)
 	}
-	for _, key := range draft.Sorted(j.habits.builtins) {
+	for _, key := range derive.Keys(j.habits.builtins) {
 		if piece, ok := j.builtin(key, j.at); ok {
 			j.task.Params.Set(key, draft.Text(draft.Template{piece}.String()))
 		}

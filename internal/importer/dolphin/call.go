@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/importer/draft"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
@@ -36,7 +37,7 @@ func (k *taskWriter) writeCall() {
 	case code == "":
 		k.Failf(k.out, "it names no workflow to run")
 	case k.callee != nil:
-		name, wanted = k.callee.out.Name, draft.Sorted(k.callee.inherited)
+		name, wanted = k.callee.out.Name, derive.Keys(k.callee.inherited)
 		for _, p := range k.callee.globals {
 			wanted = append(wanted, p.name)
 		}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/importer/draft"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
@@ -72,7 +73,7 @@ func (w *workflowWriter) writeParams() {
 			w.out.Fields.Section("outputs").Set(p.name, draft.Text("${"+w.paramNames.Of(p.name, w.at)+"}"))
 		}
 	}
-	for _, name := range draft.Sorted(w.inherited) {
+	for _, name := range derive.Keys(w.inherited) {
 		var value draft.Node = draft.Null{}
 		if !w.inherited[name] { // then, as in DolphinScheduler, it stays as written
 			value = draft.Text(pipeline.Escape("${" + name + "}"))

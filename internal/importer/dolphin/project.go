@@ -28,7 +28,7 @@ func Translate(files map[string][]byte, mapping draft.Mapping) *draft.Project {
 		objects: map[[2]string]string{}, absent: map[string]*draft.Pipeline{},
 	}
 	var writers []*workflowWriter
-	for _, name := range draft.Sorted(files) {
+	for _, name := range derive.Keys(files) {
 		if len(files) > 1 && !isExport(name, files[name]) {
 			t.Copied = append(t.Copied, name)
 			continue
@@ -40,7 +40,7 @@ func Translate(files map[string][]byte, mapping draft.Mapping) *draft.Project {
 	if len(writers) == 0 && len(t.Problems) == 0 {
 		t.Refusef(draft.Origin{File: "."}, "no workflows found; give the JSON that DolphinScheduler exports, or a folder or zip of it")
 	}
-	t.pipelines, t.paramNames = t.PipelineNames(draft.Sorted(t.byName)...), t.ParamNames(parameterNames(writers)...)
+	t.pipelines, t.paramNames = t.PipelineNames(derive.Keys(t.byName)...), t.ParamNames(parameterNames(writers)...)
 	calleesFirst, cycle := draft.Order(writers, (*workflowWriter).callees)
 	if cycle != nil {
 		names := derive.Each(cycle, func(w *workflowWriter) string { return w.name })

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/importer/draft"
 	"github.com/tideway-dev/tideway/internal/pipeline/document"
 )
@@ -118,7 +119,7 @@ func (k *taskWriter) write() {
 		for _, resource := range k.params.nested("resourceList").Elements() {
 			k.resource(resource)
 		}
-		fields.Add("outputs", draft.Texts(draft.Sorted(k.outputs)...))
+		fields.Add("outputs", draft.Texts(derive.Keys(k.outputs)...))
 	}
 	k.params.skip("displayRows", "showType", "conditionResult", "dependence", "switchResult")
 	if unread := k.params.unread(); len(unread) > 0 {

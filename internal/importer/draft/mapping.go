@@ -1,5 +1,7 @@
 package draft
 
+import "github.com/tideway-dev/tideway/internal/derive"
+
 // Mapping fills in what a source only points to. Its keys are the source's own
 // ids and codes, and a blank leaves a placeholder in place.
 type Mapping struct {
@@ -32,7 +34,7 @@ type Mapping struct {
 
 // AddMappedParams gives the project the parameters that a mapping fills in.
 func (p *Project) AddMappedParams(m Mapping, names *Names) {
-	for _, name := range Sorted(m.Params) {
+	for _, name := range derive.Keys(m.Params) {
 		if value := m.Params[name]; value != nil {
 			p.Settings.Section("params").Set(names.Of(name, Origin{File: MappingFile}), Text(*value))
 		}

@@ -5,9 +5,7 @@ package draft
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/pipeline"
@@ -133,6 +131,3 @@ func (p *Project) Generate(pipeline, task, extension, content string) string {
 	p.Generated[stem+extension] = strings.TrimRight(content, "\n") + "\n"
 	return stem + extension
 }
-
-// Sorted returns a map's keys in order.
-func Sorted[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
