@@ -24,6 +24,9 @@ func TestAMistypedNameIsNotAnEmptyList(t *testing.T) {
 		assert.JSONEq(t, "[]", p.Must(family, "list", p.Path("daily"), "--json"))
 		refused(t, p.Try(family, "list", p.Path("dayly")), 1, `did you mean "daily"?`)
 	}
+	p.End(p.Start("daily"))
+	p.Must("delete", p.Path("daily"))
+	assert.JSONEq(t, "[]", p.Must("runs", "list", p.Path("daily"), "--state", "failed", "--json"))
 }
 
 func TestArgumentsThatDoNotFitShowTheUsage(t *testing.T) {
@@ -51,7 +54,6 @@ func TestIngestSaysWhyItRecordedNothing(t *testing.T) {
 	p := apply(t, files{"p.pipeline.yaml": noopTask})
 	ingest := []string{"lineage", "ingest", "-", "--address", "postgres://db.invalid/dw"}
 	assert.Contains(t, p.Feed("SELECT 1\n", append(ingest, "--pattern", "LOG: (?P<sql>.*)")...).Err, "matches --pattern")
-	refused(t, p.Feed(`{"sql": "SELECT 1", "time": 1803866400}`, ingest...), 2, `"1803866400" is not a time`)
 }
 
 func TestSingleSignOnTellsADisabledUser(t *testing.T) {

@@ -90,7 +90,10 @@ func collectIn[Item any](ctx context.Context, c *api.Client, name api.Name, path
 	switch {
 	case err != nil, len(items) > 0, name.Project == "":
 	case name.Pipeline != "":
-		err = do(ctx, c, http.MethodGet, name.Path(), nil)
+		// A deleted pipeline is known by the runs that it left.
+		if left, _ := api.Collect[api.Run](ctx, c, "/runs", url.Values{"project": {name.Project}, "pipeline": {name.Pipeline}}, 1); len(left) == 0 {
+			err = do(ctx, c, http.MethodGet, name.Path(), nil)
+		}
 	default:
 		err = do(ctx, c, http.MethodGet, api.Path("projects", name.Project), nil)
 	}

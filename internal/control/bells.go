@@ -55,14 +55,15 @@ func (b *bells) await(ctx context.Context, patience time.Duration, done func() (
 		defer b.listen(rung, name)()
 	}
 	for enough := time.After(patience); ; {
-		if ok, err := done(); ok || err != nil {
+		if ok, err := done(); ok || err != nil || patience <= 0 {
 			return err
 		}
 		select {
 		case <-rung:
 		case <-time.After(time.Second):
 		case <-enough:
-			return nil
+			_, err := done() // so that what it saw is fresh
+			return err
 		case <-ctx.Done():
 			return ctx.Err()
 		}

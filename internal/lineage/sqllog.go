@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -83,16 +85,25 @@ func (l *LogReader) fromJSON(line string) (*Statement, error) {
 		return value
 	}
 	known := map[string]string{
-		"sql": cmp.Or(text("sql"), text("query"), text("statement")), "time": cmp.Or(text("time"), text("timestamp")),
+		"sql": cmp.Or(text("sql"), text("query"), text("statement")), "time": cmp.Or(text("time"), text("timestamp"), unixTime(fields["time"]), unixTime(fields["timestamp"])),
 		"job": text("job"), "database": cmp.Or(text("database"), text("db")),
-	}
-	if raw := cmp.Or(string(fields["time"]), string(fields["timestamp"])); known["time"] == "" && raw != "null" && raw != `""` {
-		known["time"] = raw // a number has no unit, and is refused rather than taken for now
 	}
 	if known["sql"] == "" {
 		return nil, fmt.Errorf("line %d has no text under sql, query or statement", l.line)
 	}
 	return l.statement(func(name string) string { return known[name] })
+}
+
+// unixTime reads seconds since 1970, or thousandths of them down to nanoseconds, which their size tells apart.
+// Any other number, such as a duration, gives nothing.
+func unixTime(raw json.RawMessage) string {
+	number, _ := strconv.ParseFloat(string(raw), 64)
+	for _, perSecond := range []float64{1, 1e3, 1e6, 1e9} {
+		if seconds := number / perSecond; 1e9 <= seconds && seconds < 1e10 {
+			return time.UnixMilli(int64(math.Round(seconds * 1e3))).UTC().Format(time.RFC3339Nano)
+		}
+	}
+	return ""
 }
 
 func (l *LogReader) statement(field func(name string) string) (*Statement, error) {

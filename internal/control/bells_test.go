@@ -1,0 +1,21 @@
+package control
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestAwaitLooksAgainAsPatienceRunsOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var looked time.Time
+		require.NoError(t, new(bells).await(t.Context(), 1500*time.Millisecond, func() (bool, error) {
+			looked = time.Now()
+			return false, nil
+		}))
+		assert.Equal(t, time.Now(), looked)
+	})
+}
