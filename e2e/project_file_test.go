@@ -20,7 +20,10 @@ func TestAFileIsReviewedAndRemoved(t *testing.T) {
 		"p.pipeline.yaml": "tasks: [{name: a, sql: {connection: db, file: used.sql}}]",
 		"used.sql":        "SELECT 1",
 		"spare.sql":       "SELECT 2",
+		"drafted.sql":     "SELECT 3",
 	})
+	draft := `{"source": "tasks: [{name: a, sql: {connection: db, file: drafted.sql}}]"}`
+	require.Equal(t, http.StatusOK, rest(t, "PUT /projects/"+p.Name+"/pipelines/new/draft", draft).StatusCode)
 	file := "/projects/" + p.Name + "/file"
 	var review api.Review
 	require.NoError(t, json.Unmarshal([]byte(rest(t, "POST "+file+"/preview?path=used.sql", `{"source": "\nDELETE FROM orders"}`).text), &review))
@@ -34,12 +37,13 @@ func TestAFileIsReviewedAndRemoved(t *testing.T) {
 	}{
 		{"used.sql", http.StatusUnprocessableEntity},
 		{"p.pipeline.yaml", http.StatusUnprocessableEntity},
+		{"drafted.sql", http.StatusConflict},
 		{"spare.sql", http.StatusOK},
 		{"spare.sql", http.StatusNotFound},
 	} {
 		assert.Equal(t, c.status, rest(t, "DELETE "+file+"?path="+c.path, "").StatusCode, c.path)
 	}
-	assert.Contains(t, rest(t, "GET /projects/"+p.Name+"/objects", "").text, `"files":["project.yaml","used.sql"]`)
+	assert.Contains(t, rest(t, "GET /projects/"+p.Name+"/objects", "").text, `"files":["drafted.sql","project.yaml","used.sql"]`)
 }
 
 func TestAPasswordTypedIntoAProjectFileIsNeverStored(t *testing.T) {

@@ -71,7 +71,7 @@ test("a form's change keeps the rest as typed, survives a reload, and can be rol
   await expect(page.getByRole("alert").first()).toContainText('unknown task "frist"');
   await expect(page.locator(".cm-lintRange-error").first()).toHaveText("frist");
   await setCode(yaml(page), renamed);
-  await expect(page.getByText("No problems.")).toBeVisible();
+  await expect(page.getByRole("alert")).toHaveCount(0);
   await page.reload();
   await expectCode(yaml(page), renamed);
   await button(page, "Publish").click();
@@ -208,9 +208,57 @@ test("a list is edited an item at a time", async ({ page, server }) => {
   await add("not_null").click();
   await field(page, "not_null 2").fill("08");
   await add("rules").click();
-  await page.getByRole("group", { name: "rules" }).getByText("More options").last().click();
   await field(page, "condition").fill("amount > 0");
   await button(page, "Remove not_null 1").click();
   await tab(page, "YAML").click();
   await expectCode(yaml(page), `${head}        - not_null:\n            - 08\n        - condition: amount > 0\n`);
+});
+
+test("an item can be emptied and typed again, however its list is written", async ({ page, server }) => {
+  const source = (command: string, writes: string) =>
+    `tasks:\n  - name: a\n    command: ${command}\n    writes: ${writes}\n`;
+  const project = await server.project({ lists: source("[echo, b, c]", "[a.txt, b.txt]") });
+  const retype = async (item: string, text: string) => {
+    await field(page, item).press("ControlOrMeta+a");
+    await page.keyboard.press("Backspace");
+    await page.keyboard.type(text);
+  };
+  const expectSource = async (command: string, writes: string) => {
+    await tab(page, "YAML").click();
+    await expectCode(yaml(page), source(command, writes));
+    await tab(page, "Task").click();
+  };
+  await page.goto(`/pipelines/${project}/lists/edit?task=a`);
+  await retype("command 2", "null");
+  await retype("command 3", "");
+  await retype("writes 1", "c.txt");
+  await page.getByRole("group", { name: "command" }).getByRole("button", { name: "Add" }).click();
+  await page.keyboard.type("08");
+  await expectSource('[echo, "null", "", 08]', "[c.txt, b.txt]");
+  for (let left = 4; left > 0; left--) await button(page, "Remove command 1").click();
+  await retype("command 1", "date");
+  await expectSource("date", "[c.txt, b.txt]");
+});
+
+test("closing a dialog leaves the one beneath it, and gives back the focus", async ({ page, server }) => {
+  const project = await server.project();
+  const file = `PUT /projects/${project}/file`;
+  await server.call(file, { source: `name: ${project}\nconnections: {db: "sqlite:x.db"}` });
+  await server.call(`${file}?path=a.sql`, { source: "select 1" });
+  await server.call(`PUT /projects/${project}/pipelines/q`, {
+    source: "tasks: [{name: a, sql: {connection: db, file: a.sql}}]",
+  });
+  await page.goto(`/pipelines/${project}/q/edit?task=a&dialog=Open+a.sql`);
+  await setCode(field(page, "a.sql"), "select 2");
+  await expect(button(page, "Apply")).toBeEnabled();
+  await server.call(`${file}?path=a.sql`, { source: "select 3" });
+  await page.reload();
+  await button(page, "Compare").click();
+  await expect(page.locator(".diff")).toContainText("select 3");
+  await page.keyboard.press("Escape");
+  await expect(button(page, "Compare")).toBeFocused();
+  await confirm(page, "Close");
+  await button(page, "Debug").press("Enter");
+  await confirm(page, "Close");
+  await expect(button(page, "Debug")).toBeFocused();
 });

@@ -164,3 +164,36 @@ test("a list's page has a link, and a filter returns to the first", async ({ pag
   await page.getByLabel("First date").fill("2020-01-01");
   await expect(page.locator("tbody tr")).toHaveCount(50);
 });
+
+test("a retry on the newest version asks for that version's parameters", async ({ page, server }) => {
+  const project = await server.project({ moved: "params: {a: old}\ntasks: [{name: t, shell: exit 1}]" });
+  await page.goto(`/runs/${await server.start(project, "moved")}`);
+  await expectState(page, "Failed");
+  await server.call(`PUT /projects/${project}/pipelines/moved`, {
+    source: 'params: {a: new, must: null}\ntasks: [{name: t, shell: "echo ${a} ${must}"}]',
+  });
+  await button(page, "Retry").click();
+  await expect(field(page, "a")).toHaveValue("old");
+  await page.getByLabel("Move to the newest version").check();
+  await expect(field(page, "a")).toHaveValue("new");
+  await field(page, "must").fill("given");
+  await confirm(page, "Retry");
+  await expect(page.getByRole("log")).toContainText("new given");
+  await page.goto(`/pipelines/${project}/moved?dialog=Backfill`);
+  await expect(field(page, "must")).toBeVisible();
+  await page.getByLabel("Or a list of dates").fill("2024-03-01");
+  await expect(dialog(page).locator("time")).toHaveText(["2024-03-01"]);
+});
+
+test("a dialog stays while its task waits, and does not come back unasked", async ({ page, server }) => {
+  const project = await server.project({ gates: "tasks: [{name: gate, approval: {}}, {name: other, approval: {}}]" });
+  const id = await server.start(project, "gates");
+  await page.goto(`/runs/${id}?dialog=Approve+gate`);
+  await page.getByLabel("Comment").fill("half written");
+  await expect(box(page, "other").getByRole("img")).toHaveAccessibleName("Waiting");
+  await server.call(`POST /runs/${id}/tasks/other/reject`, {});
+  await expect(box(page, "other").getByRole("img")).toHaveAccessibleName("Failed");
+  await expect(page.getByLabel("Comment")).toHaveValue("half written");
+  await server.call(`POST /runs/${id}/cancel`, {});
+  await expect(page).not.toHaveURL(/dialog/);
+});

@@ -65,7 +65,7 @@ func (s *Service) SetProjectFile(ctx context.Context, actor, project, file, ifMa
 	return s.Apply(ctx, actor, project, tree, o)
 }
 
-// RemoveProjectFile applies a project again without one file. It is refused while a pipeline names that file.
+// RemoveProjectFile applies a project again without one file. It is refused if a pipeline or a draft would then be invalid.
 func (s *Service) RemoveProjectFile(ctx context.Context, actor, project, file, ifMatch string) (*api.Applied, error) {
 	return s.reapply(ctx, actor, project, api.ApplyOptions{Message: "Remove " + file, IfMatch: ifMatch}, func(manifest files.Manifest) (fs.FS, error) {
 		if _, ok := manifest[file]; !ok {
@@ -128,23 +128,23 @@ func (s *Service) reapply(ctx context.Context, actor, project string, o api.Appl
 	return applied, s.restoreDrafts(ctx, applied, drafts)
 }
 
-// publishedFiles lists a project's present files, and apart from them the drafts of its published pipelines.
+// publishedFiles lists a project's present files, and apart from them its pipelines' drafts.
 func (d desk) publishedFiles(row *models.Project) (manifest files.Manifest, drafts []*definition, err error) {
 	if manifest, err = d.o.Blobs.Manifest(row.Tree); err != nil {
 		return nil, nil, err
 	}
 	pipelines, err := d.tx.Pipelines(models.PipelineFilter{Project: row.Name})
 	for _, p := range pipelines {
-		if p.VersionID == 0 {
-			continue
+		if p.VersionID != 0 {
+			def, err := d.definition(p.VersionID)
+			if err != nil {
+				return nil, nil, err
+			}
+			manifest[def.File] = files.Entry{Digest: def.version.Source}
 		}
-		def, err := d.definition(p.VersionID)
-		if err != nil {
-			return nil, nil, err
-		}
-		manifest[def.File] = files.Entry{Digest: def.version.Source}
 		if p.DraftID != 0 {
-			if def, err = d.definition(p.DraftID); err != nil {
+			def, err := d.definition(p.DraftID)
+			if err != nil {
 				return nil, nil, err
 			}
 			drafts = append(drafts, def)

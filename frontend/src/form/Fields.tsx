@@ -91,7 +91,7 @@ export function ValueField({
       return <MapField {...props} />;
   }
   const item = forms.find((f) => f.items)?.items;
-  if (item) return <ListField {...props} item={item} />;
+  if (item) return <ListField {...props} item={item} required={required} />;
   if (types.includes("array") || types.includes("object") || types.length === 0) {
     return (
       <Typed
@@ -100,11 +100,11 @@ export function ValueField({
         control="lines"
         value={yamlOf(node)}
         check={(text) => parse(text).errors[0]?.message.split("\n")[0]}
-        commit={(text) => edit((d) => setYaml(d, path, text), path.join())}
+        commit={(text) => edit((d) => setYaml(d, path, text, required), path.join())}
       />
     );
   }
-  const files = key === "file" ? objects?.files?.filter((file) => `/${file}`.endsWith(`/${value}`)) : [];
+  const files = /(^|_)file$/.test(key) ? objects?.files?.filter((file) => `/${file}`.endsWith(`/${value}`)) : [];
   return (
     <>
       <Typed
@@ -147,7 +147,11 @@ export function Fields({
   return (
     <>
       {fields(true)}
-      {more && first.length < entries.length && <Fold label={more}>{fields(false)}</Fold>}
+      {more && first.length < entries.length && (
+        <Fold label={more} open={first.length === 0}>
+          {fields(false)}
+        </Fold>
+      )}
     </>
   );
 }

@@ -1,43 +1,60 @@
 import { Plus, X } from "lucide-react";
-import { isMap } from "yaml";
+import { useRef } from "react";
+import { flushSync } from "react-dom";
+import { isMap, isScalar } from "yaml";
 import { t } from "../i18n";
 import type { FieldProps } from "./editing";
 import { Fields, ValueField } from "./Fields";
-import { optionsOf, type Shape } from "./schema";
-import { appendItem, itemsAt, nodeAt } from "./yaml";
+import { formsOf, optionsOf, type Shape } from "./schema";
+import { appendItem, itemsAt, nodeAt, setText, type Path } from "./yaml";
 
-/** ListField edits a list, with a field or a form for each item. */
-export function ListField({ item, path, shape, ...editing }: FieldProps & { item: Shape }) {
+/** ListField edits a list, with a field or a form for each item. It leaves the file with its last item, unless it is required. */
+export function ListField({
+  item,
+  required,
+  path,
+  shape,
+  ...editing
+}: FieldProps & { item: Shape; required?: boolean }) {
   const { root, doc, edit } = editing;
+  const box = useRef<HTMLFieldSetElement>(null);
   const name = String(path.at(-1));
   const options = optionsOf(root, item);
+  const short = formsOf(root, item).find((form) => form.type?.includes("string"));
   const items = itemsAt(doc, path);
+  const focus = (selector: string) => box.current?.querySelector<HTMLElement>(`:scope > ${selector}`)?.focus();
+  const add = () => {
+    flushSync(() => edit((d) => appendItem(d, path, options ? {} : "")));
+    focus(":nth-last-child(2) :is(input, select, button)");
+  };
+  const remove = (at: Path) => {
+    edit((d) => (items.length > 1 ? d.deleteIn(at) : setText(d, path, "", required)));
+    focus(":last-child button");
+  };
   return (
-    <fieldset className="stack close">
+    <fieldset ref={box} className="stack close">
       <legend>{name}</legend>
-      {items.map((at, i) => (
-        // A form remembers which of its fields are folded, so it must not pass to another item.
-        <div key={`${i}/${items.length}`} className="item">
-          {options && isMap(nodeAt(doc, at)) ? (
-            <div className="stack">
-              <Fields {...editing} path={at} shape={options} more={t("More options")} />
-            </div>
-          ) : (
-            <ValueField {...editing} path={at} shape={item} label={`${name} ${i + 1}`} required />
-          )}
-          <button
-            type="button"
-            className="plain"
-            aria-label={t("Remove {0}", `${name} ${i + 1}`)}
-            onClick={() => edit((d) => d.deleteIn(items.length > 1 ? at : path))}
-          >
-            <X />
-          </button>
-        </div>
-      ))}
+      {items.map((at, i) => {
+        const [node, label] = [nodeAt(doc, at), `${name} ${i + 1}`];
+        return (
+          // A form remembers which of its fields are folded, so it must not pass to another item.
+          <div key={`${i}/${items.length}`} className="item">
+            {options && isMap(node) ? (
+              <div className="stack">
+                <Fields {...editing} path={at} shape={options} more={t("More options")} />
+              </div>
+            ) : (
+              <ValueField {...editing} path={at} shape={(isScalar(node) && short) || item} label={label} required />
+            )}
+            <button type="button" className="plain" aria-label={t("Remove {0}", label)} onClick={() => remove(at)}>
+              <X />
+            </button>
+          </div>
+        );
+      })}
       <div className="row">
         <small className="grow">{shape.description}</small>
-        <button type="button" onClick={() => edit((d) => appendItem(d, path, options ? {} : ""))}>
+        <button type="button" onClick={add}>
           <Plus />
           {t("Add")}
         </button>

@@ -62,7 +62,15 @@ export function retype(node: Scalar, text: string) {
   const quoted = node.type === Scalar.QUOTE_DOUBLE || node.type === Scalar.QUOTE_SINGLE;
   if (text.includes("\n")) node.type = Scalar.BLOCK_LITERAL;
   else if (quoted && (!node.value || yamlOf(new Scalar(node.value)) !== node.value)) node.type = undefined;
+  // Unquoted, it would be null, or in brackets nothing at all.
+  if (!text) node.type = Scalar.QUOTE_DOUBLE;
   node.value = text;
+}
+
+function scalarOf(text: string) {
+  const node = new Scalar("");
+  retype(node, text);
+  return node;
 }
 
 /** setText writes a value. Empty text removes the key, unless the key is required. */
@@ -72,6 +80,7 @@ export function setText(doc: Document, path: Path, text: string, required = fals
     if (node !== undefined) doc.deleteIn(path);
   } else if (isScalar(node)) {
     retype(node, text);
+    if (typeof path.at(-1) === "number" && /^(~|null)$/i.test(text)) node.type = Scalar.QUOTE_DOUBLE;
   } else {
     // A key without a value, or with a short form, makes way for its options.
     for (let depth = 1; depth < path.length; depth++) {
@@ -80,7 +89,7 @@ export function setText(doc: Document, path: Path, text: string, required = fals
       const map = doc.getIn(parent, true);
       if (isMap(map) && map.items.length === 0) map.flow = false;
     }
-    doc.setIn(path, doc.createNode(text));
+    doc.setIn(path, scalarOf(text));
   }
 }
 
@@ -92,9 +101,9 @@ export function yamlOf(node?: Node): string {
   return doc.toString({ ...style, verifyAliasOrder: false }).trimEnd();
 }
 
-export function setYaml(doc: Document, path: Path, yaml: string) {
+export function setYaml(doc: Document, path: Path, yaml: string, required = false) {
   const { contents } = parse(yaml);
-  setText(doc, path, contents ? "-" : "");
+  setText(doc, path, contents ? "-" : "", required);
   if (contents) doc.setIn(path, contents);
 }
 
@@ -115,7 +124,7 @@ export function setList(doc: Document, path: Path, items: string[]) {
 export function itemsAt(doc: Document, path: Path): Path[] {
   const node = nodeAt(doc, path);
   if (isSeq(node)) return node.items.map((_, i) => [...path, i]);
-  return isMap(node) || textOf(node) ? [path] : [];
+  return node ? [path] : [];
 }
 
 export function appendItem(doc: Document, path: Path, item: unknown) {
@@ -124,5 +133,5 @@ export function appendItem(doc: Document, path: Path, item: unknown) {
     if (list.items.length === 0) setText(doc, path, "-");
     doc.setIn(path, list);
   }
-  doc.addIn(path, doc.createNode(item));
+  doc.addIn(path, item === "" ? scalarOf(item) : doc.createNode(item));
 }

@@ -8,6 +8,7 @@ export const zh = {
   "A file of the calendar's decides this. Change it under Files.": "这由日历引用的文件决定，请在“文件”中修改。",
   "A password from a URL": "URL 中的密码",
   "A pool limits how many tasks use something at once.": "资源池限制同时使用某项资源的任务数。",
+  "A task that opens the file only as it runs will fail from now on.": "只在运行时才打开该文件的任务今后将会失败。",
   "Account and tokens": "账号与令牌",
   Action: "操作",
   Add: "添加",

@@ -1,7 +1,7 @@
 import { api, useAction, useApi } from "../api/client";
 import { t } from "../i18n";
 import { Failure } from "../ui/feedback";
-import { Answers, Input } from "../ui/forms";
+import { Answers, Input, whilePending } from "../ui/forms";
 import { Brand, Preferences } from "./Navigation";
 
 export function SignIn() {
@@ -24,7 +24,7 @@ export function SignIn() {
         <Input label={t("User")} name="user" autoComplete="username" required autoFocus />
         <Input label={t("Password")} name="password" type="password" autoComplete="current-password" required />
         <Failure error={signIn.error} />
-        <button className="primary" disabled={signIn.isPending}>
+        <button className="primary" {...whilePending(signIn)}>
           {t("Sign in")}
         </button>
         {methods.data?.oidc && (

@@ -4,7 +4,7 @@ import { useAction } from "../api/client";
 import { t, type Text } from "../i18n";
 import { useKeptForm } from "./dialogs";
 import { Failure } from "./feedback";
-import { Answers } from "./forms";
+import { Answers, whilePending } from "./forms";
 
 export function Dialog({
   title,
@@ -20,11 +20,18 @@ export function Dialog({
   const ref = useRef<HTMLDialogElement>(null);
   const id = useId();
   useEffect(() => {
+    const opener = document.activeElement as HTMLElement | null;
     ref.current?.showModal();
     ref.current?.querySelector<HTMLElement>("input, select, textarea")?.focus();
+    return () => opener?.focus();
   }, []);
   return (
-    <dialog ref={ref} className={wide ? "wide" : undefined} aria-labelledby={id} onClose={close}>
+    <dialog
+      ref={ref}
+      className={wide ? "wide" : undefined}
+      aria-labelledby={id}
+      onClose={(e) => e.target === e.currentTarget && close()}
+    >
       <header>
         <h2 id={id}>{title}</h2>
         <button className="plain" aria-label={t("Close")} onClick={() => ref.current?.close()}>
@@ -66,7 +73,7 @@ export function FormDialog({ title, verb, act, close, wide, danger, blocked, onC
         <footer>
           <Failure error={action.error} />
           <div className="row end">
-            <button className={danger ? "primary danger" : "primary"} disabled={action.isPending || blocked}>
+            <button className={danger ? "primary danger" : "primary"} disabled={blocked} {...whilePending(action)}>
               {t(verb)}
             </button>
           </div>

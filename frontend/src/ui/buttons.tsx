@@ -1,9 +1,10 @@
 import type { LucideIcon } from "lucide-react";
-import type { ReactNode } from "react";
+import type { ComponentProps, ReactNode } from "react";
 import { useAction } from "../api/client";
 import { t, type Text } from "../i18n";
 import { FormDialog, Refused, type Asking } from "./Dialog";
 import { useDialog, Within } from "./dialogs";
+import { whilePending } from "./forms";
 
 interface Look {
   label: Text;
@@ -13,7 +14,7 @@ interface Look {
   kind?: "primary" | "danger";
 }
 
-function Button({ label, of = "", icon: Icon, kind, ...button }: Look & { disabled?: boolean; onClick: () => void }) {
+function Button({ label, of = "", icon: Icon, kind, ...button }: Look & ComponentProps<"button">) {
   return (
     <button type="button" className={kind} {...button}>
       {Icon && <Icon />}
@@ -28,11 +29,11 @@ export function Opens({
   children,
   ...look
 }: Look & { prepare?: () => Promise<unknown>; children: (close: () => void) => ReactNode }) {
-  const { names, isOpen, open, close } = useDialog(`${look.label.replace(" {0}", "")} ${look.of ?? ""}`.trim());
+  const { names, content, open } = useDialog(`${look.label.replace(" {0}", "")} ${look.of ?? ""}`.trim(), children);
   return (
     <>
       {prepare ? <Act {...look} act={() => prepare().then(open)} /> : <Button {...look} onClick={open} />}
-      {isOpen && <Within value={names}>{children(close)}</Within>}
+      <Within value={names}>{content}</Within>
     </>
   );
 }
@@ -59,7 +60,7 @@ export function Act({ act, ...look }: Look & { act: () => Promise<unknown> }) {
   const action = useAction(act);
   return (
     <>
-      <Button {...look} disabled={action.isPending} onClick={() => action.mutate()} />
+      <Button {...look} {...whilePending(action)} onClick={() => action.mutate()} />
       <Refused action={action} />
     </>
   );

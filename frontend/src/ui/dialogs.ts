@@ -1,5 +1,5 @@
 // The address names the dialogs that are open, and the tab's storage holds their work, so both outlive a reload.
-import { createContext, use, useEffect, useEffectEvent, useRef, useState } from "react";
+import { createContext, use, useEffect, useEffectEvent, useRef, useState, type ReactNode } from "react";
 import { useSearchParams } from "wouter";
 import { useCaller } from "../api/caller";
 import { amend } from "./links";
@@ -7,25 +7,37 @@ import { amend } from "./links";
 /** Within names the dialogs around a component, the outermost first. */
 export const Within = createContext<string[]>([]);
 
+/** useShelf begins the keys of a dialog's work. Settings has dialogs of one name in each project and tab. */
 function useShelf(names: string[]) {
-  return JSON.stringify(["dialog", useCaller().user, location.pathname, ...names]);
+  const [params] = useSearchParams();
+  return JSON.stringify([useCaller().user, location.pathname, params.get("project"), params.get("tab"), ...names]);
 }
 
-export function useDialog(name: string) {
+/** useDialog makes a dialog while the address names it. */
+export function useDialog(name: string, make: (close: () => void) => ReactNode) {
   const outer = use(Within);
   const names = [...outer, name];
   const shelf = useShelf(names);
   const [params] = useSearchParams();
+  const isNamedIn = (query: URLSearchParams) => query.getAll("dialog")[outer.length] === name;
   const show = (dialog: string[]) => {
     for (const key of Object.keys(sessionStorage)) if (key.startsWith(shelf)) sessionStorage.removeItem(key);
     amend({ dialog });
   };
-  return {
-    names,
-    isOpen: params.getAll("dialog")[outer.length] === name,
-    open: () => show(names),
-    close: () => show(outer),
-  };
+  const content = isNamedIn(params) && make(() => show(outer));
+  const shown = !!content;
+  // A dialog that goes because things have changed must not come back unasked when they change again.
+  const forget = useEffectEvent(() => isNamedIn(new URLSearchParams(location.search)) && amend({ dialog: outer }));
+  const present = useRef(false);
+  useEffect(() => {
+    if (!shown) return;
+    present.current = true;
+    return () => {
+      present.current = false;
+      queueMicrotask(() => present.current || forget()); // strict mode ends an effect only to begin it again
+    };
+  }, [shown]);
+  return { names, content, open: () => show(names) };
 }
 
 /** useKept is state that lasts as long as the dialog around it. */

@@ -1,4 +1,4 @@
-import { useId, type ComponentProps, type ReactNode } from "react";
+import { useId, type ComponentProps, type MouseEvent, type ReactNode } from "react";
 import { t } from "../i18n";
 
 export function Field({ label, hint, children }: { label: string; hint?: string; children: ReactNode }) {
@@ -61,6 +61,16 @@ export function Check({ label, ...input }: { label: string } & ComponentProps<"i
     </label>
   );
 }
+
+/** whilePending keeps a button from acting twice. One that was disabled would lose the keyboard's focus. */
+export const whilePending = ({ isPending }: { isPending: boolean }) => ({
+  "aria-disabled": isPending,
+  onClickCapture(e: MouseEvent) {
+    if (!isPending) return;
+    e.preventDefault();
+    e.stopPropagation();
+  },
+});
 
 /** Answers reads a form. A field that was left empty is undefined. */
 export class Answers {

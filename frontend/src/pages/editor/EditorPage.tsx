@@ -113,7 +113,7 @@ function Editor({ named, root, onServer }: { named: Named; root: Shape; onServer
           {debug("Debug", [])}
           <Act label="Save draft" icon={Save} act={save} />
           <Opens label="Publish" icon={Upload} kind="primary" prepare={saveChanges}>
-            {(close) => saved && <Publish {...named} revision={revision} source={source} close={close} />}
+            {(close) => saved?.draft && <Publish {...named} revision={revision} source={source} close={close} />}
           </Opens>
         </>
       }

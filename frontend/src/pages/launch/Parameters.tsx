@@ -45,12 +45,12 @@ export function Parameters({ params, given }: { params: Schema["Parameter"][]; g
   );
 }
 
-/** paramsOf gives only the values that were changed. A default may hold references, and one that was sent back would not be expanded. */
-export function paramsOf(a: Answers) {
+/** shownParams gives the value of every parameter in a form. */
+export function shownParams(a: Answers) {
   const names = [...a.data.keys()].flatMap((key) => /^param:(.*)/.exec(key)?.slice(1) ?? []);
-  return Object.fromEntries(
-    names
-      .map((name) => [name, a.text(`param:${name}`)] as const)
-      .filter(([name, value]) => value !== a.text(`was:${name}`)),
-  );
+  return Object.fromEntries(names.map((name) => [name, a.text(`param:${name}`)]));
 }
+
+/** paramsOf gives only the values that were changed. A default may hold references, and one that was sent back would not be expanded. */
+export const paramsOf = (a: Answers) =>
+  Object.fromEntries(Object.entries(shownParams(a)).filter(([name, value]) => value !== a.text(`was:${name}`)));

@@ -8,6 +8,7 @@ import { FormDialog } from "../../ui/Dialog";
 import { Answers, Check, Input } from "../../ui/forms";
 import { go } from "../../ui/links";
 import { launchOf, LaunchOptions } from "./options";
+import { shownParams } from "./Parameters";
 
 const shown = 62;
 
@@ -23,7 +24,8 @@ const requestOf = (a: Answers) => ({
 
 function Form({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
   const [answers, setAnswers] = useState(new Answers());
-  const body = requestOf(answers);
+  // The dates do not depend on the parameters, so a required one that is still empty must not hide them.
+  const body = { ...requestOf(answers), params: shownParams(answers) };
   const enabled = !!body.dates || (!!body.first && !!body.last);
   const plan = useApi(
     "post",

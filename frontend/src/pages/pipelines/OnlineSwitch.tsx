@@ -2,6 +2,7 @@ import { useCaller } from "../../api/caller";
 import { api, onPipeline, useAction, type Pipeline } from "../../api/client";
 import { t } from "../../i18n";
 import { Refused } from "../../ui/Dialog";
+import { whilePending } from "../../ui/forms";
 
 export function OnlineSwitch({ pipeline: p }: { pipeline: Pipeline }) {
   const flip = useAction(() =>
@@ -15,7 +16,7 @@ export function OnlineSwitch({ pipeline: p }: { pipeline: Pipeline }) {
         className="plain switch"
         role="switch"
         aria-checked={p.online}
-        disabled={flip.isPending}
+        {...whilePending(flip)}
         onClick={() => flip.mutate()}
       >
         {label}

@@ -12,6 +12,7 @@ import { pipelineLink, runLink, useView } from "../../ui/links";
 import { Counts, State } from "../../ui/State";
 import { RunMarks, startedBy } from "../runs/columns";
 import { Details } from "./Details";
+import { useOutline } from "./RunParameters";
 import { RunActions } from "./steering";
 import { TaskPanel } from "./TaskPanel";
 import { Timeline } from "./Timeline";
@@ -33,16 +34,12 @@ const countStates = (tasks: Task[]) =>
 function View({ run }: { run: Run }) {
   const [view, change] = useView();
   const { admin } = useCaller();
-  const outline = useApi("get", "/projects/{project}/pipelines/{name}/outline", {
-    params: {
-      path: { project: run.project, name: run.pipeline },
-      query: { version: run.version, draft: run.version === 0 },
-    },
-  }).data;
+  const outline = useOutline(run).data;
   const tasks = run.tasks ?? [];
   const tab = view.tab ?? "graph";
   const task =
     tasks.find((k) => k.name === view.task) ??
+    tasks.find((k) => view.dialog?.endsWith(` ${k.name}`)) ??
     tasks.find((k) => k.held) ??
     tasks.find((k) => k.state === "failed") ??
     tasks.find((k) => k.type === "approval" && k.state === "waiting") ??
@@ -66,7 +63,7 @@ function View({ run }: { run: Run }) {
       }
       actions={
         <>
-          <RunActions run={run} params={outline?.params ?? []} />
+          <RunActions run={run} hasParams={!!outline?.params?.length} />
           {admin && (
             <a className="button" href={`/temporal/namespaces/tideway/workflows/run-${run.id}`} target="_blank">
               <ExternalLink />

@@ -12,11 +12,12 @@ import {
   X,
 } from "lucide-react";
 import { useCaller } from "../../api/caller";
-import { api, type Run, type Schema, type Task } from "../../api/client";
+import { api, type Run, type Task } from "../../api/client";
 import { t } from "../../i18n";
 import { Act, Ask } from "../../ui/buttons";
-import { Answers, Check, Input } from "../../ui/forms";
-import { Parameters, paramsOf } from "../launch/Parameters";
+import { Answers, Input } from "../../ui/forms";
+import { paramsOf } from "../launch/Parameters";
+import { RunParameters } from "./RunParameters";
 
 /** A key of its own keeps a command, such as a second step, from being taken for a repeat of the last. */
 const commandOf = (a: Answers) => ({
@@ -25,9 +26,8 @@ const commandOf = (a: Answers) => ({
 });
 
 const Comment = () => <Input label={t("Comment")} name="comment" maxLength={2000} />;
-const Latest = () => <Check label={t("Move to the newest version")} name="latest" />;
 
-export function RunActions({ run, params }: { run: Run; params: Schema["Parameter"][] }) {
+export function RunActions({ run, hasParams }: { run: Run; hasParams: boolean }) {
   if (!useCaller().may("operator", run.project) || run.pruned) return null;
   const steer =
     (action: "pause" | "resume" | "step" | "cancel" | "retry" | "rerun" | "set") =>
@@ -35,11 +35,9 @@ export function RunActions({ run, params }: { run: Run; params: Schema["Paramete
       const { header, body } = commandOf(answers);
       return api.POST(`/runs/{id}/${action}`, { params: { path: { id: run.id }, header }, body });
     };
-  const fields = <Parameters params={params} given={run.launch.params} />;
   const again = (
     <>
-      {params.length > 0 && fields}
-      <Latest />
+      <RunParameters run={run} />
       <Comment />
     </>
   );
@@ -72,10 +70,10 @@ export function RunActions({ run, params }: { run: Run; params: Schema["Paramete
         ) : (
           <Act label="Pause" icon={Pause} act={steer("pause")} />
         )}
-        {params.length > 0 && (
+        {hasParams && (
           <Ask label="Set parameters" icon={SlidersHorizontal} act={steer("set")}>
             <p>{t("The change reaches the attempts that are still to start.")}</p>
-            {fields}
+            <RunParameters run={run} />
             <Comment />
           </Ask>
         )}
@@ -145,7 +143,7 @@ export function TaskActions({ run, task, breakpoint, approvers }: OnTask) {
         <>
           <Ask label="Rerun from here" of={task.name} icon={Repeat} act={steer("rerun")}>
             <p>{t("This task and all that follow it run again.")}</p>
-            <Latest />
+            <RunParameters run={run} />
             <Comment />
           </Ask>
           {decides && task.state === "failed" && (

@@ -29,7 +29,9 @@ export function Files({ project }: InProject) {
               <option key={name}>{name}</option>
             ))}
           </select>
-          {edits && files.includes(file) && file !== "project.yaml" && <Remove name={file} act={remove} />}
+          {edits && files.includes(file) && file !== "project.yaml" && (
+            <Remove name={file} note="A task that opens the file only as it runs will fail from now on." act={remove} />
+          )}
           {edits && (
             <Ask
               label="New file"

@@ -2,7 +2,7 @@ import { Link } from "wouter";
 import { api, useAction } from "../../api/client";
 import { t } from "../../i18n";
 import { Diagnostics, Failure, Notice } from "../../ui/feedback";
-import { Answers, Check, Input, Select } from "../../ui/forms";
+import { Answers, Check, Input, Select, whilePending } from "../../ui/forms";
 import { Card } from "../../ui/layout";
 import { pipelineLink } from "../../ui/links";
 import { Table } from "../../ui/Table";
@@ -43,7 +43,7 @@ export function Import() {
           </div>
           <div className="row">
             <Check label={t("Only show what would happen")} name="dry_run" defaultChecked />
-            <button className="primary" disabled={run.isPending}>
+            <button className="primary" {...whilePending(run)}>
               {t("Import")}
             </button>
           </div>

@@ -1,8 +1,8 @@
 import { useAction } from "../../api/client";
-import { t } from "../../i18n";
+import { t, type Text } from "../../i18n";
 import { Failure, Notice } from "../../ui/feedback";
 import { Ask } from "../../ui/buttons";
-import type { Answers } from "../../ui/forms";
+import { whilePending, type Answers } from "../../ui/forms";
 
 export interface InProject {
   project: string;
@@ -14,10 +14,20 @@ export function unused(name: string, taken?: string[]) {
   return name;
 }
 
-export function Remove({ name, id = name, act }: { name: string; id?: string; act: () => Promise<unknown> }) {
+export function Remove({
+  name,
+  id = name,
+  note,
+  act,
+}: {
+  name: string;
+  id?: string;
+  note?: Text;
+  act: () => Promise<unknown>;
+}) {
   return (
     <Ask label="Remove" of={id} title={t("Remove {0}", name)} kind="danger" act={act}>
-      {t("This cannot be undone.")}
+      {t("This cannot be undone.")} {note && t(note)}
     </Ask>
   );
 }
@@ -27,7 +37,7 @@ export function Test({ run }: { run: () => Promise<string> }) {
   const test = useAction(run);
   return (
     <div className="row">
-      <button type="button" disabled={test.isPending} onClick={() => test.mutate()}>
+      <button type="button" {...whilePending(test)} onClick={() => test.mutate()}>
         {t("Test")}
       </button>
       <Failure error={test.error} />
