@@ -1,10 +1,10 @@
-import { Plus, X } from "lucide-react";
 import { useRef } from "react";
 import { flushSync } from "react-dom";
 import { isMap, isScalar } from "yaml";
 import { t } from "../i18n";
 import type { FieldProps } from "./editing";
 import { Fields, ValueField } from "./Fields";
+import { AddRow, RemoveRow } from "./rows";
 import { formsOf, optionsOf, type Shape } from "./schema";
 import { appendItem, itemsAt, nodeAt, setText, type Path } from "./yaml";
 
@@ -46,19 +46,11 @@ export function ListField({
             ) : (
               <ValueField {...editing} path={at} shape={(isScalar(node) && short) || item} label={label} required />
             )}
-            <button type="button" className="plain" aria-label={t("Remove {0}", label)} onClick={() => remove(at)}>
-              <X />
-            </button>
+            <RemoveRow name={label} onClick={() => remove(at)} />
           </div>
         );
       })}
-      <div className="row">
-        <small className="grow">{shape.description}</small>
-        <button type="button" onClick={add}>
-          <Plus />
-          {t("Add")}
-        </button>
-      </div>
+      <AddRow hint={shape.description} onClick={add} />
     </fieldset>
   );
 }

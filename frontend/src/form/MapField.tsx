@@ -1,7 +1,7 @@
-import { Plus, X } from "lucide-react";
 import { isMap, isScalar, type Document } from "yaml";
 import { t } from "../i18n";
 import type { FieldProps } from "./editing";
+import { AddRow, RemoveRow } from "./rows";
 import { nodeAt, retype, setText, textOf } from "./yaml";
 
 /** MapField edits a map of names to plain values, a row for each. */
@@ -46,23 +46,13 @@ export function MapField({ doc, edit, path, shape }: FieldProps) {
             value={textOf(pair.value)}
             onChange={(e) => set(row, "value", e.target.value)}
           />
-          <button
-            type="button"
-            className="plain"
-            aria-label={t("Remove {0}", textOf(pair.key))}
+          <RemoveRow
+            name={textOf(pair.key)}
             onClick={() => edit((d) => d.deleteIn(pairs.length > 1 ? [...path, textOf(pair.key)] : path))}
-          >
-            <X />
-          </button>
+          />
         </div>
       ))}
-      <div className="row">
-        <small className="grow">{shape.description}</small>
-        <button type="button" onClick={add}>
-          <Plus />
-          {t("Add")}
-        </button>
-      </div>
+      <AddRow hint={shape.description} onClick={add} />
     </fieldset>
   );
 }

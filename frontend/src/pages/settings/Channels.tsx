@@ -1,6 +1,6 @@
-import { Plus, X } from "lucide-react";
 import { isMap, isSeq, type Document, type Node } from "yaml";
 import type { FieldProps } from "../../form/editing";
+import { AddRow, RemoveRow } from "../../form/rows";
 import { Typed } from "../../form/Typed";
 import { appendItem, listAt, nodeAt, setList, setText, textOf } from "../../form/yaml";
 import { t } from "../../i18n";
@@ -52,24 +52,14 @@ export function Channels({ doc, edit, path }: FieldProps) {
               />
             )}
           </div>
-          <button
-            type="button"
-            className="plain"
-            aria-label={t("Remove {0}", kind)}
-            disabled={channels.length === 1}
-            onClick={() => edit((d) => d.deleteIn(at(i)))}
-          >
-            <X />
-          </button>
+          <RemoveRow name={kind} disabled={channels.length === 1} onClick={() => edit((d) => d.deleteIn(at(i)))} />
         </fieldset>
       ))}
-      <div className="row">
-        <small className="grow">{t("Viewers can read these. Keep keys in secrets, and write ${secret:name}.")}</small>
-        <button type="button" onClick={add}>
-          <Plus />
-          {t("Add a channel")}
-        </button>
-      </div>
+      <AddRow
+        label="Add a channel"
+        hint={t("Viewers can read these. Keep keys in secrets, and write ${secret:name}.")}
+        onClick={add}
+      />
     </>
   );
 }
