@@ -69,6 +69,20 @@ func (s *Service) load(ctx context.Context, name string, tree fs.FS, o api.Apply
 	return project, diagnostics, nil
 }
 
+// validate is load for files that must be free of errors.
+func (s *Service) validate(ctx context.Context, name string, tree fs.FS, o api.ApplyOptions) (*pipeline.Project, pipeline.Diagnostics, error) {
+	project, diagnostics, err := s.load(ctx, name, tree, o)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case diagnostics.HasErrors():
+		return nil, nil, api.InvalidFiles(diagnostics)
+	case project.Name != name:
+		return nil, nil, api.Invalid("the files are of project %q, not %q", project.Name, name)
+	}
+	return project, diagnostics, nil
+}
+
 // prepare validates a project's files, and stores their contents.
 func (s *Service) prepare(ctx context.Context, actor, name string, tree fs.FS, o api.ApplyOptions) (r release, warnings pipeline.Diagnostics, err error) {
 	r = release{ApplyOptions: o, caller: CallerOf(ctx), passwords: map[string]string{}, keepsRules: o.Draft}
@@ -76,12 +90,8 @@ func (s *Service) prepare(ctx context.Context, actor, name string, tree fs.FS, o
 	if err != nil {
 		return r, nil, api.Invalid("%v", err)
 	}
-	if r.loaded, warnings, err = s.load(ctx, name, tree, o); err != nil {
+	if r.loaded, warnings, err = s.validate(ctx, name, tree, o); err != nil {
 		return r, nil, err
-	} else if warnings.HasErrors() {
-		return r, nil, api.InvalidFiles(warnings)
-	} else if r.loaded.Name != name {
-		return r, nil, api.Invalid("the files are of project %q, not %q", r.loaded.Name, name)
 	}
 	manifest := files.Manifest{}
 	for _, file := range paths {

@@ -112,7 +112,7 @@ func (s *Service) reapply(ctx context.Context, actor, project string, o api.Appl
 	}
 	if len(drafts) > 0 {
 		// A fault of the change's own is reported as that, before any draft is blamed.
-		if _, _, err := s.prepare(ctx, actor, project, tree, o); err != nil {
+		if _, _, err := s.validate(ctx, project, tree, o); err != nil {
 			return nil, err
 		}
 	}
@@ -160,7 +160,7 @@ func (s *Service) checkDraft(ctx context.Context, row *models.Project, def *defi
 	if err != nil {
 		return err
 	}
-	_, _, err = s.prepare(ctx, def.version.Author, row.Name, tree, api.ApplyOptions{Profile: row.Profile, Entry: def.File, DryRun: true})
+	_, _, err = s.validate(ctx, row.Name, tree, api.ApplyOptions{Profile: row.Profile, Entry: def.File})
 	if problem, ok := errors.AsType[*api.Problem](err); ok {
 		return api.Conflict("the draft of %s does not fit this change: %v", def.Name, problem)
 	}

@@ -58,11 +58,7 @@ func (s *Service) AwaitRun(ctx context.Context, id string, patience time.Duratio
 
 // Run gives a run with its tasks and what people did to it.
 func (s *Service) Run(ctx context.Context, id string) (*api.Run, error) {
-	l, err := s.read(ctx).ledger(id)
-	if err != nil {
-		return nil, err
-	}
-	return l.describe(true)
+	return s.AwaitRun(ctx, id, 0, true)
 }
 
 func (l ledger) describe(outputs bool) (_ *api.Run, err error) {
