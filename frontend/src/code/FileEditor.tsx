@@ -1,4 +1,4 @@
-import { useMemo, useState } from "react";
+import { useMemo } from "react";
 import { useCaller } from "../api/caller";
 import { useAction, useApi } from "../api/client";
 import { changeFile, useFile } from "../api/project";
@@ -6,6 +6,7 @@ import { t } from "../i18n";
 import { Breaks } from "../pages/lineage/Explanation";
 import { Diagnostics, Failure, Loaded, Notice } from "../ui/feedback";
 import { useSettled } from "../ui/useSettled";
+import { useStored } from "../ui/useStored";
 import { CodeEditor, languageOf } from "./CodeEditor";
 import { Conflict } from "./Conflict";
 
@@ -18,15 +19,8 @@ interface Work {
 export function FileEditor({ project, path }: { project: string; path: string }) {
   const { may, user } = useCaller();
   const file = useFile(project, path);
-  // The work may hold a password, so it outlives a reload but not the tab.
-  const key = `file/${user}/${project}/${path}`;
-  const [work, setWork] = useState(() => JSON.parse(sessionStorage.getItem(key) ?? "null") as Work | null);
-  const keep = (next: Work | null) => {
-    const unsaved = next && next.source !== next.base ? next : null;
-    if (unsaved) sessionStorage.setItem(key, JSON.stringify(unsaved));
-    else sessionStorage.removeItem(key);
-    setWork(unsaved);
-  };
+  const [work, setWork] = useStored<Work | null>(`file/${user}/${project}/${path}`, () => null);
+  const keep = (next: Work | null) => setWork(next && next.source !== next.base ? next : null);
   const apply = useAction(async ({ base, source }: Work) => {
     const applied = await changeFile(project, path, (present) => {
       if (present !== base) throw new Error(t("Someone else has changed this meanwhile."));

@@ -1,8 +1,9 @@
 // The address names the dialogs that are open, and the tab's storage holds their work, so both outlive a reload.
-import { createContext, use, useEffect, useEffectEvent, useRef, useState, type ReactNode } from "react";
+import { createContext, use, useEffect, useEffectEvent, useRef, type ReactNode } from "react";
 import { useSearchParams } from "wouter";
 import { useCaller } from "../api/caller";
 import { amend } from "./links";
+import { useStored } from "./useStored";
 
 /** Within names the dialogs around a component, the outermost first. */
 export const Within = createContext<string[]>([]);
@@ -42,15 +43,7 @@ export function useDialog(name: string, make: (close: () => void) => ReactNode) 
 
 /** useKept is state that lasts as long as the dialog around it. */
 export function useKept<Value>(name: string, initial: () => Value) {
-  const key = useShelf(use(Within)) + name;
-  const store = (value: Value) => {
-    sessionStorage.setItem(key, JSON.stringify(value));
-    return value;
-  };
-  const [value, set] = useState(
-    () => (JSON.parse(sessionStorage.getItem(key) ?? "null") as Value | null) ?? store(initial()),
-  );
-  return [value, (next: Value) => set(store(next))] as const;
+  return useStored(useShelf(use(Within)) + name, initial);
 }
 
 /** A select and a textarea have all that is used here of an input. */
