@@ -26,6 +26,8 @@ type Attempt struct {
 	Ended    Instant
 }
 
+var attempts = keyedBy[Attempt]("run_id", "task", "item", "number")
+
 // Key names the attempt's task.
 func (a *Attempt) Key() TaskKey { return TaskKey{a.RunID, a.Task, a.Item} }
 
@@ -35,7 +37,7 @@ func (tx *Tx) ofTask(key TaskKey) *gorm.DB {
 
 // Attempt finds an attempt, or gives nil.
 func (tx *Tx) Attempt(key TaskKey, number int) (*Attempt, error) {
-	return optional[Attempt](tx.ofTask(key).Where("number = ?", number))
+	return attempts.find(tx, key.RunID, key.Task, key.Item, number)
 }
 
 // Attempts lists the attempts that a task or item has begun.

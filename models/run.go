@@ -40,8 +40,16 @@ type Run struct {
 	Ended      Instant
 }
 
+var runs = keyedBy[Run]("id")
+
 // Run finds a run by id.
-func (tx *Tx) Run(id string) (*Run, error) { return one[Run](tx.db.Where("id = ?", id)) }
+func (tx *Tx) Run(id string) (*Run, error) {
+	run, err := runs.find(tx, id)
+	if run == nil && err == nil {
+		return nil, ErrNotFound
+	}
+	return run, err
+}
 
 // RunFilter selects runs. Empty fields select all.
 type RunFilter struct {

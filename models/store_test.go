@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/testenv"
 )
@@ -104,6 +105,31 @@ func TestLines(t *testing.T) {
 		pools, err := tx.PoolsWithLines()
 		require.NoError(t, err)
 		assert.Equal(t, []PoolKey{pool}, pools)
+	})
+}
+
+func TestKeyedRowsAreThoseThatGormReadsAndWrites(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, open func() (*Store, error)) {
+		store, values := mustOpen(t, open), pipeline.Values{"text": pipeline.TextValue("08\x00é")}
+		task := TaskRun{RunID: "r", Name: "t", Item: 2, State: pipeline.Waiting, Open: true, Due: 1 << 52, Outputs: values, Memo: map[string]string{}}
+		attempt := Attempt{RunID: "r", Task: "t", Item: 2, Number: 3, Error: "it's $1", Evidence: &lineage.Evidence{}}
+		run := Run{ID: "r", Trial: true, Launch: pipeline.Launch{Params: values}, Pins: map[string]string{"a": "b"}}
+		for _, withEvidence := range []int{1, 0} {
+			require.NoError(t, store.Write(t.Context(), func(tx *Tx) error {
+				return errors.Join(Put(tx, &task), Put(tx, &attempt), Put(tx, &run))
+			}))
+			tx := store.Read(t.Context())
+			listed, listErr := tx.Items("r", "t", 0, 10)
+			unrecorded, evidenceErr := tx.AttemptsWithEvidence("r", 10)
+			foundTask, taskErr := tx.TaskRun(task.Key())
+			foundAttempt, attemptErr := tx.Attempt(task.Key(), 3)
+			foundRun, runErr := tx.Run("r")
+			require.NoError(t, errors.Join(listErr, evidenceErr, taskErr, attemptErr, runErr))
+			assert.Equal(t, []TaskRun{task}, listed)
+			assert.Len(t, unrecorded, withEvidence)
+			assert.Equal(t, []any{&task, &attempt, &run}, []any{foundTask, foundAttempt, foundRun})
+			task.Open, task.Outputs, attempt.Evidence, run.Pins = false, nil, nil, nil
+		}
 	})
 }
 

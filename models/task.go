@@ -39,6 +39,8 @@ type TaskRun struct {
 	Ended      Instant
 }
 
+var taskRuns = keyedBy[TaskRun]("run_id", "name", "item")
+
 // Key names the row.
 func (t *TaskRun) Key() TaskKey { return TaskKey{t.RunID, t.Name, t.Item} }
 
@@ -52,7 +54,7 @@ func (t *TaskRun) Seen() pipeline.State {
 
 // TaskRun finds a task's row, or gives an unsaved pending one.
 func (tx *Tx) TaskRun(key TaskKey) (*TaskRun, error) {
-	row, err := optional[TaskRun](tx.db.Where("run_id = ? AND name = ? AND item = ?", key.RunID, key.Task, key.Item))
+	row, err := taskRuns.find(tx, key.RunID, key.Task, key.Item)
 	if row == nil && err == nil {
 		row = &TaskRun{RunID: key.RunID, Name: key.Task, Item: key.Item, State: pipeline.Pending}
 	}

@@ -23,6 +23,12 @@ func (tx *Tx) OnCommit(hook func()) { tx.hooks = append(tx.hooks, hook) }
 
 // Put inserts a row, or replaces the one with the same key. A generated key is filled in.
 func Put[Row any](tx *Tx, row *Row) error {
+	switch row := any(row).(type) {
+	case *TaskRun:
+		return taskRuns.put(tx, row)
+	case *Attempt:
+		return attempts.put(tx, row)
+	}
 	return tx.db.Clauses(clause.OnConflict{UpdateAll: true}).Create(row).Error
 }
 

@@ -1,0 +1,92 @@
+package models
+
+import (
+	"database/sql"
+	"database/sql/driver"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"sync"
+
+	"gorm.io/gorm/schema"
+)
+
+// keyed reads and writes a table's rows by their key, with statements that are written once.
+// It is for the tables that every attempt touches, where gorm's building of a
+// statement costs as much as running it.
+type keyed[Row any] struct {
+	fields      []*schema.Field
+	get, upsert string
+}
+
+func keyedBy[Row any](key ...string) keyed[Row] {
+	table, err := schema.Parse(new(Row), &sync.Map{}, schema.NamingStrategy{})
+	if err != nil {
+		panic(err)
+	}
+	var matches, places, changes []string
+	for i, column := range key {
+		matches = append(matches, fmt.Sprintf("%s = $%d", column, i+1))
+	}
+	for i, field := range table.Fields {
+		if places = append(places, fmt.Sprint("$", i+1)); !field.PrimaryKey {
+			changes = append(changes, field.DBName+" = excluded."+field.DBName)
+		}
+	}
+	columns := strings.Join(table.DBNames, ", ")
+	return keyed[Row]{
+		fields: table.Fields,
+		get:    fmt.Sprintf("SELECT %s FROM %s WHERE %s", columns, table.Table, strings.Join(matches, " AND ")),
+		upsert: fmt.Sprintf("INSERT INTO %s (%s) VALUES (%s) ON CONFLICT (%s) DO UPDATE SET %s",
+			table.Table, columns, strings.Join(places, ", "), strings.Join(key, ", "), strings.Join(changes, ", ")),
+	}
+}
+
+// find gives the row with a key, or nil.
+func (k keyed[Row]) find(tx *Tx, key ...any) (*Row, error) {
+	row, s := new(Row), tx.db.Statement
+	switch err := s.ConnPool.QueryRowContext(s.Context, k.get, key...).Scan(k.columns(row)...); {
+	case errors.Is(err, sql.ErrNoRows):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	return row, nil
+}
+
+func (k keyed[Row]) put(tx *Tx, row *Row) error {
+	s := tx.db.Statement
+	_, err := s.ConnPool.ExecContext(s.Context, k.upsert, k.columns(row)...)
+	return err
+}
+
+// columns points at a row's fields, to scan them or to send them.
+func (k keyed[Row]) columns(row *Row) []any {
+	columns, value := make([]any, len(k.fields)), reflect.ValueOf(row).Elem()
+	for i, field := range k.fields {
+		if columns[i] = value.FieldByIndex(field.StructField.Index).Addr().Interface(); field.Serializer != nil {
+			columns[i] = asJSON{columns[i]}
+		}
+	}
+	return columns
+}
+
+// asJSON stores a field as gorm's serializer does: as text, or NULL for nil.
+type asJSON struct{ field any }
+
+func (j asJSON) Value() (driver.Value, error) {
+	text, err := json.Marshal(j.field)
+	if err != nil || string(text) == "null" {
+		return nil, err
+	}
+	return string(text), nil
+}
+
+func (j asJSON) Scan(column any) error {
+	if text, _ := column.(string); text != "" {
+		return json.Unmarshal([]byte(text), j.field)
+	}
+	return nil
+}
