@@ -108,7 +108,6 @@ func settings() dc.StaticClient {
 		// By default each step waits for the next of 20 polls a second, a timer takes
 		// at least a second, and so does a workflow that continues as new.
 		dc.TransferProcessorMaxPollRPS.Key():    1000,
-		dc.TimerProcessorMaxPollRPS.Key():       200,
 		dc.TimerProcessorMaxTimeShift.Key():     20 * time.Millisecond,
 		dc.WorkflowIdReuseMinimalInterval.Key(): time.Duration(0),
 
@@ -121,7 +120,12 @@ func settings() dc.StaticClient {
 		dc.TransferProcessorSchedulerWorkerCount.Key():   64,
 		dc.TimerProcessorSchedulerWorkerCount.Key():      32,
 		dc.VisibilityProcessorSchedulerWorkerCount.Key(): 4,
-		dc.HistoryCacheHostLevelMaxSize.Key():            4096,
+
+		// By default a workflow stays in memory, ended or not, until newer ones crowd it out.
+		dc.HistoryCacheHostLevelMaxSize.Key(): 4096,
+		dc.HistoryCacheTTL.Key():              5 * time.Minute,
+		dc.HistoryCacheBackgroundEvict.Key():  dc.CacheBackgroundEvictSettings{Enabled: true, LoopInterval: 30 * time.Second, MaxEntryPerCall: 1024},
+		dc.XDCCacheMaxSizeBytes.Key():         0, // only replication reads it
 
 		dc.NamespaceCacheRefreshInterval.Key(): time.Minute, // ours changes only as the engine starts
 

@@ -82,6 +82,8 @@ func (d *database) openFile(ctx context.Context, path string, durable bool) (err
 	d.config.ConnectAttributes = map[string]string{
 		"mode": "rw", "journal_mode": "wal", "synchronous": "normal", "busy_timeout": "10000", "temp_store": "memory",
 		"journal_size_limit": "67108864",
+		// Every step rewrites the same few pages, which a rarer checkpoint copies fewer times.
+		"wal_autocheckpoint": "4000", "cache_size": "-8000",
 		// SQLite ignores this pragma. It keeps the server from reusing the pool of a
 		// closed engine, whose file may have been replaced since.
 		"engine_instance": "i" + rand.Text(),
