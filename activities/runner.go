@@ -247,20 +247,23 @@ func Heartbeat(ctx context.Context) (stop func()) {
 // every calls do at an interval until stop, which waits for a call under way.
 func every(interval time.Duration, do func()) (stop func()) {
 	quit, done := make(chan struct{}), make(chan struct{})
-	go func() {
+	// Work that ends within the first interval is spared the goroutine.
+	first := time.AfterFunc(interval, func() {
 		defer close(done)
-		ticker := time.NewTicker(interval)
-		defer ticker.Stop()
-		for {
+		for ticks := time.Tick(interval); ; {
+			do()
 			select {
-			case <-ticker.C:
-				do()
+			case <-ticks:
 			case <-quit:
 				return
 			}
 		}
-	}()
-	return func() { close(quit); <-done }
+	})
+	return func() {
+		if close(quit); !first.Stop() {
+			<-done
+		}
+	}
 }
 
 // work claims an attempt, carries it out, and keeps its result until the server has it.

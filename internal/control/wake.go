@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/derive"
@@ -56,6 +57,9 @@ func (s *Service) wakeOwed(ctx context.Context) error {
 	return err
 }
 
+// stirPause lets one look serve all the tasks that end in quick succession.
+const stirPause = 25 * time.Millisecond
+
 // stirred gathers topics while an earlier batch is being looked at.
 type stirred struct {
 	mu     sync.Mutex
@@ -97,6 +101,7 @@ func (s *Service) reviewStirred() {
 				s.errands.run("look at waiting tasks", review)
 			}
 		}
+		s.errands.rest(stirPause)
 	}
 }
 
