@@ -5,6 +5,8 @@ import (
 	"path"
 	"reflect"
 	"strings"
+
+	"github.com/tideway-dev/tideway/internal/pipeline/document"
 )
 
 // IsTestFile reports whether a project's file holds tests of a pipeline.
@@ -13,10 +15,11 @@ func IsTestFile(name string) bool {
 }
 
 // DecodeFile reads a YAML file of another kind by the format's rules, with errors in its manner.
-func DecodeFile[Content any](files fs.FS, name string) (content Content, _ Diagnostics) {
+// The root lets later checks place their errors too.
+func DecodeFile[Content any](files fs.FS, name string) (content Content, root *document.Node, _ Diagnostics) {
 	l := &loader{reporter: &reporter{found: map[Diagnostic]bool{}}, files: files}
-	if root := l.parse(name); root != nil {
+	if root = l.parse(name); root != nil {
 		(&decoder{reporter: l.reporter}).decodeStruct(root, reflect.ValueOf(&content).Elem(), "the file")
 	}
-	return content, l.sorted()
+	return content, root, l.sorted()
 }

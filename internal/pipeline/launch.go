@@ -36,15 +36,15 @@ type Launch struct {
 // CheckLaunch reports everything that keeps a run from starting with l.
 func (p *Pipeline) CheckLaunch(l Launch, s Settings) error {
 	var problems []error
-	p.launchProblems(l, s, func(_, message string) { problems = append(problems, errors.New(message)) })
-	for _, name := range p.missingParams(l) {
+	p.LaunchProblems(l, s, func(_, message string) { problems = append(problems, errors.New(message)) })
+	for _, name := range p.MissingParams(l) {
 		problems = append(problems, fmt.Errorf("parameter %q has no default; give it a value at launch, as in -p %s=VALUE", name, name))
 	}
 	return errors.Join(problems...)
 }
 
-// launchProblems reports each wrong option with its key.
-func (p *Pipeline) launchProblems(l Launch, s Settings, report func(key, message string)) {
+// LaunchProblems reports each wrong option with its key.
+func (p *Pipeline) LaunchProblems(l Launch, s Settings, report func(key, message string)) {
 	valid := true
 	check := func(key, what string, known []string, names ...string) {
 		for _, name := range names {
@@ -91,8 +91,8 @@ func (p *Pipeline) declaredParams() Values {
 	return derive.Overlay(own, p.Params)
 }
 
-// missingParams lists the parameters that need a value and get none from l.
-func (p *Pipeline) missingParams(l Launch) []string {
+// MissingParams lists the parameters that need a value and get none from l.
+func (p *Pipeline) MissingParams(l Launch) []string {
 	missing := map[string]bool{}
 	collect := func(params Values) {
 		for name, value := range params {

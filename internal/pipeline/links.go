@@ -178,7 +178,7 @@ func (w *web) problems(from linkEnd, link Link, project string, to *Pipeline) (p
 				problems = append(problems, fmt.Sprintf("sets %q, which %q does not declare%s", name, written, suggestOrList(name, derive.Keys(declared))))
 			}
 		}
-		for _, name := range to.missingParams(Launch{Params: call.Params}) {
+		for _, name := range to.MissingParams(Launch{Params: call.Params}) {
 			problems = append(problems, fmt.Sprintf("must give %q its parameter %q", written, name))
 		}
 	}

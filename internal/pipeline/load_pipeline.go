@@ -144,10 +144,10 @@ func (pl *pipelineLoader) checkOwnSchedule(s Schedule, n *document.Node) {
 	if s.Cron == "" || pl.unreadable {
 		return
 	}
-	pl.p.launchProblems(s.Launch, pl.settings, func(key, message string) {
+	pl.p.LaunchProblems(s.Launch, pl.settings, func(key, message string) {
 		pl.errorf(n.Find(key), "schedule", "schedule: %s", message)
 	})
-	for _, name := range pl.p.missingParams(s.Launch) {
+	for _, name := range pl.p.MissingParams(s.Launch) {
 		pl.warnf(n, "schedule", "scheduled runs cannot start: parameter %q has no default, and the schedule's params give it no value", name)
 	}
 }

@@ -3,9 +3,9 @@
 package pipetest
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -14,6 +14,7 @@ import (
 	"github.com/tideway-dev/tideway/internal/calendar"
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/pipeline/document"
 )
 
 // file is a *.test.yaml.
@@ -92,27 +93,28 @@ type Case struct {
 // Load reads test files of a valid project, whose folder is root.
 func Load(root string, tree fs.FS, project *pipeline.Project, names []string) (cases []Case, problems pipeline.Diagnostics) {
 	for _, name := range names {
-		content, found := pipeline.DecodeFile[file](tree, name)
+		content, top, found := pipeline.DecodeFile[file](tree, name)
 		if problems = append(problems, found...); found.HasErrors() {
 			continue
 		}
-		report := func(err error) {
-			for message := range strings.Lines(err.Error()) {
-				problems = append(problems, pipeline.Diagnostic{File: name, Line: 1, Column: 1, Severity: pipeline.SeverityError, Rule: "test", Message: strings.TrimSpace(message)})
-			}
+		report := func(at *document.Node, message string) {
+			problems = append(problems, pipeline.Diagnostic{File: name, Line: at.Line, Column: at.Column, Severity: pipeline.SeverityError, Rule: "test", Message: message})
 		}
 		subject, err := subjectOf(name, content.Pipeline, project)
 		if err != nil {
-			report(err)
+			report(top.Find("pipeline"), err.Error())
 			continue
 		}
-		for _, t := range content.Tests {
-			for _, err := range t.check(subject, project.Settings) {
-				report(fmt.Errorf("test %q: %w", t.Name, err))
-			}
+		for i, t := range content.Tests {
+			t.check(top.Get("tests").Elements()[i], subject, project.Settings, func(at *document.Node, message string) {
+				report(at, fmt.Sprintf("test %q: %s", t.Name, message))
+			})
 			cases = append(cases, Case{File: name, Name: t.Name, test: t, root: root, project: project, pipeline: subject})
 		}
 	}
+	slices.SortStableFunc(problems, func(a, b pipeline.Diagnostic) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column)
+	})
 	return cases, problems
 }
 
@@ -134,27 +136,48 @@ func subjectOf(file, name string, project *pipeline.Project) (*pipeline.Pipeline
 	return nil, fmt.Errorf("unknown pipeline %q%s", name, pipeline.Suggest(name, names))
 }
 
-func (t test) check(p *pipeline.Pipeline, settings pipeline.Settings) (problems []error) {
-	if err := p.CheckLaunch(t.launch(), settings); err != nil {
-		problems = append(problems, err)
+// check reports where the test, which was read from n, does not fit its pipeline.
+func (t test) check(n *document.Node, p *pipeline.Pipeline, settings pipeline.Settings, report func(at *document.Node, message string)) {
+	p.LaunchProblems(t.launch(), settings, func(key, message string) {
+		if name, ok := strings.CutPrefix(key, "params."); ok {
+			entry, _ := n.Get("params").Entry(name)
+			report(entry.Key, message)
+		} else {
+			report(n.Find(key), message)
+		}
+	})
+	for _, name := range p.MissingParams(t.launch()) {
+		report(n.Find("params"), fmt.Sprintf("parameter %q has no default; give it a value in the test's params", name))
 	}
 	known := derive.Each(p.Tasks, func(task *pipeline.Task) string { return task.Name })
-	named := slices.AppendSeq(slices.Collect(maps.Keys(t.Tasks)), maps.Keys(t.Expect.Tasks))
-	slices.Sort(named)
-	for _, name := range slices.Compact(named) {
-		task := p.Task(name)
-		switch standIns := t.Tasks[name]; {
-		case task == nil:
-			problems = append(problems, fmt.Errorf("unknown task %q%s", name, pipeline.Suggest(name, known)))
-		case len(standIns) > 0 && decidesItself(task):
-			problems = append(problems, fmt.Errorf("task %q is a %s, which takes no stand-in", name, task.Kind))
-		case t.executes(name) && (task.Call != nil || task.Approval != nil || task.WaitFor != nil):
-			problems = append(problems, fmt.Errorf("task %q is a %s, which cannot be executed in a test", name, task.Kind))
-		case t.executes(name) && (len(standIns) > 1 || standIns[0].Fails != "" || standIns[0].Outputs != nil || standIns[0].Takes != 0 || standIns[0].Item != nil):
-			problems = append(problems, fmt.Errorf("task %q is executed, with all its items, and so takes nothing but execute: true", name))
+	find := func(at *document.Node) *pipeline.Task {
+		task := p.Task(at.Text)
+		if task == nil {
+			report(at, fmt.Sprintf("unknown task %q%s", at.Text, pipeline.Suggest(at.Text, known)))
+		}
+		return task
+	}
+	for name := range t.Expect.Tasks {
+		entry, _ := n.Get("expect").Get("tasks").Entry(name)
+		find(entry.Key)
+	}
+	for i, alert := range t.Expect.Alerts {
+		if alert.Task != "" {
+			find(n.Get("expect").Get("alerts").Elements()[i].Get("task"))
 		}
 	}
-	return problems
+	for name, standIns := range t.Tasks {
+		entry, _ := n.Get("tasks").Entry(name)
+		switch task := find(entry.Key); {
+		case task == nil:
+		case len(standIns) > 0 && decidesItself(task):
+			report(entry.Key, fmt.Sprintf("task %q is a %s, which takes no stand-in", name, task.Kind))
+		case t.executes(name) && (task.Call != nil || task.Approval != nil || task.WaitFor != nil):
+			report(entry.Key, fmt.Sprintf("task %q is a %s, which cannot be executed in a test", name, task.Kind))
+		case t.executes(name) && (len(standIns) > 1 || standIns[0].Fails != "" || standIns[0].Outputs != nil || standIns[0].Takes != 0 || standIns[0].Item != nil):
+			report(entry.Key, fmt.Sprintf("task %q is executed, with all its items, and so takes nothing but execute: true", name))
+		}
+	}
 }
 
 // decidesItself reports the tasks that are the pipeline's own logic, and so are always real.

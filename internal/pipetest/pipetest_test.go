@@ -137,7 +137,7 @@ func TestFaultyTestFiles(t *testing.T) {
 	for tests, says := range map[string]string{
 		"":                               "needs a value for tests",
 		"tests: [{name: x, expcet: {}}]": `p.test.yaml:1:19: unknown key "expcet" in tests; did you mean "expect"?`,
-		"tests: [{name: x, tasks: {lod: {takes: 1h}}, expect: {tasks: {lod: failed}}}]":          `unknown task "lod"; did you mean "load"?`,
+		"tests: [{name: x, tasks: {lod: {takes: 1h}}, expect: {tasks: {load: failed}}}]":         `unknown task "lod"; did you mean "load"?`,
 		"tests: [{name: x, params: {a: 1}, expect: {state: failed}}]":                            `declares no parameter "a"`,
 		"tests: [{name: x, tasks: {join: {takes: 1h}}, expect: {takes: 1h}}]":                    "takes no stand-in",
 		"tests: [{name: x, tasks: {load: {item: {r: eu}, execute: true}}, expect: {takes: 1h}}]": "with all its items",
@@ -147,4 +147,31 @@ func TestFaultyTestFiles(t *testing.T) {
 		_, problems := load(t, project(t, "tasks: [{name: load, shell: 'true'}, {name: join, noop: {}}]", tests))
 		assert.Equal(t, 1, strings.Count(problems.Error(), says), "%q in %v", says, problems)
 	}
+}
+
+func TestMisfitsAreReportedWhereTheyAre(t *testing.T) {
+	const definition = "params: {day: null}\ntasks: [{name: load.eu, shell: 'true'}, {name: join, noop: {}}]"
+	_, problems := load(t, project(t, definition, `tests:
+  - name: a
+    params: {day: 1, dy: 2}
+    from_task: jion
+    tasks:
+      lod.eu: {takes: 1h}
+      join: {takes: 1h}
+    expect:
+      tasks: {jion: failed}
+      alerts: [failure, {event: task_failure, task: lod.eu}]
+  - name: b
+    expect: {state: failed}
+`))
+	assert.Equal(t, `p.test.yaml:3:22: test "a": pipeline "p" declares no parameter "dy"; did you mean "day"?
+p.test.yaml:4:16: test "a": from_task: unknown task "jion"; did you mean "join"?
+p.test.yaml:6:7: test "a": unknown task "lod.eu"; did you mean "load.eu"?
+p.test.yaml:7:7: test "a": task "join" is a noop, which takes no stand-in
+p.test.yaml:9:15: test "a": unknown task "jion"; did you mean "join"?
+p.test.yaml:10:53: test "a": unknown task "lod.eu"; did you mean "load.eu"?
+p.test.yaml:11:5: test "b": parameter "day" has no default; give it a value in the test's params`, problems.Error())
+
+	_, problems = load(t, project(t, definition, "tests: {name: a, expect: {state: failed}}\npipeline: other"))
+	assert.Equal(t, `p.test.yaml:2:11: unknown pipeline "other"`, problems.Error())
 }
