@@ -163,6 +163,8 @@ tasks:
 	engine, asWorker := workflowservice.NewWorkflowServiceClient(conn), metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+token)
 	_, err = engine.GetSystemInfo(ctx, &workflowservice.GetSystemInfoRequest{})
 	assert.Equal(t, codes.Unauthenticated, status.Code(err))
+	_, err = engine.RecordActivityTaskHeartbeat(asWorker, &workflowservice.RecordActivityTaskHeartbeatRequest{Namespace: "tideway"})
+	assert.Equal(t, codes.InvalidArgument, status.Code(err), "the engine's own refusal keeps its code")
 	_, err = engine.ListWorkflowExecutions(asWorker, &workflowservice.ListWorkflowExecutionsRequest{Namespace: "tideway"})
 	assert.Equal(t, codes.PermissionDenied, status.Code(err))
 	for _, queue := range []string{workflows.Queue, workflows.BooksQueue, workflows.GroupQueue("other"), workflows.WorkerQueue(builtIn)} {

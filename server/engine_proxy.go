@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"google.golang.org/grpc"
@@ -46,7 +47,12 @@ func (p engineProxy) intercept(ctx context.Context, request any, _ *grpc.UnarySe
 	} else if err != nil {
 		return nil, status.Error(codes.Unavailable, "the database does not answer")
 	}
-	return handle(ctx, request)
+	// Headers go on to the engine, where the worker's token would take the place of the server's API key.
+	headers, _ := metadata.FromIncomingContext(ctx)
+	headers.Delete("authorization")
+	answer, err := handle(metadata.NewIncomingContext(ctx, headers), request)
+	// gRPC would send the SDK's errors as Unknown, which a worker retries however final they are.
+	return answer, serviceerror.ToStatus(err).Err()
 }
 
 var errNotForWorkers = api.Forbidden("this token may not make that call")
