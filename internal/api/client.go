@@ -23,6 +23,8 @@ const Prefix = "/api/v1"
 type Client struct {
 	URL   string
 	Token string
+	// Transport, if set, replaces the default one.
+	Transport http.RoundTripper
 }
 
 // ErrUnreachable marks a call that got no answer.
@@ -63,18 +65,27 @@ func (c *Client) Do(ctx context.Context, r Request) (*http.Response, error) {
 		}
 	}
 	request.Header.Set("Authorization", "Bearer "+c.Token)
-	answer, err := http.DefaultClient.Do(request)
+	answer, err := (&http.Client{Transport: c.Transport, CheckRedirect: keepMethod}).Do(request)
 	if cause, ok := errors.AsType[*url.Error](err); ok && ctx.Err() == nil {
-		return nil, fmt.Errorf("%w at %s: %w", ErrUnreachable, c.URL, cause.Err)
-	} else if err != nil || answer.StatusCode < http.StatusBadRequest {
+		return nil, fmt.Errorf("%w at %s: %w%s", ErrUnreachable, c.URL, cause.Err, adviceOnTLS(cause.Err))
+	} else if err != nil || answer.StatusCode < http.StatusMultipleChoices {
 		return answer, err
 	}
 	defer func() { _ = answer.Body.Close() }()
-	problem := NewProblem(answer.StatusCode, "%s answered %s", c.URL, answer.Status)
+	problem := NewProblem(answer.StatusCode, "%s answered %s%s", c.URL, answer.Status, adviceOnAnswer(answer))
 	_ = json.NewDecoder(answer.Body).Decode(problem)             // a proxy's page leaves it as it is
 	seconds, _ := strconv.Atoi(answer.Header.Get("Retry-After")) // most refusals have none
 	problem.RetryAfter = time.Duration(seconds) * time.Second
 	return nil, problem
+}
+
+// keepMethod stops at a redirect that would make a GET of a change, which could then seem to have succeeded.
+func keepMethod(next *http.Request, via []*http.Request) error {
+	const mostRedirects = 10
+	if next.Method != via[0].Method || len(via) >= mostRedirects {
+		return http.ErrUseLastResponse
+	}
+	return nil
 }
 
 // Call makes a call that answers with JSON.
@@ -86,6 +97,9 @@ func Call[Answer any](ctx context.Context, c *Client, r Request) (answer Answer,
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode == http.StatusNoContent {
 		return answer, nil
+	}
+	if strings.HasPrefix(response.Header.Get("Content-Type"), "text/html") {
+		return answer, fmt.Errorf("%s answered with a web page; check that it is the server's address, with no page's path after it", c.URL)
 	}
 	err = json.NewDecoder(response.Body).Decode(&answer)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
