@@ -140,8 +140,10 @@ tasks:
 		s.Start()
 	}
 	restart(newKey)
+	assert.Regexp(t, `WARN .*a key that this server lacks.* count=5 first=`+p.Path("pw"), s.Output())
 	assert.Contains(t, p.End(p.Start("p")).Error, "a key that this server lacks")
 	restart(newKey + "," + oldKey)
+	assert.NotContains(t, s.Output(), "a key that this server lacks")
 	assert.Equal(t, 6, testbed.JSON[api.Resealed](p, "secrets", "reseal").Values)
 	restart(newKey)
 	p.Must("runs", "rerun", id, "b", "--wait")

@@ -26,7 +26,8 @@ type app struct {
 
 	json          bool
 	server, token string
-	began         bool // the call was well formed, and its command has started
+	public        string // where people reach a server that was found on this machine
+	began         bool   // the call was well formed, and its command has started
 }
 
 // Main runs a command line, and returns the exit status.

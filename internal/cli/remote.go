@@ -33,7 +33,10 @@ func (a *app) client() (*api.Client, error) {
 	}
 	for _, known := range instance.Discover() {
 		if address == "" || address == known.URL || known.Dir != "" && strings.Replace(address, "//localhost:", "//127.0.0.1:", 1) == known.URL {
-			return &api.Client{URL: cmp.Or(address, known.URL), Token: cmp.Or(token, known.Token)}, nil
+			if address == "" {
+				a.public = known.Public
+			}
+			return &api.Client{URL: cmp.Or(address, known.URL), Token: cmp.Or(token, known.Token), Transport: known.Transport()}, nil
 		}
 	}
 	if address == "" {

@@ -38,6 +38,8 @@ func (a *app) serve() *cobra.Command {
 		}
 		if strings.Contains(o.Cluster.Address, "://") {
 			return api.Invalid("--temporal is HOST:PORT, with no scheme")
+		} else if o.Cluster.Address == "" && o.Cluster.Secure() {
+			return api.Invalid("--temporal-api-key and the --temporal-tls flags are for a cluster; name it with --temporal HOST:PORT")
 		}
 		if o.Dir, err = dataDir(o.Dir); err != nil {
 			return err
@@ -108,6 +110,14 @@ func (a *app) host(ctx context.Context, in *instance.Instance, o instance.Option
 	}
 	if o.Database != "" && (len(o.Settings.Keys) == 0 || o.Storage == "") {
 		o.Logger.Warn("servers that share a database must also share --key and --storage")
+	}
+	// Not a refusal: whoever has lost the key needs a server on which to set the secrets again.
+	if unopened, err := in.Control.UnopenedSecrets(ctx); err != nil {
+		return err
+	} else if len(unopened) > 0 {
+		o.Logger.Warn("stored secrets were sealed with a key that this server lacks, so the tasks that use them will fail; "+
+			"restart with --key THIS,THAT or with the old key file in the data folder, or if that key is lost set them again",
+			"count", len(unopened), "first", unopened[0])
 	}
 	first, err := in.Control.FirstToken(ctx, token)
 	if err != nil {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -45,6 +46,6 @@ func (a *app) signIn() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return show(a, link, func() { a.out.printf("%s%s\n", c.URL, link.Path) })
+		return show(a, link, func() { a.out.printf("%s%s\n", cmp.Or(a.public, c.URL), link.Path) })
 	})
 }

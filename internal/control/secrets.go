@@ -3,6 +3,7 @@ package control
 import (
 	"cmp"
 	"context"
+	"path"
 	"regexp"
 	"strings"
 
@@ -18,6 +19,27 @@ func (s *Service) Secrets(ctx context.Context, project string) ([]api.Secret, er
 	return derive.Each(secrets, func(s models.Secret) api.Secret {
 		return api.Secret{Name: s.Name, UpdatedBy: s.Actor, UpdatedAt: s.Updated.Time()}
 	}), err
+}
+
+// UnopenedSecrets names the projects' and the shared secrets that none of the server's keys opens.
+func (s *Service) UnopenedSecrets(ctx context.Context) (names []string, err error) {
+	tx := s.o.Store.Read(ctx)
+	projects, err := tx.Projects()
+	if err != nil {
+		return nil, err
+	}
+	for _, project := range append(projects, models.Project{}) { // the shared ones have no project
+		secrets, err := tx.Secrets(project.Name)
+		if err != nil {
+			return nil, err
+		}
+		for _, secret := range secrets {
+			if _, err := s.keys.open(secret.Sealed); err != nil {
+				names = append(names, path.Join(secret.Project, secret.Name))
+			}
+		}
+	}
+	return names, nil
 }
 
 // SetSecret stores a project's secret. The project need not exist yet.

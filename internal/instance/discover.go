@@ -1,8 +1,11 @@
 package instance
 
 import (
+	"bytes"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,6 +22,23 @@ type Known struct {
 	// Dir is the data folder of one that runs here.
 	Dir   string    `json:"data,omitempty"`
 	Since time.Time `json:"since"`
+	// Public is the address at which people reach one that runs here, and Certificate what it serves TLS with.
+	Public      string `json:"public,omitempty"`
+	Certificate []byte `json:"certificate,omitempty"`
+}
+
+// Transport trusts just the server's own certificate, which seldom names the address that it has here.
+// It is nil for a server that has left none.
+func (k Known) Transport() http.RoundTripper {
+	if k.Certificate == nil {
+		return nil
+	}
+	return &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true, VerifyConnection: func(state tls.ConnectionState) error {
+		if !bytes.Equal(state.PeerCertificates[0].Raw, k.Certificate) {
+			return errors.New("its certificate is not that of the server that you started here")
+		}
+		return nil
+	}}}
 }
 
 func knownDir() (string, error) {
@@ -56,7 +76,10 @@ func (k Known) Forget() error {
 
 // Announce lets this user's commands find the instance until it closes.
 func (in *Instance) Announce() error {
-	known := Known{URL: in.Client.URL, Token: in.Client.Token, Dir: in.dir}
+	known := Known{URL: in.Client.URL, Token: in.Client.Token, Dir: in.dir, Public: in.public}
+	if in.tls != nil {
+		known.Certificate = in.tls.Certificates[0].Certificate[0]
+	}
 	in.onStop(func() { _ = known.Forget() }) // one that stays is seen to be stale
 	return known.Remember()
 }

@@ -56,7 +56,9 @@ type Instance struct {
 	Client *api.Client
 
 	dir       string
+	public    string
 	namespace string
+	logger    *slog.Logger
 	tls       *tls.Config
 	worker    *worker.Worker
 	listener  net.Listener
@@ -93,6 +95,7 @@ func (in *Instance) start(ctx context.Context, o Options) error {
 		return err
 	}
 	o.Settings.URL = strings.TrimSuffix(cmp.Or(o.Settings.URL, in.Client.URL), "/")
+	in.public, in.logger = o.Settings.URL, o.Logger
 	if err := in.startControl(ctx, o, store); err != nil {
 		return err
 	}
@@ -182,6 +185,7 @@ func (in *Instance) Serve() <-chan error {
 	// Ending this context ends the long polls, which Shutdown would wait for.
 	serving, stop := context.WithCancel(context.Background())
 	web := &http.Server{Handler: in.handler, ReadHeaderTimeout: 30 * time.Second, BaseContext: func(net.Listener) context.Context { return serving }}
+	web.ErrorLog = slog.NewLogLogger(in.logger.Handler(), slog.LevelWarn)
 	// A worker reaches the engine by gRPC, which needs HTTP/2 even without TLS.
 	web.TLSConfig, web.Protocols = in.tls, &http.Protocols{}
 	web.Protocols.SetHTTP1(true)

@@ -35,19 +35,33 @@ type Cluster struct {
 	CA, Cert, Key string
 }
 
+// Secure reports whether any option asks for TLS.
+func (c Cluster) Secure() bool { return c.TLS || c.APIKey+c.CA+c.Cert+c.Key != "" }
+
+// advice comes before the cause, which may hold a proxy's whole page.
+func (c Cluster) advice() string {
+	switch {
+	case c.Address == "":
+		return ""
+	case c.Secure():
+		return "; check that it serves TLS there, that --temporal-tls-ca names its authority, and that it accepts your --temporal-api-key or --temporal-tls-cert"
+	}
+	return "; check that it runs there, and whether it needs --temporal-tls or --temporal-api-key"
+}
+
 func (c Cluster) options() (options client.Options, err error) {
 	options = client.Options{HostPort: c.Address, Namespace: cmp.Or(c.Namespace, engine.Namespace)}
 	if c.APIKey != "" {
 		options.Credentials = client.NewAPIKeyStaticCredentials(c.APIKey)
 	}
-	if !c.TLS && c.APIKey+c.CA+c.Cert+c.Key == "" {
+	if !c.Secure() {
 		return options, nil
 	}
 	config := &tls.Config{}
 	if options.ConnectionOptions.TLS = config; c.CA != "" {
 		authority, err := os.ReadFile(c.CA)
 		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authority) {
-			return options, cmp.Or(err, fmt.Errorf("%s holds no PEM certificate", c.CA))
+			return options, api.Invalid("--temporal-tls-ca: %v", cmp.Or(err, fmt.Errorf("%s holds no PEM certificate", c.CA)))
 		}
 	}
 	if c.Cert+c.Key != "" {
@@ -104,13 +118,16 @@ func (in *Instance) openEngine(ctx context.Context, o Options) (ui http.Handler,
 		return nil, err
 	}
 	if in.Temporal, err = client.DialContext(ctx, options); err != nil {
-		return nil, fmt.Errorf("reach Temporal at %s: %w", options.HostPort, err)
+		return nil, fmt.Errorf("cannot reach Temporal at %s%s: %w", options.HostPort, o.Cluster.advice(), err)
 	}
 	in.onStop(in.Temporal.Close)
-	if in.namespace = options.Namespace; o.Cluster.Address != "" {
-		err = in.ensureNamespace(ctx)
+	if in.namespace = options.Namespace; o.Cluster.Address == "" {
+		return ui, nil
 	}
-	return ui, err
+	if err := in.ensureNamespace(ctx); err != nil {
+		return nil, fmt.Errorf("cannot use the Temporal namespace %s; check --temporal-namespace, and that your --temporal-api-key or --temporal-tls-cert has access to it: %w", in.namespace, err)
+	}
+	return ui, nil
 }
 
 // ensureNamespace registers the namespace if the cluster lacks it, and waits until that has spread.
@@ -128,7 +145,7 @@ func (in *Instance) ensureNamespace(ctx context.Context) error {
 			Namespace: in.namespace, WorkflowExecutionRetentionPeriod: durationpb.New(7 * 24 * time.Hour),
 		})
 		if _, exists := errors.AsType[*serviceerror.NamespaceAlreadyExists](err); err != nil && !exists {
-			return fmt.Errorf("register the Temporal namespace %s: %w", in.namespace, err)
+			return fmt.Errorf("register it: %w", err)
 		}
 		time.Sleep(200 * time.Millisecond)
 	}
