@@ -72,6 +72,8 @@ func TestServeNamesTheFlagAtFault(t *testing.T) {
 		"--url must be a whole address":     {"--url", "tideway.example.com"},
 		"needs both --oidc-issuer and":      {"--oidc-issuer", shared(t).Client.URL},
 		"--temporal is HOST:PORT":           {"--temporal", shared(t).Client.URL},
+		"name it with --temporal HOST:PORT": {"--temporal-api-key", "a-key"},
+		"--temporal-tls-ca: open absent":    {"--temporal", shared(t).Client.URL[len("http://"):], "--temporal-tls-ca", "absent.pem"},
 		"give both --tls-cert and":          {"--tls-cert", "absent.pem"},
 		"--tls-key: open absent.pem":        {"--tls-cert", "absent.pem", "--tls-key", "absent.key"},
 		"give both --temporal-tls-cert and": {"--temporal", shared(t).Client.URL[len("http://"):], "--temporal-tls-key", "absent.key"},
@@ -101,4 +103,24 @@ func TestAnExpiredTokenOnlyDelaysAWorkersCalls(t *testing.T) {
 	assert.Equal(t, http.StatusServiceUnavailable, api.StatusOf(err))
 	_, err = host.Engine(t.Context(), api.Hello{})
 	assert.Equal(t, http.StatusUnauthorized, api.StatusOf(err), "a worker does not start with one")
+}
+
+func TestRefusalsSayWhatToDoNext(t *testing.T) {
+	p := apply(t, files{"p.pipeline.yaml": `
+tasks:
+  - {name: a, shell: 'echo k=1 > $TIDEWAY_OUTPUT'}
+  - {name: b, needs: a, foreach: {values: {i: [1]}}, shell: 'true'}
+  - {name: c, needs: a, shell: 'echo ${a:k}'}
+`})
+	id := p.End(p.Start("p")).ID
+	refused(t, p.Try("runs", "logs", id, "b"), 2, "--item 1")
+	refused(t, p.Try("runs", "logs", id, "b", "--item", "2"), 1, "tideway runs items")
+	assert.Contains(t, p.End(p.Start("p", "--only", "c")).Error, "--borrow")
+	refused(t, p.Try("publish", p.Path("p")), 1, "tideway apply --draft")
+	refused(t, p.Try("apply", p.Dir, "--if-match", "9"), 1, "read it again")
+	refused(t, p.Try("export", p.Path("p"), "--out", p.Dir), 1, "give --out a new folder")
+
+	p.Write(files{"p.pipeline.yaml": noopTask})
+	p.Must("apply", p.Dir, "--draft")
+	assert.Regexp(t, p.End(p.Start("p", "--draft")).ID+` +\S+ +draft `, p.Must("runs", "list", p.Name))
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"os"
@@ -112,5 +113,8 @@ func exportTo(ctx context.Context, c *api.Client, name api.Name, number int, dir
 		return errors.Join(err, answer.Body.Close())
 	}
 	defer remove()
-	return errors.Join(os.CopyFS(dir, archive), answer.Body.Close())
+	if err = os.CopyFS(dir, archive); errors.Is(err, os.ErrExist) {
+		err = fmt.Errorf("%w; an export replaces nothing, so give --out a new folder", err)
+	}
+	return errors.Join(err, answer.Body.Close())
 }

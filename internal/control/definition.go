@@ -104,7 +104,7 @@ func (d desk) numbered(row *models.Pipeline, number int) (*definition, error) {
 
 func (d desk) draft(row *models.Pipeline) (*definition, error) {
 	if row.DraftID == 0 {
-		return nil, api.NotFound("pipeline %q has no draft", row.Name)
+		return nil, api.NotFound("pipeline %q has no draft; save one in the web UI or with `tideway apply --draft`", row.Name)
 	}
 	return d.definition(row.DraftID)
 }

@@ -31,9 +31,9 @@ func (d desk) log(ref api.Ref, q api.LogQuery) (log api.Log, err error) {
 	case e.run.Pruned:
 		return log, api.NotFound("the run has been pruned, and its logs with it")
 	case e.task.Foreach != nil && ref.Item == 0:
-		return log, api.Invalid("task %q fans out; choose one of its items, from 1", ref.Task)
+		return log, api.Invalid("task %q fans out; choose one of its items, from 1, as with --item 1", ref.Task)
 	case ref.Item > 0 && e.row.ItemValues == nil:
-		return log, api.NotFound("task %q has no item %d", ref.Task, ref.Item)
+		return log, api.NotFound("task %q has no item %d; `tideway runs items` lists those that it has", ref.Task, ref.Item)
 	case ref.Attempt > e.row.Attempts && !q.Follow:
 		return log, api.NotFound("%s has had %d attempts", ref.Label(), e.row.Attempts)
 	}

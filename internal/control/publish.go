@@ -20,7 +20,7 @@ func checkETag(ifMatch, what string, revision int64) error {
 	if ifMatch == "" || ifMatch == "*" || strings.Trim(strings.TrimPrefix(ifMatch, "W/"), `"`) == strconv.FormatInt(revision, 10) {
 		return nil
 	}
-	return api.NewProblem(http.StatusPreconditionFailed, "%s has changed since it was read: it is at revision %d, not %s", what, revision, ifMatch)
+	return api.NewProblem(http.StatusPreconditionFailed, "%s has changed since it was read: it is at revision %d, not %s; read it again, and make your change to that", what, revision, ifMatch)
 }
 
 // publication is a release on its way into the database.

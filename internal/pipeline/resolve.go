@@ -43,6 +43,9 @@ type unsuccessful struct {
 }
 
 func (u unsuccessful) Error() string {
+	if u.state == Disabled {
+		return fmt.Sprintf("task %q did not succeed (%s), so it has no outputs; add |default=VALUE to go on without, or if the launch left it out, --borrow a run in which it succeeded", u.task, u.state)
+	}
 	return fmt.Sprintf("task %q did not succeed (%s), so it has no outputs; add |default=VALUE to go on without", u.task, u.state)
 }
 
