@@ -108,6 +108,7 @@ func settings() dc.StaticClient {
 		// By default each step waits for the next of 20 polls a second, a timer takes
 		// at least a second, and so does a workflow that continues as new.
 		dc.TransferProcessorMaxPollRPS.Key():    1000,
+		dc.TimerProcessorMaxPollRPS.Key():       200,
 		dc.TimerProcessorMaxTimeShift.Key():     20 * time.Millisecond,
 		dc.WorkflowIdReuseMinimalInterval.Key(): time.Duration(0),
 
@@ -121,7 +122,8 @@ func settings() dc.StaticClient {
 		dc.TimerProcessorSchedulerWorkerCount.Key():      32,
 		dc.VisibilityProcessorSchedulerWorkerCount.Key(): 4,
 
-		// By default a workflow stays in memory, ended or not, until newer ones crowd it out.
+		// By default an ended workflow stays in memory until newer ones crowd it out.
+		// Entries go by age, so a live one is read again, which costs little.
 		dc.HistoryCacheHostLevelMaxSize.Key(): 4096,
 		dc.HistoryCacheTTL.Key():              5 * time.Minute,
 		dc.HistoryCacheBackgroundEvict.Key():  dc.CacheBackgroundEvictSettings{Enabled: true, LoopInterval: 30 * time.Second, MaxEntryPerCall: 1024},
