@@ -85,8 +85,9 @@ func (j asJSON) Value() (driver.Value, error) {
 }
 
 func (j asJSON) Scan(column any) error {
-	if text, _ := column.(string); text != "" {
-		return json.Unmarshal([]byte(text), j.field)
+	var text sql.Null[[]byte]
+	if err := text.Scan(column); err != nil || !text.Valid {
+		return err
 	}
-	return nil
+	return json.Unmarshal(text.V, j.field)
 }

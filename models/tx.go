@@ -129,7 +129,7 @@ func scan[Row any](query *gorm.DB, columns string, row *Row, fields ...any) (all
 	return all, rows.Err()
 }
 
-// Within narrows the lists of runs, pipelines and the like to some projects.
+// Within narrows the lists of runs, pipelines and the like to some projects. It does not hide a row that is asked for by its key.
 func (tx *Tx) Within(projects []string) *Tx {
 	return &Tx{db: tx.db.Where("project IN ?", projects).Session(&gorm.Session{})}
 }
