@@ -56,10 +56,19 @@ func TestCommandsFindTheirOwnServerUnderTLS(t *testing.T) {
 	s.Env = []string{"XDG_CONFIG_HOME=" + t.TempDir()}
 	s.Launch()
 	s.URL = s.Prints(`serving at (\S+?),`)
-	command := testbed.Command(t, "sign-in")
-	command.Env = s.Env
-	result := testbed.Finish(t, command)
-	assert.Regexp(t, `^https://tideway\.example\.com/api/`, result.Out, result.Err)
+	must := func(args ...string) string {
+		command := testbed.Command(t, args...)
+		command.Env, command.Stdin = s.Env, strings.NewReader("a long password")
+		result := testbed.Finish(t, command)
+		require.Zero(t, result.Status, result.Err)
+		return result.Out
+	}
+	(&testbed.Worker{Process: testbed.NewProcess(t), Data: t.TempDir(), Env: s.Env}).Start()
+	must("users", "set", "viewer", "--password")
+	for _, change := range [][]string{{"login", "viewer"}, {"logout"}} {
+		must(change...)
+		assert.Regexp(t, `^https://tideway\.example\.com/api/`, must("sign-in"), change)
+	}
 
 	other := &api.Client{URL: s.URL, Transport: instance.Known{Certificate: []byte("another server's")}.Transport()}
 	_, err := other.Do(t.Context(), api.Request{Method: http.MethodGet, Path: "/runs"})

@@ -47,7 +47,9 @@ func StartRemote(ctx context.Context, server *api.Client, o Options) (*Worker, e
 	if address.Port() == "" {
 		options.HostPort = net.JoinHostPort(address.Hostname(), map[string]string{"http": "80", "https": "443"}[address.Scheme])
 	}
-	if address.Scheme == "https" {
+	if own, ok := server.Transport.(*http.Transport); ok { // it knows the server's certificate
+		options.ConnectionOptions.TLS = own.TLSClientConfig.Clone()
+	} else if address.Scheme == "https" {
 		options.ConnectionOptions.TLS = &tls.Config{}
 	}
 	if o.Client, err = client.DialContext(ctx, options); err != nil {

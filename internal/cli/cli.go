@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/instance"
 )
 
 // app is what every command shares.
@@ -26,8 +27,8 @@ type app struct {
 
 	json          bool
 	server, token string
-	public        string // where people reach a server that was found on this machine
-	began         bool   // the call was well formed, and its command has started
+	known         instance.Known // what was remembered of the server, if anything
+	began         bool           // the call was well formed, and its command has started
 }
 
 // Main runs a command line, and returns the exit status.

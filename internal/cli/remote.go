@@ -33,8 +33,8 @@ func (a *app) client() (*api.Client, error) {
 	}
 	for _, known := range instance.Discover() {
 		if address == "" || address == known.URL || known.Dir != "" && strings.Replace(address, "//localhost:", "//127.0.0.1:", 1) == known.URL {
-			if address == "" {
-				a.public = known.Public
+			if a.known = known; address != "" {
+				a.known.Public = "" // links lead where the user has pointed
 			}
 			return &api.Client{URL: cmp.Or(address, known.URL), Token: cmp.Or(token, known.Token), Transport: known.Transport()}, nil
 		}

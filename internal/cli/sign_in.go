@@ -21,7 +21,7 @@ func (a *app) login() *cobra.Command {
 		}
 		session, err := api.Send[api.Token](ctx, c, api.Post("/auth/sign-in", ""), api.Credentials{User: args[0], Password: password, Bearer: true})
 		if err == nil {
-			err = instance.Known{URL: c.URL, Token: session.Secret}.Remember()
+			err = instance.Known{URL: c.URL, Token: session.Secret, Public: a.known.Public, Certificate: a.known.Certificate}.Remember()
 		}
 		if err == nil {
 			a.err.printf("Signed in to %s as %s, for a week.\n", c.URL, session.User)
@@ -46,6 +46,6 @@ func (a *app) signIn() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return show(a, link, func() { a.out.printf("%s%s\n", cmp.Or(a.public, c.URL), link.Path) })
+		return show(a, link, func() { a.out.printf("%s%s\n", cmp.Or(a.known.Public, c.URL), link.Path) })
 	})
 }
