@@ -105,6 +105,24 @@ func TestAnExpiredTokenOnlyDelaysAWorkersCalls(t *testing.T) {
 	assert.Equal(t, http.StatusUnauthorized, api.StatusOf(err), "a worker does not start with one")
 }
 
+func TestAnEmptyAnswerSaysWhereToLook(t *testing.T) {
+	p := apply(t, files{"p.pipeline.yaml": `
+tasks:
+  - {name: a, foreach: {values: {i: [1]}}, shell: 'echo said; false'}
+  - {name: b, needs: a, shell: 'echo never'}
+`})
+	id := p.End(p.Start("p")).ID
+	for _, verb := range []string{"logs", "items"} {
+		result := p.Try("runs", verb, id, "b")
+		assert.Zero(t, result.Status)
+		assert.Contains(t, result.Err, "tideway runs show "+id)
+	}
+	assert.Empty(t, p.Must("runs", "logs", id, "b"))
+	assert.JSONEq(t, "[]", p.Must("runs", "items", id, "b", "--json"))
+	assert.Empty(t, p.Try("runs", "items", id, "a").Err)
+	assert.Empty(t, p.Try("runs", "logs", id, "a", "--item", "1").Err)
+}
+
 func TestRefusalsSayWhatToDoNext(t *testing.T) {
 	p := apply(t, files{"p.pipeline.yaml": `
 tasks:
@@ -113,6 +131,7 @@ tasks:
   - {name: c, needs: a, shell: 'echo ${a:k}'}
 `})
 	id := p.End(p.Start("p")).ID
+	refused(t, p.Try("runs", "list", "--state", "failed,bad"), 2, "tideway: state: expected value to be one of")
 	refused(t, p.Try("runs", "logs", id, "b"), 2, "--item 1")
 	refused(t, p.Try("runs", "logs", id, "b", "--item", "2"), 1, "tideway runs items")
 	assert.Contains(t, p.End(p.Start("p", "--only", "c")).Error, "--borrow")

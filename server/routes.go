@@ -37,7 +37,7 @@ var useProblems = sync.OnceFunc(func() {
 		var details []string
 		for _, cause := range causes {
 			if detail, ok := errors.AsType[*huma.ErrorDetail](cause); ok { // its own text would echo the value
-				details = append(details, strings.TrimPrefix(detail.Location+": "+detail.Message, ": "))
+				details = append(details, strings.TrimPrefix(placeOf(detail)+": "+detail.Message, ": "))
 			} else if cause != nil {
 				details = append(details, cause.Error())
 			}
@@ -48,6 +48,15 @@ var useProblems = sync.OnceFunc(func() {
 		return api.NewProblem(status, "%s", message)
 	}
 })
+
+// placeOf names a query's parameter alone, since it may have been typed as a flag.
+func placeOf(detail *huma.ErrorDetail) string {
+	name, inQuery := strings.CutPrefix(detail.Location, "query.")
+	if inQuery {
+		name, _, _ = strings.Cut(name, "[")
+	}
+	return name
+}
 
 func newRoutes(router *gin.Engine, o Options) routes {
 	useProblems()

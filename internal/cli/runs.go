@@ -76,6 +76,9 @@ func (a *app) runs() *cobra.Command {
 	})
 	items := a.remote("items ID TASK", "List a fan-out's items", cobra.ExactArgs(2), func(ctx context.Context, c *api.Client, args []string) error {
 		items, err := api.Collect[api.Task](ctx, c, api.Path("runs", args[0], "tasks", args[1], "items"), nil, 0)
+		if err == nil && len(items) == 0 {
+			a.err.printf("tideway: %s has no items, which only a task with foreach gets, once it starts; `tideway runs show %s` says how it stands\n", args[1], args[0])
+		}
 		return showList(a, items, err, "ITEM|VALUES|STATE|ATTEMPTS|TIME|", func(t api.Task) []string {
 			return append([]string{strconv.Itoa(t.Item)}, a.taskRow(oneLine(pipeline.MapValue(t.Values).String()), t)...)
 		})
@@ -143,6 +146,9 @@ func (a *app) logs() *cobra.Command {
 			offset := log.Next
 			switch read := log.Next >= log.Size; {
 			case read && (!follow || log.Last || log.Ended && attempt > 0):
+				if log.Size == 0 {
+					a.err.printf("tideway: the log of %s is empty; `tideway runs show %s` says how it stands\n", ref.Label(), ref.Run)
+				}
 				return nil
 			case read && log.Ended:
 				ref.Attempt, offset = log.Attempt+1, 0
