@@ -77,7 +77,7 @@ func (a *app) runs() *cobra.Command {
 	items := a.remote("items ID TASK", "List a fan-out's items", cobra.ExactArgs(2), func(ctx context.Context, c *api.Client, args []string) error {
 		items, err := api.Collect[api.Task](ctx, c, api.Path("runs", args[0], "tasks", args[1], "items"), nil, 0)
 		if err == nil && len(items) == 0 {
-			a.err.printf("tideway: %s has no items, which only a task with foreach gets, once it starts; `tideway runs show %s` says how it stands\n", args[1], args[0])
+			a.explainEmpty(args[0], args[1]+" has no items, which only a task with foreach gets, once it starts")
 		}
 		return showList(a, items, err, "ITEM|VALUES|STATE|ATTEMPTS|TIME|", func(t api.Task) []string {
 			return append([]string{strconv.Itoa(t.Item)}, a.taskRow(oneLine(pipeline.MapValue(t.Values).String()), t)...)
@@ -86,6 +86,11 @@ func (a *app) runs() *cobra.Command {
 	runs := family("runs", "Look at runs, and steer them", a.listRuns(), showRun, wait, a.logs(), render, attempts, items, a.whyTask())
 	runs.AddCommand(a.steering()...)
 	return runs
+}
+
+// explainEmpty goes to standard error, so that a script still reads the empty answer.
+func (a *app) explainEmpty(run, what string) {
+	a.err.printf("tideway: %s; `tideway runs show %s` says how it stands\n", what, run)
 }
 
 // onTask makes a command on a task, or on an item of one.
@@ -147,7 +152,7 @@ func (a *app) logs() *cobra.Command {
 			switch read := log.Next >= log.Size; {
 			case read && (!follow || log.Last || log.Ended && attempt > 0):
 				if log.Size == 0 {
-					a.err.printf("tideway: the log of %s is empty; `tideway runs show %s` says how it stands\n", ref.Label(), ref.Run)
+					a.explainEmpty(ref.Run, "the log of "+ref.Label()+" is empty")
 				}
 				return nil
 			case read && log.Ended:
