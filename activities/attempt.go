@@ -8,11 +8,14 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/database"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/tasklog"
 )
 
 // The files in an attempt's folder.
@@ -74,17 +77,17 @@ func (a *attempt) has(name string) bool {
 // worker stopped, on the way to a process that was already started.
 func (a *attempt) replaying() bool { return a.spec.Resumed && a.has(processFile(a.execs)) }
 
+func (a *attempt) log() tasklog.Log {
+	outputs := slices.Concat(a.spec.Task.Outputs, a.spec.Task.SecretOutputs)
+	return tasklog.Log{Path: a.path(logFile), Limit: a.runner.MaxLog, Outputs: outputs}
+}
+
 // logf adds a line to the attempt's log.
 func (a *attempt) logf(format string, args ...any) {
 	if a.replaying() {
 		return
 	}
-	file, err := os.OpenFile(a.path(logFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err == nil {
-		_, err = fmt.Fprintf(file, format+"\n", args...)
-		err = errors.Join(err, file.Close())
-	}
-	if err != nil {
+	if err := a.log().Append(fmt.Appendf(nil, format+"\n", args...)); err != nil {
 		a.runner.Logger.Warn("a line of a task's log was lost", "task", a.ref.Label(), "error", err)
 	}
 }
@@ -149,11 +152,20 @@ func (a *attempt) connection(name pipeline.ConnectionName) (*url.URL, error) {
 	if err != nil || !strings.HasPrefix(address.Scheme, "sqlite") {
 		return address, err
 	}
-	folder := a.runner.workspaces.lasting(a.spec)
-	if address = inFolder(address, folder); strings.HasPrefix(filepath.FromSlash(address.Path), folder) {
-		err = os.MkdirAll(filepath.Dir(address.Path), 0o700)
+	folder := a.sqliteFolder()
+	if address, err = inFolder(address, folder); err != nil {
+		return nil, fmt.Errorf("connection %q: %w", name, err)
 	}
-	return address, err
+	needed := folder.Dir
+	if file := filepath.FromSlash(address.Path); strings.HasPrefix(file, folder.Dir+string(filepath.Separator)) {
+		needed = filepath.Dir(file)
+	}
+	return address, os.MkdirAll(needed, 0o700)
+}
+
+func (a *attempt) sqliteFolder() database.Folder {
+	w := a.runner.workspaces
+	return database.Folder{Dir: w.lasting(a.spec), Reserved: append([]string{w.projectsDir()}, w.Reserved...)}
 }
 
 // keep saves an outcome that could not be worked out again after a crash.

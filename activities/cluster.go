@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/process"
 )
 
 // cluster is a place where a job outlives the program that submitted it.
@@ -74,7 +75,8 @@ func (j *job) runDetached(ctx context.Context, a *attempt, seen *sightings) erro
 		return j.follow(ctx, a, found, seen)
 	case toolErr == nil && j.complaint == nil:
 		return errors.Join(errors.New("the job was submitted, but the cluster does not say how it ended"), err)
-	case toolErr == nil, errors.Is(toolErr, errProcessLost), err != nil && (seen.killed || len(seen.ids) > 0) && seen.complaint == "":
+	case toolErr == nil, errors.Is(toolErr, errProcessLost), errors.Is(toolErr, errLogCut), errors.Is(toolErr, process.ErrLogIncomplete),
+		err != nil && (seen.killed || len(seen.ids) > 0) && seen.complaint == "":
 		return toolErr // the tool saw it succeed, or nobody knows
 	}
 	return errors.Join(toolErr, a.remember(submitted, ""))

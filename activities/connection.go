@@ -31,7 +31,9 @@ func TestConnection(ctx context.Context, name string, params pipeline.Values, so
 	case root == "" && strings.HasPrefix(address.Scheme, "sqlite"):
 		result.Answer = "SQLite, which was not opened: its file is on the worker"
 	default:
-		result.Answer, err = greet(ctx, inFolder(address, root))
+		if address, err = inFolder(address, database.Folder{Dir: root}); err == nil {
+			result.Answer, err = greet(ctx, address)
+		}
 	}
 	if err != nil {
 		result.Answer, result.Error = "", secrets.text(err.Error())
@@ -59,6 +61,11 @@ func greet(ctx context.Context, address *url.URL) (string, error) {
 			return fmt.Sprintf("SQLite; %s will be made on first use", address.Path), nil
 		}
 	}
+	// With this option, whoever answers as MySQL may ask for any file of this machine's. Signing in does not need it.
+	if options := address.Query(); options.Has("allowAllFiles") {
+		options.Del("allowAllFiles")
+		address.RawQuery = options.Encode()
+	}
 	conn, err := database.Open(ctx, address, database.Options{})
 	if err != nil {
 		return "", err
@@ -71,13 +78,10 @@ func greet(ctx context.Context, address *url.URL) (string, error) {
 }
 
 // inFolder gives a SQLite database's URL the absolute path of its file, in Path.
-func inFolder(address *url.URL, folder string) *url.URL {
+func inFolder(address *url.URL, folder database.Folder) (*url.URL, error) {
 	if !strings.HasPrefix(address.Scheme, "sqlite") {
-		return address
+		return address, nil
 	}
-	file := filepath.FromSlash(pipeline.DatabaseOf(address))
-	if !filepath.IsAbs(file) {
-		file = filepath.Join(folder, file)
-	}
-	return &url.URL{Scheme: address.Scheme, Path: filepath.ToSlash(file), RawQuery: address.RawQuery}
+	file, err := folder.Locate(pipeline.DatabaseOf(address))
+	return &url.URL{Scheme: address.Scheme, Path: filepath.ToSlash(file), RawQuery: address.RawQuery}, err
 }

@@ -1,6 +1,8 @@
 package activities
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -8,8 +10,8 @@ import (
 	"github.com/tideway-dev/tideway/internal/derive"
 )
 
-// maxVariable is a little under what Linux allows one environment variable.
-const maxVariable = 120 << 10
+// maxVariable is the most that Linux allows one environment variable, with its name.
+const maxVariable = 128<<10 - 1
 
 // workerEnvironment leaves out Tideway's own settings, which hold its credentials.
 func workerEnvironment() []string {
@@ -34,11 +36,20 @@ func (a *attempt) environ() ([]string, error) {
 		}
 		value := params[name].String()
 		properties.WriteString(name + "=" + lineBreaks.Replace(value) + "\n")
-		if len(value) < maxVariable && !strings.Contains(value, "\x00") {
-			environment = append(environment, variableName.Replace(name)+"="+value)
+		variable := variableName.Replace(name)
+		if _, replaced := variables[variable]; replaced {
+			continue
 		}
+		if err := checkVariable(variable, value); err != nil && !a.replaying() {
+			return nil, fmt.Errorf(`parameter %q cannot be an environment variable: %w; pass a file's path instead, `+
+				`or give the task env: {%s: ""} and read the parameter from the file $JOB_PROP_FILE`, name, err, variable)
+		}
+		environment = append(environment, variable+"="+value)
 	}
 	for name, value := range variables {
+		if err := checkVariable(name, value); err != nil && !a.replaying() {
+			return nil, fmt.Errorf("env %s: %w; pass a file's path instead", name, err)
+		}
 		environment = append(environment, name+"="+value)
 	}
 	if a.execs == 0 {
@@ -56,6 +67,17 @@ func (a *attempt) environ() ([]string, error) {
 		"JOB_OUTPUT_PROP_FILE="+a.path(outputFile),
 		"TIDEWAY_OUTPUT="+a.path(outputFile),
 	), nil
+}
+
+// checkVariable has one limit for every system, so that what runs on a laptop runs on a server.
+func checkVariable(name, value string) error {
+	if len(name)+len("=")+len(value) > maxVariable {
+		return fmt.Errorf("it is too large, at %d bytes, for the limit of 128 KiB", len(value))
+	}
+	if strings.Contains(value, "\x00") {
+		return errors.New("it holds a NUL character")
+	}
+	return nil
 }
 
 var (

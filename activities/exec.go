@@ -16,6 +16,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/pipeline/shell"
 	"github.com/tideway-dev/tideway/internal/process"
+	"github.com/tideway-dev/tideway/internal/tasklog"
 )
 
 var errProcessLost = errors.New("lost: its process ended without an exit status, so its effect is unknown")
@@ -44,6 +45,9 @@ func (a *attempt) execStatus(ctx context.Context, args []string, variables ...st
 	if ctx.Err() != nil && !attaching {
 		return process.Exit{}, context.Cause(ctx)
 	}
+	if err := a.saveSecrets(); err != nil && !attaching {
+		return process.Exit{}, err
+	}
 	running, err := process.Start(a.path(processFile(a.execs)), command)
 	if err != nil {
 		return process.Exit{}, err
@@ -65,12 +69,14 @@ func (a *attempt) execStatus(ctx context.Context, args []string, variables ...st
 		return exit, errors.Join(context.Cause(ctx), running.Stop(a.runner.Grace))
 	case errors.Is(err, process.ErrLost):
 		return exit, errProcessLost
+	case exit.Code != 0: // which is the first thing to know
+		return exit, fmt.Errorf("%w; %w", exit.Err(), err)
 	}
 	return exit, err
 }
 
 func (a *attempt) command(args, variables []string) (process.Command, error) {
-	command := process.Command{Args: args, Dir: a.dir, Log: a.path(logFile)}
+	command := process.Command{Args: args, Dir: a.dir, Log: a.log(), Grace: a.runner.Grace}
 	if info, err := os.Stat(a.dir); (err != nil || !info.IsDir()) && !a.replaying() {
 		return command, fmt.Errorf("its working folder %s does not exist", a.dir)
 	}
@@ -111,14 +117,15 @@ func commandLine(args []string) string {
 	return strings.Join(words, " ")
 }
 
-// endProcesses stops whatever was started from an attempt's folder and still runs.
+// endProcesses stops whatever was started from an attempt's folder and still runs,
+// but for the daemons of a process that has ended by itself.
 func (r *Runner) endProcesses(dir string) {
 	for n := 0; ; n++ {
 		running, err := process.Attach(filepath.Join(dir, processFile(n)))
 		if errors.Is(err, process.ErrNotStarted) {
 			return
 		}
-		if err == nil {
+		if err == nil && !running.Over() {
 			err = running.Stop(r.Grace)
 		}
 		if err != nil {
@@ -139,16 +146,17 @@ func (a *attempt) capture(ctx context.Context, args, variables []string) (string
 		return "", err
 	}
 	defer a.runner.remove(dir)
-	command.Log = filepath.Join(dir, logFile)
+	command.Log, command.Grace = tasklog.Log{Path: filepath.Join(dir, logFile)}, 200*time.Millisecond
 	running, err := process.Start(filepath.Join(dir, processFile(0)), command)
 	if err != nil {
 		return "", err
 	}
 	exit, err := running.Wait(ctx)
-	if err != nil {
+	// A question has been answered, whatever its program left behind.
+	if _, left := errors.AsType[*process.BackgroundError](err); err != nil && !left {
 		return "", errors.Join(err, running.Stop(0))
 	}
-	output, err := os.ReadFile(command.Log)
+	output, err := command.Log.Whole()
 	return string(output), cmp.Or(exit.Err(), err)
 }
 

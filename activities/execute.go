@@ -35,6 +35,7 @@ func mustEnd(ctx context.Context) bool {
 func (a *attempt) execute(ctx context.Context) (api.Outcome, error) {
 	ctx, release := a.bounded(ctx)
 	defer release()
+	defer a.runner.workspaces.use(a.ref.Run)()
 
 	outputs, err := a.perform(ctx)
 	// A full disk is not the task's failure, so long as it has done nothing yet.
@@ -53,6 +54,9 @@ func (a *attempt) execute(ctx context.Context) (api.Outcome, error) {
 		if outcome, ok := a.kept(); ok {
 			return outcome, nil
 		}
+	}
+	if err := a.saveSecrets(); err != nil {
+		a.runner.Logger.Warn("a run's secrets are known only in memory", "task", a.ref.Label(), "error", err)
 	}
 	a.unready, _ = errors.AsType[*notYet](err)
 	outcome := a.outcome(ctx, outputs, err)
@@ -131,6 +135,9 @@ func (a *attempt) recallSecrets() error {
 // prepare makes the attempt's folder, and finds the project's files and the working folder.
 func (a *attempt) prepare() (err error) {
 	if err := os.MkdirAll(a.private, 0o700); err != nil {
+		return err
+	}
+	if err := a.secrets.load(a.secretsFile(), a.spec.SealKeys); err != nil {
 		return err
 	}
 	if a.root, err = a.runner.workspaces.open(a.runner.alive, a.ref, a.spec); err != nil {

@@ -22,13 +22,16 @@ type Host interface {
 	Lookup(context.Context, api.Lookup) (api.Found, error)
 	// File opens a manifest, or one of its files, by digest.
 	File(ctx context.Context, ref api.Ref, digest string) (io.ReadCloser, error)
-	// WriteLog puts data at offset in an attempt's log, and ends the log there.
-	WriteLog(ctx context.Context, ref api.Ref, offset int64, data []byte) error
+	// WriteLog puts a piece in an attempt's log, and ends the log there. A server
+	// that is short of room refuses all but a short start and end, with 413.
+	WriteLog(context.Context, api.LogPiece) error
 	Note(context.Context, api.Note) error
 	// Finish stores an outcome. The first outcome wins.
 	Finish(context.Context, api.Report) (api.Status, error)
 	// KeptRuns picks the runs whose folders are still wanted.
 	KeptRuns(ctx context.Context, runs []string) ([]string, error)
+	// LiveRuns picks the runs that have not ended.
+	LiveRuns(ctx context.Context, runs []string) ([]string, error)
 }
 
 // insist repeats a call to the host until it is answered or refused: a server

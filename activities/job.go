@@ -3,6 +3,7 @@ package activities
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -11,6 +12,8 @@ import (
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
+
+var errLogCut = errors.New("a part of that was dropped, so its effect is unknown; make it log less, raise --max-log or free the worker's disk")
 
 // job is a call of a tool that is being put together, and then run.
 type job struct {
@@ -157,6 +160,9 @@ func (j *job) runTool(ctx context.Context, a *attempt, seen *sightings) error {
 	status, err := a.runTool(ctx, j.tool, j.words, j.environment...)
 	stop()
 	seen.killed = status > 128
+	if status == 0 && err == nil && j.complaint != nil && seen.complaint == "" && a.log().Cut() {
+		return fmt.Errorf("%s tells of a failure only in its log, and %w", j.tool.name, errLogCut)
+	}
 	if status == 0 && (err != nil || seen.complaint == "") {
 		return err
 	} else if err == nil {

@@ -1,10 +1,9 @@
 package activities
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/base64"
-	"encoding/json"
+	"encoding/hex"
 	"net/url"
 	"slices"
 	"strings"
@@ -20,38 +19,77 @@ const mask = "***"
 // masker hides secrets in whatever leaves the worker. A run's attempts share
 // one, since a task can come by another's secret through their common folder.
 type masker struct {
-	mu    sync.RWMutex
-	known map[string]bool
-	forms [][]byte
+	mu       sync.RWMutex
+	secrets  map[string]bool
+	forms    map[string]bool // the secrets, their parts and their encodings
+	patterns []pattern       // one for each form
+
+	storing sync.Mutex
+	saved   map[string]bool // the secrets that are in the run's file; nil until that is read
 }
 
-// add hides a secret, also as programs commonly re-encode it, and line by line.
+// distinctive is the shortest fragment of a secret that is hidden. Shorter ones would hide ordinary text.
+const distinctive = 6
+
+// add hides a secret however it is escaped, and also line by line and as programs commonly encode it.
 func (m *masker) add(secret string) {
-	quoted, _ := json.Marshal(secret) // a string always encodes
-	forms := []string{secret, strings.TrimSpace(secret), url.QueryEscape(secret), url.PathEscape(secret), string(quoted[1 : len(quoted)-1])}
-	// Short fragments would hide ordinary text.
-	const distinctive = 6
-	if len(secret) >= distinctive {
-		whole := []byte(secret)
-		forms = append(forms, base64.StdEncoding.EncodeToString(whole), base64.StdEncoding.EncodeToString(whole[:len(whole)/3*3]))
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.secrets == nil {
+		m.secrets, m.forms = map[string]bool{}, map[string]bool{}
 	}
+	if m.secrets[secret] {
+		return
+	}
+	m.secrets[secret] = true
+	forms := []string{secret, strings.TrimSpace(secret)}
 	for line := range strings.Lines(secret) {
 		if line = strings.TrimSpace(line); len(line) >= distinctive {
 			forms = append(forms, line)
 		}
 	}
-	forms = append(forms, tokensOf(secret)...)
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.known == nil {
-		m.known = map[string]bool{}
-	}
-	for _, form := range forms {
-		if strings.TrimSpace(form) != "" && !m.known[form] {
-			m.known[form] = true
-			m.forms = append(m.forms, []byte(form))
+	for _, form := range slices.Concat(forms, encodingsOf(secret), tokensOf(secret)) {
+		if strings.TrimSpace(form) != "" && !m.forms[form] {
+			m.forms[form] = true
+			m.patterns = append(m.patterns, newPattern(form))
 		}
 	}
+}
+
+func (m *masker) secretsBut(known map[string]bool) (others []string) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	for secret := range m.secrets {
+		if !known[secret] {
+			others = append(others, secret)
+		}
+	}
+	return others
+}
+
+// encodingsOf gives a secret in hexadecimal and in Base64.
+func encodingsOf(secret string) []string {
+	if len(secret) < distinctive {
+		return nil
+	}
+	whole := []byte(secret)
+	forms := []string{hex.EncodeToString(whole)}
+	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
+		forms = append(forms, encoding.EncodeToString(whole))
+		// Within a longer text, such as user:password, it starts anywhere in a group of three bytes.
+		for skip := range 3 {
+			if groups := (len(whole) - skip) / 3; groups*3 >= distinctive {
+				forms = append(forms, encoding.EncodeToString(whole[skip:skip+groups*3]))
+			}
+		}
+	}
+	// base64(1) breaks its lines.
+	const lineBytes = 57
+	for start := 0; len(whole) > lineBytes && len(whole)-start >= distinctive; start += lineBytes {
+		line := whole[start:min(start+lineBytes, len(whole))]
+		forms = append(forms, base64.StdEncoding.EncodeToString(line[:len(line)/3*3]))
+	}
+	return forms
 }
 
 // tokensOf picks the parts of a secret web address that a server or a program may repeat on their own.
@@ -82,14 +120,35 @@ type span struct{ start, end int }
 // stream masks the start of data, and says how much of it that was. Unless
 // final, it holds back an end that could be the beginning of a secret.
 func (m *masker) stream(data []byte, final bool) (masked []byte, consumed int) {
+	return m.hide(data, final, nil)
+}
+
+// afterGap masks text whose beginning was dropped, so that it may start within a secret.
+func (m *masker) afterGap(data []byte) []byte {
 	m.mu.RLock()
-	defer m.mu.RUnlock()
+	longest := 0
+	for _, p := range m.patterns {
+		longest = max(longest, p.longest)
+	}
+	m.mu.RUnlock()
+	var doubtful []span
+	if longest > 0 {
+		doubtful = []span{{0, min(longest, len(data))}}
+	}
+	masked, _ := m.hide(data, true, doubtful)
+	return masked
+}
+
+// hide is stream, with some spans to mask besides.
+func (m *masker) hide(data []byte, final bool, spans []span) (masked []byte, consumed int) {
+	m.mu.RLock()
+	patterns := m.patterns
+	m.mu.RUnlock()
 	consumed = len(data)
-	var spans []span
-	for _, form := range m.forms {
-		spans = appendMatches(spans, data, form)
-		if !final {
-			consumed = min(consumed, partialMatch(data, form))
+	for _, p := range patterns {
+		var unfinished int
+		if spans, unfinished = p.find(spans, data); !final {
+			consumed = min(consumed, unfinished)
 		}
 	}
 	if len(spans) == 0 {
@@ -105,27 +164,6 @@ func (m *masker) stream(data []byte, final bool) (masked []byte, consumed int) {
 		at = s.end
 	}
 	return append(masked, data[at:consumed]...), consumed
-}
-
-func appendMatches(spans []span, data, form []byte) []span {
-	for from := 0; ; from++ {
-		found := bytes.Index(data[from:], form)
-		if found < 0 {
-			return spans
-		}
-		from += found
-		spans = append(spans, span{from, from + len(form)})
-	}
-}
-
-// partialMatch is where the longest unfinished form at the end of data begins.
-func partialMatch(data, form []byte) int {
-	for start := max(len(data)-len(form)+1, 0); start < len(data); start++ {
-		if bytes.HasPrefix(form, data[start:]) {
-			return start
-		}
-	}
-	return len(data)
 }
 
 func merged(spans []span) []span {

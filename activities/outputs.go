@@ -1,8 +1,6 @@
 package activities
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -10,9 +8,9 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/tasklog"
 )
 
 var errOutputsTooLarge = fmt.Errorf("its outputs are larger than the limit of %d KiB; pass a file's path instead", pipeline.MaxOutputBytes>>10)
@@ -94,53 +92,14 @@ func (a *attempt) writtenOutputs() (pipeline.Values, error) {
 }
 
 // printedOutputs reads ${setValue(key=value)} from the log, for the keys that the task declares.
-func (a *attempt) printedOutputs() (outputs pipeline.Values, err error) {
-	declared := slices.Concat(a.spec.Task.Outputs, a.spec.Task.SecretOutputs)
-	if len(declared) == 0 {
-		return nil, nil
-	}
-	file, err := os.Open(a.path(logFile))
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-
-	outputs = pipeline.Values{}
-	scanner := bufio.NewScanner(file)
-	scanner.Buffer(make([]byte, 64<<10), 2*pipeline.MaxOutputBytes)
-	scanner.Split(scanAssignments)
-	for scanner.Scan() {
-		key, value, ok := strings.Cut(scanner.Text(), "=")
-		if key = strings.TrimSpace(key); ok && slices.Contains(declared, key) {
-			outputs[key] = pipeline.TextValue(value)
-			a.hide(outputs) // also a value that a later one replaces
-		}
-	}
-	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
+func (a *attempt) printedOutputs() (pipeline.Values, error) {
+	outputs := pipeline.Values{}
+	err := a.log().Printed(func(key, value string) {
+		outputs[key] = pipeline.TextValue(value)
+		a.hide(outputs) // also a value that a later one replaces
+	})
+	if errors.Is(err, tasklog.ErrTooLong) {
 		return outputs, errOutputsTooLarge
 	}
-	return outputs, scanner.Err()
-}
-
-// scanAssignments splits out what stands between ${setValue( or #{setValue( and the next )}.
-func scanAssignments(data []byte, atEOF bool) (advance int, assignment []byte, err error) {
-	const opening, closing = "{setValue(", ")}"
-	for from := 0; ; {
-		found := bytes.Index(data[from:], []byte(opening))
-		if found < 0 {
-			return max(len(data)-len(opening), 0), nil, nil
-		}
-		start := from + found
-		from = start + len(opening)
-		if start == 0 || data[start-1] != '$' && data[start-1] != '#' {
-			continue
-		}
-		if length := bytes.Index(data[from:], []byte(closing)); length >= 0 {
-			return from + length + len(closing), data[from : from+length], nil
-		}
-		if atEOF {
-			return len(data), nil, nil
-		}
-		return start - 1, nil, nil
-	}
+	return outputs, err
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -122,4 +123,24 @@ func TestSQLInShellIsLineage(t *testing.T) {
 	}
 	newToolRig(t).run(`command: [hive, -e, "`+insert+`"]`).succeeds().flows(hive("default.orders"), hive("default.totals"))
 	require.Nil(t, newRig(t).run(`shell: echo mysql -e "`+insert+`"`).succeeds().Evidence)
+}
+
+func TestBackgroundWorkFinishesOrFailsTheTask(t *testing.T) {
+	r := newRig(t)
+	r.run(`shell: (sleep 0.5; echo n=1 > $TIDEWAY_OUTPUT) > /dev/null 2>&1 &`).succeeds(`{"n": "1"}`)
+	r.grace = 500 * time.Millisecond
+	r.restartWorker()
+	r.run(`shell: sleep 600 &`).fails("sleep", "`wait`", "`setsid`")
+	r.run(`shell: sleep 600 & exit 3`).fails("exit status 3; it left background work")
+}
+
+func TestParameterThatFitsNoVariableIsNeverAbsent(t *testing.T) {
+	r := newRig(t)
+	r.launch = given("ids", strings.Repeat("7", 125<<10))
+	require.Equal(t, "128000\n", r.run(`shell: n=$(printenv ids | wc -c); echo $((n - 1))`).succeeds().logged())
+	r.launch = given("ids", "a\x00b")
+	r.run(`shell: "true"`).fails(`parameter "ids"`, "NUL")
+	r.launch = given("ids", strings.Repeat("7", 200_000))
+	r.run(`shell: "true"`).fails(`parameter "ids"`, "too large", "JOB_PROP_FILE")
+	r.run("env: {ids: ''}\nshell: test $(wc -c < $JOB_PROP_FILE) -gt 200000").succeeds()
 }

@@ -152,19 +152,27 @@ func (a *attempt) place(to, version string, obtain func() (source string, err er
 		return fmt.Errorf("it would overwrite the project's own %s; choose another place with to", target)
 	}
 	// The empty record claims the place, and the full one says that the copy is whole.
-	if err := errors.Join(root.MkdirAll(records, 0o700), root.WriteFile(record, nil, 0o600), copyTree(root, target, source)); err != nil {
+	if err := errors.Join(root.MkdirAll(records, 0o700), root.WriteFile(record, nil, 0o600)); err != nil {
+		return err
+	}
+	copied, err := copyTree(root, target, source)
+	if err == nil && a.spec.Root == "" {
+		err = a.runner.workspaces.folder(a.ref.Run).NoteGiven(copied)
+	}
+	if err != nil {
 		return err
 	}
 	return root.WriteFile(record, []byte(version), 0o600)
 }
 
 // copyTree lays a file, or a folder's contents, over target. The root keeps links from leading it elsewhere.
-func copyTree(root *os.Root, target, source string) error {
-	return filepath.WalkDir(source, func(from string, entry fs.DirEntry, err error) error {
+func copyTree(root *os.Root, target, source string) (copied []string, err error) {
+	err = filepath.WalkDir(source, func(from string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
 		to := filepath.Join(target, from[len(source):])
+		copied = append(copied, to)
 		info, err := entry.Info()
 		if err := errors.Join(err, root.MkdirAll(filepath.Dir(to), 0o700)); err != nil {
 			return err
@@ -186,6 +194,7 @@ func copyTree(root *os.Root, target, source string) error {
 		}
 		return errors.Join(err, in.Close())
 	})
+	return copied, err
 }
 
 // pruneCache removes what has not been used for long.

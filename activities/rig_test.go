@@ -43,6 +43,10 @@ type rig struct {
 	orders  chan api.Order
 	project *pipeline.Project
 
+	// These are set before the worker is restarted.
+	grace  time.Duration
+	maxLog int64
+
 	// These are set before a task starts.
 	settings string // project.yaml
 	secrets  map[string]string
@@ -90,8 +94,8 @@ func newRig(t *testing.T) *rig {
 func (r *rig) startWorker() {
 	ctx, cancel := context.WithCancel(context.Background())
 	runner, err := StartRunner(ctx, RunnerOptions{
-		Host: r, Hello: api.Hello{Worker: "w"}, Dir: r.dir, Grace: 10 * time.Second, PruneInterval: time.Hour,
-		Overdraw: func(int) {}, Logger: slog.New(slog.DiscardHandler),
+		Host: r, Hello: api.Hello{Worker: "w"}, Dir: r.dir, Grace: cmp.Or(r.grace, 10*time.Second), MaxLog: r.maxLog, PruneInterval: time.Hour,
+		Overdraw: func(string, int) {}, Logger: slog.New(slog.DiscardHandler),
 	})
 	require.NoError(r.t, err)
 	r.runner, r.halt = runner, func() { cancel(); runner.Wait() }
@@ -165,7 +169,7 @@ func (r *rig) prepareTask(p *pipeline.Pipeline, task *pipeline.Task) *trial {
 	maps.Copy(params, task.Params)
 	ref := api.Ref{Run: "run", Task: task.Name, Item: len(r.attempts), Attempt: 1}
 	return r.admit(ref, api.Spec{
-		Task: task, Root: r.root, Folder: path.Dir(p.File), Memo: map[string]string{},
+		Task: task, Root: r.root, Folder: path.Dir(p.File), Memo: map[string]string{}, SealKeys: [][]byte{make([]byte, 32)},
 		Environment: r.project.Settings.Environments[cmp.Or(task.Environment, p.Environment)],
 		Inputs: pipeline.Inputs{
 			RunID: ref.Run, Project: r.project.Name, Pipeline: p.Name, Task: task.Name, Date: calendar.DateOf(runTime), Time: runTime,
@@ -387,11 +391,11 @@ func (r *rig) File(_ context.Context, _ api.Ref, digest string) (io.ReadCloser, 
 	return nil, api.NotFound("there is no file %s", digest)
 }
 
-func (r *rig) WriteLog(_ context.Context, ref api.Ref, offset int64, data []byte) error {
+func (r *rig) WriteLog(_ context.Context, piece api.LogPiece) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	a := r.attempts[ref]
-	a.log = append(bytes.Clone(a.log[:offset]), data...)
+	a := r.attempts[piece.Ref]
+	a.log = append(bytes.Clone(a.log[:piece.Offset]), piece.Data...)
 	return nil
 }
 
@@ -423,3 +427,5 @@ func (r *rig) Finish(ctx context.Context, report api.Report) (api.Status, error)
 }
 
 func (*rig) KeptRuns(_ context.Context, runs []string) ([]string, error) { return runs, nil }
+
+func (*rig) LiveRuns(_ context.Context, runs []string) ([]string, error) { return runs, nil }

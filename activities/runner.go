@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -25,12 +26,16 @@ type RunnerOptions struct {
 	Dir string
 	// OwnQueue is the task queue on which it is asked about attempts that it holds.
 	OwnQueue string
-	// Grace is how long a process has between TERM and KILL.
+	// Grace is how long a process has between TERM and KILL, and how long its background work may outlast it.
 	Grace time.Duration
+	// MaxLog is the most that is kept of an attempt's log; 0 is the default.
+	MaxLog int64
+	// Reserved are the server's own files and folders, which no SQLite connection may name.
+	Reserved []string
 	// PruneInterval is how often it looks for folders of runs that are gone.
 	PruneInterval time.Duration
-	// Overdraw takes, or gives back, a slot for an attempt that outlived the activity that held one.
-	Overdraw func(slots int)
+	// Overdraw takes, or gives back, a group's slot for an attempt that outlived the activity that held one.
+	Overdraw func(group string, slots int)
 	Logger   *slog.Logger
 }
 
@@ -56,6 +61,7 @@ type holding struct {
 	err    error
 
 	// Guarded by Runner.mu.
+	group     string // empty until the server has said
 	stopping  bool
 	watchers  int // activities that hold a slot for it
 	overdrawn bool
@@ -79,7 +85,7 @@ func StartRunner(ctx context.Context, o RunnerOptions) (*Runner, error) {
 	}
 	r.obey(orders)
 	r.working.Go(r.followOrders)
-	r.working.Go(func() { r.workspaces.prune(ctx) })
+	r.working.Go(func() { r.workspaces.tidy(ctx) })
 	return r, nil
 }
 
@@ -135,6 +141,7 @@ func (r *Runner) obey(orders []api.Order) {
 			continue
 		}
 		h := r.hold(api.Claim{Dispatch: api.Dispatch{Ref: order.Ref}})
+		h.group = cmp.Or(h.group, order.Group)
 		if order.Stop {
 			h.stopping = true
 			h.stop(errStopped)
@@ -145,11 +152,13 @@ func (r *Runner) obey(orders []api.Order) {
 
 // drain takes every slot, so that the worker stops asking for work, or gives them back.
 func (r *Runner) drain(draining bool) {
-	switch {
-	case draining && !r.draining:
-		r.Overdraw(+r.Hello.Slots)
-	case !draining && r.draining:
-		r.Overdraw(-r.Hello.Slots)
+	for _, group := range r.Hello.Groups {
+		switch {
+		case draining && !r.draining:
+			r.Overdraw(group, +r.Hello.Slots)
+		case !draining && r.draining:
+			r.Overdraw(group, -r.Hello.Slots)
+		}
 	}
 	r.draining = draining
 }
@@ -167,7 +176,7 @@ func (r *Runner) hold(claim api.Claim) *holding {
 	r.held[claim.Ref] = h
 	r.working.Go(func() {
 		defer stop(nil)
-		h.status, h.err = r.work(ctx, claim)
+		h.status, h.err = r.work(ctx, h, claim)
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		delete(r.held, claim.Ref)
@@ -177,10 +186,10 @@ func (r *Runner) hold(claim api.Claim) *holding {
 	return h
 }
 
-// account keeps exactly one slot taken for a live attempt, whoever watches it.
+// account keeps exactly one slot of its group taken for a live attempt, whoever watches it.
 func (r *Runner) account(h *holding, watchers int) {
 	h.watchers += watchers
-	owes := h.watchers == 0
+	owes := h.watchers == 0 && h.group != ""
 	select {
 	case <-h.done:
 		owes = false
@@ -188,9 +197,9 @@ func (r *Runner) account(h *holding, watchers int) {
 	}
 	switch {
 	case owes && !h.overdrawn:
-		r.Overdraw(+1)
+		r.Overdraw(h.group, +1)
 	case !owes && h.overdrawn:
-		r.Overdraw(-1)
+		r.Overdraw(h.group, -1)
 	}
 	h.overdrawn = owes
 }
@@ -267,7 +276,7 @@ func every(interval time.Duration, do func()) (stop func()) {
 }
 
 // work claims an attempt, carries it out, and keeps its result until the server has it.
-func (r *Runner) work(ctx context.Context, claim api.Claim) (api.Status, error) {
+func (r *Runner) work(ctx context.Context, h *holding, claim api.Claim) (api.Status, error) {
 	grant, err := insist(r.alive, r.Logger, func() (api.Grant, error) { return r.Host.Claim(r.alive, claim) })
 	if err != nil {
 		return api.Status{}, err
@@ -276,6 +285,10 @@ func (r *Runner) work(ctx context.Context, claim api.Claim) (api.Status, error) 
 	outcome := api.Outcome{State: pipeline.Cancelled}
 	switch {
 	case grant.Spec != nil:
+		r.mu.Lock()
+		h.group = cmp.Or(h.group, grant.Spec.Group)
+		r.account(h, 0)
+		r.mu.Unlock()
 		if outcome, err = r.newAttempt(claim.Ref, grant.Spec, dir).execute(ctx); err != nil {
 			return api.Status{}, err
 		}

@@ -1,18 +1,27 @@
 package activities
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"os"
 	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/files"
 )
 
 const (
 	shipInterval = 200 * time.Millisecond
 	shipChunk    = 1 << 20
+
+	cutNotice = "\n[tideway: the log is cut here, since it has passed --max-log or a disk is nearly full; its end is kept]\n"
 )
 
 // shipper copies an attempt's log to the server, masked. It notes how far it
@@ -20,6 +29,8 @@ const (
 type shipper struct {
 	*attempt
 	read, written int64 // masking makes these differ
+	toldCut       bool
+	refusedAt     time.Time // when the server last had no room
 }
 
 // shipLog sends the log as it grows. The returned function sends the rest.
@@ -28,20 +39,20 @@ func (a *attempt) shipLog(ctx context.Context) (finish func()) {
 	if a.spec.Resumed {
 		s.recall()
 	}
-	send := func(final bool) {
-		if err := s.send(final); err != nil && a.runner.alive.Err() == nil {
+	report := func(err error) {
+		if err != nil && a.runner.alive.Err() == nil {
 			a.runner.Logger.Error("a task's log was not sent", "task", a.ref.Label(), "error", err)
 		}
 	}
 	stop := func() {}
 	// Secret outputs are known only at the end, so such a log waits until then.
 	if len(a.spec.Task.SecretOutputs) == 0 {
-		stop = every(shipInterval, func() { send(false) })
+		stop = every(shipInterval, func() { report(s.sendSoFar()) })
 	}
 	return func() {
 		stop()
 		if ctx.Err() == nil || mustEnd(ctx) {
-			send(true)
+			report(s.sendRest())
 		}
 	}
 }
@@ -56,40 +67,107 @@ func (s *shipper) recall() {
 	}
 }
 
-func (s *shipper) send(final bool) (err error) {
-	info, err := os.Stat(s.path(logFile))
-	if errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() <= s.read {
+func noRoom(err error) bool { return api.StatusOf(err) == http.StatusRequestEntityTooLarge }
+
+// write ends the server's log with data, after what was sent of the log's start.
+func (s *shipper) write(data []byte, closing bool) error {
+	r := s.runner
+	piece := api.LogPiece{Ref: s.ref, Offset: s.written, Data: data, Closing: closing}
+	return tell(r.alive, r.Logger, func() error { return r.Host.WriteLog(r.alive, piece) })
+}
+
+// sendSoFar sends what is new of a log that is still growing.
+func (s *shipper) sendSoFar() error {
+	if time.Since(s.refusedAt) < 5*time.Second {
+		return nil
+	}
+	before, cut := s.read, s.log().Cut()
+	err := s.sendStart()
+	if noRoom(err) {
+		s.refusedAt, err = time.Now(), nil
+	}
+	if err == nil && s.read > before {
+		s.toldCut = false // what was sent has replaced the notice
+		err = os.WriteFile(s.path(shippedFile), fmt.Appendf(nil, "%d %d\n", s.read, s.written), 0o600)
+	}
+	if err == nil && cut && !s.toldCut {
+		s.toldCut = true
+		err = s.write([]byte(cutNotice), true)
+	}
+	return err
+}
+
+// sendStart sends what it can of the log's first file. It holds back an end that could begin a secret.
+func (s *shipper) sendStart() (err error) {
+	file, err := os.Open(s.path(logFile))
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	file, err := os.Open(s.path(logFile))
+	defer func() { err = errors.Join(err, file.Close()) }()
+	size, err := file.Seek(0, io.SeekEnd)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-
-	buffer := make([]byte, min(info.Size()-s.read, shipChunk))
-	for s.read < info.Size() {
-		n, err := file.ReadAt(buffer, s.read)
-		if err != nil && !errors.Is(err, io.EOF) {
+	// Only a process that has no relay writes past the limit.
+	size = min(size, s.log().StartLimit())
+	buffer := make([]byte, max(min(size-s.read, shipChunk), 0))
+	for s.read < size {
+		chunk := buffer[:min(size-s.read, shipChunk)]
+		if _, err := file.ReadAt(chunk, s.read); err != nil {
 			return err
 		}
-		masked, consumed := s.secrets.stream(buffer[:n], final && s.read+int64(n) >= info.Size())
-		if consumed == 0 && n == shipChunk { // nothing but overlapping secrets
-			masked, consumed = s.secrets.stream(buffer, true)
+		masked, consumed := s.secrets.stream(chunk, false)
+		if consumed == 0 && len(chunk) == shipChunk { // nothing but overlapping secrets
+			masked, consumed = s.secrets.stream(chunk, true)
 		}
 		if consumed == 0 {
 			break
 		}
-		r := s.runner
-		if err := tell(r.alive, r.Logger, func() error { return r.Host.WriteLog(r.alive, s.ref, s.written, masked) }); err != nil {
+		err := s.write(masked, false)
+		if noRoom(err) && s.read == 0 && len(chunk) > files.ScarceLog { // a short start is taken regardless
+			size = files.ScarceLog / 2
+			continue
+		} else if err != nil {
 			return err
 		}
 		s.read, s.written = s.read+int64(consumed), s.written+int64(len(masked))
 	}
-	if final {
-		return nil
+	return nil
+}
+
+// sendRest completes the server's log. Where some must be left out, it says so and sends the end.
+func (s *shipper) sendRest() error {
+	if err := s.sendStart(); err != nil && !noRoom(err) {
+		return err
 	}
-	return os.WriteFile(s.path(shippedFile), fmt.Appendf(nil, "%d %d\n", s.read, s.written), 0o600)
+	end, offset, err := s.log().End()
+	total := offset + int64(len(end))
+	if err != nil || s.read >= total {
+		return err
+	}
+	var masked []byte
+	if offset > s.read {
+		masked = s.secrets.afterGap(end)
+	} else {
+		masked, _ = s.secrets.stream(end[s.read-offset:], true)
+		if err := s.write(masked, true); !noRoom(err) {
+			return err
+		}
+	}
+	// A server that is short of room takes only a shorter end.
+	for _, room := range []int{len(masked), files.ShortLog - 512, files.ScarceLog - 512} {
+		kept := fromLineStart(masked[max(len(masked)-room, 0):])
+		missing := humanize.IBytes(uint64(max(total-s.read-int64(len(kept)), 0)))
+		if err = s.write(fmt.Appendf(nil, "%s[tideway: about %s are left out]\n%s", cutNotice, missing, kept), true); !noRoom(err) {
+			break
+		}
+	}
+	return err
+}
+
+// fromLineStart drops the broken line that text begins with, unless that is most of it.
+func fromLineStart(text []byte) []byte {
+	return text[bytes.IndexByte(text[:len(text)/2], '\n')+1:]
 }

@@ -45,7 +45,9 @@ func (a *attempt) openDatabase(ctx context.Context, connection pipeline.Connecti
 	if err != nil {
 		return nil, err
 	}
-	conn, err := database.Open(ctx, address, database.Options{Batches: batches, Notice: func(text string) { a.logf("%s", text) }})
+	conn, err := database.Open(ctx, address, database.Options{
+		Batches: batches, Folder: a.sqliteFolder(), Notice: func(text string) { a.logf("%s", text) },
+	})
 	if err != nil {
 		return nil, unreachable{fmt.Errorf("connection %q: %w", name, err)}
 	}

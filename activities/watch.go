@@ -2,7 +2,6 @@ package activities
 
 import (
 	"bytes"
-	"io"
 	"os"
 	"regexp"
 	"slices"
@@ -16,7 +15,7 @@ import (
 func (a *attempt) watchLog(read func(lines []byte)) (finish func()) {
 	var offset int64
 	buffer := make([]byte, 64<<10)
-	look := func(final bool) {
+	look := func() {
 		file, err := os.Open(a.path(logFile))
 		if err != nil {
 			return // nothing is logged yet
@@ -24,7 +23,7 @@ func (a *attempt) watchLog(read func(lines []byte)) (finish func()) {
 		defer func() { _ = file.Close() }()
 		for {
 			n, _ := file.ReadAt(buffer, offset) // a short read is the log's present end
-			if end := bytes.LastIndexByte(buffer[:n], '\n') + 1; end > 0 || n < len(buffer) && !final {
+			if end := bytes.LastIndexByte(buffer[:n], '\n') + 1; end > 0 || n < len(buffer) {
 				n = end
 			}
 			if n == 0 {
@@ -34,10 +33,14 @@ func (a *attempt) watchLog(read func(lines []byte)) (finish func()) {
 			offset += int64(n)
 		}
 	}
-	stop := every(shipInterval, func() { look(false) })
+	stop := every(shipInterval, look)
 	return func() {
 		stop()
-		look(true)
+		look()
+		end, start, _ := a.log().End() // what cannot be read shows nothing
+		if rest := end[min(max(offset-start, 0), int64(len(end))):]; len(rest) > 0 {
+			read(rest)
+		}
 	}
 }
 
@@ -49,15 +52,11 @@ func (a *attempt) loggedCause() string {
 	if len(a.spec.Task.SecretOutputs) > 0 {
 		return "" // the log is not safe to quote until those are known
 	}
-	file, err := os.Open(a.path(logFile))
-	if err != nil {
-		return ""
+	end, _, _ := a.log().End() // a log that cannot be read names no cause
+	if a.log().Cut() {
+		end = a.secrets.afterGap(end)
 	}
-	defer func() { _ = file.Close() }()
-	end := make([]byte, 64<<10)
-	size, _ := file.Seek(0, io.SeekEnd)                    // without it, the log's start is read
-	n, _ := file.ReadAt(end, max(size-int64(len(end)), 0)) // a short read is the log's end
-	causes := causeLine.FindAllSubmatch(end[:n], -1)
+	causes := causeLine.FindAllSubmatch(end[max(len(end)-64<<10, 0):], -1)
 	if len(causes) == 0 {
 		return ""
 	}

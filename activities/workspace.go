@@ -10,13 +10,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/files"
+	"github.com/tideway-dev/tideway/internal/runfiles"
 )
 
 // workspaces are what the tasks of one run share on a worker: a copy of the
@@ -25,22 +26,32 @@ type workspaces struct {
 	RunnerOptions
 	mu     sync.Mutex
 	recent *simplelru.LRU[string, *workspace]
+	// unpacked are those in use, or waiting for their run to end.
+	unpacked map[string]*workspace
 }
 
 type workspace struct {
 	secrets masker
 	filling sync.Mutex
 	holds   string // the manifest that the folder is known to have
+	users   int    // attempts; guarded by workspaces.mu
 }
 
 func newWorkspaces(o RunnerOptions) *workspaces {
 	recent, _ := simplelru.NewLRU[string, *workspace](4096, nil) // fails only for a size below 1
-	return &workspaces{RunnerOptions: o, recent: recent}
+	return &workspaces{RunnerOptions: o, recent: recent, unpacked: map[string]*workspace{}}
 }
 
 func (w *workspaces) of(run string) *workspace {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	return w.find(run)
+}
+
+func (w *workspaces) find(run string) *workspace {
+	if space := w.unpacked[run]; space != nil {
+		return space
+	}
 	space, ok := w.recent.Get(run)
 	if !ok {
 		space = &workspace{}
@@ -49,16 +60,36 @@ func (w *workspaces) of(run string) *workspace {
 	return space
 }
 
+// use keeps a run's folder from being packed until release is called.
+func (w *workspaces) use(run string) (release func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	space := w.find(run)
+	space.users++
+	w.unpacked[run] = space
+	return func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		space.users--
+	}
+}
+
 func (w *workspaces) secretsOf(run string) *masker { return &w.of(run).secrets }
 
-func (w *workspaces) runsDir() string { return filepath.Join(w.Dir, "runs") }
+func (w *workspaces) folder(run string) runfiles.Folder {
+	return runfiles.Folder{Worker: w.Dir, Run: run}
+}
+
+func (w *workspaces) runDir(run string) string { return w.folder(run).Dir() }
+
+func (w *workspaces) projectsDir() string { return filepath.Join(w.Dir, "projects") }
 
 // lasting is the folder for a project's data that must outlive a run.
 func (w *workspaces) lasting(spec *api.Spec) string {
 	if spec.Root != "" {
 		return spec.Root
 	}
-	return filepath.Join(w.Dir, "projects", spec.Inputs.Project)
+	return filepath.Join(w.projectsDir(), spec.Inputs.Project)
 }
 
 // open gives the root of the run's copy of its project, which it makes on first
@@ -68,13 +99,16 @@ func (w *workspaces) open(ctx context.Context, ref api.Ref, spec *api.Spec) (str
 	if spec.Root != "" {
 		return spec.Root, nil
 	}
-	root := filepath.Join(w.runsDir(), ref.Run, "project")
-	marker := filepath.Join(w.runsDir(), ref.Run, "manifest")
+	folder := w.folder(ref.Run)
+	root, marker := folder.Project(), filepath.Join(folder.Dir(), "manifest")
 	space := w.of(ref.Run)
 	space.filling.Lock()
 	defer space.filling.Unlock()
 	if space.holds == spec.Files {
 		return root, nil
+	}
+	if err := folder.Unpack(); err != nil {
+		return "", err
 	}
 	if held, err := os.ReadFile(marker); err != nil || string(held) != spec.Files {
 		if err := w.fill(ctx, ref, spec, root); err != nil {
@@ -97,7 +131,9 @@ func (w *workspaces) fill(ctx context.Context, ref api.Ref, spec *api.Spec, root
 	if err != nil {
 		return err
 	}
-	for name, entry := range manifest {
+	var given []string
+	for _, name := range derive.Keys(manifest) {
+		entry := manifest[name]
 		local, err := filepath.Localize(name)
 		if err != nil {
 			return fmt.Errorf("file %q: %w", name, err)
@@ -108,8 +144,9 @@ func (w *workspaces) fill(ctx context.Context, ref api.Ref, spec *api.Spec, root
 		if err != nil {
 			return err
 		}
+		given = append(given, local)
 	}
-	return nil
+	return w.folder(ref.Run).NoteGiven(given)
 }
 
 // fetch gives a file of the server's to use, and again from its start if the download breaks off.
@@ -151,41 +188,4 @@ func replaceFile(path string, content io.Reader, mode fs.FileMode) error {
 	}
 	_, err = io.Copy(file, content)
 	return errors.Join(err, file.Close())
-}
-
-// prune removes the folders of runs that the server has pruned, now and then until ctx ends.
-func (w *workspaces) prune(ctx context.Context) {
-	for {
-		if err := errors.Join(w.pruneOnce(ctx), w.pruneCache()); err != nil && ctx.Err() == nil {
-			w.Logger.Warn("old runs' folders were not removed", "error", err)
-		}
-		if sleep(ctx, w.PruneInterval) != nil {
-			return
-		}
-	}
-}
-
-func (w *workspaces) pruneOnce(ctx context.Context) error {
-	entries, err := os.ReadDir(w.runsDir())
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	for batch := range slices.Chunk(entries, 500) {
-		runs := make([]string, len(batch))
-		for i, entry := range batch {
-			runs[i] = entry.Name()
-		}
-		kept, err := w.Host.KeptRuns(ctx, runs)
-		if err != nil {
-			return err
-		}
-		for _, run := range runs {
-			if !slices.Contains(kept, run) {
-				if err := os.RemoveAll(filepath.Join(w.runsDir(), run)); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return err
 }

@@ -151,7 +151,7 @@ tasks:
 	forbidden(host.File(ctx, mine, strings.Repeat("0", 64)))
 	forbidden(host.Claim(ctx, api.Claim{Dispatch: api.Dispatch{Ref: theirs}, Worker: w.ID()}))
 	forbidden(host.Finish(ctx, api.Report{Ref: theirs, Outcome: api.Outcome{State: pipeline.Succeeded}}))
-	forbidden(nil, host.WriteLog(ctx, theirs, 0, []byte("x")))
+	forbidden(nil, host.WriteLog(ctx, api.LogPiece{Ref: theirs, Data: []byte("x")}))
 	forbidden(host.Orders(ctx, api.Hello{Groups: []string{api.DefaultGroup}}))
 	forbidden(api.Host{Client: host.Client, Worker: "stranger"}.Lookup(ctx, api.Lookup{Ref: mine, Subject: api.SubjectPrev}))
 	builtIn := testbed.JSON[[]api.Attempt](p, "runs", "attempts", id, "theirs")[0].Worker

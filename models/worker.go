@@ -17,3 +17,10 @@ func (tx *Tx) Worker(id string) (*Worker, error) { return optional[Worker](tx.db
 func (tx *Tx) WorkersSeenSince(since Instant) ([]Worker, error) {
 	return all[Worker](tx.db.Where("seen >= ?", since).Order("name"))
 }
+
+// LiveAmong picks from ids the runs that have not ended, whose folders a worker keeps ready.
+func (tx *Tx) LiveAmong(ids []string) ([]string, error) {
+	var live []string
+	err := tx.db.Model(&Run{}).Where("id IN ? AND ended = 0", ids).Pluck("id", &live).Error
+	return live, err
+}

@@ -32,11 +32,12 @@ func (r routes) workers(router *gin.Engine, namespace string) {
 	workerCall(r, calls, "lookup", hostMethod(activities.Host.Lookup))
 	workerCall(r, calls, "finish", hostMethod(activities.Host.Finish))
 	workerCall(r, calls, "kept-runs", hostMethod(activities.Host.KeptRuns))
+	workerCall(r, calls, "live-runs", hostMethod(activities.Host.LiveRuns))
 	workerCall(r, calls, "note", func(h activities.Host, c *gin.Context, note api.Note) (struct{}, error) {
 		return struct{}{}, h.Note(c.Request.Context(), note)
 	})
 	workerCall(r, calls, "log", func(h activities.Host, c *gin.Context, piece api.LogPiece) (struct{}, error) {
-		return struct{}{}, h.WriteLog(c.Request.Context(), piece.Ref, piece.Offset, piece.Data)
+		return struct{}{}, h.WriteLog(c.Request.Context(), piece)
 	})
 	workerCall(r, calls, "file", func(h activities.Host, c *gin.Context, request api.FileRequest) (struct{}, error) {
 		content, err := h.File(c.Request.Context(), request.Ref, request.Digest)

@@ -33,8 +33,12 @@ type Options struct {
 	Groups []string
 	// Slots is how many tasks of each group run at once. With none, only workflows run here.
 	Slots int
-	// Grace is how long a process has between TERM and KILL.
+	// Grace is how long a process has between TERM and KILL, and how long its background work may outlast it.
 	Grace time.Duration
+	// MaxLog is the most that is kept of an attempt's log; 0 is the default.
+	MaxLog int64
+	// Reserved are the server's own files and folders, which no SQLite connection may name.
+	Reserved []string
 	// PruneInterval is how often the folders of pruned runs are removed.
 	PruneInterval time.Duration
 	Logger        *slog.Logger
@@ -65,14 +69,15 @@ func (w *Worker) Failed() <-chan error { return w.failed }
 func (w *Worker) start(ctx context.Context, o Options) error {
 	// Each group has slots of its own, since an idle poll holds one.
 	var pollers []sdk.Worker
-	var allSlots []*slots
+	groupSlots := map[string]*slots{}
 	for _, group := range o.Groups {
 		slots := newSlots(o.Slots)
 		poller, err := w.groupPoller(o, group, slots)
 		if err != nil {
 			return err
 		}
-		pollers, allSlots = append(pollers, poller), append(allSlots, slots)
+		pollers = append(pollers, poller)
+		groupSlots[group] = slots
 	}
 	if o.Slots > 0 {
 		hello, err := Hello(o)
@@ -81,9 +86,9 @@ func (w *Worker) start(ctx context.Context, o Options) error {
 		}
 		w.runner, err = activities.StartRunner(ctx, activities.RunnerOptions{
 			Host: o.Host, Dir: o.Dir, Grace: o.Grace, PruneInterval: o.PruneInterval, Logger: o.Logger,
-			Hello: hello, OwnQueue: workflows.WorkerQueue(hello.Worker),
-			Overdraw: func(count int) {
-				for _, slots := range allSlots {
+			Hello: hello, OwnQueue: workflows.WorkerQueue(hello.Worker), MaxLog: o.MaxLog, Reserved: o.Reserved,
+			Overdraw: func(group string, count int) {
+				if slots := groupSlots[group]; slots != nil { // it may have been restarted without that group
 					slots.add(count)
 				}
 			},

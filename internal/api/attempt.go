@@ -89,6 +89,10 @@ type Spec struct {
 	Task        *pipeline.Task       `json:"task"`
 	Inputs      pipeline.Inputs      `json:"inputs"`
 	Environment pipeline.Environment `json:"environment"`
+	// Group is the task's worker group.
+	Group string `json:"group,omitempty"`
+	// SealKeys are the run's own, for what the worker must keep of its secrets. The first seals.
+	SealKeys [][]byte `json:"seal_keys,omitempty"`
 	// Folder is the pipeline's folder in its project.
 	Folder string `json:"folder"`
 	// Files is the digest of the manifest of the version's files, unless Root
@@ -207,4 +211,6 @@ type Order struct {
 	Drain *bool `json:"drain,omitempty"`
 	Ref   Ref   `json:"ref"`
 	Stop  bool  `json:"stop,omitempty"`
+	// Group is the worker group whose slot the attempt takes.
+	Group string `json:"group,omitempty"`
 }

@@ -27,6 +27,8 @@ type LogPiece struct {
 	Ref    Ref    `json:"ref"`
 	Offset int64  `json:"offset"`
 	Data   []byte `json:"data"`
+	// Closing says that it is the log's end, which is worth more than its middle.
+	Closing bool `json:"closing,omitempty"`
 }
 
 // Host is the server as a worker on another machine sees it. It implements activities.Host.
@@ -83,8 +85,8 @@ func (h Host) File(ctx context.Context, ref Ref, digest string) (io.ReadCloser, 
 	return answer.Body, nil
 }
 
-func (h Host) WriteLog(ctx context.Context, ref Ref, offset int64, data []byte) error {
-	_, err := ask[struct{}](ctx, h, "log", LogPiece{ref, offset, data})
+func (h Host) WriteLog(ctx context.Context, piece LogPiece) error {
+	_, err := ask[struct{}](ctx, h, "log", piece)
 	return err
 }
 
@@ -99,4 +101,8 @@ func (h Host) Finish(ctx context.Context, report Report) (Status, error) {
 
 func (h Host) KeptRuns(ctx context.Context, runs []string) ([]string, error) {
 	return ask[[]string](ctx, h, "kept-runs", runs)
+}
+
+func (h Host) LiveRuns(ctx context.Context, runs []string) ([]string, error) {
+	return ask[[]string](ctx, h, "live-runs", runs)
 }

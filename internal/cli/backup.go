@@ -18,8 +18,12 @@ func (a *app) backup() *cobra.Command {
 		if dir, err = dataDir(dir); err != nil {
 			return err
 		}
-		if err := instance.Backup(ctx, dir, args[0]); err != nil {
+		unreadable, err := instance.Backup(ctx, dir, args[0])
+		if err != nil {
 			return err
+		}
+		for _, file := range unreadable {
+			a.err.printf("Left out, since this user may not read it: %s\n", file)
 		}
 		a.err.printf("Backed up %s to %s. It holds neither the key that opens its secrets, nor anything that is kept in S3.\n", dir, args[0])
 		return nil

@@ -1,24 +1,50 @@
 package cli
 
 import (
+	"errors"
 	"io"
 	"log/slog"
+	"math"
 	"os"
 	"path/filepath"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/instance"
+	"github.com/tideway-dev/tideway/internal/tasklog"
 )
 
 // workerFlags registers what `run` and `serve` share.
 func workerFlags(flags *pflag.FlagSet, o *instance.Options) {
 	flags.IntVar(&o.Slots, "slots", 32, "how many tasks the built-in worker runs at once")
-	durationVar(flags, &o.Grace, "grace", 10*time.Second, "how long a process has between TERM and KILL")
+	processFlags(flags, &o.Grace, &o.MaxLog)
 	flags.StringVar(&o.Settings.Mail.URL, "smtp", "", "the mail server, as smtp://user:password@host:587")
 	flags.StringVar(&o.Settings.Mail.From, "smtp-from", "", "the sender of mail")
+}
+
+// processFlags registers what every worker has.
+func processFlags(flags *pflag.FlagSet, grace *time.Duration, maxLog *int64) {
+	durationVar(flags, grace, "grace", 10*time.Second, "how long a process has between TERM and KILL, and its background work after its end")
+	*maxLog = tasklog.DefaultLimit
+	flags.Var((*logSize)(maxLog), "max-log", "the most that is kept of an attempt's log, which loses its middle")
+}
+
+// logSize is a flag such as 500MB or 1GiB.
+type logSize int64
+
+func (s *logSize) Type() string   { return "size" }
+func (s *logSize) String() string { return humanize.IBytes(uint64(*s)) }
+
+func (s *logSize) Set(text string) error {
+	size, err := humanize.ParseBytes(text)
+	if err != nil || size < tasklog.SmallestLimit || size > math.MaxInt64 {
+		return errors.New("give a size of at least 64KiB, such as 500MB or 2GiB")
+	}
+	*s = logSize(size)
+	return nil
 }
 
 type logFlags struct{ format, level string }

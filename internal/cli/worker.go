@@ -47,7 +47,7 @@ func (a *app) worker() *cobra.Command {
 	flags.StringSliceVar(&o.Groups, "group", []string{api.DefaultGroup}, "the `groups` to run tasks of")
 	flags.IntVar(&o.Slots, "slots", 16, "how many tasks of each group it runs at once")
 	flags.StringVar(&o.Dir, "data", "", "its own lasting `folder` (default ~/.tideway-worker)")
-	durationVar(flags, &o.Grace, "grace", 10*time.Second, "how long a process has between TERM and KILL")
+	processFlags(flags, &o.Grace, &o.MaxLog)
 	logs.add(flags)
 	fromEnvironment(command)
 	return command

@@ -3,6 +3,8 @@ package control
 import (
 	"cmp"
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
 	"errors"
 	"io"
 	"io/fs"
@@ -13,7 +15,6 @@ import (
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/derive"
-	"github.com/tideway-dev/tideway/internal/files"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 )
@@ -41,7 +42,13 @@ func (h host) Orders(ctx context.Context, hello api.Hello) (orders []api.Order, 
 	if err != nil {
 		return nil, err
 	}
-	order := func(a models.Attempt) api.Order { return api.Order{Ref: refOf(&a), Stop: a.Stop != ""} }
+	order := func(a models.Attempt) api.Order {
+		order := api.Order{Ref: refOf(&a), Stop: a.Stop != ""}
+		if e, err := h.read(ctx).entryOf(order.Ref); err == nil { // otherwise its claim tells the group
+			order.Group = e.group(e.task)
+		}
+		return order
+	}
 	tx := h.o.Store.Read(ctx)
 	var held []models.Attempt
 	if hello.Returning {
@@ -98,9 +105,19 @@ func (h host) Claim(ctx context.Context, claim api.Claim) (grant api.Grant, err 
 			return err
 		}
 		grant.Spec.Started, grant.Spec.Stop, grant.Spec.Resumed = a.Started.Time(), a.Stop != "", resumed && a.Worker != ""
+		grant.Spec.Group, grant.Spec.SealKeys = e.group(e.task), h.runKeys(claim.Run)
 		return nil
 	})
 	return grant, err
+}
+
+// runKeys derives a key for a run from each of the server's. They open nothing that the server has sealed.
+func (s *Service) runKeys(run string) [][]byte {
+	return derive.Each(s.o.Keys, func(key string) []byte {
+		mac := hmac.New(sha256.New, []byte(key))
+		mac.Write([]byte("the secrets of run " + run))
+		return mac.Sum(nil)
+	})
 }
 
 // admit begins a claimed attempt. It gives none if things have changed since
@@ -162,19 +179,6 @@ func (h host) File(_ context.Context, _ api.Ref, digest string) (io.ReadCloser, 
 	return file, nil
 }
 
-func logKey(ref api.Ref) files.LogKey { return files.LogKey{Run: ref.Run, Attempt: ref.FileName()} }
-
-func (h host) WriteLog(_ context.Context, ref api.Ref, offset int64, data []byte) error {
-	if err := h.o.Logs.Write(logKey(ref), offset, data); err != nil {
-		return err
-	}
-	if h.o.Tap != nil {
-		h.o.Tap(ref, offset, data)
-	}
-	h.bells.ring(logBell(ref.Run))
-	return nil
-}
-
 func (h host) Note(ctx context.Context, note api.Note) error {
 	return h.writeTask(ctx, note.Ref, func(e entry) error {
 		a, err := e.attempt(note.Ref.Attempt)
@@ -220,4 +224,8 @@ func (h host) Finish(ctx context.Context, report api.Report) (status api.Status,
 
 func (h host) KeptRuns(ctx context.Context, runs []string) ([]string, error) {
 	return h.o.Store.Read(ctx).WholeRuns(runs)
+}
+
+func (h host) LiveRuns(ctx context.Context, runs []string) ([]string, error) {
+	return h.o.Store.Read(ctx).LiveAmong(runs)
 }

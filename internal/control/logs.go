@@ -3,9 +3,11 @@ package control
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/files"
 )
 
 const (
@@ -45,4 +47,20 @@ func (d desk) log(ref api.Ref, q api.LogQuery) (log api.Log, err error) {
 	log.Data, start, log.Size, err = d.o.Logs.Read(logKey(ref), q.Offset, logChunk)
 	log.Next = start + int64(len(log.Data))
 	return log, err
+}
+
+func logKey(ref api.Ref) files.LogKey { return files.LogKey{Run: ref.Run, Attempt: ref.FileName()} }
+
+func (h host) WriteLog(_ context.Context, piece api.LogPiece) error {
+	if !h.o.Logs.HasRoom(piece.Offset, int64(len(piece.Data)), piece.Closing) {
+		return api.NewProblem(http.StatusRequestEntityTooLarge, "the disk of the server's logs is nearly full")
+	}
+	if err := h.o.Logs.Write(logKey(piece.Ref), piece.Offset, piece.Data); err != nil {
+		return err
+	}
+	if h.o.Tap != nil {
+		h.o.Tap(piece.Ref, piece.Offset, piece.Data)
+	}
+	h.bells.ring(logBell(piece.Ref.Run))
+	return nil
 }

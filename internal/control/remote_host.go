@@ -147,11 +147,11 @@ func (e entry) mayFetch(digest string) (bool, error) {
 	return false, nil
 }
 
-func (h remoteHost) WriteLog(ctx context.Context, ref api.Ref, offset int64, data []byte) error {
-	if _, err := h.given(ctx, ref, true); err != nil {
+func (h remoteHost) WriteLog(ctx context.Context, piece api.LogPiece) error {
+	if _, err := h.given(ctx, piece.Ref, true); err != nil {
 		return err
 	}
-	return h.host.WriteLog(ctx, ref, offset, data)
+	return h.host.WriteLog(ctx, piece)
 }
 
 func (h remoteHost) Note(ctx context.Context, note api.Note) error {
@@ -173,4 +173,8 @@ func (h remoteHost) Finish(ctx context.Context, report api.Report) (api.Status, 
 
 func (h remoteHost) KeptRuns(ctx context.Context, runs []string) ([]string, error) {
 	return h.host.KeptRuns(ctx, runs)
+}
+
+func (h remoteHost) LiveRuns(ctx context.Context, runs []string) ([]string, error) {
+	return h.host.LiveRuns(ctx, runs)
 }

@@ -70,6 +70,8 @@ type Options struct {
 	Notice func(string)
 	// Batches lets one statement's text hold several.
 	Batches bool
+	// Folder says which further files SQLite may open.
+	Folder Folder
 }
 
 // Conn is one session with a database. It is not safe for concurrent use.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
+	"github.com/tideway-dev/tideway/internal/withheld"
 )
 
 var postgres = engine{
@@ -40,6 +41,13 @@ var postgresTypes = map[uint32]string{
 type postgresSession struct{ conn *pgconn.PgConn }
 
 func openPostgres(ctx context.Context, address *url.URL, o Options) (session, error) {
+	defaults, err := withheld.PostgresOptions(address.Query())
+	if err != nil {
+		return nil, err
+	}
+	if len(defaults) > 0 {
+		address.RawQuery = strings.TrimPrefix(address.RawQuery+"&"+defaults.Encode(), "&")
+	}
 	config, err := pgconn.ParseConfig(address.String())
 	if err != nil {
 		return nil, err

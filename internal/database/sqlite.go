@@ -68,19 +68,29 @@ func (sqliteFile) Driver() driver.Driver { return sqliteDriver() }
 
 type sqliteSession struct {
 	*driverSession
-	notice func(string)
+	notice      func(string)
+	attachments *attachments
 }
 
 func openSQLite(ctx context.Context, address *url.URL, o Options) (session, error) {
 	// SQLite's own wait for a lock cannot be interrupted, so it is short, and run repeats it.
 	query := address.Query()
+	for _, pragma := range query["_pragma"] {
+		// The driver runs these as SQL, before anything can guard the connection.
+		if strings.Contains(strings.TrimRight(pragma, "; "), ";") || strings.Contains(strings.ToLower(pragma), "temp_store_directory") {
+			return nil, errors.New("a _pragma must be one setting of this connection, such as foreign_keys(1)")
+		}
+	}
 	query.Add("_pragma", "busy_timeout(200)")
-	file := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(address.Path, "/"), RawQuery: query.Encode()}
-	s, err := connect(ctx, sql.OpenDB(sqliteFile(file.String())), sqlparse.SQLite, o)
+	s, err := connect(ctx, sql.OpenDB(sqliteFile(fileURI(address.Path, query))), sqlparse.SQLite, o)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", address.Path, err)
 	}
-	return sqliteSession{s, o.Notice}, nil
+	guard, err := guardAttachments(s.conn, o.Folder)
+	if err != nil {
+		return nil, errors.Join(err, s.close())
+	}
+	return sqliteSession{s, o.Notice, guard}, nil
 }
 
 // run waits for a locked file. A statement that met a lock has changed nothing.
@@ -106,7 +116,12 @@ func (s sqliteSession) run(ctx context.Context, statement sqlparse.Statement, ou
 	}
 }
 
-func (s sqliteSession) runOnce(ctx context.Context, statement sqlparse.Statement, w words, out *collector) error {
+func (s sqliteSession) runOnce(ctx context.Context, statement sqlparse.Statement, w words, out *collector) (err error) {
+	if w.has("ATTACH", "VACUUM") {
+		if statement.Text, err = s.attachments.locateAll(ctx, statement.Text); err != nil {
+			return err
+		}
+	}
 	if w.reads() && !s.batches {
 		statement.Text = s.keepingTimes(statement.Text)
 	}

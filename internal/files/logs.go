@@ -7,6 +7,15 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/tideway-dev/tideway/internal/disk"
+)
+
+// What a disk takes of a log's start, and again of its end, once logs have reached its reserve.
+const (
+	ShortLog = 64 << 10
+	// ScarceLog applies when half of the reserve is gone.
+	ScarceLog = 4 << 10
 )
 
 // Logs holds attempts' logs, with a folder for each run: in Dir or, if that is set, in Bucket.
@@ -19,6 +28,18 @@ type Logs struct {
 type LogKey struct{ Run, Attempt string }
 
 func (l Logs) path(key LogKey) string { return filepath.Join(l.Dir, key.Run, key.Attempt+".log") }
+
+// HasRoom reports whether a piece of a log, perhaps its closing one, may be written.
+func (l Logs) HasRoom(offset, size int64, closing bool) bool {
+	if closing {
+		offset = 0
+	}
+	if l.Bucket != nil || offset+size <= ScarceLog {
+		return true
+	}
+	room := disk.RoomAt(l.Dir)
+	return room.Free-size >= room.Reserve || offset+size <= ShortLog && room.Free >= room.Reserve/2
+}
 
 // Write puts data at offset and ends the log there, so a repeated write leaves no repeated text.
 func (l Logs) Write(key LogKey, offset int64, data []byte) error {

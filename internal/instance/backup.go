@@ -20,7 +20,14 @@ import (
 // Backup writes an archive of a data folder, which a server may be using.
 // The engine is left out: the database alone is enough to carry every run on.
 // So is the key, which is to be kept apart from the database.
-func Backup(ctx context.Context, dir, to string) error {
+// It returns the runs' work files that it may not read, and so has left out.
+func Backup(ctx context.Context, dir, to string) (unreadable []string, err error) {
+	work := &workArchiver{dataDir: dir}
+	err = backUp(ctx, dir, to, work)
+	return work.unreadable, err
+}
+
+func backUp(ctx context.Context, dir, to string, work *workArchiver) error {
 	if _, err := os.Stat(filepath.Join(dir, databaseFile)); err != nil {
 		return fmt.Errorf("%s is not the data folder of a server on SQLite (for a cluster, back up PostgreSQL and the storage): %w", dir, err)
 	}
@@ -37,14 +44,14 @@ func Backup(ctx context.Context, dir, to string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(archive(ctx, file, dir, scratch), file.Sync(), file.Close()); err != nil {
+	if err := errors.Join(archive(ctx, file, dir, scratch, work), file.Sync(), file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), to)
 }
 
 // archive takes the files after the database, so that it has all that the database names.
-func archive(ctx context.Context, to io.Writer, dir, scratch string) error {
+func archive(ctx context.Context, to io.Writer, dir, scratch string, work *workArchiver) error {
 	noted, err := os.ReadFile(filepath.Join(dir, storageFile))
 	storage := cmp.Or(string(noted), dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -74,6 +81,9 @@ func archive(ctx context.Context, to io.Writer, dir, scratch string) error {
 		if err != nil {
 			return err
 		}
+	}
+	if err := work.addAll(w); err != nil {
+		return fmt.Errorf("copy the runs' work files: %w", err)
 	}
 	return w.Close()
 }
@@ -105,7 +115,7 @@ func Restore(from, dir string) error {
 	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700)); err != nil {
 		return err
 	}
-	if err := errors.Join(writeSynced(filepath.Join(dir, restoredFile), ""), os.CopyFS(dir, backup)); err != nil {
+	if err := errors.Join(writeSynced(filepath.Join(dir, restoredFile), ""), unpack(&backup.Reader, dir)); err != nil {
 		// The folder was empty, and half a backup must not be served.
 		return errors.Join(fmt.Errorf("unpack %s: %w", from, err), os.RemoveAll(dir))
 	}

@@ -40,8 +40,10 @@ type Options struct {
 	Storage  string
 	OIDC     server.OIDC
 	Slots    int
-	// Grace is how long a process has between TERM and KILL.
+	// Grace is how long a process has between TERM and KILL, and how long its background work may outlast it.
 	Grace time.Duration
+	// MaxLog is the most that the built-in worker keeps of an attempt's log; 0 is the default.
+	MaxLog int64
 	// Settings are those of the control service. Its parts are filled in here.
 	Settings control.Options
 	Version  string
@@ -99,7 +101,11 @@ func (in *Instance) start(ctx context.Context, o Options) error {
 	if err := in.startControl(ctx, o, store); err != nil {
 		return err
 	}
+	if err := withholdCredentials(o); err != nil {
+		return err
+	}
 	in.worker, err = worker.Start(worker.Options{
+		MaxLog: o.MaxLog, Reserved: []string{in.path(databaseFile), in.path(engineDir)},
 		Client: in.Temporal, Books: in.Control.Books(), Host: in.Control.Host(), Dir: in.path(workerDir),
 		Groups: []string{api.DefaultGroup}, Slots: o.Slots, Grace: o.Grace, PruneInterval: control.PruneInterval(o.Settings.Retention), Logger: o.Logger,
 	})

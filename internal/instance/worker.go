@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"strings"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/withheld"
 	"github.com/tideway-dev/tideway/worker"
 )
 
@@ -30,6 +32,18 @@ func Work(ctx context.Context, server *api.Client, o worker.Options) (err error)
 	case err = <-w.Failed():
 	case <-ctx.Done():
 		o.Logger.Info("stopping; running tasks carry on, and the next start takes them up")
+	}
+	return err
+}
+
+// withholdCredentials keeps what opens the server's stores from tasks and connections.
+// The stores must be open, since they can no longer find it either.
+func withholdCredentials(o Options) (err error) {
+	if o.Database != "" {
+		err = withheld.Postgres(o.Database)
+	}
+	if strings.HasPrefix(o.Storage, "s3://") {
+		err = errors.Join(err, withheld.AWS())
 	}
 	return err
 }

@@ -118,7 +118,7 @@ func (s *stage) play(ctx context.Context, id, workerDir string, logger *slog.Log
 		defer stop()
 		runner, err := activities.StartRunner(working, activities.RunnerOptions{
 			Host: wallHost{s.service.Host()}, Hello: api.Hello{Worker: actor, Groups: []string{api.DefaultGroup}}, Dir: workerDir,
-			Grace: 10 * time.Second, PruneInterval: time.Hour, Overdraw: func(int) {}, Logger: logger,
+			Grace: 10 * time.Second, PruneInterval: time.Hour, Overdraw: func(string, int) {}, Logger: logger,
 		})
 		if err != nil {
 			return err

@@ -11,7 +11,11 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"strings"
 	"syscall"
+	"time"
+
+	"github.com/tideway-dev/tideway/internal/tasklog"
 )
 
 var (
@@ -20,6 +24,8 @@ var (
 	// ErrLost means that the process is gone and left no exit status, as after a
 	// reboot. What it did is unknown.
 	ErrLost = errors.New("the process was lost: it ended without an exit status")
+	// ErrLogIncomplete means that some of what the process wrote is not in its log.
+	ErrLogIncomplete = errors.New("its log could not be written whole, so printed outputs may be missing; is the worker's disk full?")
 )
 
 // Command is a program to run. Its standard input is empty.
@@ -32,8 +38,21 @@ type Command struct {
 	// Env is the whole environment, as name=value. Of two equal names the last
 	// wins. On Unix, PWD and a variable that marks the process's tree are added.
 	Env []string
-	// Log is the file that standard output and error append to; "" discards them.
-	Log string
+	// Log takes standard output and error; without a path, they are discarded.
+	Log tasklog.Log
+	// Grace is how long the program's background work may go on after it has exited.
+	Grace time.Duration
+}
+
+// BackgroundError says that a program exited before its background work had ended, and that this was killed.
+type BackgroundError struct {
+	Left  []string // the first few processes
+	Grace time.Duration
+}
+
+func (e *BackgroundError) Error() string {
+	return fmt.Sprintf("it left background work that still ran %s after it had exited, and was ended unfinished: %s; "+
+		"end the script with `wait` to let that finish, or start it with `setsid` to leave it running", e.Grace, strings.Join(e.Left, ", "))
 }
 
 // Exit is how a process ended.

@@ -19,6 +19,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-dev/tideway/internal/tasklog"
 )
 
 // TestMain lets the test binary play the other processes that tests need.
@@ -35,6 +37,9 @@ func TestMain(m *testing.M) {
 	case "setsid": // like setsid(1), which macOS lacks
 		_, _ = syscall.Setsid()
 		panic(syscall.Exec(shell, []string{"sh", "-c", os.Args[1]}, os.Environ()))
+	case "setpgid": // as job control and timeout(1) do
+		_ = syscall.Setpgid(0, 0)
+		panic(syscall.Exec(shell, []string{"sh", "-c", os.Args[1]}, os.Environ()))
 	default:
 		os.Exit(m.Run())
 	}
@@ -43,7 +48,7 @@ func TestMain(m *testing.M) {
 const starterCount = 8
 
 func counted(dir string, i int) Command {
-	return Command{Args: []string{"sh", "-c", fmt.Sprintf("echo ran; exit %d", i)}, Log: filepath.Join(dir, fmt.Sprint(i, ".log"))}
+	return Command{Args: []string{"sh", "-c", fmt.Sprintf("echo ran; exit %d", i)}, Log: tasklog.Log{Path: filepath.Join(dir, fmt.Sprint(i, ".log"))}}
 }
 
 func recordIn(dir string) string { return filepath.Join(dir, "record") }
@@ -60,7 +65,7 @@ func start(t *testing.T, c Command) job {
 	if c.Dir == "" {
 		c.Dir = t.TempDir()
 	}
-	c.Log = filepath.Join(c.Dir, "log")
+	c.Log.Path = filepath.Join(c.Dir, "log")
 	p, err := Start(recordIn(c.Dir), c)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, p.Stop(0)) })
@@ -70,9 +75,14 @@ func start(t *testing.T, c Command) job {
 // script starts a shell script, in which $SETSID runs another in a new session.
 func script(t *testing.T, text string) job {
 	t.Helper()
+	return scriptWithGrace(t, text, time.Minute)
+}
+
+func scriptWithGrace(t *testing.T, text string, grace time.Duration) job {
+	t.Helper()
 	self, err := os.Executable()
 	require.NoError(t, err)
-	return start(t, Command{Args: []string{"sh", "-c", text}, Env: []string{"PATH=" + os.Getenv("PATH"), "ROLE=setsid", "SETSID=" + self}})
+	return start(t, Command{Args: []string{"sh", "-c", text}, Grace: grace, Env: []string{"PATH=" + os.Getenv("PATH"), "ROLE=setsid", "SETSID=" + self}})
 }
 
 // attached returns the job as a later worker sees it.
@@ -259,14 +269,52 @@ func TestReusedPidIsLeftAlone(t *testing.T) {
 	}
 }
 
-func TestLeftoversEndWithTheProcess(t *testing.T) {
+func TestLogIsWholeWhateverIsDoneWithTheStreams(t *testing.T) {
 	j := script(t, `
-		sleep 600 & echo $! > leftover
-		"$SETSID" 'echo $$ > daemon; exec sleep 600' &
-		until [ -s daemon ]; do sleep 0.01; done`)
+		echo 1; echo 2 > /dev/stderr; echo 3 > /dev/stdout; echo 4 | tee /dev/stderr > /dev/null
+		(exec > /dev/stderr 2>&1; echo 5); echo 6 > /dev/fd/2
+		(sleep 0.1; echo 7) &
+		exec >&- 2>&-`)
 	assert.Zero(t, j.code())
-	assert.False(t, running(t, j.pidIn("leftover")))
-	assert.True(t, running(t, j.pidIn("daemon")), "it left the group on purpose")
+	assert.Equal(t, "1\n2\n3\n4\n5\n6\n7\n", j.read("log"))
+}
+
+func TestKilledRelayIsTold(t *testing.T) {
+	j := script(t, `until [ -e go ]; do sleep 0.01; done`)
+	require.NoError(t, syscall.Kill(ourRelay.pid, syscall.SIGKILL))
+	require.Eventually(t, func() bool { return !running(t, ourRelay.pid) }, time.Minute, time.Millisecond)
+	require.NoError(t, os.WriteFile(filepath.Join(j.dir, "go"), nil, 0o600))
+	_, err := j.Wait(t.Context())
+	assert.ErrorIs(t, err, ErrLogIncomplete)
+
+	j = script(t, `echo again`)
+	assert.Zero(t, j.code())
+	assert.Equal(t, "again\n", j.read("log"), "the next process has a new relay")
+}
+
+func TestBackgroundWorkThatOutlastsItsGraceIsEndedAndNamed(t *testing.T) {
+	for _, text := range []string{
+		`sleep 600 > /dev/null 2>&1 & echo $! > left`,
+		`ROLE=setpgid "$SETSID" 'echo $$ > left; exec sleep 600' & until [ -s left ]; do sleep 0.01; done`,
+	} {
+		j := scriptWithGrace(t, text, 100*time.Millisecond)
+		for _, p := range []job{j, j.attached()} {
+			_, err := p.Wait(t.Context())
+			var background *BackgroundError
+			require.ErrorAs(t, err, &background, text)
+			assert.ErrorContains(t, err, fmt.Sprintf("(pid %d)", j.pidIn("left")))
+			assert.False(t, running(t, j.pidIn("left")))
+		}
+	}
+}
+
+func TestDaemonOutlivesTheProcessAndMayGoOnWriting(t *testing.T) {
+	j := script(t, `"$SETSID" 'until [ -e go ]; do sleep 0.01; done; echo late; echo $$ > daemon' & echo last`)
+	assert.Zero(t, j.code())
+	assert.True(t, j.Over())
+	require.NoError(t, os.WriteFile(filepath.Join(j.dir, "go"), nil, 0o600))
+	j.pidIn("daemon")
+	assert.Equal(t, "last\n", j.read("log"))
 }
 
 func TestStopEndsTheWholeTree(t *testing.T) {
@@ -318,7 +366,7 @@ func BenchmarkRun(b *testing.B) {
 		root := b.TempDir()
 		for i := 0; b.Loop(); i++ {
 			path := filepath.Join(root, strconv.Itoa(i))
-			p, err := Start(path, Command{Args: []string{"true"}, Log: path + ".log"})
+			p, err := Start(path, Command{Args: []string{"true"}, Log: tasklog.Log{Path: path + ".log"}})
 			require.NoError(b, err)
 			_, err = p.Wait(b.Context())
 			require.NoError(b, err)

@@ -18,7 +18,8 @@ import (
 )
 
 // Process is a started program. Windows has no wrapper, so a process that ends
-// while no worker watches is lost, and what it leaves running is not ended.
+// while no worker watches is lost, and what it leaves running is not ended. Nor
+// has it a relay, so the log's file has no bound.
 type Process struct {
 	path string // of its record
 	pid  int
@@ -49,7 +50,7 @@ func launch(c Command) (*os.Process, error) {
 	if len(c.Args) == 0 {
 		return nil, errors.New("the command names no program")
 	}
-	log, err := os.OpenFile(cmp.Or(c.Log, os.DevNull), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	log, err := os.OpenFile(cmp.Or(c.Log.Path, os.DevNull), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}

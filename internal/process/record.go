@@ -17,10 +17,16 @@ type record struct {
 	pid    int       // 0 until it has started
 	exit   *Exit     // nil until it has ended
 	killAt time.Time // when the grace of a Stop ends; zero if there was none
+
+	grace   time.Duration // for background work
+	left    []string      // the background work that outlasted it
+	relayed bool          // its output goes through the relay
+	logged  bool          // the relay has written everything
+	over    bool          // Wait has seen it, and all that it left, end
 }
 
 func readRecord(path string) (record, error) {
-	var r record
+	r := record{grace: 10 * time.Second}
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return r, err
@@ -31,7 +37,13 @@ func readRecord(path string) (record, error) {
 		number, err := strconv.ParseInt(value, 10, 64)
 		switch {
 		case key == "id":
-			r.id = value
+			r.id, r.logged = value, false
+		case key == "relayed":
+			r.relayed = value == "true"
+		case key == "logged": // that of a start which failed may come late
+			r.logged = r.logged || value == r.id
+		case key == "left":
+			r.left = append(r.left, value)
 		case !complete || err != nil: // cut short by a full disk
 		case key == "pid":
 			r.pid = int(number)
@@ -39,16 +51,26 @@ func readRecord(path string) (record, error) {
 			r.exit = &Exit{Code: int(number)}
 		case key == "kill":
 			r.killAt = time.UnixMilli(number)
+		case key == "grace":
+			r.grace = time.Duration(number) * time.Millisecond
+		case key == "over":
+			r.over = true
 		}
 	}
 	return r, nil
 }
 
-func appendRecord(path, key string, value int64) error {
+// Over reports whether a Wait has seen the process end. Whatever still runs then is a daemon, left on purpose.
+func (p *Process) Over() bool {
+	r, _ := readRecord(p.path) // without a record, nothing is known to be over
+	return r.over
+}
+
+func appendRecord[Value int64 | string](path, key string, value Value) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(file, "%s %d\n", key, value)
+	_, err = fmt.Fprintf(file, "%s %v\n", key, value)
 	return errors.Join(err, file.Close())
 }

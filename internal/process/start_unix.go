@@ -91,17 +91,18 @@ func launch(recordFD int, path string, c Command) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	output := input
-	if c.Log != "" {
-		if output, err = open(c.Log, syscall.O_WRONLY|syscall.O_CREAT|syscall.O_APPEND); err != nil {
-			return nil, err
-		}
-		defer closeFD(output)
-	}
 	// This write finds a full disk now, and claims the block that the wrapper will
 	// write to. It starts a new line, in case an earlier try was cut short.
-	if _, err := syscall.Write(recordFD, []byte("\nid "+id+"\n")); err != nil {
+	facts := fmt.Sprintf("\nid %s\ngrace %d\nrelayed %t\n", id, c.Grace.Milliseconds(), c.Log.Path != "")
+	if _, err := syscall.Write(recordFD, []byte(facts)); err != nil {
 		return nil, &fs.PathError{Op: "write", Path: path, Err: err}
+	}
+	output := input
+	if c.Log.Path != "" {
+		if output, err = openLog(path, relayOrder{id, c.Log}); err != nil {
+			return nil, fmt.Errorf("hand the log to its relay: %w", err)
+		}
+		defer closeFD(output)
 	}
 	pid, err := syscall.ForkExec(args[0], args, &syscall.ProcAttr{
 		Dir:   c.Dir,

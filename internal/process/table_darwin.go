@@ -1,6 +1,10 @@
 package process
 
-import "golang.org/x/sys/unix"
+import (
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
 
 // From <sys/proc.h>.
 const (
@@ -22,6 +26,7 @@ func processTable() ([]entry, error) {
 		session, _ := unix.Getsid(pid) // fails only if it has just ended
 		table = append(table, entry{
 			pid: pid, parent: int(p.Eproc.Ppid), group: int(p.Eproc.Pgid), session: session,
+			name:    unix.ByteSliceToString(p.Proc.P_comm[:]),
 			started: p.Proc.P_starttime.Nano(), execed: p.Proc.P_flag&execedFlag != 0,
 		})
 	}
@@ -33,4 +38,10 @@ func processTable() ([]entry, error) {
 func environment(pid int) []byte {
 	data, _ := unix.SysctlRaw("kern.procargs2", pid)
 	return data
+}
+
+// sessionLives reports whether a session may have members.
+func sessionLives(session int) bool {
+	table, err := processTable()
+	return err != nil || slices.ContainsFunc(table, func(e entry) bool { return e.session == session })
 }

@@ -2,9 +2,12 @@ package process
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 const forkedWithoutExec = 0x40 // PF_FORKNOEXEC
@@ -36,6 +39,7 @@ func processTable() ([]entry, error) {
 		}
 		table = append(table, entry{
 			pid: pid, parent: int(field(4)), group: int(field(5)), session: int(field(6)),
+			name:    string(stat[bytes.IndexByte(stat, '(')+1 : bytes.LastIndexByte(stat, ')')]),
 			started: field(22), execed: field(9)&forkedWithoutExec == 0,
 		})
 	}
@@ -46,4 +50,26 @@ func processTable() ([]entry, error) {
 func environment(pid int) []byte {
 	data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
 	return data
+}
+
+// sessionLives reports whether a session may have members. It is far quicker than reading the table.
+func sessionLives(session int) bool {
+	if !errors.Is(unix.Kill(-session, 0), unix.ESRCH) {
+		return true
+	}
+	// Job control and timeout(1) make further groups in the session.
+	proc, err := os.Open("/proc")
+	if err != nil {
+		return true
+	}
+	defer func() { _ = proc.Close() }()
+	names, err := proc.Readdirnames(0)
+	for _, name := range names {
+		if pid, err := strconv.Atoi(name); err == nil {
+			if its, _ := unix.Getsid(pid); its == session {
+				return true
+			}
+		}
+	}
+	return err != nil
 }

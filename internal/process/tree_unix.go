@@ -4,6 +4,7 @@ package process
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"os"
 	"slices"
@@ -17,18 +18,19 @@ const killTimeout = 10 * time.Second
 // entry is a live process in the system's table. Zombies are not listed.
 type entry struct {
 	pid, parent, group, session int
-	started                     int64 // with pid, identifies the process
-	execed                      bool  // has run a program since it was forked
+	name                        string // of its program
+	started                     int64  // with pid, identifies the process
+	execed                      bool   // has run a program since it was forked
 }
 
 // tree finds and ends the descendants of a process. A process belongs to it if
 // it is in the wrapper's session, carries the mark in its environment, or
 // descends from one that belongs.
 type tree struct {
-	process   *Process
-	owned     bool          // the wrapper's pid is known to be still ours, as a session's number
-	groupOnly bool          // spare those that left the wrapper's group
-	known     map[int]int64 // start times by pid; a member stays one when it is orphaned
+	process     *Process
+	owned       bool          // the wrapper's pid is known to be still ours, as a session's number
+	sessionOnly bool          // spare those that left the wrapper's session
+	known       map[int]int64 // start times by pid; a member stays one when it is orphaned
 }
 
 // members returns the tree's live processes, the wrapper included.
@@ -41,7 +43,7 @@ func (t *tree) members() ([]entry, error) {
 	if alive, _ := t.process.alive(); alive {
 		t.owned = true
 	}
-	table = slices.DeleteFunc(table, func(e entry) bool { return e.pid == os.Getpid() || t.groupOnly && e.group != leader })
+	table = slices.DeleteFunc(table, func(e entry) bool { return e.pid == os.Getpid() || t.sessionOnly && e.session != leader })
 
 	var found []entry
 	children := map[int][]entry{}
@@ -104,7 +106,7 @@ func (t *tree) launching(members []entry) bool {
 }
 
 // await returns the members that are still there at the deadline.
-func (t *tree) await(deadline time.Time) ([]entry, error) {
+func (t *tree) await(ctx context.Context, deadline time.Time) ([]entry, error) {
 	for pause := time.Millisecond; ; pause = sleep(min(pause, max(0, time.Until(deadline)))) {
 		members, err := t.members()
 		if err == nil && len(members) == 0 {
@@ -114,13 +116,16 @@ func (t *tree) await(deadline time.Time) ([]entry, error) {
 		if err != nil || len(members) == 0 || !time.Now().Before(deadline) {
 			return members, err
 		}
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
 	}
 }
 
 // end waits for the tree to go, and kills what is left at killAt.
 func (t *tree) end(killAt time.Time) error {
-	members, err := t.await(killAt)
-	for start := time.Now(); err == nil && len(members) > 0; members, err = t.await(time.Now().Add(10 * time.Millisecond)) {
+	members, err := t.await(context.Background(), killAt)
+	for start := time.Now(); err == nil && len(members) > 0; members, err = t.await(context.Background(), time.Now().Add(10*time.Millisecond)) {
 		var pids []int
 		for _, e := range members {
 			pids = append(pids, e.pid)

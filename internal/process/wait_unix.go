@@ -11,12 +11,8 @@ import (
 	"time"
 )
 
-const (
-	// drainTime lets a leftover such as the tee of "exec > >(tee log)" finish.
-	drainTime = 200 * time.Millisecond
-	// leftoverGrace is the time between TERM and KILL for what a process leaves.
-	leftoverGrace = 2 * time.Second
-)
+// leftoverGrace is the time between TERM and KILL for what a process leaves.
+const leftoverGrace = 2 * time.Second
 
 // Process is a started program. It is safe for concurrent use, and holds nothing
 // that needs closing.
@@ -32,7 +28,8 @@ type Process struct {
 }
 
 // Wait returns the exit status, once the process has ended and so has whatever
-// it left in its process group. It returns ErrLost if there is no status. If ctx
+// it left in its session, and its log is written. It returns ErrLost if there is
+// no status; a *BackgroundError and ErrLogIncomplete come with the status. If ctx
 // ends first, Wait returns ctx's error and the process carries on.
 func (p *Process) Wait(ctx context.Context) (Exit, error) {
 	if p.done != nil {
@@ -48,7 +45,7 @@ func (p *Process) Wait(ctx context.Context) (Exit, error) {
 		if alive, err := p.alive(); err != nil {
 			return Exit{}, err
 		} else if !alive {
-			return p.finish(nil, false)
+			return p.finish(ctx, nil, false)
 		}
 		select {
 		case <-time.After(pause):
@@ -83,13 +80,13 @@ func (p *Process) reap() {
 	if err == nil && status.Exited() {
 		exit = &Exit{Code: status.ExitStatus()}
 	}
-	p.exit, p.err = p.finish(exit, true)
+	p.exit, p.err = p.finish(context.Background(), exit, true)
 }
 
 // finish ends what a dead wrapper left, and returns the outcome. Exit is the
 // wrapper's own status, if we saw it: it stands in where the record could not be
 // written. Recent says that the pid cannot have been reused yet.
-func (p *Process) finish(exit *Exit, recent bool) (Exit, error) {
+func (p *Process) finish(ctx context.Context, exit *Exit, recent bool) (Exit, error) {
 	r, err := readRecord(p.path)
 	if err != nil && exit == nil {
 		return Exit{}, err
@@ -103,24 +100,25 @@ func (p *Process) finish(exit *Exit, recent bool) (Exit, error) {
 
 	t := &tree{process: p, owned: recent}
 	switch {
+	case r.over:
 	case !r.killAt.IsZero(): // a Stop has sent TERM, and its grace still counts
 		err = t.end(r.killAt)
 	case exit == nil: // the program may still run, and must not overlap a retry
 		err = t.stop(time.Now().Add(leftoverGrace))
-	case !errors.Is(syscall.Kill(-p.pid, 0), syscall.ESRCH):
-		// A leftover that we may not signal does not undo the program's result.
-		t.groupOnly = true
-		if left, _ := t.await(time.Now().Add(drainTime)); len(left) > 0 {
-			_ = t.stop(time.Now().Add(leftoverGrace))
-		}
-		return *exit, nil
 	default:
-		return *exit, nil
+		err = p.settleBackground(ctx, r, recent)
+		if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+			return Exit{}, err
+		}
 	}
+	logErr := p.finishLog()
 	if exit == nil {
 		return Exit{}, errors.Join(ErrLost, err)
 	}
-	return *exit, err
+	if err == nil && !r.over {
+		_ = appendRecord(p.path, "over", int64(1)) // at worst, its daemons are ended with it
+	}
+	return *exit, errors.Join(err, logErr)
 }
 
 // Stop sends TERM to the process and all its descendants, then KILL to those
@@ -129,5 +127,9 @@ func (p *Process) Stop(grace time.Duration) error {
 	killAt := time.Now().Add(grace)
 	// Tells Wait not to cut the grace short. A full disk must not prevent a stop.
 	_ = appendRecord(p.path, "kill", killAt.UnixMilli())
-	return (&tree{process: p}).stop(killAt)
+	if err := (&tree{process: p}).stop(killAt); err != nil {
+		return err
+	}
+	_ = p.finishLog() // a process that was stopped has no outputs to miss
+	return nil
 }
