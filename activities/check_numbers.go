@@ -171,6 +171,9 @@ func (c *checker) compare(p *probe, rule *compareRule) {
 	}
 }
 
+// defaultChangeRuns is how many earlier runs a change rule averages.
+const defaultChangeRuns = 7
+
 func (c *checker) change(p *probe, rule *changeRule) {
 	limit := c.threshold(rule.Max)
 	p.judge = func(_ context.Context, db *session, measured database.Result, _ int64) error {
@@ -184,7 +187,7 @@ func (c *checker) change(p *probe, rule *changeRule) {
 		}
 		var sum, runs float64
 		for _, outputs := range found.History {
-			if earlier, ok := numberIn(outputs[p.Name]); ok && int(runs) < cmp.Or(rule.Runs, 7) {
+			if earlier, ok := numberIn(outputs[p.Name]); ok && int(runs) < cmp.Or(rule.Runs, defaultChangeRuns) {
 				sum, runs = sum+earlier, runs+1
 			}
 		}

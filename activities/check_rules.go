@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -112,6 +113,7 @@ func (r checkRule) check(c *pipeline.Checker, field string) {
 		}
 	case r.Change != nil:
 		thresholdForm.check(c, field+".change.max", r.Change.Max)
+		c.LooksBack(cmp.Or(r.Change.Runs, defaultChangeRuns))
 		if r.Change.Runs > api.MaxHistory {
 			c.Errorf(field+".change.runs", "runs can be at most %d", api.MaxHistory)
 		}

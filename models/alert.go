@@ -2,6 +2,7 @@ package models
 
 import (
 	"github.com/tideway-dev/tideway/internal/alert"
+	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -35,6 +36,7 @@ type Alert struct {
 	Channel    pipeline.Channel `gorm:"serializer:json"` // with its secrets still by name
 	RunID      string
 	Message    alert.Message `gorm:"serializer:json"`
+	QuotedLog  *api.Ref      `gorm:"serializer:json"` // the attempt whose last lines the message gets as it is first sent
 	State      pipeline.State
 	Tries      int
 	Error      string

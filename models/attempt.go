@@ -45,15 +45,10 @@ func (tx *Tx) Attempts(key TaskKey) ([]Attempt, error) {
 	return all[Attempt](tx.ofTask(key).Omit("evidence").Order("number"))
 }
 
-// LastItemAttempts gives, for each item of a fan-out that has any, its highest attempt number.
-func (tx *Tx) LastItemAttempts(runID, task string) (map[int]int, error) {
-	rows, err := all[Attempt](tx.db.Select("item, max(number) AS number").
-		Where("run_id = ? AND task = ?", runID, task).Group("item"))
-	last := make(map[int]int, len(rows))
-	for _, row := range rows {
-		last[row.Item] = row.Number
-	}
-	return last, err
+// LastAttemptedItem is the highest item of a fan-out that has had an attempt, or 0.
+func (tx *Tx) LastAttemptedItem(runID, task string) (item int, err error) {
+	err = tx.db.Raw("SELECT coalesce(max(item), 0) FROM attempts WHERE run_id = ? AND task = ?", runID, task).Scan(&item).Error
+	return item, err
 }
 
 // HeldAttempts lists the attempts that workers have claimed and not finished:
@@ -70,6 +65,12 @@ func (tx *Tx) AttemptsToStop(worker string) ([]Attempt, error) {
 // AttemptsWithEvidence lists a run's attempts whose lineage is not recorded yet, as they ended.
 func (tx *Tx) AttemptsWithEvidence(runID string, limit int) ([]Attempt, error) {
 	return all[Attempt](tx.db.Where("evidence IS NOT NULL AND run_id = ?", runID).Order("ended").Limit(limit))
+}
+
+// RunsWithEvidence lists the runs that have lineage to record from before a time.
+func (tx *Tx) RunsWithEvidence(before Instant) (ids []string, err error) {
+	err = tx.db.Model(&Attempt{}).Distinct().Where("evidence IS NOT NULL AND ended <= ?", before).Pluck("run_id", &ids).Error
+	return ids, err
 }
 
 // ClearEvidence notes that an attempt's lineage has been recorded.

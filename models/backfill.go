@@ -16,6 +16,7 @@ type Backfill struct {
 	Total      int
 	Error      string
 	Actor      string
+	StartKey   string // the digest of the key that it was started with, if any
 	Created    Instant
 	Ended      Instant
 }
@@ -26,10 +27,25 @@ type BackfillTick struct {
 	Position   int    `gorm:"primaryKey;autoIncrement:false"`
 	Date       string
 	Time       Instant
+	RunID      string // the run to retry, or to make in place of a pruned one; empty for a tick that has had none
+}
+
+// BackfillResult is what came of a backfill's run that retention has removed.
+type BackfillResult struct {
+	BackfillID string  `gorm:"primaryKey"`
+	Time       Instant `gorm:"primaryKey;autoIncrement:false"`
+	Date       string
+	Seq        int64 // the run's
+	State      pipeline.State
 }
 
 // Backfill finds a backfill by id.
 func (tx *Tx) Backfill(id string) (*Backfill, error) { return one[Backfill](tx.db.Where("id = ?", id)) }
+
+// BackfillByStartKey finds the backfill that a key started, or gives nil.
+func (tx *Tx) BackfillByStartKey(key string) (*Backfill, error) {
+	return optional[Backfill](tx.db.Where("start_key = ?", key))
+}
 
 // Backfills lists backfills, newest first. Empty names select all.
 func (tx *Tx) Backfills(project, name string, page Page) ([]Backfill, error) {
@@ -44,12 +60,21 @@ func (tx *Tx) NextBackfillTicks(id string, limit int) ([]BackfillTick, error) {
 	return all[BackfillTick](tx.db.Where("backfill_id = ?", id).Order("position").Limit(limit))
 }
 
-// DeleteBackfillTick takes a tick out of line.
+// DeleteBackfillTick takes a tick that has got its run out of line.
 func (tx *Tx) DeleteBackfillTick(tick BackfillTick) error {
+	if err := remove[BackfillResult](tx.db.Where("backfill_id = ? AND time = ?", tick.BackfillID, tick.Time)); err != nil {
+		return err
+	}
 	return remove[BackfillTick](tx.db.Where("backfill_id = ? AND position = ?", tick.BackfillID, tick.Position))
 }
 
-// CountBackfillRuns counts a backfill's runs by state.
+// BackfillResults lists what came of a backfill's pruned runs.
+func (tx *Tx) BackfillResults(id string) ([]BackfillResult, error) {
+	return all[BackfillResult](tx.db.Where("backfill_id = ?", id))
+}
+
+// CountBackfillRuns counts a backfill's runs by state, the pruned ones too.
 func (tx *Tx) CountBackfillRuns(id string) (map[pipeline.State]int, error) {
-	return countByState(tx.db.Model(&Run{}).Where("backfill_id = ?", id))
+	return countByState(tx.db.Table(`(SELECT state FROM runs WHERE backfill_id = ? AND NOT pruned
+		UNION ALL SELECT state FROM backfill_results WHERE backfill_id = ?) AS every_run`, id, id))
 }

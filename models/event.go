@@ -4,14 +4,15 @@ import "github.com/tideway-dev/tideway/internal/api"
 
 // Event is something that a person, or a parent run, did to a run.
 type Event struct {
-	ID      int64
-	RunID   string
-	Key     string // the command's identity, so that a repeat is known
-	Action  api.Action
-	Task    string
-	Detail  string
-	Actor   string
-	Created Instant
+	ID        int64
+	RunID     string
+	Key       string // the command's identity, so that a repeat is known
+	Action    api.Action
+	Task      string
+	Detail    string
+	Actor     string
+	Execution string // the workflow execution that took the command
+	Created   Instant
 }
 
 // Events lists a run's events in order.
@@ -50,4 +51,9 @@ func (tx *Tx) UnansweredCommands(before Instant) ([]Command, error) {
 // DeleteCommand forgets a command that has been answered.
 func (tx *Tx) DeleteCommand(runID, key string) error {
 	return remove[Command](tx.db.Where("run_id = ? AND key = ?", runID, key))
+}
+
+// Commands lists the commands that a run's workflow has yet to answer.
+func (tx *Tx) Commands(runID string) ([]Command, error) {
+	return all[Command](tx.db.Where("run_id = ?", runID).Order("created"))
 }

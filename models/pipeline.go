@@ -14,6 +14,8 @@ type Project struct {
 	Profile  string
 	Tree     string // digest of the manifest of all its files but the pipelines'
 	Revision int64
+	// WrittenPools holds, for each pool that was resized by hand, the size that project.yaml gives it.
+	WrittenPools map[string]int `gorm:"serializer:json"`
 }
 
 // Pipeline is the part of a pipeline that changes; what it does is in its versions.
@@ -28,6 +30,7 @@ type Pipeline struct {
 	Revision    int64 // counts edits, for ETags
 	Online      bool
 	Deleted     bool
+	RolledBack  bool    // its newest version has older files than its project, until a folder is next applied
 	Ticked      Instant // every tick up to here has been run or recorded as missed
 	NextTick    Instant // when its schedule's workflow is next due to act; 0 for never
 	Clock       string  // digest of what decides the fire times, to notice a change
@@ -43,12 +46,13 @@ type Label struct {
 type Version struct {
 	ID         int64
 	PipelineID int64
-	Number     int    // 0 for a draft
-	Definition string // JSON of the pipeline.Pipeline
-	Source     string // digest of the file as it was written
-	Files      string // digest of the manifest of its resources
-	Tree       string // the same with project.yaml and params.yaml, for export
-	Root       string // instead of those three, the folder that it runs in place
+	Number     int                  // 0 for a draft
+	Definition string               // JSON of the pipeline.Pipeline
+	Source     string               // digest of the file as it was written
+	Files      string               // digest of the manifest of its resources
+	Tree       string               // the same with project.yaml and params.yaml, for export
+	Root       string               // instead of those three, the folder that it runs in place
+	Refs       *pipeline.References `gorm:"serializer:json"`
 	Message    string
 	Author     string
 	Created    Instant
@@ -137,4 +141,19 @@ func (tx *Tx) Version(pipelineID int64, number int) (*Version, error) {
 // Versions lists a pipeline's published versions, newest first, without their definitions.
 func (tx *Tx) Versions(pipelineID int64, page Page) ([]Version, error) {
 	return all[Version](page.of(tx.db.Omit("definition").Where("pipeline_id = ? AND number > 0", pipelineID), "number"))
+}
+
+// VersionsWithoutRefs lists some of the versions whose references have not been recorded.
+func (tx *Tx) VersionsWithoutRefs(limit int) ([]Version, error) {
+	return all[Version](tx.db.Where("refs IS NULL").Order("id").Limit(limit))
+}
+
+// SetRefs records a version's references.
+func (tx *Tx) SetRefs(versionID int64, refs *pipeline.References) error {
+	return tx.db.Exec("UPDATE versions SET refs = ? WHERE id = ?", asJSON{refs}, versionID).Error
+}
+
+// DistinctRefs lists the references of a pipeline's versions, once each.
+func (tx *Tx) DistinctRefs(pipelineID int64) ([]Version, error) {
+	return all[Version](tx.db.Distinct("refs").Where("pipeline_id = ? AND number > 0 AND refs IS NOT NULL", pipelineID))
 }

@@ -1,6 +1,7 @@
 package models
 
 import (
+	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -14,26 +15,46 @@ func (tx *Tx) ExpiredRuns(before Instant, page Page) ([]Run, error) {
 	return all[Run](page.of(query, "seq"))
 }
 
-// PruneRun deletes a run's details, and keeps its row and the named tasks' rows.
-func (tx *Tx) PruneRun(id string, keep []string) error {
+// ExpiredLog names a pruned run whose logs are still to be deleted from the storage.
+type ExpiredLog struct {
+	RunID string `gorm:"primaryKey"`
+}
+
+// ExpiredLogs lists some of them.
+func (tx *Tx) ExpiredLogs(limit int) ([]ExpiredLog, error) {
+	return all[ExpiredLog](tx.db.Limit(limit))
+}
+
+// DeleteExpiredLogs notes that the logs are gone.
+func (tx *Tx) DeleteExpiredLogs(logs []ExpiredLog) error { return tx.db.Delete(&logs).Error }
+
+// PruneRun deletes a run's details, and keeps its row and the rows of the named tasks.
+// Those that are compared with keep their items too. Its key may start another run.
+func (tx *Tx) PruneRun(id string, awaited, compared []string) error {
 	tasks := tx.db.Where("run_id = ?", id)
-	if len(keep) > 0 {
-		tasks = tasks.Where("item > 0 OR name NOT IN ?", keep)
+	if len(awaited) > 0 {
+		tasks = tasks.Where("item > 0 OR name NOT IN ?", awaited)
+	}
+	if len(compared) > 0 {
+		tasks = tasks.Where("name NOT IN ?", compared)
 	}
 	if err := remove[TaskRun](tasks); err != nil {
 		return err
 	}
-	for _, table := range []string{"attempts", "events", "alerts", "task_lineages", "dataset_uses"} {
+	for _, table := range []string{"attempts", "events", "commands", "alerts", "task_lineages", "dataset_uses"} {
 		if err := tx.db.Exec("DELETE FROM "+table+" WHERE run_id = ?", id).Error; err != nil {
 			return err
 		}
 	}
-	return tx.db.Model(&Run{}).Where("id = ?", id).Update("pruned", true).Error
+	if err := tx.db.Exec("INSERT INTO expired_logs (run_id) VALUES (?) ON CONFLICT DO NOTHING", id).Error; err != nil {
+		return err
+	}
+	return tx.db.Exec("UPDATE runs SET pruned = TRUE, start_key = CASE origin WHEN ? THEN '' ELSE start_key END WHERE id = ?", api.OriginManual, id).Error
 }
 
 // DeleteRun deletes a run and all its details.
 func (tx *Tx) DeleteRun(id string) error {
-	if err := tx.PruneRun(id, nil); err != nil {
+	if err := tx.PruneRun(id, nil, nil); err != nil {
 		return err
 	}
 	return remove[Run](tx.db.Where("id = ?", id))
@@ -48,6 +69,9 @@ func (tx *Tx) PruneRecords(before Instant) error {
 		return err
 	}
 	if err := remove[Backfill](tx.db.Where("ended > 0 AND ended < ?", before)); err != nil {
+		return err
+	}
+	if err := remove[BackfillResult](tx.db.Where("backfill_id NOT IN (SELECT id FROM backfills)")); err != nil {
 		return err
 	}
 	return remove[BackfillTick](tx.db.Where("backfill_id NOT IN (SELECT id FROM backfills)"))
@@ -72,17 +96,6 @@ func (tx *Tx) OldestLiveTime(pipelineID int64) (Instant, error) {
 		return 0, err
 	}
 	return run.Time, nil
-}
-
-// ForgetWorkflows notes that no workflow is in charge of any run, schedule or alert, as after a restore.
-func (tx *Tx) ForgetWorkflows() error {
-	if err := tx.db.Model(&Run{}).Where("ended = 0").Update("execution", "").Error; err != nil {
-		return err
-	}
-	if err := tx.db.Model(&Pipeline{}).Where("online").Update("next_tick", 1).Error; err != nil {
-		return err
-	}
-	return tx.db.Model(&Alert{}).Where("state = ?", pipeline.Running).Update("state", pipeline.Pending).Error
 }
 
 // PruneLineage deletes the details from before one time, and the graph's past from before an earlier one.

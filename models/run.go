@@ -23,6 +23,8 @@ type Run struct {
 	Timezone   string
 	Launch     pipeline.Launch `gorm:"serializer:json"`
 	Retried    bool            // it had ended, and was taken up again
+	Round      int             // how often that has happened; a command is for one round
+	StartKey   string          // the digest of the key that it was started with, if any
 	Trial      bool            // a debug or dry run, which nothing else counts
 	Partial    bool
 	Origin     string
@@ -49,6 +51,11 @@ func (tx *Tx) Run(id string) (*Run, error) {
 		return nil, ErrNotFound
 	}
 	return run, err
+}
+
+// RunByStartKey finds the run that a key started, or gives nil.
+func (tx *Tx) RunByStartKey(key string) (*Run, error) {
+	return optional[Run](tx.db.Where("start_key <> '' AND start_key = ?", key))
 }
 
 // RunFilter selects runs. Empty fields select all.

@@ -27,3 +27,8 @@ type MissedTick struct {
 func (tx *Tx) MissedTicks(pipelineID int64, page Page) ([]MissedTick, error) {
 	return all[MissedTick](page.of(tx.db.Where("pipeline_id = ?", pipelineID), "id"))
 }
+
+// KeepBusinessDates forgets where a project's business dates stood, but for the named ones.
+func (tx *Tx) KeepBusinessDates(project string, names []string) error {
+	return remove[BusinessDate](tx.db.Where("project = ? AND name NOT IN ?", project, append(names, "")))
+}

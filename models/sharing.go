@@ -40,6 +40,9 @@ func (tx *Tx) Reseal(reseal func(string) (string, error)) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	if err := tx.resealKeyCheck(reseal); err != nil {
+		return 0, err
+	}
 	tasks, err := all[TaskRun](tx.db.Select("run_id", "name", "item", "secrets").Where("secrets <> ''"))
 	for i := 0; i < len(tasks) && err == nil; i++ {
 		t := &tasks[i]

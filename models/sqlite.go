@@ -78,6 +78,12 @@ type preparedConn struct {
 	kept *simplelru.LRU[string, statement]
 }
 
+// CheckNamedValue implements driver.NamedValueChecker.
+func (c *preparedConn) CheckNamedValue(argument *driver.NamedValue) error {
+	storable(argument)
+	return driver.ErrSkip // the usual conversions follow
+}
+
 func (c *preparedConn) statement(query string) (statement, error) {
 	const longest = 4 << 10 // a longer one lists values, and will not come again
 	if s, ok := c.kept.Get(query); ok {

@@ -6,9 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"syscall"
 
-	"gorm.io/driver/postgres"
 	"gorm.io/gorm"
 	"gorm.io/gorm/logger"
 )
@@ -21,11 +19,6 @@ type Store struct {
 	closed         chan struct{}
 	// Only a durable SQLite database turns its sync off, for unsynced writes.
 	syncOptional, syncOff bool
-}
-
-// OpenPostgres opens the database at a postgres:// address.
-func OpenPostgres(ctx context.Context, address string) (*Store, error) {
-	return open(ctx, func() gorm.Dialector { return postgres.Open(address) })
 }
 
 func open(ctx context.Context, dialector func() gorm.Dialector) (*Store, error) {
@@ -82,12 +75,5 @@ func (s *Store) Close() error {
 	return errors.Join(disconnect(s.reader), disconnect(s.writer))
 }
 
-// DiskFull reports whether an error, of a database or a file, was for want of room.
-func DiskFull(err error) bool {
-	const sqliteFull, postgresFull = 13, "53100"
-	var sqliteErr interface{ Code() int }
-	var postgresErr interface{ SQLState() string }
-	return errors.Is(err, syscall.ENOSPC) ||
-		errors.As(err, &sqliteErr) && sqliteErr.Code() == sqliteFull ||
-		errors.As(err, &postgresErr) && postgresErr.SQLState() == postgresFull
-}
+// Shared reports whether several servers may use the database.
+func (s *Store) Shared() bool { return s.writer.Name() == "postgres" }

@@ -18,7 +18,10 @@ type TaskRun struct {
 	RunID string `gorm:"primaryKey"`
 	Name  string `gorm:"primaryKey"`
 	Item  int    `gorm:"primaryKey;autoIncrement:false"`
-	State pipeline.State
+	// Position is an item's place in its fan-out's present list, from 1, and 0 once it has left the list.
+	// Item never changes, so that attempts and logs stay with their item when a retry changes the list.
+	Position int
+	State    pipeline.State
 	// Effect, when set, is the state that later tasks see: one that was left
 	// out or skipped by hand passes on whatever its own needs came to.
 	Effect     pipeline.State
@@ -82,8 +85,19 @@ func byName(query *gorm.DB) (map[string]*TaskRun, error) {
 
 var unended = []pipeline.State{pipeline.Pending, pipeline.Waiting, pipeline.Running}
 
+// items selects the items in a fan-out's present list, after a position.
 func (tx *Tx) items(runID, task string, after int) *gorm.DB {
-	return tx.db.Model(&TaskRun{}).Where("run_id = ? AND name = ? AND item > ?", runID, task, after)
+	return tx.db.Model(&TaskRun{}).Where("run_id = ? AND name = ? AND position > 0 AND position > ?", runID, task, after)
+}
+
+// ItemAt finds the item at a position, or gives nil.
+func (tx *Tx) ItemAt(runID, task string, position int) (*TaskRun, error) {
+	return optional[TaskRun](tx.items(runID, task, 0).Where("position = ?", position))
+}
+
+// EveryItem lists the items that a fan-out has ever had.
+func (tx *Tx) EveryItem(runID, task string) ([]TaskRun, error) {
+	return all[TaskRun](tx.db.Where("run_id = ? AND name = ? AND item > 0", runID, task).Order("item"))
 }
 
 // Items pages through a fan-out's items in order, optionally only those in some states.
@@ -92,7 +106,7 @@ func (tx *Tx) Items(runID, task string, after, limit int, states ...pipeline.Sta
 	if len(states) > 0 {
 		query = query.Where("state IN ?", states)
 	}
-	return all[TaskRun](query.Order("item").Limit(limit))
+	return all[TaskRun](query.Order("position").Limit(limit))
 }
 
 // UnendedItems pages through the items that still have to run or end.
@@ -102,7 +116,7 @@ func (tx *Tx) UnendedItems(runID, task string, after, limit int) ([]TaskRun, err
 
 // OpenItems lists the items of a fan-out that have an attempt under way.
 func (tx *Tx) OpenItems(runID, task string) ([]TaskRun, error) {
-	return all[TaskRun](tx.items(runID, task, 0).Where("open").Order("item"))
+	return all[TaskRun](tx.items(runID, task, 0).Where("open").Order("position"))
 }
 
 // CountItems counts a fan-out's items by state.
@@ -130,21 +144,38 @@ func (tx *Tx) CancelItems(runID, task string, now Instant) error {
 
 // ResetItems makes pending again the items that did not succeed.
 func (tx *Tx) ResetItems(runID, task string) error {
-	return tx.items(runID, task, 0).Where("state <> ?", pipeline.Succeeded).
+	return tx.db.Model(&TaskRun{}).Where("run_id = ? AND name = ? AND item > 0 AND state <> ?", runID, task, pipeline.Succeeded).
 		Select("state", "failures", "due", "error", "started", "ended").Updates(TaskRun{State: pipeline.Pending}).Error
 }
 
-// DeleteItems forgets a fan-out's items, though not their attempts.
-func (tx *Tx) DeleteItems(runID, task string) error {
-	return remove[TaskRun](tx.items(runID, task, 0))
+// ClearItems empties a fan-out's list, and forgets what came of its items, though not their attempts.
+func (tx *Tx) ClearItems(runID, task string) error {
+	return tx.db.Exec(`UPDATE task_runs SET position = 0, state = 'pending', failures = 0, due = 0, outputs = NULL, secrets = '',
+		memo = NULL, error = '', started = 0, ended = 0 WHERE run_id = ? AND name = ? AND item > 0`, runID, task).Error
 }
 
-// EarlierSuccesses lists a task's or an item's rows in the runs before one in which it succeeded, the latest first.
-func (tx *Tx) EarlierSuccesses(run *Run, task string, item, limit int) ([]TaskRun, error) {
-	return all[TaskRun](tx.db.Select("task_runs.outputs", "task_runs.item_values").Joins("JOIN runs ON runs.id = task_runs.run_id").
+// EarlierSuccesses lists a task's rows, or those of its item at a position, in the runs
+// before one in which it succeeded, the latest first.
+func (tx *Tx) EarlierSuccesses(run *Run, task string, position, limit int) ([]TaskRun, error) {
+	query := tx.db.Select("task_runs.outputs", "task_runs.item_values").Joins("JOIN runs ON runs.id = task_runs.run_id").
 		Where("runs.pipeline_id = ? AND runs.time < ? AND NOT runs.trial", run.PipelineID, run.Time).
-		Where("task_runs.name = ? AND task_runs.item = ? AND task_runs.state = ?", task, item, pipeline.Succeeded).
-		Order("runs.time DESC, runs.seq DESC").Limit(limit))
+		Where("task_runs.name = ? AND task_runs.state = ?", task, pipeline.Succeeded)
+	if position == 0 {
+		query = query.Where("task_runs.item = 0")
+	} else {
+		query = query.Where("task_runs.position > 0 AND task_runs.position = ?", position)
+	}
+	return all[TaskRun](query.Order("runs.time DESC, runs.seq DESC").Limit(limit))
+}
+
+// LaterSuccesses counts, up to a limit, the runs after one in which a task succeeded.
+func (tx *Tx) LaterSuccesses(run *Run, task string, before Instant, limit int) (int, error) {
+	var ids []string
+	err := tx.db.Model(&Run{}).Joins("JOIN task_runs ON runs.id = task_runs.run_id").
+		Where("runs.pipeline_id = ? AND runs.time > ? AND runs.time < ? AND NOT runs.trial", run.PipelineID, run.Time, before).
+		Where("task_runs.name = ? AND task_runs.item = 0 AND task_runs.state = ?", task, pipeline.Succeeded).
+		Limit(limit).Pluck("runs.id", &ids).Error
+	return len(ids), err
 }
 
 // TaskState is the little of a [TaskRun] that tells how it stands.

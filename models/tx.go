@@ -2,15 +2,13 @@ package models
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
 )
-
-// ErrNotFound is returned by a query for one row that does not exist.
-var ErrNotFound = errors.New("not found")
 
 // Tx runs queries, inside a write or, from [Store.Read], outside any.
 type Tx struct {
@@ -20,6 +18,25 @@ type Tx struct {
 
 // OnCommit calls hook once this write has committed.
 func (tx *Tx) OnCommit(hook func()) { tx.hooks = append(tx.hooks, hook) }
+
+// Try runs a part of a write. If that part fails it is undone, its hooks too, and the write can go on.
+func (tx *Tx) Try(change func() error) error {
+	if err := tx.db.Exec("SAVEPOINT part").Error; err != nil {
+		return err
+	}
+	hooks := len(tx.hooks)
+	failure := change()
+	if failure != nil {
+		tx.hooks = tx.hooks[:hooks]
+		if err := tx.db.Exec("ROLLBACK TO SAVEPOINT part").Error; err != nil {
+			return fmt.Errorf("undo a change that failed (%s): %w", failure.Error(), err)
+		}
+	}
+	if err := tx.db.Exec("RELEASE SAVEPOINT part").Error; err != nil {
+		return err
+	}
+	return failure
+}
 
 // Put inserts a row, or replaces the one with the same key. A generated key is filled in.
 func Put[Row any](tx *Tx, row *Row) error {

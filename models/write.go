@@ -11,11 +11,7 @@ import (
 	"gorm.io/gorm"
 )
 
-const (
-	maxBatch = 64
-	// writeLock is the PostgreSQL advisory lock that makes writers take turns, as SQLite's do.
-	writeLock = 0x7469646577617901
-)
+const maxBatch = 64
 
 var errClosed = errors.New("the database is closed")
 
@@ -28,7 +24,8 @@ type write struct {
 }
 
 // Write runs apply in a transaction, alone: no other write, from this server or
-// another, comes between its reads and its changes. It must not call Write.
+// another, comes between its reads and its changes. It must not call Write,
+// nor do any I/O but its queries, since every other write waits for it.
 //
 // Writes that arrive together share one commit, and so one disk sync; each
 // still succeeds or fails by itself. Once begun, a write outlives ctx.
@@ -95,12 +92,7 @@ func (s *Store) commit(batch []*write) error {
 	if err := s.setSync(slices.ContainsFunc(batch, func(w *write) bool { return w.synced })); err != nil {
 		return err
 	}
-	return s.writer.Transaction(func(db *gorm.DB) error {
-		if db.Name() == "postgres" {
-			if err := db.Exec("SELECT pg_advisory_xact_lock(?)", int64(writeLock)).Error; err != nil {
-				return err
-			}
-		}
+	run := func(db *gorm.DB) error {
 		if len(batch) == 1 {
 			return batch[0].run(db)
 		}
@@ -110,7 +102,11 @@ func (s *Store) commit(batch []*write) error {
 			}
 		}
 		return nil
-	})
+	}
+	if s.Shared() {
+		return s.transactInTurn(run)
+	}
+	return s.writer.Transaction(run)
 }
 
 // setSync says whether the next commits wait for the disk. SQLite has one log,
@@ -148,7 +144,7 @@ func (w *write) run(db *gorm.DB) (err error) {
 	// The caller's recovery cannot reach this goroutine.
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("write panicked: %v\n%s", cause, debug.Stack())
+			err = fmt.Errorf("%w: %v\n%s", errPanic, cause, debug.Stack())
 		}
 	}()
 	w.tx.db = db

@@ -145,6 +145,7 @@ func RegisterWorkflows(registry sdk.WorkflowRegistry) {
 	registry.RegisterWorkflow(workflows.KeepSchedule)
 	registry.RegisterWorkflow(workflows.RunBackfill)
 	registry.RegisterWorkflow(workflows.RunRepair)
+	registry.RegisterWorkflow(workflows.RecordLineage)
 	registry.RegisterWorkflow(workflows.DeliverAlert)
 }
 

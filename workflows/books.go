@@ -6,6 +6,7 @@ package workflows
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
@@ -36,16 +37,16 @@ type Books interface {
 	Locate(context.Context, []api.Ref) ([]api.Status, error)
 	// Settle ends attempts from outside. One that a worker holds stays Running until the worker has ended it.
 	Settle(context.Context, []Settlement) ([]api.Status, error)
-	// Items expands a fan-out if need be, and lists its unended items after ref.Item.
+	// Items expands a fan-out if need be, and lists its unended items after the position in ref.Item.
 	Items(context.Context, api.Ref) (ItemPage, error)
 	// Gather ends a fan-out whose items are done, or will not run.
 	Gather(context.Context, api.Ref) (api.Status, error)
 	// Obey stores a command and its effect, or says why it is refused.
-	Obey(context.Context, Instruction) (*api.Problem, error)
+	Obey(context.Context, Instruction) (Verdict, error)
 	// End stores a run's result.
 	End(context.Context, Ending) error
-	// RecordLineage reads the evidence that a run's attempts have left.
-	RecordLineage(ctx context.Context, run string) error
+	// RecordEvidence reads some of the evidence that a run's attempts have left, and reports whether there is more.
+	RecordEvidence(ctx context.Context, run string) (more bool, err error)
 	// Tick starts a pipeline's runs that are due.
 	Tick(ctx context.Context, pipelineID int64) (Rest, error)
 	// AdvanceBackfill starts as many of a backfill's runs as it has room for.
@@ -95,11 +96,22 @@ type Settlement struct {
 	Cause Cause
 }
 
-// Instruction is a command for one run.
+// Instruction is a command for one run, as an execution of its workflow has received it.
 type Instruction struct {
-	Run     string
-	Command api.Command
+	Run, Execution string
+	Command        api.Command
 }
+
+// Verdict says whether a workflow is to act on a command.
+type Verdict struct {
+	Refusal *api.Problem `json:"refusal,omitempty"`
+	// Repeated says that an earlier execution has acted on it.
+	Repeated bool `json:"repeated,omitempty"`
+}
+
+// RunAborted is the type of the error with which one of the Books says that it
+// has ended the run, whose progress could not be stored.
+const RunAborted = "RunAborted"
 
 // Ending is a run's result.
 type Ending struct {
@@ -110,9 +122,10 @@ type Ending struct {
 
 // ask calls one of the Books as a local activity until it answers. Nothing can
 // go on without the database, so an outage or a full disk only delays the run.
-func ask[Answer, Question any](ctx workflow.Context, method string, question Question) Answer {
+// It gives false if the run was aborted.
+func ask[Answer, Question any](ctx workflow.Context, method string, question Question, timeout time.Duration) (Answer, bool) {
 	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
-		StartToCloseTimeout: 2 * time.Minute,
+		StartToCloseTimeout: timeout,
 		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 200 * time.Millisecond, MaximumInterval: 3 * time.Second},
 	})
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
@@ -120,9 +133,14 @@ func ask[Answer, Question any](ctx workflow.Context, method string, question Que
 		var answer Answer
 		err := workflow.ExecuteLocalActivity(ctx, method, question).Get(ctx, &answer)
 		if err == nil {
-			return answer
+			return answer, true
+		}
+		if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok && failure.Type() == RunAborted {
+			return answer, false
 		}
 		workflow.GetLogger(ctx).Error("bookkeeping failed, and will be tried again", "method", method, "error", err)
 		_ = workflow.Sleep(ctx, 5*time.Second) // a disconnected context is never cancelled
 	}
 }
+
+const askTimeout = 2 * time.Minute

@@ -54,12 +54,12 @@ func (r *run) watch(ctx workflow.Context, n *node, order api.Dispatch, worker st
 		case err == nil && status.State == pipeline.Pending:
 			return status
 		case worker != "" && neverStarted(err):
-			status = ask[[]api.Status](ctx, "Settle", []Settlement{{order.Ref, Lost}})[0]
+			status = call[[]api.Status](ctx, r, "Settle", []Settlement{{order.Ref, Lost}})[0]
 		case err != nil:
 			if !temporal.IsTimeoutError(err) {
 				_ = workflow.Sleep(ctx, time.Second) // the loop notices a cancellation
 			}
-			status = ask[[]api.Status](ctx, "Locate", []api.Ref{order.Ref})[0]
+			status = call[[]api.Status](ctx, r, "Locate", []api.Ref{order.Ref})[0]
 		}
 		if status.Over() {
 			return status
@@ -94,28 +94,4 @@ func (r *run) send(ctx workflow.Context, n *node, order api.Dispatch, worker str
 func neverStarted(err error) bool {
 	timeout, ok := errors.AsType[*temporal.TimeoutError](err)
 	return ok && timeout.TimeoutType() == enumspb.TIMEOUT_TYPE_SCHEDULE_TO_START
-}
-
-// recordLineage has the evidence read beside the tasks, one activity at a time.
-func (r *run) recordLineage(ctx workflow.Context) {
-	r.lineage.due = true
-	if r.lineage.busy {
-		return
-	}
-	r.lineage.busy = true
-	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		TaskQueue:           BooksQueue,
-		StartToCloseTimeout: time.Hour,
-		HeartbeatTimeout:    heartbeatTimeout,
-		RetryPolicy:         &temporal.RetryPolicy{MaximumInterval: 10 * time.Minute},
-	})
-	workflow.Go(ctx, func(ctx workflow.Context) {
-		for r.lineage.due {
-			r.lineage.due = false
-			if err := workflow.ExecuteActivity(ctx, "RecordLineage", r.id).Get(ctx, nil); err != nil {
-				workflow.GetLogger(ctx).Error("lineage was not recorded", "error", err)
-			}
-		}
-		r.lineage.busy = false
-	})
 }

@@ -12,7 +12,7 @@ import (
 // fan is a fan-out under way. Its items live in the database, and become jobs a page at a time.
 type fan struct {
 	node      *node
-	after     int // the last item fetched
+	after     int // the position of the last item fetched
 	exhausted bool
 	open      int // items that have a job
 }
@@ -46,7 +46,7 @@ func (r *run) fetch(ctx workflow.Context, f *fan) {
 	}
 	f.exhausted, r.dirty = page.Last, true
 	for _, item := range page.Items {
-		f.after = item.Item
+		f.after = item.Position
 		if r.jobs[jobKey{n.Name, item.Item}] == nil { // else it was resumed
 			r.await(ctx, r.newJob(n, item), item.Left)
 		}

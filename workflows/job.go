@@ -188,9 +188,6 @@ func (r *run) take(list *[]*job, in phase) (jobs []*job, refs []api.Ref) {
 
 // attemptEnded moves a job on from an attempt that is over.
 func (r *run) attemptEnded(ctx workflow.Context, j *job, status api.Status) {
-	if status.Lineage {
-		r.recordLineage(ctx)
-	}
 	j.attempts++
 	switch {
 	case status.State.Ended():

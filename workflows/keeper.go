@@ -41,7 +41,7 @@ func keep[ID any](ctx workflow.Context, self func(workflow.Context, ID) error, s
 		for wakes.ReceiveAsync(nil) {
 		}
 		var err error
-		switch rest := ask[Rest](ctx, step, id); {
+		switch rest, _ := ask[Rest](ctx, step, id, askTimeout); {
 		case woken():
 		case rest.Done:
 			return ctx.Err()

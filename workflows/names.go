@@ -6,11 +6,15 @@ import (
 	"github.com/tideway-dev/tideway/internal/api"
 )
 
+// Version counts the changes after which a history of the workflows no longer replays.
+// A server that finds an older one in its database gives all live work new workflows.
+const Version = 2
+
 const (
 	// Queue carries the workflows, and the attempts of the default worker
 	// group: only on the workflow's own queue can they be dispatched eagerly.
 	Queue = "tideway"
-	// BooksQueue carries lineage and alerts, so that they never wait for a task's slot.
+	// BooksQueue carries alerts, so that they never wait for a task's slot.
 	BooksQueue = "tideway.books"
 
 	// AttemptActivity sees an attempt through, and PollActivity asks once whether a wait is over.
@@ -45,6 +49,9 @@ func BackfillID(backfill string) string { return "backfill-" + backfill }
 
 // RepairID is the workflow id of a repair.
 func RepairID(repair string) string { return "repair-" + repair }
+
+// LineageID is the workflow id of the recording of a run's lineage.
+func LineageID(run string) string { return "lineage-" + run }
 
 // AlertID is the workflow id of an alert's delivery.
 func AlertID(alert int64) string { return "alert-" + strconv.FormatInt(alert, 10) }

@@ -25,8 +25,8 @@ type Plan struct {
 	MaxParallel int  `json:"max_parallel,omitempty"`
 	// TimeLeft is what remains of the run's timeout, if it has one.
 	TimeLeft time.Duration `json:"time_left,omitempty"`
-	// Unrecorded says that earlier attempts left lineage to record.
-	Unrecorded bool `json:"unrecorded,omitempty"`
+	// Round is how often the run has been taken up again.
+	Round int `json:"round,omitempty"`
 	// HistoryLimit is how many events an execution may gather before it continues as new.
 	HistoryLimit int `json:"history_limit"`
 	// WorkerPatience is how long an attempt waits for its worker to return before it is lost.
@@ -86,6 +86,7 @@ type Node struct {
 // Progress is how far an unended task or item has come.
 type Progress struct {
 	Item     int  `json:"item,omitempty"`
+	Position int  `json:"position,omitempty"` // of an item, in its list
 	Attempts int  `json:"attempts,omitempty"`
 	Open     bool `json:"open,omitempty"` // the last of them is under way
 	// Left is what remains of its delay or, if it is open, of its timeout.

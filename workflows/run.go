@@ -18,6 +18,20 @@ func RunPipeline(ctx workflow.Context, id string) error {
 	}
 	// Cancellation is a command like any other, and must not cut bookkeeping short.
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
+	var result error
+	returned := false
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		result = r.interpretRun(ctx)
+		returned = true
+	})
+	left := func() bool { return returned || r.aborted && workflow.AllHandlersFinished(ctx) }
+	if err := workflow.Await(ctx, left); err != nil {
+		return err
+	}
+	return result
+}
+
+func (r *run) interpretRun(ctx workflow.Context) error {
 	r.load(ctx)
 	for !r.finished() {
 		r.pass(ctx)
@@ -25,7 +39,7 @@ func RunPipeline(ctx workflow.Context, id string) error {
 			break
 		}
 		if r.outgrown(ctx) && r.calm(ctx) && r.quiet(ctx) {
-			return workflow.NewContinueAsNewError(ctx, RunPipeline, id)
+			return workflow.NewContinueAsNewError(ctx, RunPipeline, r.id)
 		}
 		if err := r.idle(ctx); err != nil {
 			return err
@@ -72,15 +86,15 @@ type run struct {
 	over                       bool
 	leaving                    time.Time // since when it has been waiting to continue as new
 	recorded                   Record    // the last state that the books were told
-	lineage                    struct{ due, busy bool }
+	aborted                    bool      // the server has ended the run by itself
 	signals                    workflow.ReceiveChannel
 }
 
 func (r *run) load(ctx workflow.Context) {
-	request := PlanRequest{Run: r.id, Execution: workflow.GetInfo(ctx).WorkflowExecution.RunID}
-	r.plan = ask[Plan](ctx, "Load", request)
+	request := PlanRequest{Run: r.id, Execution: execution(ctx)}
+	r.plan = call[Plan](ctx, r, "Load", request)
 	for request.From = len(r.plan.Nodes); request.From < r.plan.Tasks; request.From = len(r.plan.Nodes) {
-		r.plan.Nodes = append(r.plan.Nodes, ask[Plan](ctx, "Load", request).Nodes...)
+		r.plan.Nodes = append(r.plan.Nodes, call[Plan](ctx, r, "Load", request).Nodes...)
 	}
 	r.over, r.paused, r.cancelled = r.plan.State.Ended(), r.plan.Paused, r.plan.State == pipeline.Cancelling
 	r.recorded = Record{State: r.plan.State, Paused: r.plan.Paused}
@@ -91,13 +105,13 @@ func (r *run) load(ctx workflow.Context) {
 	r.askTurn = !r.begun
 	r.resume(ctx)
 	r.halt()
-	if r.plan.Unrecorded {
-		r.recordLineage(ctx)
-	}
 }
 
+func execution(ctx workflow.Context) string { return workflow.GetInfo(ctx).WorkflowExecution.RunID }
+
+// finished is never true of a plan that is out of date, since the new one may have more to do.
 func (r *run) finished() bool {
-	return r.over || r.skipped || r.unended == 0 && (r.begun || r.cancelled)
+	return r.over || !r.reload && (r.skipped || r.unended == 0 && (r.begun || r.cancelled))
 }
 
 // pass takes every step that can be taken without waiting for the world.
@@ -188,7 +202,7 @@ func (r *run) flush(ctx workflow.Context) {
 		size := min(len(r.changes), batchSize)
 		record.Tasks, r.changes = r.changes[:size], r.changes[size:]
 		r.asked++
-		ask[struct{}](ctx, "Record", record)
+		call[struct{}](ctx, r, "Record", record)
 		record.State = ""
 	}
 }
@@ -199,7 +213,18 @@ const batchSize = 500
 func askAfterFlush[Answer, Question any](ctx workflow.Context, r *run, method string, question Question) Answer {
 	r.flush(ctx)
 	r.asked++
-	return ask[Answer](ctx, method, question)
+	return call[Answer](ctx, r, method, question)
+}
+
+// call asks the books about the run. If that aborts the run, it never returns, and the workflow ends.
+func call[Answer, Question any](ctx workflow.Context, r *run, method string, question Question) Answer {
+	answer, ok := ask[Answer](ctx, method, question, askTimeout)
+	if !ok {
+		r.aborted, r.over = true, true
+		ctx, _ = workflow.NewDisconnectedContext(ctx)
+		_ = workflow.Await(ctx, func() bool { return false }) // a disconnected context is never cancelled
+	}
+	return answer
 }
 
 // askEach puts a list of questions to the books, in batches.
@@ -215,16 +240,9 @@ func (r *run) end(ctx workflow.Context) error {
 	if !r.over {
 		r.over = true
 		r.flush(ctx)
-		if r.lineage.busy {
-			// Whoever waits for the run should find its lineage, but not at any price.
-			if _, err := workflow.AwaitWithTimeout(ctx, 2*time.Second, func() bool { return !r.lineage.busy }); err != nil {
-				return err
-			}
-		}
-		execution := workflow.GetInfo(ctx).WorkflowExecution.RunID
-		ask[struct{}](ctx, "End", Ending{Run: r.id, Execution: execution, State: r.result(), TimedOut: r.expired})
+		call[struct{}](ctx, r, "End", Ending{Run: r.id, Execution: execution(ctx), State: r.result(), TimedOut: r.expired})
 	}
-	return workflow.Await(ctx, func() bool { return !r.lineage.busy && workflow.AllHandlersFinished(ctx) })
+	return workflow.Await(ctx, func() bool { return workflow.AllHandlersFinished(ctx) })
 }
 
 func (r *run) result() pipeline.State {

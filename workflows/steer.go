@@ -32,7 +32,9 @@ func (r *run) listen(ctx workflow.Context) error {
 	})
 	workflow.Go(listening, func(waiting workflow.Context) {
 		ctx.Done().Receive(waiting, nil)
-		tell(api.Command{Action: api.Cancel, Actor: "temporal", Key: workflow.GetInfo(waiting).WorkflowExecution.RunID})
+		r.post(func(ctx workflow.Context) {
+			_ = r.obey(ctx, api.Command{Action: api.Cancel, Actor: "temporal", Key: execution(ctx), Round: r.plan.Round})
+		})
 	})
 	return workflow.SetUpdateHandler(listening, Steer, r.answer)
 }
@@ -45,8 +47,12 @@ func (r *run) answer(ctx workflow.Context, c api.Command) (*api.Problem, error) 
 	if err := workflow.Await(ctx, func() bool { return done || r.over }); err != nil || done {
 		return refusal, err
 	}
-	return conflict("the run has ended"), nil
+	return TooLate(), nil
 }
+
+// TooLate is the answer to a command that finds no execution at work on its round of the run.
+// The database tells whether the run has ended, or is about to.
+func TooLate() *api.Problem { return api.NewProblem(http.StatusGone, "the run has ended") }
 
 func (r *run) wake(ref api.Ref) {
 	switch j := r.jobs[jobKey{ref.Task, ref.Item}]; {
@@ -74,8 +80,9 @@ func (r *run) obey(ctx workflow.Context, c api.Command) *api.Problem {
 		return refusal
 	}
 	r.flush(ctx)
-	if refusal := ask[*api.Problem](ctx, "Obey", Instruction{r.id, c}); refusal != nil {
-		return refusal
+	verdict := call[Verdict](ctx, r, "Obey", Instruction{Run: r.id, Execution: execution(ctx), Command: c})
+	if verdict.Refusal != nil || verdict.Repeated {
+		return verdict.Refusal
 	}
 	act()
 	r.dirty = true
@@ -87,6 +94,8 @@ func (r *run) obey(ctx workflow.Context, c api.Command) *api.Problem {
 func (r *run) interpret(c *api.Command) (act func(), refusal *api.Problem) {
 	n := r.byName[c.Task]
 	switch {
+	case c.Round != r.plan.Round:
+		return nil, TooLate()
 	case r.cancelled:
 		return nil, conflict("the run is being cancelled")
 	case c.Task != "" && n == nil:

@@ -17,6 +17,8 @@ import (
 const DefaultGroup = "default"
 
 // Ref names an attempt at a task, or with Item (from 1) at one item of its fan-out.
+// Between server, workflows and workers, Item is the number that an item keeps for life.
+// For users it is the item's position in the list, which differs once a retry has changed that.
 type Ref struct {
 	Run     string `json:"run"`
 	Task    string `json:"task,omitempty"`
@@ -71,8 +73,6 @@ type Status struct {
 	RetryAfter time.Duration  `json:"retry_after,omitempty"`
 	// Bound says that the attempt has not begun, and may only on that Worker.
 	Bound bool `json:"bound,omitempty"`
-	// Lineage says that the attempt left evidence to record.
-	Lineage bool `json:"lineage,omitempty"`
 }
 
 // Over reports whether the attempt has ended.

@@ -54,6 +54,7 @@ func (c *Client) Apply(ctx context.Context, project string, tree fs.FS, o ApplyO
 		Query: url.Values{
 			"message": {o.Message}, "profile": {o.Profile}, "entry": {o.Entry}, "strict": {strconv.FormatBool(o.Strict)},
 			"draft": {strconv.FormatBool(o.Draft)}, "dry_run": {strconv.FormatBool(o.DryRun)}, "prune": {strconv.FormatBool(o.Prune)},
+			"no_profile": {strconv.FormatBool(o.NoProfile)},
 		},
 	})
 	_ = body.Close() // ends the packing, if the server answered early

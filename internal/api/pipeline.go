@@ -49,14 +49,15 @@ type Version struct {
 
 // ApplyOptions say how to publish a project's files.
 type ApplyOptions struct {
-	Message string `query:"message" maxLength:"2000" doc:"What changed, and why."`
-	Profile string `query:"profile"`
-	Entry   string `query:"entry" doc:"Publish only this file, and the pipelines that it calls or waits for."`
-	Draft   bool   `query:"draft" doc:"Save drafts instead of publishing."`
-	DryRun  bool   `query:"dry_run" doc:"Report what would change, and change nothing."`
-	Prune   bool   `query:"prune" doc:"Delete the project's pipelines that are not among the files."`
-	Strict  bool   `query:"strict" doc:"Refuse a change that would break something downstream."`
-	IfMatch string `header:"If-Match" doc:"The project's ETag."`
+	Message   string `query:"message" maxLength:"2000" doc:"What changed, and why."`
+	Profile   string `query:"profile" doc:"By default, the one that the project was last applied with."`
+	NoProfile bool   `query:"no_profile" doc:"Apply it with no profile, whichever it had."`
+	Entry     string `query:"entry" doc:"Publish only this file, and the pipelines that it calls or waits for."`
+	Draft     bool   `query:"draft" doc:"Save drafts instead of publishing."`
+	DryRun    bool   `query:"dry_run" doc:"Report what would change, and change nothing."`
+	Prune     bool   `query:"prune" doc:"Delete the project's pipelines that are not among the files."`
+	Strict    bool   `query:"strict" doc:"Refuse a change that would break something downstream."`
+	IfMatch   string `header:"If-Match" doc:"The project's ETag."`
 }
 
 // Change is what an apply did to a pipeline.
@@ -78,8 +79,27 @@ type Applied struct {
 	Project   string               `json:"project"`
 	Revision  int64                `json:"revision"`
 	Pipelines []AppliedPipeline    `json:"pipelines"`
+	Profile   string               `json:"profile,omitempty"`
+	Changes   []ChangedPart        `json:"changes,omitempty" doc:"What changes in a project that existed, besides its pipelines' own files."`
 	Warnings  pipeline.Diagnostics `json:"warnings,omitempty"`
 	Breaks
+}
+
+// Part is a kind of thing in a project.
+type Part string
+
+// The parts.
+const (
+	PartProfile Part = "profile"
+	PartSetting Part = "setting"
+	PartFile    Part = "file"
+)
+
+// ChangedPart is a change to a project. It holds no value, since that may be secret.
+type ChangedPart struct {
+	Kind   Part   `json:"kind" enum:"profile,setting,file"`
+	Name   string `json:"name" doc:"Such as connections.dw or sql/load.sql."`
+	Change Change `json:"change"`
 }
 
 // AppliedPipeline is one pipeline's part in an apply.

@@ -187,4 +187,6 @@ type Command struct {
 	Actor string `json:"actor"`
 	// Key identifies the command, so that it acts once however often it arrives.
 	Key string `json:"key"`
+	// Round is how often the run had been taken up again when the command was given. It acts in no later round.
+	Round int `json:"round,omitempty"`
 }

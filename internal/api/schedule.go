@@ -29,9 +29,10 @@ type BackfillRequest struct {
 
 // BackfillPlan is what a backfill would run.
 type BackfillPlan struct {
-	Count   int             `json:"count"`
-	Skipped int             `json:"skipped" doc:"Ticks left out because they already succeeded."`
-	Ticks   []calendar.Tick `json:"ticks"`
+	Count    int             `json:"count"`
+	Skipped  int             `json:"skipped" doc:"Ticks left out because they already succeeded."`
+	Ticks    []calendar.Tick `json:"ticks"`
+	Warnings []string        `json:"warnings,omitempty"`
 }
 
 // Backfill is the progress of a backfill.
@@ -44,6 +45,7 @@ type Backfill struct {
 	Total     int                    `json:"total"`
 	Runs      map[pipeline.State]int `json:"runs" doc:"The runs started so far, counted by state."`
 	Error     string                 `json:"error,omitempty"`
+	Warnings  []string               `json:"warnings,omitempty" doc:"Only in the answer that starts it."`
 	StartedBy string                 `json:"started_by"`
 	CreatedAt time.Time              `json:"created_at"`
 	EndedAt   *time.Time             `json:"ended_at"`

@@ -26,12 +26,14 @@ func (a *app) backfill() *cobra.Command {
 		}
 		if request.Launch = launch.Launch; !preview {
 			backfill, err := api.Send[api.Backfill](ctx, c, api.Post(name.Path("backfills"), ""), request)
+			a.warn(backfill.Warnings)
 			return a.followBackfill(ctx, c, backfill, err, wait)
 		}
 		plan, err := api.Send[api.BackfillPlan](ctx, c, api.Post(name.Path("backfills", "preview"), ""), request)
 		if err != nil {
 			return err
 		}
+		a.warn(plan.Warnings)
 		return show(a, plan, func() {
 			_ = showTicks(a, plan.Ticks, nil) // only JSON can fail
 			a.out.printf("%s; %d left out as already succeeded\n", phrase.Count(plan.Count, "run"), plan.Skipped)

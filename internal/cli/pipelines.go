@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
 func (a *app) apply() *cobra.Command {
@@ -40,6 +41,7 @@ func (a *app) apply() *cobra.Command {
 				rows = append(rows, []string{applied.Project + "/" + result.Name, strconv.Itoa(result.Version), string(result.Change)})
 			}
 			a.out.table("PIPELINE|VERSION|CHANGE", rows)
+			a.showChanges(applied)
 			if a.showBreaks(applied.Breaks); o.DryRun {
 				a.err.printf("This was a dry run; nothing has changed.\n")
 			}
@@ -47,7 +49,8 @@ func (a *app) apply() *cobra.Command {
 	})
 	flags := command.Flags()
 	flags.StringVarP(&o.Message, "message", "m", "", "what changed, and why")
-	flags.StringVar(&o.Profile, "profile", "", "one of the project's profiles")
+	flags.StringVar(&o.Profile, "profile", "", "one of the project's profiles (default the one that it was last applied with)")
+	flags.BoolVar(&o.NoProfile, "no-profile", false, "apply it with no profile, whichever it had")
 	flags.BoolVar(&o.Draft, "draft", false, "save drafts instead of publishing")
 	flags.BoolVar(&o.DryRun, "dry-run", false, "show what would change, and change nothing")
 	flags.BoolVar(&o.Strict, "strict", false, "refuse a change that would break a column or a table downstream")
@@ -55,6 +58,18 @@ func (a *app) apply() *cobra.Command {
 	flags.StringVar(&o.IfMatch, "if-match", "", "refuse unless the project is still at this `revision`")
 	a.serverFlags(command)
 	return command
+}
+
+func (a *app) showChanges(applied api.Applied) {
+	if len(applied.Changes) > 0 {
+		a.out.printf("\n")
+		a.out.table("KIND|NAME|CHANGE", derive.Each(applied.Changes, func(c api.ChangedPart) []string {
+			return []string{string(c.Kind), c.Name, string(c.Change)}
+		}))
+	}
+	if applied.Profile != "" {
+		a.err.printf("The profile is %s.\n", applied.Profile)
+	}
 }
 
 func (a *app) pipelines() *cobra.Command {
@@ -88,10 +103,14 @@ func (a *app) showPipeline(p api.Pipeline, err error) error {
 			state = "online, with no tick to come"
 		}
 		a.out.printf("%s/%s is at version %d. It is %s.\n", p.Project, p.Name, p.Version, state)
-		for _, warning := range p.Warnings {
-			a.err.printf("warning: %s\n", warning)
-		}
+		a.warn(p.Warnings)
 	})
+}
+
+func (a *app) warn(warnings []string) {
+	for _, warning := range warnings {
+		a.err.printf("warning: %s\n", warning)
+	}
 }
 
 func (a *app) online(online bool) *cobra.Command {

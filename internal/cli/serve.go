@@ -82,7 +82,7 @@ func (a *app) serve() *cobra.Command {
 	flags.StringVar(&o.Dir, "data", "", "the data `folder` (default ~/.tideway)")
 	flags.StringVar(&o.Listen, "listen", "127.0.0.1:7878", "the address to listen on")
 	flags.StringVar(&token, "token", "", "the administrator's token, at the first start (default a random one)")
-	flags.StringVar(&profile, "profile", "", "the profile to apply the projects with")
+	flags.StringVar(&profile, "profile", "", "the profile to apply the projects with (default the one that each was last applied with)")
 	flags.StringVar(&o.Settings.URL, "url", "", "the address at which people reach the server, for links in alerts")
 	flags.StringVar(&receiver, "openlineage", "", "where to send OpenLineage events: an http(s) URL, kafka://host/topic or a file")
 	flags.StringVar(&receiverKey, "openlineage-key", "", "the bearer token of that URL")
@@ -108,10 +108,7 @@ func (a *app) host(ctx context.Context, in *instance.Instance, o instance.Option
 	if err := in.Announce(); err != nil {
 		o.Logger.Warn("commands will not find this server by themselves; set TIDEWAY_SERVER and TIDEWAY_TOKEN", "error", err)
 	}
-	if o.Database != "" && (len(o.Settings.Keys) == 0 || o.Storage == "") {
-		o.Logger.Warn("servers that share a database must also share --key and --storage")
-	}
-	// Not a refusal: whoever has lost the key needs a server on which to set the secrets again.
+	// After --take-over, or where the servers of an earlier release had different keys.
 	if unopened, err := in.Control.UnopenedSecrets(ctx); err != nil {
 		return err
 	} else if len(unopened) > 0 {

@@ -65,7 +65,7 @@ func (s *Service) RingAlarms(ctx context.Context) error {
 		err := s.write(ctx, func(d desk) error {
 			due, err := d.tx.DueAlarms(d.instant(), 50)
 			for i := 0; i < len(due) && err == nil; i++ {
-				if err = d.ringAlarm(due[i]); err == nil || api.Refused(err) {
+				if err = d.try(func() error { return d.ringAlarm(due[i]) }); err == nil || api.Refused(err) {
 					err = d.tx.DeleteAlarm(due[i].Key)
 				}
 			}

@@ -13,8 +13,6 @@ import (
 	"github.com/tideway-dev/tideway/models"
 )
 
-const quotedLogLines = 20
-
 // The events of messages that nobody has to ask for.
 const (
 	eventNotice pipeline.Event = "notice"
@@ -52,16 +50,7 @@ func (l ledger) message(event pipeline.Event, ref api.Ref, happened, text string
 	if l.o.URL != "" && run.ID != "" {
 		m.Link = l.o.URL + "/runs/" + url.PathEscape(run.ID)
 	}
-	m.Log = l.tail(ref)
 	return m
-}
-
-func (s *Service) tail(ref api.Ref) string {
-	if ref.Attempt == 0 {
-		return ""
-	}
-	lines, _ := s.o.Logs.Tail(logKey(ref), quotedLogLines) // an alert without them is better than none
-	return lines
 }
 
 // raise alerts the run's group, if it wants the event.
@@ -69,21 +58,29 @@ func (l ledger) raise(event pipeline.Event, ref api.Ref, happened, text string) 
 	if !l.wants(event) {
 		return nil
 	}
-	return l.post(l.message(event, ref, happened, text))
+	shown := ref
+	var err error
+	if shown.Item, err = l.positionOf(models.TaskKey{RunID: ref.Run, Task: ref.Task, Item: ref.Item}); err != nil {
+		return err
+	}
+	return l.post(l.message(event, shown, happened, text), ref)
 }
 
-// post queues a message for each channel of the run's group.
-func (l ledger) post(m alert.Message) error {
+// post queues a message for each channel of the run's group. It will quote the attempt's log, if quoted names one.
+func (l ledger) post(m alert.Message, quoted api.Ref) error {
 	settings, err := l.settings()
 	if err != nil {
 		return err
 	}
-	return l.queue(l.alertGroup(), settings.AlertGroups[l.alertGroup()], m)
+	return l.queue(l.alertGroup(), settings.AlertGroups[l.alertGroup()], m, quoted)
 }
 
-func (d desk) queue(group string, channels []pipeline.Channel, m alert.Message) error {
+func (d desk) queue(group string, channels []pipeline.Channel, m alert.Message, quoted api.Ref) error {
 	for _, channel := range channels {
 		row := &models.Alert{Project: m.Project, AlertGroup: group, Channel: channel, RunID: m.Run, Message: m, State: pipeline.Pending, Created: d.instant()}
+		if quoted.Attempt > 0 {
+			row.QuotedLog = &quoted
+		}
 		if err := models.Put(d.tx, row); err != nil {
 			return err
 		}
@@ -107,9 +104,9 @@ func (e entry) notify(outcome api.Outcome) error {
 		m.Title, m.Table = notice.Title, notice.Table
 		var err error
 		if len(notice.To) > 0 {
-			err = e.queue("", []pipeline.Channel{{Email: notice.To}}, m)
+			err = e.queue("", []pipeline.Channel{{Email: notice.To}}, m, api.Ref{})
 		} else {
-			err = e.post(m)
+			err = e.post(m, api.Ref{})
 		}
 		if err != nil {
 			return err
@@ -139,15 +136,16 @@ func (l ledger) alertOfRun(culprit entry, timedOut bool) error {
 		return nil
 	}
 	m := l.message(pipeline.EventFailure, api.Ref{}, "failed", l.run.Error)
+	var ref api.Ref
 	if culprit.row != nil {
-		ref := culprit.ref()
+		ref = culprit.ref()
 		items, err := l.tx.Items(ref.Run, ref.Task, 0, 1, pipeline.Failed)
 		if err != nil {
 			return err
 		} else if len(items) > 0 {
 			ref.Item, ref.Attempt = items[0].Item, items[0].Attempts
 		}
-		m.Task, m.Log = ref.Task, l.tail(ref)
+		m.Task = ref.Task
 	}
-	return l.post(m)
+	return l.post(m, ref)
 }

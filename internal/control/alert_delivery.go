@@ -26,6 +26,9 @@ func (b *books) Deliver(ctx context.Context, alertID int64) error {
 	if err != nil || row.State.Ended() {
 		return ignore(err, models.ErrNotFound)
 	}
+	if row.QuotedLog != nil {
+		row.Message.Log, row.QuotedLog = b.s.quoteLog(*row.QuotedLog), nil
+	}
 	sendErr := b.s.sendAlert(ctx, row.Channel, row.Message)
 	row.Tries++
 	if row.State, row.Error = pipeline.Succeeded, ""; sendErr != nil {
@@ -37,6 +40,22 @@ func (b *books) Deliver(ctx context.Context, alertID int64) error {
 		return err
 	}
 	return activities.Expected(row.Error)
+}
+
+// quoteLog gives an attempt's last lines, if they come soon: an alert without them is better than none.
+func (s *Service) quoteLog(ref api.Ref) string {
+	const lines, timeout = 20, 5 * time.Second
+	read := make(chan string, 1)
+	go func() {
+		tail, _ := s.o.Logs.Tail(logKey(ref), lines)
+		read <- tail
+	}()
+	select {
+	case tail := <-read:
+		return tail
+	case <-time.After(timeout):
+		return ""
+	}
 }
 
 // sendAlert resolves a channel's secrets, and keeps them out of the error.

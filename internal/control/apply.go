@@ -2,12 +2,14 @@ package control
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
-	"path"
+	"slices"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/files"
@@ -18,29 +20,71 @@ import (
 // release is some of a project's pipelines, validated and ready to be stored.
 type release struct {
 	api.ApplyOptions
-	loaded     *pipeline.Project
-	tree       string           // the digest of the manifest of all but the pipelines' files
-	versions   []models.Version // one for each of the project's pipelines
-	caller     *api.Caller
-	passwords  map[string]string // those typed into URLs, by the words that took their place
-	ownLinks   bool              // other projects are not at hand, so links to them go unchecked
-	keepsRules bool              // the project's settings stay as they are
+	loaded    *pipeline.Project
+	tree      string           // the digest of the manifest of all but the pipelines' files
+	versions  []models.Version // one for each of the project's pipelines
+	caller    *api.Caller
+	passwords map[string]string // those typed into URLs, by the words that took their place
+	ownLinks  bool              // other projects are not at hand, so links to them go unchecked
+	// base is the project that the release was made from. It is nil for one that runs in place.
+	base *snapshot
+	// files has all the project's files, and edited names those that a change on the server has touched.
+	files  files.Manifest
+	edited []string
+	// rolledBack names the pipelines that stay on files of their own.
+	rolledBack map[string]bool
+	// drafts are saved again, on the new files, where new versions displace them.
+	drafts     map[string]loadedVersion
+	keepsRules bool // the project's settings stay as they are
 }
 
 // Apply publishes a version of each changed pipeline in a project's files, all or nothing.
-func (s *Service) Apply(ctx context.Context, actor, name string, tree fs.FS, o api.ApplyOptions) (*api.Applied, error) {
-	if o.Prune && (o.Entry != "" || o.Draft) {
+func (s *Service) Apply(ctx context.Context, actor, name string, tree fs.FS, o api.ApplyOptions) (applied *api.Applied, err error) {
+	switch {
+	case o.Prune && (o.Entry != "" || o.Draft):
 		return nil, api.Invalid("prune needs the whole project, and cannot be part of a draft")
+	case o.NoProfile && o.Profile != "":
+		return nil, api.Invalid("give a profile or ask for none, not both")
 	}
-	r, warnings, err := s.prepare(ctx, actor, name, tree, o)
-	if err != nil {
-		return nil, err
+	err = s.changeProject(ctx, name, func(snap snapshot) error {
+		options := o
+		if !o.NoProfile {
+			options.Profile = cmp.Or(o.Profile, snap.project.Profile)
+		}
+		r, warnings, err := s.prepare(ctx, actor, &snap, tree, options)
+		if err != nil {
+			return explainKeptProfile(err, options.Profile != o.Profile, options.Profile)
+		}
+		applied, err = s.commit(ctx, r, tree, warnings)
+		return err
+	})
+	return applied, err
+}
+
+func explainKeptProfile(err error, kept bool, profile string) error {
+	problem, ok := errors.AsType[*api.Problem](err)
+	isOfProfile := func(d pipeline.Diagnostic) bool { return d.Rule == pipeline.RuleUnknownProfile }
+	if ok && kept && slices.ContainsFunc(problem.Diagnostics, isOfProfile) {
+		return api.Invalid("the project was last applied with the profile %q, which it no longer has; choose another with --profile, or give --no-profile", profile)
 	}
-	applied := &api.Applied{Project: name, Warnings: warnings}
+	return err
+}
+
+// commit publishes a release that has been prepared from a tree.
+func (s *Service) commit(ctx context.Context, r release, tree fs.FS, warnings pipeline.Diagnostics) (applied *api.Applied, err error) {
+	applied = &api.Applied{Project: r.loaded.Name, Profile: r.Profile, Warnings: warnings}
 	if applied.Breaks, err = s.warnOfBreaks(ctx, r, tree); err != nil {
 		return nil, err
 	}
-	return applied, s.write(ctx, func(d desk) error { return d.publish(r, applied) })
+	changedFiles, err := s.changedFiles(r)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.write(ctx, func(d desk) error { return d.publish(r, applied) }); err != nil {
+		return nil, err
+	}
+	applied.Changes = append(applied.Changes, changedFiles...)
+	return applied, nil
 }
 
 // ApplyInPlace stores pipelines that were loaded from a folder, to run on that folder itself.
@@ -54,7 +98,7 @@ func (s *Service) ApplyInPlace(ctx context.Context, actor, root string, project 
 		if err != nil {
 			return err
 		}
-		r.versions = append(r.versions, models.Version{Definition: string(definition), Root: root, Author: actor, Message: "Run from " + root})
+		r.versions = append(r.versions, models.Version{Definition: string(definition), Refs: &p.Refs, Root: root, Author: actor, Message: "Run from " + root})
 	}
 	return s.write(ctx, func(d desk) error { return d.publish(r, &api.Applied{}) })
 }
@@ -69,9 +113,10 @@ func (s *Service) load(ctx context.Context, name string, tree fs.FS, o api.Apply
 	return project, diagnostics, nil
 }
 
-// validate is load for files that must be free of errors.
-func (s *Service) validate(ctx context.Context, name string, tree fs.FS, o api.ApplyOptions) (*pipeline.Project, pipeline.Diagnostics, error) {
+// validate is load for files that must be free of errors, but for some that are checked apart.
+func (s *Service) validate(ctx context.Context, name string, tree fs.FS, o api.ApplyOptions, apart ...string) (*pipeline.Project, pipeline.Diagnostics, error) {
 	project, diagnostics, err := s.load(ctx, name, tree, o)
+	diagnostics = slices.DeleteFunc(diagnostics, func(d pipeline.Diagnostic) bool { return slices.Contains(apart, d.File) })
 	switch {
 	case err != nil:
 		return nil, nil, err
@@ -83,57 +128,81 @@ func (s *Service) validate(ctx context.Context, name string, tree fs.FS, o api.A
 	return project, diagnostics, nil
 }
 
-// prepare validates a project's files, and stores their contents.
-func (s *Service) prepare(ctx context.Context, actor, name string, tree fs.FS, o api.ApplyOptions) (r release, warnings pipeline.Diagnostics, err error) {
-	r = release{ApplyOptions: o, caller: CallerOf(ctx), passwords: map[string]string{}, keepsRules: o.Draft}
+// prepare validates a project's files, and stores their contents unless it is a dry run.
+func (s *Service) prepare(ctx context.Context, actor string, base *snapshot, tree fs.FS, o api.ApplyOptions, apart ...string) (r release, warnings pipeline.Diagnostics, err error) {
+	r = release{ApplyOptions: o, base: base, files: files.Manifest{}, caller: CallerOf(ctx), passwords: map[string]string{}, keepsRules: o.Draft}
 	paths, err := pipeline.ListFiles(tree)
 	if err != nil {
 		return r, nil, api.Invalid("%v", err)
 	}
-	if r.loaded, warnings, err = s.validate(ctx, name, tree, o); err != nil {
+	if r.loaded, warnings, err = s.validate(ctx, base.project.Name, tree, o, apart...); err != nil {
 		return r, nil, err
 	}
-	manifest := files.Manifest{}
+	blobs := s.blobsFor(o)
 	for _, file := range paths {
-		if manifest[file], err = s.storeFile(tree, file, r.passwords); err != nil {
+		if r.files[file], err = storeFile(blobs, tree, file, r.passwords); err != nil {
 			return r, nil, fmt.Errorf("store %s: %w", file, err)
 		}
 	}
 	sealPasswords(r.loaded.Settings, r.passwords)
+	others := maps.Clone(r.files)
 	for _, p := range r.loaded.Pipelines {
-		definition, err := json.Marshal(p)
+		delete(others, p.File) // an entry may have any name
+	}
+	shared, err := storeManifests(blobs, others)
+	if err != nil {
+		return r, nil, err
+	}
+	r.tree, shared.Author, shared.Message = shared.Tree, actor, o.Message
+	for _, p := range r.loaded.Pipelines {
+		version, err := versionOf(p, r.files[p.File], shared)
 		if err != nil {
 			return r, nil, err
 		}
-		r.versions = append(r.versions, models.Version{Definition: string(definition), Source: manifest[p.File].Digest, Author: actor, Message: o.Message})
-		delete(manifest, p.File)
+		r.versions = append(r.versions, version)
 	}
+	return r, warnings, nil
+}
+
+func (s *Service) blobsFor(o api.ApplyOptions) files.Blobs {
+	if o.DryRun {
+		return files.Nowhere
+	}
+	return s.o.Blobs
+}
+
+// storeManifests gives a version that has only its Tree and its Files.
+func storeManifests(blobs files.Blobs, all files.Manifest) (v models.Version, err error) {
+	manifest := maps.Clone(all)
 	maps.DeleteFunc(manifest, func(file string, _ files.Entry) bool { return pipeline.IsPipelineFile(file) })
-	if r.tree, err = s.o.Blobs.PutManifest(manifest); err != nil {
-		return r, nil, err
+	if v.Tree, err = blobs.PutManifest(manifest); err != nil {
+		return v, fmt.Errorf("store the list of files: %w", err)
 	}
-	// Settings reach a version through its definition, and only if they bear on it; tests never do.
-	maps.DeleteFunc(manifest, func(file string, _ files.Entry) bool {
-		return file == "project.yaml" || path.Base(file) == "params.yaml" || pipeline.IsTestFile(file)
-	})
-	resources, err := s.o.Blobs.PutManifest(manifest)
-	for i := range r.versions {
-		r.versions[i].Tree, r.versions[i].Files = r.tree, resources
+	maps.DeleteFunc(manifest, func(file string, _ files.Entry) bool { return !isResource(file) })
+	if v.Files, err = blobs.PutManifest(manifest); err != nil {
+		return v, fmt.Errorf("store the list of files: %w", err)
 	}
-	return r, warnings, err
+	return v, nil
+}
+
+// versionOf completes a version with a pipeline and its file.
+func versionOf(p *pipeline.Pipeline, source files.Entry, v models.Version) (models.Version, error) {
+	definition, err := json.Marshal(p)
+	v.Definition, v.Source, v.Refs = string(definition), source.Digest, &p.Refs
+	return v, err
 }
 
 // storeFile stores project.yaml without the passwords that were typed into it, and any other file as it is.
-func (s *Service) storeFile(tree fs.FS, file string, passwords map[string]string) (entry files.Entry, err error) {
+func storeFile(blobs files.Blobs, tree fs.FS, file string, passwords map[string]string) (entry files.Entry, err error) {
 	if file != "project.yaml" {
-		return s.o.Blobs.PutFile(tree, file)
+		return blobs.PutFile(tree, file)
 	}
 	data, err := fs.ReadFile(tree, file)
 	if err == nil {
 		data, err = sealProjectFile(data, passwords)
 	}
 	if err == nil {
-		entry.Digest, err = s.o.Blobs.Put(bytes.NewReader(data))
+		entry.Digest, err = blobs.Put(bytes.NewReader(data))
 	}
 	return entry, err
 }

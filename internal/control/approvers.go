@@ -10,38 +10,62 @@ import (
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
+// approvalsUnder gives a task's approval, or those inside the pipelines that it calls.
+func (d desk) approvalsUnder(project string, t *pipeline.Task) ([]*pipeline.Approval, error) {
+	var approvals []*pipeline.Approval
+	err := d.eachTaskUnder(project, []*pipeline.Task{t}, func(_ string, t *pipeline.Task) {
+		if t.Approval != nil {
+			approvals = append(approvals, t.Approval)
+		}
+	})
+	return approvals, err
+}
+
+// eachTaskUnder visits some tasks of a project, and those of every pipeline that they call, at any depth.
+func (d desk) eachTaskUnder(project string, tasks []*pipeline.Task, visit func(project string, t *pipeline.Task)) error {
+	seen := map[int64]bool{}
+	var walk func(project string, tasks []*pipeline.Task) error
+	walk = func(project string, tasks []*pipeline.Task) error {
+		for _, t := range tasks {
+			visit(project, t)
+			if t.Call == nil {
+				continue
+			}
+			theirs, name := pipeline.SplitName(t.Call.Name)
+			row, err := d.pipeline(cmp.Or(theirs, project), name)
+			if api.Refused(err) {
+				continue
+			}
+			if err != nil {
+				return err
+			}
+			if seen[row.ID] || row.Version == 0 {
+				continue
+			}
+			seen[row.ID] = true
+			def, err := d.definition(row.VersionID)
+			if err != nil {
+				return err
+			}
+			if err := walk(row.Project, def.Tasks); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return walk(project, tasks)
+}
+
 // checkApprover refuses to let anyone but an approver get past an approval,
 // even one inside a pipeline that the task calls. Administrators are no exception.
 func (d desk) checkApprover(project string, t *pipeline.Task, actor, deed string) error {
-	type place struct {
-		project string
-		task    *pipeline.Task
-	}
-	seen := map[int64]bool{}
-	for queue := []place{{project, t}}; len(queue) > 0; queue = queue[1:] {
-		at := queue[0]
-		if a := at.task.Approval; a != nil && len(a.Approvers) > 0 && !slices.Contains(a.Approvers, actor) {
+	approvals, err := d.approvalsUnder(project, t)
+	for _, a := range approvals {
+		if len(a.Approvers) > 0 && !slices.Contains(a.Approvers, actor) {
 			return api.Forbidden("only %s may %s task %q", strings.Join(a.Approvers, " or "), deed, t.Name)
-		} else if at.task.Call == nil {
-			continue
-		}
-		theirs, name := pipeline.SplitName(at.task.Call.Name)
-		row, err := d.pipeline(cmp.Or(theirs, at.project), name)
-		if api.Refused(err) || err == nil && (seen[row.ID] || row.Version == 0) {
-			continue
-		} else if err != nil {
-			return err
-		}
-		seen[row.ID] = true
-		def, err := d.definition(row.VersionID)
-		if err != nil {
-			return err
-		}
-		for _, inner := range def.Tasks {
-			queue = append(queue, place{row.Project, inner})
 		}
 	}
-	return nil
+	return err
 }
 
 // mayCommand checks a command on a task. A named approver need only be a viewer.

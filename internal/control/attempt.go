@@ -27,9 +27,9 @@ func (e entry) status(a *models.Attempt) api.Status {
 	case a.Ended == 0:
 		return api.Status{State: pipeline.Running, Worker: a.Worker}
 	case e.row.State.Ended():
-		return api.Status{State: e.row.State, Lineage: a.Evidence != nil}
+		return api.Status{State: e.row.State}
 	}
-	return api.Status{State: pipeline.Waiting, RetryAfter: e.left(e.row), Lineage: a.Evidence != nil}
+	return api.Status{State: pipeline.Waiting, RetryAfter: e.left(e.row)}
 }
 
 // left is what remains of a task's delay or retry delay.
@@ -65,6 +65,9 @@ func (e entry) conclude(a *models.Attempt, outcome api.Outcome) (err error) {
 	a.State, a.Error, a.Evidence, a.Stop, a.Ended = outcome.State, outcome.Error, outcome.Evidence, "", e.instant()
 	if err := models.Put(e.tx, a); err != nil {
 		return err
+	}
+	if a.Evidence != nil {
+		e.tx.OnCommit(func() { e.recordLineage(a.RunID) })
 	}
 	if err := e.notify(outcome); err != nil {
 		return err

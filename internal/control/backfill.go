@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -22,14 +23,19 @@ var liveStates = []pipeline.State{pipeline.Queued, pipeline.Running, pipeline.Pa
 // StartBackfill accepts a backfill. The same non-empty key gives the same one.
 func (s *Service) StartBackfill(ctx context.Context, actor, project, name, key string, request api.BackfillRequest) (*api.Backfill, error) {
 	id := randomID()
+	var warnings []string
 	err := s.write(ctx, func(d desk) error {
 		t, err := d.backfillSubject(project, name, &request)
 		if err != nil {
 			return err
 		}
 		if key != "" {
-			id = derivedID("backfill", strconv.FormatInt(t.row.ID, 10), key)
-			if _, err := d.tx.Backfill(id); !errors.Is(err, models.ErrNotFound) {
+			key = derivedID("backfill", strconv.FormatInt(t.row.ID, 10), key)
+			earlier, err := d.tx.BackfillByStartKey(key)
+			if earlier != nil {
+				id = earlier.ID
+			}
+			if earlier != nil || err != nil {
 				return err
 			}
 		}
@@ -42,11 +48,12 @@ func (s *Service) StartBackfill(ctx context.Context, actor, project, name, key s
 		} else if plan.Count+plan.Skipped == 0 {
 			return api.Invalid("the schedule and calendar of %q have no tick on those dates", name)
 		}
+		warnings = plan.Warnings
 		// Its runs yield to scheduled ones, unless someone says otherwise.
 		request.Priority = cmp.Or(request.Priority, pipeline.Lowest)
 		err = models.Put(d.tx, &models.Backfill{
 			ID: id, PipelineID: t.row.ID, Project: project, Pipeline: name, VersionID: t.def.version.ID, State: pipeline.Running,
-			Launch: request.Launch, Parallel: max(request.Parallel, 1), Total: plan.Count, Actor: actor, Created: d.instant(),
+			Launch: request.Launch, Parallel: max(request.Parallel, 1), Total: plan.Count, Actor: actor, StartKey: key, Created: d.instant(),
 		})
 		if err != nil {
 			return err
@@ -61,7 +68,12 @@ func (s *Service) StartBackfill(ctx context.Context, actor, project, name, key s
 	if err != nil {
 		return nil, err
 	}
-	return s.Backfill(ctx, id)
+	backfill, err := s.Backfill(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	backfill.Warnings = warnings
+	return backfill, nil
 }
 
 func backfillBell(id string) string { return "backfill/" + id }
@@ -75,11 +87,16 @@ func (s *Service) wakeBackfill(ctx context.Context, id string) error {
 }
 
 func (b *books) AdvanceBackfill(ctx context.Context, id string) (rest workflows.Rest, err error) {
-	var toCancel []string
+	var toCancel []models.Run
 	err = b.s.write(ctx, func(d desk) error {
 		backfill, err := d.tx.Backfill(id)
-		if rest.Done = err != nil || backfill.Ended > 0; rest.Done {
+		if err != nil {
+			rest.Done = true
 			return ignore(err, models.ErrNotFound)
+		}
+		if backfill.Ended > 0 {
+			rest.Done = true
+			return d.noticeMendedBackfill(backfill)
 		}
 		live, err := d.tx.Runs(models.RunFilter{BackfillID: id, States: liveStates}, models.Page{Limit: math.MaxInt32})
 		if err != nil {
@@ -87,7 +104,7 @@ func (b *books) AdvanceBackfill(ctx context.Context, id string) (rest workflows.
 		}
 		for _, run := range live {
 			if backfill.State == pipeline.Cancelling && run.State != pipeline.Cancelling {
-				toCancel = append(toCancel, run.ID)
+				toCancel = append(toCancel, run)
 			}
 		}
 		err = d.advance(backfill, len(live))
@@ -106,7 +123,7 @@ func (d desk) advance(b *models.Backfill, live int) error {
 	if b.State == pipeline.Running && live < b.Parallel {
 		ticks, err := d.tx.NextBackfillTicks(b.ID, b.Parallel-live)
 		for i := 0; i < len(ticks) && err == nil; i++ {
-			if err = d.runTick(b, ticks[i]); err == nil {
+			if err = d.try(func() error { return d.runTick(b, ticks[i]) }); err == nil {
 				live, err = live+1, d.tx.DeleteBackfillTick(ticks[i])
 			}
 		}
@@ -123,11 +140,11 @@ func (d desk) advance(b *models.Backfill, live int) error {
 	if err != nil {
 		return err
 	}
-	switch bad := b.Total - counts[pipeline.Succeeded]; {
+	switch {
 	case b.State == pipeline.Cancelling:
 		b.State = pipeline.Cancelled
-	case bad > 0:
-		b.State, b.Error = pipeline.Failed, cmp.Or(b.Error, fmt.Sprintf("%d of %d runs did not succeed", bad, b.Total))
+	case counts[pipeline.Succeeded] < b.Total:
+		b.State, b.Error = pipeline.Failed, cmp.Or(b.Error, unsuccessfulRuns(b, counts))
 	default:
 		b.State = pipeline.Succeeded
 	}
@@ -137,16 +154,21 @@ func (d desk) advance(b *models.Backfill, live int) error {
 
 // runTick starts the run of a tick, or retries the one that it has.
 func (d desk) runTick(b *models.Backfill, tick models.BackfillTick) error {
-	id := tickID(b.ID, tick.Time.Time())
-	d.startAfterwards(id)
-	if l, err := d.ledger(id); err == nil && (l.run.Ended == 0 || l.run.State == pipeline.Succeeded) {
+	id := cmp.Or(tick.RunID, tickID(b.ID, tick.Time.Time()))
+	l, err := d.ledger(id)
+	switch {
+	case api.Refused(err): // it has none
+	case err != nil:
+		return err
+	case l.run.Pruned:
+		id = randomID()
+	case l.run.Ended == 0 || l.run.State == pipeline.Succeeded:
 		d.nudgeBackfill(b.ID) // someone retried it first
 		return nil
-	} else if err == nil {
+	default:
 		return l.reopen(api.Command{Action: api.Retry, Actor: "backfill " + b.ID, Key: randomID()})
-	} else if !api.Refused(err) {
-		return err
 	}
+	d.startAfterwards(id)
 	row, err := d.pipeline(b.Project, b.Pipeline)
 	if err != nil {
 		return err
@@ -205,14 +227,63 @@ func (s *Service) SteerBackfill(ctx context.Context, id string, action api.Actio
 }
 
 // requeue puts the runs that did not succeed back at the head of the line, in their first order.
+// A date whose run has been pruned gets a new one.
 func (d desk) requeue(b *models.Backfill) error {
-	runs, err := d.tx.Runs(models.RunFilter{BackfillID: b.ID, States: []pipeline.State{pipeline.Failed, pipeline.Cancelled}}, models.Page{Limit: math.MaxInt32})
+	unsuccessful := []pipeline.State{pipeline.Failed, pipeline.Cancelled}
+	runs, err := d.tx.Runs(models.RunFilter{BackfillID: b.ID, States: unsuccessful}, models.Page{Limit: math.MaxInt32})
 	if err != nil {
 		return err
 	}
+	pruned, err := d.tx.BackfillResults(b.ID)
+	if err != nil {
+		return err
+	}
+	for _, result := range pruned {
+		if slices.Contains(unsuccessful, result.State) {
+			runs = append(runs, models.Run{ID: randomID(), Seq: result.Seq, Date: result.Date, Time: result.Time})
+		}
+	}
 	return models.PutAll(d.tx, derive.Each(runs, func(run models.Run) models.BackfillTick {
-		return models.BackfillTick{BackfillID: b.ID, Position: int(math.MinInt32 + run.Seq%math.MaxInt32), Date: run.Date, Time: run.Time}
+		return models.BackfillTick{BackfillID: b.ID, Position: int(math.MinInt32 + run.Seq%math.MaxInt32), Date: run.Date, Time: run.Time, RunID: run.ID}
 	}))
+}
+
+// reopenBackfill has an ended backfill follow one of its runs that is taken up again by itself.
+// One that stopped with dates still in line stays ended, since nobody has asked for those.
+func (d desk) reopenBackfill(id string) error {
+	b, err := d.tx.Backfill(id)
+	if err != nil || b.Ended == 0 {
+		return ignore(err, models.ErrNotFound)
+	}
+	inLine, err := d.tx.NextBackfillTicks(id, 1)
+	if err != nil || len(inLine) > 0 {
+		return err
+	}
+	b.State, b.Ended, b.Error = pipeline.Running, 0, ""
+	d.nudgeBackfill(id)
+	return models.Put(d.tx, b)
+}
+
+// noticeMendedBackfill lets a backfill that stayed ended succeed, once all its runs have.
+func (d desk) noticeMendedBackfill(b *models.Backfill) error {
+	counts, err := d.tx.CountBackfillRuns(b.ID)
+	if err != nil {
+		return err
+	}
+	switch mended := counts[pipeline.Succeeded] == b.Total; {
+	case mended && b.State != pipeline.Succeeded:
+		b.State, b.Error = pipeline.Succeeded, ""
+	case !mended && b.State == pipeline.Succeeded:
+		b.State, b.Error = pipeline.Failed, unsuccessfulRuns(b, counts)
+	default:
+		return nil
+	}
+	b.Ended = d.instant()
+	return models.Put(d.tx, b)
+}
+
+func unsuccessfulRuns(b *models.Backfill, counts map[pipeline.State]int) string {
+	return fmt.Sprintf("%d of %d runs did not succeed", b.Total-counts[pipeline.Succeeded], b.Total)
 }
 
 // Backfill tells how far a backfill has come.
@@ -233,7 +304,10 @@ func (s *Service) AwaitBackfill(ctx context.Context, id string, patience time.Du
 		b, err = s.Backfill(ctx, id)
 		return err == nil && b.EndedAt != nil, err
 	}, backfillBell(id))
-	return b, err
+	if err != nil {
+		return nil, err
+	}
+	return b, s.awaitLineage(ctx, b.EndedAt)
 }
 
 // Backfills lists backfills, newest first. Empty names select all.

@@ -3,6 +3,7 @@ package control
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/tideway-dev/tideway/internal/api"
@@ -100,10 +101,45 @@ func (t timetable) planBackfill(request api.BackfillRequest) (plan api.BackfillP
 		}
 		plan.Skipped = all - len(plan.Ticks)
 	}
-	if plan.Count = len(plan.Ticks); request.NewestFirst {
+	plan.Count = len(plan.Ticks)
+	if !request.NewestFirst {
+		return plan, nil
+	}
+	waiter, err := t.waiterForEarlierRuns(request.Launch)
+	if waiter != "" {
+		plan.Warnings = append(plan.Warnings, fmt.Sprintf("the dates run oldest first, since task %q waits for earlier ones", waiter))
+	} else {
 		slices.Reverse(plan.Ticks)
 	}
-	return plan, nil
+	return plan, err
+}
+
+// waiterForEarlierRuns names a task that would wait for an earlier date of the same backfill:
+// of the pipeline itself, or of one that it calls.
+func (t timetable) waiterForEarlierRuns(launch pipeline.Launch) (string, error) {
+	if launch.IgnoreWaits || launch.DryRun || launch.Debug {
+		return "", nil
+	}
+	leftOut := t.def.LeftOut(launch)
+	tasks := slices.DeleteFunc(slices.Clone(t.def.Tasks), func(task *pipeline.Task) bool { return leftOut[task.Name] || task.Disabled })
+	runs := map[string]bool{t.row.Project + "/" + t.row.Name: true}
+	waiters := map[string]string{} // by the pipeline whose earlier runs they wait for
+	err := t.eachTaskUnder(t.row.Project, tasks, func(project string, task *pipeline.Task) {
+		for _, link := range task.Links() {
+			target := cmp.Or(link.Project, project) + "/" + link.Pipeline
+			if link.Call {
+				runs[target] = true
+			} else if !link.SameDate {
+				waiters[target] = task.Name
+			}
+		}
+	})
+	for _, target := range derive.Keys(waiters) {
+		if runs[target] {
+			return waiters[target], err
+		}
+	}
+	return "", err
 }
 
 func backfillSpans(request api.BackfillRequest) ([]calendar.Span, error) {

@@ -18,7 +18,10 @@ type books struct{ s *Service }
 // each answers a list of questions about one run in one transaction.
 func (b *books) each(ctx context.Context, refs []api.Ref, answer func(int, entry) (api.Status, error)) ([]api.Status, error) {
 	statuses := make([]api.Status, len(refs))
-	return statuses, b.s.writeRun(ctx, refs[0].Run, func(l ledger) error {
+	return statuses, b.writeRun(ctx, refs[0].Run, func(l ledger) error {
+		if l.run.Ended > 0 { // it was aborted outside its workflow
+			return api.Conflict("the run has ended")
+		}
 		for i, ref := range refs {
 			e, err := l.entry(ref.Task, ref.Item)
 			if err != nil {
@@ -32,8 +35,19 @@ func (b *books) each(ctx context.Context, refs []api.Ref, answer func(int, entry
 	})
 }
 
+// writeTask is writeRun for one task.
+func (b *books) writeTask(ctx context.Context, ref api.Ref, change func(entry) error) error {
+	return b.writeRun(ctx, ref.Run, func(l ledger) error {
+		e, err := l.entry(ref.Task, ref.Item)
+		if err != nil {
+			return err
+		}
+		return change(e)
+	})
+}
+
 func (b *books) Record(ctx context.Context, record workflows.Record) error {
-	err := b.s.writeRun(ctx, record.Run, func(l ledger) error {
+	err := b.writeRun(ctx, record.Run, func(l ledger) error {
 		if l.run.Ended > 0 {
 			return nil
 		}

@@ -5,11 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/api"
-	"github.com/tideway-dev/tideway/internal/derive"
+	"github.com/tideway-dev/tideway/internal/files"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 )
@@ -17,7 +18,7 @@ import (
 // call starts a sub-pipeline, or looks at how it has ended.
 func (e entry) call(a *models.Attempt) (*api.Outcome, error) {
 	if a.ChildID == "" {
-		if err := e.startChild(a); err != nil {
+		if err := e.try(func() error { return e.startChild(a) }); err != nil {
 			return nil, err
 		}
 	}
@@ -67,7 +68,7 @@ func (e entry) startChild(a *models.Attempt) error {
 	}
 	child, err := e.resumeChild(launch.Params)
 	if child == "" && err == nil {
-		child = derivedID(e.run.ID, e.ref().FileName())
+		child = randomID()
 		_, err = e.createRun(row, def, &models.Run{
 			ID: child, Launch: launch, Origin: api.OriginParent, Actor: runActor(e.run.ID), ParentID: e.run.ID, Depth: e.run.Depth + 1,
 		})
@@ -76,33 +77,66 @@ func (e entry) startChild(a *models.Attempt) error {
 		return err
 	}
 	e.startAfterwards(child)
-	a.ChildID, e.row.Memo = child, map[string]string{childMemo: child, versionMemo: strconv.Itoa(e.run.Version)}
+	var children []string
+	if e.row.Memo[paramsMemo] != "" {
+		children = slices.DeleteFunc(e.earlierChildren(launch.Params), func(id string) bool { return id == child })
+	}
+	children = append(children, child)
+	a.ChildID, e.row.Memo = child, map[string]string{
+		childMemo: strings.Join(children, " "), paramsMemo: paramsDigest(launch.Params), versionMemo: strconv.Itoa(e.run.Version),
+	}
 	if err := errors.Join(models.Put(e.tx, a), e.save()); err != nil {
 		return err
 	}
 	return e.waitOn(e.row.Key(), runTopic(child))
 }
 
-// What a call remembers, for a retry of its run.
-const childMemo, versionMemo = "child", "version"
+// What a call remembers for its later attempts: its children, the latest last, the
+// parameters that it gave them, and its own version.
+const childMemo, paramsMemo, versionMemo = "child", "params", "version"
 
-// resumeChild lets the retry of a run reach into the child that it had, so that what succeeded there is kept.
-// It gives no id where a new child is due: for a task's own retries, or other parameters.
-func (e entry) resumeChild(params pipeline.Values) (string, error) {
-	id := e.row.Memo[childMemo]
-	if id == "" || e.row.Failures > 0 {
-		return "", nil
+func paramsDigest(params pipeline.Values) string {
+	return files.Digest([]byte(pipeline.MapValue(params).String()))
+}
+
+// earlierChildren lists the runs that the call has started with these parameters.
+// What a child's own are by now does not count, since someone may have mended it with others.
+func (e entry) earlierChildren(params pipeline.Values) []string {
+	if given, ok := e.row.Memo[paramsMemo]; ok && given != paramsDigest(params) {
+		return nil
 	}
-	child, err := e.desk.ledger(id)
-	switch {
-	case api.Refused(err), err == nil && (child.run.Pruned || pipeline.MapValue(child.run.Launch.Params).String() != pipeline.MapValue(params).String()):
+	return strings.Fields(e.row.Memo[childMemo])
+}
+
+// resumeChild finds a child that someone has mended, or lets the retry of a run reach into the
+// one that it had, so that what succeeded there is kept. It gives no id where a new child is due.
+func (e entry) resumeChild(params pipeline.Values) (string, error) {
+	var latest ledger
+	for _, id := range slices.Backward(e.earlierChildren(params)) {
+		child, err := e.desk.ledger(id)
+		if api.Refused(err) { // it has been pruned
+			continue
+		}
+		if err != nil {
+			return "", err
+		}
+		// A call that format 1 stored has no digest, so its child's parameters stand in.
+		if cmp.Or(e.row.Memo[paramsMemo], paramsDigest(child.run.Launch.Params)) != paramsDigest(params) {
+			continue
+		}
+		if child.run.Ended == 0 || child.run.State == pipeline.Succeeded {
+			return id, nil
+		}
+		if latest.run == nil {
+			latest = child
+		}
+	}
+	if ownRetry := e.row.Failures > 0; ownRetry || latest.run == nil || latest.run.Pruned {
 		return "", nil
-	case err != nil || child.run.Ended == 0 || child.run.State == pipeline.Succeeded: // someone retried it first
-		return id, err
 	}
 	retry := api.Command{Action: api.Retry, Actor: runActor(e.run.ID), Key: randomID()}
 	retry.Latest = e.row.Memo[versionMemo] != strconv.Itoa(e.run.Version)
-	return id, child.reopen(retry)
+	return latest.run.ID, latest.reopen(retry)
 }
 
 // runActor is who acts when one run steers another.
@@ -119,7 +153,7 @@ func (s *Service) leadChildren(ctx context.Context, parent string, state pipelin
 	if err != nil {
 		return err
 	}
-	return s.tell(ctx, action, runActor(parent), derive.Each(children, func(child models.Run) string { return child.ID }))
+	return s.tell(ctx, action, runActor(parent), children)
 }
 
 // backfilled reports whether the run, or one that called it, is a backfill's.

@@ -123,7 +123,7 @@ func (d desk) alertUsers(changes []lineage.SchemaChange) error {
 		if d.o.URL != "" {
 			m.Link = d.o.URL + "/lineage?dataset=" + url.QueryEscape(changes[0].Dataset.String())
 		}
-		if err := d.queue(def.Notify.Group, settings.AlertGroups[def.Notify.Group], m); err != nil {
+		if err := d.queue(def.Notify.Group, settings.AlertGroups[def.Notify.Group], m, api.Ref{}); err != nil {
 			return err
 		}
 	}

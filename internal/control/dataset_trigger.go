@@ -2,7 +2,6 @@ package control
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -124,11 +123,11 @@ func (d desk) trigger(dataset lineage.Dataset, by lineage.Job, ref api.Ref, date
 }
 
 func (d desk) startOnUpdate(row *models.Pipeline, by lineage.Job, byRun, date string) error {
-	run := &models.Run{ID: derivedID("update", strconv.FormatInt(row.ID, 10), date), Origin: api.OriginUpdate, Actor: runActor(byRun)}
+	run := &models.Run{ID: randomID(), StartKey: derivedID("update", strconv.FormatInt(row.ID, 10), date), Origin: api.OriginUpdate, Actor: runActor(byRun)}
 	if by.Outside() {
 		run.Actor = by.Phrase()
 	}
-	if _, err := d.tx.Run(run.ID); !errors.Is(err, models.ErrNotFound) {
+	if earlier, err := d.tx.RunByStartKey(run.StartKey); earlier != nil || err != nil {
 		return err
 	}
 	def, err := d.definition(row.VersionID)

@@ -30,6 +30,9 @@ func (d desk) definition(versionID int64) (*definition, error) {
 	if err := json.Unmarshal([]byte(version.Definition), def.Pipeline); err != nil {
 		return nil, fmt.Errorf("read version %d: %w", versionID, err)
 	}
+	if version.Refs != nil { // nil only until the server has recorded those of an earlier release
+		def.Refs = *version.Refs
+	}
 	d.definitions.Add(versionID, def)
 	return def, nil
 }
@@ -65,7 +68,11 @@ func (d desk) project(name string) (*models.Project, error) {
 	if !errors.Is(err, models.ErrNotFound) {
 		return row, err
 	}
-	return nil, api.NotFound("unknown project %q; check its name, or make it in the web UI or with `tideway apply PATH`", name)
+	return nil, unknownProject(name)
+}
+
+func unknownProject(name string) error {
+	return api.NotFound("unknown project %q; check its name, or make it in the web UI or with `tideway apply PATH`", name)
 }
 
 // pipeline finds a pipeline that has not been deleted.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
@@ -13,10 +14,13 @@ import (
 )
 
 func (b *books) End(ctx context.Context, ending workflows.Ending) error {
-	return b.s.writeRun(ctx, ending.Run, func(l ledger) (err error) {
+	return b.writeRun(ctx, ending.Run, func(l ledger) (err error) {
 		run := l.run
 		if run.Ended > 0 || run.Execution != ending.Execution {
 			return nil
+		}
+		if run.State == pipeline.Cancelling { // even if a crash kept the cancel from its workflow
+			ending.State = pipeline.Cancelled
 		}
 		run.State, run.Ended, run.Paused, run.WaitingFor = ending.State, l.instant(), false, ""
 		var culprit entry
@@ -114,7 +118,8 @@ func (l ledger) close() error {
 	if l.run.BackfillID != "" {
 		l.nudgeBackfill(l.run.BackfillID)
 	}
-	if err := l.closeLineage(); err != nil {
+	// Lineage never fails a run.
+	if err := l.try(l.closeLineage); err != nil && !api.Refused(err) {
 		return err
 	}
 	return l.passTurn()

@@ -11,6 +11,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/tideway-dev/tideway/models"
 	"github.com/tideway-dev/tideway/workflows"
 )
 
@@ -21,7 +22,7 @@ type Engine interface {
 	SignalWithStartWorkflow(ctx context.Context, workflowID, signal string, arg any, options client.StartWorkflowOptions, workflow any, args ...any) (client.WorkflowRun, error)
 	UpdateWorkflow(context.Context, client.UpdateWorkflowOptions) (client.WorkflowUpdateHandle, error)
 	DescribeWorkflowExecution(ctx context.Context, workflowID, runID string) (*workflowservice.DescribeWorkflowExecutionResponse, error)
-	CheckHealth(context.Context, *client.CheckHealthRequest) (*client.CheckHealthResponse, error)
+	TerminateWorkflow(ctx context.Context, workflowID, runID, reason string, details ...any) error
 }
 
 // NoEngine is for a caller that runs a workflow itself, with time skipped.
@@ -46,9 +47,7 @@ func (NoEngine) DescribeWorkflowExecution(context.Context, string, string) (*wor
 	return nil, errors.ErrUnsupported
 }
 
-func (NoEngine) CheckHealth(context.Context, *client.CheckHealthRequest) (*client.CheckHealthResponse, error) {
-	return nil, errors.ErrUnsupported
-}
+func (NoEngine) TerminateWorkflow(context.Context, string, string, string, ...any) error { return nil }
 
 // workflowOptions start a workflow unless one with the id is open.
 func workflowOptions(id string) client.StartWorkflowOptions {
@@ -60,25 +59,43 @@ func workflowOptions(id string) client.StartWorkflowOptions {
 	}
 }
 
-func (s *Service) startWorkflow(ctx context.Context, runID string, conflict enumspb.WorkflowIdConflictPolicy) error {
+// startWorkflow starts a run's workflow, unless it has one.
+func (s *Service) startWorkflow(ctx context.Context, runID string) error {
 	options := workflowOptions(workflows.RunID(runID))
-	options.WorkflowIDConflictPolicy, options.EnableEagerStart = conflict, true
+	options.EnableEagerStart = true
 	_, err := s.o.Temporal.ExecuteWorkflow(ctx, options, workflows.RunPipeline, runID)
 	return err
 }
 
+// startRound starts the workflow of a run that was taken up again. The one that ended it may
+// still be open for an instant, so it starts again until an execution has taken the run.
+func (s *Service) startRound(ctx context.Context, runID string) error {
+	const tries = 5
+	for wait := range tries {
+		if err := s.startWorkflow(ctx, runID); err != nil {
+			return err
+		}
+		s.errands.rest(time.Duration(wait+1) * 20 * time.Millisecond)
+		run, err := s.o.Store.Read(ctx).Run(runID)
+		if err != nil || run.Execution != "" || run.Ended > 0 {
+			return ignore(err, models.ErrNotFound)
+		}
+	}
+	return nil // the reconciler goes on trying
+}
+
 // startSoon starts an accepted run's workflow, or leaves that to the reconciler.
-func (s *Service) startSoon(ctx context.Context, runID string, conflict enumspb.WorkflowIdConflictPolicy) {
+func (s *Service) startSoon(ctx context.Context, runID string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
-	if err := s.startWorkflow(ctx, runID, conflict); err != nil {
+	if err := s.startWorkflow(ctx, runID); err != nil {
 		s.o.Logger.Warn("a run is accepted, and will start when the engine answers", "run", runID, "error", err)
 	}
 }
 
 func (d desk) startAfterwards(runID string) {
 	d.afterwards("start a run", func(ctx context.Context) error {
-		return d.startWorkflow(ctx, runID, enumspb.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING)
+		return d.startWorkflow(ctx, runID)
 	})
 }
 

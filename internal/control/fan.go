@@ -3,7 +3,6 @@ package control
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/tideway-dev/tideway/internal/api"
@@ -19,7 +18,7 @@ const (
 )
 
 func (b *books) Items(ctx context.Context, ref api.Ref) (page workflows.ItemPage, err error) {
-	err = b.s.writeTask(ctx, api.Ref{Run: ref.Run, Task: ref.Task}, func(e entry) error {
+	err = b.writeTask(ctx, api.Ref{Run: ref.Run, Task: ref.Task}, func(e entry) error {
 		if !e.row.Open && !e.row.State.Ended() {
 			if err := e.spread(); err != nil {
 				return err
@@ -51,23 +50,9 @@ func (e entry) spread() error {
 	} else if err != nil {
 		return err
 	}
-	earlier, attemptsErr := e.tx.LastItemAttempts(row.RunID, row.Name)
-	before, itemsErr := e.tx.Items(row.RunID, row.Name, 0, pipeline.MaxItems)
-	if err := errors.Join(attemptsErr, itemsErr, e.tx.DeleteItems(row.RunID, row.Name)); err != nil {
+	items, err := e.listItems(values)
+	if err != nil {
 		return err
-	}
-	known := map[string][]models.TaskRun{}
-	for _, item := range before {
-		key := pipeline.MapValue(item.ItemValues).String()
-		known[key] = append(known[key], item)
-	}
-	items := make([]models.TaskRun, len(values))
-	for i, item := range values {
-		items[i] = models.TaskRun{RunID: row.RunID, Name: row.Name, State: pipeline.Pending, ItemValues: item}
-		if key := pipeline.MapValue(item).String(); len(known[key]) > 0 {
-			items[i], known[key] = known[key][0], known[key][1:]
-		}
-		items[i].Item, items[i].Attempts = i+1, earlier[i+1]
 	}
 	if err := models.PutAll(e.tx, items); err != nil {
 		return err
@@ -75,8 +60,38 @@ func (e entry) spread() error {
 	return e.save()
 }
 
+// listItems gives a row to each of a fan-out's values. An item that it has had before keeps
+// its number, and so its attempts and logs. Those that have left the list lose their position.
+func (e entry) listItems(values []pipeline.Values) ([]models.TaskRun, error) {
+	last, err := e.tx.LastAttemptedItem(e.run.ID, e.row.Name)
+	if err != nil {
+		return nil, err
+	}
+	items, err := e.tx.EveryItem(e.run.ID, e.row.Name)
+	if err != nil {
+		return nil, err
+	}
+	known := map[string][]int{}
+	for i := range items {
+		key := pipeline.MapValue(items[i].ItemValues).String()
+		known[key] = append(known[key], i)
+		items[i].Position, last = 0, max(last, items[i].Item)
+	}
+	for i, item := range values {
+		key := pipeline.MapValue(item).String()
+		if len(known[key]) > 0 {
+			items[known[key][0]].Position = i + 1
+			known[key] = known[key][1:]
+			continue
+		}
+		last++
+		items = append(items, models.TaskRun{RunID: e.run.ID, Name: e.row.Name, Item: last, Position: i + 1, State: pipeline.Pending, ItemValues: item})
+	}
+	return items, nil
+}
+
 func (b *books) Gather(ctx context.Context, ref api.Ref) (status api.Status, err error) {
-	err = b.s.writeTask(ctx, ref, func(e entry) (err error) {
+	err = b.writeTask(ctx, ref, func(e entry) (err error) {
 		switch {
 		case e.row.State.Ended():
 		case e.row.Open:
@@ -106,7 +121,7 @@ func (e entry) gather() error {
 			return err
 		}
 		return e.fail(fmt.Sprintf("%d of %d items failed; item %d %s: %s",
-			counts[pipeline.Failed], total, first[0].Item, pipeline.MapValue(first[0].ItemValues), first[0].Error))
+			counts[pipeline.Failed], total, first[0].Position, pipeline.MapValue(first[0].ItemValues), first[0].Error))
 	case counts[pipeline.Cancelled] > 0:
 		return e.finish(pipeline.Cancelled)
 	}
@@ -130,7 +145,7 @@ func (e entry) gatherOutputs(total int) (err error) {
 			if err != nil {
 				return e.fail(err.Error())
 			}
-			if size += outputs.add(item.Item, total, item.Outputs) + secrets.add(item.Item, total, unsealed); size > maxGathered {
+			if size += outputs.add(item.Position, total, item.Outputs) + secrets.add(item.Position, total, unsealed); size > maxGathered {
 				return e.fail(fmt.Sprintf("the items' outputs together exceed the limit of %d MiB", maxGathered>>20))
 			}
 		}

@@ -108,7 +108,7 @@ func (h host) Claim(ctx context.Context, claim api.Claim) (grant api.Grant, err 
 		grant.Spec.Group, grant.Spec.SealKeys = e.group(e.task), h.runKeys(claim.Run)
 		return nil
 	})
-	return grant, err
+	return grant, h.abortIfPermanent(ctx, claim.Run, err)
 }
 
 // runKeys derives a key for a run from each of the server's. They open nothing that the server has sealed.
@@ -180,7 +180,7 @@ func (h host) File(_ context.Context, _ api.Ref, digest string) (io.ReadCloser, 
 }
 
 func (h host) Note(ctx context.Context, note api.Note) error {
-	return h.writeTask(ctx, note.Ref, func(e entry) error {
+	err := h.writeTask(ctx, note.Ref, func(e entry) error {
 		a, err := e.attempt(note.Ref.Attempt)
 		if a == nil || a.Ended > 0 {
 			return err
@@ -200,9 +200,28 @@ func (h host) Note(ctx context.Context, note api.Note) error {
 		}
 		return e.save()
 	})
+	return h.abortIfPermanent(ctx, note.Ref.Run, err)
 }
 
-func (h host) Finish(ctx context.Context, report api.Report) (status api.Status, err error) {
+// Finish fails an attempt whose outcome can never be stored, since its worker would offer that for ever.
+func (h host) Finish(ctx context.Context, report api.Report) (api.Status, error) {
+	status, err := h.finish(ctx, report)
+	if models.Permanent(err) {
+		report.Outcome = api.Outcome{State: pipeline.Failed, Error: "its result could not be stored: " + firstLine(err), Final: true}
+		status, err = h.finish(ctx, report)
+	}
+	return status, h.abortIfPermanent(ctx, report.Ref.Run, err)
+}
+
+// abortIfPermanent turns an error that repeating cannot mend into the end of the run, and a refusal.
+func (s *Service) abortIfPermanent(ctx context.Context, runID string, err error) error {
+	if !models.Permanent(err) {
+		return err
+	}
+	return cmp.Or(s.abort(ctx, runID, err), api.Conflict("the run has been ended: %s", firstLine(err)))
+}
+
+func (h host) finish(ctx context.Context, report api.Report) (status api.Status, err error) {
 	err = h.writeTask(ctx, report.Ref, func(e entry) error {
 		a, err := e.attempt(report.Ref.Attempt)
 		switch {

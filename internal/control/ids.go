@@ -12,7 +12,7 @@ const idLength = 14
 
 func randomID() string { return strings.ToLower(rand.Text()[:idLength]) }
 
-// derivedID is the same for the same parts, so that asking twice makes one run.
+// derivedID is the same for the same parts. It is not for a run's id, which must not come back once the run is pruned.
 func derivedID(parts ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:idLength])

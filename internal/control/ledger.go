@@ -92,6 +92,31 @@ func (d desk) entryOf(ref api.Ref) (entry, error) {
 	return l.entry(ref.Task, ref.Item)
 }
 
+// entryAt is entryOf for a user's reference, which names an item by its position.
+func (d desk) entryAt(ref api.Ref) (entry, error) {
+	e, err := d.entryOf(api.Ref{Run: ref.Run, Task: ref.Task})
+	if err != nil || ref.Item == 0 {
+		return e, err
+	}
+	e.row, err = d.tx.ItemAt(ref.Run, ref.Task, ref.Item)
+	if e.row == nil && err == nil {
+		err = api.NotFound("task %q has no item %d; `tideway runs items` lists those that it has", ref.Task, ref.Item)
+	}
+	return e, err
+}
+
+// positionOf is the number by which users know an item; 0 for one that has left its list.
+func (d desk) positionOf(key models.TaskKey) (int, error) {
+	if key.Item == 0 {
+		return 0, nil
+	}
+	row, err := d.tx.TaskRun(key)
+	if err != nil {
+		return 0, err
+	}
+	return row.Position, nil
+}
+
 // writeTask is writeRun for one task.
 func (s *Service) writeTask(ctx context.Context, ref api.Ref, change func(entry) error) error {
 	return s.writeRun(ctx, ref.Run, func(l ledger) error {

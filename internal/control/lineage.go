@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/lineage"
@@ -13,32 +12,6 @@ import (
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 )
-
-func (b *books) RecordLineage(ctx context.Context, runID string) error {
-	defer activities.Heartbeat(ctx)()
-	for {
-		d := b.s.read(ctx)
-		attempts, err := d.tx.AttemptsWithEvidence(runID, 50)
-		if len(attempts) == 0 {
-			return err
-		}
-		l, err := d.ledger(runID)
-		if err != nil {
-			return err
-		}
-		// One at a time, since each may teach the next a table's columns. SQL
-		// is read outside the write, which would hold up every task.
-		for i := range attempts {
-			report, err := l.readEvidence(&attempts[i])
-			if err != nil {
-				return err
-			}
-			if err := b.s.writeRun(ctx, runID, report.store); err != nil {
-				return err
-			}
-		}
-	}
-}
 
 // report is an attempt's evidence, read.
 type report struct {
@@ -238,5 +211,13 @@ func (s *Service) RunLineage(ctx context.Context, runID string) ([]api.DatasetUs
 		return nil, err
 	}
 	uses, err := l.tx.RunUses(runID)
-	return derive.Each(uses, describeUse), err
+	if err != nil {
+		return nil, err
+	}
+	for i, use := range uses {
+		if uses[i].Item, err = l.positionOf(models.TaskKey{RunID: runID, Task: use.Task, Item: use.Item}); err != nil {
+			return nil, err
+		}
+	}
+	return derive.Each(uses, describeUse), nil
 }

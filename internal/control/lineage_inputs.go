@@ -108,8 +108,15 @@ func (l ledger) awaitsInputs(t *pipeline.Task) bool {
 }
 
 func (b *books) CheckInputs(ctx context.Context, refs []api.Ref) ([]api.Status, error) {
-	return b.each(ctx, refs, func(_ int, e entry) (api.Status, error) {
-		ready, err := e.checkInputs()
+	inputs := make([][]lineage.Dataset, len(refs))
+	for i, ref := range refs {
+		var err error
+		if inputs[i], err = b.s.read(ctx).awaitedInputs(models.TaskKey{RunID: ref.Run, Task: ref.Task}); err != nil {
+			return nil, b.failed(ctx, ref.Run, err)
+		}
+	}
+	return b.each(ctx, refs, func(i int, e entry) (api.Status, error) {
+		ready, err := e.checkInputs(inputs[i])
 		if !ready || err != nil {
 			return api.Status{State: pipeline.Pending}, err
 		}
@@ -124,13 +131,9 @@ func (b *books) CheckInputs(ctx context.Context, refs []api.Ref) ([]api.Status, 
 }
 
 // checkInputs reports whether the producers of a task's inputs have finished, and otherwise has it wait for them.
-func (e entry) checkInputs() (bool, error) {
+func (e entry) checkInputs(inputs []lineage.Dataset) (bool, error) {
 	if e.row.State.Ended() || e.row.Open {
 		return true, nil
-	}
-	inputs, err := e.knownInputs()
-	if err != nil {
-		return false, err
 	}
 	late, err := e.laggards(e.task.Name, inputs, e.instant())
 	if err != nil || len(late) == 0 {
@@ -152,6 +155,15 @@ func (e entry) checkInputs() (bool, error) {
 	return false, e.wait(fmt.Sprintf("its inputs for %s: %s", e.run.Date, abridge(reasons)))
 }
 
+// awaitedInputs gives the inputs of a task that waits for them. It reads the task's files, so it is not for a write.
+func (d desk) awaitedInputs(key models.TaskKey) ([]lineage.Dataset, error) {
+	e, err := d.entryOf(api.Ref{Run: key.RunID, Task: key.Task})
+	if err != nil || key.Item > 0 || !e.awaitsInputs(e.task) || e.row.Open {
+		return nil, err
+	}
+	return e.knownInputs()
+}
+
 // knownInputs are those that the task's definition shows or, where that cannot be read, that it read last time.
 func (e entry) knownInputs() ([]lineage.Dataset, error) {
 	settings, err := e.settings()
@@ -171,9 +183,9 @@ func (e entry) knownInputs() ([]lineage.Dataset, error) {
 }
 
 // reviewInputs wakes a task whose inputs have come.
-func (e entry) reviewInputs() error {
+func (e entry) reviewInputs(inputs []lineage.Dataset) error {
 	e.announce()
-	if ready, err := e.checkInputs(); !ready || err != nil {
+	if ready, err := e.checkInputs(inputs); !ready || err != nil {
 		return err
 	}
 	return e.owe(e.row.Key())

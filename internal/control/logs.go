@@ -26,7 +26,7 @@ func (s *Service) Log(ctx context.Context, runID, task string, q api.LogQuery) (
 
 // log reads the state before the text, so that an attempt seen to have ended has no more to come.
 func (d desk) log(ref api.Ref, q api.LogQuery) (log api.Log, err error) {
-	e, err := d.entryOf(ref)
+	e, err := d.entryAt(ref)
 	switch {
 	case err != nil:
 		return log, err
@@ -34,12 +34,10 @@ func (d desk) log(ref api.Ref, q api.LogQuery) (log api.Log, err error) {
 		return log, api.NotFound("the run has been pruned, and its logs with it")
 	case e.task.Foreach != nil && ref.Item == 0:
 		return log, api.Invalid("task %q fans out; choose one of its items, from 1, as with --item 1", ref.Task)
-	case ref.Item > 0 && e.row.ItemValues == nil:
-		return log, api.NotFound("task %q has no item %d; `tideway runs items` lists those that it has", ref.Task, ref.Item)
 	case ref.Attempt > e.row.Attempts && !q.Follow:
 		return log, api.NotFound("%s has had %d attempts", ref.Label(), e.row.Attempts)
 	}
-	ref.Attempt = cmp.Or(ref.Attempt, e.row.Attempts, 1)
+	ref.Item, ref.Attempt = e.row.Item, cmp.Or(ref.Attempt, e.row.Attempts, 1)
 	over := e.row.State.Ended() || e.run.Ended > 0
 	log.Attempt, log.Last = ref.Attempt, over && ref.Attempt >= e.row.Attempts
 	log.Ended = over || ref.Attempt < e.row.Attempts || ref.Attempt == e.row.Attempts && !e.row.Open

@@ -114,7 +114,7 @@ func (l ledger) history(ref api.Ref) (found api.Found, err error) {
 	if err != nil {
 		return found, err
 	}
-	rows, err := l.tx.EarlierSuccesses(l.run, ref.Task, ref.Item, api.MaxHistory)
+	rows, err := l.tx.EarlierSuccesses(l.run, ref.Task, e.row.Position, api.MaxHistory)
 	for _, row := range rows {
 		// An item's place in the list may have been another's then.
 		if maps.EqualFunc(row.ItemValues, e.row.ItemValues, func(a, b pipeline.Value) bool { return a.String() == b.String() }) {

@@ -11,35 +11,66 @@ import (
 	"github.com/tideway-dev/tideway/workflows"
 )
 
-func (b *books) Obey(ctx context.Context, instruction workflows.Instruction) (*api.Problem, error) {
+func (b *books) Obey(ctx context.Context, instruction workflows.Instruction) (verdict workflows.Verdict, err error) {
 	c := instruction.Command
-	err := b.s.writeRun(ctx, instruction.Run, func(l ledger) error {
-		if done, err := l.tx.Event(l.run.ID, c.Key); done != nil || err != nil {
+	err = b.writeRun(ctx, instruction.Run, func(l ledger) error {
+		done, err := l.tx.Event(l.run.ID, c.Key)
+		if err != nil {
 			return err
 		}
-		if err := l.obey(c); err != nil {
-			return err
+		if done != nil {
+			// Temporal hands one execution a command again only if it has lost the first answer.
+			verdict.Repeated = done.Execution != instruction.Execution
+			return nil
 		}
-		return l.note(c)
+		if l.run.Ended > 0 || l.run.Round != c.Round {
+			verdict.Refusal = workflows.TooLate()
+			return nil
+		}
+		err = l.try(func() error {
+			if err := l.obey(c); err != nil {
+				return err
+			}
+			return l.noteFrom(instruction.Execution, c)
+		})
+		if refusal, ok := errors.AsType[*api.Problem](err); ok {
+			verdict.Refusal = refusal
+			return nil
+		}
+		return err
 	})
-	if problem, ok := errors.AsType[*api.Problem](err); ok {
-		return problem, nil
-	}
-	return nil, err
+	return verdict, err
 }
 
-// obey makes the changes that a command needs in the database; the workflow makes the rest.
+// obey stores a command's effect, so that a later execution finds it in its plan.
 func (l ledger) obey(c api.Command) error {
 	switch c.Action {
-	case api.Pause, api.Step, api.Cancel:
+	case api.Step:
 		return nil
+	case api.Cancel:
+		l.run.State = pipeline.Cancelling
+		return l.save()
+	case api.Pause:
+		l.run.Paused = true
+		return l.save()
 	case api.Resume:
-		return l.mayResume(c.Actor)
+		if err := l.mayResume(c.Actor); err != nil {
+			return err
+		}
+		l.run.Paused = false
+		return l.save()
 	case api.Set:
 		if len(c.Params) == 0 {
 			return api.Invalid("name a parameter to set")
 		}
-		return l.setParams(c)
+		asked, err := l.approvalQuestions()
+		if err != nil {
+			return err
+		}
+		if err := l.setParams(c); err != nil {
+			return err
+		}
+		return l.checkQuestionsHold(asked)
 	}
 	e, err := l.entry(c.Task, 0)
 	if err != nil {
@@ -53,7 +84,12 @@ func (l ledger) obey(c api.Command) error {
 	case api.Skip:
 		return e.skip()
 	}
-	return e.force()
+	if err := e.force(); err != nil {
+		return err
+	}
+	// The execution's plan is now out of date, so it may neither start tasks nor end the run.
+	l.run.Execution = ""
+	return l.save()
 }
 
 // mayResume lets a parent undo only its own pause.

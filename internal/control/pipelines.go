@@ -77,6 +77,9 @@ func (d desk) describePipeline(row *models.Pipeline) (*api.Pipeline, error) {
 		Project: row.Project, Name: row.Name, Description: def.Description, Labels: def.Labels, File: def.File,
 		Version: row.Version, Draft: row.DraftID != 0, Revision: row.Revision, Online: row.Online,
 	}
+	if row.RolledBack {
+		p.Warnings = append(p.Warnings, "it was rolled back, and keeps that version's files until its folder is next applied")
+	}
 	clock, settings, err := d.clockOf(row.Project, def)
 	if api.Refused(err) {
 		p.Warnings = append(p.Warnings, err.Error())

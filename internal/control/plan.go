@@ -3,11 +3,9 @@ package control
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"slices"
 	"time"
 
-	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
@@ -19,7 +17,7 @@ import (
 const planPage = 3000
 
 func (b *books) Load(ctx context.Context, request workflows.PlanRequest) (plan workflows.Plan, err error) {
-	err = b.s.writeRun(ctx, request.Run, func(l ledger) error {
+	err = b.writeRun(ctx, request.Run, func(l ledger) error {
 		if plan, err = l.plan(request.From); err != nil || l.run.Ended > 0 || request.From > 0 {
 			return err
 		}
@@ -33,9 +31,6 @@ func (b *books) Load(ctx context.Context, request workflows.PlanRequest) (plan w
 		}
 		return l.leavePools()
 	})
-	if api.StatusOf(err) == http.StatusNotFound { // it was pruned
-		return workflows.Plan{State: pipeline.Cancelled}, nil
-	}
 	return plan, err
 }
 
@@ -43,16 +38,9 @@ func (l ledger) plan(from int) (workflows.Plan, error) {
 	run, def := l.run, l.def
 	strategy := cmp.Or(run.Launch.OnFailure, def.OnFailure, pipeline.Continue)
 	plan := workflows.Plan{
-		State: run.State, Begun: run.Started > 0, Paused: run.Paused, MaxParallel: def.MaxParallel,
+		State: run.State, Begun: run.Started > 0, Paused: run.Paused, Round: run.Round, MaxParallel: def.MaxParallel,
 		StopOnFailure: strategy != pipeline.Continue, LetFinish: strategy == pipeline.Finish,
 		HistoryLimit: l.o.HistoryLimit, WorkerPatience: l.o.WorkerPatience,
-	}
-	if run.Started > 0 || run.Retried {
-		unrecorded, err := l.tx.AttemptsWithEvidence(run.ID, 1)
-		if err != nil {
-			return plan, err
-		}
-		plan.Unrecorded = len(unrecorded) > 0
 	}
 	if run.Ended > 0 {
 		return plan, nil
@@ -143,7 +131,7 @@ func (e entry) catchUp(n *workflows.Node) (err error) {
 
 // progress describes the task's own row, or one of its items.
 func (e entry) progress(row *models.TaskRun) (workflows.Progress, error) {
-	p := workflows.Progress{Item: row.Item, Attempts: row.Attempts, Open: row.Open, Left: e.left(row)}
+	p := workflows.Progress{Item: row.Item, Position: row.Position, Attempts: row.Attempts, Open: row.Open, Left: e.left(row)}
 	if !row.Open || e.task.Timeout.After == 0 || e.mode(e.task) == workflows.OnWorker {
 		return p, nil
 	}

@@ -16,7 +16,7 @@ import (
 // Acquire lines all the tasks up before it grants any a slot, so that priority decides among them.
 func (b *books) Acquire(ctx context.Context, refs []api.Ref) ([]api.Status, error) {
 	statuses := make([]api.Status, len(refs))
-	return statuses, b.s.writeRun(ctx, refs[0].Run, func(l ledger) (err error) {
+	return statuses, b.writeRun(ctx, refs[0].Run, func(l ledger) (err error) {
 		entries, asking := make([]entry, len(refs)), map[models.TaskKey]bool{}
 		var pools []models.PoolKey
 		for i, ref := range refs {
@@ -231,7 +231,11 @@ func (d desk) describePool(key models.PoolKey, size int) (api.Pool, error) {
 	pool := api.Pool{Name: key.Pool, Size: size, Holders: []api.PoolTask{}, Waiting: []api.PoolTask{}}
 	leases, err := d.tx.Leases(key)
 	for _, lease := range leases {
-		task := api.PoolTask{Run: lease.RunID, Task: lease.Task, Item: lease.Item, Since: lease.Created.Time()}
+		position, err := d.positionOf(lease.Key())
+		if err != nil {
+			return pool, err
+		}
+		task := api.PoolTask{Run: lease.RunID, Task: lease.Task, Item: position, Since: lease.Created.Time()}
 		if lease.Granted {
 			pool.Holders = append(pool.Holders, task)
 		} else {
@@ -241,7 +245,7 @@ func (d desk) describePool(key models.PoolKey, size int) (api.Pool, error) {
 	return pool, err
 }
 
-// ResizePool changes a pool's size until the project is next applied. Holders keep their slots.
+// ResizePool changes a pool's size by hand; see withResizedPools for how long. Holders keep their slots.
 func (s *Service) ResizePool(ctx context.Context, project, name string, size int) (pool api.Pool, err error) {
 	err = s.write(ctx, func(d desk) error {
 		row, err := d.project(project)
@@ -250,6 +254,10 @@ func (s *Service) ResizePool(ctx context.Context, project, name string, size int
 		}
 		if _, ok := row.Settings.Pools[name]; !ok {
 			return api.NotFound("project %q has no pool of its own named %q%s", project, name, pipeline.Suggest(name, derive.Keys(row.Settings.Pools)))
+		}
+		row.WrittenPools = derive.Overlay(map[string]int{name: row.Settings.Pools[name]}, row.WrittenPools)
+		if row.WrittenPools[name] == 0 { // it was closed before written sizes were kept
+			delete(row.WrittenPools, name)
 		}
 		row.Settings.Pools[name] = size
 		row.Revision++

@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 )
@@ -43,10 +45,13 @@ func (d desk) publish(r release, applied *api.Applied) (err error) {
 	if err := checkETag(r.IfMatch, "project "+name, p.row.Revision); err != nil {
 		return err
 	}
+	if r.base != nil && r.base.project.Revision != p.row.Revision {
+		return errProjectChanged
+	}
 	if p.existing, err = d.tx.Pipelines(models.PipelineFilter{Project: name}); err != nil {
 		return err
 	}
-	own := r.loaded.Settings
+	own, writtenPools := p.withResizedPools()
 	if p.keepsRules {
 		own = p.row.Settings
 	}
@@ -59,14 +64,19 @@ func (d desk) publish(r release, applied *api.Applied) (err error) {
 	if err := p.settle(); err != nil {
 		return err
 	}
-	changed, err := p.takeSettings()
+	if !p.keepsRules && p.row.Revision > 0 {
+		if applied.Changes, err = p.changedSettings(own); err != nil {
+			return err
+		}
+	}
+	changed, err := p.takeSettings(own, writtenPools)
 	if err != nil {
 		return err
 	}
 	if applied.Pipelines, err = p.store(); err != nil {
 		return err
 	}
-	changed = changed || slices.ContainsFunc(applied.Pipelines, func(a api.AppliedPipeline) bool { return a.Change != api.Unchanged && a.Change != api.Kept })
+	changed = changed || len(applied.Changes) > 0 || slices.ContainsFunc(applied.Pipelines, func(a api.AppliedPipeline) bool { return a.Change != api.Unchanged && a.Change != api.Kept })
 	if applied.Revision = p.row.Revision; !changed || r.DryRun {
 		return nil
 	}
@@ -95,7 +105,26 @@ func (p publication) settle() error {
 	return nil
 }
 
-func (p publication) takeSettings() (changed bool, err error) {
+func (r release) inPlace() bool { return r.base == nil }
+
+// withResizedPools gives the release's settings with the sizes that were set by hand, and the sizes
+// written for those pools. A size set by hand ends when the written one changes, and, unless
+// it has closed the pool, when a folder is applied.
+func (p publication) withResizedPools() (settings pipeline.Settings, written map[string]int) {
+	settings, written = p.loaded.Settings, map[string]int{}
+	settings.Pools = maps.Clone(settings.Pools)
+	for name, size := range p.loaded.Settings.Pools {
+		present, exists := p.row.Settings.Pools[name]
+		before, resized := p.row.WrittenPools[name]
+		closed := exists && present == 0
+		if (closed || resized && p.edited != nil) && (!resized || before == size) {
+			settings.Pools[name], written[name] = present, size
+		}
+	}
+	return settings, written
+}
+
+func (p publication) takeSettings(own pipeline.Settings, writtenPools map[string]int) (changed bool, err error) {
 	if p.keepsRules {
 		return false, nil
 	}
@@ -104,13 +133,34 @@ func (p publication) takeSettings() (changed bool, err error) {
 			return false, err
 		}
 	}
+	if err := p.forgetRemovedDates(); err != nil {
+		return false, err
+	}
 	before, err := json.Marshal(p.row)
 	if err != nil {
 		return false, err
 	}
-	p.row.Settings, p.row.Profile, p.row.Tree = p.loaded.Settings, p.Profile, p.tree
+	p.row.Settings = own
+	if p.row.WrittenPools = writtenPools; len(writtenPools) == 0 {
+		p.row.WrittenPools = nil
+	}
+	if !p.inPlace() { // a run in place must not make a later apply forget its profile
+		p.row.Profile, p.row.Tree = p.Profile, p.tree
+	}
 	after, err := json.Marshal(p.row)
 	return p.row.Revision == 0 || string(before) != string(after), err
+}
+
+// forgetRemovedDates lets a business date that is added again begin at its start.
+func (p publication) forgetRemovedDates() error {
+	if p.DryRun {
+		return nil
+	}
+	kept := slices.DeleteFunc(derive.Keys(p.settings.BusinessDates), func(name string) bool {
+		_, had := p.row.Settings.BusinessDates[name]
+		return !had
+	})
+	return p.tx.KeepBusinessDates(p.row.Name, kept)
 }
 
 // check refuses a release that would break a pipeline that it leaves as it is, in any project.
@@ -243,15 +293,28 @@ func (p publication) storeOne(row *models.Pipeline, def *pipeline.Pipeline, v mo
 	if p.Draft && (result.Change != api.Unchanged || row.DraftID != 0) {
 		result.Change, result.Version = api.Drafted, row.Version
 	}
-	switch {
-	case p.DryRun:
+	if p.DryRun {
 		return result, nil
-	case result.Change == api.Unchanged:
+	}
+	if !p.Draft && row.RolledBack && !p.rolledBack[def.Name] {
+		row.RolledBack = false
+		if err := models.Put(p.tx, row); err != nil {
+			return result, err
+		}
+	}
+	if result.Change == api.Unchanged {
 		return result, p.follow(row, p.settings)
-	case !p.Draft:
+	}
+	if !p.Draft {
 		v.Number = result.Version
 	}
-	return result, p.addVersion(row, def, v, p.settings)
+	if err := p.addVersion(row, def, v, p.settings); err != nil {
+		return result, err
+	}
+	if draft, ok := p.drafts[def.Name]; ok {
+		return result, p.addVersion(row, draft.Pipeline, draft.version, p.settings)
+	}
+	return result, nil
 }
 
 // addVersion makes v the pipeline's newest version or, if it has no number, its draft.
@@ -301,6 +364,6 @@ func (d desk) retire(row *models.Pipeline) {
 	if row.Online {
 		d.rewind(row)
 	}
-	row.Deleted, row.Online, row.DraftID, row.Ticked = true, false, 0, 0
+	row.Deleted, row.Online, row.RolledBack, row.DraftID, row.Ticked = true, false, false, 0, 0
 	row.Revision++
 }

@@ -20,12 +20,14 @@ func (s *Service) Reconcile() {
 	e.every(time.Second, "look at deadlines", s.RingAlarms)
 	e.every(2*time.Second, "start accepted work", s.startAccepted)
 	e.every(2*time.Second, "send stored commands", s.resend)
+	e.every(2*time.Second, "record lineage", s.recordLeftLineage)
 	e.every(2*time.Second, "look at live runs", s.patrol())
 	e.every(5*time.Second, "hand out pool slots", func(ctx context.Context) error { return s.write(ctx, desk.refillPools) })
 	e.every(30*time.Second, "wake runs", s.wakeOwed)
 	e.every(5*time.Minute, "look at waiting tasks", s.reviewAll)
 	e.every(5*time.Minute, "wake backfills", s.wakeBackfills)
 	e.every(time.Minute, "wake repairs", s.wakeRepairs)
+	e.spawn(s.sweepFilesWhenDue)
 	if s.o.OpenLineage != nil {
 		e.spawn(s.exportLineage)
 	}
@@ -51,7 +53,7 @@ func (s *Service) startAccepted(ctx context.Context) error {
 	alerts, alertsErr := tx.Alerts(models.Alert{State: pipeline.Pending}, models.Page{Limit: batch})
 	err := errors.Join(runsErr, pipelinesErr, alertsErr)
 	for i := 0; i < len(runs) && err == nil; i++ {
-		err = s.startWorkflow(ctx, runs[i].ID, enumspb.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING)
+		err = s.startWorkflow(ctx, runs[i].ID)
 	}
 	for i := 0; i < len(pipelines) && err == nil; i++ {
 		err = s.wakeSchedule(ctx, &pipelines[i])
@@ -112,23 +114,5 @@ func (s *Service) adopt(ctx context.Context, run *models.Run) error {
 			}
 		}
 		return l.save()
-	})
-}
-
-// Recover prepares a database that was restored without its engine or its
-// workers. Every live run gets a new workflow, and the attempts that were under way are lost.
-func (s *Service) Recover(ctx context.Context) error {
-	return s.write(ctx, func(d desk) error {
-		held, err := d.tx.HeldAttempts("")
-		for i := 0; i < len(held) && err == nil; i++ {
-			var e entry
-			if e, err = d.entryOf(refOf(&held[i])); err == nil {
-				err = e.lose(&held[i], "it was running when the backup was made")
-			}
-		}
-		if err != nil {
-			return err
-		}
-		return d.tx.ForgetWorkflows()
 	})
 }

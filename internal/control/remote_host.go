@@ -95,7 +95,7 @@ func (h remoteHost) Lookup(ctx context.Context, lookup api.Lookup) (api.Found, e
 func (e entry) checkMentions(secret string) error {
 	settings, err := e.settings()
 	settings.AlertGroups = nil
-	if err != nil || mentionsSecret(jsonOf(e.task)+jsonOf(e.def.Params)+jsonOf(settings), secret) {
+	if err != nil || e.def.Refs.SecretFor(e.task.Name, secret) || mentionsSecret(jsonOf(settings), secret) {
 		return err
 	}
 	manifest, err := e.o.Blobs.Manifest(e.def.version.Files)

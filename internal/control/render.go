@@ -13,7 +13,7 @@ import (
 
 // Render shows a task as it would be executed now, with secrets by name only.
 func (s *Service) Render(ctx context.Context, ref api.Ref) (api.Rendered, error) {
-	e, err := s.read(ctx).entryOf(ref)
+	e, err := s.read(ctx).entryAt(ref)
 	if err != nil {
 		return api.Rendered{}, err
 	}

@@ -148,7 +148,10 @@ func (s *Service) AwaitRepair(ctx context.Context, id string, patience time.Dura
 		r, err = s.Repair(ctx, id)
 		return err == nil && r.EndedAt != nil, err
 	}, repairBell(id))
-	return r, err
+	if err != nil {
+		return nil, err
+	}
+	return r, s.awaitLineage(ctx, r.EndedAt)
 }
 
 // Repairs lists repairs without their steps, newest first.

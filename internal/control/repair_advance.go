@@ -5,9 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
-
-	enumspb "go.temporal.io/api/enums/v1"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
@@ -21,7 +18,7 @@ import (
 const repairParallel = 8
 
 func (b *books) AdvanceRepair(ctx context.Context, id string) (rest workflows.Rest, err error) {
-	var toCancel []string
+	var toCancel []models.Run
 	err = b.s.write(ctx, func(d desk) error {
 		r, err := d.tx.Repair(id)
 		if rest.Done = err != nil || r.Ended > 0; rest.Done {
@@ -48,7 +45,7 @@ type mending struct {
 	desk
 	*models.Repair
 	steps    []models.RepairStep
-	toCancel []string
+	toCancel []models.Run
 }
 
 func (m *mending) count(state pipeline.State) (n int) {
@@ -124,8 +121,8 @@ func (m *mending) move(step *models.RepairStep, plan api.RepairStep, room bool) 
 	if l.run.Ended == 0 {
 		if !ours {
 			step.State = pipeline.Waiting
-		} else if m.State == pipeline.Cancelling && l.run.State != pipeline.Cancelling && !slices.Contains(m.toCancel, l.run.ID) {
-			m.toCancel = append(m.toCancel, l.run.ID)
+		} else if m.State == pipeline.Cancelling && l.run.State != pipeline.Cancelling {
+			m.toCancel = append(m.toCancel, *l.run)
 		}
 		return nil
 	}
@@ -141,7 +138,7 @@ func (m *mending) move(step *models.RepairStep, plan api.RepairStep, room bool) 
 		step.State, step.Error = pipeline.Failed, cmp.Or(l.run.Error, fmt.Sprintf("task %q did not succeed", left[0]))
 	case room:
 		step.State = pipeline.Running
-		return l.retake(left, plan.Skips, m.Repair)
+		return l.try(func() error { return l.retake(left, plan.Skips, m.Repair) })
 	}
 	return nil
 }
@@ -193,11 +190,9 @@ func (l ledger) retake(tasks, skips []string, r *models.Repair) (err error) {
 			return err
 		}
 	}
-	l.queueAgain()
-	l.afterwards("start a run", func(ctx context.Context) error {
-		// The workflow that ended the run may still be recording lineage.
-		return l.startWorkflow(ctx, l.run.ID, enumspb.WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING)
-	})
+	if err := l.queueAgain(); err != nil {
+		return err
+	}
 	if err := l.save(); err != nil {
 		return err
 	}
@@ -215,7 +210,7 @@ func (m *mending) startAfresh(step *models.RepairStep, plan api.RepairStep, old 
 	if err != nil {
 		return err
 	}
-	run := &models.Run{ID: derivedID(m.ID, strconv.Itoa(step.Position), step.RunID), Origin: api.OriginRepair, Actor: m.Actor, Retried: true}
+	run := &models.Run{ID: randomID(), Origin: api.OriginRepair, Actor: m.Actor, Retried: true}
 	if old != nil {
 		run.Launch = pipeline.Launch{Params: old.Launch.Params, Time: old.Time.Time()}
 	}

@@ -1,14 +1,16 @@
 package control
 
 import (
+	"context"
+
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 )
 
 // reopen takes an ended run up again. It needs only the database, so it works
-// long after Temporal has forgotten the run.
-func (l ledger) reopen(c api.Command) (err error) {
+// long after Temporal has forgotten the run. A refusal changes nothing that is stored.
+func (l ledger) reopen(c api.Command) error {
 	run := l.run
 	switch {
 	case c.Action != api.Retry && c.Action != api.Rerun && c.Action != api.Force:
@@ -18,15 +20,27 @@ func (l ledger) reopen(c api.Command) (err error) {
 	case c.Action == api.Retry && run.State == pipeline.Succeeded:
 		return api.Conflict("the run succeeded, so it has nothing to retry; rerun it instead")
 	}
-	if c.Latest {
-		if l, err = l.upgraded(); err == nil {
-			err = l.checkLeftOut(l.run.Project, l.def, l.run.Launch, c.Actor)
-		}
-		if err != nil {
+	return l.try(func() error { return l.takeUpAgain(c) })
+}
+
+func (l ledger) takeUpAgain(c api.Command) (err error) {
+	var asked questions
+	if c.Latest || len(c.Params) > 0 {
+		if asked, err = l.approvalQuestions(); err != nil {
 			return err
 		}
 	}
-	l.queueAgain()
+	if c.Latest {
+		if l, err = l.upgraded(); err != nil {
+			return err
+		}
+		if err := l.checkLeftOut(l.run.Project, l.def, l.run.Launch, c.Actor); err != nil {
+			return err
+		}
+	}
+	if err := l.queueAgain(); err != nil {
+		return err
+	}
 	switch c.Action {
 	case api.Retry:
 		err = l.retry()
@@ -38,22 +52,32 @@ func (l ledger) reopen(c api.Command) (err error) {
 			err = e.force()
 		}
 	}
-	if err == nil {
-		err = l.setParams(c) // after the reset, which may have undone an approval
-	}
 	if err != nil {
+		return err
+	}
+	// Parameters come after the reset, which may have undone an approval.
+	if err := l.setParams(c); err != nil {
+		return err
+	}
+	if err := l.checkQuestionsHold(asked); err != nil {
 		return err
 	}
 	return l.note(c)
 }
 
-// queueAgain makes an ended run live. The caller saves it, and starts its workflow.
-func (l ledger) queueAgain() {
+// queueAgain makes an ended run live, in a new round. The caller saves it.
+func (l ledger) queueAgain() error {
 	run := l.run
 	run.State, run.Retried, run.Execution, run.Error, run.Outputs = pipeline.Queued, true, "", "", nil
 	run.Started, run.Ended = 0, 0
+	run.Round++
 	l.announce()
 	l.stir(pipelineTopic(run.PipelineID))
+	l.afterwards("start a run", func(ctx context.Context) error { return l.startRound(ctx, run.ID) })
+	if run.BackfillID == "" {
+		return nil
+	}
+	return l.reopenBackfill(run.BackfillID)
 }
 
 // upgraded moves the run to its pipeline's newest version.
@@ -146,7 +170,7 @@ func (l ledger) reset(name string, afresh bool) error {
 	old := *e.row
 	*e.row = models.TaskRun{RunID: old.RunID, Name: name, State: pipeline.Pending, Attempts: old.Attempts}
 	if afresh {
-		err = l.tx.DeleteItems(l.run.ID, name)
+		err = l.tx.ClearItems(l.run.ID, name)
 	} else {
 		e.row.Memo, e.row.Skip, e.row.Released = old.Memo, old.Skip, old.Released
 		err = l.tx.ResetItems(l.run.ID, name)

@@ -53,12 +53,19 @@ func (s *Service) AwaitRun(ctx context.Context, id string, patience time.Duratio
 	if err != nil {
 		return nil, err
 	}
+	if err := s.awaitLineage(ctx, timeOf(l.run.Ended)); err != nil {
+		return nil, err
+	}
 	return l.describe(outputs)
 }
 
 // Run gives a run with its tasks and what people did to it.
 func (s *Service) Run(ctx context.Context, id string) (*api.Run, error) {
-	return s.AwaitRun(ctx, id, 0, true)
+	l, err := s.read(ctx).ledger(id)
+	if err != nil {
+		return nil, err
+	}
+	return l.describe(true)
 }
 
 func (l ledger) describe(outputs bool) (_ *api.Run, err error) {
@@ -108,7 +115,7 @@ func (l ledger) describeTasks(outputs bool) ([]api.Task, error) {
 
 func describeTask(t *pipeline.Task, row *models.TaskRun) api.Task {
 	task := api.Task{
-		Name: t.Name, Type: t.Kind, Needs: t.Needs, Item: row.Item, Values: row.ItemValues,
+		Name: t.Name, Type: t.Kind, Needs: t.Needs, Item: row.Position, Values: row.ItemValues,
 		State: row.State, Attempts: row.Attempts, Outputs: derive.Overlay(row.Outputs, nil), Error: row.Error,
 		Held: row.WaitingFor == workflows.AtBreakpoint, StartedAt: timeOf(row.Started), EndedAt: timeOf(row.Ended),
 	}
@@ -148,7 +155,7 @@ func (l ledger) explainWaits(tasks map[string]*api.Task) error {
 				err = cmp.Or(err, itemsErr)
 				continue
 			}
-			reason = fmt.Sprintf("%s (item %d)", items[0].WaitingFor, items[0].Item)
+			reason = fmt.Sprintf("%s (item %d)", items[0].WaitingFor, items[0].Position)
 		case !ready:
 			continue
 		case l.run.State == pipeline.Paused:
@@ -167,7 +174,7 @@ func (l ledger) explainWaits(tasks map[string]*api.Task) error {
 
 // Outputs gives what a task or an item has output.
 func (s *Service) Outputs(ctx context.Context, ref api.Ref) (pipeline.Values, error) {
-	e, err := s.read(ctx).entryOf(ref)
+	e, err := s.read(ctx).entryAt(ref)
 	if err != nil {
 		return nil, err
 	}
@@ -182,12 +189,12 @@ func (s *Service) Items(ctx context.Context, runID, task string, paging api.Pagi
 	}
 	return list(paging, func(page models.Page) ([]models.TaskRun, error) {
 		return e.tx.Items(runID, task, int(page.Before), page.Limit)
-	}, func(row *models.TaskRun) (api.Task, int64) { return describeTask(e.task, row), int64(row.Item) })
+	}, func(row *models.TaskRun) (api.Task, int64) { return describeTask(e.task, row), int64(row.Position) })
 }
 
 // Attempts lists every attempt of a task or an item, those before a retry of the run included.
 func (s *Service) Attempts(ctx context.Context, ref api.Ref) ([]api.Attempt, error) {
-	e, err := s.read(ctx).entryOf(ref)
+	e, err := s.read(ctx).entryAt(ref)
 	if err != nil {
 		return nil, err
 	}

@@ -158,7 +158,10 @@ func (t timetable) fire(tick calendar.Tick) error {
 	}
 	def, err := t.numbered(t.row, run.Launch.Version)
 	if err == nil {
-		_, err = t.createRun(t.row, def, run)
+		err = t.try(func() error {
+			_, err := t.createRun(t.row, def, run)
+			return err
+		})
 	}
 	if !api.Refused(err) {
 		t.startAfterwards(run.ID)

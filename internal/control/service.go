@@ -11,15 +11,18 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/alert"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/files"
 	"github.com/tideway-dev/tideway/internal/openlineage"
+	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 )
@@ -60,14 +63,17 @@ type Service struct {
 	kinds   []pipeline.Kind
 	keys    keyring
 	started time.Time
+	member  membership
 
 	definitions *lru.Cache[int64, *definition]
 	projects    *lru.Cache[projectRevision, pipeline.Settings]
 	manifests   *lru.Cache[string, map[string]bool] // the digests in each
 
-	bells   bells
-	stirred stirred
-	errands errands
+	bells     bells
+	stirred   stirred
+	recording recording
+	probes    singleflight.Group
+	errands   errands
 }
 
 // New makes a service. It does nothing by itself until [Service.Reconcile].
@@ -85,21 +91,13 @@ func New(o Options) (*Service, error) {
 		return nil, err
 	}
 	s := &Service{o: o, kinds: activities.Kinds(), keys: keys, manifests: manifests, started: o.Now(), definitions: definitions, projects: projects}
+	s.recording.again, s.recording.turns = map[string]bool{}, make(chan struct{}, recordedAtOnce)
 	s.errands.open(o.Logger)
 	return s, nil
 }
 
 // Close ends the service's background work.
 func (s *Service) Close() { s.errands.close() }
-
-// Ready reports why a run started now would not run, or nil.
-func (s *Service) Ready(ctx context.Context) error {
-	if _, err := s.read(ctx).tx.ProjectRevision(""); err != nil {
-		return err
-	}
-	_, err := s.o.Temporal.CheckHealth(ctx, nil)
-	return err
-}
 
 // desk is the service at work on the database, at one instant.
 type desk struct {
@@ -119,6 +117,22 @@ func (s *Service) write(ctx context.Context, change func(desk) error) error {
 		s.projects.Purge()
 	}
 	return err
+}
+
+// try runs a part of a write, and undoes it if it fails, so that a caller who
+// carries on after a refusal commits no half of a change. What can never be stored is a refusal too.
+func (d desk) try(change func() error) error {
+	err := d.tx.Try(change)
+	if models.Permanent(err) {
+		d.o.Logger.Error("a change cannot be stored", "error", err)
+		return api.Invalid("it cannot be stored: %s", firstLine(err))
+	}
+	return err
+}
+
+func firstLine(err error) string {
+	line, _, _ := strings.Cut(err.Error(), "\n")
+	return phrase.Clip(line, 500)
 }
 
 func (d desk) instant() models.Instant { return models.At(d.now) }

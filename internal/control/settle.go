@@ -13,14 +13,19 @@ import (
 )
 
 func (b *books) Settle(ctx context.Context, settlements []workflows.Settlement) ([]api.Status, error) {
-	var children []string
+	var children []models.Run
 	refs := derive.Each(settlements, func(s workflows.Settlement) api.Ref { return s.Ref })
 	statuses, err := b.each(ctx, refs, func(i int, e entry) (api.Status, error) {
 		a, err := e.settle(settlements[i])
-		if a != nil && a.Ended == 0 && a.ChildID != "" {
-			children = append(children, a.ChildID)
+		if err != nil || a == nil || a.Ended > 0 || a.ChildID == "" {
+			return e.status(a), err
 		}
-		return e.status(a), err
+		child, err := e.tx.Run(a.ChildID)
+		if err != nil {
+			return api.Status{}, err
+		}
+		children = append(children, *child)
+		return e.status(a), nil
 	})
 	if err != nil {
 		return nil, err

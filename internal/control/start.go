@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"time"
 
-	enumspb "go.temporal.io/api/enums/v1"
-
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
@@ -23,8 +21,12 @@ func (s *Service) Start(ctx context.Context, actor, project, name, key string, s
 			return err
 		}
 		if key != "" {
-			run.ID = derivedID(strconv.FormatInt(row.ID, 10), key)
-			if _, err := d.tx.Run(run.ID); !errors.Is(err, models.ErrNotFound) {
+			run.StartKey = derivedID(strconv.FormatInt(row.ID, 10), key)
+			earlier, err := d.tx.RunByStartKey(run.StartKey)
+			if earlier != nil {
+				run = earlier
+			}
+			if earlier != nil || err != nil {
 				return err
 			}
 		}
@@ -54,7 +56,7 @@ func (s *Service) Start(ctx context.Context, actor, project, name, key string, s
 		return nil, err
 	}
 	if created {
-		s.startSoon(ctx, run.ID, enumspb.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING)
+		s.startSoon(ctx, run.ID)
 	}
 	return s.Run(ctx, run.ID)
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 
@@ -25,7 +24,7 @@ const commandWait = 30 * time.Second
 // Steer carries out a command, once however often it is sent, and gives the run as it then stands.
 func (s *Service) Steer(ctx context.Context, runID string, c api.Command) (*api.Run, error) {
 	c.Key = cmp.Or(c.Key, randomID())
-	var send, reopened bool
+	send := false
 	err := s.writeRun(ctx, runID, func(l ledger) error {
 		if done, err := l.tx.Event(runID, c.Key); done != nil && (done.Action != c.Action || c.Task != "" && done.Task != c.Task) {
 			return api.Invalid("that key was already used for another command: %s", strings.TrimSpace(string(done.Action)+" "+done.Task))
@@ -43,19 +42,16 @@ func (s *Service) Steer(ctx context.Context, runID string, c api.Command) (*api.
 		}
 		switch live := l.run.Ended == 0; {
 		case !live:
-			reopened = true
 			return l.reopen(c)
 		case c.Action == api.Retry || c.Action == api.Rerun:
 			return api.Conflict("the run is %s; wait for it to end, or cancel it", l.run.State)
 		}
-		send = true
+		send, c.Round = true, l.run.Round
 		return models.Put(l.tx, &models.Command{RunID: runID, Key: c.Key, Command: c, Created: l.instant()})
 	})
 	if err == nil && send {
-		err = s.send(ctx, runID, c)
-	} else if err == nil && reopened {
-		// The workflow that ended the run may still be recording lineage.
-		s.startSoon(ctx, runID, enumspb.WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING)
+		// A stored command is carried out, so a caller who hangs up must not put it off.
+		err = s.send(s.errands.ctx, runID, c)
 	}
 	if err != nil && (api.StatusOf(err) != http.StatusConflict || !s.justDone(ctx, runID, c)) {
 		return nil, err
@@ -76,22 +72,48 @@ func (s *Service) justDone(ctx context.Context, runID string, c api.Command) boo
 func (s *Service) send(ctx context.Context, runID string, c api.Command) error {
 	ctx, cancel := context.WithTimeout(ctx, commandWait)
 	defer cancel()
-	refusal, err := s.update(ctx, runID, c)
-	if isGone(err) { // it has not started yet, or has just ended
-		if err = s.startWorkflow(ctx, runID, enumspb.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING); err == nil {
-			refusal, err = s.update(ctx, runID, c)
+	for {
+		answer, err := s.update(ctx, runID, c)
+		if isGone(err) {
+			answer, err = workflows.TooLate(), nil
 		}
+		if err != nil {
+			return api.NewProblem(http.StatusServiceUnavailable, "the command is stored, and will be carried out when the engine answers: %v", err)
+		}
+		var result error
+		err = s.writeRun(ctx, runID, func(l ledger) error {
+			result = l.commandResult(c, answer)
+			if result != nil && !api.Refused(result) {
+				return result
+			}
+			return l.tx.DeleteCommand(runID, c.Key)
+		})
+		if !errors.Is(err, errNoExecution) {
+			return cmp.Or(err, result)
+		}
+		_ = s.startWorkflow(ctx, runID) // if the engine is away, the next update says so
+		s.errands.rest(20 * time.Millisecond)
 	}
-	if isGone(err) {
-		refusal, err = api.NewProblem(http.StatusConflict, "the run has ended"), nil
-	}
-	if err != nil {
-		return api.NewProblem(http.StatusServiceUnavailable, "the command is stored, and will be carried out when the engine answers: %v", err)
-	}
-	if err := s.write(ctx, func(d desk) error { return d.tx.DeleteCommand(runID, c.Key) }); err != nil || refusal == nil {
+}
+
+// errNoExecution says that a live run's workflow has yet to start, or is storing the run's end.
+var errNoExecution = errors.New("no execution takes commands for the run")
+
+// commandResult turns a workflow's answer into the command's result. A force
+// that came too late for the workflow takes the run up again.
+func (l ledger) commandResult(c api.Command, answer *api.Problem) error {
+	done, err := l.tx.Event(l.run.ID, c.Key)
+	switch {
+	case err != nil, done != nil, answer == nil:
 		return err
+	case answer.Status != workflows.TooLate().Status:
+		return answer
+	case l.run.Round != c.Round:
+		return api.Conflict("the run ended before it took the command, and has been taken up again since")
+	case l.run.Ended == 0:
+		return errNoExecution
 	}
-	return refusal
+	return l.reopen(c)
 }
 
 // update asks again when Temporal drops the command with a workflow task that it has to repeat.
@@ -123,10 +145,10 @@ func (s *Service) resend(ctx context.Context) error {
 
 // tell signals a command to runs, for a caller that will repeat it if this
 // fails. Nobody hears of a refusal.
-func (s *Service) tell(ctx context.Context, action api.Action, actor string, runIDs []string) error {
-	for _, id := range runIDs {
-		c := api.Command{Action: action, Actor: actor, Key: randomID()}
-		_, err := s.o.Temporal.SignalWithStartWorkflow(ctx, workflows.RunID(id), workflows.Steer, c, workflowOptions(workflows.RunID(id)), workflows.RunPipeline, id)
+func (s *Service) tell(ctx context.Context, action api.Action, actor string, runs []models.Run) error {
+	for _, run := range runs {
+		c, id := api.Command{Action: action, Actor: actor, Key: randomID(), Round: run.Round}, workflows.RunID(run.ID)
+		_, err := s.o.Temporal.SignalWithStartWorkflow(ctx, id, workflows.Steer, c, workflowOptions(id), workflows.RunPipeline, run.ID)
 		if err != nil {
 			return err
 		}
@@ -135,10 +157,21 @@ func (s *Service) tell(ctx context.Context, action api.Action, actor string, run
 }
 
 // note records on the run who did what.
-func (l ledger) note(c api.Command) error {
+func (l ledger) note(c api.Command) error { return l.noteFrom("", c) }
+
+// noteFrom is note for a command that an execution of the run's workflow acts on.
+func (l ledger) noteFrom(execution string, c api.Command) error {
 	return models.Put(l.tx, &models.Event{
-		RunID: l.run.ID, Key: c.Key, Action: c.Action, Task: c.Task, Detail: describeCommand(c), Actor: c.Actor, Created: l.instant(),
+		RunID: l.run.ID, Key: c.Key, Action: c.Action, Task: c.Task, Detail: describeCommand(c),
+		Actor: c.Actor, Execution: execution, Created: l.instant(),
 	})
+}
+
+func (l ledger) noteOnce(c api.Command) error {
+	if done, err := l.tx.Event(l.run.ID, c.Key); done != nil || err != nil {
+		return err
+	}
+	return l.note(c)
 }
 
 func describeCommand(c api.Command) string {
@@ -152,5 +185,5 @@ func describeCommand(c api.Command) string {
 	if c.Comment != "" {
 		parts = append(parts, c.Comment)
 	}
-	return strings.ReplaceAll(strings.Join(parts, "; "), "\x00", "")
+	return strings.Join(parts, "; ")
 }

@@ -12,8 +12,8 @@ import (
 )
 
 func (b *books) Begin(ctx context.Context, runID string) (state pipeline.State, err error) {
-	var replaced []string
-	err = b.s.writeRun(ctx, runID, func(l ledger) error {
+	var replaced []models.Run
+	err = b.writeRun(ctx, runID, func(l ledger) error {
 		if state = pipeline.Running; l.run.Started > 0 || l.run.Ended > 0 {
 			return nil
 		}
@@ -63,7 +63,7 @@ func (l ledger) turnIsLent() (bool, error) {
 }
 
 // turn applies the pipeline's concurrency rule, and names the runs that this one replaces.
-func (l ledger) turn() (state pipeline.State, replaced []string, err error) {
+func (l ledger) turn() (state pipeline.State, replaced []models.Run, err error) {
 	run, rule := l.run, l.def.Concurrency
 	if !l.takesTurns() {
 		return pipeline.Running, nil, nil
@@ -83,7 +83,7 @@ func (l ledger) turn() (state pipeline.State, replaced []string, err error) {
 				run.Error = fmt.Sprintf("run %s was still active", rival.ID)
 				return pipeline.Skipped, nil, nil
 			case rival.State != pipeline.Cancelling:
-				replaced = append(replaced, rival.ID)
+				replaced = append(replaced, rival)
 			}
 		}
 	}

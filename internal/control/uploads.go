@@ -23,15 +23,18 @@ func (s *Service) Upload(ctx context.Context, actor, project, name string, conte
 	if _, err := s.read(ctx).project(project); err != nil {
 		return api.Upload{}, err
 	}
-	limited := &io.LimitedReader{R: content, N: api.MaxUploadBytes + 1}
-	digest, err := s.o.Blobs.Put(refuseEnd{limited})
-	if err != nil {
-		return api.Upload{}, err
-	}
-	row := &models.Upload{Project: project, Path: name, Digest: digest, Size: api.MaxUploadBytes + 1 - limited.N, Actor: actor}
-	err = s.write(ctx, func(d desk) error {
-		row.Updated = d.instant()
-		return models.Put(d.tx, row)
+	row := &models.Upload{Project: project, Path: name, Actor: actor}
+	err := s.storingFiles(ctx, func() (err error) {
+		limited := &io.LimitedReader{R: content, N: api.MaxUploadBytes + 1}
+		if row.Digest, err = s.o.Blobs.Put(refuseEnd{limited}); err != nil {
+			return err
+		}
+		row.Size = api.MaxUploadBytes + 1 - limited.N
+		return s.write(ctx, func(d desk) error {
+			row.Updated = d.instant()
+			d.tx.OnCommit(s.sweepSoon)
+			return models.Put(d.tx, row)
+		})
 	})
 	return describeUpload(*row), err
 }
@@ -64,6 +67,7 @@ func (s *Service) DeleteUpload(ctx context.Context, project, name string) error 
 		} else if len(rows) == 0 {
 			return api.NotFound("project %q has no upload %q", project, name)
 		}
+		d.tx.OnCommit(s.sweepSoon)
 		return d.tx.DeleteUpload(project, name)
 	})
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/api"
@@ -37,12 +36,13 @@ func (o object) usedBy(p *pipeline.Pipeline, settings pipeline.Settings) bool {
 	}
 	switch o.kind {
 	case api.KindSecret:
-		return mentionsSecret(jsonOf(p), o.name)
+		return p.Refs.Secret(o.name)
 	case "connection":
-		text := jsonOf(p)
-		return strings.Contains(text, `connection":`+strconv.Quote(o.name)) || strings.Contains(text, "${conn:"+o.name+".")
+		return slices.Contains(p.Refs.Connections, o.name)
 	case "repository":
-		return strings.Contains(jsonOf(p.Tasks), `"repository":`+strconv.Quote(o.name))
+		return slices.ContainsFunc(p.Tasks, func(t *pipeline.Task) bool {
+			return slices.ContainsFunc(t.Resources, func(r pipeline.Resource) bool { return r.Repository == o.name })
+		})
 	case api.KindWorkerGroup:
 		return p.WorkerGroup == o.name || clock.Spec.WorkerGroup == o.name || inTask(func(t *pipeline.Task) string { return t.WorkerGroup })
 	case "environment":

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -17,7 +16,6 @@ import (
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/files"
-	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 )
 
@@ -167,7 +165,7 @@ func (s *Service) Release(ctx context.Context, actor, project, name, ifMatch str
 		}
 		v := def.version
 		if number != Draft {
-			v.Message = fmt.Sprintf("Roll back to version %d", number)
+			v.Message, row.RolledBack = fmt.Sprintf("Roll back to version %d", number), true
 		}
 		v.Number, v.Author, v.Message = row.Version+1, actor, cmp.Or(message, v.Message)
 		if err := d.addVersion(row, def.Pipeline, v, settings); err != nil {
@@ -175,64 +173,4 @@ func (s *Service) Release(ctx context.Context, actor, project, name, ifMatch str
 		}
 		return d.revise(project)
 	})
-}
-
-// Edit replaces or adds one pipeline's file, as a draft or a new version, and keeps the rest of its project.
-func (s *Service) Edit(ctx context.Context, actor, project, name, ifMatch string, edit api.Edit, draft bool) (*api.Pipeline, error) {
-	if err := pipeline.CheckName(name); err != nil {
-		return nil, api.Invalid("%v", err)
-	}
-	row, manifest, file, err := s.read(ctx).projectFiles(project, name)
-	if err != nil {
-		return nil, err
-	}
-	r, _, err := s.prepare(ctx, actor, project, s.treeWith(manifest, file, edit.Source), api.ApplyOptions{Message: edit.Message, Profile: row.Profile, Entry: file, Draft: draft})
-	if err != nil {
-		return nil, err
-	}
-	if got := r.loaded.Pipelines[0].Name; got != name {
-		return nil, api.Invalid("the source is of pipeline %q, not %q", got, name)
-	}
-	// The pipelines that it links to were loaded only to check it against.
-	r.loaded.Pipelines, r.versions, r.keepsRules = r.loaded.Pipelines[:1], r.versions[:1], true
-	err = s.write(ctx, func(d desk) error {
-		current, err := d.tx.Pipeline(project, name)
-		if errors.Is(err, models.ErrNotFound) {
-			current = &models.Pipeline{}
-		} else if err != nil {
-			return err
-		}
-		if err := checkETag(ifMatch, "pipeline "+name, current.Revision); err != nil {
-			return err
-		}
-		return d.publish(r, &api.Applied{})
-	})
-	if err != nil {
-		return nil, err
-	}
-	return s.Pipeline(ctx, project, name)
-}
-
-// projectFiles lists a project's present files, and names the one that holds, or would hold, a pipeline.
-func (d desk) projectFiles(project, name string) (row *models.Project, manifest files.Manifest, file string, err error) {
-	if row, err = d.project(project); err != nil {
-		return nil, nil, "", err
-	}
-	if manifest, err = d.o.Blobs.Manifest(row.Tree); err != nil {
-		return nil, nil, "", err
-	}
-	pipelines, err := d.tx.Pipelines(models.PipelineFilter{Project: project})
-	file = name + ".pipeline.yaml"
-	for _, p := range pipelines {
-		def, err := d.definition(cmp.Or(p.VersionID, p.DraftID))
-		if err != nil {
-			return nil, nil, "", err
-		}
-		if p.Name == name {
-			file = def.File
-		} else if def.version.Source != "" {
-			manifest[def.File] = files.Entry{Digest: def.version.Source}
-		}
-	}
-	return row, manifest, file, err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/derive"
+	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/models"
 	"github.com/tideway-dev/tideway/workflows"
 )
@@ -107,20 +108,39 @@ func (s *Service) reviewStirred() {
 
 func (s *Service) review(ctx context.Context, topics []string) error {
 	waiters, err := s.o.Store.Read(ctx).Waiters(topics)
-	for batch := range slices.Chunk(waiters, 25) {
-		err = errors.Join(err, s.write(ctx, func(d desk) error {
-			for _, waiter := range batch {
-				if err := d.reviewWaiter(waiter.Key()); err != nil {
-					return err
-				}
-			}
-			return nil
-		}))
+	if err != nil {
+		return err
 	}
-	return err
+	var failures []error
+	for batch := range slices.Chunk(waiters, 25) {
+		failures = append(failures, s.reviewWaiters(ctx, batch))
+	}
+	return errors.Join(failures...)
 }
 
-func (d desk) reviewWaiter(key models.TaskKey) error {
+func (s *Service) reviewWaiters(ctx context.Context, waiters []models.Waiter) error {
+	inputs := make([][]lineage.Dataset, len(waiters))
+	for i, waiter := range waiters {
+		var err error
+		if inputs[i], err = s.read(ctx).awaitedInputs(waiter.Key()); err != nil && !api.Refused(err) {
+			return err
+		}
+	}
+	return s.write(ctx, func(d desk) error {
+		for i, waiter := range waiters {
+			err := d.try(func() error { return d.reviewWaiter(waiter.Key(), inputs[i]) })
+			if api.Refused(err) { // its own workflow will meet that too, and knows what to do about it
+				err = d.owe(waiter.Key())
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (d desk) reviewWaiter(key models.TaskKey, inputs []lineage.Dataset) error {
 	e, err := d.entryOf(api.Ref{Run: key.RunID, Task: key.Task, Item: key.Item})
 	if api.Refused(err) {
 		return d.tx.DeleteWaiter(key)
@@ -128,7 +148,7 @@ func (d desk) reviewWaiter(key models.TaskKey) error {
 		return err
 	}
 	if e.awaitsInputs(e.task) && !e.row.Open && key.Item == 0 {
-		return e.reviewInputs()
+		return e.reviewInputs(inputs)
 	}
 	a, err := e.attempt(e.row.Attempts)
 	if a == nil || a.Ended > 0 {

@@ -22,6 +22,9 @@ type Blobs struct {
 	Bucket Bucket
 }
 
+// Nowhere takes contents as any Blobs does, and keeps none. It is for dry runs.
+var Nowhere = Blobs{}
+
 // Digest names data as Blobs would.
 func Digest(data []byte) string {
 	sum := sha256.Sum256(data)
@@ -30,6 +33,11 @@ func Digest(data []byte) string {
 
 // Put stores content durably and returns its digest.
 func (b Blobs) Put(content io.Reader) (digest string, err error) {
+	hash := sha256.New()
+	if b == Nowhere {
+		_, err := io.Copy(hash, content)
+		return hex.EncodeToString(hash.Sum(nil)), err
+	}
 	if err := os.MkdirAll(b.Dir, 0o700); err != nil {
 		return "", err
 	}
@@ -41,7 +49,6 @@ func (b Blobs) Put(content io.Reader) (digest string, err error) {
 		_ = temp.Close()           // already closed, unless the content is not kept
 		_ = os.Remove(temp.Name()) // likewise already renamed
 	}()
-	hash := sha256.New()
 	if _, err := io.Copy(io.MultiWriter(temp, hash), content); err != nil {
 		return "", err
 	}
@@ -61,9 +68,14 @@ func (b Blobs) Put(content io.Reader) (digest string, err error) {
 	return digest, os.Rename(temp.Name(), path)
 }
 
+func isDigest(name string) bool {
+	raw, err := hex.DecodeString(name)
+	return err == nil && len(raw) == sha256.Size
+}
+
 // Open opens the content with a digest.
 func (b Blobs) Open(digest string) (*os.File, error) {
-	if raw, err := hex.DecodeString(digest); err != nil || len(raw) != sha256.Size {
+	if !isDigest(digest) {
 		return nil, fmt.Errorf("content %q: %w", digest, fs.ErrNotExist)
 	}
 	file, err := os.Open(filepath.Join(b.Dir, digest))

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"go.temporal.io/sdk/client"
@@ -38,6 +39,8 @@ type Options struct {
 	Database string
 	Cluster  Cluster
 	Storage  string
+	// TakeOver makes this server's key, storage and namespace the database's, whatever it had.
+	TakeOver bool
 	OIDC     server.OIDC
 	Slots    int
 	// Grace is how long a process has between TERM and KILL, and how long its background work may outlast it.
@@ -65,12 +68,13 @@ type Instance struct {
 	worker    *worker.Worker
 	listener  net.Listener
 	handler   http.Handler
+	failed    chan error // tells why the server must stop
 	closers   []func() error
 }
 
 // Start starts everything but the HTTP server, whose callers wait until [Instance.Serve].
 func Start(ctx context.Context, o Options) (*Instance, error) {
-	in := &Instance{}
+	in := &Instance{failed: make(chan error, 3)}
 	if err := in.start(ctx, o); err != nil {
 		return nil, errors.Join(err, in.Close())
 	}
@@ -114,6 +118,9 @@ func (in *Instance) start(ctx context.Context, o Options) error {
 	}
 	in.onStop(in.worker.Stop)
 	in.Control.Reconcile()
+	if o.Cluster.Address != "" || store.Shared() {
+		in.watchEngine(o.Cluster.Address != "")
+	}
 
 	in.handler, err = server.New(server.Options{
 		Control: in.Control, URL: o.Settings.URL, OIDC: o.OIDC, Engine: in.Temporal.WorkflowService(),
@@ -174,16 +181,54 @@ func (in *Instance) startControl(ctx context.Context, o Options, store *models.S
 	}
 	in.onStop(in.Control.Close)
 	host, _ := os.Hostname() // only a label
+	_, notRestored := os.Stat(in.path(restoredFile))
+	joining := control.Joining{TakeOver: o.TakeOver, Restored: notRestored == nil}
+	if o.Cluster.Address == "" {
+		joining.Embedded = host + ":" + in.dir
+	}
+	if err := in.Control.Join(ctx, joining); err != nil {
+		return err
+	}
 	if in.Client.Token, err = in.Control.LocalToken(ctx, "the commands of whoever runs the server in "+host+":"+in.dir); err != nil {
 		return err
 	}
-	if _, err := os.Stat(in.path(restoredFile)); err != nil {
+	if !joining.Restored {
 		return nil
 	}
-	if err := in.Control.Recover(ctx); err != nil {
-		return err
-	}
 	return os.Remove(in.path(restoredFile))
+}
+
+// watchEngine keeps the server in step with an engine that may come back empty, and
+// stops it if the engine turns out to be another database's.
+func (in *Instance) watchEngine(isCluster bool) {
+	ctx, stop := context.WithCancel(context.Background())
+	var watching sync.WaitGroup
+	in.onStop(func() {
+		stop()
+		watching.Wait()
+	})
+	check := func() error {
+		if isCluster {
+			if err := in.ensureNamespace(ctx); err != nil {
+				return err
+			}
+		}
+		return in.Control.CheckEngine(ctx)
+	}
+	watching.Go(func() {
+		for ticks := time.Tick(control.EngineCheckInterval); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticks:
+			}
+			// An outage is logged by whatever it holds up.
+			if err := check(); api.Refused(err) {
+				in.failed <- err
+				return
+			}
+		}
+	})
 }
 
 // Serve begins to answer HTTP requests. The channel tells if that, or the worker, fails.
@@ -197,7 +242,7 @@ func (in *Instance) Serve() <-chan error {
 	web.Protocols.SetHTTP1(true)
 	web.Protocols.SetHTTP2(true)
 	web.Protocols.SetUnencryptedHTTP2(true)
-	failed := make(chan error, 2)
+	failed := in.failed
 	go func() {
 		if in.tls != nil {
 			failed <- web.ServeTLS(in.listener, "", "")

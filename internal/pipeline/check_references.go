@@ -36,6 +36,8 @@ type usage struct {
 	// verdicts holds the first problem in each definition that was followed.
 	verdicts  map[string]error
 	following []string
+	// inSettings is above 0 while the text at hand is a connection's or an environment's.
+	inSettings int
 }
 
 func (pl *pipelineLoader) usage(reader int, r rules) *usage {
@@ -118,6 +120,7 @@ func (u *usage) problem(ref *reference) error {
 	if ref.malformed {
 		return errors.New(malformedMessage)
 	}
+	u.note(ref)
 	err := u.target(ref)
 	for _, f := range ref.filters {
 		if err == nil {
@@ -264,6 +267,11 @@ func (u *usage) connection(name string) error {
 	if err := missing(u.loader, "connection", u.settings.Connections, name); err != nil {
 		return err
 	}
+	if u.inSettings == 0 {
+		u.p.Refs.Connections = withName(u.p.Refs.Connections, name)
+	}
+	u.inSettings++
+	defer func() { u.inSettings-- }()
 	if err := u.follow("conn:"+name, TextValue(string(u.settings.Connections[name].URL))); err != nil {
 		return fmt.Errorf("connection %q: %w", name, err)
 	}

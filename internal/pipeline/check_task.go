@@ -142,6 +142,8 @@ func (tl *taskLoader) checkEnvironment(u *usage) {
 	if n == nil || tl.t.Options == nil {
 		return
 	}
+	u.inSettings++
+	defer func() { u.inSettings-- }()
 	for _, entry := range entriesOf(n.Get("env")) {
 		u.check(site{node: entry.Value, language: textType})
 	}

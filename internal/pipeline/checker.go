@@ -59,10 +59,14 @@ func (c *Checker) SQL(field string, script SQLScript, conn ConnectionName) {
 // SQLFile checks that a file exists, and then its references and conventions.
 func (c *Checker) SQLFile(field string, name Text, conn ConnectionName) {
 	tl, dir := c.task, path.Dir(c.task.p.File)
-	if name == "" || hasReferences(string(name)) {
+	if name == "" {
 		return
-	} else if file, ok := inProject(dir, string(name)); ok && len(tl.t.Resources) > 0 && !exists(tl.files, file) {
-		return // it may come with the resources
+	}
+	file, inside := inProject(dir, string(name))
+	comesLater := inside && len(tl.t.Resources) > 0 && !exists(tl.files, file)
+	if comesLater || hasReferences(string(name)) {
+		tl.p.Refs.Prev = true // only a run can tell what it refers to
+		return
 	}
 	data, file, ok := tl.readResource(c.node.Find(field), dir, string(name))
 	if !ok {

@@ -33,14 +33,21 @@ func SplitName(name string) (project, pipeline string) {
 // Links returns what the pipeline calls and waits for, in file order.
 func (p *Pipeline) Links() (links []Link) {
 	for _, t := range p.Tasks {
-		if t.Call != nil {
-			project, pipeline := SplitName(t.Call.Name)
-			links = append(links, Link{Task: t.Name, Project: project, Pipeline: pipeline, Call: true, SameDate: true})
-		} else if t.WaitFor != nil {
-			links = t.WaitFor.appendLinks(links, t.Name)
-		}
+		links = append(links, t.Links()...)
 	}
 	return links
+}
+
+// Links returns what the task calls or waits for.
+func (t *Task) Links() []Link {
+	switch {
+	case t.Call != nil:
+		project, pipeline := SplitName(t.Call.Name)
+		return []Link{{Task: t.Name, Project: project, Pipeline: pipeline, Call: true, SameDate: true}}
+	case t.WaitFor != nil:
+		return t.WaitFor.appendLinks(nil, t.Name)
+	}
+	return nil
 }
 
 func (w WaitFor) appendLinks(links []Link, task string) []Link {

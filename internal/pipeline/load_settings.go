@@ -50,7 +50,7 @@ func (l *loader) loadSettings() {
 	d.decodeStruct(root, reflect.ValueOf(&file).Elem(), projectFileName, schemaKey)
 	if name := l.options.Profile; name != "" && !l.unreadable {
 		if _, err := find("profile", file.Profiles, name); err != nil {
-			l.errorf(keyOf(root, "profiles"), "unknown-profile", "%v", err)
+			l.errorf(keyOf(root, "profiles"), RuleUnknownProfile, "%v", err)
 		}
 		root, file, d = withProfile(root, root.Get("profiles").Get(name)), projectFile{}, &decoder{reporter: l.reporter}
 		d.decodeStruct(root, reflect.ValueOf(&file).Elem(), projectFileName, schemaKey)
@@ -173,3 +173,6 @@ func (l *loader) folder(dir string) folder {
 	l.folders[dir] = f
 	return f
 }
+
+// RuleUnknownProfile is the rule of the diagnostic for a profile that project.yaml lacks.
+const RuleUnknownProfile = "unknown-profile"

@@ -52,6 +52,9 @@ type Pipeline struct {
 	// Tasks are in file order, with defaults applied.
 	Tasks []*Task `json:"tasks" format:"-"`
 
+	// Refs are stored beside a version's definition, so that they never make it look changed.
+	Refs References `json:"-"`
+
 	indexed sync.Once
 	index   *graph
 }

@@ -38,7 +38,10 @@ func Open(ctx context.Context, address string) (*Bucket, error) {
 	if err != nil || at.Host == "" || !endpointForm.MatchString(at.Query().Get("endpoint")) {
 		return nil, errors.New("the store's address is not like s3://bucket/prefix?endpoint=https://host")
 	}
-	settings, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(10*time.Minute)))
+	// A large file may take minutes, but a store that has not begun to answer in seconds has stalled.
+	client := awshttp.NewBuildableClient().WithTimeout(10 * time.Minute).
+		WithTransportOptions(func(t *http.Transport) { t.ResponseHeaderTimeout = 20 * time.Second })
+	settings, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(client))
 	if err != nil {
 		return nil, err
 	}

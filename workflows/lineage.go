@@ -1,0 +1,18 @@
+package workflows
+
+import (
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+)
+
+// RecordLineage reads the evidence that a run's attempts have left, apart from the run.
+func RecordLineage(ctx workflow.Context, run string) error {
+	const rounds = 200
+	for range rounds {
+		if more, _ := ask[bool](ctx, "RecordEvidence", run, time.Hour); !more {
+			return nil
+		}
+	}
+	return workflow.NewContinueAsNewError(ctx, RecordLineage, run)
+}
