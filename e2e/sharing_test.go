@@ -139,7 +139,10 @@ tasks:
 		s.Flags = []string{"--key", keys}
 		s.Start()
 	}
-	restart(newKey)
+	s.Signal(os.Interrupt)
+	refused(t, testbed.Tideway(t, "serve", "--data", s.Data, "--listen", "127.0.0.1:0", "--key", newKey), 1, "--take-over")
+	s.Flags = []string{"--key", newKey, "--take-over"}
+	s.Start()
 	assert.Regexp(t, `WARN .*a key that this server lacks.* count=5 first=`+p.Path("pw"), s.Output())
 	assert.Contains(t, p.End(p.Start("p")).Error, "a key that this server lacks")
 	restart(newKey + "," + oldKey)

@@ -12,9 +12,8 @@ import (
 	"github.com/tideway-dev/tideway/worker"
 )
 
-// The histories stand for runs in flight during an upgrade. If one breaks, guard
-// the change with workflow.GetVersion; never record it again. New ones come from
-// `go test ./e2e -record`.
+// The histories stand for runs in flight during an upgrade. If one breaks, raise
+// workflows.Version, delete them all, and record them again with `make generate`.
 func TestRecordedHistoriesReplay(t *testing.T) {
 	histories, err := filepath.Glob("testdata/*.json")
 	require.NoError(t, err)
