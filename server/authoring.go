@@ -19,7 +19,7 @@ type OnFile struct {
 // authoring adds the routes for a client that has no copy of a project's files.
 func (r routes) authoring() {
 	s := r.service
-	route(r, "GET "+pipelinePath+"/outline", "Outline a version", func(ctx context.Context, in *struct {
+	route(r, viewer, "GET "+pipelinePath+"/outline", "Outline a version", func(ctx context.Context, in *struct {
 		OnNamed
 		Version int  `query:"version" minimum:"0" doc:"The newest by default."`
 		Draft   bool `query:"draft" doc:"Outline the draft instead."`
@@ -29,46 +29,46 @@ func (r routes) authoring() {
 		}
 		return s.Outline(ctx, in.Project, in.Name, in.Version)
 	})
-	route(r, "POST "+pipelinePath+"/preview", "Review a pipeline's file", func(ctx context.Context, in *struct {
+	route(r, editor.readOnly(), "POST "+pipelinePath+"/preview", "Review a pipeline's file", func(ctx context.Context, in *struct {
 		OnNamed
 		Impact bool `query:"impact" doc:"Also find what it would break downstream."`
 		Body   api.Edit
 	}) (api.Review, error) {
 		return s.Review(ctx, in.Project, in.Name, in.Body.Source, in.Impact)
 	})
-	route(r, "GET /projects/{project}/objects", "Name a project's objects", func(ctx context.Context, in *InProject) (api.Objects, error) {
+	route(r, viewer, "GET /projects/{project}/objects", "Name a project's objects", func(ctx context.Context, in *InProject) (api.Objects, error) {
 		return s.Objects(ctx, in.Project)
 	})
-	route(r, "GET /projects/{project}/ticks", "Try a schedule", func(ctx context.Context, in *struct {
+	route(r, viewer, "GET /projects/{project}/ticks", "Try a schedule", func(ctx context.Context, in *struct {
 		InProject
 		api.TrialSchedule
 	}) (api.List[calendar.Tick], error) {
 		return whole(s.TryTicks(ctx, in.Project, in.TrialSchedule))
 	})
-	route(r, "GET /projects/{project}/file", "Get a project's file", func(ctx context.Context, in *OnFile) (api.ProjectFile, error) {
+	route(r, viewer, "GET /projects/{project}/file", "Get a project's file", func(ctx context.Context, in *OnFile) (api.ProjectFile, error) {
 		return s.ProjectFile(ctx, in.Project, in.Path)
 	})
-	route(r, "PUT /projects/{project}/file", "Apply a project's file", func(ctx context.Context, in *struct {
+	route(r, editor, "PUT /projects/{project}/file", "Apply a project's file", func(ctx context.Context, in *struct {
 		OnFile
 		IfMatch string `header:"If-Match" doc:"The project's ETag, or \"0\" for one that must be new."`
 		Body    api.ProjectFile
 	}) (*api.Applied, error) {
 		return s.SetProjectFile(ctx, actor(ctx), in.Project, in.Path, in.IfMatch, in.Body.Source)
 	})
-	route(r, "DELETE /projects/{project}/file", "Remove a project's file", func(ctx context.Context, in *struct {
+	route(r, editor, "DELETE /projects/{project}/file", "Remove a project's file", func(ctx context.Context, in *struct {
 		InProject
 		Path    string `query:"path" required:"true"`
 		IfMatch string `header:"If-Match" doc:"The project's ETag."`
 	}) (*api.Applied, error) {
 		return s.RemoveProjectFile(ctx, actor(ctx), in.Project, in.Path, in.IfMatch)
 	})
-	route(r, "POST /projects/{project}/file/preview", "Review a project's file", func(ctx context.Context, in *struct {
+	route(r, editor.readOnly(), "POST /projects/{project}/file/preview", "Review a project's file", func(ctx context.Context, in *struct {
 		OnFile
 		Body api.ProjectFile
 	}) (api.Review, error) {
 		return s.ReviewFile(ctx, in.Project, in.Path, in.Body.Source)
 	})
-	route(r, "POST /examples/{name}", "Add an example as a new project", func(ctx context.Context, in *struct {
+	route(r, administrator, "POST /examples/{name}", "Add an example as a new project", func(ctx context.Context, in *struct {
 		Name string `path:"name" enum:"sales,warehouse"`
 	}) (*api.Applied, error) {
 		tree, err := fs.Sub(examples.Files, in.Name)

@@ -33,11 +33,11 @@ type imported struct {
 func (r routes) imports() {
 	body := &huma.RequestBody{Description: "A zip, or DolphinScheduler's exported JSON.", Content: binary("application/octet-stream")}
 
-	publish := operation("POST /projects/{project}/imports/{tool}", "Import into a project")
+	publish := operation(editor, "POST /projects/{project}/imports/{tool}", "Import into a project")
 	publish.RequestBody = body
 	register(r, publish, r.importInto)
 
-	translate := operation("POST /imports/{tool}", "Translate a project")
+	translate := operation(anyUser.readOnly(), "POST /imports/{tool}", "Translate a project")
 	translate.RequestBody = body
 	translate.Responses = map[string]*huma.Response{"200": {Description: "A project's folder, with its report.", Content: binary("application/zip")}}
 	register(r, translate, r.translate)

@@ -15,21 +15,21 @@ import (
 
 func (r routes) lineage() {
 	s := r.service
-	events := operation("POST /lineage", "Take OpenLineage events")
+	events := operation(anyOperator, "POST /lineage", "Take OpenLineage events")
 	events.RequestBody = &huma.RequestBody{
 		Description: "One event, a list of them, or JSON Lines. It may be compressed with gzip.",
 		Content:     map[string]*huma.MediaType{"application/json": {}},
 	}
 	register(r, events, r.takeEvents)
-	route(r, "POST /lineage/statements", "Take statements from an SQL log", func(ctx context.Context, in *struct{ Body api.Ingest }) (api.Ingested, error) {
+	route(r, anyOperator, "POST /lineage/statements", "Take statements from an SQL log", func(ctx context.Context, in *struct{ Body api.Ingest }) (api.Ingested, error) {
 		return s.Ingest(ctx, in.Body)
 	})
 	for _, direction := range []lineage.Direction{lineage.Upstream, lineage.Downstream} {
 		word := string(direction)
-		route(r, "GET /lineage/"+word, "Walk "+word, func(ctx context.Context, in *api.GraphQuery) (lineage.Graph, error) {
+		route(r, anyViewer, "GET /lineage/"+word, "Walk "+word, func(ctx context.Context, in *api.GraphQuery) (lineage.Graph, error) {
 			return s.Lineage(ctx, direction, *in)
 		})
-		drawn := operation("GET /lineage/"+word+"/{format}", "Draw what lies "+word)
+		drawn := operation(anyViewer, "GET /lineage/"+word+"/{format}", "Draw what lies "+word)
 		drawn.Responses = map[string]*huma.Response{"200": {Description: "The drawing.", Content: binary("text/plain")}}
 		register(r, drawn, func(ctx context.Context, in *struct {
 			api.GraphQuery
@@ -39,41 +39,41 @@ func (r routes) lineage() {
 			return &plainText{"text/plain; charset=utf-8", []byte(lineage.Drawings[in.Format](g))}, err
 		})
 	}
-	route(r, "GET /lineage/datasets", "List datasets", func(ctx context.Context, in *struct {
+	route(r, anyViewer, "GET /lineage/datasets", "List datasets", func(ctx context.Context, in *struct {
 		Search string `query:"search" doc:"Text in the name."`
 		Debug  bool   `query:"debug"`
 		api.Paging
 	}) (api.List[api.DatasetState], error) {
 		return s.Datasets(ctx, in.Search, in.Debug, in.Paging)
 	})
-	route(r, "GET /lineage/dataset", "Get a dataset", func(ctx context.Context, in *api.DatasetQuery) (api.DatasetState, error) {
+	route(r, anyViewer, "GET /lineage/dataset", "Get a dataset", func(ctx context.Context, in *api.DatasetQuery) (api.DatasetState, error) {
 		return s.Dataset(ctx, *in)
 	})
-	route(r, "GET /lineage/changes", "List schema changes", func(ctx context.Context, in *struct {
+	route(r, anyViewer, "GET /lineage/changes", "List schema changes", func(ctx context.Context, in *struct {
 		Dataset string `query:"dataset"`
 		api.Paging
 	}) (api.List[lineage.SchemaChange], error) {
 		return s.SchemaChanges(ctx, in.Dataset, in.Paging)
 	})
-	route(r, "GET /lineage/missing", "Find missing dependencies", func(ctx context.Context, in *struct {
+	route(r, anyViewer, "GET /lineage/missing", "Find missing dependencies", func(ctx context.Context, in *struct {
 		Project  string `query:"project"`
 		Pipeline string `query:"pipeline"`
 	}) (api.Dependencies, error) {
 		return s.MissingDependencies(ctx, in.Project, in.Pipeline)
 	})
-	route(r, "GET /lineage/why", "Explain a dataset", func(ctx context.Context, in *struct {
+	route(r, anyViewer, "GET /lineage/why", "Explain a dataset", func(ctx context.Context, in *struct {
 		Dataset string `query:"dataset" required:"true"`
 		Date    string `query:"date" doc:"Default: the latest that was tried upstream."`
 	}) (lineage.Explanation, error) {
 		return s.Why(ctx, in.Dataset, in.Date)
 	})
-	route(r, "GET /runs/{id}/why", "Explain a task", func(ctx context.Context, in *struct {
+	route(r, viewer, "GET /runs/{id}/why", "Explain a task", func(ctx context.Context, in *struct {
 		OnID
 		Task string `query:"task" doc:"Default: the first that failed."`
 	}) (lineage.Explanation, error) {
 		return s.WhyTask(ctx, in.ID, in.Task)
 	})
-	route(r, "GET /runs/{id}/lineage", "List what a run read and wrote", func(ctx context.Context, in *OnID) (api.List[api.DatasetUse], error) {
+	route(r, viewer, "GET /runs/{id}/lineage", "List what a run read and wrote", func(ctx context.Context, in *OnID) (api.List[api.DatasetUse], error) {
 		return whole(s.RunLineage(ctx, in.ID))
 	})
 }

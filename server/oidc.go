@@ -98,10 +98,10 @@ func (s *singleSignOn) identify(ctx context.Context, in *oidcAnswer) (subject, n
 
 func (r routes) singleSignOn(o Options) {
 	s := &singleSignOn{OIDC: o.OIDC, callback: o.URL + authPath + "oidc/callback"}
-	route(r, "GET /auth/methods", "List the ways to sign in", func(context.Context, *struct{}) (api.SignInMethods, error) {
+	route(r, anyone, "GET /auth/methods", "List the ways to sign in", func(context.Context, *struct{}) (api.SignInMethods, error) {
 		return api.SignInMethods{OIDC: s.Issuer != ""}, nil
 	})
-	register(r, redirecting("GET /auth/oidc", "Begin single sign-on"), func(ctx context.Context, in *struct{ Browser }) (*redirect, error) {
+	register(r, redirecting(anyone, "GET /auth/oidc", "Begin single sign-on"), func(ctx context.Context, in *struct{ Browser }) (*redirect, error) {
 		config, _, err := s.config(ctx)
 		if err != nil {
 			return nil, err
@@ -110,7 +110,7 @@ func (r routes) singleSignOn(o Options) {
 		in.setCookie(oidcCookie, state+"."+verifier, 10*time.Minute)
 		return &redirect{config.AuthCodeURL(state, oidc.Nonce(state), oauth2.S256ChallengeOption(verifier))}, nil
 	})
-	register(r, redirecting("GET /auth/oidc/callback", "Finish single sign-on"), func(ctx context.Context, in *oidcAnswer) (*redirect, error) {
+	register(r, redirecting(anyone, "GET /auth/oidc/callback", "Finish single sign-on"), func(ctx context.Context, in *oidcAnswer) (*redirect, error) {
 		subject, name, err := s.identify(ctx, in)
 		if err == nil {
 			name, err = r.service.Welcome(ctx, subject, name)

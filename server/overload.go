@@ -32,7 +32,7 @@ func (r routes) shed() func(huma.Context, func(huma.Context)) {
 		if request.Method() == http.MethodGet {
 			taken = reads
 		}
-		if begins(request.Operation(), relief) || isLongPoll(request) {
+		if slices.Contains(relief, request.Method()+" "+request.Operation().Path) || isLongPoll(request) {
 			next(request)
 			return
 		}

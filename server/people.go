@@ -15,40 +15,40 @@ type AuditQuery struct {
 
 func (r routes) people() {
 	s := r.service
-	route(r, "GET /me", "Tell who you are", func(ctx context.Context, _ *struct{}) (*api.Caller, error) { return control.CallerOf(ctx), nil })
-	route(r, "GET /users", "List users", func(ctx context.Context, _ *struct{}) (api.List[api.User], error) { return whole(s.Users(ctx)) })
-	route(r, "PUT /users/{name}", "Create or change a user", func(ctx context.Context, in *struct {
+	route(r, anyUser, "GET /me", "Tell who you are", func(ctx context.Context, _ *struct{}) (*api.Caller, error) { return control.CallerOf(ctx), nil })
+	route(r, administrator, "GET /users", "List users", func(ctx context.Context, _ *struct{}) (api.List[api.User], error) { return whole(s.Users(ctx)) })
+	route(r, administrator, "PUT /users/{name}", "Create or change a user", func(ctx context.Context, in *struct {
 		Name string `path:"name"`
 		Body api.UserChange
 	}) (api.User, error) {
 		return s.SetUser(ctx, in.Name, in.Body)
 	})
 
-	route(r, "GET /projects/{project}/members", "List members", func(ctx context.Context, in *InProject) (api.List[api.Member], error) {
+	route(r, viewer, "GET /projects/{project}/members", "List members", func(ctx context.Context, in *InProject) (api.List[api.Member], error) {
 		return whole(s.Members(ctx, in.Project))
 	})
 	// The role is in the query so that the audit trail, which keeps no bodies, shows it.
-	action(r, "PUT /projects/{project}/members/{name}", "Give a role", func(ctx context.Context, in *struct {
+	action(r, owner, "PUT /projects/{project}/members/{name}", "Give a role", func(ctx context.Context, in *struct {
 		OnNamed
 		Role api.Role `query:"role" required:"true" enum:"viewer,operator,editor,owner"`
 	}) error {
 		return s.SetRole(ctx, in.Project, in.Name, in.Role)
 	})
-	action(r, "DELETE /projects/{project}/members/{name}", "Remove a member", func(ctx context.Context, in *OnNamed) error {
+	action(r, owner, "DELETE /projects/{project}/members/{name}", "Remove a member", func(ctx context.Context, in *OnNamed) error {
 		return s.SetRole(ctx, in.Project, in.Name, "")
 	})
 
-	route(r, "GET /tokens", "List tokens", func(ctx context.Context, _ *struct{}) (api.List[api.Token], error) { return whole(s.Tokens(ctx)) })
-	register(r, creating("POST /tokens", "Make a token"), func(ctx context.Context, in *struct{ Body api.TokenRequest }) (*struct{ Body api.Token }, error) {
+	route(r, wholeUser, "GET /tokens", "List tokens", func(ctx context.Context, _ *struct{}) (api.List[api.Token], error) { return whole(s.Tokens(ctx)) })
+	register(r, creating(wholeUser, "POST /tokens", "Make a token"), func(ctx context.Context, in *struct{ Body api.TokenRequest }) (*struct{ Body api.Token }, error) {
 		token, err := s.CreateToken(ctx, in.Body)
 		return &struct{ Body api.Token }{token}, err
 	})
-	action(r, "DELETE /tokens/{id}", "Revoke a token", func(ctx context.Context, in *OnID) error { return s.RevokeToken(ctx, in.ID) })
+	action(r, wholeUser, "DELETE /tokens/{id}", "Revoke a token", func(ctx context.Context, in *OnID) error { return s.RevokeToken(ctx, in.ID) })
 
-	route(r, "GET /audit", "Read the audit trail", func(ctx context.Context, in *AuditQuery) (api.List[api.Audit], error) {
+	route(r, administrator, "GET /audit", "Read the audit trail", func(ctx context.Context, in *AuditQuery) (api.List[api.Audit], error) {
 		return s.Audits(ctx, "", in.Actor, in.Paging)
 	})
-	route(r, "GET /projects/{project}/audit", "Read a project's audit trail", func(ctx context.Context, in *struct {
+	route(r, owner, "GET /projects/{project}/audit", "Read a project's audit trail", func(ctx context.Context, in *struct {
 		InProject
 		AuditQuery
 	}) (api.List[api.Audit], error) {

@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -12,82 +11,55 @@ import (
 	"github.com/tideway-dev/tideway/internal/control"
 )
 
-// What a route may need, besides a role in the project that its path leads to.
-const (
-	anyone        api.Role = "anyone" // it is a way to sign in
-	anyUser       api.Role = "user"   // it shows, or touches, only what the caller may
-	wholeUser     api.Role = "unscoped user"
-	anyViewer     api.Role = "viewer of some project"
-	anyOperator   api.Role = "operator of some project"
-	administrator api.Role = "administrator"
+// access is what a route asks of its caller. Each route declares it where it is registered.
+type access struct {
+	role api.Role
+	// changesNothing keeps a route that only computes an answer out of the audit trail, though it is not a GET.
+	changesNothing bool
+}
+
+// Roles in the project that the route's path leads to.
+var (
+	viewer   = access{role: api.Viewer}
+	operator = access{role: api.Operator}
+	editor   = access{role: api.Editor}
+	owner    = access{role: api.Owner}
 )
 
-// needs lists the routes that depart from the rule in needOf, by how they begin.
-var needs = map[api.Role][]string{
-	wholeUser: {"GET /tokens", "POST /tokens", "DELETE /tokens/", "POST /sign-in-links", "PUT /me/password"},
-	anyUser: {
-		"GET /me ", "GET /projects ", "GET /pipelines ", "GET /runs ", "GET /backfills ", "GET /alerts ", "GET /workers ",
-		"GET /schemas/", "POST /imports/",
-	},
-	// Lineage crosses projects by design. Control keeps a repair to those where the caller may run.
-	anyViewer:   {"GET /lineage/", "GET /repairs", "POST /repairs/preview"},
-	anyOperator: {"POST /lineage", "POST /repairs ", "POST /repairs/{id}"},
-	api.Viewer: {
-		"POST " + pipelinePath + "/backfills/preview", "POST " + taskPath + "/approve", "POST " + taskPath + "/reject", // control checks the approver
-	},
-	api.Operator: {
-		"POST " + pipelinePath + "/runs", "POST " + pipelinePath + "/backfills ", "POST " + pipelinePath + "/online", "POST " + pipelinePath + "/offline",
-		"PUT /projects/{project}/pools/", "PUT /projects/{project}/business-dates/", "POST /projects/{project}/alert-groups/",
-	},
-	api.Owner: {
-		"PUT /projects/{project}/members/", "DELETE /projects/{project}/members/", "PUT /projects/{project}/grants/", "DELETE /projects/{project}/grants/",
-		"GET /projects/{project}/audit",
-	},
+// What a route needs if it belongs to no project.
+var (
+	anyone        = access{role: "anyone"} // it is a way to sign in
+	anyUser       = access{role: "user"}   // it shows, or touches, only what the caller may
+	wholeUser     = access{role: "unscoped user"}
+	anyViewer     = access{role: "viewer of some project"}
+	anyOperator   = access{role: "operator of some project"}
+	administrator = access{role: "administrator"}
+)
+
+func (a access) readOnly() access {
+	a.changesNothing = true
+	return a
 }
 
-// unaudited lists the routes that use POST, and change nothing that a person decided.
-var unaudited = []string{
-	"POST " + pipelinePath + "/preview", "POST " + pipelinePath + "/backfills/preview", "POST /projects/{project}/file/preview",
-	"POST /imports/", "POST /lineage", "POST /repairs/preview",
-}
+// accessKey is where an operation's metadata holds its access.
+const accessKey = "access"
 
-func begins(op *huma.Operation, prefixes []string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(op.Method+" "+op.Path+" ", prefix) })
-}
-
-// needOf is what a route needs. Unless it is listed, reading in a project takes
-// a viewer, steering an operator, any other change an editor, and whatever
-// belongs to no project an administrator.
-func needOf(op *huma.Operation) api.Role {
-	for need, prefixes := range needs {
-		if begins(op, prefixes) {
-			return need
-		}
-	}
-	byID := strings.HasPrefix(op.Path, "/runs/{id}") || strings.HasPrefix(op.Path, "/backfills/{id}")
-	switch {
-	case strings.HasPrefix(api.Prefix+op.Path, authPath):
-		return anyone
-	case !byID && !strings.HasPrefix(op.Path, "/projects/{project}"):
-		return administrator
-	case op.Method == http.MethodGet:
-		return api.Viewer
-	case byID:
-		return api.Operator
-	}
-	return api.Editor
+// accessOf is what a route has declared. Without a declaration it has no role, and check refuses everyone.
+func accessOf(op *huma.Operation) access {
+	declared, _ := op.Metadata[accessKey].(access)
+	return declared
 }
 
 // permit checks a request's caller, and enters it in the audit trail if it could change anything.
 func (r routes) permit(request huma.Context, next func(huma.Context)) {
 	ctx, op := request.Context(), request.Operation()
-	need := needOf(op)
-	if need == anyone {
+	need := accessOf(op)
+	if need.role == anyone.role {
 		next(request)
 		return
 	}
 	project, err := r.projectOf(request)
-	if err == nil && op.Method != http.MethodGet && !begins(op, unaudited) {
+	if err == nil && op.Method != http.MethodGet && !need.changesNothing {
 		var answered func(int)
 		address := request.URL()
 		if answered, err = r.service.Audit(ctx, actor(ctx), op.Summary, project, address.RequestURI()); err == nil {
@@ -95,7 +67,7 @@ func (r routes) permit(request huma.Context, next func(huma.Context)) {
 		}
 	}
 	if err == nil {
-		err = check(ctx, need, project)
+		err = check(ctx, need.role, project)
 	}
 	if err == nil {
 		next(request)
@@ -114,20 +86,34 @@ func (r routes) projectOf(request huma.Context) (string, error) {
 	return request.Param("project"), nil
 }
 
+// check refuses a caller who lacks what a route needs.
 func check(ctx context.Context, need api.Role, project string) error {
-	switch caller := control.CallerOf(ctx); {
-	case len(caller.Groups) > 0:
+	caller := control.CallerOf(ctx)
+	if len(caller.Groups) > 0 {
 		return api.Forbidden("a worker's token is good only for working")
-	case need == administrator && !caller.Admin:
-		return api.Forbidden("this is for administrators")
-	case need == wholeUser && caller.Scoped:
-		return api.Forbidden("a token that is limited to a project or a role cannot manage credentials")
-	case need == anyViewer && !caller.MaySomewhere(api.Viewer), need == anyOperator && !caller.MaySomewhere(api.Operator):
-		return api.Forbidden("this needs the role of %s", need)
-	case slices.Contains([]api.Role{administrator, wholeUser, anyUser, anyViewer, anyOperator}, need):
+	}
+	switch need {
+	case api.Viewer, api.Operator, api.Editor, api.Owner:
+		return control.Authorize(ctx, project, need)
+	case anyUser.role:
+		return nil
+	case wholeUser.role:
+		return forbidUnless(!caller.Scoped, "a token that is limited to a project or a role cannot manage credentials")
+	case anyViewer.role:
+		return forbidUnless(caller.MaySomewhere(api.Viewer), "this needs the role of "+string(need))
+	case anyOperator.role:
+		return forbidUnless(caller.MaySomewhere(api.Operator), "this needs the role of "+string(need))
+	case administrator.role:
+		return forbidUnless(caller.Admin, "this is for administrators")
+	}
+	return api.Forbidden("this route declares no role")
+}
+
+func forbidUnless(allowed bool, reason string) error {
+	if allowed {
 		return nil
 	}
-	return control.Authorize(ctx, project, need)
+	return api.Forbidden("%s", reason)
 }
 
 // actor is who is making a request.

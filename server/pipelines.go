@@ -28,8 +28,8 @@ type pagedPipeline struct {
 }
 
 // pipelineRoute adds an operation that answers with a pipeline and its ETag.
-func pipelineRoute[In any](r routes, pattern, summary string, handle func(context.Context, *In) (*api.Pipeline, error)) {
-	register(r, operation(pattern, summary), func(ctx context.Context, in *In) (*tagged[*api.Pipeline], error) {
+func pipelineRoute[In any](r routes, need access, pattern, summary string, handle func(context.Context, *In) (*api.Pipeline, error)) {
+	register(r, operation(need, pattern, summary), func(ctx context.Context, in *In) (*tagged[*api.Pipeline], error) {
 		p, err := handle(ctx, in)
 		if err != nil {
 			return nil, err
@@ -40,29 +40,29 @@ func pipelineRoute[In any](r routes, pattern, summary string, handle func(contex
 
 func (r routes) pipelines() {
 	s := r.service
-	route(r, "GET /pipelines", "List pipelines", func(ctx context.Context, in *api.PipelineFilter) (api.List[api.Pipeline], error) {
+	route(r, anyUser, "GET /pipelines", "List pipelines", func(ctx context.Context, in *api.PipelineFilter) (api.List[api.Pipeline], error) {
 		return s.Pipelines(ctx, *in)
 	})
-	pipelineRoute(r, "GET "+pipelinePath, "Get a pipeline", func(ctx context.Context, in *OnNamed) (*api.Pipeline, error) {
+	pipelineRoute(r, viewer, "GET "+pipelinePath, "Get a pipeline", func(ctx context.Context, in *OnNamed) (*api.Pipeline, error) {
 		return s.Pipeline(ctx, in.Project, in.Name)
 	})
-	action(r, "DELETE "+pipelinePath, "Delete a pipeline", func(ctx context.Context, in *Editing) error {
+	action(r, editor, "DELETE "+pipelinePath, "Delete a pipeline", func(ctx context.Context, in *Editing) error {
 		return s.DeletePipeline(ctx, in.Project, in.Name, in.IfMatch)
 	})
 	r.versions()
 	for _, state := range []string{"online", "offline"} {
-		pipelineRoute(r, "POST "+pipelinePath+"/"+state, "Put a pipeline "+state, func(ctx context.Context, in *Editing) (*api.Pipeline, error) {
+		pipelineRoute(r, operator, "POST "+pipelinePath+"/"+state, "Put a pipeline "+state, func(ctx context.Context, in *Editing) (*api.Pipeline, error) {
 			return s.SetOnline(ctx, in.Project, in.Name, in.IfMatch, state == "online")
 		})
 	}
-	route(r, "GET "+pipelinePath+"/ticks", "Preview a schedule", func(ctx context.Context, in *struct {
+	route(r, viewer, "GET "+pipelinePath+"/ticks", "Preview a schedule", func(ctx context.Context, in *struct {
 		OnNamed
 		After time.Time `query:"after" doc:"Now, by default."`
 		Count int       `query:"count" default:"10" minimum:"1" maximum:"10000"`
 	}) (api.List[calendar.Tick], error) {
 		return whole(s.Ticks(ctx, in.Project, in.Name, in.After, in.Count))
 	})
-	route(r, "GET "+pipelinePath+"/missed-ticks", "List missed ticks", func(ctx context.Context, in *pagedPipeline) (api.List[api.MissedTicks], error) {
+	route(r, viewer, "GET "+pipelinePath+"/missed-ticks", "List missed ticks", func(ctx context.Context, in *pagedPipeline) (api.List[api.MissedTicks], error) {
 		return s.MissedTicks(ctx, in.Project, in.Name, in.Paging)
 	})
 }
@@ -77,31 +77,31 @@ func (r routes) versions() {
 		Editing
 		Body *api.Release
 	}
-	pipelineRoute(r, "PUT "+pipelinePath, "Publish a pipeline's file", func(ctx context.Context, in *edit) (*api.Pipeline, error) {
+	pipelineRoute(r, editor, "PUT "+pipelinePath, "Publish a pipeline's file", func(ctx context.Context, in *edit) (*api.Pipeline, error) {
 		return s.Edit(ctx, actor(ctx), in.Project, in.Name, in.IfMatch, in.Body, false)
 	})
-	pipelineRoute(r, "PUT "+pipelinePath+"/draft", "Save a draft", func(ctx context.Context, in *edit) (*api.Pipeline, error) {
+	pipelineRoute(r, editor, "PUT "+pipelinePath+"/draft", "Save a draft", func(ctx context.Context, in *edit) (*api.Pipeline, error) {
 		return s.Edit(ctx, actor(ctx), in.Project, in.Name, in.IfMatch, in.Body, true)
 	})
-	route(r, "GET "+pipelinePath+"/draft", "Get a draft", func(ctx context.Context, in *OnNamed) (api.Version, error) {
+	route(r, viewer, "GET "+pipelinePath+"/draft", "Get a draft", func(ctx context.Context, in *OnNamed) (api.Version, error) {
 		return s.Version(ctx, in.Project, in.Name, control.Draft)
 	})
-	pipelineRoute(r, "POST "+pipelinePath+"/publish", "Publish a draft", func(ctx context.Context, in *release) (*api.Pipeline, error) {
+	pipelineRoute(r, editor, "POST "+pipelinePath+"/publish", "Publish a draft", func(ctx context.Context, in *release) (*api.Pipeline, error) {
 		return s.Release(ctx, actor(ctx), in.Project, in.Name, in.IfMatch, control.Draft, orZero(in.Body).Message)
 	})
-	pipelineRoute(r, "POST "+pipelinePath+"/rollback", "Roll a pipeline back", func(ctx context.Context, in *release) (*api.Pipeline, error) {
+	pipelineRoute(r, editor, "POST "+pipelinePath+"/rollback", "Roll a pipeline back", func(ctx context.Context, in *release) (*api.Pipeline, error) {
 		return s.Release(ctx, actor(ctx), in.Project, in.Name, in.IfMatch, orZero(in.Body).Version, orZero(in.Body).Message)
 	})
-	route(r, "GET "+pipelinePath+"/versions", "List versions", func(ctx context.Context, in *pagedPipeline) (api.List[api.Version], error) {
+	route(r, viewer, "GET "+pipelinePath+"/versions", "List versions", func(ctx context.Context, in *pagedPipeline) (api.List[api.Version], error) {
 		return s.Versions(ctx, in.Project, in.Name, in.Paging)
 	})
-	route(r, "GET "+pipelinePath+"/versions/{number}", "Get a version", func(ctx context.Context, in *struct {
+	route(r, viewer, "GET "+pipelinePath+"/versions/{number}", "Get a version", func(ctx context.Context, in *struct {
 		OnNamed
 		Number int `path:"number" minimum:"0" doc:"0 is the newest."`
 	}) (api.Version, error) {
 		return s.Version(ctx, in.Project, in.Name, in.Number)
 	})
-	route(r, "GET "+pipelinePath+"/diff", "Compare versions", func(ctx context.Context, in *struct {
+	route(r, viewer, "GET "+pipelinePath+"/diff", "Compare versions", func(ctx context.Context, in *struct {
 		OnNamed
 		From  int  `query:"from" minimum:"0" doc:"By default, the version before the other."`
 		To    int  `query:"to" minimum:"0" doc:"The newest by default."`
@@ -112,7 +112,7 @@ func (r routes) versions() {
 		}
 		return s.Diff(ctx, in.Project, in.Name, in.From, in.To)
 	})
-	export := operation("GET "+pipelinePath+"/export", "Export a version")
+	export := operation(viewer, "GET "+pipelinePath+"/export", "Export a version")
 	export.Responses = map[string]*huma.Response{"200": {Description: "Its files, as a project's folder.", Content: binary("application/zip")}}
 	register(r, export, r.export)
 }

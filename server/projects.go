@@ -42,45 +42,45 @@ func binary(mediaType string) map[string]*huma.MediaType {
 
 func (r routes) projects() {
 	s := r.service
-	route(r, "GET /projects", "List projects", func(ctx context.Context, _ *struct{}) (api.List[api.Project], error) {
+	route(r, anyUser, "GET /projects", "List projects", func(ctx context.Context, _ *struct{}) (api.List[api.Project], error) {
 		return whole(s.Projects(ctx))
 	})
-	register(r, operation("GET /projects/{project}", "Get a project"), func(ctx context.Context, in *InProject) (*tagged[api.Project], error) {
+	register(r, operation(viewer, "GET /projects/{project}", "Get a project"), func(ctx context.Context, in *InProject) (*tagged[api.Project], error) {
 		project, err := s.Project(ctx, in.Project)
 		return withETag(project, project.Revision), err
 	})
-	apply := operation("PUT /projects/{project}", "Apply a project")
+	apply := operation(editor, "PUT /projects/{project}", "Apply a project")
 	apply.RequestBody = &huma.RequestBody{Description: "The project's folder.", Content: binary("application/zip")}
 	register(r, apply, r.apply)
 
-	route(r, "GET /projects/{project}/pools", "List pools", func(ctx context.Context, in *InProject) (api.List[api.Pool], error) {
+	route(r, viewer, "GET /projects/{project}/pools", "List pools", func(ctx context.Context, in *InProject) (api.List[api.Pool], error) {
 		return whole(s.Pools(ctx, in.Project))
 	})
-	route(r, "PUT /projects/{project}/pools/{name}", "Resize a pool", func(ctx context.Context, in *struct {
+	route(r, operator, "PUT /projects/{project}/pools/{name}", "Resize a pool", func(ctx context.Context, in *struct {
 		OnNamed
 		Body api.Resize
 	}) (api.Pool, error) {
 		return s.ResizePool(ctx, in.Project, in.Name, in.Body.Size)
 	})
-	route(r, "GET /projects/{project}/business-dates", "List business dates", func(ctx context.Context, in *InProject) (api.List[api.BusinessDate], error) {
+	route(r, viewer, "GET /projects/{project}/business-dates", "List business dates", func(ctx context.Context, in *InProject) (api.List[api.BusinessDate], error) {
 		return whole(s.BusinessDates(ctx, in.Project))
 	})
-	route(r, "PUT /projects/{project}/business-dates/{name}", "Set a business date", func(ctx context.Context, in *struct {
+	route(r, operator, "PUT /projects/{project}/business-dates/{name}", "Set a business date", func(ctx context.Context, in *struct {
 		OnNamed
 		Body api.SetDate
 	}) (api.BusinessDate, error) {
 		return s.SetBusinessDate(ctx, actor(ctx), in.Project, in.Name, in.Body.Date)
 	})
-	route(r, "POST /projects/{project}/alert-groups/{name}/test", "Test an alert group", func(ctx context.Context, in *OnNamed) (api.List[api.ChannelTest], error) {
+	route(r, operator, "POST /projects/{project}/alert-groups/{name}/test", "Test an alert group", func(ctx context.Context, in *OnNamed) (api.List[api.ChannelTest], error) {
 		return whole(s.TestAlertGroup(ctx, actor(ctx), in.Project, in.Name))
 	})
-	route(r, "GET /alerts", "List alerts", func(ctx context.Context, in *api.AlertFilter) (api.List[api.Alert], error) {
+	route(r, anyUser, "GET /alerts", "List alerts", func(ctx context.Context, in *api.AlertFilter) (api.List[api.Alert], error) {
 		return s.Alerts(ctx, *in)
 	})
-	route(r, "GET /schemas/pipeline", "Get the JSON Schema of a pipeline file", func(context.Context, *struct{}) (json.RawMessage, error) {
+	route(r, anyUser, "GET /schemas/pipeline", "Get the JSON Schema of a pipeline file", func(context.Context, *struct{}) (json.RawMessage, error) {
 		return pipeline.Schema(activities.Kinds()), nil
 	})
-	route(r, "GET /schemas/project", "Get the JSON Schema of a project file", func(context.Context, *struct{}) (json.RawMessage, error) {
+	route(r, anyUser, "GET /schemas/project", "Get the JSON Schema of a project file", func(context.Context, *struct{}) (json.RawMessage, error) {
 		return pipeline.ProjectSchema(), nil
 	})
 }

@@ -12,24 +12,24 @@ func (r routes) repairs() {
 		Once
 		Body api.RepairRequest
 	}
-	register(r, creating("POST /repairs", "Start a repair"), func(ctx context.Context, in *request) (*created[*api.Repair], error) {
+	register(r, creating(anyOperator, "POST /repairs", "Start a repair"), func(ctx context.Context, in *request) (*created[*api.Repair], error) {
 		repair, err := s.StartRepair(ctx, actor(ctx), in.Key, in.Body)
 		if err != nil {
 			return nil, err
 		}
 		return &created[*api.Repair]{api.Prefix + "/repairs/" + repair.ID, repair}, nil
 	})
-	route(r, "POST /repairs/preview", "Plan a repair", func(ctx context.Context, in *request) (api.RepairPlan, error) {
+	route(r, anyViewer.readOnly(), "POST /repairs/preview", "Plan a repair", func(ctx context.Context, in *request) (api.RepairPlan, error) {
 		return s.PlanRepair(ctx, in.Body)
 	})
-	route(r, "GET /repairs", "List repairs", func(ctx context.Context, in *api.Paging) (api.List[api.Repair], error) {
+	route(r, anyViewer, "GET /repairs", "List repairs", func(ctx context.Context, in *api.Paging) (api.List[api.Repair], error) {
 		return s.Repairs(ctx, *in)
 	})
-	route(r, "GET /repairs/{id}", "Get a repair", func(ctx context.Context, in *Awaited) (*api.Repair, error) {
+	route(r, anyViewer, "GET /repairs/{id}", "Get a repair", func(ctx context.Context, in *Awaited) (*api.Repair, error) {
 		return s.AwaitRepair(ctx, in.ID, in.patience())
 	})
 	for verb, action := range map[string]api.Action{"Pause": api.Pause, "Resume": api.Resume, "Cancel": api.Cancel} {
-		route(r, "POST /repairs/{id}/"+string(action), verb+" a repair", func(ctx context.Context, in *OnID) (*api.Repair, error) {
+		route(r, anyOperator, "POST /repairs/{id}/"+string(action), verb+" a repair", func(ctx context.Context, in *OnID) (*api.Repair, error) {
 			return s.SteerRepair(ctx, in.ID, action)
 		})
 	}

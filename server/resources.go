@@ -26,10 +26,10 @@ func (s *Stream) Resolve(ctx huma.Context) []error {
 
 func (r routes) resources() {
 	s := r.service
-	route(r, "GET /projects/{project}/uploads", "List uploads", func(ctx context.Context, in *InProject) (api.List[api.Upload], error) {
+	route(r, viewer, "GET /projects/{project}/uploads", "List uploads", func(ctx context.Context, in *InProject) (api.List[api.Upload], error) {
 		return whole(s.Uploads(ctx, in.Project))
 	})
-	put := operation("PUT /projects/{project}/uploads", "Upload a file")
+	put := operation(editor, "PUT /projects/{project}/uploads", "Upload a file")
 	put.RequestBody = &huma.RequestBody{Description: "The file.", Content: binary("application/octet-stream")}
 	register(r, put, func(ctx context.Context, in *struct {
 		OnUpload
@@ -38,10 +38,10 @@ func (r routes) resources() {
 		upload, err := s.Upload(ctx, actor(ctx), in.Project, in.Path, in.content)
 		return &struct{ Body api.Upload }{upload}, err
 	})
-	action(r, "DELETE /projects/{project}/uploads", "Delete an upload", func(ctx context.Context, in *OnUpload) error {
+	action(r, editor, "DELETE /projects/{project}/uploads", "Delete an upload", func(ctx context.Context, in *OnUpload) error {
 		return s.DeleteUpload(ctx, in.Project, in.Path)
 	})
-	route(r, "POST /projects/{project}/connections/{name}/test", "Test a connection", func(ctx context.Context, in *OnNamed) (api.ConnectionTest, error) {
+	route(r, editor, "POST /projects/{project}/connections/{name}/test", "Test a connection", func(ctx context.Context, in *OnNamed) (api.ConnectionTest, error) {
 		return s.TestConnection(ctx, in.Project, in.Name)
 	})
 }

@@ -82,18 +82,21 @@ func (r routes) finish() {
 	}
 }
 
-// operation describes a route such as "GET /runs/{id}".
-func operation(pattern, summary string) huma.Operation {
+// operation describes a route such as "GET /runs/{id}", and who may call it.
+func operation(need access, pattern, summary string) huma.Operation {
 	method, path, _ := strings.Cut(pattern, " ")
 	return huma.Operation{
 		Method: method, Path: path, Summary: summary, MaxBodyBytes: maxBody,
+		Metadata:    map[string]any{accessKey: need},
 		OperationID: strings.ToLower(strings.NewReplacer(" ", "-", "'", "", ",", "").Replace(summary)),
 	}
 }
 
 // register adds an operation whose output describes its own headers and body.
 func register[In, Out any](r routes, op huma.Operation, handle func(context.Context, *In) (*Out, error)) {
-	if op.Extensions = map[string]any{"x-needs": needOf(&op)}; needOf(&op) == anyone {
+	need := accessOf(&op)
+	op.Extensions = map[string]any{"x-needs": need.role}
+	if need.role == anyone.role {
 		op.Security = []map[string][]string{}
 	}
 	huma.Register(r.api, op, func(ctx context.Context, in *In) (*Out, error) {
@@ -106,16 +109,16 @@ func register[In, Out any](r routes, op huma.Operation, handle func(context.Cont
 }
 
 // route adds an operation that answers with JSON.
-func route[In, Body any](r routes, pattern, summary string, handle func(context.Context, *In) (Body, error)) {
-	register(r, operation(pattern, summary), func(ctx context.Context, in *In) (*struct{ Body Body }, error) {
+func route[In, Body any](r routes, need access, pattern, summary string, handle func(context.Context, *In) (Body, error)) {
+	register(r, operation(need, pattern, summary), func(ctx context.Context, in *In) (*struct{ Body Body }, error) {
 		body, err := handle(ctx, in)
 		return &struct{ Body Body }{body}, err
 	})
 }
 
 // action adds an operation that answers with nothing.
-func action[In any](r routes, pattern, summary string, handle func(context.Context, *In) error) {
-	register(r, operation(pattern, summary), func(ctx context.Context, in *In) (*struct{}, error) { return nil, handle(ctx, in) })
+func action[In any](r routes, need access, pattern, summary string, handle func(context.Context, *In) error) {
+	register(r, operation(need, pattern, summary), func(ctx context.Context, in *In) (*struct{}, error) { return nil, handle(ctx, in) })
 }
 
 // tagged is an answer that an edit can be made against.
@@ -134,8 +137,8 @@ type created[Body any] struct {
 	Body     Body
 }
 
-func creating(pattern, summary string) huma.Operation {
-	op := operation(pattern, summary)
+func creating(need access, pattern, summary string) huma.Operation {
+	op := operation(need, pattern, summary)
 	op.DefaultStatus = http.StatusCreated
 	return op
 }

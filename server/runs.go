@@ -60,7 +60,7 @@ type logAnswer struct {
 
 func (r routes) runs() {
 	s := r.service
-	register(r, creating("POST "+pipelinePath+"/runs", "Start a run"), func(ctx context.Context, in *struct {
+	register(r, creating(operator, "POST "+pipelinePath+"/runs", "Start a run"), func(ctx context.Context, in *struct {
 		OnNamed
 		Once
 		Body *api.Start
@@ -71,26 +71,26 @@ func (r routes) runs() {
 		}
 		return &created[*api.Run]{api.Prefix + "/runs/" + run.ID, run}, nil
 	})
-	route(r, "GET /runs", "List runs", func(ctx context.Context, in *api.RunFilter) (api.List[api.Run], error) { return s.Runs(ctx, *in) })
-	route(r, "GET /runs/{id}", "Get a run", func(ctx context.Context, in *onRun) (*api.Run, error) {
+	route(r, anyUser, "GET /runs", "List runs", func(ctx context.Context, in *api.RunFilter) (api.List[api.Run], error) { return s.Runs(ctx, *in) })
+	route(r, viewer, "GET /runs/{id}", "Get a run", func(ctx context.Context, in *onRun) (*api.Run, error) {
 		return s.AwaitRun(ctx, in.ID, in.patience(), !in.Brief)
 	})
-	route(r, "GET "+taskPath+"/outputs", "Get a task's outputs", func(ctx context.Context, in *onItem) (pipeline.Values, error) {
+	route(r, viewer, "GET "+taskPath+"/outputs", "Get a task's outputs", func(ctx context.Context, in *onItem) (pipeline.Values, error) {
 		return s.Outputs(ctx, in.ref())
 	})
-	route(r, "GET "+taskPath+"/attempts", "List a task's attempts", func(ctx context.Context, in *onItem) (api.List[api.Attempt], error) {
+	route(r, viewer, "GET "+taskPath+"/attempts", "List a task's attempts", func(ctx context.Context, in *onItem) (api.List[api.Attempt], error) {
 		return whole(s.Attempts(ctx, in.ref()))
 	})
-	route(r, "GET "+taskPath+"/rendered", "Render a task", func(ctx context.Context, in *onItem) (api.Rendered, error) {
+	route(r, viewer, "GET "+taskPath+"/rendered", "Render a task", func(ctx context.Context, in *onItem) (api.Rendered, error) {
 		return s.Render(ctx, in.ref())
 	})
-	route(r, "GET "+taskPath+"/items", "List a fan-out's items", func(ctx context.Context, in *struct {
+	route(r, viewer, "GET "+taskPath+"/items", "List a fan-out's items", func(ctx context.Context, in *struct {
 		OnTask
 		api.Paging
 	}) (api.List[api.Task], error) {
 		return s.Items(ctx, in.ID, in.Task, in.Paging)
 	})
-	log := operation("GET "+taskPath+"/log", "Read a log")
+	log := operation(viewer, "GET "+taskPath+"/log", "Read a log")
 	log.Responses = map[string]*huma.Response{"200": {Description: "Up to 1 MiB of the log.", Content: binary("text/plain")}}
 	register(r, log, func(ctx context.Context, in *struct {
 		OnTask
@@ -115,7 +115,7 @@ func (r routes) steering() {
 		api.Pause: "Pause a run", api.Resume: "Resume a run", api.Step: "Step a run", api.Cancel: "Cancel a run",
 		api.Retry: "Retry a run", api.Rerun: "Rerun a run", api.Set: "Set a run's parameters",
 	} {
-		route(r, "POST /runs/{id}/"+string(action), summary, func(ctx context.Context, in *struct {
+		route(r, operator, "POST /runs/{id}/"+string(action), summary, func(ctx context.Context, in *struct {
 			OnID
 			Steered
 		}) (*api.Run, error) {
@@ -126,7 +126,11 @@ func (r routes) steering() {
 		api.Break: "Set a breakpoint", api.Unbreak: "Clear a breakpoint", api.Step: "Step a task", api.Skip: "Skip a task",
 		api.Approve: "Approve a task", api.Reject: "Reject a task", api.Force: "Mark a task succeeded", api.Rerun: "Rerun from a task",
 	} {
-		route(r, "POST "+taskPath+"/"+string(action), summary, func(ctx context.Context, in *struct {
+		need := operator
+		if action == api.Approve || action == api.Reject {
+			need = viewer // control checks the approver
+		}
+		route(r, need, "POST "+taskPath+"/"+string(action), summary, func(ctx context.Context, in *struct {
 			OnTask
 			Steered
 		}) (*api.Run, error) {

@@ -59,6 +59,19 @@ func New(o Options) (http.Handler, error) {
 
 	router.Any(TemporalPath+"/*path", administratorsOnly, gin.WrapH(o.TemporalUI))
 
+	registerAPI(router, o)
+	proxy, err := newEngineProxy(o)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ProtoMajor == 2 && strings.HasPrefix(r.Header.Get("Content-Type"), "application/grpc") {
+			proxy.ServeHTTP(w, r)
+		} else {
+			router.ServeHTTP(w, r)
+		}
+	}), err
+}
+
+// registerAPI adds every route of the REST API.
+func registerAPI(router *gin.Engine, o Options) routes {
 	r := newRoutes(router, o)
 	r.signIn()
 	r.singleSignOn(o)
@@ -76,14 +89,7 @@ func New(o Options) (http.Handler, error) {
 	r.lineage()
 	r.repairs()
 	r.finish()
-	proxy, err := newEngineProxy(o)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.ProtoMajor == 2 && strings.HasPrefix(r.Header.Get("Content-Type"), "application/grpc") {
-			proxy.ServeHTTP(w, r)
-		} else {
-			router.ServeHTTP(w, r)
-		}
-	}), err
+	return r
 }
 
 func refuse(c *gin.Context, status int, detail string) {

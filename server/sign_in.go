@@ -44,8 +44,8 @@ type redirect struct {
 	Location string `header:"Location"`
 }
 
-func redirecting(pattern, summary string) huma.Operation {
-	op := operation(pattern, summary)
+func redirecting(need access, pattern, summary string) huma.Operation {
+	op := operation(need, pattern, summary)
 	op.DefaultStatus = http.StatusFound
 	return op
 }
@@ -110,7 +110,7 @@ func (r routes) signIn() {
 		}
 		return err
 	}
-	byPassword := operation("POST /auth/sign-in", "Sign in with a password")
+	byPassword := operation(anyone, "POST /auth/sign-in", "Sign in with a password")
 	byPassword.MaxBodyBytes = 8 << 10
 	register(r, byPassword, func(ctx context.Context, in *struct {
 		Browser
@@ -122,7 +122,7 @@ func (r routes) signIn() {
 		token, err := r.enter(ctx, &in.Browser, in.Body.User, byPassword.Summary, !in.Body.Bearer)
 		return &struct{ Body api.Token }{token}, err
 	})
-	register(r, redirecting("GET /auth/sign-in", "Sign in with a link"), func(ctx context.Context, in *struct {
+	register(r, redirecting(anyone, "GET /auth/sign-in", "Sign in with a link"), func(ctx context.Context, in *struct {
 		Browser
 		Code string `query:"code"`
 	}) (*redirect, error) {
@@ -134,7 +134,7 @@ func (r routes) signIn() {
 		}
 		return &redirect{"/"}, err
 	})
-	action(r, "POST /auth/sign-out", "Sign out", func(ctx context.Context, in *struct{ Browser }) error {
+	action(r, anyone, "POST /auth/sign-out", "Sign out", func(ctx context.Context, in *struct{ Browser }) error {
 		token, bearer := bearerOf(in.c.GetHeader("Authorization"))
 		if !bearer {
 			token, _ = in.c.Cookie(cookieName(in.c.Request)) // none is refused as a wrong one
@@ -143,11 +143,11 @@ func (r routes) signIn() {
 		_, err := s.Redeem(ctx, token, api.SessionToken)
 		return err
 	})
-	route(r, "POST /sign-in-links", "Make a link that signs a browser in", func(ctx context.Context, _ *struct{}) (api.SignInLink, error) {
+	route(r, wholeUser, "POST /sign-in-links", "Make a link that signs a browser in", func(ctx context.Context, _ *struct{}) (api.SignInLink, error) {
 		code, err := s.SignInCode(ctx, actor(ctx))
 		return api.SignInLink{Path: SignInPath(code)}, err
 	})
-	action(r, "PUT /me/password", "Change your password", func(ctx context.Context, in *struct {
+	action(r, wholeUser, "PUT /me/password", "Change your password", func(ctx context.Context, in *struct {
 		Browser
 		Body api.PasswordChange
 	}) error {

@@ -18,9 +18,9 @@ const maxWorkerBody = 128 << 20
 
 func (r routes) workers(router *gin.Engine, namespace string) {
 	s := r.service
-	route(r, "GET /workers", "List workers", func(ctx context.Context, _ *struct{}) (api.List[api.Worker], error) { return whole(s.Workers(ctx)) })
-	action(r, "POST /workers/{id}/drain", "Drain a worker", func(ctx context.Context, in *OnID) error { return s.DrainWorker(ctx, in.ID, true) })
-	action(r, "POST /workers/{id}/resume", "Resume a worker", func(ctx context.Context, in *OnID) error { return s.DrainWorker(ctx, in.ID, false) })
+	route(r, anyUser, "GET /workers", "List workers", func(ctx context.Context, _ *struct{}) (api.List[api.Worker], error) { return whole(s.Workers(ctx)) })
+	action(r, administrator, "POST /workers/{id}/drain", "Drain a worker", func(ctx context.Context, in *OnID) error { return s.DrainWorker(ctx, in.ID, true) })
+	action(r, administrator, "POST /workers/{id}/resume", "Resume a worker", func(ctx context.Context, in *OnID) error { return s.DrainWorker(ctx, in.ID, false) })
 
 	// A worker's own calls are between two copies of this binary, so the OpenAPI document leaves them out.
 	calls := router.Group(api.Prefix + "/worker")
