@@ -110,6 +110,8 @@ func TestPasswordsAndSessions(t *testing.T) {
 	p.Must("users", "set", user, "--disabled")
 	assert.Equal(t, http.StatusUnauthorized, me())
 	p.Must("users", "set", user, "--disabled=false")
+	assert.Equal(t, http.StatusUnauthorized, me(), "the session has ended for good")
+	signIn(password)
 	assert.Equal(t, http.StatusNoContent, call(t, browser, "PUT /api/v1/me/password", `{"current": "`+password+`", "new": "another long password"}`).StatusCode)
 	assert.Equal(t, http.StatusUnauthorized, me(), "a new password ends the sessions")
 

@@ -85,11 +85,13 @@ func TestSingleSignOn(t *testing.T) {
 		claims map[string]any
 		says   string
 	}{
+		{"", map[string]any{"sub": "9", "email": "invited@example.com"}, "no verified mail address"},
+		{"", map[string]any{"sub": "9", "email": "invited@example.com", "email_verified": "false"}, "no verified mail address"},
 		{"", map[string]any{"sub": "1", "email": "Invited@example.com", "email_verified": true}, `"roles":{"sales":"editor"}`},
 		{"", map[string]any{"sub": "1", "email": "renamed@example.com"}, `"user":"invited@example.com"`},
-		{"", map[string]any{"sub": "2", "email": "new@example.com"}, `"admin":false,"roles":{}`},
-		{"", map[string]any{"sub": "3", "email": "invited@example.com"}, "belongs to another account"},
-		{"", map[string]any{"sub": "3", "email": "local@example.com"}, "belongs to another account"},
+		{"", map[string]any{"sub": "2", "email": "new@example.com", "email_verified": "true"}, `"admin":false,"roles":{}`},
+		{"", map[string]any{"sub": "3", "email": "invited@example.com", "email_verified": true}, "belongs to another account"},
+		{"", map[string]any{"sub": "3", "email": "local@example.com", "email_verified": true}, "belongs to another account"},
 		{"", map[string]any{"sub": "3", "email": "x@example.com", "email_verified": false}, "no verified mail address"},
 		{"", map[string]any{"sub": "1", "email": "x@example.com", "aud": "another"}, "audience"},
 		{"", map[string]any{"sub": "1", "email": "x@example.com", "nonce": "old"}, "not for this sign-in"},
@@ -113,4 +115,5 @@ func TestSingleSignOn(t *testing.T) {
 		require.NoError(t, landing.Body.Close())
 		assert.Contains(t, string(text), c.says)
 	}
+	assert.Regexp(t, `single sign-on +401`, p.Must("audit", "--actor", "invited@example.com"))
 }

@@ -80,6 +80,10 @@ func TestReleasedDataFoldersOpenAndFinish(t *testing.T) {
 			require.NoError(t, archive.Close())
 			p := onKept(t, s)
 
+			require.Equal(t, "kept", testbed.JSON[api.DatasetState](p, "lineage", "show", "totals").Owner)
+			require.Zero(t, member(p, "editor").Feed("x", "secrets", "set", "kept/other").Status)
+			require.True(t, isTrusted(p))
+
 			daily := p.Runs("daily")
 			require.Len(t, daily, 3)
 			require.Equal(t, "succeeded: first=succeeded load=succeeded each=succeeded total=succeeded last=succeeded", p.Show(daily[0].ID).States())

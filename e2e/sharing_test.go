@@ -36,6 +36,7 @@ func TestSharedObjectsNeedAGrant(t *testing.T) {
 	t.Parallel()
 	admin := testbed.NewProject(t, shared(t).Client, nil)
 	p, x := member(admin, "editor"), admin.Name // every object is named x
+	admin.Must("projects", "trust", p.Name)
 	for _, c := range []struct{ kind, value, use string }{
 		{"connection", "sqlite:shared.db", "tasks: [{name: a, sql: {connection: X, script: SELECT 1}}]"},
 		{"secret", "hush-hush", "tasks: [{name: a, shell: 'test ${secret:X} = hush-hush'}]"},

@@ -57,6 +57,11 @@ func (tx *Tx) Tokens(like Token) ([]Token, error) {
 // DeleteTokens removes the tokens like an example.
 func (tx *Tx) DeleteTokens(like Token) error { return remove[Token](tx.db.Where(&like)) }
 
+// EndSessions removes a user's sessions and sign-in links.
+func (tx *Tx) EndSessions(user string) error {
+	return remove[Token](tx.db.Where("user_name = ? AND kind IN ?", user, []api.TokenKind{api.SessionToken, api.LinkToken}))
+}
+
 // DeleteExpiredSessions removes the sessions and sign-in links that expired before a time.
 func (tx *Tx) DeleteExpiredSessions(before Instant) error {
 	return remove[Token](tx.db.Where("kind IN ? AND expires < ?", []api.TokenKind{api.SessionToken, api.LinkToken}, before))

@@ -11,15 +11,17 @@ import (
 
 // Dataset is what is known of a dataset now.
 type Dataset struct {
-	Trial     bool   `gorm:"primaryKey"`
-	Name      string `gorm:"primaryKey"`
-	Namespace string `gorm:"primaryKey"`
-	LastPart  string
-	Columns   []lineage.Field `gorm:"serializer:json"`
-	Witness   lineage.Witness
-	Sighted   lineage.Moment  `gorm:"serializer:json"` // when its columns were last seen
-	Written   *api.DatasetUse `gorm:"serializer:json"` // its last write, which outlasts the run
-	Used      Instant
+	Trial      bool   `gorm:"primaryKey"`
+	Name       string `gorm:"primaryKey"`
+	Namespace  string `gorm:"primaryKey"`
+	LastPart   string
+	Columns    []lineage.Field `gorm:"serializer:json"`
+	Witness    lineage.Witness
+	Sighted    lineage.Moment  `gorm:"serializer:json"` // when its columns were last seen
+	Written    *api.DatasetUse `gorm:"serializer:json"` // its last write, which outlasts the run
+	Used       Instant
+	Owner      string // the project that first wrote it, if any has
+	OwnedSince Instant
 }
 
 // Key names it.
@@ -102,6 +104,7 @@ type DatasetWrite struct {
 	Task      string `gorm:"primaryKey"`
 	RunID     string
 	Ended     Instant
+	Audience  ProjectSet `gorm:"serializer:json"` // the projects for which it counts
 }
 
 // WritesOf lists the writes of a dataset for a date.
@@ -109,9 +112,9 @@ func (tx *Tx) WritesOf(d lineage.Dataset, date string) ([]DatasetWrite, error) {
 	return all[DatasetWrite](ofDataset(tx.db, d).Where("date = ?", date))
 }
 
-// WriteBy finds a job's last write for a date, or gives nil.
-func (tx *Tx) WriteBy(job lineage.Job, date string) (*DatasetWrite, error) {
-	return optional[DatasetWrite](ofJob(tx.db, job).Where("date = ?", date).Order("ended DESC"))
+// WritesBy lists a job's writes for a date, newest first.
+func (tx *Tx) WritesBy(job lineage.Job, date string) ([]DatasetWrite, error) {
+	return all[DatasetWrite](ofJob(tx.db, job).Where("date = ?", date).Order("ended DESC"))
 }
 
 // DatasetCheck holds one job's latest findings on the quality of a dataset.

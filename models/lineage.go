@@ -16,8 +16,9 @@ type LineageJob struct {
 	Task      string `gorm:"primaryKey"`
 	VersionID int64
 	RunID     string
-	Revised   Instant  // when that run first reported
-	Gaps      []string `gorm:"serializer:json"`
+	Revised   Instant    // when that run first reported
+	Gaps      []string   `gorm:"serializer:json"`
+	Audience  ProjectSet `gorm:"serializer:json"` // the projects that wait for it
 }
 
 // Job names it.

@@ -6,6 +6,7 @@ import "github.com/tideway-dev/tideway/internal/lineage"
 type OpenEvent struct {
 	RunID   string        `gorm:"primaryKey"`
 	Event   lineage.Event `gorm:"serializer:json"`
+	Poster  string
 	Created Instant
 }
 

@@ -49,6 +49,13 @@ func (r routes) lineage() {
 	route(r, anyViewer, "GET /lineage/dataset", "Get a dataset", func(ctx context.Context, in *api.DatasetQuery) (api.DatasetState, error) {
 		return s.Dataset(ctx, *in)
 	})
+	// Control wants an owner of both projects. They are in the query so that the audit trail shows them.
+	action(r, anyOperator, "PUT /lineage/owner", "Hand a dataset to a project", func(ctx context.Context, in *struct {
+		Dataset string `query:"dataset" required:"true"`
+		Project string `query:"project" required:"true"`
+	}) error {
+		return s.SetDatasetOwner(ctx, in.Dataset, in.Project)
+	})
 	route(r, anyViewer, "GET /lineage/changes", "List schema changes", func(ctx context.Context, in *struct {
 		Dataset string `query:"dataset"`
 		api.Paging

@@ -5,20 +5,27 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"time"
+	"unicode"
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/control"
 )
 
 // OIDC is a provider of single sign-on.
-type OIDC struct{ Issuer, ClientID, ClientSecret string }
+type OIDC struct {
+	Issuer, ClientID, ClientSecret string
+	// TrustEmail is for a provider that checks mail addresses, and sends no email_verified claim.
+	TrustEmail bool
+}
 
 const oidcCookie = "tideway-oidc"
 
@@ -56,11 +63,11 @@ type oidcAnswer struct {
 	Error string `query:"error"`
 }
 
-// identify gives the subject and the name that the provider vouches for.
-func (s *singleSignOn) identify(ctx context.Context, in *oidcAnswer) (subject, name string, err error) {
+// identify tells whom the provider has signed in. With a refusal it gives the address, if it came that far.
+func (s *singleSignOn) identify(ctx context.Context, in *oidcAnswer) (who control.Identity, err error) {
 	config, provider, err := s.config(ctx)
 	if err != nil {
-		return "", "", err
+		return who, err
 	}
 	refusal := func(why string) error {
 		return api.NewProblem(http.StatusUnauthorized, "single sign-on failed: %s", why)
@@ -69,31 +76,44 @@ func (s *singleSignOn) identify(ctx context.Context, in *oidcAnswer) (subject, n
 	in.setCookie(oidcCookie, "", 0)
 	state, verifier, _ := strings.Cut(kept, ".")
 	if in.Error != "" || state == "" || subtle.ConstantTimeCompare([]byte(state), []byte(in.State)) != 1 {
-		return "", "", refusal(cmp.Or(in.Error, "it was not begun in this browser"))
+		return who, refusal(cmp.Or(in.Error, "it was not begun in this browser"))
 	}
 	token, err := config.Exchange(ctx, in.Code, oauth2.VerifierOption(verifier))
 	if answer, ok := errors.AsType[*oauth2.RetrieveError](err); ok && answer.ErrorCode == "invalid_client" {
-		return "", "", refusal("the provider does not know this server; check --oidc-client-id and --oidc-client-secret")
+		return who, refusal("the provider does not know this server; check --oidc-client-id and --oidc-client-secret")
 	} else if err != nil {
-		return "", "", refusal("the provider did not accept its code")
+		return who, refusal("the provider did not accept its code")
 	}
 	raw, _ := token.Extra("id_token").(string)
 	identity, err := provider.Verifier(&oidc.Config{ClientID: s.ClientID}).Verify(ctx, raw)
 	if err != nil {
-		return "", "", refusal(err.Error())
+		return who, refusal(err.Error())
 	}
 	var claims struct {
-		Email    string `json:"email"`
-		Verified *bool  `json:"email_verified"`
+		Email    string          `json:"email"`
+		Verified json.RawMessage `json:"email_verified"`
 	}
 	if err := identity.Claims(&claims); err != nil || identity.Nonce != state {
-		return "", "", refusal("its token is not for this sign-in")
+		return who, refusal("its token is not for this sign-in")
 	}
-	// A name that people choose for themselves could be one that an administrator has given roles to.
-	if !strings.Contains(claims.Email, "@") || claims.Verified != nil && !*claims.Verified {
-		return "", "", refusal("the provider gave no verified mail address")
+	who = control.Identity{Subject: identity.Issuer + " " + identity.Subject, Email: lowerASCII(claims.Email)}
+	verified := strings.Trim(string(claims.Verified), `"`) // some providers send it as text
+	unsaid := verified == "" || verified == "null"
+	if !strings.Contains(claims.Email, "@") || !unsaid && verified != "true" {
+		return who, refusal("the provider gave no verified mail address")
 	}
-	return identity.Issuer + " " + identity.Subject, strings.ToLower(claims.Email), nil
+	who.Verified = !unsaid || s.TrustEmail
+	return who, nil
+}
+
+// lowerASCII leaves other letters alone: the Kelvin sign's lower case is k, which would make one address another's.
+func lowerASCII(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII {
+			return r
+		}
+		return unicode.ToLower(r)
+	}, text)
 }
 
 func (r routes) singleSignOn(o Options) {
@@ -111,13 +131,16 @@ func (r routes) singleSignOn(o Options) {
 		return &redirect{config.AuthCodeURL(state, oidc.Nonce(state), oauth2.S256ChallengeOption(verifier))}, nil
 	})
 	register(r, redirecting(anyone, "GET /auth/oidc/callback", "Finish single sign-on"), func(ctx context.Context, in *oidcAnswer) (*redirect, error) {
-		subject, name, err := s.identify(ctx, in)
-		if err == nil {
-			name, err = r.service.Welcome(ctx, subject, name)
+		const how = "Sign in by single sign-on"
+		who, err := s.identify(ctx, in)
+		if err != nil {
+			return nil, r.auditRefusal(ctx, &in.Browser, who.Email, how, err)
 		}
-		if err == nil {
-			_, err = r.enter(ctx, &in.Browser, name, "Sign in by single sign-on", true)
+		name, err := r.service.Welcome(ctx, who)
+		if err != nil {
+			return nil, r.auditRefusal(ctx, &in.Browser, name, how, err)
 		}
+		_, err = r.enter(ctx, &in.Browser, name, how, true)
 		return &redirect{"/"}, err
 	})
 }

@@ -53,6 +53,13 @@ func (r routes) projects() {
 	apply.RequestBody = &huma.RequestBody{Description: "The project's folder.", Content: binary("application/zip")}
 	register(r, apply, r.apply)
 
+	action(r, administrator, "PUT /projects/{project}/trust", "Trust a project", func(ctx context.Context, in *InProject) error {
+		return s.SetTrust(ctx, in.Project, true)
+	})
+	action(r, administrator, "DELETE /projects/{project}/trust", "Take back the trust in a project", func(ctx context.Context, in *InProject) error {
+		return s.SetTrust(ctx, in.Project, false)
+	})
+
 	route(r, viewer, "GET /projects/{project}/pools", "List pools", func(ctx context.Context, in *InProject) (api.List[api.Pool], error) {
 		return whole(s.Pools(ctx, in.Project))
 	})

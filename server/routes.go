@@ -29,6 +29,7 @@ type routes struct {
 	api     huma.API
 	service *control.Service
 	logger  *slog.Logger
+	guesses *guesses
 }
 
 // useProblems makes huma's own refusals look like ours. It has only a global for that.
@@ -66,7 +67,7 @@ func newRoutes(router *gin.Engine, o Options) routes {
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
 	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[pipeline.Value](), reflect.TypeFor[any]())
-	r := routes{humagin.NewWithGroup(router, router.Group(api.Prefix), config), o.Control, o.Logger}
+	r := routes{humagin.NewWithGroup(router, router.Group(api.Prefix), config), o.Control, o.Logger, newGuesses()}
 	r.api.UseMiddleware(r.shed(), r.permit)
 	return r
 }

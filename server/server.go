@@ -25,6 +25,8 @@ type Options struct {
 	// URL is where people reach the server.
 	URL  string
 	OIDC OIDC
+	// Proxies are the addresses and networks whose X-Forwarded-For is believed.
+	Proxies []string
 	// Engine is what remote workers poll through the server.
 	Engine workflowservice.WorkflowServiceClient
 	// TemporalUI serves TemporalPath, and Namespace is the engine's.
@@ -39,6 +41,10 @@ func New(o Options) (http.Handler, error) {
 	gin.SetMode(gin.ReleaseMode)
 	router := gin.New()
 	router.HandleMethodNotAllowed = true
+	router.RemoteIPHeaders = []string{"X-Forwarded-For"}
+	if err := router.SetTrustedProxies(o.Proxies); err != nil {
+		return nil, api.Invalid("--trusted-proxy takes addresses such as 10.0.0.5, or networks such as 10.0.0.0/24: %v", err)
+	}
 	metrics := newMetrics(o.Control)
 	router.Use(recovery(o.Logger), metrics.observe, newGate(o).guard)
 	router.NoRoute(new(ui).serve)

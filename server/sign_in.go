@@ -3,14 +3,11 @@ package server
 import (
 	"context"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humagin"
 	"github.com/gin-gonic/gin"
-	"github.com/hashicorp/golang-lru/v2/expirable"
-	"golang.org/x/time/rate"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/control"
@@ -50,35 +47,19 @@ func redirecting(need access, pattern, summary string) huma.Operation {
 	return op
 }
 
-// guesses limits wrong passwords, for each name and for each address.
-type guesses struct {
-	mu       sync.Mutex
-	limiters *expirable.LRU[string, *rate.Limiter]
-}
-
-// try takes a guess from each allowance, and returns how to give them back if it was right.
-func (g *guesses) try(user, address string) (refund func(), err error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	now := time.Now()
-	var taken []*rate.Reservation
-	refund = func() {
-		for _, reservation := range taken {
-			reservation.CancelAt(now)
-		}
+// auditRefusal enters a sign-in in the audit trail if it was refused, and passes its error on.
+func (r routes) auditRefusal(ctx context.Context, b *Browser, user, how string, refusal error) error {
+	status := api.StatusOf(refusal)
+	if status < http.StatusBadRequest || status >= http.StatusInternalServerError || !r.guesses.mayAudit(b.c.ClientIP()) {
+		return refusal
 	}
-	for key, burst := range map[string]int{"user " + user: 5, "address " + address: 50} {
-		limiter, ok := g.limiters.Get(key)
-		if !ok {
-			limiter = rate.NewLimiter(rate.Every(time.Minute/time.Duration(burst)), burst)
-		}
-		g.limiters.Add(key, limiter)
-		if taken = append(taken, limiter.ReserveN(now, 1)); taken[len(taken)-1].DelayFrom(now) > 0 {
-			refund()
-			return nil, api.TooMany(time.Minute, "too many wrong passwords; wait a minute")
-		}
+	// Hanging up must not keep a guess out of the trail.
+	answered, err := r.service.Audit(context.WithoutCancel(ctx), user, how, "", b.c.FullPath())
+	if err != nil {
+		return err
 	}
-	return refund, nil
+	answered(status)
+	return refusal
 }
 
 // enter opens a session for a user who has proved who they are, and records that.
@@ -97,16 +78,16 @@ func (r routes) enter(ctx context.Context, b *Browser, user, how string, asCooki
 }
 
 func (r routes) signIn() {
-	s, limit := r.service, &guesses{limiters: expirable.NewLRU[string, *rate.Limiter](100_000, nil, 0)}
+	s := r.service
 	checkPassword := func(ctx context.Context, b *Browser, user, password string) error {
-		refund, err := limit.try(user, b.c.RemoteIP())
+		refund, err := r.guesses.try(user, b.c.ClientIP())
 		if err != nil {
 			return err
 		}
 		if err = s.CheckPassword(ctx, user, password); err == nil {
 			refund()
 		} else {
-			r.logger.Warn("a password was refused", "user", user, "address", b.c.RemoteIP())
+			r.logger.Warn("a password was refused", "user", user, "address", b.c.ClientIP())
 		}
 		return err
 	}
@@ -117,7 +98,7 @@ func (r routes) signIn() {
 		Body api.Credentials
 	}) (*struct{ Body api.Token }, error) {
 		if err := checkPassword(ctx, &in.Browser, in.Body.User, in.Body.Password); err != nil {
-			return nil, err
+			return nil, r.auditRefusal(ctx, &in.Browser, in.Body.User, byPassword.Summary, err)
 		}
 		token, err := r.enter(ctx, &in.Browser, in.Body.User, byPassword.Summary, !in.Body.Bearer)
 		return &struct{ Body api.Token }{token}, err
@@ -128,7 +109,8 @@ func (r routes) signIn() {
 	}) (*redirect, error) {
 		user, err := s.Redeem(ctx, in.Code, api.LinkToken)
 		if api.Refused(err) {
-			return nil, api.NewProblem(http.StatusUnauthorized, "this link is wrong, used or expired; `tideway sign-in` prints a new one")
+			refusal := api.NewProblem(http.StatusUnauthorized, "this link is wrong, used or expired; `tideway sign-in` prints a new one")
+			return nil, r.auditRefusal(ctx, &in.Browser, "", "Sign in with a link", refusal)
 		} else if err == nil {
 			_, err = r.enter(ctx, &in.Browser, user, "Sign in with a link", true)
 		}

@@ -139,6 +139,8 @@ const (
 	KindSecret      Kind = "secret"
 	KindWorkerGroup Kind = "worker_group"
 	KindProject     Kind = "project"
+	// KindDatasets is the part of KindProject that lets another project write its datasets.
+	KindDatasets Kind = "datasets"
 )
 
 // Shared is an object of the server's, and who may use it.

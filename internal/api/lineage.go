@@ -43,6 +43,7 @@ type Quality struct {
 // DatasetState is how fresh and how sound a dataset is.
 type DatasetState struct {
 	lineage.Dataset
+	Owner     string                 `json:"owner,omitempty" doc:"The project that first wrote it."`
 	Columns   []lineage.Field        `json:"columns,omitempty"`
 	LastWrite *DatasetUse            `json:"last_write"`
 	Quality   []Quality              `json:"quality,omitempty"`
@@ -61,6 +62,7 @@ type Ingest struct {
 type Ingested struct {
 	Recorded int      `json:"recorded"`
 	Unknown  []string `json:"unknown,omitempty" doc:"What could not be read."`
+	Withheld []string `json:"withheld,omitempty" doc:"What was left as it is, since it is a project's that you do not operate."`
 }
 
 // Breaks is what a change of a project would break downstream.

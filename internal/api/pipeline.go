@@ -11,6 +11,7 @@ type Project struct {
 	Name     string `json:"name"`
 	Profile  string `json:"profile,omitempty"`
 	Revision int64  `json:"revision" doc:"Its ETag, without the quotes."`
+	Trusted  bool   `json:"trusted" doc:"It may use the built-in worker, unshared worker groups and the server's secret variables."`
 }
 
 // Pipeline is a pipeline on a server.

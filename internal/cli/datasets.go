@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
@@ -60,8 +61,17 @@ func (a *app) showDataset() *cobra.Command {
 	return command
 }
 
+func (a *app) setOwner() *cobra.Command {
+	return a.remote("owner DATASET PROJECT", "Hand a dataset to a project", cobra.ExactArgs(2), func(ctx context.Context, c *api.Client, args []string) error {
+		return do(ctx, c, http.MethodPut, "/lineage/owner", url.Values{"dataset": {args[0]}, "project": {args[1]}})
+	})
+}
+
 func (a *app) printDataset(d api.DatasetState) {
 	a.out.printf("%s\n", a.out.paint(bold, oneLine(d.String())))
+	if d.Owner != "" {
+		a.out.printf("Belongs to project %s\n", d.Owner)
+	}
 	if w := d.LastWrite; w != nil {
 		a.out.printf("Last written at %s for %s, by %s in run %s\n", clock(&w.At), w.Date, oneLine(w.Job.Phrase()), oneLine(w.Run))
 	} else {

@@ -15,7 +15,7 @@ import (
 func (a *app) lineage() *cobra.Command {
 	return family("lineage", "Trace where data comes from and goes, and why it is missing", a.lineageOfSQL(),
 		a.walk(lineage.Upstream, "Show what a table or a column is made from"), a.walk(lineage.Downstream, "Show what is made from a table or a column"),
-		a.why(), a.missing(), a.listDatasets(), a.showDataset(), a.schemaChanges(), a.ingest())
+		a.why(), a.missing(), a.listDatasets(), a.showDataset(), a.setOwner(), a.schemaChanges(), a.ingest())
 }
 
 func (a *app) lineageOfSQL() *cobra.Command {

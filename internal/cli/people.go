@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -38,7 +39,7 @@ func (a *app) users() *cobra.Command {
 	}
 	set.Flags().BoolVar(&password, "password", false, "ask for a password, or read it from standard input")
 	set.Flags().BoolFunc("admin", "make the user an administrator; --admin=false undoes it", optional(&change.Admin))
-	set.Flags().BoolFunc("disabled", "refuse the user's sessions and tokens; --disabled=false undoes it", optional(&change.Disabled))
+	set.Flags().BoolFunc("disabled", "end the user's sessions, and refuse their tokens until --disabled=false", optional(&change.Disabled))
 	own := a.remote("password", "Change your own password; from a pipe, give the current and the new on a line each", cobra.NoArgs, func(ctx context.Context, c *api.Client, _ []string) error {
 		typed, err := a.readSecret("Current password")
 		current, next, piped := strings.Cut(typed, "\n")
@@ -63,7 +64,9 @@ func yes(so bool) string {
 func (a *app) projects() *cobra.Command {
 	list := a.remote("list", "List the projects that you may view", cobra.NoArgs, func(ctx context.Context, c *api.Client, _ []string) error {
 		projects, err := api.Collect[api.Project](ctx, c, "/projects", nil, 0)
-		return showList(a, projects, err, "PROJECT|PROFILE|REVISION", func(p api.Project) []string { return []string{p.Name, p.Profile, strconv.FormatInt(p.Revision, 10)} })
+		return showList(a, projects, err, "PROJECT|PROFILE|REVISION|TRUSTED", func(p api.Project) []string {
+			return []string{p.Name, p.Profile, strconv.FormatInt(p.Revision, 10), cmp.Or(yes(p.Trusted), "no")}
+		})
 	})
 	members := a.remote("members PROJECT", "List who has a role", cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
 		members, err := api.Collect[api.Member](ctx, c, api.Path("projects", args[0], "members"), nil, 0)
@@ -76,7 +79,7 @@ func (a *app) projects() *cobra.Command {
 		}
 		return do(ctx, c, http.MethodPut, path, url.Values{"role": {args[2]}})
 	})
-	grants := a.remote("grants PROJECT", "List the projects that may call and wait for its pipelines", cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
+	grants := a.remote("grants PROJECT", "List the projects that may use its pipelines or write its datasets", cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
 		others, err := api.Collect[string](ctx, c, api.Path("projects", args[0], "grants"), nil, 0)
 		return showList(a, others, err, "PROJECT", func(name string) []string { return []string{name} })
 	})
@@ -85,8 +88,15 @@ func (a *app) projects() *cobra.Command {
 			return do(ctx, c, method, api.Path("projects", args[0], "grants", args[1]), nil)
 		})
 	}
+	trust := func(verb, method, short string) *cobra.Command {
+		return a.remote(verb+" PROJECT", short, cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
+			return do(ctx, c, method, api.Path("projects", args[0], "trust"), nil)
+		})
+	}
 	return family("projects", "Manage who may do what in a project", list, members, role, grants,
-		grant("grant", http.MethodPut, "Let another project call and wait for its pipelines"), grant("revoke", http.MethodDelete, "Undo a grant"))
+		trust("trust", http.MethodPut, "Let its editors use the built-in worker, unshared worker groups and TIDEWAY_SECRET_ variables"),
+		trust("untrust", http.MethodDelete, "Take that trust back"),
+		grant("grant", http.MethodPut, "Let another project call and wait for its pipelines, and write its datasets"), grant("revoke", http.MethodDelete, "Undo a grant"))
 }
 
 func (a *app) audit() *cobra.Command {

@@ -79,9 +79,11 @@ func clusterFlags(flags *pflag.FlagSet, o *instance.Options) {
 	flags.StringVar(&o.Cluster.Key, "temporal-tls-key", "", "the `file` of that certificate's key")
 	flags.StringVar(&o.TLSCert, "tls-cert", "", "the `file` of a certificate to serve HTTPS with")
 	flags.StringVar(&o.TLSKey, "tls-key", "", "the `file` of its key")
+	flags.StringSliceVar(&o.Proxies, "trusted-proxy", nil, "the `addresses` or networks of the proxies whose X-Forwarded-For is believed")
 	flags.StringVar(&o.OIDC.Issuer, "oidc-issuer", "", "the address of a provider of single sign-on")
 	flags.StringVar(&o.OIDC.ClientID, "oidc-client-id", "", "this server's id there")
 	flags.StringVar(&o.OIDC.ClientSecret, "oidc-client-secret", "", "and its secret")
+	flags.BoolVar(&o.OIDC.TrustEmail, "oidc-trust-email", false, "take a mail address as verified where the provider sends no email_verified")
 }
 
 // dataDir is the data folder that a flag names, or the user's usual one.

@@ -24,7 +24,7 @@ type release struct {
 	tree      string           // the digest of the manifest of all but the pipelines' files
 	versions  []models.Version // one for each of the project's pipelines
 	caller    *api.Caller
-	passwords map[string]string // those typed into URLs, by the words that took their place
+	passwords map[string]string // the typed secrets, by the words that took their place
 	ownLinks  bool              // other projects are not at hand, so links to them go unchecked
 	// base is the project that the release was made from. It is nil for one that runs in place.
 	base *snapshot
@@ -90,9 +90,8 @@ func (s *Service) commit(ctx context.Context, r release, tree fs.FS, warnings pi
 // ApplyInPlace stores pipelines that were loaded from a folder, to run on that folder itself.
 func (s *Service) ApplyInPlace(ctx context.Context, actor, root string, project *pipeline.Project) error {
 	own := *project
-	own.Settings.Connections, own.Settings.Repositories = maps.Clone(own.Settings.Connections), maps.Clone(own.Settings.Repositories)
 	r := release{loaded: &own, caller: CallerOf(ctx), passwords: map[string]string{}, ownLinks: true}
-	sealPasswords(own.Settings, r.passwords)
+	own.Settings = sealSettings(own.Settings, r.passwords)
 	for _, p := range project.Pipelines {
 		definition, err := json.Marshal(p)
 		if err != nil {
@@ -144,7 +143,7 @@ func (s *Service) prepare(ctx context.Context, actor string, base *snapshot, tre
 			return r, nil, fmt.Errorf("store %s: %w", file, err)
 		}
 	}
-	sealPasswords(r.loaded.Settings, r.passwords)
+	r.loaded.Settings = sealSettings(r.loaded.Settings, r.passwords)
 	others := maps.Clone(r.files)
 	for _, p := range r.loaded.Pipelines {
 		delete(others, p.File) // an entry may have any name

@@ -12,8 +12,8 @@ import (
 // The entry reaches the disk no later than whatever the request changes.
 // The returned function adds how it was answered.
 func (s *Service) Audit(ctx context.Context, actor, action, project, target string) (answered func(status int), err error) {
-	clean := strings.NewReplacer("\x00", "").Replace
-	row := &models.Audit{Actor: clean(actor), Action: action, Project: clean(strings.ToValidUTF8(project, "")), Target: target, Created: models.At(s.o.Now())}
+	clean := func(text string) string { return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "") }
+	row := &models.Audit{Actor: clean(actor), Action: action, Project: clean(project), Target: clean(target), Created: models.At(s.o.Now())}
 	put := func(tx *models.Tx) error { return models.Put(tx, row) }
 	return func(status int) {
 		row.Status = status

@@ -122,6 +122,9 @@ func (b *books) Judge(ctx context.Context, refs []api.Ref) ([]api.Status, error)
 			}
 			return api.Status{State: pipeline.Failed}, nil
 		}
+		if err == nil && verdict.State == pipeline.Running {
+			return e.failIfUntrusted()
+		}
 		return verdict, err
 	})
 }

@@ -75,7 +75,7 @@ func (p publication) changedSettings(settings pipeline.Settings) ([]api.ChangedP
 		if err != nil && !api.Refused(err) {
 			return nil, err
 		}
-		if stored != value {
+		if value != "" && stored != value {
 			retyped = append(retyped, []byte(word))
 		}
 	}

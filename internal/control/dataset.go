@@ -159,7 +159,7 @@ func describeDatasets(ctx context.Context, atlas models.Atlas, rows []models.Dat
 		quality[key] = append(quality[key], found)
 	}
 	return derive.Each(rows, func(row models.Dataset) api.DatasetState {
-		return api.DatasetState{Dataset: row.Key(), Columns: row.Columns, LastWrite: row.Written, Quality: quality[row.Key()]}
+		return api.DatasetState{Dataset: row.Key(), Owner: row.Owner, Columns: row.Columns, LastWrite: row.Written, Quality: quality[row.Key()]}
 	}), err
 }
 

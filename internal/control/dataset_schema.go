@@ -63,7 +63,7 @@ func (d desk) reportChanges(f filing, row *models.Dataset, sight lineage.Sight, 
 			return err
 		}
 	}
-	return d.alertUsers(changes)
+	return d.alertUsers(changes, f.audience)
 }
 
 // usersOf finds the jobs that read or write the columns which some changes of one table took away.
@@ -91,8 +91,8 @@ func usersOf(source lineage.Source, changes []lineage.SchemaChange) (map[lineage
 	return users, nil
 }
 
-// alertUsers sends one message to each pipeline that uses a changed column.
-func (d desk) alertUsers(changes []lineage.SchemaChange) error {
+// alertUsers sends one message to each pipeline of some projects that uses a changed column.
+func (d desk) alertUsers(changes []lineage.SchemaChange, audience models.ProjectSet) error {
 	users, err := usersOf(d.tx.Atlas(false).Edges, changes)
 	if err != nil {
 		return err
@@ -106,7 +106,7 @@ func (d desk) alertUsers(changes []lineage.SchemaChange) error {
 	s := d.survey("", "")
 	for whole, text := range lines {
 		def := s.pipelines(whole)
-		if def == nil || def.Notify.Group == "" {
+		if def == nil || def.Notify.Group == "" || !audience.Has(whole.Project) {
 			continue
 		}
 		settings, err := d.settingsOf(whole.Project)

@@ -18,27 +18,33 @@ import (
 func spelling(d pipeline.Dataset) string { return string(cmp.Or(d.Table, d.URI)) }
 
 // matching lists the known datasets that an entry of a pipeline's on_update names.
-func (d desk) matching(row *models.Pipeline, wanted pipeline.Dataset) (datasets []lineage.Dataset, failure error) {
+func (d desk) matching(row *models.Pipeline, wanted pipeline.Dataset) ([]lineage.Dataset, error) {
+	def, err := d.definition(row.VersionID)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := d.settingsOf(row.Project)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := d.datasetsNamed(row.Project, foresight{Pipeline: def.Pipeline, settings: settings, root: def.version.Root}, wanted)
+	return derive.Each(ofOneOwner(rows, row.Project), models.Dataset.Key), err
+}
+
+// datasetsNamed lists the known datasets that answer to a name in a pipeline's file.
+func (d desk) datasetsNamed(project string, f foresight, wanted pipeline.Dataset) (rows []models.Dataset, failure error) {
 	name := spelling(wanted)
 	if wanted.Connection != "" {
-		def, err := d.definition(row.VersionID)
-		if err != nil {
-			return nil, err
-		}
-		f := foresight{Pipeline: def.Pipeline, root: def.version.Root}
-		if f.settings, err = d.settingsOf(row.Project); err != nil {
-			return nil, err
-		}
-		in := pipeline.Inputs{Project: row.Project, Params: def.Params, Date: calendar.DateOf(d.now), Time: d.now}
+		in := pipeline.Inputs{Project: project, Params: f.Params, Date: calendar.DateOf(d.now), Time: d.now}
 		address, err := d.locate(f, in, wanted.Connection, &failure)
 		if err != nil {
-			d.o.Logger.Warn("a dataset under on_update cannot be named", "pipeline", row.Project+"/"+row.Name, "error", err)
+			d.o.Logger.Warn("a dataset cannot be named", "pipeline", project+"/"+f.Name, "dataset", name, "error", err)
 			return nil, failure
 		}
 		name = lineage.PlaceOf(address).Table(strings.ToLower(name)).String()
 	}
 	rows, err := candidates(d.tx.Atlas(false), name)
-	return derive.Each(rows, models.Dataset.Key), cmp.Or(failure, err)
+	return rows, cmp.Or(failure, err)
 }
 
 // updates is how a pipeline's on_update stands on a date.
@@ -50,6 +56,7 @@ type updates struct {
 
 func (d desk) updatesOf(row *models.Pipeline, date string) (u updates, err error) {
 	s := d.survey(date, date)
+	s.reader = row.Project
 	for _, wanted := range s.version(row.VersionID).OnUpdate {
 		matches, err := d.matching(row, wanted)
 		u.named = append(u.named, matches...)
@@ -63,8 +70,7 @@ func (d desk) updatesOf(row *models.Pipeline, date string) (u updates, err error
 // complete reports whether a dataset has been written for the date, by a run that
 // has no more to write to it: a fan-out's other items, or another of its tasks.
 func (s *survey) complete(dataset lineage.Dataset) bool {
-	writes, err := s.tx.WritesOf(dataset, s.first)
-	s.note(err)
+	writes := s.counted(s.tx.WritesOf(dataset, s.first))
 	producers := s.producers(s.tx.Atlas(false).Edges, dataset)
 	return slices.ContainsFunc(writes, func(w models.DatasetWrite) bool {
 		job := lineage.Job{Project: w.Project, Pipeline: w.Pipeline, Task: w.Task}
@@ -83,7 +89,7 @@ func (d desk) announceWrites(f filing) error {
 	}
 	for _, dataset := range f.Datasets(lineage.Written) {
 		d.stir(datasetTopic(dataset))
-		if err := d.trigger(dataset, f.Job, f.ref, f.date); err != nil {
+		if err := d.trigger(dataset, f.Job, f.ref, f.date, f.audience); err != nil {
 			return err
 		}
 	}
@@ -97,17 +103,28 @@ func (l ledger) announceRun() error {
 	for i := 0; i < len(uses) && err == nil && !l.run.Trial; i++ {
 		if use := uses[i]; use.Use.Access == lineage.Written && !done[use.Use.Dataset] {
 			done[use.Use.Dataset] = true
-			err = l.trigger(use.Use.Dataset, l.job(use.Task), api.Ref{Run: use.RunID, Task: use.Task, Item: use.Item}, l.run.Date)
+			err = l.trigger(use.Use.Dataset, l.job(use.Task), api.Ref{Run: use.RunID, Task: use.Task, Item: use.Item}, l.run.Date, nil)
 		}
 	}
 	return err
 }
 
-// trigger starts the pipelines for which a write was the last that they awaited. Each starts once for a date.
-func (d desk) trigger(dataset lineage.Dataset, by lineage.Job, ref api.Ref, date string) error {
+// trigger starts an audience's pipelines for which a write was the last that they awaited. Each starts once for a date.
+func (d desk) trigger(dataset lineage.Dataset, by lineage.Job, ref api.Ref, date string, audience models.ProjectSet) error {
 	rows, err := d.tx.TriggeredPipelines(dataset)
-	for i := 0; i < len(rows) && err == nil; i++ {
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	writes, err := d.tx.WritesOf(dataset, date)
+	// A write that did not count was not stored.
+	writes = slices.DeleteFunc(writes, func(w models.DatasetWrite) bool {
+		return w.Project != by.Project || w.Pipeline != by.Pipeline
+	})
+	for i := 0; i < len(rows) && err == nil && len(writes) > 0; i++ {
 		row := &rows[i]
+		if !audience.Has(row.Project) {
+			continue
+		}
 		var u updates
 		if u, err = d.updatesOf(row, date); err != nil || len(u.missing) > 0 || !slices.Contains(u.named, dataset) {
 			continue

@@ -97,6 +97,8 @@ func (h host) Claim(ctx context.Context, claim api.Claim) (grant api.Grant, err 
 				grant.Status = api.Status{State: pipeline.Running, Worker: elsewhere, Bound: true}
 				return err
 			}
+		} else if err := e.endIfUntrusted(a); err != nil {
+			return err
 		}
 		if grant.Status = e.status(a); a == nil || a.Ended > 0 || a.Worker != claim.Worker {
 			return nil
@@ -164,6 +166,9 @@ func (e entry) spec() (*api.Spec, error) {
 func (h host) Lookup(ctx context.Context, lookup api.Lookup) (api.Found, error) {
 	l, err := h.read(ctx).ledger(lookup.Ref.Run)
 	if err != nil {
+		return api.Found{}, err
+	}
+	if err := l.checkLookupTrust(lookup.Subject); err != nil {
 		return api.Found{}, err
 	}
 	return l.lookupFor(lookup)

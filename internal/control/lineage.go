@@ -99,6 +99,11 @@ func (r report) store(l ledger) error {
 	if a, err := l.tx.Attempt(r.from.Key(), r.from.Number); a == nil || a.Evidence == nil {
 		return err // another call got here first
 	}
+	refusals, err := l.admit(&r.filing)
+	if err != nil {
+		return err
+	}
+	r.warnings = slices.Concat(r.warnings, refusals)
 	if err := l.file(r.filing); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/lineage"
@@ -30,6 +31,20 @@ func screenGaps(ctx context.Context, gaps []lineage.Gap) {
 		if !maySee(ctx, gaps[i].Job) {
 			gaps[i].Reasons = []string{withheld}
 		}
+	}
+}
+
+// screenCause words a cause again from its typed fields alone, if its sentence could quote an error or a message.
+func screenCause(ctx context.Context, c *lineage.Cause, date string) {
+	if c == nil || maySee(ctx, c.Job) {
+		return
+	}
+	switch c.Kind {
+	case lineage.Cancelled, lineage.Offline, lineage.NotScheduled, lineage.Running, lineage.Skipped, lineage.Drifted:
+	case lineage.SchemaChanged:
+		c.Sentence = fmt.Sprintf("%s, and %s, which uses it, failed on %s; %s", c.Change, c.Job.Phrase(), date, withheld)
+	default:
+		c.Sentence = fmt.Sprintf("%s is %s for %s; %s", c.Job.Phrase(), c.Kind, date, withheld)
 	}
 }
 

@@ -16,55 +16,81 @@ import (
 	"github.com/tideway-dev/tideway/models"
 )
 
-// TakeEvents records OpenLineage events of other tools. If one is malformed, it records none.
+// clockTolerance is how far ahead of the server's clock another machine's may be.
+const clockTolerance = 5 * time.Minute
+
+// TakeEvents records OpenLineage events of other tools. If one is malformed or from the future, it records none.
 func (s *Service) TakeEvents(ctx context.Context, body []byte) (api.Ingested, error) {
 	events, err := lineage.ParseEvents(body)
 	if err != nil {
 		return api.Ingested{}, api.Invalid("%v", err)
 	}
+	// What is newest wins, so such an event would outrank every real one until its time.
+	now := s.o.Now()
+	for i, e := range events {
+		if e.At().After(now.Add(clockTolerance)) {
+			return api.Ingested{}, api.Invalid("event %d: eventTime %s is in the future, as it is now %s; check the sender's clock and time zone",
+				i+1, e.Time, now.UTC().Format(time.RFC3339))
+		}
+	}
+	var withheld []string
 	for batch := range slices.Chunk(events, 50) {
-		err := s.write(ctx, func(d desk) (err error) {
-			for i := 0; i < len(batch) && err == nil; i++ {
-				err = d.takeEvent(batch[i])
+		err := s.write(ctx, func(d desk) error {
+			for _, e := range batch {
+				notes, err := d.takeEvent(e, CallerOf(ctx))
+				if err != nil {
+					return err
+				}
+				withheld = append(withheld, notes...)
 			}
-			return err
+			return nil
 		})
 		if err != nil {
 			return api.Ingested{}, err
 		}
 	}
-	return api.Ingested{Recorded: len(events)}, nil
+	return api.Ingested{Recorded: len(events), Withheld: lineage.Distinct(withheld)}, nil
 }
 
-func (d desk) takeEvent(e lineage.Event) error {
+func (d desk) takeEvent(e lineage.Event, poster *api.Caller) (withheld []string, err error) {
 	id := e.RunID()
 	if id != "" {
 		open, err := d.tx.OpenEvent(id)
 		if err != nil {
-			return err
-		} else if open != nil {
+			return nil, err
+		}
+		// What someone else said of the run must not count with this poster's rights.
+		if open != nil && cmp.Or(open.Poster, poster.User) == poster.User {
 			e = e.After(open.Event)
 		}
 		if !slices.Contains([]string{"COMPLETE", "FAIL", "ABORT"}, e.Type) {
-			return models.Put(d.tx, &models.OpenEvent{RunID: id, Event: e, Created: d.instant()})
+			return nil, models.Put(d.tx, &models.OpenEvent{RunID: id, Event: e, Poster: poster.User, Created: d.instant()})
 		}
 		if err := d.tx.DeleteOpenEvent(id); err != nil {
-			return err
+			return nil, err
 		}
 		// A repeat lacks what the run's earlier events said.
 		uses, err := d.tx.RunUses(outsideRun(id))
 		if err != nil || slices.ContainsFunc(uses, func(use models.DatasetUse) bool { return use.Ended == models.At(e.At()) }) {
-			return err
+			return nil, err
 		}
 	}
-	f := filing{
+	return d.filePosted(filing{
 		Record: e.Record(), ref: api.Ref{Run: outsideRun(id)}, date: e.Date(), at: models.At(e.At()),
 		failed: id != "" && e.Type != "COMPLETE", describes: id == "", joins: id != "",
+	}, poster)
+}
+
+// filePosted files what someone has said of another tool's job, as far as it counts.
+func (d desk) filePosted(f filing, poster *api.Caller) (withheld []string, err error) {
+	withheld, err = d.admitPosted(&f, poster)
+	if err != nil {
+		return nil, err
 	}
 	if err := d.file(f); err != nil {
-		return err
+		return nil, err
 	}
-	return d.announceWrites(f)
+	return withheld, d.announceWrites(f)
 }
 
 // outsideRun keeps another tool's run from passing as one of ours, whose ids have no colon.
@@ -97,10 +123,9 @@ func (s *Service) Ingest(ctx context.Context, in api.Ingest) (result api.Ingeste
 			continue // nobody's query
 		}
 		err = s.write(ctx, func(d desk) error {
-			if err := d.file(f); err != nil {
-				return err
-			}
-			return d.announceWrites(f)
+			withheld, err := d.filePosted(f, CallerOf(ctx))
+			result.Withheld = lineage.Distinct(append(result.Withheld, withheld...))
+			return err
 		})
 		if err != nil {
 			return result, err
@@ -120,7 +145,8 @@ func (d desk) readStatement(s lineage.Statement, script lineage.Script) (f filin
 		}
 	}
 	when := cmp.Or(s.Time, d.now)
-	f.adds, f.at, f.date = true, models.At(when), when.Format(time.DateOnly)
+	// A log's time may lack its offset, and so seem to lie ahead. It must not outrank what happens until then.
+	f.adds, f.at, f.date = true, min(models.At(when), d.instant()), when.Format(time.DateOnly)
 	f.ref.Run = "log:" + derivedID(script.Place.Namespace, s.Database, s.Job, s.SQL, f.date, s.Time.String())
 	return f, err
 }

@@ -23,6 +23,13 @@ type filing struct {
 	joins, adds bool
 	// describes says that nothing ran, so no data is new.
 	describes bool
+	// audience holds the projects for which it counts.
+	audience models.ProjectSet
+	// foreign are the datasets whose columns and last write it may not change.
+	// Of those, the writes of the uncounted ones count for no project.
+	foreign, uncounted []lineage.Dataset
+	// keepsEdges leaves the job's edges as they are.
+	keepsEdges bool
 }
 
 // file stores a record. Filing it again changes nothing.
@@ -43,10 +50,24 @@ func (d desk) file(f filing) error {
 	if err := d.fileChecks(f); err != nil || f.failed || f.Job.Task == "" {
 		return err
 	}
-	if err := models.PutAll(d.tx, uses); err != nil {
+	if err := models.PutAll(d.tx, f.shown(uses)); err != nil || f.keepsEdges {
 		return err
 	}
 	return d.fileEdges(f)
+}
+
+// shown gives the uses that a dataset's record lists. A task's use of a foreign dataset stays, as part of its run.
+func (f filing) shown(uses []models.DatasetUse) (shown []models.DatasetUse) {
+	for _, use := range uses {
+		if slices.Contains(f.foreign, use.Use.Dataset) {
+			if f.Job.Outside() {
+				continue
+			}
+			use.Use.Columns = nil
+		}
+		shown = append(shown, use)
+	}
+	return shown
 }
 
 func (d desk) fileDatasets(f filing, uses []models.DatasetUse) error {
@@ -63,6 +84,9 @@ func (d desk) fileDatasets(f filing, uses []models.DatasetUse) error {
 		rows[dataset], row.Used = row, max(row.Used, f.at)
 	}
 	for _, sight := range f.Sights {
+		if slices.Contains(f.foreign, sight.Dataset) {
+			continue
+		}
 		if err := d.notice(f, rows[sight.Dataset], sight); err != nil {
 			return err
 		}
@@ -70,24 +94,44 @@ func (d desk) fileDatasets(f filing, uses []models.DatasetUse) error {
 	var writes []models.DatasetWrite
 	for _, use := range uses {
 		row := rows[use.Use.Dataset]
-		if use.Use.Access != lineage.Written {
+		if use.Use.Access != lineage.Written || slices.Contains(f.uncounted, row.Key()) {
 			continue
 		}
-		if row.Written == nil || !row.Written.At.After(f.at.Time()) {
+		isLatest := row.Written == nil || !row.Written.At.After(f.at.Time())
+		if isLatest && !slices.Contains(f.foreign, row.Key()) {
 			row.Written = new(describeUse(use))
 			row.Written.Columns = nil
 		}
-		if !f.trial {
-			writes = append(writes, models.DatasetWrite{
-				Name: row.Name, Namespace: row.Namespace, Date: f.date,
-				Project: f.Job.Project, Pipeline: f.Job.Pipeline, Task: f.Job.Task, RunID: f.ref.Run, Ended: f.at,
-			})
+		if f.trial {
+			continue
 		}
+		audience, err := d.audienceOfWrite(f, row.Key())
+		if err != nil {
+			return err
+		}
+		writes = append(writes, models.DatasetWrite{
+			Name: row.Name, Namespace: row.Namespace, Date: f.date, Audience: audience,
+			Project: f.Job.Project, Pipeline: f.Job.Pipeline, Task: f.Job.Task, RunID: f.ref.Run, Ended: f.at,
+		})
 	}
 	if err := models.PutAll(d.tx, writes); err != nil {
 		return err
 	}
 	return models.PutAll(d.tx, derive.Each(datasets, func(dataset lineage.Dataset) models.Dataset { return *rows[dataset] }))
+}
+
+// audienceOfWrite keeps a job's write counting for the projects for which its earlier one on the date did.
+func (d desk) audienceOfWrite(f filing, dataset lineage.Dataset) (models.ProjectSet, error) {
+	if f.audience == nil {
+		return nil, nil
+	}
+	earlier, err := d.tx.WritesOf(dataset, f.date)
+	for _, w := range earlier {
+		if (lineage.Job{Project: w.Project, Pipeline: w.Pipeline, Task: w.Task}) == f.Job {
+			return f.audience.Union(w.Audience), err
+		}
+	}
+	return f.audience, err
 }
 
 func (d desk) fileChecks(f filing) error {
@@ -136,6 +180,7 @@ func (d desk) fileEdges(f filing) error {
 		old = slices.DeleteFunc(old, func(e models.LineageEdge) bool { return e.Until > 0 })
 		job.VersionID, job.RunID, job.Revised = f.versionID, f.ref.Run, f.at
 	}
+	job.Audience = f.audience
 	const maxGaps = 20
 	job.Gaps = f.Gaps[:min(len(f.Gaps), maxGaps)]
 	if err := models.Put(d.tx, job); err != nil {

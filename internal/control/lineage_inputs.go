@@ -24,6 +24,7 @@ type laggard struct {
 // laggards lists the producers of a task's inputs that had not finished by some time.
 func (l ledger) laggards(task string, inputs []lineage.Dataset, by models.Instant) (late []laggard, err error) {
 	s, me := l.survey(l.run.Date, l.run.Date), l.job(task)
+	s.reader = l.run.Project
 	waits := waitsAbove(l.def.Pipeline, task)
 	for _, e := range s.producers(l.tx.Atlas(false).Edges, inputs...) {
 		// What the task itself and those below it write is from an earlier run.

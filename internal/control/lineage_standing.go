@@ -45,9 +45,7 @@ func (s *survey) explain(ctx context.Context, subject lineage.Suspect) (lineage.
 		standings := make(map[lineage.Job]lineage.Standing, len(jobs))
 		for _, job := range jobs {
 			standings[job] = q.standing(job)
-			if c := standings[job].Cause; c != nil && (c.Kind == lineage.Failed || c.Kind == lineage.Waiting) && !maySee(ctx, job) {
-				c.Sentence = fmt.Sprintf("%s is %s for %s; %s", job.Phrase(), c.Kind, s.first, withheld)
-			}
+			screenCause(ctx, standings[job].Cause, s.first)
 		}
 		return standings, s.err
 	})

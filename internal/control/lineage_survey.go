@@ -19,6 +19,8 @@ type survey struct {
 	first, last string
 	pipelines   lineage.Pipelines
 	err         error
+	// reader, if set, leaves out the posted events that do not count for that project.
+	reader string
 
 	rows    map[lineage.Job]*models.Pipeline
 	runs    map[int64]map[string][]*models.Run // by pipeline and date, oldest first
@@ -144,9 +146,27 @@ func passed(state pipeline.State) bool {
 
 // wrote finds a job's last write for a date, or gives nil.
 func (s *survey) wrote(job lineage.Job, date string) *models.DatasetWrite {
-	write, err := s.tx.WriteBy(job, date)
+	writes := s.counted(s.tx.WritesBy(job, date))
+	if len(writes) == 0 {
+		return nil
+	}
+	return &writes[0]
+}
+
+// counted keeps the writes that count for the reader.
+func (s *survey) counted(writes []models.DatasetWrite, err error) []models.DatasetWrite {
 	s.note(err)
-	return write
+	return slices.DeleteFunc(writes, func(w models.DatasetWrite) bool { return s.reader != "" && !w.Audience.Has(s.reader) })
+}
+
+// counts reports whether a job counts as a producer for the reader.
+func (s *survey) counts(job lineage.Job) bool {
+	if s.reader == "" || !job.Outside() {
+		return true
+	}
+	row, err := s.tx.Atlas(false).Job(job)
+	s.note(err)
+	return row.Audience.Has(s.reader)
 }
 
 // ticks gives the first two times at which a job's pipeline is due on a date, and whether it has a schedule.
@@ -186,7 +206,8 @@ func (s *survey) producers(source lineage.Source, datasets ...lineage.Dataset) [
 	edges, err := source(lineage.Upstream, datasets, false)
 	s.note(err)
 	slices.SortFunc(edges, func(a, b lineage.Edge) int { return cmp.Or(a.Job.Compare(b.Job), a.To.Compare(b.To)) })
-	return slices.CompactFunc(edges, func(a, b lineage.Edge) bool { return a.Job == b.Job })
+	edges = slices.CompactFunc(edges, func(a, b lineage.Edge) bool { return a.Job == b.Job })
+	return slices.DeleteFunc(edges, func(e lineage.Edge) bool { return !s.counts(e.Job) })
 }
 
 func inputsOf(edges []lineage.Edge) (inputs []lineage.Dataset) {

@@ -102,6 +102,7 @@ func (d desk) allClear(ctx context.Context, dataset lineage.Dataset, date string
 		return "", err
 	}
 	writes, err := d.tx.WritesOf(dataset, date)
+	writes = slices.DeleteFunc(writes, func(w models.DatasetWrite) bool { return state.Owner != "" && !w.Audience.Has(state.Owner) })
 	text := fmt.Sprintf("No known job writes %s.", dataset.Label())
 	if len(writes) > 0 {
 		w := slices.MaxFunc(writes, func(a, b models.DatasetWrite) int { return cmp.Compare(a.Ended, b.Ended) })

@@ -4,38 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
-	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 )
 
 // calendarNotice is how many days before a calendar runs out a pipeline warns of it.
 const calendarNotice = 30
-
-// Projects lists the projects by name.
-func (s *Service) Projects(ctx context.Context) ([]api.Project, error) {
-	projects, err := s.o.Store.Read(ctx).Projects()
-	projects = slices.DeleteFunc(projects, func(p models.Project) bool { return !CallerOf(ctx).May(p.Name, api.Viewer) })
-	return derive.Each(projects, describeProject), err
-}
-
-// Project finds a project.
-func (s *Service) Project(ctx context.Context, name string) (api.Project, error) {
-	row, err := s.read(ctx).project(name)
-	if err != nil {
-		return api.Project{}, err
-	}
-	return describeProject(*row), nil
-}
-
-func describeProject(p models.Project) api.Project {
-	return api.Project{Name: p.Name, Profile: p.Profile, Revision: p.Revision}
-}
 
 // Pipelines lists pipelines by project and name.
 func (s *Service) Pipelines(ctx context.Context, f api.PipelineFilter) (api.List[api.Pipeline], error) {
@@ -136,6 +114,9 @@ func (s *Service) DeletePipeline(ctx context.Context, project, name, ifMatch str
 		}
 		d.retire(row)
 		if err := d.followVersion(row, nil); err != nil {
+			return err
+		}
+		if err := d.noteChange(CallerOf(ctx), project); err != nil {
 			return err
 		}
 		return d.revise(project)

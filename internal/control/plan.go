@@ -56,6 +56,10 @@ func (l ledger) plan(from int) (workflows.Plan, error) {
 			return plan, err
 		}
 	}
+	trusted, err := l.trusted(run.Project)
+	if err != nil {
+		return plan, err
+	}
 	positions := make(map[string]int, len(def.Tasks))
 	for i, t := range def.Tasks {
 		positions[t.Name] = i
@@ -64,6 +68,7 @@ func (l ledger) plan(from int) (workflows.Plan, error) {
 	for _, t := range def.Tasks[from:] {
 		node := l.node(t)
 		node.LeftOut = leftOut[t.Name]
+		node.Conditional = node.Conditional || !trusted // so that Judge can refuse it
 		node.Needs = derive.Each(t.Needs, func(need string) int { return positions[need] })
 		if row := rows[t.Name]; row != nil {
 			if err := (entry{l, t, row}).catchUp(&node); err != nil {

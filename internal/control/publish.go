@@ -80,6 +80,9 @@ func (d desk) publish(r release, applied *api.Applied) (err error) {
 	if applied.Revision = p.row.Revision; !changed || r.DryRun {
 		return nil
 	}
+	if err := d.noteChange(r.caller, name); err != nil {
+		return err
+	}
 	p.row.Revision++
 	applied.Revision++
 	if err := models.Put(d.tx, p.row); err != nil {
@@ -128,10 +131,9 @@ func (p publication) takeSettings(own pipeline.Settings, writtenPools map[string
 	if p.keepsRules {
 		return false, nil
 	}
-	if !p.DryRun {
-		if err := p.putSecrets(p.row.Name, p.caller.User, p.passwords); err != nil {
-			return false, err
-		}
+	newSecrets, err := p.takeTypedSecrets()
+	if err != nil {
+		return false, err
 	}
 	if err := p.forgetRemovedDates(); err != nil {
 		return false, err
@@ -148,7 +150,7 @@ func (p publication) takeSettings(own pipeline.Settings, writtenPools map[string
 		p.row.Profile, p.row.Tree = p.Profile, p.tree
 	}
 	after, err := json.Marshal(p.row)
-	return p.row.Revision == 0 || string(before) != string(after), err
+	return newSecrets || p.row.Revision == 0 || string(before) != string(after), err
 }
 
 // forgetRemovedDates lets a business date that is added again begin at its start.

@@ -154,12 +154,32 @@ func (s *Service) AwaitRepair(ctx context.Context, id string, patience time.Dura
 	return r, s.awaitLineage(ctx, r.EndedAt)
 }
 
-// Repairs lists repairs without their steps, newest first.
+// Repairs lists the repairs that the caller may view, without their steps, newest first.
 func (s *Service) Repairs(ctx context.Context, paging api.Paging) (api.List[api.Repair], error) {
-	return list(paging, s.o.Store.Read(ctx).Repairs, func(r *models.Repair) (api.Repair, int64) {
+	fetch := func(page models.Page) ([]models.Repair, error) { return s.visibleRepairs(ctx, page) }
+	return list(paging, fetch, func(r *models.Repair) (api.Repair, int64) {
 		r.Plan.Steps, r.Plan.Held, r.Plan.Unknown = []api.RepairStep{}, nil, nil
 		return describeRepair(r), r.Seq
 	})
+}
+
+// visibleRepairs fills a page. Only a repair's plan tells its projects, so the database cannot choose them.
+func (s *Service) visibleRepairs(ctx context.Context, page models.Page) (visible []models.Repair, err error) {
+	for {
+		rows, err := s.o.Store.Read(ctx).Repairs(page)
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			if len(visible) < page.Limit && authorizeRepair(ctx, row.Plan, api.Viewer) == nil {
+				visible = append(visible, row)
+			}
+		}
+		if len(rows) < page.Limit || len(visible) == page.Limit {
+			return visible, nil
+		}
+		page.Before = rows[len(rows)-1].Seq
+	}
 }
 
 func describeRepair(r *models.Repair) api.Repair {

@@ -53,6 +53,9 @@ func (s *Service) SetSecret(ctx context.Context, project, name, value string) er
 				return cmp.Or(err, sharedErr, api.Conflict("project %q is granted a shared secret named %q", project, name))
 			}
 		}
+		if err := d.noteChange(CallerOf(ctx), project); err != nil {
+			return err
+		}
 		return d.putSecrets(project, CallerOf(ctx).User, map[string]string{name: value})
 	})
 }
@@ -78,6 +81,9 @@ func (s *Service) DeleteSecret(ctx context.Context, project, name string) error 
 		if err := d.checkUnused(object{api.KindSecret, name}, project); err != nil {
 			return err
 		}
+		if err := d.noteChange(CallerOf(ctx), project); err != nil {
+			return err
+		}
 		return d.tx.DeleteSecret(project, name)
 	})
 }
@@ -98,8 +104,13 @@ func (d desk) secret(project, name string) (string, error) {
 	} else if row != nil {
 		value, err := d.keys.open(row.Sealed)
 		return string(value), err
-	} else if value, ok := d.o.Secret(name); ok {
-		return value, nil
+	}
+	value, found, err := d.secretVariable(project, name)
+	if found || err != nil {
+		return value, err
+	}
+	if sealedWord.MatchString(name) {
+		return "", api.NotFound("project %q has no value for %s, which stands in its settings; type the value there again", project, name)
 	}
 	return "", api.NotFound("secret %q is not set; set the variable %s or, on a server, set it in the web UI's settings or with `tideway secrets set %s/%s`", name, SecretVariable(name), project, name)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing/fstest"
@@ -65,9 +66,16 @@ func (s *Service) Share(ctx context.Context, kind api.Kind, name, value string) 
 			if row.Settings, err = d.parseShared(kind, name, value); err != nil {
 				return err
 			}
-			sealPasswords(row.Settings, secrets)
+			typed := map[string]string{}
+			row.Settings = sealSettings(row.Settings, typed)
+			if _, err := d.putTypedSecrets("", CallerOf(ctx).User, typed, false); err != nil {
+				return err
+			}
 		}
 		if err := errors.Join(d.putSecrets("", CallerOf(ctx).User, secrets), models.Put(d.tx, row)); err != nil {
+			return err
+		}
+		if err := d.dropUnusedSharedSecrets(); err != nil {
 			return err
 		}
 		grants, err := d.tx.Grants(models.Grant{Kind: kind, Name: name})
@@ -166,6 +174,9 @@ func (s *Service) Unshare(ctx context.Context, kind api.Kind, name string) error
 		if err := errors.Join(models.Delete(d.tx, models.Grant{Kind: kind, Name: name}), models.Delete(d.tx, models.SharedObject{Kind: kind, Name: name})); err != nil {
 			return err
 		}
+		if err := d.dropUnusedSharedSecrets(); err != nil {
+			return err
+		}
 		return d.refresh(projectsOf(grants)...)
 	})
 }
@@ -185,6 +196,9 @@ func (s *Service) Grant(ctx context.Context, project string, kind api.Kind, name
 		case err != nil:
 		case !granted:
 			err = models.Delete(d.tx, grant)
+			if err == nil && kind == api.KindProject {
+				err = d.revokeWrites(project, name)
+			}
 		default:
 			if err = d.checkNameIsFree(project, o); err == nil {
 				err = models.Put(d.tx, &grant)
@@ -214,8 +228,9 @@ func (d desk) checkNameIsFree(project string, o object) error {
 	return nil
 }
 
-// Grantees lists the projects that may call and wait for a project's pipelines.
+// Grantees lists the projects that may use a project's pipelines, or only write its datasets.
 func (s *Service) Grantees(ctx context.Context, project string) ([]string, error) {
-	grants, err := s.o.Store.Read(ctx).Grants(models.Grant{Kind: api.KindProject, Name: project})
-	return projectsOf(grants), err
+	grants, err := s.o.Store.Read(ctx).Grants(models.Grant{Name: project})
+	grants = slices.DeleteFunc(grants, func(g models.Grant) bool { return !grantsWrites(g) })
+	return slices.Compact(projectsOf(grants)), err
 }

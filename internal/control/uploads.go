@@ -31,6 +31,9 @@ func (s *Service) Upload(ctx context.Context, actor, project, name string, conte
 		}
 		row.Size = api.MaxUploadBytes + 1 - limited.N
 		return s.write(ctx, func(d desk) error {
+			if err := d.noteChange(CallerOf(ctx), project); err != nil {
+				return err
+			}
 			row.Updated = d.instant()
 			d.tx.OnCommit(s.sweepSoon)
 			return models.Put(d.tx, row)
@@ -68,6 +71,9 @@ func (s *Service) DeleteUpload(ctx context.Context, project, name string) error 
 			return api.NotFound("project %q has no upload %q", project, name)
 		}
 		d.tx.OnCommit(s.sweepSoon)
+		if err := d.noteChange(CallerOf(ctx), project); err != nil {
+			return err
+		}
 		return d.tx.DeleteUpload(project, name)
 	})
 }

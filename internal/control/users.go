@@ -43,7 +43,7 @@ func (s *Service) Users(ctx context.Context) ([]api.User, error) {
 	return derive.Each(users, describeUser), err
 }
 
-// SetUser creates or changes a user. A new password ends the user's sessions.
+// SetUser creates or changes a user. A new password ends the user's sessions and sign-in links, and so does disabling.
 func (s *Service) SetUser(ctx context.Context, name string, change api.UserChange) (result api.User, err error) {
 	var hash string
 	if err = checkUserName(name); err == nil && change.Password != "" {
@@ -62,6 +62,7 @@ func (s *Service) SetUser(ctx context.Context, name string, change api.UserChang
 		if change.Admin != nil {
 			user.Admin = *change.Admin
 		}
+		wasDisabled := user.Disabled
 		if change.Disabled != nil {
 			user.Disabled = *change.Disabled
 		}
@@ -70,7 +71,10 @@ func (s *Service) SetUser(ctx context.Context, name string, change api.UserChang
 		}
 		if hash != "" {
 			user.Password = hash
-			if err := d.tx.DeleteTokens(models.Token{UserName: name, Kind: api.SessionToken}); err != nil {
+		}
+		// Enabling ends them too, since a sign-in may have been under way as the user was disabled.
+		if hash != "" || user.Disabled != wasDisabled {
+			if err := d.tx.EndSessions(name); err != nil {
 				return err
 			}
 		}
@@ -101,12 +105,21 @@ func (s *Service) CheckPassword(ctx context.Context, name, password string) erro
 	return err
 }
 
+// Identity is someone whom the OIDC provider has signed in.
+type Identity struct {
+	Subject string
+	Email   string
+	// Verified says that the provider has checked that the address is theirs.
+	Verified bool
+}
+
 // Welcome finds or creates the user behind an identity at the OIDC provider.
-func (s *Service) Welcome(ctx context.Context, subject, name string) (string, error) {
+func (s *Service) Welcome(ctx context.Context, identity Identity) (string, error) {
+	name := identity.Email
 	err := s.write(ctx, func(d desk) error {
-		user, err := d.tx.UserOfSubject(subject)
+		user, err := d.tx.UserOfSubject(identity.Subject)
 		if user == nil && err == nil {
-			user, err = d.enrol(subject, name)
+			user, err = d.enrol(identity)
 		}
 		if err != nil {
 			return err
@@ -120,7 +133,13 @@ func (s *Service) Welcome(ctx context.Context, subject, name string) (string, er
 }
 
 // enrol ties an identity to a name. One that exists is taken over only if an administrator made it for that, without a password.
-func (d desk) enrol(subject, name string) (*models.User, error) {
+func (d desk) enrol(identity Identity) (*models.User, error) {
+	// Roles and approvals go by name, so a name that people choose for themselves could bring another's.
+	if !identity.Verified {
+		return nil, api.NewProblem(http.StatusUnauthorized, "single sign-on failed: the provider gave no verified mail address; "+
+			"if it checks addresses but sends no email_verified claim, start the server with --oidc-trust-email")
+	}
+	name := identity.Email
 	if err := checkUserName(name); err != nil {
 		return nil, err
 	}
@@ -133,7 +152,7 @@ func (d desk) enrol(subject, name string) (*models.User, error) {
 	case user.Subject != "" || user.Password != "" || name == Administrator:
 		return nil, api.Forbidden("the name %s belongs to another account", name)
 	}
-	user.Subject = subject
+	user.Subject = identity.Subject
 	return user, models.Put(d.tx, user)
 }
 

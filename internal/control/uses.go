@@ -154,7 +154,10 @@ func (d desk) checkGrants(caller *api.Caller, project string, p *pipeline.Pipeli
 	if api.Refused(err) {
 		return api.Forbidden("pipeline %q: %v", p.Name, err)
 	}
-	return err
+	if err != nil || dryRun {
+		return err
+	}
+	return d.grantByPublishing(caller, project, p, settings)
 }
 
 // checkGrants refuses an attempt that needs something which its project has lost since it was published.
@@ -174,6 +177,9 @@ func (e entry) checkGrants() error {
 				return cmp.Or(err, notGranted(e.run.Project, object{"pool", e.task.Pool}))
 			}
 		}
+	}
+	if err := e.checkWorkerTrust(); err != nil {
+		return err
 	}
 	return e.checkGroup(e.run.Project, e.group(e.task))
 }

@@ -163,6 +163,9 @@ func (s *Service) Release(ctx context.Context, actor, project, name, ifMatch str
 		if err := d.checkLinks(row, def.Pipeline); err != nil {
 			return err
 		}
+		if err := d.noteChange(CallerOf(ctx), project); err != nil {
+			return err
+		}
 		v := def.version
 		if number != Draft {
 			v.Message, row.RolledBack = fmt.Sprintf("Roll back to version %d", number), true

@@ -42,6 +42,7 @@ type Options struct {
 	// TakeOver makes this server's key, storage and namespace the database's, whatever it had.
 	TakeOver bool
 	OIDC     server.OIDC
+	Proxies  []string
 	Slots    int
 	// Grace is how long a process has between TERM and KILL, and how long its background work may outlast it.
 	Grace time.Duration
@@ -123,7 +124,7 @@ func (in *Instance) start(ctx context.Context, o Options) error {
 	}
 
 	in.handler, err = server.New(server.Options{
-		Control: in.Control, URL: o.Settings.URL, OIDC: o.OIDC, Engine: in.Temporal.WorkflowService(),
+		Control: in.Control, URL: o.Settings.URL, OIDC: o.OIDC, Proxies: o.Proxies, Engine: in.Temporal.WorkflowService(),
 		TemporalUI: ui, Namespace: in.namespace, Version: o.Version, Logger: o.Logger,
 	})
 	return err
@@ -187,6 +188,9 @@ func (in *Instance) startControl(ctx context.Context, o Options, store *models.S
 		joining.Embedded = host + ":" + in.dir
 	}
 	if err := in.Control.Join(ctx, joining); err != nil {
+		return err
+	}
+	if err := in.Control.SealStoredSecrets(ctx); err != nil {
 		return err
 	}
 	if in.Client.Token, err = in.Control.LocalToken(ctx, "the commands of whoever runs the server in "+host+":"+in.dir); err != nil {
