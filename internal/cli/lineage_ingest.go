@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/url"
 	"os"
@@ -17,23 +18,36 @@ import (
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/phrase"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+const (
+	// A batch has at most this many statements, and ends once it has this many bytes.
+	batchStatements = 200
+	batchBytes      = 1 << 20
 )
 
 // ingester sends a log's statements to the server in batches.
 type ingester struct {
 	*app
-	client           *api.Client
-	log              *lineage.LogReader
-	name, job        string
-	batch            api.Ingest
-	bytes, malformed int
-	found            bool // any statement
-	total            api.Ingested
+	client    *api.Client
+	log       *lineage.LogReader
+	name, job string
+	batch     api.Ingest
+	malformed int
+	total     api.Ingested
+}
+
+// ingestReport is what the command prints.
+type ingestReport struct {
+	api.Ingested
+	// Unread counts the lines that are no part of the log's format.
+	Unread int `json:"unread"`
 }
 
 func (a *app) ingest() *cobra.Command {
 	in := &ingester{app: a}
-	var pattern string
+	var options lineage.LogOptions
 	var follow bool
 	command := a.remote("ingest FILE", "Record lineage from the SQL log of another system; - is standard input", cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) (err error) {
 		address, err := url.Parse(in.batch.Address)
@@ -44,28 +58,48 @@ func (a *app) ingest() *cobra.Command {
 			address.User = url.User(address.User.Username())
 		}
 		in.client, in.name, in.batch.Address = c, args[0], address.String()
-		if in.log, err = lineage.NewLogReader(pattern); err != nil {
+		options.Dialect, _ = pipeline.DialectOf(cmp.Or(in.batch.Dialect, address.Scheme))
+		if in.log, err = lineage.NewLogReader(options); err != nil {
 			return invalid(err)
 		}
 		if err := in.readLog(ctx, follow); err != nil && (!follow || ctx.Err() == nil) {
 			return err
 		}
-		err = show(a, in.total, func() { a.out.printf("Recorded %s.\n", phrase.Count(in.total.Recorded, "statement")) })
-		if pattern != "" && !in.found {
-			a.err.printf("warning: no line of %s matches --pattern\n", in.name)
-		}
-		if err == nil && in.malformed > 0 {
-			return api.Invalid("%s could not be read", phrase.Count(in.malformed, "line"))
-		}
-		return err
+		return in.report(options.Pattern != "")
 	})
 	flags := command.Flags()
 	flags.StringVar(&in.batch.Address, "address", "", "the database that the log is of, as a `URL`; it is not contacted")
 	flags.StringVar(&in.batch.Dialect, "dialect", "", "its SQL (default that of the address)")
-	flags.StringVar(&pattern, "pattern", "", "a regular expression with the group sql, and perhaps time, job and database (default JSON Lines)")
+	flags.StringVar(&options.Format, "format", "", "jsonl, postgres or mysql (default by the log's first line and the address)")
+	flags.StringVar(&options.Pattern, "pattern", "", "for any other log, a regular expression with the group sql, and perhaps time, job and database")
 	flags.StringVar(&in.job, "job", "", "the job of the statements that name none")
 	flags.BoolVarP(&follow, "follow", "f", false, "go on reading as the file grows or is rotated")
 	return command
+}
+
+func (in *ingester) report(byPattern bool) error {
+	log := in.log
+	err := show(in.app, ingestReport{in.total, log.Unread}, func() { in.out.printf("Recorded %s.\n", phrase.Count(in.total.Recorded, "statement")) })
+	if err != nil {
+		return err
+	}
+	if log.UnknownZone != "" {
+		in.err.printf("warning: times in %s were taken for UTC; set TZ to the server's zone\n", log.UnknownZone)
+	}
+	if byPattern && log.Found == 0 {
+		in.err.printf("warning: no line of %s matches --pattern\n", in.name)
+	}
+	unread := fmt.Sprintf("%s could not be read; the first is line %d", phrase.Count(log.Unread, "line"), log.FirstUnread)
+	switch {
+	case log.Unread == 0:
+	case in.malformed > 0, log.Found == 0 && !byPattern:
+		return api.Invalid("%s", unread)
+	case byPattern:
+		in.err.printf("warning: %s; a log of PostgreSQL or MySQL needs no --pattern\n", unread)
+	default:
+		in.err.printf("warning: %s\n", unread)
+	}
+	return nil
 }
 
 func (in *ingester) readLog(ctx context.Context, follow bool) error {
@@ -82,43 +116,57 @@ func (in *ingester) readLog(ctx context.Context, follow bool) error {
 		}
 	}
 	lines := bufio.NewReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))
-	for {
+	for unsent := 0; ; {
 		line, readErr := lines.ReadString('\n')
 		if readErr != nil && !errors.Is(readErr, io.EOF) {
 			return readErr
 		}
-		statement, err := in.log.Feed(line)
-		if err != nil {
+		if err := in.log.Feed(line); err != nil {
 			in.malformed++
 			in.err.printf("%s: %s\n", in.name, oneLine(err.Error()))
 		}
-		if in.add(statement); readErr != nil {
+		unsent += len(line)
+		var err error
+		switch {
+		case readErr != nil:
 			return in.finish(ctx)
+		case follow && in.name == "-":
+			err = in.sendAll(ctx, in.log.Take(0))
+		case unsent > 16*batchBytes:
+			unsent = 0
+			err = in.sendAll(ctx, in.log.Take(1))
+		case in.log.Ready() >= 2*batchStatements:
+			unsent = 0
+			err = in.sendAll(ctx, in.log.Take(batchStatements))
 		}
-		if len(in.batch.Statements) >= 200 || in.bytes > 1<<20 || follow && in.name == "-" {
-			if err := in.send(ctx); err != nil {
-				return err
-			}
+		if err != nil {
+			return err
 		}
-	}
-}
-
-func (in *ingester) add(s *lineage.Statement) {
-	if s != nil {
-		s.Job, in.found = cmp.Or(s.Job, in.job), true
-		in.batch.Statements, in.bytes = append(in.batch.Statements, *s), in.bytes+len(s.SQL)
 	}
 }
 
 func (in *ingester) finish(ctx context.Context) error {
-	in.add(in.log.Flush())
-	return in.send(ctx)
+	in.log.Flush()
+	return in.sendAll(ctx, in.log.Take(0))
+}
+
+func (in *ingester) sendAll(ctx context.Context, statements []lineage.Statement) error {
+	size := 0
+	for i, s := range statements {
+		s.Job = cmp.Or(s.Job, in.job)
+		in.batch.Statements = append(in.batch.Statements, s)
+		size += len(s.SQL)
+		if i == len(statements)-1 || len(in.batch.Statements) == batchStatements || size > batchBytes {
+			if err := in.send(ctx); err != nil {
+				return err
+			}
+			size = 0
+		}
+	}
+	return nil
 }
 
 func (in *ingester) send(ctx context.Context) error {
-	if len(in.batch.Statements) == 0 {
-		return nil
-	}
 	result, err := patiently(ctx, in.app, func() (api.Ingested, error) {
 		return api.Send[api.Ingested](ctx, in.client, api.Post("/lineage/statements", ""), in.batch)
 	})
@@ -126,7 +174,7 @@ func (in *ingester) send(ctx context.Context) error {
 		in.err.printf("%s: warning: lineage unknown: %s\n", in.name, oneLine(gap))
 	}
 	in.total.Recorded += result.Recorded
-	in.batch.Statements, in.bytes = nil, 0
+	in.batch.Statements = nil
 	return err
 }
 

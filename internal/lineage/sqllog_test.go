@@ -1,12 +1,27 @@
 package lineage
 
 import (
+	"os"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
+
+func readLog(t *testing.T, o LogOptions, text string) ([]Statement, *LogReader) {
+	log, err := NewLogReader(o)
+	require.NoError(t, err)
+	for line := range strings.Lines(text) {
+		require.NoError(t, log.Feed(line))
+	}
+	log.Flush()
+	return log.Take(0), log
+}
 
 func TestALogsTimeMayBeANumber(t *testing.T) {
 	at := time.Date(2027, time.March, 1, 2, 0, 0, 0, time.UTC)
@@ -14,10 +29,62 @@ func TestALogsTimeMayBeANumber(t *testing.T) {
 		"1803866400": at, "1803866400.25": at.Add(250 * time.Millisecond), "1803866400000": at, "1803866400000000": at, "1803866400000000000": at,
 		"0.023": {}, "null": {},
 	} {
-		reader, err := NewLogReader("")
-		require.NoError(t, err)
-		s, err := reader.Feed(`{"sql": "SELECT 1", "time": ` + written + "}")
-		require.NoError(t, err)
+		statements, _ := readLog(t, LogOptions{}, `{"sql": "SELECT 1", "time": `+written+"}")
+		s := statements[0]
 		assert.True(t, want.Equal(s.Time), "%s gives %s", written, s.Time)
+	}
+}
+
+func TestLogByPattern(t *testing.T) {
+	_, err := NewLogReader(LogOptions{Pattern: "statement: (.*)"})
+	require.ErrorContains(t, err, "a group named sql")
+	o := LogOptions{Pattern: `^(?P<time>\S+ \S+ UTC) (?P<database>\w+) statement: (?P<sql>.*)`}
+	got, log := readLog(t, o, "2027-03-01 02:00:00.123 UTC dw statement: SELECT 1\r\n\tFROM a\r\nERROR: no\n\tdetail\n")
+	assert.Equal(t, []Statement{{SQL: "SELECT 1\n\tFROM a", Time: time.Date(2027, 3, 1, 2, 0, 0, 123e6, time.UTC), Database: "dw", Line: 1}}, got)
+	assert.Equal(t, [2]int{2, 3}, [2]int{log.Unread, log.FirstUnread})
+	assert.ErrorContains(t, log.Feed("some day UTC dw statement: SELECT 1"), "line 5")
+}
+
+// The files were written by PostgreSQL 15 and MySQL 9, for a client that used both plain and prepared statements.
+func TestLogsOfRealServers(t *testing.T) {
+	postgres := []string{
+		"dw: CREATE TABLE a (x int, note text)",
+		"dw: CREATE TABLE b AS\nSELECT x,\n\n  'LOG:  statement: \"no\"' AS note\nFROM a",
+		"dw: INSERT INTO b\nSELECT x, note FROM a WHERE x > $1",
+		"dw: INSERT INTO a SELECT * FROM b WHERE x = $1",
+	}
+	mySQL := []string{
+		"dw: CREATE TABLE a (x int, note text)",
+		"dw: CREATE TABLE b AS\nSELECT x,\n\n  'LOG:  statement: \"no\"' AS note\nFROM a",
+		"dw: INSERT INTO b\nSELECT x, note FROM a WHERE x > 1",
+		"other: CREATE TABLE c AS SELECT * FROM dw.b",
+	}
+	for file, want := range map[string][]string{"postgres.log": postgres, "postgres.csv": postgres, "postgres.json": postgres, "mysql.log": mySQL} {
+		data, err := os.ReadFile("testdata/" + file)
+		require.NoError(t, err)
+		dialect, _, _ := strings.Cut(file, ".")
+		statements, log := readLog(t, LogOptions{Dialect: sqlparse.Dialect(dialect)}, string(data))
+		var got []string
+		for _, s := range statements {
+			assert.NotZero(t, s.Time, file)
+			got = append(got, s.Database+": "+s.SQL)
+		}
+		got = slices.DeleteFunc(got, func(s string) bool { return !strings.Contains(s, "CREATE TABLE") && !strings.Contains(s, "INSERT") })
+		assert.Equal(t, want, got, file)
+		assert.Zero(t, log.Unread, file)
+	}
+}
+
+func TestOtherShapesOfServerLogs(t *testing.T) {
+	for text, want := range map[string]string{
+		"2027-03-01 02:00:00 UTC:10.0.0.1(5):etl@dw:[7]:LOG:  duration: 1.5 ms  execute S_1/C_2: DELETE FROM a\nstray\n": LogPostgres,
+		"2027-03-01 10:00:00 +08 [7]: user=etl,db=dw LOG:  00000: statement: DELETE FROM a\nstray\n":                     LogPostgres,
+		"stray\n270301  2:00:00\t    7 Connect\tetl@localhost on dw using Socket\n\t\t    7 Query\tDELETE FROM a\n":      LogMySQL,
+	} {
+		got, log := readLog(t, LogOptions{Format: want}, text)
+		require.Len(t, got, 1, text)
+		assert.Equal(t, [2]string{"dw", "DELETE FROM a"}, [2]string{got[0].Database, got[0].SQL})
+		assert.Equal(t, "2027-03-01", got[0].Time.Format(time.DateOnly))
+		assert.Equal(t, 1, log.Unread)
 	}
 }

@@ -161,21 +161,3 @@ func TestDatasetAnswers(t *testing.T) {
 		require.True(t, DatasetAt(address).Answers(address), address)
 	}
 }
-
-func TestLogReader(t *testing.T) {
-	_, err := NewLogReader("statement: (.*)")
-	require.ErrorContains(t, err, "a group named sql")
-	log, err := NewLogReader(`^(?P<time>\S+ \S+ UTC) (?P<database>\w+) statement: (?P<sql>.*)`)
-	require.NoError(t, err)
-	var got []string
-	for line := range strings.Lines("2027-03-01 02:00:00.123 UTC dw statement: SELECT 1\r\n\tFROM a\r\nERROR: no\n\tdetail\n") {
-		s, err := log.Feed(line)
-		if require.NoError(t, err); s != nil {
-			got = append(got, s.Time.Format("15:04:05.000"), s.Database, s.SQL)
-		}
-	}
-	require.Equal(t, []string{"02:00:00.123", "dw", "SELECT 1\n\tFROM a"}, got)
-	require.Nil(t, log.Flush())
-	_, err = log.Feed("some day UTC dw statement: SELECT 1")
-	require.ErrorContains(t, err, "line 5")
-}
