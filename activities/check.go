@@ -124,7 +124,7 @@ func (c *checker) run(ctx context.Context, a *attempt) (_ pipeline.Values, err e
 	} else if len(scanned.Rows) == 0 {
 		return nil, errors.New("the scan of the table gave no result")
 	}
-	rows, measures := scanned.First(), scanned.Rows[0][1:]
+	rows, column := scanned.First(), 1
 	total, _ := numberIn(rows)
 
 	dataset := tableAt(lineage.PlaceOf(db.address), c.table)
@@ -133,7 +133,11 @@ func (c *checker) run(ctx context.Context, a *attempt) (_ pipeline.Values, err e
 	for _, p := range c.probes {
 		var measured database.Result
 		if p.aggregate != "" {
-			measured.Rows, measures = [][]pipeline.Value{measures[:1]}, measures[1:]
+			measured.Rows = [][]pipeline.Value{{scanned.Rows[0][column]}}
+			if scanned.Types != nil {
+				measured.Types = []string{scanned.Types[column]}
+			}
+			column++
 		}
 		if err := c.measure(ctx, db, p, measured, int64(total)); err != nil {
 			return nil, fmt.Errorf("rule %s: %w", p.Name, err)

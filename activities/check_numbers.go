@@ -88,11 +88,19 @@ func (c *checker) freshness(p *probe, column string, within pipeline.Duration) {
 	p.aggregate = "max(" + column + ")"
 	zone, err := calendar.LoadZone(c.spec.Inputs.Timezone)
 	c.fail(err)
-	p.judge = func(_ context.Context, _ *session, measured database.Result, _ int64) error {
+	p.judge = func(ctx context.Context, db *session, measured database.Result, _ int64) error {
 		text := measured.First().String()
 		if text == "" {
 			p.Summary = "no row has a time"
 			return nil
+		}
+		if query := database.NewestInstant(c.dialect, measured.Types, column, c.rows); query != "" {
+			instant, err := db.ask(ctx, query, 1)
+			if err != nil {
+				return err
+			}
+			seconds, _ := numberIn(instant.First())
+			text = time.UnixMilli(int64(seconds * 1000)).In(zone).Format("2006-01-02 15:04:05.999Z07:00")
 		}
 		newest, ok := parseTime(text, zone)
 		if !ok {

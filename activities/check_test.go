@@ -161,3 +161,17 @@ func TestCheckRulesShareOneScan(t *testing.T) {
   {range: {column: id, min: 1}}, {row_count: {min: 1}}, {freshness: {column: at, within: 36500d}}, {change: 1%}]`).succeeds()
 	require.Equal(t, "100", r.value("SELECT last_value FROM reads"))
 }
+
+func TestFreshnessOfAnInstantIgnoresZones(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, r dbRig) {
+		create := "CREATE TABLE orders (at TIMESTAMP, wall DATETIME); SET time_zone = '+00:00';"
+		if r.engine == "postgres" {
+			create = "CREATE TABLE orders (at TIMESTAMPTZ, wall TIMESTAMP); SET TIME ZONE 'UTC';"
+		}
+		r.sql(create + "INSERT INTO orders VALUES ('2027-02-28 21:00:00', '2027-02-28 20:30:00')").succeeds()
+		a := r.prepare("check: {connection: db, table: orders, where: 1 = 1, on_violation: alert, rules: " +
+			"[{freshness: {column: wall, within: 1h}}, {freshness: {column: at, within: 1h}}]}")
+		a.spec.Inputs.Timezone = "America/New_York"
+		a.start().wait().succeeds(`{"freshness_at": 18000, "freshness_wall": 1800, "failed_rules": ["freshness_at"]}`)
+	}, "postgres", "mysql")
+}

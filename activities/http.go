@@ -118,7 +118,16 @@ func (c *httpCall) run(ctx context.Context, a *attempt) (pipeline.Values, error)
 			return nil, err
 		}
 	}
-	client := http.Client{CheckRedirect: c.checkRedirect}
+	hostIsSecret := !strings.Contains(shown, request.URL.Hostname())
+	client := http.Client{CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
+		// The query is left out, since a signed address is a credential.
+		target := a.secrets.text(next.URL.Scheme + "://" + next.URL.Host + next.URL.EscapedPath())
+		if hostIsSecret {
+			target = mask
+		}
+		a.logf("%s, to %s", next.Response.Status, target)
+		return c.checkRedirect(next, earlier, target)
+	}}
 	if c.Insecure {
 		client.Transport = &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
 	}
@@ -126,8 +135,8 @@ func (c *httpCall) run(ctx context.Context, a *attempt) (pipeline.Values, error)
 	response, err := client.Do(request)
 	if err != nil {
 		err = errors.Unwrap(err) // which quoted the address
-		if host := request.URL.Hostname(); !strings.Contains(shown, host) && ctx.Err() == nil {
-			err = errors.New(strings.ReplaceAll(err.Error(), host, mask))
+		if hostIsSecret && ctx.Err() == nil {
+			err = errors.New(strings.ReplaceAll(err.Error(), request.URL.Hostname(), mask))
 		}
 		return nil, fmt.Errorf("%s: %w", shown, err)
 	}
@@ -140,7 +149,7 @@ func (c *httpCall) run(ctx context.Context, a *attempt) (pipeline.Values, error)
 
 // request also gives the request's first line, as it may be shown.
 func (c *httpCall) request(ctx context.Context, a *attempt) (_ *http.Request, shown string, _ error) {
-	request, err := http.NewRequestWithContext(ctx, c.Method, strings.ReplaceAll(c.address, " ", "%20"), strings.NewReader(c.body))
+	request, err := http.NewRequestWithContext(ctx, c.Method, encodeAddress(c.address), strings.NewReader(c.body))
 	if err != nil || request.URL.Host == "" || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
 		return nil, "", fmt.Errorf("the url %q is not an address such as https://example.com/path", a.secrets.text(c.address))
 	}
@@ -155,19 +164,30 @@ func (c *httpCall) request(ctx context.Context, a *attempt) (_ *http.Request, sh
 	return request, c.Method + " " + a.secrets.text(c.address), nil
 }
 
-func (c *httpCall) checkRedirect(next *http.Request, earlier []*http.Request) error {
-	switch status := next.Response.StatusCode; {
+// checkRedirect follows a redirect only if the request stays the same, or if the
+// server says with 303 that it has dealt with it.
+func (c *httpCall) checkRedirect(next *http.Request, earlier []*http.Request, target string) error {
+	status, last := next.Response.StatusCode, earlier[len(earlier)-1]
+	changed := next.Method != last.Method || next.ContentLength != last.ContentLength
+	switch {
 	case slices.Contains(c.Expect.Status, status):
 		return http.ErrUseLastResponse
 	case len(earlier) >= 10:
 		return errors.New("it was redirected 10 times")
-	case status == http.StatusMovedPermanently && next.Method != earlier[len(earlier)-1].Method:
-		return fmt.Errorf("it has moved to %s://%s, where it would arrive as a GET with no body; change the url", next.URL.Scheme, next.URL.Host)
-	case next.URL.Hostname() != earlier[0].URL.Hostname():
-		for name := range c.Headers { // any of them may be a credential
-			next.Header.Del(name)
+	case changed && status == http.StatusMovedPermanently:
+		return fmt.Errorf("it has moved to %s, where it would arrive as a GET with no body; change the url", target)
+	case changed && status != http.StatusSeeOther:
+		return fmt.Errorf("it was redirected (%s) to %s, where it would arrive as a GET with no body; "+
+			"check the url and the credentials or, if this answer means success, set expect: {status: %d}", next.Response.Status, target, status)
+	}
+	if next.URL.Hostname() != earlier[0].URL.Hostname() {
+		for name := range c.Headers {
+			if !strings.EqualFold(name, "Content-Type") { // any other may be a credential
+				next.Header.Del(name)
+			}
 		}
 	}
 	next.Header.Del("Referer")
+	next.URL.RawQuery = encodeTarget(next.URL.RawQuery)
 	return nil
 }

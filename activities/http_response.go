@@ -54,13 +54,10 @@ func (c *httpCall) read(a *attempt, response *http.Response) (pipeline.Values, e
 
 	expected := slices.Contains(c.Expect.Status, response.StatusCode) || len(c.Expect.Status) == 0 && response.StatusCode/100 == 2
 	var err error
-	switch {
-	case !expected:
-		_, _ = io.CopyN(text, response.Body, pipeline.MaxOutputBytes) // the status is the error
-	case c.save != "":
-		err = saveFile(a.inDir(c.save), io.TeeReader(response.Body, text))
-	default:
-		_, err = io.Copy(text, response.Body)
+	if expected {
+		err = c.receive(a, response, text)
+	} else if body, failure := decompressed(response.Body, response.Header); failure == nil {
+		_, _ = io.CopyN(text, body, pipeline.MaxOutputBytes) // the status is the error
 	}
 	if err = cmp.Or(err, text.Close()); err != nil {
 		return nil, fmt.Errorf("read the response: %w", err)
@@ -81,32 +78,69 @@ func (c *httpCall) read(a *attempt, response *http.Response) (pipeline.Values, e
 		return nil, fmt.Errorf("the response holds %q%s", c.notContains[i], says)
 	}
 	outputs := pipeline.Values{"status": pipeline.NumberValue(strconv.Itoa(response.StatusCode))}
-	if scan.size == int64(len(scan.start)) {
-		addContent(outputs, "body", scan.start)
-	}
+	addContent(outputs, "body", scan.start, scan.size == int64(len(scan.start)))
 	// These two are the same content, so if only one is secret the other must go.
 	switch secretBody, secretJSON := slices.Contains(a.spec.Task.SecretOutputs, "body"), slices.Contains(a.spec.Task.SecretOutputs, "json"); {
 	case secretBody && !secretJSON:
 		delete(outputs, "json")
 	case secretJSON && !secretBody:
 		delete(outputs, "body")
-	case outputs["body"].IsNull() && c.save == "":
+	case !outputs["body"].IsText() && c.save == "":
 		a.logf("there is no body output, as the body is too large or is not text; use save to keep it in a file")
 	}
 	return outputs, nil
 }
 
-// addContent outputs text under a key, and also as json if it is JSON, as far as they fit.
-func addContent(outputs pipeline.Values, key string, content []byte) {
-	var parsed pipeline.Value
-	if json.Unmarshal(content, &parsed) == nil {
-		if outputs["json"] = parsed; !outputsFit(outputs) {
-			delete(outputs, "json")
+// receive copies the decompressed body to text, and saves it if the task says so.
+func (c *httpCall) receive(a *attempt, response *http.Response, text io.Writer) error {
+	source, save := io.Reader(response.Body), c.save
+	if namedForEncoding(save, response.Header) {
+		if err := saveFile(a.inDir(save), source); err != nil {
+			return err
+		}
+		file, err := os.Open(a.inDir(save))
+		if err != nil {
+			return err
+		}
+		defer func() { _ = file.Close() }() // it was only read
+		source, save = file, ""
+	}
+	body, err := decompressed(source, response.Header)
+	if err != nil {
+		return err
+	}
+	if save != "" {
+		return saveFile(a.inDir(save), io.TeeReader(body, text))
+	}
+	_, err = io.Copy(text, body)
+	return err
+}
+
+// addContent outputs text under a key, and also as json if it is JSON. What cannot
+// be output is withheld. Unless whole, the content is only the start of the text.
+func addContent(outputs pipeline.Values, key string, content []byte, whole bool) {
+	tooLarge := pipeline.Withheld(fmt.Sprintf("the %s is too large for the limit of %d KiB for outputs; pass it in a file", key, pipeline.MaxOutputBytes>>10))
+	if !whole {
+		outputs[key], outputs["json"] = tooLarge, tooLarge
+		return
+	}
+	if !utf8.Valid(content) {
+		notText := pipeline.Withheld(fmt.Sprintf("the %s is not UTF-8 text; pass it in a file", key))
+		outputs[key], outputs["json"] = notText, notText
+		return
+	}
+	offer := func(key string, value pipeline.Value) {
+		outputs[key] = value
+		if !outputsFit(outputs) {
+			outputs[key] = tooLarge
 		}
 	}
-	if outputs[key] = pipeline.TextValue(string(content)); !utf8.Valid(content) || !outputsFit(outputs) {
-		delete(outputs, key)
+	outputs[key] = tooLarge // so that json leaves room for the reason
+	var parsed pipeline.Value
+	if json.Unmarshal(content, &parsed) == nil {
+		offer("json", parsed.Typed())
 	}
+	offer(key, pipeline.TextValue(string(content)))
 }
 
 // saveFile writes a file whole or not at all, so that nothing takes half a download for the whole.

@@ -1,6 +1,9 @@
 package activities
 
 import (
+	"compress/flate"
+	"compress/gzip"
+	"compress/zlib"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -11,7 +14,11 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
 func newHTTPRig(t *testing.T) (*rig, *http.ServeMux) {
@@ -86,13 +93,13 @@ func TestHTTPBodies(t *testing.T) {
 			fmt.Fprint(w, response[1])
 		})
 	}
-	require.NotContains(t, r.run(`http: {url: "${base}/large", save: in/large.txt, expect: {contains: xthe end}}`).succeeds().Outputs, "body")
+	require.NotContains(t, r.run(`http: {url: "${base}/large", save: in/large.txt, expect: {contains: xthe end}}`).succeeds().Outputs.Shown(), "body")
 	require.True(t, large == r.read("in/large.txt"))
 	r.run(`http: ${base}/gbk`).succeeds(`{"body": "数据"}`)
 	r.run(`http: ${base}/bom`).succeeds(`{"json": [1]}`)
-	require.NotContains(t, r.run(`http: {url: "${base}/binary", save: b.gz}`).succeeds().Outputs, "body")
+	require.NotContains(t, r.run(`http: {url: "${base}/binary", save: b.gz}`).succeeds().Outputs.Shown(), "body")
 	require.Equal(t, "\x1f\x8b\xff", r.read("b.gz"))
-	require.Contains(t, r.run(`http: ${base}/both`).succeeds().Outputs, "json")
+	require.Contains(t, r.run(`http: ${base}/both`).succeeds().Outputs.Shown(), "json")
 }
 
 func TestHTTPKeepsSecrets(t *testing.T) {
@@ -123,4 +130,62 @@ func TestHTTPIsRepeatedOnlyIfSafe(t *testing.T) {
 	get.wait().succeeds()
 	post.wait().fails("its effect is unknown")
 	require.EqualValues(t, 3, calls.Load())
+}
+
+func TestHTTPRedirectThatDropsTheRequestFails(t *testing.T) {
+	r, _ := newHTTPRig(t)
+	for _, request := range []string{"body: x", "method: DELETE", "method: GET, body: x"} {
+		r.run(`http: {url: "${base}/status/302?to=/echo/", `+request+`}`).fails("302 Found", "as a GET")
+	}
+	a := r.run(`http: {url: "${base}/status/303?to=/status/307%3Fto=/echo/", body: x}`)
+	require.Equal(t, "GET", echoed(a, "method"))
+	require.Contains(t, a.logged(), "303 See Other, to "+r.launch["base"].String()+"/status/307\n")
+	require.Contains(t, a.logged(), "307 Temporary Redirect, to "+r.launch["base"].String()+"/echo/\n")
+
+	r.secrets["hook"] = r.launch["base"].String() + "/status/302?to=/marker-0123"
+	r.run(`http: {url: "${secret:hook}", body: x}`).fails("302").hides("marker")
+}
+
+func TestHTTPSendsAValidAddress(t *testing.T) {
+	r, _ := newHTTPRig(t)
+	r.launch["part"] = pipeline.TextValue("a/b")
+	for typed, want := range map[string]string{
+		`/数/${part}?q=é "x"&f[0]={a|b}#top`: "/%E6%95%B0/a%2Fb?q=%C3%A9%20%22x%22&f%5B0%5D=%7Ba%7Cb%7D",
+		`/100%?p=5%&done=%2f`:               "/100%25?p=5%25&done=%2f",
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.RequestURI) }))
+		r.run("http: " + quoted(server.URL+typed)).succeeds(`{"body": ` + quoted(want) + `}`)
+		server.Close()
+	}
+}
+
+func TestHTTPDecompresses(t *testing.T) {
+	r, mux := newHTTPRig(t)
+	const text = `{"state": "FAILED FAILED FAILED FAILED"}`
+	for name, compressor := range map[string]func(io.Writer) io.WriteCloser{
+		"gzip":        func(w io.Writer) io.WriteCloser { return gzip.NewWriter(w) },
+		"deflate":     func(w io.Writer) io.WriteCloser { return zlib.NewWriter(w) },
+		"deflate/raw": func(w io.Writer) io.WriteCloser { raw, _ := flate.NewWriter(w, 9); return raw },
+		"br":          func(w io.Writer) io.WriteCloser { return brotli.NewWriter(w) },
+		"zstd":        func(w io.Writer) io.WriteCloser { packer, _ := zstd.NewWriter(w); return packer },
+		"compress":    func(w io.Writer) io.WriteCloser { return gzip.NewWriter(w) },
+	} {
+		mux.HandleFunc("/"+name, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Encoding", strings.TrimSuffix(name, "/raw"))
+			packed := compressor(w)
+			fmt.Fprint(packed, text)
+			_ = packed.Close()
+		})
+		task := `http: {url: "${base}/` + name + `", headers: {Accept-Encoding: "*"}, `
+		if name == "compress" {
+			r.run(task + "}").fails(`Content-Encoding is "compress"`)
+			continue
+		}
+		r.run(task + "expect: {not_contains: FAILED}}").fails(`holds "FAILED"`)
+		r.run(task + "save: out.json}").succeeds(`{"json": ` + text + `}`)
+		require.Equal(t, text, r.read("out.json"))
+		r.run(task + "method: HEAD}").succeeds()
+	}
+	r.run(`http: {url: "${base}/gzip", headers: {Accept-Encoding: gzip}, save: out.gz}`).succeeds(`{"json": ` + text + `}`)
+	require.True(t, strings.HasPrefix(r.read("out.gz"), "\x1f\x8b"))
 }

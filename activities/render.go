@@ -51,7 +51,7 @@ func (r *renderer) value(v pipeline.Value) pipeline.Value {
 }
 
 func (r *renderer) json(v pipeline.Value) string {
-	data, err := r.value(v).MarshalJSON()
+	data, err := r.value(v).Plain().MarshalJSON()
 	return r.keep(string(data), err)
 }
 

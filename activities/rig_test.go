@@ -269,7 +269,7 @@ func (a *trial) succeeds(outputs ...string) *trial {
 		require.NoError(t, json.Unmarshal([]byte(want), &wanted))
 		for key, value := range wanted {
 			require.Contains(t, a.Outputs, key)
-			require.Equal(t, value, a.Outputs[key], key)
+			require.Equal(t, value, a.Outputs[key].Plain(), key)
 		}
 	}
 	return a

@@ -30,6 +30,7 @@ func queryOutputs(result database.Result, collect bool) (pipeline.Values, error)
 	outputs := pipeline.Values{}
 	for i, label := range result.Columns {
 		if _, repeated := outputs[label]; repeated {
+			outputs[label] = pipeline.Withheld("several columns of the query have that name; give each its own with AS")
 			continue
 		}
 		outputs[label] = pipeline.Value{}

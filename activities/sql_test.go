@@ -3,6 +3,10 @@ package activities
 import (
 	"cmp"
 	"database/sql"
+	"encoding/json"
+	"fmt"
+	"math"
+	"math/rand/v2"
 	"net"
 	"net/url"
 	"os"
@@ -394,4 +398,43 @@ func TestOtherDatabases(t *testing.T) {
 			r.run("timeout: 5s\n" + sqlTask(slow)).fails("timed out").hides("may still be running")
 		})
 	}
+}
+
+// passOn makes an attempt's outputs the next tasks' parameters, through JSON as a server would.
+func (r dbRig) passOn(a *trial) {
+	data, err := json.Marshal(a.succeeds().Outputs)
+	require.NoError(r.t, err)
+	r.launch = nil
+	require.NoError(r.t, json.Unmarshal(data, &r.launch))
+}
+
+func TestSQLValuesKeepTheirTypes(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, r dbRig) {
+		r.sql(`CREATE TABLE t (n INT, code VARCHAR(20), x DOUBLE PRECISION, big BIGINT, ok BOOLEAN);
+			INSERT INTO t VALUES (1, '123', 2, 9007199254740993, true), (2, '0123', 1e300, 9007199254740992, false), (4, '123.0', -1.5e-200, 1, false)`).succeeds()
+		r.passOn(r.sql(`SELECT code, x AS whole, big, ok, (SELECT avg(n) FROM t) AS mean, (SELECT max(x) FROM t) AS huge, (SELECT min(x) FROM t) AS tiny FROM t WHERE n = 1`))
+		for _, test := range []string{
+			"code = ${code}", "coalesce(code, '') = ${code}", "n + 0 > ${mean}", "big + 0 = ${big}", "ok = ${ok}",
+			"n = 1 AND 7 / ${whole} = 3.5", "x + 0 = ${huge}", "0 - x = -${tiny}",
+		} {
+			r.sql("SELECT count(*) AS n FROM t WHERE " + test).succeeds(`{"n": 1}`)
+		}
+
+		random := rand.New(rand.NewPCG(7, 7))
+		var rows []string
+		for range 200 {
+			rows = append(rows, fmt.Sprintf("(%e)", random.NormFloat64()*math.Pow10(random.IntN(60)-30)))
+		}
+		r.sql("CREATE TABLE f (x DOUBLE PRECISION); INSERT INTO f VALUES " + strings.Join(rows, ", ") + "; UPDATE f SET x = x / 3").succeeds()
+		r.passOn(r.sql("SELECT x FROM f", "collect: true"))
+		r.sql("SELECT count(*) AS n FROM f WHERE x + 0 IN (${x})").succeeds(`{"n": 200}`)
+	})
+}
+
+func TestTwoColumnsOfOneNameAreWithheld(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, r dbRig) {
+		outputs := r.sql("SELECT 'x' AS name, 'y' AS name, 1 AS n").succeeds(`{"n": 1}`).Outputs
+		require.Contains(t, outputs, "name")
+		require.NotContains(t, outputs.Shown(), "name")
+	})
 }

@@ -10,12 +10,12 @@ import (
 	"maps"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tideway-dev/tideway/internal/calendar"
 	"github.com/tideway-dev/tideway/internal/kafka"
-	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -181,9 +181,12 @@ func (w *kafkaWait) matches(record *kgo.Record) bool {
 
 func messageOutputs(record *kgo.Record) pipeline.Values {
 	outputs := pipeline.Values{
-		"key": pipeline.TextValue(phrase.Clip(string(record.Key), 4<<10)), "partition": number(int64(record.Partition)), "offset": number(record.Offset),
+		"key": pipeline.TextValue(string(record.Key)), "partition": number(int64(record.Partition)), "offset": number(record.Offset),
 		"time": pipeline.TextValue(record.Timestamp.UTC().Format(time.RFC3339Nano)),
 	}
-	addContent(outputs, "message", record.Value)
+	if len(record.Key) > 4<<10 || !utf8.Valid(record.Key) {
+		outputs["key"] = pipeline.Withheld("the key is larger than 4 KiB, or is not text")
+	}
+	addContent(outputs, "message", record.Value, true)
 	return outputs
 }

@@ -1,9 +1,9 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/pipeline"
@@ -15,6 +15,8 @@ const (
 	itemPage = 250
 	// maxGathered bounds the outputs of all of a fan-out's items together.
 	maxGathered = 64 << 20
+	// unsetSize is about how many bytes are stored for an item that lacks an output.
+	unsetSize = 24
 )
 
 func (b *books) Items(ctx context.Context, ref api.Ref) (page workflows.ItemPage, err error) {
@@ -157,18 +159,18 @@ func (e entry) gatherOutputs(total int) (err error) {
 	return e.finish(pipeline.Succeeded)
 }
 
-// columns holds, for each output key, its value in every item; null where an item did not set it.
+// columns holds, for each output key, its value in every item.
 type columns map[string][]pipeline.Value
 
 // add returns roughly how many bytes the item's values added.
 func (c columns) add(item, total int, values pipeline.Values) (size int) {
 	for key, value := range values {
 		if c[key] == nil {
-			c[key] = make([]pipeline.Value, total)
-			size += total * len("null,")
+			c[key] = slices.Repeat([]pipeline.Value{pipeline.Unset()}, total)
+			size += total * unsetSize
 		}
 		c[key][item-1] = value
-		size += cmp.Or(len(value.String()), 1)
+		size += len(value.String()) + len(`"",`) - unsetSize
 	}
 	return size
 }

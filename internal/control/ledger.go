@@ -188,6 +188,7 @@ func (l ledger) inputs(settings pipeline.Settings) pipeline.Inputs {
 func (e entry) inputs(settings pipeline.Settings) pipeline.Inputs {
 	in := e.ledger.inputs(settings)
 	in.Task, in.Item, in.Attempt = e.task.Name, e.row.ItemValues, e.row.Attempts
+	in.Snippets = e.task.Foreach.Snippets()
 	if !e.row.Open {
 		in.Attempt++
 	}

@@ -38,7 +38,7 @@ func describeRun(run *models.Run) api.Run {
 	return api.Run{
 		ID: run.ID, Project: run.Project, Pipeline: run.Pipeline, Version: run.Version, State: run.State,
 		Date: run.Date, Time: run.Time.Time().In(zoneOf(run)), Origin: run.Origin, StartedBy: run.Actor, Launch: run.Launch,
-		Parent: run.ParentID, Backfill: run.BackfillID, Outputs: run.Outputs, Error: run.Error, WaitingFor: run.WaitingFor, Pruned: run.Pruned,
+		Parent: run.ParentID, Backfill: run.BackfillID, Outputs: run.Outputs.Shown(), Error: run.Error, WaitingFor: run.WaitingFor, Pruned: run.Pruned,
 		CreatedAt: run.Created.Time(), StartedAt: timeOf(run.Started), EndedAt: timeOf(run.Ended),
 	}
 }
@@ -115,8 +115,8 @@ func (l ledger) describeTasks(outputs bool) ([]api.Task, error) {
 
 func describeTask(t *pipeline.Task, row *models.TaskRun) api.Task {
 	task := api.Task{
-		Name: t.Name, Type: t.Kind, Needs: t.Needs, Item: row.Position, Values: row.ItemValues,
-		State: row.State, Attempts: row.Attempts, Outputs: derive.Overlay(row.Outputs, nil), Error: row.Error,
+		Name: t.Name, Type: t.Kind, Needs: t.Needs, Item: row.Position, Values: row.ItemValues.Shown(),
+		State: row.State, Attempts: row.Attempts, Outputs: row.Outputs.Shown(), Error: row.Error,
 		Held: row.WaitingFor == workflows.AtBreakpoint, StartedAt: timeOf(row.Started), EndedAt: timeOf(row.Ended),
 	}
 	if row.WaitingFor != "" {
@@ -178,7 +178,7 @@ func (s *Service) Outputs(ctx context.Context, ref api.Ref) (pipeline.Values, er
 	if err != nil {
 		return nil, err
 	}
-	return derive.Overlay(e.row.Outputs, nil), nil
+	return e.row.Outputs.Shown(), nil
 }
 
 // Items lists the items of a fan-out in order.

@@ -138,6 +138,7 @@ func readTabSeparated(body io.Reader, out *collector) error {
 			out.start(names)
 		case types == nil:
 			types = strings.Split(typeModifiers.Replace(lines.Text()), "\t")
+			out.Types = types
 		default:
 			_ = out.row(read) // read never fails
 		}

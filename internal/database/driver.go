@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
@@ -73,6 +74,7 @@ func readSet(rows *sql.Rows, out *collector) error {
 	}
 	if len(names) > 0 {
 		out.start(names)
+		out.Types = derive.Each(types, (*sql.ColumnType).DatabaseTypeName)
 	}
 	read := func() ([]pipeline.Value, error) {
 		err := rows.Scan(targets...)

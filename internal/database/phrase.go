@@ -3,6 +3,7 @@ package database
 import (
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
@@ -60,4 +61,18 @@ func SelectFirst(d sqlparse.Dialect, n int, rest string) string {
 		return fmt.Sprintf("SELECT * FROM (SELECT %s) WHERE ROWNUM <= %d", rest, n)
 	}
 	return fmt.Sprintf("SELECT %s LIMIT %d", rest, n)
+}
+
+// NewestInstant writes a query for a column's latest time in seconds since 1970, if
+// its type is an instant that the database shows in the session's zone without naming it.
+// The types are those of a result that starts with the column.
+func NewestInstant(d sqlparse.Dialect, types []string, column, rows string) string {
+	switch {
+	case len(types) == 0:
+	case d == sqlparse.MySQL && types[0] == "TIMESTAMP":
+		return "SELECT max(unix_timestamp(" + column + ")) FROM " + rows
+	case d == sqlparse.ClickHouse && strings.HasPrefix(types[0], "DateTime"):
+		return "SELECT toUnixTimestamp(max(" + column + ")) FROM " + rows
+	}
+	return ""
 }

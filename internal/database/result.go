@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -24,7 +25,9 @@ type Keep struct {
 type Result struct {
 	// Columns is empty unless the statement is a query.
 	Columns []string
-	Rows    [][]pipeline.Value
+	// Types are the columns' types, from the drivers that name them.
+	Types []string
+	Rows  [][]pipeline.Value
 	// More says that there were rows beyond Rows.
 	More bool
 	// Count is the rows returned or changed, if Counted.
@@ -81,20 +84,22 @@ func (c *collector) changed(rows int64) { c.Count, c.Counted = rows, true }
 func textValue(text, typeName string) pipeline.Value {
 	name, _, _ := strings.Cut(strings.TrimPrefix(strings.ToUpper(typeName), "UNSIGNED "), "(")
 	switch strings.TrimRight(name, "0123456789") {
-	case "DECIMAL", "NUMERIC", "NUMBER", "MONEY", "SMALLMONEY", "FLOAT", "DOUBLE", "REAL", "INT", "UINT", "BIGINT", "LARGEINT":
+	case "DECIMAL", "NUMERIC", "NUMBER", "MONEY", "SMALLMONEY", "INT", "UINT", "INTEGER", "TINYINT", "SMALLINT", "MEDIUMINT", "BIGINT", "LARGEINT", "YEAR":
 		return pipeline.NumberValue(text)
+	case "FLOAT", "DOUBLE", "REAL":
+		return pipeline.FloatValue(text)
 	case "BOOL":
 		return pipeline.BoolValue(text == "t" || text == "true")
 	case "JSON", "JSONB":
 		var value pipeline.Value
 		if json.Unmarshal([]byte(text), &value) == nil {
-			return value
+			return value.Typed()
 		}
 	}
 	if !utf8.ValidString(text) {
 		return pipeline.TextValue("0x" + hex.EncodeToString([]byte(text)))
 	}
-	return pipeline.TextValue(text)
+	return pipeline.TextValue(text).Typed()
 }
 
 // nativeValue reads whatever a driver makes of a value.
@@ -107,9 +112,9 @@ func nativeValue(native any, typeName string) pipeline.Value {
 	case int8, int16, int32, int64, uint64:
 		return pipeline.NumberValue(fmt.Sprint(v))
 	case float32:
-		return pipeline.NumberValue(strconv.FormatFloat(float64(v), 'f', -1, 32))
+		return floatValue(float64(v), 32)
 	case float64:
-		return pipeline.NumberValue(strconv.FormatFloat(v, 'f', -1, 64))
+		return floatValue(v, 64)
 	case string:
 		return textValue(v, typeName)
 	case []byte:
@@ -121,7 +126,16 @@ func nativeValue(native any, typeName string) pipeline.Value {
 	if data, err := json.Marshal(native); err != nil || json.Unmarshal(data, &value) != nil {
 		return pipeline.TextValue(fmt.Sprint(native))
 	}
-	return value
+	return value.Typed()
+}
+
+// floatValue uses an exponent only where the digits would overflow a database's decimals.
+func floatValue(f float64, bits int) pipeline.Value {
+	format := byte('f')
+	if size := math.Abs(f); size >= 1e21 || size != 0 && size < 1e-13 {
+		format = 'e'
+	}
+	return pipeline.FloatValue(strconv.FormatFloat(f, format, -1, bits))
 }
 
 func bytesValue(b []byte, typeName string) pipeline.Value {

@@ -105,7 +105,8 @@ func (e evaluation) value(t *term) (operand, error) {
 	if err != nil {
 		return operand{}, err
 	} else if slices.Contains(comparisons, t.op) {
-		return truthOperand(compare(t.op, left, right)), nil
+		holds, err := compare(t.op, left, right)
+		return truthOperand(holds), err
 	}
 	return calculate(t.op, left, right)
 }
@@ -166,17 +167,25 @@ func (s *Scope) state(task string) (State, error) {
 	return result.State, nil
 }
 
-func compare(op string, left, right operand) bool {
+func compare(op string, left, right operand) (bool, error) {
 	if left.IsNull() || right.IsNull() {
 		both := left.IsNull() && right.IsNull()
-		return (op == "==" && both) || (op == "!=" && !both)
+		return (op == "==" && both) || (op == "!=" && !both), nil
 	}
-	order := strings.Compare(left.String(), right.String())
-	if a, ok := left.number(); ok {
-		if b, ok := right.number(); ok {
-			order = a.Cmp(b)
-		}
+	a, leftIsNumber := left.number()
+	b, rightIsNumber := right.number()
+	switch {
+	case leftIsNumber && rightIsNumber:
+		return inOrder(op, a.Cmp(b)), nil
+	case (leftIsNumber || rightIsNumber) && op != "==" && op != "!=":
+		return false, fmt.Errorf("%s %s %s cannot be decided: only one side is a number", left.describe(), op, right.describe())
+	default:
+		return inOrder(op, strings.Compare(left.String(), right.String())), nil
 	}
+}
+
+// inOrder applies a comparison to an order, which is negative if the left side is less.
+func inOrder(op string, order int) bool {
 	switch op {
 	case "==":
 		return order == 0

@@ -108,7 +108,7 @@ func (d *decoder) axes(n *document.Node) (axes Axes) {
 			d.decodeStruct(entry.Value, reflect.ValueOf(&span).Elem(), "a range")
 			axis.Values = MapValue(Values{"from": span.From, "to": span.To})
 		default:
-			axis.Values = d.value(entry.Value, false)
+			axis.Values = d.value(entry.Value, false).Typed()
 		}
 		axes = append(axes, axis)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/derive"
@@ -90,7 +91,7 @@ func (s *Scope) Value(v Value) (Value, error) {
 	if r.secret {
 		r.scalars(s.concealJSON)
 	}
-	return r.Value, err
+	return r.forgetOrigins(), err
 }
 
 // concealJSON reports how the known secrets in text look inside a JSON string.
@@ -148,18 +149,33 @@ func (e *expansion) value(v Value) (_ Value, err error) {
 		}
 		return MapValue(fields), err
 	case textKind:
-		return e.text(scan(v.text))
+		if v.typed {
+			return v, nil
+		}
+		return e.text(v.text)
 	default:
 		return v, nil
 	}
 }
 
-func (e *expansion) text(segments []segment) (_ Value, err error) {
+func (e *expansion) text(written string) (_ Value, err error) {
 	var r resolved
-	if ref := lone(segments); ref == nil {
+	segments := scan(written)
+	ref := lone(segments)
+	if ref == nil {
 		r, err = e.scope.join(segments, sqlparse.ANSI, nil)
-	} else if r, err = e.scope.resolve(ref, sqlparse.ANSI); err == nil && ref.has("raw") && json.Valid([]byte(r.text)) && r.IsText() {
+	} else {
+		r, err = e.scope.resolve(ref, sqlparse.ANSI)
+	}
+	switch {
+	case err != nil || !r.IsText():
+	case ref == nil && slices.ContainsFunc(segments, func(s segment) bool { return s.ref != nil }):
+		r.origin = written
+	case ref == nil:
+	case ref.has("raw") && json.Valid([]byte(r.text)):
 		err = json.Unmarshal([]byte(r.text), &r.Value)
+	case ref.isTime():
+		r.origin = written
 	}
 	e.whole.taint(r)
 	if e.size += r.size(); e.size > MaxFileBytes {
@@ -168,28 +184,38 @@ func (e *expansion) text(segments []segment) (_ Value, err error) {
 	return r.Value, err
 }
 
-// Params returns every parameter, expanded. One that cannot be expanded for
-// this task is left out; only a Source's passing fault is an error.
+// Params returns every parameter, expanded. One that cannot be expanded for this
+// task is left out; only a withheld output or a Source's passing fault is an error.
 func (s *Scope) Params() (Values, error) {
 	params := make(Values, len(s.in.Params))
 	for _, name := range derive.Keys(s.in.Params) {
 		r, err := s.param(name)
-		if _, fromSource := errors.AsType[sourceError](err); fromSource && !errors.Is(err, ErrNotFound) {
+		_, fromSource := errors.AsType[sourceError](err)
+		_, withheld := errors.AsType[withheldError](err)
+		if withheld || fromSource && !errors.Is(err, ErrNotFound) {
 			return nil, fmt.Errorf("parameter %q: %w", name, err)
-		} else if err == nil && !r.IsNull() {
-			params[name] = r.Value
+		}
+		if err == nil && !r.IsNull() {
+			params[name] = r.forgetOrigins()
 		}
 	}
 	return params, nil
 }
 
 // URL expands an address. Values are percent-encoded, except one that begins it.
-func (s *Scope) URL(text Text) (string, error) {
-	r, err := s.text(string(text), func(ref *reference, value string) string {
-		if s.in.Preview && value == ref.source {
+func (s *Scope) URL(text Text) (_ string, err error) {
+	segments := scan(string(text))
+	for pasted := true; pasted; {
+		segments, pasted, err = s.paste(segments, sqlparse.ANSI, func(int) bool { return true })
+		if err != nil {
+			return "", err
+		}
+	}
+	r, err := s.join(segments, sqlparse.ANSI, func(ref *reference, value string) string {
+		if ref == segments[0].ref || s.in.Preview && value == ref.source {
 			return value
 		}
-		return encodeForURL(ref, value)
+		return percentEncode(ref, value)
 	})
 	return r.text, err
 }
@@ -198,6 +224,10 @@ func encodeForURL(ref *reference, value string) string {
 	if ref.offset == 0 {
 		return value
 	}
+	return percentEncode(ref, value)
+}
+
+func percentEncode(ref *reference, value string) string {
 	encoded := strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
 	if ref.clock != "" { // the slashes of $[yyyy/MM/dd] are the author's own
 		return strings.ReplaceAll(encoded, "%2F", "/")

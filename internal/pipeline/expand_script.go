@@ -66,6 +66,10 @@ func (s *Scope) Shell(source ShellScript) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	segments, err = s.pasteSnippets(segments)
+	if err != nil {
+		return "", err
+	}
 	parts := shellParts(segments)
 	script, syntaxErr := shell.Parse(parts)
 
@@ -101,6 +105,25 @@ func (s *Scope) Shell(source ShellScript) (string, error) {
 		return "", fmt.Errorf("cannot place values in a script that does not parse: %w", syntaxErr)
 	}
 	return s.fillShell(script, segments)
+}
+
+// pasteSnippets replaces the |raw references to snippets, and leaves the others,
+// which a preview shows as written. One that fails may yet turn out to be in a comment.
+func (s *Scope) pasteSnippets(segments []segment) (_ []segment, err error) {
+	isSnippet := func(i int) bool {
+		r, err := s.present(segments[i].ref, sqlparse.ANSI)
+		return err == nil && r.origin != ""
+	}
+	for slices.ContainsFunc(segments, func(part segment) bool { return part.ref != nil && part.ref.has("raw") }) {
+		script, syntaxErr := shell.Parse(shellParts(segments))
+		live := func(i int) bool { return (syntaxErr != nil || script.Live(i)) && isSnippet(i) }
+		var pasted bool
+		segments, pasted, err = s.paste(segments, sqlparse.ANSI, live)
+		if err != nil || !pasted {
+			break
+		}
+	}
+	return segments, err
 }
 
 func (s *Scope) fillShell(script *shell.Script, segments []segment) (string, error) {

@@ -33,21 +33,16 @@ func sqlContexts(segments []segment, dialect sqlparse.Dialect) []sqlparse.Contex
 // SQL returns a script in which every value is data in the given dialect.
 func (s *Scope) SQL(script SQLScript, dialect sqlparse.Dialect) (string, error) {
 	segments := scan(string(script))
-	contexts := sqlContexts(segments, dialect)
+	var contexts []sqlparse.Context
 
 	// Code that is pasted on purpose may change what surrounds the other values.
-	pasted := false
-	for i, part := range segments {
-		if part.ref != nil && part.ref.has("raw") && contexts[i].Kind != sqlparse.InComment {
-			r, err := s.present(part.ref, dialect)
-			if err != nil {
-				return "", err
-			}
-			segments[i], pasted = segment{text: r.String()}, true
-		}
-	}
-	if pasted {
+	for pasted := true; pasted; {
 		contexts = sqlContexts(segments, dialect)
+		var err error
+		segments, pasted, err = s.paste(segments, dialect, func(i int) bool { return contexts[i].Kind != sqlparse.InComment })
+		if err != nil {
+			return "", err
+		}
 	}
 
 	var out strings.Builder
@@ -67,12 +62,14 @@ func (s *Scope) SQL(script SQLScript, dialect sqlparse.Dialect) (string, error) 
 func (s *Scope) sqlValue(ref reference, context sqlparse.Context, dialect sqlparse.Dialect) (string, error) {
 	// In SQL itself, a last filter of id or sql says what the value is here,
 	// rather than quoting it for a language nested further in.
-	write, bare := context.Value, context.Kind == sqlparse.Bare
+	write := func(v Value) (string, error) { return v.inSQL(context) }
+	bare := context.Kind == sqlparse.Bare
 	isName := false
 	if n := len(ref.filters) - 1; n >= 0 && ref.filters[n].name == "id" {
-		write, isName, ref.filters = context.Identifier, true, ref.filters[:n]
+		write = func(v Value) (string, error) { return context.Identifier(v.String()) }
+		isName, ref.filters = true, ref.filters[:n]
 	} else if n >= 0 && ref.filters[n].name == "sql" && bare {
-		write = func(text string) (string, error) { return sqlparse.Literal(text, dialect), nil }
+		write = func(v Value) (string, error) { return context.Text(v.String()) }
 		ref.filters = ref.filters[:n]
 	}
 	r, err := s.resolve(&ref, dialect)
@@ -97,10 +94,50 @@ func (s *Scope) sqlValue(ref reference, context sqlparse.Context, dialect sqlpar
 	for i, value := range values {
 		if value.IsNull() {
 			texts[i] = "NULL"
-		} else if texts[i], err = write(value.String()); err != nil {
+		} else if texts[i], err = write(value); err != nil {
 			return "", ref.errorf("%w", err)
 		}
 		s.conceal(r, texts[i])
 	}
 	return strings.Join(texts, ", "), nil
+}
+
+// inSQL writes a value as a literal of its type, if it has one and stands bare.
+func (v Value) inSQL(context sqlparse.Context) (string, error) {
+	switch {
+	case context.Kind != sqlparse.Bare:
+		return context.Value(v.String())
+	case v.kind == numberKind:
+		return context.Number(v.sqlDigits())
+	case v.kind == boolKind:
+		return context.Boolean(v.text == "true")
+	case v.typed:
+		return context.Text(v.text)
+	default:
+		return context.Value(v.String())
+	}
+}
+
+func (v Value) sqlDigits() string {
+	if v.typed {
+		return v.text + ".0"
+	}
+	return v.text
+}
+
+// sqlLiteral writes a value for SQL that is inside another language, where nothing
+// is known of what surrounds it.
+func (v Value) sqlLiteral(dialect sqlparse.Dialect) string {
+	switch {
+	case v.IsNull(), v.kind == listKind && len(v.list) == 0:
+		return "NULL"
+	case v.kind == boolKind:
+		return sqlparse.Boolean(v.text == "true", dialect)
+	case v.kind == numberKind && v.text[0] == '-':
+		return "(" + v.sqlDigits() + ")" // after a minus, its sign would start a comment
+	case v.kind == numberKind:
+		return v.sqlDigits()
+	default:
+		return sqlparse.Literal(v.String(), dialect)
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline/shell"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
@@ -76,12 +77,13 @@ func (f filter) quote(v Value, dialect sqlparse.Dialect) Value {
 	switch {
 	case f.name == "json":
 		return TextValue(v.json())
-	case v.IsNull() && f.name == "sql":
-		return TextValue("NULL")
+	case f.name == "sql" && len(v.list) > 0:
+		literals := derive.Each(v.list, func(item Value) string { return item.sqlLiteral(dialect) })
+		return TextValue(strings.Join(literals, separator))
+	case f.name == "sql":
+		return TextValue(v.sqlLiteral(dialect))
 	case v.IsNull():
 		return v
-	case f.name == "sql":
-		one = func(text string) string { return sqlparse.Literal(text, dialect) }
 	case f.name == "id":
 		one = func(text string) string { return sqlparse.QuoteIdentifier(text, dialect) }
 	default:

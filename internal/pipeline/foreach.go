@@ -37,7 +37,7 @@ type Axis struct {
 func (a Axes) MarshalJSON() ([]byte, error) {
 	entries := make([]string, len(a))
 	for i, axis := range a {
-		entries[i] = TextValue(axis.Name).json() + ":" + axis.Values.json()
+		entries[i] = TextValue(axis.Name).json() + ":" + encodeJSON(axis.Values.native(true))
 	}
 	return []byte("{" + strings.Join(entries, ",") + "}"), nil
 }
@@ -135,6 +135,7 @@ func (a Axis) list(s *Scope) ([]Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.Value = r.forgetOrigins()
 	if list, ok := r.structured().List(); ok && (a.Values.kind == listKind || hasReferences(a.Values.text)) {
 		return list, nil
 	}

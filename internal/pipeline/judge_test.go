@@ -133,6 +133,9 @@ func TestConditions(t *testing.T) {
 		assert.True(t, got, text)
 	}
 	for text, want := range map[string]string{
+		"${region} > 7":         "only one side is a number",
+		`7 <= ""`:               "only one side is a number",
+		"${up:days} < 7":        "only one side is a number",
 		"${region} + 1 > 0":     `"eu" is not one`,
 		"${broke:x} + 1 > 0":    "null is not one",
 		"${n}":                  "neither true nor false",

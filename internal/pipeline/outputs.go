@@ -46,7 +46,7 @@ func parseJSONOutputs(data []byte) (Values, error) {
 		line, column := bytes.Count(before, []byte("\n"))+1, len(before)-bytes.LastIndexByte(before, '\n')
 		return nil, fmt.Errorf("malformed output at line %d, column %d: not one JSON object: %w", line, column, err)
 	}
-	outputs, ok := value.Map()
+	outputs, ok := value.Typed().Map()
 	if !ok {
 		return nil, errors.New(`malformed output at line 1: JSON outputs must be one object, such as {"rows": [1, 2]}`)
 	}

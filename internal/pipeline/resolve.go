@@ -95,7 +95,7 @@ func (s *Scope) filter(r resolved, f filter, dialect sqlparse.Dialect) (resolved
 		r.scalars(func(part string) { s.conceal(r, part) })
 	case "default":
 		if r.IsNull() || r.absent != nil {
-			return s.expand(TextValue(f.arg))
+			return s.orDefault(r, f.arg)
 		}
 	case "days", "business_days", "format":
 		if r.IsNull() || r.absent != nil {
@@ -110,7 +110,7 @@ func (s *Scope) filter(r resolved, f filter, dialect sqlparse.Dialect) (resolved
 		if err != nil {
 			return r, err
 		}
-		r.Value = TextValue(text)
+		r.Value = Value{kind: textKind, text: text, typed: f.name != "format" && r.IsText() && r.typed}
 	default:
 		if r.absent == nil {
 			r.Value = f.quote(r.Value, dialect)
@@ -151,7 +151,7 @@ func (s *Scope) lookup(ref *reference) (resolved, error) {
 	case ref.name == itemScope && s.in.Preview && s.in.Item == nil:
 		return standIn(ref), nil
 	case ref.name == itemScope:
-		return s.item(ref), nil
+		return s.item(ref)
 	case ref.name == prevScope:
 		prev, err := s.previous()
 		if prev == nil {
@@ -191,13 +191,19 @@ func pick(r resolved, values Values, path, lacks string) resolved {
 	return r
 }
 
-func (s *Scope) item(ref *reference) resolved {
-	r := pick(resolved{}, s.in.Item, ref.key, "the item has no key")
+func (s *Scope) item(ref *reference) (_ resolved, err error) {
+	item := s.in.Item
+	if ref.has("raw") {
+		if item, err = s.itemWithOrigins(ref.key); err != nil {
+			return resolved{}, err
+		}
+	}
+	r := pick(resolved{}, item, ref.key, "the item has no key")
 	// In a dry run, an item from an output that does not exist is that reference.
 	if name, _, ok := s.in.Item.split(ref.key); ok && s.in.DryRun && hasReferences(s.in.Item[name].text) {
-		return standIn(ref)
+		return standIn(ref), nil
 	}
-	return r
+	return r, nil
 }
 
 func (s *Scope) output(ref *reference) (resolved, error) {
@@ -216,6 +222,9 @@ func (s *Scope) output(ref *reference) (resolved, error) {
 	r := pick(resolved{}, all, ref.key, fmt.Sprintf("task %q has no output", ref.name))
 	key, _, _ := all.split(ref.key)
 	_, r.secret = result.Secrets[key]
+	if err := r.checkWhole(ref.name, key); err != nil {
+		return resolved{}, err
+	}
 	switch {
 	case (r.secret && s.in.Preview) || (r.absent != nil && s.in.DryRun):
 		return standIn(ref), nil
@@ -245,8 +254,8 @@ func (s *Scope) secret(ref *reference) (resolved, error) {
 func (s *Scope) param(name string) (resolved, error) {
 	declared := s.in.Params[name]
 	if given := s.in.Launch[name]; !given.IsNull() {
-		if declared.kind == listKind || declared.kind == mapKind {
-			given = given.structured()
+		if given.IsText() && (declared.kind == listKind || declared.kind == mapKind) {
+			given = given.structured().Plain() // its texts have no type, like those in a file
 		}
 		return resolved{Value: given}, nil
 	}

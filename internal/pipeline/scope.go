@@ -22,6 +22,8 @@ type Inputs struct {
 	Task     string `json:"task,omitempty"`
 	Attempt  int    `json:"attempt,omitempty"`
 	Item     Values `json:"item,omitempty"`
+	// Snippets come from Foreach.Snippets.
+	Snippets Values `json:"snippets,omitempty"`
 	// Params come from files, with the task's own on top, and may hold references.
 	Params Values `json:"params,omitempty"`
 	// Launch replaces those Params that it names, and is never expanded.

@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"bytes"
 	"encoding/json"
 	"regexp"
 	"strconv"
@@ -13,8 +12,14 @@ import (
 // Value is a parameter or an output: null (the zero Value), text, a number
 // with its digits kept, a boolean, a list or a map. Its JSON is lossless.
 type Value struct {
-	kind   valueKind
-	text   string
+	kind valueKind
+	// typed marks digits that would pass for another type: text that is known to be
+	// text, or a whole float. Parameters and key=value outputs have no known type.
+	typed bool
+	text  string
+	// origin is the text as written, if its references were expanded in this scope.
+	// For a withheld output it is the reason.
+	origin string
 	list   []Value
 	fields Values
 }
@@ -31,6 +36,8 @@ const (
 	boolKind
 	listKind
 	mapKind
+	withheldKind
+	unsetKind
 )
 
 var jsonNumber = regexp.MustCompile(`^-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?$`)
@@ -45,6 +52,14 @@ func NumberValue(digits string) Value {
 		return TextValue(digits)
 	}
 	return Value{kind: numberKind, text: digits}
+}
+
+// FloatValue is NumberValue for a floating-point number, which SQL must not
+// take for an integer when it is whole.
+func FloatValue(digits string) Value {
+	v := NumberValue(digits)
+	v.typed = v.kind == numberKind && !strings.ContainsAny(digits, ".eE")
+	return v
 }
 
 // BoolValue returns true or false as a value.
@@ -90,74 +105,31 @@ func (v Value) String() string {
 	return v.text
 }
 
-func (v Value) json() string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v.native()) // every Value is valid JSON, and a Builder never fails
-	return strings.TrimSuffix(out.String(), "\n")
+// Typed returns v with all the text in it known to be text, so that SQL does not
+// take '123' for a number. It is for values from a source that has types.
+func (v Value) Typed() Value {
+	return v.each(func(scalar Value) Value {
+		if scalar.kind == textKind {
+			scalar.typed = jsonNumber.MatchString(scalar.text)
+		}
+		return scalar
+	})
 }
 
-// native converts v to the types that encoding/json works with.
-func (v Value) native() any {
+// each returns a copy of v with every scalar in it changed.
+func (v Value) each(change func(Value) Value) Value {
 	switch v.kind {
-	case textKind:
-		return v.text
-	case numberKind:
-		return json.Number(v.text)
-	case boolKind:
-		return v.text == "true"
 	case listKind:
-		items := make([]any, len(v.list))
-		for i, item := range v.list {
-			items[i] = item.native()
-		}
-		return items
+		return ListValue(derive.Each(v.list, func(item Value) Value { return item.each(change) }))
 	case mapKind:
-		fields := make(map[string]any, len(v.fields))
+		fields := make(Values, len(v.fields))
 		for key, field := range v.fields {
-			fields[key] = field.native()
-		}
-		return fields
-	default:
-		return nil
-	}
-}
-
-func fromNative(native any) Value {
-	switch native := native.(type) {
-	case string:
-		return TextValue(native)
-	case json.Number:
-		return Value{kind: numberKind, text: string(native)}
-	case bool:
-		return BoolValue(native)
-	case []any:
-		return ListValue(derive.Each(native, fromNative))
-	case map[string]any:
-		fields := make(Values, len(native))
-		for key, field := range native {
-			fields[key] = fromNative(field)
+			fields[key] = field.each(change)
 		}
 		return MapValue(fields)
 	default:
-		return Value{}
+		return change(v)
 	}
-}
-
-// MarshalJSON implements json.Marshaler.
-func (v Value) MarshalJSON() ([]byte, error) { return []byte(v.json()), nil }
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (v *Value) UnmarshalJSON(data []byte) error {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	var native any
-	if err := decoder.Decode(&native); err != nil {
-		return err
-	}
-	*v = fromNative(native)
-	return nil
 }
 
 // structured reads text that holds a JSON list or map, which is how one
@@ -165,7 +137,7 @@ func (v *Value) UnmarshalJSON(data []byte) error {
 func (v Value) structured() Value {
 	var parsed Value
 	if v.kind == textKind && json.Unmarshal([]byte(v.text), &parsed) == nil && (parsed.kind == listKind || parsed.kind == mapKind) {
-		return parsed
+		return parsed.Typed()
 	}
 	return v
 }
@@ -173,7 +145,7 @@ func (v Value) structured() Value {
 // scalars calls visit with the text of every scalar in v, in a stable order.
 func (v Value) scalars(visit func(string)) {
 	switch v.kind {
-	case nullKind:
+	case nullKind, withheldKind, unsetKind:
 	case listKind:
 		for _, item := range v.list {
 			item.scalars(visit)
@@ -218,7 +190,7 @@ func (v Value) size() int {
 
 // at follows a dotted path through maps and lists.
 func (v Value) at(path string) (Value, bool) {
-	if path == "" {
+	if path == "" || v.kind == withheldKind {
 		return v, true
 	}
 	v = v.structured()

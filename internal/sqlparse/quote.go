@@ -34,6 +34,20 @@ func Literal(v string, d Dialect) string {
 	return "'" + escape(v, '\'', false, d) + "'"
 }
 
+// Boolean returns the literal for true or false, which is a bit where the dialect has none.
+func Boolean(v bool, d Dialect) string {
+	bits := d == SQLServer || d == Oracle
+	switch {
+	case bits && v:
+		return "1"
+	case bits:
+		return "0"
+	case v:
+		return "TRUE"
+	}
+	return "FALSE"
+}
+
 // QuoteIdentifier returns v as one quoted name. No name can hold a NUL, which
 // becomes U+FFFD; Context.Identifier refuses it instead.
 func QuoteIdentifier(v string, d Dialect) string {

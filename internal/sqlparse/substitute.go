@@ -10,19 +10,22 @@ import (
 	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
 )
 
-// Value returns the text to put in the hole for the value v: a number or a
-// string where it is bare, and escaped text within quotes. In a comment it is
+// Value returns the text to put in the hole for v, whose type is not known: a
+// number or a string where it is bare, and escaped text within quotes. In a comment it is
 // the reference itself. Errors never quote v, which may be a secret.
 func (c Context) Value(v string) (string, error) {
-	if c.Kind == InComment {
+	switch {
+	case c.Kind == InComment:
 		return c.commentText(), nil
+	case c.Kind == Bare && readsAsNumber(v):
+		return c.Number(v)
+	case c.Kind == Bare:
+		return c.Text(v)
 	}
 	if err := c.check(v); err != nil {
 		return "", err
 	}
 	switch c.Kind {
-	case Bare:
-		return c.enclosed(c.bare(v))
 	case InName:
 		if strings.ContainsFunc(v, notNameRune) {
 			return "", errors.New("a value that is joined to a name may hold only letters, digits and _")
@@ -71,18 +74,49 @@ func (c Context) check(v string) error {
 
 func notNameRune(r rune) bool { return !isNameRune(r) }
 
-var plainNumber = regexp.MustCompile(`^-?(0|[1-9][0-9]*)(\.[0-9]+)?$`)
+var (
+	integer = regexp.MustCompile(`^-?(0|[1-9][0-9]*)$`)
+	// fraction leaves out 12e34, which may well be part of a hash.
+	fraction = regexp.MustCompile(`^-?(0|[1-9][0-9]*)(\.[0-9]+([eE][-+]?[0-9]{1,3})?|[eE][-+][0-9]{1,3})$`)
+)
 
-// maxDigits is how many digits survive a double. A longer number is an id.
+// maxDigits is how many digits survive a double. A longer whole number is an id.
 const maxDigits = 15
 
-func (c Context) bare(v string) string {
-	if !plainNumber.MatchString(v) || len(v)-strings.Count(v, "-")-strings.Count(v, ".") > maxDigits {
-		if len(c.closers) > 0 && c.dialect.Has(lex.EscapeStrings) && strings.Contains(v, "$") {
-			return c.spaced("E'" + strings.ReplaceAll(escape(v, '\'', true, c.dialect), "$", `\x24`) + "'")
-		}
-		return c.spaced(Literal(v, c.dialect))
+// readsAsNumber reports whether text of no known type is written as a number.
+func readsAsNumber(v string) bool {
+	return fraction.MatchString(v) || integer.MatchString(v) && len(strings.TrimPrefix(v, "-")) <= maxDigits
+}
+
+// Text returns a string for a bare hole, whatever v looks like.
+func (c Context) Text(v string) (string, error) {
+	if err := c.check(v); err != nil {
+		return "", err
 	}
+	if len(c.closers) > 0 && c.dialect.Has(lex.EscapeStrings) && strings.Contains(v, "$") {
+		return c.enclosed(c.spaced("E'" + strings.ReplaceAll(escape(v, '\'', true, c.dialect), "$", `\x24`) + "'"))
+	}
+	return c.enclosed(c.spaced(Literal(v, c.dialect)))
+}
+
+// Number returns a number for a bare hole. Its digits must be as JSON writes them.
+func (c Context) Number(digits string) (string, error) {
+	if err := c.check(digits); err != nil {
+		return "", err
+	}
+	return c.enclosed(c.signed(digits))
+}
+
+// Boolean returns true or false for a bare hole.
+func (c Context) Boolean(v bool) (string, error) {
+	literal := Boolean(v, c.dialect)
+	if err := c.check(literal); err != nil {
+		return "", err
+	}
+	return c.enclosed(literal)
+}
+
+func (c Context) signed(v string) string {
 	if v[0] != '-' {
 		return v
 	}

@@ -164,22 +164,34 @@ func (j *jobWriter) truth(t *term, isResult bool) string {
 		j.Notef(draft.Approximated, j.at, "%s compares two numbers by value here, and as text in Azkaban", t.op)
 	}
 	// An absent output is the text null, which JavaScript finds neither less nor
-	// greater than a number. As text it sorts after digits.
+	// greater than a number. Here it is a number that fails the comparison.
 	left, right := "null", "null"
-	if t.op[0] == '>' && t.right.op == opNumber {
+	switch {
+	case t.op[0] == '>' && t.right.op == opNumber:
 		left = below(t.right.text)
-	} else if t.op[0] == '<' && t.left.op == opNumber {
+	case t.op[0] == '<' && t.right.op == opNumber:
+		left = above(t.right.text)
+	case t.op[0] == '<' && t.left.op == opNumber:
 		right = below(t.left.text)
+	case t.op[0] == '>' && t.left.op == opNumber:
+		right = above(t.left.text)
 	}
 	return j.operand(t.left, left) + " " + t.op + " " + j.operand(t.right, right)
 }
 
-// below returns something that compares as less than a number.
+// below returns a number that is less than the one given.
 func below(number string) string {
-	if value, _ := strconv.ParseFloat(number, 64); value > 0 {
+	value, _ := strconv.ParseFloat(number, 64) // the parser has checked it
+	if value > 0 {
 		return "0"
 	}
-	return `""`
+	return strconv.FormatFloat(2*value-1, 'f', -1, 64)
+}
+
+// above returns a number that is greater than the one given.
+func above(number string) string {
+	value, _ := strconv.ParseFloat(number, 64) // the parser has checked it
+	return strconv.FormatFloat(2*max(value, 0)+1, 'f', -1, 64)
 }
 
 var stringEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)

@@ -96,7 +96,7 @@ func (s scope) value(p parameter) draft.Node {
 			return texts
 		}
 	}
-	return draft.Text(s.plain(p.value))
+	return draft.Text(s.definitionOf(p.value))
 }
 
 // firstOutput refers to the output of the last of some tasks that has one.
@@ -165,7 +165,7 @@ func (k *taskWriter) lookup(name string) (parameter, bool) {
 // outer returns what a name means around the task, without referring to it.
 func (k *taskWriter) outer(name string) string {
 	p, _ := k.global(name)
-	value := k.sharedScope(k.at).plain(p.value)
+	value := k.sharedScope(k.at).definitionOf(p.value)
 	if from := k.upstream(name); len(from) > 0 {
 		return k.firstOutput(from, name, value)
 	}

@@ -42,6 +42,15 @@ const (
 
 func (s scope) plain(text string) string { return s.template(text, asText).String() }
 
+// definitionOf translates a parameter's value. DolphinScheduler pastes other
+// parameters into it as text, so they stay code wherever the whole is pasted.
+func (s scope) definitionOf(text string) string {
+	if anyReference.FindString(text) == text {
+		return s.plain(text)
+	}
+	return s.template(text, pasted).String()
+}
+
 func (s scope) template(text string, how placement) (out draft.Template) {
 	done := 0
 	for _, match := range anyReference.FindAllStringSubmatchIndex(text, -1) {
