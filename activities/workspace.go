@@ -17,6 +17,7 @@ import (
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/files"
+	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/runfiles"
 )
 
@@ -137,6 +138,12 @@ func (w *workspaces) fill(ctx context.Context, ref api.Ref, spec *api.Spec, root
 		local, err := filepath.Localize(name)
 		if err != nil {
 			return fmt.Errorf("file %q: %w", name, err)
+		}
+		if filepath.Base(local) == pipeline.FolderMarker {
+			if err := os.MkdirAll(filepath.Join(root, filepath.Dir(local)), 0o700); err != nil {
+				return err
+			}
+			continue
 		}
 		err = w.fetch(ctx, ref, entry.Digest, func(content io.Reader) error {
 			return replaceFile(filepath.Join(root, local), content, entry.Mode())

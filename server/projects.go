@@ -106,7 +106,11 @@ func (r routes) apply(ctx context.Context, in *struct {
 		return nil, err
 	}
 	defer remove()
-	applied, err := r.service.Apply(ctx, actor(ctx), in.Project, archive, in.ApplyOptions)
+	tree, problems := pipeline.Publish(archive, "", pipeline.LoadOptions{Kinds: activities.Kinds(), Profile: in.Profile, Entry: in.Entry})
+	if problems.HasErrors() {
+		return nil, api.InvalidFiles(problems)
+	}
+	applied, err := r.service.Apply(ctx, actor(ctx), in.Project, tree, in.ApplyOptions)
 	if err != nil {
 		return nil, err
 	}

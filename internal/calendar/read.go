@@ -18,9 +18,9 @@ const (
 // ReadDates returns the days that a holiday file lists, sorted and without
 // repeats. The name's extension tells CSV (.csv, .tsv, .txt) from iCalendar
 // (.ics, .ical). A date that could be read in two ways is refused, and so is a
-// file with no dates. Errors name the file, and the row or event.
-func ReadDates(fileName string, data []byte) ([]Date, error) {
-	dates, err := readDates(strings.ToLower(path.Ext(fileName)), data)
+// file with no dates, or one that may mix days off with working days. Errors name the file, and the row or event.
+func ReadDates(fileName string, data []byte, selection Selection) ([]Date, error) {
+	dates, err := readDates(strings.ToLower(path.Ext(fileName)), data, selection)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", fileName, err)
 	}
@@ -29,7 +29,7 @@ func ReadDates(fileName string, data []byte) ([]Date, error) {
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-func readDates(extension string, data []byte) (dayList, error) {
+func readDates(extension string, data []byte, selection Selection) (dayList, error) {
 	if len(data) > maxFileBytes {
 		return nil, fmt.Errorf("a calendar file may have at most %d MiB", maxFileBytes>>20)
 	}
@@ -39,9 +39,9 @@ func readDates(extension string, data []byte) (dayList, error) {
 	}
 	switch text := lineEnds.Replace(string(data)); extension {
 	case ".csv", ".tsv", ".txt":
-		return readCSV(text)
+		return readCSV(text, selection)
 	case ".ics", ".ical":
-		return readICalendar(text)
+		return readICalendar(text, selection)
 	}
 	return nil, errors.New("a calendar file must be CSV (.csv, .tsv, .txt) or iCalendar (.ics, .ical)")
 }

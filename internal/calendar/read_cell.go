@@ -73,9 +73,18 @@ func parseCell(cell string) (Date, error) {
 	return existingDate(cell, atoi(year), monthNumber, atoi(day))
 }
 
-// looksLikeDate reports whether the cell is meant as a date, be it a wrong or
-// an ambiguous one.
+// looksLikeDate reports whether the cell is meant as a date or a range, be it a
+// wrong or an ambiguous one.
 func looksLikeDate(cell string) bool {
+	if !strings.ContainsAny(cell, "0123456789２") {
+		return false
+	}
+	_, _, _, err := parseSpan(cell)
+	return !errors.Is(err, errNoDate)
+}
+
+// isLoneDate is looksLikeDate for a cell with nothing else in it.
+func isLoneDate(cell string) bool {
 	if !strings.ContainsAny(cell, "0123456789２") {
 		return false
 	}

@@ -1,7 +1,6 @@
 package calendar
 
 import (
-	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -9,18 +8,20 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
-// sampleRows is how many rows decide a file's separator and columns.
+// sampleRows is how many rows decide a file's separator and header.
 const sampleRows = 200
 
+// longestSection is how many words a comment may have to be taken for a heading.
+const longestSection = 6
+
 var (
-	dateHeading  = regexp.MustCompile(`^(?:(?:holiday|cal|calendar|trade|business)[ _]?)?(?:dates?|day|dt|holidays?|datum|fecha|日期|日付)$`)
-	startHeading = regexp.MustCompile(`(?:^|[ _])(?:start|begin|from|first)|开始|起始`)
-	endHeading   = regexp.MustCompile(`(?:^|[ _])(?:end|(?:to|until|through)\b|last[ _]da)|结束|截止`)
-	// flagHeading marks a column that says whether its row counts at all.
-	flagHeading = regexp.MustCompile(`^is[ _]?(?:open|holiday|(?:off|work|working|trading|business)[ _]?day)$|^是否`)
-	totalLabel  = regexp.MustCompile(`(?i)^(?:total\b|合计|总计)`)
+	totalLabel = regexp.MustCompile(`(?i)^(?:total\b|合计|总计)`)
+	// rowNumber starts a row, where any other # starts a comment.
+	rowNumber = regexp.MustCompile(`^#\d*$`)
 	// mistypedDate has too many digits and too few letters for a title.
 	mistypedDate = regexp.MustCompile(`^\d(?:[-/. ]*[\dOoIl]){4,}$`)
 )
@@ -29,10 +30,12 @@ var (
 type row struct {
 	number int
 	cells  []string
+	// section is the short comment or title that it stands under, tidied.
+	section string
 }
 
 func (r row) cell(column int) string {
-	if column >= len(r.cells) {
+	if column < 0 || column >= len(r.cells) {
 		return ""
 	}
 	return strings.TrimSpace(r.cells[column])
@@ -54,12 +57,20 @@ func (r row) headed(heading *regexp.Regexp) []int {
 
 func (r row) hasDate() bool { return slices.ContainsFunc(r.cells, looksLikeDate) }
 
+// mayBeData reports whether a row has a date of any form, even one that cannot be read.
+func (r row) mayBeData() bool {
+	return r.hasDate() || slices.ContainsFunc(r.cells, holdsDate) || slices.ContainsFunc(r.cells, mistypedDate.MatchString)
+}
+
 // readCSV reads the dates of a table, below any title and header rows. From the
 // first date on, every row must have one: skipping a row would lose a holiday.
-func readCSV(text string) (dayList, error) {
+func readCSV(text string, selection Selection) (dayList, error) {
 	rows, err := readRows(text, separatorOf(text), maxFileDays+sampleRows)
 	if err != nil {
 		return nil, err
+	}
+	if len(rows) == maxFileDays+sampleRows {
+		return nil, fmt.Errorf("a calendar file may have at most %d rows", maxFileDays)
 	}
 	header, rows := splitHeader(rows)
 	if !slices.ContainsFunc(rows, row.hasDate) {
@@ -68,32 +79,18 @@ func readCSV(text string) (dayList, error) {
 		}
 		return nil, errors.New("found no dates; list one on each row, like 2027-03-01")
 	}
-	start, end, err := dateColumns(header, rows[:min(len(rows), sampleRows)])
+	rows = slices.DeleteFunc(rows, func(r row) bool {
+		// Files joined end to end repeat their header.
+		return slices.Equal(r.cells, header.cells) || totalLabel.MatchString(r.cell(0)) && !r.mayBeData()
+	})
+	t, err := newTable(header, rows)
 	if err != nil {
 		return nil, err
 	}
-	flags := header.headed(flagHeading)
 	var days dayList
-	for _, r := range rows {
-		// Files joined end to end repeat their header.
-		if slices.Equal(r.cells, header.cells) || totalLabel.MatchString(r.cell(0)) && !r.hasDate() {
-			continue
-		}
-		for _, flag := range flags {
-			if !strings.EqualFold(r.cell(flag), rows[0].cell(flag)) {
-				return nil, fmt.Errorf("row %d: column %q marks days of two kinds; keep each kind in a file of its own", r.number, header.cell(flag))
-			}
-		}
-		first, firstErr := parseCell(r.cell(start))
-		last, lastErr := parseCell(cmp.Or(r.cell(end), r.cell(start)))
-		if err = cmp.Or(firstErr, lastErr); err == nil {
-			err = days.add(first, last)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("row %d: %w", r.number, err)
-		}
-	}
-	return days, nil
+	entries := derive.Each(rows, func(r row) entry { return t.entry(r, &days) })
+	err = selection.addAll(entries, t.names)
+	return days, err
 }
 
 // separatorOf returns the separator that sets the most dates apart.
@@ -103,7 +100,7 @@ func separatorOf(text string) rune {
 		rows, _ := readRows(text, separator, sampleRows) // a wrong separator may well fail
 		count := 0
 		for _, r := range rows {
-			count += len(r.columns(looksLikeDate))
+			count += len(r.columns(isLoneDate)) + len(r.columns(looksLikeDate))
 		}
 		if count > most {
 			best, most = separator, count
@@ -118,6 +115,7 @@ func readRows(text string, separator rune, limit int) ([]row, error) {
 	reader.Comma, reader.FieldsPerRecord = separator, -1
 	reader.LazyQuotes, reader.TrimLeadingSpace = true, separator != '\t'
 	var rows []row
+	var section string
 	for len(rows) < limit {
 		cells, err := reader.Read()
 		if errors.Is(err, io.EOF) {
@@ -131,10 +129,13 @@ func readRows(text string, separator rune, limit int) ([]row, error) {
 				return rows, fmt.Errorf("row %d: a quote is not closed", number)
 			}
 		}
-		// "#" alone heads a column of row numbers.
-		comment := strings.HasPrefix(cells[0], "#") && cells[0] != "#"
-		if !comment && strings.TrimSpace(strings.Join(cells, "")) != "" {
-			rows = append(rows, row{number, cells})
+		line := tidy(strings.Join(cells, " "))
+		switch {
+		case line == "":
+		case !strings.HasPrefix(cells[0], "#") || rowNumber.MatchString(cells[0]):
+			rows = append(rows, row{number, cells, section})
+		case !holdsDate(line) && len(strings.Fields(line)) <= longestSection:
+			section = strings.Trim(line, "#-=: ")
 		}
 	}
 	return rows, nil
@@ -153,7 +154,7 @@ func splitHeader(rows []row) (header row, data []row) {
 	// A row that names the date column is the header even below a title that has
 	// a date, such as the day of the export.
 	for i, r := range rows[:max(0, min(len(rows)-1, 10))] {
-		if r.hasDate() {
+		if r.mayBeData() {
 			continue
 		}
 		for _, column := range r.headed(dateHeading) {
@@ -166,41 +167,12 @@ func splitHeader(rows []row) (header row, data []row) {
 		}
 	}
 	for i, r := range rows {
-		if r.hasDate() || slices.ContainsFunc(r.cells, mistypedDate.MatchString) {
+		// A title may have a date in its words, if a header follows it.
+		headerFollows := i+1 < len(rows) && !rows[i+1].mayBeData() && len(rows[i+1].headed(startHeading)) > 0
+		if r.hasDate() || r.mayBeData() && !headerFollows {
 			return header, rows[i:]
 		}
 		header = r
 	}
 	return header, nil
-}
-
-// dateColumns returns the columns of each row's first and last day, which are
-// the same unless the header names a start and an end.
-func dateColumns(header row, rows []row) (start, end int, err error) {
-	var dated []int
-	for _, r := range rows {
-		dated = append(dated, r.columns(looksLikeDate)...)
-	}
-	slices.Sort(dated)
-	dated = slices.Compact(dated)
-	named := func(heading *regexp.Regexp) []int {
-		return slices.DeleteFunc(header.headed(heading), func(column int) bool { return !slices.Contains(dated, column) })
-	}
-	dates, starts, ends := named(dateHeading), named(startHeading), named(endHeading)
-	if len(starts) == 0 {
-		starts = dates
-	}
-	observed := slices.ContainsFunc(dated, func(column int) bool { return strings.Contains(tidy(header.cell(column)), "observ") })
-	switch {
-	case len(dated) == 0:
-		return 0, 0, nil // the first row will be refused
-	case len(dated) == 1:
-		return dated[0], dated[0], nil
-	case len(starts) == 1 && len(ends) == 1:
-		return starts[0], ends[0], nil
-	case len(dates) == 1 && !observed:
-		return dates[0], dates[0], nil
-	}
-	return 0, 0, fmt.Errorf(`row %d: columns %d and %d both hold dates; keep one, or head them "start" and "end" if they are a range`,
-		rows[0].number, dated[0]+1, dated[1]+1)
 }

@@ -1,6 +1,7 @@
 package calendar
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -24,7 +25,7 @@ type icalFile struct {
 	days  dayList
 }
 
-func readICalendar(text string) (dayList, error) {
+func readICalendar(text string, selection Selection) (dayList, error) {
 	text = trailingSpace.ReplaceAllString(strings.TrimSpace(text), "\n")
 	parsed, err := ics.ParseCalendarWithOptions(strings.NewReader(text), ics.WithUnknownPropertyHandler(ics.AcceptUnknownPropertyHandler))
 	if err != nil {
@@ -39,17 +40,46 @@ func readICalendar(text string) (dayList, error) {
 			f.zone, _ = LoadZone(property.Value) // only times in UTC need it, and they check
 		}
 	}
-	for _, pass := range []func(*ics.VEvent) error{f.noteReplacement, f.addEvent} {
-		for i, event := range parsed.Events() {
-			if err := pass(event); err != nil {
-				return nil, fmt.Errorf("event %d (%q): %w", i+1, valueOf(event, ics.ComponentPropertySummary), err)
-			}
+	var entries []entry
+	for i, event := range parsed.Events() {
+		e := f.entry(event, i+1)
+		if err := f.noteReplacement(event); err != nil {
+			return nil, fmt.Errorf("%s: %w", e.label, err)
 		}
+		if e.fields["status"] != "cancelled" {
+			entries = append(entries, e)
+		}
+	}
+	if err := selection.addAll(entries, eventFields); err != nil {
+		return nil, err
 	}
 	if len(f.days) == 0 {
 		return nil, errors.New("found no events")
 	}
 	return f.days, nil
+}
+
+const descriptionField = "description"
+
+// eventFields are the properties that tell what kind of day an event is.
+var eventFields = []string{"summary", "categories", descriptionField, "status", "location", "x-apple-special-day"}
+
+func (f *icalFile) entry(event *ics.VEvent, number int) entry {
+	e := entry{
+		label:  fmt.Sprintf("event %d (%q)", number, valueOf(event, ics.ComponentPropertySummary)),
+		fields: map[string]string{},
+		add:    func() error { return f.addEvent(event) },
+	}
+	for _, name := range eventFields {
+		e.fields[name] = tidy(valueOf(event, ics.ComponentProperty(strings.ToUpper(name))))
+	}
+	e.fields["status"] = cmp.Or(e.fields["status"], "confirmed")
+	start, length, err := f.extent(event) // a faulty time is reported if the event counts
+	end := start.Add(length)
+	if err == nil && !wholeDays(start.Hour()*60+start.Minute(), end.Hour()*60+end.Minute()) {
+		e.doubt = partOfADay
+	}
+	return e
 }
 
 func valueOf(event *ics.VEvent, name ics.ComponentProperty) string {
@@ -71,8 +101,11 @@ func (f *icalFile) noteReplacement(event *ics.VEvent) error {
 }
 
 func (f *icalFile) addEvent(event *ics.VEvent) error {
-	if strings.EqualFold(valueOf(event, ics.ComponentPropertyStatus), "CANCELLED") {
-		return nil
+	if len(event.GetProperties(ics.ComponentPropertyRrule)) > 1 || valueOf(event, ics.ComponentPropertyExrule) != "" {
+		return errors.New("an event may have only one RRULE, and no EXRULE")
+	}
+	if moved := event.GetProperty(ics.ComponentPropertyRecurrenceId); moved != nil && len(moved.ICalParameters["RANGE"]) > 0 {
+		return errors.New("a RECURRENCE-ID with a RANGE cannot be read; make the later days a series of their own")
 	}
 	start, length, err := f.extent(event)
 	if err != nil {

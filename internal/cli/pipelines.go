@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"net/url"
-	"os"
 	"strconv"
 	"strings"
 
@@ -21,11 +20,15 @@ func (a *app) apply() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		tree, err := a.published(p, o.Profile)
+		if err != nil {
+			return err
+		}
 		// The server has the last word on errors, since only it knows what the project is granted.
 		var applied api.Applied
 		c, err := a.client()
 		if o.Entry = p.entry; err == nil {
-			applied, err = c.Apply(ctx, p.Name, os.DirFS(p.root), o)
+			applied, err = c.Apply(ctx, p.Name, tree, o)
 		}
 		if err != nil && !api.Refused(err) && p.diagnostics.HasErrors() {
 			return api.InvalidFiles(p.diagnostics)

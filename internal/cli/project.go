@@ -54,6 +54,29 @@ func readProject(path, only, profile string) (p project, err error) {
 	return p, nil
 }
 
+// published returns the files that a server is given, and says what is left out.
+// It refuses a project that would run otherwise there than from its folder.
+func (a *app) published(p project, profile string) (fs.FS, error) {
+	tree, problems := p.publish(profile)
+	if problems.HasErrors() {
+		return nil, api.InvalidFiles(problems)
+	}
+	if len(problems) > 0 {
+		a.err.printf("%s\n", problems.Error())
+	}
+	if len(tree.Ignored) > 0 {
+		a.err.printf("Ignored, and not published: %s\n", phrase.Clip(oneLine(strings.Join(tree.Ignored, ", ")), 300))
+	}
+	return tree, nil
+}
+
+func (p project) publish(profile string) (*pipeline.Published, pipeline.Diagnostics) {
+	options := pipeline.LoadOptions{Kinds: activities.Kinds(), Profile: profile, Entry: p.entry}
+	tree, problems := pipeline.Publish(os.DirFS(p.root), p.root, options)
+	p.locate(problems)
+	return tree, problems
+}
+
 // locate gives diagnostics the paths that the user would type.
 func (p project) locate(diagnostics pipeline.Diagnostics) {
 	for i := range diagnostics {
@@ -102,6 +125,14 @@ func (a *app) validate() *cobra.Command {
 		p, err := readProject(args[0], "", profile)
 		if err != nil {
 			return err
+		}
+		if !p.diagnostics.HasErrors() {
+			// What only keeps it from being published does not keep it from being run.
+			_, problems := p.publish(profile)
+			for _, problem := range problems {
+				problem.Severity = pipeline.SeverityWarning
+				p.diagnostics = append(p.diagnostics, problem)
+			}
 		}
 		err = show(a, append(pipeline.Diagnostics{}, p.diagnostics...), func() {
 			if len(p.diagnostics) > 0 {

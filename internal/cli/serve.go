@@ -71,7 +71,11 @@ func (a *app) serve() *cobra.Command {
 		defer func() { err = errors.Join(err, in.Close()) }()
 		for _, p := range projects {
 			options := api.ApplyOptions{Message: "Applied as the server started", Profile: profile, Entry: p.entry}
-			if _, err := in.Control.Apply(ctx, control.Administrator, p.Name, os.DirFS(p.root), options); err != nil {
+			tree, err := a.published(p, profile)
+			if err != nil {
+				return err
+			}
+			if _, err := in.Control.Apply(ctx, control.Administrator, p.Name, tree, options); err != nil {
 				return p.located(err)
 			}
 		}

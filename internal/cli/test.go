@@ -53,7 +53,7 @@ func (a *app) loadTests(at, profile string) ([]pipetest.Case, error) {
 		return nil, err
 	}
 	tree := os.DirFS(p.root)
-	names, err := pipeline.ListFiles(tree)
+	names, err := pipeline.ListUnignored(tree)
 	if err != nil {
 		return nil, invalid(err)
 	}

@@ -103,6 +103,10 @@ func (l *loader) readResource(n *document.Node, dir, name string) (data []byte, 
 		l.errorf(n, "file", outsideMessage, name)
 		return nil, "", false
 	}
+	if problem := l.unpublished(file); problem != "" {
+		l.errorf(n, unpublishedRule, "%s", problem)
+		return nil, "", false
+	}
 	data, err := readHead(l.files, file, MaxFileBytes+1)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

@@ -10,6 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
 const (
@@ -87,6 +90,8 @@ func ListFiles(files fs.FS) ([]string, error) {
 	var size int64
 	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
+		case !utf8.ValidString(name):
+			return fmt.Errorf(notUTF8Message, name)
 		case err != nil:
 			return err
 		case entry.IsDir() && name != "." && ignoredFolder(files, name):
@@ -100,18 +105,36 @@ func ListFiles(files fs.FS) ([]string, error) {
 		} else if err != nil || !info.Mode().IsRegular() {
 			return err
 		}
-		if names, size = append(names, name), size+info.Size(); len(names) > MaxProjectFiles {
-			return errors.New("the project exceeds the limit of 20,000 files")
-		} else if size > MaxProjectBytes {
-			return fmt.Errorf("with %s, the project exceeds the limit of %d MiB", name, MaxProjectBytes>>20)
-		}
-		return nil
+		names, size = append(names, name), size+info.Size()
+		return checkLimits(name, len(names), size)
 	})
 	if err != nil {
 		return nil, err
 	}
 	slices.Sort(names)
 	return names, nil
+}
+
+const notUTF8Message = "the name %q is not UTF-8; rename it"
+
+// checkLimits judges a project's totals, to which a file has just been added.
+func checkLimits(name string, files int, size int64) error {
+	if files > MaxProjectFiles {
+		return errors.New("the project exceeds the limit of 20,000 files")
+	}
+	if size > MaxProjectBytes {
+		return fmt.Errorf("with %s, the project exceeds the limit of %d MiB", name, MaxProjectBytes>>20)
+	}
+	return nil
+}
+
+// ListUnignored is ListFiles without what the project's own ignore files name.
+func ListUnignored(files fs.FS) ([]string, error) {
+	selected, err := selectFiles(files, "")
+	if err != nil {
+		return nil, err
+	}
+	return derive.Keys(selected.names), nil
 }
 
 // findPipelineFiles lists the pipelines under dir, but not those of a project

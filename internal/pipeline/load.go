@@ -81,7 +81,7 @@ type loader struct {
 }
 
 func (l *loader) loadAll() {
-	names, err := ListFiles(l.files)
+	names, err := ListUnignored(l.files)
 	if err != nil {
 		l.fileErrorf(".", "limit", "%v", err)
 		return
@@ -112,6 +112,7 @@ func (l *loader) loadPart() {
 		return index[name]
 	}
 	entry := path.Clean(l.options.Entry)
+	l.requirePublished(entry)
 	info, err := fs.Stat(l.files, entry)
 	switch only := l.options.Only; {
 	case err != nil || !info.IsDir():

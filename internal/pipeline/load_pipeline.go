@@ -64,6 +64,7 @@ func (l *loader) loadPipeline(file string) *Pipeline {
 		task.check()
 	}
 	pl.checkCycles()
+	pl.checkPublished()
 	return p
 }
 

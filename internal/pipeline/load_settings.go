@@ -30,12 +30,20 @@ type calendarFile struct {
 	Weekdays     []time.Weekday  `json:"weekdays" doc:"Default: all."`
 	Exclude      []calendar.Date `json:"exclude" doc:"Days to leave out."`
 	Include      []calendar.Date `json:"include" doc:"Days to add. Alone, the only days."`
-	ExcludeFiles []string        `json:"exclude_files" doc:"CSV or iCalendar files of days to leave out."`
-	IncludeFiles []string        `json:"include_files" doc:"CSV or iCalendar files of days to add."`
+	ExcludeFiles []dayFile       `json:"exclude_files" doc:"CSV or iCalendar files of days to leave out."`
+	IncludeFiles []dayFile       `json:"include_files" doc:"CSV or iCalendar files of days to add."`
+}
+
+// dayFile is a file of days, or some of its rows.
+type dayFile struct {
+	File   string              `json:"file" required:"true" shorthand:"true" doc:"Its path from the project's root."`
+	Where  map[string][]string `json:"where" doc:"Only rows or events with these values count, by column or property. * is any text."`
+	Except map[string][]string `json:"except" doc:"Rows or events with any of these values do not count."`
 }
 
 func (l *loader) loadSettings() {
 	root := document.Whole(projectFileName, "").With(nil)
+	l.requirePublished(projectFileName)
 	if exists(l.files, projectFileName) {
 		if parsed := l.parse(projectFileName); parsed != nil {
 			root = parsed
@@ -48,6 +56,9 @@ func (l *loader) loadSettings() {
 	var file projectFile
 	d := &decoder{reporter: l.reporter}
 	d.decodeStruct(root, reflect.ValueOf(&file).Elem(), projectFileName, schemaKey)
+	for name, p := range file.Profiles {
+		l.project.ProfileConnections = derive.Overlay(l.project.ProfileConnections, map[string][]string{name: derive.Keys(p.Connections)})
+	}
 	if name := l.options.Profile; name != "" && !l.unreadable {
 		if _, err := find("profile", file.Profiles, name); err != nil {
 			l.errorf(keyOf(root, "profiles"), RuleUnknownProfile, "%v", err)
@@ -69,6 +80,9 @@ func (l *loader) loadSettings() {
 	l.project.Settings, l.settingsNode = file.Settings, root
 	l.settings = l.options.Granted.With(file.Settings)
 	l.checkSettings(root, d.sites)
+	for _, word := range file.LineageHook {
+		l.requirePublished(path.Clean(word))
+	}
 }
 
 // withProfile puts the entries of each of a profile's sections in place of
@@ -98,21 +112,28 @@ func merge(top, base *document.Node) *document.Node {
 }
 
 func (l *loader) loadCalendar(name string, file calendarFile, n *document.Node) calendar.Calendar {
-	read := func(key string) (dates []calendar.Date) {
-		for _, item := range n.Get(key).Elements() {
-			if data, _, ok := l.readResource(item, ".", item.Text); ok {
-				found, err := calendar.ReadDates(item.Text, data)
-				if dates = append(dates, found...); err != nil {
-					l.errorf(item, "calendar", "%v", err)
-				}
+	read := func(key string, files []dayFile, daysOff bool) (dates []calendar.Date) {
+		for i, item := range n.Get(key).Elements() {
+			if i >= len(files) || files[i].File == "" {
+				continue // the decoder has reported it
 			}
+			f := files[i]
+			data, _, ok := l.readResource(item, ".", f.File)
+			if !ok {
+				continue
+			}
+			found, err := calendar.ReadDates(f.File, data, calendar.Selection{DaysOff: daysOff, Where: f.Where, Except: f.Except})
+			if err != nil {
+				l.errorf(item, "calendar", "%v", err)
+			}
+			dates = append(dates, found...)
 		}
 		return dates
 	}
 	c := calendar.Calendar{
 		Weekdays: file.Weekdays,
-		Include:  append(file.Include, read("include_files")...),
-		Exclude:  append(file.Exclude, read("exclude_files")...),
+		Include:  append(file.Include, read("include_files", file.IncludeFiles, false)...),
+		Exclude:  append(file.Exclude, read("exclude_files", file.ExcludeFiles, true)...),
 	}
 	if weekdays := n.Get("weekdays"); weekdays != nil && len(c.Weekdays)+len(c.Include) == 0 {
 		l.errorf(weekdays, "calendar", "calendar %q holds no days", name)
@@ -162,7 +183,9 @@ func (l *loader) folder(dir string) folder {
 	} else {
 		f = l.folder(parent)
 	}
-	if file := path.Join(dir, paramsFileName); exists(l.files, file) {
+	file := path.Join(dir, paramsFileName)
+	l.requirePublished(file)
+	if exists(l.files, file) {
 		if root := l.parse(file); root != nil {
 			var own paramsFile
 			(&decoder{reporter: l.reporter}).decodeStruct(root, reflect.ValueOf(&own).Elem(), paramsFileName)

@@ -10,6 +10,8 @@ type Project struct {
 	Name      string      `json:"name"`
 	Settings  Settings    `json:"settings"`
 	Pipelines []*Pipeline `json:"pipelines"`
+	// ProfileConnections has, for each profile, the names of the connections that it defines itself.
+	ProfileConnections map[string][]string `json:"-"`
 }
 
 // Pipeline returns the named pipeline, or nil.

@@ -70,7 +70,7 @@ func scan(text string) []segment {
 			start, at = at+1, at+3
 		} else if ref := readReference(rest); ref != nil {
 			ref.offset = at
-			emit(at, segment{ref.source, ref})
+			emit(at, segment{text: ref.source, ref: ref})
 			at += len(ref.source)
 			start = at
 		} else {

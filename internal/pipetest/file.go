@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/calendar"
@@ -92,6 +93,7 @@ type Case struct {
 
 // Load reads test files of a valid project, whose folder is root.
 func Load(root string, tree fs.FS, project *pipeline.Project, names []string) (cases []Case, problems pipeline.Diagnostics) {
+	executing := sync.OnceValues(func() (*pipeline.Project, pipeline.Diagnostics) { return withTestProfile(tree, project) })
 	for _, name := range names {
 		content, top, found := pipeline.DecodeFile[file](tree, name)
 		if problems = append(problems, found...); found.HasErrors() {
@@ -109,7 +111,15 @@ func Load(root string, tree fs.FS, project *pipeline.Project, names []string) (c
 			t.check(top.Get("tests").Elements()[i], subject, project.Settings, func(at *document.Node, message string) {
 				report(at, fmt.Sprintf("test %q: %s", t.Name, message))
 			})
-			cases = append(cases, Case{File: name, Name: t.Name, test: t, root: root, project: project, pipeline: subject})
+			c := Case{File: name, Name: t.Name, test: t, root: root, project: project, pipeline: subject}
+			if slices.ContainsFunc(derive.Keys(t.Tasks), t.executes) {
+				var errs pipeline.Diagnostics
+				if c.project, errs = executing(); errs != nil {
+					return nil, errs
+				}
+				c.pipeline = c.project.Pipeline(subject.Name)
+			}
+			cases = append(cases, c)
 		}
 	}
 	slices.SortStableFunc(problems, func(a, b pipeline.Diagnostic) int {

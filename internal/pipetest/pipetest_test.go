@@ -175,3 +175,30 @@ p.test.yaml:11:5: test "b": parameter "day" has no default; give it a value in t
 	_, problems = load(t, project(t, definition, "tests: {name: a, expect: {state: failed}}\npipeline: other"))
 	assert.Equal(t, `p.test.yaml:2:11: unknown pipeline "other"`, problems.Error())
 }
+
+func TestExecutedTasksUseOnlyTheTestProfile(t *testing.T) {
+	root := project(t, `
+tasks:
+  - {name: safe, sql: {connection: dw, script: CREATE TABLE t (n INT)}}
+  - {name: direct, sql: {connection: shop, script: CREATE TABLE t (n INT)}}
+  - {name: by_url, shell: 'touch ${conn:shop.database}'}
+  - {name: stand_in, sql: {connection: shop, script: SELECT 1}}
+  - {name: declared, shell: 'true', reads: {connection: shop, table: t}}
+`, `
+tests:
+  - name: real
+    tasks: {safe: {execute: true}, direct: {execute: true}, by_url: {execute: true}, declared: {execute: true}}
+    expect:
+      state: failed
+      tasks: {safe: succeeded, stand_in: succeeded, declared: succeeded, direct: {error: profiles.test}, by_url: {error: profiles.test}}
+`)
+	require.NoError(t, os.WriteFile(filepath.Join(root, "project.yaml"), []byte(`
+params: {stage: prod}
+connections: {dw: "sqlite:dw.db", shop: "sqlite:shop.db"}
+profiles: {test: {params: {stage: test}, connections: {dw: "sqlite:dw_${stage}.db"}}}
+`), 0o600))
+	passes(t, root)
+	made, err := fs.Glob(os.DirFS(root), "*.db")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"dw_test.db"}, made)
+}

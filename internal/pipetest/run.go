@@ -103,7 +103,7 @@ func (s *stage) start(ctx context.Context, store *models.Store) (id string, err 
 		if err != nil {
 			return err
 		}
-		prev.Seq, prev.ID, prev.State, prev.Outputs, prev.Partial = 0, "prev", pipeline.Succeeded, c.test.Prev, false
+		prev.Seq, prev.ID, prev.State, prev.Outputs, prev.Partial = 0, "prev", pipeline.Succeeded, typed(c.test.Prev), false
 		prev.Date, prev.Time = moment.Date.AddDays(-1).String(), models.At(moment.Time.AddDate(0, 0, -1))
 		prev.Ended = prev.Time
 		return models.Put(tx, prev)
@@ -117,7 +117,8 @@ func (s *stage) play(ctx context.Context, id, workerDir string, logger *slog.Log
 		working, stop := context.WithCancel(context.WithoutCancel(ctx))
 		defer stop()
 		runner, err := activities.StartRunner(working, activities.RunnerOptions{
-			Host: wallHost{s.service.Host()}, Hello: api.Hello{Worker: actor, Groups: []string{api.DefaultGroup}}, Dir: workerDir,
+			Host:  testHost{s.service.Host(), s.c.project.ProfileConnections[testProfile]},
+			Hello: api.Hello{Worker: actor, Groups: []string{api.DefaultGroup}}, Dir: workerDir,
 			Grace: 10 * time.Second, PruneInterval: time.Hour, Overdraw: func(string, int) {}, Logger: logger,
 		})
 		if err != nil {

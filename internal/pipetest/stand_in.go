@@ -131,12 +131,18 @@ func (s *stage) cast(ctx context.Context, ref api.Ref, spec api.Spec) performanc
 	if spec.Task.Approval != nil {
 		p.outcome.Outputs = pipeline.Values{"by": pipeline.TextValue(actor), "comment": pipeline.TextValue("")}
 	}
-	maps.Copy(p.outcome.Outputs, chosen.Outputs)
+	maps.Copy(p.outcome.Outputs, typed(chosen.Outputs))
 	for _, key := range spec.Task.SecretOutputs {
 		p.outcome.Secrets[key] = pipeline.TextValue(cmp.Or(chosen.Outputs[key].String(), fmt.Sprintf("the secret %s", key)))
 		delete(p.outcome.Outputs, key)
 	}
 	return p
+}
+
+// typed keeps as text the digits that a test has put in quotes.
+func typed(outputs pipeline.Values) pipeline.Values {
+	fields, _ := pipeline.MapValue(outputs).Typed().Map()
+	return fields
 }
 
 func (s *stage) render(ctx context.Context, ref api.Ref, spec api.Spec) (string, error) {
@@ -166,14 +172,3 @@ func (s *stage) choose(ref api.Ref, item pipeline.Values) standIn {
 }
 
 func itemKey(task string, s standIn) string { return task + " " + pipeline.MapValue(s.Item).String() }
-
-// wallHost gives an executed task the real clock, which is the one that its timeout runs on.
-type wallHost struct{ activities.Host }
-
-func (h wallHost) Claim(ctx context.Context, claim api.Claim) (api.Grant, error) {
-	grant, err := h.Host.Claim(ctx, claim)
-	if grant.Spec != nil {
-		grant.Spec.Started = time.Now()
-	}
-	return grant, err
-}

@@ -377,6 +377,10 @@ export const descriptions: Record<string, string> = {
   "Its address.": "仓库地址。",
   "Days to leave out.": "要排除的日子。",
   "CSV or iCalendar files of days to leave out.": "列出要排除日子的 CSV 或 iCalendar 文件。",
+  "Its path from the project's root.": "从项目根目录算起的路径。",
+  "Only rows or events with these values count, by column or property. * is any text.":
+    "只采用具有这些值的行或事件，按列或属性给出。* 表示任意文本。",
+  "Rows or events with any of these values do not count.": "不采用具有其中任一值的行或事件。",
   "Days to add. Alone, the only days.": "要加入的日子。单独使用时，日历只含这些日子。",
   "CSV or iCalendar files of days to add.": "列出要加入日子的 CSV 或 iCalendar 文件。",
   "Default: all.": "默认为全部。",

@@ -1,0 +1,51 @@
+package pipetest
+
+import (
+	"context"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/tideway-dev/tideway/activities"
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// testProfile is the profile of every test that executes a task.
+const testProfile = "test"
+
+// withTestProfile loads a project again with the test profile, if it has one.
+// It returns diagnostics only if there are errors.
+func withTestProfile(tree fs.FS, project *pipeline.Project) (*pipeline.Project, pipeline.Diagnostics) {
+	if _, ok := project.ProfileConnections[testProfile]; !ok {
+		return project, nil
+	}
+	loaded, problems := pipeline.Load(tree, pipeline.LoadOptions{Kinds: activities.Kinds(), Name: project.Name, Profile: testProfile})
+	if problems.HasErrors() {
+		return nil, problems
+	}
+	return loaded, nil
+}
+
+// testHost serves the tasks that a test executes.
+type testHost struct {
+	activities.Host
+	// connections are those that the test profile defines. Any other may be production's.
+	connections []string
+}
+
+// Claim gives an executed task the real clock, which is the one that its timeout runs on.
+func (h testHost) Claim(ctx context.Context, claim api.Claim) (api.Grant, error) {
+	grant, err := h.Host.Claim(ctx, claim)
+	if grant.Spec != nil {
+		grant.Spec.Started = time.Now()
+	}
+	return grant, err
+}
+
+func (h testHost) Lookup(ctx context.Context, ask api.Lookup) (api.Found, error) {
+	if ask.Subject == api.SubjectConnection && !slices.Contains(h.connections, ask.Name) {
+		return api.Found{}, api.Invalid("a test executes tasks only on the connections of the test profile; define %q under profiles.test.connections in project.yaml", ask.Name)
+	}
+	return h.Host.Lookup(ctx, ask)
+}
