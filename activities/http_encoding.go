@@ -17,9 +17,9 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// encodingsOf lists a body's encodings in the order in which they were applied.
+// contentEncodings lists a body's encodings in the order in which they were applied.
 // The client has already undone a gzip that it asked for itself.
-func encodingsOf(header http.Header) []string {
+func contentEncodings(header http.Header) []string {
 	all := strings.ToLower(strings.Join(header.Values("Content-Encoding"), ","))
 	return strings.FieldsFunc(all, func(r rune) bool { return r == ',' || r == ' ' })
 }
@@ -27,11 +27,11 @@ func encodingsOf(header http.Header) []string {
 // namedForEncoding reports whether a file's name asks for the body as it was sent.
 func namedForEncoding(name string, header http.Header) bool {
 	encoding := map[string]string{".gz": "gzip", ".tgz": "gzip", ".br": "br", ".zst": "zstd"}[filepath.Ext(name)]
-	return slices.Equal(encodingsOf(header), []string{encoding})
+	return slices.Equal(contentEncodings(header), []string{encoding})
 }
 
 func decompressed(body io.Reader, header http.Header) (io.Reader, error) {
-	for _, encoding := range slices.Backward(encodingsOf(header)) {
+	for _, encoding := range slices.Backward(contentEncodings(header)) {
 		buffered := bufio.NewReader(body)
 		_, err := buffered.Peek(1)
 		if errors.Is(err, io.EOF) {
