@@ -38,7 +38,7 @@ const (
 var (
 	// notWorking are phrases that only seem to name a working day.
 	notWorking = regexp.MustCompile(`\b(?:non|not?(?: an?)?)[ _-]?(?:` + workingDays + `|working|work|trading|open)|[非不](?:工作日|交易日|上班|営業日)|нерабоч`)
-	working    = regexp.MustCompile(`(?:\b|_)` + workingDays + `|\bmake[ _-]?up\b|\b(?:non|not?(?: an?)?)[ _-]?holiday|back to work|\boffices? (?:is |are )?open\b|` +
+	working    = regexp.MustCompile(`(?:\b|_)` + workingDays + `|\bmake[ _-]?up\b|\b(?:non|not?(?: an?)?)[ _-]?(?:public |bank )?holiday|back to work|\boffices? (?:is |are )?open\b|` +
 		`^(?:work|working|open|trading|weekday|normal|regular)$|\((?:work|working|open)\)|` +
 		`[补補上调調加]班|^班$|[(\[【 ]班(?:[)\]】 ]|$)|^[调調]休$|\([调調]休\)|工作日|交易日|出勤|営業日|근무|làm bù|` +
 		`arbeitstag|werktag|ouvr(?:é|able)|(?:^|día )laborable|dia útil|munkanap|рабоч`)
@@ -81,6 +81,9 @@ func (s Selection) addAll(entries []entry, known []string) error {
 		return err
 	}
 	chosen := len(where)+len(except) > 0
+	kindChosen := slices.ContainsFunc(known, func(name string) bool {
+		return (where[name] != nil || except[name] != nil) && tellsKind(entries, name)
+	})
 	entries = slices.DeleteFunc(entries, func(e entry) bool { return e.matches(where) < len(where) || e.matches(except) > 0 })
 	if len(entries) == 0 && chosen {
 		return errors.New("where and except leave nothing of it")
@@ -90,7 +93,7 @@ func (s Selection) addAll(entries []entry, known []string) error {
 		if where[name] != nil || except[name] != nil {
 			continue
 		}
-		if e, problem := s.findOtherKind(entries, name, chosen); problem != "" {
+		if e, problem := s.findOtherKind(entries, name, kindChosen); problem != "" {
 			return mixedKinds(e, problem, name)
 		}
 	}
@@ -137,9 +140,17 @@ func (e entry) matches(patterns map[string]*regexp.Regexp) (count int) {
 	return count
 }
 
+// tellsKind reports whether a field tells days off from others, as a country does not.
+func tellsKind(entries []entry, name string) bool {
+	return kindHeading.MatchString(name) || slices.ContainsFunc(entries, func(e entry) bool {
+		_, isTruth := truthOf[e.fields[name]]
+		return isTruth || namesWorkingDay(e.fields[name]) || namesDayOff(e.fields[name])
+	})
+}
+
 // findOtherKind looks in one field for a sign that not all entries are the same kind
-// of day. Once the user has chosen rows, the words in names and notes no longer count.
-func (s Selection) findOtherKind(entries []entry, name string, chosen bool) (entry, string) {
+// of day. Once rows are chosen by their kind, the words in names and notes no longer count.
+func (s Selection) findOtherKind(entries []entry, name string, kindChosen bool) (entry, string) {
 	var values []string
 	firstWith := map[string]entry{}
 	for _, e := range entries {
@@ -150,7 +161,7 @@ func (s Selection) findOtherKind(entries []entry, name string, chosen bool) (ent
 	}
 	isFlag := isFlagColumn(name, values)
 	isKind := isFlag || kindHeading.MatchString(name) && !incidentalHeading.MatchString(name)
-	if chosen && !isKind {
+	if kindChosen && !isKind {
 		return entry{}, ""
 	}
 	mixed := s.DaysOff || slices.ContainsFunc(values, namesDayOff)

@@ -190,6 +190,9 @@ func TestSelection(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 
+	_, err = ReadDates("h.csv", []byte("date,land,name\n2027-02-14,CN,春节补班\n"), Selection{DaysOff: true, Where: patterns{"land": {"CN"}}})
+	assert.ErrorContains(t, err, "may not be a day off")
+
 	events := iCalendar("", "DTSTART:20270212|DESCRIPTION:2月14日上班", "DTSTART:20270214T090000|CATEGORIES:补班")
 	got, err = ReadDates("h.ics", events, Selection{DaysOff: true, Except: patterns{"categories": {"补班"}}})
 	require.NoError(t, err)

@@ -194,6 +194,7 @@ func (e entry) inputs(settings pipeline.Settings) pipeline.Inputs {
 	}
 	if len(e.task.Params) > 0 {
 		in.Params = derive.Overlay(in.Params, e.task.Params)
+		in.OwnParams = derive.Keys(e.task.Params)
 	}
 	return in
 }

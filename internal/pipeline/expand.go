@@ -167,6 +167,9 @@ func (e *expansion) text(written string) (_ Value, err error) {
 	} else {
 		r, err = e.scope.resolve(ref, sqlparse.ANSI)
 	}
+	if err == nil && ref != nil && ref.has("raw") && jsonStart.MatchString(r.origin) {
+		r, err = e.scope.pasteJSON(r)
+	}
 	switch {
 	case err != nil || !r.IsText():
 	case ref == nil && slices.ContainsFunc(segments, func(s segment) bool { return s.ref != nil }):
@@ -185,14 +188,12 @@ func (e *expansion) text(written string) (_ Value, err error) {
 }
 
 // Params returns every parameter, expanded. One that cannot be expanded for this
-// task is left out; only a withheld output or a Source's passing fault is an error.
+// task is left out, as it may be meant for another; mustResolve has the exceptions.
 func (s *Scope) Params() (Values, error) {
 	params := make(Values, len(s.in.Params))
 	for _, name := range derive.Keys(s.in.Params) {
 		r, err := s.param(name)
-		_, fromSource := errors.AsType[sourceError](err)
-		_, withheld := errors.AsType[withheldError](err)
-		if withheld || fromSource && !errors.Is(err, ErrNotFound) {
+		if s.mustResolve(name, err) {
 			return nil, fmt.Errorf("parameter %q: %w", name, err)
 		}
 		if err == nil && !r.IsNull() {
@@ -202,14 +203,21 @@ func (s *Scope) Params() (Values, error) {
 	return params, nil
 }
 
+// mustResolve reports whether a parameter's error fails the task: a Source's passing
+// fault, an output that is not whole, or a missing one that the task itself asks for.
+func (s *Scope) mustResolve(name string, err error) bool {
+	_, fromSource := errors.AsType[sourceError](err)
+	_, withheld := errors.AsType[withheldError](err)
+	_, gap := errors.AsType[gapError](err)
+	_, missing := errors.AsType[missingOutputError](err)
+	return withheld || gap || missing && slices.Contains(s.in.OwnParams, name) || fromSource && !errors.Is(err, ErrNotFound)
+}
+
 // URL expands an address. Values are percent-encoded, except one that begins it.
-func (s *Scope) URL(text Text) (_ string, err error) {
-	segments := scan(string(text))
-	for pasted := true; pasted; {
-		segments, pasted, err = s.paste(segments, sqlparse.ANSI, func(int) bool { return true })
-		if err != nil {
-			return "", err
-		}
+func (s *Scope) URL(text Text) (string, error) {
+	segments, err := s.pasteAll(scan(string(text)))
+	if err != nil {
+		return "", err
 	}
 	r, err := s.join(segments, sqlparse.ANSI, func(ref *reference, value string) string {
 		if ref == segments[0].ref || s.in.Preview && value == ref.source {

@@ -222,6 +222,9 @@ func (s *Scope) output(ref *reference) (resolved, error) {
 	r := pick(resolved{}, all, ref.key, fmt.Sprintf("task %q has no output", ref.name))
 	key, _, _ := all.split(ref.key)
 	_, r.secret = result.Secrets[key]
+	if r.absent != nil {
+		r.absent = missingOutputError{r.absent}
+	}
 	if err := r.checkWhole(ref.name, key); err != nil {
 		return resolved{}, err
 	}

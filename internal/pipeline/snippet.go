@@ -1,6 +1,8 @@
 package pipeline
 
 import (
+	"encoding/json"
+	"regexp"
 	"slices"
 
 	"github.com/tideway-dev/tideway/internal/derive"
@@ -37,6 +39,54 @@ func (s *Scope) paste(segments []segment, dialect sqlparse.Dialect, live func(i 
 		}
 	}
 	return result, pasted, nil
+}
+
+// pasteAll is paste, to any depth, for a language without comments.
+func (s *Scope) pasteAll(segments []segment) (_ []segment, err error) {
+	for pasted := true; pasted && err == nil; {
+		segments, pasted, err = s.paste(segments, sqlparse.ANSI, func(int) bool { return true })
+	}
+	return segments, err
+}
+
+var (
+	jsonStart = regexp.MustCompile(`^\s*[{\[]`)
+	// jsonQuote finds the quotes that open and close strings, and the escapes between them.
+	jsonQuote = regexp.MustCompile(`(?s)\\.|"`)
+)
+
+// pasteJSON expands a snippet of JSON again, with each value escaped for its place.
+// A snippet that turns out to be no JSON stays as it was.
+func (s *Scope) pasteJSON(snippet resolved) (resolved, error) {
+	segments, err := s.pasteAll(scan(snippet.origin))
+	if err != nil {
+		return snippet, err
+	}
+	inString, open := map[*reference]bool{}, false
+	for _, part := range segments {
+		if part.ref != nil {
+			inString[part.ref] = open
+			continue
+		}
+		for _, found := range jsonQuote.FindAllString(part.text, -1) {
+			open = open != (found == `"`)
+		}
+	}
+	r, err := s.join(segments, sqlparse.ANSI, func(ref *reference, text string) string {
+		quoted := TextValue(text).json()
+		switch {
+		case inString[ref]:
+			return quoted[1 : len(quoted)-1]
+		case json.Valid([]byte(text)):
+			return text
+		}
+		return quoted
+	})
+	if err != nil || !json.Valid([]byte(r.text)) {
+		return snippet, err
+	}
+	r.taint(snippet)
+	return r, nil
 }
 
 // isTime reports whether r gives a date or a time, which is never code.

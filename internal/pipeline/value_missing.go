@@ -15,6 +15,12 @@ func Unset() Value { return Value{kind: unsetKind} }
 // withheldError is the failure to read a Withheld output.
 type withheldError struct{ error }
 
+// gapError is the absence of an output in some of a fan-out's items.
+type gapError struct{ error }
+
+// missingOutputError is the absence of an output in a task that succeeded.
+type missingOutputError struct{ error }
+
 // checkWhole fails if an output is withheld, or a fan-out's item of it, and
 // marks it absent if an item did not set it.
 func (r *resolved) checkWhole(task, key string) error {
@@ -26,9 +32,9 @@ func (r *resolved) checkWhole(task, key string) error {
 	}
 	const advice = "add |default=VALUE to say what to use instead"
 	if r.kind == unsetKind {
-		r.Value, r.absent = Value{}, fmt.Errorf("that item of task %q did not set the output; %s", task, advice)
+		r.Value, r.absent = Value{}, gapError{fmt.Errorf("that item of task %q did not set the output; %s", task, advice)}
 	} else if i := r.indexOf(unsetKind); i >= 0 {
-		r.absent = fmt.Errorf("item %d of task %q has no output %q; %s", i+1, task, key, advice)
+		r.absent = gapError{fmt.Errorf("item %d of task %q has no output %q; %s", i+1, task, key, advice)}
 	}
 	return nil
 }

@@ -88,6 +88,19 @@ func TestMissingOutputsAreNotRead(t *testing.T) {
 	assert.JSONEq(t, `{"pages": [1, null], "some": [1, null]}`, toJSON(t, outputs.Shown()))
 }
 
+func TestAParameterIsNotSilentlyLeftOut(t *testing.T) {
+	outputs := Values{"some": ListValue([]Value{Unset()})}
+	_, err := scopeWith(`{"p": "${a:some}"}`, outputs).Params()
+	assert.ErrorContains(t, err, "item 1")
+
+	s := scopeWith(`{"p": "${a:other}"}`, outputs)
+	_, err = s.Params()
+	assert.NoError(t, err, "the pipeline's parameter may be meant for another task")
+	s.in.OwnParams = []string{"p"}
+	_, err = s.Params()
+	assert.ErrorContains(t, err, `has no output "other"`)
+}
+
 func TestSnippetsKeepTheirValuesAsData(t *testing.T) {
 	s := scopeWith(`{"recent": "day >= ${date}", "both": "${recent|raw} AND who = ${quote} -- ${quote|raw}", "alias": "${recent}", "by": {"who": "who = '${quote}'"},
 		"table": "${region}.t", "day": "${date}", "query": "${a:query}", "say": "printf '[%s]' ${quote} ${given}", "q": "who=${quote}&n=${n}"}`, values(`{"query": "SELECT ${date}"}`))
@@ -108,6 +121,10 @@ func TestSnippetsKeepTheirValuesAsData(t *testing.T) {
 	address, err := s.URL("http://h/?${q|raw}")
 	require.NoError(t, err)
 	assert.Equal(t, "http://h/?who=it%27s&n=5", address)
+
+	body, err := scopeWith(`{"note": "x\", \"admin\": \"1", "body": "{\"note\": \"<${note}>\", \"n\": ${n}, \"day\": ${date}}"}`, nil).Value(TextValue("${body|raw}"))
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"note": "<x\", \"admin\": \"1>", "n": 5, "day": "2027-03-01"}`, body.String())
 
 	script, err := s.Shell("${say|raw}")
 	require.NoError(t, err)
