@@ -172,7 +172,7 @@ func (r *Runner) hold(claim api.Claim) *holding {
 	}
 	claim.Worker = r.Hello.Worker
 	ctx, stop := context.WithCancelCause(r.alive)
-	h := &holding{stop: stop, done: make(chan struct{})}
+	h := &holding{group: claim.Group, stop: stop, done: make(chan struct{})}
 	r.held[claim.Ref] = h
 	r.working.Go(func() {
 		defer stop(nil)
@@ -184,6 +184,16 @@ func (r *Runner) hold(claim api.Claim) *holding {
 		r.account(h, 0)
 	})
 	return h
+}
+
+// heldOf counts the attempts of a group, and those whose group is still to be told.
+func (r *Runner) heldOf(group string) (count int) {
+	for _, h := range r.held {
+		if h.group == group || h.group == "" || group == "" {
+			count++
+		}
+	}
+	return count
 }
 
 // account keeps exactly one slot of its group taken for a live attempt, whoever watches it.
@@ -215,7 +225,7 @@ func (r *Runner) RunAttempt(ctx context.Context, order api.Dispatch) (api.Status
 	defer Heartbeat(ctx)()
 	r.mu.Lock()
 	// One that same_worker sent here has passed by the queue that counts slots.
-	for order.Bound && r.held[order.Ref] == nil && len(r.held) >= r.Hello.Slots*len(r.Hello.Groups) {
+	for order.Bound && r.held[order.Ref] == nil && r.heldOf(order.Group) >= r.Hello.Slots {
 		r.mu.Unlock()
 		if sleep(ctx, 50*time.Millisecond) != nil {
 			return api.Status{}, Expected("the activity let go before the attempt began")

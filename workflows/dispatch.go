@@ -64,7 +64,7 @@ func (r *run) watch(ctx workflow.Context, n *node, order api.Dispatch, worker st
 		if status.Over() {
 			return status
 		}
-		worker, order.Bound = status.Worker, status.Bound
+		worker, order.Bound, order.Group = status.Worker, status.Bound, status.Group
 	}
 	return api.Status{}
 }

@@ -51,8 +51,9 @@ type Dispatch struct {
 	Ref
 	// Forced lets the attempt start in a paused run, for a debugger's step.
 	Forced bool `json:"forced,omitempty"`
-	// Bound says that same_worker sent it to one worker before it began, so it must wait there for a slot.
-	Bound bool `json:"bound,omitempty"`
+	// Bound says that same_worker sent it to one worker before it began, so it must wait there for a slot of its Group.
+	Bound bool   `json:"bound,omitempty"`
+	Group string `json:"group,omitempty"`
 }
 
 // Claim asks the server whether a worker may start, or carry on with, an attempt.
@@ -71,8 +72,9 @@ type Status struct {
 	State      pipeline.State `json:"state"`
 	Worker     string         `json:"worker,omitempty"`
 	RetryAfter time.Duration  `json:"retry_after,omitempty"`
-	// Bound says that the attempt has not begun, and may only on that Worker.
-	Bound bool `json:"bound,omitempty"`
+	// Bound says that the attempt has not begun, and may only on that Worker, in a slot of that Group.
+	Bound bool   `json:"bound,omitempty"`
+	Group string `json:"group,omitempty"`
 }
 
 // Over reports whether the attempt has ended.

@@ -94,7 +94,7 @@ func (h host) Claim(ctx context.Context, claim api.Claim) (grant api.Grant, err 
 		if !resumed {
 			var elsewhere string
 			if a, elsewhere, err = e.admit(claim); err != nil || elsewhere != "" {
-				grant.Status = api.Status{State: pipeline.Running, Worker: elsewhere, Bound: true}
+				grant.Status = api.Status{State: pipeline.Running, Worker: elsewhere, Bound: true, Group: e.group(e.task)}
 				return err
 			}
 		} else if err := e.endIfUntrusted(a); err != nil {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,6 +41,8 @@ func TestMain(m *testing.M) {
 	case "setpgid": // as job control and timeout(1) do
 		_ = syscall.Setpgid(0, 0)
 		panic(syscall.Exec(shell, []string{"sh", "-c", os.Args[1]}, os.Environ()))
+	case "unblock": // as ssh does
+		_ = syscall.SetNonblock(2, true)
 	default:
 		os.Exit(m.Run())
 	}
@@ -277,6 +280,15 @@ func TestLogIsWholeWhateverIsDoneWithTheStreams(t *testing.T) {
 		exec >&- 2>&-`)
 	assert.Zero(t, j.code())
 	assert.Equal(t, "1\n2\n3\n4\n5\n6\n7\n", j.read("log"))
+}
+
+func TestNonBlockingErrorStreamLeavesOutputBlocking(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux can open a pipe a second time")
+	}
+	j := script(t, `ROLE=unblock "$SETSID"; dd if=/dev/zero bs=1048576 count=3 2> /dev/null`)
+	assert.Zero(t, j.code())
+	assert.Equal(t, 3<<20, len(j.read("log")))
 }
 
 func TestKilledRelayIsTold(t *testing.T) {

@@ -97,17 +97,26 @@ func launch(recordFD int, path string, c Command) (*Process, error) {
 	if _, err := syscall.Write(recordFD, []byte(facts)); err != nil {
 		return nil, &fs.PathError{Op: "write", Path: path, Err: err}
 	}
-	output := input
+	output, errorOutput := input, input
 	if c.Log.Path != "" {
 		if output, err = openLog(path, relayOrder{id, c.Log}); err != nil {
 			return nil, fmt.Errorf("hand the log to its relay: %w", err)
 		}
 		defer closeFD(output)
+		// ssh and others make their standard error non-blocking. If standard output
+		// shared that flag, the tee of "ssh host job | tee" would fail on a full pipe.
+		if errorOutput, err = open(fmt.Sprint("/dev/fd/", output), syscall.O_WRONLY|syscall.O_NONBLOCK); err == nil {
+			defer closeFD(errorOutput)
+			err = syscall.SetNonblock(errorOutput, false)
+		}
+		if err != nil {
+			errorOutput = output
+		}
 	}
 	pid, err := syscall.ForkExec(args[0], args, &syscall.ProcAttr{
 		Dir:   c.Dir,
 		Env:   env,
-		Files: []uintptr{uintptr(input), uintptr(output), uintptr(output), uintptr(recordFD)},
+		Files: []uintptr{uintptr(input), uintptr(output), uintptr(errorOutput), uintptr(recordFD)},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
 	if err != nil {
