@@ -61,8 +61,10 @@ func (s secretSetting) seal(text string, found map[string]string) string {
 		sealed.WriteString(place[i+1])
 		if typed := text[secret.start:secret.end]; sealedWord.MatchString(typed) {
 			sealed.WriteString(typed)
-		} else {
+		} else if i == 0 {
 			sealed.WriteString(wordFor(place, secret.value, found))
+		} else {
+			sealed.WriteString(wordFor(slices.Concat(place, []string{"part", strconv.Itoa(i)}), secret.value, found))
 		}
 	}
 	return sealed.String() + text[from:]
