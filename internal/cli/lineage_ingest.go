@@ -173,6 +173,9 @@ func (in *ingester) send(ctx context.Context) error {
 	for _, gap := range result.Unknown {
 		in.err.printf("%s: warning: lineage unknown: %s\n", in.name, oneLine(gap))
 	}
+	for _, note := range result.Withheld {
+		in.err.printf("%s: warning: %s\n", in.name, oneLine(note))
+	}
 	in.total.Recorded += result.Recorded
 	in.batch.Statements = nil
 	return err

@@ -376,6 +376,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/lineage/owner": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Hand a dataset to a project */
+        put: operations["hand-a-dataset-to-a-project"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/lineage/statements": {
         parameters: {
             query?: never;
@@ -1145,6 +1162,24 @@ export interface paths {
         put?: never;
         post?: never;
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/projects/{project}/trust": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Trust a project */
+        put: operations["trust-a-project"];
+        post?: never;
+        /** Take back the trust in a project */
+        delete: operations["take-back-the-trust-in-a-project"];
         options?: never;
         head?: never;
         patch?: never;
@@ -1939,9 +1974,12 @@ export interface components {
         };
         Applied: {
             breaks?: components["schemas"]["Break"][] | null;
+            /** @description What changes in a project that existed, besides its pipelines' own files. */
+            changes?: components["schemas"]["ChangedPart"][] | null;
             /** @description If there are any, there may be more breaks. */
             lineage_unknown?: components["schemas"]["Gap"][] | null;
             pipelines: components["schemas"]["AppliedPipeline"][] | null;
+            profile?: string;
             project: string;
             /** Format: int64 */
             revision: number;
@@ -2002,6 +2040,8 @@ export interface components {
             state: string;
             /** Format: int64 */
             total: number;
+            /** @description Only in the answer that starts it. */
+            warnings?: string[] | null;
         };
         BackfillPlan: {
             /** Format: int64 */
@@ -2012,6 +2052,7 @@ export interface components {
              */
             skipped: number;
             ticks: components["schemas"]["Tick"][] | null;
+            warnings?: string[] | null;
         };
         BackfillRequest: {
             /** @description The group to alert. */
@@ -2110,6 +2151,13 @@ export interface components {
             run?: string;
             sentence: string;
         };
+        ChangedPart: {
+            change: string;
+            /** @enum {string} */
+            kind: "profile" | "setting" | "file";
+            /** @description Such as connections.dw or sql/load.sql. */
+            name: string;
+        };
         ChannelTest: {
             channel: string;
             error?: string;
@@ -2149,6 +2197,8 @@ export interface components {
             last_write: components["schemas"]["DatasetUse"];
             name: string;
             namespace: string;
+            /** @description The project that first wrote it. */
+            owner?: string;
             quality?: components["schemas"]["Quality"][] | null;
             /** @description The latest. Left out of lists. */
             uses?: components["schemas"]["DatasetUse"][] | null;
@@ -2252,10 +2302,13 @@ export interface components {
         };
         Imported: {
             breaks?: components["schemas"]["Break"][] | null;
+            /** @description What changes in a project that existed, besides its pipelines' own files. */
+            changes?: components["schemas"]["ChangedPart"][] | null;
             /** @description If there are any, there may be more breaks. */
             lineage_unknown?: components["schemas"]["Gap"][] | null;
             notes: components["schemas"]["Note"][] | null;
             pipelines: components["schemas"]["AppliedPipeline"][] | null;
+            profile?: string;
             project: string;
             /** Format: int64 */
             revision: number;
@@ -2273,6 +2326,8 @@ export interface components {
             recorded: number;
             /** @description What could not be read. */
             unknown?: string[] | null;
+            /** @description What was left as it is, since it is a project's that you do not operate. */
+            withheld?: string[] | null;
         };
         Job: {
             pipeline?: string;
@@ -2610,6 +2665,8 @@ export interface components {
              * @description Its ETag, without the quotes.
              */
             revision: number;
+            /** @description It may use the built-in worker, unshared worker groups and the server's secret variables. */
+            trusted: boolean;
         };
         ProjectFile: {
             /**
@@ -3792,6 +3849,36 @@ export interface operations {
             };
         };
     };
+    "hand-a-dataset-to-a-project": {
+        parameters: {
+            query: {
+                dataset: string;
+                project: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     "take-statements-from-an-sql-log": {
         parameters: {
             query?: never;
@@ -4101,7 +4188,10 @@ export interface operations {
             query?: {
                 /** @description What changed, and why. */
                 message?: string;
+                /** @description By default, the one that the project was last applied with. */
                 profile?: string;
+                /** @description Apply it with no profile, whichever it had. */
+                no_profile?: boolean;
                 /** @description Publish only this file, and the pipelines that it calls or waits for. */
                 entry?: string;
                 /** @description Save drafts instead of publishing. */
@@ -5693,6 +5783,64 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["ListTick"];
                 };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "trust-a-project": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "take-back-the-trust-in-a-project": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description Error */
             default: {

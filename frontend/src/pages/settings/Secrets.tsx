@@ -48,7 +48,7 @@ export function Secrets({ project }: InProject) {
             (s) => (
               <span className="row">
                 <b>{s.name}</b>
-                {s.name.startsWith("sealed-") && <span className="tag">{t("A password from a URL")}</span>}
+                {s.name.startsWith("sealed-") && <span className="tag">{t("Typed into the settings")}</span>}
               </span>
             ),
           ],
