@@ -83,6 +83,9 @@ func New(o Options) (*Service, error) {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
+	if o.Secret == nil {
+		o.Secret = func(string) (string, bool) { return "", false }
+	}
 	keys, keyErr := newKeyring(o.Keys)
 	manifests, manifestsErr := lru.New[string, map[string]bool](64)
 	definitions, definitionsErr := lru.New[int64, *definition](4096)
