@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline/document"
@@ -162,6 +163,10 @@ func NameIn(file string, data []byte) string {
 
 // parse returns the map that a file holds, or nil after reporting why not.
 func (l *loader) parse(file string) *document.Node {
+	if !utf8.ValidString(file) {
+		l.fileErrorf(strings.ToValidUTF8(file, "?"), "file", notUTF8Message, file)
+		return nil
+	}
 	data, err := readHead(l.files, file, MaxFileBytes+1)
 	if err != nil {
 		l.fileErrorf(file, "file", "cannot read the file: %v", err)
