@@ -27,7 +27,7 @@ func BenchmarkThousandTokenChecks(b *testing.B) {
 	token := testbed.JSON[api.Token](p, "tokens", "create", "reads", "--user", "reader").Secret
 	for b.Loop() {
 		for range 1000 {
-			_, err := in.Control.Authenticate(b.Context(), token)
+			_, err := in.Control.Auth.Authenticate(b.Context(), token)
 			require.NoError(b, err)
 		}
 	}

@@ -82,7 +82,7 @@ func BenchmarkLineageWalk(b *testing.B) {
 	}{{"upstream", lineage.Upstream, "t_19_7"}, {"downstream", lineage.Downstream, "t_1_7"}, {"column", lineage.Upstream, "t_19_7.c0"}} {
 		b.Run(c.name, func(b *testing.B) {
 			for b.Loop() {
-				g, err := w.Lineage(b.Context(), c.direction, api.GraphQuery{DatasetQuery: api.DatasetQuery{Dataset: c.from}, Depth: 10})
+				g, err := w.Catalog.Lineage(b.Context(), c.direction, api.GraphQuery{DatasetQuery: api.DatasetQuery{Dataset: c.from}, Depth: 10})
 				require.NoError(b, err)
 				require.True(b, g.Cut)
 				b.ReportMetric(float64(len(g.Edges)), "edges")
@@ -103,7 +103,7 @@ func (w layered) publishAndRun(b *testing.B) {
 	for i := 0; i < w.layers*w.width; i += 10 {
 		tree[layeredJob(i/w.width, i%w.width).Pipeline+".pipeline.yaml"] = &fstest.MapFile{Data: []byte(source)}
 	}
-	_, err := w.Apply(b.Context(), "bench", "dw", tree, api.ApplyOptions{})
+	_, err := w.Publish.Apply(b.Context(), "bench", "dw", tree, api.ApplyOptions{})
 	require.NoError(b, err)
 	rows, err := w.store.Read(b.Context()).Pipelines(models.PipelineFilter{})
 	require.NoError(b, err)
@@ -129,7 +129,7 @@ func BenchmarkLineageOnCall(b *testing.B) {
 	w.publishAndRun(b)
 	b.Run("why", func(b *testing.B) {
 		for b.Loop() {
-			x, err := w.Why(b.Context(), "t_19_7", layeredDate)
+			x, err := w.Catalog.Why(b.Context(), "t_19_7", layeredDate)
 			require.NoError(b, err)
 			require.Equal(b, "p_0_0", x.Cause.Job.Pipeline)
 			b.ReportMetric(float64(len(x.Jobs)), "tasks")
@@ -137,7 +137,7 @@ func BenchmarkLineageOnCall(b *testing.B) {
 	})
 	b.Run("repair_plan", func(b *testing.B) {
 		for b.Loop() {
-			plan, err := w.PlanRepair(b.Context(), api.RepairRequest{Dataset: "t_0_7", Date: layeredDate})
+			plan, err := w.Repairs.PlanRepair(b.Context(), api.RepairRequest{Dataset: "t_0_7", Date: layeredDate})
 			require.NoError(b, err)
 			tasks := 0
 			for _, step := range plan.Steps {

@@ -18,7 +18,7 @@ import (
 func TestAPlainRunAsksTheBooksOnlyToLoadAndToEnd(t *testing.T) {
 	const chain = "tasks: [{name: a, shell: 'true'}, {name: b, needs: a, shell: 'true'}]"
 	p := apply(t, files{"plain.pipeline.yaml": chain, "queued.pipeline.yaml": "concurrency: queue\n" + chain})
-	for name, want := range map[string][]string{"plain": {"Load", "End"}, "queued": {"Load", "Begin", "End"}} {
+	for name, want := range map[string][]string{"plain": {"AcquireRun", "End"}, "queued": {"AcquireRun", "TakeTurn", "End"}} {
 		run := p.End(p.Start(name))
 		require.NotNil(t, run.StartedAt)
 		require.NoError(t, shared(t).Temporal.GetWorkflow(t.Context(), workflows.RunID(run.ID), "").Get(t.Context(), nil))
@@ -27,7 +27,7 @@ func TestAPlainRunAsksTheBooksOnlyToLoadAndToEnd(t *testing.T) {
 			for _, payload := range event.GetMarkerRecordedEventAttributes().GetDetails()["data"].GetPayloads() {
 				var marker struct{ ActivityType string }
 				require.NoError(t, json.Unmarshal(payload.GetData(), &marker))
-				if marker.ActivityType != "Locate" { // on a busy machine, a heartbeat may come late
+				if marker.ActivityType != "AttemptStatuses" { // on a busy machine, a heartbeat may come late
 					asked = append(asked, marker.ActivityType)
 				}
 			}

@@ -25,7 +25,7 @@ const day1, day2, day3 = "2027-03-01", "2027-03-02", "2027-03-03"
 func recorded(t *testing.T, in *instance.Instance, p *testbed.Project, id string) testbed.Run {
 	t.Helper()
 	p.End(id)
-	require.NoError(t, in.Control.Drain(t.Context(), id))
+	require.NoError(t, in.Control.Runs.Drain(t.Context(), id))
 	return p.Show(id)
 }
 

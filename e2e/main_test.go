@@ -57,7 +57,7 @@ func options() instance.Options {
 func shared(t *testing.T) *instance.Instance {
 	sharedOnce.Do(func() {
 		if sharedUp, sharedErr = instance.Start(context.Background(), options()); sharedErr == nil {
-			_, sharedErr = sharedUp.Control.FirstToken(context.Background(), testbed.Token)
+			_, sharedErr = sharedUp.Control.Auth.FirstToken(context.Background(), testbed.Token)
 			sharedUp.Serve()
 		}
 	})

@@ -52,10 +52,10 @@ func TestAPasswordTypedIntoAProjectFileIsNeverStored(t *testing.T) {
 	in := private(t, func(o *instance.Options) { o.Dir = data })
 	const source = "connections: {dw: 'postgres://etl:hunter2-typed@db.invalid/dw'}\n"
 	for _, text := range []string{source, source + "pools: {narrow: 1}\n"} { // the first makes the project
-		_, err := in.Control.SetProjectFile(t.Context(), "admin", "typed", "project.yaml", "", text)
+		_, err := in.Control.Publish.SetProjectFile(t.Context(), "admin", "typed", "project.yaml", "", text)
 		require.NoError(t, err)
 	}
-	review, err := in.Control.ReviewFile(t.Context(), "typed", "project.yaml", source)
+	review, err := in.Control.Publish.ReviewFile(t.Context(), "typed", "project.yaml", source)
 	require.NoError(t, err)
 	assert.Empty(t, review.Diagnostics)
 	holdsNone(t, data, "hunter2-typed")

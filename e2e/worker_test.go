@@ -167,7 +167,7 @@ tasks:
 	assert.Equal(t, codes.InvalidArgument, status.Code(err), "the engine's own refusal keeps its code")
 	_, err = engine.ListWorkflowExecutions(asWorker, &workflowservice.ListWorkflowExecutionsRequest{Namespace: "tideway"})
 	assert.Equal(t, codes.PermissionDenied, status.Code(err))
-	for _, queue := range []string{workflows.Queue, workflows.BooksQueue, workflows.GroupQueue("other"), workflows.WorkerQueue(builtIn)} {
+	for _, queue := range []string{workflows.Queue, workflows.AlertQueue, workflows.GroupQueue("other"), workflows.WorkerQueue(builtIn)} {
 		_, err = engine.PollActivityTaskQueue(asWorker, &workflowservice.PollActivityTaskQueueRequest{Namespace: "tideway", TaskQueue: &taskqueuepb.TaskQueue{Name: queue}})
 		assert.Equal(t, codes.PermissionDenied, status.Code(err), queue)
 	}

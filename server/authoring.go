@@ -7,7 +7,7 @@ import (
 	"github.com/tideway-dev/tideway/examples"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
-	"github.com/tideway-dev/tideway/internal/control"
+	"github.com/tideway-dev/tideway/internal/projects"
 )
 
 // OnFile is the address of a project's file. Its path has slashes, so it is in the query.
@@ -25,48 +25,48 @@ func (r routes) authoring() {
 		Draft   bool `query:"draft" doc:"Outline the draft instead."`
 	}) (api.Outline, error) {
 		if in.Draft {
-			in.Version = control.Draft
+			in.Version = projects.Draft
 		}
-		return s.Outline(ctx, in.Project, in.Name, in.Version)
+		return s.Publish.Outline(ctx, in.Project, in.Name, in.Version)
 	})
 	route(r, editor.readOnly(), "POST "+pipelinePath+"/preview", "Review a pipeline's file", func(ctx context.Context, in *struct {
 		OnNamed
 		Impact bool `query:"impact" doc:"Also find what it would break downstream."`
 		Body   api.Edit
 	}) (api.Review, error) {
-		return s.Review(ctx, in.Project, in.Name, in.Body.Source, in.Impact)
+		return s.Publish.Review(ctx, in.Project, in.Name, in.Body.Source, in.Impact)
 	})
 	route(r, viewer, "GET /projects/{project}/objects", "Name a project's objects", func(ctx context.Context, in *InProject) (api.Objects, error) {
-		return s.Objects(ctx, in.Project)
+		return s.Publish.Objects(ctx, in.Project)
 	})
 	route(r, viewer, "GET /projects/{project}/ticks", "Try a schedule", func(ctx context.Context, in *struct {
 		InProject
 		api.TrialSchedule
 	}) (api.List[calendar.Tick], error) {
-		return whole(s.TryTicks(ctx, in.Project, in.TrialSchedule))
+		return whole(s.Publish.TryTicks(ctx, in.Project, in.TrialSchedule))
 	})
 	route(r, viewer, "GET /projects/{project}/file", "Get a project's file", func(ctx context.Context, in *OnFile) (api.ProjectFile, error) {
-		return s.ProjectFile(ctx, in.Project, in.Path)
+		return s.Publish.ProjectFile(ctx, in.Project, in.Path)
 	})
 	route(r, editor, "PUT /projects/{project}/file", "Apply a project's file", func(ctx context.Context, in *struct {
 		OnFile
 		IfMatch string `header:"If-Match" doc:"The project's ETag, or \"0\" for one that must be new."`
 		Body    api.ProjectFile
 	}) (*api.Applied, error) {
-		return s.SetProjectFile(ctx, actor(ctx), in.Project, in.Path, in.IfMatch, in.Body.Source)
+		return s.Publish.SetProjectFile(ctx, actor(ctx), in.Project, in.Path, in.IfMatch, in.Body.Source)
 	})
 	route(r, editor, "DELETE /projects/{project}/file", "Remove a project's file", func(ctx context.Context, in *struct {
 		InProject
 		Path    string `query:"path" required:"true"`
 		IfMatch string `header:"If-Match" doc:"The project's ETag."`
 	}) (*api.Applied, error) {
-		return s.RemoveProjectFile(ctx, actor(ctx), in.Project, in.Path, in.IfMatch)
+		return s.Publish.RemoveProjectFile(ctx, actor(ctx), in.Project, in.Path, in.IfMatch)
 	})
 	route(r, editor.readOnly(), "POST /projects/{project}/file/preview", "Review a project's file", func(ctx context.Context, in *struct {
 		OnFile
 		Body api.ProjectFile
 	}) (api.Review, error) {
-		return s.ReviewFile(ctx, in.Project, in.Path, in.Body.Source)
+		return s.Publish.ReviewFile(ctx, in.Project, in.Path, in.Body.Source)
 	})
 	route(r, administrator, "POST /examples/{name}", "Add an example as a new project", func(ctx context.Context, in *struct {
 		Name string `path:"name" enum:"sales,warehouse"`
@@ -75,6 +75,6 @@ func (r routes) authoring() {
 		if err != nil {
 			return nil, err
 		}
-		return s.Apply(ctx, actor(ctx), in.Name, tree, api.ApplyOptions{Message: "Add the example", IfMatch: `"0"`})
+		return s.Publish.Apply(ctx, actor(ctx), in.Name, tree, api.ApplyOptions{Message: "Add the example", IfMatch: `"0"`})
 	})
 }

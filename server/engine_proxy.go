@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/auth"
 	"github.com/tideway-dev/tideway/internal/control"
 	"github.com/tideway-dev/tideway/workflows"
 )
@@ -36,11 +37,11 @@ func newEngineProxy(o Options) (*grpc.Server, error) {
 
 func (p engineProxy) intercept(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
 	token, _ := bearerOf(strings.Join(metadata.ValueFromIncomingContext(ctx, "authorization"), ""))
-	caller, err := p.service.Authenticate(ctx, token)
+	caller, err := p.service.Auth.Authenticate(ctx, token)
 	if api.Refused(err) {
 		return nil, status.Error(codes.Unauthenticated, err.Error())
 	} else if err == nil {
-		err = p.check(control.WithCaller(ctx, caller), caller, request)
+		err = p.check(auth.WithCaller(ctx, caller), caller, request)
 	}
 	if api.Refused(err) {
 		return nil, status.Error(codes.PermissionDenied, err.Error())
@@ -77,7 +78,7 @@ func (p engineProxy) check(ctx context.Context, caller *api.Caller, request any)
 	case *workflowservice.PollActivityTaskQueueRequest:
 		queue := request.GetTaskQueue().GetName()
 		if worker, ok := strings.CutPrefix(queue, workflows.WorkerQueue("")); ok {
-			return p.service.CheckWorker(ctx, worker)
+			return p.service.Runs.CheckWorker(ctx, worker)
 		}
 		group, ok := strings.CutPrefix(queue, workflows.GroupQueue(""))
 		if ok && caller.Serves(group) || queue == workflows.Queue && caller.Serves(api.DefaultGroup) {

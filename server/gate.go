@@ -9,6 +9,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/auth"
 	"github.com/tideway-dev/tideway/internal/control"
 )
 
@@ -61,7 +62,7 @@ func (g gate) guard(c *gin.Context) {
 	if open {
 		return
 	}
-	caller, err := g.service.Authenticate(c.Request.Context(), token)
+	caller, err := g.service.Auth.Authenticate(c.Request.Context(), token)
 	switch {
 	case api.Refused(err):
 		c.Header("WWW-Authenticate", "Bearer")
@@ -69,7 +70,7 @@ func (g gate) guard(c *gin.Context) {
 	case err != nil:
 		refuse(c, http.StatusServiceUnavailable, "the database does not answer")
 	default:
-		c.Request = c.Request.WithContext(control.WithCaller(c.Request.Context(), caller))
+		c.Request = c.Request.WithContext(auth.WithCaller(c.Request.Context(), caller))
 	}
 }
 
@@ -87,7 +88,7 @@ func (g gate) admitsBrowser(c *gin.Context) bool {
 }
 
 func administratorsOnly(c *gin.Context) {
-	if !control.CallerOf(c.Request.Context()).Admin {
+	if !auth.CallerOf(c.Request.Context()).Admin {
 		refuse(c, http.StatusForbidden, "Temporal's UI shows every project, so it is for administrators")
 	}
 }

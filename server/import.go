@@ -54,7 +54,7 @@ func (r routes) importInto(ctx context.Context, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	applied, result, err := r.service.Import(ctx, actor(ctx), in.Project, in.Tool, source, api.ApplyOptions{Message: in.Message, DryRun: in.DryRun, IfMatch: in.IfMatch})
+	applied, result, err := r.service.Publish.Import(ctx, actor(ctx), in.Project, in.Tool, source, api.ApplyOptions{Message: in.Message, DryRun: in.DryRun, IfMatch: in.IfMatch})
 	if err != nil {
 		return nil, err
 	}

@@ -22,12 +22,12 @@ func (r routes) lineage() {
 	}
 	register(r, events, r.takeEvents)
 	route(r, anyOperator, "POST /lineage/statements", "Take statements from an SQL log", func(ctx context.Context, in *struct{ Body api.Ingest }) (api.Ingested, error) {
-		return s.Ingest(ctx, in.Body)
+		return s.Catalog.Ingest(ctx, in.Body)
 	})
 	for _, direction := range []lineage.Direction{lineage.Upstream, lineage.Downstream} {
 		word := string(direction)
 		route(r, anyViewer, "GET /lineage/"+word, "Walk "+word, func(ctx context.Context, in *api.GraphQuery) (lineage.Graph, error) {
-			return s.Lineage(ctx, direction, *in)
+			return s.Catalog.Lineage(ctx, direction, *in)
 		})
 		drawn := operation(anyViewer, "GET /lineage/"+word+"/{format}", "Draw what lies "+word)
 		drawn.Responses = map[string]*huma.Response{"200": {Description: "The drawing.", Content: binary("text/plain")}}
@@ -35,7 +35,7 @@ func (r routes) lineage() {
 			api.GraphQuery
 			Format string `path:"format" enum:"tree,dot,mermaid"`
 		}) (*plainText, error) {
-			g, err := s.Lineage(ctx, direction, in.GraphQuery)
+			g, err := s.Catalog.Lineage(ctx, direction, in.GraphQuery)
 			return &plainText{"text/plain; charset=utf-8", []byte(lineage.Drawings[in.Format](g))}, err
 		})
 	}
@@ -44,44 +44,44 @@ func (r routes) lineage() {
 		Debug  bool   `query:"debug"`
 		api.Paging
 	}) (api.List[api.DatasetState], error) {
-		return s.Datasets(ctx, in.Search, in.Debug, in.Paging)
+		return s.Catalog.Datasets(ctx, in.Search, in.Debug, in.Paging)
 	})
 	route(r, anyViewer, "GET /lineage/dataset", "Get a dataset", func(ctx context.Context, in *api.DatasetQuery) (api.DatasetState, error) {
-		return s.Dataset(ctx, *in)
+		return s.Catalog.Dataset(ctx, *in)
 	})
 	// Control wants an owner of both projects. They are in the query so that the audit trail shows them.
 	action(r, anyOperator, "PUT /lineage/owner", "Hand a dataset to a project", func(ctx context.Context, in *struct {
 		Dataset string `query:"dataset" required:"true"`
 		Project string `query:"project" required:"true"`
 	}) error {
-		return s.SetDatasetOwner(ctx, in.Dataset, in.Project)
+		return s.Catalog.SetDatasetOwner(ctx, in.Dataset, in.Project)
 	})
 	route(r, anyViewer, "GET /lineage/changes", "List schema changes", func(ctx context.Context, in *struct {
 		Dataset string `query:"dataset"`
 		api.Paging
 	}) (api.List[lineage.SchemaChange], error) {
-		return s.SchemaChanges(ctx, in.Dataset, in.Paging)
+		return s.Catalog.SchemaChanges(ctx, in.Dataset, in.Paging)
 	})
 	route(r, anyViewer, "GET /lineage/missing", "Find missing dependencies", func(ctx context.Context, in *struct {
 		Project  string `query:"project"`
 		Pipeline string `query:"pipeline"`
 	}) (api.Dependencies, error) {
-		return s.MissingDependencies(ctx, in.Project, in.Pipeline)
+		return s.Catalog.MissingDependencies(ctx, in.Project, in.Pipeline)
 	})
 	route(r, anyViewer, "GET /lineage/why", "Explain a dataset", func(ctx context.Context, in *struct {
 		Dataset string `query:"dataset" required:"true"`
 		Date    string `query:"date" doc:"Default: the latest that was tried upstream."`
 	}) (lineage.Explanation, error) {
-		return s.Why(ctx, in.Dataset, in.Date)
+		return s.Catalog.Why(ctx, in.Dataset, in.Date)
 	})
 	route(r, viewer, "GET /runs/{id}/why", "Explain a task", func(ctx context.Context, in *struct {
 		OnID
 		Task string `query:"task" doc:"Default: the first that failed."`
 	}) (lineage.Explanation, error) {
-		return s.WhyTask(ctx, in.ID, in.Task)
+		return s.Catalog.WhyTask(ctx, in.ID, in.Task)
 	})
 	route(r, viewer, "GET /runs/{id}/lineage", "List what a run read and wrote", func(ctx context.Context, in *OnID) (api.List[api.DatasetUse], error) {
-		return whole(s.RunLineage(ctx, in.ID))
+		return whole(s.Catalog.RunLineage(ctx, in.ID))
 	})
 }
 
@@ -106,6 +106,6 @@ func (r routes) takeEvents(ctx context.Context, in *struct {
 	} else if len(body) > maxBody {
 		return nil, api.NewProblem(http.StatusRequestEntityTooLarge, "the events exceed the limit of %d MiB in one request", maxBody>>20)
 	}
-	taken, err := r.service.TakeEvents(ctx, body)
+	taken, err := r.service.Catalog.TakeEvents(ctx, body)
 	return &struct{ Body api.Ingested }{taken}, err
 }

@@ -56,8 +56,8 @@ func (*metrics) Describe(to chan<- *prometheus.Desc) {
 }
 
 func (m *metrics) Collect(to chan<- prometheus.Metric) {
-	counts, runsErr := m.service.CountRuns(context.Background(), time.Hour)
-	workers, workersErr := m.service.Workers(context.Background())
+	counts, runsErr := m.service.Runs.CountRuns(context.Background(), time.Hour)
+	workers, workersErr := m.service.Runs.Workers(context.Background())
 	if errors.Join(runsErr, workersErr) != nil {
 		to <- prometheus.NewInvalidMetric(runsMetric, errors.New("the database does not answer"))
 		return

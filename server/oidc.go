@@ -17,7 +17,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/tideway-dev/tideway/internal/api"
-	"github.com/tideway-dev/tideway/internal/control"
+	"github.com/tideway-dev/tideway/internal/auth"
 )
 
 // OIDC is a provider of single sign-on.
@@ -64,7 +64,7 @@ type oidcAnswer struct {
 }
 
 // identify tells whom the provider has signed in. With a refusal it gives the address, if it came that far.
-func (s *singleSignOn) identify(ctx context.Context, in *oidcAnswer) (who control.Identity, err error) {
+func (s *singleSignOn) identify(ctx context.Context, in *oidcAnswer) (who auth.Identity, err error) {
 	config, provider, err := s.config(ctx)
 	if err != nil {
 		return who, err
@@ -96,7 +96,7 @@ func (s *singleSignOn) identify(ctx context.Context, in *oidcAnswer) (who contro
 	if err := identity.Claims(&claims); err != nil || identity.Nonce != state {
 		return who, refusal("its token is not for this sign-in")
 	}
-	who = control.Identity{Subject: identity.Issuer + " " + identity.Subject, Email: lowerASCII(claims.Email)}
+	who = auth.Identity{Subject: identity.Issuer + " " + identity.Subject, Email: lowerASCII(claims.Email)}
 	verified := strings.Trim(string(claims.Verified), `"`) // some providers send it as text
 	unsaid := verified == "" || verified == "null"
 	if !strings.Contains(claims.Email, "@") || !unsaid && verified != "true" {
@@ -136,7 +136,7 @@ func (r routes) singleSignOn(o Options) {
 		if err != nil {
 			return nil, r.auditRefusal(ctx, &in.Browser, who.Email, how, err)
 		}
-		name, err := r.service.Welcome(ctx, who)
+		name, err := r.service.Auth.Welcome(ctx, who)
 		if err != nil {
 			return nil, r.auditRefusal(ctx, &in.Browser, name, how, err)
 		}

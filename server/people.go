@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/tideway-dev/tideway/internal/api"
-	"github.com/tideway-dev/tideway/internal/control"
+	"github.com/tideway-dev/tideway/internal/auth"
 )
 
 // AuditQuery selects from the audit trail.
@@ -15,43 +15,43 @@ type AuditQuery struct {
 
 func (r routes) people() {
 	s := r.service
-	route(r, anyUser, "GET /me", "Tell who you are", func(ctx context.Context, _ *struct{}) (*api.Caller, error) { return control.CallerOf(ctx), nil })
-	route(r, administrator, "GET /users", "List users", func(ctx context.Context, _ *struct{}) (api.List[api.User], error) { return whole(s.Users(ctx)) })
+	route(r, anyUser, "GET /me", "Tell who you are", func(ctx context.Context, _ *struct{}) (*api.Caller, error) { return auth.CallerOf(ctx), nil })
+	route(r, administrator, "GET /users", "List users", func(ctx context.Context, _ *struct{}) (api.List[api.User], error) { return whole(s.Auth.Users(ctx)) })
 	route(r, administrator, "PUT /users/{name}", "Create or change a user", func(ctx context.Context, in *struct {
 		Name string `path:"name"`
 		Body api.UserChange
 	}) (api.User, error) {
-		return s.SetUser(ctx, in.Name, in.Body)
+		return s.Auth.SetUser(ctx, in.Name, in.Body)
 	})
 
 	route(r, viewer, "GET /projects/{project}/members", "List members", func(ctx context.Context, in *InProject) (api.List[api.Member], error) {
-		return whole(s.Members(ctx, in.Project))
+		return whole(s.Auth.Members(ctx, in.Project))
 	})
 	// The role is in the query so that the audit trail, which keeps no bodies, shows it.
 	action(r, owner, "PUT /projects/{project}/members/{name}", "Give a role", func(ctx context.Context, in *struct {
 		OnNamed
 		Role api.Role `query:"role" required:"true" enum:"viewer,operator,editor,owner"`
 	}) error {
-		return s.SetRole(ctx, in.Project, in.Name, in.Role)
+		return s.Auth.SetRole(ctx, in.Project, in.Name, in.Role)
 	})
 	action(r, owner, "DELETE /projects/{project}/members/{name}", "Remove a member", func(ctx context.Context, in *OnNamed) error {
-		return s.SetRole(ctx, in.Project, in.Name, "")
+		return s.Auth.SetRole(ctx, in.Project, in.Name, "")
 	})
 
-	route(r, wholeUser, "GET /tokens", "List tokens", func(ctx context.Context, _ *struct{}) (api.List[api.Token], error) { return whole(s.Tokens(ctx)) })
+	route(r, wholeUser, "GET /tokens", "List tokens", func(ctx context.Context, _ *struct{}) (api.List[api.Token], error) { return whole(s.Auth.Tokens(ctx)) })
 	register(r, creating(wholeUser, "POST /tokens", "Make a token"), func(ctx context.Context, in *struct{ Body api.TokenRequest }) (*struct{ Body api.Token }, error) {
-		token, err := s.CreateToken(ctx, in.Body)
+		token, err := s.Auth.CreateToken(ctx, in.Body)
 		return &struct{ Body api.Token }{token}, err
 	})
-	action(r, wholeUser, "DELETE /tokens/{id}", "Revoke a token", func(ctx context.Context, in *OnID) error { return s.RevokeToken(ctx, in.ID) })
+	action(r, wholeUser, "DELETE /tokens/{id}", "Revoke a token", func(ctx context.Context, in *OnID) error { return s.Auth.RevokeToken(ctx, in.ID) })
 
 	route(r, administrator, "GET /audit", "Read the audit trail", func(ctx context.Context, in *AuditQuery) (api.List[api.Audit], error) {
-		return s.Audits(ctx, "", in.Actor, in.Paging)
+		return s.Auth.Audits(ctx, "", in.Actor, in.Paging)
 	})
 	route(r, owner, "GET /projects/{project}/audit", "Read a project's audit trail", func(ctx context.Context, in *struct {
 		InProject
 		AuditQuery
 	}) (api.List[api.Audit], error) {
-		return s.Audits(ctx, in.Project, in.Actor, in.Paging)
+		return s.Auth.Audits(ctx, in.Project, in.Actor, in.Paging)
 	})
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/tideway-dev/tideway/internal/api"
-	"github.com/tideway-dev/tideway/internal/control"
+	"github.com/tideway-dev/tideway/internal/auth"
 )
 
 // access is what a route asks of its caller. Each route declares it where it is registered.
@@ -62,7 +62,7 @@ func (r routes) permit(request huma.Context, next func(huma.Context)) {
 	if err == nil && op.Method != http.MethodGet && !need.changesNothing {
 		var answered func(int)
 		address := request.URL()
-		if answered, err = r.service.Audit(ctx, actor(ctx), op.Summary, project, address.RequestURI()); err == nil {
+		if answered, err = r.service.Auth.Audit(ctx, actor(ctx), op.Summary, project, address.RequestURI()); err == nil {
 			defer func() { answered(request.Status()) }()
 		}
 	}
@@ -79,22 +79,22 @@ func (r routes) permit(request huma.Context, next func(huma.Context)) {
 func (r routes) projectOf(request huma.Context) (string, error) {
 	switch path := request.Operation().Path; {
 	case strings.HasPrefix(path, "/runs/{id}"):
-		return r.service.ProjectOfRun(request.Context(), request.Param("id"))
+		return r.service.Runs.ProjectOfRun(request.Context(), request.Param("id"))
 	case strings.HasPrefix(path, "/backfills/{id}"):
-		return r.service.ProjectOfBackfill(request.Context(), request.Param("id"))
+		return r.service.Schedules.ProjectOfBackfill(request.Context(), request.Param("id"))
 	}
 	return request.Param("project"), nil
 }
 
 // check refuses a caller who lacks what a route needs.
 func check(ctx context.Context, need api.Role, project string) error {
-	caller := control.CallerOf(ctx)
+	caller := auth.CallerOf(ctx)
 	if len(caller.Groups) > 0 {
 		return api.Forbidden("a worker's token is good only for working")
 	}
 	switch need {
 	case api.Viewer, api.Operator, api.Editor, api.Owner:
-		return control.Authorize(ctx, project, need)
+		return auth.Authorize(ctx, project, need)
 	case anyUser.role:
 		return nil
 	case wholeUser.role:
@@ -117,4 +117,4 @@ func forbidUnless(allowed bool, reason string) error {
 }
 
 // actor is who is making a request.
-func actor(ctx context.Context) string { return control.CallerOf(ctx).User }
+func actor(ctx context.Context) string { return auth.CallerOf(ctx).User }

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-dev/tideway/internal/api"
-	"github.com/tideway-dev/tideway/internal/control"
+	"github.com/tideway-dev/tideway/internal/auth"
 )
 
 // declarations gives the access of each route in the router, by a pattern such as "GET /runs/{id}".
@@ -95,7 +95,7 @@ func TestWhoPassesEachRole(t *testing.T) {
 	} {
 		var passed []string
 		for name, caller := range callers {
-			if check(control.WithCaller(t.Context(), caller), need.role, "sales") == nil {
+			if check(auth.WithCaller(t.Context(), caller), need.role, "sales") == nil {
 				passed = append(passed, name)
 			}
 		}

@@ -9,9 +9,9 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
-	"github.com/tideway-dev/tideway/internal/control"
 	"github.com/tideway-dev/tideway/internal/files"
 	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/projects"
 )
 
 const pipelinePath = "/projects/{project}/pipelines/{name}"
@@ -41,18 +41,18 @@ func pipelineRoute[In any](r routes, need access, pattern, summary string, handl
 func (r routes) pipelines() {
 	s := r.service
 	route(r, anyUser, "GET /pipelines", "List pipelines", func(ctx context.Context, in *api.PipelineFilter) (api.List[api.Pipeline], error) {
-		return s.Pipelines(ctx, *in)
+		return s.Publish.Pipelines(ctx, *in)
 	})
 	pipelineRoute(r, viewer, "GET "+pipelinePath, "Get a pipeline", func(ctx context.Context, in *OnNamed) (*api.Pipeline, error) {
-		return s.Pipeline(ctx, in.Project, in.Name)
+		return s.Publish.Pipeline(ctx, in.Project, in.Name)
 	})
 	action(r, editor, "DELETE "+pipelinePath, "Delete a pipeline", func(ctx context.Context, in *Editing) error {
-		return s.DeletePipeline(ctx, in.Project, in.Name, in.IfMatch)
+		return s.Publish.DeletePipeline(ctx, in.Project, in.Name, in.IfMatch)
 	})
 	r.versions()
 	for _, state := range []string{"online", "offline"} {
 		pipelineRoute(r, operator, "POST "+pipelinePath+"/"+state, "Put a pipeline "+state, func(ctx context.Context, in *Editing) (*api.Pipeline, error) {
-			return s.SetOnline(ctx, in.Project, in.Name, in.IfMatch, state == "online")
+			return s.Publish.SetOnline(ctx, in.Project, in.Name, in.IfMatch, state == "online")
 		})
 	}
 	route(r, viewer, "GET "+pipelinePath+"/ticks", "Preview a schedule", func(ctx context.Context, in *struct {
@@ -60,10 +60,10 @@ func (r routes) pipelines() {
 		After time.Time `query:"after" doc:"Now, by default."`
 		Count int       `query:"count" default:"10" minimum:"1" maximum:"10000"`
 	}) (api.List[calendar.Tick], error) {
-		return whole(s.Ticks(ctx, in.Project, in.Name, in.After, in.Count))
+		return whole(s.Schedules.Ticks(ctx, in.Project, in.Name, in.After, in.Count))
 	})
 	route(r, viewer, "GET "+pipelinePath+"/missed-ticks", "List missed ticks", func(ctx context.Context, in *pagedPipeline) (api.List[api.MissedTicks], error) {
-		return s.MissedTicks(ctx, in.Project, in.Name, in.Paging)
+		return s.Schedules.MissedTicks(ctx, in.Project, in.Name, in.Paging)
 	})
 }
 
@@ -78,28 +78,28 @@ func (r routes) versions() {
 		Body *api.Release
 	}
 	pipelineRoute(r, editor, "PUT "+pipelinePath, "Publish a pipeline's file", func(ctx context.Context, in *edit) (*api.Pipeline, error) {
-		return s.Edit(ctx, actor(ctx), in.Project, in.Name, in.IfMatch, in.Body, false)
+		return s.Publish.Edit(ctx, actor(ctx), in.Project, in.Name, in.IfMatch, in.Body, false)
 	})
 	pipelineRoute(r, editor, "PUT "+pipelinePath+"/draft", "Save a draft", func(ctx context.Context, in *edit) (*api.Pipeline, error) {
-		return s.Edit(ctx, actor(ctx), in.Project, in.Name, in.IfMatch, in.Body, true)
+		return s.Publish.Edit(ctx, actor(ctx), in.Project, in.Name, in.IfMatch, in.Body, true)
 	})
 	route(r, viewer, "GET "+pipelinePath+"/draft", "Get a draft", func(ctx context.Context, in *OnNamed) (api.Version, error) {
-		return s.Version(ctx, in.Project, in.Name, control.Draft)
+		return s.Publish.Version(ctx, in.Project, in.Name, projects.Draft)
 	})
 	pipelineRoute(r, editor, "POST "+pipelinePath+"/publish", "Publish a draft", func(ctx context.Context, in *release) (*api.Pipeline, error) {
-		return s.Release(ctx, actor(ctx), in.Project, in.Name, in.IfMatch, control.Draft, orZero(in.Body).Message)
+		return s.Publish.Release(ctx, actor(ctx), in.Project, in.Name, in.IfMatch, projects.Draft, orZero(in.Body).Message)
 	})
 	pipelineRoute(r, editor, "POST "+pipelinePath+"/rollback", "Roll a pipeline back", func(ctx context.Context, in *release) (*api.Pipeline, error) {
-		return s.Release(ctx, actor(ctx), in.Project, in.Name, in.IfMatch, orZero(in.Body).Version, orZero(in.Body).Message)
+		return s.Publish.Release(ctx, actor(ctx), in.Project, in.Name, in.IfMatch, orZero(in.Body).Version, orZero(in.Body).Message)
 	})
 	route(r, viewer, "GET "+pipelinePath+"/versions", "List versions", func(ctx context.Context, in *pagedPipeline) (api.List[api.Version], error) {
-		return s.Versions(ctx, in.Project, in.Name, in.Paging)
+		return s.Publish.Versions(ctx, in.Project, in.Name, in.Paging)
 	})
 	route(r, viewer, "GET "+pipelinePath+"/versions/{number}", "Get a version", func(ctx context.Context, in *struct {
 		OnNamed
 		Number int `path:"number" minimum:"0" doc:"0 is the newest."`
 	}) (api.Version, error) {
-		return s.Version(ctx, in.Project, in.Name, in.Number)
+		return s.Publish.Version(ctx, in.Project, in.Name, in.Number)
 	})
 	route(r, viewer, "GET "+pipelinePath+"/diff", "Compare versions", func(ctx context.Context, in *struct {
 		OnNamed
@@ -108,9 +108,9 @@ func (r routes) versions() {
 		Draft bool `query:"draft" doc:"Compare with the draft instead."`
 	}) (api.Diff, error) {
 		if in.Draft {
-			in.To = control.Draft
+			in.To = projects.Draft
 		}
-		return s.Diff(ctx, in.Project, in.Name, in.From, in.To)
+		return s.Publish.Diff(ctx, in.Project, in.Name, in.From, in.To)
 	})
 	export := operation(viewer, "GET "+pipelinePath+"/export", "Export a version")
 	export.Responses = map[string]*huma.Response{"200": {Description: "Its files, as a project's folder.", Content: binary("application/zip")}}
@@ -121,7 +121,7 @@ func (r routes) export(ctx context.Context, in *struct {
 	OnNamed
 	Version int `query:"version" minimum:"0" doc:"The newest by default."`
 }) (*huma.StreamResponse, error) {
-	tree, err := r.service.Export(ctx, in.Project, in.Name, in.Version)
+	tree, err := r.service.Publish.Export(ctx, in.Project, in.Name, in.Version)
 	if err != nil {
 		return nil, err
 	}

@@ -43,10 +43,10 @@ func binary(mediaType string) map[string]*huma.MediaType {
 func (r routes) projects() {
 	s := r.service
 	route(r, anyUser, "GET /projects", "List projects", func(ctx context.Context, _ *struct{}) (api.List[api.Project], error) {
-		return whole(s.Projects(ctx))
+		return whole(s.Projects.Projects(ctx))
 	})
 	register(r, operation(viewer, "GET /projects/{project}", "Get a project"), func(ctx context.Context, in *InProject) (*tagged[api.Project], error) {
-		project, err := s.Project(ctx, in.Project)
+		project, err := s.Projects.Project(ctx, in.Project)
 		return withETag(project, project.Revision), err
 	})
 	apply := operation(editor, "PUT /projects/{project}", "Apply a project")
@@ -54,35 +54,35 @@ func (r routes) projects() {
 	register(r, apply, r.apply)
 
 	action(r, administrator, "PUT /projects/{project}/trust", "Trust a project", func(ctx context.Context, in *InProject) error {
-		return s.SetTrust(ctx, in.Project, true)
+		return s.Projects.SetTrust(ctx, in.Project, true)
 	})
 	action(r, administrator, "DELETE /projects/{project}/trust", "Take back the trust in a project", func(ctx context.Context, in *InProject) error {
-		return s.SetTrust(ctx, in.Project, false)
+		return s.Projects.SetTrust(ctx, in.Project, false)
 	})
 
 	route(r, viewer, "GET /projects/{project}/pools", "List pools", func(ctx context.Context, in *InProject) (api.List[api.Pool], error) {
-		return whole(s.Pools(ctx, in.Project))
+		return whole(s.Runs.Pools(ctx, in.Project))
 	})
 	route(r, operator, "PUT /projects/{project}/pools/{name}", "Resize a pool", func(ctx context.Context, in *struct {
 		OnNamed
 		Body api.Resize
 	}) (api.Pool, error) {
-		return s.ResizePool(ctx, in.Project, in.Name, in.Body.Size)
+		return s.Runs.ResizePool(ctx, in.Project, in.Name, in.Body.Size)
 	})
 	route(r, viewer, "GET /projects/{project}/business-dates", "List business dates", func(ctx context.Context, in *InProject) (api.List[api.BusinessDate], error) {
-		return whole(s.BusinessDates(ctx, in.Project))
+		return whole(s.Runs.BusinessDates(ctx, in.Project))
 	})
 	route(r, operator, "PUT /projects/{project}/business-dates/{name}", "Set a business date", func(ctx context.Context, in *struct {
 		OnNamed
 		Body api.SetDate
 	}) (api.BusinessDate, error) {
-		return s.SetBusinessDate(ctx, actor(ctx), in.Project, in.Name, in.Body.Date)
+		return s.Runs.SetBusinessDate(ctx, actor(ctx), in.Project, in.Name, in.Body.Date)
 	})
 	route(r, operator, "POST /projects/{project}/alert-groups/{name}/test", "Test an alert group", func(ctx context.Context, in *OnNamed) (api.List[api.ChannelTest], error) {
-		return whole(s.TestAlertGroup(ctx, actor(ctx), in.Project, in.Name))
+		return whole(s.Notify.TestAlertGroup(ctx, actor(ctx), in.Project, in.Name))
 	})
 	route(r, anyUser, "GET /alerts", "List alerts", func(ctx context.Context, in *api.AlertFilter) (api.List[api.Alert], error) {
-		return s.Alerts(ctx, *in)
+		return s.Notify.Alerts(ctx, *in)
 	})
 	route(r, anyUser, "GET /schemas/pipeline", "Get the JSON Schema of a pipeline file", func(context.Context, *struct{}) (json.RawMessage, error) {
 		return pipeline.Schema(activities.Kinds()), nil
@@ -110,7 +110,7 @@ func (r routes) apply(ctx context.Context, in *struct {
 	if problems.HasErrors() {
 		return nil, api.InvalidFiles(problems)
 	}
-	applied, err := r.service.Apply(ctx, actor(ctx), in.Project, tree, in.ApplyOptions)
+	applied, err := r.service.Publish.Apply(ctx, actor(ctx), in.Project, tree, in.ApplyOptions)
 	if err != nil {
 		return nil, err
 	}

@@ -13,24 +13,24 @@ func (r routes) repairs() {
 		Body api.RepairRequest
 	}
 	register(r, creating(anyOperator, "POST /repairs", "Start a repair"), func(ctx context.Context, in *request) (*created[*api.Repair], error) {
-		repair, err := s.StartRepair(ctx, actor(ctx), in.Key, in.Body)
+		repair, err := s.Repairs.StartRepair(ctx, actor(ctx), in.Key, in.Body)
 		if err != nil {
 			return nil, err
 		}
 		return &created[*api.Repair]{api.Prefix + "/repairs/" + repair.ID, repair}, nil
 	})
 	route(r, anyViewer.readOnly(), "POST /repairs/preview", "Plan a repair", func(ctx context.Context, in *request) (api.RepairPlan, error) {
-		return s.PlanRepair(ctx, in.Body)
+		return s.Repairs.PlanRepair(ctx, in.Body)
 	})
 	route(r, anyViewer, "GET /repairs", "List repairs", func(ctx context.Context, in *api.Paging) (api.List[api.Repair], error) {
-		return s.Repairs(ctx, *in)
+		return s.Repairs.Repairs(ctx, *in)
 	})
 	route(r, anyViewer, "GET /repairs/{id}", "Get a repair", func(ctx context.Context, in *Awaited) (*api.Repair, error) {
-		return s.AwaitRepair(ctx, in.ID, in.patience())
+		return s.Repairs.AwaitRepair(ctx, in.ID, in.patience())
 	})
 	for verb, action := range map[string]api.Action{"Pause": api.Pause, "Resume": api.Resume, "Cancel": api.Cancel} {
 		route(r, anyOperator, "POST /repairs/{id}/"+string(action), verb+" a repair", func(ctx context.Context, in *OnID) (*api.Repair, error) {
-			return s.SteerRepair(ctx, in.ID, action)
+			return s.Repairs.SteerRepair(ctx, in.ID, action)
 		})
 	}
 }

@@ -27,7 +27,7 @@ func (s *Stream) Resolve(ctx huma.Context) []error {
 func (r routes) resources() {
 	s := r.service
 	route(r, viewer, "GET /projects/{project}/uploads", "List uploads", func(ctx context.Context, in *InProject) (api.List[api.Upload], error) {
-		return whole(s.Uploads(ctx, in.Project))
+		return whole(s.Publish.Uploads(ctx, in.Project))
 	})
 	put := operation(editor, "PUT /projects/{project}/uploads", "Upload a file")
 	put.RequestBody = &huma.RequestBody{Description: "The file.", Content: binary("application/octet-stream")}
@@ -35,13 +35,13 @@ func (r routes) resources() {
 		OnUpload
 		Stream
 	}) (*struct{ Body api.Upload }, error) {
-		upload, err := s.Upload(ctx, actor(ctx), in.Project, in.Path, in.content)
+		upload, err := s.Publish.Upload(ctx, actor(ctx), in.Project, in.Path, in.content)
 		return &struct{ Body api.Upload }{upload}, err
 	})
 	action(r, editor, "DELETE /projects/{project}/uploads", "Delete an upload", func(ctx context.Context, in *OnUpload) error {
-		return s.DeleteUpload(ctx, in.Project, in.Path)
+		return s.Publish.DeleteUpload(ctx, in.Project, in.Path)
 	})
 	route(r, editor, "POST /projects/{project}/connections/{name}/test", "Test a connection", func(ctx context.Context, in *OnNamed) (api.ConnectionTest, error) {
-		return s.TestConnection(ctx, in.Project, in.Name)
+		return s.Projects.TestConnection(ctx, in.Project, in.Name)
 	})
 }

@@ -65,30 +65,30 @@ func (r routes) runs() {
 		Once
 		Body *api.Start
 	}) (*created[*api.Run], error) {
-		run, err := s.Start(ctx, actor(ctx), in.Project, in.Name, in.Key, orZero(in.Body))
+		run, err := s.Runs.Start(ctx, actor(ctx), in.Project, in.Name, in.Key, orZero(in.Body))
 		if err != nil {
 			return nil, err
 		}
 		return &created[*api.Run]{api.Prefix + "/runs/" + run.ID, run}, nil
 	})
-	route(r, anyUser, "GET /runs", "List runs", func(ctx context.Context, in *api.RunFilter) (api.List[api.Run], error) { return s.Runs(ctx, *in) })
+	route(r, anyUser, "GET /runs", "List runs", func(ctx context.Context, in *api.RunFilter) (api.List[api.Run], error) { return s.Runs.List(ctx, *in) })
 	route(r, viewer, "GET /runs/{id}", "Get a run", func(ctx context.Context, in *onRun) (*api.Run, error) {
-		return s.AwaitRun(ctx, in.ID, in.patience(), !in.Brief)
+		return s.Runs.Await(ctx, in.ID, in.patience(), !in.Brief)
 	})
 	route(r, viewer, "GET "+taskPath+"/outputs", "Get a task's outputs", func(ctx context.Context, in *onItem) (pipeline.Values, error) {
-		return s.Outputs(ctx, in.ref())
+		return s.Runs.Outputs(ctx, in.ref())
 	})
 	route(r, viewer, "GET "+taskPath+"/attempts", "List a task's attempts", func(ctx context.Context, in *onItem) (api.List[api.Attempt], error) {
-		return whole(s.Attempts(ctx, in.ref()))
+		return whole(s.Runs.Attempts(ctx, in.ref()))
 	})
 	route(r, viewer, "GET "+taskPath+"/rendered", "Render a task", func(ctx context.Context, in *onItem) (api.Rendered, error) {
-		return s.Render(ctx, in.ref())
+		return s.Runs.Render(ctx, in.ref())
 	})
 	route(r, viewer, "GET "+taskPath+"/items", "List a fan-out's items", func(ctx context.Context, in *struct {
 		OnTask
 		api.Paging
 	}) (api.List[api.Task], error) {
-		return s.Items(ctx, in.ID, in.Task, in.Paging)
+		return s.Runs.Items(ctx, in.ID, in.Task, in.Paging)
 	})
 	log := operation(viewer, "GET "+taskPath+"/log", "Read a log")
 	log.Responses = map[string]*huma.Response{"200": {Description: "Up to 1 MiB of the log.", Content: binary("text/plain")}}
@@ -96,7 +96,7 @@ func (r routes) runs() {
 		OnTask
 		api.LogQuery
 	}) (*logAnswer, error) {
-		log, err := s.Log(ctx, in.ID, in.Task, in.LogQuery)
+		log, err := s.Runs.Log(ctx, in.ID, in.Task, in.LogQuery)
 		return &logAnswer{"text/plain; charset=utf-8", log.Attempt, log.Next, log.Size, log.Ended, log.Last, log.Data}, err
 	})
 }
@@ -109,7 +109,7 @@ type Steered struct {
 
 func (r routes) steering() {
 	steer := func(ctx context.Context, run, task string, action api.Action, in Steered) (*api.Run, error) {
-		return r.service.Steer(ctx, run, api.Command{Action: action, Task: task, Steering: orZero(in.Body), Actor: actor(ctx), Key: in.Key})
+		return r.service.Runs.Steer(ctx, run, api.Command{Action: action, Task: task, Steering: orZero(in.Body), Actor: actor(ctx), Key: in.Key})
 	}
 	for action, summary := range map[api.Action]string{
 		api.Pause: "Pause a run", api.Resume: "Resume a run", api.Step: "Step a run", api.Cancel: "Cancel a run",

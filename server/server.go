@@ -54,7 +54,7 @@ func New(o Options) (http.Handler, error) {
 	router.GET("/readyz", func(c *gin.Context) {
 		ctx, cancel := context.WithTimeout(c.Request.Context(), 5*time.Second)
 		defer cancel()
-		if err := o.Control.Ready(ctx); err != nil {
+		if err := o.Control.Cluster.Ready(ctx); err != nil {
 			o.Logger.Warn("the server is not ready", "error", err)
 			refuse(c, http.StatusServiceUnavailable, "the database, the storage or the engine does not answer, or is not this server's; its log says which")
 			return

@@ -10,7 +10,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/tideway-dev/tideway/internal/api"
-	"github.com/tideway-dev/tideway/internal/control"
+	"github.com/tideway-dev/tideway/internal/auth"
 )
 
 // SignInPath is the path of the link that a sign-in code makes.
@@ -54,7 +54,7 @@ func (r routes) auditRefusal(ctx context.Context, b *Browser, user, how string, 
 		return refusal
 	}
 	// Hanging up must not keep a guess out of the trail.
-	answered, err := r.service.Audit(context.WithoutCancel(ctx), user, how, "", b.c.FullPath())
+	answered, err := r.service.Auth.Audit(context.WithoutCancel(ctx), user, how, "", b.c.FullPath())
 	if err != nil {
 		return err
 	}
@@ -64,14 +64,14 @@ func (r routes) auditRefusal(ctx context.Context, b *Browser, user, how string, 
 
 // enter opens a session for a user who has proved who they are, and records that.
 func (r routes) enter(ctx context.Context, b *Browser, user, how string, asCookie bool) (token api.Token, err error) {
-	answered, err := r.service.Audit(ctx, user, how, "", b.c.FullPath())
+	answered, err := r.service.Auth.Audit(ctx, user, how, "", b.c.FullPath())
 	if err != nil {
 		return token, err
 	}
 	answered(http.StatusOK)
 	token.Kind, token.User = api.SessionToken, user
-	if token.Secret, err = r.service.OpenSession(ctx, user); err == nil && asCookie {
-		b.setCookie(cookieName(b.c.Request), token.Secret, control.SessionLife)
+	if token.Secret, err = r.service.Auth.OpenSession(ctx, user); err == nil && asCookie {
+		b.setCookie(cookieName(b.c.Request), token.Secret, auth.SessionLife)
 		token.Secret = ""
 	}
 	return token, err
@@ -84,7 +84,7 @@ func (r routes) signIn() {
 		if err != nil {
 			return err
 		}
-		if err = s.CheckPassword(ctx, user, password); err == nil {
+		if err = s.Auth.CheckPassword(ctx, user, password); err == nil {
 			refund()
 		} else {
 			r.logger.Warn("a password was refused", "user", user, "address", b.c.ClientIP())
@@ -107,7 +107,7 @@ func (r routes) signIn() {
 		Browser
 		Code string `query:"code"`
 	}) (*redirect, error) {
-		user, err := s.Redeem(ctx, in.Code, api.LinkToken)
+		user, err := s.Auth.Redeem(ctx, in.Code, api.LinkToken)
 		if api.Refused(err) {
 			refusal := api.NewProblem(http.StatusUnauthorized, "this link is wrong, used or expired; `tideway sign-in` prints a new one")
 			return nil, r.auditRefusal(ctx, &in.Browser, "", "Sign in with a link", refusal)
@@ -122,11 +122,11 @@ func (r routes) signIn() {
 			token, _ = in.c.Cookie(cookieName(in.c.Request)) // none is refused as a wrong one
 			in.setCookie(cookieName(in.c.Request), "", 0)
 		}
-		_, err := s.Redeem(ctx, token, api.SessionToken)
+		_, err := s.Auth.Redeem(ctx, token, api.SessionToken)
 		return err
 	})
 	route(r, wholeUser, "POST /sign-in-links", "Make a link that signs a browser in", func(ctx context.Context, _ *struct{}) (api.SignInLink, error) {
-		code, err := s.SignInCode(ctx, actor(ctx))
+		code, err := s.Auth.SignInCode(ctx, actor(ctx))
 		return api.SignInLink{Path: SignInPath(code)}, err
 	})
 	action(r, wholeUser, "PUT /me/password", "Change your password", func(ctx context.Context, in *struct {
@@ -140,7 +140,7 @@ func (r routes) signIn() {
 		if api.StatusOf(err) == http.StatusUnauthorized {
 			return api.Invalid("the current password is wrong")
 		} else if err == nil {
-			_, err = s.SetUser(ctx, actor(ctx), api.UserChange{Password: in.Body.New})
+			_, err = s.Auth.SetUser(ctx, actor(ctx), api.UserChange{Password: in.Body.New})
 		}
 		return err
 	})

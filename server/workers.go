@@ -18,14 +18,16 @@ const maxWorkerBody = 128 << 20
 
 func (r routes) workers(router *gin.Engine, namespace string) {
 	s := r.service
-	route(r, anyUser, "GET /workers", "List workers", func(ctx context.Context, _ *struct{}) (api.List[api.Worker], error) { return whole(s.Workers(ctx)) })
-	action(r, administrator, "POST /workers/{id}/drain", "Drain a worker", func(ctx context.Context, in *OnID) error { return s.DrainWorker(ctx, in.ID, true) })
-	action(r, administrator, "POST /workers/{id}/resume", "Resume a worker", func(ctx context.Context, in *OnID) error { return s.DrainWorker(ctx, in.ID, false) })
+	route(r, anyUser, "GET /workers", "List workers", func(ctx context.Context, _ *struct{}) (api.List[api.Worker], error) {
+		return whole(s.Runs.Workers(ctx))
+	})
+	action(r, administrator, "POST /workers/{id}/drain", "Drain a worker", func(ctx context.Context, in *OnID) error { return s.Runs.DrainWorker(ctx, in.ID, true) })
+	action(r, administrator, "POST /workers/{id}/resume", "Resume a worker", func(ctx context.Context, in *OnID) error { return s.Runs.DrainWorker(ctx, in.ID, false) })
 
 	// A worker's own calls are between two copies of this binary, so the OpenAPI document leaves them out.
 	calls := router.Group(api.Prefix + "/worker")
 	workerCall(r, calls, "engine", func(_ activities.Host, c *gin.Context, hello api.Hello) (api.Engine, error) {
-		return api.Engine{Namespace: namespace}, s.CheckWorker(c.Request.Context(), hello.Worker, hello.Groups...)
+		return api.Engine{Namespace: namespace}, s.Runs.CheckWorker(c.Request.Context(), hello.Worker, hello.Groups...)
 	})
 	workerCall(r, calls, "orders", hostMethod(activities.Host.Orders))
 	workerCall(r, calls, "claim", hostMethod(activities.Host.Claim))
@@ -63,14 +65,14 @@ func workerCall[Question, Answer any](r routes, calls *gin.RouterGroup, name str
 		var question Question
 		var answer Answer
 		ctx, worker := c.Request.Context(), c.GetHeader(api.WorkerHeader)
-		err := r.service.CheckWorker(ctx, worker)
+		err := r.service.Runs.CheckWorker(ctx, worker)
 		if err == nil {
 			if err = json.NewDecoder(http.MaxBytesReader(c.Writer, c.Request.Body, maxWorkerBody)).Decode(&question); err != nil {
 				err = api.Invalid("%v", err)
 			}
 		}
 		if err == nil {
-			answer, err = handle(r.service.RemoteHost(worker), c, question)
+			answer, err = handle(r.service.Runs.RemoteServer(worker), c, question)
 		}
 		switch {
 		case c.Writer.Written():

@@ -25,9 +25,9 @@ import (
 // Options configure a worker.
 type Options struct {
 	Client client.Client
-	// Books make it a server's worker, which also runs the workflows.
-	Books workflows.Books
-	Host  activities.Host
+	// Control make it a server's worker, which also runs the workflows.
+	Control workflows.Control
+	Host    activities.Host
 	// Dir is the task worker's private folder, as an absolute path.
 	Dir    string
 	Groups []string
@@ -103,9 +103,9 @@ func (w *Worker) start(ctx context.Context, o Options) error {
 			poller.RegisterActivityWithOptions(w.runner.PollAttempt, activity.RegisterOptions{Name: workflows.PollActivity})
 		}
 	}
-	if o.Books != nil {
-		books := sdk.New(o.Client, workflows.BooksQueue, w.activitiesOnly(16))
-		books.RegisterActivity(o.Books)
+	if o.Control != nil {
+		books := sdk.New(o.Client, workflows.AlertQueue, w.activitiesOnly(16))
+		books.RegisterActivity(o.Control)
 		pollers = append(pollers, books)
 	}
 	for _, poller := range pollers {
@@ -123,7 +123,7 @@ func (w *Worker) groupPoller(o Options, group string, slots *slots) (_ sdk.Worke
 	if options.Tuner, err = slots.tuner(); err != nil {
 		return nil, err
 	}
-	if o.Books == nil || group != api.DefaultGroup {
+	if o.Control == nil || group != api.DefaultGroup {
 		options.MaxConcurrentActivityTaskPollers = min(max(o.Slots/2, 2), 8) // each task costs a round trip
 		return sdk.New(o.Client, workflows.GroupQueue(group), options), nil
 	}
@@ -135,7 +135,7 @@ func (w *Worker) groupPoller(o Options, group string, slots *slots) (_ sdk.Worke
 	options.DeadlockDetectionTimeout = 30 * time.Second
 	poller := sdk.New(o.Client, workflows.Queue, options)
 	RegisterWorkflows(poller)
-	poller.RegisterActivity(o.Books)
+	poller.RegisterActivity(o.Control)
 	return poller, nil
 }
 

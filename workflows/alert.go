@@ -13,7 +13,7 @@ const DeliveryTries = 150
 // DeliverAlert sends one alert to one channel, apart from the run that raised it.
 func DeliverAlert(ctx workflow.Context, alertID int64) error {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		TaskQueue:           BooksQueue,
+		TaskQueue:           AlertQueue,
 		StartToCloseTimeout: time.Minute,
 		// The activity counts the tries, so that the last one can mark the alert as failed.
 		RetryPolicy: &temporal.RetryPolicy{InitialInterval: time.Second, MaximumInterval: 10 * time.Minute},

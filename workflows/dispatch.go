@@ -54,12 +54,12 @@ func (r *run) watch(ctx workflow.Context, n *node, order api.Dispatch, worker st
 		case err == nil && status.State == pipeline.Pending:
 			return status
 		case worker != "" && neverStarted(err):
-			status = call[[]api.Status](ctx, r, "Settle", []Settlement{{order.Ref, Lost}})[0]
+			status = call[[]api.Status](ctx, r, "StopAttempts", []Settlement{{order.Ref, Lost}})[0]
 		case err != nil:
 			if !temporal.IsTimeoutError(err) {
 				_ = workflow.Sleep(ctx, time.Second) // the loop notices a cancellation
 			}
-			status = call[[]api.Status](ctx, r, "Locate", []api.Ref{order.Ref})[0]
+			status = call[[]api.Status](ctx, r, "AttemptStatuses", []api.Ref{order.Ref})[0]
 		}
 		if status.Over() {
 			return status

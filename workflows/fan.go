@@ -31,7 +31,7 @@ func (r *run) feedFans(ctx workflow.Context) {
 			r.fetch(ctx, f)
 		}
 		if n.Ended == "" && f.open == 0 && (f.exhausted || r.doomed(n)) {
-			r.conclude(n, askAfterFlush[api.Status](ctx, r, "Gather", r.ref(n)).State)
+			r.conclude(n, askAfterFlush[api.Status](ctx, r, "EndFanOut", r.ref(n)).State)
 		}
 	}
 	r.fans = slices.DeleteFunc(r.fans, func(f *fan) bool { return f.node.Ended != "" })
@@ -39,7 +39,7 @@ func (r *run) feedFans(ctx workflow.Context) {
 
 func (r *run) fetch(ctx workflow.Context, f *fan) {
 	n := f.node
-	page := askAfterFlush[ItemPage](ctx, r, "Items", api.Ref{Run: r.id, Task: n.Name, Item: f.after})
+	page := askAfterFlush[ItemPage](ctx, r, "ListItems", api.Ref{Run: r.id, Task: n.Name, Item: f.after})
 	if page.Failed {
 		r.conclude(n, pipeline.Failed)
 		return

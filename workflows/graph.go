@@ -72,7 +72,7 @@ func (r *run) judge(ctx workflow.Context) {
 			r.follow(ctx, n, r.defaultRule(n))
 		}
 	}
-	for i, verdict := range askEach(ctx, r, "Judge", refs) {
+	for i, verdict := range askEach(ctx, r, "EvaluateConditions", refs) {
 		r.follow(ctx, conditional[i], verdict.State)
 	}
 }

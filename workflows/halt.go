@@ -43,7 +43,7 @@ func (r *run) settle(ctx workflow.Context) {
 			r.abandon(j)
 		}
 	}
-	for i, status := range askEach(ctx, r, "Settle", settlements) {
+	for i, status := range askEach(ctx, r, "StopAttempts", settlements) {
 		if w := open[i]; status.Over() && w.job.ticket == w.ticket {
 			r.attemptEnded(ctx, w.job, status)
 		}

@@ -98,7 +98,7 @@ func (r *run) resume(ctx workflow.Context) {
 			r.occupy(j, r.laneOf(j))
 		}
 	}
-	for i, status := range askEach(ctx, r, "Locate", refs) {
+	for i, status := range askEach(ctx, r, "AttemptStatuses", refs) {
 		r.attempt(ctx, jobs[i], status.Worker, left[i])
 	}
 }
@@ -153,7 +153,7 @@ func (r *run) consult(ctx workflow.Context) {
 		r.flush(ctx) // a pause that is stored now empties the list
 	}
 	jobs, refs := r.take(&r.toAcquire, pooled)
-	for i, status := range askEach(ctx, r, "Acquire", refs) {
+	for i, status := range askEach(ctx, r, "AcquireSlots", refs) {
 		if status.State == pipeline.Running && jobs[i].phase == pooled {
 			r.attempt(ctx, jobs[i], "", 0)
 		}
@@ -166,7 +166,7 @@ func (r *run) consult(ctx workflow.Context) {
 		}
 	}
 	jobs, refs = r.take(&r.toAttend, attended)
-	for i, status := range askEach(ctx, r, "Attend", refs) {
+	for i, status := range askEach(ctx, r, "AdvanceServerTasks", refs) {
 		if status.Over() {
 			r.attemptEnded(ctx, jobs[i], status)
 		}

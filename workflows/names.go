@@ -14,8 +14,8 @@ const (
 	// Queue carries the workflows, and the attempts of the default worker
 	// group: only on the workflow's own queue can they be dispatched eagerly.
 	Queue = "tideway"
-	// BooksQueue carries alerts, so that they never wait for a task's slot.
-	BooksQueue = "tideway.books"
+	// AlertQueue carries alerts, so that they never wait for a task's slot.
+	AlertQueue = "tideway.alerts"
 
 	// AttemptActivity sees an attempt through, and PollActivity asks once whether a wait is over.
 	AttemptActivity = "RunAttempt"

@@ -92,9 +92,9 @@ type run struct {
 
 func (r *run) load(ctx workflow.Context) {
 	request := PlanRequest{Run: r.id, Execution: execution(ctx)}
-	r.plan = call[Plan](ctx, r, "Load", request)
+	r.plan = call[Plan](ctx, r, "AcquireRun", request)
 	for request.From = len(r.plan.Nodes); request.From < r.plan.Tasks; request.From = len(r.plan.Nodes) {
-		r.plan.Nodes = append(r.plan.Nodes, call[Plan](ctx, r, "Load", request).Nodes...)
+		r.plan.Nodes = append(r.plan.Nodes, call[Plan](ctx, r, "AcquireRun", request).Nodes...)
 	}
 	r.over, r.paused, r.cancelled = r.plan.State.Ended(), r.plan.Paused, r.plan.State == pipeline.Cancelling
 	r.recorded = Record{State: r.plan.State, Paused: r.plan.Paused}
@@ -154,7 +154,7 @@ func (r *run) takeTurn(ctx workflow.Context) {
 		return
 	}
 	r.askTurn = false
-	switch askAfterFlush[pipeline.State](ctx, r, "Begin", r.id) {
+	switch askAfterFlush[pipeline.State](ctx, r, "TakeTurn", r.id) {
 	case pipeline.Running:
 		r.begin(ctx)
 		r.recorded.State = pipeline.Running

@@ -80,7 +80,7 @@ func (r *run) obey(ctx workflow.Context, c api.Command) *api.Problem {
 		return refusal
 	}
 	r.flush(ctx)
-	verdict := call[Verdict](ctx, r, "Obey", Instruction{Run: r.id, Execution: execution(ctx), Command: c})
+	verdict := call[Verdict](ctx, r, "ApplyCommand", Instruction{Run: r.id, Execution: execution(ctx), Command: c})
 	if verdict.Refusal != nil || verdict.Repeated {
 		return verdict.Refusal
 	}

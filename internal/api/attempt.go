@@ -9,6 +9,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/alert"
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/files"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
@@ -216,3 +217,6 @@ type Order struct {
 	// Group is the worker group whose slot the attempt takes.
 	Group string `json:"group,omitempty"`
 }
+
+// LogKey names the attempt's log.
+func (r Ref) LogKey() files.LogKey { return files.LogKey{Run: r.Run, Attempt: r.FileName()} }

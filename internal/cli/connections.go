@@ -9,9 +9,9 @@ import (
 
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
-	"github.com/tideway-dev/tideway/internal/control"
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/projects"
 )
 
 func (a *app) connections() *cobra.Command {
@@ -62,9 +62,9 @@ func testOnDisk(ctx context.Context, path, profile string, names []string) (resu
 	}
 	source := activities.Source(func(subject api.Subject, name string) (found api.Found, err error) {
 		found.Connection, found.Calendar = p.Settings.Connections[name], p.Settings.Calendars[name]
-		secret, set := control.SecretFromEnvironment(name)
+		secret, set := projects.SecretFromEnvironment(name)
 		if found.Secret = secret; subject == api.SubjectSecret && !set {
-			err = api.NotFound("secret %q is not set; set the variable %s", name, control.SecretVariable(name))
+			err = api.NotFound("secret %q is not set; set the variable %s", name, projects.SecretVariable(name))
 		}
 		return found, err
 	})

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tideway-dev/tideway/internal/api"
-	"github.com/tideway-dev/tideway/internal/control"
+	"github.com/tideway-dev/tideway/internal/auth"
 	"github.com/tideway-dev/tideway/internal/instance"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
@@ -57,7 +57,7 @@ func (a *app) runPrivately(ctx context.Context, o instance.Options, p project, n
 	}
 	defer func() { err = errors.Join(err, in.Close()) }()
 	in.Serve()
-	if err := in.Control.ApplyInPlace(ctx, control.Administrator, p.root, p.Project); err != nil {
+	if err := in.Control.Publish.ApplyInPlace(ctx, auth.Administrator, p.root, p.Project); err != nil {
 		return err
 	}
 	// From here on an interrupt cancels the run, and must not cut short the calls that do so.
@@ -70,7 +70,7 @@ func (a *app) runPrivately(ctx context.Context, o instance.Options, p project, n
 	if _, err = a.watch(ctx, in.Client, run, logs.flush, console.attend); err != nil {
 		return err
 	}
-	if err := in.Control.Drain(ctx, run.ID); err != nil {
+	if err := in.Control.Runs.Drain(ctx, run.ID); err != nil {
 		return err
 	}
 	alerts, err := api.Collect[api.Alert](ctx, in.Client, "/alerts", url.Values{"run": {run.ID}}, 0)

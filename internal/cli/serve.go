@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tideway-dev/tideway/internal/api"
-	"github.com/tideway-dev/tideway/internal/control"
+	"github.com/tideway-dev/tideway/internal/auth"
 	"github.com/tideway-dev/tideway/internal/instance"
 	"github.com/tideway-dev/tideway/internal/openlineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
@@ -75,7 +75,7 @@ func (a *app) serve() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if _, err := in.Control.Apply(ctx, control.Administrator, p.Name, tree, options); err != nil {
+			if _, err := in.Control.Publish.Apply(ctx, auth.Administrator, p.Name, tree, options); err != nil {
 				return p.located(err)
 			}
 		}
@@ -113,21 +113,21 @@ func (a *app) host(ctx context.Context, in *instance.Instance, o instance.Option
 		o.Logger.Warn("commands will not find this server by themselves; set TIDEWAY_SERVER and TIDEWAY_TOKEN", "error", err)
 	}
 	// After --take-over, or where the servers of an earlier release had different keys.
-	if unopened, err := in.Control.UnopenedSecrets(ctx); err != nil {
+	if unopened, err := in.Control.Projects.UnopenedSecrets(ctx); err != nil {
 		return err
 	} else if len(unopened) > 0 {
 		o.Logger.Warn("stored secrets were sealed with a key that this server lacks, so the tasks that use them will fail; "+
 			"restart with --key THIS,THAT or with the old key file in the data folder, or if that key is lost set them again",
 			"count", len(unopened), "first", unopened[0])
 	}
-	first, err := in.Control.FirstToken(ctx, token)
+	first, err := in.Control.Auth.FirstToken(ctx, token)
 	if err != nil {
 		return err
 	}
 	failed := in.Serve()
 	say("Tideway is serving at %s, with its data in %s", in.Client.URL, o.Dir)
 	if first != "" {
-		code, err := in.Control.SignInCode(ctx, control.Administrator)
+		code, err := in.Control.Auth.SignInCode(ctx, auth.Administrator)
 		if err != nil {
 			return err
 		}

@@ -1,36 +1,33 @@
-// Package control is what a Tideway server does: it publishes pipelines, starts
-// and steers runs, and keeps the books for the workflows and the workers.
-//
-// The database is a full checkpoint of every run. Each change is committed
-// first and passed on to Temporal afterwards; a reconciler passes on whatever a
-// crash cut off.
+// Package control wires a server's packages together. It holds no rules of its own.
 package control
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"log/slog"
-	"strings"
 	"time"
-
-	lru "github.com/hashicorp/golang-lru/v2"
-	"golang.org/x/sync/singleflight"
 
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/alert"
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/auth"
+	"github.com/tideway-dev/tideway/internal/catalog"
+	"github.com/tideway-dev/tideway/internal/cluster"
 	"github.com/tideway-dev/tideway/internal/files"
+	"github.com/tideway-dev/tideway/internal/notify"
 	"github.com/tideway-dev/tideway/internal/openlineage"
-	"github.com/tideway-dev/tideway/internal/phrase"
-	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/projects"
+	"github.com/tideway-dev/tideway/internal/publish"
+	"github.com/tideway-dev/tideway/internal/repairs"
+	"github.com/tideway-dev/tideway/internal/runs"
+	"github.com/tideway-dev/tideway/internal/schedules"
+	"github.com/tideway-dev/tideway/internal/txn"
 	"github.com/tideway-dev/tideway/models"
 )
 
-// Options are the parts and settings of a service.
+// Options are the parts and settings of a server.
 type Options struct {
 	Store    *models.Store
-	Temporal Engine
+	Temporal txn.Engine
 	Blobs    files.Blobs
 	Logs     files.Logs
 	// Keys open sealed secrets, and the first seals them.
@@ -57,92 +54,64 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// Service carries out what users, workflows and workers ask.
+// Service is a server's packages, from the lowest to the highest.
 type Service struct {
-	o       Options
-	kinds   []pipeline.Kind
-	keys    keyring
-	started time.Time
-	member  membership
+	DB        *txn.DB
+	Auth      *auth.Service
+	Projects  *projects.Service
+	Notify    *notify.Service
+	Runs      *runs.Service
+	Schedules *schedules.Service
+	Catalog   *catalog.Service
+	Repairs   *repairs.Service
+	Publish   *publish.Service
+	Cluster   *cluster.Service
 
-	definitions *lru.Cache[int64, *definition]
-	projects    *lru.Cache[projectRevision, pipeline.Settings]
-	manifests   *lru.Cache[string, map[string]bool] // the digests in each
-
-	bells     bells
-	stirred   stirred
-	recording recording
-	probes    singleflight.Group
-	errands   errands
+	o Options
 }
 
 // New makes a service. It does nothing by itself until [Service.Reconcile].
-func New(o Options) (*Service, error) {
-	o.WorkerPatience = cmp.Or(o.WorkerPatience, 2*time.Minute)
-	o.HistoryLimit = cmp.Or(o.HistoryLimit, 4000)
+func New(o Options) (s *Service, err error) {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	if o.Secret == nil {
-		o.Secret = func(string) (string, bool) { return "", false }
-	}
-	keys, keyErr := newKeyring(o.Keys)
-	manifests, manifestsErr := lru.New[string, map[string]bool](64)
-	definitions, definitionsErr := lru.New[int64, *definition](4096)
-	projects, projectsErr := lru.New[projectRevision, pipeline.Settings](256)
-	if err := errors.Join(keyErr, manifestsErr, definitionsErr, projectsErr); err != nil {
+	db, kinds := txn.New(o.Store, o.Now, o.Logger), activities.Kinds()
+	s = &Service{DB: db, o: o}
+	s.Auth = auth.New(auth.Options{DB: db, Logger: o.Logger, AuditRetention: o.AuditRetention})
+	s.Projects, err = projects.New(projects.Options{DB: db, Blobs: o.Blobs, Keys: o.Keys, Secret: o.Secret})
+	if err != nil {
 		return nil, err
 	}
-	s := &Service{o: o, kinds: activities.Kinds(), keys: keys, manifests: manifests, started: o.Now(), definitions: definitions, projects: projects}
-	s.recording.again, s.recording.turns = map[string]bool{}, make(chan struct{}, recordedAtOnce)
-	s.errands.open(o.Logger)
+	s.Notify = notify.New(notify.Options{DB: db, Engine: o.Temporal, Projects: s.Projects, Logs: o.Logs, Mail: o.Mail})
+	s.Runs, err = runs.New(runs.Options{
+		DB: db, Engine: o.Temporal, Logger: o.Logger, Projects: s.Projects, Notify: s.Notify,
+		Blobs: o.Blobs, Logs: o.Logs, Kinds: kinds, Keys: o.Keys, URL: o.URL, Retention: o.Retention, MaxRuns: o.MaxRuns, Tap: o.Tap,
+		WorkerPatience: cmp.Or(o.WorkerPatience, 2*time.Minute), HistoryLimit: cmp.Or(o.HistoryLimit, 4000),
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.Schedules = schedules.New(schedules.Options{DB: db, Engine: o.Temporal, Projects: s.Projects, Runs: s.Runs})
+	s.Catalog = catalog.New(catalog.Options{
+		DB: db, Engine: o.Temporal, Logger: o.Logger, Projects: s.Projects, Notify: s.Notify, Runs: s.Runs,
+		URL: o.URL, OpenLineage: o.OpenLineage,
+	})
+	s.Repairs = repairs.New(repairs.Options{DB: db, Engine: o.Temporal, Projects: s.Projects, Runs: s.Runs, Catalog: s.Catalog})
+	s.Publish = publish.New(publish.Options{
+		DB: db, Projects: s.Projects, Runs: s.Runs, Schedules: s.Schedules, Catalog: s.Catalog,
+		Blobs: o.Blobs, Kinds: kinds, Retention: o.Retention,
+	})
+	s.Cluster = cluster.New(cluster.Options{
+		DB: db, Engine: o.Temporal, Logger: o.Logger, Projects: s.Projects, Runs: s.Runs, Schedules: s.Schedules,
+		Repairs: s.Repairs, Publish: s.Publish, Blobs: o.Blobs,
+	})
+	s.Runs.SetHooks(runs.Hooks{
+		Lineage:  s.Catalog,
+		Ended:    []func(runs.Run) error{s.Schedules.RunEnded, s.Repairs.RunEnded, s.Catalog.RunEnded},
+		Reopened: []func(runs.Run) error{s.Schedules.RunReopened},
+	})
 	return s, nil
 }
 
 // Close ends the service's background work.
-func (s *Service) Close() { s.errands.close() }
-
-// desk is the service at work on the database, at one instant.
-type desk struct {
-	*Service
-	tx  *models.Tx
-	now time.Time
-}
-
-func (s *Service) read(ctx context.Context) desk { return desk{s, s.o.Store.Read(ctx), s.o.Now()} }
-
-// write runs change in a transaction that no other write comes into.
-func (s *Service) write(ctx context.Context, change func(desk) error) error {
-	err := s.o.Store.Write(ctx, func(tx *models.Tx) error { return change(desk{s, tx, s.o.Now()}) })
-	if err != nil && api.StatusOf(err) == 0 && ctx.Err() == nil {
-		// The caches may have seen rows of a commit that was lost.
-		s.definitions.Purge()
-		s.projects.Purge()
-	}
-	return err
-}
-
-// try runs a part of a write, and undoes it if it fails, so that a caller who
-// carries on after a refusal commits no half of a change. What can never be stored is a refusal too.
-func (d desk) try(change func() error) error {
-	err := d.tx.Try(change)
-	if models.Permanent(err) {
-		d.o.Logger.Error("a change cannot be stored", "error", err)
-		return api.Invalid("it cannot be stored: %s", firstLine(err))
-	}
-	return err
-}
-
-func firstLine(err error) string {
-	line, _, _ := strings.Cut(err.Error(), "\n")
-	return phrase.Clip(line, 500)
-}
-
-func (d desk) instant() models.Instant { return models.At(d.now) }
-
-func ignore(err, expected error) error {
-	if errors.Is(err, expected) {
-		return nil
-	}
-	return err
-}
+func (s *Service) Close() { s.DB.Background.Close() }

@@ -21,7 +21,10 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/cluster"
 	"github.com/tideway-dev/tideway/internal/control"
+	"github.com/tideway-dev/tideway/internal/projects"
+	"github.com/tideway-dev/tideway/internal/runs"
 	"github.com/tideway-dev/tideway/models"
 	"github.com/tideway-dev/tideway/server"
 	"github.com/tideway-dev/tideway/worker"
@@ -111,8 +114,8 @@ func (in *Instance) start(ctx context.Context, o Options) error {
 	}
 	in.worker, err = worker.Start(worker.Options{
 		MaxLog: o.MaxLog, Reserved: []string{in.path(databaseFile), in.path(engineDir)},
-		Client: in.Temporal, Books: in.Control.Books(), Host: in.Control.Host(), Dir: in.path(workerDir),
-		Groups: []string{api.DefaultGroup}, Slots: o.Slots, Grace: o.Grace, PruneInterval: control.PruneInterval(o.Settings.Retention), Logger: o.Logger,
+		Client: in.Temporal, Control: in.Control.ForWorkflows(), Host: in.Control.Runs.Server(), Dir: in.path(workerDir),
+		Groups: []string{api.DefaultGroup}, Slots: o.Slots, Grace: o.Grace, PruneInterval: runs.PruneInterval(o.Settings.Retention), Logger: o.Logger,
 	})
 	if err != nil {
 		return err
@@ -175,7 +178,7 @@ func (in *Instance) startControl(ctx context.Context, o Options, store *models.S
 		return err
 	}
 	if settings.Secret == nil {
-		settings.Secret = control.SecretFromEnvironment
+		settings.Secret = projects.SecretFromEnvironment
 	}
 	if in.Control, err = control.New(settings); err != nil {
 		return err
@@ -183,17 +186,17 @@ func (in *Instance) startControl(ctx context.Context, o Options, store *models.S
 	in.onStop(in.Control.Close)
 	host, _ := os.Hostname() // only a label
 	_, notRestored := os.Stat(in.path(restoredFile))
-	joining := control.Joining{TakeOver: o.TakeOver, Restored: notRestored == nil}
+	joining := cluster.Joining{TakeOver: o.TakeOver, Restored: notRestored == nil}
 	if o.Cluster.Address == "" {
 		joining.Embedded = host + ":" + in.dir
 	}
-	if err := in.Control.Join(ctx, joining); err != nil {
+	if err := in.Control.Cluster.Join(ctx, joining); err != nil {
 		return err
 	}
-	if err := in.Control.SealStoredSecrets(ctx); err != nil {
+	if err := in.Control.Cluster.SealStoredSecrets(ctx); err != nil {
 		return err
 	}
-	if in.Client.Token, err = in.Control.LocalToken(ctx, "the commands of whoever runs the server in "+host+":"+in.dir); err != nil {
+	if in.Client.Token, err = in.Control.Auth.LocalToken(ctx, "the commands of whoever runs the server in "+host+":"+in.dir); err != nil {
 		return err
 	}
 	if !joining.Restored {
@@ -217,10 +220,10 @@ func (in *Instance) watchEngine(isCluster bool) {
 				return err
 			}
 		}
-		return in.Control.CheckEngine(ctx)
+		return in.Control.Cluster.CheckEngine(ctx)
 	}
 	watching.Go(func() {
-		for ticks := time.Tick(control.EngineCheckInterval); ; {
+		for ticks := time.Tick(cluster.EngineCheckInterval); ; {
 			select {
 			case <-ctx.Done():
 				return

@@ -15,7 +15,7 @@ import (
 
 // judge lists how the ended run differs from what the test expects.
 func (s *stage) judge(ctx context.Context, id string) ([]string, error) {
-	run, err := s.service.Run(ctx, id)
+	run, err := s.service.Runs.Get(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func (s *stage) judge(ctx context.Context, id string) ([]string, error) {
 		if expected, ok := want.Tasks[task.Name]; ok {
 			text, rendered := s.rendered[task.Name]
 			if !rendered && task.Attempts > 0 { // it was real
-				shown, _ := s.service.Render(ctx, api.Ref{Run: id, Task: task.Name}) // its own error tells why not
+				shown, _ := s.service.Runs.Render(ctx, api.Ref{Run: id, Task: task.Name}) // its own error tells why not
 				text = shown.Text
 			}
 			found = append(found, expected.differences(task, text)...)
@@ -45,7 +45,7 @@ func (s *stage) judge(ctx context.Context, id string) ([]string, error) {
 	if want.Alerts == nil {
 		return found, nil
 	}
-	alerts, err := s.service.Alerts(ctx, api.AlertFilter{Paging: api.Paging{Limit: pipeline.MaxItems}})
+	alerts, err := s.service.Notify.Alerts(ctx, api.AlertFilter{Paging: api.Paging{Limit: pipeline.MaxItems}})
 	return append(found, alertDifferences(alerts.Items, want.Alerts)...), err
 }
 

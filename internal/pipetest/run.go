@@ -20,6 +20,8 @@ import (
 	"github.com/tideway-dev/tideway/internal/control"
 	"github.com/tideway-dev/tideway/internal/files"
 	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/projects"
+	"github.com/tideway-dev/tideway/internal/txn"
 	"github.com/tideway-dev/tideway/models"
 	"github.com/tideway-dev/tideway/workflows"
 )
@@ -55,14 +57,14 @@ func (c Case) Run(ctx context.Context) (result Result, err error) {
 	env := suite.NewTestWorkflowEnvironment()
 	env.SetTestTimeout(24 * time.Hour).SetWorkerOptions(sdk.Options{DeadlockDetectionTimeout: time.Minute})
 	service, err := control.New(control.Options{
-		Store: store, Temporal: control.NoEngine{}, Logs: files.Logs{Dir: filepath.Join(dir, "logs")}, Keys: []string{actor},
-		Secret: control.SecretFromEnvironment, Now: env.Now, HistoryLimit: math.MaxInt32, Logger: quiet,
+		Store: store, Temporal: txn.NoEngine{}, Logs: files.Logs{Dir: filepath.Join(dir, "logs")}, Keys: []string{actor},
+		Secret: projects.SecretFromEnvironment, Now: env.Now, HistoryLimit: math.MaxInt32, Logger: quiet,
 	})
 	if err != nil {
 		return result, err
 	}
 	defer service.Close()
-	s := &stage{Books: service.Books(), c: c, service: service, env: env, playing: map[api.Ref]performance{}, rendered: map[string]string{}, matched: map[string]bool{}}
+	s := &stage{Control: service.ForWorkflows(), c: c, service: service, env: env, playing: map[api.Ref]performance{}, rendered: map[string]string{}, matched: map[string]bool{}}
 
 	id, err := s.start(ctx, store)
 	if err != nil {
@@ -89,10 +91,10 @@ func (s *stage) start(ctx context.Context, store *models.Store) (id string, err 
 	for _, t := range c.pipeline.Tasks {
 		t.Pool = "" // a limit across runs, of which there is only one
 	}
-	if err := s.service.ApplyInPlace(ctx, actor, c.root, project); err != nil {
+	if err := s.service.Publish.ApplyInPlace(ctx, actor, c.root, project); err != nil {
 		return "", err
 	}
-	run, err := s.service.Start(ctx, actor, project.Name, c.pipeline.Name, "", api.Start{Launch: c.test.launch()})
+	run, err := s.service.Runs.Start(ctx, actor, project.Name, c.pipeline.Name, "", api.Start{Launch: c.test.launch()})
 	if err != nil {
 		return "", err
 	} else if c.test.Prev == nil {
@@ -117,7 +119,7 @@ func (s *stage) play(ctx context.Context, id, workerDir string, logger *slog.Log
 		working, stop := context.WithCancel(context.WithoutCancel(ctx))
 		defer stop()
 		runner, err := activities.StartRunner(working, activities.RunnerOptions{
-			Host:  testHost{s.service.Host(), s.c.project.ProfileConnections[testProfile]},
+			Host:  testHost{s.service.Runs.Server(), s.c.project.ProfileConnections[testProfile]},
 			Hello: api.Hello{Worker: actor, Groups: []string{api.DefaultGroup}}, Dir: workerDir,
 			Grace: 10 * time.Second, PruneInterval: time.Hour, Overdraw: func(string, int) {}, Logger: logger,
 		})

@@ -16,13 +16,14 @@ import (
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/control"
 	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/runs"
 	"github.com/tideway-dev/tideway/workflows"
 )
 
 // stage is the books of a test. To the interpreter a stand-in is a task that
 // waits on the server, so its time is a timer and can be skipped.
 type stage struct {
-	workflows.Books
+	workflows.Control
 	c       Case
 	service *control.Service
 	env     *testsuite.TestWorkflowEnvironment
@@ -43,11 +44,11 @@ func (s *stage) standsIn(t *pipeline.Task) bool {
 	return !decidesItself(t) && !s.c.test.executes(t.Name)
 }
 
-func (s *stage) Load(ctx context.Context, request workflows.PlanRequest) (workflows.Plan, error) {
+func (s *stage) AcquireRun(ctx context.Context, request workflows.PlanRequest) (workflows.Plan, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.execution = request.Execution
-	plan, err := s.Books.Load(ctx, request)
+	plan, err := s.Control.AcquireRun(ctx, request)
 	for i := range plan.Nodes {
 		if n, t := &plan.Nodes[i], s.c.pipeline.Task(plan.Nodes[i].Name); s.standsIn(t) {
 			if n.Mode = workflows.OnServer; !t.Timeout.AlertsOnly() {
@@ -61,20 +62,20 @@ func (s *stage) Load(ctx context.Context, request workflows.PlanRequest) (workfl
 // Time passes only between these calls, so an alarm rung just before each sees the run as it stood when due.
 
 func (s *stage) Record(ctx context.Context, record workflows.Record) error {
-	return errors.Join(s.service.RingAlarms(ctx), s.Books.Record(ctx, record))
+	return errors.Join(s.service.Runs.FireAlarms(ctx), s.Control.Record(ctx, record))
 }
 
-func (s *stage) Settle(ctx context.Context, settlements []workflows.Settlement) ([]api.Status, error) {
-	if err := s.service.RingAlarms(ctx); err != nil {
+func (s *stage) StopAttempts(ctx context.Context, settlements []workflows.Settlement) ([]api.Status, error) {
+	if err := s.service.Runs.FireAlarms(ctx); err != nil {
 		return nil, err
 	}
-	return s.Books.Settle(ctx, settlements)
+	return s.Control.StopAttempts(ctx, settlements)
 }
 
-func (s *stage) Attend(ctx context.Context, refs []api.Ref) ([]api.Status, error) {
+func (s *stage) AdvanceServerTasks(ctx context.Context, refs []api.Ref) ([]api.Status, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	statuses, err := make([]api.Status, len(refs)), s.service.RingAlarms(ctx)
+	statuses, err := make([]api.Status, len(refs)), s.service.Runs.FireAlarms(ctx)
 	for i := 0; i < len(refs) && err == nil; i++ {
 		statuses[i], err = s.attend(ctx, refs[i])
 	}
@@ -85,14 +86,14 @@ func (s *stage) attend(ctx context.Context, ref api.Ref) (api.Status, error) {
 	task := s.c.pipeline.Task(ref.Task)
 	p, begun := s.playing[ref]
 	if !begun && (!s.standsIn(task) || task.Approval != nil) { // an approval asks, and alerts, for real
-		if statuses, err := s.Books.Attend(ctx, []api.Ref{ref}); err != nil {
+		if statuses, err := s.Control.AdvanceServerTasks(ctx, []api.Ref{ref}); err != nil {
 			return api.Status{}, err
 		} else if statuses[0].Over() {
 			return statuses[0], nil
 		}
 	}
 	if !begun {
-		grant, err := s.service.Host().Claim(ctx, api.Claim{Dispatch: api.Dispatch{Ref: ref}, Execution: s.execution})
+		grant, err := s.service.Runs.Server().Claim(ctx, api.Claim{Dispatch: api.Dispatch{Ref: ref}, Execution: s.execution})
 		if grant.Spec == nil {
 			return grant.Status, err
 		}
@@ -103,7 +104,7 @@ func (s *stage) attend(ctx context.Context, ref api.Ref) (api.Status, error) {
 		s.env.RegisterDelayedCallback(func() { s.env.SignalWorkflow(workflows.Wake, ref) }, left)
 		return api.Status{State: pipeline.Running}, nil
 	}
-	return s.service.Host().Finish(ctx, api.Report{Ref: ref, Outcome: p.outcome})
+	return s.service.Runs.Server().Finish(ctx, api.Report{Ref: ref, Outcome: p.outcome})
 }
 
 // cast works out how an attempt turns out. One that cannot be rendered fails, as it would on a worker.
@@ -147,9 +148,9 @@ func typed(outputs pipeline.Values) pipeline.Values {
 
 func (s *stage) render(ctx context.Context, ref api.Ref, spec api.Spec) (string, error) {
 	source := activities.Source(func(subject api.Subject, name string) (api.Found, error) {
-		return s.service.Host().Lookup(ctx, api.Lookup{Ref: ref, Subject: subject, Name: name})
+		return s.service.Runs.Server().Lookup(ctx, api.Lookup{Ref: ref, Subject: subject, Name: name})
 	})
-	rendered, err := control.RenderTask(spec, source, os.DirFS(s.c.root))
+	rendered, err := runs.RenderTask(spec, source, os.DirFS(s.c.root))
 	return rendered.Text, err
 }
 

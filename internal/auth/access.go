@@ -1,0 +1,46 @@
+package auth
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/txn"
+	"github.com/tideway-dev/tideway/models"
+)
+
+// Administrator is the user that a new server begins with.
+const Administrator = "admin"
+
+type callerKey struct{}
+
+// WithCaller has what is done with ctx done as a caller, and no more than the caller may.
+func WithCaller(ctx context.Context, caller *api.Caller) context.Context {
+	return context.WithValue(ctx, callerKey{}, caller)
+}
+
+// CallerOf is who is acting. Without a caller it is the process itself, which may do anything.
+func CallerOf(ctx context.Context) *api.Caller {
+	if caller, ok := ctx.Value(callerKey{}).(*api.Caller); ok {
+		return caller
+	}
+	return &api.Caller{User: Administrator, Admin: true}
+}
+
+// Authorize refuses a caller who lacks a role in a project.
+func Authorize(ctx context.Context, project string, role api.Role) error {
+	if caller := CallerOf(ctx); !caller.May(project, role) {
+		return api.Forbidden("this needs the role %s in project %q, which %s lacks or this token does not allow", role, project, caller.User)
+	}
+	return nil
+}
+
+// Visible narrows the queries of a list to the projects that the caller may view.
+func Visible(ctx context.Context, db *txn.DB) *models.Tx {
+	tx, caller := db.Store.Read(ctx), CallerOf(ctx)
+	if caller.May(api.EveryProject, api.Viewer) {
+		return tx
+	}
+	return tx.Within(slices.Collect(maps.Keys(caller.Roles)))
+}

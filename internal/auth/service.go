@@ -1,0 +1,30 @@
+// Package auth knows who is calling and what they may do: users, tokens, roles and the audit trail.
+package auth
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/tideway-dev/tideway/internal/txn"
+)
+
+// Options are the parts and settings of a Service.
+type Options struct {
+	DB     *txn.DB
+	Logger *slog.Logger
+
+	// AuditRetention is how long an entry of the audit trail is kept; 0 is for ever.
+	AuditRetention time.Duration
+}
+
+// Service keeps users, their tokens and roles, and the audit trail.
+type Service struct {
+	o   Options
+	db  *txn.DB
+	log *slog.Logger
+}
+
+// New makes a Service.
+func New(o Options) *Service {
+	return &Service{o: o, db: o.DB, log: o.Logger}
+}

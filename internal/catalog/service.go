@@ -1,0 +1,48 @@
+// Package catalog is the stored lineage and the state of the data: it records what attempts and
+// other tools report, answers questions about it, starts pipelines on updates, and exports events.
+package catalog
+
+import (
+	"log/slog"
+
+	"github.com/tideway-dev/tideway/internal/notify"
+	"github.com/tideway-dev/tideway/internal/openlineage"
+	"github.com/tideway-dev/tideway/internal/projects"
+	"github.com/tideway-dev/tideway/internal/runs"
+	"github.com/tideway-dev/tideway/internal/txn"
+)
+
+// Options are the parts and settings of a Service.
+type Options struct {
+	DB       *txn.DB
+	Engine   txn.Engine
+	Logger   *slog.Logger
+	Projects *projects.Service
+	Notify   *notify.Service
+	Runs     *runs.Service
+
+	// URL is where people reach the server, for the links in alerts.
+	URL string
+	// OpenLineage, if set, is where the lineage of each attempt is sent.
+	OpenLineage openlineage.Sink
+}
+
+// Service records and queries lineage.
+type Service struct {
+	o        Options
+	db       *txn.DB
+	engine   txn.Engine
+	log      *slog.Logger
+	projects *projects.Service
+	notify   *notify.Service
+	runs     *runs.Service
+
+	recording recording
+}
+
+// New makes a Service.
+func New(o Options) *Service {
+	s := &Service{o: o, db: o.DB, engine: o.Engine, log: o.Logger, projects: o.Projects, notify: o.Notify, runs: o.Runs}
+	s.recording.again, s.recording.turns = map[string]bool{}, make(chan struct{}, recordedAtOnce)
+	return s
+}

@@ -1,0 +1,52 @@
+// Package cluster ties a server to its database: it checks the key, the storage and the engine,
+// upgrades what an earlier release stored, and replaces workflows that are lost or out of date.
+package cluster
+
+import (
+	"log/slog"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/tideway-dev/tideway/internal/files"
+	"github.com/tideway-dev/tideway/internal/projects"
+	"github.com/tideway-dev/tideway/internal/publish"
+	"github.com/tideway-dev/tideway/internal/repairs"
+	"github.com/tideway-dev/tideway/internal/runs"
+	"github.com/tideway-dev/tideway/internal/schedules"
+	"github.com/tideway-dev/tideway/internal/txn"
+)
+
+// Options are the parts and settings of a Service.
+type Options struct {
+	DB        *txn.DB
+	Engine    txn.Engine
+	Logger    *slog.Logger
+	Projects  *projects.Service
+	Runs      *runs.Service
+	Schedules *schedules.Service
+	Repairs   *repairs.Service
+	Publish   *publish.Service
+
+	Blobs files.Blobs
+}
+
+// Service keeps one server in step with its database's other parts.
+type Service struct {
+	o         Options
+	db        *txn.DB
+	engine    txn.Engine
+	log       *slog.Logger
+	projects  *projects.Service
+	runs      *runs.Service
+	schedules *schedules.Service
+	repairs   *repairs.Service
+	publish   *publish.Service
+
+	member membership
+	probes singleflight.Group
+}
+
+// New makes a Service.
+func New(o Options) *Service {
+	return &Service{o: o, db: o.DB, engine: o.Engine, log: o.Logger, projects: o.Projects, runs: o.Runs, schedules: o.Schedules, repairs: o.Repairs, publish: o.Publish}
+}

@@ -1,0 +1,118 @@
+package projects
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/txn"
+	"github.com/tideway-dev/tideway/models"
+)
+
+// Object names something that pipelines use.
+type Object struct {
+	Kind api.Kind
+	Name string
+}
+
+func (o Object) String() string {
+	return fmt.Sprintf("%s %q", strings.ReplaceAll(string(o.Kind), "_", " "), o.Name)
+}
+
+// JsonOf is for searching what has come from JSON or will be stored as it, and so cannot fail.
+func JsonOf[Value any](value Value) string {
+	data, _ := json.Marshal(value)
+	return string(data)
+}
+
+// UsedBy reports whether a pipeline names the object, itself or through its schedule or business date.
+func (o Object) UsedBy(p *pipeline.Pipeline, settings pipeline.Settings) bool {
+	clock, _ := p.Clock(settings) // one that is broken names nothing
+	inTask := func(field func(*pipeline.Task) string) bool {
+		return slices.ContainsFunc(p.Tasks, func(t *pipeline.Task) bool { return field(t) == o.Name })
+	}
+	switch o.Kind {
+	case api.KindSecret:
+		return p.Refs.Secret(o.Name)
+	case "connection":
+		return slices.Contains(p.Refs.Connections, o.Name)
+	case "repository":
+		return slices.ContainsFunc(p.Tasks, func(t *pipeline.Task) bool {
+			return slices.ContainsFunc(t.Resources, func(r pipeline.Resource) bool { return r.Repository == o.Name })
+		})
+	case api.KindWorkerGroup:
+		return p.WorkerGroup == o.Name || clock.Spec.WorkerGroup == o.Name || inTask(func(t *pipeline.Task) string { return t.WorkerGroup })
+	case "environment":
+		return p.Environment == o.Name || clock.Spec.Environment == o.Name || inTask(func(t *pipeline.Task) string { return t.Environment })
+	case "pool":
+		return inTask(func(t *pipeline.Task) string { return t.Pool })
+	case "schedule":
+		return p.Schedule != nil && p.Schedule.Name == o.Name
+	case "calendar":
+		return clock.Calendar == o.Name || clock.Spec.Calendar == o.Name
+	case "alert_group":
+		return p.Notify.Group == o.Name || clock.Spec.AlertGroup == o.Name
+	}
+	return false
+}
+
+// CheckUnused refuses to let go of an object that any of some projects uses, and names the users.
+func (s *Service) CheckUnused(tx txn.Tx, o Object, projects ...string) error {
+	published, err := s.Published(tx, func(row *models.Pipeline) bool { return slices.Contains(projects, row.Project) })
+	if err != nil {
+		return err
+	}
+	var users []string
+	for _, project := range projects {
+		settings, err := s.Settings(tx, project)
+		if err != nil && !api.Refused(err) {
+			return err
+		}
+		if o.Kind == api.KindSecret && MentionsSecret(JsonOf(settings), o.Name) {
+			users = append(users, "the settings of "+project)
+		}
+		for _, p := range published[project] {
+			if o.UsedBy(p, settings) {
+				users = append(users, project+"/"+p.Name)
+			}
+		}
+	}
+	if len(users) > 0 {
+		return api.Conflict("%s is used by %s", o, txn.Abridge(users))
+	}
+	return nil
+}
+
+func NotGranted(project string, o Object) error {
+	if o.Kind == api.KindProject {
+		return api.Forbidden("project %q has not granted %q its pipelines; its owner can, in the web UI's settings or with `tideway projects grant %[1]s %[2]s`", o.Name, project)
+	}
+	return api.Forbidden("%s is not granted to project %q", o, project)
+}
+
+func (s *Service) Granted(tx txn.Tx, project string, kind api.Kind, name string) (bool, error) {
+	grants, err := tx.Rows.Grants(models.Grant{Project: project, Kind: kind, Name: name})
+	return len(grants) > 0, err
+}
+
+// CheckGroup lets any project use a worker group, until an administrator shares it.
+func (s *Service) CheckGroup(tx txn.Tx, project, group string) error {
+	if group == "" || group == api.DefaultGroup {
+		return nil
+	}
+	if shared, err := tx.Rows.SharedObjects(api.KindWorkerGroup, group); len(shared) == 0 {
+		return err
+	}
+	return s.CheckGrant(tx, project, Object{api.KindWorkerGroup, group})
+}
+
+func (s *Service) CheckGrant(tx txn.Tx, project string, o Object) error {
+	if ok, err := s.Granted(tx, project, o.Kind, o.Name); !ok {
+		return cmp.Or(err, NotGranted(project, o))
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+package publish
+
+import (
+	"context"
+	"maps"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// Outline gives the parameters and the tasks of a version, or of the Draft.
+func (s *Service) Outline(ctx context.Context, project, name string, number int) (outline api.Outline, err error) {
+	def, err := s.projects.StoredVersion(s.db.Read(ctx), project, name, number)
+	if err != nil {
+		return outline, err
+	}
+	params := pipeline.Values{}
+	for _, t := range def.Tasks {
+		maps.Copy(params, t.Params)
+		task := api.OutlineTask{Name: t.Name, Type: t.Kind, Needs: t.Needs, Breakpoint: t.Breakpoint}
+		if t.Approval != nil {
+			task.Approvers = t.Approval.Approvers
+		}
+		outline.Tasks = append(outline.Tasks, task)
+	}
+	maps.Copy(params, def.Params)
+	for _, key := range derive.Keys(params) {
+		param := api.Parameter{Name: key, Description: def.ParamDocs[key], Required: params[key].IsNull()}
+		if !param.Required {
+			param.Default = params[key].String()
+		}
+		outline.Params = append(outline.Params, param)
+	}
+	return outline, nil
+}
+
+// Objects names what a project defines or is granted, and its files.
+func (s *Service) Objects(ctx context.Context, project string) (api.Objects, error) {
+	tx := s.db.Read(ctx)
+	row, err := s.projects.FindProject(tx, project)
+	if err != nil {
+		return api.Objects{}, err
+	}
+	manifest, err := s.o.Blobs.Manifest(row.Tree)
+	if err != nil {
+		return api.Objects{}, err
+	}
+	settings, err := s.projects.Settings(tx, project)
+	return api.Objects{
+		Connections:  derive.Keys(settings.Connections),
+		Environments: derive.Keys(settings.Environments),
+		AlertGroups:  derive.Keys(settings.AlertGroups),
+		Pools:        derive.Keys(settings.Pools),
+		Schedules:    derive.Keys(settings.Schedules),
+		Repositories: derive.Keys(settings.Repositories),
+		Calendars:    settings.Calendars,
+		Files:        derive.Keys(manifest),
+	}, err
+}
+
+// TryTicks gives the next ticks of a schedule that is not saved yet.
+func (s *Service) TryTicks(ctx context.Context, project string, q api.TrialSchedule) ([]calendar.Tick, error) {
+	const count = 5
+	tx := s.db.Read(ctx)
+	settings, err := s.projects.Settings(tx, project)
+	if err != nil {
+		return nil, err
+	}
+	schedule := pipeline.Schedule{Name: q.Schedule, Cron: q.Cron, Timezone: q.Timezone, Calendar: q.Calendar, DayStart: q.DayStart}
+	for date, text := range map[*calendar.Date]string{&schedule.From: q.From, &schedule.Until: q.Until} {
+		if err := date.UnmarshalText([]byte(text)); err != nil {
+			return nil, api.Invalid("%v", err)
+		}
+	}
+	clock, err := (&pipeline.Pipeline{Timezone: q.PipelineTimezone, Schedule: &schedule}).Clock(settings)
+	if err != nil {
+		return nil, api.Invalid("%v", err)
+	}
+	return clock.Schedule.Preview(tx.Now, count), nil
+}

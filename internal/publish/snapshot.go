@@ -1,0 +1,149 @@
+package publish
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"path"
+	"testing/fstest"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/files"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/projects"
+	"github.com/tideway-dev/tideway/internal/txn"
+	"github.com/tideway-dev/tideway/models"
+)
+
+// snapshot is a project as a change found it. The change commits only at the same revision.
+type snapshot struct {
+	project models.Project // with no revision if it does not exist
+	// files has the published pipelines' files, and all the others.
+	files files.Manifest
+	// published, drafts and rolledBack are by the pipelines' names.
+	published, drafts, rolledBack map[string]*projects.Definition
+}
+
+// snapshot reads the revision first, so that any change made during the other reads is noticed.
+func (s *Service) snapshot(tx txn.Tx, project string) (snapshot, error) {
+	snap := snapshot{
+		project:   models.Project{Name: project},
+		published: map[string]*projects.Definition{}, drafts: map[string]*projects.Definition{}, rolledBack: map[string]*projects.Definition{},
+	}
+	row, err := tx.Rows.Project(project)
+	if err == nil {
+		snap.project = *row
+	} else if !errors.Is(err, models.ErrNotFound) {
+		return snap, err
+	}
+	if snap.files, err = s.o.Blobs.Manifest(snap.project.Tree); err != nil {
+		return snap, err
+	}
+	pipelines, err := tx.Rows.Pipelines(models.PipelineFilter{Project: project})
+	if err != nil {
+		return snap, err
+	}
+	for _, p := range pipelines {
+		if p.DraftID != 0 {
+			if snap.drafts[p.Name], err = s.projects.Definition(tx, p.DraftID); err != nil {
+				return snap, err
+			}
+		}
+		if p.VersionID == 0 {
+			continue
+		}
+		def, err := s.projects.Definition(tx, p.VersionID)
+		if err != nil {
+			return snap, err
+		}
+		if snap.published[p.Name] = def; def.Version.Source != "" {
+			snap.files[def.File] = files.Entry{Digest: def.Version.Source}
+		}
+		if p.RolledBack {
+			snap.rolledBack[p.Name] = def
+		}
+	}
+	return snap, nil
+}
+
+func (snap snapshot) exists() bool { return snap.project.Revision > 0 }
+
+// existingSnapshot is snapshot for a project that must exist.
+func (s *Service) existingSnapshot(tx txn.Tx, project string) (snapshot, error) {
+	snap, err := s.snapshot(tx, project)
+	if err == nil && !snap.exists() {
+		err = projects.UnknownProject(project)
+	}
+	return snap, err
+}
+
+// fileOf names the file that holds, or would hold, a pipeline.
+func (snap snapshot) fileOf(name string) string {
+	for _, def := range []*projects.Definition{snap.published[name], snap.drafts[name]} {
+		if def != nil {
+			return def.File
+		}
+	}
+	return name + ".pipeline.yaml"
+}
+
+// withDrafts is the project's files with those of the pipelines that have only a draft.
+func (snap snapshot) withDrafts() files.Manifest {
+	manifest := maps.Clone(snap.files)
+	for name, draft := range snap.drafts {
+		if snap.published[name] == nil {
+			manifest[draft.File] = files.Entry{Digest: draft.Version.Source}
+		}
+	}
+	return manifest
+}
+
+var errProjectChanged = api.Conflict("the project was changed meanwhile")
+
+// changeProject makes a change again, on the project as it then is, whenever another has come first.
+func (s *Service) changeProject(ctx context.Context, project string, change func(snapshot) error) error {
+	return s.StoringFiles(ctx, func() error {
+		for {
+			snap, err := s.snapshot(s.db.Read(ctx), project)
+			if err != nil {
+				return err
+			}
+			if err := change(snap); !errors.Is(err, errProjectChanged) {
+				return err
+			}
+		}
+	})
+}
+
+// isResource reports whether a version holds a file for its tasks. Settings reach
+// a version through its definition, and only if they bear on it; tests never do.
+func isResource(file string) bool {
+	return file != "project.yaml" && path.Base(file) != "params.yaml" && !pipeline.IsTestFile(file) && !pipeline.IsPipelineFile(file)
+}
+
+// treeWith gives a manifest's tree with some files added or replaced. Their contents
+// stay in memory, since they may hold a password that is not sealed yet.
+func (s *Service) treeWith(manifest files.Manifest, edits fstest.MapFS) fs.FS {
+	manifest = maps.Clone(manifest)
+	for file, edit := range edits {
+		manifest[file] = files.Entry{Executable: manifest[file].Executable || edit.Mode&0o100 != 0}
+	}
+	return editedTree{s.o.Blobs.Tree(manifest), edits}
+}
+
+func oneFile(name, content string) fstest.MapFS { return fstest.MapFS{name: {Data: []byte(content)}} }
+
+type editedTree struct {
+	stored fs.FS
+	edits  fstest.MapFS
+}
+
+func (t editedTree) Stat(path string) (fs.FileInfo, error) { return fs.Stat(t.stored, path) }
+
+func (t editedTree) Open(path string) (fs.File, error) {
+	if t.edits[path] != nil {
+		return t.edits.Open(path)
+	}
+	return t.stored.Open(path)
+}

@@ -1,0 +1,64 @@
+package runs
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/txn"
+	"github.com/tideway-dev/tideway/models"
+)
+
+func (r Run) AwaitsInputs(t *pipeline.Task) bool {
+	return t.WaitForInputs && !r.Row.Trial && !r.Row.Launch.IgnoreWaits
+}
+
+func (c *Control) CheckInputs(ctx context.Context, refs []api.Ref) ([]api.Status, error) {
+	inputs := make([][]lineage.Dataset, len(refs))
+	for i, ref := range refs {
+		var err error
+		if inputs[i], err = c.s.hooks.Lineage.AwaitedInputs(c.s.db.Read(ctx), models.TaskKey{RunID: ref.Run, Task: ref.Task}); err != nil {
+			return nil, c.failed(ctx, ref.Run, err)
+		}
+	}
+	return c.each(ctx, refs, func(i int, t Task) (api.Status, error) {
+		ready, err := t.checkInputs(inputs[i])
+		if !ready || err != nil {
+			return api.Status{State: pipeline.Pending}, err
+		}
+		if t.Row.State == pipeline.Waiting {
+			t.Row.State, t.Row.WaitingFor = pipeline.Pending, ""
+			if err := t.Save(); err != nil {
+				return api.Status{}, err
+			}
+		}
+		return api.Status{State: pipeline.Running}, t.Tx.Rows.DeleteWaiter(t.Row.Key())
+	})
+}
+
+// checkInputs reports whether the producers of a task's inputs have finished, and otherwise has it wait for them.
+func (t Task) checkInputs(inputs []lineage.Dataset) (bool, error) {
+	if t.Row.State.Ended() || t.Row.Open {
+		return true, nil
+	}
+	missing, topics, err := t.s.hooks.Lineage.MissingInputs(t, inputs)
+	if err != nil || len(missing) == 0 {
+		return true, err
+	}
+	if err := t.s.waitOn(t.Tx, t.Row.Key(), topics...); err != nil {
+		return false, err
+	}
+	t.Row.Judged = true
+	return false, t.wait(fmt.Sprintf("its inputs for %s: %s", t.Run.Row.Date, txn.Abridge(missing)))
+}
+
+// reviewInputs wakes a task whose inputs have come.
+func (t Task) reviewInputs(inputs []lineage.Dataset) error {
+	t.Run.NotifyChanged()
+	if ready, err := t.checkInputs(inputs); !ready || err != nil {
+		return err
+	}
+	return t.s.queueWake(t.Tx, t.Row.Key())
+}

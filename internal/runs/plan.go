@@ -1,0 +1,159 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tideway-dev/tideway/internal/derive"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/txn"
+	"github.com/tideway-dev/tideway/models"
+	"github.com/tideway-dev/tideway/workflows"
+)
+
+// planPage bounds a page of a plan, counting tasks and, for less, their needs and open items,
+// to stay well below Temporal's limit on a payload.
+const planPage = 3000
+
+func (c *Control) AcquireRun(ctx context.Context, request workflows.PlanRequest) (plan workflows.Plan, err error) {
+	err = c.writeRun(ctx, request.Run, func(r Run) error {
+		if plan, err = r.plan(request.From); err != nil || r.Row.Ended > 0 || request.From > 0 {
+			return err
+		}
+		r.Row.Execution = request.Execution
+		if r.Row.State == pipeline.Queued && !r.takesTurns() {
+			plan.State, plan.Begun = pipeline.Running, true
+			return r.start()
+		}
+		if err := r.Save(); err != nil {
+			return err
+		}
+		return r.leavePools()
+	})
+	return plan, err
+}
+
+func (r Run) plan(from int) (workflows.Plan, error) {
+	run, def := r.Row, r.Def
+	strategy := cmp.Or(run.Launch.OnFailure, def.OnFailure, pipeline.Continue)
+	plan := workflows.Plan{
+		State: run.State, Begun: run.Started > 0, Paused: run.Paused, Round: run.Round, MaxParallel: def.MaxParallel,
+		StopOnFailure: strategy != pipeline.Continue, LetFinish: strategy == pipeline.Finish,
+		HistoryLimit: r.s.o.HistoryLimit, WorkerPatience: r.s.o.WorkerPatience,
+	}
+	if run.Ended > 0 {
+		return plan, nil
+	}
+	plan.Tasks, plan.TimeLeft = len(def.Tasks), r.s.remaining(r.Tx, def.Timeout, run.Started)
+
+	rows, err := r.Tx.Rows.TaskProgress(run.ID)
+	if err != nil {
+		return plan, err
+	}
+	if from == 0 {
+		if plan.Slots, err = r.s.liveSlots(r.Tx); err != nil {
+			return plan, err
+		}
+	}
+	trusted, err := r.s.projects.Trusted(r.Tx, run.Project)
+	if err != nil {
+		return plan, err
+	}
+	positions := make(map[string]int, len(def.Tasks))
+	for i, t := range def.Tasks {
+		positions[t.Name] = i
+	}
+	leftOut, size := def.LeftOut(run.Launch), 0
+	for _, t := range def.Tasks[from:] {
+		node := r.node(t)
+		node.LeftOut = leftOut[t.Name]
+		node.Conditional = node.Conditional || !trusted // so that Judge can refuse it
+		node.Needs = derive.Each(t.Needs, func(need string) int { return positions[need] })
+		if row := rows[t.Name]; row != nil {
+			if err := (r.taskWith(t, row)).addProgress(&node); err != nil {
+				return plan, err
+			}
+		}
+		plan.Nodes = append(plan.Nodes, node)
+		if size += 1 + len(node.Needs)/20 + len(node.OpenItems)/4; size >= planPage {
+			break
+		}
+	}
+	return plan, nil
+}
+
+// remaining is what is left of a timeout that fails; it stays above zero, which means none.
+func (s *Service) remaining(tx txn.Tx, timeout pipeline.Timeout, started models.Instant) time.Duration {
+	switch {
+	case timeout.After == 0 || timeout.AlertsOnly():
+		return 0
+	case started == 0:
+		return time.Duration(timeout.After)
+	}
+	return max(time.Duration(timeout.After)-tx.Now.Sub(started.Time()), time.Millisecond)
+}
+
+func (r Run) node(t *pipeline.Task) workflows.Node {
+	launch := r.Row.Launch
+	n := workflows.Node{
+		Name: t.Name, Mode: r.s.Mode(t), Group: r.Group(t), Pool: r.pool(t),
+		Priority:    min(max(r.rank()+t.Priority.Rank()-pipeline.Medium.Rank(), pipeline.Highest.Rank()), pipeline.Lowest.Rank()),
+		Conditional: r.Def.Conditional(t), AllowFailure: t.AllowFailure, Handler: t.Handler(), Disabled: t.Disabled,
+		Break: launch.Debug && t.Breakpoint || slices.Contains(launch.Break, t.Name),
+		Gate:  t.Approval != nil && t.Approval.PauseRun && !launch.DryRun,
+	}
+	if n.Mode != workflows.OnWorker {
+		n.Idle, n.Timeout = t.Call == nil, r.s.remaining(r.Tx, t.Timeout, 0)
+	}
+	n.AwaitsInputs = r.AwaitsInputs(t)
+	if t.Foreach != nil {
+		n.Parallel = t.Foreach.Parallel
+	}
+	if !launch.DryRun {
+		n.Delay = time.Duration(t.Delay)
+	}
+	return n
+}
+
+// addProgress tells a node how far its task has come.
+func (t Task) addProgress(n *workflows.Node) (err error) {
+	if t.Row.State.Ended() {
+		n.Ended = t.Row.Seen()
+		return nil
+	}
+	n.Skip, n.Judged, n.Break = t.Row.Skip, t.Row.Judged, n.Break && !t.Row.Released
+	if n.Progress, err = t.progress(t.Row); err != nil || !t.Row.Open || n.Parallel == 0 {
+		return err
+	}
+	items, err := t.Tx.Rows.OpenItems(t.Run.Row.ID, n.Name)
+	if err != nil {
+		return err
+	}
+	n.OpenItems, err = t.progressOf(items)
+	return err
+}
+
+// progress describes the task's own row, or one of its items.
+func (t Task) progress(row *models.TaskRun) (workflows.Progress, error) {
+	p := workflows.Progress{Item: row.Item, Position: row.Position, Attempts: row.Attempts, Open: row.Open, Left: t.s.left(t.Tx, row)}
+	if !row.Open || t.Def.Timeout.After == 0 || t.s.Mode(t.Def) == workflows.OnWorker {
+		return p, nil
+	}
+	a, err := t.Tx.Rows.Attempt(row.Key(), row.Attempts)
+	if a != nil {
+		p.Left = t.s.remaining(t.Tx, t.Def.Timeout, a.Started)
+	}
+	return p, err
+}
+
+func (t Task) progressOf(items []models.TaskRun) (all []workflows.Progress, err error) {
+	all = make([]workflows.Progress, len(items))
+	for i := range items {
+		if all[i], err = t.progress(&items[i]); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}

@@ -1,0 +1,68 @@
+// Package runs is the state machine of runs: their tasks and attempts, pools, waits,
+// commands, workers, deadlines and retention. The interpreter reaches it
+// through [Control], and a worker through [Service.Server].
+package runs
+
+import (
+	"log/slog"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/files"
+	"github.com/tideway-dev/tideway/internal/notify"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/projects"
+	"github.com/tideway-dev/tideway/internal/txn"
+)
+
+// Options are the parts and settings of a Service.
+type Options struct {
+	DB       *txn.DB
+	Engine   txn.Engine
+	Logger   *slog.Logger
+	Projects *projects.Service
+	Notify   *notify.Service
+
+	Blobs files.Blobs
+	Logs  files.Logs
+	// Kinds are the task types.
+	Kinds []pipeline.Kind
+	// Keys are the server's, from which those that workers seal with are derived.
+	Keys []string
+	// URL is where people reach the server, for the links in alerts.
+	URL string
+	// Retention is how long an ended run is kept; 0 is for ever.
+	Retention time.Duration
+	// WorkerPatience is how long an attempt waits for its worker to return.
+	WorkerPatience time.Duration
+	// MaxRuns is how many runs may be live before a request to start another is turned away; 0 is any number.
+	MaxRuns int
+	// HistoryLimit is how many events a run gathers before it continues as new.
+	HistoryLimit int
+	// Tap, if set, sees each piece of each task's log as it is stored.
+	Tap func(ref api.Ref, offset int64, data []byte)
+}
+
+// Service starts, steers and describes runs.
+type Service struct {
+	o        Options
+	db       *txn.DB
+	engine   txn.Engine
+	log      *slog.Logger
+	projects *projects.Service
+	notify   *notify.Service
+
+	hooks     Hooks
+	manifests *lru.Cache[string, map[string]bool] // the digests in each
+	changed   changedTopics
+}
+
+// New makes a Service.
+func New(o Options) (*Service, error) {
+	s := &Service{o: o, db: o.DB, engine: o.Engine, log: o.Logger, projects: o.Projects, notify: o.Notify}
+	var err error
+	s.manifests, err = lru.New[string, map[string]bool](64)
+	return s, err
+}

@@ -1,0 +1,175 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/txn"
+	"github.com/tideway-dev/tideway/models"
+	"github.com/tideway-dev/tideway/workflows"
+)
+
+// A task that waits on the server has a row for each topic that could end its
+// wait. When a topic is stirred the server looks again, and signals the run only
+// if the wait is over, so that waiting adds nothing to its history.
+
+func runTopic(id string) string { return "run/" + id }
+
+func PipelineTopic(id int64) string { return fmt.Sprintf("pipeline/%d", id) }
+
+func TaskTopic(id int64, task string) string { return fmt.Sprintf("pipeline/%d/%s", id, task) }
+
+func ProjectTopic(name string) string { return "project/" + name }
+
+// wakeTopic marks a task whose wait is over, until its workflow has come to ask.
+const wakeTopic = "owed"
+
+func (s *Service) waitOn(tx txn.Tx, key models.TaskKey, topics ...string) error {
+	topics = slices.Compact(slices.Sorted(slices.Values(topics)))
+	return models.PutAll(tx.Rows, derive.Each(topics, func(topic string) models.Waiter {
+		return models.Waiter{RunID: key.RunID, Task: key.Task, Item: key.Item, Topic: topic}
+	}))
+}
+
+// queueWake wakes a task, or with no task a queued run.
+func (s *Service) queueWake(tx txn.Tx, key models.TaskKey) error {
+	tx.AfterCommit("wake a run", func(ctx context.Context) error { return s.wake(ctx, key) })
+	return s.waitOn(tx, key, wakeTopic)
+}
+
+func (s *Service) wake(ctx context.Context, key models.TaskKey) error {
+	err := s.engine.SignalWorkflow(ctx, workflows.RunID(key.RunID), "", workflows.Wake, api.Ref{Run: key.RunID, Task: key.Task, Item: key.Item})
+	if txn.IsGone(err) { // its next workflow will ask by itself
+		return nil
+	}
+	return err
+}
+
+// RepeatWakes repeats the signals that have not been answered.
+func (s *Service) RepeatWakes(ctx context.Context) error {
+	waiters, err := s.db.Store.Read(ctx).Waiters([]string{wakeTopic})
+	for _, waiter := range waiters {
+		err = errors.Join(err, s.wake(ctx, waiter.Key()))
+	}
+	return err
+}
+
+// reviewPause lets one look serve all the tasks that end in quick succession.
+const reviewPause = 25 * time.Millisecond
+
+// changedTopics gathers topics while an earlier batch is being looked at.
+type changedTopics struct {
+	mu     sync.Mutex
+	topics map[string]bool
+	busy   bool
+}
+
+// TopicChanged has those that wait on a topic looked at again, once the write has committed.
+func (s *Service) TopicChanged(tx txn.Tx, topic string) {
+	tx.Rows.OnCommit(func() { s.reviewTopics(topic) })
+}
+
+func (s *Service) reviewTopics(topics ...string) {
+	s.changed.mu.Lock()
+	defer s.changed.mu.Unlock()
+	if s.changed.topics == nil {
+		s.changed.topics = map[string]bool{}
+	}
+	for _, topic := range topics {
+		s.changed.topics[topic] = true
+	}
+	if !s.changed.busy {
+		s.changed.busy = true
+		s.db.Background.Go(s.reviewChanged)
+	}
+}
+
+func (s *changedTopics) take() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	topics := slices.Collect(maps.Keys(s.topics))
+	s.topics, s.busy = nil, len(topics) > 0
+	return topics
+}
+
+func (s *Service) reviewChanged() {
+	for topics := s.changed.take(); len(topics) > 0; topics = s.changed.take() {
+		for batch := range slices.Chunk(topics, 500) {
+			review := func(ctx context.Context) error { return s.review(ctx, batch) }
+			if !s.db.Background.Try("look at waiting tasks", review) {
+				s.db.Background.Run("look at waiting tasks", review)
+			}
+		}
+		s.db.Background.Sleep(reviewPause)
+	}
+}
+
+func (s *Service) review(ctx context.Context, topics []string) error {
+	waiters, err := s.db.Store.Read(ctx).Waiters(topics)
+	if err != nil {
+		return err
+	}
+	var failures []error
+	for batch := range slices.Chunk(waiters, 25) {
+		failures = append(failures, s.reviewWaiters(ctx, batch))
+	}
+	return errors.Join(failures...)
+}
+
+func (s *Service) reviewWaiters(ctx context.Context, waiters []models.Waiter) error {
+	inputs := make([][]lineage.Dataset, len(waiters))
+	for i, waiter := range waiters {
+		var err error
+		if inputs[i], err = s.hooks.Lineage.AwaitedInputs(s.db.Read(ctx), waiter.Key()); err != nil && !api.Refused(err) {
+			return err
+		}
+	}
+	return s.db.Write(ctx, func(tx txn.Tx) error {
+		for i, waiter := range waiters {
+			err := tx.Try(func() error { return s.reviewWaiter(tx, waiter.Key(), inputs[i]) })
+			if api.Refused(err) { // its own workflow will meet that too, and knows what to do about it
+				err = s.queueWake(tx, waiter.Key())
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (s *Service) reviewWaiter(tx txn.Tx, key models.TaskKey, inputs []lineage.Dataset) error {
+	t, err := s.FindTask(tx, api.Ref{Run: key.RunID, Task: key.Task, Item: key.Item})
+	if api.Refused(err) {
+		return tx.Rows.DeleteWaiter(key)
+	} else if err != nil {
+		return err
+	}
+	if t.Run.AwaitsInputs(t.Def) && !t.Row.Open && key.Item == 0 {
+		return t.reviewInputs(inputs)
+	}
+	a, err := t.attempt(t.Row.Attempts)
+	if a == nil || a.Ended > 0 {
+		return err
+	}
+	t.Run.NotifyChanged()
+	if err := t.advanceOnServer(a); err != nil || a.Ended == 0 {
+		return err
+	}
+	return s.queueWake(tx, key)
+}
+
+// ReviewAll makes up for any stir that a crash cut off.
+func (s *Service) ReviewAll(ctx context.Context) error {
+	topics, err := s.db.Store.Read(ctx).Topics()
+	s.reviewTopics(slices.DeleteFunc(topics, func(topic string) bool { return topic == wakeTopic })...)
+	return err
+}

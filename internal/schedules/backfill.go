@@ -1,0 +1,363 @@
+package schedules
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/auth"
+	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/runs"
+	"github.com/tideway-dev/tideway/internal/txn"
+	"github.com/tideway-dev/tideway/models"
+	"github.com/tideway-dev/tideway/workflows"
+)
+
+// ProjectOfBackfill tells whose a backfill is.
+func (s *Service) ProjectOfBackfill(ctx context.Context, id string) (string, error) {
+	b, err := s.backfill(s.db.Read(ctx), id)
+	if err != nil {
+		return "", err
+	}
+	return b.Project, nil
+}
+
+var liveStates = []pipeline.State{pipeline.Queued, pipeline.Running, pipeline.Paused, pipeline.Cancelling}
+
+// StartBackfill accepts a backfill. The same non-empty key gives the same one.
+func (s *Service) StartBackfill(ctx context.Context, actor, project, name, key string, request api.BackfillRequest) (*api.Backfill, error) {
+	id := txn.RandomID()
+	var warnings []string
+	err := s.db.Write(ctx, func(tx txn.Tx) error {
+		t, err := s.backfillSubject(tx, project, name, &request)
+		if err != nil {
+			return err
+		}
+		if key != "" {
+			key = txn.DerivedID("backfill", strconv.FormatInt(t.row.ID, 10), key)
+			earlier, err := tx.Rows.BackfillByStartKey(key)
+			if earlier != nil {
+				id = earlier.ID
+			}
+			if earlier != nil || err != nil {
+				return err
+			}
+		}
+		if err := s.runs.CheckLeftOut(tx, project, t.def, request.Launch, actor); err != nil {
+			return err
+		}
+		plan, err := t.planBackfill(request)
+		if err != nil {
+			return err
+		} else if plan.Count+plan.Skipped == 0 {
+			return api.Invalid("the schedule and calendar of %q have no tick on those dates", name)
+		}
+		warnings = plan.Warnings
+		// Its runs yield to scheduled ones, unless someone says otherwise.
+		request.Priority = cmp.Or(request.Priority, pipeline.Lowest)
+		err = models.Put(tx.Rows, &models.Backfill{
+			ID: id, PipelineID: t.row.ID, Project: project, Pipeline: name, VersionID: t.def.Version.ID, State: pipeline.Running,
+			Launch: request.Launch, Parallel: max(request.Parallel, 1), Total: plan.Count, Actor: actor, StartKey: key, Created: tx.Instant(),
+		})
+		if err != nil {
+			return err
+		}
+		ticks := make([]models.BackfillTick, len(plan.Ticks))
+		for i, tick := range plan.Ticks {
+			ticks[i] = models.BackfillTick{BackfillID: id, Position: i + 1, Date: tick.Date.String(), Time: models.At(tick.Time)}
+		}
+		s.WakeBackfillAfterCommit(tx, id)
+		return models.PutAll(tx.Rows, ticks)
+	})
+	if err != nil {
+		return nil, err
+	}
+	backfill, err := s.Backfill(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	backfill.Warnings = warnings
+	return backfill, nil
+}
+
+func backfillKey(id string) string { return "backfill/" + id }
+
+func (s *Service) WakeBackfillAfterCommit(tx txn.Tx, id string) {
+	tx.AfterCommit("wake a backfill", func(ctx context.Context) error { return s.wakeBackfill(ctx, id) })
+}
+
+func (s *Service) wakeBackfill(ctx context.Context, id string) error {
+	return txn.WakeLoop(ctx, s.engine, workflows.BackfillID(id), workflows.RunBackfill, id)
+}
+
+// AdvanceBackfill starts as many of a backfill's runs as it has room for.
+func (s *Service) AdvanceBackfill(ctx context.Context, id string) (rest workflows.NextWake, err error) {
+	var toCancel []models.Run
+	err = s.db.Write(ctx, func(tx txn.Tx) error {
+		backfill, err := tx.Rows.Backfill(id)
+		if err != nil {
+			rest.Done = true
+			return txn.Ignore(err, models.ErrNotFound)
+		}
+		if backfill.Ended > 0 {
+			rest.Done = true
+			return s.noticeMendedBackfill(tx, backfill)
+		}
+		live, err := tx.Rows.Runs(models.RunFilter{BackfillID: id, States: liveStates}, models.Page{Limit: math.MaxInt32})
+		if err != nil {
+			return err
+		}
+		for _, run := range live {
+			if backfill.State == pipeline.Cancelling && run.State != pipeline.Cancelling {
+				toCancel = append(toCancel, run)
+			}
+		}
+		err = s.advance(tx, backfill, len(live))
+		rest.Done = backfill.Ended > 0
+		return err
+	})
+	if err != nil {
+		return rest, err
+	}
+	s.db.Notifier.Notify(backfillKey(id))
+	return rest, s.runs.Signal(ctx, api.Cancel, "backfill "+id, toCancel)
+}
+
+// advance starts runs while there is room, and ends the backfill once none is left.
+func (s *Service) advance(tx txn.Tx, b *models.Backfill, live int) error {
+	if b.State == pipeline.Running && live < b.Parallel {
+		ticks, err := tx.Rows.NextBackfillTicks(b.ID, b.Parallel-live)
+		for i := 0; i < len(ticks) && err == nil; i++ {
+			if err = tx.Try(func() error { return s.runTick(tx, b, ticks[i]) }); err == nil {
+				live, err = live+1, tx.Rows.DeleteBackfillTick(ticks[i])
+			}
+		}
+		if api.Refused(err) { // every later date would be refused alike
+			b.Error = err.Error()
+		} else if err != nil {
+			return err
+		}
+	}
+	if live > 0 || b.State == pipeline.Paused {
+		return nil
+	}
+	counts, err := tx.Rows.CountBackfillRuns(b.ID)
+	if err != nil {
+		return err
+	}
+	switch {
+	case b.State == pipeline.Cancelling:
+		b.State = pipeline.Cancelled
+	case counts[pipeline.Succeeded] < b.Total:
+		b.State, b.Error = pipeline.Failed, cmp.Or(b.Error, unsuccessfulRuns(b, counts))
+	default:
+		b.State = pipeline.Succeeded
+	}
+	b.Ended = tx.Instant()
+	return models.Put(tx.Rows, b)
+}
+
+// runTick starts the run of a tick, or retries the one that it has.
+func (s *Service) runTick(tx txn.Tx, b *models.Backfill, tick models.BackfillTick) error {
+	id := cmp.Or(tick.RunID, tickID(b.ID, tick.Time.Time()))
+	r, err := s.runs.FindRun(tx, id)
+	switch {
+	case api.Refused(err): // it has none
+	case err != nil:
+		return err
+	case r.Row.Pruned:
+		id = txn.RandomID()
+	case r.Row.Ended == 0 || r.Row.State == pipeline.Succeeded:
+		s.WakeBackfillAfterCommit(tx, b.ID) // someone retried it first
+		return nil
+	default:
+		return r.Reopen(api.Command{Action: api.Retry, Actor: "backfill " + b.ID, Key: txn.RandomID()})
+	}
+	s.runs.StartAfterCommit(tx, id)
+	row, err := s.projects.FindPipeline(tx, b.Project, b.Pipeline)
+	if err != nil {
+		return err
+	}
+	def, err := s.projects.Definition(tx, b.VersionID)
+	if err != nil {
+		return err
+	}
+	run := &models.Run{ID: id, Launch: b.Launch, Origin: api.OriginBackfill, Actor: b.Actor, BackfillID: b.ID}
+	run.Launch.Time = tick.Time.Time()
+	if run.Launch.Date, err = calendar.ParseDate(tick.Date); err != nil {
+		return err
+	}
+	_, err = s.runs.CreateRun(tx, row, def, run)
+	return err
+}
+
+func (s *Service) backfill(tx txn.Tx, id string) (*models.Backfill, error) {
+	b, err := tx.Rows.Backfill(id)
+	if errors.Is(err, models.ErrNotFound) {
+		return nil, api.NotFound("unknown backfill %q", id)
+	}
+	return b, err
+}
+
+// SteerBackfill pauses, resumes, cancels or retries a backfill. A pause lets the runs under way finish.
+func (s *Service) SteerBackfill(ctx context.Context, id string, action api.Action) (*api.Backfill, error) {
+	err := s.db.Write(ctx, func(tx txn.Tx) error {
+		b, err := s.backfill(tx, id)
+		if err != nil {
+			return err
+		}
+		steerable := b.State == pipeline.Running || b.State == pipeline.Paused
+		switch {
+		case action == api.Pause && steerable:
+			b.State = pipeline.Paused
+		case action == api.Resume && steerable:
+			b.State = pipeline.Running
+		case action == api.Cancel && b.Ended == 0:
+			b.State = pipeline.Cancelling
+		case action == api.Retry && (b.State == pipeline.Failed || b.State == pipeline.Cancelled):
+			b.State, b.Ended, b.Error = pipeline.Running, 0, ""
+			if err := s.requeue(tx, b); err != nil {
+				return err
+			}
+		default:
+			return api.Conflict("a backfill that is %s cannot take %s", b.State, action)
+		}
+		s.WakeBackfillAfterCommit(tx, id)
+		return models.Put(tx.Rows, b)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.Backfill(ctx, id)
+}
+
+// requeue puts the runs that did not succeed back at the head of the line, in their first order.
+// A date whose run has been pruned gets a new one.
+func (s *Service) requeue(tx txn.Tx, b *models.Backfill) error {
+	unsuccessful := []pipeline.State{pipeline.Failed, pipeline.Cancelled}
+	runs, err := tx.Rows.Runs(models.RunFilter{BackfillID: b.ID, States: unsuccessful}, models.Page{Limit: math.MaxInt32})
+	if err != nil {
+		return err
+	}
+	pruned, err := tx.Rows.BackfillResults(b.ID)
+	if err != nil {
+		return err
+	}
+	for _, result := range pruned {
+		if slices.Contains(unsuccessful, result.State) {
+			runs = append(runs, models.Run{ID: txn.RandomID(), Seq: result.Seq, Date: result.Date, Time: result.Time})
+		}
+	}
+	return models.PutAll(tx.Rows, derive.Each(runs, func(run models.Run) models.BackfillTick {
+		return models.BackfillTick{BackfillID: b.ID, Position: int(math.MinInt32 + run.Seq%math.MaxInt32), Date: run.Date, Time: run.Time, RunID: run.ID}
+	}))
+}
+
+// RunReopened has an ended backfill follow one of its runs that is taken up again by itself.
+// One that stopped with dates still in line stays ended, since nobody has asked for those.
+func (s *Service) RunReopened(r runs.Run) error {
+	id, tx := r.Row.BackfillID, r.Tx
+	if id == "" {
+		return nil
+	}
+	b, err := tx.Rows.Backfill(id)
+	if err != nil || b.Ended == 0 {
+		return txn.Ignore(err, models.ErrNotFound)
+	}
+	inLine, err := tx.Rows.NextBackfillTicks(id, 1)
+	if err != nil || len(inLine) > 0 {
+		return err
+	}
+	b.State, b.Ended, b.Error = pipeline.Running, 0, ""
+	s.WakeBackfillAfterCommit(tx, id)
+	return models.Put(tx.Rows, b)
+}
+
+// noticeMendedBackfill lets a backfill that stayed ended succeed, once all its runs have.
+func (s *Service) noticeMendedBackfill(tx txn.Tx, b *models.Backfill) error {
+	counts, err := tx.Rows.CountBackfillRuns(b.ID)
+	if err != nil {
+		return err
+	}
+	switch mended := counts[pipeline.Succeeded] == b.Total; {
+	case mended && b.State != pipeline.Succeeded:
+		b.State, b.Error = pipeline.Succeeded, ""
+	case !mended && b.State == pipeline.Succeeded:
+		b.State, b.Error = pipeline.Failed, unsuccessfulRuns(b, counts)
+	default:
+		return nil
+	}
+	b.Ended = tx.Instant()
+	return models.Put(tx.Rows, b)
+}
+
+func unsuccessfulRuns(b *models.Backfill, counts map[pipeline.State]int) string {
+	return fmt.Sprintf("%d of %d runs did not succeed", b.Total-counts[pipeline.Succeeded], b.Total)
+}
+
+// Backfill tells how far a backfill has come.
+func (s *Service) Backfill(ctx context.Context, id string) (*api.Backfill, error) {
+	tx := s.db.Read(ctx)
+	b, err := s.backfill(tx, id)
+	if err != nil {
+		return nil, err
+	}
+	view := describeBackfill(b)
+	view.Runs, err = tx.Rows.CountBackfillRuns(id)
+	return &view, err
+}
+
+// AwaitBackfill is Backfill, once that has ended or patience has run out.
+func (s *Service) AwaitBackfill(ctx context.Context, id string, patience time.Duration) (b *api.Backfill, err error) {
+	err = s.db.Notifier.Await(ctx, patience, func() (bool, error) {
+		b, err = s.Backfill(ctx, id)
+		return err == nil && b.EndedAt != nil, err
+	}, backfillKey(id))
+	if err != nil {
+		return nil, err
+	}
+	return b, s.runs.AwaitLineage(ctx, b.EndedAt)
+}
+
+// Backfills lists backfills, newest first. Empty names select all.
+func (s *Service) Backfills(ctx context.Context, project, name string, paging api.Paging) (api.List[api.Backfill], error) {
+	tx := s.db.Store.Read(ctx)
+	backfills, err := txn.List(paging, func(page models.Page) ([]models.Backfill, error) {
+		return auth.Visible(ctx, s.db).Backfills(project, name, page)
+	}, func(b *models.Backfill) (api.Backfill, int64) { return describeBackfill(b), b.Seq })
+	for i := 0; i < len(backfills.Items) && err == nil; i++ {
+		backfills.Items[i].Runs, err = tx.CountBackfillRuns(backfills.Items[i].ID)
+	}
+	return backfills, err
+}
+
+func describeBackfill(b *models.Backfill) api.Backfill {
+	return api.Backfill{
+		ID: b.ID, Project: b.Project, Pipeline: b.Pipeline, State: b.State, Parallel: b.Parallel, Total: b.Total,
+		Error: b.Error, StartedBy: b.Actor, CreatedAt: b.Created.Time(), EndedAt: txn.TimeOf(b.Ended),
+	}
+}
+
+// RunEnded wakes the run's backfill, if it has one.
+func (s *Service) RunEnded(r runs.Run) error {
+	if r.Row.BackfillID != "" {
+		s.WakeBackfillAfterCommit(r.Tx, r.Row.BackfillID)
+	}
+	return nil
+}
+
+func (s *Service) WakeBackfills(ctx context.Context) error {
+	backfills, err := s.db.Store.Read(ctx).LiveBackfills()
+	for i := 0; i < len(backfills) && err == nil; i++ {
+		err = s.wakeBackfill(ctx, backfills[i].ID)
+	}
+	return err
+}
