@@ -62,7 +62,8 @@ func (a *attempt) lookup(subject api.Subject, name string) (api.Found, error) {
 
 // inDir finds a path that may be relative to the working folder.
 func (a *attempt) inDir(name string) string {
-	if name = filepath.FromSlash(name); filepath.IsAbs(name) {
+	name = filepath.FromSlash(name)
+	if filepath.IsAbs(name) {
 		return name
 	}
 	return filepath.Join(a.dir, name)

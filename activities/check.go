@@ -144,7 +144,8 @@ func (c *checker) run(ctx context.Context, a *attempt) (_ pipeline.Values, err e
 		}
 		p.Dataset = dataset
 		a.evidence.Checks = append(a.evidence.Checks, p.Check)
-		if outputs[p.Name] = (pipeline.Value{}); p.Measured != "" {
+		outputs[p.Name] = (pipeline.Value{})
+		if p.Measured != "" {
 			outputs[p.Name] = pipeline.NumberValue(p.Measured)
 		}
 		if !p.Passed {

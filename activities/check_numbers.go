@@ -165,7 +165,8 @@ func (c *checker) compare(p *probe, rule *compareRule) {
 			if n < min(len(ours.Rows), len(theirs.Rows)) && slices.EqualFunc(ours.Rows[n], theirs.Rows[n], tolerance.agree) {
 				continue
 			}
-			if differing++; differing == 1 {
+			differing++
+			if differing == 1 {
 				p.Sample = [][]string{{"row", "query", "with"}}
 				p.Summary = fmt.Sprintf("; the first is %.80s against %.80s", show(ours, n), show(theirs, n))
 			}

@@ -72,7 +72,8 @@ func (c *checker) probe(rule checkRule) *probe {
 		if violations == 1 {
 			verb = "has"
 		}
-		if p.Summary = fmt.Sprintf("%s of %s %s %s", p.Measured, phrase.Count(rows, "row"), verb, fault); limit.text != "" {
+		p.Summary = fmt.Sprintf("%s of %s %s %s", p.Measured, phrase.Count(rows, "row"), verb, fault)
+		if limit.text != "" {
 			p.Summary += ", where " + limit.text + " may"
 		}
 		return nil
@@ -142,7 +143,8 @@ func (c *checker) outside(value string, b bounds) string {
 func (c *checker) unique(p *probe, columns []string) {
 	list := strings.Join(columns, ", ")
 	repeats := " FROM " + c.rows + " WHERE " + strings.Join(columns, " IS NOT NULL AND ") + " IS NOT NULL GROUP BY " + list + " HAVING count(*) > 1"
-	if p.offenders = list + ", count(*) AS copies" + repeats; len(columns) == 1 {
+	p.offenders = list + ", count(*) AS copies" + repeats
+	if len(columns) == 1 {
 		p.aggregate = "count(" + list + ") - count(DISTINCT " + list + ")"
 	} else {
 		p.query = "SELECT sum(copies - 1) FROM (SELECT count(*) AS copies" + repeats + ") r"

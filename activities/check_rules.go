@@ -144,7 +144,8 @@ type threshold struct {
 }
 
 func (r *renderer) threshold(written pipeline.Text) (t threshold) {
-	if t.text = r.text(written); t.text == "" {
+	t.text = r.text(written)
+	if t.text == "" {
 		return t
 	}
 	digits, percent := strings.CutSuffix(t.text, "%")

@@ -115,7 +115,8 @@ func endJob(ctx context.Context, a *attempt, on cluster, tag string) error {
 	a.logf("killing %s", id)
 	killErr := on.kill(ctx, a, id)
 	for pause := 250 * time.Millisecond; ; pause *= 2 {
-		switch found, err = on.find(ctx, a, tag); {
+		found, err = on.find(ctx, a, tag)
+		switch {
 		case err == nil && found.state != pipeline.Running:
 			a.logf("%s has ended", id)
 			return nil

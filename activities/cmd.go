@@ -26,7 +26,8 @@ func planCmd(_ *task, source batchScript) (step, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err = a.exec(ctx, []string{"cmd.exe", "/d", "/q", "/c", "call", script}); errors.Is(err, exec.ErrNotFound) {
+		err = a.exec(ctx, []string{"cmd.exe", "/d", "/q", "/c", "call", script})
+		if errors.Is(err, exec.ErrNotFound) {
 			err = errors.New("cmd.exe was not found; give the task the worker_group of a Windows worker")
 		}
 		return nil, err

@@ -148,7 +148,8 @@ func (a *attempt) prepare() (err error) {
 	if err != nil {
 		return fmt.Errorf("dir: %w", err)
 	}
-	if a.dir = filepath.FromSlash(dir); !filepath.IsAbs(a.dir) {
+	a.dir = filepath.FromSlash(dir)
+	if !filepath.IsAbs(a.dir) {
 		a.dir = filepath.Join(a.root, filepath.FromSlash(a.spec.Folder), a.dir)
 	}
 	return nil

@@ -112,7 +112,8 @@ func planFlink(t *task, o flinkOptions) (step, error) {
 	}
 	action := "run"
 	if o.Target == "yarn-application" { // whose client exits once the job is submitted
-		if j.detach(yarn{}); o.Version != "2" {
+		j.detach(yarn{})
+		if o.Version != "2" {
 			action = "run-application"
 		}
 	}

@@ -69,7 +69,8 @@ func configBlocks(config string) (blocks []configBlock) {
 		case token == "=", token == ":":
 			key = last
 		case token != ",":
-			if last = strings.Trim(token, `"`); !strings.HasPrefix(token, `"""`) {
+			last = strings.Trim(token, `"`)
+			if !strings.HasPrefix(token, `"""`) {
 				text, _ := strconv.Unquote(token) // a word is not quoted
 				last = cmp.Or(text, last)
 			}

@@ -75,7 +75,8 @@ func (a *attempt) runHook(ctx context.Context, text string) error {
 	}
 	var said struct{ Reads, Writes []hookDataset }
 	decoder := json.NewDecoder(bytes.NewReader(out.data))
-	if decoder.DisallowUnknownFields(); len(bytes.TrimSpace(out.data)) > 0 {
+	decoder.DisallowUnknownFields()
+	if len(bytes.TrimSpace(out.data)) > 0 {
 		if err := decoder.Decode(&said); err != nil {
 			return fmt.Errorf(`it must print {"reads": [...], "writes": [...]}: %w`, err)
 		}
@@ -96,7 +97,8 @@ type capped struct {
 }
 
 func (c *capped) Write(data []byte) (int, error) {
-	if c.room -= len(data); c.room < 0 {
+	c.room -= len(data)
+	if c.room < 0 {
 		c.err = errors.New("it printed more than 1 MiB")
 		return 0, c.err
 	}

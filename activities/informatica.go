@@ -58,7 +58,8 @@ func planInformatica(t *task, o informaticaOptions) (step, error) {
 	if params := j.texts(o.Params); len(params) > 0 {
 		j.shown = "[Global]\n"
 		for _, name := range derive.Keys(params) {
-			if j.shown += name + "=" + params[name] + "\n"; strings.ContainsAny(params[name], "\r\n") {
+			j.shown += name + "=" + params[name] + "\n"
+			if strings.ContainsAny(params[name], "\r\n") {
 				j.fail(fmt.Errorf("params: %s holds a line break, which a parameter file cannot", name))
 			}
 		}

@@ -52,7 +52,8 @@ func (r *renderer) jdbc(name pipeline.ConnectionName) string {
 	case "postgres", "postgresql":
 		return standard("postgresql", "5432")
 	case "clickhouse":
-		if rename("tls", "ssl"); query.Get("ssl") == "true" {
+		rename("tls", "ssl")
+		if query.Get("ssl") == "true" {
 			return standard("clickhouse", "8443")
 		}
 		return standard("clickhouse", "8123")

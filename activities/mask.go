@@ -44,7 +44,8 @@ func (m *masker) add(secret string) {
 	m.secrets[secret] = true
 	forms := []string{secret, strings.TrimSpace(secret)}
 	for line := range strings.Lines(secret) {
-		if line = strings.TrimSpace(line); len(line) >= distinctive {
+		line = strings.TrimSpace(line)
+		if len(line) >= distinctive {
 			forms = append(forms, line)
 		}
 	}
@@ -147,7 +148,8 @@ func (m *masker) hide(data []byte, final bool, spans []span) (masked []byte, con
 	consumed = len(data)
 	for _, p := range patterns {
 		var unfinished int
-		if spans, unfinished = p.find(spans, data); !final {
+		spans, unfinished = p.find(spans, data)
+		if !final {
 			consumed = min(consumed, unfinished)
 		}
 	}

@@ -48,7 +48,8 @@ func planProcedure(t *task, o procedureOptions) (step, error) {
 			inputs = append(inputs, value)
 		}
 		if arg.Out != "" {
-			if outs = append(outs, arg.Out); dialect == sqlparse.MySQL {
+			outs = append(outs, arg.Out)
+			if dialect == sqlparse.MySQL {
 				variable := fmt.Sprint("@argument_", i+1)
 				prepare, variables, value = prepare+"SET "+variable+" = "+value+"; ", append(variables, variable), variable
 			}

@@ -82,7 +82,8 @@ func (r *renderer) sql(script pipeline.SQLScript, file pipeline.Text, dialect sq
 // address is a connection's URL. It is never nil, and has no scheme where a preview cannot know it.
 func (r *renderer) address(name pipeline.ConnectionName) *url.URL {
 	address, err := r.Connection(name)
-	if r.fail(err); err != nil {
+	r.fail(err)
+	if err != nil {
 		return &url.URL{}
 	}
 	return address

@@ -59,7 +59,8 @@ func TestRepositoryRefs(t *testing.T) {
 		r := newRig(t)
 		r.settings = "repositories: {jobs: {url: " + quoted(dir) + ", ref: " + quoted(ref) + "}}"
 		a := r.run("resources: [{repository: jobs, path: n}]\nshell: ls")
-		if require.Equal(t, want, r.read("n"), "%s: %s", ref, a.Error); want == "" {
+		require.Equal(t, want, r.read("n"), "%s: %s", ref, a.Error)
+		if want == "" {
 			a.fails(`no branch or tag "absent"`)
 		}
 	}

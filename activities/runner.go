@@ -279,7 +279,8 @@ func every(interval time.Duration, do func()) (stop func()) {
 		}
 	})
 	return func() {
-		if close(quit); !first.Stop() {
+		close(quit)
+		if !first.Stop() {
 			<-done
 		}
 	}

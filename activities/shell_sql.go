@@ -46,7 +46,8 @@ func (a *attempt) sqlInScript(source string) {
 		name, value, _ := strings.Cut(entry, "=")
 		r.known[name] = value
 	}
-	if r.read(source); parts.entries < 0 {
+	r.read(source)
+	if parts.entries < 0 {
 		a.evidence.Gaps = append(a.evidence.Gaps, "the script has too many loops and calls to follow")
 	}
 }
@@ -101,7 +102,8 @@ func (r scriptReader) visit(node syntax.Node) (deeper bool) {
 	switch node := node.(type) {
 	case *syntax.IfClause:
 		r.follow(node.Cond...)
-		if r.maybe(nil, node.Then...); node.Else != nil {
+		r.maybe(nil, node.Then...)
+		if node.Else != nil {
 			r.maybe(nil, &syntax.Stmt{Cmd: node.Else})
 		}
 	case *syntax.CaseItem:
@@ -157,7 +159,8 @@ func (r scriptReader) turns(loop *syntax.ForClause) (turns []map[string]string) 
 		return oneTurn
 	}
 	values := r.words(list.Items)
-	if r.forget(list.Name.Value); !list.InPos.IsValid() || loop.Select {
+	r.forget(list.Name.Value)
+	if !list.InPos.IsValid() || loop.Select {
 		return oneTurn
 	}
 	for _, value := range values {
@@ -202,7 +205,8 @@ func (r scriptReader) call(statement *syntax.Stmt, call *syntax.CallExpr) {
 	for _, assign := range call.Assigns {
 		client.assign(assign)
 	}
-	if r.callFunctions(words); !r.scouting {
+	r.callFunctions(words)
+	if !r.scouting {
 		client.command(words, func() string { return r.fed(statement) })
 	}
 	r.builtin(words[0], words[1:])
@@ -217,7 +221,8 @@ func (r scriptReader) callFunctions(words []string) {
 		}
 		arguments := map[string]string{}
 		for n := 1; n <= maxArguments; n++ {
-			if arguments[strconv.Itoa(n)] = unknown; at+n < len(words) {
+			arguments[strconv.Itoa(n)] = unknown
+			if at+n < len(words) {
 				arguments[strconv.Itoa(n)] = words[at+n]
 			}
 		}

@@ -160,7 +160,8 @@ func (s *shipper) sendRest() error {
 	for _, room := range []int{len(masked), files.ShortLog - 512, files.ScarceLog - 512} {
 		kept := fromLineStart(masked[max(len(masked)-room, 0):])
 		missing := humanize.IBytes(uint64(max(total-s.read-int64(len(kept)), 0)))
-		if err = s.write(fmt.Appendf(nil, "%s[tideway: about %s are left out]\n%s", cutNotice, missing, kept), true); !noRoom(err) {
+		err = s.write(fmt.Appendf(nil, "%s[tideway: about %s are left out]\n%s", cutNotice, missing, kept), true)
+		if !noRoom(err) {
 			break
 		}
 	}

@@ -119,7 +119,8 @@ func (c sqlClient) parse(args []string) (given map[string][]string, operands []s
 		if _, known := c.flags[flag]; !known && !strings.HasPrefix(flag, "--") && strings.HasPrefix(flag, "-") {
 			for n, letter := range args[i][1:] {
 				flag, value = "-"+string(letter), args[i][min(n+2, len(args[i])):]
-				if _, known = c.flags[flag]; known || flag == "-p" { // MySQL's password is always joined
+				_, known = c.flags[flag]
+				if known || flag == "-p" { // MySQL's password is always joined
 					break
 				}
 			}

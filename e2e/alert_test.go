@@ -36,7 +36,8 @@ func newReceiver(t *testing.T) *receiver {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		var m alert.Message
-		if assert.NoError(t, json.NewDecoder(request.Body).Decode(&m)); r.down {
+		assert.NoError(t, json.NewDecoder(request.Body).Decode(&m))
+		if r.down {
 			http.Error(w, "down; you sent "+request.URL.Query().Get("key"), http.StatusServiceUnavailable)
 			return
 		}

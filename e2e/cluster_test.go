@@ -62,7 +62,8 @@ func ownPostgres(t *testing.T) (service, string) {
 	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(dir)) })
 	command := func(name string, args ...string) *exec.Cmd {
 		c := exec.Command(filepath.Join(bin, name), append(args, "-D", dir)...)
-		if c.Dir = dir; os.Geteuid() == 0 { // PostgreSQL refuses root
+		c.Dir = dir
+		if os.Geteuid() == 0 { // PostgreSQL refuses root
 			const nobody = 65534
 			require.NoError(t, os.Chown(dir, nobody, nobody))
 			c.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}

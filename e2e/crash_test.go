@@ -141,7 +141,8 @@ func TestTwentyKills(t *testing.T) {
 	})
 	var ids []string
 	for kill := range 20 {
-		if s.Signal(os.Kill); kill%4 == 3 {
+		s.Signal(os.Kill)
+		if kill%4 == 3 {
 			s.Launch()
 		} else {
 			s.Start()

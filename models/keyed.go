@@ -31,7 +31,8 @@ func keyedBy[Row any](key ...string) keyed[Row] {
 		matches = append(matches, fmt.Sprintf("%s = $%d", column, i+1))
 	}
 	for i, field := range table.Fields {
-		if places = append(places, fmt.Sprint("$", i+1)); !field.PrimaryKey {
+		places = append(places, fmt.Sprint("$", i+1))
+		if !field.PrimaryKey {
 			changes = append(changes, field.DBName+" = excluded."+field.DBName)
 		}
 	}
@@ -66,7 +67,8 @@ func (k keyed[Row]) put(tx *Tx, row *Row) error {
 func (k keyed[Row]) columns(row *Row) []any {
 	columns, value := make([]any, len(k.fields)), reflect.ValueOf(row).Elem()
 	for i, field := range k.fields {
-		if columns[i] = value.FieldByIndex(field.StructField.Index).Addr().Interface(); field.Serializer != nil {
+		columns[i] = value.FieldByIndex(field.StructField.Index).Addr().Interface()
+		if field.Serializer != nil {
 			columns[i] = asJSON{columns[i]}
 		}
 	}

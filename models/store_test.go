@@ -44,7 +44,8 @@ func TestWritesTakeTurnsAndFailAlone(t *testing.T) {
 				err := stores[i%2].Write(t.Context(), func(tx *Tx) error {
 					tx.OnCommit(func() { committed = true })
 					revision, err := tx.ProjectRevision("p")
-					if err = errors.Join(err, Put(tx, &Project{Name: "p", Revision: revision + 1})); i%3 == 0 {
+					err = errors.Join(err, Put(tx, &Project{Name: "p", Revision: revision + 1}))
+					if i%3 == 0 {
 						return refusal
 					}
 					return err

@@ -132,7 +132,8 @@ func (w *write) runIsolated(db *gorm.DB) error {
 	if err := db.Exec("SAVEPOINT one_write").Error; err != nil {
 		return err
 	}
-	if w.err = w.run(db); w.err != nil {
+	w.err = w.run(db)
+	if w.err != nil {
 		if err := db.Exec("ROLLBACK TO SAVEPOINT one_write").Error; err != nil {
 			return fmt.Errorf("a write in the same commit failed: %s", w.err.Error())
 		}

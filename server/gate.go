@@ -55,7 +55,8 @@ func (g gate) guard(c *gin.Context) {
 	open := strings.HasPrefix(c.FullPath(), authPath)
 	token, bearer := bearerOf(c.GetHeader("Authorization"))
 	if !bearer {
-		if token, _ = c.Cookie(cookieName(c.Request)); (open || token != "") && !g.admitsBrowser(c) {
+		token, _ = c.Cookie(cookieName(c.Request))
+		if (open || token != "") && !g.admitsBrowser(c) {
 			return
 		}
 	}

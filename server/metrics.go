@@ -73,7 +73,8 @@ func (m *metrics) Collect(to chan<- prometheus.Metric) {
 	}
 	var live, slots, running int
 	for _, w := range workers {
-		if running += w.Running; w.Live {
+		running += w.Running
+		if w.Live {
 			live++
 		}
 		if w.Live && !w.Draining {

@@ -70,7 +70,8 @@ func (r routes) enter(ctx context.Context, b *Browser, user, how string, asCooki
 	}
 	answered(http.StatusOK)
 	token.Kind, token.User = api.SessionToken, user
-	if token.Secret, err = r.service.Auth.OpenSession(ctx, user); err == nil && asCookie {
+	token.Secret, err = r.service.Auth.OpenSession(ctx, user)
+	if err == nil && asCookie {
 		b.setCookie(cookieName(b.c.Request), token.Secret, auth.SessionLife)
 		token.Secret = ""
 	}

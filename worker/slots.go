@@ -36,7 +36,8 @@ func (s *slots) tuner() (sdk.WorkerTuner, error) {
 func (s *slots) add(count int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.used += count; count < 0 {
+	s.used += count
+	if count < 0 {
 		close(s.freed)
 		s.freed = make(chan struct{})
 	}

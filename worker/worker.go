@@ -181,7 +181,8 @@ func Hello(o Options) (api.Hello, error) {
 	hello.Name, _ = os.Hostname() // only a label
 	path := filepath.Join(o.Dir, "id")
 	id, err := os.ReadFile(path)
-	if hello.Worker = string(id); len(id) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
+	hello.Worker = string(id)
+	if len(id) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return hello, err
 	}
 	if err := os.MkdirAll(o.Dir, 0o700); err != nil {

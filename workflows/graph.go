@@ -128,7 +128,8 @@ func (r *run) conclude(n *node, state pipeline.State) {
 	r.unended--
 	r.dirty = true
 	for _, child := range n.children {
-		if child.awaited--; child.awaited == 0 {
+		child.awaited--
+		if child.awaited == 0 {
 			r.ready = append(r.ready, child)
 		}
 	}

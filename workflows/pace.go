@@ -34,7 +34,8 @@ func (r *run) watchPaces(ctx workflow.Context) {
 }
 
 func (p *pace) check() {
-	if p.watched = false; !p.moved {
+	p.watched = false
+	if !p.moved {
 		p.limit = 0
 	}
 }

@@ -75,7 +75,8 @@ func (s SMTP) client() (_ *mail.Client, from string, err error) {
 	if given, err := strconv.Atoi(address.Port()); err == nil {
 		port = given
 	}
-	switch from = s.From; {
+	from = s.From
+	switch {
 	case from != "":
 	case strings.Contains(user, "@"):
 		from = user
@@ -123,7 +124,8 @@ func (t *Table) csv() (*bytes.Buffer, error) {
 	for _, row := range append([][]string{t.Columns}, t.Rows...) {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			if cells[i] = cell; strings.IndexAny(strings.TrimLeft(cell, " "), "=+-@\t\r\n") == 0 && !signedNumber.MatchString(cell) {
+			cells[i] = cell
+			if strings.IndexAny(strings.TrimLeft(cell, " "), "=+-@\t\r\n") == 0 && !signedNumber.MatchString(cell) {
 				cells[i] = "'" + cell
 			}
 		}

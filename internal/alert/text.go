@@ -34,7 +34,8 @@ func (m Message) plain(limit int) string {
 	const logHeading, gap = "Last log lines:\n", "\n\n"
 	room := limit - len(about) - len(m.Link) - len(logHeading) - 3*len(gap)
 	text := head(strings.TrimSpace(m.Text), max(room/2, room-len(log)))
-	if log = tail(log, room-len(text)); log != "" {
+	log = tail(log, room-len(text))
+	if log != "" {
 		log = logHeading + log
 	}
 	var parts []string
@@ -57,7 +58,8 @@ func (m Message) titled(limit int) string {
 
 // head keeps the start of text, in at most limit bytes.
 func head(text string, limit int) string {
-	if text = strings.ToValidUTF8(text, "?"); len(text) <= limit {
+	text = strings.ToValidUTF8(text, "?")
+	if len(text) <= limit {
 		return text
 	}
 	end := limit - len(ellipsis)
@@ -72,7 +74,8 @@ func head(text string, limit int) string {
 
 // tail keeps the end of text, in at most limit bytes.
 func tail(text string, limit int) string {
-	if text = strings.ToValidUTF8(text, "?"); len(text) <= limit {
+	text = strings.ToValidUTF8(text, "?")
+	if len(text) <= limit {
 		return text
 	}
 	if limit <= len(ellipsis) {

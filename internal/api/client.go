@@ -132,11 +132,13 @@ func Collect[Item any](ctx context.Context, c *Client, path string, query url.Va
 	const largestPage = 1000
 	paged, items := derive.Overlay(query, nil), []Item{}
 	for {
-		if paged.Set("limit", strconv.Itoa(largestPage)); limit > 0 {
+		paged.Set("limit", strconv.Itoa(largestPage))
+		if limit > 0 {
 			paged.Set("limit", strconv.Itoa(min(limit-len(items), largestPage)))
 		}
 		page, err := Get[List[Item]](ctx, c, path, paged)
-		if items = append(items, page.Items...); err != nil || page.Next == "" || len(items) == limit {
+		items = append(items, page.Items...)
+		if err != nil || page.Next == "" || len(items) == limit {
 			return items, err
 		}
 		paged.Set("cursor", page.Next)

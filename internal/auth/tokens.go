@@ -104,7 +104,8 @@ func (s *Service) Authenticate(ctx context.Context, secret string) (*api.Caller,
 	default:
 		members, err := tx.Rows.Members(models.Member{UserName: user.Name, Project: token.Project})
 		for _, m := range members {
-			if caller.Roles[m.Project] = m.Role; m.Role.Includes(most) {
+			caller.Roles[m.Project] = m.Role
+			if m.Role.Includes(most) {
 				caller.Roles[m.Project] = most
 			}
 		}

@@ -47,7 +47,8 @@ func (s *Service) Users(ctx context.Context) ([]api.User, error) {
 // SetUser creates or changes a user. A new password ends the user's sessions and sign-in links, and so does disabling.
 func (s *Service) SetUser(ctx context.Context, name string, change api.UserChange) (result api.User, err error) {
 	var hash string
-	if err = checkUserName(name); err == nil && change.Password != "" {
+	err = checkUserName(name)
+	if err == nil && change.Password != "" {
 		hash, err = hashPassword(change.Password)
 	}
 	if err != nil {
@@ -96,7 +97,8 @@ func (s *Service) CheckPassword(ctx context.Context, name, password string) erro
 	hash, err := decoy()
 	if err == nil && checkUserName(name) == nil {
 		var user *models.User
-		if user, err = s.db.Store.Read(ctx).User(name); user != nil && !user.Disabled && user.Password != "" {
+		user, err = s.db.Store.Read(ctx).User(name)
+		if user != nil && !user.Disabled && user.Password != "" {
 			hash = user.Password
 		}
 	}
@@ -125,7 +127,8 @@ func (s *Service) Welcome(ctx context.Context, identity Identity) (string, error
 		if err != nil {
 			return err
 		}
-		if name = user.Name; user.Disabled {
+		name = user.Name
+		if user.Disabled {
 			return api.Forbidden("the user %s is disabled; ask an administrator", name)
 		}
 		return nil

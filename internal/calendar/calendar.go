@@ -108,7 +108,8 @@ func (x dayIndex) seek(d Date, step int) (Date, bool) {
 			return d, true
 		}
 		if x.weekdays == 0 { // only listed days count, so jump to one
-			if i += min(step, 0); i < 0 || i == len(x.include) {
+			i += min(step, 0)
+			if i < 0 || i == len(x.include) {
 				break
 			}
 			return x.include[i], true

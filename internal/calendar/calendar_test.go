@@ -50,7 +50,8 @@ func TestMoveCountsTheDaysThatTheCalendarContains(t *testing.T) {
 		c, count, step := randomCalendar(random, from), random.IntN(8), 1-2*random.IntN(2)
 		want, left := from, count
 		for tries := 0; left > 0 && tries < 200; tries++ {
-			if want = want.AddDays(step); c.Contains(want) {
+			want = want.AddDays(step)
+			if c.Contains(want) {
 				left--
 			}
 		}

@@ -58,7 +58,8 @@ func (f field) parse(list string, add func(int)) error {
 		step := 1
 		if stepped {
 			var err error
-			if step, err = strconv.Atoi(stepText); err != nil || step < 1 || step > size {
+			step, err = strconv.Atoi(stepText)
+			if err != nil || step < 1 || step > size {
 				return fmt.Errorf("%s step %q must be a number from 1 to %d", f.name, stepText, size)
 			}
 		}

@@ -151,7 +151,8 @@ func (f *icalFile) extent(event *ics.VEvent) (start time.Time, length time.Durat
 		if err != nil {
 			return start, 0, fmt.Errorf("DTEND: %w", err)
 		}
-		if length = end.Sub(start); length < 0 {
+		length = end.Sub(start)
+		if length < 0 {
 			return start, 0, errors.New("it ends before it starts")
 		}
 	} else if text := valueOf(event, ics.ComponentPropertyDuration); text != "" {

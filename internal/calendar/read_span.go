@@ -49,7 +49,8 @@ func parseSpan(cell string) (first, last Date, note string, err error) {
 	if first, err = parseCell(start); err != nil {
 		return first, first, "", err
 	}
-	if last, err = parseCell(end); err == nil && last.Sub(first) > maxSpanInCell {
+	last, err = parseCell(end)
+	if err == nil && last.Sub(first) > maxSpanInCell {
 		err = fmt.Errorf("%.80q may be a title; start its row with #, or give so long a range a start and an end column", cell)
 	}
 	return first, last, strings.TrimSpace(note), err

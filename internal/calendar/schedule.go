@@ -170,7 +170,8 @@ func (s *Schedule) nextRemote(after time.Time, until Date) (Tick, bool) {
 		} else if day == tick.Date {
 			return tick, true
 		}
-		if after = s.eve(day); after.Before(tick.Time) {
+		after = s.eve(day)
+		if after.Before(tick.Time) {
 			after = tick.Time
 		}
 	}
@@ -202,7 +203,8 @@ func (s *Schedule) nextWall(w wall, until Date) (wall, bool) {
 	until = earlier(until, later(day, s.irregular).AddDays(cycleDays))
 	for {
 		var ok bool
-		if day, ok = s.days.seek(day, 1); !ok || day.after(until) {
+		day, ok = s.days.seek(day, 1)
+		if !ok || day.after(until) {
 			return 0, false
 		}
 		if w, ok = s.cron.next(max(w, day.midnight()+s.dayStart), until.AddDays(1)); !ok {

@@ -24,7 +24,8 @@ func (s *Service) Resolve(tx txn.Tx, q api.DatasetQuery) (lineage.Node, error) {
 	atlas, name, column := tx.Rows.Atlas(q.Debug), strings.TrimSpace(q.Dataset), q.Column
 	found, err := candidates(atlas, name)
 	if dot := strings.LastIndexByte(name, '.'); len(found) == 0 && err == nil && dot > 0 && column == "" {
-		if found, err = candidates(atlas, name[:dot]); len(found) > 0 {
+		found, err = candidates(atlas, name[:dot])
+		if len(found) > 0 {
 			name, column = name[:dot], name[dot+1:]
 		}
 	}
@@ -197,7 +198,8 @@ func (s *Service) Dataset(ctx context.Context, q api.DatasetQuery) (state api.Da
 		return state, err
 	}
 	uses, err := atlas.Uses(node.Dataset, latest)
-	if state.Uses = derive.Each(uses, describeUse); err != nil || q.Debug {
+	state.Uses = derive.Each(uses, describeUse)
+	if err != nil || q.Debug {
 		return state, err
 	}
 	changes, err := tx.Rows.SchemaChanges(node.Dataset, models.Page{Limit: latest})

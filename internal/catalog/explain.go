@@ -51,7 +51,8 @@ func (sv *Survey) explain(ctx context.Context, subject lineage.Suspect) (lineage
 		}
 		return standings, sv.Err
 	})
-	if x.Date = sv.first; err == nil {
+	x.Date = sv.first
+	if err == nil {
 		x.Unknown, err = GapsAlong(sv.Atlas(), lineage.Upstream, x.Jobs, nil)
 	}
 	ScreenGaps(ctx, x.Unknown)
@@ -162,7 +163,8 @@ func (q explainer) failure(job lineage.Job, run *models.Run, row *models.TaskSta
 	q.survey.Check(err)
 	edges = append(edges, slices.DeleteFunc(slices.Clone(q.tried), func(e lineage.Edge) bool { return e.Job != job })...)
 	known, err := q.survey.Atlas().Job(job)
-	if q.survey.Check(err); known.Revised > row.Ended { // it has succeeded since, which says nothing of then
+	q.survey.Check(err)
+	if known.Revised > row.Ended { // it has succeeded since, which says nothing of then
 		known.Revised = 0
 	}
 	words := strings.FieldsFunc(strings.ToLower(row.Error), func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
@@ -180,7 +182,8 @@ func (q explainer) failure(job lineage.Job, run *models.Run, row *models.TaskSta
 			recent := c.Noticed > known.Revised && models.At(c.Change.Before.At) < row.Ended
 			used = used && (c.Change.Kind != lineage.Retyped || typeTrouble.MatchString(row.Error))
 			if c.Change.Kind != lineage.Added && recent && (named || used && culprit == nil && known.Revised > 0) {
-				if culprit = &c.Change; named {
+				culprit = &c.Change
+				if named {
 					break
 				}
 			}

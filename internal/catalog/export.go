@@ -23,7 +23,8 @@ func (s *Service) ExportLineage() {
 		return s.db.Write(ctx, func(tx txn.Tx) error { return tx.Rows.RequeueRejectedEvents() })
 	})
 	for wait := time.Duration(0); e.Sleep(wait) && e.Ctx.Err() == nil; {
-		if wait = min(max(2*wait, 250*time.Millisecond), time.Minute); e.Try("export OpenLineage events", s.exportBatch) {
+		wait = min(max(2*wait, 250*time.Millisecond), time.Minute)
+		if e.Try("export OpenLineage events", s.exportBatch) {
 			wait = 0
 		}
 	}

@@ -85,7 +85,8 @@ func (sv *Survey) follows(producer, reader lineage.Job) bool {
 		// Through what it writes itself, any reader that updates the table would seem to be upstream.
 		if !slices.ContainsFunc(edges, func(e lineage.Edge) bool { return e.To.Dataset == input }) {
 			g, err := lineage.Walk(atlas.Edges, lineage.Node{Dataset: input}, lineage.Upstream, 0)
-			if sv.Check(err); slices.Contains(g.Jobs(), reader) {
+			sv.Check(err)
+			if slices.Contains(g.Jobs(), reader) {
 				return true
 			}
 		}

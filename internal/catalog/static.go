@@ -32,7 +32,8 @@ func (s *Service) sourceOf(tx txn.Tx, project string, settings pipeline.Settings
 		switch subject {
 		case api.SubjectSecret:
 			// One that is not stored yet is most likely a password, which no dataset's name holds.
-			if found.Secret, err = s.projects.SecretValue(tx, project, name); api.Refused(err) {
+			found.Secret, err = s.projects.SecretValue(tx, project, name)
+			if api.Refused(err) {
 				found.Secret, err = "unset", nil
 			}
 		case api.SubjectTask: // its outputs get stand-ins, as in a dry run

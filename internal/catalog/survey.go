@@ -70,7 +70,8 @@ func (sv *Survey) Row(job lineage.Job) *models.Pipeline {
 	row, known := sv.rows[job.Sibling("")]
 	if !known && !job.Outside() {
 		found, err := sv.Tx.Rows.Pipeline(job.Project, job.Pipeline)
-		if sv.Check(txn.Ignore(err, models.ErrNotFound)); err == nil && !found.Deleted && found.Version > 0 {
+		sv.Check(txn.Ignore(err, models.ErrNotFound))
+		if err == nil && !found.Deleted && found.Version > 0 {
 			row = found
 		}
 		sv.rows[job.Sibling("")] = row
@@ -184,7 +185,8 @@ func (sv *Survey) Ticks(job lineage.Job, date string) (times []time.Time, schedu
 		return nil, false
 	}
 	for tick := range clock.Schedule.Ticks(day, day) {
-		if times = append(times, tick.Time); len(times) == 2 {
+		times = append(times, tick.Time)
+		if len(times) == 2 {
 			break
 		}
 	}

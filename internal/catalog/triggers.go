@@ -62,7 +62,8 @@ func (s *Service) updatesOf(tx txn.Tx, row *models.Pipeline, date string) (u upd
 	for _, wanted := range sv.version(row.VersionID).OnUpdate {
 		matches, err := s.Matching(tx, row, wanted)
 		u.named = append(u.named, matches...)
-		if sv.Check(err); !slices.ContainsFunc(matches, sv.complete) {
+		sv.Check(err)
+		if !slices.ContainsFunc(matches, sv.complete) {
 			u.missing, u.awaited = append(u.missing, Spelling(wanted)), append(u.awaited, matches...)
 		}
 	}
@@ -128,11 +129,13 @@ func (s *Service) trigger(tx txn.Tx, dataset lineage.Dataset, by lineage.Job, re
 			continue
 		}
 		var u updates
-		if u, err = s.updatesOf(tx, row, date); err != nil || len(u.missing) > 0 || !slices.Contains(u.named, dataset) {
+		u, err = s.updatesOf(tx, row, date)
+		if err != nil || len(u.missing) > 0 || !slices.Contains(u.named, dataset) {
 			continue
 		}
 		var circle []string
-		if circle, err = s.circle(tx, row, by, ref.Run); circle != nil {
+		circle, err = s.circle(tx, row, by, ref.Run)
+		if circle != nil {
 			err = s.warn(tx, ref, fmt.Sprintf("its write of %s did not start %s again: the triggers make a circle, %s", dataset.Label(), circle[0], strings.Join(circle, " -> ")))
 		} else if err == nil {
 			err = s.startOnUpdate(tx, row, by, ref.Run, date)
@@ -156,7 +159,8 @@ func (s *Service) startOnUpdate(tx txn.Tx, row *models.Pipeline, by lineage.Job,
 	if run.Launch.Date, err = calendar.ParseDate(date); err != nil {
 		return err
 	}
-	if _, err = s.runs.CreateRun(tx, row, def, run); api.Refused(err) {
+	_, err = s.runs.CreateRun(tx, row, def, run)
+	if api.Refused(err) {
 		s.log.Error("a pipeline could not start on the update of its datasets", "pipeline", row.Project+"/"+row.Name, "date", date, "error", err)
 		return nil
 	}
@@ -172,7 +176,8 @@ func (s *Service) circle(tx txn.Tx, row *models.Pipeline, by lineage.Job, runID 
 		if err != nil {
 			return nil, txn.Ignore(err, models.ErrNotFound)
 		}
-		if names = append(names, run.Project+"/"+run.Pipeline); run.PipelineID == row.ID {
+		names = append(names, run.Project+"/"+run.Pipeline)
+		if run.PipelineID == row.ID {
 			slices.Reverse(names)
 			return names, nil
 		}

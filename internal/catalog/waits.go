@@ -18,7 +18,8 @@ func WaitsAbove(def *pipeline.Pipeline, task string) (waits []pipeline.WaitFor) 
 		}
 	}
 	for ; len(open) > 0; open = open[1:] {
-		if open = slices.Concat(open, open[0].All, open[0].Any); open[0].Pipeline != "" {
+		open = slices.Concat(open, open[0].All, open[0].Any)
+		if open[0].Pipeline != "" {
 			waits = append(waits, open[0])
 		}
 	}

@@ -31,7 +31,8 @@ func (s *Service) Why(ctx context.Context, name, date string) (x lineage.Explana
 	if err != nil {
 		return x, err
 	}
-	if x, err = s.NewSurvey(tx, date, date).explain(ctx, lineage.Suspect{Dataset: node.Dataset}); err != nil || x.Cause != nil {
+	x, err = s.NewSurvey(tx, date, date).explain(ctx, lineage.Suspect{Dataset: node.Dataset})
+	if err != nil || x.Cause != nil {
 		return x, err
 	}
 	x.Sentence, err = s.allClear(ctx, tx, node.Dataset, date)
@@ -63,7 +64,8 @@ func (s *Service) WhyTask(ctx context.Context, runID, task string) (x lineage.Ex
 	}
 	survey := s.NewSurvey(r.Tx, r.Row.Date, r.Row.Date)
 	survey.pin(r.Row)
-	if x, err = survey.explain(ctx, lineage.Suspect{Job: s.JobOf(r, t.Def.Name)}); x.Cause == nil {
+	x, err = survey.explain(ctx, lineage.Suspect{Job: s.JobOf(r, t.Def.Name)})
+	if x.Cause == nil {
 		x.Sentence = fmt.Sprintf("Nothing is wrong with %s, or upstream of it.", s.JobOf(r, t.Def.Name).Phrase())
 	}
 	return x, err
@@ -85,7 +87,8 @@ func (s *Service) latestDate(tx txn.Tx, dataset lineage.Dataset) (string, error)
 	}
 	runs, err := tx.Rows.LatestRuns(lineage.Distinct(ids))
 	today := tx.Now.UTC().Format(time.DateOnly)
-	if sv.Check(err); len(runs) == 0 {
+	sv.Check(err)
+	if len(runs) == 0 {
 		return today, sv.Err
 	}
 	latest := slices.MaxFunc(runs, func(a, b models.Run) int { return cmp.Compare(a.Seq, b.Seq) })

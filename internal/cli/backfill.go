@@ -24,7 +24,8 @@ func (a *app) backfill() *cobra.Command {
 		if request.Dates, err = parseDates(dates); err != nil {
 			return err
 		}
-		if request.Launch = launch.Launch; !preview {
+		request.Launch = launch.Launch
+		if !preview {
 			backfill, err := api.Send[api.Backfill](ctx, c, api.Post(name.Path("backfills"), ""), request)
 			a.warn(backfill.Warnings)
 			return a.followBackfill(ctx, c, backfill, err, wait)

@@ -63,7 +63,8 @@ func testOnDisk(ctx context.Context, path, profile string, names []string) (resu
 	source := activities.Source(func(subject api.Subject, name string) (found api.Found, err error) {
 		found.Connection, found.Calendar = p.Settings.Connections[name], p.Settings.Calendars[name]
 		secret, set := projects.SecretFromEnvironment(name)
-		if found.Secret = secret; subject == api.SubjectSecret && !set {
+		found.Secret = secret
+		if subject == api.SubjectSecret && !set {
 			err = api.NotFound("secret %q is not set; set the variable %s", name, projects.SecretVariable(name))
 		}
 		return found, err

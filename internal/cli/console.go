@@ -143,7 +143,8 @@ func (c *console) obey(ctx context.Context, q question, line string) (err error)
 	case "tasks":
 		err = c.listTasks(ctx)
 	case "set":
-		if command.Task, err = "", setParam(&command.Params, rest); err == nil {
+		command.Task, err = "", setParam(&command.Params, rest)
+		if err == nil {
 			_, err = c.client.Steer(ctx, q.run, command)
 		}
 	case "break", "unbreak":

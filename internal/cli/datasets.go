@@ -34,7 +34,8 @@ func (a *app) verdict(quality []api.Quality) string {
 	rules, broken := 0, 0
 	for _, q := range quality {
 		for _, check := range q.Results {
-			if rules++; !check.Passed {
+			rules++
+			if !check.Passed {
 				broken++
 			}
 		}
@@ -122,7 +123,8 @@ func (a *app) schemaChanges() *cobra.Command {
 			return err
 		}
 		return show(a, changes, func() {
-			if a.printChanges(changes); len(changes) == 0 {
+			a.printChanges(changes)
+			if len(changes) == 0 {
 				a.out.printf("No change has been noticed.\n")
 			}
 		})

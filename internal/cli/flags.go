@@ -55,7 +55,8 @@ func (l *launchFlags) in(zone *time.Location) (start api.Start, err error) {
 	if l.time != "" && !l.Date.IsZero() {
 		return start, api.Invalid("give --date or --time, not both")
 	}
-	if start = l.Start; l.time != "" {
+	start = l.Start
+	if l.time != "" {
 		start.Time, err = parseTime(l.time, zone)
 	}
 	return start, err

@@ -25,7 +25,8 @@ func (a *app) readSecret(prompt string) (secret string, err error) {
 	} else {
 		typed, err = io.ReadAll(io.LimitReader(a.in, 1<<20))
 	}
-	if secret = strings.TrimSuffix(strings.TrimSuffix(string(typed), "\n"), "\r"); err == nil && secret == "" {
+	secret = strings.TrimSuffix(strings.TrimSuffix(string(typed), "\n"), "\r")
+	if err == nil && secret == "" {
 		err = api.Invalid("the %s is empty; type it at the prompt, or pipe it in", strings.ToLower(prompt))
 	}
 	return secret, err

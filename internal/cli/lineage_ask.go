@@ -18,7 +18,8 @@ func (a *app) walk(direction lineage.Direction, short string) *cobra.Command {
 	var format string
 	command := a.remote(string(direction)+" DATASET[.COLUMN]", short, cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
 		draw := lineage.Drawings[format]
-		if a.json = a.json || format == "json"; draw == nil && !a.json {
+		a.json = a.json || format == "json"
+		if draw == nil && !a.json {
 			return api.Invalid("--format can be tree, json, dot or mermaid")
 		}
 		g, err := api.Get[lineage.Graph](ctx, c, "/lineage/"+string(direction), url.Values{
@@ -28,7 +29,8 @@ func (a *app) walk(direction lineage.Direction, short string) *cobra.Command {
 			return err
 		}
 		return show(a, g, func() {
-			if a.out.printf("%s", draw(g)); g.Cut {
+			a.out.printf("%s", draw(g))
+			if g.Cut {
 				a.err.printf("There is more beyond depth %d.\n", q.Depth)
 			}
 			showGaps(a.err, g.Unknown)
@@ -72,7 +74,8 @@ func (a *app) showExplanation(x lineage.Explanation, err error) error {
 		return err
 	}
 	return show(a, x, func() {
-		if a.out.printf("%s\n", oneLine(x.Sentence)); len(x.Path) > 1 {
+		a.out.printf("%s\n", oneLine(x.Sentence))
+		if len(x.Path) > 1 {
 			a.out.printf("%s\n", a.out.paint(faint, "  "+oneLine(strings.Join(x.Path, " -> "))))
 		}
 		for _, other := range x.Others {

@@ -111,7 +111,8 @@ func (in *ingester) readLog(ctx context.Context, follow bool) error {
 		}
 		t := &tail{ctx: ctx, file: file, idle: func() error { return in.finish(ctx) }}
 		defer func() { _ = t.file.Close() }()
-		if source = file; follow {
+		source = file
+		if follow {
 			source = t
 		}
 	}

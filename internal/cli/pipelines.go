@@ -27,7 +27,8 @@ func (a *app) apply() *cobra.Command {
 		// The server has the last word on errors, since only it knows what the project is granted.
 		var applied api.Applied
 		c, err := a.client()
-		if o.Entry = p.entry; err == nil {
+		o.Entry = p.entry
+		if err == nil {
 			applied, err = c.Apply(ctx, p.Name, tree, o)
 		}
 		if err != nil && !api.Refused(err) && p.diagnostics.HasErrors() {
@@ -35,7 +36,8 @@ func (a *app) apply() *cobra.Command {
 		} else if err != nil {
 			return p.located(err)
 		}
-		if p.locate(applied.Warnings); len(applied.Warnings) > 0 {
+		p.locate(applied.Warnings)
+		if len(applied.Warnings) > 0 {
 			a.err.printf("%s\n", applied.Warnings.Error())
 		}
 		return show(a, applied, func() {
@@ -45,7 +47,8 @@ func (a *app) apply() *cobra.Command {
 			}
 			a.out.table("PIPELINE|VERSION|CHANGE", rows)
 			a.showChanges(applied)
-			if a.showBreaks(applied.Breaks); o.DryRun {
+			a.showBreaks(applied.Breaks)
+			if o.DryRun {
 				a.err.printf("This was a dry run; nothing has changed.\n")
 			}
 		})

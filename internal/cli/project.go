@@ -28,7 +28,8 @@ type project struct {
 
 // findProject finds the project that a path is in, and loads nothing.
 func findProject(path string) (p project, err error) {
-	if p.root, p.entry, err = pipeline.Locate(path); errors.Is(err, fs.ErrNotExist) {
+	p.root, p.entry, err = pipeline.Locate(path)
+	if errors.Is(err, fs.ErrNotExist) {
 		return p, api.Invalid("%s: there is no such file or folder", path)
 	} else if err != nil {
 		return p, invalid(err)

@@ -28,12 +28,14 @@ func (a *app) serverFlags(command *cobra.Command) {
 // client finds the server. A stored token is only ever sent to the server that it belongs to.
 func (a *app) client() (*api.Client, error) {
 	address, token := cmp.Or(a.server, os.Getenv("TIDEWAY_SERVER")), cmp.Or(a.token, os.Getenv("TIDEWAY_TOKEN"))
-	if address = strings.TrimSuffix(address, "/"); address != "" && !strings.Contains(address, "://") {
+	address = strings.TrimSuffix(address, "/")
+	if address != "" && !strings.Contains(address, "://") {
 		address = "http://" + address
 	}
 	for _, known := range instance.Discover() {
 		if address == "" || address == known.URL || known.Dir != "" && strings.Replace(address, "//localhost:", "//127.0.0.1:", 1) == known.URL {
-			if a.known = known; address != "" {
+			a.known = known
+			if address != "" {
 				a.known.Public = "" // links lead where the user has pointed
 			}
 			return &api.Client{URL: cmp.Or(address, known.URL), Token: cmp.Or(token, known.Token), Transport: known.Transport()}, nil
@@ -75,7 +77,8 @@ func (a *app) onPipeline(use, short string, do func(context.Context, *api.Client
 }
 
 func parseName(text string) (name api.Name, err error) {
-	if name.Project, name.Pipeline = pipeline.SplitName(text); name.Project == "" || name.Pipeline == "" {
+	name.Project, name.Pipeline = pipeline.SplitName(text)
+	if name.Project == "" || name.Pipeline == "" {
 		return name, api.Invalid("%q is not of the form PROJECT/PIPELINE", text)
 	}
 	return name, nil

@@ -107,7 +107,8 @@ func (a *app) followRepair(ctx context.Context, c *api.Client, r api.Repair, err
 		for i, step := range r.Steps {
 			rows = append(rows, []string{strconv.Itoa(i + 1), step.Date, step.Project + "/" + step.Pipeline, step.Run, a.out.state(step.State), oneLine(step.Error)})
 		}
-		if a.out.table("STEP|DATE|PIPELINE|RUN|STATE|", rows); r.State == pipeline.Failed {
+		a.out.table("STEP|DATE|PIPELINE|RUN|STATE|", rows)
+		if r.State == pipeline.Failed {
 			a.out.printf("%s; after a fix, carry on with: tideway repairs resume %s\n", r.Error, r.ID)
 		}
 	})

@@ -116,7 +116,8 @@ var colourCode = regexp.MustCompile("\x1b\\[[0-9]*m")
 // cells is how wide text is on a terminal.
 func cells(text string) (n int) {
 	for _, r := range colourCode.ReplaceAllString(text, "") {
-		if n++; width.LookupRune(r).Kind() == width.EastAsianWide || width.LookupRune(r).Kind() == width.EastAsianFullwidth {
+		n++
+		if width.LookupRune(r).Kind() == width.EastAsianWide || width.LookupRune(r).Kind() == width.EastAsianFullwidth {
 			n++
 		}
 	}

@@ -131,7 +131,8 @@ func (a *app) host(ctx context.Context, in *instance.Instance, o instance.Option
 		if err != nil {
 			return err
 		}
-		if say("Sign in within an hour: %s%s", cmp.Or(strings.TrimSuffix(o.Settings.URL, "/"), in.Client.URL), server.SignInPath(code)); token == "" {
+		say("Sign in within an hour: %s%s", cmp.Or(strings.TrimSuffix(o.Settings.URL, "/"), in.Client.URL), server.SignInPath(code))
+		if token == "" {
 			say("The administrator's token, which is shown only now: %s", first)
 		}
 	}

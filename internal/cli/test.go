@@ -21,7 +21,8 @@ func (a *app) test() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if cases = slices.DeleteFunc(cases, func(c pipetest.Case) bool { return !strings.Contains(c.Name, only) }); len(cases) == 0 {
+		cases = slices.DeleteFunc(cases, func(c pipetest.Case) bool { return !strings.Contains(c.Name, only) })
+		if len(cases) == 0 {
 			return api.Invalid("no tests found; they are in files named like x.test.yaml, beside x.pipeline.yaml")
 		}
 		results, failed := make([]pipetest.Result, len(cases)), 0
@@ -63,7 +64,8 @@ func (a *app) loadTests(at, profile string) ([]pipetest.Case, error) {
 		return !chosen || !pipeline.IsTestFile(name)
 	})
 	cases, problems := pipetest.Load(p.root, tree, p.Project, names)
-	if p.locate(problems); problems.HasErrors() {
+	p.locate(problems)
+	if problems.HasErrors() {
 		return nil, api.InvalidFiles(problems)
 	}
 	return cases, nil

@@ -17,7 +17,8 @@ func (a *app) tokens() *cobra.Command {
 	var life time.Duration
 	var create *cobra.Command
 	create = a.remote("create NAME", "Make a token, and print it once", cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
-		if request.Name = args[0]; life > 0 {
+		request.Name = args[0]
+		if life > 0 {
 			request.ExpiresAt = new(time.Now().Add(life))
 		} else if create.Flags().Changed("expires") {
 			return api.Invalid("--expires must be more than 0, such as 365d")

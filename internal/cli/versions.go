@@ -19,7 +19,8 @@ import (
 // versionArgs reads version numbers that were given as arguments over those given as flags.
 func versionArgs(args []string, numbers ...*int) (err error) {
 	for i, arg := range args {
-		if *numbers[i], err = strconv.Atoi(strings.TrimPrefix(arg, "v")); err != nil || *numbers[i] < 1 {
+		*numbers[i], err = strconv.Atoi(strings.TrimPrefix(arg, "v"))
+		if err != nil || *numbers[i] < 1 {
 			return api.Invalid("%q is not a version's number", arg)
 		}
 	}
@@ -113,7 +114,8 @@ func exportTo(ctx context.Context, c *api.Client, name api.Name, number int, dir
 		return errors.Join(err, answer.Body.Close())
 	}
 	defer remove()
-	if err = os.CopyFS(dir, archive); errors.Is(err, os.ErrExist) {
+	err = os.CopyFS(dir, archive)
+	if errors.Is(err, os.ErrExist) {
 		err = fmt.Errorf("%w; an export replaces nothing, so give --out a new folder", err)
 	}
 	return errors.Join(err, answer.Body.Close())

@@ -20,7 +20,8 @@ func (a *app) watch(ctx context.Context, c *api.Client, run api.Run, ended func(
 	for id := run.ID; ; {
 		for _, t := range run.Tasks {
 			if line := a.progressLine(t); line != "" && line != shown[t.Name] {
-				if shown[t.Name] = line; t.State.Ended() {
+				shown[t.Name] = line
+				if t.State.Ended() {
 					ended(t.Name)
 				}
 				a.err.printf("%s\n", line)

@@ -21,7 +21,8 @@ func (a *app) worker() *cobra.Command {
 	o := worker.Options{PruneInterval: 10 * time.Minute}
 	var logs logFlags
 	command := a.remote("worker", "Run tasks for a server", cobra.NoArgs, func(ctx context.Context, c *api.Client, _ []string) (err error) {
-		if o.Groups = slices.Compact(slices.Sorted(slices.Values(o.Groups))); o.Slots < 1 || len(o.Groups) == 0 {
+		o.Groups = slices.Compact(slices.Sorted(slices.Values(o.Groups)))
+		if o.Slots < 1 || len(o.Groups) == 0 {
 			return api.Invalid("a worker needs at least one group and one slot")
 		}
 		for _, group := range o.Groups {
@@ -38,7 +39,8 @@ func (a *app) worker() *cobra.Command {
 		if o.Logger, err = logs.logger(a.err); err != nil {
 			return err
 		}
-		if err = instance.Work(ctx, c, o); api.StatusOf(err) == http.StatusUnauthorized {
+		err = instance.Work(ctx, c, o)
+		if api.StatusOf(err) == http.StatusUnauthorized {
 			return errors.New("a worker needs a valid token in TIDEWAY_TOKEN; an administrator makes one with `tideway tokens create NAME --group GROUP`")
 		}
 		return err

@@ -53,7 +53,8 @@ func (s *Service) Join(ctx context.Context, j Joining) error {
 // installation gives the database's row, which the first server makes.
 func (s *Service) installation(ctx context.Context) (row *models.Installation, err error) {
 	err = s.db.Write(ctx, func(tx txn.Tx) error {
-		if row, err = tx.Rows.Installation(); row != nil || err != nil {
+		row, err = tx.Rows.Installation()
+		if row != nil || err != nil {
 			return err
 		}
 		projects, err := tx.Rows.Projects()

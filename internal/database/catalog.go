@@ -60,7 +60,8 @@ func quoted(name []string, d sqlparse.Dialect) string {
 
 // qualifier gives the SQL for the schema and for the table of a name.
 func qualifier(name []string, d sqlparse.Dialect, current string) (schema, table string) {
-	if schema = current; len(name) > 1 {
+	schema = current
+	if len(name) > 1 {
 		schema = sqlparse.Literal(name[len(name)-2], d)
 	}
 	return schema, sqlparse.Literal(name[len(name)-1], d)

@@ -67,7 +67,8 @@ func (s hiveSession) close() error { return s.conn.Close() }
 func (s hiveSession) run(ctx context.Context, statement sqlparse.Statement, out *collector) error {
 	cursor := s.conn.Cursor()
 	defer cursor.Close()
-	if cursor.Exec(ctx, statement.Text); cursor.Err != nil || !statement.ReturnsRows(sqlparse.Hive) {
+	cursor.Exec(ctx, statement.Text)
+	if cursor.Err != nil || !statement.ReturnsRows(sqlparse.Hive) {
 		return hiveError(cursor.Err)
 	}
 	description := cursor.Description()

@@ -72,7 +72,8 @@ func (c *collector) row(read func() ([]pipeline.Value, error)) error {
 			return nil
 		}
 	}
-	if c.More = true; c.keep.Abandon {
+	c.More = true
+	if c.keep.Abandon {
 		c.stop()
 	}
 	return nil

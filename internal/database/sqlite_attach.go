@@ -74,7 +74,8 @@ func (a *attachments) locate(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if path += address.Path; path == "" || path == ":memory:" {
+	path += address.Path
+	if path == "" || path == ":memory:" {
 		return path, nil // without its options, which could share it with other projects
 	}
 	if path, err = a.folder.Locate(path); err != nil {
@@ -123,12 +124,14 @@ func fileExpressions(text string) (found []tokenRange) {
 		var named bool
 		switch {
 		case at("ATTACH"):
-			if token = lexer.NextCode(); at("DATABASE") {
+			token = lexer.NextCode()
+			if at("DATABASE") {
 				token = lexer.NextCode()
 			}
 			file, named = skipTo("AS")
 		case at("VACUUM"):
-			if skipTo("INTO"); at("INTO") {
+			skipTo("INTO")
+			if at("INTO") {
 				token = lexer.NextCode()
 				file, named = skipTo(";")
 			}

@@ -24,7 +24,8 @@ func (f Folder) Locate(name string) (string, error) {
 	}
 	path := filepath.FromSlash(name)
 	relative := !filepath.IsAbs(path)
-	if path = filepath.Clean(path); relative {
+	path = filepath.Clean(path)
+	if relative {
 		path = filepath.Join(f.Dir, path)
 	}
 	target := followLinks(path, 0)

@@ -44,7 +44,8 @@ func (e *Engine) UI(prefix string) (http.Handler, error) {
 
 // ClusterUI is [Engine.UI] for any Temporal server, until open ends.
 func ClusterUI(open context.Context, prefix string, cluster client.Options, apiKey string) (http.Handler, error) {
-	if prefix = strings.TrimSuffix(prefix, "/"); !plainPrefix.MatchString(prefix) {
+	prefix = strings.TrimSuffix(prefix, "/")
+	if !plainPrefix.MatchString(prefix) {
 		return nil, fmt.Errorf("the UI's prefix %q must be a plain path such as /temporal", prefix)
 	}
 	routes := sync.OnceValues(func() (http.Handler, error) { return uiRoutes(open, prefix, cluster, apiKey) })

@@ -79,7 +79,8 @@ func (s segments) write(offset int64, data []byte) error {
 func (s segments) size() (size int64, err error) {
 	objects, err := s.bucket.List(s.prefix)
 	for _, object := range objects {
-		if size += object.Size; object.Size < segmentSize {
+		size += object.Size
+		if object.Size < segmentSize {
 			break
 		}
 	}

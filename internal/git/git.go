@@ -37,7 +37,8 @@ var (
 
 // Resolve gives the commit that a branch, a tag or a commit's prefix now stands for. "" is the default branch.
 func (r Repository) Resolve(ctx context.Context, ref string) (string, error) {
-	if ref = cmp.Or(ref, "HEAD"); fullCommit.MatchString(ref) {
+	ref = cmp.Or(ref, "HEAD")
+	if fullCommit.MatchString(ref) {
 		return ref, nil
 	}
 	// An annotated tag is listed twice, and the line with ^{} has its commit.

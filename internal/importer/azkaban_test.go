@@ -27,7 +27,8 @@ func TestTheSameJobsRunAsInAzkaban(t *testing.T) {
 			successes := 0
 			for p := range i {
 				if parent := fmt.Sprint("j", p); r.IntN(3) == 0 {
-					if parents = append(parents, parent); succeeded[parent] {
+					parents = append(parents, parent)
+					if succeeded[parent] {
 						successes++
 					}
 				}

@@ -84,7 +84,8 @@ func Import(tool Tool, source fs.FS, o Options) (*Result, error) {
 	for name, file := range files {
 		contents[name] = file.Data
 	}
-	if a.Project = tools[tool].translate(contents, mapping); len(a.Problems) > 0 {
+	a.Project = tools[tool].translate(contents, mapping)
+	if len(a.Problems) > 0 {
 		slices.SortStableFunc(a.Problems, func(a, b pipeline.Diagnostic) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
 		return nil, a.Problems
 	}

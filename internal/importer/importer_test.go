@@ -40,7 +40,8 @@ func archive(text string) fstest.MapFS {
 func written(r *Result, source fstest.MapFS) string {
 	var text strings.Builder
 	for _, name := range derive.Keys(r.Files) {
-		if text.WriteString("-- " + name + " --\n"); source[name] == nil {
+		text.WriteString("-- " + name + " --\n")
+		if source[name] == nil {
 			text.Write(r.Files[name].Data)
 		}
 	}

@@ -112,7 +112,8 @@ func (s *standIns) prints(p *pipeline.Pipeline, task string) string {
 		var source pipeline.ShellScript
 		require.NoError(s.t, json.Unmarshal(raw, &source))
 		args = []string{testenv.Program(s.t, "bash"), "-c", ""}
-		if args[2], err = s.scopes[task].Shell(source); !strings.HasPrefix(args[2], "#!") {
+		args[2], err = s.scopes[task].Shell(source)
+		if !strings.HasPrefix(args[2], "#!") {
 			args[1] = "-ec"
 		}
 	}

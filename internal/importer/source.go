@@ -75,7 +75,8 @@ func listZip(name string, archive *zip.Reader) (map[string]*zip.File, error) {
 	}
 	for file := range entries {
 		for dir := file; dir != "."; {
-			if dir = path.Dir(dir); entries[dir] != nil {
+			dir = path.Dir(dir)
+			if entries[dir] != nil {
 				return nil, refuse(name, 1, "the zip holds %q as both a file and a folder", dir)
 			}
 		}

@@ -135,7 +135,8 @@ func (in *Instance) start(ctx context.Context, o Options) error {
 
 // openFolder takes the data folder and the address, so that a clash is told before anything starts.
 func (in *Instance) openFolder(ctx context.Context, o Options) (err error) {
-	if in.dir, err = filepath.Abs(o.Dir); o.Dir == "" {
+	in.dir, err = filepath.Abs(o.Dir)
+	if o.Dir == "" {
 		if in.dir, err = os.MkdirTemp("", "tideway-"); err == nil {
 			in.onClose(func() error { return os.RemoveAll(in.dir) })
 		}

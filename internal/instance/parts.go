@@ -58,9 +58,11 @@ func (c Cluster) options() (options client.Options, err error) {
 		return options, nil
 	}
 	config := &tls.Config{}
-	if options.ConnectionOptions.TLS = config; c.CA != "" {
+	options.ConnectionOptions.TLS = config
+	if c.CA != "" {
 		authority, err := os.ReadFile(c.CA)
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authority) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(authority) {
 			return options, api.Invalid("--temporal-tls-ca: %v", cmp.Or(err, fmt.Errorf("%s holds no PEM certificate", c.CA)))
 		}
 	}
@@ -121,7 +123,8 @@ func (in *Instance) openEngine(ctx context.Context, o Options) (ui http.Handler,
 		return nil, fmt.Errorf("cannot reach Temporal at %s%s: %w", options.HostPort, o.Cluster.advice(), err)
 	}
 	in.onStop(in.Temporal.Close)
-	if in.namespace = options.Namespace; o.Cluster.Address == "" {
+	in.namespace = options.Namespace
+	if o.Cluster.Address == "" {
 		return ui, nil
 	}
 	if err := in.ensureNamespace(ctx); err != nil {

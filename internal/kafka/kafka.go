@@ -73,7 +73,8 @@ func Dial(ctx context.Context, address *url.URL) (*Client, error) {
 func (c *Client) Close() { c.client.Close() }
 
 func positionsOf(listed kadm.ListedOffsets, err error) (Positions, error) {
-	if err = cmp.Or(err, listed.Error()); errors.Is(err, kerr.UnknownTopicOrPartition) {
+	err = cmp.Or(err, listed.Error())
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return nil, ErrNoTopic
 	}
 	positions := Positions{}
@@ -97,7 +98,8 @@ func (c *Client) Start(ctx context.Context, topic, group string, since time.Time
 		return positions, err
 	}
 	committed, err := c.admin.FetchOffsets(ctx, group)
-	if err = cmp.Or(err, committed.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+	err = cmp.Or(err, committed.Error())
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		return nil, fmt.Errorf("group %q: %w", group, err)
 	}
 	for partition, o := range committed[topic] {
@@ -122,7 +124,8 @@ func (c *Client) Find(ctx context.Context, topic string, positions Positions, pa
 	}
 	behind := map[int32]kgo.Offset{}
 	for partition, end := range ends { // a new partition is read from its start
-		if positions[partition] = max(positions[partition], firsts[partition]); positions[partition] < end {
+		positions[partition] = max(positions[partition], firsts[partition])
+		if positions[partition] < end {
 			behind[partition] = kgo.NewOffset().At(positions[partition])
 		}
 	}
@@ -132,7 +135,8 @@ func (c *Client) Find(ctx context.Context, topic string, positions Positions, pa
 	for len(behind) > 0 {
 		fetches := c.client.PollFetches(reading)
 		for record := range fetches.RecordsAll() {
-			if positions[record.Partition] = record.Offset + 1; !record.Attrs.IsControl() && wanted(record) {
+			positions[record.Partition] = record.Offset + 1
+			if !record.Attrs.IsControl() && wanted(record) {
 				return record, false, nil
 			} else if record.Offset+1 >= ends[record.Partition] {
 				delete(behind, record.Partition)

@@ -58,7 +58,8 @@ func (g Graph) Tree() string {
 		parent := cmp.Or(first[near], first[Node{Dataset: near.Dataset}], first[Node{near.Dataset, AnyColumn}], firstOfTable[near.Dataset], root)
 		leaf := far.absent() || g.Direction == Upstream && e.Indirect()
 		b := &branch{edge: e, repeat: first[far] != nil && !leaf}
-		if parent.children = append(parent.children, b); !b.repeat && !leaf {
+		parent.children = append(parent.children, b)
+		if !b.repeat && !leaf {
 			first[far], firstOfTable[far.Dataset] = b, cmp.Or(firstOfTable[far.Dataset], b)
 		}
 	}

@@ -139,7 +139,8 @@ func (q *inquiry) widen(level []Suspect, source Source, standings func([]Job) (m
 	slices.SortFunc(edges, Edge.Compare)
 	for _, e := range edges {
 		making := Suspect{e.To.Dataset, e.Job}
-		if q.link(Suspect{Dataset: e.To.Dataset}, making); e.Reads() {
+		q.link(Suspect{Dataset: e.To.Dataset}, making)
+		if e.Reads() {
 			q.link(making, Suspect{Dataset: e.From.Dataset})
 		}
 	}
@@ -190,7 +191,8 @@ func (q *inquiry) causes(subject Suspect) (causes []found, before map[Suspect]Su
 
 // Sentence gives a clause that starts with an English word its capital and its full stop.
 func Sentence(clause string) string {
-	if clause = plain(clause); !strings.ContainsAny(clause[len(clause)-1:], ".?!") {
+	clause = plain(clause)
+	if !strings.ContainsAny(clause[len(clause)-1:], ".?!") {
 		clause += "."
 	}
 	return strings.ToUpper(clause[:1]) + clause[1:]

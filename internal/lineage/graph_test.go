@@ -73,7 +73,8 @@ func TestExplainPicksTheFirstCause(t *testing.T) {
 		x, err := Explain(Suspect{Dataset: table("d")}, source, func(jobs []Job) (map[Job]Standing, error) {
 			standings := map[Job]Standing{}
 			for _, job := range jobs {
-				if standings[job] = (Standing{Content: true}); troubles[job.Task[1]-'0'] != "" {
+				standings[job] = (Standing{Content: true})
+				if troubles[job.Task[1]-'0'] != "" {
 					standings[job] = Standing{Cause: &Cause{Kind: troubles[job.Task[1]-'0'], Sentence: job.Task}}
 				}
 			}

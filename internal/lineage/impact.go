@@ -60,7 +60,8 @@ func Impact(revisions []Revision, source Source, memory Memory) (breaks []Break,
 			}
 			// A reader whose columns are not known is no proof of a break.
 			uses := func(e Edge) bool { return e.From.Dataset == b.Lost.Dataset && e.Role != RoleUnknown }
-			if b.Edges = g.Edges; slices.ContainsFunc(g.Edges, uses) {
+			b.Edges = g.Edges
+			if slices.ContainsFunc(g.Edges, uses) {
 				breaks = append(breaks, b)
 			}
 		}

@@ -36,7 +36,8 @@ func FindMissing(edges []Edge, order *Order, pipelines Pipelines, chosen func(Jo
 		feeds[reader] = map[Job][]Dataset{}
 		for _, d := range Distinct(datasets) {
 			for _, writer := range Distinct(writers[d]) {
-				if feeds[reader][writer] = append(feeds[reader][writer], d); pipelines.Task(reader).WaitForInputs {
+				feeds[reader][writer] = append(feeds[reader][writer], d)
+				if pipelines.Task(reader).WaitForInputs {
 					order.Add(writer, reader)
 				}
 			}

@@ -179,7 +179,8 @@ func Export(r Record, a Attempt) []Event {
 			d.InputFacets.Assertions = assertionsOf(r.Checks, use.Dataset)
 			end.Inputs = append(end.Inputs, d)
 		} else if a.Error == "" {
-			if d.Facets.Columns = columns[use.Dataset]; use.Rows != nil {
+			d.Facets.Columns = columns[use.Dataset]
+			if use.Rows != nil {
 				d.OutputFacets.Statistics.facet, d.OutputFacets.Statistics.Rows = facetOf("1-0-2", "OutputStatisticsOutputDatasetFacet"), use.Rows
 			}
 			end.Outputs = append(end.Outputs, d)

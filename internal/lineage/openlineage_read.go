@@ -192,7 +192,8 @@ func (r *recorder) columns(to Dataset, f columnFacet) map[Dataset]bool {
 			}
 		}
 		// A column that only picks the rows to replace does not make a table its own input.
-		if traced[from] = true; from != to || column != "" || r.used(from, Read) {
+		traced[from] = true
+		if from != to || column != "" || r.used(from, Read) {
 			r.use(from, Read)
 			r.feed(from, to)
 		}

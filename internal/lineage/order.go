@@ -44,7 +44,8 @@ func NewOrder(names []Job, pipelines Pipelines) *Order {
 		}
 		for _, link := range p.Links() {
 			job, target := whole.Sibling(link.Task), Target(whole, link)
-			if o.Add(target, job); link.Call {
+			o.Add(target, job)
+			if link.Call {
 				o.before[startOf(target)] = append(o.before[startOf(target)], append(derive.Each(p.Task(link.Task).Needs, whole.Sibling), startOf(whole))...)
 			}
 		}

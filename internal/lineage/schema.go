@@ -86,7 +86,8 @@ func Diff(before, after []Field, types bool) (changes []ColumnChange) {
 	place = 0
 	for _, old := range before {
 		if now, kept := is[strings.ToLower(old.Name)]; kept {
-			if place++; differ(old, now) {
+			place++
+			if differ(old, now) {
 				changes = append(changes, ColumnChange{Retyped, old, now})
 			}
 		} else if next := newcomers[place]; len(next) > 0 && !differ(old, next[0]) {

@@ -38,7 +38,8 @@ func Stages(reruns []Rerun) (stages, order []int) {
 		for _, s := range next[from] {
 			if to := s.rerun; !placed[to] {
 				stages[to] = max(stages[to], stages[from]+s.gap)
-				if unmet[to]--; unmet[to] == 0 {
+				unmet[to]--
+				if unmet[to] == 0 {
 					place(to)
 				}
 			}

@@ -223,7 +223,8 @@ func (t scriptTracer) definitions(found sqlparse.Lineage) {
 		}
 	}
 	for _, a := range found.Alterations {
-		if own[a.Table] = true; a.Reshaped {
+		own[a.Table] = true
+		if a.Reshaped {
 			t.see(Sight{Dataset: t.table(a.Table), Witness: ByScript, Own: true})
 		}
 		for _, column := range a.Removed {

@@ -72,7 +72,8 @@ func Walk(source Source, root Node, d Direction, depth int) (Graph, error) {
 	w.reach(root)
 	for level := 0; len(w.frontier) > 0 && (depth == 0 || level < depth); level++ {
 		edges, err := w.step()
-		if g.Edges = append(g.Edges, edges...); err != nil {
+		g.Edges = append(g.Edges, edges...)
+		if err != nil {
 			return g, err
 		}
 	}
@@ -80,7 +81,8 @@ func Walk(source Source, root Node, d Direction, depth int) (Graph, error) {
 	for some := range slices.Chunk(w.frontier, 50) {
 		w.frontier = some
 		edges, err := w.step()
-		if g.Cut = len(edges) > 0; g.Cut || err != nil {
+		g.Cut = len(edges) > 0
+		if g.Cut || err != nil {
 			return g, err
 		}
 	}

@@ -34,8 +34,10 @@ func (s *Service) Deliver(ctx context.Context, alertID int64) error {
 	}
 	sendErr := s.sendAlert(ctx, row.Channel, row.Message)
 	row.Tries++
-	if row.State, row.Error = pipeline.Succeeded, ""; sendErr != nil {
-		if row.State, row.Error = pipeline.Running, sendErr.Error(); row.Tries >= workflows.DeliveryTries || errors.Is(sendErr, alert.ErrRefused) {
+	row.State, row.Error = pipeline.Succeeded, ""
+	if sendErr != nil {
+		row.State, row.Error = pipeline.Running, sendErr.Error()
+		if row.Tries >= workflows.DeliveryTries || errors.Is(sendErr, alert.ErrRefused) {
 			row.State = pipeline.Failed
 		}
 	}
@@ -83,7 +85,8 @@ func (s *Service) sendAlert(ctx context.Context, channel pipeline.Channel, m ale
 	for _, address := range []*pipeline.Text{&channel.Webhook, &channel.Slack, &channel.DingTalk, &channel.Feishu, &channel.WeCom} {
 		expand(address, scope.URL)
 	}
-	if expand(&channel.Secret, scope.Text); err == nil {
+	expand(&channel.Secret, scope.Text)
+	if err == nil {
 		err = alert.Send(ctx, channel, m, s.o.Mail)
 	}
 	if err != nil {

@@ -95,7 +95,8 @@ func toHTTP(address *url.URL, key string) Sink {
 		if err != nil {
 			return err
 		}
-		if request.Header.Set("Content-Type", "application/json"); key != "" {
+		request.Header.Set("Content-Type", "application/json")
+		if key != "" {
 			request.Header.Set("Authorization", "Bearer "+key)
 		}
 		answer, err := client.Do(request)

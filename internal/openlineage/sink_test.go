@@ -40,7 +40,8 @@ func TestHTTP(t *testing.T) {
 	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		status, _ := strconv.Atoi(string(body))
-		if w.Header().Set("Location", "/sign-in"); r.URL.Path == "/api/v1/lineage" {
+		w.Header().Set("Location", "/sign-in")
+		if r.URL.Path == "/api/v1/lineage" {
 			w.WriteHeader(status)
 		}
 	}))

@@ -129,7 +129,8 @@ func (l *loader) checkLineEndings(name string) {
 	if l.examined[name] || (!isShell && !slices.Contains(scriptExtensions, path.Ext(name))) {
 		return
 	}
-	if l.examined[name] = true; !exists(l.files, name) {
+	l.examined[name] = true
+	if !exists(l.files, name) {
 		return
 	}
 	head, err := readHead(l.files, name, 64<<10)

@@ -23,7 +23,8 @@ func (l *loader) checkSettings(root *document.Node, sites []site) {
 		"alert_groups": derive.Keys(granted.AlertGroups), "repositories": derive.Keys(granted.Repositories), "profiles": nil,
 	} {
 		for _, entry := range entriesOf(root.Get(section)) {
-			if l.checkName(entry.Key); slices.Contains(taken, entry.Key.Text) {
+			l.checkName(entry.Key)
+			if slices.Contains(taken, entry.Key.Text) {
 				l.errorf(entry.Key, "duplicate-name", "the server grants this project %q among its %s; choose another name", entry.Key.Text, section)
 			}
 		}
@@ -175,7 +176,8 @@ func (l *loader) checkParamEntries(params *document.Node) {
 			l.warnf(entry.Key, "implicit-null", "parameter %q must be given at launch, since YAML reads %s as null; write %q for that text, or null if it is meant",
 				entry.Key.Text, cmp.Or(n.Text, "a blank"), n.Text)
 		}
-		if l.checkName(entry.Key); ReservedParamName(entry.Key.Text) {
+		l.checkName(entry.Key)
+		if ReservedParamName(entry.Key.Text) {
 			l.errorf(entry.Key, "reserved-name", "the parameter name %q is reserved, as are date, time, run.*, task.*, prev.* and system.*", entry.Key.Text)
 		}
 	}

@@ -124,7 +124,8 @@ func (p *conditionParser) not() *term {
 	}
 	t := &term{op: p.token, offset: p.start, left: left}
 	p.next()
-	if t.right = p.sum(); slices.Contains(comparisons, p.token) {
+	t.right = p.sum()
+	if slices.Contains(comparisons, p.token) {
 		p.fail("comparisons do not chain; join them with &&")
 	}
 	return t
@@ -150,7 +151,8 @@ func (p *conditionParser) unary(op string, operand func() *term) *term {
 
 func (p *conditionParser) nested(parse func() *term) *term {
 	const deepest = 200
-	if p.depth++; p.depth > deepest {
+	p.depth++
+	if p.depth > deepest {
 		p.fail("the condition nests more than %d deep", deepest)
 	}
 	t := parse()
@@ -192,7 +194,8 @@ func (p *conditionParser) operand() *term {
 	case numberSyntax.MatchString(p.token):
 		t.op, t.value = literalOp, NumberValue(p.token)
 	case slices.Contains(functions, p.token):
-		if p.next(); p.token == "(" {
+		p.next()
+		if p.token == "(" {
 			p.next()
 		}
 		if p.token != `"` && p.token != "'" || !strings.Contains(p.source[t.offset:p.start], "(") {
@@ -200,7 +203,8 @@ func (p *conditionParser) operand() *term {
 			break
 		}
 		t.offset, t.text = p.start, p.quoted()
-		if p.next(); p.token != ")" {
+		p.next()
+		if p.token != ")" {
 			p.fail(`expected ")"`)
 		}
 	case slices.Contains(macros, p.token):

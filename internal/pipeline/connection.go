@@ -99,7 +99,8 @@ func splitConnectionKey(key string) (name, field string, err error) {
 	if dot < 0 {
 		return "", "", fmt.Errorf("name a part of the connection, as in ${conn:%s.url}", key)
 	}
-	if name, field = key[:dot], key[dot+1:]; !slices.Contains(connectionFields, field) {
+	name, field = key[:dot], key[dot+1:]
+	if !slices.Contains(connectionFields, field) {
 		return "", "", fmt.Errorf("a connection has no %q%s", field, suggestOrList(field, connectionFields))
 	}
 	return name, field, nil

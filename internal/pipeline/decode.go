@@ -151,7 +151,8 @@ func (d *decoder) decodeScalar(n *document.Node, v reflect.Value, label string, 
 		}
 		return
 	case v.Kind() == reflect.Bool:
-		if v.SetBool(strings.EqualFold(n.Text, "true")); !v.Bool() && !strings.EqualFold(n.Text, "false") {
+		v.SetBool(strings.EqualFold(n.Text, "true"))
+		if !v.Bool() && !strings.EqualFold(n.Text, "false") {
 			d.errorf(n, "type", "%s must be true or false, not %s", label, n.Describe())
 		}
 		return

@@ -18,7 +18,8 @@ func IsTestFile(name string) bool {
 // The root lets later checks place their errors too.
 func DecodeFile[Content any](files fs.FS, name string) (content Content, root *document.Node, _ Diagnostics) {
 	l := &loader{reporter: &reporter{found: map[Diagnostic]bool{}}, files: files}
-	if root = l.parse(name); root != nil {
+	root = l.parse(name)
+	if root != nil {
 		(&decoder{reporter: l.reporter}).decodeStruct(root, reflect.ValueOf(&content).Elem(), "the file")
 	}
 	return content, root, l.sorted()

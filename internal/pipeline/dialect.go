@@ -10,7 +10,8 @@ import (
 
 // DialectOf returns the SQL dialect of a connection URL's scheme.
 func DialectOf(scheme string) (sqlparse.Dialect, bool) {
-	if scheme, _, _ = strings.Cut(scheme, "+"); strings.EqualFold(scheme, "hive2") {
+	scheme, _, _ = strings.Cut(scheme, "+")
+	if strings.EqualFold(scheme, "hive2") {
 		return sqlparse.Hive, true
 	}
 	dialect, err := sqlparse.ParseDialect(scheme)

@@ -43,12 +43,14 @@ func (s *Scope) join(segments []segment, dialect sqlparse.Dialect, encode encode
 				return resolved{}, err
 			}
 			whole.taint(r)
-			if text = r.String(); encode != nil && !ref.has("raw") {
+			text = r.String()
+			if encode != nil && !ref.has("raw") {
 				text = encode(ref, text)
 				s.conceal(r, text)
 			}
 		}
-		if out.WriteString(text); out.Len() > MaxFileBytes {
+		out.WriteString(text)
+		if out.Len() > MaxFileBytes {
 			return resolved{}, errTooLarge
 		}
 	}
@@ -181,7 +183,8 @@ func (e *expansion) text(written string) (_ Value, err error) {
 		r.origin = written
 	}
 	e.whole.taint(r)
-	if e.size += r.size(); e.size > MaxFileBytes {
+	e.size += r.size()
+	if e.size > MaxFileBytes {
 		return Value{}, errTooLarge
 	}
 	return r.Value, err

@@ -62,7 +62,8 @@ func Locate(name string) (root, entry string, err error) {
 	if err != nil {
 		return "", "", err
 	}
-	if root = target; !info.IsDir() {
+	root = target
+	if !info.IsDir() {
 		root = filepath.Dir(target)
 	}
 	if base := filepath.Base(target); base == projectFileName || base == paramsFileName {

@@ -103,7 +103,8 @@ func (f filter) split(v Value) Value {
 	}
 	var parts []Value
 	for part := range strings.SplitSeq(v.String(), f.arg) {
-		if part = strings.TrimSpace(part); part != "" {
+		part = strings.TrimSpace(part)
+		if part != "" {
 			parts = append(parts, TextValue(part))
 		}
 	}

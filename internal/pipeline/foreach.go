@@ -74,7 +74,8 @@ func (f *Foreach) Items(s *Scope) ([]Values, error) {
 	var exclude *condition
 	if f.Exclude != "" {
 		var problem *conditionError
-		if exclude, problem = parseCondition(f.Exclude); problem != nil {
+		exclude, problem = parseCondition(f.Exclude)
+		if problem != nil {
 			return nil, fmt.Errorf("foreach exclude: %w", problem)
 		}
 	} else if total > f.Max {

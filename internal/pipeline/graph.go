@@ -96,7 +96,8 @@ func (g *graph) ancestry() ancestry {
 	unmet := make([]int, len(g.tasks))
 	var ready []int
 	for i, needs := range g.needs {
-		if unmet[i] = len(needs); unmet[i] == 0 {
+		unmet[i] = len(needs)
+		if unmet[i] == 0 {
 			ready = append(ready, i)
 		}
 	}
@@ -111,7 +112,8 @@ func (g *graph) ancestry() ancestry {
 		}
 		rows[task] = row
 		for _, next := range g.dependents[task] {
-			if unmet[next]--; unmet[next] == 0 {
+			unmet[next]--
+			if unmet[next] == 0 {
 				ready = append(ready, next)
 			}
 		}

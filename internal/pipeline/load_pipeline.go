@@ -33,7 +33,8 @@ func (l *loader) loadPipeline(file string) *Pipeline {
 	pl := l.newPipelineLoader(p)
 	inherited := l.folder(path.Dir(file))
 	d := &decoder{reporter: l.reporter}
-	if pl.root = l.parse(file); pl.root != nil {
+	pl.root = l.parse(file)
+	if pl.root != nil {
 		d.decodeStruct(pl.root, reflect.ValueOf(p).Elem(), "the pipeline", "tasks", "defaults", schemaKey)
 	}
 	if p.Name == "" {

@@ -66,7 +66,8 @@ func (l *loader) loadSettings() {
 		root, file, d = withProfile(root, root.Get("profiles").Get(name)), projectFile{}, &decoder{reporter: l.reporter}
 		d.decodeStruct(root, reflect.ValueOf(&file).Elem(), projectFileName, schemaKey)
 	}
-	if l.project.Name = file.Name; file.Name == "" {
+	l.project.Name = file.Name
+	if file.Name == "" {
 		l.project.Name = NameFrom(l.options.Name, "default")
 	} else {
 		l.checkName(root.Get("name"))

@@ -30,7 +30,8 @@ func ParseOutputs(data []byte) (Values, error) {
 			continue
 		}
 		key, value, ok := strings.Cut(strings.TrimSuffix(line, "\r"), "=")
-		if key = strings.TrimSpace(key); !ok || key == "" {
+		key = strings.TrimSpace(key)
+		if !ok || key == "" {
 			return nil, fmt.Errorf("malformed output at line %d: write key=value lines, or one JSON object", i+1)
 		}
 		outputs[key] = TextValue(value)

@@ -102,7 +102,8 @@ func (s *Scope) filter(r resolved, f filter, dialect sqlparse.Dialect) (resolved
 			break
 		}
 		arg, err := s.text(f.arg, nil)
-		if r.taint(arg); err != nil || r.standIn {
+		r.taint(arg)
+		if err != nil || r.standIn {
 			return r, err
 		}
 		f.arg = arg.text
@@ -168,7 +169,8 @@ func (s *Scope) lookup(ref *reference) (resolved, error) {
 // pick follows a path into values, and says which keys exist where it ends early.
 func pick(r resolved, values Values, path, lacks string) resolved {
 	value, found := MapValue(values).at(path)
-	if r.Value = value; found {
+	r.Value = value
+	if found {
 		return r
 	}
 	prefix, rest := "", path

@@ -45,7 +45,8 @@ type Clock struct {
 // Clock resolves the pipeline's zone, schedule and calendar.
 func (p *Pipeline) Clock(s Settings) (c Clock, err error) {
 	if p.Schedule != nil {
-		if c.Spec = *p.Schedule; c.Spec.Name != "" {
+		c.Spec = *p.Schedule
+		if c.Spec.Name != "" {
 			if c.Spec, err = find("schedule", s.Schedules, p.Schedule.Name); err != nil {
 				return Clock{}, err
 			}

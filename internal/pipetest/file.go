@@ -96,7 +96,8 @@ func Load(root string, tree fs.FS, project *pipeline.Project, names []string) (c
 	executing := sync.OnceValues(func() (*pipeline.Project, pipeline.Diagnostics) { return withTestProfile(tree, project) })
 	for _, name := range names {
 		content, top, found := pipeline.DecodeFile[file](tree, name)
-		if problems = append(problems, found...); found.HasErrors() {
+		problems = append(problems, found...)
+		if found.HasErrors() {
 			continue
 		}
 		report := func(at *document.Node, message string) {

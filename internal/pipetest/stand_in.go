@@ -51,7 +51,8 @@ func (s *stage) AcquireRun(ctx context.Context, request workflows.PlanRequest) (
 	plan, err := s.Control.AcquireRun(ctx, request)
 	for i := range plan.Nodes {
 		if n, t := &plan.Nodes[i], s.c.pipeline.Task(plan.Nodes[i].Name); s.standsIn(t) {
-			if n.Mode = workflows.OnServer; !t.Timeout.AlertsOnly() {
+			n.Mode = workflows.OnServer
+			if !t.Timeout.AlertsOnly() {
 				n.Timeout = time.Duration(t.Timeout.After)
 			}
 		}
@@ -121,7 +122,8 @@ func (s *stage) cast(ctx context.Context, ref api.Ref, spec api.Spec) performanc
 	s.rendered[ref.Task] += text + "\n"
 
 	chosen := s.choose(ref, spec.Inputs.Item)
-	if p.due = p.due.Add(time.Duration(chosen.Takes)); chosen.Fails != "" {
+	p.due = p.due.Add(time.Duration(chosen.Takes))
+	if chosen.Fails != "" {
 		p.outcome.Error, p.outcome.Final = chosen.Fails, spec.Task.Approval != nil
 		return p
 	} else if spec.Task.Kind == "fail" && s.c.test.Tasks[ref.Task] == nil {

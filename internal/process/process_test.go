@@ -264,7 +264,8 @@ func TestReusedPidIsLeftAlone(t *testing.T) {
 		require.NoError(t, os.WriteFile(recordIn(dir), fmt.Appendf(nil, "id OLD\npid %d\n%s", stranger.pid, ending), 0o600))
 		p, err := Start(recordIn(dir), counted(dir, 0))
 		require.NoError(t, err)
-		if _, err = p.Wait(t.Context()); ending == "" {
+		_, err = p.Wait(t.Context())
+		if ending == "" {
 			assert.ErrorIs(t, err, ErrLost)
 		}
 		assert.NoError(t, p.Stop(0))

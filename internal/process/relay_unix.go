@@ -157,7 +157,8 @@ func (p *Process) finishLog() error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if r, err = readRecord(p.path); err == nil && !r.logged {
+	r, err = readRecord(p.path)
+	if err == nil && !r.logged {
 		return ErrLogIncomplete
 	}
 	return err

@@ -51,7 +51,8 @@ func (s *Service) checkGrants(tx txn.Tx, caller *api.Caller, project string, p *
 			err = s.projects.CheckGroup(tx, project, o.Name)
 		case o.Kind == api.KindSecret && (o.UsedBy(p, settings) || projects.MentionsSecret(projects.JsonOf(settings), o.Name)):
 			var own *models.Secret
-			if own, err = tx.Rows.Secret(project, o.Name); own == nil && err == nil {
+			own, err = tx.Rows.Secret(project, o.Name)
+			if own == nil && err == nil {
 				err = s.projects.CheckSharedSecret(tx, project, o.Name)
 			}
 		}

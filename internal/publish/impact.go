@@ -37,7 +37,8 @@ func (s *Service) warnOfBreaks(ctx context.Context, r release, tree fs.FS) (foun
 		return found, err
 	}
 	v.compareRelease(r, tree)
-	if found.Breaks, err = lineage.Impact(v.revisions, atlas.Edges, s.catalog.KnownColumns(v.tx, false, &v.err)); cmp.Or(err, v.err) != nil {
+	found.Breaks, err = lineage.Impact(v.revisions, atlas.Edges, s.catalog.KnownColumns(v.tx, false, &v.err))
+	if cmp.Or(err, v.err) != nil {
 		return found, cmp.Or(err, v.err)
 	}
 	var lines []string
@@ -52,7 +53,8 @@ func (s *Service) warnOfBreaks(ctx context.Context, r release, tree fs.FS) (foun
 	}
 	gaps, err := catalog.GapsAlong(atlas, lineage.Downstream, nil, touched)
 	catalog.ScreenGaps(ctx, gaps)
-	if found.Unknown = append(v.unknown, gaps...); err == nil && r.Strict && len(lines) > 0 {
+	found.Unknown = append(v.unknown, gaps...)
+	if err == nil && r.Strict && len(lines) > 0 {
 		err = api.Conflict("nothing was published, since the change would break what lies downstream:\n%s", strings.Join(lines, "\n"))
 	}
 	return found, err
@@ -115,7 +117,8 @@ func (v *impactCheck) compare(old, fresh catalog.StaticPipeline) {
 		} else if !activities.Legible(fresh.Task(name)) && len(revision.Before.Edges) > 0 {
 			revision.After.Gaps = []string{fmt.Sprintf("what a %s task writes is known only once it has run", fresh.Task(name).Kind)}
 		}
-		if v.revisions = append(v.revisions, revision); len(revision.After.Gaps) > 0 {
+		v.revisions = append(v.revisions, revision)
+		if len(revision.After.Gaps) > 0 {
 			v.unknown = append(v.unknown, lineage.Gap{Job: job, Reasons: revision.After.Gaps})
 		}
 	}

@@ -33,7 +33,8 @@ func (s *Service) Pipelines(ctx context.Context, f api.PipelineFilter) (api.List
 		if err != nil {
 			return result, err
 		}
-		if result.Items = append(result.Items, *p); i == filter.Limit-1 {
+		result.Items = append(result.Items, *p)
+		if i == filter.Limit-1 {
 			result.Next = p.Project + "/" + p.Name
 		}
 	}
@@ -69,7 +70,8 @@ func (s *Service) describePipeline(tx txn.Tx, row *models.Pipeline) (*api.Pipeli
 	} else if err != nil {
 		return nil, err
 	}
-	if p.Cron, p.Timezone = clock.Spec.Cron, clock.Zone.String(); clock.Schedule != nil {
+	p.Cron, p.Timezone = clock.Spec.Cron, clock.Zone.String()
+	if clock.Schedule != nil {
 		if next, ok := clock.Schedule.Next(tx.Now); !ok {
 			p.Warnings = append(p.Warnings, "its schedule has no more ticks")
 		} else if row.Online {
@@ -134,7 +136,8 @@ func (s *Service) checkLinks(tx txn.Tx, row *models.Pipeline, replacement *pipel
 	if err != nil {
 		return err
 	}
-	if projects[row.Project] = append([]*pipeline.Pipeline{}, projects[row.Project]...); replacement != nil {
+	projects[row.Project] = append([]*pipeline.Pipeline{}, projects[row.Project]...)
+	if replacement != nil {
 		projects[row.Project] = append(projects[row.Project], replacement)
 	}
 	if err := pipeline.CheckLinks(projects, row.Project); err != nil {

@@ -30,7 +30,8 @@ type publication struct {
 func (s *Service) publish(tx txn.Tx, r release, applied *api.Applied) (err error) {
 	p := publication{s: s, tx: tx, release: r}
 	name := r.loaded.Name
-	if p.row, err = tx.Rows.Project(name); errors.Is(err, models.ErrNotFound) {
+	p.row, err = tx.Rows.Project(name)
+	if errors.Is(err, models.ErrNotFound) {
 		p.row, p.keepsSettings = &models.Project{Name: name}, false
 	} else if err != nil {
 		return err
@@ -70,7 +71,8 @@ func (s *Service) publish(tx txn.Tx, r release, applied *api.Applied) (err error
 		return err
 	}
 	changed = changed || len(applied.Changes) > 0 || slices.ContainsFunc(applied.Pipelines, func(a api.AppliedPipeline) bool { return a.Change != api.Unchanged && a.Change != api.Kept })
-	if applied.Revision = p.row.Revision; !changed || r.DryRun {
+	applied.Revision = p.row.Revision
+	if !changed || r.DryRun {
 		return nil
 	}
 	if err := s.projects.NoteChange(tx, r.caller, name); err != nil {
@@ -136,7 +138,8 @@ func (p publication) takeSettings(own pipeline.Settings, writtenPools map[string
 		return false, err
 	}
 	p.row.Settings = own
-	if p.row.WrittenPools = writtenPools; len(writtenPools) == 0 {
+	p.row.WrittenPools = writtenPools
+	if len(writtenPools) == 0 {
 		p.row.WrittenPools = nil
 	}
 	if !p.inPlace() { // a run in place must not make a later apply forget its profile

@@ -33,7 +33,8 @@ func (s *Service) Shared(ctx context.Context, project string) ([]api.Shared, err
 	shared := []api.Shared{}
 	for i := 0; i < len(objects) && err == nil; i++ {
 		var grants []models.Grant
-		if grants, err = tx.Grants(models.Grant{Project: project, Kind: objects[i].Kind, Name: objects[i].Name}); project == "" || len(grants) > 0 {
+		grants, err = tx.Grants(models.Grant{Project: project, Kind: objects[i].Kind, Name: objects[i].Name})
+		if project == "" || len(grants) > 0 {
 			shared = append(shared, api.Shared{Kind: objects[i].Kind, Name: objects[i].Name, Projects: append([]string{}, projectsOf(grants)...)})
 		}
 	}

@@ -57,7 +57,8 @@ func (s *Service) snapshot(tx txn.Tx, project string) (snapshot, error) {
 		if err != nil {
 			return snap, err
 		}
-		if snap.published[p.Name] = def; def.Version.Source != "" {
+		snap.published[p.Name] = def
+		if def.Version.Source != "" {
 			snap.files[def.File] = files.Entry{Digest: def.Version.Source}
 		}
 		if p.RolledBack {

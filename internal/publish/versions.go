@@ -112,7 +112,8 @@ func (s *Service) diffFile(name string, before, after files.Entry) (string, erro
 		if err != nil {
 			return "", err
 		}
-		if contents[i] = content; len(content) > maxDiffedFile || !utf8.Valid(content) || bytes.IndexByte(content, 0) >= 0 {
+		contents[i] = content
+		if len(content) > maxDiffedFile || !utf8.Valid(content) || bytes.IndexByte(content, 0) >= 0 {
 			return fmt.Sprintf("The binary or large file %s changed\n", name), nil
 		}
 	}
@@ -124,7 +125,8 @@ func (s *Service) Release(ctx context.Context, actor, project, name, ifMatch str
 	return s.changePipeline(ctx, project, name, ifMatch, func(tx txn.Tx, row *models.Pipeline) error {
 		switch number {
 		case 0:
-			if number = row.Version - 1; number < 1 {
+			number = row.Version - 1
+			if number < 1 {
 				return api.Conflict("pipeline %q has no earlier version", name)
 			}
 		case row.Version:

@@ -25,7 +25,8 @@ func (s *Service) AdvanceRepair(ctx context.Context, id string) (rest workflows.
 	var toCancel []models.Run
 	err = s.db.Write(ctx, func(tx txn.Tx) error {
 		r, err := tx.Rows.Repair(id)
-		if rest.Done = err != nil || r.Ended > 0; rest.Done {
+		rest.Done = err != nil || r.Ended > 0
+		if rest.Done {
 			return txn.Ignore(err, models.ErrNotFound)
 		}
 		m := progress{s: s, tx: tx, Repair: r}
@@ -103,7 +104,8 @@ func (m *progress) advance() error {
 func (m *progress) move(step *models.RepairStep, plan api.RepairStep, room bool) error {
 	ready := m.Created // its tasks count as rerun if they began after this
 	for _, n := range plan.After {
-		if ready = max(ready, m.steps[n-1].Finished); m.steps[n-1].State != pipeline.Succeeded {
+		ready = max(ready, m.steps[n-1].Finished)
+		if m.steps[n-1].State != pipeline.Succeeded {
 			return nil
 		}
 	}

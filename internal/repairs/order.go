@@ -76,7 +76,8 @@ func (p *planner) makeSteps() {
 				after = append(after, behind[j]...)
 			}
 		}
-		if behind[i] = lineage.Distinct(after); r.held {
+		behind[i] = lineage.Distinct(after)
+		if r.held {
 			continue
 		}
 		at := slot{r.job.Path(), r.date, r.run, stages[i]}

@@ -53,7 +53,8 @@ func (s *Service) PlanRepair(ctx context.Context, request api.RepairRequest) (ap
 				p.badDates[writer] = append(p.badDates[writer], day.String())
 			}
 		}
-		if p.planDay(day.String(), jobs); len(p.reruns) > maxRepairTasks {
+		p.planDay(day.String(), jobs)
+		if len(p.reruns) > maxRepairTasks {
 			return p.plan, api.Invalid("the repair exceeds the limit of 100,000 tasks; take fewer dates")
 		}
 	}
@@ -124,7 +125,8 @@ func (p *planner) findAffected() {
 	source, tried := p.survey.Source()
 	target := p.plan.Target
 	for _, e := range p.survey.Producers(source, target.Dataset) {
-		if p.survey.Load(e.Job); p.request.Rebuild || p.endedBadly(e.Job) {
+		p.survey.Load(e.Job)
+		if p.request.Rebuild || p.endedBadly(e.Job) {
 			p.makers = append(p.makers, e.Job)
 		}
 	}
@@ -304,7 +306,8 @@ func (p *planner) add(d day, job lineage.Job, run *models.Run, reason string) {
 	if p.names(job) && nameable {
 		why = ""
 	}
-	if r.held = why != ""; r.held {
+	r.held = why != ""
+	if r.held {
 		p.hold(job, why, nameable)
 	}
 	d.byJob[job], p.reruns = append(d.byJob[job], len(p.reruns)), append(p.reruns, r)

@@ -67,7 +67,8 @@ func (s *Service) FireAlarms(ctx context.Context) error {
 		err := s.db.Write(ctx, func(tx txn.Tx) error {
 			due, err := tx.Rows.DueAlarms(tx.Instant(), 50)
 			for i := 0; i < len(due) && err == nil; i++ {
-				if err = tx.Try(func() error { return s.fireAlarm(tx, due[i]) }); err == nil || api.Refused(err) {
+				err = tx.Try(func() error { return s.fireAlarm(tx, due[i]) })
+				if err == nil || api.Refused(err) {
 					err = tx.Rows.DeleteAlarm(due[i].Key)
 				}
 			}

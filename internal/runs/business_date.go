@@ -84,7 +84,8 @@ func (s *Service) BusinessDates(ctx context.Context, project string) ([]api.Busi
 func (s *Service) SetBusinessDate(ctx context.Context, actor, project, name string, to calendar.Date) (api.BusinessDate, error) {
 	var b businessDate
 	err := s.db.Write(ctx, func(tx txn.Tx) (err error) {
-		switch b, err = s.businessDate(tx, project, name); {
+		b, err = s.businessDate(tx, project, name)
+		switch {
 		case err != nil:
 			return err
 		case to.IsZero():

@@ -123,7 +123,8 @@ func (r Run) setParams(c api.Command) error {
 
 func (t Task) setBreakpoint(on bool) error {
 	launch := &t.Run.Row.Launch
-	if launch.Break = slices.DeleteFunc(launch.Break, func(name string) bool { return name == t.Def.Name }); on {
+	launch.Break = slices.DeleteFunc(launch.Break, func(name string) bool { return name == t.Def.Name })
+	if on {
 		launch.Break = append(launch.Break, t.Def.Name)
 	}
 	t.Row.Released = !on
@@ -147,7 +148,8 @@ func (t Task) skip() error {
 	case open && (a.Worker != "" || a.ChildID != ""):
 		return api.Conflict("task %q is already running", t.Def.Name)
 	}
-	if t.Row.Skip = true; !open {
+	t.Row.Skip = true
+	if !open {
 		return t.Save()
 	}
 	t.Row.Effect = pipeline.Disabled

@@ -147,7 +147,8 @@ func (t Task) gatherOutputs(total int) (err error) {
 			if err != nil {
 				return t.fail(err.Error())
 			}
-			if size += outputs.add(item.Position, total, item.Outputs) + secrets.add(item.Position, total, unsealed); size > maxGathered {
+			size += outputs.add(item.Position, total, item.Outputs) + secrets.add(item.Position, total, unsealed)
+			if size > maxGathered {
 				return t.fail(fmt.Sprintf("the items' outputs together exceed the limit of %d MiB", maxGathered>>20))
 			}
 		}

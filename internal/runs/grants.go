@@ -63,7 +63,8 @@ func (r Run) checkLookupTrust(subject api.Subject) error {
 // linked finds a pipeline that the run calls or waits for.
 func (r Run) linked(name string) (*models.Pipeline, error) {
 	project, name := pipeline.SplitName(name)
-	if project = cmp.Or(project, r.Row.Project); project != r.Row.Project {
+	project = cmp.Or(project, r.Row.Project)
+	if project != r.Row.Project {
 		if err := r.s.projects.CheckGrant(r.Tx, r.Row.Project, projects.Object{api.KindProject, project}); err != nil {
 			return nil, err
 		}

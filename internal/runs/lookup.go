@@ -63,7 +63,8 @@ func (r Run) lookupFor(ask api.Lookup) (api.Found, error) {
 		return api.Found{Pin: rows[0].Digest}, nil
 	case api.SubjectRepository:
 		settings, err := r.Settings()
-		if found.Repository = settings.Repositories[ask.Name]; err == nil && found.Repository.URL == "" {
+		found.Repository = settings.Repositories[ask.Name]
+		if err == nil && found.Repository.URL == "" {
 			err = api.NotFound("project %q has no repository %q", r.Row.Project, ask.Name)
 		}
 		return found, err

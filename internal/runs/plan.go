@@ -19,7 +19,8 @@ const planPage = 3000
 
 func (c *Control) AcquireRun(ctx context.Context, request workflows.PlanRequest) (plan workflows.Plan, err error) {
 	err = c.writeRun(ctx, request.Run, func(r Run) error {
-		if plan, err = r.plan(request.From); err != nil || r.Row.Ended > 0 || request.From > 0 {
+		plan, err = r.plan(request.From)
+		if err != nil || r.Row.Ended > 0 || request.From > 0 {
 			return err
 		}
 		r.Row.Execution = request.Execution
@@ -77,7 +78,8 @@ func (r Run) plan(from int) (workflows.Plan, error) {
 			}
 		}
 		plan.Nodes = append(plan.Nodes, node)
-		if size += 1 + len(node.Needs)/20 + len(node.OpenItems)/4; size >= planPage {
+		size += 1 + len(node.Needs)/20 + len(node.OpenItems)/4
+		if size >= planPage {
 			break
 		}
 	}
@@ -124,7 +126,8 @@ func (t Task) addProgress(n *workflows.Node) (err error) {
 		return nil
 	}
 	n.Skip, n.Judged, n.Break = t.Row.Skip, t.Row.Judged, n.Break && !t.Row.Released
-	if n.Progress, err = t.progress(t.Row); err != nil || !t.Row.Open || n.Parallel == 0 {
+	n.Progress, err = t.progress(t.Row)
+	if err != nil || !t.Row.Open || n.Parallel == 0 {
 		return err
 	}
 	items, err := t.Tx.Rows.OpenItems(t.Run.Row.ID, n.Name)

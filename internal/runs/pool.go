@@ -31,7 +31,8 @@ func (c *Control) AcquireSlots(ctx context.Context, refs []api.Ref) ([]api.Statu
 			if err := entries[i].joinLine(pool); err != nil {
 				return err
 			}
-			if asking[entries[i].Row.Key()] = true; !slices.Contains(pools, pool) {
+			asking[entries[i].Row.Key()] = true
+			if !slices.Contains(pools, pool) {
 				pools = append(pools, pool)
 			}
 		}
@@ -74,7 +75,8 @@ func (t Task) slotState() (pipeline.State, error) {
 	if lease == nil || lease.Claimed { // the claim will tell what became of it
 		return pipeline.Running, err
 	}
-	if t.Row.Judged = true; !lease.Granted {
+	t.Row.Judged = true
+	if !lease.Granted {
 		return pipeline.Pending, t.wait(poolReason(lease.Pool))
 	}
 	if t.Row.State == pipeline.Waiting {

@@ -44,7 +44,8 @@ func (s *Service) CheckWorker(ctx context.Context, id string, groups ...string) 
 }
 
 func (h remoteServer) Orders(ctx context.Context, hello api.Hello) ([]api.Order, error) {
-	if hello.Worker = h.worker; len(hello.Groups) == 0 {
+	hello.Worker = h.worker
+	if len(hello.Groups) == 0 {
 		return nil, api.Invalid("a worker serves at least one group")
 	}
 	if err := h.local.s.CheckWorker(ctx, h.worker, hello.Groups...); err != nil {
@@ -107,7 +108,8 @@ func (t Task) checkMentions(secret string) error {
 		// A file's name may itself be a reference, so every SQL file counts.
 		if ext := path.Ext(name); err == nil && (ext == ".sql" || ext == ".hql" || strings.Contains(string(t.Def.Options), path.Base(name))) {
 			var text []byte
-			if text, err = t.s.o.Blobs.ReadHead(file.Digest, pipeline.MaxFileBytes); projects.MentionsSecret(string(text), secret) {
+			text, err = t.s.o.Blobs.ReadHead(file.Digest, pipeline.MaxFileBytes)
+			if projects.MentionsSecret(string(text), secret) {
 				return nil
 			}
 		}

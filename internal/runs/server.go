@@ -94,14 +94,16 @@ func (h localServer) Claim(ctx context.Context, claim api.Claim) (grant api.Gran
 		resumed := a != nil
 		if !resumed {
 			var elsewhere string
-			if a, elsewhere, err = t.admit(claim); err != nil || elsewhere != "" {
+			a, elsewhere, err = t.admit(claim)
+			if err != nil || elsewhere != "" {
 				grant.Status = api.Status{State: pipeline.Running, Worker: elsewhere, Bound: true, Group: t.Run.Group(t.Def)}
 				return err
 			}
 		} else if err := t.endIfUntrusted(a); err != nil {
 			return err
 		}
-		if grant.Status = t.status(a); a == nil || a.Ended > 0 || a.Worker != claim.Worker {
+		grant.Status = t.status(a)
+		if a == nil || a.Ended > 0 || a.Worker != claim.Worker {
 			return nil
 		}
 		if grant.Spec, err = t.spec(); err != nil {

@@ -49,7 +49,8 @@ func (s *Service) Start(ctx context.Context, actor, project, name, key string, s
 			return err
 		}
 		r, err := s.CreateRun(tx, row, def, run)
-		if created = err == nil; created && start.Borrow != "" {
+		created = err == nil
+		if created && start.Borrow != "" {
 			return r.borrow(start.Borrow)
 		}
 		return err

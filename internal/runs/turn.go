@@ -14,7 +14,8 @@ import (
 func (c *Control) TakeTurn(ctx context.Context, runID string) (state pipeline.State, err error) {
 	var replaced []models.Run
 	err = c.writeRun(ctx, runID, func(r Run) error {
-		if state = pipeline.Running; r.Row.Started > 0 || r.Row.Ended > 0 {
+		state = pipeline.Running
+		if r.Row.Started > 0 || r.Row.Ended > 0 {
 			return nil
 		}
 		if state, replaced, err = r.turn(); err != nil {

@@ -28,7 +28,8 @@ func (t Task) waitFor() (*api.Outcome, error) {
 	v, err := t.Run.checkWait(*t.Def.WaitFor)
 	if err == nil && v.missing == "" && t.Row.WaitingFor != "" {
 		var lent bool
-		if lent, err = t.Run.turnIsLent(); lent {
+		lent, err = t.Run.turnIsLent()
+		if lent {
 			v.missing, v.topics = "an earlier run to give back its turn", []string{PipelineTopic(t.Run.Row.PipelineID)}
 		}
 	}
@@ -66,7 +67,8 @@ func (r Run) checkWait(w pipeline.WaitFor) (group waitStatus, err error) {
 		}
 		group.topics = append(group.topics, v.topics...)
 	}
-	if group.missing = strings.Join(missing, "; and "); len(w.Any) > 0 {
+	group.missing = strings.Join(missing, "; and ")
+	if len(w.Any) > 0 {
 		group.missing = strings.Join(missing, "; or ")
 	}
 	return group, nil
@@ -100,7 +102,8 @@ func (r Run) checkPipelineWait(w pipeline.WaitFor) (waitStatus, error) {
 		return v, err
 	}
 	if u.row.ID == r.Row.PipelineID {
-		if slots, err = u.sinceFirstRun(slots); err != nil || len(slots) == 0 {
+		slots, err = u.sinceFirstRun(slots)
+		if err != nil || len(slots) == 0 {
 			return v, err
 		}
 	}
@@ -118,7 +121,8 @@ func (r Run) checkPipelineWait(w pipeline.WaitFor) (waitStatus, error) {
 	}
 	switch {
 	case w.Require == pipeline.RequireAny && latest == nil:
-		if latest, err = u.anySuccess(); latest == nil {
+		latest, err = u.anySuccess()
+		if latest == nil {
 			v.missing = fmt.Sprintf("%s to succeed on any of: %s", what, cmp.Or(txn.Abridge(missing), u.span.First.String()+" to "+u.span.Last.String()))
 		}
 	case w.Require != pipeline.RequireAny && len(missing) > 0:
@@ -150,7 +154,8 @@ func (r Run) upstream(w pipeline.WaitFor) (u upstream, err error) {
 	// Business days are the waiting pipeline's own, or else the upstream's.
 	businessDays, ok := ours.Calendars[r.inputs(ours).Calendar]
 	if !ok {
-		if businessDays = u.days; u.clock.Calendar == "" {
+		businessDays = u.days
+		if u.clock.Calendar == "" {
 			businessDays = pipeline.WorkingWeek()
 		}
 	}

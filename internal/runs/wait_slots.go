@@ -73,7 +73,8 @@ func tickSlot(tick calendar.Tick) slot {
 func dailySlots(schedule *calendar.Schedule, span calendar.Span) (slots []slot) {
 	ticks := map[calendar.Date]int{}
 	for tick := range schedule.Ticks(span.First, span.Last) {
-		if ticks[tick.Date]++; len(slots) > maxAwaitedTicks {
+		ticks[tick.Date]++
+		if len(slots) > maxAwaitedTicks {
 			break
 		}
 		slots = append(slots, tickSlot(tick))
@@ -153,7 +154,8 @@ func (u upstream) anySuccess() (*models.Run, error) {
 	runs, err := u.runs()
 	for i := 0; i < len(runs) && err == nil; i++ {
 		var state pipeline.State
-		if state, err = u.stateOf(&runs[i]); state == pipeline.Succeeded {
+		state, err = u.stateOf(&runs[i])
+		if state == pipeline.Succeeded {
 			return &runs[i], nil
 		}
 	}

@@ -128,7 +128,8 @@ func (s *Service) reviewWaiters(ctx context.Context, waiters []models.Waiter) er
 	inputs := make([][]lineage.Dataset, len(waiters))
 	for i, waiter := range waiters {
 		var err error
-		if inputs[i], err = s.hooks.Lineage.AwaitedInputs(s.db.Read(ctx), waiter.Key()); err != nil && !api.Refused(err) {
+		inputs[i], err = s.hooks.Lineage.AwaitedInputs(s.db.Read(ctx), waiter.Key())
+		if err != nil && !api.Refused(err) {
 			return err
 		}
 	}

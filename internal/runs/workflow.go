@@ -74,7 +74,8 @@ func (s *Service) LostWorkflowCheck() func(context.Context) error {
 	page := models.Page{Limit: 20}
 	return func(ctx context.Context) error {
 		runs, err := s.db.Store.Read(ctx).LiveRuns(page)
-		if page.Before = 0; len(runs) == page.Limit {
+		page.Before = 0
+		if len(runs) == page.Limit {
 			page.Before = runs[len(runs)-1].Seq
 		}
 		for i := 0; i < len(runs) && err == nil; i++ {

@@ -81,7 +81,8 @@ func (t timetable) planBackfill(request api.BackfillRequest) (plan api.BackfillP
 	for _, span := range spans {
 		if t.Clock.Schedule != nil {
 			for tick := range t.Clock.Schedule.Ticks(span.First, span.Last) {
-				if plan.Ticks = append(plan.Ticks, tick); len(plan.Ticks) > maxBackfillRuns {
+				plan.Ticks = append(plan.Ticks, tick)
+				if len(plan.Ticks) > maxBackfillRuns {
 					return plan, errBackfillTooLarge
 				}
 			}
@@ -91,7 +92,8 @@ func (t timetable) planBackfill(request api.BackfillRequest) (plan api.BackfillP
 			if !settings.Calendars[t.Clock.Calendar].Contains(day) {
 				continue
 			}
-			if plan.Ticks = append(plan.Ticks, t.Clock.Moment(pipeline.Launch{Date: day}, t.tx.Now)); len(plan.Ticks) > maxBackfillRuns {
+			plan.Ticks = append(plan.Ticks, t.Clock.Moment(pipeline.Launch{Date: day}, t.tx.Now))
+			if len(plan.Ticks) > maxBackfillRuns {
 				return plan, errBackfillTooLarge
 			}
 		}

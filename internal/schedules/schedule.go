@@ -104,7 +104,8 @@ func (s *Service) tickOthers(ctx context.Context) error {
 // FireDueTicks starts the runs that are due, and moves the pipeline's cursor in the
 // same transaction, so that each tick is served once. The caller saves the row.
 func (s *Service) FireDueTicks(tx txn.Tx, row *models.Pipeline) error {
-	if row.NextTick = 0; !row.Online {
+	row.NextTick = 0
+	if !row.Online {
 		return nil
 	}
 	t, err := s.Timetable(tx, row)
@@ -144,11 +145,13 @@ func (t timetable) SkipTicks(before time.Time, keep int, reason string, expected
 	var lastDate calendar.Date
 	schedule := t.Clock.Schedule
 	for tick, ok := schedule.Next(t.row.Ticked.Time()); ok && tick.Time.Before(before); tick, ok = schedule.Next(tick.Time) {
-		if kept, t.row.Ticked = append(kept, tick), models.At(tick.Time); len(kept) <= keep {
+		kept, t.row.Ticked = append(kept, tick), models.At(tick.Time)
+		if len(kept) <= keep {
 			continue
 		}
 		lost := kept[0]
-		if kept = kept[1:]; missed.Count == 0 {
+		kept = kept[1:]
+		if missed.Count == 0 {
 			missed.First = models.At(lost.Time)
 		}
 		missed.Last, missed.Count = models.At(lost.Time), missed.Count+1
@@ -171,7 +174,8 @@ func (t timetable) fire(tick calendar.Tick) error {
 	if _, err := t.tx.Rows.Run(run.ID); !errors.Is(err, models.ErrNotFound) {
 		return err
 	}
-	if run.Launch.Time = tick.Time; t.def.BusinessDate == "" {
+	run.Launch.Time = tick.Time
+	if t.def.BusinessDate == "" {
 		run.Launch.Date = tick.Date
 	}
 	def, err := t.s.projects.Version(t.tx, t.row, run.Launch.Version)
@@ -215,7 +219,8 @@ func (s *Service) UpdateClock(tx txn.Tx, row *models.Pipeline, p *pipeline.Pipel
 	if err != nil || files.Digest(facts) == row.Clock {
 		return false, err
 	}
-	if row.Clock = files.Digest(facts); row.Online || row.Ticked > 0 {
+	row.Clock = files.Digest(facts)
+	if row.Online || row.Ticked > 0 {
 		row.Ticked = max(row.Ticked, tx.Instant())
 	}
 	if row.Online {

@@ -65,7 +65,8 @@ const (
 type tooComplex struct{}
 
 func (t *tracer) spend(steps int) {
-	if t.steps -= steps + 1; t.steps < 0 {
+	t.steps -= steps + 1
+	if t.steps < 0 {
 		panic(tooComplex{})
 	}
 }
@@ -74,7 +75,8 @@ func (t *tracer) spend(steps int) {
 // through calls of routines. leave must follow.
 func (t *tracer) enter() {
 	t.spend(10)
-	if t.depth++; t.depth > 10*MaxDepth {
+	t.depth++
+	if t.depth > 10*MaxDepth {
 		panic(tooComplex{})
 	}
 }
@@ -121,7 +123,8 @@ func (t *tracer) statement(s syntax.Statement, outer *scope) (returned *rows) {
 	case *syntax.Query:
 		// With no table in it, a query is there for what its function does.
 		t.called, t.touched = "", false
-		if t.query(s, outer, &reads{}); t.called != "" && !t.touched {
+		t.query(s, outer, &reads{})
+		if t.called != "" && !t.touched {
 			t.undefined(strings.ToLower(t.called))
 		}
 	case *syntax.Block:

@@ -79,7 +79,8 @@ func readHeader(script string, d Dialect) header {
 		if field != "" {
 			h[field] = append(h[field], headerLine{offset + size, line[size:]})
 		}
-		if offset += len(line); strings.Contains(line, "*/") {
+		offset += len(line)
+		if strings.Contains(line, "*/") {
 			field = ""
 		}
 	}

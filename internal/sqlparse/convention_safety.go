@@ -111,7 +111,8 @@ func (k *checker) checkTransaction(steps []step, wrapped bool) {
 			open = head.is("BEGIN", "START", "XA START", "XA BEGIN") && !s.mentions(k.dialect, "COMMIT") || head.has("CHAIN") && !head.has("NO")
 		}
 		if s.writes && s.Transactional(k.dialect) {
-			if writes++; exposed < 0 && !open && !manual && !controls {
+			writes++
+			if exposed < 0 && !open && !manual && !controls {
 				exposed = s.Offset
 			}
 		}

@@ -70,7 +70,8 @@ func (k *checker) checkIndentation(s Statement, subqueries []int) {
 	for t := lexer.NextCode(); t.Kind != lex.EOF; end, t = t.End, lexer.NextCode() {
 		text, margin, before := s.Text[t.Start:t.End], &margins[len(margins)-1], indent
 		if i := strings.LastIndexAny(s.Text[end:t.Start], "\r\n"); i >= 0 {
-			if indent = width(s.Text[end+i+1 : t.Start]); indent <= *margin && text != ")" {
+			indent = width(s.Text[end+i+1 : t.Start])
+			if indent <= *margin && text != ")" {
 				k.report(RuleNestedIndent, s.Offset+t.Start, "indent a nested query further than the query around it")
 				*margin = free
 			}

@@ -35,7 +35,8 @@ func Expand(script string, d Dialect, given map[string]string) string {
 	done := 0
 	for _, s := range split(script, d, lex.Lenient) {
 		out.WriteString(script[done:s.Offset])
-		if done = s.Offset + len(s.Text); hive {
+		done = s.Offset + len(s.Text)
+		if hive {
 			out.WriteString(e.hive(s.Text))
 		} else {
 			out.WriteString(e.psql(s.Text))

@@ -156,7 +156,8 @@ type phrase []string
 func (s Statement) head(d Dialect) phrase {
 	head := make(phrase, 0, 8)
 	for word := range s.words(d) {
-		if head = append(head, word); len(head) == cap(head) {
+		head = append(head, word)
+		if len(head) == cap(head) {
 			break
 		}
 	}

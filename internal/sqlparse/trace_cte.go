@@ -71,7 +71,8 @@ func (t *tracer) traceCTE(c *cte) {
 	c.relation = t.renamed(t.query(first, c.scope, &reads{}), names, false)
 	for before := -1; before < countOrigins(c.relation); {
 		before, *c.reads = countOrigins(c.relation), reads{}
-		if c.relation = t.renamed(t.query(q, c.scope, c.reads), names, false); !c.recursed {
+		c.relation = t.renamed(t.query(q, c.scope, c.reads), names, false)
+		if !c.recursed {
 			return
 		}
 	}

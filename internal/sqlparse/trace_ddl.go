@@ -112,7 +112,8 @@ func (t *tracer) copyRows(from *table, columns *relation, to *table, w Write) {
 }
 
 func (t *tracer) redefine(table *table, names []syntax.Ident) {
-	if t.spend(len(names)); !table.temporary {
+	t.spend(len(names))
+	if !table.temporary {
 		t.define(table, names)
 	}
 }
@@ -185,7 +186,8 @@ func (t *tracer) drop(s *syntax.Drop) {
 
 func (t *tracer) refresh(s *syntax.Refresh) {
 	view := t.table(s.View)
-	if t.write(view, Write{Operation: OpOverwrite}, nil, &reads{}); !view.hasQuery {
+	t.write(view, Write{Operation: OpOverwrite}, nil, &reads{})
+	if !view.hasQuery {
 		t.opaque("refreshes " + view.name + ", whose query is not in the script")
 	}
 }

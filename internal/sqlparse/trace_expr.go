@@ -96,7 +96,8 @@ func (t *tracer) allOf(columns []column) origins {
 	}
 	var ids []originID
 	for _, c := range columns {
-		if t.spend(len(c.from)); !c.implied {
+		t.spend(len(c.from))
+		if !c.implied {
 			ids = append(ids, c.from...)
 		}
 	}

@@ -36,7 +36,8 @@ func (t *tracer) noteReads(bindings []*binding, rd *reads) {
 }
 
 func (t *tracer) noteRead(table *table, rd *reads) {
-	if t.touched = true; table.temporary {
+	t.touched = true
+	if table.temporary {
 		rd.uses = append(rd.uses, table.reads)
 		return
 	}
@@ -122,7 +123,8 @@ func (t *tracer) share(s *syntax.Source, b *binding, sc *scope, rd *reads) {
 	b.joined = keys
 	sc.shared = append(shared, t.without(sc.shared, keys)...)
 	for _, left := range sc.bindings {
-		if t.spend(len(left.joined) + len(keys)); t.sharesFirst() {
+		t.spend(len(left.joined) + len(keys))
+		if t.sharesFirst() {
 			left.joined = slices.Concat(left.joined, keys)
 		}
 	}
@@ -162,7 +164,8 @@ func (t *tracer) reshape(r *syntax.Reshape, b *binding, outer *scope, rd *reads)
 	}
 	for i := range r.Adds {
 		c := t.value(&r.Adds[i].Expr, sc, rd)
-		if c.open = len(r.Adds[i].Aliases) == 0; !c.open {
+		c.open = len(r.Adds[i].Aliases) == 0
+		if !c.open {
 			c = c.named(r.Adds[i].Aliases[0])
 		}
 		kept = append(kept, c)

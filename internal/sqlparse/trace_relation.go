@@ -52,7 +52,8 @@ type relation struct {
 }
 
 func (t *tracer) relation(columns []column) *relation {
-	if t.spend(len(columns)); len(columns) > maxColumns {
+	t.spend(len(columns))
+	if len(columns) > maxColumns {
 		panic(tooComplex{})
 	}
 	r := &relation{columns: columns}
@@ -136,13 +137,15 @@ func (t *tracer) find(r *relation, name syntax.Ident, key string) (best match) {
 		return match{r.columns[i], certain}
 	}
 	if r.generated != nil && i < 0 {
-		if best = (match{*r.generated, unlikely}); generatedNames[key] {
+		best = (match{*r.generated, unlikely})
+		if generatedNames[key] {
 			return match{best.column, certain}
 		}
 	}
 	for _, run := range r.runs {
 		c := &r.columns[run]
-		if t.spend(len(c.except)); slices.Contains(c.except, key) {
+		t.spend(len(c.except))
+		if slices.Contains(c.except, key) {
 			continue
 		}
 		candidate := match{column{from: t.narrowed(c.from, name), computed: c.computed}, possible}

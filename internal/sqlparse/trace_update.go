@@ -44,7 +44,8 @@ func (t *tracer) bindTargets(targets, from []syntax.Source, sc *scope, rd *reads
 	again := make([]int, len(targets))
 	for i := range targets {
 		t.spend(len(from))
-		if again[i] = t.mentionOf(&targets[i], from); again[i] < 0 {
+		again[i] = t.mentionOf(&targets[i], from)
+		if again[i] < 0 {
 			own = append(own, targets[i])
 		}
 	}

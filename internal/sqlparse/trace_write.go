@@ -14,7 +14,8 @@ func (t *tracer) write(target *table, w Write, columns []column, rd *reads) {
 		return
 	case target == nil:
 	case target.temporary:
-		if t.fill(target, columns, rd); target.location == "" {
+		t.fill(target, columns, rd)
+		if target.location == "" {
 			return
 		}
 		w.File = target.location

@@ -65,7 +65,8 @@ func (l Log) scan(text io.Reader, set func(key, value string)) error {
 	scanner.Split(scanAssignments)
 	for scanner.Scan() {
 		key, value, ok := strings.Cut(scanner.Text(), "=")
-		if key = strings.TrimSpace(key); ok && slices.Contains(l.Outputs, key) {
+		key = strings.TrimSpace(key)
+		if ok && slices.Contains(l.Outputs, key) {
 			set(key, value)
 		}
 	}

@@ -34,7 +34,8 @@ func Main(m *testing.M) int {
 	home, homeErr = os.MkdirTemp("", "tideway-test-")
 	defer func() { _ = os.RemoveAll(home) }()
 	err := errors.Join(selfErr, homeErr)
-	if binary = os.Getenv("TIDEWAY_TEST_BINARY"); binary == "" && err == nil {
+	binary = os.Getenv("TIDEWAY_TEST_BINARY")
+	if binary == "" && err == nil {
 		binary = filepath.Join(home, "tideway")
 		err = os.Symlink(self, binary)
 	}

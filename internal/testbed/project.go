@@ -184,7 +184,8 @@ func (p *Project) Waits(id, task, reason string) Run {
 func (p *Project) End(id string) Run {
 	p.t.Helper()
 	run, err := p.Client.Run(p.t.Context(), id, time.Minute)
-	if require.NoError(p.t, err); run.EndedAt != nil {
+	require.NoError(p.t, err)
+	if run.EndedAt != nil {
 		return Run{run}
 	}
 	return p.Until(id, func(r Run) bool { return r.EndedAt != nil })

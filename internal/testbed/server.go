@@ -27,7 +27,8 @@ type Process struct {
 func NewProcess(t testing.TB) *Process {
 	p := &Process{t: t, log: filepath.Join(t.TempDir(), "log")}
 	t.Cleanup(func() {
-		if p.Signal(os.Kill); t.Failed() {
+		p.Signal(os.Kill)
+		if t.Failed() {
 			log := p.Output()
 			t.Logf("the end of a process's log:\n%s", log[max(len(log)-4000, 0):])
 		}

@@ -25,7 +25,8 @@ func List[Row, Item any](paging api.Paging, fetch func(models.Page) ([]Row, erro
 	rows, err := fetch(page)
 	for i := range rows {
 		item, key := convert(&rows[i])
-		if result.Items = append(result.Items, item); i == page.Limit-1 {
+		result.Items = append(result.Items, item)
+		if i == page.Limit-1 {
 			result.Next = strconv.FormatInt(key, 10)
 		}
 	}

@@ -37,7 +37,8 @@ func (b *Notifier) Listen(rung chan struct{}, name string) (stop func()) {
 	return func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if delete(b.listeners[name], rung); len(b.listeners[name]) == 0 {
+		delete(b.listeners[name], rung)
+		if len(b.listeners[name]) == 0 {
 			delete(b.listeners, name)
 		}
 	}

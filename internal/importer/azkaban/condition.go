@@ -62,14 +62,16 @@ func parseCondition(text string, lenient bool) (*condition, error) {
 	if len(p.tokens) == mostTokens {
 		return nil, errors.New("it is too long")
 	}
-	if p.rest = p.or(); len(p.tokens) > 0 {
+	p.rest = p.or()
+	if len(p.tokens) > 0 {
 		p.fail("unexpected %q", p.tokens[0])
 	}
 	return &p.condition, p.err
 }
 
 func (p *conditionParser) fail(format string, args ...any) {
-	if p.tokens = nil; p.err == nil {
+	p.tokens = nil
+	if p.err == nil {
 		p.err = fmt.Errorf(format, args...)
 	}
 }

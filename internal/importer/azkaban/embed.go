@@ -42,7 +42,8 @@ func (j *jobWriter) writeCall() {
 		p := cmp.Or(j.own[key], &property{key, "${" + key + "}", at})
 		params.Set(j.params.Of(key, at), j.definition(p))
 	}
-	if j.task.Do(pipeline.KindPipeline, draft.Text(j.child.out.Name)); len(passed) > 0 {
+	j.task.Do(pipeline.KindPipeline, draft.Text(j.child.out.Name))
+	if len(passed) > 0 {
 		j.task.Do(pipeline.KindPipeline, draft.Fields("name", j.child.out.Name).Set("params", params))
 	}
 	for _, leaf := range j.child.leaves() {

@@ -30,7 +30,8 @@ func enclosed(text string) (string, bool) {
 		case '(':
 			depth++
 		case ')':
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return text[:i], true
 			}
 		}

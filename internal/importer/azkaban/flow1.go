@@ -84,7 +84,8 @@ func (t *translator) linkEmbedded(flows []*flow, jobs []*job) {
 	}
 	for _, j := range jobs {
 		if name := j.lookup("flow.name").text(); j.kind == "flow" {
-			if j.inner = byName[name]; j.inner == nil {
+			j.inner = byName[name]
+			if j.inner == nil {
 				t.Refusef(j.at, "flow.name names unknown flow %q%s", name, suggest(t, name, byName))
 			}
 		}

@@ -61,7 +61,8 @@ func (t *translator) readNodes(n *document.Node, name string, at draft.Origin, p
 	var jobs []*job
 	for _, node := range n.Get("nodes").Elements() {
 		j := &job{name: textOf(node.Get("name")), kind: textOf(node.Get("type")), folder: t.root}
-		if j.at = originOf(node, "job "+prefix+j.name); !t.checkKeys(node, j.at, nodeKeys...) {
+		j.at = originOf(node, "job "+prefix+j.name)
+		if !t.checkKeys(node, j.at, nodeKeys...) {
 			continue
 		}
 		switch {
@@ -100,7 +101,8 @@ func (t *translator) readConfig(node *document.Node, prefix string) properties {
 	}
 	for _, entry := range config.Entries {
 		p := &property{entry.Key.Text, textOf(entry.Value), originOf(entry.Key, prefix+entry.Key.Text)}
-		if found[p.key] = p; entry.Value.Kind == document.List || entry.Value.Kind == document.Map {
+		found[p.key] = p
+		if entry.Value.Kind == document.List || entry.Value.Kind == document.Map {
 			t.Refusef(p.at, "expected text, not %s", entry.Value.Describe())
 		}
 	}
@@ -113,7 +115,8 @@ func (t *translator) readTrigger(n *document.Node) *draft.Map {
 		return nil
 	}
 	at, schedule := originOf(n, "trigger"), n.Get("schedule")
-	if t.checkKeys(n, at, "schedule", "maxWaitMins", "triggerDependencies"); schedule == nil {
+	t.checkKeys(n, at, "schedule", "maxWaitMins", "triggerDependencies")
+	if schedule == nil {
 		t.Refusef(at, "it has no schedule")
 		return nil
 	}

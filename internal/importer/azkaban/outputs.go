@@ -129,7 +129,8 @@ func (j *jobWriter) use(key string, at draft.Origin) {
 	mapped := j.mapping.Params[key] != nil
 	from := knownProducers(j.parents, key)
 	if p == nil && !mapped && len(from) == 0 {
-		if from = producers(j.parents, key); len(from) > 0 {
+		from = producers(j.parents, key)
+		if len(from) > 0 {
 			j.guessed[key] = at
 		}
 	}
@@ -150,7 +151,8 @@ func (j *jobWriter) use(key string, at draft.Origin) {
 		}
 		j.task.Params.Set(name, draft.Text(draft.Output(outputs, fallback)))
 	case p != nil:
-		if j.flow.uses[key] = p; settingKey.MatchString(key) {
+		j.flow.uses[key] = p
+		if settingKey.MatchString(key) {
 			j.task.Params.Set(name, j.definition(p))
 		} else {
 			j.template(p)

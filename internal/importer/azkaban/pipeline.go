@@ -136,7 +136,8 @@ func (w *flowWriter) writeRequired() {
 	}
 	for _, key := range derive.Keys(w.required) {
 		at := w.required[key]
-		if w.out.Params.Set(w.params.Of(key, at), draft.Null{}); w.setByATask(key) {
+		w.out.Params.Set(w.params.Of(key, at), draft.Null{})
+		if w.setByATask(key) {
 			w.Notef(draft.Approximated, at, "the launch value of ${%s} also replaces the value that a job of the flow gives it", key)
 		}
 	}
@@ -159,7 +160,8 @@ func (w *flowWriter) writeLaunchOptions() {
 		w.Mapping.Section("params").Set(key, draft.Null{})
 		w.Notef(draft.Placeholder, w.required[key], "nothing defines ${%s}, so it must be given at launch", key)
 	}
-	if w.out.Fields.Add("schedule", w.schedule); w.schedule != nil && !w.schedule.Has("timezone") {
+	w.out.Fields.Add("schedule", w.schedule)
+	if w.schedule != nil && !w.schedule.Has("timezone") {
 		w.askZone()
 	}
 	switch action := strings.ToLower(strings.ReplaceAll(w.option("failure.action").text(), "_", "")); action {

@@ -22,7 +22,8 @@ func (j *jobWriter) writeCommands() {
 	var lines []string
 	var args []draft.Template
 	for key := "command"; j.lookup(key) != nil; key = "command." + strconv.Itoa(len(lines)) {
-		if args = j.words(key); len(args) == 0 {
+		args = j.words(key)
+		if len(args) == 0 {
 			j.Failf(j.task, "its %s is empty", key)
 		}
 		lines = append(lines, draft.ShellLine(args))
@@ -100,7 +101,8 @@ func (j *jobWriter) writeHive() {
 				query = append(append(query, j.setting(name)...), draft.Piece{Text: "\n"})
 			}
 		}
-		if j.task.Do("command", draft.Args(append(args, draft.Literal("-e"), query))); query == nil {
+		j.task.Do("command", draft.Args(append(args, draft.Literal("-e"), query)))
+		if query == nil {
 			j.Failf(j.task, "it has no hive.script")
 		}
 		return

@@ -56,7 +56,8 @@ func Translate(files map[string][]byte, mapping draft.Mapping) *draft.Project {
 	}
 	var flows []*flow
 	definitions, others := ".job", ".flow"
-	if t.readVersion(); t.isFlow2 {
+	t.readVersion()
+	if t.isFlow2 {
 		flows, definitions, others = t.readFlow2(), others, definitions
 	} else {
 		flows = t.readFlow1()
@@ -95,7 +96,8 @@ func (t *translator) write(flows []*flow) {
 func (f *flow) appendKeys(keys []string, nested bool) []string {
 	keys = append(keys, derive.Keys(f.config)...)
 	for _, j := range f.jobs {
-		if keys = append(keys, derive.Keys(j.own)...); nested && j.inner != nil {
+		keys = append(keys, derive.Keys(j.own)...)
+		if nested && j.inner != nil {
 			keys = j.inner.appendKeys(keys, true)
 		}
 	}
@@ -200,7 +202,8 @@ func suggest[V any](t *translator, name string, known map[string]V) string {
 // or embed jobs each get their own copies.
 func (t *translator) fits(f *flow) bool {
 	const mostTasks = 500_000
-	if t.tasks += len(f.jobs); t.tasks > mostTasks || len(t.Pipelines) >= pipeline.MaxProjectFiles {
+	t.tasks += len(f.jobs)
+	if t.tasks > mostTasks || len(t.Pipelines) >= pipeline.MaxProjectFiles {
 		t.Refusef(draft.Origin{File: "."}, "with each flow written out, the project exceeds the limit of 20,000 pipelines or 500,000 tasks")
 	}
 	return t.tasks <= mostTasks && len(t.Pipelines) < pipeline.MaxProjectFiles

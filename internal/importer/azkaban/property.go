@@ -44,7 +44,8 @@ func (p *property) list() []string { return splitList(p.text()) }
 // splitList cuts text at its commas, and leaves out the blank items.
 func splitList(text string) (items []string) {
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

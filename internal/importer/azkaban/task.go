@@ -143,7 +143,8 @@ func (j *jobWriter) writeSurroundings() {
 			dir = path.Join(dir, chosen)
 		}
 	}
-	if dir = path.Clean(dir); dir != "." {
+	dir = path.Clean(dir)
+	if dir != "." {
 		j.task.Fields.Set("dir", draft.Text(dir))
 	}
 }
@@ -171,7 +172,8 @@ func (j *jobWriter) prefixed(prefix string) *draft.Map {
 // inherited as a parameter stays a reference, so that a launch can set it.
 func (j *jobWriter) setting(key string) draft.Template {
 	p := j.lookup(key)
-	if j.spent[key] = true; p == nil {
+	j.spent[key] = true
+	if p == nil {
 		return nil
 	} else if j.own[key] == nil && !settingKey.MatchString(key) && p.text() != "" {
 		return draft.Template{j.reference(key, p.at)}

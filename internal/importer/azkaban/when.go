@@ -82,7 +82,8 @@ func (j *jobWriter) writeNeeds() {
 		if p.lenient && !byDefault && j.macro() != allDone {
 			name = p.verdict()
 		}
-		if parents = append(parents, name); p.maySkip {
+		parents = append(parents, name)
+		if p.maySkip {
 			skips = append(skips, fmt.Sprintf("skipped(%q)", name))
 		}
 	}

@@ -178,7 +178,8 @@ func (k *taskWriter) writeBlocking() {
 	if k.params.is("blockingOpportunity", "BlockingOnFailed") {
 		test = "not (" + test + ")"
 	}
-	if k.params.skip("isAlertWhenBlocking", "alertWhenBlocking"); k.disabled() {
+	k.params.skip("isAlertWhenBlocking", "alertWhenBlocking")
+	if k.disabled() {
 		return
 	}
 	pause := k.helper("pause")

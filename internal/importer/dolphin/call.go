@@ -58,7 +58,8 @@ func (k *taskWriter) writeCall() {
 			params.Set(ours, draft.Text("${"+ours+"}"))
 		}
 	}
-	if k.out.Do(pipeline.KindPipeline, draft.Text(name)); len(params.Keys()) > 0 {
+	k.out.Do(pipeline.KindPipeline, draft.Text(name))
+	if len(params.Keys()) > 0 {
 		k.out.Do(pipeline.KindPipeline, draft.Fields("name", name).Set("params", params))
 	}
 }
@@ -70,7 +71,8 @@ func (k *taskWriter) writeDynamic() {
 		name := k.paramNames.Of(o.text("name"), k.at)
 		values.Set(name, k.items(name, o.text("value"), cmp.Or(o.script("separator"), ",")))
 		for item := range strings.SplitSeq(k.params.text("filterCondition"), ",") {
-			if item = strings.TrimSpace(item); item != "" {
+			item = strings.TrimSpace(item)
+			if item != "" {
 				excluded = append(excluded, fmt.Sprintf("${item:%s} == %q", name, k.scope.plain(item)))
 			}
 		}

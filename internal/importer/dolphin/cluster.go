@@ -66,7 +66,8 @@ func (k *taskWriter) writeSpark() {
 	c.pass("executor_cores", "--executor-cores", "executorCores")
 	c.pass("executor_memory", "--executor-memory", "executorMemory")
 	c.words("options", k.params.text("others"))
-	if k.params.skip("sqlExecutionType", "rawScript"); k.params.is("sparkVersion", "SPARK1") {
+	k.params.skip("sqlExecutionType", "rawScript")
+	if k.params.is("sparkVersion", "SPARK1") {
 		k.Notef(draft.Approximated, k.at, "it runs with the Spark in SPARK_HOME, not SPARK_HOME1")
 	}
 	switch {

@@ -45,7 +45,8 @@ func (c *command) pass(key, flag, param string) { c.set(key, flag, c.params.id(p
 func (k *taskWriter) holds(text, characters string, seen map[string]bool) bool {
 	for _, match := range parameterReference.FindAllStringSubmatch(text, -1) {
 		if p, ok := k.lookup(match[1]); ok && !seen[p.name] {
-			if seen[p.name] = true; strings.ContainsAny(anyReference.ReplaceAllString(p.value, ""), characters) || k.holds(p.value, characters, seen) {
+			seen[p.name] = true
+			if strings.ContainsAny(anyReference.ReplaceAllString(p.value, ""), characters) || k.holds(p.value, characters, seen) {
 				return true
 			}
 		}
@@ -120,7 +121,8 @@ func splitWords(t draft.Template) (args []draft.Template, plain bool) {
 var expanded = regexp.MustCompile(`^~|/\*|\*\.|\{`)
 
 func (c *command) finish(kind string, first ...string) {
-	if c.out.Do("shell", draft.Text(strings.Join(c.line, " "))); !c.needsShell {
+	c.out.Do("shell", draft.Text(strings.Join(c.line, " ")))
+	if !c.needsShell {
 		c.out.Prefer(kind, c.options.Pruned(first...))
 	} else {
 		c.Notef(draft.Approximated, c.at, "it is a shell task, not a %s task, since only a shell can read its arguments", kind)
@@ -129,7 +131,8 @@ func (c *command) finish(kind string, first ...string) {
 
 // finishScript is finish for a tool that is given a script, which only the task type can do.
 func (c *command) finishScript(kind string) {
-	if c.out.Do(kind, c.options.Pruned()); c.needsShell {
+	c.out.Do(kind, c.options.Pruned())
+	if c.needsShell {
 		c.Failf(c.out, "only a shell can read its arguments: %s", strings.Join(c.line, " "))
 	}
 }

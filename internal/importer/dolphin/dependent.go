@@ -63,7 +63,8 @@ func (k *taskWriter) wait(item object) *draft.Map {
 	code, taskKey := cmp.Or(item.id("definitionCode", "definitionId"), name), cmp.Or(item.id("depTaskCode"), taskName)
 	pipelineName, target := k.mapping.Workflows[code], cmp.Or(k.mapping.Tasks[taskKey], draft.Name(taskName, ""))
 	if upstream := k.find(code, name); upstream != nil {
-		if pipelineName = upstream.out.Name; upstream.byKey[taskKey] != nil {
+		pipelineName = upstream.out.Name
+		if upstream.byKey[taskKey] != nil {
 			target = upstream.writers[upstream.byKey[taskKey]].out.Name
 		} else if taskKey != "" {
 			k.Failf(k.out, "it waits for task %s, which the workflow %s does not have", taskKey, upstream.name)

@@ -160,7 +160,8 @@ func (t *translator) order(w *workflow) {
 		names[k.name], w.byKey[k.name] = true, cmp.Or(w.byKey[k.name], k)
 	}
 	var cycle []*task
-	if w.tasks, cycle = draft.Order(w.tasks, parentsOf); cycle != nil {
+	w.tasks, cycle = draft.Order(w.tasks, parentsOf)
+	if cycle != nil {
 		steps := derive.Each(cycle, func(k *task) string { return k.name })
 		t.Refusef(w.at, "its tasks form a cycle: %s", strings.Join(steps, " needs "))
 	}

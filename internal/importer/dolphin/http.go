@@ -22,7 +22,8 @@ func (k *taskWriter) writeHTTP() {
 		}
 	}
 	if body := k.params.text("httpBody", "httpRequestBody"); body != "" && method != "GET" && method != "HEAD" {
-		if options.Set("body", block(k.scope.plain(body))); !hasKey(options.Section("headers"), "content-type") {
+		options.Set("body", block(k.scope.plain(body)))
+		if !hasKey(options.Section("headers"), "content-type") {
 			options.Section("headers").Set("Content-Type", draft.Text("application/json"))
 		}
 		if len(fields.Keys()) > 0 {

@@ -144,7 +144,8 @@ func (k *taskWriter) resource(n *document.Node) string {
 			name = other.text("res")
 		}
 	}
-	if name = cmp.Or(k.mapping.Resources[id], name); name == "" && id == "" {
+	name = cmp.Or(k.mapping.Resources[id], name)
+	if name == "" && id == "" {
 		return ""
 	} else if name == "" {
 		name = "resource_" + id

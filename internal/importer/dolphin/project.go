@@ -65,7 +65,8 @@ func (t *translator) add(source *workflow) *workflowWriter {
 	if first := t.byName[w.name]; first != nil {
 		t.Refusef(w.at, "duplicate name, also used at %s:%d; import each project into a folder of its own", first.at.File, first.at.Line)
 	}
-	if t.byName[w.name] = w; w.code != "" {
+	t.byName[w.name] = w
+	if w.code != "" {
 		t.byCode[w.code] = w
 	}
 	return w

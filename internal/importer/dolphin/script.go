@@ -21,7 +21,8 @@ var (
 func (k *taskWriter) writeShell() { k.runScript(k.params.script("rawScript")) }
 
 func (k *taskWriter) runScript(code string) {
-	if code = strings.TrimSpace(code); code == "" {
+	code = strings.TrimSpace(code)
+	if code == "" {
 		k.Failf(k.out, "its script is empty")
 		return
 	}
@@ -36,7 +37,8 @@ func (k *taskWriter) runScript(code string) {
 
 // block ends a text of several lines with a line break, as a file would.
 func block(text string) draft.Text {
-	if text = strings.TrimRight(text, " \t\n"); strings.Contains(text, "\n") {
+	text = strings.TrimRight(text, " \t\n")
+	if strings.Contains(text, "\n") {
 		text += "\n"
 	}
 	return draft.Text(text)

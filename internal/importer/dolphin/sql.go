@@ -94,7 +94,8 @@ func (k *taskWriter) boundSQL(script string, dialect sqlparse.Dialect) draft.Tex
 			written = ref[0]
 		}
 		pieces := k.scope.template(written, asText)
-		if t = append(t, pieces...); p.kind == "BOOLEAN" && slices.Contains([]string{"true", "false"}, p.value) {
+		t = append(t, pieces...)
+		if p.kind == "BOOLEAN" && slices.Contains([]string{"true", "false"}, p.value) {
 			filters[pieces[1].Text] = "|raw}"
 		} else if !slices.Contains(notText, p.kind) {
 			filters[pieces[1].Text] = "|sql}"
@@ -164,7 +165,8 @@ func (k *taskWriter) writeMail(options *draft.Map) {
 	if !k.isQuery() || wanted == "false" || (wanted == "" && len(addresses) == 0) {
 		return
 	}
-	if addresses = append(addresses, k.mapping.AlertGroups[group].Email...); len(addresses) > 0 {
+	addresses = append(addresses, k.mapping.AlertGroups[group].Email...)
+	if len(addresses) > 0 {
 		options.Set("mail_to", draft.OneOrMore(addresses...)).Add("mail_subject", draft.Text(k.scope.plain(title)))
 		return
 	}
@@ -194,7 +196,8 @@ func (k *taskWriter) writeProcedure() {
 	var args draft.List
 	fits, unnamed := kind == "MYSQL" || kind == "POSTGRESQL", k.locals
 	for i, arg := range written {
-		if arg = strings.TrimSpace(arg); arg == "?" && len(unnamed) > 0 {
+		arg = strings.TrimSpace(arg)
+		if arg == "?" && len(unnamed) > 0 {
 			arg, unnamed = "${"+unnamed[0].name+"}", unnamed[1:]
 		}
 		written[i], fits = arg, fits && plainArgument.MatchString(arg)

@@ -53,7 +53,8 @@ func (k *taskWriter) writeSqoop() {
 		j.options.Section("conf").Set(p.name, draft.Text(k.scope.plain(p.value)))
 	}
 	for _, p := range readParameters(k.params.objects("sqoopAdvancedParams")) {
-		if j.more = append(j.more, p.name); p.value != "" {
+		j.more = append(j.more, p.name)
+		if p.value != "" {
 			j.more = append(j.more, k.scope.plain(p.value))
 		}
 	}
@@ -96,7 +97,8 @@ func (j *sqoopJob) toDatabase(o object, kind string) {
 	j.set("field_separator", o.script("fieldsTerminated"))
 	j.add("--input-lines-terminated-by", o.script("linesTerminated"))
 	if key, upserts := o.text("targetUpdateKey"), o.is("targetUpdateMode", "allowinsert"); o.is("isUpdate", "true") && key != "" {
-		if j.list("update_key", key); upserts {
+		j.list("update_key", key)
+		if upserts {
 			j.set("upsert", "true")
 		}
 	}
@@ -109,7 +111,8 @@ func (j *sqoopJob) onHadoop(o object) {
 	if key, value := o.text("hivePartitionKey"), o.text("hivePartitionValue"); key != "" && value != "" {
 		j.options.Set("partition", draft.Fields(key, j.scope.plain(value)))
 	}
-	if j.set("dir", o.text("targetPath", "hiveTargetDir", "exportDir")); j.options.Has("query") && !j.options.Has("dir") {
+	j.set("dir", o.text("targetPath", "hiveTargetDir", "exportDir"))
+	if j.options.Has("query") && !j.options.Has("dir") {
 		j.options.Set("dir", draft.Text("/tmp/sqoop/${run.id}/${task.name}"))
 		j.Notef(draft.Approximated, j.at, "Sqoop needs a folder to import a query through, so it is given one under /tmp/sqoop")
 	}

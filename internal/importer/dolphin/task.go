@@ -143,7 +143,8 @@ func (k *taskWriter) writeTiming() {
 		return
 	}
 	k.warnsOfTimeout = k.warnsOfTimeout || strings.Contains(strategy, "WARN")
-	if fields.Set("timeout", draft.Text(minutes(limit))); !strings.Contains(strategy, "FAILED") {
+	fields.Set("timeout", draft.Text(minutes(limit)))
+	if !strings.Contains(strategy, "FAILED") {
 		fields.Set("timeout", draft.Fields("after", minutes(limit), "then", "alert"))
 	}
 }

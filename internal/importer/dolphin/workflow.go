@@ -135,7 +135,8 @@ func (w *workflowWriter) writeSchedule() {
 	zone, cron := text("timezoneId"), text("crontab")
 	if cron == "" || zone == "" {
 		zone = w.mapping.Timezone
-		if w.out.Fields.Add("timezone", draft.Text(zone)); zone == "" && (cron != "" || w.readsClock) {
+		w.out.Fields.Add("timezone", draft.Text(zone))
+		if zone == "" && (cron != "" || w.readsClock) {
 			w.Mapping.Set("timezone", draft.Text(""))
 			w.Notef(draft.Placeholder, draft.Origin{File: draft.MappingFile, Place: "timezone"}, "pipelines whose zone is not in the export keep time in UTC until this gives one")
 		}
@@ -152,7 +153,8 @@ func (w *workflowWriter) writeSchedule() {
 		if code := w.schedule.id("environmentCode"); code != "" {
 			schedule.Set("environment", draft.Text(w.environment(code, at)))
 		}
-		if w.out.Fields.Set("schedule", schedule); text("failureStrategy") == "END" {
+		w.out.Fields.Set("schedule", schedule)
+		if text("failureStrategy") == "END" {
 			w.out.Fields.Set("on_failure", draft.Text(pipeline.Stop))
 		}
 		events = map[string][]string{"SUCCESS": {"success"}, "FAILURE": {"failure"}, "ALL": {"success", "failure"}}[text("warningType")]

@@ -60,7 +60,8 @@ func (n *Names) Of(name string, at Origin) string {
 		return given
 	}
 	given = n.New(name)
-	if n.given[name] = given; given != name {
+	n.given[name] = given
+	if given != name {
 		why := "is not a valid name here"
 		if n.reserved(name) && clobbers(name) {
 			why = "would replace the variable " + pipeline.EnvName(name) + " in each task's environment"

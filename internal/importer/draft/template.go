@@ -68,7 +68,8 @@ func (t Template) Static() (string, bool) {
 
 // Trimmed returns the template without the spaces at its ends.
 func (t Template) Trimmed() Template {
-	if t = slices.Clone(t); len(t) > 0 {
+	t = slices.Clone(t)
+	if len(t) > 0 {
 		t[0].Text = strings.TrimLeft(t[0].Text, " \t\n")
 		t[len(t)-1].Text = strings.TrimRight(t[len(t)-1].Text, " \t\n")
 	}

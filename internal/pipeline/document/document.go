@@ -98,7 +98,8 @@ func (f *file) line(number int) string {
 func (f *file) from(line, column int) string {
 	text := f.line(line)
 	for offset := range text {
-		if column--; column <= 0 {
+		column--
+		if column <= 0 {
 			return text[offset:]
 		}
 	}

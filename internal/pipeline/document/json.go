@@ -62,7 +62,8 @@ func (r *jsonReader) value(depth int) (*Node, error) {
 	case string:
 		n.Text = token
 	case json.Delim:
-		if n.Kind = List; token == '{' {
+		n.Kind = List
+		if token == '{' {
 			n.Kind = Map
 		}
 		if err := r.contents(n, depth+1); err != nil {

@@ -21,7 +21,8 @@ func (p *parser) parseYAML() *Node {
 	}
 	for err == nil {
 		// A closing "---" starts an empty document, which is harmless.
-		if err = loader.Load(&next); err == nil && next.Content[0].ShortTag() != "!!null" {
+		err = loader.Load(&next)
+		if err == nil && next.Content[0].ShortTag() != "!!null" {
 			p.report(next.Line, next.Column, "syntax", "a file holds one YAML document; move what follows --- to a file of its own")
 			return nil
 		}
@@ -136,7 +137,8 @@ func (c *converter) alias(y *yaml.Node) measured {
 		c.report(y.Line, y.Column, "syntax", "the alias *%s is inside its own anchor", y.Value)
 		return measured{}
 	}
-	if c.size += target.size; c.size > c.limit {
+	c.size += target.size
+	if c.size > c.limit {
 		c.report(y.Line, y.Column, "limit", "with its aliases expanded, the file exceeds the limit of %d MiB", c.limit>>20)
 		return measured{}
 	}

@@ -65,7 +65,8 @@ func (s *Script) locate(p *place, stack []syntax.Node) {
 		}
 	}
 	if leaf, ok := stack[len(stack)-1].(*syntax.SglQuoted); ok {
-		if p.quoting = singleQuotes; leaf.Dollar {
+		p.quoting = singleQuotes
+		if leaf.Dollar {
 			p.quoting = dollarQuotes
 		}
 	}

@@ -61,7 +61,8 @@ func Interpreter(script string) (name string, isShell bool) {
 	}
 	line, _, _ = strings.Cut(line, "\n")
 	for _, word := range strings.Fields(line) {
-		if name = path.Base(word); name != "env" && word[0] != '-' && !strings.Contains(word, "=") {
+		name = path.Base(word)
+		if name != "env" && word[0] != '-' && !strings.Contains(word, "=") {
 			break
 		}
 	}
@@ -75,7 +76,8 @@ func Parse(parts []Part) (*Script, error) {
 	for _, part := range parts {
 		text.WriteString(part.Text)
 	}
-	if s.prefix = "_tideway_"; strings.Contains(text.String(), s.prefix) {
+	s.prefix = "_tideway_"
+	if strings.Contains(text.String(), s.prefix) {
 		s.prefix = fmt.Sprintf("_tideway%.8x_", sha256.Sum256([]byte(text.String()))) // no text holds its own hash
 	}
 	var masked strings.Builder

@@ -55,7 +55,8 @@ func (l *Lexer) blockComment(t *Token) {
 			l.pos += 2
 		case l.at(0) == '*' && l.at(1) == '/':
 			l.pos += 2
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return
 			}
 		default:
@@ -117,7 +118,8 @@ func (l *Lexer) braced() int {
 		case '{':
 			depth++
 		case '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return n + 1
 			}
 		}

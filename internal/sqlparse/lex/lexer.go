@@ -92,7 +92,8 @@ func (l *Lexer) scan(t *Token) Kind {
 	}
 	if n := l.placeholder(); n > 0 {
 		l.pos += n
-		if l.word(); l.pos == t.Start+n {
+		l.word()
+		if l.pos == t.Start+n {
 			return Placeholder
 		}
 		return Word

@@ -15,7 +15,8 @@ var (
 
 func (p *Parser) alter() Statement {
 	p.keyword()
-	if p.acceptAll(objectModifiers); p.key(1) == "=" || p.at("SQL", "SECURITY") {
+	p.acceptAll(objectModifiers)
+	if p.key(1) == "=" || p.at("SQL", "SECURITY") {
 		p.skipUntil(alteredKinds) // ALGORITHM = MERGE
 	}
 	view := p.at("VIEW")
@@ -123,7 +124,8 @@ func (p *Parser) reshapeAction(change *Alter) {
 
 // retype reads a column, and its new type if one follows.
 func (p *Parser) retype(change *Alter) {
-	if p.accept("IF", "EXISTS"); p.atName() {
+	p.accept("IF", "EXISTS")
+	if p.atName() {
 		p.newType(change, p.name()[0])
 	}
 }
@@ -187,7 +189,8 @@ func (p *Parser) partitionTransfer(table Name) Statement {
 	p.skipUntil(transferWords)
 	switch {
 	case p.accept("WITH", "TABLE"):
-		if t.From = p.tableName(); !p.dialect.Has(lex.Variables) && t.Partition == nil {
+		t.From = p.tableName()
+		if !p.dialect.Has(lex.Variables) && t.Partition == nil {
 			t.Kind = Swap
 		}
 	case p.at("FROM") && p.isName(1):
@@ -207,7 +210,8 @@ func (p *Parser) rename() Statement {
 	if p.at("EXCHANGE") {
 		kind, joiner = Swap, "AND"
 	}
-	if p.keyword(); !p.acceptAny("TABLE", "TABLES") && p.key(1) != "TO" {
+	p.keyword()
+	if !p.acceptAny("TABLE", "TABLES") && p.key(1) != "TO" {
 		p.skipRest()
 		return nil
 	}
@@ -247,7 +251,8 @@ func (p *Parser) truncate() Statement {
 	p.accept("TABLE")
 	p.accept("IF", "EXISTS")
 	t := &Truncate{Tables: p.tableNames()}
-	if t.Partial = p.at("PARTITION"); t.Partial {
+	t.Partial = p.at("PARTITION")
+	if t.Partial {
 		t.Partition = p.partition()
 	}
 	p.skipRest()

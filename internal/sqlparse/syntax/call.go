@@ -117,7 +117,8 @@ func (p *Parser) arguments(function string, next func() *Expr) {
 			p.skipType()
 		} else {
 			start, from := p.pos, len(e.Refs)
-			if p.argument(e); p.dialect == lex.ClickHouse && p.accept("AS") {
+			p.argument(e)
+			if p.dialect == lex.ClickHouse && p.accept("AS") {
 				p.define(e, p.ident(), start, from)
 			}
 		}

@@ -51,7 +51,8 @@ func (p *Parser) create() Statement {
 	var target Source
 	p.targetName(&target)
 	c.Table = target.Table
-	if p.definition(c); c.Table == nil {
+	p.definition(c)
+	if c.Table == nil {
 		return &Insert{File: target.File, Query: c.Query}
 	}
 	if recursive && c.Query != nil {
@@ -78,12 +79,14 @@ func (p *Parser) skipDefinition() {
 // cache reads Spark's CACHE TABLE, which with a query makes a temporary view.
 func (p *Parser) cache() Statement {
 	p.keyword()
-	if p.accept("LAZY"); !p.accept("TABLE") {
+	p.accept("LAZY")
+	if !p.accept("TABLE") {
 		p.skipAll()
 		return nil
 	}
 	c := &Create{Table: p.tableName(), View: true, Temporary: true}
-	if p.definition(c); c.Query == nil {
+	p.definition(c)
+	if c.Query == nil {
 		return nil
 	}
 	return c

@@ -153,7 +153,8 @@ func (p *Parser) list(entry func()) {
 func (p *Parser) parenList(entry func()) {
 	p.expect("(")
 	for !p.at(")") {
-		if entry(); !p.accept(",") {
+		entry()
+		if !p.accept(",") {
 			break
 		}
 	}

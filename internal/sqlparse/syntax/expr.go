@@ -35,7 +35,8 @@ func (p *Parser) clause(e *Expr) {
 // aliased reads an expression to which ClickHouse lets a clause give a name.
 func (p *Parser) aliased(e *Expr) {
 	start, from := p.pos, len(e.Refs)
-	if p.expression(e); p.dialect == lex.ClickHouse && p.accept("AS") {
+	p.expression(e)
+	if p.dialect == lex.ClickHouse && p.accept("AS") {
 		p.define(e, p.ident(), start, from)
 	}
 }

@@ -34,7 +34,8 @@ func (p *Parser) sources() []Source {
 			if !ok {
 				return sources
 			}
-			if sources = joined; sources[len(sources)-1].On.Text == "" && sources[len(sources)-1].Using == nil {
+			sources = joined
+			if sources[len(sources)-1].On.Text == "" && sources[len(sources)-1].Using == nil {
 				open++
 			}
 		}
@@ -88,7 +89,8 @@ func (p *Parser) join(sources []Source) ([]Source, bool) {
 		p.keyword()
 		p.clause(&sources[len(sources)-1].On)
 	case p.at("USING") && p.key(1) != "SAMPLE":
-		if p.keyword(); p.at("(") {
+		p.keyword()
+		if p.at("(") {
 			sources[first].Using = p.columnList()
 		} else {
 			p.list(func() { sources[first].Using = append(sources[first].Using, p.ident()) })

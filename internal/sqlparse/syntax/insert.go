@@ -152,14 +152,17 @@ func (p *Parser) partition() (parts []Partition) {
 	}
 	p.parenList(func() {
 		part := Partition{Column: p.ident()}
-		if part.Static = p.accept("="); part.Static {
+		part.Static = p.accept("=")
+		if part.Static {
 			start := p.pos
-			if part.Value = p.expr().Text; p.pos == start+1 || p.pos == start+2 && typeWords[p.key(-2)] {
+			part.Value = p.expr().Text
+			if p.pos == start+1 || p.pos == start+2 && typeWords[p.key(-2)] {
 				last := p.token(-1)
 				part.Value = lex.Unquote(p.src[last.Start:last.End])
 			}
 		}
-		if p.skipUntil(entryEnd); part.Static || p.dialect != lex.MySQL && p.dialect != lex.Oracle {
+		p.skipUntil(entryEnd)
+		if part.Static || p.dialect != lex.MySQL && p.dialect != lex.Oracle {
 			parts = append(parts, part)
 		}
 	})
@@ -168,7 +171,8 @@ func (p *Parser) partition() (parts []Partition) {
 
 func (p *Parser) upsert(ins *Insert) {
 	if p.accept("AS") {
-		if ins.RowAlias = p.ident(); p.at("(") {
+		ins.RowAlias = p.ident()
+		if p.at("(") {
 			ins.RowColumns = p.columnList()
 		}
 	}
@@ -177,11 +181,13 @@ func (p *Parser) upsert(ins *Insert) {
 	}
 	for p.accept("ON", "CONFLICT") {
 		p.skipUntil(conflictEnd)
-		if p.expect("DO"); p.accept("NOTHING") {
+		p.expect("DO")
+		if p.accept("NOTHING") {
 			continue
 		}
 		p.expect("UPDATE", "SET")
-		if ins.Upsert = append(ins.Upsert, p.assignments()...); p.accept("WHERE") {
+		ins.Upsert = append(ins.Upsert, p.assignments()...)
+		if p.accept("WHERE") {
 			p.clause(&ins.Where)
 		}
 	}
@@ -236,7 +242,8 @@ func (p *Parser) insertAll() Statement {
 				ins.Columns = p.columnList()
 			}
 			s := ins.Query.Body.(*Select)
-			if s.Where = condition; p.accept("VALUES") {
+			s.Where = condition
+			if p.accept("VALUES") {
 				s.Items = nil
 				p.parenList(func() { s.Items = append(s.Items, p.item()) })
 			}

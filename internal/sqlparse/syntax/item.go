@@ -19,7 +19,8 @@ func (p *Parser) items() (items []Item) {
 
 func (p *Parser) item() Item {
 	item := Item{Offset: p.token(0).Start}
-	if item.Star = p.star(); item.Star != nil {
+	item.Star = p.star()
+	if item.Star != nil {
 		if p.at("AS", "(") {
 			p.keyword()
 			item.Star.Names = p.columnList()
@@ -104,7 +105,8 @@ func (p *Parser) atColumns() bool {
 // columns reads COLUMNS('pattern') or COLUMNS(*).
 func (p *Parser) columns() *Star {
 	star := &Star{}
-	if p.pos += 2; p.accept("*") {
+	p.pos += 2
+	if p.accept("*") {
 		p.starModifiers(star)
 	} else {
 		star.Pattern = p.text()
@@ -142,7 +144,8 @@ func (p *Parser) starModifiers(star *Star) {
 	// entries reads a list in parentheses, or one entry without them.
 	entries := func(entry func()) {
 		p.keyword()
-		if p.accept("STRICT"); p.at("(") {
+		p.accept("STRICT")
+		if p.at("(") {
 			p.parenList(entry)
 		} else {
 			entry()

@@ -21,7 +21,8 @@ func (p *Parser) load() Statement {
 		case p.accept("FROM", "TABLE"):
 			next.Query = selectAll(Source{Table: p.tableName()})
 		case p.accept("INTO", "TABLE"):
-			if next.Table = p.tableName(); p.at("PARTITION") {
+			next.Table = p.tableName()
+			if p.at("PARTITION") {
 				next.Partition = p.partition()
 			}
 			block.Statements, next = append(block.Statements, p.noted(next)), &Insert{}
@@ -109,7 +110,8 @@ func (p *Parser) export() Statement {
 		p.advance()
 		quoted := p.quotedStatement()
 		p.advance()
-		if ins.Query, _ = quoted.(*Query); ins.Query == nil {
+		ins.Query, _ = quoted.(*Query)
+		if ins.Query == nil {
 			p.skipRest()
 			return quoted
 		}
@@ -123,7 +125,8 @@ func (p *Parser) export() Statement {
 	case verb == "EXPORT":
 		ins.Query = selectAll(Source{Table: p.tableName()})
 	default:
-		if ins.Table = p.tableName(); p.at("PARTITION") {
+		ins.Table = p.tableName()
+		if p.at("PARTITION") {
 			ins.Partition = p.partition()
 		}
 	}

@@ -85,7 +85,8 @@ func (p *Parser) lock() {
 	if p.accept("OF") {
 		p.tableNames()
 	}
-	if p.acceptAll(lockWords); p.accept("WAIT") {
+	p.acceptAll(lockWords)
+	if p.accept("WAIT") {
 		p.advance()
 	}
 }

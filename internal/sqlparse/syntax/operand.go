@@ -38,7 +38,8 @@ func (p *Parser) operand(e *Expr) (name Ident, plain bool) {
 		case p.at("."):
 			name = p.member(e)
 		case p.at(":") && !p.inBrackets && (p.isName(1) || p.key(1) == "["):
-			if p.advance(); p.isName(0) {
+			p.advance()
+			if p.isName(0) {
 				name = p.ident() // a path into JSON
 			}
 		case p.key(1) == "TO" && dateParts[p.key(0)] && dateParts[p.key(2)]:
@@ -160,8 +161,10 @@ func (p *Parser) parenthesized(e *Expr) (name Ident, plain bool) {
 		p.parenList(func() {
 			count++
 			start, from := p.pos, len(e.Refs)
-			if name, plain = p.expression(e); p.accept("AS") {
-				if name = p.ident(); p.dialect == lex.ClickHouse {
+			name, plain = p.expression(e)
+			if p.accept("AS") {
+				name = p.ident()
+				if p.dialect == lex.ClickHouse {
 					p.define(e, name, start, from)
 					plain = false
 				}
@@ -194,7 +197,8 @@ func (p *Parser) elements(e *Expr, closer string) {
 				p.expect("IN")
 				e.unbind(from, bound)
 				p.expression(e)
-				if from = len(e.Refs); p.accept("IF") {
+				from = len(e.Refs)
+				if p.accept("IF") {
 					p.expression(e)
 					e.unbind(from, bound)
 				}
@@ -249,7 +253,8 @@ func (p *Parser) word(e *Expr) (name Ident, plain bool) {
 		p.keyword()
 		p.interval(e)
 	case genericTypes[key] && (next == "[" && key == "ARRAY" || next == "{" || next == "<" && p.touches(1) && p.isName(2)):
-		if p.keyword(); p.at("<") {
+		p.keyword()
+		if p.at("<") {
 			p.skipAngles()
 		}
 		p.punctuated(e)

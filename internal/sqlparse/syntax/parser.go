@@ -76,7 +76,8 @@ func NewParser(d lex.Dialect) *Parser {
 func (p *Parser) Parse(text string, notes *Notes) (r Result) {
 	*p = Parser{script: p.script, notes: notes, src: text, upper: lex.Upper(text), tokens: p.tokens[:0], closers: p.closers[:0]}
 	p.connects = strings.Contains(p.upper, "CONNECT BY")
-	if r.Err = p.tokenize(0, len(text)); r.Err != nil {
+	r.Err = p.tokenize(0, len(text))
+	if r.Err != nil {
 		if TakesFreeText(p.key(0), p.dialect) && !strings.ContainsAny(text, "\r\n;") {
 			return Result{}
 		}
@@ -160,7 +161,8 @@ func (p *Parser) tokenize(from, to int) (err *Error) {
 		p.tokens, p.closers = append(p.tokens, t), append(p.closers, i)
 		switch key := p.src[t.Start:t.End]; key {
 		case "(", "[", "{":
-			if open = append(open, i); len(open) > MaxDepth {
+			open = append(open, i)
+			if len(open) > MaxDepth {
 				fault(t, tooDeep)
 				p.tokens[i] = lex.Token{Start: t.Start, End: t.Start}
 				return err
@@ -183,7 +185,8 @@ var tooDeep = fmt.Sprintf("nested more than %d levels deep", MaxDepth)
 // enter counts a level of recursion; leave must follow.
 func (p *Parser) enter() {
 	// A level of nesting takes at most a query, a source and an expression.
-	if p.depth++; p.depth > 3*MaxDepth {
+	p.depth++
+	if p.depth > 3*MaxDepth {
 		p.fail(tooDeep)
 	}
 }

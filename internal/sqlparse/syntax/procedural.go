@@ -106,7 +106,8 @@ func (p *Parser) procedure() Statement {
 	_ = attempt(func() {
 		if p.at("(") {
 			p.parenList(func() {
-				if p.acceptAll(parameterModes); p.isName(0) {
+				p.acceptAll(parameterModes)
+				if p.isName(0) {
 					p.declare(p.ident())
 				}
 				p.skipUntil(entryEnd)
@@ -184,7 +185,8 @@ func (p *Parser) body() Statement {
 		case starts && declaring && p.isName(0):
 			s = p.declareVariables()
 		case starts || beforeAssignment[p.key(-1)]:
-			if s = p.variableAssignment(); s == nil {
+			s = p.variableAssignment()
+			if s == nil {
 				p.advance()
 			}
 		default:
@@ -202,7 +204,8 @@ func (p *Parser) body() Statement {
 func (p *Parser) declareVariables() (initial Statement) {
 	for more := true; more && p.isName(0) && !p.at("BEGIN"); more = p.accept(",") {
 		p.declare(Ident{Text: lex.Unquote(p.key(0))})
-		if initial = p.variableAssignment(); initial == nil {
+		initial = p.variableAssignment()
+		if initial == nil {
 			p.advance()
 		}
 	}

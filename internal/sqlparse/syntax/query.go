@@ -120,9 +120,11 @@ func (p *Parser) values() *Values {
 			row = append(row, p.expr())
 			constant = constant && row[len(row)-1].Constant()
 		}
-		if p.accept("ROW"); p.at("(") && !p.atSubquery(0) && !operatorSymbols[p.key(p.past(0))] {
+		p.accept("ROW")
+		if p.at("(") && !p.atSubquery(0) && !operatorSymbols[p.key(p.past(0))] {
 			p.parenList(func() {
-				if cell(); p.accept("AS") {
+				cell()
+				if p.accept("AS") {
 					p.ident()
 				}
 			})

@@ -40,13 +40,15 @@ func (p *Parser) pivot() (r Reshape) {
 	for first := true; first || !p.at(")") && !p.at("GROUP") && !p.at("DEFAULT"); first = false {
 		p.operand(&keys)
 		p.expect("IN")
-		if known = first && p.at("(") && !p.atSubquery(0) && p.key(1) != "ANY"; !known {
+		known = first && p.at("(") && !p.atSubquery(0) && p.key(1) != "ANY"
+		if !known {
 			r.Consumes.Subqueries = append(r.Consumes.Subqueries, p.pivotValues()...)
 			continue
 		}
 		p.parenList(func() { labels = append(labels, p.pivotLabel()) })
 	}
-	if r.Narrows = p.accept("GROUP", "BY"); r.Narrows {
+	r.Narrows = p.accept("GROUP", "BY")
+	if r.Narrows {
 		p.orderList(&r.Only)
 	}
 	p.skipUntil(nil)
@@ -173,7 +175,8 @@ func (p *Parser) pivotStatement() *Query {
 			r.Consumes.add(item.Expr)
 		}
 		r.Adds = []Item{{Expr: r.Consumes}}
-		if r.Narrows = p.accept("GROUP", "BY"); r.Narrows {
+		r.Narrows = p.accept("GROUP", "BY")
+		if r.Narrows {
 			p.orderList(&r.Only)
 		}
 	}

@@ -116,7 +116,8 @@ func (p *Parser) selectClauses(s *Select) {
 func (p *Parser) groupBy(s *Select) {
 	s.Aggregates = true
 	p.accept("DISTINCT")
-	if s.GroupsAll = p.accept("ALL"); !s.GroupsAll || p.atOperand(0) && !clauseWords[p.key(0)] {
+	s.GroupsAll = p.accept("ALL")
+	if !s.GroupsAll || p.atOperand(0) && !clauseWords[p.key(0)] {
 		p.orderList(&s.GroupBy)
 	}
 	for p.accept("WITH", "ROLLUP") || p.accept("WITH", "CUBE") {
@@ -176,7 +177,8 @@ func (p *Parser) transform() []Item {
 		item.Aliases = p.columnList()
 	default:
 		p.list(func() {
-			if item.Aliases = append(item.Aliases, p.ident()); !p.atClause() && !p.at("ROW") && !p.at("RECORDREADER") && !p.at("INSERT") {
+			item.Aliases = append(item.Aliases, p.ident())
+			if !p.atClause() && !p.at("ROW") && !p.at("RECORDREADER") && !p.at("INSERT") {
 				p.skipType()
 			}
 		})

@@ -147,7 +147,8 @@ func (p *Parser) function() *Function {
 // XMLTABLE that starts at a token and has just been read.
 func (p *Parser) declaredColumns(start int) (columns []Ident) {
 	end := p.pos
-	if p.pos = start; p.at("JSON_TABLE") || p.at("XMLTABLE") {
+	p.pos = start
+	if p.at("JSON_TABLE") || p.at("XMLTABLE") {
 		for listed := false; p.pos < end; p.advance() {
 			listed = listed || p.key(-1) == "COLUMNS"
 			starts := p.key(-1) == "," || p.key(-1) == "COLUMNS" || p.key(-1) == "(" && p.key(-2) == "COLUMNS"

@@ -32,7 +32,8 @@ func (p *Parser) suffixes(s Source) Source {
 }
 
 func (p *Parser) sourceAlias(s *Source) {
-	if p.accept("AS"); !p.at("(") {
+	p.accept("AS")
+	if !p.at("(") {
 		s.Alias = p.alias()
 	}
 	if p.at("(") && p.key(1) != "NOLOCK" && !p.atSubquery(0) {
@@ -89,7 +90,8 @@ func (p *Parser) version() {
 		return
 	}
 	for p.accept("AS", "OF") || p.acceptAny("BETWEEN", "FROM") || p.accept("CONTAINED", "IN") {
-		if p.expr(); p.accept("TO") {
+		p.expr()
+		if p.accept("TO") {
 			p.expr()
 		}
 	}

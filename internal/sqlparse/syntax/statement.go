@@ -100,7 +100,8 @@ func (p *Parser) otherStatement() Statement {
 		p.skipRest()
 		return refresh
 	case key == "SUMMARIZE":
-		if p.keyword(); p.atQuery(0) {
+		p.keyword()
+		if p.atQuery(0) {
 			return p.query()
 		}
 		return selectAll(p.sources()...)

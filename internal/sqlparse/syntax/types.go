@@ -52,7 +52,8 @@ func (p *Parser) skipAngles() {
 		case ">":
 			depth--
 		}
-		if p.skip(); depth == 0 {
+		p.skip()
+		if depth == 0 {
 			return
 		}
 	}

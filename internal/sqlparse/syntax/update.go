@@ -4,7 +4,8 @@ import "github.com/tideway-dev/tideway/internal/sqlparse/lex"
 
 func (p *Parser) update() Statement {
 	u := &Update{Offset: p.token(0).Start}
-	if p.keyword(); p.at("STATISTICS") && p.key(1) != "SET" || p.at("EXTENSIONS") && p.key(1) != "SET" {
+	p.keyword()
+	if p.at("STATISTICS") && p.key(1) != "SET" || p.at("EXTENSIONS") && p.key(1) != "SET" {
 		p.skipRest()
 		return nil
 	}
@@ -69,7 +70,8 @@ func (p *Parser) assignments() (set []Assignment) {
 			p.expected("a column")
 		}
 		p.expect("=")
-		if p.accept("ROW"); p.atSubquery(0) || !p.at("(") {
+		p.accept("ROW")
+		if p.atSubquery(0) || !p.at("(") {
 			set = append(set, Assignment{Columns: columns, Value: p.expr()})
 			continue
 		}
@@ -184,7 +186,8 @@ func (p *Parser) mergeAction() (a MergeAction) {
 	p.keyword()
 	a.Unmatched = p.accept("NOT")
 	p.expect("MATCHED")
-	if p.accept("BY", "TARGET"); p.accept("BY", "SOURCE") {
+	p.accept("BY", "TARGET")
+	if p.accept("BY", "SOURCE") {
 		a.Unmatched, a.BySource = false, true
 	}
 	if p.accept("AND") {

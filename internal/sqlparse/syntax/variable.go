@@ -26,10 +26,12 @@ func (p *Parser) variableAssignment() Statement {
 	before := *p
 	item, assigns := Item{Assigns: p.variable()}, false
 	err := attempt(func() {
-		if p.accept("AS"); !p.at("DEFAULT") {
+		p.accept("AS")
+		if !p.at("DEFAULT") {
 			p.skipType()
 		}
-		if assigns = p.acceptAny("=", ":=", "DEFAULT"); assigns {
+		assigns = p.acceptAny("=", ":=", "DEFAULT")
+		if assigns {
 			item.Expr = p.expr()
 		}
 	})
