@@ -30,7 +30,8 @@ func (o checkOptions) Check(c *pipeline.Checker) {
 	for i, rule := range o.Rules {
 		field := fmt.Sprint("rules.", i)
 		rule.check(c, field)
-		if rule.Name != "" && (slices.Contains(checkOutputs, rule.Name) || slices.ContainsFunc(o.Rules[:i], func(r checkRule) bool { return r.Name == rule.Name })) {
+		if rule.Name != "" &&
+			(slices.Contains(checkOutputs, rule.Name) || slices.ContainsFunc(o.Rules[:i], func(r checkRule) bool { return r.Name == rule.Name })) {
 			c.Errorf(field+".name", "the name %q is taken", rule.Name)
 		}
 	}

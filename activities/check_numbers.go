@@ -70,7 +70,13 @@ func (c *checker) between(p *probe, what string, b bounds) {
 }
 
 var timeLayouts = []string{
-	"2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z07", "2006-01-02 15:04:05", "2006-01-02 15:04", "2006-01-02", "20060102150405", "20060102",
+	"2006-01-02 15:04:05Z07:00",
+	"2006-01-02 15:04:05Z07",
+	"2006-01-02 15:04:05",
+	"2006-01-02 15:04",
+	"2006-01-02",
+	"20060102150405",
+	"20060102",
 }
 
 // parseTime reads a date or a time as databases and people write them, in a zone unless it has its own.
@@ -206,7 +212,13 @@ func (c *checker) change(p *probe, rule *changeRule) {
 		}
 		average := sum / runs
 		p.Passed = limit.allows(math.Abs(n-average), average)
-		p.Summary = fmt.Sprintf("the value is %s, against an average of %s in %s; it may differ by %s", p.Measured, decimal(average), phrase.Count(int64(runs), "earlier run"), limit.text)
+		p.Summary = fmt.Sprintf(
+			"the value is %s, against an average of %s in %s; it may differ by %s",
+			p.Measured,
+			decimal(average),
+			phrase.Count(int64(runs), "earlier run"),
+			limit.text,
+		)
 		return nil
 	}
 }

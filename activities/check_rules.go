@@ -93,7 +93,10 @@ func (r checkRule) check(c *pipeline.Checker, field string) {
 	thresholdForm.check(c, field+".max_violations", r.MaxViolations)
 	switch {
 	case ofRows+count(r.RowCount != nil, r.Freshness != nil, r.Metric != nil, r.Compare != nil, r.Change != nil) != 1:
-		c.Errorf(field, "a rule has exactly one of not_null, not_empty, unique, allowed, pattern, length, range, condition, exists_in, sql, row_count, freshness, metric, compare and change")
+		c.Errorf(
+			field,
+			"a rule has exactly one of not_null, not_empty, unique, allowed, pattern, length, range, condition, exists_in, sql, row_count, freshness, metric, compare and change",
+		)
 	case ofRows == 0 && r.MaxViolations != "":
 		c.Errorf(field+".max_violations", "max_violations is for a rule that single rows can break")
 	case r.Length != nil:

@@ -73,7 +73,8 @@ func TestCheckRules(t *testing.T) {
 			require.Equal(t, c.passes, result.Passed, c.rule)
 			require.Equal(t, c.passes, a.State == pipeline.Succeeded, c.rule)
 		}
-		r.check(`[{not_null: id}, {unique: id}, {row_count: {max: 0}}]`, "where: id > 5").succeeds(`{"rows": 0, "not_null_id": 0, "passed": true}`)
+		r.check(`[{not_null: id}, {unique: id}, {row_count: {max: 0}}]`, "where: id > 5").
+			succeeds(`{"rows": 0, "not_null_id": 0, "passed": true}`)
 		r.check(`[{not_null: misspelt}]`).fails(`connection "db"`, "misspelt")
 	})
 }
@@ -131,11 +132,17 @@ func TestCheckReports(t *testing.T) {
 	const rules = `[{range: {column: amount, min: 0}}, {range: {column: amount, max: 1000}}, {name: enough, row_count: {min: 1}}]`
 	failed := r.check(rules).fails("orders breaks 1 of 3 rules: range_amount: 1 of 5 rows has a value out of range")
 	require.Equal(t, lineage.Check{
-		Dataset: lineage.PlaceOf(r.address).Table("orders"), Name: "range_amount", Rule: "range", Columns: []string{"amount"}, Measured: "1",
-		Summary: "1 of 5 rows has a value out of range", Sample: [][]string{{"id", "customer", "state", "amount", "at", "order"}, {"2", "2", " ", "-1", "", "1"}},
+		Dataset:  lineage.PlaceOf(r.address).Table("orders"),
+		Name:     "range_amount",
+		Rule:     "range",
+		Columns:  []string{"amount"},
+		Measured: "1",
+		Summary:  "1 of 5 rows has a value out of range",
+		Sample:   [][]string{{"id", "customer", "state", "amount", "at", "order"}, {"2", "2", " ", "-1", "", "1"}},
 	}, failed.Evidence.Checks[0])
 
-	alerted := r.check(rules, "on_violation: alert").succeeds(`{"passed": false, "failed_rules": ["range_amount"], "range_amount_2": 0, "enough": 5}`)
+	alerted := r.check(rules, "on_violation: alert").
+		succeeds(`{"passed": false, "failed_rules": ["range_amount"], "range_amount_2": 0, "enough": 5}`)
 	require.Equal(t, "orders breaks 1 of 3 rules", alerted.Notices[0].Title)
 	r.run(`check: {connection: db, table: "${note}", rules: [{not_null: id}]}`).fails("is not a name")
 	r.check(`[{not_null: "${note}"}]`).fails("no such column")
@@ -158,7 +165,8 @@ func TestCheckRulesShareOneScan(t *testing.T) {
 	r.sql(`CREATE SEQUENCE reads; CREATE VIEW orders AS
 		SELECT n AS id, 'x' AS state, now() AS at FROM generate_series(1, 100) n WHERE nextval('reads') > 0`).succeeds()
 	r.check(`[{not_null: id}, {unique: id}, {allowed: {column: state, values: x}}, {pattern: {column: state, regex: x}}, {length: {column: state, max: 1}},
-  {range: {column: id, min: 1}}, {row_count: {min: 1}}, {freshness: {column: at, within: 36500d}}, {change: 1%}]`).succeeds()
+  {range: {column: id, min: 1}}, {row_count: {min: 1}}, {freshness: {column: at, within: 36500d}}, {change: 1%}]`).
+		succeeds()
 	require.Equal(t, "100", r.value("SELECT last_value FROM reads"))
 }
 

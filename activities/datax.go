@@ -192,7 +192,14 @@ func (j *job) generateDataX(o dataxOptions) (job dataxJob) {
 
 	writer := plugin(o.To.Connection, to, "writer")
 	p := &writer.Parameter
-	p.Column, p.PreSQL, p.PostSQL, p.WriteMode = columns(o.To.Columns, o.From.Columns), statements(o.To.Before), statements(o.To.After), o.To.Mode
+	p.Column, p.PreSQL, p.PostSQL, p.WriteMode = columns(
+		o.To.Columns,
+		o.From.Columns,
+	), statements(
+		o.To.Before,
+	), statements(
+		o.To.After,
+	), o.To.Mode
 	p.Connection = []dataxConnection{{JDBC: pipeline.TextValue(j.jdbc(o.To.Connection)), Table: []string{j.sqlName(o.To.Table)}}}
 
 	channels := cmp.Or(o.Channels, 1)

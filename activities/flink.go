@@ -77,8 +77,12 @@ var (
 	flinkID   = regexp.MustCompile(`(?:with JobID|Job ID:) ([0-9a-f]{32})|Submitted application (application_[0-9_]+)`)
 	flinkLink = regexp.MustCompile(`JobManager Web Interface: (https?://\S+)`)
 	// The SQL client exits with 0 after a statement has failed.
-	flinkSQLFailure = regexp.MustCompile(`\[ERROR\] (Could not execute SQL statement\.[^\n]*\n?[^\n]*)|(Failed to initialize from sql script[^\n]*)`)
-	flinkJobOver    = regexp.MustCompile(`Could not find Flink job|FlinkJobNotFound|already reached another terminal state|FlinkJobTerminatedWithoutCancellation`)
+	flinkSQLFailure = regexp.MustCompile(
+		`\[ERROR\] (Could not execute SQL statement\.[^\n]*\n?[^\n]*)|(Failed to initialize from sql script[^\n]*)`,
+	)
+	flinkJobOver = regexp.MustCompile(
+		`Could not find Flink job|FlinkJobNotFound|already reached another terminal state|FlinkJobTerminatedWithoutCancellation`,
+	)
 )
 
 func planFlink(t *task, o flinkOptions) (step, error) {
@@ -89,8 +93,12 @@ func planFlink(t *task, o flinkOptions) (step, error) {
 	place := maps.Clone(conf)
 	maps.DeleteFunc(place, func(_, value string) bool { return j.secrets.finds(value) })
 	withDefaults(conf, j.texts(map[string]pipeline.Text{
-		"pipeline.name": o.Name, "yarn.application.queue": o.Queue, "parallelism.default": o.Parallelism, "taskmanager.numberOfTaskSlots": o.Slots,
-		"jobmanager.memory.process.size": o.JobManagerMemory, "taskmanager.memory.process.size": o.TaskManagerMemory,
+		"pipeline.name":                   o.Name,
+		"yarn.application.queue":          o.Queue,
+		"parallelism.default":             o.Parallelism,
+		"taskmanager.numberOfTaskSlots":   o.Slots,
+		"jobmanager.memory.process.size":  o.JobManagerMemory,
+		"taskmanager.memory.process.size": o.TaskManagerMemory,
 	}))
 	j.id, j.link, j.idOutput = flinkID, flinkLink, "job_id"
 	if o.Target != "local" { // which ends with its client

@@ -75,7 +75,10 @@ func Foresee(spec api.Spec, source pipeline.Source, files fs.FS, locate func(pip
 	if o, ok := sqlOf(spec.Task); ok && o.Table != "" {
 		e.Reads = append(e.Reads, name([]pipeline.Dataset{{Connection: o.Connection, Table: o.Table}})...)
 	} else if ok {
-		s := lineage.Script{Dialect: map[string]sqlparse.Dialect{"hive": sqlparse.Hive, "spark": sqlparse.SparkSQL}[spec.Task.Kind], Place: r.metastore()}
+		s := lineage.Script{
+			Dialect: map[string]sqlparse.Dialect{"hive": sqlparse.Hive, "spark": sqlparse.SparkSQL}[spec.Task.Kind],
+			Place:   r.metastore(),
+		}
 		if o.Connection != "" {
 			address := at(o.Connection)
 			dialect, _ := pipeline.DialectOf(address.Scheme)

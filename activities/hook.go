@@ -114,7 +114,9 @@ func (a *attempt) addHooked(to *[]lineage.Dataset, datasets []hookDataset) (err 
 		case d.named.Namespace != "" && d.named.Name != "":
 		case given.URI != "" || given.Connection != "" && given.Table != "":
 			connection := pipeline.ConnectionName(escape(pipeline.Text(given.Connection)))
-			if d.named, err = a.dataset(pipeline.Dataset{Connection: connection, Table: escape(given.Table), URI: escape(given.URI)}); err != nil {
+			if d.named, err = a.dataset(
+				pipeline.Dataset{Connection: connection, Table: escape(given.Table), URI: escape(given.URI)},
+			); err != nil {
 				return err
 			}
 		default:

@@ -67,7 +67,13 @@ type httpCall struct {
 
 func planHTTP(t *task, o httpOptions) (step, error) {
 	r := &renderer{task: t}
-	call := &httpCall{httpOptions: o, header: http.Header{}, save: r.text(o.Save), contains: r.args(o.Expect.Contains), notContains: r.args(o.Expect.NotContains)}
+	call := &httpCall{
+		httpOptions: o,
+		header:      http.Header{},
+		save:        r.text(o.Save),
+		contains:    r.args(o.Expect.Contains),
+		notContains: r.args(o.Expect.NotContains),
+	}
 	call.address = strings.TrimSpace(r.keep(t.URL(o.URL)))
 	if len(o.Query) > 0 {
 		call.address, _, _ = strings.Cut(call.address, "#") // a fragment is never sent, and would swallow the query
@@ -129,7 +135,11 @@ func (c *httpCall) run(ctx context.Context, a *attempt) (pipeline.Values, error)
 		return c.checkRedirect(next, earlier, target)
 	}}
 	if c.Insecure {
-		client.Transport = &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+		client.Transport = &http.Transport{
+			Proxy:             http.ProxyFromEnvironment,
+			DisableKeepAlives: true,
+			TLSClientConfig:   &tls.Config{InsecureSkipVerify: true},
+		}
 	}
 	a.logf("%s", shown)
 	response, err := client.Do(request)

@@ -119,7 +119,9 @@ func (c *httpCall) receive(a *attempt, response *http.Response, text io.Writer) 
 // addContent outputs text under a key, and also as json if it is JSON. What cannot
 // be output is withheld. Unless whole, the content is only the start of the text.
 func addContent(outputs pipeline.Values, key string, content []byte, whole bool) {
-	tooLarge := pipeline.Withheld(fmt.Sprintf("the %s is too large for the limit of %d KiB for outputs; pass it in a file", key, pipeline.MaxOutputBytes>>10))
+	tooLarge := pipeline.Withheld(
+		fmt.Sprintf("the %s is too large for the limit of %d KiB for outputs; pass it in a file", key, pipeline.MaxOutputBytes>>10),
+	)
 	if !whole {
 		outputs[key], outputs["json"] = tooLarge, tooLarge
 		return

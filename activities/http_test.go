@@ -26,7 +26,12 @@ func newHTTPRig(t *testing.T) (*rig, *http.ServeMux) {
 	mux.HandleFunc("/echo/", func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		_ = json.NewEncoder(w).Encode(map[string]string{
-			"method": r.Method, "path": r.URL.Path, "q": r.URL.Query().Get("q"), "body": string(body), "type": r.Header.Get("Content-Type"), "key": r.Header.Get("X-Key"),
+			"method": r.Method,
+			"path":   r.URL.Path,
+			"q":      r.URL.Query().Get("q"),
+			"body":   string(body),
+			"type":   r.Header.Get("Content-Type"),
+			"key":    r.Header.Get("X-Key"),
 		})
 	})
 	mux.HandleFunc("/status/{code}", func(w http.ResponseWriter, r *http.Request) {
@@ -50,11 +55,19 @@ func echoed(a *trial, key string) string {
 func TestHTTPValuesStayData(t *testing.T) {
 	r, _ := newHTTPRig(t)
 	a := r.run(`http: {url: "${base}/echo/${note}?q=${note}", json: {note: "${note}", n: 1, code: "08"}}`).succeeds(`{"status": 200}`)
-	require.Equal(t, []string{"POST", "/echo/" + hostile, hostile, "application/json"}, []string{echoed(a, "method"), echoed(a, "path"), echoed(a, "q"), echoed(a, "type")})
+	require.Equal(
+		t,
+		[]string{"POST", "/echo/" + hostile, hostile, "application/json"},
+		[]string{echoed(a, "method"), echoed(a, "path"), echoed(a, "q"), echoed(a, "type")},
+	)
 	require.JSONEq(t, `{"note": `+quoted(hostile)+`, "n": 1, "code": "08"}`, echoed(a, "body"))
 
 	a = r.run(`http: {method: put, url: "${base}/echo/?x=1", query: {q: "${note}"}, form: {a: "b&c"}, headers: {X-Key: "${region}"}}`)
-	require.Equal(t, []string{"PUT", hostile, "a=b%26c", "eu"}, []string{echoed(a, "method"), echoed(a, "q"), echoed(a, "body"), echoed(a, "key")})
+	require.Equal(
+		t,
+		[]string{"PUT", hostile, "a=b%26c", "eu"},
+		[]string{echoed(a, "method"), echoed(a, "q"), echoed(a, "body"), echoed(a, "key")},
+	)
 	require.Equal(t, "eu", echoed(r.run(`http: {url: "${base}/echo/#top", query: {q: "${region}"}}`), "q"))
 	require.Equal(t, "GET", echoed(r.run(`http: ${base}/echo/`), "method"))
 	r.run(`http: {url: "${base}/echo/", headers: {X-Key: "${note}"}}`).fails("line break")
@@ -93,7 +106,11 @@ func TestHTTPBodies(t *testing.T) {
 			fmt.Fprint(w, response[1])
 		})
 	}
-	require.NotContains(t, r.run(`http: {url: "${base}/large", save: in/large.txt, expect: {contains: xthe end}}`).succeeds().Outputs.Shown(), "body")
+	require.NotContains(
+		t,
+		r.run(`http: {url: "${base}/large", save: in/large.txt, expect: {contains: xthe end}}`).succeeds().Outputs.Shown(),
+		"body",
+	)
 	require.True(t, large == r.read("in/large.txt"))
 	r.run(`http: ${base}/gbk`).succeeds(`{"body": "数据"}`)
 	r.run(`http: ${base}/bom`).succeeds(`{"json": [1]}`)
@@ -106,7 +123,10 @@ func TestHTTPKeepsSecrets(t *testing.T) {
 	r, _ := newHTTPRig(t)
 	base := r.launch["base"].String()
 	r.secrets = map[string]string{
-		"ok": base + "/echo/marker-0123", "broken": base + "/status/500?token=marker-0123", "closed": "http://" + closedPort(t) + "/marker-0123", "odd": "mar/ker 0&1",
+		"ok":     base + "/echo/marker-0123",
+		"broken": base + "/status/500?token=marker-0123",
+		"closed": "http://" + closedPort(t) + "/marker-0123",
+		"odd":    "mar/ker 0&1",
 	}
 	r.run(`http: ${secret:ok}`).succeeds().hides("marker")
 	r.run(`http: ${secret:broken}`).fails("500").hides("marker")

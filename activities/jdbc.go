@@ -13,7 +13,19 @@ import (
 )
 
 // jdbcSchemes are the connections that the data movers can be given.
-var jdbcSchemes = []string{"mysql", "mariadb", "tidb", "doris", "starrocks", "postgres", "postgresql", "sqlserver", "mssql", "oracle", "clickhouse"}
+var jdbcSchemes = []string{
+	"mysql",
+	"mariadb",
+	"tidb",
+	"doris",
+	"starrocks",
+	"postgres",
+	"postgresql",
+	"sqlserver",
+	"mssql",
+	"oracle",
+	"clickhouse",
+}
 
 // mySQLTLS says a connection's tls in the options that both version 5 and version 8 of MySQL's driver read.
 var mySQLTLS = map[string]url.Values{

@@ -13,7 +13,9 @@ import (
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
-var errLogCut = errors.New("a part of that was dropped, so its effect is unknown; make it log less, raise --max-log or free the worker's disk")
+var errLogCut = errors.New(
+	"a part of that was dropped, so its effect is unknown; make it log less, raise --max-log or free the worker's disk",
+)
 
 // job is a call of a tool that is being put together, and then run.
 type job struct {

@@ -13,7 +13,10 @@ import (
 	"github.com/tideway-dev/tideway/internal/tasklog"
 )
 
-var errOutputsTooLarge = fmt.Errorf("its outputs are larger than the limit of %d KiB; pass a file's path instead", pipeline.MaxOutputBytes>>10)
+var errOutputsTooLarge = fmt.Errorf(
+	"its outputs are larger than the limit of %d KiB; pass a file's path instead",
+	pipeline.MaxOutputBytes>>10,
+)
 
 // collectOutputs adds what the attempt's processes set to what its step returned.
 func (a *attempt) collectOutputs(returned pipeline.Values) (pipeline.Values, error) {

@@ -31,7 +31,8 @@ func TestProcessesGetValuesAsData(t *testing.T) {
 	require.Equal(t, []string{hostile, hostile, hostile}, []string{r.read("shell"), r.read("variable"), r.read("command")})
 
 	testenv.Program(t, "python3")
-	r.run(`python: 'import os, json; json.dump({"got": os.environ["note"]}, open(os.environ["TIDEWAY_OUTPUT"], "w"))'`).succeeds(`{"got": ` + quoted(hostile) + `}`)
+	r.run(`python: 'import os, json; json.dump({"got": os.environ["note"]}, open(os.environ["TIDEWAY_OUTPUT"], "w"))'`).
+		succeeds(`{"got": ` + quoted(hostile) + `}`)
 }
 
 func TestOutputsAndSecrets(t *testing.T) {
@@ -57,7 +58,8 @@ func TestMissingSecretFailsOnlyItsReaders(t *testing.T) {
 
 func TestProcessOutlivesItsWorker(t *testing.T) {
 	r := newRig(t)
-	a := r.start(`shell: echo start >> starts; echo one; until [ -e go ]; do sleep 0.02; done; echo two; echo n=1 > $TIDEWAY_OUTPUT`).untilLogged("one")
+	a := r.start(`shell: echo start >> starts; echo one; until [ -e go ]; do sleep 0.02; done; echo two; echo n=1 > $TIDEWAY_OUTPUT`).
+		untilLogged("one")
 	r.restartWorker()
 	r.write("go", "")
 	a.wait().succeeds(`{"n": "1"}`)

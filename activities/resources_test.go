@@ -69,7 +69,11 @@ func TestRepositoryRefs(t *testing.T) {
 func TestRepositoryWithAPassword(t *testing.T) {
 	dir, commit := origin(t)
 	commit("echo 1 >n")
-	backend := &cgi.Handler{Path: testenv.Program(t, "git"), Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + dir, "GIT_HTTP_EXPORT_ALL=1"}}
+	backend := &cgi.Handler{
+		Path: testenv.Program(t, "git"),
+		Args: []string{"http-backend"},
+		Env:  []string{"GIT_PROJECT_ROOT=" + dir, "GIT_HTTP_EXPORT_ALL=1"},
+	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		if _, password, _ := request.BasicAuth(); password != "marker/0123" {
 			w.Header().Set("WWW-Authenticate", "Basic")
@@ -86,7 +90,12 @@ func TestRepositoryWithAPassword(t *testing.T) {
 	r.run(task).fails("Authentication failed").hides("marker")
 	r.secrets["pw"] = "marker/0123"
 	r.run(task).succeeds().hides("marker")
-	require.EqualError(t, exec.Command("grep", "-rq", "marker", filepath.Join(r.dir, "cache")).Run(), "exit status 1", "the cache holds the password")
+	require.EqualError(
+		t,
+		exec.Command("grep", "-rq", "marker", filepath.Join(r.dir, "cache")).Run(),
+		"exit status 1",
+		"the cache holds the password",
+	)
 }
 
 func TestUploads(t *testing.T) {

@@ -255,7 +255,11 @@ func (r *Runner) RunAttempt(ctx context.Context, order api.Dispatch) (api.Status
 
 // Expected is an activity's error that is part of its work, and so is kept out of the log.
 func Expected(message string) error {
-	return temporal.NewApplicationErrorWithOptions(message, "Expected", temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
+	return temporal.NewApplicationErrorWithOptions(
+		message,
+		"Expected",
+		temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign},
+	)
 }
 
 // Heartbeat keeps an activity known to be alive until the returned function is called.

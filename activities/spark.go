@@ -95,8 +95,10 @@ func (o sparkOptions) settings() map[string]pipeline.Text {
 var (
 	sparkSubmit = tool{name: "spark-submit", home: "SPARK_HOME"}
 	sparkSQL    = tool{name: "spark-sql", home: "SPARK_HOME"}
-	sparkID     = regexp.MustCompile(`(?:Submitted application |Application report for )(application_[0-9_]+)|Application Id: (\S+)|with app ID (app-[0-9-]+)|submitted as (driver-[0-9-]+)`)
-	sparkLink   = regexp.MustCompile(`(?:tracking URL: |Web UI available at |SparkUI to \S+ and started at )(https?://\S+)`)
+	sparkID     = regexp.MustCompile(
+		`(?:Submitted application |Application report for )(application_[0-9_]+)|Application Id: (\S+)|with app ID (app-[0-9-]+)|submitted as (driver-[0-9-]+)`,
+	)
+	sparkLink = regexp.MustCompile(`(?:tracking URL: |Web UI available at |SparkUI to \S+ and started at )(https?://\S+)`)
 )
 
 func planSpark(t *task, o sparkOptions) (step, error) {

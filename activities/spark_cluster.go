@@ -95,7 +95,10 @@ func (p sparkPods) find(ctx context.Context, a *attempt, tag string) (remoteJob,
 		return found, cmp.Or(err, fmt.Errorf("spark-submit gave no status of %s", found.id))
 	}
 	found.detail = phase[1]
-	found.state = cmp.Or(map[string]pipeline.State{"Succeeded": pipeline.Succeeded, "Failed": pipeline.Failed}[found.detail], pipeline.Running)
+	found.state = cmp.Or(
+		map[string]pipeline.State{"Succeeded": pipeline.Succeeded, "Failed": pipeline.Failed}[found.detail],
+		pipeline.Running,
+	)
 	return found, nil
 }
 

@@ -37,7 +37,11 @@ var (
 		"hivevar": "-d --define --hivevar -hivevar", "hiveconf": "--hiveconf -hiveconf --conf",
 	})
 	mySQLFlags = flagsOf(map[string]string{
-		"sql": "-e --execute", "host": "-h --host", "port": "-P --port", "database": "-D --database", "": "-u --user -S --socket --default-character-set",
+		"sql":      "-e --execute",
+		"host":     "-h --host",
+		"port":     "-P --port",
+		"database": "-D --database",
+		"":         "-u --user -S --socket --default-character-set",
 	})
 	psqlFlags = flagsOf(map[string]string{
 		"sql": "-c --command", "file": "-f --file", "host": "-h --host", "port": "-p --port", "database": "-d --dbname",
@@ -78,7 +82,10 @@ func (r scriptReader) command(words []string, input func() string) {
 		}
 	}
 	text = sqlparse.Expand(text, client.dialect, variables)
-	r.evidence.Scripts = append(r.evidence.Scripts, lineage.Script{SQL: text, Dialect: client.dialect, Place: client.place(given, operands, r.known)})
+	r.evidence.Scripts = append(
+		r.evidence.Scripts,
+		lineage.Script{SQL: text, Dialect: client.dialect, Place: client.place(given, operands, r.known)},
+	)
 }
 
 // place is the database that a client is pointed at, by its arguments or else its variables.

@@ -17,7 +17,10 @@ import (
 // shownRows is how much of a result goes into a log, or with a failed check.
 const shownRows = 5
 
-var errResultTooLarge = fmt.Errorf("the last query's result is larger than the limit of %d KiB for outputs; select less, or leave the rows in a table", pipeline.MaxOutputBytes>>10)
+var errResultTooLarge = fmt.Errorf(
+	"the last query's result is larger than the limit of %d KiB for outputs; select less, or leave the rows in a table",
+	pipeline.MaxOutputBytes>>10,
+)
 
 func number(n int64) pipeline.Value { return pipeline.NumberValue(strconv.FormatInt(n, 10)) }
 

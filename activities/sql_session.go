@@ -57,7 +57,13 @@ func (a *attempt) openDatabase(ctx context.Context, connection pipeline.Connecti
 // close disconnects. What was committed stays so, and so a failure is not the task's.
 func (db *session) close() {
 	if err := db.Close(); err != nil {
-		db.attempt.runner.Logger.Debug("a database connection did not close cleanly", "connection", db.name, "error", db.attempt.secrets.text(err.Error()))
+		db.attempt.runner.Logger.Debug(
+			"a database connection did not close cleanly",
+			"connection",
+			db.name,
+			"error",
+			db.attempt.secrets.text(err.Error()),
+		)
 	}
 }
 
@@ -113,5 +119,11 @@ func (db *session) finish(ctx context.Context, work *database.Work, scripts ...s
 
 // blame says where an error arose.
 func (db *session) blame(in script, s sqlparse.Statement, err error) error {
-	return fmt.Errorf("connection %q, %s: %w; in the statement: %s", db.name, in.place(database.LineOf(s, err)), err, db.attempt.excerpt(s.Text, 200))
+	return fmt.Errorf(
+		"connection %q, %s: %w; in the statement: %s",
+		db.name,
+		in.place(database.LineOf(s, err)),
+		err,
+		db.attempt.excerpt(s.Text, 200),
+	)
 }

@@ -85,7 +85,8 @@ func TestSQLOutputs(t *testing.T) {
 		r.sql("SELECT * FROM t ORDER BY id DESC", "collect: true").succeeds(`{"code": ["a;b", "08"], "price": [null, 1.25]}`)
 		r.sql("SELECT id FROM t WHERE id > 5").succeeds(`{"id": null, "row_count": 0}`)
 		r.sql("SELECT id FROM t WHERE id > 5", "collect: true").succeeds(`{"id": []}`)
-		r.sql("SELECT 9007199254740993 AS big; UPDATE t SET id = id", "after: SELECT 1 AS big").succeeds(`{"big": 9007199254740993, "row_count": 2}`)
+		r.sql("SELECT 9007199254740993 AS big; UPDATE t SET id = id", "after: SELECT 1 AS big").
+			succeeds(`{"big": 9007199254740993, "row_count": 2}`)
 		r.sql("DELETE FROM t; CREATE TABLE u (id INT)").succeeds(`{"row_count": 0}`)
 	})
 }
@@ -93,14 +94,16 @@ func TestSQLOutputs(t *testing.T) {
 func TestSQLValuesStayData(t *testing.T) {
 	onEachDatabase(t, func(_ *testing.T, r dbRig) {
 		r.launch = given("note", hostile+`\`)
-		r.sql("SELECT ${note} AS bare, '<${note}>' AS inside").succeeds(`{"bare": ` + quoted(hostile+`\`) + `, "inside": ` + quoted("<"+hostile+`\>`) + `}`)
+		r.sql("SELECT ${note} AS bare, '<${note}>' AS inside").
+			succeeds(`{"bare": ` + quoted(hostile+`\`) + `, "inside": ` + quoted("<"+hostile+`\>`) + `}`)
 	})
 }
 
 func TestSQLFileAsWindowsSavesIt(t *testing.T) {
 	r := newDBRig(t, "sqlite")
 	r.write("sql/q.sql", "\uFEFFSELECT 1;\r\nSELECT ${region} AS r,\r\n  absent")
-	r.run("sql: {connection: db, file: sql/q.sql}").fails(`connection "db", sql/q.sql, line 2: `, "no such column: absent", "SELECT 'eu' AS r")
+	r.run("sql: {connection: db, file: sql/q.sql}").
+		fails(`connection "db", sql/q.sql, line 2: `, "no such column: absent", "SELECT 'eu' AS r")
 }
 
 func TestOddSQLFiles(t *testing.T) {
@@ -173,8 +176,10 @@ func TestSQLErrorsPointAtTheLine(t *testing.T) {
 func TestBeforeIsNotRepeatedButItsSessionIs(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, r dbRig) {
 		r.sql("CREATE TABLE prepared (n INT); CREATE TABLE loaded (n INT CHECK (n > 1))").succeeds()
-		first := r.sql("INSERT INTO loaded SELECT n FROM scratch; INSERT INTO loaded VALUES (${task.attempt})",
-			`before: ["INSERT INTO prepared VALUES (1)", "CREATE TEMPORARY TABLE scratch (n INT);\nINSERT INTO scratch VALUES (9)"]`).fails("line 1")
+		first := r.sql(
+			"INSERT INTO loaded SELECT n FROM scratch; INSERT INTO loaded VALUES (${task.attempt})",
+			`before: ["INSERT INTO prepared VALUES (1)", "CREATE TEMPORARY TABLE scratch (n INT);\nINSERT INTO scratch VALUES (9)"]`,
+		).fails("line 1")
 		first.retry().wait().succeeds()
 		require.Equal(t, "1", r.value("SELECT count(*) FROM prepared"))
 		require.Equal(t, "11", r.value("SELECT sum(n) FROM loaded"))
@@ -243,7 +248,9 @@ func (r dbRig) slow() (statement string, running func() string) {
 	switch r.engine {
 	case "postgres":
 		return "SELECT pg_sleep(600)", func() string {
-			return r.value("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND state = 'active' AND query LIKE 'SELECT pg_sleep%'")
+			return r.value(
+				"SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND state = 'active' AND query LIKE 'SELECT pg_sleep%'",
+			)
 		}
 	case "mysql":
 		return "SELECT BENCHMARK(100000000000, SHA2('x', 256))", func() string {
@@ -318,13 +325,19 @@ func TestRefusedConnectionsHoldNoPassword(t *testing.T) {
 func TestSQLEvidence(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, r dbRig) {
 		r.secrets["pw"] = "marker-0123"
-		r.sql("CREATE TABLE src (id INTEGER, note TEXT); CREATE TABLE dst (id INTEGER, note TEXT); INSERT INTO src VALUES (1, 'a'), (2, 'b')").succeeds()
-		a := r.sql("\nINSERT INTO dst SELECT * FROM src WHERE note <> ${secret:pw}", `before: "DELETE FROM dst -- all"`).succeeds().hides("marker-0123")
+		r.sql("CREATE TABLE src (id INTEGER, note TEXT); CREATE TABLE dst (id INTEGER, note TEXT); INSERT INTO src VALUES (1, 'a'), (2, 'b')").
+			succeeds()
+		a := r.sql("\nINSERT INTO dst SELECT * FROM src WHERE note <> ${secret:pw}", `before: "DELETE FROM dst -- all"`).
+			succeeds().
+			hides("marker-0123")
 		script := a.Evidence.Scripts[0]
 		require.Equal(t, map[int]int64{1: 0, 4: 2}, script.Rows)
 		id := map[bool]string{true: "int", false: "integer"}[r.engine == "mysql"]
 		for _, table := range []string{"src", "dst"} {
-			want := lineage.Described{Dataset: lineage.PlaceOf(r.address).Table(table), Columns: []lineage.Field{{Name: "id", Type: id}, {Name: "note", Type: "text"}}}
+			want := lineage.Described{
+				Dataset: lineage.PlaceOf(r.address).Table(table),
+				Columns: []lineage.Field{{Name: "id", Type: id}, {Name: "note", Type: "text"}},
+			}
 			require.Equal(t, want, script.Tables[table])
 		}
 	})
@@ -355,7 +368,8 @@ func TestProcedures(t *testing.T) {
 			"mysql": `CREATE PROCEDURE tally(day DATE, note TEXT, INOUT n INT, OUT echo TEXT)
 				BEGIN INSERT INTO calls VALUES (note); SET n = n + month(day), echo = note; SELECT 5 AS five; END`,
 		}[r.engine]).succeeds()
-		a := r.run(`procedure: {connection: db, call: tally, args: ["${date}", "${note}", {in: 4, out: n}, {out: said}]}`).succeeds(`{"said": ` + quoted(hostile) + `}`)
+		a := r.run(`procedure: {connection: db, call: tally, args: ["${date}", "${note}", {in: 4, out: n}, {out: said}]}`).
+			succeeds(`{"said": ` + quoted(hostile) + `}`)
 		require.Equal(t, "7", a.Outputs["n"].String())
 		require.Equal(t, hostile, r.value("SELECT note FROM calls"))
 		if r.engine == "postgres" {
@@ -382,14 +396,16 @@ func TestOtherDatabases(t *testing.T) {
 			r := dbRig{rig: newRig(t)}
 			r.connect("db", os.Getenv(variable))
 			r.launch = given("note", hostile+"\t")
-			r.sql("DROP TABLE IF EXISTS notes; CREATE TABLE notes " + create + "; INSERT INTO notes VALUES (1, ${note}), (2, NULL), (2, 'b')").succeeds()
+			r.sql("DROP TABLE IF EXISTS notes; CREATE TABLE notes " + create + "; INSERT INTO notes VALUES (1, ${note}), (2, NULL), (2, 'b')").
+				succeeds()
 			a := r.sql("SELECT id, note FROM notes WHERE id = 1 OR note IS NULL ORDER BY id", "collect: true")
 			a.succeeds(`{"id": [1, 2], "note": [` + quoted(hostile+"\t") + `, null], "row_count": 2}`)
 			require.Len(t, a.Evidence.Scripts[0].Tables["notes"].Columns, 2)
 			r.sql("SELECT 1;\nSELECT absent FROM notes").fails("line 2", "absent")
 			r.run(`check: {connection: db, table: notes, on_violation: alert, rules: [{not_null: note}, {unique: id}, {pattern: {column: note, regex: "^b$"}},
   {length: {column: note, max: 1}}, {allowed: {column: id, values: [1]}}, {exists_in: {columns: id, table: notes, where: id = 1}}]}`,
-			).succeeds(`{"not_null_note": 1, "unique_id": 1, "pattern_note": 1, "length_note": 1, "allowed_id": 2, "exists_in_id": 2}`)
+			).
+				succeeds(`{"not_null_note": 1, "unique_id": 1, "pattern_note": 1, "length_note": 1, "allowed_id": 2, "exists_in_id": 2}`)
 			slow := map[string]string{
 				"TIDEWAY_TEST_CLICKHOUSE": "SELECT count() FROM system.numbers",
 				"TIDEWAY_TEST_TRINO":      "SELECT sum(quantity) FROM tpch.sf100000.lineitem",
@@ -412,7 +428,11 @@ func TestSQLValuesKeepTheirTypes(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, r dbRig) {
 		r.sql(`CREATE TABLE t (n INT, code VARCHAR(20), x DOUBLE PRECISION, big BIGINT, ok BOOLEAN);
 			INSERT INTO t VALUES (1, '123', 2, 9007199254740993, true), (2, '0123', 1e300, 9007199254740992, false), (4, '123.0', -1.5e-200, 1, false)`).succeeds()
-		r.passOn(r.sql(`SELECT code, x AS whole, big, ok, (SELECT avg(n) FROM t) AS mean, (SELECT max(x) FROM t) AS huge, (SELECT min(x) FROM t) AS tiny FROM t WHERE n = 1`))
+		r.passOn(
+			r.sql(
+				`SELECT code, x AS whole, big, ok, (SELECT avg(n) FROM t) AS mean, (SELECT max(x) FROM t) AS huge, (SELECT min(x) FROM t) AS tiny FROM t WHERE n = 1`,
+			),
+		)
 		for _, test := range []string{
 			"code = ${code}", "coalesce(code, '') = ${code}", "n + 0 > ${mean}", "big + 0 = ${big}", "ok = ${ok}",
 			"n = 1 AND 7 / ${whole} = 3.5", "x + 0 = ${huge}", "0 - x = -${tiny}",

@@ -15,9 +15,24 @@ func TestSQLiteStaysInItsProject(t *testing.T) {
 	require.NoError(t, os.Symlink(filepath.Join(outside, "new.db"), filepath.Join(r.root, "dangling.db")))
 	up := "../" + filepath.Base(outside)
 	others := filepath.Join(r.dir, "projects", "other", "x.db")
-	r.connect("own", "sqlite:data/../own.db", "up", "sqlite:"+up+"/x.db", "encoded", "sqlite:%2E"+up[1:]+"/x.db", "host", "sqlite://"+up+"/x.db",
-		"linked", "sqlite:linked/sub/x.db", "dangling", "sqlite:dangling.db", "others", "sqlite:"+others,
-		"pragma", "sqlite:own.db?_pragma=foreign_keys(1)%3BATTACH+'x.db'+AS+x")
+	r.connect(
+		"own",
+		"sqlite:data/../own.db",
+		"up",
+		"sqlite:"+up+"/x.db",
+		"encoded",
+		"sqlite:%2E"+up[1:]+"/x.db",
+		"host",
+		"sqlite://"+up+"/x.db",
+		"linked",
+		"sqlite:linked/sub/x.db",
+		"dangling",
+		"sqlite:dangling.db",
+		"others",
+		"sqlite:"+others,
+		"pragma",
+		"sqlite:own.db?_pragma=foreign_keys(1)%3BATTACH+'x.db'+AS+x",
+	)
 	run := func(connection, script, more string) *trial {
 		return r.run("sql: {connection: " + connection + ", script: " + quoted(script) + more + "}")
 	}
@@ -41,6 +56,9 @@ func TestSQLiteStaysInItsProject(t *testing.T) {
 
 	run("own", "CREATE TABLE t AS SELECT 7 AS v; VACUUM; VACUUM INTO 'copy' || '.db'; VACUUM INTO '"+outside+"/kept.db'", "").succeeds()
 	require.FileExists(t, filepath.Join(r.root, "copy.db"))
-	run("own", "ATTACH 'file:copy.db?mode=ro' AS c; ATTACH '"+outside+"/kept.db' AS k; ATTACH ':memory:' AS m; SELECT a.v + b.v AS v FROM c.t a, k.t b",
-		", transaction: false").succeeds(`{"v": 14}`)
+	run(
+		"own",
+		"ATTACH 'file:copy.db?mode=ro' AS c; ATTACH '"+outside+"/kept.db' AS k; ATTACH ':memory:' AS m; SELECT a.v + b.v AS v FROM c.t a, k.t b",
+		", transaction: false",
+	).succeeds(`{"v": 14}`)
 }

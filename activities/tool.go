@@ -69,7 +69,8 @@ func (a *attempt) runTool(ctx context.Context, t tool, args []string, variables 
 	}
 	exit, err := a.execStatus(ctx, command, variables...)
 	switch {
-	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist) && a.execs == 0 && command[0] != t.name && a.spec.Environment.Setup == "":
+	case errors.Is(err, exec.ErrNotFound),
+		errors.Is(err, fs.ErrNotExist) && a.execs == 0 && command[0] != t.name && a.spec.Environment.Setup == "":
 		return 0, t.missing(err)
 	case err != nil:
 		return 0, err

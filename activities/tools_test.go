@@ -158,9 +158,12 @@ func TestCommandLines(t *testing.T) {
 			r.write("job.json", `{"job": {"setting": {"speed": {"channel": ${n}}}, "content": [{"reader": {"parameter": {"where": "$day $other",
 				"connection": [{"jdbcUrl": ["jdbc:sqlserver://ms;DatabaseName=erp"], "table": ["${t}"]}]}},
 				"writer": {"parameter": {"column": [{"name": "id"}], "defaultFS": "hdfs://nn:8020", "path": "/ods/$t"}}}]}}`)
-			r.write("job.conf", "\uFEFFenv { parallelism = 1 } # a \"comment\r\n"+`source { Jdbc { url = "jdbc:oracle:thin:@ora:1521:erp", user = scott, password = ${pw}
+			r.write(
+				"job.conf",
+				"\uFEFFenv { parallelism = 1 } # a \"comment\r\n"+`source { Jdbc { url = "jdbc:oracle:thin:@ora:1521:erp", user = scott, password = ${pw}
 				properties { url = other }, query = """SELECT * FROM ${t}""" } }
-				sink { Kafka { topic = ${t}, bootstrap.servers = "k1:9092,k2:9092" }, Hive { table_name: "ods.${t}" } }`)
+				sink { Kafka { topic = ${t}, bootstrap.servers = "k1:9092,k2:9092" }, Hive { table_name: "ods.${t}" } }`,
+			)
 
 			a := r.run(c.task).succeeds().hides("marker-0123")
 			require.Equal(t, []string{c.line}, r.calls())
@@ -197,7 +200,9 @@ func TestSecretsStayOffCommandLines(t *testing.T) {
 	require.Equal(t, "--connect\n\"jdbc:postgresql://pg.example:5432/dw?sslpassword=marker-0123\"\n", r.read("records/connect.options"))
 
 	require.Contains(t, r.validate(`flink: {app: a.jar, conf: {s3.secret-key: "${secret:pw}"}}`).Error(), "s3.secret-key holds a secret")
-	r.run("params: {key: '${secret:pw}'}\n" + `flink: {app: a.jar, conf: {s3.secret-key: "${key}"}}`).fails("s3.secret-key holds a secret").hides("marker-0123")
+	r.run("params: {key: '${secret:pw}'}\n" + `flink: {app: a.jar, conf: {s3.secret-key: "${key}"}}`).
+		fails("s3.secret-key holds a secret").
+		hides("marker-0123")
 	r.run(`hive: {script: SELECT 1, conf: {key: "${secret:odd}"}}`).fails("key holds a secret and a semicolon").hides("marker;4567")
 	require.Equal(t, []string{""}, r.calls())
 }
@@ -239,7 +244,11 @@ func TestFindingTools(t *testing.T) {
 	r.settings += `environments: {found: {setup: 'export HADOOP_HOME="$PWD/opt/my hadoop"'}, lost: {setup: HADOOP_HOME=/absent}}`
 	require.Contains(t, r.run(task+`env: {HADOOP_HOME: "opt/my hadoop"}`).succeeds().logged(), "from home jar")
 	require.Contains(t, r.run(task+"environment: found").succeeds().logged(), "from home jar")
-	require.Contains(t, r.run("datax: {job: {}}\nenv: {DATAX_HOME: opt/datax, PYTHON_LAUNCHER: echo}").succeeds().logged(), "opt/datax/bin/datax.py /")
+	require.Contains(
+		t,
+		r.run("datax: {job: {}}\nenv: {DATAX_HOME: opt/datax, PYTHON_LAUNCHER: echo}").succeeds().logged(),
+		"opt/datax/bin/datax.py /",
+	)
 	for _, broken := range []string{"env: {HADOOP_HOME: /absent}", "env: {PATH: /absent}", "environment: lost"} {
 		r.run(task + broken).fails("hadoop was not found; set HADOOP_HOME")
 	}
@@ -268,7 +277,8 @@ func TestWhatToolsLog(t *testing.T) {
 	r.acts("spark-submit", "echo State of driver driver-20270301-0001 is FAILED, exiting spark-submit JVM.")
 	r.run(`spark: {app: a.jar, master: "spark://m:7077", deploy_mode: cluster}`).fails("driver-20270301-0001 is FAILED")
 	r.acts("pmcmd", `[ "$PM_USER $PM_PASSWORD" = "u marker-0123" ] && exit 7`)
-	r.run(`informatica: {service: is, domain: d, user: u, password: "${secret:pw}", folder: f, workflow: wf}`).fails("exit status 7", "pmpasswd")
+	r.run(`informatica: {service: is, domain: d, user: u, password: "${secret:pw}", folder: f, workflow: wf}`).
+		fails("exit status 7", "pmpasswd")
 }
 
 func TestCancelEndsTheRemoteJob(t *testing.T) {
@@ -307,8 +317,11 @@ func TestCancelEndsTheRemoteJob(t *testing.T) {
 
 // onYARN makes the recording scripts act as a cluster that holds one application, whose state is in a file.
 func (r toolRig) onYARN() (task string) {
-	r.acts("spark-submit", `echo "$*" | grep -o 'tideway-[0-9a-f-]*' >tag; printf 'RUNNING\tUNDEFINED' >state; echo "$$ $PPID" >pids; echo row >>rows
-		echo accepted; while grep -q RUNNING state; do sleep 0.02; done; grep -q SUCCEEDED state`)
+	r.acts(
+		"spark-submit",
+		`echo "$*" | grep -o 'tideway-[0-9a-f-]*' >tag; printf 'RUNNING\tUNDEFINED' >state; echo "$$ $PPID" >pids; echo row >>rows
+		echo accepted; while grep -q RUNNING state; do sleep 0.02; done; grep -q SUCCEEDED state`,
+	)
 	r.acts("yarn", `case $2 in
 		-kill) printf 'KILLED\tKILLED' >state ;;
 		-list) echo "Total number of applications:1"; [ "$6" != "$(cat tag)" ] ||
@@ -378,7 +391,8 @@ func TestDetachedJobsTakeTheClustersWord(t *testing.T) {
 	r.acts("yarn", `printf 'application_17_0002\tn\tApache Flink\tu\tq\tFINISHED\tSUCCEEDED\t100%%\tN/A\n'`)
 	r.run(`flink: {app: a.jar, target: yarn-application}`).succeeds()
 	require.Equal(t, []string{
-		"flink run-application -t yarn-application -Dyarn.tags=tideway-UUID a.jar", "yarn application -list -appStates ALL -appTags tideway-UUID",
+		"flink run-application -t yarn-application -Dyarn.tags=tideway-UUID a.jar",
+		"yarn application -list -appStates ALL -appTags tideway-UUID",
 	}, r.calls())
 }
 

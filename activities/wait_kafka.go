@@ -65,7 +65,15 @@ type kafkaWait struct {
 
 func planWaitKafka(t *task, o waitKafkaOptions) (step, error) {
 	r := &renderer{task: t}
-	w := &kafkaWait{o, r.text(o.Topic), r.text(o.Group), r.text(cmp.Or(o.Since, "${date}")), r.text(o.Filter.Contains), r.text(o.Filter.Key), r.texts(o.Filter.JSON)}
+	w := &kafkaWait{
+		o,
+		r.text(o.Topic),
+		r.text(o.Group),
+		r.text(cmp.Or(o.Since, "${date}")),
+		r.text(o.Filter.Contains),
+		r.text(o.Filter.Key),
+		r.texts(o.Filter.JSON),
+	}
 	return step{preview: "wait for " + w.describe(), run: func(ctx context.Context, a *attempt) (pipeline.Values, error) {
 		zone, err := calendar.LoadZone(t.spec.Inputs.Timezone)
 		if err != nil {

@@ -146,7 +146,9 @@ func TestWaitKafka(t *testing.T) {
 	r.connect("bus", address)
 	const wanted = `{"load": {"day": "2027-03-01", "rows": 5}}`
 	send(0, 48*time.Hour, "eu", wanted)
-	a := r.prepare(`wait_kafka: {connection: bus, topic: loads, filter: {key: "${region}", contains: load, json: {load.day: "${date}", load.rows: 5}}}`)
+	a := r.prepare(
+		`wait_kafka: {connection: bus, topic: loads, filter: {key: "${region}", contains: load, json: {load.day: "${date}", load.rows: 5}}}`,
+	)
 	require.Contains(t, a.poll(), `a message in loads with the key "eu"`)
 	send(0, 0, "us", wanted)
 	send(1, 0, "eu", `{"load": {"day": "2027-02-28", "rows": 5}}`)

@@ -45,7 +45,9 @@ func (a *attempt) watchLog(read func(lines []byte)) (finish func()) {
 }
 
 // causeLine is how Java, Python, Hive and Spark SQL begin the line that says what went wrong.
-var causeLine = regexp.MustCompile(`(?m)(?:^|> )(?:Exception in thread "main" |Caused by: |FAILED: |Error: |Error in query: )(.+)|^((?:[\w.]+(?:Exception|Error): |\[[A-Z_.]{8,}\] ).+)`)
+var causeLine = regexp.MustCompile(
+	`(?m)(?:^|> )(?:Exception in thread "main" |Caused by: |FAILED: |Error: |Error in query: )(.+)|^((?:[\w.]+(?:Exception|Error): |\[[A-Z_.]{8,}\] ).+)`,
+)
 
 // loggedCause picks the last such line of the log, which is otherwise buried under a stack trace.
 func (a *attempt) loggedCause() string {

@@ -13,7 +13,9 @@ import (
 var (
 	yarnTool = tool{name: "yarn", home: "HADOOP_HOME"}
 	// Hive names its MapReduce jobs only as job_..., whose application has the same number.
-	yarnID   = regexp.MustCompile(`(?:Submitted application |Application report for |App id |Starting Job = )((?:application|job)_[0-9]+_[0-9]+)`)
+	yarnID = regexp.MustCompile(
+		`(?:Submitted application |Application report for |App id |Starting Job = )((?:application|job)_[0-9]+_[0-9]+)`,
+	)
 	yarnLink = regexp.MustCompile(`(?:tracking URL: |Tracking URL = |The url to track the job: )(https?://\S+)`)
 )
 

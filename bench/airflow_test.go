@@ -33,10 +33,19 @@ with DAG("shape", schedule=None):
 
 // airflowSettings take the waits and the caps out of its way, and let it run as many tasks at once as the others.
 var airflowSettings = []string{
-	"CORE__EXECUTOR=LocalExecutor", fmt.Sprint("CORE__PARALLELISM=", atOnce), fmt.Sprint("CORE__MAX_ACTIVE_TASKS_PER_DAG=", atOnce),
-	"CORE__MAX_ACTIVE_RUNS_PER_DAG=100", "CORE__LOAD_EXAMPLES=False", "CORE__DAGS_ARE_PAUSED_AT_CREATION=False",
-	"CORE__SIMPLE_AUTH_MANAGER_ALL_ADMINS=True", "API_AUTH__JWT_SECRET=" + strings.Repeat("benchmark", 8), "API__HOST=127.0.0.1", "API__WORKERS=1",
-	"SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME=0.05", "SCHEDULER__MAX_DAGRUNS_PER_LOOP_TO_SCHEDULE=100", "LOGGING__LOGGING_LEVEL=WARNING",
+	"CORE__EXECUTOR=LocalExecutor",
+	fmt.Sprint("CORE__PARALLELISM=", atOnce),
+	fmt.Sprint("CORE__MAX_ACTIVE_TASKS_PER_DAG=", atOnce),
+	"CORE__MAX_ACTIVE_RUNS_PER_DAG=100",
+	"CORE__LOAD_EXAMPLES=False",
+	"CORE__DAGS_ARE_PAUSED_AT_CREATION=False",
+	"CORE__SIMPLE_AUTH_MANAGER_ALL_ADMINS=True",
+	"API_AUTH__JWT_SECRET=" + strings.Repeat("benchmark", 8),
+	"API__HOST=127.0.0.1",
+	"API__WORKERS=1",
+	"SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME=0.05",
+	"SCHEDULER__MAX_DAGRUNS_PER_LOOP_TO_SCHEDULE=100",
+	"LOGGING__LOGGING_LEVEL=WARNING",
 }
 
 // onAirflow starts Airflow with a LocalExecutor on PostgreSQL. It gives nil unless both are at hand.

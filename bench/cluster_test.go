@@ -37,7 +37,11 @@ func BenchmarkThousandTokenChecks(b *testing.B) {
 func BenchmarkRemoteFanOut(b *testing.B) {
 	s := testbed.NewServer(b, "--slots", "16").Start()
 	testbed.NewWorker(b, s.Client, []string{"remote"}, "--slots", "16").Start()
-	p := testbed.Apply(b, s.Client, testbed.Files{"p.pipeline.yaml": "tasks: [{name: a, foreach: {values: {n: {from: 1, to: 500}}}, shell: 'true'}]"})
+	p := testbed.Apply(
+		b,
+		s.Client,
+		testbed.Files{"p.pipeline.yaml": "tasks: [{name: a, foreach: {values: {n: {from: 1, to: 500}}}, shell: 'true'}]"},
+	)
 	took := map[string]time.Duration{}
 	for b.Loop() {
 		for _, group := range []string{api.DefaultGroup, "remote"} {

@@ -26,19 +26,32 @@ func BenchmarkImport(b *testing.B) {
 			if t%2 == 0 {
 				params = `"taskType": "SQL", "taskParams": {"type": "MYSQL", "datasource": 1, "sqlType": "1", "sql": "insert into totals select day, sum(amount) from orders where region = ${region} group by day"}`
 			}
-			definitions = append(definitions, fmt.Sprintf(`{"code": %d, "name": "task%[1]d", "failRetryTimes": 2, "failRetryInterval": 1, %s}`, t, params))
+			definitions = append(
+				definitions,
+				fmt.Sprintf(`{"code": %d, "name": "task%[1]d", "failRetryTimes": 2, "failRetryInterval": 1, %s}`, t, params),
+			)
 			relations = append(relations, fmt.Sprintf(`{"preTaskCode": %d, "postTaskCode": %d}`, t-1, t))
 			parent := ""
 			if t > 1 {
 				parent = fmt.Sprintf("job%d_%d", w, t-1)
 			}
-			nodes += fmt.Sprintf("  - name: job%d_%d\n    type: command\n    dependsOn: [%s]\n    config:\n      command: sh load.sh ${region}\n", w, t, parent)
-			flow1[fmt.Sprintf("flow%d/job%[1]d_%d.job", w, t)] = &fstest.MapFile{Data: []byte("type=command\nregion=eu\ncommand=sh load.sh ${region}\ndependencies=" + parent)}
+			nodes += fmt.Sprintf(
+				"  - name: job%d_%d\n    type: command\n    dependsOn: [%s]\n    config:\n      command: sh load.sh ${region}\n",
+				w,
+				t,
+				parent,
+			)
+			flow1[fmt.Sprintf("flow%d/job%[1]d_%d.job", w, t)] = &fstest.MapFile{
+				Data: []byte("type=command\nregion=eu\ncommand=sh load.sh ${region}\ndependencies=" + parent),
+			}
 		}
 		flow2[fmt.Sprintf("flow%d.flow", w)] = &fstest.MapFile{Data: []byte(nodes)}
-		exports = append(exports, fmt.Sprintf(`{"processDefinition": {"code": %d, "name": "workflow%[1]d", "globalParamList": [{"prop": "region", "value": "eu"}]},
+		exports = append(
+			exports,
+			fmt.Sprintf(`{"processDefinition": {"code": %d, "name": "workflow%[1]d", "globalParamList": [{"prop": "region", "value": "eu"}]},
 			"schedule": {"crontab": "0 0 2 * * ? *", "timezoneId": "Asia/Shanghai"}, "taskDefinitionList": [%s], "processTaskRelationList": [%s]}`,
-			w, strings.Join(definitions, ","), strings.Join(relations, ",")))
+				w, strings.Join(definitions, ","), strings.Join(relations, ",")),
+		)
 	}
 	for _, c := range []struct {
 		name   string

@@ -39,7 +39,14 @@ func newLayered(b *testing.B, layers, width, columns int) layered {
 	store, err := models.OpenSQLite(b.Context(), filepath.Join(dir, "db"), false)
 	require.NoError(b, err)
 	b.Cleanup(func() { require.NoError(b, store.Close()) })
-	service, err := control.New(control.Options{Store: store, Blobs: files.Blobs{Dir: dir}, Keys: []string{"a key for a benchmark, which seals nothing"}, Logger: slog.New(slog.DiscardHandler)})
+	service, err := control.New(
+		control.Options{
+			Store:  store,
+			Blobs:  files.Blobs{Dir: dir},
+			Keys:   []string{"a key for a benchmark, which seals nothing"},
+			Logger: slog.New(slog.DiscardHandler),
+		},
+	)
 	require.NoError(b, err)
 	b.Cleanup(service.Close)
 
@@ -114,7 +121,19 @@ func (w layered) publishAndRun(b *testing.B) {
 		if row.Name == "p_0_0" {
 			state = pipeline.Failed
 		}
-		runs = append(runs, models.Run{ID: row.Name, PipelineID: row.ID, Project: "dw", Pipeline: row.Name, VersionID: row.VersionID, State: state, Date: layeredDate, Ended: 1})
+		runs = append(
+			runs,
+			models.Run{
+				ID:         row.Name,
+				PipelineID: row.ID,
+				Project:    "dw",
+				Pipeline:   row.Name,
+				VersionID:  row.VersionID,
+				State:      state,
+				Date:       layeredDate,
+				Ended:      1,
+			},
+		)
 		for n := range 10 {
 			tasks = append(tasks, models.TaskRun{RunID: row.Name, Name: fmt.Sprint("t", n), State: state, Ended: 1})
 		}

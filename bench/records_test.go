@@ -47,7 +47,11 @@ func BenchmarkScaleRecords(b *testing.B) {
 func readPages(b *testing.B, s *testbed.Server, open func() (*models.Store, error)) {
 	project := testbed.Files{}
 	for n := range pastPipelines {
-		project[fmt.Sprintf("p%d.pipeline.yaml", n)] = fmt.Sprintf("labels: [l%d]\nschedule: {cron: '0 2 * * *'}\n", n%10) + chain(slices.Repeat([]string{"shell: 'true'"}, pastTasks)...)
+		project[fmt.Sprintf("p%d.pipeline.yaml", n)] = fmt.Sprintf(
+			"labels: [l%d]\nschedule: {cron: '0 2 * * *'}\n",
+			n%10,
+		) + chain(
+			slices.Repeat([]string{"shell: 'true'"}, pastTasks)...)
 	}
 	p := testbed.Apply(b, s.Start().Client, project)
 	quiet := testbed.Apply(b, s.Client, testbed.Files{"p0.pipeline.yaml": "labels: [unused]\ntasks: [{name: a, noop: {}}]"})
@@ -93,12 +97,44 @@ func readPages(b *testing.B, s *testbed.Server, open func() (*models.Store, erro
 }
 
 var pages = []string{
-	"/projects", "/pipelines", "/pipelines?label=l3", "/projects/PROJECT/pipelines/NAME", "/projects/PROJECT/pipelines/NAME/versions",
-	"/runs", "/runs?limit=500", "/runs?cursor=CURSOR", "/runs?project=PROJECT", "/runs?project=QUIET", "/runs?project=PROJECT&pipeline=NAME", "/runs?pipeline=absent",
-	"/runs?label=l3", "/runs?label=unused", "/runs?state=failed", "/runs?state=succeeded,failed", "/runs?state=queued,running,paused", "/runs?project=PROJECT&state=running",
-	"/runs?first=DATE&last=DATE", "/runs?first=DATE", "/runs?last=DATE", "/runs?project=PROJECT&first=DATE&last=DATE", "/runs?backfill=absent", "/runs?parent=RUN", "/runs?asking=true",
-	"/runs/RUN", "/runs/RUN/tasks/t3/attempts", "/runs/RUN/tasks/t3/rendered", "/runs/RUN/lineage", "/runs/FAILED/why",
-	"/backfills", "/repairs", "/alerts", "/workers", "/audit", "/projects/PROJECT/pools", "/lineage/datasets", "/lineage/missing",
+	"/projects",
+	"/pipelines",
+	"/pipelines?label=l3",
+	"/projects/PROJECT/pipelines/NAME",
+	"/projects/PROJECT/pipelines/NAME/versions",
+	"/runs",
+	"/runs?limit=500",
+	"/runs?cursor=CURSOR",
+	"/runs?project=PROJECT",
+	"/runs?project=QUIET",
+	"/runs?project=PROJECT&pipeline=NAME",
+	"/runs?pipeline=absent",
+	"/runs?label=l3",
+	"/runs?label=unused",
+	"/runs?state=failed",
+	"/runs?state=succeeded,failed",
+	"/runs?state=queued,running,paused",
+	"/runs?project=PROJECT&state=running",
+	"/runs?first=DATE&last=DATE",
+	"/runs?first=DATE",
+	"/runs?last=DATE",
+	"/runs?project=PROJECT&first=DATE&last=DATE",
+	"/runs?backfill=absent",
+	"/runs?parent=RUN",
+	"/runs?asking=true",
+	"/runs/RUN",
+	"/runs/RUN/tasks/t3/attempts",
+	"/runs/RUN/tasks/t3/rendered",
+	"/runs/RUN/lineage",
+	"/runs/FAILED/why",
+	"/backfills",
+	"/repairs",
+	"/alerts",
+	"/workers",
+	"/audit",
+	"/projects/PROJECT/pools",
+	"/lineage/datasets",
+	"/lineage/missing",
 }
 
 func fetch(b *testing.B, c *api.Client, page string, mayBeRefused bool) (milliseconds float64) {
@@ -131,13 +167,28 @@ func fillPast(b *testing.B, store *models.Store, project string) {
 				state = pipeline.Failed
 			}
 			runs = append(runs, models.Run{
-				ID: id, PipelineID: row.ID, Project: project, Pipeline: row.Name, Version: 1, VersionID: row.VersionID, State: state, Origin: api.OriginSchedule,
-				Date: pastDate(day).Format(time.DateOnly), Time: at, Timezone: "UTC", Created: at, Started: at, Ended: at + 1e6,
+				ID:         id,
+				PipelineID: row.ID,
+				Project:    project,
+				Pipeline:   row.Name,
+				Version:    1,
+				VersionID:  row.VersionID,
+				State:      state,
+				Origin:     api.OriginSchedule,
+				Date:       pastDate(day).Format(time.DateOnly),
+				Time:       at,
+				Timezone:   "UTC",
+				Created:    at,
+				Started:    at,
+				Ended:      at + 1e6,
 			})
 			for t := range pastTasks {
 				name := fmt.Sprint("t", t)
 				tasks = append(tasks, models.TaskRun{RunID: id, Name: name, State: state, Attempts: 1, Started: at, Ended: at + 1e6})
-				attempts = append(attempts, models.Attempt{RunID: id, Task: name, Number: 1, Worker: "w", State: state, Started: at, Ended: at + 1e6})
+				attempts = append(
+					attempts,
+					models.Attempt{RunID: id, Task: name, Number: 1, Worker: "w", State: state, Started: at, Ended: at + 1e6},
+				)
 			}
 		}
 		putRows(b, store, runs)

@@ -87,7 +87,12 @@ func large(size int, needs func(int) []int) string {
 		}
 		return "true"
 	})
-	return strings.Replace(tasks, "\n", "\n- {name: slow, shell: 'echo $$ >> SCRATCH/slow; until [ -e SCRATCH/gate ] || [ ! -d SCRATCH ]; do sleep 0.2; done'}\n", 1)
+	return strings.Replace(
+		tasks,
+		"\n",
+		"\n- {name: slow, shell: 'echo $$ >> SCRATCH/slow; until [ -e SCRATCH/gate ] || [ ! -d SCRATCH ]; do sleep 0.2; done'}\n",
+		1,
+	)
 }
 
 func BenchmarkScaleTasks(b *testing.B) {
@@ -162,7 +167,11 @@ func BenchmarkScaleItems(b *testing.B) {
 func BenchmarkScaleOutputs(b *testing.B) {
 	const bytes = 100 << 10
 	tenfold(b, 2000, func(size int) string {
-		return graph(size, func(int) []int { return nil }, func(int) string { return fmt.Sprintf(`printf v=%%0%dd 0 > "$TIDEWAY_OUTPUT"`, bytes) })
+		return graph(
+			size,
+			func(int) []int { return nil },
+			func(int) string { return fmt.Sprintf(`printf v=%%0%dd 0 > "$TIDEWAY_OUTPUT"`, bytes) },
+		)
 	}, func(p *testbed.Project, id string, _ int) {
 		for _, t := range succeeds(b, p, id).Tasks {
 			require.Len(b, t.Outputs["v"].String(), bytes)
@@ -180,7 +189,9 @@ func BenchmarkScaleSchedules(b *testing.B) {
 		project := testbed.Files{}
 		for i := range count {
 			project[fmt.Sprintf("p%d.pipeline.yaml", i)] = fmt.Sprintf(
-				"schedule: {cron: '%s ?', timezone: UTC}\ntasks: [{name: a, shell: 'echo ${run.pipeline} >> SCRATCH/ran'}]", due.Format("5 4 15 2 1"))
+				"schedule: {cron: '%s ?', timezone: UTC}\ntasks: [{name: a, shell: 'echo ${run.pipeline} >> SCRATCH/ran'}]",
+				due.Format("5 4 15 2 1"),
+			)
 		}
 		p := testbed.Apply(b, s.Client, project)
 		for i := range count {

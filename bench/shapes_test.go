@@ -49,7 +49,10 @@ func BenchmarkShapes(b *testing.B) {
 		{shape{"runs", 100, 10, true}, shape{"runs", 20, 10, true}},
 	} {
 		b.Run(c.full.Name, func(b *testing.B) {
-			in, err := instance.Start(b.Context(), instance.Options{Dir: b.TempDir(), Listen: "127.0.0.1:0", Slots: atOnce, Logger: slog.New(slog.DiscardHandler)})
+			in, err := instance.Start(
+				b.Context(),
+				instance.Options{Dir: b.TempDir(), Listen: "127.0.0.1:0", Slots: atOnce, Logger: slog.New(slog.DiscardHandler)},
+			)
 			require.NoError(b, err)
 			defer func() { require.NoError(b, in.Close()) }()
 			in.Serve()
@@ -128,7 +131,11 @@ func bareTask(ctx context.Context, script string) error {
 
 // onBareTemporal has eager starts and eager activities, as Tideway does.
 func onBareTemporal(b *testing.B, c client.Client) contender {
-	bare := worker.New(c, "bare", worker.Options{MaxConcurrentActivityExecutionSize: atOnce, MaxEagerActivityReservationsPerWorkflowTask: new(atOnce)})
+	bare := worker.New(
+		c,
+		"bare",
+		worker.Options{MaxConcurrentActivityExecutionSize: atOnce, MaxEagerActivityReservationsPerWorkflowTask: new(atOnce)},
+	)
 	bare.RegisterWorkflow(bareWorkflow)
 	bare.RegisterActivity(bareTask)
 	require.NoError(b, bare.Start())
@@ -137,7 +144,13 @@ func onBareTemporal(b *testing.B, c client.Client) contender {
 	return func(s shape) {
 		var runs []client.WorkflowRun
 		for range s.Runs {
-			run, err := c.ExecuteWorkflow(b.Context(), client.StartWorkflowOptions{TaskQueue: "bare", EnableEagerStart: true}, bareWorkflow, s, script)
+			run, err := c.ExecuteWorkflow(
+				b.Context(),
+				client.StartWorkflowOptions{TaskQueue: "bare", EnableEagerStart: true},
+				bareWorkflow,
+				s,
+				script,
+			)
 			require.NoError(b, err)
 			runs = append(runs, run)
 		}

@@ -137,6 +137,13 @@ func gauges(b *testing.B, s *testbed.Server) map[string]float64 {
 		return nil
 	})
 	return map[string]float64{
-		"MiB-memory": memory(b, s.PID(), "VmRSS"), "goroutines": metric("go_goroutines"), "files": metric("process_open_fds"), "KiB-disk": float64(disk >> 10),
+		"MiB-memory": memory(
+			b,
+			s.PID(),
+			"VmRSS",
+		),
+		"goroutines": metric("go_goroutines"),
+		"files":      metric("process_open_fds"),
+		"KiB-disk":   float64(disk >> 10),
 	}
 }

@@ -33,9 +33,20 @@ func BenchmarkToolOverhead(b *testing.B) {
 	home := b.TempDir()
 	program := filepath.Join(home, "bin", "spark-submit")
 	require.NoError(b, os.Mkdir(filepath.Dir(program), 0o755))
-	require.NoError(b, os.WriteFile(program, []byte("#!/bin/sh\nseq -f 'INFO TaskSetManager: Finished task %g in stage 0' 1000\necho Application Id: local-1\n"), 0o755))
+	require.NoError(
+		b,
+		os.WriteFile(
+			program,
+			[]byte("#!/bin/sh\nseq -f 'INFO TaskSetManager: Finished task %g in stage 0' 1000\necho Application Id: local-1\n"),
+			0o755,
+		),
+	)
 	task := fmt.Sprintf(`env: {SPARK_HOME: %q}, spark: {app: job.jar, args: ["${date}"], master: local, conf: {a: b}}`, home)
-	p := testbed.Apply(b, testbed.NewServer(b).Start().Client, testbed.Files{"p.pipeline.yaml": chain(slices.Repeat([]string{task}, length)...)})
+	p := testbed.Apply(
+		b,
+		testbed.NewServer(b).Start().Client,
+		testbed.Files{"p.pipeline.yaml": chain(slices.Repeat([]string{task}, length)...)},
+	)
 
 	var ours, bare time.Duration
 	for b.Loop() {
@@ -64,9 +75,12 @@ func BenchmarkCheckScan(b *testing.B) {
 	}
 	p := testbed.Apply(b, testbed.NewServer(b).Start().Client, testbed.Files{
 		"project.yaml": "connections: {db: 'sqlite:orders.db'}",
-		"load.pipeline.yaml": chain(`sql: {connection: db, script: "CREATE TABLE orders AS WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n LIMIT 1000000) ` +
-			`SELECT id, id % 97 AS amount, 'paid' AS state, '2027-03-01' AS at, hex(randomblob(20)) || 'z' AS note FROM n"}`),
-		"together.pipeline.yaml": chain(check(rules...)), "apart.pipeline.yaml": chain(apart...),
+		"load.pipeline.yaml": chain(
+			`sql: {connection: db, script: "CREATE TABLE orders AS WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n LIMIT 1000000) ` +
+				`SELECT id, id % 97 AS amount, 'paid' AS state, '2027-03-01' AS at, hex(randomblob(20)) || 'z' AS note FROM n"}`,
+		),
+		"together.pipeline.yaml": chain(check(rules...)),
+		"apart.pipeline.yaml":    chain(apart...),
 	})
 	timeOf(b, p, "load")
 

@@ -82,7 +82,12 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	}
 	for _, line := range []string{"GET /temporal/", "GET /temporal/api/v1/namespaces", "POST /api/v1/worker/orders"} {
 		assert.Equal(t, http.StatusUnauthorized, call(t, http.DefaultClient, line, "").StatusCode, line)
-		assert.Equal(t, http.StatusForbidden, call(t, http.DefaultClient, line, "{}", "Authorization", "Bearer "+tokens["owner"], api.WorkerHeader, "w").StatusCode, line)
+		assert.Equal(
+			t,
+			http.StatusForbidden,
+			call(t, http.DefaultClient, line, "{}", "Authorization", "Bearer "+tokens["owner"], api.WorkerHeader, "w").StatusCode,
+			line,
+		)
 	}
 }
 
@@ -112,7 +117,11 @@ func TestPasswordsAndSessions(t *testing.T) {
 	p.Must("users", "set", user, "--disabled=false")
 	assert.Equal(t, http.StatusUnauthorized, me(), "the session has ended for good")
 	signIn(password)
-	assert.Equal(t, http.StatusNoContent, call(t, browser, "PUT /api/v1/me/password", `{"current": "`+password+`", "new": "another long password"}`).StatusCode)
+	assert.Equal(
+		t,
+		http.StatusNoContent,
+		call(t, browser, "PUT /api/v1/me/password", `{"current": "`+password+`", "new": "another long password"}`).StatusCode,
+	)
 	assert.Equal(t, http.StatusUnauthorized, me(), "a new password ends the sessions")
 
 	// Only this test's own commands may find what login remembers.

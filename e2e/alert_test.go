@@ -71,7 +71,13 @@ func (r *receiver) await(t *testing.T, run string, event pipeline.Event, task st
 func TestAlertIsDeliveredOnceItsReceiverReturns(t *testing.T) {
 	r := newReceiver(t)
 	r.setDown(true)
-	p := apply(t, files{"project.yaml": r.project, "p.pipeline.yaml": "notify: oncall\ntasks: [{name: load, shell: 'echo no such table ${secret:marker}; exit 1'}]"})
+	p := apply(
+		t,
+		files{
+			"project.yaml":    r.project,
+			"p.pipeline.yaml": "notify: oncall\ntasks: [{name: load, shell: 'echo no such table ${secret:marker}; exit 1'}]",
+		},
+	)
 	for _, trial := range []string{"--debug", "--dry-run"} {
 		p.End(p.Start("p", trial, "--notify", "success,failure"))
 	}

@@ -43,7 +43,12 @@ func call(t *testing.T, client *http.Client, line, body string, headers ...strin
 
 func rest(t *testing.T, line, body string, headers ...string) answer {
 	t.Helper()
-	return call(t, http.DefaultClient, strings.Replace(line, " ", " /api/v1", 1), body, append(headers, "Authorization", "Bearer "+testbed.Token)...)
+	return call(
+		t,
+		http.DefaultClient,
+		strings.Replace(line, " ", " /api/v1", 1),
+		body,
+		append(headers, "Authorization", "Bearer "+testbed.Token)...)
 }
 
 func TestProbesNeedNoToken(t *testing.T) {
@@ -143,7 +148,12 @@ func TestSameKeyGivesTheSameRun(t *testing.T) {
 	other := p.Start("p")
 	first, err := api.Get[api.List[api.Run]](t.Context(), p.Client, "/runs", map[string][]string{"project": {p.Name}, "limit": {"1"}})
 	require.NoError(t, err)
-	second, err := api.Get[api.List[api.Run]](t.Context(), p.Client, "/runs", map[string][]string{"project": {p.Name}, "cursor": {first.Next}})
+	second, err := api.Get[api.List[api.Run]](
+		t.Context(),
+		p.Client,
+		"/runs",
+		map[string][]string{"project": {p.Name}, "cursor": {first.Next}},
+	)
 	require.NoError(t, err)
 	assert.Equal(t, []string{other, id}, []string{first.Items[0].ID, second.Items[0].ID})
 	assert.Empty(t, second.Next)
@@ -160,7 +170,8 @@ params: {v: null}
 tasks:
   - {name: call, pipeline: {name: child, params: {v: "${v}"}}}
   - {name: print, needs: call, shell: 'printf %s "${call:v}"'}
-`})
+`,
+	})
 	for _, value := range []string{markdown, "No", "007", "1.10", "2021-10-30"} {
 		assert.Equal(t, value, p.Must("runs", "logs", p.End(p.Start("p", "-p", "v="+value)).ID, "print"))
 	}

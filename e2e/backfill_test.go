@@ -48,7 +48,20 @@ func TestBackfillPreview(t *testing.T) {
 	plan := testbed.JSON[api.BackfillPlan](p, march...)
 	assert.Equal(t, 6, plan.Count)
 	assert.Equal(t, testbed.JSON[[]calendar.Tick](p, "schedule", "preview", p.Path("p"), "--after", "2020-03-07", "--count", "6"), plan.Ticks)
-	assert.Equal(t, testbed.JSON[[]calendar.Tick](p, "schedule", "preview", filepath.Join(p.Dir, "p.pipeline.yaml"), "--after", "2020-03-07", "--count", "6"), plan.Ticks)
+	assert.Equal(
+		t,
+		testbed.JSON[[]calendar.Tick](
+			p,
+			"schedule",
+			"preview",
+			filepath.Join(p.Dir, "p.pipeline.yaml"),
+			"--after",
+			"2020-03-07",
+			"--count",
+			"6",
+		),
+		plan.Ticks,
+	)
 	assert.Empty(t, p.Runs("p"))
 
 	p.Must("start", p.Path("p"), "--time", "2020-03-09 09:00", "--wait")
@@ -114,7 +127,18 @@ func TestMonthEndExample(t *testing.T) {
 	run := p.Waits(id, "all_days_posted", "2027-05-03 (no run)")
 	assert.NotContains(t, run.Reason("all_days_posted"), "05-01")
 
-	b := testbed.JSON[api.Backfill](p, "backfill", p.Path("post_day"), "--first", "2027-05-01", "--last", "2027-05-31", "--parallel", "4", "--wait")
+	b := testbed.JSON[api.Backfill](
+		p,
+		"backfill",
+		p.Path("post_day"),
+		"--first",
+		"2027-05-01",
+		"--last",
+		"2027-05-31",
+		"--parallel",
+		"4",
+		"--wait",
+	)
 	assert.Equal(t, 19, b.Total)
 	p.Waits(id, "sign_off", "19 days")
 	p.Must("runs", "approve", id, "sign_off", "-m", "agreed with the bank")

@@ -72,7 +72,11 @@ func ownPostgres(t *testing.T) (service, string) {
 	}
 	made := testbed.Finish(t, command("initdb", "-U", "tideway", "-A", "trust", "-E", "UTF8", "--no-sync"))
 	require.Zero(t, made.Status, made.Err)
-	s := newService(t, "ready to accept connections", func() *exec.Cmd { return command("postgres", "-p", port, "-h", "127.0.0.1", "-k", dir, "-F") })
+	s := newService(
+		t,
+		"ready to accept connections",
+		func() *exec.Cmd { return command("postgres", "-p", port, "-h", "127.0.0.1", "-k", dir, "-F") },
+	)
 	t.Cleanup(func() { s.Signal(syscall.SIGQUIT) })
 	return s, "postgres://tideway@127.0.0.1:" + port + "/postgres"
 }
@@ -80,8 +84,24 @@ func ownPostgres(t *testing.T) (service, string) {
 func ownTemporal(t *testing.T) (service, string) {
 	program, port, file := testenv.Program(t, "temporal"), steadyPort(t), filepath.Join(t.TempDir(), "temporal.db")
 	return newService(t, "Server: ", func() *exec.Cmd {
-		return exec.Command(program, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port, "--db-filename", file,
-			"--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=OFF", "--dynamic-config-value", "frontend.enableServerVersionCheck=false")
+		return exec.Command(
+			program,
+			"server",
+			"start-dev",
+			"--headless",
+			"--ip",
+			"127.0.0.1",
+			"--port",
+			port,
+			"--db-filename",
+			file,
+			"--sqlite-pragma",
+			"journal_mode=WAL",
+			"--sqlite-pragma",
+			"synchronous=OFF",
+			"--dynamic-config-value",
+			"frontend.enableServerVersionCheck=false",
+		)
 	}), "127.0.0.1:" + port
 }
 
@@ -104,17 +124,31 @@ func TestClusterOutlivesEachOfItsParts(t *testing.T) {
 		workers = append(workers, testbed.NewWorker(t, s.Client, []string{api.DefaultGroup}).Start())
 	}
 	const every = 4 * time.Second
-	p := testbed.Apply(t, servers[0].Client, files{"project.yaml": "pools: {two: 2}", "job.sh": "#!/bin/sh\necho $1 >> SCRATCH/starts; echo in the log; sleep 0.2\n", "p.pipeline.yaml": `
+	p := testbed.Apply(
+		t,
+		servers[0].Client,
+		files{
+			"project.yaml": "pools: {two: 2}",
+			"job.sh":       "#!/bin/sh\necho $1 >> SCRATCH/starts; echo in the log; sleep 0.2\n",
+			"p.pipeline.yaml": `
 schedule: {cron: "*/4 * * * * ?", catch_up: all}
 tasks:
   - {name: a, pool: two, shell: './job.sh a-${run.id}'}
   - {name: b, needs: a, pool: two, shell: './job.sh b-${run.id}'}
-`})
+`,
+		},
+	)
 	p.Must("online", p.Path("p"))
 	progress := func() {
 		since := time.Now()
 		testbed.Eventually(t, func() (bool, string) {
-			runs, _ := api.Collect[api.Run](t.Context(), p.Client, "/runs", map[string][]string{"state": {"succeeded"}}, 1) // a part may still be starting
+			runs, _ := api.Collect[api.Run](
+				t.Context(),
+				p.Client,
+				"/runs",
+				map[string][]string{"state": {"succeeded"}},
+				1,
+			) // a part may still be starting
 			return len(runs) == 1 && runs[0].Time.After(since), "no new run has succeeded"
 		})
 	}
@@ -170,11 +204,29 @@ tasks:
 func TestFilesAndLogsInS3(t *testing.T) {
 	t.Parallel()
 	weed, dir, port := testenv.Program(t, "weed"), t.TempDir(), steadyPort(t)
-	args := []string{"server", "-s3", "-dir", dir, "-ip", "127.0.0.1", "-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-volume.max=0", "-s3.port", port, "-s3.port.iceberg=0"}
+	args := []string{
+		"server",
+		"-s3",
+		"-dir",
+		dir,
+		"-ip",
+		"127.0.0.1",
+		"-master.telemetry=false",
+		"-master.volumeSizeLimitMB=64",
+		"-volume.max=0",
+		"-s3.port",
+		port,
+		"-s3.port.iceberg=0",
+	}
 	for _, name := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {
 		args = append(args, "-"+name, steadyPort(t))
 	}
-	identities := files{"s3.json": `{"identities": [{"name": "test", "credentials": [{"accessKey": "test", "secretKey": "test"}], "actions": ["Admin"]}]}`}.Write(t, t.TempDir())
+	identities := files{
+		"s3.json": `{"identities": [{"name": "test", "credentials": [{"accessKey": "test", "secretKey": "test"}], "actions": ["Admin"]}]}`,
+	}.Write(
+		t,
+		t.TempDir(),
+	)
 	testbed.NewProcess(t).Spawn(exec.Command(weed, append(args, "-s3.config", filepath.Join(identities, "s3.json"))...))
 	store := s3.New(s3.Options{
 		BaseEndpoint: new("http://127.0.0.1:" + port), UsePathStyle: true, Region: "us-east-1", RetryMaxAttempts: 1,

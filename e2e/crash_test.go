@@ -226,7 +226,10 @@ func TestServerOwnsItsFolderAndIsFoundByClients(t *testing.T) {
 func TestBackupOfARunningServer(t *testing.T) {
 	t.Parallel()
 	s := testbed.NewServer(t, "--key", "a key that is kept apart", "--storage", t.TempDir()).Start()
-	p := testbed.Apply(t, s.Client, files{"project.yaml": "connections: {db: 'sqlite:x.db'}", "job.sh": "#!/bin/sh\necho from the file\n", "p.pipeline.yaml": `
+	p := testbed.Apply(
+		t,
+		s.Client,
+		files{"project.yaml": "connections: {db: 'sqlite:x.db'}", "job.sh": "#!/bin/sh\necho from the file\n", "p.pipeline.yaml": `
 tasks:
   - {name: make, sql: {connection: db, script: CREATE TABLE t (n INTEGER)}}
   - {name: use, needs: [make, ask], sql: {connection: db, script: SELECT count(*) FROM t}}
@@ -237,7 +240,8 @@ tasks:
     retries: 1
     retry_delay: 10ms
     shell: test ${task.attempt} = 2 || { AWAIT never; }
-`})
+`},
+	)
 	id := p.Start("p")
 	p.Waits(id, "ask", "approval")
 	p.Reach(id, "cut", pipeline.Running)

@@ -182,7 +182,10 @@ tasks:
 	require.Len(t, numbers, 60)
 	assert.Equal(t, "60", numbers[59].String())
 	assert.Len(t, strings.Fields(p.Read("items")), 60)
-	assert.NotEmpty(t, history(t, in, workflows.RunID(id)).Events[0].GetWorkflowExecutionStartedEventAttributes().GetContinuedExecutionRunId())
+	assert.NotEmpty(
+		t,
+		history(t, in, workflows.RunID(id)).Events[0].GetWorkflowExecutionStartedEventAttributes().GetContinuedExecutionRunId(),
+	)
 
 	p.Must("runs", "approve", id, "ask")
 	p.Must("runs", "cancel", id)

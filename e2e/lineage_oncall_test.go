@@ -65,7 +65,10 @@ func TestLineageAlertsOnlyTheUsersOfAChangedColumn(t *testing.T) {
 		"make.pipeline.yaml":   sqlTasks("", abc),
 		"values.pipeline.yaml": sqlTasks(notified, "t | INSERT INTO b SELECT id, y FROM a"),
 		"query.pipeline.yaml":  sqlTasks(notified, "t | SELECT count(*) FROM a WHERE y > 0"),
-		"checks.pipeline.yaml": sqlTasks(notified, "t, check: {connection: db, table: a, on_violation: alert, rules: [{not_null: y}, {row_count: {min: 1}}]}"),
+		"checks.pipeline.yaml": sqlTasks(
+			notified,
+			"t, check: {connection: db, table: a, on_violation: alert, rules: [{not_null: y}, {row_count: {min: 1}}]}",
+		),
 		"others.pipeline.yaml": sqlTasks(notified, "t | INSERT INTO c SELECT id, x FROM a"),
 		"alter.pipeline.yaml":  sqlTasks(notified, "t | ALTER TABLE a DROP COLUMN y"),
 	})
@@ -85,7 +88,9 @@ func TestLineageAlertsOnlyTheUsersOfAChangedColumn(t *testing.T) {
 
 func TestLineageNoticesWhatIsDoneFromOutside(t *testing.T) {
 	address, _, outside := warehouse(t)
-	outside("CREATE TABLE a (x INT); CREATE TABLE b (x INT); CREATE TABLE c (x INT); CREATE TABLE d (x INT); CREATE VIEW theirs AS SELECT x FROM b")
+	outside(
+		"CREATE TABLE a (x INT); CREATE TABLE b (x INT); CREATE TABLE c (x INT); CREATE TABLE d (x INT); CREATE VIEW theirs AS SELECT x FROM b",
+	)
 	fill := func(more string) files {
 		return files{"fill.pipeline.yaml": sqlTasks("", "t | INSERT INTO b SELECT x FROM a"+more)}
 	}
@@ -100,8 +105,16 @@ func TestLineageNoticesWhatIsDoneFromOutside(t *testing.T) {
 
 	views := run("views")
 	require.Equal(t, []bool{false, true}, []bool{views.Task("known").LineageUnknown, views.Task("foreign").LineageUnknown})
-	require.Contains(t, p.Must("lineage", "upstream", views.Task("foreign").Writes[0].String(), "--json"), "theirs is a view that no known job defines")
-	require.Equal(t, []string{"01 views: foreign make known"}, planned(testbed.JSON[api.RepairPlan](p, "repair", b, "--date", day1, "--preview")))
+	require.Contains(
+		t,
+		p.Must("lineage", "upstream", views.Task("foreign").Writes[0].String(), "--json"),
+		"theirs is a view that no known job defines",
+	)
+	require.Equal(
+		t,
+		[]string{"01 views: foreign make known"},
+		planned(testbed.JSON[api.RepairPlan](p, "repair", b, "--date", day1, "--preview")),
+	)
 
 	p.Write(fill("; ALTER TABLE b ALTER COLUMN x TYPE text"))
 	refused(t, p.Try("apply", p.Dir, "--strict"), 1, "b.x would be retyped to text by task t of "+p.Path("fill"))
@@ -128,8 +141,13 @@ func TestLineageWarnsBeforePublishing(t *testing.T) {
 	f["project.yaml"] = connection
 	p := testbed.Apply(t, shared(t).Client, f)
 	q := testbed.Apply(t, p.Client, files{
-		"project.yaml":    strings.ReplaceAll(connection, "SCRATCH", p.Scratch),
-		"q.pipeline.yaml": sqlTasks("", "b | CREATE TABLE b AS SELECT id, x * 2 AS twice FROM a", "c, needs: b | CREATE TABLE c AS SELECT twice FROM b", "d | CREATE TABLE d AS SELECT id FROM a"),
+		"project.yaml": strings.ReplaceAll(connection, "SCRATCH", p.Scratch),
+		"q.pipeline.yaml": sqlTasks(
+			"",
+			"b | CREATE TABLE b AS SELECT id, x * 2 AS twice FROM a",
+			"c, needs: b | CREATE TABLE c AS SELECT twice FROM b",
+			"d | CREATE TABLE d AS SELECT id FROM a",
+		),
 	})
 	recorded(t, shared(t), p, p.Start("p"))
 	recorded(t, shared(t), q, q.Start("q"))
@@ -148,7 +166,11 @@ func TestLineageWarnsBeforePublishing(t *testing.T) {
 
 func TestLineageFindsAndFillsMissingDependencies(t *testing.T) {
 	down := func(fields string, more ...string) files {
-		return files{"down.pipeline.yaml": sqlTasks("max_parallel: 1", append(more, "load"+fields+" | INSERT INTO c SELECT id, x FROM b UNION SELECT id, x FROM c")...)}
+		return files{
+			"down.pipeline.yaml": sqlTasks(
+				"max_parallel: 1",
+				append(more, "load"+fields+" | INSERT INTO c SELECT id, x FROM b UNION SELECT id, x FROM c")...),
+		}
 	}
 	f := down("")
 	f["make.pipeline.yaml"] = sqlTasks("", "make | CREATE TABLE b (id INT, x INT); CREATE TABLE c (id INT, x INT)")
@@ -188,7 +210,10 @@ func TestLineageStartsPipelinesOnUpdate(t *testing.T) {
 		"make.pipeline.yaml": sqlTasks("", abc),
 		"ping.pipeline.yaml": sqlTasks("on_update: [{connection: db, table: d}]", "t | INSERT INTO c SELECT id, x FROM d"),
 		"pong.pipeline.yaml": sqlTasks("on_update: [{connection: db, table: c}]", "t | INSERT INTO d SELECT id, x FROM c"),
-		"fill.pipeline.yaml": sqlTasks("", "t, foreach: {values: {n: [1, 2]}}, writes: {connection: db, table: b}, shell: 'test ${item:n} = 1 || { AWAIT go; }'"),
+		"fill.pipeline.yaml": sqlTasks(
+			"",
+			"t, foreach: {values: {n: [1, 2]}}, writes: {connection: db, table: b}, shell: 'test ${item:n} = 1 || { AWAIT go; }'",
+		),
 	})
 	l.publish(files{"both.pipeline.yaml": sqlTasks("on_update: [{connection: db, table: b}, 's3://"+l.Name+"/clicks']", "t, noop: {}")})
 	l.pass("make")

@@ -104,8 +104,12 @@ func TestLineageExplainsAndRepairsTheWarehouse(t *testing.T) {
 	p.Until(marts, func(r testbed.Run) bool { return len(r.Task("audience").Writes) > 0 })
 
 	why := testbed.JSON[lineage.Explanation](p, "lineage", "why", "mart_revenue")
-	require.Regexp(t, `^Column amount of \S+raw_orders was renamed to total from outside, between run \w+ \(.+ UTC\) and run \w+ \(.+ UTC\), `+
-		`and task orders of warehouse/staging, which uses it, failed on 2027-03-02: .*column "amount" does not exist.*$`, why.Sentence)
+	require.Regexp(
+		t,
+		`^Column amount of \S+raw_orders was renamed to total from outside, between run \w+ \(.+ UTC\) and run \w+ \(.+ UTC\), `+
+			`and task orders of warehouse/staging, which uses it, failed on 2027-03-02: .*column "amount" does not exist.*$`,
+		why.Sentence,
+	)
 	require.WithinRange(t, renamed, why.Cause.Change.Before.At, why.Cause.Change.After.At)
 	require.Contains(t, p.Must("runs", "why", staging.ID), why.Sentence)
 	require.Contains(t, p.Must("lineage", "why", "mart_audience", "--date", day2), "Nothing is wrong upstream")

@@ -133,7 +133,10 @@ func TestLineageOfAFanOutAndACycle(t *testing.T) {
 	require.Equal(t, []string{"a>b", "a>c", "b>a"}, l.walk("downstream", "a"))
 	require.Contains(t, l.Must("lineage", "downstream", l.table("a")), "│   └── a  ("+l.Path("p")+":back) ↺")
 	require.Contains(t, l.Must("lineage", "downstream", l.table("a"), "--format", "dot"), "n1 -> n0")
-	answer, err := l.Client.Do(t.Context(), api.Request{Method: http.MethodGet, Path: "/lineage/downstream/mermaid", Query: map[string][]string{"dataset": {l.table("a")}}})
+	answer, err := l.Client.Do(
+		t.Context(),
+		api.Request{Method: http.MethodGet, Path: "/lineage/downstream/mermaid", Query: map[string][]string{"dataset": {l.table("a")}}},
+	)
 	require.NoError(t, err)
 	drawing, err := io.ReadAll(answer.Body)
 	require.NoError(t, err)
@@ -156,9 +159,19 @@ func event(p *testbed.Project, kind, run, date, inputs, outputs string) string {
 		data, _ := json.Marshal(datasets) // it holds only text
 		return string(data)
 	}
-	return fmt.Sprintf(`{"eventType": %q, "eventTime": %q, "run": {"runId": "%s-%s", "facets": {"nominalTime": {"nominalStartTime": "%sT01:00:00+08:00"}}},
+	return fmt.Sprintf(
+		`{"eventType": %q, "eventTime": %q, "run": {"runId": "%s-%s", "facets": {"nominalTime": {"nominalStartTime": "%sT01:00:00+08:00"}}},
 		"job": {"namespace": %q, "name": %q}, "inputs": %s, "outputs": %s}`,
-		kind, time.Now().Format(time.RFC3339Nano), p.Name, run, date, p.Name, strings.TrimRight(run, "0123456789"), list(inputs), list(outputs))
+		kind,
+		time.Now().Format(time.RFC3339Nano),
+		p.Name,
+		run,
+		date,
+		p.Name,
+		strings.TrimRight(run, "0123456789"),
+		list(inputs),
+		list(outputs),
+	)
 }
 
 func TestLineageFromEventsAndBadNames(t *testing.T) {
@@ -169,7 +182,11 @@ func TestLineageFromEventsAndBadNames(t *testing.T) {
 	require.NoError(t, post(t, p.Client, "["+done+","+done+"]"))
 	require.NoError(t, post(t, p.Client, event(p, "FAIL", "spark2", day2, "other", "totals")))
 	bucket := "s3://" + p.Name
-	require.Equal(t, fmt.Sprintf("%s/totals\n└── %[1]s/%s  (%s:spark)\n", bucket, name, p.Name), p.Must("lineage", "upstream", bucket+"/totals"))
+	require.Equal(
+		t,
+		fmt.Sprintf("%s/totals\n└── %[1]s/%s  (%s:spark)\n", bucket, name, p.Name),
+		p.Must("lineage", "upstream", bucket+"/totals"),
+	)
 	require.Len(t, testbed.JSON[api.DatasetState](p, "lineage", "show", bucket+"/totals").Uses, 1)
 	require.Contains(t, p.Must("lineage", "why", bucket+"/totals", "--date", day2), "has reported no write for "+day2)
 	require.Contains(t, p.Try("lineage", "upstream", bucket+"/totals", "--column", "x").Err, "This may be incomplete")
@@ -180,7 +197,11 @@ func TestLineageFromEventsAndBadNames(t *testing.T) {
 	refused(t, ambiguous, 2, bucket+"/"+name)
 	require.Contains(t, ambiguous.Err, "s3://"+twin.Name+"/"+name)
 	refused(t, p.Try("lineage", "upstream", bucket+"/totals", "--as-of", "yesterday"), 2, "neither a date")
-	require.ErrorContains(t, post(t, p.Client, event(p, "COMPLETE", "late1", day1, "", "never")+`{"eventTime": "noon"}`), "event 2: eventTime")
+	require.ErrorContains(
+		t,
+		post(t, p.Client, event(p, "COMPLETE", "late1", day1, "", "never")+`{"eventTime": "noon"}`),
+		"event 2: eventTime",
+	)
 	refused(t, p.Try("lineage", "show", bucket+"/never"), 1, "unknown dataset")
 }
 
@@ -215,7 +236,21 @@ func TestLineageIngestFollowsALog(t *testing.T) {
 	require.Equal(t, []string{"dt=1"}, uses[0].Partitions)
 
 	require.NoError(t, os.WriteFile(log, []byte("LOG: statement: CREATE TABLE c AS\n\tSELECT * FROM a\n"), 0o600))
-	follower := testbed.Command(t, "lineage", "ingest", log, "-f", "--address", address, "--pattern", "statement: (?P<sql>.*)", "--server", p.Client.URL, "--token", p.Client.Token)
+	follower := testbed.Command(
+		t,
+		"lineage",
+		"ingest",
+		log,
+		"-f",
+		"--address",
+		address,
+		"--pattern",
+		"statement: (?P<sql>.*)",
+		"--server",
+		p.Client.URL,
+		"--token",
+		p.Client.Token,
+	)
 	require.NoError(t, follower.Start())
 	reaches := func(column string) {
 		testbed.Eventually(t, func() (bool, string) {

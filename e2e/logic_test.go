@@ -62,7 +62,22 @@ func TestPoolAcrossRuns(t *testing.T) {
 		p.Open("go-" + name)
 		return p.Waits(p.Start("p", "-p", "n="+name, "--priority", priority), "a", `pool "db"`).ID
 	}
-	low, one, paused, two, high := wait("low", "low"), wait("one", "medium"), wait("paused", "medium"), wait("two", "medium"), wait("high", "high")
+	low, one, paused, two, high := wait(
+		"low",
+		"low",
+	), wait(
+		"one",
+		"medium",
+	), wait(
+		"paused",
+		"medium",
+	), wait(
+		"two",
+		"medium",
+	), wait(
+		"high",
+		"high",
+	)
 	p.Must("runs", "pause", paused)
 	pool := testbed.JSON[[]api.Pool](p, "pools", "list", p.Name)[0]
 	var line []string
@@ -91,7 +106,8 @@ tasks:
   - {name: file, pool: one, wait_file: {path: SCRATCH/done, every: 50ms}}
   - {name: each, pool: one, foreach: {values: {n: [a, b, c]}}, pipeline: {name: child, params: {n: "${item:n}"}}}
   - {name: last, needs: each, pool: one, shell: touch SCRATCH/done}
-`})
+`,
+	})
 	run := p.End(p.Start("p"))
 	assert.Equal(t, "succeeded: file=succeeded each=succeeded last=succeeded", run.States())
 	assert.Equal(t, `["aa","bb","cc"]`, run.Task("each").Outputs["n"].String())
@@ -221,7 +237,8 @@ tasks:
   - name: work
     shell: echo ${date} ${date|business_days=-1} >> SCRATCH/dates; AWAIT go
   - {name: next, needs: work, advance_date: books}
-`})
+`,
+	})
 	date := func() string { return testbed.JSON[[]api.BusinessDate](p, "dates", "list", p.Name)[0].Date }
 	first, second := p.Start("p"), p.Start("p")
 	p.Until(second, queued)

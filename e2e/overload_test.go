@@ -68,7 +68,11 @@ func TestABusyServerStillFinishesAndCancelsRuns(t *testing.T) {
 	var uploads sync.WaitGroup
 	for range 100 {
 		uploads.Go(func() {
-			_, _ = api.Call[api.Applied](t.Context(), p.Client, api.Request{Method: http.MethodPut, Path: "/projects/slow", Body: io.NopCloser(body)})
+			_, _ = api.Call[api.Applied](
+				t.Context(),
+				p.Client,
+				api.Request{Method: http.MethodPut, Path: "/projects/slow", Body: io.NopCloser(body)},
+			)
 		})
 	}
 	var err error

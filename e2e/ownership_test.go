@@ -147,7 +147,11 @@ func TestAnEventCountsOnlyForItsPostersProjects(t *testing.T) {
 			at.Format(time.RFC3339Nano), owner.Name, name)
 	}
 	for name, dataset := range map[string]string{"orders": orders, "clicks": clicks} {
-		taken, err := api.Call[api.Ingested](t.Context(), other.Client, api.Request{Method: http.MethodPost, Path: "/lineage", Body: strings.NewReader(describe(name, time.Now()))})
+		taken, err := api.Call[api.Ingested](
+			t.Context(),
+			other.Client,
+			api.Request{Method: http.MethodPost, Path: "/lineage", Body: strings.NewReader(describe(name, time.Now()))},
+		)
 		require.NoError(t, err)
 		assert.Contains(t, strings.Join(taken.Withheld, ""), "not an operator of "+owner.Name)
 		assert.NotContains(t, owner.Must("lineage", "show", dataset, "--json"), "planted")

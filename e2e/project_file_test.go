@@ -26,7 +26,10 @@ func TestAFileIsReviewedAndRemoved(t *testing.T) {
 	require.Equal(t, http.StatusOK, rest(t, "PUT /projects/"+p.Name+"/pipelines/new/draft", draft).StatusCode)
 	file := "/projects/" + p.Name + "/file"
 	var review api.Review
-	require.NoError(t, json.Unmarshal([]byte(rest(t, "POST "+file+"/preview?path=used.sql", `{"source": "\nDELETE FROM orders"}`).text), &review))
+	require.NoError(
+		t,
+		json.Unmarshal([]byte(rest(t, "POST "+file+"/preview?path=used.sql", `{"source": "\nDELETE FROM orders"}`).text), &review),
+	)
 	require.NotEmpty(t, review.Diagnostics)
 	assert.Contains(t, review.Diagnostics[0].String(), "used.sql:2:")
 	assert.Contains(t, rest(t, "GET "+file+"?path=used.sql", "").text, "SELECT 1")

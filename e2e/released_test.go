@@ -86,7 +86,11 @@ func TestReleasedDataFoldersOpenAndFinish(t *testing.T) {
 
 			daily := p.Runs("daily")
 			require.Len(t, daily, 3)
-			require.Equal(t, "succeeded: first=succeeded load=succeeded each=succeeded total=succeeded last=succeeded", p.Show(daily[0].ID).States())
+			require.Equal(
+				t,
+				"succeeded: first=succeeded load=succeeded each=succeeded total=succeeded last=succeeded",
+				p.Show(daily[0].ID).States(),
+			)
 			require.Equal(t, "begun\n", p.Must("runs", "logs", daily[0].ID, "first"))
 			require.Equal(t, []pipeline.State{pipeline.Failed, pipeline.Paused}, []pipeline.State{daily[1].State, daily[2].State})
 			require.Contains(t, p.Must("lineage", "upstream", "totals"), "raw")

@@ -49,7 +49,12 @@ func TestRepairPlansTheFewestTasks(t *testing.T) {
 	refused(t, l.Try("repair", l.table("a")), 2, "needs either a date")
 	refused(t, l.Try("repair", l.table("a.z"), "--date", day1), 1, `has no column "z"`)
 	refused(t, l.Try("repair", l.table("a"), "--date", day1, "--include", "exprot"), 2, "not a task that the bad data reached")
-	_, err := api.Send[api.Repair](t.Context(), l.Client, api.Post("/repairs", ""), api.RepairRequest{Dataset: l.table("a"), Date: day1, Digest: l.plan("a.x").Digest})
+	_, err := api.Send[api.Repair](
+		t.Context(),
+		l.Client,
+		api.Post("/repairs", ""),
+		api.RepairRequest{Dataset: l.table("a"), Date: day1, Digest: l.plan("a.x").Digest},
+	)
 	require.ErrorContains(t, err, "the plan has changed")
 
 	l.Must("repair", l.table("a.x"), "--date", day1, "--yes", "--wait")
@@ -57,14 +62,23 @@ func TestRepairPlansTheFewestTasks(t *testing.T) {
 	require.Zero(t, l.Feed("y\n", "repair", l.table("a.x"), "--date", day1, "--wait", "--include", "export").Status)
 	require.Equal(t, "ran\nran\n", l.Read("export"))
 	after := l.Show(one.ID)
-	require.Equal(t, []int{3, 1, 3, 1}, []int{after.Task("xs").Attempts, after.Task("ys").Attempts, after.Task("last").Attempts, after.Task("close").Attempts})
+	require.Equal(
+		t,
+		[]int{3, 1, 3, 1},
+		[]int{after.Task("xs").Attempts, after.Task("ys").Attempts, after.Task("last").Attempts, after.Task("close").Attempts},
+	)
 }
 
 func TestRepairFollowsCountsLookbacksAndUpdaters(t *testing.T) {
 	l := newLake(t, files{
 		"make.pipeline.yaml": sqlTasks("", abc),
-		"one.pipeline.yaml": sqlTasks("", "some | INSERT INTO b SELECT id, 1 FROM a WHERE x > 0", "count, needs: some | INSERT INTO c SELECT count(*), 1 FROM b",
-			"mid, needs: count, shell: 'true'", "end, needs: mid | SELECT 1"),
+		"one.pipeline.yaml": sqlTasks(
+			"",
+			"some | INSERT INTO b SELECT id, 1 FROM a WHERE x > 0",
+			"count, needs: some | INSERT INTO c SELECT count(*), 1 FROM b",
+			"mid, needs: count, shell: 'true'",
+			"end, needs: mid | SELECT 1",
+		),
 		"lag.pipeline.yaml":   sqlTasks("", "w, wait_for: {pipeline: one, period: yesterday}", "t, needs: w | SELECT id FROM c"),
 		"marks.pipeline.yaml": sqlTasks("", "t | INSERT INTO d SELECT id, y FROM a; UPDATE a SET id = id"),
 		"after.pipeline.yaml": sqlTasks("", "t | SELECT x FROM d"),
@@ -87,9 +101,16 @@ func TestRepairIsSteeredAndOutlastsACrash(t *testing.T) {
 	t.Parallel()
 	server := testbed.NewServer(t).Start()
 	step := func(name, from string) string {
-		return sqlTasks("", "t, reads: 's3://lake/"+from+"', writes: 's3://lake/"+name+"', shell: 'AWAIT "+name+"; test ! -e SCRATCH/fail; echo "+name+" >> SCRATCH/log'")
+		return sqlTasks(
+			"",
+			"t, reads: 's3://lake/"+from+"', writes: 's3://lake/"+name+"', shell: 'AWAIT "+name+"; test ! -e SCRATCH/fail; echo "+name+" >> SCRATCH/log'",
+		)
 	}
-	p := testbed.Apply(t, server.Client, files{"b.pipeline.yaml": step("b", "a"), "c.pipeline.yaml": step("c", "b"), "d.pipeline.yaml": step("d", "c")})
+	p := testbed.Apply(
+		t,
+		server.Client,
+		files{"b.pipeline.yaml": step("b", "a"), "c.pipeline.yaml": step("c", "b"), "d.pipeline.yaml": step("d", "c")},
+	)
 	runs := map[string]string{}
 	for _, name := range []string{"b", "c", "d"} {
 		p.Open(name)
@@ -179,7 +200,17 @@ func TestRepairAndLineageKeepToTheCallersProjects(t *testing.T) {
 	require.ErrorContains(t, post(t, viewer.Client, event(ours, "COMPLETE", "spark1", day1, "", "a")), "operator of some project")
 	require.Empty(t, testbed.JSON[api.RepairPlan](viewer, "repair", address("a"), "--date", day1, "--yes").Steps)
 
-	repair := testbed.JSON[api.Repair](operator, "repair", address("a"), "--date", day1, "--include", theirs.Path("p")+":t", "--yes", "--wait")
+	repair := testbed.JSON[api.Repair](
+		operator,
+		"repair",
+		address("a"),
+		"--date",
+		day1,
+		"--include",
+		theirs.Path("p")+":t",
+		"--yes",
+		"--wait",
+	)
 	require.Len(t, repair.Steps, 1)
 	require.Contains(t, repair.Held[0].Reason, "you may not run the pipelines of project")
 	require.Equal(t, untouched, theirs.Show(untouched.ID))
@@ -188,19 +219,33 @@ func TestRepairAndLineageKeepToTheCallersProjects(t *testing.T) {
 
 func TestRepairOfRunsThatFailed(t *testing.T) {
 	up := func(column string, more ...string) files {
-		return files{"up.pipeline.yaml": sqlTasks("", append(more,
-			"load | INSERT INTO b SELECT id, "+column+" FROM a", "tell, needs: load, shell: 'echo told > SCRATCH/told'", "count, needs: tell | SELECT count(*) FROM b")...)}
+		return files{"up.pipeline.yaml": sqlTasks("", append(
+			more,
+			"load | INSERT INTO b SELECT id, "+column+" FROM a",
+			"tell, needs: load, shell: 'echo told > SCRATCH/told'",
+			"count, needs: tell | SELECT count(*) FROM b",
+		)...)}
 	}
 	f := up("typo")
 	f["make.pipeline.yaml"] = sqlTasks("", abc)
-	f["down.pipeline.yaml"] = sqlTasks("", "up, wait_for: up, timeout: 5s", "load, needs: up | INSERT INTO c SELECT id, x FROM b", "export, needs: up, shell: 'true'")
+	f["down.pipeline.yaml"] = sqlTasks(
+		"",
+		"up, wait_for: up, timeout: 5s",
+		"load, needs: up | INSERT INTO c SELECT id, x FROM b",
+		"export, needs: up, shell: 'true'",
+	)
 	l := newLake(t, f)
 	l.pass("make", "--date", day1)
 	l.pass("down", "--date", day2, "--ignore-waits")
 	first := l.run("up", "--date", day1)
 	second := l.run("down", "--date", day1)
 	require.Equal(t, "failed: up=failed load=upstream_failed export=upstream_failed", second.States())
-	require.Contains(t, l.Must("lineage", "why", l.table("c")), "Task load of "+l.Path("up")+" failed on "+day1, "it has never succeeded, and so has no edges")
+	require.Contains(
+		t,
+		l.Must("lineage", "why", l.table("c")),
+		"Task load of "+l.Path("up")+" failed on "+day1,
+		"it has never succeeded, and so has no edges",
+	)
 
 	l.publish(up("x", "added, shell: 'echo added > SCRATCH/told'"))
 	repair := testbed.JSON[api.Repair](l.Project, "repair", l.table("b"), "--date", day1, "--yes", "--wait")

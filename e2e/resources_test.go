@@ -26,7 +26,11 @@ func TestRunKeepsItsResources(t *testing.T) {
 - {name: use, needs: first, resources: [lib/job.jar, {repository: jobs}], shell: cat lib/job.jar jobs/n}`,
 	})
 	change := func(n string) {
-		git := exec.Command("sh", "-ec", "git init -q -b main; echo "+n+" >n; git add n; git -c user.name=t -c user.email=t@example.com commit -qm "+n)
+		git := exec.Command(
+			"sh",
+			"-ec",
+			"git init -q -b main; echo "+n+" >n; git add n; git -c user.name=t -c user.email=t@example.com commit -qm "+n,
+		)
 		git.Dir = origin
 		require.NoError(t, git.Run())
 		p.Must("uploads", "put", p.Name, filepath.Join(origin, "n"), "lib/job.jar")

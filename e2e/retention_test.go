@@ -66,7 +66,10 @@ tasks:
 }
 
 func TestKeyStartsAnewOnceItsRunIsPruned(t *testing.T) {
-	p, skip, gone := expiring(t, files{"job.sh": "#!/bin/sh\n", "p.pipeline.yaml": "outputs: {kept: yes}\ntasks: [{name: a, shell: ./job.sh}]"})
+	p, skip, gone := expiring(
+		t,
+		files{"job.sh": "#!/bin/sh\n", "p.pipeline.yaml": "outputs: {kept: yes}\ntasks: [{name: a, shell: ./job.sh}]"},
+	)
 	first := p.End(p.Start("p", "--key", "k")).ID
 	assert.Equal(t, first, p.Start("p", "--key", "k"))
 	skip(11 * time.Second)

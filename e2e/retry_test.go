@@ -84,7 +84,10 @@ tasks:
 		for _, item := range testbed.JSON[[]api.Task](p, "runs", "items", id, "each") {
 			log := p.Must("runs", "logs", id, "each", "--item", strconv.Itoa(item.Item))
 			attempts := testbed.JSON[[]api.Attempt](p, "runs", "attempts", id, "each", "--item", strconv.Itoa(item.Item))
-			lines = append(lines, fmt.Sprint(item.Item, " ", item.Values["x"], " ", item.Attempts, "/", len(attempts), ": ", strings.TrimSpace(log)))
+			lines = append(
+				lines,
+				fmt.Sprint(item.Item, " ", item.Values["x"], " ", item.Attempts, "/", len(attempts), ": ", strings.TrimSpace(log)),
+			)
 		}
 		return lines
 	}
@@ -139,6 +142,15 @@ func TestBackfillThatWaitsForItselfRunsOldestFirst(t *testing.T) {
 	assert.Zero(t, result.Status)
 	assert.Contains(t, result.Err, "oldest first")
 	p.Must("backfill", p.Path("outer"), "--dates", "2027-03-04,2027-03-05", "--newest-first", "--wait")
-	plan := testbed.JSON[api.BackfillPlan](p, "backfill", p.Path("day"), "--dates", "2027-03-02,2027-03-03", "--newest-first", "--ignore-waits", "--preview")
+	plan := testbed.JSON[api.BackfillPlan](
+		p,
+		"backfill",
+		p.Path("day"),
+		"--dates",
+		"2027-03-02,2027-03-03",
+		"--newest-first",
+		"--ignore-waits",
+		"--preview",
+	)
 	assert.Equal(t, "2027-03-03", plan.Ticks[0].Date.String())
 }

@@ -34,12 +34,21 @@ func TestSalesExample(t *testing.T) {
 	assert.Regexp(t, `^Sales for 2027-03-01: 4\d\d\d paid orders\n(\w+ +\d+ orders +\d+\.\d\d\n){3}$`, string(report))
 
 	again := decodeRun(t, testbed.Tideway(t, "run", dir, "--date", "2027-03-01", "--json", "-p", "orders=50"))
-	assert.Equal(t, "succeeded: create_tables=succeeded make_orders=succeeded load=succeeded aggregate=skipped report=skipped warn_of_thin_day=succeeded", again.States())
+	assert.Equal(
+		t,
+		"succeeded: create_tables=succeeded make_orders=succeeded load=succeeded aggregate=skipped report=skipped warn_of_thin_day=succeeded",
+		again.States(),
+	)
 }
 
 func TestSummaryQuotesTheFailedTask(t *testing.T) {
 	t.Parallel()
-	dir := files{"p.pipeline.yaml": "tasks:\n- {name: a, shell: 'seq 100; printf unended; exit 3'}\n- {name: b, needs: a, noop: {}}"}.Write(t, t.TempDir())
+	dir := files{
+		"p.pipeline.yaml": "tasks:\n- {name: a, shell: 'seq 100; printf unended; exit 3'}\n- {name: b, needs: a, noop: {}}",
+	}.Write(
+		t,
+		t.TempDir(),
+	)
 	result := testbed.Tideway(t, "run", dir)
 	assert.Equal(t, 1, result.Status)
 	assert.Regexp(t, `a +failed +1 .*3`, result.Out)
@@ -85,7 +94,11 @@ func TestRenderKeepsTheTypedClock(t *testing.T) {
 
 func TestInterruptCancelsTheRun(t *testing.T) {
 	t.Parallel()
-	p := testbed.NewProject(t, nil, files{"p.pipeline.yaml": "tasks:\n- name: a\n  shell: echo $$ > SCRATCH/pid; AWAIT never\n- {name: b, needs: a, noop: {}}"})
+	p := testbed.NewProject(
+		t,
+		nil,
+		files{"p.pipeline.yaml": "tasks:\n- name: a\n  shell: echo $$ > SCRATCH/pid; AWAIT never\n- {name: b, needs: a, noop: {}}"},
+	)
 	var out bytes.Buffer
 	command := testbed.Command(t, "run", p.Dir, "--json")
 	command.Stdout = &out

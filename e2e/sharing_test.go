@@ -95,7 +95,14 @@ func TestSharedPoolLimitsAllItsProjects(t *testing.T) {
 
 func TestAnotherProjectMustGrantItsPipelines(t *testing.T) {
 	up := apply(t, files{"p.pipeline.yaml": noopTask})
-	p := member(testbed.NewProject(t, up.Client, files{"p.pipeline.yaml": "tasks: [{name: call, pipeline: " + up.Path("p") + "}, {name: wait, wait_for: " + up.Path("p") + "}]"}), "editor")
+	p := member(
+		testbed.NewProject(
+			t,
+			up.Client,
+			files{"p.pipeline.yaml": "tasks: [{name: call, pipeline: " + up.Path("p") + "}, {name: wait, wait_for: " + up.Path("p") + "}]"},
+		),
+		"editor",
+	)
 	owner := member(up, "owner")
 	refused(t, p.Try("apply", p.Dir), 1, "has not granted")
 	owner.Must("projects", "grant", up.Name, p.Name)
@@ -120,7 +127,8 @@ tasks:
     secret_outputs: [made]
     shell: echo ${secret:pw} ${conn:dw.password} | tee SCRATCH/seen; echo made=output-$((6*7)) > $TIDEWAY_OUTPUT
   - {name: b, needs: a, shell: 'echo ${a:made} >> SCRATCH/seen'}
-`})
+`,
+	})
 	assert.Contains(t, p.End(p.Start("p")).Error, "tideway secrets set "+p.Path("pw"))
 	require.Zero(t, p.Feed("stored-marker\n", "secrets", "set", p.Path("pw")).Status)
 	id := p.End(p.Start("p")).ID
@@ -133,7 +141,11 @@ tasks:
 	p.Must("export", p.Path("p"), "--out", p.Dir)
 	holdsNone(t, p.Dir, "marker")
 	assert.Equal(t, "p unchanged", changes(p), "an export can be applied again")
-	assert.NotContains(t, p.Must("secrets", "list", p.Name, "--json")+p.Must("runs", "show", id, "--json")+p.Must("runs", "render", id, "a")+p.Must("audit"), "marker")
+	assert.NotContains(
+		t,
+		p.Must("secrets", "list", p.Name, "--json")+p.Must("runs", "show", id, "--json")+p.Must("runs", "render", id, "a")+p.Must("audit"),
+		"marker",
+	)
 
 	restart := func(keys string) {
 		s.Signal(os.Kill)

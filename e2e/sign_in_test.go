@@ -25,7 +25,12 @@ func TestWrongPasswordsAreAuditedAndCountedByAddress(t *testing.T) {
 			guess := func(forwarded string) int {
 				guesses++
 				body := fmt.Sprintf(`{"user": "guest %d", "password": "wrong"}`, guesses)
-				request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, in.Client.URL+"/api/v1/auth/sign-in", strings.NewReader(body))
+				request, err := http.NewRequestWithContext(
+					t.Context(),
+					http.MethodPost,
+					in.Client.URL+"/api/v1/auth/sign-in",
+					strings.NewReader(body),
+				)
 				require.NoError(t, err)
 				request.Header.Set("X-Forwarded-For", forwarded)
 				response, err := http.DefaultClient.Do(request)

@@ -20,7 +20,9 @@ import (
 func TestSparkExampleSurvivesAKill(t *testing.T) {
 	testenv.Program(t, "spark-submit")
 	t.Parallel()
-	example := files{"project.yaml": "environments: {spark: {env: {SPARK_LOCAL_IP: 127.0.0.1, JAVA_TOOL_OPTIONS: '-XX:TieredStopAtLevel=1'}}}"}
+	example := files{
+		"project.yaml": "environments: {spark: {env: {SPARK_LOCAL_IP: 127.0.0.1, JAVA_TOOL_OPTIONS: '-XX:TieredStopAtLevel=1'}}}",
+	}
 	for _, name := range []string{"spark.pipeline.yaml", "jobs/generate.py", "jobs/aggregate.sql"} {
 		content, err := os.ReadFile(filepath.Join(testenv.Root(t), "examples", "toolbox", name))
 		require.NoError(t, err)

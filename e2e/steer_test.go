@@ -51,7 +51,10 @@ const stubborn = `
 `
 
 func TestCancelEndsTheWholeProcessTree(t *testing.T) {
-	p := apply(t, files{"p.pipeline.yaml": "tasks:\n  - name: a\n    retries: 3" + stubborn + "  - {name: b, needs: a, when: all_done, noop: {}}"})
+	p := apply(
+		t,
+		files{"p.pipeline.yaml": "tasks:\n  - name: a\n    retries: 3" + stubborn + "  - {name: b, needs: a, when: all_done, noop: {}}"},
+	)
 	id := p.Start("p")
 	stubborn, child := pidIn(t, p, "stubborn"), pidIn(t, p, "child")
 	p.Must("runs", "cancel", id)
@@ -245,7 +248,11 @@ tasks:
 		assert.Equal(t, pipeline.Waiting, p.Waits(id, task, reason).Task(task).State)
 	}
 	p.Must("runs", "cancel", id)
-	assert.Equal(t, "cancelled: delayed=cancelled retrying=cancelled unserved=cancelled fan=cancelled polls=cancelled file=cancelled", p.End(id).States())
+	assert.Equal(
+		t,
+		"cancelled: delayed=cancelled retrying=cancelled unserved=cancelled fan=cancelled polls=cancelled file=cancelled",
+		p.End(id).States(),
+	)
 
 	id = p.Start("q")
 	p.Waits(id, "b", "max_parallel is 1")
@@ -254,7 +261,12 @@ tasks:
 }
 
 func TestFollowingALogCrossesAttempts(t *testing.T) {
-	p := apply(t, files{"p.pipeline.yaml": "tasks:\n- name: a\n  retries: 1\n  retry_delay: 10ms\n  shell: echo in ${task.attempt}; AWAIT go; echo out; test ${task.attempt} = 2"})
+	p := apply(
+		t,
+		files{
+			"p.pipeline.yaml": "tasks:\n- name: a\n  retries: 1\n  retry_delay: 10ms\n  shell: echo in ${task.attempt}; AWAIT go; echo out; test ${task.attempt} = 2",
+		},
+	)
 	id := p.Start("p")
 	p.Reach(id, "a", pipeline.Running)
 	first, err := p.Client.Log(t.Context(), api.Ref{Run: id, Task: "a"}, 0, true)

@@ -87,19 +87,24 @@ func guardedEngine(t *testing.T, apiKey string) (address, authority string) {
 	behind, err := client.DialContext(t.Context(), embedded.ClientOptions())
 	require.NoError(t, err)
 	t.Cleanup(behind.Close)
-	proxy, err := client.NewWorkflowServiceProxyServer(client.WorkflowServiceProxyOptions{Client: behind.WorkflowService(), DisableHeaderForwarding: true})
+	proxy, err := client.NewWorkflowServiceProxyServer(
+		client.WorkflowServiceProxyOptions{Client: behind.WorkflowService(), DisableHeaderForwarding: true},
+	)
 	require.NoError(t, err)
 
 	cert, key := certificateFor(t, "localhost")
 	security, err := credentials.NewServerTLSFromFile(cert, key)
 	require.NoError(t, err)
-	front := grpc.NewServer(grpc.Creds(security), grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
-		if strings.Join(metadata.ValueFromIncomingContext(ctx, "authorization"), ",") != "Bearer "+apiKey {
-			return nil, status.Error(codes.Unauthenticated, "not the API key")
-		}
-		answer, err := handle(ctx, request)
-		return answer, serviceerror.ToStatus(err).Err()
-	}))
+	front := grpc.NewServer(
+		grpc.Creds(security),
+		grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+			if strings.Join(metadata.ValueFromIncomingContext(ctx, "authorization"), ",") != "Bearer "+apiKey {
+				return nil, status.Error(codes.Unauthenticated, "not the API key")
+			}
+			answer, err := handle(ctx, request)
+			return answer, serviceerror.ToStatus(err).Err()
+		}),
+	)
 	workflowservice.RegisterWorkflowServiceServer(front, proxy)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
@@ -112,7 +117,12 @@ func TestWorkerOfAServerWhoseTemporalNeedsAnAPIKey(t *testing.T) {
 	t.Parallel()
 	address, authority := guardedEngine(t, "the-api-key")
 	flags := []string{"--slots", "0", "--temporal", address, "--temporal-tls-ca", authority}
-	refused(t, testbed.Tideway(t, append([]string{"serve", "--data", t.TempDir(), "--listen", "127.0.0.1:0"}, flags...)...), 1, "--temporal-api-key")
+	refused(
+		t,
+		testbed.Tideway(t, append([]string{"serve", "--data", t.TempDir(), "--listen", "127.0.0.1:0"}, flags...)...),
+		1,
+		"--temporal-api-key",
+	)
 
 	s := testbed.NewServer(t, append(flags, "--temporal-api-key", "the-api-key")...).Start()
 	testbed.NewWorker(t, s.Client, []string{api.DefaultGroup}).Start()

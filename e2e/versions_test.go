@@ -49,7 +49,11 @@ func TestRunKeepsItsVersion(t *testing.T) {
 	assert.Equal(t, "one\n", log())
 	versions := testbed.JSON[[]api.Version](p, "versions", p.Path("p"))
 	require.Len(t, versions, 3)
-	assert.Equal(t, []string{"Roll back to version 1", "drop c", "first"}, []string{versions[0].Message, versions[1].Message, versions[2].Message})
+	assert.Equal(
+		t,
+		[]string{"Roll back to version 1", "drop c", "first"},
+		[]string{versions[0].Message, versions[1].Message, versions[2].Message},
+	)
 
 	p.Dir = filepath.Join(t.TempDir(), p.Name)
 	p.Must("export", p.Path("p"), "--out", p.Dir)
@@ -103,8 +107,23 @@ func TestDraftRunsWithoutBeingPublished(t *testing.T) {
 }
 
 func TestRunsAreFiltered(t *testing.T) {
-	p := apply(t, files{"good.pipeline.yaml": "labels: [money]\ntasks: [{name: a, noop: {}}]", "bad.pipeline.yaml": "tasks: [{name: a, shell: exit 1}]"})
-	march1, march2, failed := p.Start("good", "--date", "2027-03-01"), p.Start("good", "--date", "2027-03-02"), p.Start("bad", "--date", "2027-03-02")
+	p := apply(
+		t,
+		files{"good.pipeline.yaml": "labels: [money]\ntasks: [{name: a, noop: {}}]", "bad.pipeline.yaml": "tasks: [{name: a, shell: exit 1}]"},
+	)
+	march1, march2, failed := p.Start(
+		"good",
+		"--date",
+		"2027-03-01",
+	), p.Start(
+		"good",
+		"--date",
+		"2027-03-02",
+	), p.Start(
+		"bad",
+		"--date",
+		"2027-03-02",
+	)
 	for _, id := range []string{march1, march2, failed} {
 		p.End(id)
 	}

@@ -76,7 +76,10 @@ func TestEndlessLogLeavesRoomForOtherRunsAndItsCancel(t *testing.T) {
 	p.Must("runs", "cancel", loud)
 	assert.Equal(t, pipeline.Cancelled, p.End(loud).State)
 	log := p.Must("runs", "logs", loud, "a")
-	assert.True(t, strings.HasPrefix(log, "first\nagain\n") && strings.Contains(log, "are left out]\nagain\n") && strings.Contains(log, "last\n"))
+	assert.True(
+		t,
+		strings.HasPrefix(log, "first\nagain\n") && strings.Contains(log, "are left out]\nagain\n") && strings.Contains(log, "last\n"),
+	)
 }
 
 func TestRestartedWorkerKeepsItsGroupsSlotsApart(t *testing.T) {

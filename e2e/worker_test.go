@@ -70,7 +70,11 @@ tasks:
 
 	workers := testbed.JSON[[]api.Worker](p, "workers", "list")
 	listed := workers[slices.IndexFunc(workers, func(listed api.Worker) bool { return listed.ID == w.ID() })]
-	assert.Equal(t, api.Worker{ID: w.ID(), Name: listed.Name, Groups: []string{p.Name}, Slots: 2, Running: 1, Live: true, LastContact: listed.LastContact}, listed)
+	assert.Equal(
+		t,
+		api.Worker{ID: w.ID(), Name: listed.Name, Groups: []string{p.Name}, Slots: 2, Running: 1, Live: true, LastContact: listed.LastContact},
+		listed,
+	)
 	p.Must("runs", "cancel", id)
 	assert.Equal(t, "cancelled: a=succeeded query=succeeded poll=succeeded long=cancelled", p.End(id).States())
 	assert.False(t, alive(pid))
@@ -160,7 +164,13 @@ tasks:
 	conn, err := grpc.NewClient(strings.TrimPrefix(p.Client.URL, "http://"), grpc.WithTransportCredentials(insecure.NewCredentials()))
 	require.NoError(t, err)
 	defer func() { require.NoError(t, conn.Close()) }()
-	engine, asWorker := workflowservice.NewWorkflowServiceClient(conn), metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+token)
+	engine, asWorker := workflowservice.NewWorkflowServiceClient(
+		conn,
+	), metadata.AppendToOutgoingContext(
+		ctx,
+		"authorization",
+		"Bearer "+token,
+	)
 	_, err = engine.GetSystemInfo(ctx, &workflowservice.GetSystemInfoRequest{})
 	assert.Equal(t, codes.Unauthenticated, status.Code(err))
 	_, err = engine.RecordActivityTaskHeartbeat(asWorker, &workflowservice.RecordActivityTaskHeartbeatRequest{Namespace: "tideway"})
@@ -168,7 +178,10 @@ tasks:
 	_, err = engine.ListWorkflowExecutions(asWorker, &workflowservice.ListWorkflowExecutionsRequest{Namespace: "tideway"})
 	assert.Equal(t, codes.PermissionDenied, status.Code(err))
 	for _, queue := range []string{workflows.Queue, workflows.AlertQueue, workflows.GroupQueue("other"), workflows.WorkerQueue(builtIn)} {
-		_, err = engine.PollActivityTaskQueue(asWorker, &workflowservice.PollActivityTaskQueueRequest{Namespace: "tideway", TaskQueue: &taskqueuepb.TaskQueue{Name: queue}})
+		_, err = engine.PollActivityTaskQueue(
+			asWorker,
+			&workflowservice.PollActivityTaskQueueRequest{Namespace: "tideway", TaskQueue: &taskqueuepb.TaskQueue{Name: queue}},
+		)
 		assert.Equal(t, codes.PermissionDenied, status.Code(err), queue)
 	}
 	p.Open("go")

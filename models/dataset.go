@@ -174,5 +174,7 @@ func (tx *Tx) SetTriggers(pipelineID int64, triggers []DatasetTrigger) error {
 
 // TriggeredPipelines lists the online pipelines that may start on an update of a dataset.
 func (tx *Tx) TriggeredPipelines(d lineage.Dataset) ([]Pipeline, error) {
-	return all[Pipeline](tx.db.Where("online AND id IN (SELECT pipeline_id FROM dataset_triggers WHERE last_part = ?)", lineage.LastPart(d.Name)))
+	return all[Pipeline](
+		tx.db.Where("online AND id IN (SELECT pipeline_id FROM dataset_triggers WHERE last_part = ?)", lineage.LastPart(d.Name)),
+	)
 }

@@ -31,7 +31,8 @@ func (tx *Tx) resealKeyCheck(reseal func(string) (string, error)) error {
 // AnySealed gives some sealed values, of secrets and of secret outputs.
 func (tx *Tx) AnySealed(limit int) (sealed []string, err error) {
 	err = tx.db.Raw("SELECT sealed FROM secrets UNION ALL SELECT secrets FROM task_runs WHERE secrets <> '' AND run_id IN (SELECT id FROM runs WHERE ended = 0) LIMIT ?", limit).
-		Scan(&sealed).Error
+		Scan(&sealed).
+		Error
 	return sealed, err
 }
 

@@ -123,7 +123,11 @@ func scanEdges(query *gorm.DB, anyRole bool) ([]lineage.Edge, error) {
 	if !anyRole {
 		return scan(query.Where("role = 'table'"), columns, e, fields...)
 	}
-	return scan(query, columns+", from_column, to_column, role, expression", e, append(fields, &e.From.Column, &e.To.Column, (*string)(&e.Role), &e.Expression)...)
+	return scan(
+		query,
+		columns+", from_column, to_column, role, expression",
+		e,
+		append(fields, &e.From.Column, &e.To.Column, (*string)(&e.Role), &e.Expression)...)
 }
 
 // Edges is the graph as a [lineage.Source].

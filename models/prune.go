@@ -49,7 +49,11 @@ func (tx *Tx) PruneRun(id string, awaited, compared []string) error {
 	if err := tx.db.Exec("INSERT INTO expired_logs (run_id) VALUES (?) ON CONFLICT DO NOTHING", id).Error; err != nil {
 		return err
 	}
-	return tx.db.Exec("UPDATE runs SET pruned = TRUE, start_key = CASE origin WHEN ? THEN '' ELSE start_key END WHERE id = ?", api.OriginManual, id).Error
+	return tx.db.Exec(
+		"UPDATE runs SET pruned = TRUE, start_key = CASE origin WHEN ? THEN '' ELSE start_key END WHERE id = ?",
+		api.OriginManual,
+		id,
+	).Error
 }
 
 // DeleteRun deletes a run and all its details.
@@ -65,7 +69,9 @@ func (tx *Tx) PruneRecords(before Instant) error {
 	if err := remove[MissedTick](tx.db.Where("last < ?", before)); err != nil {
 		return err
 	}
-	if err := remove[Alert](tx.db.Where("created < ? AND state IN ?", before, []pipeline.State{pipeline.Succeeded, pipeline.Failed})); err != nil {
+	if err := remove[Alert](
+		tx.db.Where("created < ? AND state IN ?", before, []pipeline.State{pipeline.Succeeded, pipeline.Failed}),
+	); err != nil {
 		return err
 	}
 	if err := remove[Backfill](tx.db.Where("ended > 0 AND ended < ?", before)); err != nil {

@@ -34,7 +34,10 @@ func (tx *Tx) Reseal(reseal func(string) (string, error)) (int, error) {
 	secrets, err := all[Secret](tx.db)
 	for i := 0; i < len(secrets) && err == nil; i++ {
 		if secrets[i].Sealed, err = reseal(secrets[i].Sealed); err == nil {
-			err = tx.db.Model(&Secret{}).Where("project = ? AND name = ?", secrets[i].Project, secrets[i].Name).Update("sealed", secrets[i].Sealed).Error
+			err = tx.db.Model(&Secret{}).
+				Where("project = ? AND name = ?", secrets[i].Project, secrets[i].Name).
+				Update("sealed", secrets[i].Sealed).
+				Error
 		}
 	}
 	if err != nil {
@@ -47,7 +50,10 @@ func (tx *Tx) Reseal(reseal func(string) (string, error)) (int, error) {
 	for i := 0; i < len(tasks) && err == nil; i++ {
 		t := &tasks[i]
 		if t.Secrets, err = reseal(t.Secrets); err == nil {
-			err = tx.db.Model(&TaskRun{}).Where("run_id = ? AND name = ? AND item = ?", t.RunID, t.Name, t.Item).Update("secrets", t.Secrets).Error
+			err = tx.db.Model(&TaskRun{}).
+				Where("run_id = ? AND name = ? AND item = ?", t.RunID, t.Name, t.Item).
+				Update("secrets", t.Secrets).
+				Error
 		}
 	}
 	return len(secrets) + len(tasks), err

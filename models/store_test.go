@@ -112,7 +112,16 @@ func TestLines(t *testing.T) {
 func TestKeyedRowsAreThoseThatGormReadsAndWrites(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, open func() (*Store, error)) {
 		store, values := mustOpen(t, open), pipeline.Values{"text": pipeline.TextValue("08\x00é")}
-		task := TaskRun{RunID: "r", Name: "t", Item: 2, State: pipeline.Waiting, Open: true, Due: 1 << 52, Outputs: values, Memo: map[string]string{}}
+		task := TaskRun{
+			RunID:   "r",
+			Name:    "t",
+			Item:    2,
+			State:   pipeline.Waiting,
+			Open:    true,
+			Due:     1 << 52,
+			Outputs: values,
+			Memo:    map[string]string{},
+		}
 		attempt := Attempt{RunID: "r", Task: "t", Item: 2, Number: 3, Error: "it's $1", Evidence: &lineage.Evidence{}}
 		run := Run{ID: "r", Trial: true, Launch: pipeline.Launch{Params: values}, Pins: map[string]string{"a": "b"}}
 		for _, withEvidence := range []int{1, 0} {

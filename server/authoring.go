@@ -36,9 +36,15 @@ func (r routes) authoring() {
 	}) (api.Review, error) {
 		return s.Publish.Review(ctx, in.Project, in.Name, in.Body.Source, in.Impact)
 	})
-	route(r, viewer, "GET /projects/{project}/objects", "Name a project's objects", func(ctx context.Context, in *InProject) (api.Objects, error) {
-		return s.Publish.Objects(ctx, in.Project)
-	})
+	route(
+		r,
+		viewer,
+		"GET /projects/{project}/objects",
+		"Name a project's objects",
+		func(ctx context.Context, in *InProject) (api.Objects, error) {
+			return s.Publish.Objects(ctx, in.Project)
+		},
+	)
 	route(r, viewer, "GET /projects/{project}/ticks", "Try a schedule", func(ctx context.Context, in *struct {
 		InProject
 		api.TrialSchedule

@@ -14,16 +14,26 @@ func (r routes) backfills() {
 		Once
 		Body api.BackfillRequest
 	}
-	register(r, creating(operator, "POST "+pipelinePath+"/backfills", "Start a backfill"), func(ctx context.Context, in *request) (*created[*api.Backfill], error) {
-		backfill, err := s.Schedules.StartBackfill(ctx, actor(ctx), in.Project, in.Name, in.Key, in.Body)
-		if err != nil {
-			return nil, err
-		}
-		return &created[*api.Backfill]{api.Prefix + "/backfills/" + backfill.ID, backfill}, nil
-	})
-	route(r, viewer.readOnly(), "POST "+pipelinePath+"/backfills/preview", "Preview a backfill", func(ctx context.Context, in *request) (api.BackfillPlan, error) {
-		return s.Schedules.PlanBackfill(ctx, in.Project, in.Name, in.Body)
-	})
+	register(
+		r,
+		creating(operator, "POST "+pipelinePath+"/backfills", "Start a backfill"),
+		func(ctx context.Context, in *request) (*created[*api.Backfill], error) {
+			backfill, err := s.Schedules.StartBackfill(ctx, actor(ctx), in.Project, in.Name, in.Key, in.Body)
+			if err != nil {
+				return nil, err
+			}
+			return &created[*api.Backfill]{api.Prefix + "/backfills/" + backfill.ID, backfill}, nil
+		},
+	)
+	route(
+		r,
+		viewer.readOnly(),
+		"POST "+pipelinePath+"/backfills/preview",
+		"Preview a backfill",
+		func(ctx context.Context, in *request) (api.BackfillPlan, error) {
+			return s.Schedules.PlanBackfill(ctx, in.Project, in.Name, in.Body)
+		},
+	)
 	route(r, anyUser, "GET /backfills", "List backfills", func(ctx context.Context, in *struct {
 		Project  string `query:"project"`
 		Pipeline string `query:"pipeline"`

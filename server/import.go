@@ -39,7 +39,9 @@ func (r routes) imports() {
 
 	translate := operation(anyUser.readOnly(), "POST /imports/{tool}", "Translate a project")
 	translate.RequestBody = body
-	translate.Responses = map[string]*huma.Response{"200": {Description: "A project's folder, with its report.", Content: binary("application/zip")}}
+	translate.Responses = map[string]*huma.Response{
+		"200": {Description: "A project's folder, with its report.", Content: binary("application/zip")},
+	}
 	register(r, translate, r.translate)
 }
 
@@ -54,7 +56,14 @@ func (r routes) importInto(ctx context.Context, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	applied, result, err := r.service.Publish.Import(ctx, actor(ctx), in.Project, in.Tool, source, api.ApplyOptions{Message: in.Message, DryRun: in.DryRun, IfMatch: in.IfMatch})
+	applied, result, err := r.service.Publish.Import(
+		ctx,
+		actor(ctx),
+		in.Project,
+		in.Tool,
+		source,
+		api.ApplyOptions{Message: in.Message, DryRun: in.DryRun, IfMatch: in.IfMatch},
+	)
 	if err != nil {
 		return nil, err
 	}

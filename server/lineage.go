@@ -21,9 +21,15 @@ func (r routes) lineage() {
 		Content:     map[string]*huma.MediaType{"application/json": {}},
 	}
 	register(r, events, r.takeEvents)
-	route(r, anyOperator, "POST /lineage/statements", "Take statements from an SQL log", func(ctx context.Context, in *struct{ Body api.Ingest }) (api.Ingested, error) {
-		return s.Catalog.Ingest(ctx, in.Body)
-	})
+	route(
+		r,
+		anyOperator,
+		"POST /lineage/statements",
+		"Take statements from an SQL log",
+		func(ctx context.Context, in *struct{ Body api.Ingest }) (api.Ingested, error) {
+			return s.Catalog.Ingest(ctx, in.Body)
+		},
+	)
 	for _, direction := range []lineage.Direction{lineage.Upstream, lineage.Downstream} {
 		word := string(direction)
 		route(r, anyViewer, "GET /lineage/"+word, "Walk "+word, func(ctx context.Context, in *api.GraphQuery) (lineage.Graph, error) {
@@ -80,9 +86,15 @@ func (r routes) lineage() {
 	}) (lineage.Explanation, error) {
 		return s.Catalog.WhyTask(ctx, in.ID, in.Task)
 	})
-	route(r, viewer, "GET /runs/{id}/lineage", "List what a run read and wrote", func(ctx context.Context, in *OnID) (api.List[api.DatasetUse], error) {
-		return whole(s.Catalog.RunLineage(ctx, in.ID))
-	})
+	route(
+		r,
+		viewer,
+		"GET /runs/{id}/lineage",
+		"List what a run read and wrote",
+		func(ctx context.Context, in *OnID) (api.List[api.DatasetUse], error) {
+			return whole(s.Catalog.RunLineage(ctx, in.ID))
+		},
+	)
 }
 
 type plainText struct {

@@ -121,26 +121,34 @@ func (r routes) singleSignOn(o Options) {
 	route(r, anyone, "GET /auth/methods", "List the ways to sign in", func(context.Context, *struct{}) (api.SignInMethods, error) {
 		return api.SignInMethods{OIDC: s.Issuer != ""}, nil
 	})
-	register(r, redirecting(anyone, "GET /auth/oidc", "Begin single sign-on"), func(ctx context.Context, in *struct{ Browser }) (*redirect, error) {
-		config, _, err := s.config(ctx)
-		if err != nil {
-			return nil, err
-		}
-		state, verifier := rand.Text(), oauth2.GenerateVerifier()
-		in.setCookie(oidcCookie, state+"."+verifier, 10*time.Minute)
-		return &redirect{config.AuthCodeURL(state, oidc.Nonce(state), oauth2.S256ChallengeOption(verifier))}, nil
-	})
-	register(r, redirecting(anyone, "GET /auth/oidc/callback", "Finish single sign-on"), func(ctx context.Context, in *oidcAnswer) (*redirect, error) {
-		const how = "Sign in by single sign-on"
-		who, err := s.identify(ctx, in)
-		if err != nil {
-			return nil, r.auditRefusal(ctx, &in.Browser, who.Email, how, err)
-		}
-		name, err := r.service.Auth.Welcome(ctx, who)
-		if err != nil {
-			return nil, r.auditRefusal(ctx, &in.Browser, name, how, err)
-		}
-		_, err = r.enter(ctx, &in.Browser, name, how, true)
-		return &redirect{"/"}, err
-	})
+	register(
+		r,
+		redirecting(anyone, "GET /auth/oidc", "Begin single sign-on"),
+		func(ctx context.Context, in *struct{ Browser }) (*redirect, error) {
+			config, _, err := s.config(ctx)
+			if err != nil {
+				return nil, err
+			}
+			state, verifier := rand.Text(), oauth2.GenerateVerifier()
+			in.setCookie(oidcCookie, state+"."+verifier, 10*time.Minute)
+			return &redirect{config.AuthCodeURL(state, oidc.Nonce(state), oauth2.S256ChallengeOption(verifier))}, nil
+		},
+	)
+	register(
+		r,
+		redirecting(anyone, "GET /auth/oidc/callback", "Finish single sign-on"),
+		func(ctx context.Context, in *oidcAnswer) (*redirect, error) {
+			const how = "Sign in by single sign-on"
+			who, err := s.identify(ctx, in)
+			if err != nil {
+				return nil, r.auditRefusal(ctx, &in.Browser, who.Email, how, err)
+			}
+			name, err := r.service.Auth.Welcome(ctx, who)
+			if err != nil {
+				return nil, r.auditRefusal(ctx, &in.Browser, name, how, err)
+			}
+			_, err = r.enter(ctx, &in.Browser, name, how, true)
+			return &redirect{"/"}, err
+		},
+	)
 }

@@ -51,9 +51,15 @@ func (r routes) pipelines() {
 	})
 	r.versions()
 	for _, state := range []string{"online", "offline"} {
-		pipelineRoute(r, operator, "POST "+pipelinePath+"/"+state, "Put a pipeline "+state, func(ctx context.Context, in *Editing) (*api.Pipeline, error) {
-			return s.Publish.SetOnline(ctx, in.Project, in.Name, in.IfMatch, state == "online")
-		})
+		pipelineRoute(
+			r,
+			operator,
+			"POST "+pipelinePath+"/"+state,
+			"Put a pipeline "+state,
+			func(ctx context.Context, in *Editing) (*api.Pipeline, error) {
+				return s.Publish.SetOnline(ctx, in.Project, in.Name, in.IfMatch, state == "online")
+			},
+		)
 	}
 	route(r, viewer, "GET "+pipelinePath+"/ticks", "Preview a schedule", func(ctx context.Context, in *struct {
 		OnNamed
@@ -62,9 +68,15 @@ func (r routes) pipelines() {
 	}) (api.List[calendar.Tick], error) {
 		return whole(s.Schedules.Ticks(ctx, in.Project, in.Name, in.After, in.Count))
 	})
-	route(r, viewer, "GET "+pipelinePath+"/missed-ticks", "List missed ticks", func(ctx context.Context, in *pagedPipeline) (api.List[api.MissedTicks], error) {
-		return s.Schedules.MissedTicks(ctx, in.Project, in.Name, in.Paging)
-	})
+	route(
+		r,
+		viewer,
+		"GET "+pipelinePath+"/missed-ticks",
+		"List missed ticks",
+		func(ctx context.Context, in *pagedPipeline) (api.List[api.MissedTicks], error) {
+			return s.Schedules.MissedTicks(ctx, in.Project, in.Name, in.Paging)
+		},
+	)
 }
 
 func (r routes) versions() {
@@ -86,15 +98,33 @@ func (r routes) versions() {
 	route(r, viewer, "GET "+pipelinePath+"/draft", "Get a draft", func(ctx context.Context, in *OnNamed) (api.Version, error) {
 		return s.Publish.Version(ctx, in.Project, in.Name, projects.Draft)
 	})
-	pipelineRoute(r, editor, "POST "+pipelinePath+"/publish", "Publish a draft", func(ctx context.Context, in *release) (*api.Pipeline, error) {
-		return s.Publish.Release(ctx, actor(ctx), in.Project, in.Name, in.IfMatch, projects.Draft, orZero(in.Body).Message)
-	})
-	pipelineRoute(r, editor, "POST "+pipelinePath+"/rollback", "Roll a pipeline back", func(ctx context.Context, in *release) (*api.Pipeline, error) {
-		return s.Publish.Release(ctx, actor(ctx), in.Project, in.Name, in.IfMatch, orZero(in.Body).Version, orZero(in.Body).Message)
-	})
-	route(r, viewer, "GET "+pipelinePath+"/versions", "List versions", func(ctx context.Context, in *pagedPipeline) (api.List[api.Version], error) {
-		return s.Publish.Versions(ctx, in.Project, in.Name, in.Paging)
-	})
+	pipelineRoute(
+		r,
+		editor,
+		"POST "+pipelinePath+"/publish",
+		"Publish a draft",
+		func(ctx context.Context, in *release) (*api.Pipeline, error) {
+			return s.Publish.Release(ctx, actor(ctx), in.Project, in.Name, in.IfMatch, projects.Draft, orZero(in.Body).Message)
+		},
+	)
+	pipelineRoute(
+		r,
+		editor,
+		"POST "+pipelinePath+"/rollback",
+		"Roll a pipeline back",
+		func(ctx context.Context, in *release) (*api.Pipeline, error) {
+			return s.Publish.Release(ctx, actor(ctx), in.Project, in.Name, in.IfMatch, orZero(in.Body).Version, orZero(in.Body).Message)
+		},
+	)
+	route(
+		r,
+		viewer,
+		"GET "+pipelinePath+"/versions",
+		"List versions",
+		func(ctx context.Context, in *pagedPipeline) (api.List[api.Version], error) {
+			return s.Publish.Versions(ctx, in.Project, in.Name, in.Paging)
+		},
+	)
 	route(r, viewer, "GET "+pipelinePath+"/versions/{number}", "Get a version", func(ctx context.Context, in *struct {
 		OnNamed
 		Number int `path:"number" minimum:"0" doc:"0 is the newest."`
@@ -113,7 +143,9 @@ func (r routes) versions() {
 		return s.Publish.Diff(ctx, in.Project, in.Name, in.From, in.To)
 	})
 	export := operation(viewer, "GET "+pipelinePath+"/export", "Export a version")
-	export.Responses = map[string]*huma.Response{"200": {Description: "Its files, as a project's folder.", Content: binary("application/zip")}}
+	export.Responses = map[string]*huma.Response{
+		"200": {Description: "Its files, as a project's folder.", Content: binary("application/zip")},
+	}
 	register(r, export, r.export)
 }
 

@@ -45,10 +45,14 @@ func (r routes) projects() {
 	route(r, anyUser, "GET /projects", "List projects", func(ctx context.Context, _ *struct{}) (api.List[api.Project], error) {
 		return whole(s.Projects.Projects(ctx))
 	})
-	register(r, operation(viewer, "GET /projects/{project}", "Get a project"), func(ctx context.Context, in *InProject) (*tagged[api.Project], error) {
-		project, err := s.Projects.Project(ctx, in.Project)
-		return withETag(project, project.Revision), err
-	})
+	register(
+		r,
+		operation(viewer, "GET /projects/{project}", "Get a project"),
+		func(ctx context.Context, in *InProject) (*tagged[api.Project], error) {
+			project, err := s.Projects.Project(ctx, in.Project)
+			return withETag(project, project.Revision), err
+		},
+	)
 	apply := operation(editor, "PUT /projects/{project}", "Apply a project")
 	apply.RequestBody = &huma.RequestBody{Description: "The project's folder.", Content: binary("application/zip")}
 	register(r, apply, r.apply)
@@ -56,9 +60,15 @@ func (r routes) projects() {
 	action(r, administrator, "PUT /projects/{project}/trust", "Trust a project", func(ctx context.Context, in *InProject) error {
 		return s.Projects.SetTrust(ctx, in.Project, true)
 	})
-	action(r, administrator, "DELETE /projects/{project}/trust", "Take back the trust in a project", func(ctx context.Context, in *InProject) error {
-		return s.Projects.SetTrust(ctx, in.Project, false)
-	})
+	action(
+		r,
+		administrator,
+		"DELETE /projects/{project}/trust",
+		"Take back the trust in a project",
+		func(ctx context.Context, in *InProject) error {
+			return s.Projects.SetTrust(ctx, in.Project, false)
+		},
+	)
 
 	route(r, viewer, "GET /projects/{project}/pools", "List pools", func(ctx context.Context, in *InProject) (api.List[api.Pool], error) {
 		return whole(s.Runs.Pools(ctx, in.Project))
@@ -69,27 +79,51 @@ func (r routes) projects() {
 	}) (api.Pool, error) {
 		return s.Runs.ResizePool(ctx, in.Project, in.Name, in.Body.Size)
 	})
-	route(r, viewer, "GET /projects/{project}/business-dates", "List business dates", func(ctx context.Context, in *InProject) (api.List[api.BusinessDate], error) {
-		return whole(s.Runs.BusinessDates(ctx, in.Project))
-	})
+	route(
+		r,
+		viewer,
+		"GET /projects/{project}/business-dates",
+		"List business dates",
+		func(ctx context.Context, in *InProject) (api.List[api.BusinessDate], error) {
+			return whole(s.Runs.BusinessDates(ctx, in.Project))
+		},
+	)
 	route(r, operator, "PUT /projects/{project}/business-dates/{name}", "Set a business date", func(ctx context.Context, in *struct {
 		OnNamed
 		Body api.SetDate
 	}) (api.BusinessDate, error) {
 		return s.Runs.SetBusinessDate(ctx, actor(ctx), in.Project, in.Name, in.Body.Date)
 	})
-	route(r, operator, "POST /projects/{project}/alert-groups/{name}/test", "Test an alert group", func(ctx context.Context, in *OnNamed) (api.List[api.ChannelTest], error) {
-		return whole(s.Notify.TestAlertGroup(ctx, actor(ctx), in.Project, in.Name))
-	})
+	route(
+		r,
+		operator,
+		"POST /projects/{project}/alert-groups/{name}/test",
+		"Test an alert group",
+		func(ctx context.Context, in *OnNamed) (api.List[api.ChannelTest], error) {
+			return whole(s.Notify.TestAlertGroup(ctx, actor(ctx), in.Project, in.Name))
+		},
+	)
 	route(r, anyUser, "GET /alerts", "List alerts", func(ctx context.Context, in *api.AlertFilter) (api.List[api.Alert], error) {
 		return s.Notify.Alerts(ctx, *in)
 	})
-	route(r, anyUser, "GET /schemas/pipeline", "Get the JSON Schema of a pipeline file", func(context.Context, *struct{}) (json.RawMessage, error) {
-		return pipeline.Schema(activities.Kinds()), nil
-	})
-	route(r, anyUser, "GET /schemas/project", "Get the JSON Schema of a project file", func(context.Context, *struct{}) (json.RawMessage, error) {
-		return pipeline.ProjectSchema(), nil
-	})
+	route(
+		r,
+		anyUser,
+		"GET /schemas/pipeline",
+		"Get the JSON Schema of a pipeline file",
+		func(context.Context, *struct{}) (json.RawMessage, error) {
+			return pipeline.Schema(activities.Kinds()), nil
+		},
+	)
+	route(
+		r,
+		anyUser,
+		"GET /schemas/project",
+		"Get the JSON Schema of a project file",
+		func(context.Context, *struct{}) (json.RawMessage, error) {
+			return pipeline.ProjectSchema(), nil
+		},
+	)
 }
 
 func (r routes) apply(ctx context.Context, in *struct {

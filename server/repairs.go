@@ -12,13 +12,17 @@ func (r routes) repairs() {
 		Once
 		Body api.RepairRequest
 	}
-	register(r, creating(anyOperator, "POST /repairs", "Start a repair"), func(ctx context.Context, in *request) (*created[*api.Repair], error) {
-		repair, err := s.Repairs.StartRepair(ctx, actor(ctx), in.Key, in.Body)
-		if err != nil {
-			return nil, err
-		}
-		return &created[*api.Repair]{api.Prefix + "/repairs/" + repair.ID, repair}, nil
-	})
+	register(
+		r,
+		creating(anyOperator, "POST /repairs", "Start a repair"),
+		func(ctx context.Context, in *request) (*created[*api.Repair], error) {
+			repair, err := s.Repairs.StartRepair(ctx, actor(ctx), in.Key, in.Body)
+			if err != nil {
+				return nil, err
+			}
+			return &created[*api.Repair]{api.Prefix + "/repairs/" + repair.ID, repair}, nil
+		},
+	)
 	route(r, anyViewer.readOnly(), "POST /repairs/preview", "Plan a repair", func(ctx context.Context, in *request) (api.RepairPlan, error) {
 		return s.Repairs.PlanRepair(ctx, in.Body)
 	})

@@ -26,9 +26,15 @@ func (s *Stream) Resolve(ctx huma.Context) []error {
 
 func (r routes) resources() {
 	s := r.service
-	route(r, viewer, "GET /projects/{project}/uploads", "List uploads", func(ctx context.Context, in *InProject) (api.List[api.Upload], error) {
-		return whole(s.Publish.Uploads(ctx, in.Project))
-	})
+	route(
+		r,
+		viewer,
+		"GET /projects/{project}/uploads",
+		"List uploads",
+		func(ctx context.Context, in *InProject) (api.List[api.Upload], error) {
+			return whole(s.Publish.Uploads(ctx, in.Project))
+		},
+	)
 	put := operation(editor, "PUT /projects/{project}/uploads", "Upload a file")
 	put.RequestBody = &huma.RequestBody{Description: "The file.", Content: binary("application/octet-stream")}
 	register(r, put, func(ctx context.Context, in *struct {
@@ -41,7 +47,13 @@ func (r routes) resources() {
 	action(r, editor, "DELETE /projects/{project}/uploads", "Delete an upload", func(ctx context.Context, in *OnUpload) error {
 		return s.Publish.DeleteUpload(ctx, in.Project, in.Path)
 	})
-	route(r, editor, "POST /projects/{project}/connections/{name}/test", "Test a connection", func(ctx context.Context, in *OnNamed) (api.ConnectionTest, error) {
-		return s.Projects.TestConnection(ctx, in.Project, in.Name)
-	})
+	route(
+		r,
+		editor,
+		"POST /projects/{project}/connections/{name}/test",
+		"Test a connection",
+		func(ctx context.Context, in *OnNamed) (api.ConnectionTest, error) {
+			return s.Projects.TestConnection(ctx, in.Project, in.Name)
+		},
+	)
 }

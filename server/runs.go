@@ -71,16 +71,28 @@ func (r routes) runs() {
 		}
 		return &created[*api.Run]{api.Prefix + "/runs/" + run.ID, run}, nil
 	})
-	route(r, anyUser, "GET /runs", "List runs", func(ctx context.Context, in *api.RunFilter) (api.List[api.Run], error) { return s.Runs.List(ctx, *in) })
+	route(
+		r,
+		anyUser,
+		"GET /runs",
+		"List runs",
+		func(ctx context.Context, in *api.RunFilter) (api.List[api.Run], error) { return s.Runs.List(ctx, *in) },
+	)
 	route(r, viewer, "GET /runs/{id}", "Get a run", func(ctx context.Context, in *onRun) (*api.Run, error) {
 		return s.Runs.Await(ctx, in.ID, in.patience(), !in.Brief)
 	})
 	route(r, viewer, "GET "+taskPath+"/outputs", "Get a task's outputs", func(ctx context.Context, in *onItem) (pipeline.Values, error) {
 		return s.Runs.Outputs(ctx, in.ref())
 	})
-	route(r, viewer, "GET "+taskPath+"/attempts", "List a task's attempts", func(ctx context.Context, in *onItem) (api.List[api.Attempt], error) {
-		return whole(s.Runs.Attempts(ctx, in.ref()))
-	})
+	route(
+		r,
+		viewer,
+		"GET "+taskPath+"/attempts",
+		"List a task's attempts",
+		func(ctx context.Context, in *onItem) (api.List[api.Attempt], error) {
+			return whole(s.Runs.Attempts(ctx, in.ref()))
+		},
+	)
 	route(r, viewer, "GET "+taskPath+"/rendered", "Render a task", func(ctx context.Context, in *onItem) (api.Rendered, error) {
 		return s.Runs.Render(ctx, in.ref())
 	})
@@ -109,7 +121,11 @@ type Steered struct {
 
 func (r routes) steering() {
 	steer := func(ctx context.Context, run, task string, action api.Action, in Steered) (*api.Run, error) {
-		return r.service.Runs.Steer(ctx, run, api.Command{Action: action, Task: task, Steering: orZero(in.Body), Actor: actor(ctx), Key: in.Key})
+		return r.service.Runs.Steer(
+			ctx,
+			run,
+			api.Command{Action: action, Task: task, Steering: orZero(in.Body), Actor: actor(ctx), Key: in.Key},
+		)
 	}
 	for action, summary := range map[api.Action]string{
 		api.Pause: "Pause a run", api.Resume: "Resume a run", api.Step: "Step a run", api.Cancel: "Cancel a run",

@@ -56,7 +56,11 @@ func New(o Options) (http.Handler, error) {
 		defer cancel()
 		if err := o.Control.Cluster.Ready(ctx); err != nil {
 			o.Logger.Warn("the server is not ready", "error", err)
-			refuse(c, http.StatusServiceUnavailable, "the database, the storage or the engine does not answer, or is not this server's; its log says which")
+			refuse(
+				c,
+				http.StatusServiceUnavailable,
+				"the database, the storage or the engine does not answer, or is not this server's; its log says which",
+			)
 			return
 		}
 		c.String(http.StatusOK, "ready\n")

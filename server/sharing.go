@@ -14,9 +14,15 @@ type OnShared struct {
 
 func (r routes) sharing() {
 	s := r.service
-	route(r, viewer, "GET /projects/{project}/secrets", "List secrets", func(ctx context.Context, in *InProject) (api.List[api.Secret], error) {
-		return whole(s.Projects.Secrets(ctx, in.Project))
-	})
+	route(
+		r,
+		viewer,
+		"GET /projects/{project}/secrets",
+		"List secrets",
+		func(ctx context.Context, in *InProject) (api.List[api.Secret], error) {
+			return whole(s.Projects.Secrets(ctx, in.Project))
+		},
+	)
 	action(r, editor, "PUT /projects/{project}/secrets/{name}", "Set a secret", func(ctx context.Context, in *struct {
 		OnNamed
 		Body api.Content
@@ -26,34 +32,70 @@ func (r routes) sharing() {
 	action(r, editor, "DELETE /projects/{project}/secrets/{name}", "Delete a secret", func(ctx context.Context, in *OnNamed) error {
 		return s.Projects.DeleteSecret(ctx, in.Project, in.Name)
 	})
-	route(r, administrator, "POST /secrets/reseal", "Seal every secret with the newest key", func(ctx context.Context, _ *struct{}) (api.Resealed, error) { return s.Projects.Reseal(ctx) })
+	route(
+		r,
+		administrator,
+		"POST /secrets/reseal",
+		"Seal every secret with the newest key",
+		func(ctx context.Context, _ *struct{}) (api.Resealed, error) { return s.Projects.Reseal(ctx) },
+	)
 
 	route(r, administrator, "GET /shared", "List shared objects", func(ctx context.Context, _ *struct{}) (api.List[api.Shared], error) {
 		return whole(s.Publish.Shared(ctx, ""))
 	})
-	route(r, viewer, "GET /projects/{project}/shared", "List what a project is granted", func(ctx context.Context, in *InProject) (api.List[api.Shared], error) {
-		return whole(s.Publish.Shared(ctx, in.Project))
-	})
+	route(
+		r,
+		viewer,
+		"GET /projects/{project}/shared",
+		"List what a project is granted",
+		func(ctx context.Context, in *InProject) (api.List[api.Shared], error) {
+			return whole(s.Publish.Shared(ctx, in.Project))
+		},
+	)
 	action(r, administrator, "PUT /shared/{kind}/{name}", "Share an object", func(ctx context.Context, in *struct {
 		OnShared
 		Body api.Content
 	}) error {
 		return s.Publish.Share(ctx, in.Kind, in.Name, in.Body.Value)
 	})
-	action(r, administrator, "DELETE /shared/{kind}/{name}", "Delete a shared object", func(ctx context.Context, in *OnShared) error { return s.Publish.Unshare(ctx, in.Kind, in.Name) })
+	action(
+		r,
+		administrator,
+		"DELETE /shared/{kind}/{name}",
+		"Delete a shared object",
+		func(ctx context.Context, in *OnShared) error { return s.Publish.Unshare(ctx, in.Kind, in.Name) },
+	)
 
-	route(r, viewer, "GET /projects/{project}/grants", "List the projects that may use a project", func(ctx context.Context, in *InProject) (api.List[string], error) {
-		return whole(s.Publish.Grantees(ctx, in.Project))
-	})
+	route(
+		r,
+		viewer,
+		"GET /projects/{project}/grants",
+		"List the projects that may use a project",
+		func(ctx context.Context, in *InProject) (api.List[string], error) {
+			return whole(s.Publish.Grantees(ctx, in.Project))
+		},
+	)
 	for method, verb := range map[string]string{"PUT": "Grant", "DELETE": "Revoke"} {
-		action(r, administrator, method+" /shared/{kind}/{name}/grants/{project}", verb+" a shared object", func(ctx context.Context, in *struct {
-			OnShared
-			InProject
-		}) error {
-			return s.Publish.Grant(ctx, in.Project, in.Kind, in.Name, method == "PUT")
-		})
-		action(r, owner, method+" /projects/{project}/grants/{name}", verb+" a project's pipelines", func(ctx context.Context, in *OnNamed) error {
-			return s.Publish.Grant(ctx, in.Name, api.KindProject, in.Project, method == "PUT")
-		})
+		action(
+			r,
+			administrator,
+			method+" /shared/{kind}/{name}/grants/{project}",
+			verb+" a shared object",
+			func(ctx context.Context, in *struct {
+				OnShared
+				InProject
+			}) error {
+				return s.Publish.Grant(ctx, in.Project, in.Kind, in.Name, method == "PUT")
+			},
+		)
+		action(
+			r,
+			owner,
+			method+" /projects/{project}/grants/{name}",
+			verb+" a project's pipelines",
+			func(ctx context.Context, in *OnNamed) error {
+				return s.Publish.Grant(ctx, in.Name, api.KindProject, in.Project, method == "PUT")
+			},
+		)
 	}
 }

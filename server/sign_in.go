@@ -126,10 +126,16 @@ func (r routes) signIn() {
 		_, err := s.Auth.Redeem(ctx, token, api.SessionToken)
 		return err
 	})
-	route(r, wholeUser, "POST /sign-in-links", "Make a link that signs a browser in", func(ctx context.Context, _ *struct{}) (api.SignInLink, error) {
-		code, err := s.Auth.SignInCode(ctx, actor(ctx))
-		return api.SignInLink{Path: SignInPath(code)}, err
-	})
+	route(
+		r,
+		wholeUser,
+		"POST /sign-in-links",
+		"Make a link that signs a browser in",
+		func(ctx context.Context, _ *struct{}) (api.SignInLink, error) {
+			code, err := s.Auth.SignInCode(ctx, actor(ctx))
+			return api.SignInLink{Path: SignInPath(code)}, err
+		},
+	)
 	action(r, wholeUser, "PUT /me/password", "Change your password", func(ctx context.Context, in *struct {
 		Browser
 		Body api.PasswordChange

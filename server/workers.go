@@ -21,8 +21,20 @@ func (r routes) workers(router *gin.Engine, namespace string) {
 	route(r, anyUser, "GET /workers", "List workers", func(ctx context.Context, _ *struct{}) (api.List[api.Worker], error) {
 		return whole(s.Runs.Workers(ctx))
 	})
-	action(r, administrator, "POST /workers/{id}/drain", "Drain a worker", func(ctx context.Context, in *OnID) error { return s.Runs.DrainWorker(ctx, in.ID, true) })
-	action(r, administrator, "POST /workers/{id}/resume", "Resume a worker", func(ctx context.Context, in *OnID) error { return s.Runs.DrainWorker(ctx, in.ID, false) })
+	action(
+		r,
+		administrator,
+		"POST /workers/{id}/drain",
+		"Drain a worker",
+		func(ctx context.Context, in *OnID) error { return s.Runs.DrainWorker(ctx, in.ID, true) },
+	)
+	action(
+		r,
+		administrator,
+		"POST /workers/{id}/resume",
+		"Resume a worker",
+		func(ctx context.Context, in *OnID) error { return s.Runs.DrainWorker(ctx, in.ID, false) },
+	)
 
 	// A worker's own calls are between two copies of this binary, so the OpenAPI document leaves them out.
 	calls := router.Group(api.Prefix + "/worker")
@@ -54,13 +66,20 @@ func (r routes) workers(router *gin.Engine, namespace string) {
 	})
 }
 
-func hostMethod[Question, Answer any](method func(activities.Host, context.Context, Question) (Answer, error)) func(activities.Host, *gin.Context, Question) (Answer, error) {
+func hostMethod[Question, Answer any](
+	method func(activities.Host, context.Context, Question) (Answer, error),
+) func(activities.Host, *gin.Context, Question) (Answer, error) {
 	return func(h activities.Host, c *gin.Context, question Question) (Answer, error) {
 		return method(h, c.Request.Context(), question)
 	}
 }
 
-func workerCall[Question, Answer any](r routes, calls *gin.RouterGroup, name string, handle func(activities.Host, *gin.Context, Question) (Answer, error)) {
+func workerCall[Question, Answer any](
+	r routes,
+	calls *gin.RouterGroup,
+	name string,
+	handle func(activities.Host, *gin.Context, Question) (Answer, error),
+) {
 	calls.POST(name, func(c *gin.Context) {
 		var question Question
 		var answer Answer

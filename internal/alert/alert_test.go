@@ -22,8 +22,16 @@ import (
 )
 
 var failure = Message{
-	Event: pipeline.EventFailure, Title: "load failed\r\nBcc: x@example.com", Text: `<!channel> <@ann> <at user_id="all"></at> & <b>`,
-	Project: "shop", Pipeline: "daily", Run: "r1", Date: "2027-03-01", Task: "load", Log: "first\nlast line", Link: "https://tideway.example/runs/r1",
+	Event:    pipeline.EventFailure,
+	Title:    "load failed\r\nBcc: x@example.com",
+	Text:     `<!channel> <@ann> <at user_id="all"></at> & <b>`,
+	Project:  "shop",
+	Pipeline: "daily",
+	Run:      "r1",
+	Date:     "2027-03-01",
+	Task:     "load",
+	Log:      "first\nlast line",
+	Link:     "https://tideway.example/runs/r1",
 }
 
 const token = "token-0123456789"
@@ -77,7 +85,11 @@ func TestSignatures(t *testing.T) {
 	r := request{url: &url.URL{RawQuery: "access_token=t"}, header: http.Header{}, secret: "SECabc", now: time.Unix(1_800_000_000, 0)}
 	_, err := dingTalk(r, failure)
 	require.NoError(t, err)
-	require.Equal(t, url.Values{"access_token": {"t"}, "timestamp": {"1800000000000"}, "sign": {"s70k7/iqeFJrhlEAPSnI9WrGLqC5YHz9Hg5m2rQkeQk="}}, r.url.Query())
+	require.Equal(
+		t,
+		url.Values{"access_token": {"t"}, "timestamp": {"1800000000000"}, "sign": {"s70k7/iqeFJrhlEAPSnI9WrGLqC5YHz9Hg5m2rQkeQk="}},
+		r.url.Query(),
+	)
 
 	body, err := feishu(r, failure)
 	require.NoError(t, err)
@@ -137,8 +149,15 @@ func TestFailuresAreToldApartAndHoldNoAddress(t *testing.T) {
 func TestMail(t *testing.T) {
 	server := testenv.Mail(t)
 	to, m := strings.ToLower(rand.Text())+"@example.com", failure
-	m.Table = &Table{Columns: []string{"名称", "n"}, Rows: [][]string{{"<script>x</script>", "-1.5"}, {"=HYPERLINK(1)", "a,\"b\"\nc"}}, Truncated: true}
-	require.NoError(t, Send(t.Context(), pipeline.Channel{Email: []string{"Ann <" + to + ">"}}, m, SMTP{URL: server.SMTP, From: "data@example.com"}))
+	m.Table = &Table{
+		Columns:   []string{"名称", "n"},
+		Rows:      [][]string{{"<script>x</script>", "-1.5"}, {"=HYPERLINK(1)", "a,\"b\"\nc"}},
+		Truncated: true,
+	}
+	require.NoError(
+		t,
+		Send(t.Context(), pipeline.Channel{Email: []string{"Ann <" + to + ">"}}, m, SMTP{URL: server.SMTP, From: "data@example.com"}),
+	)
 
 	var found struct{ Messages []struct{ ID string } }
 	require.NoError(t, json.Unmarshal([]byte(server.Get(t, "/api/v1/search?query=to:"+to)), &found))

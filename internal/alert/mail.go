@@ -56,7 +56,9 @@ func (s SMTP) client() (_ *mail.Client, from string, err error) {
 	}
 	address, err := url.Parse(strings.TrimSpace(s.URL))
 	if err != nil || address.Hostname() == "" || address.Scheme != "smtp" && address.Scheme != "smtps" {
-		return nil, "", errors.New("the mail server's address is not like smtp://user:password@host:587; percent-encode any special characters in it")
+		return nil, "", errors.New(
+			"the mail server's address is not like smtp://user:password@host:587; percent-encode any special characters in it",
+		)
 	}
 	host, user := address.Hostname(), address.User.Username()
 	password, signsIn := address.User.Password()

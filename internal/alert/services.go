@@ -21,7 +21,12 @@ var services = []service{
 	{name: "webhook", address: func(c pipeline.Channel) pipeline.Text { return c.Webhook }, write: webhook},
 	{name: "Slack", address: func(c pipeline.Channel) pipeline.Text { return c.Slack }, write: slack},
 	// The passing codes mean that the service is busy, or that the robot has sent too much.
-	{name: "DingTalk", address: func(c pipeline.Channel) pipeline.Text { return c.DingTalk }, write: dingTalk, passing: []int{-1, 130101, 410100, 660026}},
+	{
+		name:    "DingTalk",
+		address: func(c pipeline.Channel) pipeline.Text { return c.DingTalk },
+		write:   dingTalk,
+		passing: []int{-1, 130101, 410100, 660026},
+	},
 	{name: "Feishu", address: func(c pipeline.Channel) pipeline.Text { return c.Feishu }, write: feishu, passing: []int{11232, 11233}},
 	{name: "WeCom", address: func(c pipeline.Channel) pipeline.Text { return c.WeCom }, write: weCom, passing: []int{-1, 45009, 45033}},
 }

@@ -110,6 +110,13 @@ func (c *Client) Log(ctx context.Context, ref Ref, offset int64, follow bool) (l
 		return log, fmt.Errorf("%w at %s: %w", ErrUnreachable, c.URL, err)
 	}
 	header := func(name string) string { return answer.Header.Get("Tideway-"+name) + " " }
-	_, err = fmt.Sscan(header("Attempt")+header("Next")+header("Size")+header("Ended")+header("Last"), &log.Attempt, &log.Next, &log.Size, &log.Ended, &log.Last)
+	_, err = fmt.Sscan(
+		header("Attempt")+header("Next")+header("Size")+header("Ended")+header("Last"),
+		&log.Attempt,
+		&log.Next,
+		&log.Size,
+		&log.Ended,
+		&log.Last,
+	)
 	return log, err
 }

@@ -28,7 +28,10 @@ const (
 const firstToken = "first"
 
 // errUnknownToken refuses a token that is wrong, has expired or was revoked.
-var errUnknownToken = api.NewProblem(http.StatusUnauthorized, "this needs a valid token, as Authorization: Bearer TOKEN, or a browser session; see `tideway login` and `tideway sign-in`")
+var errUnknownToken = api.NewProblem(
+	http.StatusUnauthorized,
+	"this needs a valid token, as Authorization: Bearer TOKEN, or a browser session; see `tideway login` and `tideway sign-in`",
+)
 
 func newSecret() string { return "tw_" + rand.Text() }
 

@@ -108,7 +108,11 @@ func TestExpandAgreesWithTime(t *testing.T) {
 		year, week := base.ISOWeek()
 		require.Equal(t, fmt.Sprintf("%d%02d", year, week), expand(t, "year_week(yyyyMMdd)", base))
 		require.Equal(t, base.AddDate(0, 0, n).Format(time.DateOnly), expand(t, fmt.Sprintf("yyyy-MM-dd%+d", n), base))
-		require.Equal(t, base.Add(time.Duration(n)*time.Minute).Format(time.DateTime), expand(t, fmt.Sprintf("yyyy-MM-dd HH:mm:ss%+d/24/60", n), base))
+		require.Equal(
+			t,
+			base.Add(time.Duration(n)*time.Minute).Format(time.DateTime),
+			expand(t, fmt.Sprintf("yyyy-MM-dd HH:mm:ss%+d/24/60", n), base),
+		)
 	}
 }
 

@@ -161,7 +161,8 @@ func splitHeader(rows []row) (header row, data []row) {
 			dataAbove := slices.ContainsFunc(rows[:i], func(above row) bool {
 				return looksLikeDate(above.cell(column)) && !strings.HasSuffix(above.cell(0), ":")
 			})
-			if !dataAbove && slices.ContainsFunc(rows[i+1:min(len(rows), sampleRows)], func(below row) bool { return looksLikeDate(below.cell(column)) }) {
+			if !dataAbove &&
+				slices.ContainsFunc(rows[i+1:min(len(rows), sampleRows)], func(below row) bool { return looksLikeDate(below.cell(column)) }) {
 				return r, rows[i+1:]
 			}
 		}

@@ -164,7 +164,9 @@ func (f *icalFile) extent(event *ics.VEvent) (start time.Time, length time.Durat
 	}
 	midnight := DateOf(start).utc()
 	if f.zone == nil && strings.HasSuffix(startText, "Z") && !start.Equal(midnight) && start.Add(length).Sub(midnight) > 24*time.Hour {
-		return start, 0, errors.New("its days are ambiguous: it spans midnight in UTC, and the file names no X-WR-TIMEZONE; make it an all-day event")
+		return start, 0, errors.New(
+			"its days are ambiguous: it spans midnight in UTC, and the file names no X-WR-TIMEZONE; make it an all-day event",
+		)
 	}
 	return start, length, nil
 }

@@ -37,20 +37,30 @@ const (
 
 var (
 	// notWorking are phrases that only seem to name a working day.
-	notWorking = regexp.MustCompile(`\b(?:non|not?(?: an?)?)[ _-]?(?:` + workingDays + `|working|work|trading|open)|[非不](?:工作日|交易日|上班|営業日)|нерабоч`)
-	working    = regexp.MustCompile(`(?:\b|_)` + workingDays + `|\bmake[ _-]?up\b|\b(?:non|not?(?: an?)?)[ _-]?(?:public |bank )?holiday|back to work|\boffices? (?:is |are )?open\b|` +
-		`^(?:work|working|open|trading|weekday|normal|regular)$|\((?:work|working|open)\)|` +
-		`[补補上调調加]班|^班$|[(\[【 ]班(?:[)\]】 ]|$)|^[调調]休$|\([调調]休\)|工作日|交易日|出勤|営業日|근무|làm bù|` +
-		`arbeitstag|werktag|ouvr(?:é|able)|(?:^|día )laborable|dia útil|munkanap|рабоч`)
+	notWorking = regexp.MustCompile(
+		`\b(?:non|not?(?: an?)?)[ _-]?(?:` + workingDays + `|working|work|trading|open)|[非不](?:工作日|交易日|上班|営業日)|нерабоч`,
+	)
+	working = regexp.MustCompile(
+		`(?:\b|_)` + workingDays + `|\bmake[ _-]?up\b|\b(?:non|not?(?: an?)?)[ _-]?(?:public |bank )?holiday|back to work|\boffices? (?:is |are )?open\b|` +
+			`^(?:work|working|open|trading|weekday|normal|regular)$|\((?:work|working|open)\)|` +
+			`[补補上调調加]班|^班$|[(\[【 ]班(?:[)\]】 ]|$)|^[调調]休$|\([调調]休\)|工作日|交易日|出勤|営業日|근무|làm bù|` +
+			`arbeitstag|werktag|ouvr(?:é|able)|(?:^|día )laborable|dia útil|munkanap|рабоч`,
+	)
 	// notAWholeDay marks what is neither a working day nor plainly a day off.
-	notAWholeDay = regexp.MustCompile(`\bhalf` + dayWord + `|\bearly clos|\bclos(?:es|ing|ed) (?:early|at \d)|^(?:observance|gedenktag|cancell?ed|tentative)\b|` +
-		`\b(?:optional|restricted) holiday|半天|半日`)
-	dayOff = regexp.MustCompile(`holiday|\bclos(?:ed|ure)|shutdown|\boff\b|weekend|^(?:public|bank|national|federal|statutory|observed|substitute|confirmed)$|` +
-		`[休假]|节日|祝日|휴일|feiertag|férié|festivo|feriado`)
+	notAWholeDay = regexp.MustCompile(
+		`\bhalf` + dayWord + `|\bearly clos|\bclos(?:es|ing|ed) (?:early|at \d)|^(?:observance|gedenktag|cancell?ed|tentative)\b|` +
+			`\b(?:optional|restricted) holiday|半天|半日`,
+	)
+	dayOff = regexp.MustCompile(
+		`holiday|\bclos(?:ed|ure)|shutdown|\boff\b|weekend|^(?:public|bank|national|federal|statutory|observed|substitute|confirmed)$|` +
+			`[休假]|节日|祝日|휴일|feiertag|férié|festivo|feriado`,
+	)
 
 	// kindHeading marks a column that says what kind of day its row is.
-	kindHeading = regexp.MustCompile(`(?:^|[ _-])(?:types?|kind|category|categories|status|class|flag|typ|art|tipo|special-day)$|^daytype$|^is(?:[ _]|open|off|work|holi|trad|busi)|` +
-		`类型|類型|类别|類別|性质|状态|标[记志识]|区分|種別|^是否`)
+	kindHeading = regexp.MustCompile(
+		`(?:^|[ _-])(?:types?|kind|category|categories|status|class|flag|typ|art|tipo|special-day)$|^daytype$|^is(?:[ _]|open|off|work|holi|trad|busi)|` +
+			`类型|類型|类别|類別|性质|状态|标[记志识]|区分|種別|^是否`,
+	)
 	openHeading   = regexp.MustCompile(`open|work|trad(?:e|ing)|business|上班|工作|交易|开市`)
 	closedHeading = regexp.MustCompile(`holiday|closed|off|non|[休假非]`)
 	// incidentalHeading marks the flags of well-known exports that say nothing of the day's kind.
@@ -109,7 +119,12 @@ func (s Selection) addAll(entries []entry, known []string) error {
 }
 
 func mixedKinds(e entry, problem, field string) error {
-	return fmt.Errorf(`%s: %s; say which count, as in {file: FILE, where: {%q: VALUE}} or with except in place of where; "*" is any text`, e.label, problem, field)
+	return fmt.Errorf(
+		`%s: %s; say which count, as in {file: FILE, where: {%q: VALUE}} or with except in place of where; "*" is any text`,
+		e.label,
+		problem,
+		field,
+	)
 }
 
 func compilePatterns(written map[string][]string, known []string) (map[string]*regexp.Regexp, error) {

@@ -20,8 +20,10 @@ var (
 	rangeJoint  = regexp.MustCompile(`^ ?(?:to|until|till|through|thru|bis|\.\.+|[-~〜—/至到]+) ?`)
 	noteStart   = regexp.MustCompile(`^[ :(#\p{Han}]`)
 	// dateInText finds a date, with or without its year, among other words.
-	dateInText = regexp.MustCompile(`\d{4}[-/.]\d\d?[-/.]\d|\d[-/.]\d\d?[-/.]\d\d|\b(?:19|20|21)\d\d[01]\d[0-3]\d\b|\d ?月 ?\d|^\d\d?[-/.]\d\d?\b|` +
-		`\b\d\d?(?:st|nd|rd|th|\.)?[ -](?:of )?` + monthName + `|\b` + monthName + `\.?[ -]\d\d?(?:\b|st|nd|rd|th)|^tb[acd]$`)
+	dateInText = regexp.MustCompile(
+		`\d{4}[-/.]\d\d?[-/.]\d|\d[-/.]\d\d?[-/.]\d\d|\b(?:19|20|21)\d\d[01]\d[0-3]\d\b|\d ?月 ?\d|^\d\d?[-/.]\d\d?\b|` +
+			`\b\d\d?(?:st|nd|rd|th|\.)?[ -](?:of )?` + monthName + `|\b` + monthName + `\.?[ -]\d\d?(?:\b|st|nd|rd|th)|^tb[acd]$`,
+	)
 	// dateInNote also finds the end of a range that gives only its day, or a length.
 	dateInNote = regexp.MustCompile(`^\W*(?:to|until|till|through|and|bis|至|到)? ?\d|\d ?(?:days|天)`)
 	clockTime  = regexp.MustCompile(`(?:^|[ t])` + timeOfDay)

@@ -95,7 +95,11 @@ func dateColumns(header row, dated []int) (start, end int, err error) {
 	case len(dates) == 1 && !observed:
 		return dates[0], dates[0], nil
 	}
-	return 0, 0, fmt.Errorf(`columns %d and %d both hold dates; keep one, or head them "start" and "end" if they are a range`, dated[0]+1, dated[1]+1)
+	return 0, 0, fmt.Errorf(
+		`columns %d and %d both hold dates; keep one, or head them "start" and "end" if they are a range`,
+		dated[0]+1,
+		dated[1]+1,
+	)
 }
 
 // entry describes a row, whose days it adds to a list on demand.

@@ -131,7 +131,15 @@ func TestPlainCronAgreesWithRobfig(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 3))
 	for range 500 {
 		cron := strings.Join([]string{
-			randomField(random, 0, 59), randomField(random, 0, 23), randomField(random, 1, 28), randomField(random, 1, 12), randomField(random, 0, 6),
+			randomField(
+				random,
+				0,
+				59,
+			),
+			randomField(random, 0, 23),
+			randomField(random, 1, 28),
+			randomField(random, 1, 12),
+			randomField(random, 0, 6),
 		}, " ")
 		theirs, err := robfig.ParseStandard(cron)
 		require.NoError(t, err)

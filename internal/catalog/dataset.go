@@ -43,7 +43,12 @@ func (s *Service) Resolve(tx txn.Tx, q api.DatasetQuery) (lineage.Node, error) {
 	}
 	known, err := s.columnsOf(tx, atlas, &found[0])
 	if err == nil && len(known) > 0 && !slices.Contains(known, node.Column) {
-		err = api.NotFound("%s has no column %q%s", node.Dataset.Label(), column, cmp.Or(pipeline.Suggest(column, known), "; it has "+txn.Abridge(known)))
+		err = api.NotFound(
+			"%s has no column %q%s",
+			node.Dataset.Label(),
+			column,
+			cmp.Or(pipeline.Suggest(column, known), "; it has "+txn.Abridge(known)),
+		)
 	}
 	return node, err
 }
@@ -126,7 +131,12 @@ func (s *Service) Lineage(ctx context.Context, direction lineage.Direction, q ap
 }
 
 // GapsAlong lists the jobs with unknown lineage among some, and among those next to some datasets.
-func GapsAlong(atlas models.Atlas, direction lineage.Direction, jobs []lineage.Job, datasets []lineage.Dataset) (gaps []lineage.Gap, err error) {
+func GapsAlong(
+	atlas models.Atlas,
+	direction lineage.Direction,
+	jobs []lineage.Job,
+	datasets []lineage.Dataset,
+) (gaps []lineage.Gap, err error) {
 	rows, err := atlas.JobsWithGaps()
 	if err != nil || len(rows) == 0 {
 		return nil, err

@@ -79,7 +79,10 @@ func (s *Service) admit(r runs.Run, f *entry) (warnings []string, err error) {
 		if !f.failed && slices.Contains(written, dataset) {
 			warnings = append(warnings, fmt.Sprintf(
 				"its write of %s counts for no trigger, wait or alert, since that belongs to project %s; an owner of it can run `tideway projects grant %[2]s %s`",
-				dataset.Label(), row.Owner, r.Row.Project))
+				dataset.Label(),
+				row.Owner,
+				r.Row.Project,
+			))
 		}
 	}
 	f.Edges = lineage.WithoutWrites(f.Edges, f.foreign)
@@ -133,7 +136,15 @@ func (s *Service) admitPosted(tx txn.Tx, f *entry, poster *api.Caller) (notes []
 		if len(others) == len(keepers) {
 			unrelated = append(unrelated, dataset)
 		}
-		notes = append(notes, fmt.Sprintf("what is known of %s was not changed, since %s is not an operator of %s", dataset.Label(), poster.User, txn.Abridge(others)))
+		notes = append(
+			notes,
+			fmt.Sprintf(
+				"what is known of %s was not changed, since %s is not an operator of %s",
+				dataset.Label(),
+				poster.User,
+				txn.Abridge(others),
+			),
+		)
 	}
 	f.Edges = lineage.WithoutWrites(f.Edges, unrelated)
 	f.Checks = slices.DeleteFunc(f.Checks, func(c lineage.Check) bool { return slices.Contains(f.foreign, c.Dataset) })
@@ -145,7 +156,10 @@ func (s *Service) admitPosted(tx txn.Tx, f *entry, poster *api.Caller) (notes []
 	others = slices.DeleteFunc(others, f.audience.Has)
 	if len(others) > 0 {
 		f.keepsEdges = true
-		notes = append(notes, fmt.Sprintf("the lineage of %s was not changed, since %s is not an operator of %s", f.Job.Phrase(), poster.User, txn.Abridge(others)))
+		notes = append(
+			notes,
+			fmt.Sprintf("the lineage of %s was not changed, since %s is not an operator of %s", f.Job.Phrase(), poster.User, txn.Abridge(others)),
+		)
 	}
 	return notes, nil
 }

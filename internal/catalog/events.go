@@ -139,7 +139,11 @@ func (s *Service) Ingest(ctx context.Context, in api.Ingest) (result api.Ingeste
 
 // readStatement traces a logged statement. A log does not say when a job has changed, so its edges only add up.
 func (s *Service) readStatement(tx txn.Tx, statement lineage.Statement, script lineage.Script) (f entry, err error) {
-	f.Record = lineage.Trace(lineage.Job{Project: "log", Task: statement.Job}, &lineage.Evidence{Scripts: []lineage.Script{script}}, s.KnownColumns(tx, false, &err))
+	f.Record = lineage.Trace(
+		lineage.Job{Project: "log", Task: statement.Job},
+		&lineage.Evidence{Scripts: []lineage.Script{script}},
+		s.KnownColumns(tx, false, &err),
+	)
 	if targets := f.Datasets(lineage.Written, lineage.Defined); statement.Job == "" && len(targets) > 0 {
 		f.Job.Task = targets[0].Label()
 		for i := range f.Edges {
@@ -149,6 +153,13 @@ func (s *Service) readStatement(tx txn.Tx, statement lineage.Statement, script l
 	when := cmp.Or(statement.Time, tx.Now)
 	// A log's time may lack its offset, and so seem to lie ahead. It must not outrank what happens until then.
 	f.adds, f.at, f.date = true, min(models.At(when), tx.Instant()), when.Format(time.DateOnly)
-	f.ref.Run = "log:" + txn.DerivedID(script.Place.Namespace, statement.Database, statement.Job, statement.SQL, f.date, statement.Time.String())
+	f.ref.Run = "log:" + txn.DerivedID(
+		script.Place.Namespace,
+		statement.Database,
+		statement.Job,
+		statement.SQL,
+		f.date,
+		statement.Time.String(),
+	)
 	return f, err
 }

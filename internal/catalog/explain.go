@@ -82,7 +82,13 @@ func (q explainer) standing(job lineage.Job) (s lineage.Standing) {
 	switch row.State {
 	case pipeline.Succeeded:
 		if change, ok := q.changed[job]; ok {
-			s.Cause = &lineage.Cause{Kind: lineage.Drifted, Job: job, Run: run.ID, Change: &change, Sentence: fmt.Sprintf("%s; %s uses it", change, job.Phrase())}
+			s.Cause = &lineage.Cause{
+				Kind:     lineage.Drifted,
+				Job:      job,
+				Run:      run.ID,
+				Change:   &change,
+				Sentence: fmt.Sprintf("%s; %s uses it", change, job.Phrase()),
+			}
 		}
 	case pipeline.Failed:
 		s.Cause, s.Inputs = q.failure(job, run, row)
@@ -140,14 +146,35 @@ func (q explainer) absent(job lineage.Job) (s lineage.Standing) {
 	case !row.Online && (scheduled || len(q.survey.Pipelines(job).OnUpdate) > 0):
 		s.Cause = q.cause(lineage.Offline, job, nil, "has no run for %s, because its pipeline is offline", date)
 	case scheduled && ticks[0].After(q.survey.Tx.Now):
-		s.Cause = q.cause(lineage.NotScheduled, job, nil, "has not been scheduled yet: its run for %s is due at %s", date, ticks[0].Format(time.RFC3339))
+		s.Cause = q.cause(
+			lineage.NotScheduled,
+			job,
+			nil,
+			"has not been scheduled yet: its run for %s is due at %s",
+			date,
+			ticks[0].Format(time.RFC3339),
+		)
 	case scheduled:
-		s.Cause = q.cause(lineage.NotScheduled, job, nil, "has not been scheduled for %s: its tick at %s started no run", date, ticks[0].Format(time.RFC3339))
+		s.Cause = q.cause(
+			lineage.NotScheduled,
+			job,
+			nil,
+			"has not been scheduled for %s: its tick at %s started no run",
+			date,
+			ticks[0].Format(time.RFC3339),
+		)
 	case len(q.survey.Pipelines(job).OnUpdate) > 0:
 		u, err := q.survey.s.updatesOf(q.survey.Tx, row, date)
 		q.survey.Check(err)
 		s.Inputs = u.awaited
-		s.Cause = q.cause(lineage.Waiting, job, nil, "is waiting for %s to be written for %s", cmp.Or(txn.Abridge(u.missing), "its datasets"), date)
+		s.Cause = q.cause(
+			lineage.Waiting,
+			job,
+			nil,
+			"is waiting for %s to be written for %s",
+			cmp.Or(txn.Abridge(u.missing), "its datasets"),
+			date,
+		)
 	default:
 		s.Cause = q.cause(lineage.NotScheduled, job, nil, "has not been scheduled or started for %s", date)
 	}
@@ -155,7 +182,9 @@ func (q explainer) absent(job lineage.Job) (s lineage.Standing) {
 }
 
 // typeTrouble tells the errors that a retyped column could be behind.
-var typeTrouble = regexp.MustCompile(`(?i)type|cast|conver|operator|function .* does not exist|incorrect|invalid input|out of range|overflow|too long|truncat`)
+var typeTrouble = regexp.MustCompile(
+	`(?i)type|cast|conver|operator|function .* does not exist|incorrect|invalid input|out of range|overflow|too long|truncat`,
+)
 
 // failure blames a changed column, if the task uses one that has changed since it last succeeded.
 func (q explainer) failure(job lineage.Job, run *models.Run, row *models.TaskState) (*lineage.Cause, []lineage.Dataset) {
@@ -167,7 +196,10 @@ func (q explainer) failure(job lineage.Job, run *models.Run, row *models.TaskSta
 	if known.Revised > row.Ended { // it has succeeded since, which says nothing of then
 		known.Revised = 0
 	}
-	words := strings.FieldsFunc(strings.ToLower(row.Error), func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	words := strings.FieldsFunc(
+		strings.ToLower(row.Error),
+		func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) },
+	)
 	var culprit *lineage.SchemaChange
 	for _, dataset := range lineage.Distinct(append(inputsOf(edges), derive.Each(edges, func(e lineage.Edge) lineage.Dataset { return e.To.Dataset })...)) {
 		if dataset.Name == "" {
@@ -177,7 +209,8 @@ func (q explainer) failure(job lineage.Job, run *models.Run, row *models.TaskSta
 		q.survey.Check(err)
 		for _, c := range changes {
 			column := c.Change.Column()
-			named := slices.Contains(words, column.Column) || c.Change.Kind == lineage.Gone && slices.Contains(words, lineage.LastPart(dataset.Name))
+			named := slices.Contains(words, column.Column) ||
+				c.Change.Kind == lineage.Gone && slices.Contains(words, lineage.LastPart(dataset.Name))
 			used := slices.ContainsFunc(edges, func(e lineage.Edge) bool { return e.From == column || e.To == column })
 			recent := c.Noticed > known.Revised && models.At(c.Change.Before.At) < row.Ended
 			used = used && (c.Change.Kind != lineage.Retyped || typeTrouble.MatchString(row.Error))
@@ -192,7 +225,13 @@ func (q explainer) failure(job lineage.Job, run *models.Run, row *models.TaskSta
 	cause := q.cause(lineage.Failed, job, run, "failed on %s, in run %s: %s", q.survey.first, run.ID, cmp.Or(row.Error, "no reason was kept"))
 	if culprit != nil {
 		cause.Kind, cause.Change = lineage.SchemaChanged, culprit
-		cause.Sentence = fmt.Sprintf("%s, and %s, which uses it, failed on %s: %s", culprit, job.Phrase(), q.survey.first, cmp.Or(row.Error, "no reason was kept"))
+		cause.Sentence = fmt.Sprintf(
+			"%s, and %s, which uses it, failed on %s: %s",
+			culprit,
+			job.Phrase(),
+			q.survey.first,
+			cmp.Or(row.Error, "no reason was kept"),
+		)
 	}
 	return cause, inputsOf(edges)
 }

@@ -30,7 +30,8 @@ func (s *Service) lateProducers(r runs.Run, task string, inputs []lineage.Datase
 	for _, e := range sv.Producers(r.Tx.Rows.Atlas(false).Edges, inputs...) {
 		// What the task itself and those below it write is from an earlier run.
 		if e.Job.Path() == me.Path() {
-			if e.Job == me || r.Def.Task(e.Job.Task) == nil || r.Def.Ancestors(task)[e.Job.Task] || r.Def.Descendants(task)[e.Job.Task] || r.Def.LeftOut(r.Row.Launch)[e.Job.Task] {
+			if e.Job == me || r.Def.Task(e.Job.Task) == nil || r.Def.Ancestors(task)[e.Job.Task] || r.Def.Descendants(task)[e.Job.Task] ||
+				r.Def.LeftOut(r.Row.Launch)[e.Job.Task] {
 				continue
 			} else if sv.RunsByPipeline[r.Row.PipelineID] == nil {
 				sv.pin(r.Row)
@@ -101,7 +102,10 @@ func (s *Service) earlyReads(r runs.Run, a *models.Attempt, inputs []lineage.Dat
 	}
 	late, err := s.lateProducers(r, a.Task, inputs, a.Started)
 	for _, p := range late {
-		warnings = append(warnings, fmt.Sprintf("it read %s before %s had finished for %s (%s)", p.To.Label(), p.Job.Phrase(), r.Row.Date, p.state))
+		warnings = append(
+			warnings,
+			fmt.Sprintf("it read %s before %s had finished for %s (%s)", p.To.Label(), p.Job.Phrase(), r.Row.Date, p.state),
+		)
 	}
 	return warnings, err
 }
@@ -142,7 +146,13 @@ func (s *Service) knownInputs(t runs.Task) ([]lineage.Dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	record := s.staticLineage(t.Tx, StaticPipeline{t.Run.Def.Pipeline, settings, tree, t.Run.Def.Version.Root}, t.Def, t.Inputs(settings), &err)
+	record := s.staticLineage(
+		t.Tx,
+		StaticPipeline{t.Run.Def.Pipeline, settings, tree, t.Run.Def.Version.Root},
+		t.Def,
+		t.Inputs(settings),
+		&err,
+	)
 	if inputs := record.Datasets(lineage.Read); err != nil || len(inputs) > 0 && len(record.Gaps) == 0 && t.Def.Foreach == nil {
 		return inputs, err
 	}

@@ -40,7 +40,10 @@ func (s *Service) compareSchema(tx txn.Tx, f entry, row *models.Dataset, sight l
 // handleMissingTable tells of a table that a failed task has missed, unless some job is known to have dropped it.
 func (s *Service) handleMissingTable(tx txn.Tx, f entry, row *models.Dataset, sight lineage.Sight) error {
 	switch {
-	case row.Witness != lineage.ByCatalogue, row.Columns == nil, row.Sighted.At.After(f.at.Time()), f.failed && sight.Witness == lineage.ByScript:
+	case row.Witness != lineage.ByCatalogue,
+		row.Columns == nil,
+		row.Sighted.At.After(f.at.Time()),
+		f.failed && sight.Witness == lineage.ByScript:
 	case sight.Own: // its columns are kept, to be compared with those that it is made with next
 		row.Witness = lineage.BeforeDrop
 	case f.failed && !f.trial:
@@ -52,7 +55,14 @@ func (s *Service) handleMissingTable(tx txn.Tx, f entry, row *models.Dataset, si
 }
 
 // reportChanges stores the differences that a sight has shown, and alerts those whom they concern.
-func (s *Service) reportChanges(tx txn.Tx, f entry, row *models.Dataset, sight lineage.Sight, before lineage.Moment, differences []lineage.ColumnChange) error {
+func (s *Service) reportChanges(
+	tx txn.Tx,
+	f entry,
+	row *models.Dataset,
+	sight lineage.Sight,
+	before lineage.Moment,
+	differences []lineage.ColumnChange,
+) error {
 	var changes []lineage.SchemaChange
 	for _, difference := range differences {
 		change := lineage.SchemaChange{Dataset: sight.Dataset, ColumnChange: difference, Before: before, After: row.Sighted}
@@ -60,7 +70,10 @@ func (s *Service) reportChanges(tx txn.Tx, f entry, row *models.Dataset, sight l
 			change.By = f.Job
 		}
 		changes = append(changes, change)
-		if err := models.Put(tx.Rows, &models.SchemaChange{Namespace: row.Namespace, Name: row.Name, Date: f.date, Noticed: f.at, Change: change}); err != nil {
+		if err := models.Put(
+			tx.Rows,
+			&models.SchemaChange{Namespace: row.Namespace, Name: row.Name, Date: f.date, Noticed: f.at, Change: change},
+		); err != nil {
 			return err
 		}
 	}

@@ -72,7 +72,12 @@ func (s *Service) locate(tx txn.Tx, f StaticPipeline, in pipeline.Inputs, name p
 }
 
 func (s *Service) StaticEvidence(tx txn.Tx, f StaticPipeline, t *pipeline.Task, in pipeline.Inputs, failure *error) *lineage.Evidence {
-	spec := api.Spec{Task: t, Inputs: in, Folder: path.Dir(f.File), Environment: f.Settings.Environments[cmp.Or(t.Environment, f.Environment)]}
+	spec := api.Spec{
+		Task:        t,
+		Inputs:      in,
+		Folder:      path.Dir(f.File),
+		Environment: f.Settings.Environments[cmp.Or(t.Environment, f.Environment)],
+	}
 	return activities.Foresee(spec, s.sourceOf(tx, in.Project, f.Settings), f.Files, func(name pipeline.ConnectionName) (*url.URL, error) {
 		return s.locate(tx, f, in, name, failure)
 	})

@@ -33,8 +33,14 @@ type Survey struct {
 
 func (s *Service) NewSurvey(tx txn.Tx, first, last string) *Survey {
 	sv := &Survey{
-		s: s, Tx: tx, first: first, Last: last, rows: map[lineage.Job]*models.Pipeline{},
-		RunsByPipeline: map[int64]map[string][]*models.Run{}, tasks: map[models.TaskKey]*models.TaskState{}, LeftOut: map[string]map[string]bool{},
+		s:              s,
+		Tx:             tx,
+		first:          first,
+		Last:           last,
+		rows:           map[lineage.Job]*models.Pipeline{},
+		RunsByPipeline: map[int64]map[string][]*models.Run{},
+		tasks:          map[models.TaskKey]*models.TaskState{},
+		LeftOut:        map[string]map[string]bool{},
 	}
 	sv.Pipelines = func(job lineage.Job) *pipeline.Pipeline {
 		if row := sv.Row(job); row != nil {

@@ -34,7 +34,12 @@ func (s *Service) Matching(tx txn.Tx, row *models.Pipeline, wanted pipeline.Data
 }
 
 // DatasetsNamed lists the known datasets that answer to a name in a pipeline's file.
-func (s *Service) DatasetsNamed(tx txn.Tx, project string, f StaticPipeline, wanted pipeline.Dataset) (rows []models.Dataset, failure error) {
+func (s *Service) DatasetsNamed(
+	tx txn.Tx,
+	project string,
+	f StaticPipeline,
+	wanted pipeline.Dataset,
+) (rows []models.Dataset, failure error) {
 	name := Spelling(wanted)
 	if wanted.Connection != "" {
 		in := pipeline.Inputs{Project: project, Params: f.Params, Date: calendar.DateOf(tx.Now), Time: tx.Now}
@@ -80,7 +85,8 @@ func (sv *Survey) complete(dataset lineage.Dataset) bool {
 		runs := sv.RunsOn(job, sv.first)
 		i := slices.IndexFunc(runs, func(run *models.Run) bool { return run.ID == w.RunID })
 		return i < 0 || !slices.ContainsFunc(append(producers, lineage.Edge{Job: job}), func(e lineage.Edge) bool {
-			return e.Job.Path() == job.Path() && sv.version(runs[i].VersionID).Task(e.Job.Task) != nil && !Passed(sv.Task(runs[i], e.Job.Task).State)
+			return e.Job.Path() == job.Path() && sv.version(runs[i].VersionID).Task(e.Job.Task) != nil &&
+				!Passed(sv.Task(runs[i], e.Job.Task).State)
 		})
 	})
 }
@@ -136,7 +142,16 @@ func (s *Service) trigger(tx txn.Tx, dataset lineage.Dataset, by lineage.Job, re
 		var circle []string
 		circle, err = s.circle(tx, row, by, ref.Run)
 		if circle != nil {
-			err = s.warn(tx, ref, fmt.Sprintf("its write of %s did not start %s again: the triggers make a circle, %s", dataset.Label(), circle[0], strings.Join(circle, " -> ")))
+			err = s.warn(
+				tx,
+				ref,
+				fmt.Sprintf(
+					"its write of %s did not start %s again: the triggers make a circle, %s",
+					dataset.Label(),
+					circle[0],
+					strings.Join(circle, " -> "),
+				),
+			)
 		} else if err == nil {
 			err = s.startOnUpdate(tx, row, by, ref.Run, date)
 		}
@@ -145,7 +160,12 @@ func (s *Service) trigger(tx txn.Tx, dataset lineage.Dataset, by lineage.Job, re
 }
 
 func (s *Service) startOnUpdate(tx txn.Tx, row *models.Pipeline, by lineage.Job, byRun, date string) error {
-	run := &models.Run{ID: txn.RandomID(), StartKey: txn.DerivedID("update", strconv.FormatInt(row.ID, 10), date), Origin: api.OriginUpdate, Actor: runs.RunActor(byRun)}
+	run := &models.Run{
+		ID:       txn.RandomID(),
+		StartKey: txn.DerivedID("update", strconv.FormatInt(row.ID, 10), date),
+		Origin:   api.OriginUpdate,
+		Actor:    runs.RunActor(byRun),
+	}
 	if by.Outside() {
 		run.Actor = by.Phrase()
 	}
@@ -161,7 +181,15 @@ func (s *Service) startOnUpdate(tx txn.Tx, row *models.Pipeline, by lineage.Job,
 	}
 	_, err = s.runs.CreateRun(tx, row, def, run)
 	if api.Refused(err) {
-		s.log.Error("a pipeline could not start on the update of its datasets", "pipeline", row.Project+"/"+row.Name, "date", date, "error", err)
+		s.log.Error(
+			"a pipeline could not start on the update of its datasets",
+			"pipeline",
+			row.Project+"/"+row.Name,
+			"date",
+			date,
+			"error",
+			err,
+		)
 		return nil
 	}
 	s.runs.StartAfterCommit(tx, run.ID)

@@ -112,9 +112,21 @@ func (s *Service) allClear(ctx context.Context, tx txn.Tx, dataset lineage.Datas
 	if len(writes) > 0 {
 		w := slices.MaxFunc(writes, func(a, b models.DatasetWrite) int { return cmp.Compare(a.Ended, b.Ended) })
 		job := lineage.Job{Project: w.Project, Pipeline: w.Pipeline, Task: w.Task}
-		text = fmt.Sprintf("Nothing is wrong upstream: %s wrote %s for %s in %s.", job.Phrase(), dataset.Label(), date, lineage.Moment{Run: w.RunID, At: w.Ended.Time()})
+		text = fmt.Sprintf(
+			"Nothing is wrong upstream: %s wrote %s for %s in %s.",
+			job.Phrase(),
+			dataset.Label(),
+			date,
+			lineage.Moment{Run: w.RunID, At: w.Ended.Time()},
+		)
 	} else if last := state.LastWrite; last != nil {
-		text = fmt.Sprintf("Nothing is scheduled to write %s for %s; %s last wrote it for %s.", dataset.Label(), date, last.Job.Phrase(), last.Date)
+		text = fmt.Sprintf(
+			"Nothing is scheduled to write %s for %s; %s last wrote it for %s.",
+			dataset.Label(),
+			date,
+			last.Job.Phrase(),
+			last.Date,
+		)
 	}
 	for _, quality := range state.Quality {
 		for _, check := range quality.Results {

@@ -17,29 +17,33 @@ func (a *app) backfill() *cobra.Command {
 	var launch launchFlags
 	var dates []string
 	var wait, preview bool
-	command := a.onPipeline("backfill", "Run a pipeline for past dates", func(ctx context.Context, c *api.Client, name api.Name, _ []string) (err error) {
-		if len(dates) == 0 && (request.First.IsZero() || request.Last.IsZero()) {
-			return api.Invalid("give the first and the last date (--first, --last), or a list of dates (--dates)")
-		}
-		if request.Dates, err = parseDates(dates); err != nil {
-			return err
-		}
-		request.Launch = launch.Launch
-		if !preview {
-			backfill, err := api.Send[api.Backfill](ctx, c, api.Post(name.Path("backfills"), ""), request)
-			a.warn(backfill.Warnings)
-			return a.followBackfill(ctx, c, backfill, err, wait)
-		}
-		plan, err := api.Send[api.BackfillPlan](ctx, c, api.Post(name.Path("backfills", "preview"), ""), request)
-		if err != nil {
-			return err
-		}
-		a.warn(plan.Warnings)
-		return show(a, plan, func() {
-			_ = showTicks(a, plan.Ticks, nil) // only JSON can fail
-			a.out.printf("%s; %d left out as already succeeded\n", phrase.Count(plan.Count, "run"), plan.Skipped)
-		})
-	})
+	command := a.onPipeline(
+		"backfill",
+		"Run a pipeline for past dates",
+		func(ctx context.Context, c *api.Client, name api.Name, _ []string) (err error) {
+			if len(dates) == 0 && (request.First.IsZero() || request.Last.IsZero()) {
+				return api.Invalid("give the first and the last date (--first, --last), or a list of dates (--dates)")
+			}
+			if request.Dates, err = parseDates(dates); err != nil {
+				return err
+			}
+			request.Launch = launch.Launch
+			if !preview {
+				backfill, err := api.Send[api.Backfill](ctx, c, api.Post(name.Path("backfills"), ""), request)
+				a.warn(backfill.Warnings)
+				return a.followBackfill(ctx, c, backfill, err, wait)
+			}
+			plan, err := api.Send[api.BackfillPlan](ctx, c, api.Post(name.Path("backfills", "preview"), ""), request)
+			if err != nil {
+				return err
+			}
+			a.warn(plan.Warnings)
+			return show(a, plan, func() {
+				_ = showTicks(a, plan.Ticks, nil) // only JSON can fail
+				a.out.printf("%s; %d left out as already succeeded\n", phrase.Count(plan.Count, "run"), plan.Skipped)
+			})
+		},
+	)
 	flags := command.Flags()
 	launch.add(flags)
 	flags.Func("first", "the first `date`", func(text string) error { return request.First.UnmarshalText([]byte(text)) })
@@ -54,12 +58,17 @@ func (a *app) backfill() *cobra.Command {
 }
 
 func (a *app) backfills() *cobra.Command {
-	list := a.remote("list [PROJECT[/PIPELINE]]", "List backfills, newest first", cobra.MaximumNArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
-		backfills, err := collectIn[api.Backfill](ctx, c, scope(args), "/backfills", nil, 100)
-		return showList(a, backfills, err, "ID|PIPELINE|STATE|STARTED|RUNS", func(b api.Backfill) []string {
-			return []string{b.ID, b.Project + "/" + b.Pipeline, a.out.state(b.State), clock(&b.CreatedAt), backfillProgress(b)}
-		})
-	})
+	list := a.remote(
+		"list [PROJECT[/PIPELINE]]",
+		"List backfills, newest first",
+		cobra.MaximumNArgs(1),
+		func(ctx context.Context, c *api.Client, args []string) error {
+			backfills, err := collectIn[api.Backfill](ctx, c, scope(args), "/backfills", nil, 100)
+			return showList(a, backfills, err, "ID|PIPELINE|STATE|STARTED|RUNS", func(b api.Backfill) []string {
+				return []string{b.ID, b.Project + "/" + b.Pipeline, a.out.state(b.State), clock(&b.CreatedAt), backfillProgress(b)}
+			})
+		},
+	)
 	return steerable(a, family("backfills", "Look at backfills, and steer them", list), a.followBackfill, map[string]string{
 		"show": "Show a backfill's progress", "wait": "Wait for a backfill to end",
 		"pause": "Start no more of its runs", "resume": "Carry on after a pause",

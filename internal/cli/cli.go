@@ -123,7 +123,12 @@ func (a *app) command(use, short string, fit cobra.PositionalArgs, do func(ctx c
 
 // family makes a command that only holds others.
 func family(use, short string, members ...*cobra.Command) *cobra.Command {
-	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error { return command.Help() }}
+	command := &cobra.Command{
+		Use:   use,
+		Short: short,
+		Args:  cobra.NoArgs,
+		RunE:  func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
 	command.AddCommand(members...)
 	return command
 }

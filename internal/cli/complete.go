@@ -51,7 +51,13 @@ func candidates(ctx context.Context, c *api.Client, family, word string, args []
 			return cobra.CompletionWithDesc(r.ID, r.Project+"/"+r.Pipeline+" "+r.Date+" "+string(r.State))
 		})
 	case word == "ID" && family == "backfills":
-		return listed(ctx, c, "/backfills", latest, func(b api.Backfill) string { return cobra.CompletionWithDesc(b.ID, b.Project+"/"+b.Pipeline) })
+		return listed(
+			ctx,
+			c,
+			"/backfills",
+			latest,
+			func(b api.Backfill) string { return cobra.CompletionWithDesc(b.ID, b.Project+"/"+b.Pipeline) },
+		)
 	case word == "TASK":
 		run, _ := c.Progress(ctx, args[0], 0)
 		return derive.Each(run.Tasks, func(t api.Task) string { return cobra.CompletionWithDesc(t.Name, string(t.State)) })

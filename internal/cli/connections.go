@@ -16,25 +16,30 @@ import (
 
 func (a *app) connections() *cobra.Command {
 	var profile string
-	test := a.command("test {PATH [NAME...] | PROJECT/NAME}", "Try the connections of a project on disk, or one on a server", cobra.MinimumNArgs(1), func(ctx context.Context, args []string) error {
-		var results []api.ConnectionTest
-		var err error
-		if _, missing := os.Stat(args[0]); missing != nil && len(args) == 1 {
-			results, err = a.testOnServer(ctx, args[0])
-		} else {
-			results, err = testOnDisk(ctx, args[0], profile, args[1:])
-		}
-		err = showList(a, results, err, "CONNECTION|RESULT", func(result api.ConnectionTest) []string {
-			if result.Error != "" {
-				return []string{result.Name, "failed: " + oneLine(result.Error)}
+	test := a.command(
+		"test {PATH [NAME...] | PROJECT/NAME}",
+		"Try the connections of a project on disk, or one on a server",
+		cobra.MinimumNArgs(1),
+		func(ctx context.Context, args []string) error {
+			var results []api.ConnectionTest
+			var err error
+			if _, missing := os.Stat(args[0]); missing != nil && len(args) == 1 {
+				results, err = a.testOnServer(ctx, args[0])
+			} else {
+				results, err = testOnDisk(ctx, args[0], profile, args[1:])
 			}
-			return []string{result.Name, "ok: " + oneLine(result.Answer)}
-		})
-		if err == nil && slices.ContainsFunc(results, func(result api.ConnectionTest) bool { return result.Error != "" }) {
-			return exit(exitFailed)
-		}
-		return err
-	})
+			err = showList(a, results, err, "CONNECTION|RESULT", func(result api.ConnectionTest) []string {
+				if result.Error != "" {
+					return []string{result.Name, "failed: " + oneLine(result.Error)}
+				}
+				return []string{result.Name, "ok: " + oneLine(result.Answer)}
+			})
+			if err == nil && slices.ContainsFunc(results, func(result api.ConnectionTest) bool { return result.Error != "" }) {
+				return exit(exitFailed)
+			}
+			return err
+		},
+	)
 	test.Flags().StringVar(&profile, "profile", "", "one of the project's profiles")
 	a.serverFlags(test)
 	return family("connections", "Try connections", test)

@@ -107,7 +107,11 @@ func (c *console) question(ctx context.Context, run api.Run) (*question, error) 
 
 func (c *console) introduce(t api.Task) {
 	if t.Type == pipeline.KindApproval && t.StartedAt != nil {
-		c.err.printf("%s waits for %s\nType approve or reject, with a comment if you like.\n", c.err.paint(bold, t.Name), oneLine(*t.WaitingFor))
+		c.err.printf(
+			"%s waits for %s\nType approve or reject, with a comment if you like.\n",
+			c.err.paint(bold, t.Name),
+			oneLine(*t.WaitingFor),
+		)
 	} else {
 		c.err.printf("Held before %s. Type show, set, step, skip, continue, quit or help.\n", c.err.paint(bold, t.Name))
 	}

@@ -17,15 +17,26 @@ import (
 
 func (a *app) listDatasets() *cobra.Command {
 	var debug bool
-	command := a.remote("list [TEXT]", "List datasets, with their last write and their quality", cobra.MaximumNArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
-		states, err := api.Collect[api.DatasetState](ctx, c, "/lineage/datasets", url.Values{"search": args, "debug": {strconv.FormatBool(debug)}}, 0)
-		return showList(a, states, err, "DATASET|WRITTEN|FOR|BY|RUN|QUALITY", func(d api.DatasetState) []string {
-			if w := d.LastWrite; w != nil {
-				return []string{oneLine(d.Label()), clock(&w.At), w.Date, oneLine(w.Job.String()), oneLine(w.Run), a.verdict(d.Quality)}
-			}
-			return []string{oneLine(d.Label()), "", "", "", "", a.verdict(d.Quality)}
-		})
-	})
+	command := a.remote(
+		"list [TEXT]",
+		"List datasets, with their last write and their quality",
+		cobra.MaximumNArgs(1),
+		func(ctx context.Context, c *api.Client, args []string) error {
+			states, err := api.Collect[api.DatasetState](
+				ctx,
+				c,
+				"/lineage/datasets",
+				url.Values{"search": args, "debug": {strconv.FormatBool(debug)}},
+				0,
+			)
+			return showList(a, states, err, "DATASET|WRITTEN|FOR|BY|RUN|QUALITY", func(d api.DatasetState) []string {
+				if w := d.LastWrite; w != nil {
+					return []string{oneLine(d.Label()), clock(&w.At), w.Date, oneLine(w.Job.String()), oneLine(w.Run), a.verdict(d.Quality)}
+				}
+				return []string{oneLine(d.Label()), "", "", "", "", a.verdict(d.Quality)}
+			})
+		},
+	)
 	command.Flags().BoolVar(&debug, "debug", false, "list those of debug runs")
 	return command
 }
@@ -51,21 +62,31 @@ func (a *app) verdict(quality []api.Quality) string {
 
 func (a *app) showDataset() *cobra.Command {
 	var debug bool
-	command := a.remote("show DATASET", "Show a dataset's last write, quality, columns and latest uses", cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
-		d, err := api.Get[api.DatasetState](ctx, c, "/lineage/dataset", url.Values{"dataset": args, "debug": {strconv.FormatBool(debug)}})
-		if err != nil {
-			return err
-		}
-		return show(a, d, func() { a.printDataset(d) })
-	})
+	command := a.remote(
+		"show DATASET",
+		"Show a dataset's last write, quality, columns and latest uses",
+		cobra.ExactArgs(1),
+		func(ctx context.Context, c *api.Client, args []string) error {
+			d, err := api.Get[api.DatasetState](ctx, c, "/lineage/dataset", url.Values{"dataset": args, "debug": {strconv.FormatBool(debug)}})
+			if err != nil {
+				return err
+			}
+			return show(a, d, func() { a.printDataset(d) })
+		},
+	)
 	command.Flags().BoolVar(&debug, "debug", false, "as debug runs have used it")
 	return command
 }
 
 func (a *app) setOwner() *cobra.Command {
-	return a.remote("owner DATASET PROJECT", "Hand a dataset to a project", cobra.ExactArgs(2), func(ctx context.Context, c *api.Client, args []string) error {
-		return do(ctx, c, http.MethodPut, "/lineage/owner", url.Values{"dataset": {args[0]}, "project": {args[1]}})
-	})
+	return a.remote(
+		"owner DATASET PROJECT",
+		"Hand a dataset to a project",
+		cobra.ExactArgs(2),
+		func(ctx context.Context, c *api.Client, args []string) error {
+			return do(ctx, c, http.MethodPut, "/lineage/owner", url.Values{"dataset": {args[0]}, "project": {args[1]}})
+		},
+	)
 }
 
 func (a *app) printDataset(d api.DatasetState) {
@@ -93,7 +114,18 @@ func (a *app) printDataset(d api.DatasetState) {
 		if u.Rows != nil {
 			rows = strconv.FormatInt(*u.Rows, 10)
 		}
-		uses = append(uses, []string{clock(&u.At), string(u.Access), u.Date, oneLine(u.Job.String()), oneLine(u.Run), rows, oneLine(strings.Join(u.Partitions, ", "))})
+		uses = append(
+			uses,
+			[]string{
+				clock(&u.At),
+				string(u.Access),
+				u.Date,
+				oneLine(u.Job.String()),
+				oneLine(u.Run),
+				rows,
+				oneLine(strings.Join(u.Partitions, ", ")),
+			},
+		)
 	}
 	section := func(header string, rows [][]string) {
 		if len(rows) > 0 {
@@ -117,16 +149,21 @@ func (a *app) printChanges(changes []lineage.SchemaChange) {
 }
 
 func (a *app) schemaChanges() *cobra.Command {
-	return a.remote("changes [DATASET]", "List the latest changes of tables' columns", cobra.MaximumNArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
-		changes, err := api.Collect[lineage.SchemaChange](ctx, c, "/lineage/changes", url.Values{"dataset": args}, 100)
-		if err != nil {
-			return err
-		}
-		return show(a, changes, func() {
-			a.printChanges(changes)
-			if len(changes) == 0 {
-				a.out.printf("No change has been noticed.\n")
+	return a.remote(
+		"changes [DATASET]",
+		"List the latest changes of tables' columns",
+		cobra.MaximumNArgs(1),
+		func(ctx context.Context, c *api.Client, args []string) error {
+			changes, err := api.Collect[lineage.SchemaChange](ctx, c, "/lineage/changes", url.Values{"dataset": args}, 100)
+			if err != nil {
+				return err
 			}
-		})
-	})
+			return show(a, changes, func() {
+				a.printChanges(changes)
+				if len(changes) == 0 {
+					a.out.printf("No change has been noticed.\n")
+				}
+			})
+		},
+	)
 }

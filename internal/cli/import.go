@@ -45,7 +45,8 @@ func (a *app) importFrom(tool importer.Tool, short string) *cobra.Command {
 		})
 	})
 	command.Flags().StringVar(&out, "out", "", "the project's `folder`; pipelines that it already has are updated by name")
-	command.Flags().StringVar(&mapping, "mapping", "", "a `file` that fills in placeholders, like the "+importer.MappingFile+" that an import writes")
+	command.Flags().
+		StringVar(&mapping, "mapping", "", "a `file` that fills in placeholders, like the "+importer.MappingFile+" that an import writes")
 	cobra.CheckErr(command.MarkFlagRequired("out"))
 	return command
 }

@@ -18,28 +18,33 @@ import (
 var starter embed.FS
 
 func (a *app) initProject() *cobra.Command {
-	return a.command("init [PATH]", "Start a project, with a pipeline and its test", cobra.MaximumNArgs(1), func(_ context.Context, args []string) error {
-		dir := filepath.Clean(strings.Join(args, ""))
-		tree, err := fs.Sub(starter, "starter")
-		if err != nil {
-			return err
-		}
-		written, err := unclaimed(tree, dir)
-		if err != nil {
-			return err
-		}
-		if err := os.CopyFS(dir, tree); err != nil {
-			return err
-		}
-		typed, err := syntax.Quote(dir, syntax.LangBash)
-		if err != nil {
-			return err
-		}
-		return show(a, written, func() {
-			a.out.printf("%s\n", strings.Join(written, "\n"))
-			a.err.printf("\nNext:\n  tideway run %[1]s\n  tideway test %[1]s\n  tideway serve %[1]s\n", typed)
-		})
-	})
+	return a.command(
+		"init [PATH]",
+		"Start a project, with a pipeline and its test",
+		cobra.MaximumNArgs(1),
+		func(_ context.Context, args []string) error {
+			dir := filepath.Clean(strings.Join(args, ""))
+			tree, err := fs.Sub(starter, "starter")
+			if err != nil {
+				return err
+			}
+			written, err := unclaimed(tree, dir)
+			if err != nil {
+				return err
+			}
+			if err := os.CopyFS(dir, tree); err != nil {
+				return err
+			}
+			typed, err := syntax.Quote(dir, syntax.LangBash)
+			if err != nil {
+				return err
+			}
+			return show(a, written, func() {
+				a.out.printf("%s\n", strings.Join(written, "\n"))
+				a.err.printf("\nNext:\n  tideway run %[1]s\n  tideway test %[1]s\n  tideway serve %[1]s\n", typed)
+			})
+		},
+	)
 }
 
 // unclaimed lists the paths that a tree's files would take in a folder, unless one is taken.

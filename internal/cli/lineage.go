@@ -13,33 +13,52 @@ import (
 )
 
 func (a *app) lineage() *cobra.Command {
-	return family("lineage", "Trace where data comes from and goes, and why it is missing", a.lineageOfSQL(),
-		a.walk(lineage.Upstream, "Show what a table or a column is made from"), a.walk(lineage.Downstream, "Show what is made from a table or a column"),
-		a.why(), a.missing(), a.listDatasets(), a.showDataset(), a.setOwner(), a.schemaChanges(), a.ingest())
+	return family(
+		"lineage",
+		"Trace where data comes from and goes, and why it is missing",
+		a.lineageOfSQL(),
+		a.walk(
+			lineage.Upstream,
+			"Show what a table or a column is made from",
+		),
+		a.walk(lineage.Downstream, "Show what is made from a table or a column"),
+		a.why(),
+		a.missing(),
+		a.listDatasets(),
+		a.showDataset(),
+		a.setOwner(),
+		a.schemaChanges(),
+		a.ingest(),
+	)
 }
 
 func (a *app) lineageOfSQL() *cobra.Command {
 	var dialectName, schemaFile string
-	command := a.command("sql FILE...", "Show the tables and columns that SQL files read and write", cobra.MinimumNArgs(1), func(_ context.Context, files []string) error {
-		dialect, err := sqlparse.ParseDialect(dialectName)
-		if err != nil {
-			return invalid(err)
-		}
-		catalog, err := readCatalog(schemaFile)
-		if err != nil {
-			return invalid(err)
-		}
-		for _, file := range files {
-			script, err := readText(file)
+	command := a.command(
+		"sql FILE...",
+		"Show the tables and columns that SQL files read and write",
+		cobra.MinimumNArgs(1),
+		func(_ context.Context, files []string) error {
+			dialect, err := sqlparse.ParseDialect(dialectName)
 			if err != nil {
 				return invalid(err)
 			}
-			if err := a.showReport(sqlparse.Analyze(string(script), dialect, catalog).Report(file)); err != nil {
-				return err
+			catalog, err := readCatalog(schemaFile)
+			if err != nil {
+				return invalid(err)
 			}
-		}
-		return nil
-	})
+			for _, file := range files {
+				script, err := readText(file)
+				if err != nil {
+					return invalid(err)
+				}
+				if err := a.showReport(sqlparse.Analyze(string(script), dialect, catalog).Report(file)); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	)
 	command.Flags().StringVar(&dialectName, "dialect", "ansi", "ansi, mysql, postgres, sqlite, hive, sparksql, trino, clickhouse or duckdb")
 	command.Flags().StringVar(&schemaFile, "schema", "", "a JSON `file` of {table: [columns]}, to expand * and place bare columns")
 	return command
@@ -64,7 +83,12 @@ func (a *app) showReport(report sqlparse.Report) error {
 	if a.json { // a line for each file, on a terminal too
 		return json.NewEncoder(a.out).Encode(report)
 	}
-	a.out.printf("%s\n  reads:  %s\n  writes: %s\n", a.out.paint(bold, report.File), oneLine(strings.Join(report.Inputs, ", ")), oneLine(strings.Join(report.Outputs, ", ")))
+	a.out.printf(
+		"%s\n  reads:  %s\n  writes: %s\n",
+		a.out.paint(bold, report.File),
+		oneLine(strings.Join(report.Inputs, ", ")),
+		oneLine(strings.Join(report.Outputs, ", ")),
+	)
 	var edges [][]string
 	for _, edge := range report.Columns {
 		edges = append(edges, []string{"", oneLine(edge[1]), "<-", oneLine(edge[0])})

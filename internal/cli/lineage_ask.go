@@ -16,26 +16,31 @@ import (
 func (a *app) walk(direction lineage.Direction, short string) *cobra.Command {
 	var q api.GraphQuery
 	var format string
-	command := a.remote(string(direction)+" DATASET[.COLUMN]", short, cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
-		draw := lineage.Drawings[format]
-		a.json = a.json || format == "json"
-		if draw == nil && !a.json {
-			return api.Invalid("--format can be tree, json, dot or mermaid")
-		}
-		g, err := api.Get[lineage.Graph](ctx, c, "/lineage/"+string(direction), url.Values{
-			"dataset": args, "column": {q.Column}, "depth": {strconv.Itoa(q.Depth)}, "as_of": {q.AsOf}, "debug": {strconv.FormatBool(q.Debug)},
-		})
-		if err != nil {
-			return err
-		}
-		return show(a, g, func() {
-			a.out.printf("%s", draw(g))
-			if g.Cut {
-				a.err.printf("There is more beyond depth %d.\n", q.Depth)
+	command := a.remote(
+		string(direction)+" DATASET[.COLUMN]",
+		short,
+		cobra.ExactArgs(1),
+		func(ctx context.Context, c *api.Client, args []string) error {
+			draw := lineage.Drawings[format]
+			a.json = a.json || format == "json"
+			if draw == nil && !a.json {
+				return api.Invalid("--format can be tree, json, dot or mermaid")
 			}
-			showGaps(a.err, g.Unknown)
-		})
-	})
+			g, err := api.Get[lineage.Graph](ctx, c, "/lineage/"+string(direction), url.Values{
+				"dataset": args, "column": {q.Column}, "depth": {strconv.Itoa(q.Depth)}, "as_of": {q.AsOf}, "debug": {strconv.FormatBool(q.Debug)},
+			})
+			if err != nil {
+				return err
+			}
+			return show(a, g, func() {
+				a.out.printf("%s", draw(g))
+				if g.Cut {
+					a.err.printf("There is more beyond depth %d.\n", q.Depth)
+				}
+				showGaps(a.err, g.Unknown)
+			})
+		},
+	)
 	flags := command.Flags()
 	flags.StringVar(&q.Column, "column", "", "follow one column")
 	flags.IntVar(&q.Depth, "depth", 0, "how many levels (default all)")
@@ -56,17 +61,27 @@ func showGaps(to *screen, gaps []lineage.Gap) {
 
 func (a *app) why() *cobra.Command {
 	var date string
-	command := a.remote("why DATASET", "Give the first cause of a dataset's trouble", cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
-		return a.showExplanation(api.Get[lineage.Explanation](ctx, c, "/lineage/why", url.Values{"dataset": args, "date": {date}}))
-	})
+	command := a.remote(
+		"why DATASET",
+		"Give the first cause of a dataset's trouble",
+		cobra.ExactArgs(1),
+		func(ctx context.Context, c *api.Client, args []string) error {
+			return a.showExplanation(api.Get[lineage.Explanation](ctx, c, "/lineage/why", url.Values{"dataset": args, "date": {date}}))
+		},
+	)
 	command.Flags().StringVar(&date, "date", "", "the run `date` (default the latest that was tried upstream)")
 	return command
 }
 
 func (a *app) whyTask() *cobra.Command {
-	return a.remote("why ID [TASK]", "Give the first cause of a task's failure or wait", cobra.RangeArgs(1, 2), func(ctx context.Context, c *api.Client, args []string) error {
-		return a.showExplanation(api.Get[lineage.Explanation](ctx, c, api.Path("runs", args[0], "why"), url.Values{"task": args[1:]}))
-	})
+	return a.remote(
+		"why ID [TASK]",
+		"Give the first cause of a task's failure or wait",
+		cobra.RangeArgs(1, 2),
+		func(ctx context.Context, c *api.Client, args []string) error {
+			return a.showExplanation(api.Get[lineage.Explanation](ctx, c, api.Path("runs", args[0], "why"), url.Values{"task": args[1:]}))
+		},
+	)
 }
 
 func (a *app) showExplanation(x lineage.Explanation, err error) error {
@@ -87,31 +102,41 @@ func (a *app) showExplanation(x lineage.Explanation, err error) error {
 
 func (a *app) missing() *cobra.Command {
 	var strict bool
-	command := a.remote("missing [PROJECT[/PIPELINE]]", "Find tasks that read a table with nothing to order them after its writer", cobra.MaximumNArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
-		name := scope(args)
-		found, err := api.Get[api.Dependencies](ctx, c, "/lineage/missing", url.Values{"project": {name.Project}, "pipeline": {name.Pipeline}})
-		if err != nil {
-			return err
-		}
-		err = show(a, found, func() {
-			for _, m := range found.Missing {
-				a.out.printf("Task %s of %s reads %s, which %s writes, and nothing orders them. In %s:\n",
-					m.Reader.Task, m.Reader.Path(), labels(m.Datasets), m.Writer.Phrase(), oneLine(m.File))
-				if m.NewTask != "" {
-					a.out.printf("  add under tasks:  %s\n", m.NewTask)
+	command := a.remote(
+		"missing [PROJECT[/PIPELINE]]",
+		"Find tasks that read a table with nothing to order them after its writer",
+		cobra.MaximumNArgs(1),
+		func(ctx context.Context, c *api.Client, args []string) error {
+			name := scope(args)
+			found, err := api.Get[api.Dependencies](
+				ctx,
+				c,
+				"/lineage/missing",
+				url.Values{"project": {name.Project}, "pipeline": {name.Pipeline}},
+			)
+			if err != nil {
+				return err
+			}
+			err = show(a, found, func() {
+				for _, m := range found.Missing {
+					a.out.printf("Task %s of %s reads %s, which %s writes, and nothing orders them. In %s:\n",
+						m.Reader.Task, m.Reader.Path(), labels(m.Datasets), m.Writer.Phrase(), oneLine(m.File))
+					if m.NewTask != "" {
+						a.out.printf("  add under tasks:  %s\n", m.NewTask)
+					}
+					a.out.printf("  give task %s:  %s\n", m.Reader.Task, m.Needs)
 				}
-				a.out.printf("  give task %s:  %s\n", m.Reader.Task, m.Needs)
+				if len(found.Missing) == 0 {
+					a.out.printf("No dependency is missing.\n")
+				}
+				showGaps(a.out, found.Unknown)
+			})
+			if err == nil && strict && len(found.Missing) > 0 {
+				return exit(exitFailed)
 			}
-			if len(found.Missing) == 0 {
-				a.out.printf("No dependency is missing.\n")
-			}
-			showGaps(a.out, found.Unknown)
-		})
-		if err == nil && strict && len(found.Missing) > 0 {
-			return exit(exitFailed)
-		}
-		return err
-	})
+			return err
+		},
+	)
 	command.Flags().BoolVar(&strict, "strict", false, "exit with 1 if any is missing")
 	return command
 }

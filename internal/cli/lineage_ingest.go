@@ -49,29 +49,39 @@ func (a *app) ingest() *cobra.Command {
 	in := &ingester{app: a}
 	var options lineage.LogOptions
 	var follow bool
-	command := a.remote("ingest FILE", "Record lineage from the SQL log of another system; - is standard input", cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) (err error) {
-		address, err := url.Parse(in.batch.Address)
-		if err != nil || address.Scheme == "" {
-			return api.Invalid("give --address, the database that the log is of, such as postgres://db:5432/dw")
-		}
-		if address.User != nil { // the server has no use for a password
-			address.User = url.User(address.User.Username())
-		}
-		in.client, in.name, in.batch.Address = c, args[0], address.String()
-		options.Dialect, _ = pipeline.DialectOf(cmp.Or(in.batch.Dialect, address.Scheme))
-		if in.log, err = lineage.NewLogReader(options); err != nil {
-			return invalid(err)
-		}
-		if err := in.readLog(ctx, follow); err != nil && (!follow || ctx.Err() == nil) {
-			return err
-		}
-		return in.report(options.Pattern != "")
-	})
+	command := a.remote(
+		"ingest FILE",
+		"Record lineage from the SQL log of another system; - is standard input",
+		cobra.ExactArgs(1),
+		func(ctx context.Context, c *api.Client, args []string) (err error) {
+			address, err := url.Parse(in.batch.Address)
+			if err != nil || address.Scheme == "" {
+				return api.Invalid("give --address, the database that the log is of, such as postgres://db:5432/dw")
+			}
+			if address.User != nil { // the server has no use for a password
+				address.User = url.User(address.User.Username())
+			}
+			in.client, in.name, in.batch.Address = c, args[0], address.String()
+			options.Dialect, _ = pipeline.DialectOf(cmp.Or(in.batch.Dialect, address.Scheme))
+			if in.log, err = lineage.NewLogReader(options); err != nil {
+				return invalid(err)
+			}
+			if err := in.readLog(ctx, follow); err != nil && (!follow || ctx.Err() == nil) {
+				return err
+			}
+			return in.report(options.Pattern != "")
+		},
+	)
 	flags := command.Flags()
 	flags.StringVar(&in.batch.Address, "address", "", "the database that the log is of, as a `URL`; it is not contacted")
 	flags.StringVar(&in.batch.Dialect, "dialect", "", "its SQL (default that of the address)")
 	flags.StringVar(&options.Format, "format", "", "jsonl, postgres or mysql (default by the log's first line and the address)")
-	flags.StringVar(&options.Pattern, "pattern", "", "for any other log, a regular expression with the group sql, and perhaps time, job and database")
+	flags.StringVar(
+		&options.Pattern,
+		"pattern",
+		"",
+		"for any other log, a regular expression with the group sql, and perhaps time, job and database",
+	)
 	flags.StringVar(&in.job, "job", "", "the job of the statements that name none")
 	flags.BoolVarP(&follow, "follow", "f", false, "go on reading as the file grows or is rotated")
 	return command
@@ -79,7 +89,11 @@ func (a *app) ingest() *cobra.Command {
 
 func (in *ingester) report(byPattern bool) error {
 	log := in.log
-	err := show(in.app, ingestReport{in.total, log.Unread}, func() { in.out.printf("Recorded %s.\n", phrase.Count(in.total.Recorded, "statement")) })
+	err := show(
+		in.app,
+		ingestReport{in.total, log.Unread},
+		func() { in.out.printf("Recorded %s.\n", phrase.Count(in.total.Recorded, "statement")) },
+	)
 	if err != nil {
 		return err
 	}

@@ -15,44 +15,49 @@ import (
 
 func (a *app) apply() *cobra.Command {
 	var o api.ApplyOptions
-	command := a.command("apply PATH", "Publish a version of each changed pipeline, all or nothing", cobra.ExactArgs(1), func(ctx context.Context, args []string) error {
-		p, err := readProject(args[0], "", o.Profile)
-		if err != nil {
-			return err
-		}
-		tree, err := a.published(p, o.Profile)
-		if err != nil {
-			return err
-		}
-		// The server has the last word on errors, since only it knows what the project is granted.
-		var applied api.Applied
-		c, err := a.client()
-		o.Entry = p.entry
-		if err == nil {
-			applied, err = c.Apply(ctx, p.Name, tree, o)
-		}
-		if err != nil && !api.Refused(err) && p.diagnostics.HasErrors() {
-			return api.InvalidFiles(p.diagnostics)
-		} else if err != nil {
-			return p.located(err)
-		}
-		p.locate(applied.Warnings)
-		if len(applied.Warnings) > 0 {
-			a.err.printf("%s\n", applied.Warnings.Error())
-		}
-		return show(a, applied, func() {
-			var rows [][]string
-			for _, result := range applied.Pipelines {
-				rows = append(rows, []string{applied.Project + "/" + result.Name, strconv.Itoa(result.Version), string(result.Change)})
+	command := a.command(
+		"apply PATH",
+		"Publish a version of each changed pipeline, all or nothing",
+		cobra.ExactArgs(1),
+		func(ctx context.Context, args []string) error {
+			p, err := readProject(args[0], "", o.Profile)
+			if err != nil {
+				return err
 			}
-			a.out.table("PIPELINE|VERSION|CHANGE", rows)
-			a.showChanges(applied)
-			a.showBreaks(applied.Breaks)
-			if o.DryRun {
-				a.err.printf("This was a dry run; nothing has changed.\n")
+			tree, err := a.published(p, o.Profile)
+			if err != nil {
+				return err
 			}
-		})
-	})
+			// The server has the last word on errors, since only it knows what the project is granted.
+			var applied api.Applied
+			c, err := a.client()
+			o.Entry = p.entry
+			if err == nil {
+				applied, err = c.Apply(ctx, p.Name, tree, o)
+			}
+			if err != nil && !api.Refused(err) && p.diagnostics.HasErrors() {
+				return api.InvalidFiles(p.diagnostics)
+			} else if err != nil {
+				return p.located(err)
+			}
+			p.locate(applied.Warnings)
+			if len(applied.Warnings) > 0 {
+				a.err.printf("%s\n", applied.Warnings.Error())
+			}
+			return show(a, applied, func() {
+				var rows [][]string
+				for _, result := range applied.Pipelines {
+					rows = append(rows, []string{applied.Project + "/" + result.Name, strconv.Itoa(result.Version), string(result.Change)})
+				}
+				a.out.table("PIPELINE|VERSION|CHANGE", rows)
+				a.showChanges(applied)
+				a.showBreaks(applied.Breaks)
+				if o.DryRun {
+					a.err.printf("This was a dry run; nothing has changed.\n")
+				}
+			})
+		},
+	)
 	flags := command.Flags()
 	flags.StringVarP(&o.Message, "message", "m", "", "what changed, and why")
 	flags.StringVar(&o.Profile, "profile", "", "one of the project's profiles (default the one that it was last applied with)")
@@ -80,19 +85,24 @@ func (a *app) showChanges(applied api.Applied) {
 
 func (a *app) pipelines() *cobra.Command {
 	var label string
-	list := a.remote("list [PROJECT]", "List pipelines", cobra.MaximumNArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
-		pipelines, err := collectIn[api.Pipeline](ctx, c, scope(args), "/pipelines", url.Values{"label": {label}}, 0)
-		return showList(a, pipelines, err, "PIPELINE|VERSION|SCHEDULE|NEXT|", func(p api.Pipeline) []string {
-			next := clock(p.NextFire)
-			if p.Cron != "" && !p.Online {
-				next = "offline"
-			}
-			if p.Draft {
-				p.Warnings = append(p.Warnings, "it has a draft")
-			}
-			return []string{p.Project + "/" + p.Name, strconv.Itoa(p.Version), p.Cron, next, oneLine(strings.Join(p.Warnings, "; "))}
-		})
-	})
+	list := a.remote(
+		"list [PROJECT]",
+		"List pipelines",
+		cobra.MaximumNArgs(1),
+		func(ctx context.Context, c *api.Client, args []string) error {
+			pipelines, err := collectIn[api.Pipeline](ctx, c, scope(args), "/pipelines", url.Values{"label": {label}}, 0)
+			return showList(a, pipelines, err, "PIPELINE|VERSION|SCHEDULE|NEXT|", func(p api.Pipeline) []string {
+				next := clock(p.NextFire)
+				if p.Cron != "" && !p.Online {
+					next = "offline"
+				}
+				if p.Draft {
+					p.Warnings = append(p.Warnings, "it has a draft")
+				}
+				return []string{p.Project + "/" + p.Name, strconv.Itoa(p.Version), p.Cron, next, oneLine(strings.Join(p.Warnings, "; "))}
+			})
+		},
+	)
 	list.Flags().StringVar(&label, "label", "", "only those with this label")
 	return family("pipelines", "Look at the pipelines on a server", list)
 }
@@ -130,11 +140,15 @@ func (a *app) online(online bool) *cobra.Command {
 }
 
 func (a *app) delete() *cobra.Command {
-	return a.onPipeline("delete", "Delete a pipeline, and keep its runs", func(ctx context.Context, c *api.Client, name api.Name, _ []string) error {
-		err := do(ctx, c, http.MethodDelete, name.Path(), nil)
-		if err == nil {
-			a.err.printf("Deleted %s. Its runs are kept.\n", name)
-		}
-		return err
-	})
+	return a.onPipeline(
+		"delete",
+		"Delete a pipeline, and keep its runs",
+		func(ctx context.Context, c *api.Client, name api.Name, _ []string) error {
+			err := do(ctx, c, http.MethodDelete, name.Path(), nil)
+			if err == nil {
+				a.err.printf("Deleted %s. Its runs are kept.\n", name)
+			}
+			return err
+		},
+	)
 }

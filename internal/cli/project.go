@@ -122,32 +122,42 @@ func (a *app) loadPipeline(args []string, profile string) (p project, chosen *pi
 
 func (a *app) validate() *cobra.Command {
 	var profile string
-	command := a.command("validate PATH", "Report a project's or a file's errors and warnings", cobra.ExactArgs(1), func(_ context.Context, args []string) error {
-		p, err := readProject(args[0], "", profile)
-		if err != nil {
-			return err
-		}
-		if !p.diagnostics.HasErrors() {
-			// What only keeps it from being published does not keep it from being run.
-			_, problems := p.publish(profile)
-			for _, problem := range problems {
-				problem.Severity = pipeline.SeverityWarning
-				p.diagnostics = append(p.diagnostics, problem)
-			}
-		}
-		err = show(a, append(pipeline.Diagnostics{}, p.diagnostics...), func() {
-			if len(p.diagnostics) > 0 {
-				a.err.printf("%s\n", p.diagnostics.Error())
+	command := a.command(
+		"validate PATH",
+		"Report a project's or a file's errors and warnings",
+		cobra.ExactArgs(1),
+		func(_ context.Context, args []string) error {
+			p, err := readProject(args[0], "", profile)
+			if err != nil {
+				return err
 			}
 			if !p.diagnostics.HasErrors() {
-				a.out.printf("%s: %s, no errors, %s\n", p.Name, phrase.Count(len(p.Pipelines), "pipeline"), phrase.Count(len(p.diagnostics), "warning"))
+				// What only keeps it from being published does not keep it from being run.
+				_, problems := p.publish(profile)
+				for _, problem := range problems {
+					problem.Severity = pipeline.SeverityWarning
+					p.diagnostics = append(p.diagnostics, problem)
+				}
 			}
-		})
-		if err == nil && p.diagnostics.HasErrors() {
-			return exit(exitInvalid)
-		}
-		return err
-	})
+			err = show(a, append(pipeline.Diagnostics{}, p.diagnostics...), func() {
+				if len(p.diagnostics) > 0 {
+					a.err.printf("%s\n", p.diagnostics.Error())
+				}
+				if !p.diagnostics.HasErrors() {
+					a.out.printf(
+						"%s: %s, no errors, %s\n",
+						p.Name,
+						phrase.Count(len(p.Pipelines), "pipeline"),
+						phrase.Count(len(p.diagnostics), "warning"),
+					)
+				}
+			})
+			if err == nil && p.diagnostics.HasErrors() {
+				return exit(exitInvalid)
+			}
+			return err
+		},
+	)
 	command.Flags().StringVar(&profile, "profile", "", "one of the project's profiles")
 	return command
 }

@@ -33,7 +33,8 @@ func (a *app) client() (*api.Client, error) {
 		address = "http://" + address
 	}
 	for _, known := range instance.Discover() {
-		if address == "" || address == known.URL || known.Dir != "" && strings.Replace(address, "//localhost:", "//127.0.0.1:", 1) == known.URL {
+		if address == "" || address == known.URL ||
+			known.Dir != "" && strings.Replace(address, "//localhost:", "//127.0.0.1:", 1) == known.URL {
 			a.known = known
 			if address != "" {
 				a.known.Public = "" // links lead where the user has pointed
@@ -68,10 +69,15 @@ func (a *app) onPipeline(use, short string, do func(context.Context, *api.Client
 		_, err := parseName(args[0])
 		return err
 	}
-	command := a.remote(strings.TrimSpace(verb+" PROJECT/PIPELINE "+rest), short, cobra.RangeArgs(1, len(strings.Fields(use))), func(ctx context.Context, c *api.Client, args []string) error {
-		name, _ := parseName(args[0]) // wellNamed has checked it
-		return do(ctx, c, name, args[1:])
-	})
+	command := a.remote(
+		strings.TrimSpace(verb+" PROJECT/PIPELINE "+rest),
+		short,
+		cobra.RangeArgs(1, len(strings.Fields(use))),
+		func(ctx context.Context, c *api.Client, args []string) error {
+			name, _ := parseName(args[0]) // wellNamed has checked it
+			return do(ctx, c, name, args[1:])
+		},
+	)
 	command.Args = cobra.MatchAll(command.Args, wellNamed)
 	return command
 }
@@ -92,12 +98,26 @@ func scope(args []string) (name api.Name) {
 
 // collectIn is [api.Collect] for a list within a scope. A mistyped scope must not pass for a quiet one.
 func collectIn[Item any](ctx context.Context, c *api.Client, name api.Name, path string, query url.Values, limit int) ([]Item, error) {
-	items, err := api.Collect[Item](ctx, c, path, derive.Overlay(query, url.Values{"project": {name.Project}, "pipeline": {name.Pipeline}}), limit)
+	items, err := api.Collect[Item](
+		ctx,
+		c,
+		path,
+		derive.Overlay(query, url.Values{"project": {name.Project}, "pipeline": {name.Pipeline}}),
+		limit,
+	)
 	switch {
 	case err != nil, len(items) > 0, name.Project == "":
 	case name.Pipeline != "":
 		// A deleted pipeline is known by the runs that it left.
-		if left, _ := api.Collect[api.Run](ctx, c, "/runs", url.Values{"project": {name.Project}, "pipeline": {name.Pipeline}}, 1); len(left) == 0 {
+		if left, _ := api.Collect[api.Run](
+			ctx,
+			c,
+			"/runs",
+			url.Values{"project": {name.Project}, "pipeline": {name.Pipeline}},
+			1,
+		); len(
+			left,
+		) == 0 {
 			err = do(ctx, c, http.MethodGet, name.Path(), nil)
 		}
 	default:

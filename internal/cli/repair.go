@@ -17,27 +17,32 @@ import (
 func (a *app) repair() *cobra.Command {
 	var request api.RepairRequest
 	var yes, wait, preview bool
-	command := a.remote("repair DATASET[.COLUMN]", "Rerun the tasks, in any pipeline, that consumed bad data", cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
-		request.Dataset = args[0]
-		plan, err := api.Send[api.RepairPlan](ctx, c, api.Post("/repairs/preview", ""), request)
-		if err != nil {
-			return err
-		}
-		if preview || len(plan.Steps) == 0 {
-			return show(a, plan, func() { printPlan(a.out, plan) })
-		}
-		if !a.json {
-			printPlan(a.out, plan)
-		} else if !yes {
-			printPlan(a.err, plan)
-		}
-		if !yes && !a.confirm(ctx, "Rerun these tasks?") {
-			return errors.New("nothing was rerun; answer y, or give --yes")
-		}
-		request.Digest = plan.Digest
-		repair, err := api.Send[api.Repair](ctx, c, api.Post("/repairs", ""), request)
-		return a.followRepair(ctx, c, repair, err, wait)
-	})
+	command := a.remote(
+		"repair DATASET[.COLUMN]",
+		"Rerun the tasks, in any pipeline, that consumed bad data",
+		cobra.ExactArgs(1),
+		func(ctx context.Context, c *api.Client, args []string) error {
+			request.Dataset = args[0]
+			plan, err := api.Send[api.RepairPlan](ctx, c, api.Post("/repairs/preview", ""), request)
+			if err != nil {
+				return err
+			}
+			if preview || len(plan.Steps) == 0 {
+				return show(a, plan, func() { printPlan(a.out, plan) })
+			}
+			if !a.json {
+				printPlan(a.out, plan)
+			} else if !yes {
+				printPlan(a.err, plan)
+			}
+			if !yes && !a.confirm(ctx, "Rerun these tasks?") {
+				return errors.New("nothing was rerun; answer y, or give --yes")
+			}
+			request.Digest = plan.Digest
+			repair, err := api.Send[api.Repair](ctx, c, api.Post("/repairs", ""), request)
+			return a.followRepair(ctx, c, repair, err, wait)
+		},
+	)
 	flags := command.Flags()
 	flags.StringVar(&request.Date, "date", "", "the run `date` whose data was bad")
 	flags.StringVar(&request.First, "first", "", "the first `date` of a range")
@@ -105,7 +110,17 @@ func (a *app) followRepair(ctx context.Context, c *api.Client, r api.Repair, err
 		a.out.printf("\nRepair %s of %s: %s\n", r.ID, oneLine(r.Target.Label()), a.out.state(r.State))
 		var rows [][]string
 		for i, step := range r.Steps {
-			rows = append(rows, []string{strconv.Itoa(i + 1), step.Date, step.Project + "/" + step.Pipeline, step.Run, a.out.state(step.State), oneLine(step.Error)})
+			rows = append(
+				rows,
+				[]string{
+					strconv.Itoa(i + 1),
+					step.Date,
+					step.Project + "/" + step.Pipeline,
+					step.Run,
+					a.out.state(step.State),
+					oneLine(step.Error),
+				},
+			)
 		}
 		a.out.table("STEP|DATE|PIPELINE|RUN|STATE|", rows)
 		if r.State == pipeline.Failed {

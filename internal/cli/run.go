@@ -21,23 +21,28 @@ func (a *app) run() *cobra.Command {
 	o := instance.Options{Listen: "127.0.0.1:0", Version: version()}
 	var launch launchFlags
 	var profile string
-	command := a.command("run PATH [NAME]", "Run one pipeline to its end, on a private engine", cobra.RangeArgs(1, 2), func(ctx context.Context, args []string) error {
-		if o.Slots < 1 {
-			return api.Invalid("--slots must be at least 1")
-		}
-		p, chosen, clock, err := a.loadPipeline(args, profile)
-		if err != nil {
-			return err
-		}
-		start, err := launch.in(clock.Zone)
-		if err != nil {
-			return err
-		}
-		if err := chosen.CheckLaunch(start.Launch, p.Settings); err != nil {
-			return invalid(err)
-		}
-		return a.runPrivately(ctx, o, p, api.Name{Project: p.Name, Pipeline: chosen.Name}, start)
-	})
+	command := a.command(
+		"run PATH [NAME]",
+		"Run one pipeline to its end, on a private engine",
+		cobra.RangeArgs(1, 2),
+		func(ctx context.Context, args []string) error {
+			if o.Slots < 1 {
+				return api.Invalid("--slots must be at least 1")
+			}
+			p, chosen, clock, err := a.loadPipeline(args, profile)
+			if err != nil {
+				return err
+			}
+			start, err := launch.in(clock.Zone)
+			if err != nil {
+				return err
+			}
+			if err := chosen.CheckLaunch(start.Launch, p.Settings); err != nil {
+				return invalid(err)
+			}
+			return a.runPrivately(ctx, o, p, api.Name{Project: p.Name, Pipeline: chosen.Name}, start)
+		},
+	)
 	flags := command.Flags()
 	workerFlags(flags, &o)
 	fromEnvironment(command)

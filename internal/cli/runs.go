@@ -52,20 +52,29 @@ func (a *app) follow(ctx context.Context, c *api.Client, run api.Run, err error,
 }
 
 func (a *app) runs() *cobra.Command {
-	showRun := a.remote("show ID", "Show a run and its tasks", cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
-		run, err := c.Run(ctx, args[0], 0)
-		if err != nil {
-			return err
-		}
-		return a.showRun(ctx, c, run)
-	})
+	showRun := a.remote(
+		"show ID",
+		"Show a run and its tasks",
+		cobra.ExactArgs(1),
+		func(ctx context.Context, c *api.Client, args []string) error {
+			run, err := c.Run(ctx, args[0], 0)
+			if err != nil {
+				return err
+			}
+			return a.showRun(ctx, c, run)
+		},
+	)
 	wait := a.remote("wait ID", "Wait for a run to end", cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
 		run, err := c.Run(ctx, args[0], 0)
 		return a.follow(ctx, c, run, err, true)
 	})
-	render := a.onTask("render", "Show a task as it would run now, with secrets by name only", func(ctx context.Context, c *api.Client, ref api.Ref) error {
-		return a.showRendered(ctx, a.out, c, ref)
-	})
+	render := a.onTask(
+		"render",
+		"Show a task as it would run now, with secrets by name only",
+		func(ctx context.Context, c *api.Client, ref api.Ref) error {
+			return a.showRendered(ctx, a.out, c, ref)
+		},
+	)
 	attempts := a.onTask("attempts", "List a task's attempts", func(ctx context.Context, c *api.Client, ref api.Ref) error {
 		path, query := ref.TaskPath("attempts")
 		attempts, err := api.Collect[api.Attempt](ctx, c, path, query, 0)
@@ -74,15 +83,20 @@ func (a *app) runs() *cobra.Command {
 			return []string{strconv.Itoa(t.Number), a.out.state(t.State), clock(t.StartedAt), elapsed(t.StartedAt, t.EndedAt), oneLine(notes)}
 		})
 	})
-	items := a.remote("items ID TASK", "List a fan-out's items", cobra.ExactArgs(2), func(ctx context.Context, c *api.Client, args []string) error {
-		items, err := api.Collect[api.Task](ctx, c, api.Path("runs", args[0], "tasks", args[1], "items"), nil, 0)
-		if err == nil && len(items) == 0 {
-			a.explainEmpty(args[0], args[1]+" has no items, which only a task with foreach gets, once it starts")
-		}
-		return showList(a, items, err, "ITEM|VALUES|STATE|ATTEMPTS|TIME|", func(t api.Task) []string {
-			return append([]string{strconv.Itoa(t.Item)}, a.taskRow(oneLine(pipeline.MapValue(t.Values).String()), t)...)
-		})
-	})
+	items := a.remote(
+		"items ID TASK",
+		"List a fan-out's items",
+		cobra.ExactArgs(2),
+		func(ctx context.Context, c *api.Client, args []string) error {
+			items, err := api.Collect[api.Task](ctx, c, api.Path("runs", args[0], "tasks", args[1], "items"), nil, 0)
+			if err == nil && len(items) == 0 {
+				a.explainEmpty(args[0], args[1]+" has no items, which only a task with foreach gets, once it starts")
+			}
+			return showList(a, items, err, "ITEM|VALUES|STATE|ATTEMPTS|TIME|", func(t api.Task) []string {
+				return append([]string{strconv.Itoa(t.Item)}, a.taskRow(oneLine(pipeline.MapValue(t.Values).String()), t)...)
+			})
+		},
+	)
 	runs := family("runs", "Look at runs, and steer them", a.listRuns(), showRun, wait, a.logs(), render, attempts, items, a.whyTask())
 	runs.AddCommand(a.steering()...)
 	return runs
@@ -106,25 +120,30 @@ func (a *app) onTask(verb, short string, do func(context.Context, *api.Client, a
 func (a *app) listRuns() *cobra.Command {
 	var f api.RunFilter
 	var date string
-	command := a.remote("list [PROJECT[/PIPELINE]]", "List runs, newest first", cobra.MaximumNArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
-		if date != "" {
-			f.First, f.Last = date, date
-		}
-		runs, err := collectIn[api.Run](ctx, c, scope(args), "/runs", url.Values{
-			"label": {f.Label}, "state": {strings.Join(f.State, ",")},
-			"first": {f.First}, "last": {f.Last}, "backfill": {f.Backfill}, "parent": {f.Parent},
-		}, f.Limit)
-		return showList(a, runs, err, "ID|PIPELINE|VERSION|DATE|STATE|STARTED|TIME|ORIGIN", func(r api.Run) []string {
-			version := strconv.Itoa(r.Version)
-			if r.Version == 0 {
-				version = "draft"
+	command := a.remote(
+		"list [PROJECT[/PIPELINE]]",
+		"List runs, newest first",
+		cobra.MaximumNArgs(1),
+		func(ctx context.Context, c *api.Client, args []string) error {
+			if date != "" {
+				f.First, f.Last = date, date
 			}
-			return []string{
-				r.ID, r.Project + "/" + r.Pipeline, version, r.Date, a.out.state(r.State),
-				clock(r.StartedAt), elapsed(r.StartedAt, r.EndedAt), r.Origin,
-			}
-		})
-	})
+			runs, err := collectIn[api.Run](ctx, c, scope(args), "/runs", url.Values{
+				"label": {f.Label}, "state": {strings.Join(f.State, ",")},
+				"first": {f.First}, "last": {f.Last}, "backfill": {f.Backfill}, "parent": {f.Parent},
+			}, f.Limit)
+			return showList(a, runs, err, "ID|PIPELINE|VERSION|DATE|STATE|STARTED|TIME|ORIGIN", func(r api.Run) []string {
+				version := strconv.Itoa(r.Version)
+				if r.Version == 0 {
+					version = "draft"
+				}
+				return []string{
+					r.ID, r.Project + "/" + r.Pipeline, version, r.Date, a.out.state(r.State),
+					clock(r.StartedAt), elapsed(r.StartedAt, r.EndedAt), r.Origin,
+				}
+			})
+		},
+	)
 	flags := command.Flags()
 	flags.StringVar(&f.Label, "label", "", "only pipelines with this label")
 	flags.StringSliceVar(&f.State, "state", nil, "only runs in these states")

@@ -26,61 +26,69 @@ func (a *app) serve() *cobra.Command {
 	o := instance.Options{Version: version()}
 	var profile, token, receiver, receiverKey string
 	var logs logFlags
-	command := a.command("serve [PROJECT...]", "Run a server, and apply the projects named", cobra.ArbitraryArgs, func(ctx context.Context, paths []string) (err error) {
-		if o.Slots < 0 || o.Settings.MaxRuns < 0 {
-			return api.Invalid("--slots and --max-runs cannot be negative")
-		}
-		if public, err := url.Parse(o.Settings.URL); o.Settings.URL != "" && (err != nil || public.Host == "" || public.Scheme != "http" && public.Scheme != "https") {
-			return api.Invalid("--url must be a whole address, such as https://tideway.example.com")
-		}
-		if sso := o.OIDC; (sso.Issuer == "") != (sso.ClientID == "") {
-			return api.Invalid("single sign-on needs both --oidc-issuer and --oidc-client-id")
-		}
-		if strings.Contains(o.Cluster.Address, "://") {
-			return api.Invalid("--temporal is HOST:PORT, with no scheme")
-		} else if o.Cluster.Address == "" && o.Cluster.Secure() {
-			return api.Invalid("--temporal-api-key and the --temporal-tls flags are for a cluster; name it with --temporal HOST:PORT")
-		}
-		if o.Dir, err = dataDir(o.Dir); err != nil {
-			return err
-		}
-		if receiver != "" {
-			if o.Settings.OpenLineage, err = openlineage.Open(receiver, receiverKey); err != nil {
-				return invalid(err)
+	command := a.command(
+		"serve [PROJECT...]",
+		"Run a server, and apply the projects named",
+		cobra.ArbitraryArgs,
+		func(ctx context.Context, paths []string) (err error) {
+			if o.Slots < 0 || o.Settings.MaxRuns < 0 {
+				return api.Invalid("--slots and --max-runs cannot be negative")
 			}
-		}
-		projects := make([]project, len(paths))
-		for i, path := range paths {
-			// On a server that has run before, what looks unknown here may be granted to the project.
-			if _, statErr := os.Stat(filepath.Join(o.Dir, pipeline.DataMarker)); statErr != nil && o.Database == "" {
-				projects[i], err = a.loadProject(path, "", profile)
-			} else {
-				projects[i], err = readProject(path, "", profile)
+			if public, err := url.Parse(
+				o.Settings.URL,
+			); o.Settings.URL != "" &&
+				(err != nil || public.Host == "" || public.Scheme != "http" && public.Scheme != "https") {
+				return api.Invalid("--url must be a whole address, such as https://tideway.example.com")
 			}
+			if sso := o.OIDC; (sso.Issuer == "") != (sso.ClientID == "") {
+				return api.Invalid("single sign-on needs both --oidc-issuer and --oidc-client-id")
+			}
+			if strings.Contains(o.Cluster.Address, "://") {
+				return api.Invalid("--temporal is HOST:PORT, with no scheme")
+			} else if o.Cluster.Address == "" && o.Cluster.Secure() {
+				return api.Invalid("--temporal-api-key and the --temporal-tls flags are for a cluster; name it with --temporal HOST:PORT")
+			}
+			if o.Dir, err = dataDir(o.Dir); err != nil {
+				return err
+			}
+			if receiver != "" {
+				if o.Settings.OpenLineage, err = openlineage.Open(receiver, receiverKey); err != nil {
+					return invalid(err)
+				}
+			}
+			projects := make([]project, len(paths))
+			for i, path := range paths {
+				// On a server that has run before, what looks unknown here may be granted to the project.
+				if _, statErr := os.Stat(filepath.Join(o.Dir, pipeline.DataMarker)); statErr != nil && o.Database == "" {
+					projects[i], err = a.loadProject(path, "", profile)
+				} else {
+					projects[i], err = readProject(path, "", profile)
+				}
+				if err != nil {
+					return err
+				}
+			}
+			if o.Logger, err = logs.logger(a.err); err != nil {
+				return err
+			}
+			in, err := instance.Start(ctx, o)
 			if err != nil {
 				return err
 			}
-		}
-		if o.Logger, err = logs.logger(a.err); err != nil {
-			return err
-		}
-		in, err := instance.Start(ctx, o)
-		if err != nil {
-			return err
-		}
-		defer func() { err = errors.Join(err, in.Close()) }()
-		for _, p := range projects {
-			options := api.ApplyOptions{Message: "Applied as the server started", Profile: profile, Entry: p.entry}
-			tree, err := a.published(p, profile)
-			if err != nil {
-				return err
+			defer func() { err = errors.Join(err, in.Close()) }()
+			for _, p := range projects {
+				options := api.ApplyOptions{Message: "Applied as the server started", Profile: profile, Entry: p.entry}
+				tree, err := a.published(p, profile)
+				if err != nil {
+					return err
+				}
+				if _, err := in.Control.Publish.Apply(ctx, auth.Administrator, p.Name, tree, options); err != nil {
+					return p.located(err)
+				}
 			}
-			if _, err := in.Control.Publish.Apply(ctx, auth.Administrator, p.Name, tree, options); err != nil {
-				return p.located(err)
-			}
-		}
-		return a.host(ctx, in, o, token, logs.format == "json")
-	})
+			return a.host(ctx, in, o, token, logs.format == "json")
+		},
+	)
 	flags := command.Flags()
 	workerFlags(flags, &o)
 	flags.StringVar(&o.Dir, "data", "", "the data `folder` (default ~/.tideway)")

@@ -68,8 +68,18 @@ func (l logFlags) logger(to io.Writer) (*slog.Logger, error) {
 func clusterFlags(flags *pflag.FlagSet, o *instance.Options) {
 	flags.StringVar(&o.Database, "db", "", "a postgres:// address, instead of SQLite")
 	flags.StringVar(&o.Storage, "storage", "", "a folder, or s3://bucket/prefix?endpoint=URL, for logs and files (default the data folder)")
-	flags.StringSliceVar(&o.Settings.Keys, "key", nil, "the `keys` that open secrets, of which the first seals them (default the data folder's)")
-	flags.BoolVar(&o.TakeOver, "take-over", false, "start although the key, the storage or the namespace is not the database's, and make it so")
+	flags.StringSliceVar(
+		&o.Settings.Keys,
+		"key",
+		nil,
+		"the `keys` that open secrets, of which the first seals them (default the data folder's)",
+	)
+	flags.BoolVar(
+		&o.TakeOver,
+		"take-over",
+		false,
+		"start although the key, the storage or the namespace is not the database's, and make it so",
+	)
 	flags.StringVar(&o.Cluster.Address, "temporal", "", "the host:port of a Temporal cluster, instead of the embedded engine")
 	flags.StringVar(&o.Cluster.Namespace, "temporal-namespace", "tideway", "its namespace")
 	flags.StringVar(&o.Cluster.APIKey, "temporal-api-key", "", "its API key")

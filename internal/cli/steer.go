@@ -62,7 +62,12 @@ func (a *app) steer(use, short string) *cobra.Command {
 }
 
 // steerable adds a command for each verb to the family of backfills or repairs, which is named after their route.
-func steerable[Thing any](a *app, family *cobra.Command, follow func(context.Context, *api.Client, Thing, error, bool) error, verbs map[string]string) *cobra.Command {
+func steerable[Thing any](
+	a *app,
+	family *cobra.Command,
+	follow func(context.Context, *api.Client, Thing, error, bool) error,
+	verbs map[string]string,
+) *cobra.Command {
 	for verb, short := range verbs {
 		wait := verb == "wait"
 		command := a.remote(verb+" ID", short, cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) error {

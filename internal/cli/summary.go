@@ -33,7 +33,12 @@ func (a *app) showRun(ctx context.Context, c *api.Client, run api.Run) error {
 			a.out.printf("\n")
 		}
 		for _, e := range run.Events {
-			a.out.printf("%s  %s: %s\n", a.out.paint(faint, clock(&e.At)), e.Actor, oneLine(strings.Join(strings.Fields(string(e.Action)+" "+e.Task+" "+e.Detail), " ")))
+			a.out.printf(
+				"%s  %s: %s\n",
+				a.out.paint(faint, clock(&e.At)),
+				e.Actor,
+				oneLine(strings.Join(strings.Fields(string(e.Action)+" "+e.Task+" "+e.Detail), " ")),
+			)
 		}
 	})
 }

@@ -16,27 +16,32 @@ import (
 
 func (a *app) test() *cobra.Command {
 	var profile, only, junit string
-	command := a.command("test PATH", "Run a project's pipeline tests, with stand-ins for the tasks and time skipped", cobra.ExactArgs(1), func(ctx context.Context, args []string) error {
-		cases, err := a.loadTests(args[0], profile)
-		if err != nil {
-			return err
-		}
-		cases = slices.DeleteFunc(cases, func(c pipetest.Case) bool { return !strings.Contains(c.Name, only) })
-		if len(cases) == 0 {
-			return api.Invalid("no tests found; they are in files named like x.test.yaml, beside x.pipeline.yaml")
-		}
-		results, failed := make([]pipetest.Result, len(cases)), 0
-		for i, c := range cases {
-			if results[i], err = c.Run(ctx); err != nil {
+	command := a.command(
+		"test PATH",
+		"Run a project's pipeline tests, with stand-ins for the tasks and time skipped",
+		cobra.ExactArgs(1),
+		func(ctx context.Context, args []string) error {
+			cases, err := a.loadTests(args[0], profile)
+			if err != nil {
 				return err
 			}
-			failed += min(len(results[i].Differences), 1)
-		}
-		if err := a.showTests(results, failed, junit); err != nil || failed == 0 {
-			return err
-		}
-		return exit(exitFailed)
-	})
+			cases = slices.DeleteFunc(cases, func(c pipetest.Case) bool { return !strings.Contains(c.Name, only) })
+			if len(cases) == 0 {
+				return api.Invalid("no tests found; they are in files named like x.test.yaml, beside x.pipeline.yaml")
+			}
+			results, failed := make([]pipetest.Result, len(cases)), 0
+			for i, c := range cases {
+				if results[i], err = c.Run(ctx); err != nil {
+					return err
+				}
+				failed += min(len(results[i].Differences), 1)
+			}
+			if err := a.showTests(results, failed, junit); err != nil || failed == 0 {
+				return err
+			}
+			return exit(exitFailed)
+		},
+	)
 	command.Flags().StringVar(&profile, "profile", "", "one of the project's profiles")
 	command.Flags().StringVar(&only, "run", "", "only the tests whose names hold this `text`")
 	command.Flags().StringVar(&junit, "junit", "", "also write JUnit XML to this `file`")

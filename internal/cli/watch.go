@@ -13,7 +13,13 @@ import (
 
 // watch shows a run's progress until it ends. ended hears of each task's end
 // before that is shown, and attend may act on the run between looks.
-func (a *app) watch(ctx context.Context, c *api.Client, run api.Run, ended func(task string), attend func(context.Context, api.Run) (prompting bool, err error)) (_ api.Run, err error) {
+func (a *app) watch(
+	ctx context.Context,
+	c *api.Client,
+	run api.Run,
+	ended func(task string),
+	attend func(context.Context, api.Run) (prompting bool, err error),
+) (_ api.Run, err error) {
 	defer a.err.setStatus(nil)
 	defer ended("")
 	shown := map[string]string{}

@@ -41,7 +41,9 @@ func (a *app) worker() *cobra.Command {
 		}
 		err = instance.Work(ctx, c, o)
 		if api.StatusOf(err) == http.StatusUnauthorized {
-			return errors.New("a worker needs a valid token in TIDEWAY_TOKEN; an administrator makes one with `tideway tokens create NAME --group GROUP`")
+			return errors.New(
+				"a worker needs a valid token in TIDEWAY_TOKEN; an administrator makes one with `tideway tokens create NAME --group GROUP`",
+			)
 		}
 		return err
 	})
@@ -65,7 +67,15 @@ func (a *app) workers() *cobra.Command {
 			} else if w.Draining {
 				note = "draining"
 			}
-			return []string{w.ID, oneLine(w.Name), oneLine(strings.Join(w.Groups, ",")), strconv.Itoa(w.Slots), strconv.Itoa(w.Running), clock(&w.LastContact), note}
+			return []string{
+				w.ID,
+				oneLine(w.Name),
+				oneLine(strings.Join(w.Groups, ",")),
+				strconv.Itoa(w.Slots),
+				strconv.Itoa(w.Running),
+				clock(&w.LastContact),
+				note,
+			}
 		})
 	})
 	order := func(verb, short string) *cobra.Command {
@@ -73,5 +83,11 @@ func (a *app) workers() *cobra.Command {
 			return do(ctx, c, http.MethodPost, api.Path("workers", args[0], verb), nil)
 		})
 	}
-	return family("workers", "Look at workers, and drain them", list, order("drain", "Have a worker finish its tasks, and take no more"), order("resume", "Undo a drain"))
+	return family(
+		"workers",
+		"Look at workers, and drain them",
+		list,
+		order("drain", "Have a worker finish its tasks, and take no more"),
+		order("resume", "Undo a drain"),
+	)
 }

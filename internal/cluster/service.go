@@ -48,5 +48,15 @@ type Service struct {
 
 // New makes a Service.
 func New(o Options) *Service {
-	return &Service{o: o, db: o.DB, engine: o.Engine, log: o.Logger, projects: o.Projects, runs: o.Runs, schedules: o.Schedules, repairs: o.Repairs, publish: o.Publish}
+	return &Service{
+		o:         o,
+		db:        o.DB,
+		engine:    o.Engine,
+		log:       o.Logger,
+		projects:  o.Projects,
+		runs:      o.Runs,
+		schedules: o.Schedules,
+		repairs:   o.Repairs,
+		publish:   o.Publish,
+	}
 }

@@ -41,7 +41,8 @@ func (s *driverSession) run(ctx context.Context, statement sqlparse.Statement, o
 		return err
 	}
 	// After other statements, drivers give 0 or repeat an earlier count.
-	if rows, err := result.RowsAffected(); err == nil && (wordsOf(statement, s.dialect).writes() || rows > 0 && s.dialect != sqlparse.SQLite) {
+	if rows, err := result.RowsAffected(); err == nil &&
+		(wordsOf(statement, s.dialect).writes() || rows > 0 && s.dialect != sqlparse.SQLite) {
 		out.changed(rows)
 	}
 	return nil

@@ -16,7 +16,14 @@ import (
 )
 
 var (
-	mySQL = engine{dialect: sqlparse.MySQL, open: openMySQL, begin: "START TRANSACTION", version: mySQLVersion, columns: mySQLColumns, view: mySQLView}
+	mySQL = engine{
+		dialect: sqlparse.MySQL,
+		open:    openMySQL,
+		begin:   "START TRANSACTION",
+		version: mySQLVersion,
+		columns: mySQLColumns,
+		view:    mySQLView,
+	}
 	// doris is Doris and StarRocks, whose transactions take only a few kinds of statement.
 	doris = engine{dialect: sqlparse.MySQL, open: openMySQL, version: mySQLVersion, columns: mySQLColumns}
 )

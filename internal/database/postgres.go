@@ -26,7 +26,10 @@ var postgres = engine{
 	},
 	view: func(name []string) string {
 		return "SELECT 1 FROM pg_class WHERE relkind IN ('v', 'm') AND relnamespace::regnamespace::text NOT IN ('pg_catalog', 'information_schema')" +
-			" AND oid = to_regclass(" + sqlparse.Literal(quoted(name, sqlparse.Postgres), sqlparse.Postgres) + ")"
+			" AND oid = to_regclass(" + sqlparse.Literal(
+			quoted(name, sqlparse.Postgres),
+			sqlparse.Postgres,
+		) + ")"
 	},
 }
 

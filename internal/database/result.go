@@ -85,7 +85,20 @@ func (c *collector) changed(rows int64) { c.Count, c.Counted = rows, true }
 func textValue(text, typeName string) pipeline.Value {
 	name, _, _ := strings.Cut(strings.TrimPrefix(strings.ToUpper(typeName), "UNSIGNED "), "(")
 	switch strings.TrimRight(name, "0123456789") {
-	case "DECIMAL", "NUMERIC", "NUMBER", "MONEY", "SMALLMONEY", "INT", "UINT", "INTEGER", "TINYINT", "SMALLINT", "MEDIUMINT", "BIGINT", "LARGEINT", "YEAR":
+	case "DECIMAL",
+		"NUMERIC",
+		"NUMBER",
+		"MONEY",
+		"SMALLMONEY",
+		"INT",
+		"UINT",
+		"INTEGER",
+		"TINYINT",
+		"SMALLINT",
+		"MEDIUMINT",
+		"BIGINT",
+		"LARGEINT",
+		"YEAR":
 		return pipeline.NumberValue(text)
 	case "FLOAT", "DOUBLE", "REAL":
 		return pipeline.FloatValue(text)
@@ -148,7 +161,9 @@ func bytesValue(b []byte, typeName string) pipeline.Value {
 		}
 		return pipeline.NumberValue(strconv.FormatUint(bits, 10))
 	case typeName == "UNIQUEIDENTIFIER" && len(b) == 16: // the first three groups are little-endian
-		return pipeline.TextValue(fmt.Sprintf("%X-%X-%X-%X-%X", []byte{b[3], b[2], b[1], b[0]}, []byte{b[5], b[4]}, []byte{b[7], b[6]}, b[8:10], b[10:]))
+		return pipeline.TextValue(
+			fmt.Sprintf("%X-%X-%X-%X-%X", []byte{b[3], b[2], b[1], b[0]}, []byte{b[5], b[4]}, []byte{b[7], b[6]}, b[8:10], b[10:]),
+		)
 	}
 	return textValue(string(b), typeName)
 }

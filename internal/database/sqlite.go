@@ -102,7 +102,8 @@ func (s sqliteSession) run(ctx context.Context, statement sqlparse.Statement, ou
 	for tries := 0; ; tries++ {
 		err := s.runOnce(ctx, statement, w, out)
 		failure, ok := errors.AsType[*modernc.Error](err)
-		if !ok || failure.Code()&0xff != codes.SQLITE_BUSY || failure.Code() == codes.SQLITE_BUSY_SNAPSHOT || s.batches && !w.starts("BEGIN", "COMMIT") {
+		if !ok || failure.Code()&0xff != codes.SQLITE_BUSY || failure.Code() == codes.SQLITE_BUSY_SNAPSHOT ||
+			s.batches && !w.starts("BEGIN", "COMMIT") {
 			return err
 		}
 		if tries == 5 {
@@ -151,5 +152,10 @@ func (s sqliteSession) keepingTimes(query string) string {
 		inner[i] = fmt.Sprint("c", i)
 		outer[i] = "+" + inner[i] + " AS " + sqlparse.QuoteIdentifier(column.Name, sqlparse.SQLite)
 	}
-	return fmt.Sprintf("WITH tideway_result (%s) AS (%s\n) SELECT %s FROM tideway_result", strings.Join(inner, ", "), query, strings.Join(outer, ", "))
+	return fmt.Sprintf(
+		"WITH tideway_result (%s) AS (%s\n) SELECT %s FROM tideway_result",
+		strings.Join(inner, ", "),
+		query,
+		strings.Join(outer, ", "),
+	)
 }

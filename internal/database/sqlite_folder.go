@@ -33,12 +33,18 @@ func (f Folder) Locate(name string) (string, error) {
 		return path, nil
 	}
 	if relative {
-		return "", fmt.Errorf("the SQLite path %q leads out of the project's folder; name a file that is kept elsewhere by its absolute path", name)
+		return "", fmt.Errorf(
+			"the SQLite path %q leads out of the project's folder; name a file that is kept elsewhere by its absolute path",
+			name,
+		)
 	}
 	for _, reserved := range f.Reserved {
 		reserved = followLinks(reserved, 0)
 		if within(target, reserved) || strings.HasPrefix(target, reserved+"-") && filepath.Ext(reserved) != "" { // or its journal
-			return "", fmt.Errorf("the SQLite path %q is among Tideway's own files or another project's; keep a shared file outside the data folder", name)
+			return "", fmt.Errorf(
+				"the SQLite path %q is among Tideway's own files or another project's; keep a shared file outside the data folder",
+				name,
+			)
 		}
 	}
 	return path, nil

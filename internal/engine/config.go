@@ -126,8 +126,12 @@ func settings() dc.StaticClient {
 		// Entries go by age, so a live one is read again, which costs little.
 		dc.HistoryCacheHostLevelMaxSize.Key(): 4096,
 		dc.HistoryCacheTTL.Key():              5 * time.Minute,
-		dc.HistoryCacheBackgroundEvict.Key():  dc.CacheBackgroundEvictSettings{Enabled: true, LoopInterval: 30 * time.Second, MaxEntryPerCall: 1024},
-		dc.XDCCacheMaxSizeBytes.Key():         0, // only replication reads it
+		dc.HistoryCacheBackgroundEvict.Key(): dc.CacheBackgroundEvictSettings{
+			Enabled:         true,
+			LoopInterval:    30 * time.Second,
+			MaxEntryPerCall: 1024,
+		},
+		dc.XDCCacheMaxSizeBytes.Key(): 0, // only replication reads it
 
 		dc.NamespaceCacheRefreshInterval.Key(): time.Minute, // ours changes only as the engine starts
 

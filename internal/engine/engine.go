@@ -143,7 +143,9 @@ func (e *Engine) serve() (err error) {
 }
 
 func (e *Engine) dial(options ...grpc.DialOption) (*grpc.ClientConn, error) {
-	return grpc.NewClient(address(e.ports.frontend), append(options, grpc.WithTransportCredentials(credentials.NewTLS(e.identity.config())))...)
+	return grpc.NewClient(
+		address(e.ports.frontend),
+		append(options, grpc.WithTransportCredentials(credentials.NewTLS(e.identity.config())))...)
 }
 
 // prepare waits for the server, and brings the namespace's retention up to date.

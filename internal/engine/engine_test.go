@@ -47,7 +47,11 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		panic(err)
 	}
-	if _, err := c.ExecuteWorkflow(context.Background(), client.StartWorkflowOptions{ID: "victim", TaskQueue: queue}, interrupted); err != nil {
+	if _, err := c.ExecuteWorkflow(
+		context.Background(),
+		client.StartWorkflowOptions{ID: "victim", TaskQueue: queue},
+		interrupted,
+	); err != nil {
 		panic(err)
 	}
 	time.Sleep(time.Minute)
@@ -135,7 +139,11 @@ func start(tb testing.TB, o Options) *rig {
 
 func (r *rig) execute(id string, workflow any, args ...any) client.WorkflowRun {
 	r.tb.Helper()
-	run, err := r.client.ExecuteWorkflow(r.tb.Context(), client.StartWorkflowOptions{ID: id, TaskQueue: queue, EnableEagerStart: true}, workflow, args...)
+	run, err := r.client.ExecuteWorkflow(
+		r.tb.Context(),
+		client.StartWorkflowOptions{ID: id, TaskQueue: queue, EnableEagerStart: true},
+		workflow,
+		args...)
 	require.NoError(r.tb, err)
 	return run
 }
@@ -167,7 +175,8 @@ func TestEnginesInMemoryAreApart(t *testing.T) {
 	a.stop()
 	b.runChain(3)
 
-	namespace, err := b.client.WorkflowService().DescribeNamespace(t.Context(), &workflowservice.DescribeNamespaceRequest{Namespace: Namespace})
+	namespace, err := b.client.WorkflowService().
+		DescribeNamespace(t.Context(), &workflowservice.DescribeNamespaceRequest{Namespace: Namespace})
 	require.NoError(t, err)
 	assert.Equal(t, 30*24*time.Hour, namespace.Config.WorkflowExecutionRetentionTtl.AsDuration())
 }

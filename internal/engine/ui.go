@@ -139,7 +139,14 @@ func indexPage(assets fs.FS, prefix string) (string, error) {
 
 // refuseWrites judges by the method that is called. The UI server's own check
 // goes by the look of the URL, of which a workflow's id is a part.
-func refuseWrites(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+func refuseWrites(
+	ctx context.Context,
+	method string,
+	request, reply any,
+	conn *grpc.ClientConn,
+	invoke grpc.UnaryInvoker,
+	options ...grpc.CallOption,
+) error {
 	if api.GetMethodMetadata(method).Access != api.AccessReadOnly {
 		return status.Error(codes.PermissionDenied, "Temporal's UI is read-only here; steer runs with Tideway")
 	}

@@ -54,12 +54,25 @@ func TestTheSameJobsRunAsInAzkaban(t *testing.T) {
 			} else if gate.open && n < 11 {
 				count[name], given[name] = n, outputs(fmt.Sprintf(`{"n": "%d"}`, n))
 			}
-			text += fmt.Sprintf("  - {name: %s, type: command, dependsOn: [%s], condition: %q, config: {command: x, job.succeed.on.failure: %t}}\n",
-				name, strings.Join(parents, ", "), gate.macro, forgiven)
+			text += fmt.Sprintf(
+				"  - {name: %s, type: command, dependsOn: [%s], condition: %q, config: {command: x, job.succeed.on.failure: %t}}\n",
+				name,
+				strings.Join(parents, ", "),
+				gate.macro,
+				forgiven,
+			)
 		}
 		run, _ := walk(t, imported(t, Azkaban, text), "f", nil, given)
 		for name, want := range ran {
-			require.Equal(t, want, slices.Contains([]pipeline.State{pipeline.Succeeded, pipeline.Failed}, run.states[name]), "%s in %s\ngiven %v", name, text, given)
+			require.Equal(
+				t,
+				want,
+				slices.Contains([]pipeline.State{pipeline.Succeeded, pipeline.Failed}, run.states[name]),
+				"%s in %s\ngiven %v",
+				name,
+				text,
+				given,
+			)
 		}
 	}
 }
@@ -95,7 +108,9 @@ echo '{"result": 1}' > $JOB_OUTPUT_PROP_FILE
 	run, _ := walk(t, project, "f", outputs(`{"day": "friday", "who": "me"}`).Outputs,
 		map[string]pipeline.Result{"first": outputs(`{"b": "output", "c": "output"}`), "inner:job": outputs(`{"result": "42"}`)})
 	for task, want := range map[string]string{"inner:job": "root output inner /job friday me", "after": "root 42"} {
-		got, err := run.scopes[task].Text(map[string]pipeline.Text{"inner:job": "${a} ${b} ${c} ${path} ${day} ${who}", "after": "${b} ${result}"}[task])
+		got, err := run.scopes[task].Text(
+			map[string]pipeline.Text{"inner:job": "${a} ${b} ${c} ${path} ${day} ${who}", "after": "${b} ${result}"}[task],
+		)
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
 	}
@@ -126,7 +141,11 @@ func TestAzkabanRefusals(t *testing.T) {
 }
 
 func TestTextInAnotherEncoding(t *testing.T) {
-	p := imported(t, Azkaban, "-- a.job --\n# \xb6\xa9\ntype=command\nabout=\xb6\xa9\ncommand=true\n-- b.job --\ntype=command\ndependencies=a\ncommand=echo \xb6\xa9").Pipeline("b")
+	p := imported(
+		t,
+		Azkaban,
+		"-- a.job --\n# \xb6\xa9\ntype=command\nabout=\xb6\xa9\ncommand=true\n-- b.job --\ntype=command\ndependencies=a\ncommand=echo \xb6\xa9",
+	).Pipeline("b")
 	assert.Equal(t, "command", p.Task("a").Kind)
 	assert.Contains(t, string(p.Task("b").Options), "the value of command is not UTF-8; save b.job in that encoding")
 }
@@ -141,7 +160,11 @@ func TestAClasspathWithNoEntriesIsTheFoldersJars(t *testing.T) {
 func TestEmbeddingIsBounded(t *testing.T) {
 	source := "-- f0.job --\ntype=noop\n"
 	for i := 1; i <= 30; i++ {
-		source += fmt.Sprintf("-- a%d.job --\ntype=flow\nflow.name=f%d\nx=1\n-- f%[1]d.job --\ntype=flow\nflow.name=f%[2]d\nx=2\ndependencies=a%[1]d\n", i, i-1)
+		source += fmt.Sprintf(
+			"-- a%d.job --\ntype=flow\nflow.name=f%d\nx=1\n-- f%[1]d.job --\ntype=flow\nflow.name=f%[2]d\nx=2\ndependencies=a%[1]d\n",
+			i,
+			i-1,
+		)
 	}
 	_, err := Import(Azkaban, archive(source), options)
 	assert.ErrorContains(t, err, "exceeds the limit of 20,000 pipelines")

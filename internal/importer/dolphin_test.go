@@ -31,8 +31,14 @@ func workflow(code int, name, globals string, tasks ...taskJSON) string {
 	for _, task := range tasks {
 		definitions, relations = append(definitions, task.definition), append(relations, task.relations)
 	}
-	return fmt.Sprintf(`{"workflowDefinition": {"code": %d, "name": %q, "globalParams": %q}, "taskDefinitionList": [%s], "workflowTaskRelationList": [%s]}`,
-		code, name, "["+globals+"]", strings.Join(definitions, ", "), strings.Join(relations, ", "))
+	return fmt.Sprintf(
+		`{"workflowDefinition": {"code": %d, "name": %q, "globalParams": %q}, "taskDefinitionList": [%s], "workflowTaskRelationList": [%s]}`,
+		code,
+		name,
+		"["+globals+"]",
+		strings.Join(definitions, ", "),
+		strings.Join(relations, ", "),
+	)
 }
 
 func export(workflows ...string) string {

@@ -99,7 +99,28 @@ var word = regexp.MustCompile(`[\w.]+`)
 // TestDamagedSources swaps the words of sound sources for odd ones. Each
 // result must be a refusal of the source itself, or a valid project.
 func TestDamagedSources(t *testing.T) {
-	odd := []string{"", "null", "0", "-1", "99999999999999999999", "a b", "${", "${x}", "$[yyyy", "${date}", "'", "date", "prev", "..", "é/", "!", "|", "true", "*", "$"}
+	odd := []string{
+		"",
+		"null",
+		"0",
+		"-1",
+		"99999999999999999999",
+		"a b",
+		"${",
+		"${x}",
+		"$[yyyy",
+		"${date}",
+		"'",
+		"date",
+		"prev",
+		"..",
+		"é/",
+		"!",
+		"|",
+		"true",
+		"*",
+		"$",
+	}
 	r := rand.New(rand.NewPCG(1, 1))
 	for range *damaged {
 		tool, source := fixture(t, fixtures[r.IntN(len(fixtures))])

@@ -26,7 +26,13 @@ var sections = []section{
 func sortNotes(notes []Note) []Note {
 	rank := func(n Note) int { return slices.IndexFunc(sections, func(s section) bool { return s.kind == n.Kind }) }
 	slices.SortStableFunc(notes, func(a, b Note) int {
-		return cmp.Or(rank(a)-rank(b), cmp.Compare(a.File, b.File), a.Line-b.Line, cmp.Compare(a.Place, b.Place), cmp.Compare(a.Message, b.Message))
+		return cmp.Or(
+			rank(a)-rank(b),
+			cmp.Compare(a.File, b.File),
+			a.Line-b.Line,
+			cmp.Compare(a.Place, b.Place),
+			cmp.Compare(a.Message, b.Message),
+		)
 	})
 	return append([]Note{}, notes...) // a list in JSON, even when empty
 }

@@ -53,7 +53,13 @@ func imported(t *testing.T, tool Tool, source string) *pipeline.Project {
 	return load(t, result)
 }
 
-func walk(t *testing.T, project *pipeline.Project, name string, launch pipeline.Values, given map[string]pipeline.Result) (*standIns, pipeline.State) {
+func walk(
+	t *testing.T,
+	project *pipeline.Project,
+	name string,
+	launch pipeline.Values,
+	given map[string]pipeline.Result,
+) (*standIns, pipeline.State) {
 	s := &standIns{t, project, given, map[string]pipeline.State{}, map[string]pipeline.Values{}, map[string]*pipeline.Scope{}}
 	return s, s.run(project.Pipeline(name), "", launch).State
 }

@@ -124,7 +124,18 @@ func TestDependentPeriods(t *testing.T) {
 		}
 		project := imported(t, DolphinScheduler, export(
 			workflow(1, "up", "", node(1, "a", "SHELL", `"rawScript": "true"`)),
-			workflow(2, "down", "", node(1, "wait", "DEPENDENT", `"dependence": {"dependTaskList": [{"dependItemList": [{"definitionCode": 1, "dateValue": "`+row[1]+`"}]}]}`))))
+			workflow(
+				2,
+				"down",
+				"",
+				node(
+					1,
+					"wait",
+					"DEPENDENT",
+					`"dependence": {"dependTaskList": [{"dependItemList": [{"definitionCode": 1, "dateValue": "`+row[1]+`"}]}]}`,
+				),
+			),
+		))
 		base, err := time.Parse(time.DateTime, row[0])
 		require.NoError(t, err)
 		span, err := project.Pipeline("down").Tasks[0].WaitFor.Period.Span(calendar.DateOf(base), base, calendar.Calendar{})

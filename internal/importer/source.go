@@ -63,7 +63,12 @@ func listZip(name string, archive *zip.Reader) (map[string]*zip.File, error) {
 		case strings.HasSuffix(written, "/") || entry.Mode().IsDir() || slices.ContainsFunc(strings.Split(file, "/"), pipeline.Ignored):
 			continue
 		case !entry.Mode().IsRegular():
-			return nil, refuse(name, 1, "the entry %q is a link, which could lead outside the project; put the file itself in the zip", entry.Name)
+			return nil, refuse(
+				name,
+				1,
+				"the entry %q is a link, which could lead outside the project; put the file itself in the zip",
+				entry.Name,
+			)
 		case entries[file] != nil:
 			return nil, refuse(name, 1, "the zip holds %q twice", file)
 		case len(entries) == pipeline.MaxProjectFiles:
@@ -106,7 +111,8 @@ func unwrap(files fstest.MapFS) fstest.MapFS {
 	}
 	named := regexp.MustCompile(`(?:[\s"'=,]|\./|\}/)` + regexp.QuoteMeta(wrapper) + `/([^\s"',]+)`)
 	for name, file := range inner {
-		if path.Ext(name) == ".flow" && slices.ContainsFunc(named.FindAllSubmatch(file.Data, -1), func(m [][]byte) bool { return inner[string(m[1])] != nil }) {
+		if path.Ext(name) == ".flow" &&
+			slices.ContainsFunc(named.FindAllSubmatch(file.Data, -1), func(m [][]byte) bool { return inner[string(m[1])] != nil }) {
 			return files
 		}
 	}

@@ -77,7 +77,13 @@ func (m mender) mend(d pipeline.Diagnostic) bool {
 			return false
 		}
 		params.Set(param.Key.Text, draft.Null{})
-		m.Notef(draft.LeftOut, at, "the parameter must now be given at launch, since its value %s is not valid: %s", param.Value.Describe(), d.Message)
+		m.Notef(
+			draft.LeftOut,
+			at,
+			"the parameter must now be given at launch, since its value %s is not valid: %s",
+			param.Value.Describe(),
+			d.Message,
+		)
 		return true
 	case p == nil || len(p.Tasks) > pipeline.MaxTasks:
 		return false

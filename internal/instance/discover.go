@@ -94,7 +94,10 @@ func Discover() (found []Known) {
 	entries, _ := os.ReadDir(dir) // no folder, no servers
 	for _, entry := range entries {
 		var k Known
-		if content, err := os.ReadFile(filepath.Join(dir, entry.Name())); err == nil && json.Unmarshal(content, &k) == nil && (k.Dir == "" || inUse(k.Dir)) {
+		if content, err := os.ReadFile(
+			filepath.Join(dir, entry.Name()),
+		); err == nil && json.Unmarshal(content, &k) == nil &&
+			(k.Dir == "" || inUse(k.Dir)) {
 			found = append(found, k)
 		}
 	}

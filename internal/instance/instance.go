@@ -113,9 +113,19 @@ func (in *Instance) start(ctx context.Context, o Options) error {
 		return err
 	}
 	in.worker, err = worker.Start(worker.Options{
-		MaxLog: o.MaxLog, Reserved: []string{in.path(databaseFile), in.path(engineDir)},
-		Client: in.Temporal, Control: in.Control.ForWorkflows(), Host: in.Control.Runs.Server(), Dir: in.path(workerDir),
-		Groups: []string{api.DefaultGroup}, Slots: o.Slots, Grace: o.Grace, PruneInterval: runs.PruneInterval(o.Settings.Retention), Logger: o.Logger,
+		MaxLog:   o.MaxLog,
+		Reserved: []string{in.path(databaseFile), in.path(engineDir)},
+		Client:   in.Temporal,
+		Control:  in.Control.ForWorkflows(),
+		Host:     in.Control.Runs.Server(),
+		Dir:      in.path(workerDir),
+		Groups: []string{
+			api.DefaultGroup,
+		},
+		Slots:         o.Slots,
+		Grace:         o.Grace,
+		PruneInterval: runs.PruneInterval(o.Settings.Retention),
+		Logger:        o.Logger,
 	})
 	if err != nil {
 		return err
@@ -243,7 +253,11 @@ func (in *Instance) watchEngine(isCluster bool) {
 func (in *Instance) Serve() <-chan error {
 	// Ending this context ends the long polls, which Shutdown would wait for.
 	serving, stop := context.WithCancel(context.Background())
-	web := &http.Server{Handler: in.handler, ReadHeaderTimeout: 30 * time.Second, BaseContext: func(net.Listener) context.Context { return serving }}
+	web := &http.Server{
+		Handler:           in.handler,
+		ReadHeaderTimeout: 30 * time.Second,
+		BaseContext:       func(net.Listener) context.Context { return serving },
+	}
 	web.ErrorLog = slog.NewLogLogger(in.logger.Handler(), slog.LevelWarn)
 	// A worker reaches the engine by gRPC, which needs HTTP/2 even without TLS.
 	web.TLSConfig, web.Protocols = in.tls, &http.Protocols{}

@@ -128,7 +128,11 @@ func (in *Instance) openEngine(ctx context.Context, o Options) (ui http.Handler,
 		return ui, nil
 	}
 	if err := in.ensureNamespace(ctx); err != nil {
-		return nil, fmt.Errorf("cannot use the Temporal namespace %s; check --temporal-namespace, and that your --temporal-api-key or --temporal-tls-cert has access to it: %w", in.namespace, err)
+		return nil, fmt.Errorf(
+			"cannot use the Temporal namespace %s; check --temporal-namespace, and that your --temporal-api-key or --temporal-tls-cert has access to it: %w",
+			in.namespace,
+			err,
+		)
 	}
 	return ui, nil
 }

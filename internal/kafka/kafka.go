@@ -113,7 +113,13 @@ func (c *Client) Start(ctx context.Context, topic, group string, since time.Time
 // Find reads on from positions, which it advances, until a message is wanted,
 // the topic's present end is reached, or patience runs out. Then it gives nil.
 // It may be called once on a client.
-func (c *Client) Find(ctx context.Context, topic string, positions Positions, patience time.Duration, wanted func(*kgo.Record) bool) (found *kgo.Record, atEnd bool, err error) {
+func (c *Client) Find(
+	ctx context.Context,
+	topic string,
+	positions Positions,
+	patience time.Duration,
+	wanted func(*kgo.Record) bool,
+) (found *kgo.Record, atEnd bool, err error) {
 	firsts, err := positionsOf(c.admin.ListStartOffsets(ctx, topic))
 	if err != nil {
 		return nil, false, err

@@ -55,7 +55,13 @@ func (g Graph) Tree() string {
 	first, firstOfTable := map[Node]*branch{g.Root: root}, map[Dataset]*branch{g.Root.Dataset: root}
 	for _, e := range g.Edges {
 		near, far := g.Direction.Ends(e)
-		parent := cmp.Or(first[near], first[Node{Dataset: near.Dataset}], first[Node{near.Dataset, AnyColumn}], firstOfTable[near.Dataset], root)
+		parent := cmp.Or(
+			first[near],
+			first[Node{Dataset: near.Dataset}],
+			first[Node{near.Dataset, AnyColumn}],
+			firstOfTable[near.Dataset],
+			root,
+		)
 		leaf := far.absent() || g.Direction == Upstream && e.Indirect()
 		b := &branch{edge: e, repeat: first[far] != nil && !leaf}
 		parent.children = append(parent.children, b)

@@ -75,12 +75,32 @@ func (e *Evidence) Masked(mask func(string) string) *Evidence {
 	script := func(s Script) Script {
 		tables := make(map[string]Described, len(s.Tables))
 		for name, table := range s.Tables {
-			tables[mask(name)] = Described{dataset(table.Dataset), derive.Each(table.Columns, func(f Field) Field { return Field{mask(f.Name), mask(f.Type)} }), table.View}
+			tables[mask(name)] = Described{
+				dataset(table.Dataset),
+				derive.Each(table.Columns, func(f Field) Field { return Field{mask(f.Name), mask(f.Type)} }),
+				table.View,
+			}
 		}
 		return Script{mask(s.SQL), s.Dialect, Place{mask(s.Place.Namespace), texts(s.Place.Defaults)}, s.Rows, tables}
 	}
 	check := func(c Check) Check {
-		return Check{dataset(c.Dataset), mask(c.Name), c.Rule, texts(c.Columns), c.Passed, mask(c.Measured), mask(c.Summary), derive.Each(c.Sample, texts)}
+		return Check{
+			dataset(c.Dataset),
+			mask(c.Name),
+			c.Rule,
+			texts(c.Columns),
+			c.Passed,
+			mask(c.Measured),
+			mask(c.Summary),
+			derive.Each(c.Sample, texts),
+		}
 	}
-	return &Evidence{derive.Each(e.Scripts, script), derive.Each(e.Reads, dataset), derive.Each(e.Writes, dataset), derive.Each(e.Checks, check), derive.Each(e.Tried, script), texts(e.Gaps)}
+	return &Evidence{
+		derive.Each(e.Scripts, script),
+		derive.Each(e.Reads, dataset),
+		derive.Each(e.Writes, dataset),
+		derive.Each(e.Checks, check),
+		derive.Each(e.Tried, script),
+		texts(e.Gaps),
+	}
 }

@@ -58,7 +58,12 @@ func TestDrawingsKeepNamesAsText(t *testing.T) {
 }
 
 func TestExplainPicksTheFirstCause(t *testing.T) {
-	source, _ := graphOf("INSERT INTO a SELECT x FROM d", "INSERT INTO b SELECT x FROM a", "INSERT INTO c SELECT x FROM b", "INSERT INTO d SELECT 1 FROM a, c")
+	source, _ := graphOf(
+		"INSERT INTO a SELECT x FROM d",
+		"INSERT INTO b SELECT x FROM a",
+		"INSERT INTO c SELECT x FROM b",
+		"INSERT INTO d SELECT 1 FROM a, c",
+	)
 	for troubles, want := range map[[4]Trouble]string{
 		{Failed, Failed, Failed, Waiting}:        "t0",
 		{Failed, "", SchemaChanged, Failed}:      "t2",
@@ -115,10 +120,15 @@ func TestImpact(t *testing.T) {
 
 func TestFindMissingSeesOrderThroughOtherPipelines(t *testing.T) {
 	defs := map[string]*pipeline.Pipeline{
-		"up":     {Tasks: []*pipeline.Task{{Name: "t"}}},
-		"parent": {Tasks: []*pipeline.Task{{Name: "wait", WaitFor: &pipeline.WaitFor{Pipeline: "up"}}, {Name: "call", Needs: []string{"wait"}, Call: &pipeline.Call{Name: "child"}}}},
-		"child":  {Tasks: []*pipeline.Task{{Name: "t"}, {Name: "u"}}},
-		"loose":  {Tasks: []*pipeline.Task{{Name: "t"}}},
+		"up": {Tasks: []*pipeline.Task{{Name: "t"}}},
+		"parent": {
+			Tasks: []*pipeline.Task{
+				{Name: "wait", WaitFor: &pipeline.WaitFor{Pipeline: "up"}},
+				{Name: "call", Needs: []string{"wait"}, Call: &pipeline.Call{Name: "child"}},
+			},
+		},
+		"child": {Tasks: []*pipeline.Task{{Name: "t"}, {Name: "u"}}},
+		"loose": {Tasks: []*pipeline.Task{{Name: "t"}}},
 	}
 	pipelines := func(job Job) *pipeline.Pipeline { return defs[job.Pipeline] }
 	var edges []Edge

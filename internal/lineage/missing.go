@@ -55,7 +55,12 @@ func FindMissing(edges []Edge, order *Order, pipelines Pipelines, chosen func(Jo
 			slices.SortFunc(m.Datasets, Dataset.Compare)
 			if writer.Path() != reader.Path() {
 				need = "wait_" + writer.Pipeline + "_" + writer.Task
-				m.NewTask = fmt.Sprintf("- {name: %s, wait_for: {pipeline: %s, task: %s}}", need, strings.TrimPrefix(writer.Path(), reader.Project+"/"), writer.Task)
+				m.NewTask = fmt.Sprintf(
+					"- {name: %s, wait_for: {pipeline: %s, task: %s}}",
+					need,
+					strings.TrimPrefix(writer.Path(), reader.Project+"/"),
+					writer.Task,
+				)
 			}
 			needs = append(needs, need) // so that the last line for a reader holds them all
 			m.Needs = "needs: [" + strings.Join(needs, ", ") + "]"

@@ -215,7 +215,10 @@ func assertionsOf(checks []Check, d Dataset) (f assertionFacet) {
 	for _, c := range checks {
 		if c.Dataset == d {
 			f.facet = facetOf("1-1-0", "DataQualityAssertionsDatasetFacet")
-			f.Assertions = append(f.Assertions, assertion{cmp.Or(c.Rule, c.Name), c.Passed, strings.Join(c.Columns, ","), c.Name, c.Summary, c.Measured})
+			f.Assertions = append(
+				f.Assertions,
+				assertion{cmp.Or(c.Rule, c.Name), c.Passed, strings.Join(c.Columns, ","), c.Name, c.Summary, c.Measured},
+			)
 		}
 	}
 	return f

@@ -20,7 +20,11 @@ func exported(failure string) (Record, []Event) {
 		Scripts: []Script{script("INSERT INTO b (x, y) SELECT x, sum(y) FROM a WHERE z > 0 GROUP BY x;\nCALL tidy()")},
 		Checks:  []Check{{Dataset: table("a"), Name: "ids", Rule: "unique", Passed: true, Measured: "0"}},
 	}
-	evidence.Scripts[0].Rows, evidence.Scripts[0].Tables = map[int]int64{1: 5}, map[string]Described{"b": {Dataset: table("b"), Columns: fields("x:int y:int")}}
+	evidence.Scripts[0].Rows, evidence.Scripts[0].Tables = map[int]int64{
+		1: 5,
+	}, map[string]Described{
+		"b": {Dataset: table("b"), Columns: fields("x:int y:int")},
+	}
 	r, at := Trace(testJob, evidence, memoryOf(nil)), time.Date(2027, 3, 1, 2, 0, 0, 0, time.UTC)
 	const id = "5f1d7a3c-9b2e-5c41-8d06-1e2f3a4b5c6d"
 	return r, Export(r, Attempt{ID: id, RunID: id, Nominal: at, Started: at, Ended: at, SQL: []string{"SELECT 1"}, Error: failure})

@@ -46,7 +46,9 @@ func NewOrder(names []Job, pipelines Pipelines) *Order {
 			job, target := whole.Sibling(link.Task), Target(whole, link)
 			o.Add(target, job)
 			if link.Call {
-				o.before[startOf(target)] = append(o.before[startOf(target)], append(derive.Each(p.Task(link.Task).Needs, whole.Sibling), startOf(whole))...)
+				o.before[startOf(target)] = append(
+					o.before[startOf(target)],
+					append(derive.Each(p.Task(link.Task).Needs, whole.Sibling), startOf(whole))...)
 			}
 		}
 	}

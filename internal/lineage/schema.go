@@ -65,7 +65,15 @@ func (c SchemaChange) String() string {
 	if c.Kind == Gone {
 		return fmt.Sprintf("table %s was dropped or renamed %s, between %s and %s", c.Dataset.Label(), who, c.Before, c.After)
 	}
-	return fmt.Sprintf("column %s of %s was %s %s, between %s and %s", cmp.Or(c.Old.Name, c.New.Name), c.Dataset.Label(), what, who, c.Before, c.After)
+	return fmt.Sprintf(
+		"column %s of %s was %s %s, between %s and %s",
+		cmp.Or(c.Old.Name, c.New.Name),
+		c.Dataset.Label(),
+		what,
+		who,
+		c.Before,
+		c.After,
+	)
 }
 
 // Diff compares two lists of columns, and their types if those are spelled alike.

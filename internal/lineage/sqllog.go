@@ -221,8 +221,14 @@ func (l *LogReader) fromJSON(line string) (*Statement, error) {
 		return value
 	}
 	known := map[string]string{
-		"sql": cmp.Or(text("sql"), text("query"), text("statement")), "time": cmp.Or(text("time"), text("timestamp"), unixTime(fields["time"]), unixTime(fields["timestamp"])),
-		"job": text("job"), "database": cmp.Or(text("database"), text("db")),
+		"sql": cmp.Or(
+			text("sql"),
+			text("query"),
+			text("statement"),
+		),
+		"time":     cmp.Or(text("time"), text("timestamp"), unixTime(fields["time"]), unixTime(fields["timestamp"])),
+		"job":      text("job"),
+		"database": cmp.Or(text("database"), text("db")),
 	}
 	if known["sql"] == "" {
 		return nil, fmt.Errorf("line %d has no text under sql, query or statement", l.line)

@@ -10,7 +10,9 @@ import (
 
 var (
 	// mySQLLine starts with a time, which MariaDB gives only when it has changed.
-	mySQLLine = regexp.MustCompile(`^(\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[-+]\d\d:\d\d)|\d{6} [ \d]\d:\d\d:\d\d|\t)\t? *(\d+) ([A-Z][A-Za-z_ ]*?) *(?:\t(.*))?$`)
+	mySQLLine = regexp.MustCompile(
+		`^(\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[-+]\d\d:\d\d)|\d{6} [ \d]\d:\d\d:\d\d|\t)\t? *(\d+) ([A-Z][A-Za-z_ ]*?) *(?:\t(.*))?$`,
+	)
 	// mySQLBanner is written whenever the server opens the file.
 	mySQLBanner  = regexp.MustCompile(`^\S.*, Version: .* started with:$|^(?i:tcp) [pP]ort: \d+|^Time\s+Id\s+Command\s+Argument$`)
 	mySQLConnect = regexp.MustCompile(`^\S*@\S* (?:as \S+ )?on (.*?)(?: using \S.*)?$`)

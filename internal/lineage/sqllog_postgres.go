@@ -11,8 +11,10 @@ import (
 )
 
 var (
-	postgresLine = regexp.MustCompile(`^(.*?)\b(LOG|STATEMENT|ERROR|FATAL|PANIC|WARNING|NOTICE|INFO|DEBUG|DETAIL|HINT|QUERY|CONTEXT|LOCATION|BACKTRACE): +(?:[0-9A-Z]{5}: )?(.*)$`)
-	postgresCSV  = regexp.MustCompile(`^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d+ [^ ,]+,(?:"[^"]*")?,(?:"[^"]*")?,\d+,`)
+	postgresLine = regexp.MustCompile(
+		`^(.*?)\b(LOG|STATEMENT|ERROR|FATAL|PANIC|WARNING|NOTICE|INFO|DEBUG|DETAIL|HINT|QUERY|CONTEXT|LOCATION|BACKTRACE): +(?:[0-9A-Z]{5}: )?(.*)$`,
+	)
+	postgresCSV = regexp.MustCompile(`^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d+ [^ ,]+,(?:"[^"]*")?,(?:"[^"]*")?,\d+,`)
 	// postgresStatement leaves out "execute fetch from", which only goes on with an earlier one.
 	postgresStatement = regexp.MustCompile(`(?s)^(duration: [\d.]+ ms +)?(?:statement|execute (fetch from )?[^\n]*?): (.*)$`)
 
@@ -90,7 +92,14 @@ func (p *postgresLog) feedCSV(line string) bool {
 	if err != nil || len(cells) <= query {
 		return false
 	}
-	p.entry = &postgresEntry{time: cells[at], database: cells[database], process: cells[process], severity: cells[severity], failed: cells[query], line: p.recordLine}
+	p.entry = &postgresEntry{
+		time:     cells[at],
+		database: cells[database],
+		process:  cells[process],
+		severity: cells[severity],
+		failed:   cells[query],
+		line:     p.recordLine,
+	}
 	p.entry.message.WriteString(cells[message])
 	p.flush()
 	return true
@@ -105,7 +114,14 @@ func (p *postgresLog) feedJSON(line string) bool {
 	if json.Unmarshal([]byte(line), &fields) != nil || fields.Severity == "" {
 		return false
 	}
-	p.entry = &postgresEntry{time: fields.Timestamp, database: fields.Dbname, process: fields.Pid.String(), severity: fields.Severity, failed: fields.Statement, line: p.line}
+	p.entry = &postgresEntry{
+		time:     fields.Timestamp,
+		database: fields.Dbname,
+		process:  fields.Pid.String(),
+		severity: fields.Severity,
+		failed:   fields.Statement,
+		line:     p.line,
+	}
 	p.entry.message.WriteString(fields.Message)
 	p.flush()
 	return true

@@ -40,7 +40,11 @@ func TestLogByPattern(t *testing.T) {
 	require.ErrorContains(t, err, "a group named sql")
 	o := LogOptions{Pattern: `^(?P<time>\S+ \S+ UTC) (?P<database>\w+) statement: (?P<sql>.*)`}
 	got, log := readLog(t, o, "2027-03-01 02:00:00.123 UTC dw statement: SELECT 1\r\n\tFROM a\r\nERROR: no\n\tdetail\n")
-	assert.Equal(t, []Statement{{SQL: "SELECT 1\n\tFROM a", Time: time.Date(2027, 3, 1, 2, 0, 0, 123e6, time.UTC), Database: "dw", Line: 1}}, got)
+	assert.Equal(
+		t,
+		[]Statement{{SQL: "SELECT 1\n\tFROM a", Time: time.Date(2027, 3, 1, 2, 0, 0, 123e6, time.UTC), Database: "dw", Line: 1}},
+		got,
+	)
 	assert.Equal(t, [2]int{2, 3}, [2]int{log.Unread, log.FirstUnread})
 	assert.ErrorContains(t, log.Feed("some day UTC dw statement: SELECT 1"), "line 5")
 }

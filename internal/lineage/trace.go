@@ -34,8 +34,14 @@ func Trace(job Job, e *Evidence, memory Memory) Record {
 		}
 	}
 	// What the SQL already shows needs no guessing. The rest may touch anything else in the task.
-	reads := slices.DeleteFunc(derive.Each(e.Reads, func(d Dataset) Dataset { return r.whole(d, Read) }), func(d Dataset) bool { return r.used(d, Read) })
-	writes := slices.DeleteFunc(derive.Each(e.Writes, func(d Dataset) Dataset { return r.whole(d, Written) }), func(d Dataset) bool { return r.used(d, Written) })
+	reads := slices.DeleteFunc(
+		derive.Each(e.Reads, func(d Dataset) Dataset { return r.whole(d, Read) }),
+		func(d Dataset) bool { return r.used(d, Read) },
+	)
+	writes := slices.DeleteFunc(
+		derive.Each(e.Writes, func(d Dataset) Dataset { return r.whole(d, Written) }),
+		func(d Dataset) bool { return r.used(d, Written) },
+	)
 	for _, d := range slices.Concat(reads, writes) {
 		r.stated.add(d)
 	}
@@ -219,7 +225,14 @@ func (t scriptTracer) definitions(found sqlparse.Lineage) {
 		// IF NOT EXISTS may have done nothing, so it is believed only where nothing else is known.
 		own[w.Table] = own[w.Table] || !creates || replaced || !maybe
 		if d := t.table(w.Table); own[w.Table] || t.memory(d) == nil {
-			t.see(Sight{Dataset: d, Columns: derive.Each(w.Schema, func(f sqlparse.Field) Field { return Field(f) }), Witness: ByScript, Own: own[w.Table]})
+			t.see(
+				Sight{
+					Dataset: d,
+					Columns: derive.Each(w.Schema, func(f sqlparse.Field) Field { return Field(f) }),
+					Witness: ByScript,
+					Own:     own[w.Table],
+				},
+			)
 		}
 	}
 	for _, a := range found.Alterations {

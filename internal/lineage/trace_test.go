@@ -65,7 +65,14 @@ func TestTracePrefersTheCatalogueAndCountsRows(t *testing.T) {
 	s.Rows, s.Tables = map[int]int64{1: 100, 2: 7, 3: 1}, map[string]Described{"a": {Dataset: table("other.a"), Columns: fields("live:int")}}
 	r := Trace(testJob, &Evidence{Scripts: []Script{s}}, memoryOf(map[string]string{"other.a": "stale"}))
 	require.Contains(t, sketch(r.Edges), "other.a.live>b.y:copy")
-	require.Equal(t, []Use{{Dataset: table("other.a"), Access: Read, Columns: fields("live:int")}, {Dataset: table("b"), Access: Written, Rows: new(int64(8))}}, r.Uses)
+	require.Equal(
+		t,
+		[]Use{
+			{Dataset: table("other.a"), Access: Read, Columns: fields("live:int")},
+			{Dataset: table("b"), Access: Written, Rows: new(int64(8))},
+		},
+		r.Uses,
+	)
 }
 
 func TestTraceAdmitsGaps(t *testing.T) {
@@ -105,8 +112,20 @@ func TestTraceInventsNoDatasets(t *testing.T) {
 	}
 	r := traced(testJob, "INSERT INTO b SELECT * FROM v$session; COPY b FROM 's3://lake/a/dt=${day}'", memoryOf(nil))
 	require.Empty(t, r.Gaps)
-	require.Equal(t, []Use{{Dataset: table("v$session"), Access: Read}, {Dataset: table("b"), Access: Written}, {Dataset: DatasetAt("s3://lake/a"), Access: Read}}, r.Uses)
-	require.Equal(t, []string{"a dataset's name depends on ${day}, whose value is not known"}, traced(testJob, "COPY b FROM '/in/${day}.csv'", memoryOf(nil)).Gaps)
+	require.Equal(
+		t,
+		[]Use{
+			{Dataset: table("v$session"), Access: Read},
+			{Dataset: table("b"), Access: Written},
+			{Dataset: DatasetAt("s3://lake/a"), Access: Read},
+		},
+		r.Uses,
+	)
+	require.Equal(
+		t,
+		[]string{"a dataset's name depends on ${day}, whose value is not known"},
+		traced(testJob, "COPY b FROM '/in/${day}.csv'", memoryOf(nil)).Gaps,
+	)
 }
 
 func TestSameType(t *testing.T) {

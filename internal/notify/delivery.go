@@ -41,7 +41,11 @@ func (s *Service) Deliver(ctx context.Context, alertID int64) error {
 			row.State = pipeline.Failed
 		}
 	}
-	if err := s.db.Write(context.WithoutCancel(ctx), func(tx txn.Tx) error { return models.Put(tx.Rows, row) }); err != nil || row.State.Ended() {
+	if err := s.db.Write(
+		context.WithoutCancel(ctx),
+		func(tx txn.Tx) error { return models.Put(tx.Rows, row) },
+	); err != nil ||
+		row.State.Ended() {
 		return err
 	}
 	return activities.Expected(row.Error)
@@ -73,11 +77,15 @@ func (s *Service) sendAlert(ctx context.Context, channel pipeline.Channel, m ale
 		return err
 	}
 	var masks []string
-	scope := pipeline.NewScope(pipeline.Inputs{Project: m.Project, Pipeline: m.Pipeline, RunID: m.Run, Params: settings.Params}, s.projects.Source(tx, m.Project), func(secret string) {
-		if secret != "" {
-			masks = append(masks, secret, "***")
-		}
-	})
+	scope := pipeline.NewScope(
+		pipeline.Inputs{Project: m.Project, Pipeline: m.Pipeline, RunID: m.Run, Params: settings.Params},
+		s.projects.Source(tx, m.Project),
+		func(secret string) {
+			if secret != "" {
+				masks = append(masks, secret, "***")
+			}
+		},
+	)
 	expand := func(text *pipeline.Text, how func(pipeline.Text) (string, error)) {
 		expanded, expandErr := how(*text)
 		*text, err = pipeline.Text(expanded), errors.Join(err, expandErr)
@@ -124,9 +132,20 @@ func (s *Service) TestAlertGroup(ctx context.Context, actor, project, group stri
 	}
 	channels, ok := settings.AlertGroups[group]
 	if !ok {
-		return nil, api.NotFound("project %q has no alert group %q%s", project, group, pipeline.Suggest(group, derive.Keys(settings.AlertGroups)))
+		return nil, api.NotFound(
+			"project %q has no alert group %q%s",
+			project,
+			group,
+			pipeline.Suggest(group, derive.Keys(settings.AlertGroups)),
+		)
 	}
-	m := alert.Message{Event: eventTest, Project: project, At: s.db.Now(), Title: fmt.Sprintf("A test of alert group %s in %s", group, project), Text: "Sent by " + actor + "."}
+	m := alert.Message{
+		Event:   eventTest,
+		Project: project,
+		At:      s.db.Now(),
+		Title:   fmt.Sprintf("A test of alert group %s in %s", group, project),
+		Text:    "Sent by " + actor + ".",
+	}
 	return derive.Each(channels, func(channel pipeline.Channel) api.ChannelTest {
 		result := api.ChannelTest{Channel: channelKind(channel)}
 		if err := s.sendAlert(ctx, channel, m); err != nil {
@@ -141,7 +160,15 @@ func (s *Service) Alerts(ctx context.Context, f api.AlertFilter) (api.List[api.A
 	return txn.List(f.Paging, func(page models.Page) ([]models.Alert, error) {
 		return auth.Visible(ctx, s.db).Alerts(models.Alert{Project: f.Project, RunID: f.Run, State: pipeline.State(f.State)}, page)
 	}, func(a *models.Alert) (api.Alert, int64) {
-		return api.Alert{ID: a.ID, Group: a.AlertGroup, Channel: channelKind(a.Channel), State: a.State, Tries: a.Tries, Error: a.Error, Message: a.Message}, a.ID
+		return api.Alert{
+			ID:      a.ID,
+			Group:   a.AlertGroup,
+			Channel: channelKind(a.Channel),
+			State:   a.State,
+			Tries:   a.Tries,
+			Error:   a.Error,
+			Message: a.Message,
+		}, a.ID
 	})
 }
 

@@ -12,7 +12,15 @@ import (
 
 func (s *Service) Queue(tx txn.Tx, group string, channels []pipeline.Channel, m alert.Message, quoted api.Ref) error {
 	for _, channel := range channels {
-		row := &models.Alert{Project: m.Project, AlertGroup: group, Channel: channel, RunID: m.Run, Message: m, State: pipeline.Pending, Created: tx.Instant()}
+		row := &models.Alert{
+			Project:    m.Project,
+			AlertGroup: group,
+			Channel:    channel,
+			RunID:      m.Run,
+			Message:    m,
+			State:      pipeline.Pending,
+			Created:    tx.Instant(),
+		}
 		if quoted.Attempt > 0 {
 			row.QuotedLog = &quoted
 		}

@@ -80,7 +80,13 @@ func (pl *pipelineLoader) checkPublished() {
 			switch {
 			case reason == "", made[file], made[left], made[u.path], provided[left]:
 			case u.use == shell.Reads:
-				pl.errorf(u.node, unpublishedRule, "%s is needed, but is not published: %s; if an earlier run left it here, delete it", file, reason)
+				pl.errorf(
+					u.node,
+					unpublishedRule,
+					"%s is needed, but is not published: %s; if an earlier run left it here, delete it",
+					file,
+					reason,
+				)
 			default:
 				pl.warnf(u.node, unpublishedRule, "%s is named here, but is not published: %s", file, reason)
 			}

@@ -196,7 +196,14 @@ func (u *usage) target(ref *reference) error {
 		return u.item(ref.key)
 	case ref.name == prevScope:
 		if _, _, ok := u.p.Outputs.split(ref.key); !ok && u.root != nil && u.rules&openNames == 0 {
-			u.warnf(keyOf(u.root, "outputs"), "reference", "%s is always null: the pipeline's outputs have no %q%s", ref.source, ref.key, Suggest(ref.key, derive.Keys(u.p.Outputs)))
+			u.warnf(
+				keyOf(u.root, "outputs"),
+				"reference",
+				"%s is always null: the pipeline's outputs have no %q%s",
+				ref.source,
+				ref.key,
+				Suggest(ref.key, derive.Keys(u.p.Outputs)),
+			)
 		}
 		return nil
 	}

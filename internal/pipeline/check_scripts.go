@@ -145,10 +145,25 @@ func (l *loader) checkLineEndings(name string) {
 		return
 	}
 	if before, _, found := bytes.Cut(text, []byte("\r\n")); found {
-		l.add(Diagnostic{name, bytes.Count(before, []byte("\n")) + 1, 1, SeverityWarning, "crlf",
-			`the script has Windows line endings (CRLF), which make it fail with errors such as "command not found" or "bad interpreter"; save it with LF`})
+		l.add(Diagnostic{
+			name,
+			bytes.Count(before, []byte("\n")) + 1,
+			1,
+			SeverityWarning,
+			"crlf",
+			`the script has Windows line endings (CRLF), which make it fail with errors such as "command not found" or "bad interpreter"; save it with LF`,
+		})
 	}
 	if marked {
-		l.add(Diagnostic{name, 1, 1, SeverityWarning, "bom", "the script starts with a byte-order mark, which breaks its first line; save it as UTF-8 without one"})
+		l.add(
+			Diagnostic{
+				name,
+				1,
+				1,
+				SeverityWarning,
+				"bom",
+				"the script starts with a byte-order mark, which breaks its first line; save it as UTF-8 without one",
+			},
+		)
 	}
 }

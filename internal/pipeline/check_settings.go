@@ -25,7 +25,13 @@ func (l *loader) checkSettings(root *document.Node, sites []site) {
 		for _, entry := range entriesOf(root.Get(section)) {
 			l.checkName(entry.Key)
 			if slices.Contains(taken, entry.Key.Text) {
-				l.errorf(entry.Key, "duplicate-name", "the server grants this project %q among its %s; choose another name", entry.Key.Text, section)
+				l.errorf(
+					entry.Key,
+					"duplicate-name",
+					"the server grants this project %q among its %s; choose another name",
+					entry.Key.Text,
+					section,
+				)
 			}
 		}
 	}
@@ -86,7 +92,10 @@ func (l *loader) checkURL(name string, address Text, n *document.Node) {
 }
 
 func (l *loader) checkChannel(c Channel, n *document.Node) {
-	addresses := slices.DeleteFunc([]Text{c.Webhook, c.Slack, c.DingTalk, c.Feishu, c.WeCom, Text(strings.Join(c.Email, ","))}, func(t Text) bool { return t == "" })
+	addresses := slices.DeleteFunc(
+		[]Text{c.Webhook, c.Slack, c.DingTalk, c.Feishu, c.WeCom, Text(strings.Join(c.Email, ","))},
+		func(t Text) bool { return t == "" },
+	)
 	if len(addresses) != 1 && n.Kind == document.Map {
 		l.errorf(n, "alert-group", "a channel needs exactly one of webhook, slack, dingtalk, feishu, wecom and email")
 	}
@@ -127,7 +136,11 @@ func (l *loader) checkSchedule(s Schedule, n *document.Node, zone *time.Location
 	}
 	for _, entry := range entriesOf(n.Get("params")) {
 		if hasReferences(entry.Value.Text) {
-			l.warnf(entry.Value, "reference", "a schedule's params are launch values, which are never expanded; put this in the pipeline's params")
+			l.warnf(
+				entry.Value,
+				"reference",
+				"a schedule's params are launch values, which are never expanded; put this in the pipeline's params",
+			)
 		}
 	}
 	return l.failures == before
@@ -173,12 +186,23 @@ func (l *loader) checkName(n *document.Node) {
 func (l *loader) checkParamEntries(params *document.Node) {
 	for _, entry := range entriesOf(params) {
 		if n := entry.Value; n.Kind == document.Null && n.Plain && !strings.EqualFold(n.Text, "null") { // JSON's null is not Plain
-			l.warnf(entry.Key, "implicit-null", "parameter %q must be given at launch, since YAML reads %s as null; write %q for that text, or null if it is meant",
-				entry.Key.Text, cmp.Or(n.Text, "a blank"), n.Text)
+			l.warnf(
+				entry.Key,
+				"implicit-null",
+				"parameter %q must be given at launch, since YAML reads %s as null; write %q for that text, or null if it is meant",
+				entry.Key.Text,
+				cmp.Or(n.Text, "a blank"),
+				n.Text,
+			)
 		}
 		l.checkName(entry.Key)
 		if ReservedParamName(entry.Key.Text) {
-			l.errorf(entry.Key, "reserved-name", "the parameter name %q is reserved, as are date, time, run.*, task.*, prev.* and system.*", entry.Key.Text)
+			l.errorf(
+				entry.Key,
+				"reserved-name",
+				"the parameter name %q is reserved, as are date, time, run.*, task.*, prev.* and system.*",
+				entry.Key.Text,
+			)
 		}
 	}
 }
@@ -187,7 +211,13 @@ func (l *loader) checkParamEntries(params *document.Node) {
 func (l *loader) checkEnvEntries(env *document.Node) {
 	for _, entry := range entriesOf(env) {
 		if n := entry.Value; n.Kind == document.Null && n.Text != "" {
-			l.warnf(entry.Key, "implicit-null", `variable %q will be empty, since YAML reads %s as null; write %[2]q for that text, or "" if it is meant`, entry.Key.Text, n.Text)
+			l.warnf(
+				entry.Key,
+				"implicit-null",
+				`variable %q will be empty, since YAML reads %s as null; write %[2]q for that text, or "" if it is meant`,
+				entry.Key.Text,
+				n.Text,
+			)
 		}
 		if name := entry.Key.Text; name == "" || strings.ContainsAny(name, "=\x00") {
 			l.errorf(entry.Key, "name", "%q cannot be the name of an environment variable", name)

@@ -10,7 +10,15 @@ import (
 
 var (
 	connectionFields = []string{"url", "host", "port", "user", "password", "database"}
-	defaultPorts     = map[string]string{"postgres": "5432", "postgresql": "5432", "mysql": "3306", "ssh": "22", "sqlserver": "1433", "oracle": "1521", "kafka": "9092"}
+	defaultPorts     = map[string]string{
+		"postgres":   "5432",
+		"postgresql": "5432",
+		"mysql":      "3306",
+		"ssh":        "22",
+		"sqlserver":  "1433",
+		"oracle":     "1521",
+		"kafka":      "9092",
+	}
 )
 
 // hiddenPassword stands for a connection's password in a preview.

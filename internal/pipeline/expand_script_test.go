@@ -51,7 +51,32 @@ func TestValuesStayDataInAShell(t *testing.T) {
 	texts := []string{"", "plain", "EOF", "\nEOF\ntouch made\n", "-n", "a  b", "*", `\`, "~", "${v} $[yyyy]"}
 	r := rand.New(rand.NewPCG(4, 4))
 	for range 15 {
-		texts = append(texts, noise(r, 8, "'", `"`, `\`, "$(touch made)", "`touch made`", "; touch made;", "\n", "\r", "\t", " ", "$x", "}", ")", "#", "!", "&", ">made", "é", "EOF"))
+		texts = append(
+			texts,
+			noise(
+				r,
+				8,
+				"'",
+				`"`,
+				`\`,
+				"$(touch made)",
+				"`touch made`",
+				"; touch made;",
+				"\n",
+				"\r",
+				"\t",
+				" ",
+				"$x",
+				"}",
+				")",
+				"#",
+				"!",
+				"&",
+				">made",
+				"é",
+				"EOF",
+			),
+		)
 	}
 	for _, program := range []string{"bash", "sh"} {
 		for _, text := range texts {

@@ -25,12 +25,25 @@ const (
 var (
 	pipelineSuffixes = []string{".pipeline.yaml", ".pipeline.yml", ".pipeline.json"}
 	// ignoredNames are what tools leave in a folder; they are no part of a project.
-	ignoredNames = []string{".git", ".hg", ".svn", ".idea", ".vscode", ".venv", ".tideway", "__pycache__", "__MACOSX", ".DS_Store", "Thumbs.db"}
+	ignoredNames = []string{
+		".git",
+		".hg",
+		".svn",
+		".idea",
+		".vscode",
+		".venv",
+		".tideway",
+		"__pycache__",
+		"__MACOSX",
+		".DS_Store",
+		"Thumbs.db",
+	}
 )
 
 // IsPipelineFile reports whether a project's file holds a pipeline.
 func IsPipelineFile(name string) bool {
-	return !Ignored(path.Base(name)) && slices.ContainsFunc(pipelineSuffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
+	return !Ignored(path.Base(name)) &&
+		slices.ContainsFunc(pipelineSuffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
 }
 
 // Ignored reports whether a file or folder of this name is some tool's litter,

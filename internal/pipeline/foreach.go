@@ -146,7 +146,11 @@ func (a Axis) list(s *Scope) ([]Value, error) {
 	case a.Values.kind == mapKind:
 		return numbersBetween(r.fields["from"], r.fields["to"])
 	case lone(scan(a.Values.text)) != nil:
-		return nil, fmt.Errorf(`%s is %s, not a list; cut it with |split=, or write it in JSON, such as ["a", "b"]`, a.Values.text, operand{Value: r.Value}.describe())
+		return nil, fmt.Errorf(
+			`%s is %s, not a list; cut it with |split=, or write it in JSON, such as ["a", "b"]`,
+			a.Values.text,
+			operand{Value: r.Value}.describe(),
+		)
 	default:
 		return []Value{r.Value}, nil
 	}

@@ -172,7 +172,32 @@ func TestArithmeticAgreesWithGo(t *testing.T) {
 func TestAnyConditionGetsAnAnswerOrAPosition(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 3))
 	for range 20_000 {
-		text := noise(r, 7, "1", ".", " ", "(", ")", "!", "-", "/", "==", "<", "&&", `"`, `\`, "${n}", "${", "$[", "null", "failed", `("up")`, "all_done", "é", "\n")
+		text := noise(
+			r,
+			7,
+			"1",
+			".",
+			" ",
+			"(",
+			")",
+			"!",
+			"-",
+			"/",
+			"==",
+			"<",
+			"&&",
+			`"`,
+			`\`,
+			"${n}",
+			"${",
+			"$[",
+			"null",
+			"failed",
+			`("up")`,
+			"all_done",
+			"é",
+			"\n",
+		)
 		if c, problem := parseCondition(text); problem != nil {
 			require.LessOrEqual(t, problem.offset, len(text), text)
 		} else {

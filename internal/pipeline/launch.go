@@ -57,7 +57,10 @@ func (p *Pipeline) LaunchProblems(l Launch, s Settings, report func(key, message
 	declared := p.declaredParams()
 	for _, name := range derive.Keys(l.Params) {
 		if _, ok := declared[name]; !ok {
-			report("params."+name, fmt.Sprintf("pipeline %q declares no parameter %q%s", p.Name, name, suggestOrList(name, derive.Keys(declared))))
+			report(
+				"params."+name,
+				fmt.Sprintf("pipeline %q declares no parameter %q%s", p.Name, name, suggestOrList(name, derive.Keys(declared))),
+			)
 		}
 	}
 	if l.Version < 0 {

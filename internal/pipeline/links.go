@@ -176,13 +176,18 @@ func (w *web) problems(from linkEnd, link Link, project string, to *Pipeline) (p
 		}
 		return []string{fmt.Sprintf("%s unknown pipeline %q%s", verb, written, Suggest(link.Pipeline, names))}
 	case link.WaitsForTask != "" && to.Task(link.WaitsForTask) == nil:
-		return []string{fmt.Sprintf("waits for unknown task %q of %q%s", link.WaitsForTask, written, Suggest(link.WaitsForTask, to.graph().names()))}
+		return []string{
+			fmt.Sprintf("waits for unknown task %q of %q%s", link.WaitsForTask, written, Suggest(link.WaitsForTask, to.graph().names())),
+		}
 	}
 	if call := from.p.Task(link.Task).Call; link.Call && call != nil { // nil if another task took the name first
 		declared := to.declaredParams()
 		for _, name := range derive.Keys(call.Params) {
 			if _, ok := declared[name]; !ok {
-				problems = append(problems, fmt.Sprintf("sets %q, which %q does not declare%s", name, written, suggestOrList(name, derive.Keys(declared))))
+				problems = append(
+					problems,
+					fmt.Sprintf("sets %q, which %q does not declare%s", name, written, suggestOrList(name, derive.Keys(declared))),
+				)
 			}
 		}
 		for _, name := range to.MissingParams(Launch{Params: call.Params}) {

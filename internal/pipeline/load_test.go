@@ -269,9 +269,13 @@ params:
 -- q.pipeline.json --
 {"params": {"meant": null}, "tasks": [{"name": "a", "noop": {}}]}
 `, LoadOptions{})
-	assert.EqualError(t, diagnostics, `p.pipeline.yaml:1:34: warning: parameter "home" must be given at launch, since YAML reads ~ as null; write "~" for that text, or null if it is meant
+	assert.EqualError(
+		t,
+		diagnostics,
+		`p.pipeline.yaml:1:34: warning: parameter "home" must be given at launch, since YAML reads ~ as null; write "~" for that text, or null if it is meant
 p.pipeline.yaml:2:35: warning: variable "HOME" will be empty, since YAML reads ~ as null; write "~" for that text, or "" if it is meant
-params.yaml:2:3: warning: parameter "suffix" must be given at launch, since YAML reads a blank as null; write "" for that text, or null if it is meant`)
+params.yaml:2:3: warning: parameter "suffix" must be given at launch, since YAML reads a blank as null; write "" for that text, or null if it is meant`,
+	)
 	assert.Equal(t, []string{"home", "meant", "suffix"}, project.Pipelines[0].MissingParams(Launch{}))
 }
 

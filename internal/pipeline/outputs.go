@@ -15,7 +15,10 @@ import (
 // position and quote nothing, since an output may be a secret.
 func ParseOutputs(data []byte) (Values, error) {
 	if len(data) > MaxOutputBytes {
-		return nil, fmt.Errorf("the outputs exceed the limit of %d KiB for one attempt; pass large data in a file or a table", MaxOutputBytes>>10)
+		return nil, fmt.Errorf(
+			"the outputs exceed the limit of %d KiB for one attempt; pass large data in a file or a table",
+			MaxOutputBytes>>10,
+		)
 	}
 	text, problem := document.Text(data)
 	if problem != nil {

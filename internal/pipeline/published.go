@@ -50,7 +50,14 @@ func Publish(source fs.FS, root string, o LoadOptions) (*Published, Diagnostics)
 }
 
 func selectFiles(source fs.FS, root string) (*Published, error) {
-	p := &Published{source: source, root: root, folders: map[string][]fs.DirEntry{}, names: map[string]bool{}, leftOut: map[string]string{}, rules: newIgnoreRules()}
+	p := &Published{
+		source:  source,
+		root:    root,
+		folders: map[string][]fs.DirEntry{},
+		names:   map[string]bool{},
+		leftOut: map[string]string{},
+		rules:   newIgnoreRules(),
+	}
 	if root != "" {
 		if err := p.rules.readParents(root); err != nil {
 			return nil, err
@@ -148,7 +155,10 @@ func (p *Published) take(name string, entry fs.DirEntry, ignored string, above [
 }
 
 func (p *Published) refuse(name, format string) {
-	p.refusals = append(p.refusals, Diagnostic{strings.ToValidUTF8(name, "?"), 1, 1, SeverityError, unpublishedRule, fmt.Sprintf(format, name)})
+	p.refusals = append(
+		p.refusals,
+		Diagnostic{strings.ToValidUTF8(name, "?"), 1, 1, SeverityError, unpublishedRule, fmt.Sprintf(format, name)},
+	)
 }
 
 // whyLeftOut returns the file, or the folder above it, that is there and is not published.

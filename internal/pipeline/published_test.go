@@ -43,16 +43,34 @@ func publish(t *testing.T, root string) ([]string, Diagnostics) {
 
 func TestIgnoredFilesAreNotPublished(t *testing.T) {
 	root := folderOf(t, map[string]string{
-		".git/HEAD": "", ".gitignore": ".env\r\n/shop/top.txt\r\n",
-		"shop/.gitignore":     "*.csv\nbuild/\ndata/\nout/*\n",
-		"shop/.tidewayignore": "!days.csv\n!build/\n!data/fixed/rates.csv\nnotes\n",
-		"shop/.env":           "", "shop/top.txt": "", "shop/.hidden": "", "shop/a.csv": "", "shop/days.csv": "", "shop/notes/a": "",
-		"shop/build/job.jar": "", "shop/build/.env": "", "shop/data/big": "", "shop/data/fixed/rates.csv": "", "shop/out/old": "", "shop/empty/": "",
+		".git/HEAD":                 "",
+		".gitignore":                ".env\r\n/shop/top.txt\r\n",
+		"shop/.gitignore":           "*.csv\nbuild/\ndata/\nout/*\n",
+		"shop/.tidewayignore":       "!days.csv\n!build/\n!data/fixed/rates.csv\nnotes\n",
+		"shop/.env":                 "",
+		"shop/top.txt":              "",
+		"shop/.hidden":              "",
+		"shop/a.csv":                "",
+		"shop/days.csv":             "",
+		"shop/notes/a":              "",
+		"shop/build/job.jar":        "",
+		"shop/build/.env":           "",
+		"shop/data/big":             "",
+		"shop/data/fixed/rates.csv": "",
+		"shop/out/old":              "",
+		"shop/empty/":               "",
 	})
 	names, problems := publish(t, filepath.Join(root, "shop"))
 	assert.Empty(t, problems)
 	assert.Equal(t, []string{
-		".gitignore", ".hidden", ".tidewayignore", "build/job.jar", "data/fixed/rates.csv", "days.csv", "empty/" + FolderMarker, "out/" + FolderMarker,
+		".gitignore",
+		".hidden",
+		".tidewayignore",
+		"build/job.jar",
+		"data/fixed/rates.csv",
+		"days.csv",
+		"empty/" + FolderMarker,
+		"out/" + FolderMarker,
 	}, names)
 }
 
@@ -65,11 +83,24 @@ func TestIgnoringAgreesWithGit(t *testing.T) {
 		}
 		for _, dir := range []string{"", "p/", "p/a/"} {
 			for range 3 {
-				files[dir+".gitignore"] += noise(r, 1, "!") + noise(r, 1, "/", "**/", "a/", "p/", "*/") + []string{"x", "*.csv", ".env", "a", "b/", "[ab]?", "b/**", "c d"}[r.IntN(8)] + "\n"
+				files[dir+".gitignore"] += noise(
+					r,
+					1,
+					"!",
+				) + noise(
+					r,
+					1,
+					"/",
+					"**/",
+					"a/",
+					"p/",
+					"*/",
+				) + []string{"x", "*.csv", ".env", "a", "b/", "[ab]?", "b/**", "c d"}[r.IntN(8)] + "\n"
 			}
 		}
 		root := folderOf(t, files)
-		listed, err := exec.Command("sh", "-c", `cd "$1" && "$0" init -q --template= && cd p && "$0" ls-files -zo --exclude-per-directory=.gitignore`, git, root).Output()
+		listed, err := exec.Command("sh", "-c", `cd "$1" && "$0" init -q --template= && cd p && "$0" ls-files -zo --exclude-per-directory=.gitignore`, git, root).
+			Output()
 		require.NoError(t, err)
 		names, _ := publish(t, filepath.Join(root, "p"))
 		names = slices.DeleteFunc(names, func(name string) bool { return path.Base(name) == FolderMarker })
@@ -118,13 +149,27 @@ func TestAPipelineThatNeedsAnIgnoredFileIsRefused(t *testing.T) {
 		`shell: 'echo data; rm -f out.csv'`:          "",
 	} {
 		root := folderOf(t, map[string]string{
-			"lib.sh": "", "p/.gitignore": ".env\ndata/\nout.csv\nlocal.sql", "p/.env": "", "p/run.sh": "source .env", "p/data/a.csv": "", "p/out.csv": "",
-			"p/local.sql": "SELECT 1", "p/.venv/bin/python": "", "p/project.yaml": "connections: {db: 'sqlite:a.db'}", "p/p.pipeline.yaml": "tasks: [{name: t, " + task + "}]",
+			"lib.sh":             "",
+			"p/.gitignore":       ".env\ndata/\nout.csv\nlocal.sql",
+			"p/.env":             "",
+			"p/run.sh":           "source .env",
+			"p/data/a.csv":       "",
+			"p/out.csv":          "",
+			"p/local.sql":        "SELECT 1",
+			"p/.venv/bin/python": "",
+			"p/project.yaml":     "connections: {db: 'sqlite:a.db'}",
+			"p/p.pipeline.yaml":  "tasks: [{name: t, " + task + "}]",
 		})
 		_, problems := publish(t, filepath.Join(root, "p"))
 		assert.Contains(t, problems.Error(), want, task)
 		assert.Equal(t, want == "", len(problems) == 0, "%s: %v", task, problems)
 	}
-	_, problems := publish(t, folderOf(t, map[string]string{".gitignore": "params.yaml", "params.yaml": "params: {a: 1}", "p.pipeline.yaml": "tasks: [{name: t, noop: {}}]"}))
+	_, problems := publish(
+		t,
+		folderOf(
+			t,
+			map[string]string{".gitignore": "params.yaml", "params.yaml": "params: {a: 1}", "p.pipeline.yaml": "tasks: [{name: t, noop: {}}]"},
+		),
+	)
 	assert.Contains(t, problems.Error(), "params.yaml is needed")
 }

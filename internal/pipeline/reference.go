@@ -182,7 +182,8 @@ func (r *reference) inSource(params Values, isTask func(string) bool) bool {
 		return true
 	case r.key == "":
 		name, path, ok := params.split(r.name)
-		return slices.Contains(builtinNames, r.name) || (ok && (path == "" || params[name].kind != textKind || hasReferences(params[name].text)))
+		return slices.Contains(builtinNames, r.name) ||
+			(ok && (path == "" || params[name].kind != textKind || hasReferences(params[name].text)))
 	default:
 		return !shellOperator.MatchString(r.key) && (!r.isOutput() || isTask(r.name))
 	}

@@ -44,7 +44,11 @@ type unsuccessful struct {
 
 func (u unsuccessful) Error() string {
 	if u.state == Disabled {
-		return fmt.Sprintf("task %q did not succeed (%s), so it has no outputs; add |default=VALUE to go on without, or if the launch left it out, --borrow a run in which it succeeded", u.task, u.state)
+		return fmt.Sprintf(
+			"task %q did not succeed (%s), so it has no outputs; add |default=VALUE to go on without, or if the launch left it out, --borrow a run in which it succeeded",
+			u.task,
+			u.state,
+		)
 	}
 	return fmt.Sprintf("task %q did not succeed (%s), so it has no outputs; add |default=VALUE to go on without", u.task, u.state)
 }
@@ -138,7 +142,11 @@ func (s *Scope) lookup(ref *reference) (resolved, error) {
 	case ref.key == "":
 		name, _, ok := s.in.Params.split(ref.name)
 		if !ok {
-			return resolved{}, fmt.Errorf("unknown parameter %q%s", ref.name, Suggest(ref.name, append(derive.Keys(s.in.Params), builtinNames...)))
+			return resolved{}, fmt.Errorf(
+				"unknown parameter %q%s",
+				ref.name,
+				Suggest(ref.name, append(derive.Keys(s.in.Params), builtinNames...)),
+			)
 		}
 		r, err := s.param(name)
 		if err != nil || (r.unknown() && r.IsText()) {

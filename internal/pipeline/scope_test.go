@@ -70,7 +70,12 @@ func sampleInputs() Inputs {
 }
 
 var sampleRun = fakeRun{results: map[string]Result{
-	"up":      {State: Succeeded, Outputs: values(`{"rows": 12, "ok": true, "padded": " 7", "nothing": null, "a.b": "dotted", "a": {"b": "path", "c": [4, 5]}, "code": "${date}", "days": ["sat", "sun"], "csv": "a,b"}`)},
+	"up": {
+		State: Succeeded,
+		Outputs: values(
+			`{"rows": 12, "ok": true, "padded": " 7", "nothing": null, "a.b": "dotted", "a": {"b": "path", "c": [4, 5]}, "code": "${date}", "days": ["sat", "sun"], "csv": "a,b"}`,
+		),
+	},
 	"login":   {State: Succeeded, Secrets: values(`{"token": "t0k3n"}`)},
 	"broke":   {State: Failed},
 	"skipped": {State: Skipped},

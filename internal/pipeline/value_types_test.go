@@ -71,7 +71,10 @@ func TestStoredTypesAreOrdinaryJSON(t *testing.T) {
 
 func TestMissingOutputsAreNotRead(t *testing.T) {
 	one := NumberValue("1")
-	outputs := stored(t, Values{"big": Withheld("too large"), "pages": ListValue([]Value{one, Withheld("too large")}), "some": ListValue([]Value{one, Unset()})})
+	outputs := stored(
+		t,
+		Values{"big": Withheld("too large"), "pages": ListValue([]Value{one, Withheld("too large")}), "some": ListValue([]Value{one, Unset()})},
+	)
 	s := scopeWith(`{"p": "${a:big}"}`, outputs)
 	for text, want := range map[Text]string{
 		"${a:big}": "too large", "${a:big.x|default=0}": "too large", "${a:pages|json}": `item 2 of task "a"`, "${a:pages.1.x}": "too large",
@@ -102,8 +105,11 @@ func TestAParameterIsNotSilentlyLeftOut(t *testing.T) {
 }
 
 func TestSnippetsKeepTheirValuesAsData(t *testing.T) {
-	s := scopeWith(`{"recent": "day >= ${date}", "both": "${recent|raw} AND who = ${quote} -- ${quote|raw}", "alias": "${recent}", "by": {"who": "who = '${quote}'"},
-		"table": "${region}.t", "day": "${date}", "query": "${a:query}", "say": "printf '[%s]' ${quote} ${given}", "q": "who=${quote}&n=${n}"}`, values(`{"query": "SELECT ${date}"}`))
+	s := scopeWith(
+		`{"recent": "day >= ${date}", "both": "${recent|raw} AND who = ${quote} -- ${quote|raw}", "alias": "${recent}", "by": {"who": "who = '${quote}'"},
+		"table": "${region}.t", "day": "${date}", "query": "${a:query}", "say": "printf '[%s]' ${quote} ${given}", "q": "who=${quote}&n=${n}"}`,
+		values(`{"query": "SELECT ${date}"}`),
+	)
 	for script, want := range map[SQLScript]string{
 		"${recent|raw}":                        "day >= '2027-03-01'",
 		"${both|raw}":                          "day >= '2027-03-01' AND who = 'it''s' -- ${quote|raw}",
@@ -122,7 +128,10 @@ func TestSnippetsKeepTheirValuesAsData(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "http://h/?who=it%27s&n=5", address)
 
-	body, err := scopeWith(`{"note": "x\", \"admin\": \"1", "body": "{\"note\": \"<${note}>\", \"n\": ${n}, \"day\": ${date}}"}`, nil).Value(TextValue("${body|raw}"))
+	body, err := scopeWith(
+		`{"note": "x\", \"admin\": \"1", "body": "{\"note\": \"<${note}>\", \"n\": ${n}, \"day\": ${date}}"}`,
+		nil,
+	).Value(TextValue("${body|raw}"))
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"note": "<x\", \"admin\": \"1>", "n": 5, "day": "2027-03-01"}`, body.String())
 

@@ -45,7 +45,10 @@ func (h testHost) Claim(ctx context.Context, claim api.Claim) (api.Grant, error)
 
 func (h testHost) Lookup(ctx context.Context, ask api.Lookup) (api.Found, error) {
 	if ask.Subject == api.SubjectConnection && !slices.Contains(h.connections, ask.Name) {
-		return api.Found{}, api.Invalid("a test executes tasks only on the connections of the test profile; define %q under profiles.test.connections in project.yaml", ask.Name)
+		return api.Found{}, api.Invalid(
+			"a test executes tasks only on the connections of the test profile; define %q under profiles.test.connections in project.yaml",
+			ask.Name,
+		)
 	}
 	return h.Host.Lookup(ctx, ask)
 }

@@ -101,7 +101,10 @@ func Load(root string, tree fs.FS, project *pipeline.Project, names []string) (c
 			continue
 		}
 		report := func(at *document.Node, message string) {
-			problems = append(problems, pipeline.Diagnostic{File: name, Line: at.Line, Column: at.Column, Severity: pipeline.SeverityError, Rule: "test", Message: message})
+			problems = append(
+				problems,
+				pipeline.Diagnostic{File: name, Line: at.Line, Column: at.Column, Severity: pipeline.SeverityError, Rule: "test", Message: message},
+			)
 		}
 		subject, err := subjectOf(name, content.Pipeline, project)
 		if err != nil {
@@ -142,7 +145,10 @@ func subjectOf(file, name string, project *pipeline.Project) (*pipeline.Pipeline
 		names = append(names, p.Name)
 	}
 	if name == "" {
-		return nil, fmt.Errorf("there is no %s.pipeline.yaml beside it; name its pipeline with the key pipeline", path.Base(stem(file, ".test")))
+		return nil, fmt.Errorf(
+			"there is no %s.pipeline.yaml beside it; name its pipeline with the key pipeline",
+			path.Base(stem(file, ".test")),
+		)
 	}
 	return nil, fmt.Errorf("unknown pipeline %q%s", name, pipeline.Suggest(name, names))
 }

@@ -30,7 +30,10 @@ func (s *stage) judge(ctx context.Context, id string) ([]string, error) {
 	for _, task := range run.Tasks {
 		for _, standIn := range s.c.test.Tasks[task.Name] {
 			if len(standIn.Item) > 0 && !s.matched[itemKey(task.Name, standIn)] {
-				found = append(found, fmt.Sprintf("task %s: no item has the values %s that a stand-in is for", task.Name, pipeline.MapValue(standIn.Item)))
+				found = append(
+					found,
+					fmt.Sprintf("task %s: no item has the values %s that a stand-in is for", task.Name, pipeline.MapValue(standIn.Item)),
+				)
 			}
 		}
 		if expected, ok := want.Tasks[task.Name]; ok {
@@ -112,7 +115,13 @@ func alertDifferences(alerts []api.Alert, want []alertExpectation) (found []stri
 		if i >= 0 {
 			alerts = slices.Delete(alerts, i, i+1)
 		} else {
-			found = append(found, strings.TrimSuffix(fmt.Sprintf("alerts: expected %s for task %s", expected.Event, expected.Task), " for task ")+", and none was raised")
+			found = append(
+				found,
+				strings.TrimSuffix(
+					fmt.Sprintf("alerts: expected %s for task %s", expected.Event, expected.Task),
+					" for task ",
+				)+", and none was raised",
+			)
 		}
 	}
 	for _, a := range alerts {

@@ -92,7 +92,9 @@ tests:
 }
 
 func TestDifferencesAreReadable(t *testing.T) {
-	cases, _ := load(t, project(t, "notify: team\ntasks: [{name: a, command: [echo, '${date}']}, {name: b, needs: a, command: [echo, '${a:m}']}]", `
+	cases, _ := load(
+		t,
+		project(t, "notify: team\ntasks: [{name: a, command: [echo, '${date}']}, {name: b, needs: a, command: [echo, '${a:m}']}]", `
 tests:
   - name: all <wrong>
     date: 2027-03-01
@@ -102,7 +104,8 @@ tests:
       outputs: {x: 1}
       tasks: {a: {attempts: 2, outputs: {n: 2}, rendered: "2027-03-02"}, b: skipped}
       alerts: [deadline]
-`))
+`),
+	)
 	result, err := cases[0].Run(t.Context())
 	require.NoError(t, err)
 	require.Len(t, result.Differences, 9, strings.Join(result.Differences, "\n"))

@@ -64,7 +64,15 @@ func (c Case) Run(ctx context.Context) (result Result, err error) {
 		return result, err
 	}
 	defer service.Close()
-	s := &stage{Control: service.ForWorkflows(), c: c, service: service, env: env, playing: map[api.Ref]performance{}, rendered: map[string]string{}, matched: map[string]bool{}}
+	s := &stage{
+		Control:  service.ForWorkflows(),
+		c:        c,
+		service:  service,
+		env:      env,
+		playing:  map[api.Ref]performance{},
+		rendered: map[string]string{},
+		matched:  map[string]bool{},
+	}
 
 	id, err := s.start(ctx, store)
 	if err != nil {

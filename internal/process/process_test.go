@@ -51,7 +51,10 @@ func TestMain(m *testing.M) {
 const starterCount = 8
 
 func counted(dir string, i int) Command {
-	return Command{Args: []string{"sh", "-c", fmt.Sprintf("echo ran; exit %d", i)}, Log: tasklog.Log{Path: filepath.Join(dir, fmt.Sprint(i, ".log"))}}
+	return Command{
+		Args: []string{"sh", "-c", fmt.Sprintf("echo ran; exit %d", i)},
+		Log:  tasklog.Log{Path: filepath.Join(dir, fmt.Sprint(i, ".log"))},
+	}
 }
 
 func recordIn(dir string) string { return filepath.Join(dir, "record") }
@@ -85,7 +88,10 @@ func scriptWithGrace(t *testing.T, text string, grace time.Duration) job {
 	t.Helper()
 	self, err := os.Executable()
 	require.NoError(t, err)
-	return start(t, Command{Args: []string{"sh", "-c", text}, Grace: grace, Env: []string{"PATH=" + os.Getenv("PATH"), "ROLE=setsid", "SETSID=" + self}})
+	return start(
+		t,
+		Command{Args: []string{"sh", "-c", text}, Grace: grace, Env: []string{"PATH=" + os.Getenv("PATH"), "ROLE=setsid", "SETSID=" + self}},
+	)
 }
 
 // attached returns the job as a later worker sees it.

@@ -129,7 +129,11 @@ func launch(recordFD int, path string, c Command) (*Process, error) {
 
 func explainLaunch(c Command, err error) error {
 	if errors.Is(err, syscall.E2BIG) {
-		return fmt.Errorf("start %s: its arguments and environment are larger than the system allows; pass large values in a file: %w", c.Args[0], err)
+		return fmt.Errorf(
+			"start %s: its arguments and environment are larger than the system allows; pass large values in a file: %w",
+			c.Args[0],
+			err,
+		)
 	}
 	if c.Dir != "" {
 		if _, statErr := os.Stat(c.Dir + "/."); statErr != nil {

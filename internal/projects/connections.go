@@ -16,7 +16,12 @@ func (s *Service) TestConnection(ctx context.Context, project, name string) (api
 	if err != nil {
 		return api.ConnectionTest{}, err
 	} else if _, ok := settings.Connections[name]; !ok {
-		return api.ConnectionTest{}, api.NotFound("project %q has no connection %q%s", project, name, pipeline.Suggest(name, derive.Keys(settings.Connections)))
+		return api.ConnectionTest{}, api.NotFound(
+			"project %q has no connection %q%s",
+			project,
+			name,
+			pipeline.Suggest(name, derive.Keys(settings.Connections)),
+		)
 	}
 	return activities.TestConnection(ctx, name, settings.Params, s.Source(tx, project), ""), nil
 }

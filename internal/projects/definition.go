@@ -127,7 +127,12 @@ func (s *Service) FindPipeline(tx txn.Tx, project, name string) (*models.Pipelin
 		return nil, err
 	}
 	names := derive.Each(others, func(p models.Pipeline) string { return p.Name })
-	return nil, api.NotFound("project %q has no pipeline %q%s", project, name, cmp.Or(pipeline.Suggest(name, names), "; the web UI and `tideway pipelines list` show those that it has"))
+	return nil, api.NotFound(
+		"project %q has no pipeline %q%s",
+		project,
+		name,
+		cmp.Or(pipeline.Suggest(name, names), "; the web UI and `tideway pipelines list` show those that it has"),
+	)
 }
 
 // Version gives a published version of a pipeline; number 0 means the newest.

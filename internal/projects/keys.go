@@ -26,7 +26,9 @@ func (s *Service) Opens(sealed string) bool {
 // keyring seals with its first key and opens with any, so that the key can be changed.
 type keyring []cipher.AEAD
 
-var errWrongKey = api.Conflict("a secret was sealed with a key that this server lacks; give every server the same --key, or after a restore put the old key file in the data folder")
+var errWrongKey = api.Conflict(
+	"a secret was sealed with a key that this server lacks; give every server the same --key, or after a restore put the old key file in the data folder",
+)
 
 func newKeyring(keys []string) (ring keyring, err error) {
 	if len(keys) == 0 {

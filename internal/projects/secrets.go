@@ -76,7 +76,10 @@ func (s *Service) PutSecrets(tx txn.Tx, project, actor string, values map[string
 		if value == "" {
 			return api.Invalid("the secret %q is empty", name)
 		}
-		if err := models.Put(tx.Rows, &models.Secret{Project: project, Name: name, Sealed: s.keys.seal([]byte(value)), Actor: actor, Updated: tx.Instant()}); err != nil {
+		if err := models.Put(
+			tx.Rows,
+			&models.Secret{Project: project, Name: name, Sealed: s.keys.seal([]byte(value)), Actor: actor, Updated: tx.Instant()},
+		); err != nil {
 			return err
 		}
 	}
@@ -123,7 +126,13 @@ func (s *Service) SecretValue(tx txn.Tx, project, name string) (string, error) {
 	if sealedWord.MatchString(name) {
 		return "", api.NotFound("project %q has no value for %s, which stands in its settings; type the value there again", project, name)
 	}
-	return "", api.NotFound("secret %q is not set; set the variable %s or, on a server, set it in the web UI's settings or with `tideway secrets set %s/%s`", name, SecretVariable(name), project, name)
+	return "", api.NotFound(
+		"secret %q is not set; set the variable %s or, on a server, set it in the web UI's settings or with `tideway secrets set %s/%s`",
+		name,
+		SecretVariable(name),
+		project,
+		name,
+	)
 }
 
 // CheckSharedSecret lets a project use a secret that it is granted, or that something granted to it needs.

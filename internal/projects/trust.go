@@ -68,7 +68,11 @@ func (s *Service) CheckTrust(tx txn.Tx, project, what string) error {
 	if err != nil || trusted {
 		return err
 	}
-	return api.Forbidden("project %q is not trusted, so it may not use %s; an administrator can run `tideway projects trust %[1]s`", project, what)
+	return api.Forbidden(
+		"project %q is not trusted, so it may not use %s; an administrator can run `tideway projects trust %[1]s`",
+		project,
+		what,
+	)
 }
 
 // secretVariable reads a secret from the server's environment. An object that

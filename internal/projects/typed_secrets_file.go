@@ -62,7 +62,11 @@ func checkSealed(data []byte) error {
 	}
 	for _, node := range secretNodes(data) {
 		if node.seal(node.Text, map[string]string{}) != node.Text {
-			return api.Invalid("project.yaml:%d: the secret in %q is written so that it cannot be moved out of the file; use ${secret:NAME} in its place", node.Line, node.name)
+			return api.Invalid(
+				"project.yaml:%d: the secret in %q is written so that it cannot be moved out of the file; use ${secret:NAME} in its place",
+				node.Line,
+				node.name,
+			)
 		}
 	}
 	return nil

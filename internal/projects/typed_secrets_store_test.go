@@ -84,7 +84,11 @@ func TestOnlyTheTypedSecretsInUseAreKept(t *testing.T) {
 		assert.Contains(t, opened(file.Source, w.typedSecrets("x")), "[slack: <http://h/2>, slack: <http://h/3>]")
 		w.assertSecrets("x", "by hand", "one", "idle", "http://h/2", "http://h/3")
 
-		unsent := &models.Alert{Project: "x", State: pipeline.Running, Channel: pipeline.Channel{Slack: pipeline.Text("${secret:" + words[2] + "}")}}
+		unsent := &models.Alert{
+			Project: "x",
+			State:   pipeline.Running,
+			Channel: pipeline.Channel{Slack: pipeline.Text("${secret:" + words[2] + "}")},
+		}
 		require.NoError(t, w.DB.Write(t.Context(), func(tx txn.Tx) error { return models.Put(tx.Rows, unsent) }))
 		w.applySettings("connections: {a: 'postgres://u:two@elsewhere'}")
 		w.assertSecrets("x", "by hand", "two", "http://h/2")
@@ -111,7 +115,13 @@ func TestSecretsThatWereStoredAsTypedAreSealed(t *testing.T) {
 			return pipeline.Settings{AlertGroups: map[string][]pipeline.Channel{"g": {{Slack: address}}}}
 		}
 		require.NoError(t, w.DB.Write(t.Context(), func(tx txn.Tx) error {
-			require.NoError(t, models.Put(tx.Rows, &models.Project{Name: "x", Settings: group("http://TYPED/now"), Tree: tree("alert_groups: {g: [slack: http://TYPED/now]}")}))
+			require.NoError(
+				t,
+				models.Put(
+					tx.Rows,
+					&models.Project{Name: "x", Settings: group("http://TYPED/now"), Tree: tree("alert_groups: {g: [slack: http://TYPED/now]}")},
+				),
+			)
 			require.NoError(t, models.Put(tx.Rows, &models.Version{Tree: tree("connections: {a: 'postgres://u:/TYPED@h'}")}))
 			require.NoError(t, models.Put(tx.Rows, &models.SharedObject{Kind: "alert_group", Name: "g", Settings: group("http://TYPED/shared")}))
 			require.NoError(t, models.PutAll(tx.Rows, []models.Alert{

@@ -89,7 +89,11 @@ func (s *Service) CheckUnused(tx txn.Tx, o Object, projects ...string) error {
 
 func NotGranted(project string, o Object) error {
 	if o.Kind == api.KindProject {
-		return api.Forbidden("project %q has not granted %q its pipelines; its owner can, in the web UI's settings or with `tideway projects grant %[1]s %[2]s`", o.Name, project)
+		return api.Forbidden(
+			"project %q has not granted %q its pipelines; its owner can, in the web UI's settings or with `tideway projects grant %[1]s %[2]s`",
+			o.Name,
+			project,
+		)
 	}
 	return api.Forbidden("%s is not granted to project %q", o, project)
 }

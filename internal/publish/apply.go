@@ -68,7 +68,10 @@ func explainKeptProfile(err error, kept bool, profile string) error {
 	problem, ok := errors.AsType[*api.Problem](err)
 	isOfProfile := func(d pipeline.Diagnostic) bool { return d.Rule == pipeline.RuleUnknownProfile }
 	if ok && kept && slices.ContainsFunc(problem.Diagnostics, isOfProfile) {
-		return api.Invalid("the project was last applied with the profile %q, which it no longer has; choose another with --profile, or give --no-profile", profile)
+		return api.Invalid(
+			"the project was last applied with the profile %q, which it no longer has; choose another with --profile, or give --no-profile",
+			profile,
+		)
 	}
 	return err
 }
@@ -100,7 +103,10 @@ func (s *Service) ApplyInPlace(ctx context.Context, actor, root string, project 
 		if err != nil {
 			return err
 		}
-		r.versions = append(r.versions, models.Version{Definition: string(definition), Refs: &p.Refs, Root: root, Author: actor, Message: "Run from " + root})
+		r.versions = append(
+			r.versions,
+			models.Version{Definition: string(definition), Refs: &p.Refs, Root: root, Author: actor, Message: "Run from " + root},
+		)
 	}
 	return s.db.Write(ctx, func(tx txn.Tx) error { return s.publish(tx, r, &api.Applied{}) })
 }
@@ -111,12 +117,21 @@ func (s *Service) Load(ctx context.Context, name string, tree fs.FS, o api.Apply
 	if err != nil {
 		return nil, nil, err
 	}
-	project, diagnostics := pipeline.Load(tree, pipeline.LoadOptions{Kinds: s.o.Kinds, Name: name, Profile: o.Profile, Entry: o.Entry, Granted: granted, Now: s.db.Now()})
+	project, diagnostics := pipeline.Load(
+		tree,
+		pipeline.LoadOptions{Kinds: s.o.Kinds, Name: name, Profile: o.Profile, Entry: o.Entry, Granted: granted, Now: s.db.Now()},
+	)
 	return project, diagnostics, nil
 }
 
 // validate is load for files that must be free of errors, but for some that are checked apart.
-func (s *Service) validate(ctx context.Context, name string, tree fs.FS, o api.ApplyOptions, apart ...string) (*pipeline.Project, pipeline.Diagnostics, error) {
+func (s *Service) validate(
+	ctx context.Context,
+	name string,
+	tree fs.FS,
+	o api.ApplyOptions,
+	apart ...string,
+) (*pipeline.Project, pipeline.Diagnostics, error) {
 	project, diagnostics, err := s.Load(ctx, name, tree, o)
 	diagnostics = slices.DeleteFunc(diagnostics, func(d pipeline.Diagnostic) bool { return slices.Contains(apart, d.File) })
 	switch {
@@ -131,8 +146,22 @@ func (s *Service) validate(ctx context.Context, name string, tree fs.FS, o api.A
 }
 
 // prepare validates a project's files, and stores their contents unless it is a dry run.
-func (s *Service) prepare(ctx context.Context, actor string, base *snapshot, tree fs.FS, o api.ApplyOptions, apart ...string) (r release, warnings pipeline.Diagnostics, err error) {
-	r = release{ApplyOptions: o, base: base, files: files.Manifest{}, caller: auth.CallerOf(ctx), passwords: map[string]string{}, keepsSettings: o.Draft}
+func (s *Service) prepare(
+	ctx context.Context,
+	actor string,
+	base *snapshot,
+	tree fs.FS,
+	o api.ApplyOptions,
+	apart ...string,
+) (r release, warnings pipeline.Diagnostics, err error) {
+	r = release{
+		ApplyOptions:  o,
+		base:          base,
+		files:         files.Manifest{},
+		caller:        auth.CallerOf(ctx),
+		passwords:     map[string]string{},
+		keepsSettings: o.Draft,
+	}
 	paths, err := pipeline.ListFiles(tree)
 	if err != nil {
 		return r, nil, api.Invalid("%v", err)

@@ -131,8 +131,16 @@ func (s *Service) prepareEdit(ctx context.Context, snap snapshot, name, source s
 	}
 	loaded.version.Source = entry.Digest
 	return release{
-		ApplyOptions: o, base: &snap, caller: auth.CallerOf(ctx), keepsSettings: true, rolledBack: map[string]bool{name: snap.rolledBack[name] != nil},
-		loaded:   &pipeline.Project{Name: snap.project.Name, Settings: snap.project.Settings, Pipelines: []*pipeline.Pipeline{loaded.Pipeline}},
+		ApplyOptions:  o,
+		base:          &snap,
+		caller:        auth.CallerOf(ctx),
+		keepsSettings: true,
+		rolledBack:    map[string]bool{name: snap.rolledBack[name] != nil},
+		loaded: &pipeline.Project{
+			Name:      snap.project.Name,
+			Settings:  snap.project.Settings,
+			Pipelines: []*pipeline.Pipeline{loaded.Pipeline},
+		},
 		versions: []models.Version{loaded.version},
 	}, nil
 }

@@ -43,7 +43,14 @@ func (s *Service) grantByPublishing(tx txn.Tx, caller *api.Caller, project strin
 
 // checkGrants refuses a pipeline that uses what its project is not granted,
 // where loading could not tell. Whoever owns the other project too grants it by publishing.
-func (s *Service) checkGrants(tx txn.Tx, caller *api.Caller, project string, p *pipeline.Pipeline, settings pipeline.Settings, dryRun bool) error {
+func (s *Service) checkGrants(
+	tx txn.Tx,
+	caller *api.Caller,
+	project string,
+	p *pipeline.Pipeline,
+	settings pipeline.Settings,
+	dryRun bool,
+) error {
 	shared, err := tx.Rows.SharedObjects("", "")
 	for i := 0; i < len(shared) && err == nil; i++ {
 		switch o := (projects.Object{shared[i].Kind, shared[i].Name}); {

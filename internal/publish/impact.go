@@ -89,7 +89,14 @@ func (v *impactCheck) evidence(f catalog.StaticPipeline, task string) *lineage.E
 		return nil
 	}
 	t := f.Task(task)
-	in := pipeline.Inputs{Project: v.project, Pipeline: f.Name, Task: task, Date: calendar.DateOf(v.tx.Now), Time: v.tx.Now, Params: derive.Overlay(f.Params, t.Params)}
+	in := pipeline.Inputs{
+		Project:  v.project,
+		Pipeline: f.Name,
+		Task:     task,
+		Date:     calendar.DateOf(v.tx.Now),
+		Time:     v.tx.Now,
+		Params:   derive.Overlay(f.Params, t.Params),
+	}
 	return v.s.catalog.StaticEvidence(v.tx, f, t, in, &v.err)
 }
 

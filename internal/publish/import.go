@@ -10,7 +10,13 @@ import (
 
 // Import translates another scheduler's project and applies it on top of what
 // the named project holds, all or nothing.
-func (s *Service) Import(ctx context.Context, actor, name string, tool importer.Tool, source fs.FS, o api.ApplyOptions) (applied *api.Applied, result *importer.Result, err error) {
+func (s *Service) Import(
+	ctx context.Context,
+	actor, name string,
+	tool importer.Tool,
+	source fs.FS,
+	o api.ApplyOptions,
+) (applied *api.Applied, result *importer.Result, err error) {
 	err = s.changeProject(ctx, name, func(snap snapshot) error {
 		result, err = importer.Import(tool, source, importer.Options{Kinds: s.o.Kinds, Name: name, Existing: s.o.Blobs.Tree(snap.files)})
 		if err != nil {

@@ -90,7 +90,11 @@ func (s *Service) describePipeline(tx txn.Tx, row *models.Pipeline) (*api.Pipeli
 }
 
 // changePipeline applies a change to a pipeline's row, unless the caller's revision is stale.
-func (s *Service) changePipeline(ctx context.Context, project, name, ifMatch string, change func(txn.Tx, *models.Pipeline) error) (*api.Pipeline, error) {
+func (s *Service) changePipeline(
+	ctx context.Context,
+	project, name, ifMatch string,
+	change func(txn.Tx, *models.Pipeline) error,
+) (*api.Pipeline, error) {
 	var changed *models.Pipeline
 	err := s.db.Write(ctx, func(tx txn.Tx) (err error) {
 		if changed, err = s.projects.FindPipeline(tx, project, name); err != nil {

@@ -68,7 +68,13 @@ func (s *Service) RemoveProjectFile(ctx context.Context, actor, project, file, i
 		if err := checkPlace(snap.files, file); err != nil {
 			return err
 		}
-		applied, err = s.applyEdits(ctx, actor, snap, edits{removed: []string{file}}, api.ApplyOptions{Message: "Remove " + file, IfMatch: ifMatch})
+		applied, err = s.applyEdits(
+			ctx,
+			actor,
+			snap,
+			edits{removed: []string{file}},
+			api.ApplyOptions{Message: "Remove " + file, IfMatch: ifMatch},
+		)
 		return err
 	})
 	return applied, err

@@ -70,7 +70,8 @@ func (s *Service) publish(tx txn.Tx, r release, applied *api.Applied) (err error
 	if applied.Pipelines, err = p.store(); err != nil {
 		return err
 	}
-	changed = changed || len(applied.Changes) > 0 || slices.ContainsFunc(applied.Pipelines, func(a api.AppliedPipeline) bool { return a.Change != api.Unchanged && a.Change != api.Kept })
+	changed = changed || len(applied.Changes) > 0 ||
+		slices.ContainsFunc(applied.Pipelines, func(a api.AppliedPipeline) bool { return a.Change != api.Unchanged && a.Change != api.Kept })
 	applied.Revision = p.row.Revision
 	if !changed || r.DryRun {
 		return nil

@@ -41,6 +41,11 @@ func (s *Service) ReviewFile(ctx context.Context, project, file, source string) 
 	if err := checkPlace(snap.files, file); err != nil {
 		return review, err
 	}
-	_, review.Diagnostics, err = s.Load(ctx, project, s.treeWith(snap.files, oneFile(file, source)), api.ApplyOptions{Profile: snap.project.Profile})
+	_, review.Diagnostics, err = s.Load(
+		ctx,
+		project,
+		s.treeWith(snap.files, oneFile(file, source)),
+		api.ApplyOptions{Profile: snap.project.Profile},
+	)
 	return review, err
 }

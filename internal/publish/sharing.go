@@ -96,7 +96,9 @@ func (s *Service) parseShared(tx txn.Tx, kind api.Kind, name, value string) (pip
 		delete(calendars.Calendars, name)
 	}
 	project, problems := pipeline.Load(fstest.MapFS{
-		"project.yaml":    {Data: fmt.Appendf(nil, "%s:\n  %s:\n    %s\n", key, strconv.Quote(name), strings.ReplaceAll(value, "\n", "\n    "))},
+		"project.yaml": {
+			Data: fmt.Appendf(nil, "%s:\n  %s:\n    %s\n", key, strconv.Quote(name), strings.ReplaceAll(value, "\n", "\n    ")),
+		},
 		"p.pipeline.yaml": {Data: []byte("tasks: [{name: a, noop: {}}]")},
 	}, pipeline.LoadOptions{Name: "shared", Granted: calendars})
 	if problems.HasErrors() {
@@ -151,7 +153,8 @@ func (s *Service) Unshare(ctx context.Context, kind api.Kind, name string) error
 			return err
 		}
 		for _, other := range others {
-			if kind == api.KindSecret && projects.MentionsSecret(projects.JsonOf(other.Settings), name) || kind == "calendar" && other.Settings.Schedules[other.Name].Calendar == name {
+			if kind == api.KindSecret && projects.MentionsSecret(projects.JsonOf(other.Settings), name) ||
+				kind == "calendar" && other.Settings.Schedules[other.Name].Calendar == name {
 				return api.Conflict("%s is used by the shared %s", o, projects.Object{other.Kind, other.Name})
 			}
 		}
@@ -162,7 +165,10 @@ func (s *Service) Unshare(ctx context.Context, kind api.Kind, name string) error
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(models.Delete(tx.Rows, models.Grant{Kind: kind, Name: name}), models.Delete(tx.Rows, models.SharedObject{Kind: kind, Name: name})); err != nil {
+		if err := errors.Join(
+			models.Delete(tx.Rows, models.Grant{Kind: kind, Name: name}),
+			models.Delete(tx.Rows, models.SharedObject{Kind: kind, Name: name}),
+		); err != nil {
 			return err
 		}
 		if err := s.projects.DropUnusedSharedSecrets(tx); err != nil {

@@ -204,7 +204,9 @@ func (s *Service) retake(r runs.Run, tasks, skips []string, repair *models.Repai
 		return err
 	}
 	comment := fmt.Sprintf("repair %s of %s: %s", repair.ID, repair.Plan.Target.Label(), txn.Abridge(tasks))
-	return r.AddEvent(api.Command{Action: api.Rerun, Actor: repair.Actor, Key: txn.RandomID(), Steering: api.Steering{Latest: true, Comment: comment}})
+	return r.AddEvent(
+		api.Command{Action: api.Rerun, Actor: repair.Actor, Key: txn.RandomID(), Steering: api.Steering{Latest: true, Comment: comment}},
+	)
 }
 
 // startAfresh gives a step a partial run, since retention has taken the one that it had.

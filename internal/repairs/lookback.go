@@ -30,7 +30,12 @@ func (p *planner) findLookbacks(producers []lineage.Job, last calendar.Date) {
 			if w.Period.String() == "today" {
 				continue
 			}
-			if awaited := slices.DeleteFunc(slices.Clone(tainted), func(other lineage.Job) bool { return !catalog.LooksBack(job, w, other) }); len(awaited) > 0 {
+			if awaited := slices.DeleteFunc(
+				slices.Clone(tainted),
+				func(other lineage.Job) bool { return !catalog.LooksBack(job, w, other) },
+			); len(
+				awaited,
+			) > 0 {
 				p.lookbacks[job] = append(p.lookbacks[job], lookback{w.Period, awaited})
 			}
 		}

@@ -167,13 +167,19 @@ func (p *planner) suspectWaiters(pipelines []lineage.Job, trace func([]lineage.J
 			if wait.WaitFor == nil {
 				continue
 			}
-			awaited := slices.DeleteFunc(catalog.AwaitedBy(whole.Sibling(wait.Name), def, p.survey.Pipelines), func(job lineage.Job) bool { return p.spread.Reasons[job] == "" })
+			awaited := slices.DeleteFunc(
+				catalog.AwaitedBy(whole.Sibling(wait.Name), def, p.survey.Pipelines),
+				func(job lineage.Job) bool { return p.spread.Reasons[job] == "" },
+			)
 			if len(awaited) == 0 {
 				continue
 			}
 			below := def.Descendants(wait.Name)
 			for _, t := range def.Tasks {
-				if job := whole.Sibling(t.Name); below[t.Name] && p.spread.Reasons[job] == "" && p.s.runs.Mode(t) == workflows.OnWorker && !activities.Legible(t) {
+				if job := whole.Sibling(
+					t.Name,
+				); below[t.Name] && p.spread.Reasons[job] == "" && p.s.runs.Mode(t) == workflows.OnWorker &&
+					!activities.Legible(t) {
 					suspects, p.spread.After[job] = append(suspects, job), append(p.spread.After[job], awaited...)
 				}
 			}
@@ -268,7 +274,8 @@ func (p *planner) holdDependents(from int) {
 		for _, r := range p.reruns[from:] {
 			sources := slices.DeleteFunc(slices.Concat(r.Needs, r.After), func(i int) bool { return p.reruns[i].job == r.job })
 			if r.held || len(sources) == 0 || p.spread.Direct[r.job] || r.run == nil || p.survey.Task(r.run, r.job.Task).State != pipeline.Succeeded ||
-				p.s.runs.Mode(p.survey.Pipelines.Task(r.job)) != workflows.OnWorker || p.names(r.job) ||
+				p.s.runs.Mode(p.survey.Pipelines.Task(r.job)) != workflows.OnWorker ||
+				p.names(r.job) ||
 				slices.ContainsFunc(sources, func(i int) bool { return !p.reruns[i].held }) {
 				continue
 			}

@@ -197,7 +197,15 @@ func (s *Service) visibleRepairs(ctx context.Context, page models.Page) (visible
 }
 
 func describeRepair(r *models.Repair) api.Repair {
-	return api.Repair{ID: r.ID, State: r.State, RepairPlan: r.Plan, Error: r.Error, StartedBy: r.Actor, CreatedAt: r.Created.Time(), EndedAt: txn.TimeOf(r.Ended)}
+	return api.Repair{
+		ID:         r.ID,
+		State:      r.State,
+		RepairPlan: r.Plan,
+		Error:      r.Error,
+		StartedBy:  r.Actor,
+		CreatedAt:  r.Created.Time(),
+		EndedAt:    txn.TimeOf(r.Ended),
+	}
 }
 
 // RunEnded wakes the repairs that have a step in a run.

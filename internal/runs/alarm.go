@@ -47,7 +47,13 @@ func (r Run) setDeadlines() error {
 }
 
 // SetMissedDeadline sets the deadline of a date whose tick started no run.
-func (s *Service) SetMissedDeadline(tx txn.Tx, row *models.Pipeline, def *projects.Definition, clock pipeline.Clock, date calendar.Date) error {
+func (s *Service) SetMissedDeadline(
+	tx txn.Tx,
+	row *models.Pipeline,
+	def *projects.Definition,
+	clock pipeline.Clock,
+	date calendar.Date,
+) error {
 	if def.Deadline.IsZero() {
 		return nil
 	}

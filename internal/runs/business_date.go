@@ -25,7 +25,12 @@ func (s *Service) businessDate(tx txn.Tx, project, name string) (b businessDate,
 	}
 	declared, ok := settings.BusinessDates[name]
 	if !ok {
-		return b, api.NotFound("project %q has no business date %q%s", project, name, pipeline.Suggest(name, derive.Keys(settings.BusinessDates)))
+		return b, api.NotFound(
+			"project %q has no business date %q%s",
+			project,
+			name,
+			pipeline.Suggest(name, derive.Keys(settings.BusinessDates)),
+		)
 	}
 	b.Name, b.Calendar, b.date, b.days = name, declared.Calendar, declared.Start, settings.Calendars[declared.Calendar]
 	moved, err := tx.Rows.BusinessDate(project, name)

@@ -71,7 +71,12 @@ func (t Task) startChild(a *models.Attempt) error {
 	if child == "" && err == nil {
 		child = txn.RandomID()
 		_, err = t.s.CreateRun(t.Tx, row, def, &models.Run{
-			ID: child, Launch: launch, Origin: api.OriginParent, Actor: RunActor(t.Run.Row.ID), ParentID: t.Run.Row.ID, Depth: t.Run.Row.Depth + 1,
+			ID:       child,
+			Launch:   launch,
+			Origin:   api.OriginParent,
+			Actor:    RunActor(t.Run.Row.ID),
+			ParentID: t.Run.Row.ID,
+			Depth:    t.Run.Row.Depth + 1,
 		})
 	}
 	if err != nil {

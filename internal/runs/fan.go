@@ -87,7 +87,10 @@ func (t Task) listItems(values []pipeline.Values) ([]models.TaskRun, error) {
 			continue
 		}
 		last++
-		items = append(items, models.TaskRun{RunID: t.Run.Row.ID, Name: t.Row.Name, Item: last, Position: i + 1, State: pipeline.Pending, ItemValues: item})
+		items = append(
+			items,
+			models.TaskRun{RunID: t.Run.Row.ID, Name: t.Row.Name, Item: last, Position: i + 1, State: pipeline.Pending, ItemValues: item},
+		)
 	}
 	return items, nil
 }

@@ -58,7 +58,14 @@ func (r Run) lookupFor(ask api.Lookup) (api.Found, error) {
 		// One that was missing when the run began can be uploaded, and the run retried.
 		rows, err := r.Tx.Rows.Uploads(r.Row.Project, path.Clean(ask.Name))
 		if len(rows) == 0 {
-			return found, cmp.Or(err, api.NotFound("it has not been uploaded; upload it in the web UI's settings or with `tideway uploads put %s FILE %s`", r.Row.Project, ask.Name))
+			return found, cmp.Or(
+				err,
+				api.NotFound(
+					"it has not been uploaded; upload it in the web UI's settings or with `tideway uploads put %s FILE %s`",
+					r.Row.Project,
+					ask.Name,
+				),
+			)
 		}
 		return api.Found{Pin: rows[0].Digest}, nil
 	case api.SubjectRepository:

@@ -256,7 +256,12 @@ func (s *Service) ResizePool(ctx context.Context, project, name string, size int
 			return err
 		}
 		if _, ok := row.Settings.Pools[name]; !ok {
-			return api.NotFound("project %q has no pool of its own named %q%s", project, name, pipeline.Suggest(name, derive.Keys(row.Settings.Pools)))
+			return api.NotFound(
+				"project %q has no pool of its own named %q%s",
+				project,
+				name,
+				pipeline.Suggest(name, derive.Keys(row.Settings.Pools)),
+			)
 		}
 		row.WrittenPools = derive.Overlay(map[string]int{name: row.Settings.Pools[name]}, row.WrittenPools)
 		if row.WrittenPools[name] == 0 { // it was closed before written sizes were kept

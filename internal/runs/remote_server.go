@@ -37,8 +37,11 @@ func (s *Service) CheckWorker(ctx context.Context, id string, groups ...string) 
 		groups = append(slices.Clone(groups), known.Serves...)
 	}
 	if caller := auth.CallerOf(ctx); err == nil && !caller.Serves(groups...) {
-		return api.Forbidden("this token is not a worker's token for the groups %s; it serves [%s]. Choose with --group, or see `tideway tokens create NAME --group GROUP`",
-			strings.Join(groups, ", "), strings.Join(caller.Groups, ", "))
+		return api.Forbidden(
+			"this token is not a worker's token for the groups %s; it serves [%s]. Choose with --group, or see `tideway tokens create NAME --group GROUP`",
+			strings.Join(groups, ", "),
+			strings.Join(caller.Groups, ", "),
+		)
 	}
 	return err
 }

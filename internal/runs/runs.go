@@ -47,10 +47,25 @@ func (s *Service) List(ctx context.Context, f api.RunFilter) (api.List[api.Run],
 
 func describeRun(run *models.Run) api.Run {
 	return api.Run{
-		ID: run.ID, Project: run.Project, Pipeline: run.Pipeline, Version: run.Version, State: run.State,
-		Date: run.Date, Time: run.Time.Time().In(ZoneOf(run)), Origin: run.Origin, StartedBy: run.Actor, Launch: run.Launch,
-		Parent: run.ParentID, Backfill: run.BackfillID, Outputs: run.Outputs.Shown(), Error: run.Error, WaitingFor: run.WaitingFor, Pruned: run.Pruned,
-		CreatedAt: run.Created.Time(), StartedAt: txn.TimeOf(run.Started), EndedAt: txn.TimeOf(run.Ended),
+		ID:         run.ID,
+		Project:    run.Project,
+		Pipeline:   run.Pipeline,
+		Version:    run.Version,
+		State:      run.State,
+		Date:       run.Date,
+		Time:       run.Time.Time().In(ZoneOf(run)),
+		Origin:     run.Origin,
+		StartedBy:  run.Actor,
+		Launch:     run.Launch,
+		Parent:     run.ParentID,
+		Backfill:   run.BackfillID,
+		Outputs:    run.Outputs.Shown(),
+		Error:      run.Error,
+		WaitingFor: run.WaitingFor,
+		Pruned:     run.Pruned,
+		CreatedAt:  run.Created.Time(),
+		StartedAt:  txn.TimeOf(run.Started),
+		EndedAt:    txn.TimeOf(run.Ended),
 	}
 }
 

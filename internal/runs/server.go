@@ -38,7 +38,10 @@ func (h localServer) Orders(ctx context.Context, hello api.Hello) (orders []api.
 			return err
 		}
 		draining := known != nil && known.Draining
-		return models.Put(tx.Rows, &models.Worker{ID: hello.Worker, Name: hello.Name, Serves: hello.Groups, Slots: hello.Slots, Draining: draining, Seen: tx.Instant()})
+		return models.Put(
+			tx.Rows,
+			&models.Worker{ID: hello.Worker, Name: hello.Name, Serves: hello.Groups, Slots: hello.Slots, Draining: draining, Seen: tx.Instant()},
+		)
 	})
 	if err != nil {
 		return nil, err

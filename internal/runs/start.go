@@ -72,7 +72,12 @@ func (s *Service) checkRoom(tx txn.Tx) error {
 	}
 	live, err := tx.Rows.CountLiveRuns()
 	if err == nil && live >= int64(s.o.MaxRuns) {
-		return api.TooMany(5*time.Second, "%d runs have not ended, and the server's --max-runs is %d; try again when some have", live, s.o.MaxRuns)
+		return api.TooMany(
+			5*time.Second,
+			"%d runs have not ended, and the server's --max-runs is %d; try again when some have",
+			live,
+			s.o.MaxRuns,
+		)
 	}
 	return err
 }

@@ -79,7 +79,11 @@ func (s *Service) send(ctx context.Context, runID string, c api.Command) error {
 			answer, err = workflows.TooLate(), nil
 		}
 		if err != nil {
-			return api.NewProblem(http.StatusServiceUnavailable, "the command is stored, and will be carried out when the engine answers: %v", err)
+			return api.NewProblem(
+				http.StatusServiceUnavailable,
+				"the command is stored, and will be carried out when the engine answers: %v",
+				err,
+			)
 		}
 		var result error
 		err = s.WriteRun(ctx, runID, func(r Run) error {

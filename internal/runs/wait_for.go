@@ -123,7 +123,11 @@ func (r Run) checkPipelineWait(w pipeline.WaitFor) (waitStatus, error) {
 	case w.Require == pipeline.RequireAny && latest == nil:
 		latest, err = u.anySuccess()
 		if latest == nil {
-			v.missing = fmt.Sprintf("%s to succeed on any of: %s", what, cmp.Or(txn.Abridge(missing), u.span.First.String()+" to "+u.span.Last.String()))
+			v.missing = fmt.Sprintf(
+				"%s to succeed on any of: %s",
+				what,
+				cmp.Or(txn.Abridge(missing), u.span.First.String()+" to "+u.span.Last.String()),
+			)
 		}
 	case w.Require != pipeline.RequireAny && len(missing) > 0:
 		v.missing = fmt.Sprintf("%s to succeed on %s", what, txn.Abridge(missing))

@@ -46,7 +46,13 @@ func (s *Service) queueWake(tx txn.Tx, key models.TaskKey) error {
 }
 
 func (s *Service) wake(ctx context.Context, key models.TaskKey) error {
-	err := s.engine.SignalWorkflow(ctx, workflows.RunID(key.RunID), "", workflows.Wake, api.Ref{Run: key.RunID, Task: key.Task, Item: key.Item})
+	err := s.engine.SignalWorkflow(
+		ctx,
+		workflows.RunID(key.RunID),
+		"",
+		workflows.Wake,
+		api.Ref{Run: key.RunID, Task: key.Task, Item: key.Item},
+	)
 	if txn.IsGone(err) { // its next workflow will ask by itself
 		return nil
 	}

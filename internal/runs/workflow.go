@@ -103,7 +103,12 @@ func (s *Service) RestartIfLost(ctx context.Context, run *models.Run) error {
 		s.StartAfterCommit(r.Tx, run.ID)
 		if status == enumspb.WORKFLOW_EXECUTION_STATUS_TERMINATED {
 			r.Row.State = pipeline.Cancelling
-			terminated := api.Command{Action: api.Cancel, Actor: "temporal", Key: txn.RandomID(), Steering: api.Steering{Comment: "its workflow was terminated"}}
+			terminated := api.Command{
+				Action:   api.Cancel,
+				Actor:    "temporal",
+				Key:      txn.RandomID(),
+				Steering: api.Steering{Comment: "its workflow was terminated"},
+			}
 			if err := r.AddEvent(terminated); err != nil {
 				return err
 			}

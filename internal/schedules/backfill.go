@@ -257,7 +257,13 @@ func (s *Service) requeue(tx txn.Tx, b *models.Backfill) error {
 		}
 	}
 	return models.PutAll(tx.Rows, derive.Each(runs, func(run models.Run) models.BackfillTick {
-		return models.BackfillTick{BackfillID: b.ID, Position: int(math.MinInt32 + run.Seq%math.MaxInt32), Date: run.Date, Time: run.Time, RunID: run.ID}
+		return models.BackfillTick{
+			BackfillID: b.ID,
+			Position:   int(math.MinInt32 + run.Seq%math.MaxInt32),
+			Date:       run.Date,
+			Time:       run.Time,
+			RunID:      run.ID,
+		}
 	}))
 }
 

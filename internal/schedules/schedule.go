@@ -170,7 +170,12 @@ func (t timetable) SkipTicks(before time.Time, keep int, reason string, expected
 
 // fire makes the run of a tick. If it cannot be made, that is recorded and alerted.
 func (t timetable) fire(tick calendar.Tick) error {
-	run := &models.Run{ID: tickID(fmt.Sprintf("s%d", t.row.ID), tick.Time), Launch: t.Clock.Spec.Launch, Origin: api.OriginSchedule, Actor: "schedule"}
+	run := &models.Run{
+		ID:     tickID(fmt.Sprintf("s%d", t.row.ID), tick.Time),
+		Launch: t.Clock.Spec.Launch,
+		Origin: api.OriginSchedule,
+		Actor:  "schedule",
+	}
 	if _, err := t.tx.Rows.Run(run.ID); !errors.Is(err, models.ErrNotFound) {
 		return err
 	}

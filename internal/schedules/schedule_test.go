@@ -226,7 +226,9 @@ func TestTicksThatFallTogetherAreServedTogetherAndOnce(t *testing.T) {
 	onEachDatabase(t, "2027-03-01T01:59:00Z", func(t *testing.T, w *world) {
 		names, tree := []string{"a", "b", "c"}, fstest.MapFS{}
 		for _, name := range names {
-			tree[name+".pipeline.yaml"] = &fstest.MapFile{Data: []byte("schedule: {cron: '0 2 * * *', timezone: UTC}\ntasks: [{name: a, noop: {}}]")}
+			tree[name+".pipeline.yaml"] = &fstest.MapFile{
+				Data: []byte("schedule: {cron: '0 2 * * *', timezone: UTC}\ntasks: [{name: a, noop: {}}]"),
+			}
 		}
 		_, err := w.Publish.Apply(t.Context(), "test", "x", tree, api.ApplyOptions{})
 		require.NoError(t, err)

@@ -101,9 +101,13 @@ func credentials(address *url.URL) (methods []ssh.AuthMethod, err error) {
 		methods = append(methods, ssh.PublicKeys(signer))
 	}
 	if password != "" {
-		methods = append(methods, ssh.Password(password), ssh.KeyboardInteractive(func(_, _ string, questions []string, _ []bool) ([]string, error) {
-			return slices.Repeat([]string{password}, len(questions)), nil
-		}))
+		methods = append(
+			methods,
+			ssh.Password(password),
+			ssh.KeyboardInteractive(func(_, _ string, questions []string, _ []bool) ([]string, error) {
+				return slices.Repeat([]string{password}, len(questions)), nil
+			}),
+		)
 	}
 	if methods == nil {
 		return nil, errors.New("it has no password, key or key_file")
@@ -118,7 +122,8 @@ func trust(config *ssh.ClientConfig, host string, query url.Values) error {
 	if fingerprints := query["host_key"]; len(fingerprints) > 0 {
 		known = func(_ string, _ net.Addr, key ssh.PublicKey) error {
 			// In a URL's query, a fingerprint's + reads as a space.
-			if slices.Contains(fingerprints, strings.ReplaceAll(ssh.FingerprintSHA256(key), "+", " ")) || slices.Contains(fingerprints, ssh.FingerprintSHA256(key)) {
+			if slices.Contains(fingerprints, strings.ReplaceAll(ssh.FingerprintSHA256(key), "+", " ")) ||
+				slices.Contains(fingerprints, ssh.FingerprintSHA256(key)) {
 				return nil
 			}
 			return errors.New("host_key is another")
@@ -130,7 +135,12 @@ func trust(config *ssh.ClientConfig, host string, query url.Values) error {
 	}
 	config.HostKeyCallback = func(host string, remote net.Addr, key ssh.PublicKey) error {
 		if err := known(host, remote, key); err != nil {
-			return fmt.Errorf("%w (%w); if you know that its key is %s, give that as the URL's host_key", ErrHostKey, err, ssh.FingerprintSHA256(key))
+			return fmt.Errorf(
+				"%w (%w); if you know that its key is %s, give that as the URL's host_key",
+				ErrHostKey,
+				err,
+				ssh.FingerprintSHA256(key),
+			)
 		}
 		return nil
 	}

@@ -46,7 +46,11 @@ func (k *checker) checkFullScan(s Statement, selects []*syntax.Select) {
 			}
 		}
 		if tables > 1 || tables == 1 && selection.Aggregates {
-			k.report(RuleFullScan, s.Offset+selection.Offset, "the query joins or aggregates with no filter at all, so it likely scans whole tables")
+			k.report(
+				RuleFullScan,
+				s.Offset+selection.Offset,
+				"the query joins or aggregates with no filter at all, so it likely scans whole tables",
+			)
 			return
 		}
 	}
@@ -90,7 +94,13 @@ func (k *checker) checkBackups(s Statement, writes []Write) {
 	}
 	for _, w := range writes {
 		if (w.Operation == OpUpdate || w.Operation == OpDelete) && w.Table != "" && !k.backedUp[w.Table] {
-			k.report(RuleMissingBackup, s.Offset, "copy the rows of %s to a backup table before this %s", w.Table, strings.ToUpper(string(w.Operation)))
+			k.report(
+				RuleMissingBackup,
+				s.Offset,
+				"copy the rows of %s to a backup table before this %s",
+				w.Table,
+				strings.ToUpper(string(w.Operation)),
+			)
 		}
 	}
 }
@@ -118,7 +128,12 @@ func (k *checker) checkTransaction(steps []step, wrapped bool) {
 		}
 	}
 	if writes > 1 && exposed >= 0 {
-		k.report(RuleMissingTransaction, exposed, "this is one of %d writes, and is outside a transaction, so a failure leaves the work half done", writes)
+		k.report(
+			RuleMissingTransaction,
+			exposed,
+			"this is one of %d writes, and is outside a transaction, so a failure leaves the work half done",
+			writes,
+		)
 	}
 }
 

@@ -45,7 +45,14 @@ func (k *checker) compareTables(field, verb string, used, excused map[string]boo
 	for _, mention := range tableMentions(lines) {
 		listed.add(mention.name)
 		if mention.certain && k.result.Complete() && !actual.has(mention.name) {
-			k.report(RuleHeaderTables, mention.offset, "the header lists %s among its %s, but the script does not %s it", mention.name, field, verb)
+			k.report(
+				RuleHeaderTables,
+				mention.offset,
+				"the header lists %s among its %s, but the script does not %s it",
+				mention.name,
+				field,
+				verb,
+			)
 		}
 	}
 	for _, name := range derive.Keys(used) {

@@ -60,7 +60,9 @@ var conventionCases = map[Rule][]string{
 		"-- Sources:^ a, ^b\n-- Targets:^ ^c\nINSERT INTO d SELECT x FROM a, e",
 		"-- 来源表：无\n-- 目标表：db.t_yyyymmdd, scratch\nCREATE TEMP TABLE scratch (a INT); INSERT INTO ${db}.t_$[yyyyMMdd] VALUES (1); DROP TABLE scratch",
 		"-- Sources: a\n-- Targets: b, c\n-- Copy the rows\nINSERT INTO b TABLE a; INSERT INTO c TABLE b",
-		"-- Sources:^ ^x.a\nSELECT 1 FROM y.a", "-- Sources: a\nCALL p()", "SELECT 1 FROM a",
+		"-- Sources:^ ^x.a\nSELECT 1 FROM y.a",
+		"-- Sources: a\nCALL p()",
+		"SELECT 1 FROM a",
 	},
 	RuleStepComment: {
 		"-- a\nSELECT 1; -- b\n^SELECT 2;\n-----\n^SELECT 3", englishHeader[:strings.Index(englishHeader, "--   2027")] + "^SELECT 1",

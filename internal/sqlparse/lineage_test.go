@@ -124,7 +124,13 @@ func TestNestingLimit(t *testing.T) {
 		{"(SELECT a FROM (SELECT ", "a", " AS a) x)"},
 	} {
 		script := func(depth int) string {
-			return "INSERT INTO t SELECT " + strings.Repeat(nest[0], depth) + nest[1] + strings.Repeat(nest[2], depth) + " AS a FROM s; DELETE FROM u"
+			return "INSERT INTO t SELECT " + strings.Repeat(
+				nest[0],
+				depth,
+			) + nest[1] + strings.Repeat(
+				nest[2],
+				depth,
+			) + " AS a FROM s; DELETE FROM u"
 		}
 		assert.Empty(t, sqlparse.Analyze(script(sqlparse.MaxDepth/2), sqlparse.DuckDB, nil).Unparsed, nest[0])
 		deep := sqlparse.Analyze(script(50_000), sqlparse.DuckDB, nil)
@@ -146,14 +152,26 @@ func TestDoublingColumnsAreRefused(t *testing.T) {
 func TestVariablesCarryTheirTables(t *testing.T) {
 	lineage := sqlparse.Analyze("SET @last = (SELECT max(id) FROM t); INSERT INTO u SELECT a FROM s WHERE id > @last", sqlparse.MySQL, nil)
 	assert.Equal(t, []string{"s", "t"}, lineage.Writes[0].Inputs)
-	assert.Contains(t, lineage.Writes[0].Indirect, sqlparse.Indirect{ColumnRef: sqlparse.ColumnRef{Table: "t", Column: "id"}, Role: sqlparse.RoleFilter})
+	assert.Contains(
+		t,
+		lineage.Writes[0].Indirect,
+		sqlparse.Indirect{ColumnRef: sqlparse.ColumnRef{Table: "t", Column: "id"}, Role: sqlparse.RoleFilter},
+	)
 
-	lineage = sqlparse.Analyze("DECLARE v INT; SET VAR v = (SELECT max(id) FROM t); INSERT INTO u FROM s |> WHERE id > v |> SELECT a", sqlparse.SparkSQL, nil)
+	lineage = sqlparse.Analyze(
+		"DECLARE v INT; SET VAR v = (SELECT max(id) FROM t); INSERT INTO u FROM s |> WHERE id > v |> SELECT a",
+		sqlparse.SparkSQL,
+		nil,
+	)
 	assert.Equal(t, []string{"s", "t"}, lineage.Writes[0].Inputs)
 }
 
 func TestTemporaryViewOfAFolderWritesThere(t *testing.T) {
-	lineage := sqlparse.Analyze("CREATE TEMPORARY VIEW v USING parquet OPTIONS (path 's3://lake/a'); INSERT INTO v SELECT a FROM s", sqlparse.SparkSQL, nil)
+	lineage := sqlparse.Analyze(
+		"CREATE TEMPORARY VIEW v USING parquet OPTIONS (path 's3://lake/a'); INSERT INTO v SELECT a FROM s",
+		sqlparse.SparkSQL,
+		nil,
+	)
 	require.Len(t, lineage.Writes, 1)
 	assert.Equal(t, []string{"s3://lake/a", "s"}, append([]string{lineage.Writes[0].File}, lineage.Writes[0].Inputs...))
 }

@@ -24,7 +24,15 @@ func Split(script string, d Dialect) []Statement {
 }
 
 func split(script string, d Dialect, mode lex.Mode) []Statement {
-	s := splitter{src: script, upper: lex.Upper(script), dialect: d, mode: mode, copyData: mode == lex.Lenient, lexer: lex.New(script, d, mode), delimiter: ";"}
+	s := splitter{
+		src:       script,
+		upper:     lex.Upper(script),
+		dialect:   d,
+		mode:      mode,
+		copyData:  mode == lex.Lenient,
+		lexer:     lex.New(script, d, mode),
+		delimiter: ";",
+	}
 	var statements []Statement
 	locator := lex.NewLocator(script)
 	for !s.done {

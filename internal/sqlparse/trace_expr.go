@@ -81,7 +81,8 @@ func (t *tracer) wholeRow(ref syntax.Ref, sc *scope) *binding {
 		return nil
 	}
 	b := t.binding(sc, ref.Name)
-	if b == nil || !ref.Row && !b.aliased && !b.relation.closed() || b.alias != ref.Name[0].Key() || t.findBare(sc, ref.Name[0], b.alias).certainty == certain {
+	if b == nil || !ref.Row && !b.aliased && !b.relation.closed() || b.alias != ref.Name[0].Key() ||
+		t.findBare(sc, ref.Name[0], b.alias).certainty == certain {
 		return nil
 	}
 	if _, ok := sc.aliases[b.alias]; ok {

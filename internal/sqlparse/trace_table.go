@@ -36,7 +36,8 @@ func (t *tracer) isFile(name syntax.Name) bool {
 // whether the name alone shows it to be one.
 func (t *tracer) temporaryKey(name syntax.Name) (key string, temporary bool) {
 	key = name.String()
-	if schema := name[0].Key(); len(name) == 2 && (temporarySchemas[schema] || schema == "temp" && (t.dialect == SQLite || t.dialect == DuckDB)) {
+	if schema := name[0].Key(); len(name) == 2 &&
+		(temporarySchemas[schema] || schema == "temp" && (t.dialect == SQLite || t.dialect == DuckDB)) {
 		return name[1].Key(), true
 	}
 	return key, !name[0].Quoted && len(key) > 1 && strings.ContainsAny(key[:1], "#@") && key[1] != '{'

@@ -86,7 +86,12 @@ func (p *Project) As(token string) *Project {
 // Feed is Try with standard input.
 func (p *Project) Feed(input string, args ...string) Result {
 	var out, errOut bytes.Buffer
-	status := cli.Main(append(slices.Clone(args), "--server", p.Client.URL, "--token", p.Client.Token), strings.NewReader(input), &out, &errOut)
+	status := cli.Main(
+		append(slices.Clone(args), "--server", p.Client.URL, "--token", p.Client.Token),
+		strings.NewReader(input),
+		&out,
+		&errOut,
+	)
 	return Result{status, out.String(), errOut.String()}
 }
 

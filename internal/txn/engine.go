@@ -18,7 +18,14 @@ import (
 type Engine interface {
 	ExecuteWorkflow(ctx context.Context, options client.StartWorkflowOptions, workflow any, args ...any) (client.WorkflowRun, error)
 	SignalWorkflow(ctx context.Context, workflowID, runID, signal string, arg any) error
-	SignalWithStartWorkflow(ctx context.Context, workflowID, signal string, arg any, options client.StartWorkflowOptions, workflow any, args ...any) (client.WorkflowRun, error)
+	SignalWithStartWorkflow(
+		ctx context.Context,
+		workflowID, signal string,
+		arg any,
+		options client.StartWorkflowOptions,
+		workflow any,
+		args ...any,
+	) (client.WorkflowRun, error)
 	UpdateWorkflow(context.Context, client.UpdateWorkflowOptions) (client.WorkflowUpdateHandle, error)
 	DescribeWorkflowExecution(ctx context.Context, workflowID, runID string) (*workflowservice.DescribeWorkflowExecutionResponse, error)
 	TerminateWorkflow(ctx context.Context, workflowID, runID, reason string, details ...any) error
@@ -34,7 +41,15 @@ func (NoEngine) ExecuteWorkflow(context.Context, client.StartWorkflowOptions, an
 
 func (NoEngine) SignalWorkflow(context.Context, string, string, string, any) error { return nil }
 
-func (NoEngine) SignalWithStartWorkflow(context.Context, string, string, any, client.StartWorkflowOptions, any, ...any) (client.WorkflowRun, error) {
+func (NoEngine) SignalWithStartWorkflow(
+	context.Context,
+	string,
+	string,
+	any,
+	client.StartWorkflowOptions,
+	any,
+	...any,
+) (client.WorkflowRun, error) {
 	return nil, nil
 }
 

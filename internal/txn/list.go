@@ -15,7 +15,11 @@ import (
 const DefaultPageSize = 100
 
 // List fetches a page of rows and converts them. convert also gives the key by which a row is ordered.
-func List[Row, Item any](paging api.Paging, fetch func(models.Page) ([]Row, error), convert func(*Row) (Item, int64)) (api.List[Item], error) {
+func List[Row, Item any](
+	paging api.Paging,
+	fetch func(models.Page) ([]Row, error),
+	convert func(*Row) (Item, int64),
+) (api.List[Item], error) {
 	result := api.List[Item]{Items: []Item{}}
 	from, err := strconv.ParseInt(cmp.Or(paging.Cursor, "0"), 10, 64)
 	if err != nil {
@@ -57,5 +61,11 @@ func CheckETag(ifMatch, what string, revision int64) error {
 	if ifMatch == "" || ifMatch == "*" || strings.Trim(strings.TrimPrefix(ifMatch, "W/"), `"`) == strconv.FormatInt(revision, 10) {
 		return nil
 	}
-	return api.NewProblem(http.StatusPreconditionFailed, "%s has changed since it was read: it is at revision %d, not %s; read it again, and make your change to that", what, revision, ifMatch)
+	return api.NewProblem(
+		http.StatusPreconditionFailed,
+		"%s has changed since it was read: it is at revision %d, not %s; read it again, and make your change to that",
+		what,
+		revision,
+		ifMatch,
+	)
 }

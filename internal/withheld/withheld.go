@@ -89,7 +89,9 @@ func PostgresOptions(options url.Values) (url.Values, error) {
 	defer mu.Unlock()
 	for _, file := range postgresFiles {
 		if slices.ContainsFunc(files, func(own string) bool { return sameFile(own, options.Get(file.option)) }) {
-			return nil, errors.New("its " + file.option + " is one that the server keeps for its own database; give the connection credentials of its own")
+			return nil, errors.New(
+				"its " + file.option + " is one that the server keeps for its own database; give the connection credentials of its own",
+			)
 		}
 		if !options.Has(file.option) && os.Getenv(file.variable) == nowhere {
 			further.Set(file.option, "")

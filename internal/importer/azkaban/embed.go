@@ -32,7 +32,8 @@ func (j *jobWriter) writeCall() {
 		passed[key] = true
 	}
 	for key, p := range j.child.uses {
-		if j.own[key] == nil && !j.child.setByATask(key) && (len(knownProducers(j.parents, key)) > 0 || (j.inherited(key) == p && j.sameInChild(p, map[*property]bool{}))) {
+		if j.own[key] == nil && !j.child.setByATask(key) &&
+			(len(knownProducers(j.parents, key)) > 0 || (j.inherited(key) == p && j.sameInChild(p, map[*property]bool{}))) {
 			passed[key] = true // so that a launch value reaches it
 		}
 	}
@@ -70,7 +71,8 @@ func (j *jobWriter) sameInChild(p *property, seen map[*property]bool) bool {
 	seen[p] = true
 	for _, match := range propertyReference.FindAllStringSubmatch(p.value, -1) {
 		key := match[1]
-		if strings.HasPrefix(key, "azkaban.job.") || j.child.setByATask(key) || j.child.lookup(key) != j.inherited(key) || !j.sameInChild(j.inherited(key), seen) {
+		if strings.HasPrefix(key, "azkaban.job.") || j.child.setByATask(key) || j.child.lookup(key) != j.inherited(key) ||
+			!j.sameInChild(j.inherited(key), seen) {
 			return false
 		}
 	}

@@ -15,8 +15,10 @@ import (
 var (
 	arithmetic = regexp.MustCompile(`^(?:[-+*/%() ]|[0-9]|\$\{[\w.]+\})+$`)
 	// jodaTime is the usual way to get yesterday's date in Azkaban.
-	jodaTime = regexp.MustCompile(`^new\(["']org\.joda\.time\.(?:DateTime|LocalDate|LocalDateTime)["'](?:, *["']\$\{azkaban\.flow\.start\.timestamp\}["'])?\)` +
-		`((?:\.\w+\(-?\d+\))*)\.toString\(["']([^\[\]()]+)["']\)$`)
+	jodaTime = regexp.MustCompile(
+		`^new\(["']org\.joda\.time\.(?:DateTime|LocalDate|LocalDateTime)["'](?:, *["']\$\{azkaban\.flow\.start\.timestamp\}["'])?\)` +
+			`((?:\.\w+\(-?\d+\))*)\.toString\(["']([^\[\]()]+)["']\)$`,
+	)
 	jodaStep  = regexp.MustCompile(`\.(\w+?)([A-Z]\w+)\((-?\d+)\)`)
 	jodaUnits = map[string]string{"Days": "", "Weeks": "*7", "Hours": "/24", "Minutes": "/24/60"}
 )

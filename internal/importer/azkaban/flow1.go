@@ -71,7 +71,12 @@ func (j *job) lookup(key string) *property {
 func (t *translator) addProperties(f *folder, later properties) {
 	for _, p := range later.inOrder() {
 		if earlier := f.own[p.key]; earlier != nil && earlier.value != p.value {
-			t.Notef(draft.LeftOut, earlier.at, "%s replaces this value, as in Azkaban, which loads every *.properties file of a folder", p.at.File)
+			t.Notef(
+				draft.LeftOut,
+				earlier.at,
+				"%s replaces this value, as in Azkaban, which loads every *.properties file of a folder",
+				p.at.File,
+			)
 		}
 	}
 	f.own = f.own.with(later)

@@ -159,6 +159,11 @@ func (t *translator) readTriggerDependencies(dependencies []*document.Node) {
 			t.Refusef(at, "duplicate of an earlier one, by name or by type and params")
 		}
 		names[name], definitions[definition] = true, true
-		t.Notef(draft.LeftOut, at, "the schedule does not wait for it (%s); add a wait_kafka, wait_file or wait_sql task before putting the pipeline online", definition)
+		t.Notef(
+			draft.LeftOut,
+			at,
+			"the schedule does not wait for it (%s); add a wait_kafka, wait_file or wait_sql task before putting the pipeline online",
+			definition,
+		)
 	}
 }

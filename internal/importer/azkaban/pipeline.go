@@ -130,7 +130,12 @@ func (w *flowWriter) writeRequired() {
 			if _, required := w.required[key]; required {
 				j.task.Params.Delete(w.params.Of(key, j.guessed[key]))
 			} else {
-				w.Notef(draft.Approximated, j.guessed[key], "nothing defines ${%s}, so it is taken for an output of a parent; a launch value overrides it", key)
+				w.Notef(
+					draft.Approximated,
+					j.guessed[key],
+					"nothing defines ${%s}, so it is taken for an output of a parent; a launch value overrides it",
+					key,
+				)
 			}
 		}
 	}
@@ -203,7 +208,11 @@ func (w *flowWriter) writeAlerts() {
 	if len(events) == 0 {
 		return
 	} else if len(events) > 1 && !slices.Equal(onFailure, onSuccess) {
-		w.Notef(draft.Approximated, w.at, "a pipeline has one alert group, so those mailed of failures and those mailed of successes now get both")
+		w.Notef(
+			draft.Approximated,
+			w.at,
+			"a pipeline has one alert group, so those mailed of failures and those mailed of successes now get both",
+		)
 	}
 	all := slices.Compact(slices.Sorted(slices.Values(append(onFailure, onSuccess...))))
 	group, ok := w.groups[strings.Join(all, ",")]

@@ -71,8 +71,16 @@ func (j *jobWriter) writeJava() {
 		j.Failf(j.task, "it has no java.class")
 	}
 	j.task.Do("command", draft.Args(slices.Concat(
-		[]draft.Template{draft.Literal("java")}, j.words("global.jvm.args"), j.words("jvm.args"),
-		[]draft.Template{j.flag("-Xms", "Xms", "64M"), j.flag("-Xmx", "Xmx", "256M"), draft.Literal("-cp"), classpath[1:], j.flag("", "java.class", "")},
+		[]draft.Template{draft.Literal("java")},
+		j.words("global.jvm.args"),
+		j.words("jvm.args"),
+		[]draft.Template{
+			j.flag("-Xms", "Xms", "64M"),
+			j.flag("-Xmx", "Xmx", "256M"),
+			draft.Literal("-cp"),
+			classpath[1:],
+			j.flag("", "java.class", ""),
+		},
 		j.words("main.args"),
 	)))
 }
@@ -152,6 +160,12 @@ func (j *jobWriter) writeSpark() {
 	for _, name := range j.prefixed("flag.").Keys() {
 		others = append(others, draft.Literal("--"+name))
 	}
-	j.task.Do("command", draft.Args(slices.Concat([]draft.Template{draft.Literal("spark-submit")}, typed, confArgs, others, []draft.Template{app}, appArgs)))
-	j.task.Prefer("spark", options.Add("conf", conf).Add("options", draft.Args(others)).Add("args", draft.Args(appArgs)).Pruned("app", "class", "args"))
+	j.task.Do(
+		"command",
+		draft.Args(slices.Concat([]draft.Template{draft.Literal("spark-submit")}, typed, confArgs, others, []draft.Template{app}, appArgs)),
+	)
+	j.task.Prefer(
+		"spark",
+		options.Add("conf", conf).Add("options", draft.Args(others)).Add("args", draft.Args(appArgs)).Pruned("app", "class", "args"),
+	)
 }

@@ -143,7 +143,11 @@ func (t *translator) readVersion() {
 	}
 	if flows := t.named(".flow"); !t.isFlow2 && len(flows) > 0 && len(t.named(".job")) == 0 {
 		t.isFlow2 = true
-		t.Notef(draft.Approximated, draft.Origin{File: flows[0]}, "the project is read as Flow 2.0, though Azkaban needs a *.project file for that")
+		t.Notef(
+			draft.Approximated,
+			draft.Origin{File: flows[0]},
+			"the project is read as Flow 2.0, though Azkaban needs a *.project file for that",
+		)
 	}
 }
 

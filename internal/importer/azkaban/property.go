@@ -77,7 +77,11 @@ var (
 	// nodeKey is about a job's place in its flow, and means nothing to the jobs that it embeds.
 	nodeKey = regexp.MustCompile(`^(type|dependencies|condition|root\.node|flow\.name)$`)
 	// settingKey becomes a field of a task or a pipeline, and not a parameter.
-	settingKey = regexp.MustCompile(nodeKey.String() + `|^(command(\.\d+)?|working\.dir|env\..*|retries|retry\.backoff|job\.succeed\.on\.failure|failure\.action|(failure|success|notify)\.emails)$`)
+	settingKey = regexp.MustCompile(
+		nodeKey.String() + `|^(command(\.\d+)?|working\.dir|env\..*|retries|retry\.backoff|job\.succeed\.on\.failure|failure\.action|(failure|success|notify)\.emails)$`,
+	)
 	// serverKey asks Azkaban's server for something that has no counterpart.
-	serverKey = regexp.MustCompile(`^(user\.to\.proxy|execute\.as\.user|obtain\.\w+\.token|job\.notification\..*|flow\.num\.job\.threads|useExecutor|flowPriority)$`)
+	serverKey = regexp.MustCompile(
+		`^(user\.to\.proxy|execute\.as\.user|obtain\.\w+\.token|job\.notification\..*|flow\.num\.job\.threads|useExecutor|flowPriority)$`,
+	)
 )

@@ -96,7 +96,9 @@ var (
 		"job.id":           {"${task.name}", ""},
 		"job.attempt":      {"${task.attempt}", "counts from 1, not from 0"},
 	}
-	uploadFact = regexp.MustCompile(`^(flow\.(projectversion|projectlastchangedby|projectlastchangeddate|submituser)|job\.(innodes|outnodes)|link\.\w+\.url)$`)
+	uploadFact = regexp.MustCompile(
+		`^(flow\.(projectversion|projectlastchangedby|projectlastchangeddate|submituser)|job\.(innodes|outnodes)|link\.\w+\.url)$`,
+	)
 )
 
 // builtin translates one of the properties that Azkaban sets for each execution.
@@ -131,7 +133,11 @@ func (t *translator) noteClock(at draft.Origin) {
 func (t *translator) askZone() {
 	if t.mapping.Timezone == "" {
 		t.Mapping.Set("timezone", draft.Text(""))
-		t.Notef(draft.Placeholder, draft.Origin{File: draft.MappingFile, Place: "timezone"}, "times are in UTC until this gives the zone of Azkaban's servers")
+		t.Notef(
+			draft.Placeholder,
+			draft.Origin{File: draft.MappingFile, Place: "timezone"},
+			"times are in UTC until this gives the zone of Azkaban's servers",
+		)
 	}
 }
 

@@ -56,7 +56,12 @@ func (s *splitter) addReference(piece draft.Piece) {
 		s.word = append(s.word, piece)
 		return
 	}
-	s.Notef(draft.Approximated, s.at, "${%s} is not one word, so its value is written out in the command, where a launch cannot change it", p.key)
+	s.Notef(
+		draft.Approximated,
+		s.at,
+		"${%s} is not one word, so its value is written out in the command, where a launch cannot change it",
+		p.key,
+	)
 	s.open = append(s.open, p)
 	s.split(s.template(p))
 	s.open = s.open[:len(s.open)-1]

@@ -36,8 +36,14 @@ type jobWriter struct {
 
 func (w *flowWriter) addJob(source *job) {
 	j := &jobWriter{
-		job: source, flow: w, task: &draft.Task{Name: w.names.Of(source.name, source.at), Origin: source.at},
-		habits: newHabits(), used: map[string]bool{}, referred: map[string]*property{}, spent: map[string]bool{}, guessed: map[string]draft.Origin{},
+		job:      source,
+		flow:     w,
+		task:     &draft.Task{Name: w.names.Of(source.name, source.at), Origin: source.at},
+		habits:   newHabits(),
+		used:     map[string]bool{},
+		referred: map[string]*property{},
+		spent:    map[string]bool{},
+		guessed:  map[string]draft.Origin{},
 	}
 	j.scope = scope{
 		translator: w.translator, lookup: j.lookup, use: j.use, output: j.outputOf,
@@ -94,7 +100,11 @@ func (j *jobWriter) write() {
 		j.task.Fields.Set("allow_failure", draft.Text("true"))
 	}
 	if !j.lenient && j.absorbsFailure() {
-		j.Notef(draft.Approximated, j.at, "its children's conditions handle its failure, so it has allow_failure; the run succeeds even if none of them runs")
+		j.Notef(
+			draft.Approximated,
+			j.at,
+			"its children's conditions handle its failure, so it has allow_failure; the run succeeds even if none of them runs",
+		)
 	}
 	switch {
 	case j.inner != nil:

@@ -109,7 +109,13 @@ func (j *jobWriter) writeNeeds() {
 // verdict returns a task that succeeds if the job does, or fails and is forgiven.
 func (j *jobWriter) verdict() string {
 	if j.verdictTask == nil {
-		j.verdictTask = &draft.Task{Name: j.flow.names.New(j.task.Name + ".forgiven"), Origin: j.at, Needs: []string{j.task.Name}, Kind: pipeline.KindNoop, Options: &draft.Map{}}
+		j.verdictTask = &draft.Task{
+			Name:    j.flow.names.New(j.task.Name + ".forgiven"),
+			Origin:  j.at,
+			Needs:   []string{j.task.Name},
+			Kind:    pipeline.KindNoop,
+			Options: &draft.Map{},
+		}
 		j.verdictTask.Fields.Set("description", draft.Text("Lets conditions count a failure of "+j.task.Name+" as a success."))
 		j.flow.out.Tasks = append(j.flow.out.Tasks, j.verdictTask)
 	}

@@ -107,7 +107,8 @@ func (k *taskWriter) writeFlink() {
 	c.pass("parallelism", "-p", "parallelism")
 	c.words("options", k.params.text("others"))
 	if isSQL {
-		c.options.Add("init", k.pastedSQL(k.params.script("initScript"), sqlparse.Hive)).Set("sql", k.pastedSQL(k.params.script("rawScript"), sqlparse.Hive))
+		c.options.Add("init", k.pastedSQL(k.params.script("initScript"), sqlparse.Hive)).
+			Set("sql", k.pastedSQL(k.params.script("rawScript"), sqlparse.Hive))
 		c.finishScript("flink")
 		return
 	}

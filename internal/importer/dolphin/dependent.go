@@ -40,7 +40,12 @@ func (k *taskWriter) writeDependent() {
 	}
 	k.out.Do(pipeline.KindWaitFor, combine(outer, dependence.is("relation", "OR")))
 	if patience := dependence.number("failureWaitingTime"); patience > 0 && dependence.is("failurePolicy", "DEPENDENT_FAILURE_WAITING") {
-		k.Notef(draft.Approximated, k.at, "it waits for a failed upstream run to be repaired until its own timeout, not for %d minutes", patience)
+		k.Notef(
+			draft.Approximated,
+			k.at,
+			"it waits for a failed upstream run to be repaired until its own timeout, not for %d minutes",
+			patience,
+		)
 	} else {
 		k.Notef(draft.Approximated, k.at, "a failed upstream run now keeps it waiting, until a rerun or its timeout, and does not fail it")
 	}
@@ -72,7 +77,14 @@ func (k *taskWriter) wait(item object) *draft.Map {
 	} else {
 		if taskKey != "" && target == "" {
 			k.Mapping.Section("tasks").Set(taskKey, draft.Text(""))
-			k.Notef(draft.Placeholder, k.at, "the name of task %s of workflow %s is not in the export; %s", taskKey, code, fillIn("tasks", taskKey))
+			k.Notef(
+				draft.Placeholder,
+				k.at,
+				"the name of task %s of workflow %s is not in the export; %s",
+				taskKey,
+				code,
+				fillIn("tasks", taskKey),
+			)
 			k.remind("task", "tasks", taskKey)
 		}
 		if pipelineName == "" {

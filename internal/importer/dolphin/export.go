@@ -67,7 +67,10 @@ func isExport(name string, data []byte) bool {
 func (t *translator) readExport(file string, data []byte) (workflows []*workflow) {
 	root, problems := document.Parse(strings.TrimSuffix(file, ".json")+".json", data, maxExport)
 	for _, p := range problems {
-		t.Problems = append(t.Problems, pipeline.Diagnostic{File: file, Line: p.Line, Column: p.Column, Severity: pipeline.SeverityError, Rule: p.Rule, Message: p.Message})
+		t.Problems = append(
+			t.Problems,
+			pipeline.Diagnostic{File: file, Line: p.Line, Column: p.Column, Severity: pipeline.SeverityError, Rule: p.Rule, Message: p.Message},
+		)
 	}
 	if answer := root.Get("data"); answer != nil { // saved from the API
 		root = answer
@@ -113,7 +116,14 @@ func (t *translator) readWorkflow(w *workflow, o object, at draft.Origin) {
 // readOldWorkflow reads the layout of 1.x.
 func (t *translator) readOldWorkflow(w *workflow, o object, at draft.Origin) {
 	w.code, w.name = o.id("processDefinitionId", "id"), o.text("processDefinitionName", "name")
-	w.at, w.description = draft.Origin{File: at.File, Line: at.Line, Place: "workflow " + w.name}, o.text("processDefinitionDescription", "description")
+	w.at, w.description = draft.Origin{
+		File:  at.File,
+		Line:  at.Line,
+		Place: "workflow " + w.name,
+	}, o.text(
+		"processDefinitionDescription",
+		"description",
+	)
 	w.schedule, w.schedulePrefix = o, "schedule"
 	for _, definition := range w.definition.objects("tasks") {
 		t.addTask(w, definition, definition.text("name"), at.Line)
@@ -130,7 +140,13 @@ func (t *translator) addTask(w *workflow, definition object, key string, line in
 		key: key, name: definition.text("name"), kind: strings.ToUpper(definition.text("taskType", "type")),
 		definition: definition, params: definition.object("taskParams", "params"),
 	}
-	k.at, k.locals = draft.Origin{File: w.at.File, Line: line, Place: w.at.Place + ", task " + k.name}, readParameters(k.params.objects("localParams"))
+	k.at, k.locals = draft.Origin{
+		File:  w.at.File,
+		Line:  line,
+		Place: w.at.Place + ", task " + k.name,
+	}, readParameters(
+		k.params.objects("localParams"),
+	)
 	switch first := w.byKey[key]; {
 	case k.name == "" || key == "":
 		t.Refusef(k.at, "a task needs a name and a code")

@@ -78,7 +78,16 @@ func (t *translator) environment(code string, at draft.Origin) string {
 func (t *translator) pool(id string, at draft.Origin) string {
 	given := t.mapping.TaskGroups[id]
 	name := cmp.Or(given.Name, "task_group_"+id)
-	p := pointer{what: "task group", id: id, key: "task_groups", section: "pools", name: name, blank: blank(name, "slots"), standIn: draft.Text("1"), meanwhile: "has one slot"}
+	p := pointer{
+		what:      "task group",
+		id:        id,
+		key:       "task_groups",
+		section:   "pools",
+		name:      name,
+		blank:     blank(name, "slots"),
+		standIn:   draft.Text("1"),
+		meanwhile: "has one slot",
+	}
 	if given.Slots != "" {
 		p.filled = draft.Text(given.Slots)
 	}
@@ -89,8 +98,16 @@ func (t *translator) alertGroup(id string, at draft.Origin) string {
 	given := t.mapping.AlertGroups[id]
 	name := cmp.Or(given.Name, "alert_group_"+id)
 	p := pointer{
-		what: "alert group", id: id, key: "alert_groups", section: "alert_groups", name: name, blank: blank(name, "webhook").Set("email", draft.List{}),
-		standIn: draft.List{draft.Fields("webhook", "${secret:"+name+"_url}")}, meanwhile: "posts to the address in the secret " + name + "_url",
+		what:    "alert group",
+		id:      id,
+		key:     "alert_groups",
+		section: "alert_groups",
+		name:    name,
+		blank:   blank(name, "webhook").Set("email", draft.List{}),
+		standIn: draft.List{
+			draft.Fields("webhook", "${secret:"+name+"_url}"),
+		},
+		meanwhile: "posts to the address in the secret " + name + "_url",
 	}
 	var channels draft.List
 	if given.Webhook != "" {
@@ -115,7 +132,14 @@ func (t *translator) absentWorkflow(code, name string, at draft.Origin) *draft.P
 		t.absent[code], t.Pipelines = p, append(t.Pipelines, p)
 		t.Mapping.Section("workflows").Set(code, draft.Text(""))
 	}
-	t.Notef(draft.Placeholder, at, "workflow %s is not in the export, and %q stands for it; import the two together, or %s", code, t.absent[code].Name, fillIn("workflows", code))
+	t.Notef(
+		draft.Placeholder,
+		at,
+		"workflow %s is not in the export, and %q stands for it; import the two together, or %s",
+		code,
+		t.absent[code].Name,
+		fillIn("workflows", code),
+	)
 	return t.absent[code]
 }
 

@@ -63,11 +63,18 @@ func (r qualityRule) statistic(id int) string {
 	case 3:
 		var matches []string
 		for _, pair := range r.in.objects("mapping_columns") {
-			matches = append(matches, fmt.Sprintf("s.%s %s t.%s", pair.text("src_field"), cmp.Or(pair.text("operator"), "="), pair.text("target_field")))
+			matches = append(
+				matches,
+				fmt.Sprintf("s.%s %s t.%s", pair.text("src_field"), cmp.Or(pair.text("operator"), "="), pair.text("target_field")),
+			)
 		}
 		return count + r.rows("src", " s", "NOT EXISTS (SELECT 1 FROM "+r.rows("target", " t", matches...)+")")
 	case 5:
-		return count + r.rows("src", "", fmt.Sprintf("length(%s) %s %s", field, numbered(operators, r.in.number("logic_operator")), r.in.text("field_length")))
+		return count + r.rows(
+			"src",
+			"",
+			fmt.Sprintf("length(%s) %s %s", field, numbered(operators, r.in.number("logic_operator")), r.in.text("field_length")),
+		)
 	case 6:
 		return count + "(SELECT " + field + " FROM " + r.rows("src", "") + " GROUP BY " + field + " HAVING count(*) > 1) repeated"
 	case 7:
@@ -84,7 +91,8 @@ func (r qualityRule) statistic(id int) string {
 }
 
 func (r qualityRule) custom(key string) string {
-	return strings.NewReplacer("${src_table}", r.table("src"), "${target_table}", r.table("target")).Replace(strings.TrimSuffix(r.in.text(key), ";"))
+	return strings.NewReplacer("${src_table}", r.table("src"), "${target_table}", r.table("target")).
+		Replace(strings.TrimSuffix(r.in.text(key), ";"))
 }
 
 // writeCheck runs a rule inside its database, where DolphinScheduler submits a Spark job.
@@ -107,13 +115,22 @@ func (k *taskWriter) writeCheck() {
 	switch elsewhere := in.id("target_datasource_id") != "" && in.text("target_datasource_id") != in.text("src_datasource_id"); {
 	case id == 4:
 		target := numbered(connectors, in.number("target_connector_type"))
-		rule.Section("compare").Set("query", k.pastedSQL(statistic, r.dialect)).Set("with", k.pastedSQL(r.custom("comparison_execute_sql"), dialectOf(target))).
-			Set("connection", draft.Text(k.datasource(in, "target_datasource_id", target))).Set("tolerance", draft.Text(threshold))
+		rule.Section("compare").
+			Set("query", k.pastedSQL(statistic, r.dialect)).
+			Set("with", k.pastedSQL(r.custom("comparison_execute_sql"), dialectOf(target))).
+			Set("connection", draft.Text(k.datasource(in, "target_datasource_id", target))).
+			Set("tolerance", draft.Text(threshold))
 		k.Notef(draft.Approximated, k.at, "it now passes when the two values are within %s of each other, whatever its operator was", threshold)
 	case id == 10 && averagedRuns[comparison] != "":
 		options.Add("where", k.pastedSQL(in.text("src_filter"), r.dialect))
 		rule.Set("change", draft.Fields("max", threshold, "runs", averagedRuns[comparison]))
-		k.Notef(draft.Approximated, k.at, "it now passes when the row count is within %s of its average in the last %s runs", threshold, averagedRuns[comparison])
+		k.Notef(
+			draft.Approximated,
+			k.at,
+			"it now passes when the row count is within %s of its average in the last %s runs",
+			threshold,
+			averagedRuns[comparison],
+		)
 	case statistic == "" || reference == "" || measure == "" || operator == "" || (elsewhere && (id == 3 || comparison == 8)):
 		k.Failf(k.out, "data-quality rule %d with this comparison, or across two data sources, has no counterpart", id)
 	default:
@@ -122,8 +139,19 @@ func (k *taskWriter) writeCheck() {
 		if definition := k.definition.node; definition.Get("cpuQuota") != nil && definition.Get("isCache") == nil {
 			test, verdict = measure+" "+operator+" "+threshold, "fails, as in 3.1.9"
 		}
-		rule.Set("sql", k.pastedSQL("SELECT statistic, reference\nFROM (SELECT ("+statistic+") AS statistic, "+reference+" AS reference) measured\nWHERE "+test, r.dialect))
-		k.Notef(draft.Approximated, k.at, "the rule now runs in its database, not in Spark, and when its test is true it %s; versions differ in that", verdict)
+		rule.Set(
+			"sql",
+			k.pastedSQL(
+				"SELECT statistic, reference\nFROM (SELECT ("+statistic+") AS statistic, "+reference+" AS reference) measured\nWHERE "+test,
+				r.dialect,
+			),
+		)
+		k.Notef(
+			draft.Approximated,
+			k.at,
+			"the rule now runs in its database, not in Spark, and when its test is true it %s; versions differ in that",
+			verdict,
+		)
 	}
 	k.out.Do("check", options.Set("rules", draft.List{rule}))
 }

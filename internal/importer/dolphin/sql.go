@@ -11,7 +11,23 @@ import (
 )
 
 // reachable are the kinds of data source that a connection's URL can name.
-var reachable = []string{"", "MYSQL", "POSTGRESQL", "HIVE", "SPARK", "KYUUBI", "CLICKHOUSE", "ORACLE", "SQLSERVER", "AZURESQL", "TRINO", "REDSHIFT", "DORIS", "STARROCKS", "OCEANBASE"}
+var reachable = []string{
+	"",
+	"MYSQL",
+	"POSTGRESQL",
+	"HIVE",
+	"SPARK",
+	"KYUUBI",
+	"CLICKHOUSE",
+	"ORACLE",
+	"SQLSERVER",
+	"AZURESQL",
+	"TRINO",
+	"REDSHIFT",
+	"DORIS",
+	"STARROCKS",
+	"OCEANBASE",
+}
 
 func dialectOf(kind string) sqlparse.Dialect {
 	if dialect, ok := pipeline.DialectOf(kind); ok {
@@ -86,7 +102,12 @@ func (k *taskWriter) boundSQL(script string, dialect sqlparse.Dialect) draft.Tex
 		switch {
 		case ref[0][0] == '!':
 			if written != ref[0] {
-				k.Notef(draft.Approximated, k.at, "the quotes of %s are left out, as DolphinScheduler leaves them out; its value must bring any that it needs", written)
+				k.Notef(
+					draft.Approximated,
+					k.at,
+					"the quotes of %s are left out, as DolphinScheduler leaves them out; its value must bring any that it needs",
+					written,
+				)
 			}
 			t = append(t, k.scope.template("$"+ref[0][1:], pasted)...)
 			continue
@@ -160,7 +181,10 @@ func (k *taskWriter) writeSQL() {
 }
 
 func (k *taskWriter) writeMail(options *draft.Map) {
-	addresses := strings.FieldsFunc(k.params.text("receivers")+","+k.params.text("receiversCc"), func(r rune) bool { return r == ',' || r == ' ' })
+	addresses := strings.FieldsFunc(
+		k.params.text("receivers")+","+k.params.text("receiversCc"),
+		func(r rune) bool { return r == ',' || r == ' ' },
+	)
 	group, title, wanted := k.params.id("groupId"), k.params.text("title"), k.params.text("sendEmail")
 	if !k.isQuery() || wanted == "false" || (wanted == "" && len(addresses) == 0) {
 		return
@@ -173,7 +197,12 @@ func (k *taskWriter) writeMail(options *draft.Map) {
 	if group != "" {
 		k.alertGroup(group, k.at)
 	}
-	k.Notef(draft.LeftOut, k.at, "its result is mailed to nobody until its alert group has an email in %s, or it has mail_to", draft.MappingFile)
+	k.Notef(
+		draft.LeftOut,
+		k.at,
+		"its result is mailed to nobody until its alert group has an email in %s, or it has mail_to",
+		draft.MappingFile,
+	)
 }
 
 var (
@@ -213,8 +242,15 @@ func (k *taskWriter) writeProcedure() {
 	case len(k.outputs) > 0:
 		k.Failf(k.out, "OUT arguments need a MySQL or PostgreSQL procedure whose arguments are plain values")
 	case dialectOf(kind) == sqlparse.SQLServer:
-		k.out.Do("sql", draft.Fields("connection", connection).Set("script", k.boundSQL("EXEC "+call[1]+" "+strings.Join(written, ", "), sqlparse.SQLServer)))
+		k.out.Do(
+			"sql",
+			draft.Fields("connection", connection).Set("script", k.boundSQL("EXEC "+call[1]+" "+strings.Join(written, ", "), sqlparse.SQLServer)),
+		)
 	default:
-		k.out.Do("sql", draft.Fields("connection", connection).Set("script", k.boundSQL("CALL "+call[1]+"("+strings.Join(written, ", ")+")", dialectOf(kind))))
+		k.out.Do(
+			"sql",
+			draft.Fields("connection", connection).
+				Set("script", k.boundSQL("CALL "+call[1]+"("+strings.Join(written, ", ")+")", dialectOf(kind))),
+		)
 	}
 }

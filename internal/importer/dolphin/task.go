@@ -37,7 +37,10 @@ var (
 		"DEPENDENT": (*taskWriter).writeDependent,
 	}
 	clientKinds = map[string]func(*taskWriter){
-		"SQL": (*taskWriter).writeSQL, "PROCEDURE": (*taskWriter).writeProcedure, "HTTP": (*taskWriter).writeHTTP, "DATA_QUALITY": (*taskWriter).writeCheck,
+		"SQL":          (*taskWriter).writeSQL,
+		"PROCEDURE":    (*taskWriter).writeProcedure,
+		"HTTP":         (*taskWriter).writeHTTP,
+		"DATA_QUALITY": (*taskWriter).writeCheck,
 	}
 	programKinds = map[string]func(*taskWriter){
 		"SHELL": (*taskWriter).writeShell, "PYTHON": (*taskWriter).writePython, "SPARK": (*taskWriter).writeSpark,
@@ -130,7 +133,8 @@ func (k *taskWriter) write() {
 func (k *taskWriter) writeTiming() {
 	definition, fields := k.definition, &k.out.Fields
 	if retries := definition.number("failRetryTimes", "maxRetryTimes"); retries > 0 && k.calleeCode() == "" {
-		fields.Set("retries", draft.Text(strconv.Itoa(retries))).Set("retry_delay", draft.Text(minutes(definition.number("failRetryInterval", "retryInterval"))))
+		fields.Set("retries", draft.Text(strconv.Itoa(retries))).
+			Set("retry_delay", draft.Text(minutes(definition.number("failRetryInterval", "retryInterval"))))
 	}
 	if delay := definition.number("delayTime"); delay > 0 {
 		fields.Set("delay", draft.Text(minutes(delay)))

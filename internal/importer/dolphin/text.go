@@ -129,7 +129,8 @@ func (s scope) wouldClaim(code string) bool {
 	if match[2] == ":" {
 		return s.names.Has(match[1]) || name == "secret" || name == "conn" || name == "item" || name == "prev"
 	}
-	return pipeline.ReservedParamName(name) || strings.Contains(name, ".") || (s.paramNames.Has(name) && strings.HasPrefix(code[len(match[0]):], "|"))
+	return pipeline.ReservedParamName(name) || strings.Contains(name, ".") ||
+		(s.paramNames.Has(name) && strings.HasPrefix(code[len(match[0]):], "|"))
 }
 
 var likelyParameter = regexp.MustCompile(`^\$\{([\pL_][\pL\pN_.-]*)\}$`)
@@ -142,9 +143,16 @@ func (s scope) noteUnknown(written, text string, how placement) {
 		return
 	}
 	name := match[1]
-	if how == asSource && (name == strings.ToUpper(name) || strings.Contains(text, name+"=") || strings.Contains(text, "for "+name+" ") || strings.Contains(text, "read "+name)) {
+	if how == asSource &&
+		(name == strings.ToUpper(name) || strings.Contains(text, name+"=") || strings.Contains(text, "for "+name+" ") || strings.Contains(text, "read "+name)) {
 		return
 	}
 	s.Mapping.Section("params").Set(name, draft.Null{})
-	s.Notef(draft.Placeholder, s.at, "the export does not define %s, so it stays as written; if it is a parameter of the project, %s", written, fillIn("params", name))
+	s.Notef(
+		draft.Placeholder,
+		s.at,
+		"the export does not define %s, so it stays as written; if it is a parameter of the project, %s",
+		written,
+		fillIn("params", name),
+	)
 }

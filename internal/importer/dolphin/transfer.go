@@ -47,10 +47,17 @@ func (k *taskWriter) writeDataX() {
 		if columns == nil {
 			k.Notef(draft.Approximated, k.at, "the query's columns now fill the target's in order, not by name; list them under to.columns")
 		}
-		options.Set("from", draft.Fields("connection", k.datasource(k.params, "dataSource", source)).Set("query", k.pastedSQL(query, dialectOf(source))))
-		options.Set("to", draft.Fields("connection", k.datasource(k.params, "dataTarget", target), "table", k.scope.plain(k.params.text("targetTable"))).
-			Add("columns", draft.Texts(columns...)).Add("before", statements("preStatements")).Add("after", statements("postStatements")))
-		options.Add("bytes_per_second", draft.Text(k.params.id("jobSpeedByte"))).Add("records_per_second", draft.Text(k.params.id("jobSpeedRecord")))
+		options.Set(
+			"from",
+			draft.Fields("connection", k.datasource(k.params, "dataSource", source)).Set("query", k.pastedSQL(query, dialectOf(source))),
+		)
+		options.Set(
+			"to",
+			draft.Fields("connection", k.datasource(k.params, "dataTarget", target), "table", k.scope.plain(k.params.text("targetTable"))).
+				Add("columns", draft.Texts(columns...)).Add("before", statements("preStatements")).Add("after", statements("postStatements")),
+		)
+		options.Add("bytes_per_second", draft.Text(k.params.id("jobSpeedByte"))).
+			Add("records_per_second", draft.Text(k.params.id("jobSpeedRecord")))
 	}
 	if heap := max(k.params.number("xms"), k.params.number("xmx")); heap > 0 {
 		options.Set("memory", draft.Text(strconv.Itoa(heap)+"g"))

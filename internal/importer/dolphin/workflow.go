@@ -74,7 +74,11 @@ func (w *workflowWriter) prepare() {
 func (w *workflowWriter) write() {
 	fields := &w.out.Fields
 	fields.Add("description", describe(w.description, w.name, w.out.Name))
-	concurrency := map[string]pipeline.Concurrency{"SERIAL_WAIT": pipeline.Queue, "SERIAL_DISCARD": pipeline.Skip, "SERIAL_PRIORITY": pipeline.Replace}
+	concurrency := map[string]pipeline.Concurrency{
+		"SERIAL_WAIT":     pipeline.Queue,
+		"SERIAL_DISCARD":  pipeline.Skip,
+		"SERIAL_PRIORITY": pipeline.Replace,
+	}
 	fields.Add("concurrency", draft.Text(concurrency[w.definition.text("executionType")]))
 	if timeout := w.definition.number("timeout"); timeout > 0 { // for a workflow it only ever warns
 		fields.Set("timeout", draft.Fields("after", minutes(timeout), "then", "alert"))
@@ -138,7 +142,11 @@ func (w *workflowWriter) writeSchedule() {
 		w.out.Fields.Add("timezone", draft.Text(zone))
 		if zone == "" && (cron != "" || w.readsClock) {
 			w.Mapping.Set("timezone", draft.Text(""))
-			w.Notef(draft.Placeholder, draft.Origin{File: draft.MappingFile, Place: "timezone"}, "pipelines whose zone is not in the export keep time in UTC until this gives one")
+			w.Notef(
+				draft.Placeholder,
+				draft.Origin{File: draft.MappingFile, Place: "timezone"},
+				"pipelines whose zone is not in the export keep time in UTC until this gives one",
+			)
 		}
 		zone = ""
 	}
@@ -147,9 +155,22 @@ func (w *workflowWriter) writeSchedule() {
 	if cron != "" {
 		at := w.at
 		at.Place += ", schedule"
-		schedule := draft.Fields("cron", cron, "timezone", zone, "from", w.bound(text("startTime"), "00:00:00", at), "until", w.bound(text("endTime"), "23:59:59", at),
-			"catch_up", pipeline.CatchUpAll, "priority", priority(cmp.Or(text("processInstancePriority"), text("workflowInstancePriority"))),
-			"worker_group", w.workerGroup(cmp.Or(text("workerGroup"), text("workerGroupName")), at))
+		schedule := draft.Fields(
+			"cron",
+			cron,
+			"timezone",
+			zone,
+			"from",
+			w.bound(text("startTime"), "00:00:00", at),
+			"until",
+			w.bound(text("endTime"), "23:59:59", at),
+			"catch_up",
+			pipeline.CatchUpAll,
+			"priority",
+			priority(cmp.Or(text("processInstancePriority"), text("workflowInstancePriority"))),
+			"worker_group",
+			w.workerGroup(cmp.Or(text("workerGroup"), text("workerGroupName")), at),
+		)
 		if code := w.schedule.id("environmentCode"); code != "" {
 			schedule.Set("environment", draft.Text(w.environment(code, at)))
 		}

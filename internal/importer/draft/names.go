@@ -34,9 +34,11 @@ func (p *Project) ParamNames(known ...string) *Names {
 }
 
 // ownVariable matches the variables by which shells, languages and tools find their way.
-var ownVariable = regexp.MustCompile(`^(PATH|HOME|USER|LOGNAME|SHELL|PWD|OLDPWD|CDPATH|IFS|TERM|TZ|LANG|LANGUAGE|TMPDIR|BASH_ENV|SHELLOPTS|CLASSPATH|` +
-	`(LC|LD|DYLD|TIDEWAY)_[A-Z_]+|PYTHON(PATH|HOME|_LAUNCHER)|JAVA_(OPTS|TOOL_OPTIONS)|PG(HOST|PORT|USER|PASSWORD|DATABASE)|MYSQL_(HOST|TCP_PORT|PWD)|` +
-	`(JAVA|HADOOP|YARN|HIVE|SPARK|FLINK|SQOOP|DATAX|SEATUNNEL|MLFLOW|INFA)_(HOME|CONF_DIR)|HADOOP_(CLASSPATH|USER_NAME)|(?i:(https?|no|all)_proxy))$`)
+var ownVariable = regexp.MustCompile(
+	`^(PATH|HOME|USER|LOGNAME|SHELL|PWD|OLDPWD|CDPATH|IFS|TERM|TZ|LANG|LANGUAGE|TMPDIR|BASH_ENV|SHELLOPTS|CLASSPATH|` +
+		`(LC|LD|DYLD|TIDEWAY)_[A-Z_]+|PYTHON(PATH|HOME|_LAUNCHER)|JAVA_(OPTS|TOOL_OPTIONS)|PG(HOST|PORT|USER|PASSWORD|DATABASE)|MYSQL_(HOST|TCP_PORT|PWD)|` +
+		`(JAVA|HADOOP|YARN|HIVE|SPARK|FLINK|SQOOP|DATAX|SEATUNNEL|MLFLOW|INFA)_(HOME|CONF_DIR)|HADOOP_(CLASSPATH|USER_NAME)|(?i:(https?|no|all)_proxy))$`,
+)
 
 // clobbers reports whether a parameter would replace such a variable, since a process gets each in its environment.
 func clobbers(param string) bool { return ownVariable.MatchString(pipeline.EnvName(param)) }

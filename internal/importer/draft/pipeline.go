@@ -72,8 +72,21 @@ func (t *Task) Need(names ...string) {
 }
 
 var (
-	pipelineKeys = []string{"name", "description", "schedule", "timezone", "concurrency", "on_failure", "timeout", "notify", "params", "param_docs", "outputs", "defaults"}
-	taskKeys     = []string{"name", "description", "needs", "when", "disabled", "allow_failure", "retries", "retry_delay", "timeout", "delay",
+	pipelineKeys = []string{
+		"name",
+		"description",
+		"schedule",
+		"timezone",
+		"concurrency",
+		"on_failure",
+		"timeout",
+		"notify",
+		"params",
+		"param_docs",
+		"outputs",
+		"defaults",
+	}
+	taskKeys = []string{"name", "description", "needs", "when", "disabled", "allow_failure", "retries", "retry_delay", "timeout", "delay",
 		"priority", "worker_group", "environment", "pool", "params", "env", "dir", "resources", "outputs", "foreach"}
 	sharedKeys = []string{"retries", "retry_delay", "timeout", "priority", "worker_group", "environment", "env"}
 	// keptOnFailure leaves out whatever would delay or replace a failing task's message.
@@ -102,7 +115,8 @@ func (p *Pipeline) defaults() *Map {
 	shared := &Map{}
 	for _, key := range sharedKeys {
 		written := func(t *Task) string { return YAML(new(Map).Add(key, t.Fields.Get(key))) }
-		if len(p.Tasks) > 1 && !slices.ContainsFunc(p.Tasks, func(t *Task) bool { return t.Kind == KindFail || written(t) != written(p.Tasks[0]) }) {
+		if len(p.Tasks) > 1 &&
+			!slices.ContainsFunc(p.Tasks, func(t *Task) bool { return t.Kind == KindFail || written(t) != written(p.Tasks[0]) }) {
 			shared.Add(key, p.Tasks[0].Fields.Get(key))
 		}
 	}
@@ -110,7 +124,11 @@ func (p *Pipeline) defaults() *Map {
 }
 
 func (t *Task) write(w *writer, defaults *Map) {
-	fields := t.Fields.Pruned().Set("name", Text(t.Name)).Set("needs", OneOrMore(t.Needs...)).Set("when", Text(t.When)).Set("params", &t.Params)
+	fields := t.Fields.Pruned().
+		Set("name", Text(t.Name)).
+		Set("needs", OneOrMore(t.Needs...)).
+		Set("when", Text(t.When)).
+		Set("params", &t.Params)
 	fields = fields.Pruned(taskKeys...)
 	idle := &Map{}
 	for _, key := range fields.Keys() {

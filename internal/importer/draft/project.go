@@ -85,7 +85,17 @@ func (p *Project) Refusef(at Origin, format string, args ...any) {
 	message := strings.TrimPrefix(at.Place+": "+fmt.Sprintf(format, args...), ": ")
 	if note := (Note{Origin: at, Message: message}); !p.noted[note] {
 		p.noted[note] = true
-		p.Problems = append(p.Problems, pipeline.Diagnostic{File: at.File, Line: max(at.Line, 1), Column: 1, Severity: pipeline.SeverityError, Rule: "import", Message: message})
+		p.Problems = append(
+			p.Problems,
+			pipeline.Diagnostic{
+				File:     at.File,
+				Line:     max(at.Line, 1),
+				Column:   1,
+				Severity: pipeline.SeverityError,
+				Rule:     "import",
+				Message:  message,
+			},
+		)
 	}
 }
 

@@ -126,7 +126,8 @@ func (w *writer) comment(text, indent string) {
 func needsEscape(r rune) bool { return r != '\n' && r != '\t' && !unicode.IsGraphic(r) }
 
 func fitsBlock(text string) bool {
-	return strings.Contains(text, "\n") && strings.TrimSpace(text) != "" && !strings.HasSuffix(text, "\n\n") && !strings.ContainsFunc(text, needsEscape)
+	return strings.Contains(text, "\n") && strings.TrimSpace(text) != "" && !strings.HasSuffix(text, "\n\n") &&
+		!strings.ContainsFunc(text, needsEscape)
 }
 
 var needsQuotes = regexp.MustCompile("^[-?:](\\s|$)|^(---|\\.\\.\\.|[\\s,\\[\\]{}#&*!|>'\"%@`])|[\\s:]$|:\\s|\\s#|^(|~|<<|null|Null|NULL)$")

@@ -171,7 +171,14 @@ func (s *Script) survey(file *syntax.File) {
 	})
 }
 
-var arithmeticAssignments = []syntax.BinAritOperator{syntax.Assgn, syntax.AddAssgn, syntax.SubAssgn, syntax.MulAssgn, syntax.QuoAssgn, syntax.RemAssgn}
+var arithmeticAssignments = []syntax.BinAritOperator{
+	syntax.Assgn,
+	syntax.AddAssgn,
+	syntax.SubAssgn,
+	syntax.MulAssgn,
+	syntax.QuoAssgn,
+	syntax.RemAssgn,
+}
 
 func (s *Script) noteAssignments(node syntax.Node) {
 	noteWord := func(expr syntax.ArithmExpr) {

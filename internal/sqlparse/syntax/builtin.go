@@ -38,7 +38,8 @@ func (p *Parser) noteCall() (routine string) {
 	}
 	family, _, _ := strings.Cut(function, "_")
 	qualified := p.key(-2) == "."
-	if qualified && p.key(-3) == "PG_CATALOG" || !qualified && (aggregateFunctions[function] || builtins[function] || builtinFamilies[family]) {
+	if qualified && p.key(-3) == "PG_CATALOG" ||
+		!qualified && (aggregateFunctions[function] || builtins[function] || builtinFamilies[family]) {
 		return ""
 	}
 	return function

@@ -6,8 +6,10 @@ var (
 	aggregateFunctions = lex.NewSet(`COUNT SUM AVG MIN MAX STDDEV VARIANCE MEDIAN GROUP_CONCAT STRING_AGG LISTAGG ARRAY_AGG
 		COLLECT_LIST COLLECT_SET PERCENTILE PERCENTILE_APPROX APPROX_COUNT_DISTINCT APPROX_DISTINCT UNIQ UNIQEXACT COUNT_IF COUNTIF SUMIF`)
 	// chained are the functions that DuckDB's users often call as methods.
-	chained = lex.NewSet(`REPLACE SPLIT STRING_SPLIT SPLIT_PART CONCAT SUBSTRING SUBSTR TRIM LTRIM RTRIM LPAD RPAD LEFT RIGHT CONTAINS STARTS_WITH
-		ROUND STRFTIME STRPTIME REGEXP_REPLACE REGEXP_EXTRACT REGEXP_MATCHES LIST_TRANSFORM LIST_FILTER LIST_AGGREGATE APPLY FILTER`)
+	chained = lex.NewSet(
+		`REPLACE SPLIT STRING_SPLIT SPLIT_PART CONCAT SUBSTRING SUBSTR TRIM LTRIM RTRIM LPAD RPAD LEFT RIGHT CONTAINS STARTS_WITH
+		ROUND STRFTIME STRPTIME REGEXP_REPLACE REGEXP_EXTRACT REGEXP_MATCHES LIST_TRANSFORM LIST_FILTER LIST_AGGREGATE APPLY FILTER`,
+	)
 	rowFunctions = lex.NewSet("ROW_TO_JSON TO_JSON TO_JSONB JSON_AGG JSONB_AGG HSTORE TO_JSON_STRING")
 	duckSchemas  = lex.NewSet("main system pg_catalog")
 	casts        = lex.NewSet("CAST TRY_CAST SAFE_CAST")
@@ -144,12 +146,17 @@ func (p *Parser) atKeywordArgument(function string, index int) bool {
 		if p.dialect == lex.MySQL {
 			return index == 1
 		}
-		return index <= 1 && (typeWords[key] || key == "NVARCHAR" || key == "SIGNED" || key == "UNSIGNED") || index == 0 && p.dialect == lex.SQLServer
+		return index <= 1 && (typeWords[key] || key == "NVARCHAR" || key == "SIGNED" || key == "UNSIGNED") ||
+			index == 0 && p.dialect == lex.SQLServer
 	case "XMLELEMENT", "XMLPI":
 		return index == 0
 	default:
 		if index > 0 {
-			return unitLast[function] && (dateParts[key] || key == "ISOWEEK" || key == "ISOYEAR") && (p.key(1) == ")" || p.key(1) == "(" && key == "WEEK") && p.dialect == lex.ANSI && p.kind(-2) != lex.String && !dateParts[p.key(-2)]
+			return unitLast[function] && (dateParts[key] || key == "ISOWEEK" || key == "ISOYEAR") &&
+				(p.key(1) == ")" || p.key(1) == "(" && key == "WEEK") &&
+				p.dialect == lex.ANSI &&
+				p.kind(-2) != lex.String &&
+				!dateParts[p.key(-2)]
 		}
 		least := keywordFirst[function]
 		if least == 0 || !dateParts[key] && !datePartCodes[key] || p.key(1) != "," {

@@ -104,7 +104,11 @@ func (p *Parser) wordOperator(e *Expr) bool {
 		}
 	}
 	switch {
-	case p.acceptAny("AND", "OR"), p.accept("SIMILAR", "TO"), p.accept("SOUNDS", "LIKE"), p.accept("MEMBER", "OF"), p.accept("AT", "TIME", "ZONE"):
+	case p.acceptAny("AND", "OR"),
+		p.accept("SIMILAR", "TO"),
+		p.accept("SOUNDS", "LIKE"),
+		p.accept("MEMBER", "OF"),
+		p.accept("AT", "TIME", "ZONE"):
 	case operatorWords[p.key(0)] && p.atOperand(1):
 		p.keyword()
 		p.acceptAny("SYMMETRIC", "ASYMMETRIC")
@@ -137,7 +141,8 @@ func (p *Parser) wordOperator(e *Expr) bool {
 
 // inTable reads the table of x IN table.
 func (p *Parser) inTable(e *Expr) bool {
-	if p.dialect != lex.ClickHouse && p.dialect != lex.SQLite || p.inPosition || p.kind(0) == lex.Placeholder || !p.atName() || p.key(1) == "(" {
+	if p.dialect != lex.ClickHouse && p.dialect != lex.SQLite || p.inPosition || p.kind(0) == lex.Placeholder || !p.atName() ||
+		p.key(1) == "(" {
 		return false
 	}
 	e.Subqueries = append(e.Subqueries, Subquery{Query: selectAll(Source{Table: p.tableName()}), Exists: true})

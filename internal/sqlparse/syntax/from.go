@@ -4,7 +4,9 @@ import (
 	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
 )
 
-var joinWords = lex.NewSet("NATURAL INNER CROSS LEFT RIGHT FULL OUTER SEMI ANTI ONLY ASOF POSITIONAL PASTE GLOBAL LOCAL ANY ALL ARRAY HASH LOOP MERGE")
+var joinWords = lex.NewSet(
+	"NATURAL INNER CROSS LEFT RIGHT FULL OUTER SEMI ANTI ONLY ASOF POSITIONAL PASTE GLOBAL LOCAL ANY ALL ARRAY HASH LOOP MERGE",
+)
 
 // joinHints stand in square brackets, in Doris and Impala.
 var joinHints = lex.NewSet("BROADCAST SHUFFLE")

@@ -137,7 +137,8 @@ func (p *Parser) insertOption(ins *Insert) bool {
 	case ins.Alias.Text == "" && p.atImplicitAlias() && !rowVerbs[p.key(0)] && (p.key(1) == "(" || p.key(1) == "SELECT" || p.key(1) == "VALUES"):
 		ins.Alias = p.alias()
 	default:
-		return p.accept("IF", "NOT", "EXISTS") || p.accept("IF", "EXISTS") || p.accept("BY", "POSITION") || p.accept("WITH", "SCHEMA", "EVOLUTION")
+		return p.accept("IF", "NOT", "EXISTS") || p.accept("IF", "EXISTS") || p.accept("BY", "POSITION") ||
+			p.accept("WITH", "SCHEMA", "EVOLUTION")
 	}
 	return true
 }

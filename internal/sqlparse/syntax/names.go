@@ -149,7 +149,8 @@ func (p *Parser) atImplicitAlias() bool {
 	case softWords[key] && p.key(1) != "BY" && (p.key(2) == "BY" || p.key(2) == "JOIN" || p.key(2) == "OUTER" || p.key(1) == "UNION"):
 		return true
 	case clauseWords[key]:
-		return key != "COMMIT" && (afterAlias[p.key(1)] && (p.key(1) != "JOIN" && key != "DELETE" && key != "DISTRIBUTED") || p.kind(1) == lex.EOF)
+		return key != "COMMIT" &&
+			(afterAlias[p.key(1)] && (p.key(1) != "JOIN" && key != "DELETE" && key != "DISTRIBUTED") || p.kind(1) == lex.EOF)
 	default:
 		return !reserved[key] && (key != "FINAL" || p.dialect != lex.ClickHouse)
 	}

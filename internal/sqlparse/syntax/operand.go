@@ -283,7 +283,8 @@ func (p *Parser) atInterval() bool {
 	if sign := p.key(1); sign == "-" || sign == "+" {
 		return p.dialect == lex.MySQL || p.kind(2) == lex.String || dateParts[p.key(p.past(2))] || p.key(3) == "."
 	}
-	return p.atOperand(1) && !p.beforeAlias() && !p.ahead(p.atClause) && !operatorWords[p.key(1)] && p.key(1) != "IS" && p.key(1) != "IN" && p.key(1) != "END"
+	return p.atOperand(1) && !p.beforeAlias() && !p.ahead(p.atClause) && !operatorWords[p.key(1)] && p.key(1) != "IS" && p.key(1) != "IN" &&
+		p.key(1) != "END"
 }
 
 // column reads a column, table.*, or a call.

@@ -21,7 +21,9 @@ func (p *Parser) callStatement() Statement {
 	source := p.at("SOURCE")
 	p.accept("{")
 	p.keyword()
-	if literal := p.kind(1) == lex.String && (p.kind(2) == lex.EOF || p.key(2) == ";" || p.key(2) == "USING"); literal && p.accept("IMMEDIATE") {
+	if literal := p.kind(1) == lex.String &&
+		(p.kind(2) == lex.EOF || p.key(2) == ";" || p.key(2) == "USING"); literal &&
+		p.accept("IMMEDIATE") {
 		s := p.quotedStatement()
 		p.skipRest()
 		return s
@@ -177,8 +179,11 @@ func (p *Parser) body() Statement {
 				perform.From = p.sources()
 			}
 			s = &Query{Body: perform}
-		case dataVerbs[key] && p.key(-1) != "." && (p.key(1) != "(" || key == "SELECT"), key == "WITH" && (p.key(1) == "RECURSIVE" || p.ahead(p.atCTE)),
-			key == "EXEC", key == "EXECUTE", starts && bodyVerbs[key] && p.key(1) != "(":
+		case dataVerbs[key] && p.key(-1) != "." && (p.key(1) != "(" || key == "SELECT"),
+			key == "WITH" && (p.key(1) == "RECURSIVE" || p.ahead(p.atCTE)),
+			key == "EXEC",
+			key == "EXECUTE",
+			starts && bodyVerbs[key] && p.key(1) != "(":
 			s = p.statement()
 		case starts && quotingVerbs[key]:
 			p.skipAll()

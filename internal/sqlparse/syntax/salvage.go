@@ -55,7 +55,8 @@ func (p *Parser) namesTarget(from int) bool {
 	case "OVERWRITE":
 		return previous == "INSERT" && p.key(1) != "TABLE" && p.key(1) != "LOCAL" && p.key(1) != "DIRECTORY" && p.key(1) != "INTO"
 	case "TABLE", "VIEW":
-		return previous == "INTO" || previous == "OVERWRITE" || previous == "TRUNCATE" || first == "CREATE" && previous != "LATERAL" && p.pos-from <= 4
+		return previous == "INTO" || previous == "OVERWRITE" || previous == "TRUNCATE" ||
+			first == "CREATE" && previous != "LATERAL" && p.pos-from <= 4
 	case "UPDATE":
 		return p.pos == from && (p.key(2) == "SET" || p.key(3) == "SET" || p.key(4) == "SET" || p.key(5) == "SET")
 	case "FROM":

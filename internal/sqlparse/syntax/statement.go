@@ -130,10 +130,14 @@ func (p *Parser) otherStatement() Statement {
 // the one before. Outside SQL Server's language, it must start a line.
 func (p *Parser) atNewStatement() bool {
 	key := p.key(0)
-	if switched := p.key(-3) == "SET" && (p.key(-1) == "ON" || p.key(-1) == "OFF"); (switched || p.dialect == lex.SQLServer) && p.atTransactVerb() {
+	if switched := p.key(-3) == "SET" &&
+		(p.key(-1) == "ON" || p.key(-1) == "OFF"); (switched || p.dialect == lex.SQLServer) &&
+		p.atTransactVerb() {
 		return true
 	}
-	return (dataVerbs[key] || key == "GO" || key == "COMMIT" || key == "WITH" && (p.key(1) == "RECURSIVE" || p.ahead(p.atCTE))) && p.key(1) != "(" && p.startsLine()
+	return (dataVerbs[key] || key == "GO" || key == "COMMIT" || key == "WITH" && (p.key(1) == "RECURSIVE" || p.ahead(p.atCTE))) &&
+		p.key(1) != "(" &&
+		p.startsLine()
 }
 
 var (
