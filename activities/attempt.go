@@ -55,8 +55,8 @@ func (r *Runner) newAttempt(ref api.Ref, spec *api.Spec, dir string) *attempt {
 
 func (a *attempt) lookup(subject api.Subject, name string) (api.Found, error) {
 	r := a.runner
-	return insist(r.alive, r.Logger, func() (api.Found, error) {
-		return r.Host.Lookup(r.alive, api.Lookup{Ref: a.ref, Subject: subject, Name: name})
+	return retryCall(r.alive, r.Logger, func() (api.Found, error) {
+		return r.Server.Lookup(r.alive, api.Lookup{Ref: a.ref, Subject: subject, Name: name})
 	})
 }
 
@@ -143,7 +143,7 @@ func (a *attempt) note(note api.Note) error {
 	r := a.runner
 	note.Ref = a.ref
 	note.WaitingFor, note.Remote, note.Link = a.secrets.text(note.WaitingFor), a.secrets.text(note.Remote), a.secrets.text(note.Link)
-	return tell(r.alive, r.Logger, func() error { return r.Host.Note(r.alive, note) })
+	return retrySend(r.alive, r.Logger, func() error { return r.Server.Note(r.alive, note) })
 }
 
 // connection resolves a connection. A SQLite database's path comes back

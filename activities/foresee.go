@@ -32,8 +32,8 @@ func sqlOf(t *pipeline.Task) (o statedSQL, ok bool) {
 	return o, ok && (o.Script != "" || o.File != "" || o.SQL != "" || o.SQLFile != "" || o.Table != "")
 }
 
-// Legible reports whether a task's lineage can be told from its definition.
-func Legible(t *pipeline.Task) bool {
+// HasStaticLineage reports whether a task's lineage can be told from its definition.
+func HasStaticLineage(t *pipeline.Task) bool {
 	_, ok := sqlOf(t)
 	return ok || len(t.Reads)+len(t.Writes) > 0
 }
@@ -51,9 +51,9 @@ func OutsideEffect(t *pipeline.Task) string {
 	return ""
 }
 
-// Foresee gives the evidence that a task would leave, as far as its definition
+// StaticLineage gives the evidence that a task would leave, as far as its definition
 // tells, with nothing run. locate names the database behind a connection.
-func Foresee(spec api.Spec, source pipeline.Source, files fs.FS, locate func(pipeline.ConnectionName) (*url.URL, error)) *lineage.Evidence {
+func StaticLineage(spec api.Spec, source pipeline.Source, files fs.FS, locate func(pipeline.ConnectionName) (*url.URL, error)) *lineage.Evidence {
 	spec.Inputs.DryRun = true
 	r := &renderer{task: &task{Scope: pipeline.NewScope(spec.Inputs, source, nil), spec: &spec, files: files, secrets: &masker{}}}
 	at := func(connection pipeline.ConnectionName) *url.URL {

@@ -41,7 +41,7 @@ func (a *attempt) outlast(ctx context.Context, err error, every pipeline.Duratio
 // fails, and Temporal's retry is the next poll, so no slot is held in between.
 func (r *Runner) PollAttempt(ctx context.Context, order api.Dispatch) (api.Status, error) {
 	defer Heartbeat(ctx)()
-	grant, err := r.Host.Claim(ctx, api.Claim{Dispatch: order, Execution: activity.GetInfo(ctx).WorkflowExecution.RunID})
+	grant, err := r.Server.Claim(ctx, api.Claim{Dispatch: order, Execution: activity.GetInfo(ctx).WorkflowExecution.RunID})
 	if err != nil || grant.Spec == nil {
 		return grant.Status, err
 	}
@@ -60,7 +60,7 @@ func (r *Runner) PollAttempt(ctx context.Context, order api.Dispatch) (api.Statu
 		return r.report(api.Report{Ref: order.Ref, Outcome: outcome})
 	}
 	if reason := a.secrets.text(a.unready.waitingFor); reason != grant.Spec.WaitingFor {
-		if err := r.Host.Note(ctx, api.Note{Ref: order.Ref, WaitingFor: reason}); err != nil {
+		if err := r.Server.Note(ctx, api.Note{Ref: order.Ref, WaitingFor: reason}); err != nil {
 			return api.Status{}, err
 		}
 	}

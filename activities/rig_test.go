@@ -33,15 +33,15 @@ import (
 // patience is far longer than anything should take, so that only a hang reaches it.
 const patience = 5 * time.Minute
 
-// rig is a real worker and a project on disk, with a Host that keeps all in memory.
+// rig is a real worker and a project on disk, with a Server that keeps all in memory.
 type rig struct {
-	t       *testing.T
-	root    string
-	dir     string
-	runner  *Runner
-	halt    func()
-	orders  chan api.Order
-	project *pipeline.Project
+	t        *testing.T
+	root     string
+	dir      string
+	runner   *Runner
+	halt     func()
+	commands chan api.WorkerCommand
+	project  *pipeline.Project
 
 	// These are set before the worker is restarted.
 	grace  time.Duration
@@ -80,7 +80,7 @@ type trial struct {
 func newRig(t *testing.T) *rig {
 	t.Helper()
 	r := &rig{
-		t: t, root: t.TempDir(), dir: t.TempDir(), orders: make(chan api.Order, 8), secrets: map[string]string{},
+		t: t, root: t.TempDir(), dir: t.TempDir(), commands: make(chan api.WorkerCommand, 8), secrets: map[string]string{},
 		attempts: map[api.Ref]*trial{}, commits: map[string]string{}, results: map[string]pipeline.Result{},
 	}
 	r.startWorker()
@@ -94,8 +94,8 @@ func newRig(t *testing.T) *rig {
 func (r *rig) startWorker() {
 	ctx, cancel := context.WithCancel(context.Background())
 	runner, err := StartRunner(ctx, RunnerOptions{
-		Host: r, Hello: api.Hello{Worker: "w"}, Dir: r.dir, Grace: cmp.Or(r.grace, 10*time.Second), MaxLog: r.maxLog, PruneInterval: time.Hour,
-		Overdraw: func(string, int) {}, Logger: slog.New(slog.DiscardHandler),
+		Server: r, Status: api.WorkerStatus{Worker: "w"}, Dir: r.dir, Grace: cmp.Or(r.grace, 10*time.Second), MaxLog: r.maxLog, PruneInterval: time.Hour,
+		ReserveSlots: func(string, int) {}, Logger: slog.New(slog.DiscardHandler),
 	})
 	require.NoError(r.t, err)
 	r.runner, r.halt = runner, func() { cancel(); runner.Wait() }
@@ -188,7 +188,7 @@ func (r *rig) start(fields string) *trial { r.t.Helper(); return r.prepare(field
 func (r *rig) run(fields string) *trial   { r.t.Helper(); return r.start(fields).wait() }
 
 func (a *trial) start() *trial {
-	a.rig.runner.obey([]api.Order{{Ref: a.ref}})
+	a.rig.runner.applyCommands([]api.WorkerCommand{{Ref: a.ref}})
 	return a
 }
 
@@ -214,7 +214,7 @@ func (a *trial) retry() *trial {
 
 func (a *trial) cancel() *trial {
 	a.rig.t.Helper()
-	a.rig.orders <- api.Order{Ref: a.ref, Stop: true}
+	a.rig.commands <- api.WorkerCommand{Ref: a.ref, Stop: true}
 	return a.wait()
 }
 
@@ -320,11 +320,11 @@ func (a *trial) flows(reads, writes []string) *trial {
 	return a
 }
 
-func (r *rig) Orders(ctx context.Context, hello api.Hello) (orders []api.Order, err error) {
-	if !hello.Returning {
+func (r *rig) PollCommands(ctx context.Context, status api.WorkerStatus) (commands []api.WorkerCommand, err error) {
+	if !status.Returning {
 		select {
-		case order := <-r.orders:
-			return []api.Order{order}, nil
+		case command := <-r.commands:
+			return []api.WorkerCommand{command}, nil
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
@@ -333,10 +333,10 @@ func (r *rig) Orders(ctx context.Context, hello api.Hello) (orders []api.Order, 
 	defer r.mu.Unlock()
 	for ref, a := range r.attempts {
 		if a.claimed && !a.ended {
-			orders = append(orders, api.Order{Ref: ref})
+			commands = append(commands, api.WorkerCommand{Ref: ref})
 		}
 	}
-	return orders, nil
+	return commands, nil
 }
 
 func (r *rig) Claim(_ context.Context, claim api.Claim) (api.Grant, error) {

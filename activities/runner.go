@@ -19,9 +19,9 @@ import (
 
 // RunnerOptions describe a worker.
 type RunnerOptions struct {
-	Host Host
-	// Hello is who the worker is. Its id must last as long as Dir does.
-	Hello api.Hello
+	Server Server
+	// Status is who the worker is. Its id must last as long as Dir does.
+	Status api.WorkerStatus
 	// Dir is the worker's private folder, as an absolute path.
 	Dir string
 	// OwnQueue is the task queue on which it is asked about attempts that it holds.
@@ -34,9 +34,9 @@ type RunnerOptions struct {
 	Reserved []string
 	// PruneInterval is how often it looks for folders of runs that are gone.
 	PruneInterval time.Duration
-	// Overdraw takes, or gives back, a group's slot for an attempt that outlived the activity that held one.
-	Overdraw func(group string, slots int)
-	Logger   *slog.Logger
+	// ReserveSlots takes, or gives back, a group's slot for an attempt that outlived the activity that held one.
+	ReserveSlots func(group string, slots int)
+	Logger       *slog.Logger
 }
 
 // Runner owns a worker's attempts. An activity only watches one, because
@@ -68,23 +68,23 @@ type holding struct {
 }
 
 // StartRunner takes up the attempts that the worker held when it last stopped,
-// and follows the server's orders until ctx ends. Processes outlive that.
+// and follows the server's commands until ctx ends. Processes outlive that.
 func StartRunner(ctx context.Context, o RunnerOptions) (*Runner, error) {
 	r := &Runner{RunnerOptions: o, alive: ctx, held: map[api.Ref]*holding{}, workspaces: newWorkspaces(o)}
 	if err := os.MkdirAll(r.attemptsDir(), 0o700); err != nil {
 		return nil, err
 	}
-	hello := r.Hello
-	hello.Returning = true
-	orders, err := insist(ctx, r.Logger, func() ([]api.Order, error) { return r.Host.Orders(ctx, hello) })
+	status := r.Status
+	status.Returning = true
+	commands, err := retryCall(ctx, r.Logger, func() ([]api.WorkerCommand, error) { return r.Server.PollCommands(ctx, status) })
 	if err != nil {
 		return nil, err
 	}
-	if err := r.clearAttempts(orders); err != nil {
+	if err := r.clearAttempts(commands); err != nil {
 		return nil, err
 	}
-	r.obey(orders)
-	r.working.Go(r.followOrders)
+	r.applyCommands(commands)
+	r.working.Go(r.pollCommands)
 	r.working.Go(func() { r.workspaces.tidy(ctx) })
 	return r, nil
 }
@@ -99,10 +99,10 @@ func (r *Runner) attemptDir(ref api.Ref) string {
 }
 
 // clearAttempts removes what a crash left of attempts that are over.
-func (r *Runner) clearAttempts(open []api.Order) error {
+func (r *Runner) clearAttempts(open []api.WorkerCommand) error {
 	keep := map[string]bool{}
-	for _, order := range open {
-		keep[r.attemptDir(order.Ref)] = true
+	for _, command := range open {
+		keep[r.attemptDir(command.Ref)] = true
 	}
 	entries, err := os.ReadDir(r.attemptsDir())
 	for _, entry := range entries {
@@ -113,36 +113,36 @@ func (r *Runner) clearAttempts(open []api.Order) error {
 	return err
 }
 
-func (r *Runner) followOrders() {
+func (r *Runner) pollCommands() {
 	for r.alive.Err() == nil {
-		hello := r.Hello
+		status := r.Status
 		r.mu.Lock()
-		hello.Draining = r.draining
+		status.Draining = r.draining
 		for ref, h := range r.held {
 			if h.stopping {
-				hello.Stopping = append(hello.Stopping, ref)
+				status.Stopping = append(status.Stopping, ref)
 			}
 		}
 		r.mu.Unlock()
-		orders, err := insist(r.alive, r.Logger, func() ([]api.Order, error) { return r.Host.Orders(r.alive, hello) })
+		commands, err := retryCall(r.alive, r.Logger, func() ([]api.WorkerCommand, error) { return r.Server.PollCommands(r.alive, status) })
 		if err != nil && sleep(r.alive, time.Second) == nil {
 			r.Logger.Error("the server refuses this worker", "error", err)
 		}
-		r.obey(orders)
+		r.applyCommands(commands)
 	}
 }
 
-func (r *Runner) obey(orders []api.Order) {
+func (r *Runner) applyCommands(commands []api.WorkerCommand) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, order := range orders {
-		if order.Drain != nil {
-			r.drain(*order.Drain)
+	for _, command := range commands {
+		if command.Drain != nil {
+			r.drain(*command.Drain)
 			continue
 		}
-		h := r.hold(api.Claim{Dispatch: api.Dispatch{Ref: order.Ref}})
-		h.group = cmp.Or(h.group, order.Group)
-		if order.Stop {
+		h := r.hold(api.Claim{Dispatch: api.Dispatch{Ref: command.Ref}})
+		h.group = cmp.Or(h.group, command.Group)
+		if command.Stop {
 			h.stopping = true
 			h.stop(errStopped)
 		}
@@ -152,12 +152,12 @@ func (r *Runner) obey(orders []api.Order) {
 
 // drain takes every slot, so that the worker stops asking for work, or gives them back.
 func (r *Runner) drain(draining bool) {
-	for _, group := range r.Hello.Groups {
+	for _, group := range r.Status.Groups {
 		switch {
 		case draining && !r.draining:
-			r.Overdraw(group, +r.Hello.Slots)
+			r.ReserveSlots(group, +r.Status.Slots)
 		case !draining && r.draining:
-			r.Overdraw(group, -r.Hello.Slots)
+			r.ReserveSlots(group, -r.Status.Slots)
 		}
 	}
 	r.draining = draining
@@ -170,7 +170,7 @@ func (r *Runner) hold(claim api.Claim) *holding {
 	if h := r.held[claim.Ref]; h != nil {
 		return h
 	}
-	claim.Worker = r.Hello.Worker
+	claim.Worker = r.Status.Worker
 	ctx, stop := context.WithCancelCause(r.alive)
 	h := &holding{group: claim.Group, stop: stop, done: make(chan struct{})}
 	r.held[claim.Ref] = h
@@ -207,16 +207,16 @@ func (r *Runner) account(h *holding, watchers int) {
 	}
 	switch {
 	case owes && !h.overdrawn:
-		r.Overdraw(h.group, +1)
+		r.ReserveSlots(h.group, +1)
 	case !owes && h.overdrawn:
-		r.Overdraw(h.group, -1)
+		r.ReserveSlots(h.group, -1)
 	}
 	h.overdrawn = owes
 }
 
 // RunAttempt is the activity that sees an attempt through. It answers at once
 // if the attempt may not start, or belongs to another worker.
-func (r *Runner) RunAttempt(ctx context.Context, order api.Dispatch) (api.Status, error) {
+func (r *Runner) RunAttempt(ctx context.Context, dispatch api.Dispatch) (api.Status, error) {
 	info := activity.GetInfo(ctx)
 	slot := 1
 	if info.TaskQueue == r.OwnQueue {
@@ -225,18 +225,18 @@ func (r *Runner) RunAttempt(ctx context.Context, order api.Dispatch) (api.Status
 	defer Heartbeat(ctx)()
 	r.mu.Lock()
 	// One that same_worker sent here has passed by the queue that counts slots.
-	for order.Bound && r.held[order.Ref] == nil && r.heldOf(order.Group) >= r.Hello.Slots {
+	for dispatch.Bound && r.held[dispatch.Ref] == nil && r.heldOf(dispatch.Group) >= r.Status.Slots {
 		r.mu.Unlock()
 		if sleep(ctx, 50*time.Millisecond) != nil {
 			return api.Status{}, Expected("the activity let go before the attempt began")
 		}
 		r.mu.Lock()
 	}
-	if r.draining && slot > 0 && r.held[order.Ref] == nil { // it was asked for before the drain
+	if r.draining && slot > 0 && r.held[dispatch.Ref] == nil { // it was asked for before the drain
 		r.mu.Unlock()
 		return api.Status{State: pipeline.Pending}, nil
 	}
-	h := r.hold(api.Claim{Dispatch: order, Execution: info.WorkflowExecution.RunID})
+	h := r.hold(api.Claim{Dispatch: dispatch, Execution: info.WorkflowExecution.RunID})
 	r.account(h, slot)
 	r.mu.Unlock()
 	defer func() {
@@ -292,7 +292,7 @@ func every(interval time.Duration, do func()) (stop func()) {
 
 // work claims an attempt, carries it out, and keeps its result until the server has it.
 func (r *Runner) work(ctx context.Context, h *holding, claim api.Claim) (api.Status, error) {
-	grant, err := insist(r.alive, r.Logger, func() (api.Grant, error) { return r.Host.Claim(r.alive, claim) })
+	grant, err := retryCall(r.alive, r.Logger, func() (api.Grant, error) { return r.Server.Claim(r.alive, claim) })
 	if err != nil {
 		return api.Status{}, err
 	}
@@ -320,7 +320,7 @@ func (r *Runner) work(ctx context.Context, h *holding, claim api.Claim) (api.Sta
 }
 
 func (r *Runner) report(report api.Report) (api.Status, error) {
-	return insist(r.alive, r.Logger, func() (api.Status, error) { return r.Host.Finish(r.alive, report) })
+	return retryCall(r.alive, r.Logger, func() (api.Status, error) { return r.Server.Finish(r.alive, report) })
 }
 
 // discard ends whatever still runs from an attempt's folder, and removes it.

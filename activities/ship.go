@@ -73,7 +73,7 @@ func noRoom(err error) bool { return api.StatusOf(err) == http.StatusRequestEnti
 func (s *shipper) write(data []byte, closing bool) error {
 	r := s.runner
 	piece := api.LogPiece{Ref: s.ref, Offset: s.written, Data: data, Closing: closing}
-	return tell(r.alive, r.Logger, func() error { return r.Host.WriteLog(r.alive, piece) })
+	return retrySend(r.alive, r.Logger, func() error { return r.Server.WriteLog(r.alive, piece) })
 }
 
 // sendSoFar sends what is new of a log that is still growing.

@@ -159,8 +159,8 @@ func (w *workspaces) fill(ctx context.Context, ref api.Ref, spec *api.Spec, root
 // fetch gives a file of the server's to use, and again from its start if the download breaks off.
 func (w *workspaces) fetch(ctx context.Context, ref api.Ref, digest string, use func(io.Reader) error) error {
 	var useErr error
-	err := tell(ctx, w.Logger, func() error {
-		content, err := w.Host.File(ctx, ref, digest)
+	err := retrySend(ctx, w.Logger, func() error {
+		content, err := w.Server.File(ctx, ref, digest)
 		if err != nil {
 			return err
 		}

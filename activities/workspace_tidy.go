@@ -39,7 +39,7 @@ func (w *workspaces) packEnded(ctx context.Context) {
 	runs := slices.Collect(maps.Keys(w.unpacked))
 	w.mu.Unlock()
 	for batch := range slices.Chunk(runs, runsPerQuestion) {
-		live, err := w.Host.LiveRuns(ctx, batch)
+		live, err := w.Server.LiveRuns(ctx, batch)
 		if err != nil {
 			return // the server is away, and is asked again soon
 		}
@@ -87,7 +87,7 @@ func (w *workspaces) pruneRuns(ctx context.Context) error {
 	var failures []error
 	removed := false
 	for batch := range slices.Chunk(runs, runsPerQuestion) {
-		kept, err := w.Host.KeptRuns(ctx, batch)
+		kept, err := w.Server.KeptRuns(ctx, batch)
 		if err != nil {
 			return err
 		}

@@ -97,12 +97,12 @@ func TestTestNamesFilesAsTheyWereTyped(t *testing.T) {
 
 func TestAnExpiredTokenOnlyDelaysAWorkersCalls(t *testing.T) {
 	t.Parallel()
-	host := api.Host{Client: &api.Client{URL: shared(t).Client.URL, Token: "expired"}, Worker: "w"}
+	host := api.WorkerClient{Client: &api.Client{URL: shared(t).Client.URL, Token: "expired"}, Worker: "w"}
 	_, err := host.File(t.Context(), api.Ref{}, "")
 	assert.Equal(t, http.StatusServiceUnavailable, api.StatusOf(err))
 	_, err = host.Claim(t.Context(), api.Claim{})
 	assert.Equal(t, http.StatusServiceUnavailable, api.StatusOf(err))
-	_, err = host.Engine(t.Context(), api.Hello{})
+	_, err = host.Engine(t.Context(), api.WorkerStatus{})
 	assert.Equal(t, http.StatusUnauthorized, api.StatusOf(err), "a worker does not start with one")
 }
 

@@ -141,7 +141,7 @@ tasks:
 	p.Reach(id, "mine", pipeline.Running)
 	p.Reach(id, "theirs", pipeline.Running)
 	ctx, token := t.Context(), strings.TrimPrefix(w.Env[1], "TIDEWAY_TOKEN=")
-	host := api.Host{Client: p.As(token).Client, Worker: w.ID()}
+	host := api.WorkerClient{Client: p.As(token).Client, Worker: w.ID()}
 	mine, theirs := api.Ref{Run: id, Task: "mine", Attempt: 1}, api.Ref{Run: id, Task: "theirs", Attempt: 1}
 	forbidden := func(_ any, err error) {
 		t.Helper()
@@ -156,10 +156,10 @@ tasks:
 	forbidden(host.Claim(ctx, api.Claim{Dispatch: api.Dispatch{Ref: theirs}, Worker: w.ID()}))
 	forbidden(host.Finish(ctx, api.Report{Ref: theirs, Outcome: api.Outcome{State: pipeline.Succeeded}}))
 	forbidden(nil, host.WriteLog(ctx, api.LogPiece{Ref: theirs, Data: []byte("x")}))
-	forbidden(host.Orders(ctx, api.Hello{Groups: []string{api.DefaultGroup}}))
-	forbidden(api.Host{Client: host.Client, Worker: "stranger"}.Lookup(ctx, api.Lookup{Ref: mine, Subject: api.SubjectPrev}))
+	forbidden(host.PollCommands(ctx, api.WorkerStatus{Groups: []string{api.DefaultGroup}}))
+	forbidden(api.WorkerClient{Client: host.Client, Worker: "stranger"}.Lookup(ctx, api.Lookup{Ref: mine, Subject: api.SubjectPrev}))
 	builtIn := testbed.JSON[[]api.Attempt](p, "runs", "attempts", id, "theirs")[0].Worker
-	forbidden(api.Host{Client: host.Client, Worker: builtIn}.KeptRuns(ctx, nil))
+	forbidden(api.WorkerClient{Client: host.Client, Worker: builtIn}.KeptRuns(ctx, nil))
 
 	conn, err := grpc.NewClient(strings.TrimPrefix(p.Client.URL, "http://"), grpc.WithTransportCredentials(insecure.NewCredentials()))
 	require.NoError(t, err)

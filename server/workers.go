@@ -38,22 +38,22 @@ func (r routes) workers(router *gin.Engine, namespace string) {
 
 	// A worker's own calls are between two copies of this binary, so the OpenAPI document leaves them out.
 	calls := router.Group(api.Prefix + "/worker")
-	workerCall(r, calls, "engine", func(_ activities.Host, c *gin.Context, hello api.Hello) (api.Engine, error) {
-		return api.Engine{Namespace: namespace}, s.Runs.CheckWorker(c.Request.Context(), hello.Worker, hello.Groups...)
+	workerCall(r, calls, "engine", func(_ activities.Server, c *gin.Context, status api.WorkerStatus) (api.Engine, error) {
+		return api.Engine{Namespace: namespace}, s.Runs.CheckWorker(c.Request.Context(), status.Worker, status.Groups...)
 	})
-	workerCall(r, calls, "orders", hostMethod(activities.Host.Orders))
-	workerCall(r, calls, "claim", hostMethod(activities.Host.Claim))
-	workerCall(r, calls, "lookup", hostMethod(activities.Host.Lookup))
-	workerCall(r, calls, "finish", hostMethod(activities.Host.Finish))
-	workerCall(r, calls, "kept-runs", hostMethod(activities.Host.KeptRuns))
-	workerCall(r, calls, "live-runs", hostMethod(activities.Host.LiveRuns))
-	workerCall(r, calls, "note", func(h activities.Host, c *gin.Context, note api.Note) (struct{}, error) {
+	workerCall(r, calls, "orders", serverMethod(activities.Server.PollCommands))
+	workerCall(r, calls, "claim", serverMethod(activities.Server.Claim))
+	workerCall(r, calls, "lookup", serverMethod(activities.Server.Lookup))
+	workerCall(r, calls, "finish", serverMethod(activities.Server.Finish))
+	workerCall(r, calls, "kept-runs", serverMethod(activities.Server.KeptRuns))
+	workerCall(r, calls, "live-runs", serverMethod(activities.Server.LiveRuns))
+	workerCall(r, calls, "note", func(h activities.Server, c *gin.Context, note api.Note) (struct{}, error) {
 		return struct{}{}, h.Note(c.Request.Context(), note)
 	})
-	workerCall(r, calls, "log", func(h activities.Host, c *gin.Context, piece api.LogPiece) (struct{}, error) {
+	workerCall(r, calls, "log", func(h activities.Server, c *gin.Context, piece api.LogPiece) (struct{}, error) {
 		return struct{}{}, h.WriteLog(c.Request.Context(), piece)
 	})
-	workerCall(r, calls, "file", func(h activities.Host, c *gin.Context, request api.FileRequest) (struct{}, error) {
+	workerCall(r, calls, "file", func(h activities.Server, c *gin.Context, request api.FileRequest) (struct{}, error) {
 		content, err := h.File(c.Request.Context(), request.Ref, request.Digest)
 		if err != nil {
 			return struct{}{}, err
@@ -66,10 +66,10 @@ func (r routes) workers(router *gin.Engine, namespace string) {
 	})
 }
 
-func hostMethod[Question, Answer any](
-	method func(activities.Host, context.Context, Question) (Answer, error),
-) func(activities.Host, *gin.Context, Question) (Answer, error) {
-	return func(h activities.Host, c *gin.Context, question Question) (Answer, error) {
+func serverMethod[Question, Answer any](
+	method func(activities.Server, context.Context, Question) (Answer, error),
+) func(activities.Server, *gin.Context, Question) (Answer, error) {
+	return func(h activities.Server, c *gin.Context, question Question) (Answer, error) {
 		return method(h, c.Request.Context(), question)
 	}
 }
@@ -78,7 +78,7 @@ func workerCall[Question, Answer any](
 	r routes,
 	calls *gin.RouterGroup,
 	name string,
-	handle func(activities.Host, *gin.Context, Question) (Answer, error),
+	handle func(activities.Server, *gin.Context, Question) (Answer, error),
 ) {
 	calls.POST(name, func(c *gin.Context) {
 		var question Question

@@ -18,18 +18,18 @@ import (
 
 // StartRemote starts a task worker that reaches everything, the engine too,
 // through a server's one port. It waits for a server that is not up yet.
-func StartRemote(ctx context.Context, server *api.Client, o Options) (*Worker, error) {
-	hello, err := Hello(o)
+func StartRemote(ctx context.Context, remote *api.Client, o Options) (*Worker, error) {
+	status, err := Status(o)
 	if err != nil {
 		return nil, err
 	}
-	host := api.Host{Client: server, Worker: hello.Worker}
-	engine, err := host.Engine(ctx, hello)
+	server := api.WorkerClient{Client: remote, Worker: status.Worker}
+	engine, err := server.Engine(ctx, status)
 	for errors.Is(err, api.ErrUnreachable) || api.StatusOf(err) >= http.StatusInternalServerError {
 		o.Logger.Warn("waiting for the server", "error", err)
 		select {
 		case <-time.After(2 * time.Second):
-			engine, err = host.Engine(ctx, hello)
+			engine, err = server.Engine(ctx, status)
 		case <-ctx.Done():
 			err = ctx.Err()
 		}
@@ -37,25 +37,25 @@ func StartRemote(ctx context.Context, server *api.Client, o Options) (*Worker, e
 	if err != nil {
 		return nil, err
 	}
-	address, err := url.Parse(server.URL)
+	address, err := url.Parse(remote.URL)
 	if err != nil {
 		return nil, err
 	}
 	options := client.Options{
-		HostPort: address.Host, Namespace: engine.Namespace, HeadersProvider: bearer(server.Token), Logger: warnings{o.Logger},
+		HostPort: address.Host, Namespace: engine.Namespace, HeadersProvider: bearer(remote.Token), Logger: warnings{o.Logger},
 	}
 	if address.Port() == "" {
 		options.HostPort = net.JoinHostPort(address.Hostname(), map[string]string{"http": "80", "https": "443"}[address.Scheme])
 	}
-	if own, ok := server.Transport.(*http.Transport); ok { // it knows the server's certificate
+	if own, ok := remote.Transport.(*http.Transport); ok { // it knows the server's certificate
 		options.ConnectionOptions.TLS = own.TLSClientConfig.Clone()
 	} else if address.Scheme == "https" {
 		options.ConnectionOptions.TLS = &tls.Config{}
 	}
 	if o.Client, err = client.DialContext(ctx, options); err != nil {
-		return nil, fmt.Errorf("reach the engine through %s, where any proxy must carry gRPC as HTTP/2: %w", server.URL, err)
+		return nil, fmt.Errorf("reach the engine through %s, where any proxy must carry gRPC as HTTP/2: %w", remote.URL, err)
 	}
-	o.Host = host
+	o.Server = server
 	w, err := Start(o)
 	if err != nil {
 		o.Client.Close()

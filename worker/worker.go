@@ -27,7 +27,7 @@ type Options struct {
 	Client client.Client
 	// Control make it a server's worker, which also runs the workflows.
 	Control workflows.Control
-	Host    activities.Host
+	Server  activities.Server
 	// Dir is the task worker's private folder, as an absolute path.
 	Dir    string
 	Groups []string
@@ -80,14 +80,14 @@ func (w *Worker) start(ctx context.Context, o Options) error {
 		groupSlots[group] = slots
 	}
 	if o.Slots > 0 {
-		hello, err := Hello(o)
+		status, err := Status(o)
 		if err != nil {
 			return err
 		}
 		w.runner, err = activities.StartRunner(ctx, activities.RunnerOptions{
-			Host: o.Host, Dir: o.Dir, Grace: o.Grace, PruneInterval: o.PruneInterval, Logger: o.Logger,
-			Hello: hello, OwnQueue: workflows.WorkerQueue(hello.Worker), MaxLog: o.MaxLog, Reserved: o.Reserved,
-			Overdraw: func(group string, count int) {
+			Server: o.Server, Dir: o.Dir, Grace: o.Grace, PruneInterval: o.PruneInterval, Logger: o.Logger,
+			Status: status, OwnQueue: workflows.WorkerQueue(status.Worker), MaxLog: o.MaxLog, Reserved: o.Reserved,
+			ReserveSlots: func(group string, count int) {
 				if slots := groupSlots[group]; slots != nil { // it may have been restarted without that group
 					slots.add(count)
 				}
@@ -174,20 +174,20 @@ func (w *Worker) Stop() {
 	}
 }
 
-// Hello is who a worker is. Its id is kept with its attempts' folders, so that
+// Status is who a worker is. Its id is kept with its attempts' folders, so that
 // whoever has those can take the attempts up again.
-func Hello(o Options) (api.Hello, error) {
-	hello := api.Hello{Groups: o.Groups, Slots: o.Slots}
-	hello.Name, _ = os.Hostname() // only a label
+func Status(o Options) (api.WorkerStatus, error) {
+	status := api.WorkerStatus{Groups: o.Groups, Slots: o.Slots}
+	status.Name, _ = os.Hostname() // only a label
 	path := filepath.Join(o.Dir, "id")
 	id, err := os.ReadFile(path)
-	hello.Worker = string(id)
+	status.Worker = string(id)
 	if len(id) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return hello, err
+		return status, err
 	}
 	if err := os.MkdirAll(o.Dir, 0o700); err != nil {
-		return hello, err
+		return status, err
 	}
-	hello.Worker = strings.ToLower(rand.Text()[:12])
-	return hello, os.WriteFile(path, []byte(hello.Worker), 0o600)
+	status.Worker = strings.ToLower(rand.Text()[:12])
+	return status, os.WriteFile(path, []byte(status.Worker), 0o600)
 }

@@ -196,8 +196,8 @@ type Report struct {
 	Outcome Outcome `json:"outcome"`
 }
 
-// Hello tells the server that a worker is alive, and asks for orders.
-type Hello struct {
+// WorkerStatus tells the server that a worker is alive, and asks for commands.
+type WorkerStatus struct {
 	Worker   string   `json:"worker"`
 	Name     string   `json:"name"`
 	Groups   []string `json:"groups"`
@@ -205,12 +205,12 @@ type Hello struct {
 	Draining bool     `json:"draining,omitempty"`
 	// Returning asks at once for every attempt that the worker holds.
 	Returning bool `json:"returning,omitempty"`
-	// Stopping lists the orders that the worker is already carrying out.
+	// Stopping lists the commands that the worker is already carrying out.
 	Stopping []Ref `json:"stopping,omitempty"`
 }
 
-// Order tells a worker to take up an attempt again, or to end it; or, with Drain, whether to take new ones.
-type Order struct {
+// WorkerCommand tells a worker to take up an attempt again, or to end it; or, with Drain, whether to take new ones.
+type WorkerCommand struct {
 	Drain *bool `json:"drain,omitempty"`
 	Ref   Ref   `json:"ref"`
 	Stop  bool  `json:"stop,omitempty"`

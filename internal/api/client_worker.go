@@ -31,18 +31,18 @@ type LogPiece struct {
 	Closing bool `json:"closing,omitempty"`
 }
 
-// Host is the server as a worker on another machine sees it. It implements activities.Host.
-type Host struct {
+// WorkerClient is the server as a worker on another machine sees it. It implements activities.Server.
+type WorkerClient struct {
 	Client *Client
 	Worker string
 }
 
-func (h Host) request(call string) Request {
-	return Request{Method: http.MethodPost, Path: Path("worker", call), Header: http.Header{WorkerHeader: {h.Worker}}}
+func (w WorkerClient) request(call string) Request {
+	return Request{Method: http.MethodPost, Path: Path("worker", call), Header: http.Header{WorkerHeader: {w.Worker}}}
 }
 
-func ask[Answer, Question any](ctx context.Context, h Host, call string, question Question) (Answer, error) {
-	answer, err := Send[Answer](ctx, h.Client, h.request(call), question)
+func ask[Answer, Question any](ctx context.Context, w WorkerClient, call string, question Question) (Answer, error) {
+	answer, err := Send[Answer](ctx, w.Client, w.request(call), question)
 	return answer, outlast(err)
 }
 
@@ -55,54 +55,54 @@ func outlast(err error) error {
 }
 
 // Engine is a worker's first call, and the only one that a wrong token fails.
-func (h Host) Engine(ctx context.Context, hello Hello) (Engine, error) {
-	return Send[Engine](ctx, h.Client, h.request("engine"), hello)
+func (w WorkerClient) Engine(ctx context.Context, status WorkerStatus) (Engine, error) {
+	return Send[Engine](ctx, w.Client, w.request("engine"), status)
 }
 
-func (h Host) Orders(ctx context.Context, hello Hello) ([]Order, error) {
-	return ask[[]Order](ctx, h, "orders", hello)
+func (w WorkerClient) PollCommands(ctx context.Context, status WorkerStatus) ([]WorkerCommand, error) {
+	return ask[[]WorkerCommand](ctx, w, "orders", status)
 }
 
-func (h Host) Claim(ctx context.Context, claim Claim) (Grant, error) {
-	return ask[Grant](ctx, h, "claim", claim)
+func (w WorkerClient) Claim(ctx context.Context, claim Claim) (Grant, error) {
+	return ask[Grant](ctx, w, "claim", claim)
 }
 
-func (h Host) Lookup(ctx context.Context, lookup Lookup) (Found, error) {
-	return ask[Found](ctx, h, "lookup", lookup)
+func (w WorkerClient) Lookup(ctx context.Context, lookup Lookup) (Found, error) {
+	return ask[Found](ctx, w, "lookup", lookup)
 }
 
-func (h Host) File(ctx context.Context, ref Ref, digest string) (io.ReadCloser, error) {
+func (w WorkerClient) File(ctx context.Context, ref Ref, digest string) (io.ReadCloser, error) {
 	body, err := json.Marshal(FileRequest{ref, digest})
 	if err != nil {
 		return nil, err
 	}
-	request := h.request("file")
+	request := w.request("file")
 	request.Body = bytes.NewReader(body)
-	answer, err := h.Client.Do(ctx, request)
+	answer, err := w.Client.Do(ctx, request)
 	if err != nil {
 		return nil, outlast(err)
 	}
 	return answer.Body, nil
 }
 
-func (h Host) WriteLog(ctx context.Context, piece LogPiece) error {
-	_, err := ask[struct{}](ctx, h, "log", piece)
+func (w WorkerClient) WriteLog(ctx context.Context, piece LogPiece) error {
+	_, err := ask[struct{}](ctx, w, "log", piece)
 	return err
 }
 
-func (h Host) Note(ctx context.Context, note Note) error {
-	_, err := ask[struct{}](ctx, h, "note", note)
+func (w WorkerClient) Note(ctx context.Context, note Note) error {
+	_, err := ask[struct{}](ctx, w, "note", note)
 	return err
 }
 
-func (h Host) Finish(ctx context.Context, report Report) (Status, error) {
-	return ask[Status](ctx, h, "finish", report)
+func (w WorkerClient) Finish(ctx context.Context, report Report) (Status, error) {
+	return ask[Status](ctx, w, "finish", report)
 }
 
-func (h Host) KeptRuns(ctx context.Context, runs []string) ([]string, error) {
-	return ask[[]string](ctx, h, "kept-runs", runs)
+func (w WorkerClient) KeptRuns(ctx context.Context, runs []string) ([]string, error) {
+	return ask[[]string](ctx, w, "kept-runs", runs)
 }
 
-func (h Host) LiveRuns(ctx context.Context, runs []string) ([]string, error) {
-	return ask[[]string](ctx, h, "live-runs", runs)
+func (w WorkerClient) LiveRuns(ctx context.Context, runs []string) ([]string, error) {
+	return ask[[]string](ctx, w, "live-runs", runs)
 }

@@ -117,7 +117,7 @@ func (in *Instance) start(ctx context.Context, o Options) error {
 		Reserved: []string{in.path(databaseFile), in.path(engineDir)},
 		Client:   in.Temporal,
 		Control:  in.Control.ForWorkflows(),
-		Host:     in.Control.Runs.Server(),
+		Server:   in.Control.Runs.Server(),
 		Dir:      in.path(workerDir),
 		Groups: []string{
 			api.DefaultGroup,

@@ -27,28 +27,28 @@ func withTestProfile(tree fs.FS, project *pipeline.Project) (*pipeline.Project, 
 	return loaded, nil
 }
 
-// testHost serves the tasks that a test executes.
-type testHost struct {
-	activities.Host
+// testServer serves the tasks that a test executes.
+type testServer struct {
+	activities.Server
 	// connections are those that the test profile defines. Any other may be production's.
 	connections []string
 }
 
 // Claim gives an executed task the real clock, which is the one that its timeout runs on.
-func (h testHost) Claim(ctx context.Context, claim api.Claim) (api.Grant, error) {
-	grant, err := h.Host.Claim(ctx, claim)
+func (h testServer) Claim(ctx context.Context, claim api.Claim) (api.Grant, error) {
+	grant, err := h.Server.Claim(ctx, claim)
 	if grant.Spec != nil {
 		grant.Spec.Started = time.Now()
 	}
 	return grant, err
 }
 
-func (h testHost) Lookup(ctx context.Context, ask api.Lookup) (api.Found, error) {
+func (h testServer) Lookup(ctx context.Context, ask api.Lookup) (api.Found, error) {
 	if ask.Subject == api.SubjectConnection && !slices.Contains(h.connections, ask.Name) {
 		return api.Found{}, api.Invalid(
 			"a test executes tasks only on the connections of the test profile; define %q under profiles.test.connections in project.yaml",
 			ask.Name,
 		)
 	}
-	return h.Host.Lookup(ctx, ask)
+	return h.Server.Lookup(ctx, ask)
 }

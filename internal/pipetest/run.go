@@ -127,9 +127,9 @@ func (s *stage) play(ctx context.Context, id, workerDir string, logger *slog.Log
 		working, stop := context.WithCancel(context.WithoutCancel(ctx))
 		defer stop()
 		runner, err := activities.StartRunner(working, activities.RunnerOptions{
-			Host:  testHost{s.service.Runs.Server(), s.c.project.ProfileConnections[testProfile]},
-			Hello: api.Hello{Worker: actor, Groups: []string{api.DefaultGroup}}, Dir: workerDir,
-			Grace: 10 * time.Second, PruneInterval: time.Hour, Overdraw: func(string, int) {}, Logger: logger,
+			Server: testServer{s.service.Runs.Server(), s.c.project.ProfileConnections[testProfile]},
+			Status: api.WorkerStatus{Worker: actor, Groups: []string{api.DefaultGroup}}, Dir: workerDir,
+			Grace: 10 * time.Second, PruneInterval: time.Hour, ReserveSlots: func(string, int) {}, Logger: logger,
 		})
 		if err != nil {
 			return err

@@ -179,7 +179,7 @@ func (p *planner) suspectWaiters(pipelines []lineage.Job, trace func([]lineage.J
 				if job := whole.Sibling(
 					t.Name,
 				); below[t.Name] && p.spread.Reasons[job] == "" && p.s.runs.Mode(t) == workflows.OnWorker &&
-					!activities.Legible(t) {
+					!activities.HasStaticLineage(t) {
 					suspects, p.spread.After[job] = append(suspects, job), append(p.spread.After[job], awaited...)
 				}
 			}
@@ -332,7 +332,7 @@ func (p *planner) objection(job lineage.Job) (why string, nameable bool) {
 		return "it runs the whole of pipeline " + t.Call.Name, true
 	case activities.OutsideEffect(t) != "":
 		return activities.OutsideEffect(t), true
-	case p.gaps[job], p.s.runs.Mode(t) == workflows.OnWorker && !p.traced[job] && !activities.Legible(t):
+	case p.gaps[job], p.s.runs.Mode(t) == workflows.OnWorker && !p.traced[job] && !activities.HasStaticLineage(t):
 		return "its lineage is unknown", true
 	}
 	return "", true

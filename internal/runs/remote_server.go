@@ -18,7 +18,7 @@ import (
 
 // RemoteServer is the service as a worker on another machine sees it: one that
 // may touch only the attempts that it was given, in the groups of its token.
-func (s *Service) RemoteServer(worker string) activities.Host {
+func (s *Service) RemoteServer(worker string) activities.Server {
 	return remoteServer{localServer{s}, worker}
 }
 
@@ -46,15 +46,15 @@ func (s *Service) CheckWorker(ctx context.Context, id string, groups ...string) 
 	return err
 }
 
-func (h remoteServer) Orders(ctx context.Context, hello api.Hello) ([]api.Order, error) {
-	hello.Worker = h.worker
-	if len(hello.Groups) == 0 {
+func (h remoteServer) PollCommands(ctx context.Context, status api.WorkerStatus) ([]api.WorkerCommand, error) {
+	status.Worker = h.worker
+	if len(status.Groups) == 0 {
 		return nil, api.Invalid("a worker serves at least one group")
 	}
-	if err := h.local.s.CheckWorker(ctx, h.worker, hello.Groups...); err != nil {
+	if err := h.local.s.CheckWorker(ctx, h.worker, status.Groups...); err != nil {
 		return nil, err
 	}
-	return h.local.Orders(ctx, hello)
+	return h.local.PollCommands(ctx, status)
 }
 
 // task finds a task that the caller's groups run.

@@ -20,56 +20,56 @@ import (
 	"github.com/tideway-dev/tideway/models"
 )
 
-// A worker asks for orders at least every ordersWait, and counts as gone after workerSilence.
+// A worker asks for orders at least every commandsWait, and counts as gone after workerSilence.
 const (
-	ordersWait    = 10 * time.Second
-	workerSilence = 3 * ordersWait
+	commandsWait  = 10 * time.Second
+	workerSilence = 3 * commandsWait
 )
 
 // Server is the service as a task worker sees it.
-func (s *Service) Server() activities.Host { return localServer{s} }
+func (s *Service) Server() activities.Server { return localServer{s} }
 
 type localServer struct{ s *Service }
 
-func (h localServer) Orders(ctx context.Context, hello api.Hello) (orders []api.Order, err error) {
+func (h localServer) PollCommands(ctx context.Context, status api.WorkerStatus) (commands []api.WorkerCommand, err error) {
 	err = h.s.db.Write(ctx, func(tx txn.Tx) error {
-		known, err := tx.Rows.Worker(hello.Worker)
+		known, err := tx.Rows.Worker(status.Worker)
 		if err != nil {
 			return err
 		}
 		draining := known != nil && known.Draining
 		return models.Put(
 			tx.Rows,
-			&models.Worker{ID: hello.Worker, Name: hello.Name, Serves: hello.Groups, Slots: hello.Slots, Draining: draining, Seen: tx.Instant()},
+			&models.Worker{ID: status.Worker, Name: status.Name, Serves: status.Groups, Slots: status.Slots, Draining: draining, Seen: tx.Instant()},
 		)
 	})
 	if err != nil {
 		return nil, err
 	}
-	order := func(a models.Attempt) api.Order {
-		order := api.Order{Ref: RefOf(&a), Stop: a.Stop != ""}
-		if t, err := h.s.FindTask(h.s.db.Read(ctx), order.Ref); err == nil { // otherwise its claim tells the group
-			order.Group = t.Run.Group(t.Def)
+	command := func(a models.Attempt) api.WorkerCommand {
+		command := api.WorkerCommand{Ref: RefOf(&a), Stop: a.Stop != ""}
+		if t, err := h.s.FindTask(h.s.db.Read(ctx), command.Ref); err == nil { // otherwise its claim tells the group
+			command.Group = t.Run.Group(t.Def)
 		}
-		return order
+		return command
 	}
 	rows := h.s.db.Store.Read(ctx)
 	var held []models.Attempt
-	if hello.Returning {
-		if held, err = rows.HeldAttempts(hello.Worker); err != nil {
+	if status.Returning {
+		if held, err = rows.HeldAttempts(status.Worker); err != nil {
 			return nil, err
 		}
 	}
-	err = h.s.db.Notifier.Await(ctx, ordersWait, func() (bool, error) {
-		toStop, err := rows.AttemptsToStop(hello.Worker)
-		orders = slices.DeleteFunc(derive.Each(toStop, order), func(o api.Order) bool { return slices.Contains(hello.Stopping, o.Ref) })
-		worker, workerErr := rows.Worker(hello.Worker)
-		if worker != nil && worker.Draining != hello.Draining {
-			orders = append(orders, api.Order{Drain: &worker.Draining})
+	err = h.s.db.Notifier.Await(ctx, commandsWait, func() (bool, error) {
+		toStop, err := rows.AttemptsToStop(status.Worker)
+		commands = slices.DeleteFunc(derive.Each(toStop, command), func(o api.WorkerCommand) bool { return slices.Contains(status.Stopping, o.Ref) })
+		worker, workerErr := rows.Worker(status.Worker)
+		if worker != nil && worker.Draining != status.Draining {
+			commands = append(commands, api.WorkerCommand{Drain: &worker.Draining})
 		}
-		return hello.Returning || len(orders) > 0, errors.Join(err, workerErr)
-	}, workerKey(hello.Worker))
-	return append(orders, derive.Each(held, order)...), err
+		return status.Returning || len(commands) > 0, errors.Join(err, workerErr)
+	}, workerKey(status.Worker))
+	return append(commands, derive.Each(held, command)...), err
 }
 
 func RefOf(a *models.Attempt) api.Ref {

@@ -12,11 +12,11 @@ import (
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
-// Host is all that a worker knows of the server. Every call may be repeated.
+// Server is all that a worker knows of the server. Every call may be repeated.
 // An error that [api.Refused] accepts is final; any other may pass.
-type Host interface {
-	// Orders reports that the worker is alive, and waits a while for something to tell it.
-	Orders(context.Context, api.Hello) ([]api.Order, error)
+type Server interface {
+	// PollCommands reports that the worker is alive, and waits a while for something to tell it.
+	PollCommands(context.Context, api.WorkerStatus) ([]api.WorkerCommand, error)
 	// Claim binds an attempt to the worker, if it may start and is not another's.
 	Claim(context.Context, api.Claim) (api.Grant, error)
 	Lookup(context.Context, api.Lookup) (api.Found, error)
@@ -34,9 +34,9 @@ type Host interface {
 	LiveRuns(ctx context.Context, runs []string) ([]string, error)
 }
 
-// insist repeats a call to the host until it is answered or refused: a server
+// retryCall repeats a call to the server until it is answered or refused: a server
 // that is away, or whose disk is full, must not fail a task.
-func insist[Answer any](ctx context.Context, log *slog.Logger, call func() (Answer, error)) (Answer, error) {
+func retryCall[Answer any](ctx context.Context, log *slog.Logger, call func() (Answer, error)) (Answer, error) {
 	for wait := 100 * time.Millisecond; ; wait = min(2*wait, 2*time.Second) {
 		answer, err := call()
 		if err == nil || api.Refused(err) || ctx.Err() != nil {
@@ -51,9 +51,9 @@ func insist[Answer any](ctx context.Context, log *slog.Logger, call func() (Answ
 	}
 }
 
-// tell is insist for a call with no answer.
-func tell(ctx context.Context, log *slog.Logger, call func() error) error {
-	_, err := insist(ctx, log, func() (struct{}, error) { return struct{}{}, call() })
+// retrySend is retryCall for a call with no answer.
+func retrySend(ctx context.Context, log *slog.Logger, call func() error) error {
+	_, err := retryCall(ctx, log, func() (struct{}, error) { return struct{}{}, call() })
 	return err
 }
 
@@ -102,7 +102,7 @@ func (s Source) Calendar(name string) (calendar.Calendar, error) {
 	return found.Calendar, asNotFound(err)
 }
 
-// notFound is the host's refusal, in its own words, as a scope recognises it.
+// notFound is the server's refusal, in its own words, as a scope recognises it.
 type notFound struct{ error }
 
 func (e notFound) Unwrap() []error { return []error{e.error, pipeline.ErrNotFound} }
