@@ -11,17 +11,17 @@ import (
 
 // Dataset is what is known of a dataset now.
 type Dataset struct {
-	Trial      bool   `gorm:"primaryKey"`
-	Name       string `gorm:"primaryKey"`
-	Namespace  string `gorm:"primaryKey"`
-	LastPart   string
-	Columns    []lineage.Field `gorm:"serializer:json"`
-	Witness    lineage.Witness
-	Sighted    lineage.Moment  `gorm:"serializer:json"` // when its columns were last seen
-	Written    *api.DatasetUse `gorm:"serializer:json"` // its last write, which outlasts the run
-	Used       Instant
-	Owner      string // the project that first wrote it, if any has
-	OwnedSince Instant
+	Debug        bool   `gorm:"primaryKey;column:trial"`
+	Name         string `gorm:"primaryKey"`
+	Namespace    string `gorm:"primaryKey"`
+	LastPart     string
+	Columns      []lineage.Field      `gorm:"serializer:json"`
+	SchemaSource lineage.SchemaSource `gorm:"column:witness"`
+	SchemaSeen   lineage.Moment       `gorm:"serializer:json;column:sighted"` // when its columns were last seen
+	Written      *api.DatasetUse      `gorm:"serializer:json"`                // its last write, which outlasts the run
+	Used         Instant
+	Owner        string // the project that first wrote it, if any has
+	OwnedSince   Instant
 }
 
 // Key names it.
@@ -31,39 +31,39 @@ func ofDataset(query *gorm.DB, d lineage.Dataset) *gorm.DB {
 	return query.Where("name = ? AND namespace = ?", d.Name, d.Namespace)
 }
 
-func (a Atlas) datasets() *gorm.DB { return a.tx.db.Model(&Dataset{}).Where("trial = ?", a.Trial) }
+func (l Lineage) datasets() *gorm.DB { return l.tx.db.Model(&Dataset{}).Where("trial = ?", l.debug()) }
 
 // Dataset finds a dataset, or gives an unsaved one.
-func (a Atlas) Dataset(d lineage.Dataset) (*Dataset, error) {
-	row, err := optional[Dataset](ofDataset(a.datasets(), d))
+func (l Lineage) Dataset(d lineage.Dataset) (*Dataset, error) {
+	row, err := optional[Dataset](ofDataset(l.datasets(), d))
 	if row == nil {
-		row = &Dataset{Trial: a.Trial, Name: d.Name, Namespace: d.Namespace, LastPart: lineage.LastPart(d.Name)}
+		row = &Dataset{Debug: l.debug(), Name: d.Name, Namespace: d.Namespace, LastPart: lineage.LastPart(d.Name)}
 	}
 	return row, err
 }
 
 // DatasetsEndingIn lists the datasets whose names have a last part.
-func (a Atlas) DatasetsEndingIn(lastPart string) ([]Dataset, error) {
-	rows, err := all[Dataset](a.rows().Where("last_part = ?", lastPart))
+func (l Lineage) DatasetsEndingIn(lastPart string) ([]Dataset, error) {
+	rows, err := all[Dataset](l.rows().Where("last_part = ?", lastPart))
 	slices.SortFunc(rows, func(a, b Dataset) int { return a.Key().Compare(b.Key()) })
 	return rows, err
 }
 
 // LastParts lists the last parts of about some length.
-func (a Atlas) LastParts(length int) (parts []string, err error) {
-	err = a.datasets().Distinct().Where("length(last_part) BETWEEN ? AND ?", length-3, length+3).Pluck("last_part", &parts).Error
+func (l Lineage) LastParts(length int) (parts []string, err error) {
+	err = l.datasets().Distinct().Where("length(last_part) BETWEEN ? AND ?", length-3, length+3).Pluck("last_part", &parts).Error
 	return parts, err
 }
 
 // SQLiteNamespaces lists the SQLite databases that runs have used.
-func (a Atlas) SQLiteNamespaces() (namespaces []string, err error) {
-	err = a.datasets().Distinct().Where("namespace LIKE 'sqlite:%'").Pluck("namespace", &namespaces).Error
+func (l Lineage) SQLiteNamespaces() (namespaces []string, err error) {
+	err = l.datasets().Distinct().Where("namespace LIKE 'sqlite:%'").Pluck("namespace", &namespaces).Error
 	return namespaces, err
 }
 
 // Datasets pages by name through the datasets whose names hold some text in lower case.
-func (a Atlas) Datasets(text string, after lineage.Dataset, limit int) ([]Dataset, error) {
-	query := a.datasets().Where("(name, namespace) > (?, ?)", after.Name, after.Namespace)
+func (l Lineage) Datasets(text string, after lineage.Dataset, limit int) ([]Dataset, error) {
+	query := l.datasets().Where("(name, namespace) > (?, ?)", after.Name, after.Namespace)
 	if text != "" {
 		query = query.Where("replace(lower(name), ?, '') <> lower(name)", text)
 	}
@@ -77,7 +77,7 @@ type DatasetUse struct {
 	Item              int    `gorm:"primaryKey;autoIncrement:false"`
 	Attempt           int    `gorm:"primaryKey;autoIncrement:false"`
 	Position          int    `gorm:"primaryKey;autoIncrement:false"`
-	Trial             bool
+	Debug             bool   `gorm:"column:trial"`
 	Project, Pipeline string
 	Use               lineage.Use `gorm:"embedded"`
 	Date              string
@@ -90,8 +90,8 @@ func (tx *Tx) RunUses(runID string) ([]DatasetUse, error) {
 }
 
 // Uses lists a dataset's latest uses.
-func (a Atlas) Uses(d lineage.Dataset, limit int) ([]DatasetUse, error) {
-	return all[DatasetUse](ofDataset(a.rows(), d).Order("ended DESC").Limit(limit))
+func (l Lineage) Uses(d lineage.Dataset, limit int) ([]DatasetUse, error) {
+	return all[DatasetUse](ofDataset(l.rows(), d).Order("ended DESC").Limit(limit))
 }
 
 // DatasetWrite is a job's last write of a dataset for a date, in production. It outlasts its run.
@@ -119,7 +119,7 @@ func (tx *Tx) WritesBy(job lineage.Job, date string) ([]DatasetWrite, error) {
 
 // DatasetCheck holds one job's latest findings on the quality of a dataset.
 type DatasetCheck struct {
-	Trial     bool            `gorm:"primaryKey"`
+	Debug     bool            `gorm:"primaryKey;column:trial"`
 	Name      string          `gorm:"primaryKey"`
 	Namespace string          `gorm:"primaryKey"`
 	Project   string          `gorm:"primaryKey"`
@@ -132,10 +132,10 @@ type DatasetCheck struct {
 }
 
 // Checks lists the findings on some datasets, and on others of their names.
-func (a Atlas) Checks(datasets []lineage.Dataset) ([]DatasetCheck, error) {
+func (l Lineage) Checks(datasets []lineage.Dataset) ([]DatasetCheck, error) {
 	names, _ := namesOf(datasets)
 	return inBatches(names, func(names []string) ([]DatasetCheck, error) {
-		return all[DatasetCheck](a.tx.db.Where("trial = ? AND name IN ?", a.Trial, names).Order("ended DESC"))
+		return all[DatasetCheck](l.tx.db.Where("trial = ? AND name IN ?", l.debug(), names).Order("ended DESC"))
 	})
 }
 

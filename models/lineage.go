@@ -10,7 +10,7 @@ import (
 
 // LineageJob says where a job's present edges come from.
 type LineageJob struct {
-	Trial     bool   `gorm:"primaryKey"`
+	Debug     bool   `gorm:"primaryKey;column:trial"`
 	Project   string `gorm:"primaryKey"`
 	Pipeline  string `gorm:"primaryKey"`
 	Task      string `gorm:"primaryKey"`
@@ -29,59 +29,81 @@ func (j *LineageJob) Job() lineage.Job {
 // LineageEdge is an edge, and the time for which it held.
 type LineageEdge struct {
 	ID           int64
-	Trial        bool
+	Debug        bool         `gorm:"column:trial"`
 	Edge         lineage.Edge `gorm:"embedded"`
 	Since, Until Instant
 }
 
-// Atlas reads one of the lineage graphs: production's, or that of debug runs.
-type Atlas struct {
+// Scope chooses one of the two lineage graphs. Debug runs have their own, so that they never change production's.
+type Scope int
+
+// The scopes.
+const (
+	Production Scope = iota
+	Debug
+)
+
+// ScopeOf gives Debug if debug is set, and Production otherwise.
+func ScopeOf(debug bool) Scope {
+	if debug {
+		return Debug
+	}
+	return Production
+}
+
+// Scope is the graph that the run's lineage goes into.
+func (r *Run) Scope() Scope { return ScopeOf(r.Debug) }
+
+// Lineage reads one of the lineage graphs: production's, or that of debug runs.
+type Lineage struct {
 	tx    *Tx
-	Trial bool
+	Scope Scope
 	// AsOf reads the edges that held at an earlier time.
 	AsOf Instant
 	// First and Last add the edges that held when their tables were written for those dates.
 	First, Last string
 }
 
-// Atlas gives a graph as it is now.
-func (tx *Tx) Atlas(trial bool) Atlas { return Atlas{tx: tx, Trial: trial} }
+// Lineage gives a graph as it is now.
+func (tx *Tx) Lineage(scope Scope) Lineage { return Lineage{tx: tx, Scope: scope} }
+
+func (l Lineage) debug() bool { return l.Scope == Debug }
 
 // rows selects the graph's own. SQLite would rather use an index on trial = ? than a better one.
-func (a Atlas) rows() *gorm.DB { return a.tx.db.Where("trial <> ?", !a.Trial) }
+func (l Lineage) rows() *gorm.DB { return l.tx.db.Where("trial <> ?", !l.debug()) }
 
 func ofJob(query *gorm.DB, job lineage.Job) *gorm.DB {
 	return query.Where("project = ? AND pipeline = ? AND task = ?", job.Project, job.Pipeline, job.Task)
 }
 
 // Job finds a job, or gives an unsaved one.
-func (a Atlas) Job(job lineage.Job) (*LineageJob, error) {
-	row, err := optional[LineageJob](ofJob(a.rows(), job))
+func (l Lineage) Job(job lineage.Job) (*LineageJob, error) {
+	row, err := optional[LineageJob](ofJob(l.rows(), job))
 	if row == nil {
-		row = &LineageJob{Trial: a.Trial, Project: job.Project, Pipeline: job.Pipeline, Task: job.Task}
+		row = &LineageJob{Debug: l.debug(), Project: job.Project, Pipeline: job.Pipeline, Task: job.Task}
 	}
 	return row, err
 }
 
 // Jobs lists a project's jobs, or one pipeline's.
-func (a Atlas) Jobs(project, pipeline string) ([]LineageJob, error) {
-	return all[LineageJob](a.rows().Where(&LineageJob{Project: project, Pipeline: pipeline}))
+func (l Lineage) Jobs(project, pipeline string) ([]LineageJob, error) {
+	return all[LineageJob](l.rows().Where(&LineageJob{Project: project, Pipeline: pipeline}))
 }
 
 // JobsWithGaps lists the jobs whose lineage is not wholly known.
-func (a Atlas) JobsWithGaps() ([]LineageJob, error) {
-	return all[LineageJob](a.rows().Where("gaps IS NOT NULL").Order("project, pipeline, task"))
+func (l Lineage) JobsWithGaps() ([]LineageJob, error) {
+	return all[LineageJob](l.rows().Where("gaps IS NOT NULL").Order("project, pipeline, task"))
 }
 
 // EndJob ends a job's edges, and forgets it and its checks.
-func (a Atlas) EndJob(job lineage.Job, now Instant) error {
-	if err := ofJob(a.rows(), job).Model(&LineageEdge{}).Where("until = 0").Update("until", now).Error; err != nil {
+func (l Lineage) EndJob(job lineage.Job, now Instant) error {
+	if err := ofJob(l.rows(), job).Model(&LineageEdge{}).Where("until = 0").Update("until", now).Error; err != nil {
 		return err
 	}
-	if err := remove[DatasetCheck](ofJob(a.rows(), job)); err != nil {
+	if err := remove[DatasetCheck](ofJob(l.rows(), job)); err != nil {
 		return err
 	}
-	return remove[LineageJob](ofJob(a.rows(), job))
+	return remove[LineageJob](ofJob(l.rows(), job))
 }
 
 func namesOf(datasets []lineage.Dataset) (names []string, wanted map[lineage.Dataset]bool) {
@@ -94,23 +116,23 @@ func namesOf(datasets []lineage.Dataset) (names []string, wanted map[lineage.Dat
 
 // RevisableEdges lists a job's present edges, and those that its latest revision ended.
 // Given datasets, it may leave out the edges that touch none.
-func (a Atlas) RevisableEdges(job *LineageJob, near []lineage.Dataset) ([]LineageEdge, error) {
-	query := ofJob(a.rows(), job.Job()).Where("until IN ?", []Instant{0, job.Revised})
+func (l Lineage) RevisableEdges(job *LineageJob, near []lineage.Dataset) ([]LineageEdge, error) {
+	query := ofJob(l.rows(), job.Job()).Where("until IN ?", []Instant{0, job.Revised})
 	if names, _ := namesOf(near); len(names) > 0 && len(names) < 400 {
 		query = query.Where("to_name IN ? OR to_name = '' AND from_name IN ?", names, names)
 	}
 	return all[LineageEdge](query)
 }
 
-func (a Atlas) edges() *gorm.DB {
-	query := a.rows().Table("lineage_edges e")
+func (l Lineage) edges() *gorm.DB {
+	query := l.rows().Table("lineage_edges e")
 	switch {
-	case a.AsOf != 0:
-		return query.Where("since <= ? AND (until = 0 OR until > ?)", a.AsOf, a.AsOf)
-	case a.First != "":
+	case l.AsOf != 0:
+		return query.Where("since <= ? AND (until = 0 OR until > ?)", l.AsOf, l.AsOf)
+	case l.First != "":
 		return query.Where(`until = 0 OR EXISTS (SELECT 1 FROM dataset_writes w
 			WHERE w.name = e.to_name AND w.namespace = e.to_namespace AND w.date BETWEEN ? AND ?
-			AND w.project = e.project AND w.pipeline = e.pipeline AND w.task = e.task AND w.ended >= e.since AND w.ended < e.until)`, a.First, a.Last)
+			AND w.project = e.project AND w.pipeline = e.pipeline AND w.task = e.task AND w.ended >= e.since AND w.ended < e.until)`, l.First, l.Last)
 	}
 	return query.Where("until = 0")
 }
@@ -131,14 +153,14 @@ func scanEdges(query *gorm.DB, anyRole bool) ([]lineage.Edge, error) {
 }
 
 // Edges is the graph as a [lineage.Source].
-func (a Atlas) Edges(d lineage.Direction, datasets []lineage.Dataset, columns bool) ([]lineage.Edge, error) {
+func (l Lineage) Edges(d lineage.Direction, datasets []lineage.Dataset, columns bool) ([]lineage.Edge, error) {
 	end := map[lineage.Direction]string{lineage.Upstream: "to_name", lineage.Downstream: "from_name"}[d]
 	if columns {
 		end = "role <> 'table' AND " + end
 	}
 	names, wanted := namesOf(datasets)
 	edges, err := inBatches(names, func(names []string) ([]lineage.Edge, error) {
-		return scanEdges(a.edges().Where(end+" IN ?", names), columns)
+		return scanEdges(l.edges().Where(end+" IN ?", names), columns)
 	})
 	return slices.DeleteFunc(edges, func(e lineage.Edge) bool {
 		near, _ := d.Ends(e)
@@ -147,24 +169,24 @@ func (a Atlas) Edges(d lineage.Direction, datasets []lineage.Dataset, columns bo
 }
 
 // TableEdges lists every edge between tables.
-func (a Atlas) TableEdges() ([]lineage.Edge, error) {
-	return scanEdges(a.edges(), false)
+func (l Lineage) TableEdges() ([]lineage.Edge, error) {
+	return scanEdges(l.edges(), false)
 }
 
 // JobEdges lists all of a job's edges.
-func (a Atlas) JobEdges(job lineage.Job) ([]lineage.Edge, error) {
-	return scanEdges(ofJob(a.edges(), job), true)
+func (l Lineage) JobEdges(job lineage.Job) ([]lineage.Edge, error) {
+	return scanEdges(ofJob(l.edges(), job), true)
 }
 
 // TableEdgesOf lists some jobs' edges between tables.
-func (a Atlas) TableEdgesOf(jobs []lineage.Job) (edges []lineage.Edge, err error) {
+func (l Lineage) TableEdgesOf(jobs []lineage.Job) (edges []lineage.Edge, err error) {
 	wanted, pipelines := map[lineage.Job]bool{}, map[string][]string{}
 	for _, job := range jobs {
 		wanted[job], pipelines[job.Project] = true, append(pipelines[job.Project], job.Pipeline)
 	}
 	for project, names := range pipelines {
 		more, err := inBatches(lineage.Distinct(names), func(names []string) ([]lineage.Edge, error) {
-			return scanEdges(a.edges().Where("project = ? AND pipeline IN ?", project, names), false)
+			return scanEdges(l.edges().Where("project = ? AND pipeline IN ?", project, names), false)
 		})
 		if err != nil {
 			return nil, err

@@ -21,7 +21,7 @@ func TestLineageLevelsOffAndKeepsThePresent(t *testing.T) {
 			require.NoError(t, store.Write(t.Context(), func(tx *Tx) error {
 				to, job := dated(day), lineage.Job{Project: "tool", Task: "job"}
 				for _, err := range []error{
-					tx.Atlas(false).EndJob(job, day),
+					tx.Lineage(Production).EndJob(job, day),
 					Put(tx, &LineageEdge{Since: day, Edge: lineage.Edge{Job: job, From: lineage.Node{Dataset: source}, To: lineage.Node{Dataset: to}, Role: lineage.RoleTable}}),
 					PutAll(tx, []Dataset{{Namespace: "db", Name: source.Name, Used: 1}, {Namespace: "db", Name: to.Name, Used: day}}),
 					Put(tx, &DatasetUse{RunID: to.Name, Use: lineage.Use{Dataset: source}, Ended: day}),
@@ -35,7 +35,7 @@ func TestLineageLevelsOffAndKeepsThePresent(t *testing.T) {
 				return nil
 			}))
 		}
-		now := store.Read(t.Context()).Atlas(false)
+		now := store.Read(t.Context()).Lineage(Production)
 		uses, err := now.Uses(source, 100)
 		require.NoError(t, err)
 		require.Len(t, uses, details+1)
@@ -43,7 +43,7 @@ func TestLineageLevelsOffAndKeepsThePresent(t *testing.T) {
 		require.NoError(t, err)
 		require.Len(t, datasets, past+3, "the source stays, though it was last marked as used long ago")
 
-		targets := func(atlas Atlas) (names []string) {
+		targets := func(atlas Lineage) (names []string) {
 			edges, err := atlas.Edges(lineage.Downstream, []lineage.Dataset{source, {Namespace: "other", Name: source.Name}}, false)
 			require.NoError(t, err)
 			for _, e := range edges {
@@ -57,6 +57,6 @@ func TestLineageLevelsOffAndKeepsThePresent(t *testing.T) {
 		require.Equal(t, []string{"day_27"}, targets(earlier))
 		require.ElementsMatch(t, []string{"day_28", "day_30"}, targets(onDate))
 		require.Empty(t, targets(forgotten))
-		require.Empty(t, targets(store.Read(t.Context()).Atlas(true)))
+		require.Empty(t, targets(store.Read(t.Context()).Lineage(Debug)))
 	})
 }

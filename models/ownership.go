@@ -45,8 +45,8 @@ func (tx *Tx) Publishers(project, pipeline string) ([]Publisher, error) {
 }
 
 // ProjectsUsing lists the projects with a task that reads or writes a dataset.
-func (a Atlas) ProjectsUsing(d lineage.Dataset) (projects []string, err error) {
-	err = a.edges().Where("pipeline <> ''").
+func (l Lineage) ProjectsUsing(d lineage.Dataset) (projects []string, err error) {
+	err = l.edges().Where("pipeline <> ''").
 		Where("from_name = ? AND from_namespace = ? OR to_name = ? AND to_namespace = ?", d.Name, d.Namespace, d.Name, d.Namespace).
 		Distinct().Pluck("project", &projects).Error
 	return projects, err

@@ -50,7 +50,7 @@ func TestUpgradeKeepsWhatWorkedBetweenProjects(t *testing.T) {
 
 			tx := &Tx{db: db.WithContext(t.Context())}
 			for name, owner := range map[string]string{"both": "b", "posted": ""} {
-				row, err := tx.Atlas(false).Dataset(lineage.Dataset{Namespace: "n", Name: name})
+				row, err := tx.Lineage(Production).Dataset(lineage.Dataset{Namespace: "n", Name: name})
 				require.NoError(t, err)
 				assert.Equal(t, owner, row.Owner, name)
 			}

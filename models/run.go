@@ -25,7 +25,7 @@ type Run struct {
 	Retried    bool            // it had ended, and was taken up again
 	Round      int             // how often that has happened; a command is for one round
 	StartKey   string          // the digest of the key that it was started with, if any
-	Trial      bool            // a debug or dry run, which nothing else counts
+	Debug      bool            `gorm:"column:trial"` // a debug run or a dry run: no other run, alert or trigger counts it
 	Partial    bool
 	Origin     string
 	Actor      string
@@ -121,7 +121,7 @@ func (tx *Tx) rivals(pipelineID int64) *gorm.DB {
 	return tx.db.Where("ended = 0 AND pipeline_id = ? AND NOT trial", pipelineID)
 }
 
-// EarlierRivals lists the live runs of a run's pipeline that were made before it, trials aside.
+// EarlierRivals lists the live runs of a run's pipeline that were made before it, debug runs aside.
 func (tx *Tx) EarlierRivals(run *Run) ([]Run, error) {
 	return all[Run](tx.rivals(run.PipelineID).Where("seq < ?", run.Seq).Order("seq"))
 }

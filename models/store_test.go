@@ -89,7 +89,7 @@ func TestLines(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, open func() (*Store, error)) {
 		store, pool := mustOpen(t, open), PoolKey{"p", "db"}
 		require.NoError(t, store.Write(t.Context(), func(tx *Tx) (err error) {
-			for i, run := range []Run{{BackfillID: "b"}, {Paused: true}, {Trial: true}, {Ended: 1}, {}, {}} {
+			for i, run := range []Run{{BackfillID: "b"}, {Paused: true}, {Debug: true}, {Ended: 1}, {}, {}} {
 				run.ID, run.PipelineID = fmt.Sprint("r", i), 1
 				lease := Lease{Project: "p", Pool: "db", RunID: run.ID, Priority: i % 2, WorkerGroup: []string{"gone", "a", "a"}[i%3]}
 				err = errors.Join(err, Put(tx, &run), Put(tx, &lease))
@@ -99,7 +99,7 @@ func TestLines(t *testing.T) {
 		tx := store.Read(t.Context())
 		first, err := tx.FirstRival(1, 0)
 		require.NoError(t, err)
-		assert.Equal(t, "r4", first.ID, "backfills, paused runs, trials and ended runs stand aside")
+		assert.Equal(t, "r4", first.ID, "backfills, paused runs, debug runs and ended runs stand aside")
 		next, err := tx.NextInLine(pool, []string{"a"}, 3)
 		require.NoError(t, err)
 		assert.Equal(t, []string{"r2", "r4", "r1"}, []string{next[0].RunID, next[1].RunID, next[2].RunID})
@@ -123,7 +123,7 @@ func TestKeyedRowsAreThoseThatGormReadsAndWrites(t *testing.T) {
 			Memo:    map[string]string{},
 		}
 		attempt := Attempt{RunID: "r", Task: "t", Item: 2, Number: 3, Error: "it's $1", Evidence: &lineage.Evidence{}}
-		run := Run{ID: "r", Trial: true, Launch: pipeline.Launch{Params: values}, Pins: map[string]string{"a": "b"}}
+		run := Run{ID: "r", Debug: true, Launch: pipeline.Launch{Params: values}, Pins: map[string]string{"a": "b"}}
 		for _, withEvidence := range []int{1, 0} {
 			require.NoError(t, store.Write(t.Context(), func(tx *Tx) error {
 				return errors.Join(Put(tx, &task), Put(tx, &attempt), Put(tx, &run))

@@ -21,7 +21,7 @@ import (
 
 // Resolve finds the one dataset, or column, that a person means.
 func (s *Service) Resolve(tx txn.Tx, q api.DatasetQuery) (lineage.Node, error) {
-	atlas, name, column := tx.Rows.Atlas(q.Debug), strings.TrimSpace(q.Dataset), q.Column
+	atlas, name, column := tx.Rows.Lineage(models.ScopeOf(q.Debug)), strings.TrimSpace(q.Dataset), q.Column
 	found, err := candidates(atlas, name)
 	if dot := strings.LastIndexByte(name, '.'); len(found) == 0 && err == nil && dot > 0 && column == "" {
 		found, err = candidates(atlas, name[:dot])
@@ -57,7 +57,7 @@ func addresses(rows []models.Dataset) []string {
 	return derive.Each(rows, func(row models.Dataset) string { return row.Key().String() })
 }
 
-func candidates(atlas models.Atlas, name string) ([]models.Dataset, error) {
+func candidates(atlas models.Lineage, name string) ([]models.Dataset, error) {
 	rows, err := atlas.DatasetsEndingIn(lineage.LastPart(name))
 	if i := slices.Index(addresses(rows), name); i >= 0 {
 		return rows[i : i+1], err
@@ -65,7 +65,7 @@ func candidates(atlas models.Atlas, name string) ([]models.Dataset, error) {
 	return slices.DeleteFunc(rows, func(row models.Dataset) bool { return !row.Key().Answers(name) }), err
 }
 
-func unknownDataset(atlas models.Atlas, name string) error {
+func unknownDataset(atlas models.Lineage, name string) error {
 	// Its end is either a table's name or a column's.
 	for _, guess := range []string{name, name[:max(strings.LastIndexByte(name, '.'), 0)]} {
 		last := lineage.LastPart(guess)
@@ -84,13 +84,13 @@ func unknownDataset(atlas models.Atlas, name string) error {
 }
 
 // columnsOf lists the columns that a table has or had. It gives none if they are not known.
-func (s *Service) columnsOf(tx txn.Tx, atlas models.Atlas, row *models.Dataset) ([]string, error) {
+func (s *Service) columnsOf(tx txn.Tx, atlas models.Lineage, row *models.Dataset) ([]string, error) {
 	known := derive.Each(row.Columns, func(f lineage.Field) string { return strings.ToLower(f.Name) })
 	if len(known) == 0 {
 		return nil, nil
 	}
 	changes, err := tx.Rows.SchemaChanges(row.Key(), models.Page{Limit: 1000})
-	for i := 0; i < len(changes) && !atlas.Trial; i++ {
+	for i := 0; i < len(changes) && atlas.Scope == models.Production; i++ {
 		if old := changes[i].Change.Column().Column; old != "" {
 			known = append(known, old)
 		}
@@ -101,7 +101,7 @@ func (s *Service) columnsOf(tx txn.Tx, atlas models.Atlas, row *models.Dataset) 
 // Lineage gives what lies upstream or downstream of a table or a column.
 func (s *Service) Lineage(ctx context.Context, direction lineage.Direction, q api.GraphQuery) (g lineage.Graph, err error) {
 	tx := s.db.Read(ctx)
-	atlas := tx.Rows.Atlas(q.Debug)
+	atlas := tx.Rows.Lineage(models.ScopeOf(q.Debug))
 	if day, err := calendar.ParseDate(q.AsOf); err == nil {
 		atlas.AsOf = models.At(day.AddDays(1).In(time.UTC)) - 1
 	} else if atlas.AsOf = models.At(lineage.ParseTime(q.AsOf)); atlas.AsOf == 0 && q.AsOf != "" {
@@ -132,7 +132,7 @@ func (s *Service) Lineage(ctx context.Context, direction lineage.Direction, q ap
 
 // GapsAlong lists the jobs with unknown lineage among some, and among those next to some datasets.
 func GapsAlong(
-	atlas models.Atlas,
+	atlas models.Lineage,
 	direction lineage.Direction,
 	jobs []lineage.Job,
 	datasets []lineage.Dataset,
@@ -161,7 +161,7 @@ func describeUse(u models.DatasetUse) api.DatasetUse {
 	}
 }
 
-func describeDatasets(ctx context.Context, atlas models.Atlas, rows []models.Dataset) ([]api.DatasetState, error) {
+func describeDatasets(ctx context.Context, atlas models.Lineage, rows []models.Dataset) ([]api.DatasetState, error) {
 	checks, err := atlas.Checks(derive.Each(rows, models.Dataset.Key))
 	quality := map[lineage.Dataset][]api.Quality{}
 	for _, c := range checks {
@@ -183,7 +183,7 @@ func (s *Service) Datasets(ctx context.Context, text string, debug bool, paging 
 	}
 	var after lineage.Dataset
 	after.Name, after.Namespace, _ = strings.Cut(string(cursor), "\x00")
-	atlas, limit := s.db.Store.Read(ctx).Atlas(debug), cmp.Or(paging.Limit, txn.DefaultPageSize)
+	atlas, limit := s.db.Store.Read(ctx).Lineage(models.ScopeOf(debug)), cmp.Or(paging.Limit, txn.DefaultPageSize)
 	rows, err := atlas.Datasets(strings.ToLower(text), after, limit)
 	if err != nil {
 		return page, err
@@ -203,7 +203,7 @@ func (s *Service) Dataset(ctx context.Context, q api.DatasetQuery) (state api.Da
 	if err != nil {
 		return state, err
 	}
-	atlas := tx.Rows.Atlas(q.Debug)
+	atlas := tx.Rows.Lineage(models.ScopeOf(q.Debug))
 	if state, err = stateOf(ctx, atlas, node.Dataset); err != nil {
 		return state, err
 	}
@@ -217,7 +217,7 @@ func (s *Service) Dataset(ctx context.Context, q api.DatasetQuery) (state api.Da
 	return state, err
 }
 
-func stateOf(ctx context.Context, atlas models.Atlas, dataset lineage.Dataset) (api.DatasetState, error) {
+func stateOf(ctx context.Context, atlas models.Lineage, dataset lineage.Dataset) (api.DatasetState, error) {
 	row, err := atlas.Dataset(dataset)
 	if err != nil {
 		return api.DatasetState{}, err

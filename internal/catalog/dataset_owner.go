@@ -54,7 +54,7 @@ func (s *Service) admit(r runs.Run, f *entry) (warnings []string, err error) {
 	}
 	written := f.writtenDatasets()
 	for _, dataset := range f.alteredDatasets() {
-		row, err := r.Tx.Rows.Atlas(false).Dataset(dataset)
+		row, err := r.Tx.Rows.Lineage(models.Production).Dataset(dataset)
 		if err != nil {
 			return nil, err
 		}
@@ -97,8 +97,8 @@ func (f entry) writtenDatasets() []lineage.Dataset {
 // What a reader saw in a database's own catalogue is not among them, since reading is free.
 func (f entry) alteredDatasets() []lineage.Dataset {
 	datasets := f.writtenDatasets()
-	for _, sight := range f.Sights {
-		if sight.Own || sight.Witness != lineage.ByCatalogue {
+	for _, sight := range f.Snapshots {
+		if sight.Own || sight.Source != lineage.ByCatalogue {
 			datasets = append(datasets, sight.Dataset)
 		}
 	}
@@ -118,13 +118,13 @@ func (s *Service) admitPosted(tx txn.Tx, f *entry, poster *api.Caller) (notes []
 	}
 	var unrelated []lineage.Dataset // to every project of the poster's
 	for _, dataset := range lineage.Distinct(datasets) {
-		row, err := tx.Rows.Atlas(false).Dataset(dataset)
+		row, err := tx.Rows.Lineage(models.Production).Dataset(dataset)
 		if err != nil {
 			return nil, err
 		}
 		keepers := []string{row.Owner}
 		if row.Owner == "" {
-			if keepers, err = tx.Rows.Atlas(false).ProjectsUsing(dataset); err != nil {
+			if keepers, err = tx.Rows.Lineage(models.Production).ProjectsUsing(dataset); err != nil {
 				return nil, err
 			}
 		}
@@ -166,7 +166,7 @@ func (s *Service) admitPosted(tx txn.Tx, f *entry, poster *api.Caller) (notes []
 
 // projectsRelyingOn lists the projects for which another tool's job is the producer of a dataset that they use.
 func (s *Service) projectsRelyingOn(tx txn.Tx, job lineage.Job) (projects []string, err error) {
-	atlas := tx.Rows.Atlas(false)
+	atlas := tx.Rows.Lineage(models.Production)
 	known, err := atlas.Job(job)
 	if err != nil {
 		return nil, err
@@ -206,7 +206,7 @@ func (s *Service) SetDatasetOwner(ctx context.Context, name, project string) err
 		if err != nil {
 			return err
 		}
-		row, err := tx.Rows.Atlas(false).Dataset(node.Dataset)
+		row, err := tx.Rows.Lineage(models.Production).Dataset(node.Dataset)
 		if err != nil {
 			return err
 		}

@@ -121,7 +121,7 @@ func (s *Service) Ingest(ctx context.Context, in api.Ingest) (result api.Ingeste
 		for _, gap := range f.Gaps {
 			result.Unknown = append(result.Unknown, fmt.Sprintf("the statement at line %d: %s", statement.Line, gap))
 		}
-		if len(f.Datasets(lineage.Written))+len(f.Sights) == 0 && (statement.Job == "" || len(f.Uses) == 0) {
+		if len(f.Datasets(lineage.Written))+len(f.Snapshots) == 0 && (statement.Job == "" || len(f.Uses) == 0) {
 			continue // nobody's query
 		}
 		err = s.db.Write(ctx, func(tx txn.Tx) error {

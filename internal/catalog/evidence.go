@@ -32,11 +32,11 @@ const OutsideView = " is a view that no known job defines, so what it reads is n
 
 // admitOutsideViews adds a gap for each view that was read, and that nothing in the graph leads to.
 func (s *Service) admitOutsideViews(r runs.Run, record *lineage.Record) error {
-	for _, sight := range record.Sights {
+	for _, sight := range record.Snapshots {
 		if !sight.View || sight.Own || !slices.Contains(record.Datasets(lineage.Read), sight.Dataset) {
 			continue
 		}
-		edges, err := r.Tx.Rows.Atlas(false).Edges(lineage.Upstream, []lineage.Dataset{sight.Dataset}, false)
+		edges, err := r.Tx.Rows.Lineage(models.Production).Edges(lineage.Upstream, []lineage.Dataset{sight.Dataset}, false)
 		if err != nil {
 			return err
 		} else if len(edges) == 0 {
@@ -47,12 +47,12 @@ func (s *Service) admitOutsideViews(r runs.Run, record *lineage.Record) error {
 }
 
 func (s *Service) readEvidence(r runs.Run, a *models.Attempt) (rep report, err error) {
-	memory := s.KnownColumns(r.Tx, r.Row.Trial, &err)
+	memory := s.KnownColumns(r.Tx, r.Row.Debug, &err)
 	rep = report{from: a, entry: entry{
-		Record: lineage.Trace(s.JobOf(r, a.Task), a.Evidence, memory), trial: r.Row.Trial, failed: a.State != pipeline.Succeeded,
+		Record: lineage.Trace(s.JobOf(r, a.Task), a.Evidence, memory), trial: r.Row.Debug, failed: a.State != pipeline.Succeeded,
 		ref: runs.RefOf(a), date: r.Row.Date, versionID: r.Row.VersionID, at: a.Ended, joins: a.Item > 0,
 	}}
-	if err != nil || r.Row.Trial {
+	if err != nil || r.Row.Debug {
 		return rep, err
 	}
 	if !rep.failed {
@@ -87,7 +87,7 @@ func (s *Service) readEvidence(r runs.Run, a *models.Attempt) (rep report, err e
 // KnownColumns gives the columns that runs have learned. A debug run knows production's too. A fault is left in failure.
 func (s *Service) KnownColumns(tx txn.Tx, trial bool, failure *error) lineage.Memory {
 	return func(dataset lineage.Dataset) []lineage.Field {
-		row, err := tx.Rows.Atlas(trial).Dataset(dataset)
+		row, err := tx.Rows.Lineage(models.ScopeOf(trial)).Dataset(dataset)
 		if err != nil {
 			*failure = err
 		} else if row.Columns == nil && trial {
@@ -140,7 +140,7 @@ func (s *Service) RunEnded(r runs.Run) error {
 }
 
 func (s *Service) updateForEndedRun(r runs.Run) error {
-	jobs, err := r.Tx.Rows.Atlas(r.Row.Trial).Jobs(r.Row.Project, r.Row.Pipeline)
+	jobs, err := r.Tx.Rows.Lineage(r.Row.Scope()).Jobs(r.Row.Project, r.Row.Pipeline)
 	if err != nil || len(jobs) == 0 || r.Row.Launch.DryRun {
 		return err
 	}
@@ -163,13 +163,13 @@ func (s *Service) endIfSilent(r runs.Run, job lineage.Job) error {
 	if a, err := r.Tx.Rows.Attempt(row.Key(), row.Attempts); a == nil || a.State != pipeline.Succeeded || a.Evidence != nil {
 		return err // it was forced, or has yet to be recorded
 	}
-	return r.Tx.Rows.Atlas(r.Row.Trial).EndJob(job, r.Tx.Instant())
+	return r.Tx.Rows.Lineage(r.Row.Scope()).EndJob(job, r.Tx.Instant())
 }
 
 // UpdateForVersion fits the graph and the triggers to a pipeline's newest version, or with nil, to its end.
 func (s *Service) UpdateForVersion(tx txn.Tx, row *models.Pipeline, def *pipeline.Pipeline) error {
 	for _, trial := range []bool{false, true} {
-		atlas := tx.Rows.Atlas(trial)
+		atlas := tx.Rows.Lineage(models.ScopeOf(trial))
 		jobs, err := atlas.Jobs(row.Project, row.Name)
 		for i := 0; i < len(jobs) && err == nil; i++ {
 			if def == nil || def.Task(jobs[i].Task) == nil {

@@ -53,7 +53,7 @@ func (sv *Survey) explain(ctx context.Context, subject lineage.Suspect) (lineage
 	})
 	x.Date = sv.first
 	if err == nil {
-		x.Unknown, err = GapsAlong(sv.Atlas(), lineage.Upstream, x.Jobs, nil)
+		x.Unknown, err = GapsAlong(sv.Lineage(), lineage.Upstream, x.Jobs, nil)
 	}
 	ScreenGaps(ctx, x.Unknown)
 	return x, cmp.Or(err, sv.Err)
@@ -188,10 +188,10 @@ var typeTrouble = regexp.MustCompile(
 
 // failure blames a changed column, if the task uses one that has changed since it last succeeded.
 func (q explainer) failure(job lineage.Job, run *models.Run, row *models.TaskState) (*lineage.Cause, []lineage.Dataset) {
-	edges, err := q.survey.Atlas().JobEdges(job)
+	edges, err := q.survey.Lineage().JobEdges(job)
 	q.survey.Check(err)
 	edges = append(edges, slices.DeleteFunc(slices.Clone(q.tried), func(e lineage.Edge) bool { return e.Job != job })...)
-	known, err := q.survey.Atlas().Job(job)
+	known, err := q.survey.Lineage().Job(job)
 	q.survey.Check(err)
 	if known.Revised > row.Ended { // it has succeeded since, which says nothing of then
 		known.Revised = 0

@@ -27,7 +27,7 @@ func (s *Service) lateProducers(r runs.Run, task string, inputs []lineage.Datase
 	sv, me := s.NewSurvey(r.Tx, r.Row.Date, r.Row.Date), s.JobOf(r, task)
 	sv.reader = r.Row.Project
 	waits := WaitsAbove(r.Def.Pipeline, task)
-	for _, e := range sv.Producers(r.Tx.Rows.Atlas(false).Edges, inputs...) {
+	for _, e := range sv.Producers(r.Tx.Rows.Lineage(models.Production).Edges, inputs...) {
 		// What the task itself and those below it write is from an earlier run.
 		if e.Job.Path() == me.Path() {
 			if e.Job == me || r.Def.Task(e.Job.Task) == nil || r.Def.Ancestors(task)[e.Job.Task] || r.Def.Descendants(task)[e.Job.Task] ||
@@ -79,7 +79,7 @@ func (sv *Survey) follows(producer, reader lineage.Job) bool {
 	if !p.Task(producer.Task).WaitForInputs && len(p.OnUpdate) == 0 {
 		return false
 	}
-	atlas := sv.Tx.Rows.Atlas(false)
+	atlas := sv.Tx.Rows.Lineage(models.Production)
 	edges, err := atlas.TableEdgesOf([]lineage.Job{producer})
 	sv.Check(err)
 	for _, input := range inputsOf(edges) {
@@ -156,6 +156,6 @@ func (s *Service) knownInputs(t runs.Task) ([]lineage.Dataset, error) {
 	if inputs := record.Datasets(lineage.Read); err != nil || len(inputs) > 0 && len(record.Gaps) == 0 && t.Def.Foreach == nil {
 		return inputs, err
 	}
-	edges, err := t.Tx.Rows.Atlas(false).TableEdgesOf([]lineage.Job{record.Job})
+	edges, err := t.Tx.Rows.Lineage(models.Production).TableEdgesOf([]lineage.Job{record.Job})
 	return append(record.Datasets(lineage.Read), inputsOf(edges)...), err
 }

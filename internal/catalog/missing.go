@@ -7,6 +7,7 @@ import (
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/auth"
 	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/models"
 )
 
 // MissingDependencies finds, in a project or a pipeline or everywhere, the readers that nothing orders after their writers.
@@ -26,7 +27,7 @@ func (s *Service) MissingDependencies(ctx context.Context, project, name string)
 	chosen := func(job lineage.Job) bool {
 		return maySee(ctx, job) && cmp.Or(project, job.Project) == job.Project && cmp.Or(name, job.Pipeline) == job.Pipeline
 	}
-	survey, atlas := s.NewSurvey(tx, "", ""), tx.Rows.Atlas(false)
+	survey, atlas := s.NewSurvey(tx, "", ""), tx.Rows.Lineage(models.Production)
 	names := survey.EveryPipeline()
 	order := lineage.NewOrder(names, survey.Pipelines)
 	for _, whole := range names {

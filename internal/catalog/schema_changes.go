@@ -19,18 +19,18 @@ import (
 const eventSchemaChange pipeline.Event = "schema_change"
 
 // compareSchema takes in a sight of a table's columns, and tells of what has changed. The caller saves the row.
-func (s *Service) compareSchema(tx txn.Tx, f entry, row *models.Dataset, sight lineage.Sight) error {
+func (s *Service) compareSchema(tx txn.Tx, f entry, row *models.Dataset, sight lineage.SchemaSnapshot) error {
 	if sight.Gone {
 		return s.handleMissingTable(tx, f, row, sight)
 	}
-	alike := row.Witness == sight.Witness || row.Witness == lineage.BeforeDrop && sight.Witness == lineage.ByCatalogue
-	trusted := sight.Witness == lineage.ByCatalogue || row.Columns == nil || !f.failed && (sight.Own || alike)
+	alike := row.SchemaSource == sight.Source || row.SchemaSource == lineage.BeforeDrop && sight.Source == lineage.ByCatalogue
+	trusted := sight.Source == lineage.ByCatalogue || row.Columns == nil || !f.failed && (sight.Own || alike)
 	// What a failed script meant to do to a table may not have happened.
-	if !trusted || f.failed && sight.Witness == lineage.ByScript || row.Sighted.At.After(f.at.Time()) {
+	if !trusted || f.failed && sight.Source == lineage.ByScript || row.SchemaSeen.At.After(f.at.Time()) {
 		return nil
 	}
-	before, old := row.Sighted, row.Columns
-	row.Columns, row.Witness, row.Sighted = sight.Columns, sight.Witness, lineage.Moment{Run: f.ref.Run, At: f.at.Time()}
+	before, old := row.SchemaSeen, row.Columns
+	row.Columns, row.SchemaSource, row.SchemaSeen = sight.Columns, sight.Source, lineage.Moment{Run: f.ref.Run, At: f.at.Time()}
 	if f.trial || old == nil || sight.Columns == nil {
 		return nil
 	}
@@ -38,17 +38,17 @@ func (s *Service) compareSchema(tx txn.Tx, f entry, row *models.Dataset, sight l
 }
 
 // handleMissingTable tells of a table that a failed task has missed, unless some job is known to have dropped it.
-func (s *Service) handleMissingTable(tx txn.Tx, f entry, row *models.Dataset, sight lineage.Sight) error {
+func (s *Service) handleMissingTable(tx txn.Tx, f entry, row *models.Dataset, sight lineage.SchemaSnapshot) error {
 	switch {
-	case row.Witness != lineage.ByCatalogue,
+	case row.SchemaSource != lineage.ByCatalogue,
 		row.Columns == nil,
-		row.Sighted.At.After(f.at.Time()),
-		f.failed && sight.Witness == lineage.ByScript:
+		row.SchemaSeen.At.After(f.at.Time()),
+		f.failed && sight.Source == lineage.ByScript:
 	case sight.Own: // its columns are kept, to be compared with those that it is made with next
-		row.Witness = lineage.BeforeDrop
+		row.SchemaSource = lineage.BeforeDrop
 	case f.failed && !f.trial:
-		before := row.Sighted
-		row.Columns, row.Sighted = nil, lineage.Moment{Run: f.ref.Run, At: f.at.Time()}
+		before := row.SchemaSeen
+		row.Columns, row.SchemaSeen = nil, lineage.Moment{Run: f.ref.Run, At: f.at.Time()}
 		return s.reportChanges(tx, f, row, sight, before, []lineage.ColumnChange{{Kind: lineage.Gone}})
 	}
 	return nil
@@ -59,13 +59,13 @@ func (s *Service) reportChanges(
 	tx txn.Tx,
 	f entry,
 	row *models.Dataset,
-	sight lineage.Sight,
+	sight lineage.SchemaSnapshot,
 	before lineage.Moment,
 	differences []lineage.ColumnChange,
 ) error {
 	var changes []lineage.SchemaChange
 	for _, difference := range differences {
-		change := lineage.SchemaChange{Dataset: sight.Dataset, ColumnChange: difference, Before: before, After: row.Sighted}
+		change := lineage.SchemaChange{Dataset: sight.Dataset, ColumnChange: difference, Before: before, After: row.SchemaSeen}
 		if sight.Own {
 			change.By = f.Job
 		}
@@ -107,7 +107,7 @@ func usersOf(source lineage.Source, changes []lineage.SchemaChange) (map[lineage
 
 // alertUsers sends one message to each pipeline of some projects that uses a changed column.
 func (s *Service) alertUsers(tx txn.Tx, changes []lineage.SchemaChange, audience models.ProjectSet) error {
-	users, err := usersOf(tx.Rows.Atlas(false).Edges, changes)
+	users, err := usersOf(tx.Rows.Lineage(models.Production).Edges, changes)
 	if err != nil {
 		return err
 	}

@@ -63,7 +63,7 @@ func (s *Service) locate(tx txn.Tx, f StaticPipeline, in pipeline.Inputs, name p
 		return &url.URL{Scheme: "sqlite", Path: path.Join(filepath.ToSlash(f.Root), file)}, nil
 	}
 	file = path.Join("/projects", in.Project, file)
-	namespaces, err := tx.Rows.Atlas(false).SQLiteNamespaces()
+	namespaces, err := tx.Rows.Lineage(models.Production).SQLiteNamespaces()
 	*failure = cmp.Or(*failure, err)
 	if i := slices.IndexFunc(namespaces, func(namespace string) bool { return strings.HasSuffix(namespace, file) }); i >= 0 {
 		file = strings.TrimPrefix(namespaces[i], "sqlite:")

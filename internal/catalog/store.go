@@ -39,7 +39,7 @@ func (s *Service) storeRecord(tx txn.Tx, f entry) error {
 	for i, use := range f.Uses {
 		uses[i] = models.DatasetUse{
 			RunID: f.ref.Run, Task: f.Job.Task, Item: f.ref.Item, Attempt: f.ref.Attempt, Position: i,
-			Trial: f.trial, Project: f.Job.Project, Pipeline: f.Job.Pipeline, Use: use, Date: f.date, Ended: f.at,
+			Debug: f.trial, Project: f.Job.Project, Pipeline: f.Job.Pipeline, Use: use, Date: f.date, Ended: f.at,
 		}
 	}
 	if f.failed || f.describes {
@@ -72,8 +72,8 @@ func (f entry) shown(uses []models.DatasetUse) (shown []models.DatasetUse) {
 }
 
 func (s *Service) storeDatasets(tx txn.Tx, f entry, uses []models.DatasetUse) error {
-	atlas, rows := tx.Rows.Atlas(f.trial), map[lineage.Dataset]*models.Dataset{}
-	seen := derive.Each(f.Sights, func(item lineage.Sight) lineage.Dataset { return item.Dataset })
+	atlas, rows := tx.Rows.Lineage(models.ScopeOf(f.trial)), map[lineage.Dataset]*models.Dataset{}
+	seen := derive.Each(f.Snapshots, func(item lineage.SchemaSnapshot) lineage.Dataset { return item.Dataset })
 	named := derive.Each(f.Uses, func(u lineage.Use) lineage.Dataset { return u.Dataset })
 	checked := derive.Each(f.Checks, func(c lineage.Check) lineage.Dataset { return c.Dataset })
 	datasets := lineage.Distinct(slices.Concat(named, seen, checked))
@@ -84,7 +84,7 @@ func (s *Service) storeDatasets(tx txn.Tx, f entry, uses []models.DatasetUse) er
 		}
 		rows[dataset], row.Used = row, max(row.Used, f.at)
 	}
-	for _, sight := range f.Sights {
+	for _, sight := range f.Snapshots {
 		if slices.Contains(f.foreign, sight.Dataset) {
 			continue
 		}
@@ -142,7 +142,7 @@ func (s *Service) storeChecks(tx txn.Tx, f entry) error {
 	}
 	for dataset, results := range byDataset {
 		err := models.Put(tx.Rows, &models.DatasetCheck{
-			Trial: f.trial, Name: dataset.Name, Namespace: dataset.Namespace, Project: f.Job.Project, Pipeline: f.Job.Pipeline, Task: f.Job.Task,
+			Debug: f.trial, Name: dataset.Name, Namespace: dataset.Namespace, Project: f.Job.Project, Pipeline: f.Job.Pipeline, Task: f.Job.Task,
 			Results: results, RunID: f.ref.Run, Date: f.date, Ended: f.at,
 		})
 		if err != nil {
@@ -154,7 +154,7 @@ func (s *Service) storeChecks(tx txn.Tx, f entry) error {
 
 // storeEdges makes the record's edges the job's present ones, unless it has newer ones.
 func (s *Service) storeEdges(tx txn.Tx, f entry) error {
-	atlas := tx.Rows.Atlas(f.trial)
+	atlas := tx.Rows.Lineage(models.ScopeOf(f.trial))
 	job, err := atlas.Job(f.Job)
 	if err != nil {
 		return err
@@ -226,7 +226,7 @@ func (f entry) revise(old []models.LineageEdge, joining, edited bool) (changed, 
 	}
 	for _, e := range f.Edges {
 		if _, isNew := fresh[e.Key()]; isNew {
-			begun = append(begun, models.LineageEdge{Trial: f.trial, Edge: e, Since: f.at})
+			begun = append(begun, models.LineageEdge{Debug: f.trial, Edge: e, Since: f.at})
 		}
 	}
 	return changed, begun

@@ -174,7 +174,7 @@ func (sv *Survey) counts(job lineage.Job) bool {
 	if sv.reader == "" || !job.Outside() {
 		return true
 	}
-	row, err := sv.Tx.Rows.Atlas(false).Job(job)
+	row, err := sv.Tx.Rows.Lineage(models.Production).Job(job)
 	sv.Check(err)
 	return row.Audience.Has(sv.reader)
 }
@@ -203,11 +203,11 @@ func (sv *Survey) Ticks(job lineage.Job, date string) (times []time.Time, schedu
 func (sv *Survey) Source() (lineage.Source, []lineage.Edge) {
 	tried, err := sv.Tx.Rows.TriedEdges(sv.first, sv.Last)
 	sv.Check(err)
-	return lineage.Source(sv.Atlas().Edges).With(tried, nil), tried
+	return lineage.Source(sv.Lineage().Edges).With(tried, nil), tried
 }
 
-func (sv *Survey) Atlas() models.Atlas {
-	atlas := sv.Tx.Rows.Atlas(false)
+func (sv *Survey) Lineage() models.Lineage {
+	atlas := sv.Tx.Rows.Lineage(models.Production)
 	atlas.First, atlas.Last = sv.first, sv.Last
 	return atlas
 }

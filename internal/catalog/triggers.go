@@ -50,7 +50,7 @@ func (s *Service) DatasetsNamed(
 		}
 		name = lineage.PlaceOf(address).Table(strings.ToLower(name)).String()
 	}
-	rows, err := candidates(tx.Rows.Atlas(false), name)
+	rows, err := candidates(tx.Rows.Lineage(models.Production), name)
 	return rows, cmp.Or(failure, err)
 }
 
@@ -79,7 +79,7 @@ func (s *Service) updatesOf(tx txn.Tx, row *models.Pipeline, date string) (u upd
 // has no more to write to it: a fan-out's other items, or another of its tasks.
 func (sv *Survey) complete(dataset lineage.Dataset) bool {
 	writes := sv.counted(sv.Tx.Rows.WritesOf(dataset, sv.first))
-	producers := sv.Producers(sv.Tx.Rows.Atlas(false).Edges, dataset)
+	producers := sv.Producers(sv.Tx.Rows.Lineage(models.Production).Edges, dataset)
 	return slices.ContainsFunc(writes, func(w models.DatasetWrite) bool {
 		job := lineage.Job{Project: w.Project, Pipeline: w.Pipeline, Task: w.Task}
 		runs := sv.RunsOn(job, sv.first)
@@ -109,7 +109,7 @@ func (s *Service) announceWrites(tx txn.Tx, f entry) error {
 func (s *Service) announceRun(r runs.Run) error {
 	uses, err := r.Tx.Rows.RunUses(r.Row.ID)
 	done := map[lineage.Dataset]bool{}
-	for i := 0; i < len(uses) && err == nil && !r.Row.Trial; i++ {
+	for i := 0; i < len(uses) && err == nil && !r.Row.Debug; i++ {
 		if use := uses[i]; use.Use.Access == lineage.Written && !done[use.Use.Dataset] {
 			done[use.Use.Dataset] = true
 			err = s.trigger(r.Tx, use.Use.Dataset, s.JobOf(r, use.Task), api.Ref{Run: use.RunID, Task: use.Task, Item: use.Item}, r.Row.Date, nil)

@@ -75,7 +75,7 @@ func (s *Service) WhyTask(ctx context.Context, runID, task string) (x lineage.Ex
 func (s *Service) latestDate(tx txn.Tx, dataset lineage.Dataset) (string, error) {
 	sv := s.NewSurvey(tx, "0000-00-00", "9999-99-99")
 	_, tried := sv.Source()
-	source := lineage.Source(tx.Rows.Atlas(false).Edges).With(tried, nil)
+	source := lineage.Source(tx.Rows.Lineage(models.Production).Edges).With(tried, nil)
 	g, err := lineage.Walk(source, lineage.Node{Dataset: dataset}, lineage.Upstream, 0)
 	sv.Check(err)
 	sv.EveryPipeline()
@@ -102,7 +102,7 @@ func (s *Service) latestDate(tx txn.Tx, dataset lineage.Dataset) (string, error)
 
 // allClear says what there is to say of a dataset with no trouble upstream.
 func (s *Service) allClear(ctx context.Context, tx txn.Tx, dataset lineage.Dataset, date string) (string, error) {
-	state, err := stateOf(ctx, tx.Rows.Atlas(false), dataset)
+	state, err := stateOf(ctx, tx.Rows.Lineage(models.Production), dataset)
 	if err != nil {
 		return "", err
 	}

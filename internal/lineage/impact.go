@@ -117,7 +117,7 @@ func (r Revision) losses(future Source, memory Memory) (lost []Break, err error)
 // types lists the types that the record gives to columns, by altering or by making their tables.
 func (r *Record) types() []Retype {
 	types := slices.Clone(r.Retyped)
-	for _, s := range r.Sights {
+	for _, s := range r.Snapshots {
 		for _, column := range s.Columns {
 			if s.Own && column.Type != "" {
 				types = append(types, Retype{Node{s.Dataset, strings.ToLower(column.Name)}, column.Type})
@@ -130,7 +130,7 @@ func (r *Record) types() []Retype {
 // removals lists what the record drops, and the known columns that its new definitions lack.
 func (r *Record) removals(memory Memory) []Node {
 	removed := slices.Clone(r.Removed)
-	for _, s := range r.Sights {
+	for _, s := range r.Snapshots {
 		if !s.Own || len(s.Columns) == 0 {
 			continue
 		}

@@ -144,7 +144,7 @@ func (e Event) Record() Record {
 	r := newRecorder(Job{Project: job.Namespace, Task: job.Name})
 	for _, d := range e.datasets() {
 		if fields := d.Facets.Schema.Fields; len(fields) > 0 {
-			r.see(Sight{Dataset: folded(d.Dataset), Columns: fields, Witness: ByEvent})
+			r.see(SchemaSnapshot{Dataset: folded(d.Dataset), Columns: fields, Source: ByEvent})
 		}
 		for _, a := range slices.Concat(d.InputFacets.Assertions.Assertions, d.Facets.Assertions.Assertions) {
 			r.Checks = append(r.Checks, Check{
@@ -161,7 +161,7 @@ func (e Event) Record() Record {
 		to := folded(d.Dataset)
 		r.use(to, Written).Rows = d.OutputFacets.Statistics.Rows
 		if at, ok := r.sights[to]; ok {
-			r.Sights[at].Own = true
+			r.Snapshots[at].Own = true
 		}
 		traced := r.columns(to, d.Facets.Columns)
 		r.blend(slices.DeleteFunc(slices.Clone(inputs), func(from Dataset) bool { return traced[from] }), []Dataset{to})

@@ -14,8 +14,8 @@ type Record struct {
 	Uses   []Use   `json:"uses,omitempty"`
 	Edges  []Edge  `json:"edges,omitempty"`
 	Checks []Check `json:"checks,omitempty"`
-	// Sights are the columns that tables had when it ended.
-	Sights []Sight `json:"sights,omitempty"`
+	// Snapshots are the columns that tables had when it ended.
+	Snapshots []SchemaSnapshot `json:"sights,omitempty"`
 	// Removed lists the tables and columns that it dropped or renamed for good.
 	Removed []Node `json:"removed,omitempty"`
 	// Retyped lists the columns that it altered to a type.
@@ -50,23 +50,23 @@ type Use struct {
 	Columns    []Field  `json:"columns,omitempty" gorm:"serializer:json"`
 }
 
-// Witness is who says what a table's columns are. Each spells types in its own way.
-type Witness string
+// SchemaSource is who says what a table's columns are. Each spells types in its own way.
+type SchemaSource string
 
-// The witnesses.
+// The sources of a schema.
 const (
-	ByCatalogue Witness = "catalogue"
-	ByScript    Witness = "script"
-	ByEvent     Witness = "event"
+	ByCatalogue SchemaSource = "catalogue"
+	ByScript    SchemaSource = "script"
+	ByEvent     SchemaSource = "event"
 	// BeforeDrop is the catalogue, of a table that a job has since dropped.
-	BeforeDrop Witness = "before_drop"
+	BeforeDrop SchemaSource = "before_drop"
 )
 
-// Sight is a table's columns at one time. With none, they are no longer known.
-type Sight struct {
-	Dataset Dataset `json:"dataset"`
-	Columns []Field `json:"columns,omitempty"`
-	Witness Witness `json:"witness"`
+// SchemaSnapshot is a table's columns at one time. With none, they are no longer known.
+type SchemaSnapshot struct {
+	Dataset Dataset      `json:"dataset"`
+	Columns []Field      `json:"columns,omitempty"`
+	Source  SchemaSource `json:"witness"`
 	// Own says that the job itself made or altered the table.
 	Own bool `json:"own,omitempty"`
 	// Gone says that there is no such table any more, and View that it is a view.
@@ -169,14 +169,14 @@ func (r *recorder) blend(sources, targets []Dataset) {
 	}
 }
 
-func (r *recorder) see(s Sight) {
+func (r *recorder) see(s SchemaSnapshot) {
 	i, ok := r.sights[s.Dataset]
 	if !ok {
-		r.sights[s.Dataset], r.Sights = len(r.Sights), append(r.Sights, s)
+		r.sights[s.Dataset], r.Snapshots = len(r.Snapshots), append(r.Snapshots, s)
 		return
 	}
-	s.Own = s.Own || r.Sights[i].Own && !s.Gone
-	r.Sights[i] = s
+	s.Own = s.Own || r.Snapshots[i].Own && !s.Gone
+	r.Snapshots[i] = s
 }
 
 // finish gives each dataset an edge, even where nothing is at its other end.
@@ -195,7 +195,7 @@ func (r *recorder) finish() Record {
 	}
 	for i, use := range r.Uses {
 		if at, ok := r.sights[use.Dataset]; ok {
-			r.Uses[i].Columns = r.Sights[at].Columns
+			r.Uses[i].Columns = r.Snapshots[at].Columns
 		}
 		switch {
 		case joined[useKey{use.Dataset, use.Access}]:

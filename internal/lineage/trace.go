@@ -75,7 +75,7 @@ func (t scriptTracer) table(name string) Dataset {
 func (t scriptTracer) catalog(name string) ([]string, bool) {
 	fields := t.Tables[name].Columns
 	if at, seen := t.sights[t.table(name)]; fields == nil && seen {
-		fields = t.Sights[at].Columns
+		fields = t.Snapshots[at].Columns
 	} else if fields == nil {
 		fields = t.memory(t.table(name))
 	}
@@ -226,10 +226,10 @@ func (t scriptTracer) definitions(found sqlparse.Lineage) {
 		own[w.Table] = own[w.Table] || !creates || replaced || !maybe
 		if d := t.table(w.Table); own[w.Table] || t.memory(d) == nil {
 			t.see(
-				Sight{
+				SchemaSnapshot{
 					Dataset: d,
 					Columns: derive.Each(w.Schema, func(f sqlparse.Field) Field { return Field(f) }),
-					Witness: ByScript,
+					Source:  ByScript,
 					Own:     own[w.Table],
 				},
 			)
@@ -238,7 +238,7 @@ func (t scriptTracer) definitions(found sqlparse.Lineage) {
 	for _, a := range found.Alterations {
 		own[a.Table] = true
 		if a.Reshaped {
-			t.see(Sight{Dataset: t.table(a.Table), Witness: ByScript, Own: true})
+			t.see(SchemaSnapshot{Dataset: t.table(a.Table), Source: ByScript, Own: true})
 		}
 		for _, column := range a.Removed {
 			t.Removed = append(t.Removed, Node{t.table(a.Table), strings.ToLower(column)})
@@ -253,7 +253,7 @@ func (t scriptTracer) definitions(found sqlparse.Lineage) {
 	}
 	for _, name := range derive.Keys(t.Tables) {
 		if d := t.Tables[name]; len(d.Columns) > 0 {
-			t.see(Sight{Dataset: d.Dataset, Columns: d.Columns, Witness: ByCatalogue, Own: own[name], View: d.View})
+			t.see(SchemaSnapshot{Dataset: d.Dataset, Columns: d.Columns, Source: ByCatalogue, Own: own[name], View: d.View})
 		} else {
 			drops := slices.ContainsFunc(found.Removals, func(r sqlparse.Removal) bool { return r.Table == name })
 			t.miss(d.Dataset, ByCatalogue, drops)
@@ -262,8 +262,8 @@ func (t scriptTracer) definitions(found sqlparse.Lineage) {
 }
 
 // miss notes that a table is gone, if it was ever known.
-func (t scriptTracer) miss(d Dataset, witness Witness, dropped bool) {
+func (t scriptTracer) miss(d Dataset, witness SchemaSource, dropped bool) {
 	if t.memory(d) != nil {
-		t.see(Sight{Dataset: d, Witness: witness, Own: dropped, Gone: true})
+		t.see(SchemaSnapshot{Dataset: d, Source: witness, Own: dropped, Gone: true})
 	}
 }

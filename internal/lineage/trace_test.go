@@ -105,7 +105,7 @@ func TestTraceInventsNoDatasets(t *testing.T) {
 			r := traced(testJob, sql, memoryOf(nil))
 			require.Equal(t, want, sketch(r.Edges), sql)
 			require.Len(t, r.Gaps, 1, sql)
-			require.Empty(t, r.Sights, sql)
+			require.Empty(t, r.Snapshots, sql)
 			require.Empty(t, r.Removed, sql)
 			require.LessOrEqual(t, len(r.Uses), 1, sql)
 		}
@@ -145,7 +145,7 @@ func TestTraceKnowsWhoShapedATable(t *testing.T) {
 		s := script(sql)
 		s.Tables = map[string]Described{"a": {Dataset: table("a"), Columns: fields("x:text")}}
 		r := Trace(testJob, &Evidence{Scripts: []Script{s}}, memoryOf(map[string]string{"a": "x:int"}))
-		require.Equal(t, []Sight{{Dataset: table("a"), Columns: fields("x:text"), Witness: ByCatalogue, Own: own}}, r.Sights, sql)
+		require.Equal(t, []SchemaSnapshot{{Dataset: table("a"), Columns: fields("x:text"), Source: ByCatalogue, Own: own}}, r.Snapshots, sql)
 	}
 }
 

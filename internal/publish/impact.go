@@ -32,7 +32,7 @@ type impactCheck struct {
 // warnOfBreaks finds what a release would break in any project, and under Strict refuses it for that.
 func (s *Service) warnOfBreaks(ctx context.Context, r release, tree fs.FS) (found api.Breaks, err error) {
 	v := &impactCheck{s: s, tx: s.db.Read(ctx), project: r.loaded.Name}
-	atlas := v.tx.Rows.Atlas(false)
+	atlas := v.tx.Rows.Lineage(models.Production)
 	if some, err := atlas.Datasets("", lineage.Dataset{}, 1); len(some) == 0 {
 		return found, err
 	}
@@ -119,7 +119,7 @@ func (v *impactCheck) compare(old, fresh catalog.StaticPipeline) {
 		}
 		revision := lineage.Revision{Before: trace(before), After: trace(after)}
 		if after == nil { // all that it was seen to write goes with it
-			edges, err := v.tx.Rows.Atlas(false).JobEdges(job)
+			edges, err := v.tx.Rows.Lineage(models.Production).JobEdges(job)
 			v.err, revision.Before.Edges = cmp.Or(v.err, err), append(revision.Before.Edges, edges...)
 		} else if !activities.HasStaticLineage(fresh.Task(name)) && len(revision.Before.Edges) > 0 {
 			revision.After.Gaps = []string{fmt.Sprintf("what a %s task writes is known only once it has run", fresh.Task(name).Kind)}

@@ -132,7 +132,7 @@ func (p *planner) findAffected() {
 	}
 	p.traced, p.gaps = map[lineage.Job]bool{}, map[lineage.Job]bool{}
 	outputs := func(jobs []lineage.Job) ([]lineage.Edge, error) {
-		edges, err := p.survey.Atlas().TableEdgesOf(jobs)
+		edges, err := p.survey.Lineage().TableEdgesOf(jobs)
 		for _, e := range tried {
 			if e.Role == lineage.RoleTable && slices.Contains(jobs, e.Job) {
 				edges = append(edges, e)
@@ -150,7 +150,7 @@ func (p *planner) findAffected() {
 		p.suspectWaiters(names, outputs)
 	}
 	p.survey.Load(p.spread.Jobs...)
-	p.plan.Unknown, err = catalog.GapsAlong(p.survey.Atlas(), lineage.Downstream, p.spread.Jobs, []lineage.Dataset{target.Dataset})
+	p.plan.Unknown, err = catalog.GapsAlong(p.survey.Lineage(), lineage.Downstream, p.spread.Jobs, []lineage.Dataset{target.Dataset})
 	p.survey.Check(err)
 	for _, gap := range p.plan.Unknown {
 		p.gaps[gap.Job] = slices.ContainsFunc(gap.Reasons, func(reason string) bool { return !strings.HasSuffix(reason, catalog.OutsideView) })

@@ -144,6 +144,6 @@ func (s *Service) MissedRun(tx txn.Tx, pipelineID int64, date string) (Run, erro
 	}
 	clock, _, err := s.projects.Clock(tx, row.Project, def)
 	launch := clock.Spec.Launch
-	run := &models.Run{Project: row.Project, Pipeline: row.Name, Date: date, Launch: launch, Trial: launch.Debug || launch.DryRun}
+	run := &models.Run{Project: row.Project, Pipeline: row.Name, Date: date, Launch: launch, Debug: launch.Debug || launch.DryRun}
 	return s.NewRun(tx, run, def), err
 }

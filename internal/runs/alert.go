@@ -21,7 +21,7 @@ func (r Run) alertGroup() string { return cmp.Or(r.Row.Launch.AlertGroup, r.Def.
 
 // wants reports whether anyone is to be told of an event of the run.
 func (r Run) wants(event pipeline.Event) bool {
-	if r.Row.Trial || r.alertGroup() == "" {
+	if r.Row.Debug || r.alertGroup() == "" {
 		return false
 	}
 	for _, events := range [][]pipeline.Event{r.Row.Launch.Notify, r.Def.Notify.Events} {
@@ -79,7 +79,7 @@ func (t Task) sendNotices(outcome api.Outcome) error {
 		}
 	}
 	for _, notice := range outcome.Notices {
-		if t.Run.Row.Trial {
+		if t.Run.Row.Debug {
 			break
 		}
 		m := t.Run.message(eventNotice, api.Ref{Task: t.Def.Name}, "", notice.Text)

@@ -57,7 +57,7 @@ func (t Task) advanceDate() (*api.Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	moves := b.date == t.Run.date() && !t.Run.Row.Trial && !backfilled
+	moves := b.date == t.Run.date() && !t.Run.Row.Debug && !backfilled
 	if moves {
 		if b.date, err = b.days.Move(b.date, 1); err != nil {
 			return nil, userError{err}

@@ -56,7 +56,7 @@ func (r Run) collectOutputs() error {
 		for _, key := range derive.Keys(r.Def.Outputs) {
 			if value, err := scope.Value(r.Def.Outputs[key]); err == nil {
 				outputs[key] = value
-			} else if !r.Row.Partial && !r.Row.Trial {
+			} else if !r.Row.Partial && !r.Row.Debug {
 				return fmt.Errorf("output %q: %w", key, err)
 			}
 		}

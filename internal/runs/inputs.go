@@ -12,7 +12,7 @@ import (
 )
 
 func (r Run) AwaitsInputs(t *pipeline.Task) bool {
-	return t.WaitForInputs && !r.Row.Trial && !r.Row.Launch.IgnoreWaits
+	return t.WaitForInputs && !r.Row.Debug && !r.Row.Launch.IgnoreWaits
 }
 
 func (c *Control) CheckInputs(ctx context.Context, refs []api.Ref) ([]api.Status, error) {

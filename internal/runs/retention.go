@@ -90,7 +90,7 @@ func (s *Service) pruneRun(tx txn.Tx, id string, before models.Instant, n need) 
 	if err != nil || run.Ended == 0 || run.Ended >= before { // it has just been retried
 		return txn.Ignore(err, models.ErrNotFound)
 	}
-	awaited := !run.Trial && !n.since.IsZero() && run.Date >= n.since.String()
+	awaited := !run.Debug && !n.since.IsZero() && run.Date >= n.since.String()
 	watermark, compared, err := s.lookedBackOn(tx, run, n)
 	if err != nil {
 		return err
@@ -112,7 +112,7 @@ func (s *Service) pruneRun(tx txn.Tx, id string, before models.Instant, n need) 
 
 // lookedBackOn tells whether a later run may read this one as ${prev}, and which of its tasks it may compare itself with.
 func (s *Service) lookedBackOn(tx txn.Tx, run *models.Run, n need) (watermark bool, compared []string, err error) {
-	if run.Trial || !n.prev && len(n.history) == 0 {
+	if run.Debug || !n.prev && len(n.history) == 0 {
 		return false, nil, nil
 	}
 	// The earliest live run looks at the runs before itself; later ones, at those or at later.

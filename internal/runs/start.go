@@ -101,7 +101,7 @@ func (s *Service) CreateRun(tx txn.Tx, row *models.Pipeline, def *projects.Defin
 	run.Version, run.VersionID = def.Version.Number, def.Version.ID
 	run.Date, run.Time, run.Timezone = moment.Date.String(), models.At(moment.Time), clock.Zone.String()
 	run.State, run.Created = pipeline.Queued, tx.Instant()
-	run.Trial, run.Partial = run.Launch.Debug || run.Launch.DryRun, len(def.LeftOut(run.Launch)) > 0
+	run.Debug, run.Partial = run.Launch.Debug || run.Launch.DryRun, len(def.LeftOut(run.Launch)) > 0
 	if err := errors.Join(r.takeBusinessDate(), r.pinUploads()); err != nil {
 		return r, err
 	}

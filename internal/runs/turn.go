@@ -37,7 +37,7 @@ func (c *Control) TakeTurn(ctx context.Context, runID string) (state pipeline.St
 func standsAlone(run *models.Run) bool { return run.BackfillID == "" && run.ParentID == "" }
 
 func (r Run) takesTurns() bool {
-	return !r.Row.Trial && r.Def.Concurrency != "" && r.Def.Concurrency != pipeline.Parallel
+	return !r.Row.Debug && r.Def.Concurrency != "" && r.Def.Concurrency != pipeline.Parallel
 }
 
 // firstInLine is the run whose turn it is. One that waits for its own pipeline

@@ -22,7 +22,7 @@ type waitStatus struct {
 }
 
 func (t Task) waitFor() (*api.Outcome, error) {
-	if launch := t.Run.Row.Launch; launch.IgnoreWaits || t.Run.Row.Trial {
+	if launch := t.Run.Row.Launch; launch.IgnoreWaits || t.Run.Row.Debug {
 		return success(nil), nil
 	}
 	v, err := t.Run.checkWait(*t.Def.WaitFor)
