@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"log/slog"
-	"net/http"
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/api"
@@ -108,7 +107,7 @@ type notFound struct{ error }
 func (e notFound) Unwrap() []error { return []error{e.error, pipeline.ErrNotFound} }
 
 func asNotFound(err error) error {
-	if api.StatusOf(err) == http.StatusNotFound {
+	if api.KindOf(err) == api.ErrorNotFound {
 		return notFound{err}
 	}
 	return err

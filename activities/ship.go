@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
 	"os"
 	"time"
 
@@ -67,7 +66,7 @@ func (s *shipper) recall() {
 	}
 }
 
-func noRoom(err error) bool { return api.StatusOf(err) == http.StatusRequestEntityTooLarge }
+func noRoom(err error) bool { return api.KindOf(err) == api.ErrorNoRoom }
 
 // write ends the server's log with data, after what was sent of the log's start.
 func (s *shipper) write(data []byte, closing bool) error {

@@ -168,9 +168,9 @@ func (r routes) refuse(request huma.Context, err error) {
 	_ = json.NewEncoder(request.BodyWriter()).Encode(problem) // the caller has left
 }
 
-// problem is the one place where errors become statuses.
+// problem gives the answer to any error.
 func (r routes) problem(ctx context.Context, op huma.Operation, err error) *api.Problem {
-	if problem, ok := errors.AsType[*api.Problem](err); ok {
+	if problem := api.ProblemOf(err); problem != nil {
 		return problem
 	}
 	if ctx.Err() != nil {

@@ -108,7 +108,7 @@ type Instruction struct {
 
 // Verdict says whether a workflow is to act on a command.
 type Verdict struct {
-	Refusal *api.Problem `json:"refusal,omitempty"`
+	Refusal *api.Error `json:"refusal,omitempty"`
 	// Repeated says that an earlier execution has acted on it.
 	Repeated bool `json:"repeated,omitempty"`
 }

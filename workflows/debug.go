@@ -33,7 +33,7 @@ func (r *run) force(n *node, forced bool) {
 	}
 }
 
-func (r *run) interpretResume() (func(), *api.Problem) {
+func (r *run) interpretResume() (func(), *api.Error) {
 	switch {
 	case !r.paused && r.gates > 0:
 		return nil, conflict("an approval holds the run; approve or reject it")
@@ -52,7 +52,7 @@ func (r *run) interpretResume() (func(), *api.Problem) {
 	}, nil
 }
 
-func (r *run) interpretStep(c *api.Command, n *node) (func(), *api.Problem) {
+func (r *run) interpretStep(c *api.Command, n *node) (func(), *api.Error) {
 	switch {
 	case r.gates > 0:
 		return nil, conflict("an approval holds the run; approve or reject it")
@@ -76,7 +76,7 @@ func (r *run) interpretStep(c *api.Command, n *node) (func(), *api.Problem) {
 	return func() { r.force(next.node, true) }, nil
 }
 
-func (r *run) interpretBreak(n *node, on bool) (func(), *api.Problem) {
+func (r *run) interpretBreak(n *node, on bool) (func(), *api.Error) {
 	j := r.jobs[jobKey{task: n.Name}]
 	switch {
 	case n.Ended != "":
@@ -102,7 +102,7 @@ func (r *run) interpretBreak(n *node, on bool) (func(), *api.Problem) {
 
 // interpretSkip leaves it to the books to refuse a task that a worker has
 // begun, since only they can tell without a race.
-func (r *run) interpretSkip(n *node) (func(), *api.Problem) {
+func (r *run) interpretSkip(n *node) (func(), *api.Error) {
 	switch {
 	case n.Ended != "":
 		return nil, conflict("task %q has ended", n.Name)

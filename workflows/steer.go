@@ -1,8 +1,6 @@
 package workflows
 
 import (
-	"net/http"
-
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/tideway-dev/tideway/internal/api"
@@ -40,8 +38,8 @@ func (r *run) listen(ctx workflow.Context) error {
 }
 
 // answer has the main coroutine obey a command, and returns its refusal if there is one.
-func (r *run) answer(ctx workflow.Context, c api.Command) (*api.Problem, error) {
-	var refusal *api.Problem
+func (r *run) answer(ctx workflow.Context, c api.Command) (*api.Error, error) {
+	var refusal *api.Error
 	done := false
 	r.post(func(ctx workflow.Context) { refusal, done = r.obey(ctx, c), true })
 	if err := workflow.Await(ctx, func() bool { return done || r.over }); err != nil || done {
@@ -52,7 +50,7 @@ func (r *run) answer(ctx workflow.Context, c api.Command) (*api.Problem, error) 
 
 // TooLate is the answer to a command that finds no execution at work on its round of the run.
 // The database tells whether the run has ended, or is about to.
-func TooLate() *api.Problem { return api.NewProblem(http.StatusGone, "the run has ended") }
+func TooLate() *api.Error { return api.NewError(api.ErrorEnded, "the run has ended") }
 
 func (r *run) wake(ref api.Ref) {
 	switch j := r.jobs[jobKey{ref.Task, ref.Item}]; {
@@ -68,13 +66,13 @@ func (r *run) wake(ref api.Ref) {
 	}
 }
 
-func conflict(format string, args ...any) *api.Problem {
-	return api.NewProblem(http.StatusConflict, format, args...)
+func conflict(format string, args ...any) *api.Error {
+	return api.NewError(api.ErrorConflict, format, args...)
 }
 
 // obey checks a command against the run's state, has the books check and store
 // it, and only then acts on it.
-func (r *run) obey(ctx workflow.Context, c api.Command) *api.Problem {
+func (r *run) obey(ctx workflow.Context, c api.Command) *api.Error {
 	act, refusal := r.interpret(&c)
 	if refusal != nil {
 		return refusal
@@ -91,7 +89,7 @@ func (r *run) obey(ctx workflow.Context, c api.Command) *api.Problem {
 }
 
 // interpret works out what a command would do. It names the task of a step that has none.
-func (r *run) interpret(c *api.Command) (act func(), refusal *api.Problem) {
+func (r *run) interpret(c *api.Command) (act func(), refusal *api.Error) {
 	n := r.byName[c.Task]
 	switch {
 	case c.Round != r.plan.Round:
@@ -99,7 +97,7 @@ func (r *run) interpret(c *api.Command) (act func(), refusal *api.Problem) {
 	case r.cancelled:
 		return nil, conflict("the run is being cancelled")
 	case c.Task != "" && n == nil:
-		return nil, api.NewProblem(http.StatusNotFound, "the run has no task %q", c.Task)
+		return nil, api.NewError(api.ErrorNotFound, "the run has no task %q", c.Task)
 	}
 	switch c.Action {
 	case api.Cancel:

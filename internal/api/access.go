@@ -2,7 +2,6 @@ package api
 
 import (
 	"maps"
-	"net/http"
 	"slices"
 	"time"
 )
@@ -22,11 +21,6 @@ const (
 func (r Role) Includes(other Role) bool {
 	roles := []Role{Viewer, Operator, Editor, Owner}
 	return slices.Index(roles, r) >= slices.Index(roles, other)
-}
-
-// Forbidden refuses a caller who is known, and may not do this.
-func Forbidden(format string, args ...any) error {
-	return NewProblem(http.StatusForbidden, format, args...)
 }
 
 // Caller is who is making a request, with what the token allows.

@@ -10,7 +10,7 @@ import (
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
-// Problem is a refusal, as an RFC 9457 document.
+// Problem is an error as it travels over HTTP: an RFC 9457 document.
 type Problem struct {
 	Title  string `json:"title"`
 	Status int    `json:"status"`
@@ -42,53 +42,55 @@ func NewProblem(status int, format string, args ...any) *Problem {
 	return &Problem{Title: http.StatusText(status), Status: status, Detail: fmt.Sprintf(format, args...)}
 }
 
-// Invalid refuses input that is wrong in itself.
-func Invalid(format string, args ...any) error {
-	return NewProblem(http.StatusUnprocessableEntity, format, args...)
+// statuses is the one place where the kinds of error meet HTTP.
+var statuses = map[ErrorKind]int{
+	ErrorInvalid:         http.StatusUnprocessableEntity,
+	ErrorNotFound:        http.StatusNotFound,
+	ErrorConflict:        http.StatusConflict,
+	ErrorStale:           http.StatusPreconditionFailed,
+	ErrorEnded:           http.StatusGone,
+	ErrorUnauthenticated: http.StatusUnauthorized,
+	ErrorForbidden:       http.StatusForbidden,
+	ErrorNoRoom:          http.StatusRequestEntityTooLarge,
+	ErrorBusy:            http.StatusTooManyRequests,
+	ErrorUnavailable:     http.StatusServiceUnavailable,
 }
 
-// InvalidFiles refuses a project whose files have errors.
-func InvalidFiles(diagnostics pipeline.Diagnostics) error {
-	problem := NewProblem(http.StatusUnprocessableEntity, "%s", diagnostics.Error())
-	problem.Diagnostics = diagnostics
-	return problem
-}
-
-// NotFound refuses a request for something that does not exist.
-func NotFound(format string, args ...any) error {
-	return NewProblem(http.StatusNotFound, format, args...)
-}
-
-// Conflict refuses a request that makes no sense in the present state.
-func Conflict(format string, args ...any) error {
-	return NewProblem(http.StatusConflict, format, args...)
-}
-
-// TooMany turns away a request that has changed nothing, and may succeed after a while.
-func TooMany(after time.Duration, format string, args ...any) error {
-	problem := NewProblem(http.StatusTooManyRequests, format, args...)
-	problem.RetryAfter = after
-	return problem
-}
-
-// StatusOf is the HTTP status of a problem in err, or 0.
-func StatusOf(err error) int {
+// ProblemOf gives the problem in err, or the one that stands for an [Error] in it, or nil.
+func ProblemOf(err error) *Problem {
 	if problem, ok := errors.AsType[*Problem](err); ok {
+		return problem
+	}
+	known, ok := errors.AsType[*Error](err)
+	if !ok {
+		return nil
+	}
+	problem := NewProblem(statuses[known.Kind], "%s", known.Message)
+	problem.Diagnostics, problem.RetryAfter = known.Diagnostics, known.RetryAfter
+	return problem
+}
+
+// StatusOf is the HTTP status of a problem or an [Error] in err, or 0.
+func StatusOf(err error) int {
+	if problem := ProblemOf(err); problem != nil {
 		return problem.Status
 	}
 	return 0
+}
+
+// KindOf is the kind of an [Error] in err, whether or not it has come over HTTP. It is empty for any other error.
+func KindOf(err error) ErrorKind {
+	found := StatusOf(err)
+	for kind, status := range statuses {
+		if status == found {
+			return kind
+		}
+	}
+	return ""
 }
 
 // Refused reports whether err is the caller's to fix, rather than a fault that may pass.
 func Refused(err error) bool {
 	status := StatusOf(err)
 	return status >= 400 && status < 500 && status != http.StatusTooManyRequests
-}
-
-// OfFiles turns an error that locates faults in files into a refusal, and leaves any other as it is.
-func OfFiles(err error) error {
-	if diagnostics, ok := errors.AsType[pipeline.Diagnostics](err); ok {
-		return InvalidFiles(diagnostics)
-	}
-	return err
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"net/http"
 	"slices"
 	"time"
 
@@ -28,8 +27,8 @@ const (
 const firstToken = "first"
 
 // errUnknownToken refuses a token that is wrong, has expired or was revoked.
-var errUnknownToken = api.NewProblem(
-	http.StatusUnauthorized,
+var errUnknownToken = api.NewError(
+	api.ErrorUnauthenticated,
 	"this needs a valid token, as Authorization: Bearer TOKEN, or a browser session; see `tideway login` and `tideway sign-in`",
 )
 

@@ -2,7 +2,6 @@ package auth
 
 import (
 	"context"
-	"net/http"
 	"regexp"
 	"sync"
 
@@ -87,7 +86,7 @@ func (s *Service) SetUser(ctx context.Context, name string, change api.UserChang
 }
 
 var (
-	errBadCredentials = api.NewProblem(http.StatusUnauthorized, "the name or the password is wrong")
+	errBadCredentials = api.NewError(api.ErrorUnauthenticated, "the name or the password is wrong")
 	// decoy makes an unknown user take as long to refuse as a known one.
 	decoy = sync.OnceValues(func() (string, error) { return hashPassword(txn.RandomID()) })
 )
@@ -140,7 +139,7 @@ func (s *Service) Welcome(ctx context.Context, identity Identity) (string, error
 func (s *Service) enrol(tx txn.Tx, identity Identity) (*models.User, error) {
 	// Roles and approvals go by name, so a name that people choose for themselves could bring another's.
 	if !identity.Verified {
-		return nil, api.NewProblem(http.StatusUnauthorized, "single sign-on failed: the provider gave no verified mail address; "+
+		return nil, api.NewError(api.ErrorUnauthenticated, "single sign-on failed: the provider gave no verified mail address; "+
 			"if it checks addresses but sends no email_verified claim, start the server with --oidc-trust-email")
 	}
 	name := identity.Email

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -35,7 +34,7 @@ func (s *Service) Resolve(tx txn.Tx, q api.DatasetQuery) (lineage.Node, error) {
 	case len(found) == 0:
 		return lineage.Node{}, unknownDataset(atlas, name)
 	case len(found) > 1:
-		return lineage.Node{}, api.NewProblem(http.StatusUnprocessableEntity, "%q could be any of: %s", name, txn.Abridge(addresses(found)))
+		return lineage.Node{}, api.Invalid("%q could be any of: %s", name, txn.Abridge(addresses(found)))
 	}
 	node := lineage.Node{Dataset: found[0].Key(), Column: strings.ToLower(column)}
 	if column == "" {

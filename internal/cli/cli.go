@@ -165,7 +165,7 @@ func (a *app) report(err error) int {
 	if status, ok := errors.AsType[exit](err); ok {
 		return int(status)
 	}
-	if problem, ok := errors.AsType[*api.Problem](err); ok && len(problem.Diagnostics) > 0 {
+	if problem := api.ProblemOf(err); problem != nil && len(problem.Diagnostics) > 0 {
 		a.err.printf("%s\n", problem.Diagnostics.Error())
 	} else if errors.Is(err, context.Canceled) {
 		a.err.printf("tideway: interrupted\n")

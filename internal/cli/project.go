@@ -87,7 +87,7 @@ func (p project) locate(diagnostics pipeline.Diagnostics) {
 
 // located is locate for the diagnostics in a server's refusal.
 func (p project) located(err error) error {
-	if problem, ok := errors.AsType[*api.Problem](err); ok {
+	if problem := api.ProblemOf(err); problem != nil {
 		p.locate(problem.Diagnostics)
 	}
 	return err

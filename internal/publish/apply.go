@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -65,9 +64,8 @@ func (s *Service) Apply(ctx context.Context, actor, name string, tree fs.FS, o a
 }
 
 func explainKeptProfile(err error, kept bool, profile string) error {
-	problem, ok := errors.AsType[*api.Problem](err)
 	isOfProfile := func(d pipeline.Diagnostic) bool { return d.Rule == pipeline.RuleUnknownProfile }
-	if ok && kept && slices.ContainsFunc(problem.Diagnostics, isOfProfile) {
+	if kept && slices.ContainsFunc(api.DiagnosticsOf(err), isOfProfile) {
 		return api.Invalid(
 			"the project was last applied with the profile %q, which it no longer has; choose another with --profile, or give --no-profile",
 			profile,

@@ -33,7 +33,7 @@ func (c *Control) ApplyCommand(ctx context.Context, instruction workflows.Instru
 			}
 			return r.addEventFrom(instruction.Execution, command)
 		})
-		if refusal, ok := errors.AsType[*api.Problem](err); ok {
+		if refusal, ok := errors.AsType[*api.Error](err); ok {
 			verdict.Refusal = refusal
 			return nil
 		}

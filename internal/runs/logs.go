@@ -3,7 +3,6 @@ package runs
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/api"
@@ -49,7 +48,7 @@ func (s *Service) readLog(tx txn.Tx, ref api.Ref, q api.LogQuery) (log api.Log, 
 
 func (h localServer) WriteLog(_ context.Context, piece api.LogPiece) error {
 	if !h.s.o.Logs.HasRoom(piece.Offset, int64(len(piece.Data)), piece.Closing) {
-		return api.NewProblem(http.StatusRequestEntityTooLarge, "the disk of the server's logs is nearly full")
+		return api.NewError(api.ErrorNoRoom, "the disk of the server's logs is nearly full")
 	}
 	if err := h.s.o.Logs.Write(piece.Ref.LogKey(), piece.Offset, piece.Data); err != nil {
 		return err

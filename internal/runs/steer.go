@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 	"time"
 
@@ -54,7 +53,7 @@ func (s *Service) Steer(ctx context.Context, runID string, c api.Command) (*api.
 		// A stored command is carried out, so a caller who hangs up must not put it off.
 		err = s.send(s.db.Background.Ctx, runID, c)
 	}
-	if err != nil && (api.StatusOf(err) != http.StatusConflict || !s.justDone(ctx, runID, c)) {
+	if err != nil && (api.KindOf(err) != api.ErrorConflict || !s.justDone(ctx, runID, c)) {
 		return nil, err
 	}
 	return s.Get(ctx, runID)
@@ -79,8 +78,8 @@ func (s *Service) send(ctx context.Context, runID string, c api.Command) error {
 			answer, err = workflows.TooLate(), nil
 		}
 		if err != nil {
-			return api.NewProblem(
-				http.StatusServiceUnavailable,
+			return api.NewError(
+				api.ErrorUnavailable,
 				"the command is stored, and will be carried out when the engine answers: %v",
 				err,
 			)
@@ -106,12 +105,12 @@ var errNoExecution = errors.New("no execution takes commands for the run")
 
 // commandResult turns a workflow's answer into the command's result. A force
 // that came too late for the workflow takes the run up again.
-func (r Run) commandResult(c api.Command, answer *api.Problem) error {
+func (r Run) commandResult(c api.Command, answer *api.Error) error {
 	done, err := r.Tx.Rows.Event(r.Row.ID, c.Key)
 	switch {
 	case err != nil, done != nil, answer == nil:
 		return err
-	case answer.Status != workflows.TooLate().Status:
+	case answer.Kind != api.ErrorEnded:
 		return answer
 	case r.Row.Round != c.Round:
 		return api.Conflict("the run ended before it took the command, and has been taken up again since")
@@ -122,7 +121,7 @@ func (r Run) commandResult(c api.Command, answer *api.Problem) error {
 }
 
 // update asks again when Temporal drops the command with a workflow task that it has to repeat.
-func (s *Service) update(ctx context.Context, runID string, c api.Command) (refusal *api.Problem, err error) {
+func (s *Service) update(ctx context.Context, runID string, c api.Command) (refusal *api.Error, err error) {
 	for {
 		handle, err := s.engine.UpdateWorkflow(ctx, client.UpdateWorkflowOptions{
 			WorkflowID: workflows.RunID(runID), UpdateID: txn.DerivedID(c.Key, string(c.Action), c.Task),

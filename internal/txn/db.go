@@ -48,7 +48,7 @@ func (db *DB) Read(ctx context.Context) Tx {
 // other write waits for it, so it must do no I/O but its queries.
 func (db *DB) Write(ctx context.Context, change func(Tx) error) error {
 	err := db.Store.Write(ctx, func(rows *models.Tx) error { return change(Tx{Rows: rows, Now: db.Now(), db: db}) })
-	if err != nil && api.StatusOf(err) == 0 && ctx.Err() == nil {
+	if err != nil && api.KindOf(err) == "" && ctx.Err() == nil {
 		for _, forget := range db.whenLost {
 			forget()
 		}

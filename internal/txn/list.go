@@ -3,7 +3,6 @@ package txn
 import (
 	"cmp"
 	"fmt"
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -61,8 +60,8 @@ func CheckETag(ifMatch, what string, revision int64) error {
 	if ifMatch == "" || ifMatch == "*" || strings.Trim(strings.TrimPrefix(ifMatch, "W/"), `"`) == strconv.FormatInt(revision, 10) {
 		return nil
 	}
-	return api.NewProblem(
-		http.StatusPreconditionFailed,
+	return api.NewError(
+		api.ErrorStale,
 		"%s has changed since it was read: it is at revision %d, not %s; read it again, and make your change to that",
 		what,
 		revision,
