@@ -113,14 +113,15 @@ func TestKeyedRowsAreThoseThatGormReadsAndWrites(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, open func() (*Store, error)) {
 		store, values := mustOpen(t, open), pipeline.Values{"text": pipeline.TextValue("08\x00é")}
 		task := TaskRun{
-			RunID:   "r",
-			Name:    "t",
-			Item:    2,
-			State:   pipeline.Waiting,
-			Open:    true,
-			Due:     1 << 52,
-			Outputs: values,
-			Memo:    map[string]string{},
+			RunID:    "r",
+			Name:     "t",
+			Item:     2,
+			Position: 2,
+			State:    pipeline.Waiting,
+			Open:     true,
+			Due:      1 << 52,
+			Outputs:  values,
+			Memo:     map[string]string{},
 		}
 		attempt := Attempt{RunID: "r", Task: "t", Item: 2, Number: 3, Error: "it's $1", Evidence: &lineage.Evidence{}}
 		run := Run{ID: "r", Debug: true, Launch: pipeline.Launch{Params: values}, Pins: map[string]string{"a": "b"}}
@@ -150,13 +151,20 @@ func TestItemsKeepTheirValuesAndSuccesses(t *testing.T) {
 		require.NoError(t, store.Write(t.Context(), func(tx *Tx) error {
 			var items []TaskRun
 			for i, state := range []pipeline.State{pipeline.Succeeded, pipeline.Failed, pipeline.Pending} {
-				items = append(items, TaskRun{RunID: "r", Name: "t", Item: i + 1, State: state, ItemValues: values, Attempts: 2, Failures: 1})
+				items = append(
+					items,
+					TaskRun{RunID: "r", Name: "t", Item: i + 1, Position: i + 1, State: state, ItemValues: values, Attempts: 2, Failures: 1},
+				)
 			}
 			return errors.Join(PutAll(tx, items), tx.CancelItems("r", "t", 1), tx.ResetItems("r", "t"))
 		}))
 		items, err := store.Read(t.Context()).UnendedItems("r", "t", 0, 10)
 		require.NoError(t, err)
 		require.Len(t, items, 2)
-		assert.Equal(t, TaskRun{RunID: "r", Name: "t", Item: 2, State: pipeline.Pending, ItemValues: values, Attempts: 2}, items[0])
+		assert.Equal(
+			t,
+			TaskRun{RunID: "r", Name: "t", Item: 2, Position: 2, State: pipeline.Pending, ItemValues: values, Attempts: 2},
+			items[0],
+		)
 	})
 }

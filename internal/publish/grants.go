@@ -53,7 +53,7 @@ func (s *Service) checkGrants(
 ) error {
 	shared, err := tx.Rows.SharedObjects("", "")
 	for i := 0; i < len(shared) && err == nil; i++ {
-		switch o := (projects.Object{shared[i].Kind, shared[i].Name}); {
+		switch o := (projects.Object{Kind: shared[i].Kind, Name: shared[i].Name}); {
 		case o.Kind == api.KindWorkerGroup && o.UsedBy(p, settings):
 			err = s.projects.CheckGroup(tx, project, o.Name)
 		case o.Kind == api.KindSecret && (o.UsedBy(p, settings) || projects.MentionsSecret(projects.JsonOf(settings), o.Name)):
@@ -68,7 +68,7 @@ func (s *Service) checkGrants(
 		switch {
 		case err != nil, link.Project == "", link.Project == project:
 		case !caller.May(link.Project, api.Owner):
-			err = s.projects.CheckGrant(tx, project, projects.Object{api.KindProject, link.Project})
+			err = s.projects.CheckGrant(tx, project, projects.Object{Kind: api.KindProject, Name: link.Project})
 		case !dryRun:
 			err = models.Put(tx.Rows, &models.Grant{Project: project, Kind: api.KindProject, Name: link.Project})
 		}

@@ -75,7 +75,7 @@ func (v *impactCheck) compareRelease(r release, tree fs.FS) {
 	settings, err := v.s.projects.WithGranted(v.tx, v.project, r.loaded.Settings)
 	v.err = cmp.Or(v.err, err)
 	for _, p := range r.loaded.Pipelines {
-		v.compare(published[p.Name], catalog.StaticPipeline{p, settings, tree, ""})
+		v.compare(published[p.Name], catalog.StaticPipeline{Pipeline: p, Settings: settings, Files: tree})
 		delete(published, p.Name)
 	}
 	for _, name := range derive.Keys(published) {

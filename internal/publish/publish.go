@@ -197,12 +197,12 @@ func (p publication) takenFrom(old *pipeline.Pipeline) error {
 	var removed []projects.Object
 	for name := range p.row.Settings.Connections {
 		if _, ok := p.settings.Connections[name]; !ok {
-			removed = append(removed, projects.Object{"connection", name})
+			removed = append(removed, projects.Object{Kind: "connection", Name: name})
 		}
 	}
 	for name := range p.row.Settings.Repositories {
 		if _, ok := p.settings.Repositories[name]; !ok {
-			removed = append(removed, projects.Object{"repository", name})
+			removed = append(removed, projects.Object{Kind: "repository", Name: name})
 		}
 	}
 	if i := slices.IndexFunc(removed, func(o projects.Object) bool { return o.UsedBy(old, p.settings) }); i >= 0 {

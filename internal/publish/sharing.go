@@ -145,7 +145,7 @@ func (s *Service) checkShared(tx txn.Tx, o projects.Object) error {
 
 // Unshare deletes an object of the server's, unless it is in use.
 func (s *Service) Unshare(ctx context.Context, kind api.Kind, name string) error {
-	o := projects.Object{kind, name}
+	o := projects.Object{Kind: kind, Name: name}
 	return s.db.Write(ctx, func(tx txn.Tx) error {
 		grants, grantsErr := tx.Rows.Grants(models.Grant{Kind: kind, Name: name})
 		others, othersErr := tx.Rows.SharedObjects("", "")
@@ -155,7 +155,7 @@ func (s *Service) Unshare(ctx context.Context, kind api.Kind, name string) error
 		for _, other := range others {
 			if kind == api.KindSecret && projects.MentionsSecret(projects.JsonOf(other.Settings), name) ||
 				kind == "calendar" && other.Settings.Schedules[other.Name].Calendar == name {
-				return api.Conflict("%s is used by the shared %s", o, projects.Object{other.Kind, other.Name})
+				return api.Conflict("%s is used by the shared %s", o, projects.Object{Kind: other.Kind, Name: other.Name})
 			}
 		}
 		err := s.projects.CheckUnused(tx, o, projectsOf(grants)...)
@@ -184,7 +184,7 @@ func (s *Service) Grant(ctx context.Context, project string, kind api.Kind, name
 	if err := cmp.Or(pipeline.CheckName(project), pipeline.CheckName(name)); err != nil {
 		return api.Invalid("%v", err)
 	}
-	grant, o := models.Grant{Project: project, Kind: kind, Name: name}, projects.Object{kind, name}
+	grant, o := models.Grant{Project: project, Kind: kind, Name: name}, projects.Object{Kind: kind, Name: name}
 	return s.db.Write(ctx, func(tx txn.Tx) (err error) {
 		if kind != api.KindProject {
 			err = s.checkShared(tx, o)

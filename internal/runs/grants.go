@@ -23,7 +23,7 @@ func (t Task) checkWorkerTrust() error {
 	if err != nil || len(shared) > 0 {
 		return err
 	}
-	return t.s.projects.CheckTrust(t.Tx, t.Run.Row.Project, "the unshared "+projects.Object{api.KindWorkerGroup, group}.String())
+	return t.s.projects.CheckTrust(t.Tx, t.Run.Row.Project, "the unshared "+projects.Object{Kind: api.KindWorkerGroup, Name: group}.String())
 }
 
 // failIfUntrusted fails a task before it is sent to a group, where it might wait for a worker only to be refused.
@@ -65,7 +65,7 @@ func (r Run) linked(name string) (*models.Pipeline, error) {
 	project, name := pipeline.SplitName(name)
 	project = cmp.Or(project, r.Row.Project)
 	if project != r.Row.Project {
-		if err := r.s.projects.CheckGrant(r.Tx, r.Row.Project, projects.Object{api.KindProject, project}); err != nil {
+		if err := r.s.projects.CheckGrant(r.Tx, r.Row.Project, projects.Object{Kind: api.KindProject, Name: project}); err != nil {
 			return nil, err
 		}
 	}
@@ -86,7 +86,7 @@ func (t Task) checkGrants() error {
 		if _, ok := settings.Pools[t.Def.Pool]; !ok && t.Run.pool(t.Def) != "" {
 			// One that has merely left the project limits nothing.
 			if shared, err := t.Tx.Rows.SharedObjects("pool", t.Def.Pool); len(shared) > 0 || err != nil {
-				return cmp.Or(err, projects.NotGranted(t.Run.Row.Project, projects.Object{"pool", t.Def.Pool}))
+				return cmp.Or(err, projects.NotGranted(t.Run.Row.Project, projects.Object{Kind: "pool", Name: t.Def.Pool}))
 			}
 		}
 	}

@@ -40,7 +40,14 @@ func (h localServer) PollCommands(ctx context.Context, status api.WorkerStatus) 
 		draining := known != nil && known.Draining
 		return models.Put(
 			tx.Rows,
-			&models.Worker{ID: status.Worker, Name: status.Name, Serves: status.Groups, Slots: status.Slots, Draining: draining, Seen: tx.Instant()},
+			&models.Worker{
+				ID:       status.Worker,
+				Name:     status.Name,
+				Serves:   status.Groups,
+				Slots:    status.Slots,
+				Draining: draining,
+				Seen:     tx.Instant(),
+			},
 		)
 	})
 	if err != nil {
@@ -62,7 +69,10 @@ func (h localServer) PollCommands(ctx context.Context, status api.WorkerStatus) 
 	}
 	err = h.s.db.Notifier.Await(ctx, commandsWait, func() (bool, error) {
 		toStop, err := rows.AttemptsToStop(status.Worker)
-		commands = slices.DeleteFunc(derive.Each(toStop, command), func(o api.WorkerCommand) bool { return slices.Contains(status.Stopping, o.Ref) })
+		commands = slices.DeleteFunc(
+			derive.Each(toStop, command),
+			func(o api.WorkerCommand) bool { return slices.Contains(status.Stopping, o.Ref) },
+		)
 		worker, workerErr := rows.Worker(status.Worker)
 		if worker != nil && worker.Draining != status.Draining {
 			commands = append(commands, api.WorkerCommand{Drain: &worker.Draining})
