@@ -60,10 +60,10 @@ func TestIngestSaysWhyItRecordedNothing(t *testing.T) {
 func TestSingleSignOnTellsADisabledUser(t *testing.T) {
 	p := apply(t, files{"p.pipeline.yaml": noopTask})
 	name := p.Name + "@example.com"
-	_, err := shared(t).Control.Auth.Welcome(t.Context(), auth.Identity{Subject: p.Name, Email: name, Verified: true})
+	_, err := shared(t).Control.Auth.UserOfIdentity(t.Context(), auth.Identity{Subject: p.Name, Email: name, Verified: true})
 	require.NoError(t, err)
 	p.Must("users", "set", name, "--disabled")
-	_, err = shared(t).Control.Auth.Welcome(t.Context(), auth.Identity{Subject: p.Name, Email: name, Verified: true})
+	_, err = shared(t).Control.Auth.UserOfIdentity(t.Context(), auth.Identity{Subject: p.Name, Email: name, Verified: true})
 	assert.ErrorContains(t, err, "is disabled")
 }
 

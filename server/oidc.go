@@ -143,7 +143,7 @@ func (r routes) singleSignOn(o Options) {
 			if err != nil {
 				return nil, r.auditRefusal(ctx, &in.Browser, who.Email, how, err)
 			}
-			name, err := r.service.Auth.Welcome(ctx, who)
+			name, err := r.service.Auth.UserOfIdentity(ctx, who)
 			if err != nil {
 				return nil, r.auditRefusal(ctx, &in.Browser, name, how, err)
 			}

@@ -115,8 +115,8 @@ type Identity struct {
 	Verified bool
 }
 
-// Welcome finds or creates the user behind an identity at the OIDC provider.
-func (s *Service) Welcome(ctx context.Context, identity Identity) (string, error) {
+// UserOfIdentity finds or creates the user behind an identity at the OIDC provider.
+func (s *Service) UserOfIdentity(ctx context.Context, identity Identity) (string, error) {
 	name := identity.Email
 	err := s.db.Write(ctx, func(tx txn.Tx) error {
 		user, err := tx.Rows.UserOfSubject(identity.Subject)

@@ -35,7 +35,7 @@ var (
 		"give every server the same --temporal and --temporal-namespace, or stop them all before you change those")
 )
 
-func (s *Service) joinEngine(ctx context.Context, installation *models.Installation, j Joining) error {
+func (s *Service) joinEngine(ctx context.Context, installation *models.Installation, j JoinOptions) error {
 	_, err := s.identifyEngine(ctx)
 	if errors.Is(err, errOtherDatabase) && j.TakeOver {
 		err = s.engine.TerminateWorkflow(ctx, claimID, "", "another database has taken the namespace over")

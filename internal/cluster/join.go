@@ -13,8 +13,8 @@ import (
 	"github.com/tideway-dev/tideway/workflows"
 )
 
-// Joining says how a server takes up its database.
-type Joining struct {
+// JoinOptions says how a server takes up its database.
+type JoinOptions struct {
 	// Embedded tells the server's own engine from those of other servers. It is empty for a cluster.
 	Embedded string
 	// Restored says that the database comes from a backup, without its engine or its workers.
@@ -32,7 +32,7 @@ type membership struct {
 
 // Join refuses a server whose key, storage or engine is not that of its database, and
 // brings what an earlier release stored up to date. It comes before any workflow runs.
-func (s *Service) Join(ctx context.Context, j Joining) error {
+func (s *Service) Join(ctx context.Context, j JoinOptions) error {
 	installation, err := s.installation(ctx)
 	if err != nil {
 		return fmt.Errorf("read the database: %w", err)
@@ -90,14 +90,14 @@ var errOtherKey = api.Conflict("this server's key is not the one that the databa
 // joinKey lets a key replace another only where nothing is lost by it, and no other server can be using that one.
 func (s *Service) joinKey(ctx context.Context, takeOver bool) error {
 	return s.changeInstallation(ctx, func(tx txn.Tx, row *models.Installation) error {
-		if s.projects.Opens(row.KeyCheck) {
+		if s.projects.CanUnseal(row.KeyCheck) {
 			return nil
 		}
 		sealed, err := tx.Rows.AnySealed(1000)
 		if err != nil {
 			return err
 		}
-		opensNone := len(sealed) > 0 && !slices.ContainsFunc(sealed, s.projects.Opens)
+		opensNone := len(sealed) > 0 && !slices.ContainsFunc(sealed, s.projects.CanUnseal)
 		if !takeOver && (opensNone || row.KeyCheck != "" && s.db.Store.Shared()) {
 			return errOtherKey
 		}
@@ -197,7 +197,7 @@ func (s *Service) probe(ctx context.Context) error {
 		switch {
 		case row == nil || row.ID != s.member.database:
 			return errors.New("the database is not the one that the server started on")
-		case !s.projects.Opens(row.KeyCheck):
+		case !s.projects.CanUnseal(row.KeyCheck):
 			return errOtherKey
 		case row.Engine != engine:
 			return errOtherEngine

@@ -179,7 +179,7 @@ func (s *Service) sealAlerts(tx txn.Tx, project string, channels []models.AlertC
 		}
 		group := "alerts of " + old.AlertGroup
 		settings := pipeline.Settings{AlertGroups: map[string][]pipeline.Channel{group: {old.Channel}}}
-		settings = projects.WithSealedPasswords(projects.SealSettings(settings, found))
+		settings = projects.WithSecretReferences(projects.SealSettings(settings, found))
 		if err := tx.Rows.ReplaceAlertChannel(old, settings.AlertGroups[group][0]); err != nil {
 			return err
 		}

@@ -197,7 +197,7 @@ func (in *Instance) startControl(ctx context.Context, o Options, store *models.S
 	in.onStop(in.Control.Close)
 	host, _ := os.Hostname() // only a label
 	_, notRestored := os.Stat(in.path(restoredFile))
-	joining := cluster.Joining{TakeOver: o.TakeOver, Restored: notRestored == nil}
+	joining := cluster.JoinOptions{TakeOver: o.TakeOver, Restored: notRestored == nil}
 	if o.Cluster.Address == "" {
 		joining.Embedded = host + ":" + in.dir
 	}

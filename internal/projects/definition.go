@@ -84,7 +84,8 @@ type projectRevision struct {
 // no project, the server's own objects. They are shared, and must not be changed.
 func (s *Service) Settings(tx txn.Tx, project string) (pipeline.Settings, error) {
 	if project == "" {
-		return MergeShared(tx.Rows.SharedObjects("", ""))
+		objects, err := tx.Rows.SharedObjects("", "")
+		return MergeShared(objects), err
 	}
 	revision, err := tx.Rows.ProjectRevision(project)
 	if settings, ok := s.settings.Get(projectRevision{project, revision}); ok || err != nil {

@@ -1,20 +1,27 @@
 package projects
 
 import (
+	"fmt"
+
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/txn"
 	"github.com/tideway-dev/tideway/models"
 )
 
-func MergeShared(objects []models.SharedObject, err error) (all pipeline.Settings, _ error) {
-	for _, o := range objects {
-		all = all.With(o.Settings)
+// MergeShared gives the settings that some shared objects define together.
+func MergeShared(objects []models.SharedObject) pipeline.Settings {
+	var all pipeline.Settings
+	for _, object := range objects {
+		all = all.With(object.Settings)
 	}
-	return all, err
+	return all
 }
 
-// WithGranted is all that a project may use, given its own settings.
+// WithGranted gives all the settings that a project may use: its own, over the shared objects that it is granted.
 func (s *Service) WithGranted(tx txn.Tx, project string, own pipeline.Settings) (pipeline.Settings, error) {
-	granted, err := MergeShared(tx.Rows.GrantedObjects(project))
-	return WithSealedPasswords(granted.With(own)), err
+	granted, err := tx.Rows.GrantedObjects(project)
+	if err != nil {
+		return pipeline.Settings{}, fmt.Errorf("read the grants of project %q: %w", project, err)
+	}
+	return WithSecretReferences(MergeShared(granted).With(own)), nil
 }

@@ -17,8 +17,8 @@ import (
 // SealText seals some text with the server's first key.
 func (s *Service) SealText(text string) string { return s.keys.seal([]byte(text)) }
 
-// Opens reports whether any of the server's keys opens a sealed value.
-func (s *Service) Opens(sealed string) bool {
+// CanUnseal reports whether any of the server's keys opens a sealed value.
+func (s *Service) CanUnseal(sealed string) bool {
 	_, err := s.keys.open(sealed)
 	return err == nil
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"os"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/api"
@@ -139,13 +138,9 @@ func (s *Service) SecretValue(tx txn.Tx, project, name string) (string, error) {
 func (s *Service) CheckSharedSecret(tx txn.Tx, project, name string) error {
 	objects, err := tx.Rows.GrantedObjects(project)
 	for _, o := range objects {
-		if o.Kind == api.KindSecret && o.Name == name || MentionsSecret(JsonOf(WithSealedPasswords(o.Settings)), name) {
+		if o.Kind == api.KindSecret && o.Name == name || WithSecretReferences(o.Settings).RefersToSecret(name) {
 			return nil
 		}
 	}
 	return cmp.Or(err, NotGranted(project, Object{api.KindSecret, name}))
-}
-
-func MentionsSecret(text, name string) bool {
-	return strings.Contains(text, "secret:"+name) && regexp.MustCompile(`\$\{\s*secret:`+regexp.QuoteMeta(name)+`\s*[|}]`).MatchString(text)
 }

@@ -48,7 +48,7 @@ func channelSecrets(c *pipeline.Channel) map[string]*pipeline.Text {
 // A word comes from the secret's place, so it tells nothing of the value and outlasts a change of it.
 // In found, an empty value marks a word that already stands somewhere and must keep its meaning.
 func (s secretSetting) seal(text string, found map[string]string) string {
-	reserveWords(text, found)
+	reserveWords(found, text)
 	secrets := s.find(text)
 	place, from := []string{s.name}, 0
 	for _, secret := range secrets {
@@ -83,10 +83,13 @@ func wordFor(place []string, value string, found map[string]string) string {
 	}
 }
 
-func reserveWords(text string, found map[string]string) {
-	for _, word := range sealedWord.FindAllString(text, -1) {
-		if _, taken := found[word]; !taken {
-			found[word] = ""
+// reserveWords adds to found the words that stand in some texts, with no value.
+func reserveWords(found map[string]string, texts ...string) {
+	for _, text := range texts {
+		for _, word := range sealedWord.FindAllString(text, -1) {
+			if _, taken := found[word]; !taken {
+				found[word] = ""
+			}
 		}
 	}
 }
@@ -123,12 +126,12 @@ func withSecretSettings(settings pipeline.Settings, change func(secretSetting, s
 
 // SealSettings gives settings without their typed secrets, which it adds to found.
 func SealSettings(settings pipeline.Settings, found map[string]string) pipeline.Settings {
-	reserveWords(JsonOf(settings), found)
+	reserveWords(found, settings.Texts()...)
 	return withSecretSettings(settings, func(setting secretSetting, text string) string { return setting.seal(text, found) })
 }
 
-// WithSealedPasswords turns the words in settings into references.
-func WithSealedPasswords(settings pipeline.Settings) pipeline.Settings {
+// WithSecretReferences turns the words in settings into references.
+func WithSecretReferences(settings pipeline.Settings) pipeline.Settings {
 	return withSecretSettings(settings, func(_ secretSetting, text string) string {
 		return sealedWord.ReplaceAllString(text, "$${secret:$0}")
 	})

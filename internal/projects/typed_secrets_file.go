@@ -28,7 +28,7 @@ func SealProjectFile(data []byte, found map[string]string) ([]byte, error) {
 	if problem != nil {
 		return nil, api.Invalid("project.yaml: %s", problem.Message)
 	}
-	reserveWords(text, found)
+	reserveWords(found, text)
 	isJSON, lines := json.Valid([]byte(text)), lineStarts(text)
 	var sealed strings.Builder
 	var replaced []string

@@ -39,7 +39,10 @@ func (s *Service) DropUnusedSharedSecrets(tx txn.Tx) error {
 		return err
 	}
 	used := map[string]string{}
-	reserveWords(JsonOf(objects), used)
+	for _, object := range objects {
+		reserveWords(used, object.Name)
+		reserveWords(used, object.Settings.Texts()...)
+	}
 	return s.DropTypedSecrets(tx, "", used)
 }
 
@@ -64,7 +67,7 @@ func (s *Service) DropTypedSecrets(tx txn.Tx, project string, used map[string]st
 	}
 	needed := map[string]string{}
 	for _, alert := range alerts {
-		reserveWords(JsonOf(alert.Channel), needed)
+		reserveWords(needed, alert.Channel.Texts()...)
 	}
 	for _, name := range unused {
 		if _, ok := needed[name]; ok {

@@ -2,7 +2,6 @@ package projects
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,10 +22,26 @@ func (o Object) String() string {
 	return fmt.Sprintf("%s %q", strings.ReplaceAll(string(o.Kind), "_", " "), o.Name)
 }
 
-// JsonOf is for searching what has come from JSON or will be stored as it, and so cannot fail.
-func JsonOf[Value any](value Value) string {
-	data, _ := json.Marshal(value)
-	return string(data)
+// DefinedIn reports whether some settings define the object. They define no secret, worker group or project.
+func (o Object) DefinedIn(settings pipeline.Settings) bool {
+	var defined bool
+	switch o.Kind {
+	case "connection":
+		_, defined = settings.Connections[o.Name]
+	case "environment":
+		_, defined = settings.Environments[o.Name]
+	case "pool":
+		_, defined = settings.Pools[o.Name]
+	case "calendar":
+		_, defined = settings.Calendars[o.Name]
+	case "schedule":
+		_, defined = settings.Schedules[o.Name]
+	case "alert_group":
+		_, defined = settings.AlertGroups[o.Name]
+	case "repository":
+		_, defined = settings.Repositories[o.Name]
+	}
+	return defined
 }
 
 // UsedBy reports whether a pipeline names the object, itself or through its schedule or business date.
@@ -72,7 +87,7 @@ func (s *Service) CheckUnused(tx txn.Tx, o Object, projects ...string) error {
 		if err != nil && !api.Refused(err) {
 			return err
 		}
-		if o.Kind == api.KindSecret && MentionsSecret(JsonOf(settings), o.Name) {
+		if o.Kind == api.KindSecret && settings.RefersToSecret(o.Name) {
 			users = append(users, "the settings of "+project)
 		}
 		for _, p := range published[project] {

@@ -111,10 +111,11 @@ func (s *Service) ApplyInPlace(ctx context.Context, actor, root string, project 
 
 // Load reads a project's files against what it has been granted.
 func (s *Service) Load(ctx context.Context, name string, tree fs.FS, o api.ApplyOptions) (*pipeline.Project, pipeline.Diagnostics, error) {
-	granted, err := projects.MergeShared(s.db.Store.Read(ctx).GrantedObjects(name))
+	objects, err := s.db.Store.Read(ctx).GrantedObjects(name)
 	if err != nil {
 		return nil, nil, err
 	}
+	granted := projects.MergeShared(objects)
 	project, diagnostics := pipeline.Load(
 		tree,
 		pipeline.LoadOptions{Kinds: s.o.Kinds, Name: name, Profile: o.Profile, Entry: o.Entry, Granted: granted, Now: s.db.Now()},

@@ -56,7 +56,7 @@ func (s *Service) checkGrants(
 		switch o := (projects.Object{Kind: shared[i].Kind, Name: shared[i].Name}); {
 		case o.Kind == api.KindWorkerGroup && o.UsedBy(p, settings):
 			err = s.projects.CheckGroup(tx, project, o.Name)
-		case o.Kind == api.KindSecret && (o.UsedBy(p, settings) || projects.MentionsSecret(projects.JsonOf(settings), o.Name)):
+		case o.Kind == api.KindSecret && (o.UsedBy(p, settings) || settings.RefersToSecret(o.Name)):
 			var own *models.Secret
 			own, err = tx.Rows.Secret(project, o.Name)
 			if own == nil && err == nil {

@@ -3,7 +3,6 @@ package publish
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -89,10 +88,12 @@ func (s *Service) parseShared(tx txn.Tx, kind api.Kind, name, value string) (pip
 	if !ok {
 		return pipeline.Settings{}, api.Invalid("a %s cannot be shared", kind)
 	}
-	calendars, err := projects.MergeShared(tx.Rows.SharedObjects("calendar", ""))
+	objects, err := tx.Rows.SharedObjects("calendar", "")
 	if err != nil {
-		return calendars, err
-	} else if kind == "calendar" {
+		return pipeline.Settings{}, err
+	}
+	calendars := projects.MergeShared(objects)
+	if kind == "calendar" {
 		delete(calendars.Calendars, name)
 	}
 	project, problems := pipeline.Load(fstest.MapFS{
@@ -153,7 +154,7 @@ func (s *Service) Unshare(ctx context.Context, kind api.Kind, name string) error
 			return err
 		}
 		for _, other := range others {
-			if kind == api.KindSecret && projects.MentionsSecret(projects.JsonOf(other.Settings), name) ||
+			if kind == api.KindSecret && other.Settings.RefersToSecret(name) ||
 				kind == "calendar" && other.Settings.Schedules[other.Name].Calendar == name {
 				return api.Conflict("%s is used by the shared %s", o, projects.Object{Kind: other.Kind, Name: other.Name})
 			}
@@ -213,13 +214,11 @@ func (s *Service) checkNameIsFree(tx txn.Tx, project string, o projects.Object) 
 	if err != nil {
 		row = &models.Project{}
 	}
-	var own map[string]map[string]json.RawMessage
 	secret, secretErr := tx.Rows.Secret(project, o.Name)
 	if err := errors.Join(txn.Ignore(err, models.ErrNotFound), secretErr); err != nil {
 		return err
 	}
-	_ = json.Unmarshal([]byte(projects.JsonOf(row.Settings)), &own) // the settings that are no maps are passed over
-	if _, taken := own[settingsKeys[o.Kind]][o.Name]; taken || o.Kind == api.KindSecret && secret != nil {
+	if o.DefinedIn(row.Settings) || o.Kind == api.KindSecret && secret != nil {
 		return api.Conflict("project %q has a %s of its own", project, o)
 	}
 	return nil

@@ -13,7 +13,6 @@ import (
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/auth"
 	"github.com/tideway-dev/tideway/internal/pipeline"
-	"github.com/tideway-dev/tideway/internal/projects"
 )
 
 // RemoteServer is the service as a worker on another machine sees it: one that
@@ -103,7 +102,7 @@ func (h remoteServer) Lookup(ctx context.Context, lookup api.Lookup) (api.Found,
 func (t Task) checkMentions(secret string) error {
 	settings, err := t.Run.Settings()
 	settings.AlertGroups = nil
-	if err != nil || t.Run.Def.Refs.SecretFor(t.Def.Name, secret) || projects.MentionsSecret(projects.JsonOf(settings), secret) {
+	if err != nil || t.Run.Def.Refs.SecretFor(t.Def.Name, secret) || settings.RefersToSecret(secret) {
 		return err
 	}
 	manifest, err := t.s.o.Blobs.Manifest(t.Run.Def.Version.Files)
@@ -112,7 +111,7 @@ func (t Task) checkMentions(secret string) error {
 		if ext := path.Ext(name); err == nil && (ext == ".sql" || ext == ".hql" || strings.Contains(string(t.Def.Options), path.Base(name))) {
 			var text []byte
 			text, err = t.s.o.Blobs.ReadHead(file.Digest, pipeline.MaxFileBytes)
-			if projects.MentionsSecret(string(text), secret) {
+			if pipeline.RefersToSecret(string(text), secret) {
 				return nil
 			}
 		}
