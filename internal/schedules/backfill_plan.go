@@ -30,7 +30,7 @@ func (s *Service) PlanBackfill(ctx context.Context, project, name string, reques
 // backfillSubject finds what a backfill runs, and completes the request with
 // the schedule's options, so that each run is the one that its tick would have been.
 func (s *Service) backfillSubject(tx txn.Tx, project, name string, request *api.BackfillRequest) (t timetable, err error) {
-	t.tx = tx
+	t.s, t.tx = s, tx
 	if t.row, err = s.projects.FindPipeline(tx, project, name); err != nil {
 		return t, err
 	}
