@@ -18,8 +18,8 @@ func workerEnvironment() []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "TIDEWAY_") })
 }
 
-// environ is the worker's environment, and then the task's parameters and variables. A later entry wins.
-func (a *attempt) environ() ([]string, error) {
+// Environ is the worker's environment, and then the task's parameters and variables. A later entry wins.
+func (a *Attempt) Environ() ([]string, error) {
 	params, err := a.Params()
 	if err != nil {
 		return nil, err
@@ -40,32 +40,32 @@ func (a *attempt) environ() ([]string, error) {
 		if _, replaced := variables[variable]; replaced {
 			continue
 		}
-		if err := checkVariable(variable, value); err != nil && !a.replaying() {
+		if err := checkVariable(variable, value); err != nil && !a.Replaying() {
 			return nil, fmt.Errorf(`parameter %q cannot be an environment variable: %w; pass a file's path instead, `+
 				`or give the task env: {%s: ""} and read the parameter from the file $JOB_PROP_FILE`, name, err, variable)
 		}
 		environment = append(environment, variable+"="+value)
 	}
 	for name, value := range variables {
-		if err := checkVariable(name, value); err != nil && !a.replaying() {
+		if err := checkVariable(name, value); err != nil && !a.Replaying() {
 			return nil, fmt.Errorf("env %s: %w; pass a file's path instead", name, err)
 		}
 		environment = append(environment, name+"="+value)
 	}
-	if a.execs == 0 {
-		if _, err := a.writeFile(paramsFile, properties.String()); err != nil {
+	if a.processCount == 0 {
+		if _, err := a.WriteFile(paramsFile, properties.String()); err != nil {
 			return nil, err
 		}
-		if _, err := a.writeFile(outputFile, ""); err != nil {
+		if _, err := a.WriteFile(outputFile, ""); err != nil {
 			return nil, err
 		}
 	}
 	return append(environment,
-		"PWD="+a.dir,
-		"JOB_NAME="+a.ref.Task,
-		"JOB_PROP_FILE="+a.path(paramsFile),
-		"JOB_OUTPUT_PROP_FILE="+a.path(outputFile),
-		"TIDEWAY_OUTPUT="+a.path(outputFile),
+		"PWD="+a.Dir,
+		"JOB_NAME="+a.Ref.Task,
+		"JOB_PROP_FILE="+a.PrivatePath(paramsFile),
+		"JOB_OUTPUT_PROP_FILE="+a.PrivatePath(outputFile),
+		"TIDEWAY_OUTPUT="+a.PrivatePath(outputFile),
 	), nil
 }
 
@@ -85,8 +85,8 @@ var (
 	lineBreaks   = strings.NewReplacer("\n", `\n`, "\r", `\r`)
 )
 
-// variable reads the task's own variable of a name, or else the worker's.
-func (t *task) variable(name string) (string, error) {
+// Variable reads the task's own variable of a name, or else the worker's.
+func (t *Task) Variable(name string) (string, error) {
 	variables, err := t.variables()
 	if value, ok := variables[name]; ok {
 		return value, nil

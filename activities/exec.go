@@ -10,53 +10,52 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/tideway-dev/tideway/internal/pipeline/shell"
 	"github.com/tideway-dev/tideway/internal/process"
 	"github.com/tideway-dev/tideway/internal/tasklog"
 )
 
-var errProcessLost = errors.New("lost: its process ended without an exit status, so its effect is unknown")
+// ErrProcessLost is the error of a process whose end nobody saw.
+var ErrProcessLost = errors.New("lost: its process ended without an exit status, so its effect is unknown")
 
 func processFile(n int) string { return "process-" + strconv.Itoa(n) }
 
-// exec runs a program in the task's folder and environment, with further
+// Exec runs a program in the task's folder and environment, with further
 // NAME=value variables, and fails unless it exits with 0.
-func (a *attempt) exec(ctx context.Context, args []string, variables ...string) error {
-	exit, err := a.execStatus(ctx, args, variables...)
+func (a *Attempt) Exec(ctx context.Context, args []string, variables ...string) error {
+	exit, err := a.ExecStatus(ctx, args, variables...)
 	if err != nil {
 		return err
 	}
 	return exit.Err()
 }
 
-// execStatus is like exec, but leaves the exit status to the caller. The
+// ExecStatus is like exec, but leaves the exit status to the caller. The
 // process outlives the worker: the attempt's nth call always means the same
 // process, so after a restart it attaches instead of starting another.
-func (a *attempt) execStatus(ctx context.Context, args []string, variables ...string) (process.Exit, error) {
+func (a *Attempt) ExecStatus(ctx context.Context, args []string, variables ...string) (process.Exit, error) {
 	command, err := a.command(args, variables)
 	if err != nil {
 		return process.Exit{}, err
 	}
-	attaching := a.replaying()
+	attaching := a.Replaying()
 	if ctx.Err() != nil && !attaching {
 		return process.Exit{}, context.Cause(ctx)
 	}
 	if err := a.saveSecrets(); err != nil && !attaching {
 		return process.Exit{}, err
 	}
-	running, err := process.Start(a.path(processFile(a.execs)), command)
+	running, err := process.Start(a.PrivatePath(processFile(a.processCount)), command)
 	if err != nil {
 		return process.Exit{}, err
 	}
-	a.execs++
-	a.begun = true
+	a.processCount++
+	a.Begun = true
 
 	exit, err := running.Wait(ctx)
-	if attaching && err != nil && mustEnd(ctx) {
+	if attaching && err != nil && MustEnd(ctx) {
 		// If it ended by itself while nobody was watching, that is its result.
 		glance, cancel := context.WithTimeout(context.WithoutCancel(ctx), 100*time.Millisecond)
 		exit, err = running.Wait(glance)
@@ -65,57 +64,46 @@ func (a *attempt) execStatus(ctx context.Context, args []string, variables ...st
 	switch {
 	case err == nil:
 		return exit, nil
-	case mustEnd(ctx):
+	case MustEnd(ctx):
 		return exit, errors.Join(context.Cause(ctx), running.Stop(a.runner.Grace))
 	case errors.Is(err, process.ErrLost):
-		return exit, errProcessLost
+		return exit, ErrProcessLost
 	case exit.Code != 0: // which is the first thing to know
 		return exit, fmt.Errorf("%w; %w", exit.Err(), err)
 	}
 	return exit, err
 }
 
-func (a *attempt) command(args, variables []string) (process.Command, error) {
-	command := process.Command{Args: args, Dir: a.dir, Log: a.log(), Grace: a.runner.Grace}
-	if info, err := os.Stat(a.dir); (err != nil || !info.IsDir()) && !a.replaying() {
-		return command, fmt.Errorf("its working folder %s does not exist", a.dir)
+func (a *Attempt) command(args, variables []string) (process.Command, error) {
+	command := process.Command{Args: args, Dir: a.Dir, Log: a.log(), Grace: a.runner.Grace}
+	if info, err := os.Stat(a.Dir); (err != nil || !info.IsDir()) && !a.Replaying() {
+		return command, fmt.Errorf("its working folder %s does not exist", a.Dir)
 	}
-	environment, err := a.environ()
+	environment, err := a.Environ()
 	if err != nil {
 		return command, err
 	}
 	command.Env = append(environment, variables...)
-	if a.spec.Environment.Setup == "" {
+	if a.Spec.Environment.Setup == "" {
 		return command, nil
 	}
-	setup, err := a.Shell(a.spec.Environment.Setup)
+	setup, err := a.Shell(a.Spec.Environment.Setup)
 	if err != nil {
 		return command, fmt.Errorf("the environment's setup: %w", err)
 	}
 	// Inside a function, the set-up has arguments of its own and cannot disturb the program's.
-	file, err := a.writeFile("setup.sh", "tideway_setup() { :; "+setup+"\n}\ntideway_setup\nexec \"$@\"\n")
-	command.Args = slices.Concat(defaultShell(), []string{file}, args)
+	file, err := a.WriteFile("setup.sh", "tideway_setup() { :; "+setup+"\n}\ntideway_setup\nexec \"$@\"\n")
+	command.Args = slices.Concat(DefaultShell(), []string{file}, args)
 	return command, err
 }
 
-var defaultShell = sync.OnceValue(func() []string {
+// DefaultShell is the command that runs a script with no #! line. Callers must not change it.
+var DefaultShell = sync.OnceValue(func() []string {
 	if bash, err := exec.LookPath("bash"); err == nil {
 		return []string{bash, "-eo", "pipefail"}
 	}
 	return []string{"sh", "-e"}
 })
-
-// commandLine shows arguments as one would type them.
-func commandLine(args []string) string {
-	words := make([]string, len(args))
-	for i, arg := range args {
-		words[i] = arg
-		if arg == "" || strings.ContainsAny(arg, " \t\r\n\"'`$&|;<>()[]{}*?#~!\\") {
-			words[i] = shell.Quote(arg)
-		}
-	}
-	return strings.Join(words, " ")
-}
 
 // endProcesses stops whatever was started from an attempt's folder and still runs,
 // but for the daemons of a process that has ended by itself.
@@ -135,13 +123,13 @@ func (r *Runner) endProcesses(dir string) {
 	}
 }
 
-// capture runs a short-lived program beside the attempt's own, and gives its output.
-func (a *attempt) capture(ctx context.Context, args, variables []string) (string, error) {
+// Capture runs a short-lived program beside the attempt's own, and gives its output.
+func (a *Attempt) Capture(ctx context.Context, args, variables []string) (string, error) {
 	command, err := a.command(args, variables)
 	if err != nil {
 		return "", err
 	}
-	dir, err := os.MkdirTemp(a.private, "aside-")
+	dir, err := os.MkdirTemp(a.privateDir, "aside-")
 	if err != nil {
 		return "", err
 	}
@@ -158,9 +146,4 @@ func (a *attempt) capture(ctx context.Context, args, variables []string) (string
 	}
 	output, err := command.Log.Whole()
 	return string(output), cmp.Or(exit.Err(), err)
-}
-
-func lastLine(text string) string {
-	text = strings.TrimSpace(text)
-	return text[strings.LastIndexByte(text, '\n')+1:]
 }

@@ -24,69 +24,69 @@ var (
 	errTimedOut = errors.New("timed out")
 )
 
-// mustEnd reports whether ctx was ended to stop the work, not merely to leave it.
-func mustEnd(ctx context.Context) bool {
+// MustEnd reports whether ctx was ended to stop the work, not merely to leave it.
+func MustEnd(ctx context.Context) bool {
 	cause := context.Cause(ctx)
 	return errors.Is(cause, errStopped) || errors.Is(cause, errTimedOut)
 }
 
 // execute carries the attempt to its outcome. An error means that the worker
 // is leaving, and the attempt is still open.
-func (a *attempt) execute(ctx context.Context) (api.Outcome, error) {
-	ctx, release := a.bounded(ctx)
+func (a *Attempt) execute(ctx context.Context) (api.Outcome, error) {
+	ctx, release := a.withLimits(ctx)
 	defer release()
-	defer a.runner.workspaces.use(a.ref.Run)()
+	defer a.runner.workspaces.use(a.Ref.Run)()
 
 	outputs, err := a.perform(ctx)
 	// A full disk is not the task's failure, so long as it has done nothing yet.
-	for errors.Is(err, syscall.ENOSPC) && !a.begun && ctx.Err() == nil {
-		a.runner.Logger.Error("a task cannot start until the disk has room", "task", a.ref.Label(), "error", err)
-		if err = sleep(ctx, 2*time.Second); err == nil {
-			a.execs = 0
+	for errors.Is(err, syscall.ENOSPC) && !a.Begun && ctx.Err() == nil {
+		a.runner.Logger.Error("a task cannot start until the disk has room", "task", a.Ref.Label(), "error", err)
+		if err = Sleep(ctx, 2*time.Second); err == nil {
+			a.processCount = 0
 			outputs, err = a.perform(ctx)
 		}
 	}
-	if err != nil && ctx.Err() != nil && !mustEnd(ctx) || a.runner.alive.Err() != nil && !a.effect {
+	if err != nil && ctx.Err() != nil && !MustEnd(ctx) || a.runner.alive.Err() != nil && !a.inEffect {
 		return api.Outcome{}, context.Canceled
 	}
-	if a.spec.Resumed {
-		a.runner.endProcesses(a.private) // in case the step failed before it reached them
-		if outcome, ok := a.kept(); ok {
+	if a.Spec.Resumed {
+		a.runner.endProcesses(a.privateDir) // in case the step failed before it reached them
+		if outcome, ok := a.savedOutcome(); ok {
 			return outcome, nil
 		}
 	}
 	if err := a.saveSecrets(); err != nil {
-		a.runner.Logger.Warn("a run's secrets are known only in memory", "task", a.ref.Label(), "error", err)
+		a.runner.Logger.Warn("a run's secrets are known only in memory", "task", a.Ref.Label(), "error", err)
 	}
-	a.unready, _ = errors.AsType[*notYet](err)
+	a.notYet, _ = errors.AsType[*NotYet](err)
 	outcome := a.outcome(ctx, outputs, err)
-	if a.effect {
-		a.keep(outcome)
+	if a.inEffect {
+		a.saveOutcome(outcome)
 	}
 	return outcome, nil
 }
 
-// bounded applies the task's timeout, counted from the claim, and a standing order to stop.
-func (a *attempt) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
-	timeout := a.spec.Task.Timeout
+// withLimits applies the task's timeout, counted from the claim, and a standing order to stop.
+func (a *Attempt) withLimits(ctx context.Context) (context.Context, context.CancelFunc) {
+	timeout := a.Spec.Task.Timeout
 	switch {
-	case a.spec.Stop:
+	case a.Spec.Stop:
 		ctx, stop := context.WithCancelCause(ctx)
 		stop(errStopped)
 		return ctx, func() {}
 	case timeout.After > 0 && !timeout.AlertsOnly():
-		deadline := a.spec.Started.Add(time.Duration(timeout.After))
+		deadline := a.Spec.Started.Add(time.Duration(timeout.After))
 		return context.WithDeadlineCause(ctx, deadline, fmt.Errorf("%w after %s", errTimedOut, timeout.After))
 	}
 	return ctx, func() {}
 }
 
 // perform renders the task and runs it, with its log going to the server.
-func (a *attempt) perform(ctx context.Context) (outputs pipeline.Values, err error) {
+func (a *Attempt) perform(ctx context.Context) (outputs pipeline.Values, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			a.runner.Logger.Error("a task type panicked", "cause", cause, "stack", string(debug.Stack()))
-			err = fmt.Errorf("internal error in the %s task type: %v", a.spec.Task.Kind, cause)
+			err = fmt.Errorf("internal error in the %s task type: %v", a.Spec.Task.Kind, cause)
 		}
 	}()
 	if err := a.prepare(); err != nil {
@@ -95,77 +95,77 @@ func (a *attempt) perform(ctx context.Context) (outputs pipeline.Values, err err
 	if err := a.gatherResources(ctx); err != nil {
 		return nil, err
 	}
-	planned, err := a.plan()
+	planned, err := a.runner.TaskTypes.plan(a.Task)
 	if err != nil {
 		return nil, err
 	}
-	if a.spec.Resumed {
-		if err := a.recallSecrets(); err != nil {
+	if a.Spec.Resumed {
+		if err := a.maskProcessSecrets(); err != nil {
 			return nil, err
 		}
 	}
 	// Rendering has shown the masker every secret, so the log is now safe to send.
-	defer a.shipLog(ctx)()
+	defer a.sendLog(ctx)()
 
 	switch {
-	case a.spec.Inputs.DryRun:
-		a.logf("%s", strings.TrimRight(planned.preview, "\n"))
+	case a.Spec.Inputs.DryRun:
+		a.Logf("%s", strings.TrimRight(planned.Preview, "\n"))
 		return nil, nil
-	case a.spec.Resumed && a.has(effectFile):
+	case a.Spec.Resumed && a.HasFile(effectFile):
 		return nil, errEffectUnknown
 	}
-	if outputs, err = planned.run(ctx, a); err != nil {
+	if outputs, err = planned.Run(ctx, a); err != nil {
 		a.hideSecretOutputs()
 		return nil, err
 	}
-	a.declaredLineage()
-	a.askHook(ctx, planned.preview)
+	a.addDeclaredLineage()
+	a.addHookLineage(ctx, planned.Preview)
 	return a.collectOutputs(outputs)
 }
 
-// recallSecrets renders what a step would only render on its way to a process.
+// maskProcessSecrets renders what a step would only render on its way to a process.
 // A resumed attempt has a log already, and it may hold any of those secrets.
-func (a *attempt) recallSecrets() error {
+func (a *Attempt) maskProcessSecrets() error {
 	_, paramsErr := a.Params()
 	_, variablesErr := a.variables()
-	_, setupErr := a.Shell(a.spec.Environment.Setup)
+	_, setupErr := a.Shell(a.Spec.Environment.Setup)
 	return errors.Join(paramsErr, variablesErr, setupErr)
 }
 
 // prepare makes the attempt's folder, and finds the project's files and the working folder.
-func (a *attempt) prepare() (err error) {
-	if err := os.MkdirAll(a.private, 0o700); err != nil {
+func (a *Attempt) prepare() (err error) {
+	if err := os.MkdirAll(a.privateDir, 0o700); err != nil {
 		return err
 	}
-	if err := a.secrets.load(a.secretsFile(), a.spec.SealKeys); err != nil {
+	if err := a.secrets.load(a.secretsFile(), a.Spec.SealKeys); err != nil {
 		return err
 	}
-	if a.root, err = a.runner.workspaces.open(a.runner.alive, a.ref, a.spec); err != nil {
+	if a.root, err = a.runner.workspaces.open(a.runner.alive, a.Ref, a.Spec); err != nil {
 		return fmt.Errorf("fetch the pipeline's files: %w", err)
 	}
 	a.files = os.DirFS(a.root)
-	dir, err := a.Text(a.spec.Task.Dir)
+	dir, err := a.Text(a.Spec.Task.Dir)
 	if err != nil {
 		return fmt.Errorf("dir: %w", err)
 	}
-	a.dir = filepath.FromSlash(dir)
-	if !filepath.IsAbs(a.dir) {
-		a.dir = filepath.Join(a.root, filepath.FromSlash(a.spec.Folder), a.dir)
+	a.Dir = filepath.FromSlash(dir)
+	if !filepath.IsAbs(a.Dir) {
+		a.Dir = filepath.Join(a.root, filepath.FromSlash(a.Spec.Folder), a.Dir)
 	}
 	return nil
 }
 
 // outcome turns a result into what may leave the worker.
-func (a *attempt) outcome(ctx context.Context, outputs pipeline.Values, err error) api.Outcome {
-	outcome := api.Outcome{State: pipeline.Succeeded, Notices: a.secrets.notices(a.notices)}
+func (a *Attempt) outcome(ctx context.Context, outputs pipeline.Values, err error) api.Outcome {
+	outcome := api.Outcome{State: pipeline.Succeeded, Notices: a.secrets.notices(a.Notices)}
 	if err == nil {
 		outcome.Outputs, outcome.Secrets = a.splitSecrets(outputs)
-		if !a.evidence.Empty() {
-			outcome.Evidence = a.evidence.Masked(a.secrets.text)
+		if !a.Evidence.Empty() {
+			outcome.Evidence = a.Evidence.Masked(a.secrets.text)
 		}
 		return outcome
 	}
-	if seen := (&lineage.Evidence{Checks: a.evidence.Checks, Tried: a.evidence.Tried}); !seen.Empty() {
+	if seen := (&lineage.Evidence{Checks: a.Evidence.Checks, Tried: a.Evidence.Tried}); !seen.Empty() {
 		outcome.Evidence = seen.Masked(a.secrets.text)
 	}
 	if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) {

@@ -14,7 +14,8 @@ import (
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
-const mask = "***"
+// Masked is what stands in place of a secret.
+const Masked = "***"
 
 // masker hides secrets in whatever leaves the worker. A run's attempts share
 // one, since a task can come by another's secret through their common folder.
@@ -162,7 +163,7 @@ func (m *masker) hide(data []byte, final bool, spans []span) (masked []byte, con
 			consumed = min(consumed, s.start)
 			break
 		}
-		masked = append(append(masked, data[at:s.start]...), mask...)
+		masked = append(append(masked, data[at:s.start]...), Masked...)
 		at = s.end
 	}
 	return append(masked, data[at:consumed]...), consumed
@@ -227,8 +228,8 @@ func (m *masker) notices(notices []api.Notice) []api.Notice {
 	return notices
 }
 
-// excerpt is the start of some text, on one line. It masks first, since a secret that is cut is no longer found.
-func (a *attempt) excerpt(text string, limit int) string {
+// Excerpt is the start of some text, on one line. It masks first, since a secret that is cut is no longer found.
+func (a *Attempt) Excerpt(text string, limit int) string {
 	text = a.secrets.text(text)
 	return phrase.Clip(strings.Join(strings.Fields(text[:min(len(text), 16*limit)]), " "), limit)
 }

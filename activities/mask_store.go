@@ -93,8 +93,8 @@ func appendFile(path string, data []byte) error {
 	return errors.Join(err, file.Close())
 }
 
-func (a *attempt) secretsFile() string {
-	return filepath.Join(a.runner.workspaces.runDir(a.ref.Run), "secrets")
+func (a *Attempt) secretsFile() string {
+	return filepath.Join(a.runner.workspaces.runDir(a.Ref.Run), "secrets")
 }
 
-func (a *attempt) saveSecrets() error { return a.secrets.save(a.secretsFile(), a.spec.SealKeys) }
+func (a *Attempt) saveSecrets() error { return a.secrets.save(a.secretsFile(), a.Spec.SealKeys) }

@@ -19,18 +19,18 @@ var errOutputsTooLarge = fmt.Errorf(
 )
 
 // collectOutputs adds what the attempt's processes set to what its step returned.
-func (a *attempt) collectOutputs(returned pipeline.Values) (pipeline.Values, error) {
+func (a *Attempt) collectOutputs(returned pipeline.Values) (pipeline.Values, error) {
 	outputs := pipeline.Values{}
 	maps.Copy(outputs, returned)
 	var err error
-	if a.execs > 0 {
+	if a.processCount > 0 {
 		printed, printErr := a.printedOutputs()
 		written, writeErr := a.writtenOutputs()
 		maps.Copy(outputs, printed)
 		maps.Copy(outputs, written)
 		err = errors.Join(printErr, writeErr)
 	}
-	a.hide(outputs) // before any error, since a failed attempt's log is sent too
+	a.maskSecretOutputs(outputs) // before any error, since a failed attempt's log is sent too
 	if err != nil {
 		return nil, err
 	}
@@ -40,20 +40,20 @@ func (a *attempt) collectOutputs(returned pipeline.Values) (pipeline.Values, err
 	return outputs, nil
 }
 
-// outputsFit reports whether outputs are within the limit, with room for a small one more.
-func outputsFit(outputs pipeline.Values) bool {
+// OutputsFit reports whether outputs are within the limit, with room for a small one more.
+func OutputsFit(outputs pipeline.Values) bool {
 	return len(pipeline.MapValue(outputs).String()) <= pipeline.MaxOutputBytes-64
 }
 
 // hideSecretOutputs keeps a failed attempt's secret outputs out of its log.
-func (a *attempt) hideSecretOutputs() {
-	if len(a.spec.Task.SecretOutputs) > 0 {
+func (a *Attempt) hideSecretOutputs() {
+	if len(a.Spec.Task.SecretOutputs) > 0 {
 		_, _ = a.collectOutputs(nil) // the attempt has already failed
 	}
 }
 
-func (a *attempt) hide(outputs pipeline.Values) {
-	for _, key := range a.spec.Task.SecretOutputs {
+func (a *Attempt) maskSecretOutputs(outputs pipeline.Values) {
+	for _, key := range a.Spec.Task.SecretOutputs {
 		if value := outputs[key]; !value.IsNull() {
 			a.secrets.addValue(value)
 		}
@@ -61,11 +61,11 @@ func (a *attempt) hide(outputs pipeline.Values) {
 }
 
 // splitSecrets sets the secret outputs apart, and masks the rest.
-func (a *attempt) splitSecrets(outputs pipeline.Values) (plain, secret pipeline.Values) {
+func (a *Attempt) splitSecrets(outputs pipeline.Values) (plain, secret pipeline.Values) {
 	plain, secret = pipeline.Values{}, pipeline.Values{}
 	for key, value := range outputs {
-		if slices.Contains(a.spec.Task.SecretOutputs, key) {
-			plain[key], secret[key] = pipeline.TextValue(mask), value
+		if slices.Contains(a.Spec.Task.SecretOutputs, key) {
+			plain[key], secret[key] = pipeline.TextValue(Masked), value
 		} else {
 			plain[a.secrets.text(key)] = a.secrets.value(value)
 		}
@@ -73,8 +73,8 @@ func (a *attempt) splitSecrets(outputs pipeline.Values) (plain, secret pipeline.
 	return plain, secret
 }
 
-func (a *attempt) writtenOutputs() (pipeline.Values, error) {
-	file, err := os.Open(a.path(outputFile))
+func (a *Attempt) writtenOutputs() (pipeline.Values, error) {
+	file, err := os.Open(a.PrivatePath(outputFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
@@ -95,11 +95,11 @@ func (a *attempt) writtenOutputs() (pipeline.Values, error) {
 }
 
 // printedOutputs reads ${setValue(key=value)} from the log, for the keys that the task declares.
-func (a *attempt) printedOutputs() (pipeline.Values, error) {
+func (a *Attempt) printedOutputs() (pipeline.Values, error) {
 	outputs := pipeline.Values{}
 	err := a.log().Printed(func(key, value string) {
 		outputs[key] = pipeline.TextValue(value)
-		a.hide(outputs) // also a value that a later one replaces
+		a.maskSecretOutputs(outputs) // also a value that a later one replaces
 	})
 	if errors.Is(err, tasklog.ErrTooLong) {
 		return outputs, errOutputsTooLarge

@@ -15,26 +15,27 @@ import (
 
 const (
 	defaultPollInterval = 10 * time.Second
-	// pollTimeout bounds one look at another machine, which may have gone silent.
-	pollTimeout = time.Minute
+	// PollTimeout bounds one look at another machine, which may have gone silent.
+	PollTimeout = time.Minute
 )
 
-// notYet is a polled task's answer while its wait is not over.
-type notYet struct {
-	// waitingFor completes "waiting for ...".
-	waitingFor string
-	every      pipeline.Duration // 0 for the default
+// NotYet is a polled task's answer while its wait is not over.
+type NotYet struct {
+	// WaitingFor completes "waiting for ...".
+	WaitingFor string
+	// Every is the pause before the next poll; 0 is the default.
+	Every pipeline.Duration
 }
 
-func (n *notYet) Error() string { return "waiting for " + n.waitingFor }
+func (n *NotYet) Error() string { return "waiting for " + n.WaitingFor }
 
-// outlast turns a failure to reach a service into more waiting, if an earlier poll
+// KeepWaiting turns a failure to reach a service into more waiting, if an earlier poll
 // has reached it. On the first, the connection is more likely wrong than down.
-func (a *attempt) outlast(ctx context.Context, err error, every pipeline.Duration) error {
-	if ctx.Err() != nil || a.spec.WaitingFor == "" {
+func (a *Attempt) KeepWaiting(ctx context.Context, err error, every pipeline.Duration) error {
+	if ctx.Err() != nil || a.Spec.WaitingFor == "" {
 		return err
 	}
-	return &notYet{"an answer from " + phrase.Clip(a.secrets.text(err.Error()), 300), every}
+	return &NotYet{"an answer from " + phrase.Clip(a.secrets.text(err.Error()), 300), every}
 }
 
 // PollAttempt is the activity that asks once whether a wait is over. If not it
@@ -56,15 +57,15 @@ func (r *Runner) PollAttempt(ctx context.Context, order api.Dispatch) (api.Statu
 	if err != nil {
 		return api.Status{}, err
 	}
-	if a.unready == nil {
+	if a.notYet == nil {
 		return r.report(api.Report{Ref: order.Ref, Outcome: outcome})
 	}
-	if reason := a.secrets.text(a.unready.waitingFor); reason != grant.Spec.WaitingFor {
+	if reason := a.secrets.text(a.notYet.WaitingFor); reason != grant.Spec.WaitingFor {
 		if err := r.Server.Note(ctx, api.Note{Ref: order.Ref, WaitingFor: reason}); err != nil {
 			return api.Status{}, err
 		}
 	}
-	interval := time.Duration(a.unready.every)
+	interval := time.Duration(a.notYet.Every)
 	if interval <= 0 {
 		interval = defaultPollInterval
 	}

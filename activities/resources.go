@@ -24,17 +24,17 @@ const cacheLife = 30 * 24 * time.Hour
 func (w *workspaces) cacheDir() string { return filepath.Join(w.Dir, "cache") }
 
 // gatherResources puts the task's uploads and repositories in the run's folder.
-func (a *attempt) gatherResources(ctx context.Context) error {
-	if a.previewing() {
+func (a *Attempt) gatherResources(ctx context.Context) error {
+	if a.Previewing() {
 		return nil
 	}
 	// A run's first tasks pin every repository, also those that only later ones need.
-	for _, name := range a.spec.Unpinned {
+	for _, name := range a.Spec.Unpinned {
 		pinning, cancel := context.WithTimeout(ctx, 15*time.Second)
 		_, _, _ = a.pin(pinning, name) // the task that needs it will try again, and report why it cannot
 		cancel()
 	}
-	for _, resource := range a.spec.Task.Resources {
+	for _, resource := range a.Spec.Task.Resources {
 		if resource.Repository != "" {
 			if err := a.gatherRepository(ctx, resource); err != nil {
 				return fmt.Errorf("repository %q: %w", resource.Repository, err)
@@ -47,42 +47,47 @@ func (a *attempt) gatherResources(ctx context.Context) error {
 }
 
 // pin gives a repository, and the commit that the whole run takes from it.
-func (a *attempt) pin(ctx context.Context, name string) (repository git.Repository, commit string, err error) {
+func (a *Attempt) pin(ctx context.Context, name string) (repository git.Repository, commit string, err error) {
 	found, err := a.lookup(api.SubjectRepository, name)
 	if err != nil {
 		return repository, "", err
 	}
-	r := &renderer{task: a.task}
-	repository = git.Repository{URL: r.keep(a.URL(found.Repository.URL)), Dir: a.root, Env: workerEnvironment()}
+	address, err := a.URL(found.Repository.URL)
+	if err != nil {
+		return repository, "", err
+	}
+	repository = git.Repository{URL: address, Dir: a.root, Env: workerEnvironment()}
 	variables, err := a.variables()
-	if err = cmp.Or(r.err, err); err != nil {
+	if err != nil {
 		return repository, "", err
 	}
 	for name, value := range variables { // such as GIT_SSH_COMMAND
 		repository.Env = append(repository.Env, name+"="+value)
 	}
-	repository.Cache = filepath.Join(a.runner.workspaces.cacheDir(), "git-"+files.Digest([]byte(a.spec.Inputs.Project+"\n"+repository.URL)))
+	repository.Cache = filepath.Join(a.runner.workspaces.cacheDir(), "git-"+files.Digest([]byte(a.Spec.Inputs.Project+"\n"+repository.URL)))
 	if found.Pin != "" {
 		return repository, found.Pin, nil
 	}
-	if commit, err = repository.Resolve(ctx, found.Repository.Ref); err == nil {
-		err = a.note(api.Note{Commits: map[string]string{name: commit}})
+	commit, err = repository.Resolve(ctx, found.Repository.Ref)
+	if err != nil {
+		return repository, "", err
 	}
-	if err == nil { // another task may have been first
-		found, err = a.lookup(api.SubjectRepository, name)
+	if err := a.Note(api.Note{Commits: map[string]string{name: commit}}); err != nil {
+		return repository, "", err
 	}
+	found, err = a.lookup(api.SubjectRepository, name) // another task may have been first
 	return repository, found.Pin, err
 }
 
-func (a *attempt) gatherRepository(ctx context.Context, resource pipeline.Resource) error {
+func (a *Attempt) gatherRepository(ctx context.Context, resource pipeline.Resource) error {
 	repository, commit, err := a.pin(ctx, resource.Repository)
 	if err != nil {
 		return err
 	}
 	from := path.Clean(resource.Path)
-	a.logf("repository %s is at commit %s", resource.Repository, commit)
+	a.Logf("repository %s is at commit %s", resource.Repository, commit)
 	return a.place(cmp.Or(resource.To, resource.Path, resource.Repository), commit+":"+from, func() (string, error) {
-		tree, err := os.MkdirTemp(a.private, "tree-")
+		tree, err := os.MkdirTemp(a.privateDir, "tree-")
 		if err != nil {
 			return "", err
 		}
@@ -90,7 +95,7 @@ func (a *attempt) gatherRepository(ctx context.Context, resource pipeline.Resour
 	})
 }
 
-func (a *attempt) gatherUpload(resource pipeline.Resource) error {
+func (a *Attempt) gatherUpload(resource pipeline.Resource) error {
 	found, err := a.lookup(api.SubjectUpload, resource.Upload)
 	to, own := cmp.Or(resource.To, resource.Upload), filepath.Join(a.root, filepath.FromSlash(resource.Upload))
 	if api.Refused(err) {
@@ -98,7 +103,7 @@ func (a *attempt) gatherUpload(resource pipeline.Resource) error {
 		info, statErr := os.Stat(own)
 		if statErr != nil {
 			return err
-		} else if path.Join(a.spec.Folder, to) == path.Clean(resource.Upload) {
+		} else if path.Join(a.Spec.Folder, to) == path.Clean(resource.Upload) {
 			return nil
 		}
 		return a.place(to, fmt.Sprint(info.Size(), info.ModTime()), func() (string, error) { return own, nil })
@@ -111,7 +116,7 @@ func (a *attempt) gatherUpload(resource pipeline.Resource) error {
 		if os.Chtimes(cached, time.Time{}, time.Now()) == nil {
 			return cached, nil
 		}
-		return cached, w.fetch(a.runner.alive, a.ref, found.Pin, func(content io.Reader) error {
+		return cached, w.fetch(a.runner.alive, a.Ref, found.Pin, func(content io.Reader) error {
 			// A download that was cut short is stored under another digest, and so never used.
 			_, err := files.Blobs{Dir: w.cacheDir()}.Put(content)
 			return cmp.Or(err, os.Chmod(cached, 0o700)) // it may be a program
@@ -120,13 +125,13 @@ func (a *attempt) gatherUpload(resource pipeline.Resource) error {
 }
 
 // place copies a file or a folder into the pipeline's folder, unless that version of it is there.
-func (a *attempt) place(to, version string, obtain func() (source string, err error)) (err error) {
+func (a *Attempt) place(to, version string, obtain func() (source string, err error)) (err error) {
 	root, err := os.OpenRoot(a.root)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, root.Close()) }()
-	target := filepath.FromSlash(path.Join(a.spec.Folder, to))
+	target := filepath.FromSlash(path.Join(a.Spec.Folder, to))
 	const records = ".tideway"
 	record := filepath.Join(records, files.Digest([]byte(target))[:16])
 	there := func() bool {
@@ -141,14 +146,14 @@ func (a *attempt) place(to, version string, obtain func() (source string, err er
 	if err != nil {
 		return err
 	}
-	space := a.runner.workspaces.of(a.ref.Run)
+	space := a.runner.workspaces.of(a.Ref.Run)
 	space.filling.Lock()
 	defer space.filling.Unlock()
 	if there() {
 		return nil
 	}
 	_, exists := root.Lstat(target)
-	if _, placed := root.Lstat(record); a.spec.Root != "" && exists == nil && placed != nil {
+	if _, placed := root.Lstat(record); a.Spec.Root != "" && exists == nil && placed != nil {
 		return fmt.Errorf("it would overwrite the project's own %s; choose another place with to", target)
 	}
 	// The empty record claims the place, and the full one says that the copy is whole.
@@ -156,8 +161,8 @@ func (a *attempt) place(to, version string, obtain func() (source string, err er
 		return err
 	}
 	copied, err := copyTree(root, target, source)
-	if err == nil && a.spec.Root == "" {
-		err = a.runner.workspaces.folder(a.ref.Run).NoteGiven(copied)
+	if err == nil && a.Spec.Root == "" {
+		err = a.runner.workspaces.folder(a.Ref.Run).NoteGiven(copied)
 	}
 	if err != nil {
 		return err

@@ -20,6 +20,8 @@ import (
 // RunnerOptions describe a worker.
 type RunnerOptions struct {
 	Server Server
+	// TaskTypes are the types of task that it can run.
+	TaskTypes Registry
 	// Status is who the worker is. Its id must last as long as Dir does.
 	Status api.WorkerStatus
 	// Dir is the worker's private folder, as an absolute path.
@@ -49,28 +51,28 @@ type Runner struct {
 	working    sync.WaitGroup
 
 	mu       sync.Mutex
-	held     map[api.Ref]*holding
+	held     map[api.Ref]*heldAttempt
 	draining bool
 }
 
-// holding is an attempt that the worker is working on.
-type holding struct {
+// heldAttempt is an attempt that the worker is working on.
+type heldAttempt struct {
 	stop   context.CancelCauseFunc
 	done   chan struct{}
 	status api.Status
 	err    error
 
 	// Guarded by Runner.mu.
-	group     string // empty until the server has said
-	stopping  bool
-	watchers  int // activities that hold a slot for it
-	overdrawn bool
+	group        string // empty until the server has said
+	stopping     bool
+	watchers     int // activities that hold a slot for it
+	slotReserved bool
 }
 
 // StartRunner takes up the attempts that the worker held when it last stopped,
 // and follows the server's commands until ctx ends. Processes outlive that.
 func StartRunner(ctx context.Context, o RunnerOptions) (*Runner, error) {
-	r := &Runner{RunnerOptions: o, alive: ctx, held: map[api.Ref]*holding{}, workspaces: newWorkspaces(o)}
+	r := &Runner{RunnerOptions: o, alive: ctx, held: map[api.Ref]*heldAttempt{}, workspaces: newWorkspaces(o)}
 	if err := os.MkdirAll(r.attemptsDir(), 0o700); err != nil {
 		return nil, err
 	}
@@ -125,7 +127,7 @@ func (r *Runner) pollCommands() {
 		}
 		r.mu.Unlock()
 		commands, err := retryCall(r.alive, r.Logger, func() ([]api.WorkerCommand, error) { return r.Server.PollCommands(r.alive, status) })
-		if err != nil && sleep(r.alive, time.Second) == nil {
+		if err != nil && Sleep(r.alive, time.Second) == nil {
 			r.Logger.Error("the server refuses this worker", "error", err)
 		}
 		r.applyCommands(commands)
@@ -146,7 +148,7 @@ func (r *Runner) applyCommands(commands []api.WorkerCommand) {
 			h.stopping = true
 			h.stop(errStopped)
 		}
-		r.account(h, 0)
+		r.updateSlot(h, 0)
 	}
 }
 
@@ -166,13 +168,13 @@ func (r *Runner) drain(draining bool) {
 // hold finds the holding of an attempt, or begins work on it. The holding
 // exists from before the claim until after the outcome is stored, so a late
 // duplicate either joins it or is told that the attempt is over.
-func (r *Runner) hold(claim api.Claim) *holding {
+func (r *Runner) hold(claim api.Claim) *heldAttempt {
 	if h := r.held[claim.Ref]; h != nil {
 		return h
 	}
 	claim.Worker = r.Status.Worker
 	ctx, stop := context.WithCancelCause(r.alive)
-	h := &holding{group: claim.Group, stop: stop, done: make(chan struct{})}
+	h := &heldAttempt{group: claim.Group, stop: stop, done: make(chan struct{})}
 	r.held[claim.Ref] = h
 	r.working.Go(func() {
 		defer stop(nil)
@@ -181,7 +183,7 @@ func (r *Runner) hold(claim api.Claim) *holding {
 		defer r.mu.Unlock()
 		delete(r.held, claim.Ref)
 		close(h.done)
-		r.account(h, 0)
+		r.updateSlot(h, 0)
 	})
 	return h
 }
@@ -196,8 +198,8 @@ func (r *Runner) heldOf(group string) (count int) {
 	return count
 }
 
-// account keeps exactly one slot of its group taken for a live attempt, whoever watches it.
-func (r *Runner) account(h *holding, watchers int) {
+// updateSlot keeps exactly one slot of its group taken for a live attempt, whoever watches it.
+func (r *Runner) updateSlot(h *heldAttempt, watchers int) {
 	h.watchers += watchers
 	owes := h.watchers == 0 && h.group != ""
 	select {
@@ -206,12 +208,12 @@ func (r *Runner) account(h *holding, watchers int) {
 	default:
 	}
 	switch {
-	case owes && !h.overdrawn:
+	case owes && !h.slotReserved:
 		r.ReserveSlots(h.group, +1)
-	case !owes && h.overdrawn:
+	case !owes && h.slotReserved:
 		r.ReserveSlots(h.group, -1)
 	}
-	h.overdrawn = owes
+	h.slotReserved = owes
 }
 
 // RunAttempt is the activity that sees an attempt through. It answers at once
@@ -227,7 +229,7 @@ func (r *Runner) RunAttempt(ctx context.Context, dispatch api.Dispatch) (api.Sta
 	// One that same_worker sent here has passed by the queue that counts slots.
 	for dispatch.Bound && r.held[dispatch.Ref] == nil && r.heldOf(dispatch.Group) >= r.Status.Slots {
 		r.mu.Unlock()
-		if sleep(ctx, 50*time.Millisecond) != nil {
+		if Sleep(ctx, 50*time.Millisecond) != nil {
 			return api.Status{}, Expected("the activity let go before the attempt began")
 		}
 		r.mu.Lock()
@@ -237,12 +239,12 @@ func (r *Runner) RunAttempt(ctx context.Context, dispatch api.Dispatch) (api.Sta
 		return api.Status{State: pipeline.Pending}, nil
 	}
 	h := r.hold(api.Claim{Dispatch: dispatch, Execution: info.WorkflowExecution.RunID})
-	r.account(h, slot)
+	r.updateSlot(h, slot)
 	r.mu.Unlock()
 	defer func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.account(h, -slot)
+		r.updateSlot(h, -slot)
 	}()
 
 	select {
@@ -291,7 +293,7 @@ func every(interval time.Duration, do func()) (stop func()) {
 }
 
 // work claims an attempt, carries it out, and keeps its result until the server has it.
-func (r *Runner) work(ctx context.Context, h *holding, claim api.Claim) (api.Status, error) {
+func (r *Runner) work(ctx context.Context, h *heldAttempt, claim api.Claim) (api.Status, error) {
 	grant, err := retryCall(r.alive, r.Logger, func() (api.Grant, error) { return r.Server.Claim(r.alive, claim) })
 	if err != nil {
 		return api.Status{}, err
@@ -302,7 +304,7 @@ func (r *Runner) work(ctx context.Context, h *holding, claim api.Claim) (api.Sta
 	case grant.Spec != nil:
 		r.mu.Lock()
 		h.group = cmp.Or(h.group, grant.Spec.Group)
-		r.account(h, 0)
+		r.updateSlot(h, 0)
 		r.mu.Unlock()
 		if outcome, err = r.newAttempt(claim.Ref, grant.Spec, dir).execute(ctx); err != nil {
 			return api.Status{}, err

@@ -44,7 +44,7 @@ func retryCall[Answer any](ctx context.Context, log *slog.Logger, call func() (A
 		if wait < 2*time.Second {
 			log.Warn("the server did not take a worker's call, which will be repeated", "error", err)
 		}
-		if err := sleep(ctx, wait); err != nil {
+		if err := Sleep(ctx, wait); err != nil {
 			return answer, err
 		}
 	}
@@ -56,7 +56,7 @@ func retrySend(ctx context.Context, log *slog.Logger, call func() error) error {
 	return err
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
+func Sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-time.After(d):
 		return nil

@@ -11,34 +11,46 @@ import (
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
-// task is what a task type may use to render its options.
-type task struct {
+// Task is what a task type may use to render its options.
+type Task struct {
+	// Scope expands references.
 	*pipeline.Scope
-	spec  *api.Spec
-	files fs.FS // the project's
-	ref   api.Ref
-	// private is the attempt's own folder.
-	private string
-	secrets *masker
+	// Spec is the task's definition and inputs, and Ref names its attempt.
+	Spec *api.Spec
+	Ref  api.Ref
+
+	files      fs.FS  // the project's
+	privateDir string // the attempt's own folder
+	secrets    *masker
 }
 
-func (t *task) path(name string) string { return filepath.Join(t.private, name) }
+// Mask hides the run's secrets in text.
+func (t *Task) Mask(text string) string { return t.secrets.text(text) }
 
-// previewing reports whether the task is only being shown, so that some of its values may be stand-ins.
-func (t *task) previewing() bool { return t.spec.Inputs.Preview || t.spec.Inputs.DryRun }
+// HasSecret reports whether text holds one of the run's secrets.
+func (t *Task) HasSecret(text string) bool { return t.secrets.finds(text) }
 
-// readFile reads a project file that is named relative to the pipeline's folder.
-func (t *task) readFile(name pipeline.Text) ([]byte, error) {
+// AddSecret hides a further text in all that leaves the worker.
+func (t *Task) AddSecret(secret string) { t.secrets.add(secret) }
+
+// PrivatePath is the path of a file in the attempt's own folder, which only the worker's user can read.
+func (t *Task) PrivatePath(name string) string { return filepath.Join(t.privateDir, name) }
+
+// Previewing reports whether the task is only being shown, so that some of its values may be stand-ins.
+func (t *Task) Previewing() bool { return t.Spec.Inputs.Preview || t.Spec.Inputs.DryRun }
+
+// ReadFile reads a project file that is named relative to the pipeline's folder.
+func (t *Task) ReadFile(name pipeline.Text) ([]byte, error) {
 	relative, err := t.Text(name)
 	if err != nil {
 		return nil, err
 	}
-	inProject := path.Join(t.spec.Folder, relative)
+	inProject := path.Join(t.Spec.Folder, relative)
 	if path.IsAbs(relative) || !fs.ValidPath(inProject) {
 		return nil, fmt.Errorf("file %q is outside the project", relative)
 	}
 	data, err := fs.ReadFile(t.files, inProject)
-	if errors.Is(err, fs.ErrNotExist) && t.previewing() && len(t.spec.Task.Resources) > 0 {
+	if errors.Is(err, fs.ErrNotExist) && t.Previewing() && len(t.Spec.Task.Resources) > 0 {
 		return []byte("-- " + relative + " comes with the task's resources"), nil
 	} else if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("the project has no file %q", inProject)
@@ -47,9 +59,9 @@ func (t *task) readFile(name pipeline.Text) ([]byte, error) {
 }
 
 // variables are the environment's and the task's own, expanded. The task's win.
-func (t *task) variables() (map[string]string, error) {
+func (t *Task) variables() (map[string]string, error) {
 	expanded := map[string]string{}
-	for _, set := range []map[string]pipeline.Text{t.spec.Environment.Env, t.spec.Task.Env} {
+	for _, set := range []map[string]pipeline.Text{t.Spec.Environment.Env, t.Spec.Task.Env} {
 		for name, text := range set {
 			value, err := t.Text(text)
 			if err != nil {
@@ -62,16 +74,16 @@ func (t *task) variables() (map[string]string, error) {
 }
 
 // Render shows a worker's task as it would be executed, with secrets by name only.
-func Render(spec api.Spec, source pipeline.Source, files fs.FS) (api.Rendered, error) {
+func (r Registry) Render(spec api.Spec, source pipeline.Source, files fs.FS) (api.Rendered, error) {
 	spec.Inputs.Preview = true
-	t := &task{Scope: pipeline.NewScope(spec.Inputs, source, nil), spec: &spec, files: files, private: "PRIVATE", secrets: &masker{}}
-	t.ref = api.Ref{Run: spec.Inputs.RunID, Task: spec.Task.Name, Attempt: spec.Inputs.Attempt}
+	t := &Task{Scope: pipeline.NewScope(spec.Inputs, source, nil), Spec: &spec, files: files, privateDir: "PRIVATE", secrets: &masker{}}
+	t.Ref = api.Ref{Run: spec.Inputs.RunID, Task: spec.Task.Name, Attempt: spec.Inputs.Attempt}
 	rendered := api.Rendered{Task: spec.Task.Name}
-	planned, err := t.plan()
+	planned, err := r.plan(t)
 	if err != nil {
 		return rendered, err
 	}
-	rendered.Text = planned.preview
+	rendered.Text = planned.Preview
 	if rendered.Params, err = t.Params(); err != nil {
 		return rendered, err
 	}

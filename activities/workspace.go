@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -32,10 +31,10 @@ type workspaces struct {
 }
 
 type workspace struct {
-	secrets masker
-	filling sync.Mutex
-	holds   string // the manifest that the folder is known to have
-	users   int    // attempts; guarded by workspaces.mu
+	secrets  masker
+	filling  sync.Mutex
+	manifest string // the manifest that the folder is known to have
+	users    int    // attempts; guarded by workspaces.mu
 }
 
 func newWorkspaces(o RunnerOptions) *workspaces {
@@ -85,8 +84,8 @@ func (w *workspaces) runDir(run string) string { return w.folder(run).Dir() }
 
 func (w *workspaces) projectsDir() string { return filepath.Join(w.Dir, "projects") }
 
-// lasting is the folder for a project's data that must outlive a run.
-func (w *workspaces) lasting(spec *api.Spec) string {
+// projectDataDir is the folder for a project's data that must outlive a run.
+func (w *workspaces) projectDataDir(spec *api.Spec) string {
 	if spec.Root != "" {
 		return spec.Root
 	}
@@ -105,7 +104,7 @@ func (w *workspaces) open(ctx context.Context, ref api.Ref, spec *api.Spec) (str
 	space := w.of(ref.Run)
 	space.filling.Lock()
 	defer space.filling.Unlock()
-	if space.holds == spec.Files {
+	if space.manifest == spec.Files {
 		return root, nil
 	}
 	if err := folder.Unpack(); err != nil {
@@ -119,7 +118,7 @@ func (w *workspaces) open(ctx context.Context, ref api.Ref, spec *api.Spec) (str
 			return "", err
 		}
 	}
-	space.holds = spec.Files
+	space.manifest = spec.Files
 	return root, nil
 }
 
@@ -146,7 +145,7 @@ func (w *workspaces) fill(ctx context.Context, ref api.Ref, spec *api.Spec, root
 			continue
 		}
 		err = w.fetch(ctx, ref, entry.Digest, func(content io.Reader) error {
-			return replaceFile(filepath.Join(root, local), content, entry.Mode())
+			return files.Replace(filepath.Join(root, local), content, entry.Mode())
 		})
 		if err != nil {
 			return err
@@ -183,16 +182,4 @@ func (d *download) Read(into []byte) (int, error) {
 		d.broken = err
 	}
 	return n, err
-}
-
-func replaceFile(path string, content io.Reader, mode fs.FileMode) error {
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.RemoveAll(path)); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, content)
-	return errors.Join(err, file.Close())
 }

@@ -27,7 +27,7 @@ func (w *workspaces) tidy(ctx context.Context) {
 				w.Logger.Warn("old runs' folders were not removed", "error", err)
 			}
 		}
-		if sleep(ctx, min(packInterval, w.PruneInterval)) != nil {
+		if Sleep(ctx, min(packInterval, w.PruneInterval)) != nil {
 			return
 		}
 		w.packEnded(ctx)
@@ -67,7 +67,7 @@ func (w *workspaces) pack(run string) error {
 	if used {
 		return nil
 	}
-	space.holds = ""
+	space.manifest = ""
 	err := w.folder(run).Pack()
 
 	w.mu.Lock()

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tideway-dev/tideway/activities"
+	tasktypes "github.com/tideway-dev/tideway/activities/tasks"
 	"github.com/tideway-dev/tideway/internal/importer"
 )
 
@@ -64,7 +64,7 @@ func BenchmarkImport(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			for b.Loop() {
-				result, err := importer.Import(c.tool, c.source, importer.Options{Kinds: activities.Kinds()})
+				result, err := importer.Import(c.tool, c.source, importer.Options{Kinds: tasktypes.Registry().Kinds()})
 				require.NoError(b, err)
 				require.Len(b, result.Pipelines, workflows)
 				require.NotContains(b, result.Summary(), "not translated")

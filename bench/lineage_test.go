@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-dev/tideway/activities/tasks"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/control"
 	"github.com/tideway-dev/tideway/internal/files"
@@ -41,10 +42,11 @@ func newLayered(b *testing.B, layers, width, columns int) layered {
 	b.Cleanup(func() { require.NoError(b, store.Close()) })
 	service, err := control.New(
 		control.Options{
-			Store:  store,
-			Blobs:  files.Blobs{Dir: dir},
-			Keys:   []string{"a key for a benchmark, which seals nothing"},
-			Logger: slog.New(slog.DiscardHandler),
+			TaskTypes: tasks.Registry(),
+			Store:     store,
+			Blobs:     files.Blobs{Dir: dir},
+			Keys:      []string{"a key for a benchmark, which seals nothing"},
+			Logger:    slog.New(slog.DiscardHandler),
 		},
 	)
 	require.NoError(b, err)

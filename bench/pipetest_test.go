@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tideway-dev/tideway/activities"
+	"github.com/tideway-dev/tideway/activities/tasks"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/pipetest"
 	"github.com/tideway-dev/tideway/internal/testenv"
@@ -15,7 +15,7 @@ import (
 
 func BenchmarkPipelineTest(b *testing.B) {
 	root := filepath.Join(testenv.Root(b), "examples", "month-end")
-	project, _ := pipeline.Load(os.DirFS(root), pipeline.LoadOptions{Kinds: activities.Kinds()})
+	project, _ := pipeline.Load(os.DirFS(root), pipeline.LoadOptions{Kinds: tasks.Registry().Kinds()})
 	cases, problems := pipetest.Load(root, os.DirFS(root), project, []string{"close.test.yaml"})
 	require.Empty(b, problems)
 	for b.Loop() {

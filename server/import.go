@@ -6,7 +6,6 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/importer"
@@ -75,7 +74,7 @@ func (r routes) translate(_ context.Context, in *ForeignUpload) (*huma.StreamRes
 	if err != nil {
 		return nil, err
 	}
-	result, err := importer.Import(in.Tool, source, importer.Options{Kinds: activities.Kinds()})
+	result, err := importer.Import(in.Tool, source, importer.Options{Kinds: r.service.TaskTypes.Kinds()})
 	if err != nil {
 		return nil, api.OfFiles(err)
 	}

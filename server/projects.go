@@ -9,7 +9,6 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/files"
 	"github.com/tideway-dev/tideway/internal/pipeline"
@@ -112,7 +111,7 @@ func (r routes) projects() {
 		"GET /schemas/pipeline",
 		"Get the JSON Schema of a pipeline file",
 		func(context.Context, *struct{}) (json.RawMessage, error) {
-			return pipeline.Schema(activities.Kinds()), nil
+			return pipeline.Schema(r.service.TaskTypes.Kinds()), nil
 		},
 	)
 	route(
@@ -140,7 +139,7 @@ func (r routes) apply(ctx context.Context, in *struct {
 		return nil, err
 	}
 	defer remove()
-	tree, problems := pipeline.Publish(archive, "", pipeline.LoadOptions{Kinds: activities.Kinds(), Profile: in.Profile, Entry: in.Entry})
+	tree, problems := pipeline.Publish(archive, "", pipeline.LoadOptions{Kinds: r.service.TaskTypes.Kinds(), Profile: in.Profile, Entry: in.Entry})
 	if problems.HasErrors() {
 		return nil, api.InvalidFiles(problems)
 	}

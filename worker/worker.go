@@ -28,6 +28,8 @@ type Options struct {
 	// Control make it a server's worker, which also runs the workflows.
 	Control workflows.Control
 	Server  activities.Server
+	// TaskTypes are the types of task that it can run.
+	TaskTypes activities.Registry
 	// Dir is the task worker's private folder, as an absolute path.
 	Dir    string
 	Groups []string
@@ -85,7 +87,7 @@ func (w *Worker) start(ctx context.Context, o Options) error {
 			return err
 		}
 		w.runner, err = activities.StartRunner(ctx, activities.RunnerOptions{
-			Server: o.Server, Dir: o.Dir, Grace: o.Grace, PruneInterval: o.PruneInterval, Logger: o.Logger,
+			Server: o.Server, TaskTypes: o.TaskTypes, Dir: o.Dir, Grace: o.Grace, PruneInterval: o.PruneInterval, Logger: o.Logger,
 			Status: status, OwnQueue: workflows.WorkerQueue(status.Worker), MaxLog: o.MaxLog, Reserved: o.Reserved,
 			ReserveSlots: func(group string, count int) {
 				if slots := groupSlots[group]; slots != nil { // it may have been restarted without that group

@@ -5,6 +5,7 @@ package catalog
 import (
 	"log/slog"
 
+	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/notify"
 	"github.com/tideway-dev/tideway/internal/openlineage"
 	"github.com/tideway-dev/tideway/internal/projects"
@@ -25,6 +26,8 @@ type Options struct {
 	URL string
 	// OpenLineage, if set, is where the lineage of each attempt is sent.
 	OpenLineage openlineage.Sink
+	// TaskTypes are the types of task that run on workers.
+	TaskTypes activities.Registry
 }
 
 // Service records and queries lineage.

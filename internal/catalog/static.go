@@ -78,7 +78,7 @@ func (s *Service) StaticEvidence(tx txn.Tx, f StaticPipeline, t *pipeline.Task, 
 		Folder:      path.Dir(f.File),
 		Environment: f.Settings.Environments[cmp.Or(t.Environment, f.Environment)],
 	}
-	return activities.StaticLineage(spec, s.sourceOf(tx, in.Project, f.Settings), f.Files, func(name pipeline.ConnectionName) (*url.URL, error) {
+	return s.o.TaskTypes.StaticLineage(spec, s.sourceOf(tx, in.Project, f.Settings), f.Files, func(name pipeline.ConnectionName) (*url.URL, error) {
 		return s.locate(tx, f, in, name, failure)
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tideway-dev/tideway/activities"
+	"github.com/tideway-dev/tideway/activities/tasks"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
@@ -82,7 +83,7 @@ func testOnDisk(ctx context.Context, path, profile string, names []string) (resu
 		if !slices.Contains(known, name) {
 			return nil, api.Invalid("project %q has no connection %q%s", p.Name, name, pipeline.Suggest(name, known))
 		}
-		results = append(results, activities.TestConnection(ctx, name, p.Settings.Params, source, p.root))
+		results = append(results, tasks.Registry().TestConnection(ctx, name, p.Settings.Params, source, p.root))
 	}
 	return results, nil
 }

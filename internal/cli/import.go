@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tideway-dev/tideway/activities"
+	"github.com/tideway-dev/tideway/activities/tasks"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/importer"
 	"github.com/tideway-dev/tideway/internal/pipeline"
@@ -63,7 +63,7 @@ func translate(tool importer.Tool, src, out, mapping string) (*importer.Result, 
 	if err != nil {
 		return nil, err
 	}
-	options := importer.Options{Kinds: activities.Kinds(), Name: filepath.Base(to)}
+	options := importer.Options{Kinds: tasks.Registry().Kinds(), Name: filepath.Base(to)}
 	if info, err := os.Stat(out); err == nil && !info.IsDir() {
 		return nil, errors.New("--out must be a folder, and " + out + " is a file")
 	} else if err == nil {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tideway-dev/tideway/activities"
+	"github.com/tideway-dev/tideway/activities/tasks"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/phrase"
@@ -49,7 +49,7 @@ func readProject(path, only, profile string) (p project, err error) {
 		return p, err
 	}
 	p.Project, p.diagnostics = pipeline.Load(os.DirFS(p.root), pipeline.LoadOptions{
-		Kinds: activities.Kinds(), Name: filepath.Base(p.root), Profile: profile, Entry: p.entry, Only: only, Now: time.Now(),
+		Kinds: tasks.Registry().Kinds(), Name: filepath.Base(p.root), Profile: profile, Entry: p.entry, Only: only, Now: time.Now(),
 	})
 	p.locate(p.diagnostics)
 	return p, nil
@@ -72,7 +72,7 @@ func (a *app) published(p project, profile string) (fs.FS, error) {
 }
 
 func (p project) publish(profile string) (*pipeline.Published, pipeline.Diagnostics) {
-	options := pipeline.LoadOptions{Kinds: activities.Kinds(), Profile: profile, Entry: p.entry}
+	options := pipeline.LoadOptions{Kinds: tasks.Registry().Kinds(), Profile: profile, Entry: p.entry}
 	tree, problems := pipeline.Publish(os.DirFS(p.root), p.root, options)
 	p.locate(problems)
 	return tree, problems
@@ -165,7 +165,7 @@ func (a *app) validate() *cobra.Command {
 func (a *app) schema() *cobra.Command {
 	command := a.command("schema [pipeline|project]", "Print the JSON Schema of a pipeline file or of project.yaml, for editors",
 		cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs), func(_ context.Context, args []string) error {
-			schema := pipeline.Schema(activities.Kinds())
+			schema := pipeline.Schema(tasks.Registry().Kinds())
 			if len(args) == 1 && args[0] == "project" {
 				schema = pipeline.ProjectSchema()
 			}

@@ -30,6 +30,8 @@ type Options struct {
 	Temporal txn.Engine
 	Blobs    files.Blobs
 	Logs     files.Logs
+	// TaskTypes are the types of task that run on workers.
+	TaskTypes activities.Registry
 	// Keys open sealed secrets, and the first seals them.
 	Keys []string
 	// Secret finds the value of a secret that the database lacks.
@@ -67,6 +69,9 @@ type Service struct {
 	Publish   *publish.Service
 	Cluster   *cluster.Service
 
+	// TaskTypes are the types of task that run on workers.
+	TaskTypes activities.Registry
+
 	o Options
 }
 
@@ -75,17 +80,17 @@ func New(o Options) (s *Service, err error) {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	db, kinds := txn.New(o.Store, o.Now, o.Logger), activities.Kinds()
-	s = &Service{DB: db, o: o}
+	db := txn.New(o.Store, o.Now, o.Logger)
+	s = &Service{DB: db, TaskTypes: o.TaskTypes, o: o}
 	s.Auth = auth.New(auth.Options{DB: db, Logger: o.Logger, AuditRetention: o.AuditRetention})
-	s.Projects, err = projects.New(projects.Options{DB: db, Blobs: o.Blobs, Keys: o.Keys, Secret: o.Secret})
+	s.Projects, err = projects.New(projects.Options{DB: db, Blobs: o.Blobs, Keys: o.Keys, Secret: o.Secret, TaskTypes: o.TaskTypes})
 	if err != nil {
 		return nil, err
 	}
 	s.Notify = notify.New(notify.Options{DB: db, Engine: o.Temporal, Projects: s.Projects, Logs: o.Logs, Mail: o.Mail})
 	s.Runs, err = runs.New(runs.Options{
 		DB: db, Engine: o.Temporal, Logger: o.Logger, Projects: s.Projects, Notify: s.Notify,
-		Blobs: o.Blobs, Logs: o.Logs, Kinds: kinds, Keys: o.Keys, URL: o.URL, Retention: o.Retention, MaxRuns: o.MaxRuns, Tap: o.Tap,
+		Blobs: o.Blobs, Logs: o.Logs, TaskTypes: o.TaskTypes, Keys: o.Keys, URL: o.URL, Retention: o.Retention, MaxRuns: o.MaxRuns, Tap: o.Tap,
 		WorkerPatience: cmp.Or(o.WorkerPatience, 2*time.Minute), HistoryLimit: cmp.Or(o.HistoryLimit, 4000),
 	})
 	if err != nil {
@@ -94,12 +99,14 @@ func New(o Options) (s *Service, err error) {
 	s.Schedules = schedules.New(schedules.Options{DB: db, Engine: o.Temporal, Projects: s.Projects, Runs: s.Runs})
 	s.Catalog = catalog.New(catalog.Options{
 		DB: db, Engine: o.Temporal, Logger: o.Logger, Projects: s.Projects, Notify: s.Notify, Runs: s.Runs,
-		URL: o.URL, OpenLineage: o.OpenLineage,
+		URL: o.URL, OpenLineage: o.OpenLineage, TaskTypes: o.TaskTypes,
 	})
-	s.Repairs = repairs.New(repairs.Options{DB: db, Engine: o.Temporal, Projects: s.Projects, Runs: s.Runs, Catalog: s.Catalog})
+	s.Repairs = repairs.New(repairs.Options{
+		DB: db, Engine: o.Temporal, Projects: s.Projects, Runs: s.Runs, Catalog: s.Catalog, TaskTypes: o.TaskTypes,
+	})
 	s.Publish = publish.New(publish.Options{
 		DB: db, Projects: s.Projects, Runs: s.Runs, Schedules: s.Schedules, Catalog: s.Catalog,
-		Blobs: o.Blobs, Kinds: kinds, Retention: o.Retention,
+		Blobs: o.Blobs, TaskTypes: o.TaskTypes, Retention: o.Retention,
 	})
 	s.Cluster = cluster.New(cluster.Options{
 		DB: db, Engine: o.Temporal, Logger: o.Logger, Projects: s.Projects, Runs: s.Runs, Schedules: s.Schedules,

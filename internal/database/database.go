@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/derive"
+	"github.com/tideway-dev/tideway/internal/sqlitepath"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
 
@@ -71,7 +72,7 @@ type Options struct {
 	// Batches lets one statement's text hold several.
 	Batches bool
 	// Folder says which further files SQLite may open.
-	Folder Folder
+	Folder sqlitepath.Folder
 }
 
 // Conn is one session with a database. It is not safe for concurrent use.

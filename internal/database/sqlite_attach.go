@@ -10,6 +10,7 @@ import (
 
 	modernc "modernc.org/sqlite"
 
+	"github.com/tideway-dev/tideway/internal/sqlitepath"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
 )
@@ -18,12 +19,12 @@ import (
 // a connection's own file. SQLite would start their paths in our working folder.
 type attachments struct {
 	conn    *sql.Conn
-	folder  Folder
+	folder  sqlitepath.Folder
 	located map[string]bool // the names that SQLite may open
 }
 
 // guardAttachments makes SQLite refuse any file that locateAll has not seen.
-func guardAttachments(conn *sql.Conn, folder Folder) (*attachments, error) {
+func guardAttachments(conn *sql.Conn, folder sqlitepath.Folder) (*attachments, error) {
 	a := &attachments{conn: conn, folder: folder, located: map[string]bool{"": true, ":memory:": true}}
 	return a, conn.Raw(func(driver any) error {
 		return driver.(modernc.AuthorizerRegisterer).RegisterAuthorizer(a.authorize)

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tideway-dev/tideway/activities"
+	"github.com/tideway-dev/tideway/activities/tasks"
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
@@ -24,7 +24,7 @@ var (
 	update     = flag.Bool("update", false, "rewrite the golden projects")
 	damaged    = flag.Int("damaged", 500, "how many damaged sources to try")
 	fileHeader = regexp.MustCompile(`(?m)^-- (.+) --\n`)
-	options    = Options{Kinds: activities.Kinds(), Name: "imported"}
+	options    = Options{Kinds: tasks.Registry().Kinds(), Name: "imported"}
 )
 
 // archive reads files that each follow a line "-- name --".

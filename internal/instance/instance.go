@@ -20,6 +20,7 @@ import (
 
 	"go.temporal.io/sdk/client"
 
+	"github.com/tideway-dev/tideway/activities/tasks"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/cluster"
 	"github.com/tideway-dev/tideway/internal/control"
@@ -113,15 +114,14 @@ func (in *Instance) start(ctx context.Context, o Options) error {
 		return err
 	}
 	in.worker, err = worker.Start(worker.Options{
-		MaxLog:   o.MaxLog,
-		Reserved: []string{in.path(databaseFile), in.path(engineDir)},
-		Client:   in.Temporal,
-		Control:  in.Control.ForWorkflows(),
-		Server:   in.Control.Runs.Server(),
-		Dir:      in.path(workerDir),
-		Groups: []string{
-			api.DefaultGroup,
-		},
+		TaskTypes:     in.Control.TaskTypes,
+		MaxLog:        o.MaxLog,
+		Reserved:      []string{in.path(databaseFile), in.path(engineDir)},
+		Client:        in.Temporal,
+		Control:       in.Control.ForWorkflows(),
+		Server:        in.Control.Runs.Server(),
+		Dir:           in.path(workerDir),
+		Groups:        []string{api.DefaultGroup},
 		Slots:         o.Slots,
 		Grace:         o.Grace,
 		PruneInterval: runs.PruneInterval(o.Settings.Retention),
@@ -181,6 +181,7 @@ func localAddress(address string) string {
 
 func (in *Instance) startControl(ctx context.Context, o Options, store *models.Store) (err error) {
 	settings := o.Settings
+	settings.TaskTypes = tasks.Registry()
 	settings.Store, settings.Temporal, settings.Logger = store, in.Temporal, o.Logger
 	if settings.Keys, err = in.keys(settings.Keys); err != nil {
 		return err

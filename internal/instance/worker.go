@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tideway-dev/tideway/activities/tasks"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/withheld"
 	"github.com/tideway-dev/tideway/worker"
@@ -22,6 +23,7 @@ func Work(ctx context.Context, server *api.Client, o worker.Options) (err error)
 	}
 	defer func() { err = errors.Join(err, held.Close()) }()
 	o.Dir = filepath.Join(o.Dir, workerDir)
+	o.TaskTypes = tasks.Registry()
 	w, err := worker.StartRemote(ctx, server, o)
 	if err != nil {
 		return err

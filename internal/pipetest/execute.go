@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tideway-dev/tideway/activities"
+	"github.com/tideway-dev/tideway/activities/tasks"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
@@ -20,7 +21,7 @@ func withTestProfile(tree fs.FS, project *pipeline.Project) (*pipeline.Project, 
 	if _, ok := project.ProfileConnections[testProfile]; !ok {
 		return project, nil
 	}
-	loaded, problems := pipeline.Load(tree, pipeline.LoadOptions{Kinds: activities.Kinds(), Name: project.Name, Profile: testProfile})
+	loaded, problems := pipeline.Load(tree, pipeline.LoadOptions{Kinds: tasks.Registry().Kinds(), Name: project.Name, Profile: testProfile})
 	if problems.HasErrors() {
 		return nil, problems
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tideway-dev/tideway/activities"
+	"github.com/tideway-dev/tideway/activities/tasks"
 	"github.com/tideway-dev/tideway/internal/importer"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/testenv"
@@ -18,7 +18,7 @@ import (
 
 func load(t *testing.T, root string) ([]Case, pipeline.Diagnostics) {
 	tree := os.DirFS(root)
-	project, problems := pipeline.Load(tree, pipeline.LoadOptions{Kinds: activities.Kinds(), Name: "project"})
+	project, problems := pipeline.Load(tree, pipeline.LoadOptions{Kinds: tasks.Registry().Kinds(), Name: "project"})
 	require.False(t, problems.HasErrors(), problems.Error())
 	names, err := fs.Glob(tree, "*.test.yaml")
 	require.NoError(t, err)
@@ -50,7 +50,7 @@ func TestExamples(t *testing.T) {
 // A job that is running when another fails finishes, and its child never starts.
 func TestAzkabansDefaultFailureOption(t *testing.T) {
 	source := os.DirFS(testenv.Shared(t, "outside/azkaban/failbasicflowwithoutendnode"))
-	result, err := importer.Import(importer.Azkaban, source, importer.Options{Kinds: activities.Kinds(), Name: "project"})
+	result, err := importer.Import(importer.Azkaban, source, importer.Options{Kinds: tasks.Registry().Kinds(), Name: "project"})
 	require.NoError(t, err)
 	root := t.TempDir()
 	require.NoError(t, result.Save(root))

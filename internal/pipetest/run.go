@@ -16,6 +16,7 @@ import (
 	sdk "go.temporal.io/sdk/worker"
 
 	"github.com/tideway-dev/tideway/activities"
+	"github.com/tideway-dev/tideway/activities/tasks"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/control"
 	"github.com/tideway-dev/tideway/internal/files"
@@ -57,7 +58,8 @@ func (c Case) Run(ctx context.Context) (result Result, err error) {
 	env := suite.NewTestWorkflowEnvironment()
 	env.SetTestTimeout(24 * time.Hour).SetWorkerOptions(sdk.Options{DeadlockDetectionTimeout: time.Minute})
 	service, err := control.New(control.Options{
-		Store: store, Temporal: txn.NoEngine{}, Logs: files.Logs{Dir: filepath.Join(dir, "logs")}, Keys: []string{actor},
+		TaskTypes: tasks.Registry(),
+		Store:     store, Temporal: txn.NoEngine{}, Logs: files.Logs{Dir: filepath.Join(dir, "logs")}, Keys: []string{actor},
 		Secret: projects.SecretFromEnvironment, Now: env.Now, HistoryLimit: math.MaxInt32, Logger: quiet,
 	})
 	if err != nil {
@@ -127,8 +129,9 @@ func (s *stage) play(ctx context.Context, id, workerDir string, logger *slog.Log
 		working, stop := context.WithCancel(context.WithoutCancel(ctx))
 		defer stop()
 		runner, err := activities.StartRunner(working, activities.RunnerOptions{
-			Server: testServer{s.service.Runs.Server(), s.c.project.ProfileConnections[testProfile]},
-			Status: api.WorkerStatus{Worker: actor, Groups: []string{api.DefaultGroup}}, Dir: workerDir,
+			TaskTypes: s.service.TaskTypes,
+			Server:    testServer{s.service.Runs.Server(), s.c.project.ProfileConnections[testProfile]},
+			Status:    api.WorkerStatus{Worker: actor, Groups: []string{api.DefaultGroup}}, Dir: workerDir,
 			Grace: 10 * time.Second, PruneInterval: time.Hour, ReserveSlots: func(string, int) {}, Logger: logger,
 		})
 		if err != nil {

@@ -16,7 +16,6 @@ import (
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/control"
 	"github.com/tideway-dev/tideway/internal/pipeline"
-	"github.com/tideway-dev/tideway/internal/runs"
 	"github.com/tideway-dev/tideway/workflows"
 )
 
@@ -126,7 +125,7 @@ func (s *stage) cast(ctx context.Context, ref api.Ref, spec api.Spec) performanc
 	if chosen.Fails != "" {
 		p.outcome.Error, p.outcome.Final = chosen.Fails, spec.Task.Approval != nil
 		return p
-	} else if spec.Task.Kind == "fail" && s.c.test.Tasks[ref.Task] == nil {
+	} else if s.service.TaskTypes.AlwaysFails(spec.Task) && s.c.test.Tasks[ref.Task] == nil {
 		p.outcome.Error = text
 		return p
 	}
@@ -152,7 +151,7 @@ func (s *stage) render(ctx context.Context, ref api.Ref, spec api.Spec) (string,
 	source := activities.Source(func(subject api.Subject, name string) (api.Found, error) {
 		return s.service.Runs.Server().Lookup(ctx, api.Lookup{Ref: ref, Subject: subject, Name: name})
 	})
-	rendered, err := runs.RenderTask(spec, source, os.DirFS(s.c.root))
+	rendered, err := s.service.Runs.RenderTask(spec, source, os.DirFS(s.c.root))
 	return rendered.Text, err
 }
 

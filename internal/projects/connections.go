@@ -3,7 +3,6 @@ package projects
 import (
 	"context"
 
-	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
@@ -23,5 +22,9 @@ func (s *Service) TestConnection(ctx context.Context, project, name string) (api
 			pipeline.Suggest(name, derive.Keys(settings.Connections)),
 		)
 	}
-	return activities.TestConnection(ctx, name, settings.Params, s.Source(tx, project), ""), nil
+	// Drivers sign in with what they find on the machine, such as PGPASSWORD, ~/.pgpass or an SSH key.
+	if err := s.CheckTrust(tx, project, "the server to test a connection"); err != nil {
+		return api.ConnectionTest{}, err
+	}
+	return s.o.TaskTypes.TestConnection(ctx, name, settings.Params, s.Source(tx, project), ""), nil
 }

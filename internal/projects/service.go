@@ -6,6 +6,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/files"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/txn"
@@ -20,6 +21,8 @@ type Options struct {
 	Keys []string
 	// Secret finds the value of a secret that the database lacks.
 	Secret func(name string) (string, bool)
+	// TaskTypes are the types of task that run on workers.
+	TaskTypes activities.Registry
 }
 
 // Service answers for projects, from caches where it can.

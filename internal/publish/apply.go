@@ -118,7 +118,7 @@ func (s *Service) Load(ctx context.Context, name string, tree fs.FS, o api.Apply
 	granted := projects.MergeShared(objects)
 	project, diagnostics := pipeline.Load(
 		tree,
-		pipeline.LoadOptions{Kinds: s.o.Kinds, Name: name, Profile: o.Profile, Entry: o.Entry, Granted: granted, Now: s.db.Now()},
+		pipeline.LoadOptions{Kinds: s.o.TaskTypes.Kinds(), Name: name, Profile: o.Profile, Entry: o.Entry, Granted: granted, Now: s.db.Now()},
 	)
 	return project, diagnostics, nil
 }

@@ -8,7 +8,6 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
 	"github.com/tideway-dev/tideway/internal/catalog"
@@ -121,7 +120,7 @@ func (v *impactCheck) compare(old, fresh catalog.StaticPipeline) {
 		if after == nil { // all that it was seen to write goes with it
 			edges, err := v.tx.Rows.Lineage(models.Production).JobEdges(job)
 			v.err, revision.Before.Edges = cmp.Or(v.err, err), append(revision.Before.Edges, edges...)
-		} else if !activities.HasStaticLineage(fresh.Task(name)) && len(revision.Before.Edges) > 0 {
+		} else if !v.s.o.TaskTypes.HasStaticLineage(fresh.Task(name)) && len(revision.Before.Edges) > 0 {
 			revision.After.Gaps = []string{fmt.Sprintf("what a %s task writes is known only once it has run", fresh.Task(name).Kind)}
 		}
 		v.revisions = append(v.revisions, revision)

@@ -18,7 +18,7 @@ func (s *Service) Import(
 	o api.ApplyOptions,
 ) (applied *api.Applied, result *importer.Result, err error) {
 	err = s.changeProject(ctx, name, func(snap snapshot) error {
-		result, err = importer.Import(tool, source, importer.Options{Kinds: s.o.Kinds, Name: name, Existing: s.o.Blobs.Tree(snap.files)})
+		result, err = importer.Import(tool, source, importer.Options{Kinds: s.o.TaskTypes.Kinds(), Name: name, Existing: s.o.Blobs.Tree(snap.files)})
 		if err != nil {
 			return api.OfFiles(err)
 		}

@@ -5,9 +5,9 @@ package publish
 import (
 	"time"
 
+	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/catalog"
 	"github.com/tideway-dev/tideway/internal/files"
-	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/projects"
 	"github.com/tideway-dev/tideway/internal/runs"
 	"github.com/tideway-dev/tideway/internal/schedules"
@@ -23,8 +23,8 @@ type Options struct {
 	Catalog   *catalog.Service
 
 	Blobs files.Blobs
-	// Kinds are the task types.
-	Kinds []pipeline.Kind
+	// TaskTypes are the types of task that run on workers.
+	TaskTypes activities.Registry
 	// Retention is how long an ended run is kept, which sets how often unused files are looked for.
 	Retention time.Duration
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/auth"
 	"github.com/tideway-dev/tideway/internal/calendar"
@@ -179,7 +178,7 @@ func (p *planner) suspectWaiters(pipelines []lineage.Job, trace func([]lineage.J
 				if job := whole.Sibling(
 					t.Name,
 				); below[t.Name] && p.spread.Reasons[job] == "" && p.s.runs.Mode(t) == workflows.OnWorker &&
-					!activities.HasStaticLineage(t) {
+					!p.s.taskTypes.HasStaticLineage(t) {
 					suspects, p.spread.After[job] = append(suspects, job), append(p.spread.After[job], awaited...)
 				}
 			}
@@ -330,9 +329,9 @@ func (p *planner) objection(job lineage.Job) (why string, nameable bool) {
 		return "it also writes " + p.plan.Target.Dataset.Label() + ", and could undo its mending", true
 	case t.Call != nil:
 		return "it runs the whole of pipeline " + t.Call.Name, true
-	case activities.OutsideEffect(t) != "":
-		return activities.OutsideEffect(t), true
-	case p.gaps[job], p.s.runs.Mode(t) == workflows.OnWorker && !p.traced[job] && !activities.HasStaticLineage(t):
+	case p.s.taskTypes.OutsideEffect(t) != "":
+		return p.s.taskTypes.OutsideEffect(t), true
+	case p.gaps[job], p.s.runs.Mode(t) == workflows.OnWorker && !p.traced[job] && !p.s.taskTypes.HasStaticLineage(t):
 		return "its lineage is unknown", true
 	}
 	return "", true

@@ -2,6 +2,7 @@
 package repairs
 
 import (
+	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/catalog"
 	"github.com/tideway-dev/tideway/internal/projects"
 	"github.com/tideway-dev/tideway/internal/runs"
@@ -15,6 +16,8 @@ type Options struct {
 	Projects *projects.Service
 	Runs     *runs.Service
 	Catalog  *catalog.Service
+	// TaskTypes are the types of task that run on workers.
+	TaskTypes activities.Registry
 }
 
 // Service plans and advances repairs.
@@ -24,9 +27,11 @@ type Service struct {
 	projects *projects.Service
 	runs     *runs.Service
 	catalog  *catalog.Service
+
+	taskTypes activities.Registry
 }
 
 // New makes a Service.
 func New(o Options) *Service {
-	return &Service{db: o.DB, engine: o.Engine, projects: o.Projects, runs: o.Runs, catalog: o.Catalog}
+	return &Service{db: o.DB, engine: o.Engine, projects: o.Projects, runs: o.Runs, catalog: o.Catalog, taskTypes: o.TaskTypes}
 }

@@ -29,7 +29,7 @@ func (s *Service) Render(ctx context.Context, ref api.Ref) (api.Rendered, error)
 	if err != nil {
 		return api.Rendered{}, err
 	}
-	rendered, err := RenderTask(*spec, activities.Source(t.Run.lookup), tree)
+	rendered, err := s.RenderTask(*spec, activities.Source(t.Run.lookup), tree)
 	if err != nil {
 		return rendered, api.Conflict("task %q cannot be rendered: %v", ref.Task, err)
 	}
@@ -37,10 +37,10 @@ func (s *Service) Render(ctx context.Context, ref api.Ref) (api.Rendered, error)
 }
 
 // RenderTask renders a task of any type, with secrets by name only.
-func RenderTask(spec api.Spec, source pipeline.Source, tree fs.FS) (rendered api.Rendered, err error) {
+func (s *Service) RenderTask(spec api.Spec, source pipeline.Source, tree fs.FS) (rendered api.Rendered, err error) {
 	t := spec.Task
 	if t.Kind != pipeline.KindNoop && !onServer(t) {
-		return activities.Render(spec, source, tree)
+		return s.o.TaskTypes.Render(spec, source, tree)
 	}
 	spec.Inputs.Preview = true
 	scope := pipeline.NewScope(spec.Inputs, source, nil)

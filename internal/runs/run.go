@@ -151,13 +151,13 @@ func (t Task) ref() api.Ref {
 
 // Mode says where a task's attempts happen.
 func (s *Service) Mode(t *pipeline.Task) workflows.Mode {
-	i := slices.IndexFunc(s.o.Kinds, func(k pipeline.Kind) bool { return k.Name == t.Kind })
+	i := slices.IndexFunc(s.o.TaskTypes.Kinds(), func(k pipeline.Kind) bool { return k.Name == t.Kind })
 	switch {
 	case t.Kind == pipeline.KindNoop:
 		return workflows.Instant
 	case onServer(t):
 		return workflows.OnServer
-	case i >= 0 && s.o.Kinds[i].Polls:
+	case i >= 0 && s.o.TaskTypes.Kinds()[i].Polls:
 		return workflows.Polled
 	}
 	return workflows.OnWorker

@@ -9,10 +9,10 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/files"
 	"github.com/tideway-dev/tideway/internal/notify"
-	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/projects"
 	"github.com/tideway-dev/tideway/internal/txn"
 )
@@ -27,8 +27,8 @@ type Options struct {
 
 	Blobs files.Blobs
 	Logs  files.Logs
-	// Kinds are the task types.
-	Kinds []pipeline.Kind
+	// TaskTypes are the types of task that run on workers.
+	TaskTypes activities.Registry
 	// Keys are the server's, from which those that workers seal with are derived.
 	Keys []string
 	// URL is where people reach the server, for the links in alerts.

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-dev/tideway/activities/tasks"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/control"
 	"github.com/tideway-dev/tideway/internal/files"
@@ -57,7 +58,8 @@ func on(t *testing.T, store *models.Store, at string, settings []Setting) *Serve
 	s := &Server{T: t}
 	s.StopAt(start)
 	s.Options = control.Options{
-		Store: store, Temporal: txn.NoEngine{}, Blobs: files.Blobs{Dir: t.TempDir()}, Logs: files.Logs{Dir: t.TempDir()},
+		TaskTypes: tasks.Registry(),
+		Store:     store, Temporal: txn.NoEngine{}, Blobs: files.Blobs{Dir: t.TempDir()}, Logs: files.Logs{Dir: t.TempDir()},
 		Keys: []string{"key"}, Secret: func(string) (string, bool) { return "", false }, Now: s.Now, Logger: slog.New(slog.DiscardHandler),
 	}
 	for _, setting := range settings {

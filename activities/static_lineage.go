@@ -1,0 +1,75 @@
+package activities
+
+import (
+	"io/fs"
+	"net/url"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// LineageDeclarer is implemented by the options of a type that can tell
+// what it reads and writes before it runs.
+type LineageDeclarer interface {
+	// HasStaticLineage reports whether these options tell it.
+	HasStaticLineage() bool
+	// StaticLineage adds it to the task's evidence. It runs on the server, and must only render.
+	StaticLineage(*StaticTask) error
+}
+
+// Locator names the database behind a connection, without signing in to it.
+type Locator func(pipeline.ConnectionName) (*url.URL, error)
+
+// StaticTask is what a task type may use to tell its lineage with nothing run.
+type StaticTask struct {
+	*Task
+	Locate   Locator
+	Evidence lineage.Evidence
+}
+
+// HasStaticLineage reports whether a task's lineage can be told from its definition.
+func (r Registry) HasStaticLineage(t *pipeline.Task) bool {
+	options, ok := optionsAs[LineageDeclarer](r, t)
+	return ok && options.HasStaticLineage() || len(t.Reads)+len(t.Writes) > 0
+}
+
+// StaticLineage gives the evidence that a task would leave, as far as its definition tells.
+func (r Registry) StaticLineage(spec api.Spec, source pipeline.Source, files fs.FS, locate Locator) *lineage.Evidence {
+	spec.Inputs.DryRun = true
+	task := &Task{Scope: pipeline.NewScope(spec.Inputs, source, nil), Spec: &spec, files: files, secrets: &masker{}}
+	t := &StaticTask{Task: task, Locate: locate}
+	if err := r.addStaticLineage(t); err != nil {
+		return &lineage.Evidence{Gaps: []string{"it cannot be read before it runs: " + err.Error()}}
+	}
+	return &t.Evidence
+}
+
+func (r Registry) addStaticLineage(t *StaticTask) (err error) {
+	t.Evidence.Reads, err = t.Datasets(t.Spec.Task.Reads...)
+	if err != nil {
+		return err
+	}
+	t.Evidence.Writes, err = t.Datasets(t.Spec.Task.Writes...)
+	if err != nil {
+		return err
+	}
+	options, ok := optionsAs[LineageDeclarer](r, t.Spec.Task)
+	if !ok || !options.HasStaticLineage() {
+		return nil
+	}
+	return options.StaticLineage(t)
+}
+
+// Datasets names the datasets that a definition mentions.
+func (t *StaticTask) Datasets(declared ...pipeline.Dataset) ([]lineage.Dataset, error) {
+	var datasets []lineage.Dataset
+	for _, d := range declared {
+		dataset, err := t.dataset(d, t.Locate)
+		if err != nil {
+			return nil, err
+		}
+		datasets = append(datasets, dataset)
+	}
+	return datasets, nil
+}

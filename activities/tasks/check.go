@@ -1,0 +1,227 @@
+package tasks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tideway-dev/tideway/activities"
+	"github.com/tideway-dev/tideway/internal/alert"
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/database"
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/phrase"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/sqlparse"
+)
+
+type checkOptions struct {
+	Connection  pipeline.ConnectionName `json:"connection" required:"true" doc:"The database."`
+	Table       pipeline.Text           `json:"table" required:"true" doc:"The table that is checked."`
+	Where       pipeline.SQLScript      `json:"where,omitempty" doc:"Which of its rows. Default: all."`
+	OnViolation string                  `json:"on_violation,omitempty" enum:"fail,alert" doc:"Whether a broken rule fails the task (default) or only alerts."`
+	Rules       []checkRule             `json:"rules" required:"true" doc:"What must hold."`
+}
+
+func (o checkOptions) Check(c *pipeline.Checker) {
+	checkDatabase(c, "connection", o.Connection)
+	sqlName.check(c, "table", o.Table)
+	for i, rule := range o.Rules {
+		field := fmt.Sprint("rules.", i)
+		rule.check(c, field)
+		if rule.Name != "" &&
+			(slices.Contains(checkOutputs, rule.Name) || slices.ContainsFunc(o.Rules[:i], func(r checkRule) bool { return r.Name == rule.Name })) {
+			c.Errorf(field+".name", "the name %q is taken", rule.Name)
+		}
+	}
+}
+
+func (o checkOptions) HasStaticLineage() bool { return true }
+
+func (o checkOptions) StaticLineage(t *activities.StaticTask) error {
+	checked, err := t.Datasets(pipeline.Dataset{Connection: o.Connection, Table: o.Table})
+	t.Evidence.Reads = append(t.Evidence.Reads, checked...)
+	return err
+}
+
+// checkOutputs are set beside each rule's measured value.
+var checkOutputs = []string{"passed", "failed_rules", "rows"}
+
+// checker is a rendered check task.
+type checker struct {
+	renderer
+	checkOptions
+	dialect sqlparse.Dialect
+	// exact says that the database is PostgreSQL, MySQL or SQLite, whose conversions the rules make up for.
+	exact bool
+	table string
+	// rows is what the rules see, under the name t.
+	rows   string
+	probes []*probe
+}
+
+// probe is one rule, ready to be measured.
+type probe struct {
+	lineage.Check
+	// aggregate is its part in the scan that the rules share. Otherwise it has a query.
+	aggregate, query string
+	// violatingRows selects the rows that break the rule, without the word SELECT.
+	violatingRows string
+	// evaluate fills in the result from what was measured, and the number of rows.
+	evaluate func(ctx context.Context, db *session, measured database.Result, rows int64) error
+}
+
+func planCheck(t *activities.Task, o checkOptions) (activities.Step, error) {
+	c := &checker{renderer: renderer{Task: t}, checkOptions: o}
+	c.dialect, c.table = c.renderer.dialect(o.Connection), c.sqlName(o.Table)
+	c.exact = c.dialect == sqlparse.Postgres || c.dialect == sqlparse.SQLite ||
+		c.dialect == sqlparse.MySQL && !slices.Contains([]string{"doris", "starrocks"}, c.address(o.Connection).Scheme)
+	c.rows = c.subset(c.table, o.Where) + " t"
+	taken := slices.Clone(checkOutputs)
+	for _, rule := range o.Rules {
+		taken = append(taken, rule.Name)
+	}
+	for _, rule := range o.Rules {
+		p := c.probe(rule)
+		// A rule's name is an output, and finds its measurements in earlier runs.
+		base := strings.Join(append([]string{p.Rule}, p.Columns...), "_")
+		for n := 1; p.Name == ""; n++ {
+			if name := strings.TrimSuffix(fmt.Sprint(base, "_", n), "_1"); !slices.Contains(taken, name) {
+				p.Name, taken = name, append(taken, name)
+			}
+		}
+		c.probes = append(c.probes, p)
+	}
+	preview := []string{c.scan()}
+	for _, p := range c.probes {
+		if p.query != "" {
+			preview = append(preview, p.query)
+		}
+	}
+	return activities.Step{Preview: strings.Join(preview, ";\n"), Run: c.run}, c.err
+}
+
+func (c *checker) subset(table string, where pipeline.SQLScript) string {
+	if where == "" {
+		return table
+	}
+	return "(SELECT * FROM " + table + " WHERE " + c.oneQuery(where, c.dialect) + ")"
+}
+
+// scan measures, in one pass over the table, every rule that an aggregate can.
+func (c *checker) scan() string {
+	aggregates := []string{"count(*) AS n"}
+	for i, p := range c.probes {
+		if p.aggregate != "" {
+			aggregates = append(aggregates, fmt.Sprintf("%s AS rule_%d", p.aggregate, i+1))
+		}
+	}
+	return "SELECT " + strings.Join(aggregates, ",\n  ") + "\nFROM " + c.rows
+}
+
+func (c *checker) run(ctx context.Context, a *activities.Attempt) (_ pipeline.Values, err error) {
+	db, err := openDatabase(ctx, a, c.Connection, false)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { recordFailedSQL(ctx, a, err, c.Connection, script{text: c.scan()}) }()
+	defer db.close()
+	scanned, err := db.query(ctx, c.scan(), 1)
+	if err != nil {
+		return nil, err
+	} else if len(scanned.Rows) == 0 {
+		return nil, errors.New("the scan of the table gave no result")
+	}
+	rows, column := scanned.First(), 1
+	total, _ := numberIn(rows)
+
+	dataset := activities.TableAt(lineage.PlaceOf(db.address), c.table)
+	outputs := pipeline.Values{"rows": pipeline.NumberValue(rows.String())}
+	var broken []lineage.Check
+	for _, p := range c.probes {
+		var measured database.Result
+		if p.aggregate != "" {
+			measured.Rows = [][]pipeline.Value{{scanned.Rows[0][column]}}
+			if scanned.Types != nil {
+				measured.Types = []string{scanned.Types[column]}
+			}
+			column++
+		}
+		if err := c.measure(ctx, db, p, measured, int64(total)); err != nil {
+			return nil, fmt.Errorf("rule %s: %w", p.Name, err)
+		}
+		p.Dataset = dataset
+		a.Evidence.Checks = append(a.Evidence.Checks, p.Check)
+		outputs[p.Name] = (pipeline.Value{})
+		if p.Measured != "" {
+			outputs[p.Name] = pipeline.NumberValue(p.Measured)
+		}
+		if !p.Passed {
+			broken = append(broken, p.Check)
+		}
+	}
+	a.Evidence.Reads = append(a.Evidence.Reads, dataset)
+	return c.result(a, outputs, broken)
+}
+
+func (c *checker) measure(ctx context.Context, db *session, p *probe, measured database.Result, rows int64) (err error) {
+	if p.query != "" {
+		if measured, err = db.query(ctx, p.query, comparedRows); err != nil {
+			return err
+		}
+	}
+	if err := p.evaluate(ctx, db, measured, rows); err != nil {
+		return err
+	}
+	if p.violatingRows != "" && p.Measured != "0" {
+		sample, err := db.query(ctx, database.SelectFirst(c.dialect, shownRows, p.violatingRows), shownRows)
+		if err != nil {
+			return err
+		}
+		table := tableOf(sample)
+		p.Sample = append([][]string{table.Columns}, table.Rows...)
+	}
+	a, verdict := db.attempt, "FAILED"
+	if p.Passed {
+		verdict = "ok"
+	}
+	a.Logf("%-6s  %s: %s", verdict, p.Name, p.Summary)
+	for _, row := range p.Sample {
+		for i, cell := range row {
+			row[i] = phrase.Clip(a.Mask(cell), 200)
+		}
+		a.Logf("          %s", a.Excerpt(strings.Join(row, " | "), 200))
+	}
+	return nil
+}
+
+func (c *checker) result(a *activities.Attempt, outputs pipeline.Values, broken []lineage.Check) (pipeline.Values, error) {
+	var names []pipeline.Value
+	var findings []string
+	table := &alert.Table{Columns: []string{"Rule", "Finding"}}
+	for _, check := range broken {
+		names, findings = append(names, pipeline.TextValue(check.Name)), append(findings, check.Name+": "+check.Summary)
+		table.Rows = append(table.Rows, []string{check.Name, check.Summary})
+	}
+	outputs["passed"], outputs["failed_rules"] = pipeline.BoolValue(len(broken) == 0), pipeline.ListValue(names)
+	title := fmt.Sprintf("%s breaks %d of %s", c.table, len(broken), phrase.Count(int64(len(c.probes)), "rule"))
+	switch {
+	case len(broken) == 0:
+	case c.OnViolation == "alert":
+		a.Notices = append(a.Notices, api.Notice{Title: title, Text: strings.Join(findings, "\n"), Table: table})
+	default:
+		return nil, fmt.Errorf("%s: %s", title, strings.Join(findings, "; "))
+	}
+	return outputs, nil
+}
+
+// query runs a query that the task has put together.
+func (db *session) query(ctx context.Context, query string, rows int) (database.Result, error) {
+	result, err := db.Query(ctx, query, rows)
+	if err != nil {
+		return result, fmt.Errorf("connection %q: %w; in the query: %s", db.name, err, db.attempt.Excerpt(query, 400))
+	}
+	return result, nil
+}

@@ -1,0 +1,219 @@
+package tasks
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/tideway-dev/tideway/activities"
+	"github.com/tideway-dev/tideway/internal/database"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/sqlparse"
+)
+
+type dataxOptions struct {
+	Job  pipeline.Value           `json:"job,omitzero" doc:"DataX's own job, as a map."`
+	File pipeline.Text            `json:"file,omitempty" doc:"A file with DataX's own job, relative to the pipeline's folder."`
+	Vars map[string]pipeline.Text `json:"vars,omitempty" doc:"Values for the ${name} in that file."`
+	From *dataxSource             `json:"from,omitempty" doc:"What to copy, for a job that is generated."`
+	To   *dataxTarget             `json:"to,omitempty" doc:"Where to copy it."`
+
+	Channels         int           `json:"channels,omitempty" min:"1" doc:"How many copy at once. Default: 1."`
+	BytesPerSecond   int           `json:"bytes_per_second,omitempty" min:"1" doc:"A limit on the speed."`
+	RecordsPerSecond int           `json:"records_per_second,omitempty" min:"1" doc:"A limit on the speed."`
+	MaxErrors        int           `json:"max_errors,omitempty" min:"0" doc:"How many records may be dropped. Default: 0."`
+	Memory           pipeline.Text `json:"memory,omitempty" doc:"The JVM's heap, such as 1g."`
+}
+
+type dataxSource struct {
+	Connection pipeline.ConnectionName `json:"connection" required:"true" doc:"The database."`
+	Table      pipeline.Text           `json:"table,omitempty" doc:"Its table."`
+	Query      pipeline.SQLScript      `json:"query,omitempty" doc:"A query instead of a table."`
+	Columns    []pipeline.Text         `json:"columns,omitempty" doc:"The table's columns. Default: all."`
+	Where      pipeline.SQLScript      `json:"where,omitempty" doc:"Which of its rows."`
+	SplitBy    pipeline.Text           `json:"split_by,omitempty" doc:"The column that divides it among the channels."`
+}
+
+type dataxTarget struct {
+	Connection pipeline.ConnectionName `json:"connection" required:"true" doc:"The database."`
+	Table      pipeline.Text           `json:"table" required:"true" doc:"Its table."`
+	Columns    []pipeline.Text         `json:"columns,omitempty" doc:"Its columns, in the source's order. Default: the source's columns, or all."`
+	Before     []pipeline.SQLScript    `json:"before,omitempty" doc:"Statements to run first."`
+	After      []pipeline.SQLScript    `json:"after,omitempty" doc:"Statements to run last."`
+	Mode       string                  `json:"mode,omitempty" enum:"insert,replace,update" doc:"How MySQL takes a row whose key exists."`
+}
+
+func (o dataxOptions) Check(c *pipeline.Checker) {
+	memorySize.check(c, "memory", o.Memory)
+	c.File("file", o.File)
+	_, isMap := o.Job.Map()
+	switch {
+	case count(!o.Job.IsNull(), o.File != "", o.From != nil) != 1 || (o.From == nil) != (o.To == nil):
+		c.Errorf("", "datax needs exactly one of job, file, and from with to")
+	case !o.Job.IsNull() && !isMap:
+		c.Errorf("job", "job must be a map; keep JSON text in a file")
+	case len(o.Vars) > 0 && o.File == "":
+		c.Errorf("vars", "vars are for a file; elsewhere, write references")
+	case o.From == nil && o.Channels+o.BytesPerSecond+o.RecordsPerSecond+o.MaxErrors > 0:
+		c.Errorf("", "DataX's own job sets its own channels and limits")
+	case o.From == nil:
+	case (o.From.Table == "") == (o.From.Query == ""):
+		c.Errorf("from", "from needs either a table or a query")
+	case o.From.Query != "" && (o.From.Where != "" || o.From.SplitBy != "" || len(o.From.Columns) > 0):
+		c.Errorf("from.query", "columns, where and split_by are for a table, not for a query")
+	default:
+		checkScheme(c, "from.connection", o.From.Connection, jdbcSchemes...)
+		checkScheme(c, "to.connection", o.To.Connection, jdbcSchemes...)
+		if o.To.Mode != "" {
+			checkScheme(c, "to.mode", o.To.Connection, "mysql", "mariadb", "tidb")
+		}
+	}
+}
+
+// dataxJob is as much of DataX's job format as is written or read here.
+type dataxJob struct {
+	Job struct {
+		Setting map[string]map[string]int `json:"setting,omitempty"`
+		Content []dataxContent            `json:"content"`
+	} `json:"job"`
+	Core json.RawMessage `json:"core,omitempty"`
+}
+
+type dataxContent struct {
+	Reader dataxPlugin `json:"reader"`
+	Writer dataxPlugin `json:"writer"`
+}
+
+type dataxPlugin struct {
+	Name      string `json:"name"`
+	Parameter struct {
+		Username   string            `json:"username"`
+		Password   string            `json:"password"`
+		Column     []string          `json:"column,omitempty"`
+		Where      string            `json:"where,omitempty"`
+		SplitPk    string            `json:"splitPk,omitempty"`
+		PreSQL     []string          `json:"preSql,omitempty"`
+		PostSQL    []string          `json:"postSql,omitempty"`
+		WriteMode  string            `json:"writeMode,omitempty"`
+		Connection []dataxConnection `json:"connection"`
+		DefaultFS  string            `json:"defaultFS,omitempty"`
+		Path       pipeline.Value    `json:"path,omitzero"`
+	} `json:"parameter"`
+}
+
+type dataxConnection struct {
+	JDBC     pipeline.Value `json:"jdbcUrl"` // a list for a reader, and text for a writer
+	Table    []string       `json:"table,omitempty"`
+	QuerySQL []string       `json:"querySql,omitempty"`
+}
+
+// planDataX puts every value in the job's file: datax.py hands its own arguments to a shell.
+func planDataX(t *activities.Task, o dataxOptions) (activities.Step, error) {
+	j := newJob(t, tool{name: "datax.py", home: "DATAX_HOME", python: true})
+	switch {
+	case o.File != "":
+		j.previewText = j.keep(fillVariables(j.file(o.File), j.texts(o.Vars)))
+	case o.From != nil:
+		j.previewText = j.keep(indented(j.generateDataX(o)))
+	default:
+		job := j.value(o.Job)
+		if fields, _ := job.Map(); fields["job"].IsNull() {
+			job = pipeline.MapValue(pipeline.Values{"job": job})
+		}
+		j.previewText = j.keep(indented(job))
+	}
+	if memory := j.text(o.Memory); memorySize.MatchString(memory) {
+		memory = strings.TrimRight(memory, "bB")
+		j.add("--jvm=-Xms" + memory + " -Xmx" + memory)
+	} else if memory != "" && !t.Previewing() {
+		j.fail(fmt.Errorf("memory must be %s, not %q", memorySize.want, memory))
+	}
+	j.add(j.privateFile("job.json", j.previewText))
+
+	var job dataxJob
+	_ = json.Unmarshal([]byte(j.previewText), &job) // it reads on past what other plugins write differently
+	for _, content := range job.Job.Content {
+		j.dataxLineage(content.Reader, false)
+		j.dataxLineage(content.Writer, true)
+	}
+	return j.step()
+}
+
+func (j *job) dataxLineage(plugin dataxPlugin, writes bool) {
+	first := func(v pipeline.Value) string {
+		if list, _ := v.List(); len(list) > 0 {
+			return list[0].String()
+		}
+		return v.String()
+	}
+	p := plugin.Parameter
+	j.addEndpoint(endpoint{uri: p.DefaultFS + first(p.Path)}, writes)
+	for _, c := range p.Connection {
+		j.addEndpoint(endpoint{jdbc: first(c.JDBC), user: p.Username, tables: c.Table, queries: c.QuerySQL}, writes)
+	}
+}
+
+func (j *job) generateDataX(o dataxOptions) (job dataxJob) {
+	from, to := j.dialect(o.From.Connection), j.dialect(o.To.Connection)
+	plugin := func(name pipeline.ConnectionName, dialect sqlparse.Dialect, role string) (p dataxPlugin) {
+		p.Name = strings.Replace(string(dialect), "postgres", "postgresql", 1) + role
+		p.Parameter.Username, p.Parameter.Password = database.Login(j.address(name))
+		return p
+	}
+	columns := func(lists ...[]pipeline.Text) (names []string) {
+		for _, list := range lists {
+			for _, column := range j.args(list) {
+				names = append(names, j.keep(plainName(column, j.Previewing())))
+			}
+			if len(names) > 0 {
+				return names
+			}
+		}
+		return []string{"*"}
+	}
+	statements := func(scripts []pipeline.SQLScript) (texts []string) {
+		for _, script := range scripts {
+			for _, s := range sqlparse.Split(j.sql(script, "", to), to) {
+				texts = append(texts, s.Text)
+			}
+		}
+		return texts
+	}
+
+	reader, source := plugin(o.From.Connection, from, "reader"), dataxConnection{}
+	source.JDBC = pipeline.ListValue([]pipeline.Value{pipeline.TextValue(j.jdbc(o.From.Connection))})
+	if p := &reader.Parameter; o.From.Query != "" {
+		source.QuerySQL = []string{j.oneQuery(o.From.Query, from)}
+	} else {
+		source.Table = []string{j.sqlName(o.From.Table)}
+		p.Column, p.Where, p.SplitPk = columns(o.From.Columns), j.sql(o.From.Where, "", from), j.sqlName(o.From.SplitBy)
+	}
+	reader.Parameter.Connection = []dataxConnection{source}
+
+	writer := plugin(o.To.Connection, to, "writer")
+	p := &writer.Parameter
+	p.Column, p.PreSQL, p.PostSQL, p.WriteMode = columns(
+		o.To.Columns,
+		o.From.Columns,
+	), statements(
+		o.To.Before,
+	), statements(
+		o.To.After,
+	), o.To.Mode
+	p.Connection = []dataxConnection{{JDBC: pipeline.TextValue(j.jdbc(o.To.Connection)), Table: []string{j.sqlName(o.To.Table)}}}
+
+	channels := cmp.Or(o.Channels, 1)
+	speed, each := map[string]int{"channel": channels}, map[string]int{}
+	for unit, limit := range map[string]int{"byte": o.BytesPerSecond, "record": o.RecordsPerSecond} {
+		if limit > 0 { // DataX refuses a limit for the job without one for each channel
+			speed[unit], each[unit] = limit, max(limit/channels, 1)
+		}
+	}
+	if len(each) > 0 {
+		job.Core = json.RawMessage(`{"transport": {"channel": {"speed": ` + j.keep(indented(each)) + `}}}`)
+	}
+	job.Job.Setting = map[string]map[string]int{"speed": speed, "errorLimit": {"record": o.MaxErrors}}
+	job.Job.Content = []dataxContent{{reader, writer}}
+	return job
+}

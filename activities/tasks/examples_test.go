@@ -1,0 +1,111 @@
+package tasks
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/testenv"
+)
+
+func toolbox(t *testing.T) string { return filepath.Join(testenv.Root(t), "examples", "toolbox") }
+
+func TestToolboxAndManualCoverEveryType(t *testing.T) {
+	project, diagnostics := pipeline.Load(os.DirFS(toolbox(t)), pipeline.LoadOptions{Kinds: Registry().Kinds(), Now: time.Now()})
+	require.Empty(t, diagnostics)
+	shown := map[string]bool{}
+	for _, p := range project.Pipelines {
+		for _, task := range p.Tasks {
+			shown[task.Kind] = true
+		}
+	}
+	manual, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "tasks.md"))
+	require.NoError(t, err)
+	for _, kind := range Registry().Kinds() {
+		require.True(t, shown[kind.Name], "examples/toolbox has no %s task", kind.Name)
+		require.Contains(t, string(manual), "| [`"+kind.Name+"`](#", "docs/tasks.md does not list it")
+	}
+}
+
+func TestTheManualsTasksAreValid(t *testing.T) {
+	manual, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "tasks.md"))
+	require.NoError(t, err)
+	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(manual), -1)
+	require.NotEmpty(t, examples)
+	for _, example := range examples {
+		r, text := newRig(t), example[1]
+		r.settings = "repositories: {jobs: 'https://git.example/jobs.git'}\n"
+		r.connect("warehouse", "postgres://db.example/dw", "bus", "kafka://bus.example")
+		r.write("sql/totals.sql", "SELECT 1")
+		r.write("train.py", "")
+		switch {
+		case strings.HasPrefix(text, "# project.yaml"):
+			r.settings, text = text, "noop: {}"
+		case strings.HasPrefix(text, "resources:"):
+			text += "shell: ls"
+		case strings.HasPrefix(text, "- "): // whole tasks
+			r.write("more.pipeline.yaml", "params: {region: eu}\ntasks:\n"+text)
+			text = "noop: {}"
+		}
+		require.Empty(t, r.validate(text), example[1])
+	}
+}
+
+// TestToolboxRuns runs each example's tasks in order, with recording scripts for the tools that are a command line.
+func TestToolboxRuns(t *testing.T) {
+	names, err := filepath.Glob(filepath.Join(toolbox(t), "*.pipeline.yaml"))
+	require.NoError(t, err)
+	for _, file := range names {
+		name := filepath.Base(file[:len(file)-len(".pipeline.yaml")])
+		t.Run(name, func(t *testing.T) {
+			r := newToolRig(t)
+			r.secrets = map[string]string{"warehouse_url": "postgres://pg.example/dw"}
+			for _, secret := range []string{"shop_password", "hive_password", "api_token", "informatica_password"} {
+				r.secrets[secret] = "marker-0123"
+			}
+			switch name {
+			case "shell":
+				testenv.Program(t, "python3")
+			case "procedure":
+				r.secrets["warehouse_url"] = testenv.Postgres(t)
+			case "http":
+				served, mux := newHTTPRig(t)
+				mux.HandleFunc("POST /loads", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusCreated) })
+				r.launch = pipeline.Values{"api": served.launch["base"]}
+			case "kafka":
+				address, send := newBroker(t)
+				r.secrets["kafka_url"] = address
+				send(0, 0, "", `{"table": "orders", "day": "2027-03-01"}`)
+			case "resources":
+				dir, commit := origin(t)
+				commit("mkdir etl; echo 'echo $1' >etl/run.sh")
+				r.secrets["jobs_url"] = dir
+			case "mlflow":
+				r.acts("mlflow", `echo "=== Run (ID '0123456789abcdef0123456789abcdef') succeeded ==="`)
+			}
+			require.NoError(t, os.CopyFS(r.root, os.DirFS(toolbox(t))))
+			require.Empty(t, r.load())
+
+			p := r.project.Pipeline(name)
+			for _, task := range p.Tasks {
+				if task.When != "" { // which is for the interpreter to judge
+					continue
+				}
+				a := r.prepareTask(p, task)
+				if !strings.HasPrefix(task.Kind, "wait_") {
+					a.start().wait()
+				} else {
+					a.until("the wait was over", func() bool { return a.poll() == "" })
+				}
+				a.succeeds().hides("marker-0123")
+			}
+		})
+	}
+}

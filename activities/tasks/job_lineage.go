@@ -1,0 +1,52 @@
+package tasks
+
+import (
+	"github.com/tideway-dev/tideway/activities"
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/sqlparse"
+)
+
+// endpoint is one end of a data mover's job, as its configuration tells.
+type endpoint struct {
+	jdbc, user      string
+	tables, queries []string
+	// uri is set for files and topics.
+	uri string
+}
+
+// addEndpoint adds an end to the job's evidence.
+func (j *job) addEndpoint(e endpoint, writes bool) {
+	datasets := &j.evidence.Reads
+	if writes {
+		datasets = &j.evidence.Writes
+	}
+	address := fromJDBC(e.jdbc, e.user)
+	if address == nil {
+		if e.uri != "" {
+			*datasets = append(*datasets, lineage.DatasetAt(e.uri))
+		}
+		return
+	}
+	place := lineage.PlaceOf(address)
+	for _, table := range e.tables {
+		if table != "" {
+			*datasets = append(*datasets, activities.TableAt(place, table))
+		}
+	}
+	for _, query := range e.queries {
+		if dialect, ok := pipeline.DialectOf(address.Scheme); ok && query != "" {
+			j.addSQLLineage(query, dialect, place)
+		}
+	}
+}
+
+// metastore is where the tables of the task's Hive and Spark are.
+func (r *renderer) metastore() lineage.Place {
+	return lineage.Metastore(r.keep(r.Variable("HIVE_METASTORE")), "")
+}
+
+// addSQLLineage adds a script to the job's evidence.
+func (j *job) addSQLLineage(script string, dialect sqlparse.Dialect, place lineage.Place) {
+	j.evidence.Scripts = append(j.evidence.Scripts, lineage.Script{SQL: script, Dialect: dialect, Place: place})
+}

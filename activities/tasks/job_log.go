@@ -1,0 +1,73 @@
+package tasks
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tideway-dev/tideway/activities"
+	"github.com/tideway-dev/tideway/internal/api"
+)
+
+// causeLine is how Java, Python, Hive and Spark SQL begin the line that says what went wrong.
+var causeLine = regexp.MustCompile(
+	`(?m)(?:^|> )(?:Exception in thread "main" |Caused by: |FAILED: |Error: |Error in query: )(.+)|^((?:[\w.]+(?:Exception|Error): |\[[A-Z_.]{8,}\] ).+)`,
+)
+
+// loggedCause picks the last such line of the log, which is otherwise buried under a stack trace.
+func loggedCause(a *activities.Attempt) string {
+	if len(a.Spec.Task.SecretOutputs) > 0 {
+		return "" // the log is not safe to quote until those are known
+	}
+	end := a.LogEnd()
+	causes := causeLine.FindAllSubmatch(end[max(len(end)-64<<10, 0):], -1)
+	if len(causes) == 0 {
+		return ""
+	}
+	return string(bytes.Join(causes[len(causes)-1][1:], nil))
+}
+
+// logFindings are what a tool's log has said of its job.
+type logFindings struct {
+	job           *job
+	attempt       *activities.Attempt
+	ids           []string
+	link, failure string
+	killed        bool // a signal ended the tool, so it has not had its say
+}
+
+func (s *logFindings) read(lines []byte) {
+	find := func(pattern *regexp.Regexp) (found []string) {
+		if pattern != nil {
+			for _, match := range pattern.FindAllSubmatch(lines, -1) {
+				found = append(found, string(slices.Concat(match[1:]...)))
+			}
+		}
+		return found
+	}
+	if complaints := find(s.job.failurePattern); len(complaints) > 0 && s.failure == "" {
+		s.failure = complaints[0]
+	}
+	link := s.link
+	if links := find(s.job.linkPattern); len(links) > 0 {
+		link = links[len(links)-1]
+	}
+	s.record(link, find(s.job.idPattern)...)
+}
+
+// record shows the job's id and link on its attempt.
+func (s *logFindings) record(link string, ids ...string) {
+	var note api.Note
+	for _, id := range ids {
+		if id != "" && !slices.Contains(s.ids, id) {
+			s.ids, note.Remote = append(s.ids, id), id
+		}
+	}
+	if link != s.link && strings.HasPrefix(link, "http") {
+		s.link, note.Link = link, link
+	}
+	if note.Remote != "" || note.Link != "" {
+		_ = s.attempt.Note(note) // it fails only if the attempt is no longer wanted
+	}
+}
