@@ -13,7 +13,7 @@ func (tx *Tx) AbortRun(id string, state pipeline.State, reason string, now Insta
 	for _, update := range []string{
 		`UPDATE attempts SET state = 'cancelled', stop = CASE worker WHEN '' THEN '' ELSE 'cancelled' END, ended = ?
 			WHERE run_id = ? AND ended = 0`,
-		`UPDATE task_runs SET state = 'cancelled', open = FALSE, due = 0, waiting_for = '', ended = ?
+		`UPDATE task_runs SET state = 'cancelled', open = FALSE, due = 0, wait_kind = '', waiting_for = '', ended = ?
 			WHERE run_id = ? AND state IN ('pending', 'waiting', 'running')`,
 	} {
 		if err := tx.db.Exec(update, now, id).Error; err != nil {

@@ -3,6 +3,7 @@ package models
 import (
 	"gorm.io/gorm"
 
+	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -30,6 +31,7 @@ type Run struct {
 	Origin     string
 	Actor      string
 	ParentID   string
+	StarterID  string // the run that called it, or whose write started it
 	BackfillID string
 	Depth      int
 	Outputs    pipeline.Values   `gorm:"serializer:json"`
@@ -84,8 +86,7 @@ func (tx *Tx) Runs(f RunFilter, page Page) ([]Run, error) {
 	}
 	if f.Asking {
 		query = query.Where(`seq IN (SELECT seq FROM runs AS live WHERE ended = 0 AND EXISTS (
-			SELECT 1 FROM task_runs WHERE run_id = live.id AND state = ?
-			AND (waiting_for LIKE 'approval%' OR waiting_for LIKE 'held at a breakpoint%')))`, pipeline.Waiting)
+			SELECT 1 FROM task_runs WHERE run_id = live.id AND wait_kind IN (?, ?)))`, api.WaitApproval, api.WaitBreakpoint)
 	}
 	if f.FirstDate != "" {
 		query = query.Where("date >= ?", f.FirstDate)

@@ -3,6 +3,7 @@ package models
 import (
 	"gorm.io/gorm"
 
+	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -37,6 +38,7 @@ type TaskRun struct {
 	Secrets    string            // its secret outputs, sealed
 	Memo       map[string]string `gorm:"serializer:json"` // what one attempt leaves for the next
 	Error      string
+	WaitKind   api.WaitKind
 	WaitingFor string
 	Started    Instant
 	Ended      Instant
@@ -46,6 +48,14 @@ var taskRuns = keyedBy[TaskRun]("run_id", "name", "item")
 
 // Key names the row.
 func (t *TaskRun) Key() TaskKey { return TaskKey{t.RunID, t.Name, t.Item} }
+
+// Wait has the task wait for something.
+func (t *TaskRun) Wait(kind api.WaitKind, reason string) {
+	t.State, t.WaitKind, t.WaitingFor = pipeline.Waiting, kind, reason
+}
+
+// Enter puts the task in a state in which it waits for nothing.
+func (t *TaskRun) Enter(state pipeline.State) { t.State, t.WaitKind, t.WaitingFor = state, "", "" }
 
 // Seen is the state as later tasks see it.
 func (t *TaskRun) Seen() pipeline.State {
@@ -138,7 +148,7 @@ func countByState(query *gorm.DB) (map[pipeline.State]int, error) {
 
 // CancelItems ends the items that never had their turn.
 func (tx *Tx) CancelItems(runID, task string, now Instant) error {
-	return tx.items(runID, task, 0).Where("state IN ?", unended).Select("state", "waiting_for", "ended").
+	return tx.items(runID, task, 0).Where("state IN ?", unended).Select("state", "wait_kind", "waiting_for", "ended").
 		Updates(TaskRun{State: pipeline.Cancelled, Ended: now}).Error
 }
 

@@ -42,8 +42,8 @@ func (c *clock) first() (alarm, bool) {
 	return alarm{}, false
 }
 
-// wind sets the timer for the earliest alarm, unless it will go off sooner anyway.
-func (r *run) wind(ctx workflow.Context) {
+// armTimer sets the timer for the earliest alarm, unless it will go off sooner anyway.
+func (r *run) armTimer(ctx workflow.Context) {
 	c := &r.clock
 	a, ok := c.first()
 	if !ok || c.unset != nil && !c.setFor.After(a.at) {
@@ -62,21 +62,25 @@ func (r *run) wind(ctx workflow.Context) {
 	})
 }
 
-// ring acts on the alarms that are due.
-func (r *run) ring(ctx workflow.Context) {
-	for a, ok := r.clock.first(); ok && !a.at.After(workflow.Now(ctx)); a, ok = r.clock.first() {
+// fireAlarms acts on the alarms that are due.
+func (r *run) fireAlarms(ctx workflow.Context) {
+	for {
+		a, ok := r.clock.first()
+		if !ok || a.at.After(workflow.Now(ctx)) {
+			return
+		}
 		r.clock.alarms = r.clock.alarms[1:]
 		switch j := a.job; {
 		case a.lane != nil:
 			a.lane.pace.check()
 		case j == nil:
 			r.expired = true
-			r.halt()
+			r.markForCancel()
 		case j.phase == delayed:
 			r.change(Change{Ref: r.attemptOf(j), State: pipeline.Pending})
 			r.enqueue(j)
 		default:
-			r.toSettle = append(r.toSettle, settling{waiting{j, j.ticket}, TimedOut})
+			r.toStop = append(r.toStop, stopRequest{jobRef{j, j.ticket}, TimedOut})
 		}
 	}
 }

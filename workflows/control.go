@@ -52,7 +52,7 @@ type RunControl interface {
 	// AttemptStatuses tells where attempts stand.
 	AttemptStatuses(context.Context, []api.Ref) ([]api.Status, error)
 	// StopAttempts ends attempts from outside. One that a worker holds stays Running until the worker has ended it.
-	StopAttempts(context.Context, []Settlement) ([]api.Status, error)
+	StopAttempts(context.Context, []Stop) ([]api.Status, error)
 	// ListItems expands a fan-out if need be, and lists its unended items after the position in ref.Item.
 	ListItems(context.Context, api.Ref) (ItemPage, error)
 	// EndFanOut ends a fan-out whose items are done, or will not run.
@@ -76,13 +76,11 @@ type Change struct {
 	Ref        api.Ref
 	State      pipeline.State
 	Effect     pipeline.State // what later tasks see, if not State
+	WaitKind   api.WaitKind
 	WaitingFor string
 	Delay      time.Duration // how long it now waits
 	Released   bool          // it is past its breakpoint
 }
-
-// AtBreakpoint is the reason that a held task gives.
-const AtBreakpoint = "held at a breakpoint; step, skip it or resume"
 
 // Cause is why an attempt is ended from outside.
 type Cause string
@@ -94,8 +92,8 @@ const (
 	Lost      Cause = "lost"
 )
 
-// Settlement ends an attempt from outside.
-type Settlement struct {
+// Stop ends an attempt from outside.
+type Stop struct {
 	Ref   api.Ref
 	Cause Cause
 }
@@ -113,7 +111,7 @@ type Verdict struct {
 	Repeated bool `json:"repeated,omitempty"`
 }
 
-// RunAborted is the type of the error with which one of the Control says that it
+// RunAborted is the type of the error with which a method of Control says that it
 // has ended the run, whose progress could not be stored.
 const RunAborted = "RunAborted"
 
@@ -124,10 +122,10 @@ type Ending struct {
 	TimedOut       bool
 }
 
-// ask calls one of the Control as a local activity until it answers. Nothing can
+// callControl calls a method of Control as a local activity until it answers. Nothing can
 // go on without the database, so an outage or a full disk only delays the run.
 // It gives false if the run was aborted.
-func ask[Answer, Question any](ctx workflow.Context, method string, question Question, timeout time.Duration) (Answer, bool) {
+func callControl[Answer, Question any](ctx workflow.Context, method string, question Question, timeout time.Duration) (Answer, bool) {
 	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
 		StartToCloseTimeout: timeout,
 		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 200 * time.Millisecond, MaximumInterval: 3 * time.Second},
@@ -142,9 +140,9 @@ func ask[Answer, Question any](ctx workflow.Context, method string, question Que
 		if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok && failure.Type() == RunAborted {
 			return answer, false
 		}
-		workflow.GetLogger(ctx).Error("bookkeeping failed, and will be tried again", "method", method, "error", err)
+		workflow.GetLogger(ctx).Error("a call of the server failed, and will be tried again", "method", method, "error", err)
 		_ = workflow.Sleep(ctx, 5*time.Second) // a disconnected context is never cancelled
 	}
 }
 
-const askTimeout = 2 * time.Minute
+const callTimeout = 2 * time.Minute

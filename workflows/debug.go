@@ -9,7 +9,8 @@ import (
 func (r *run) hold(j *job) {
 	r.move(j, held)
 	r.paused = true
-	r.change(Change{Ref: r.ref(j.node), State: pipeline.Waiting, WaitingFor: AtBreakpoint})
+	const reason = "held at a breakpoint; step, skip it or resume"
+	r.change(Change{Ref: r.ref(j.node), State: pipeline.Waiting, WaitKind: api.WaitBreakpoint, WaitingFor: reason})
 }
 
 // release lets a held job past its breakpoint, for all of its attempts.
@@ -19,9 +20,9 @@ func (r *run) release(j *job) {
 	r.enqueue(j)
 }
 
-// force lets a task run although the run is paused, or withdraws that leave.
-func (r *run) force(n *node, forced bool) {
-	n.forced = forced
+// setStepped lets a task run although the run is paused, or withdraws that leave.
+func (r *run) setStepped(n *node, stepped bool) {
+	n.stepped = stepped
 	for _, j := range r.jobsInOrder() {
 		switch {
 		case j.node != n:
@@ -41,12 +42,12 @@ func (r *run) interpretResume() (func(), *api.Error) {
 		return nil, conflict("the run is not paused")
 	}
 	return func() {
-		r.paused, r.askTurn = false, true
+		r.paused, r.needsTurn = false, true
 		for _, n := range r.nodes {
 			if j := r.jobs[jobKey{task: n.Name}]; j != nil && j.phase == held {
 				r.release(j)
-			} else if n.forced && n.Ended == "" {
-				r.force(n, false)
+			} else if n.stepped && n.Ended == "" {
+				r.setStepped(n, false)
 			}
 		}
 	}, nil
@@ -61,7 +62,7 @@ func (r *run) interpretStep(c *api.Command, n *node) (func(), *api.Error) {
 	}
 	var next *job
 	for _, j := range r.jobsInOrder() {
-		ready := (n == nil || j.node == n) && (j.phase == held || j.phase == queued && !j.node.forced)
+		ready := (n == nil || j.node == n) && (j.phase == held || j.phase == queued && !j.node.stepped)
 		if ready && (next == nil || j.phase == held && next.phase != held) {
 			next = j
 		}
@@ -73,7 +74,7 @@ func (r *run) interpretStep(c *api.Command, n *node) (func(), *api.Error) {
 		return nil, conflict("no task is ready to start")
 	}
 	c.Task = next.node.Name
-	return func() { r.force(next.node, true) }, nil
+	return func() { r.setStepped(next.node, true) }, nil
 }
 
 func (r *run) interpretBreak(n *node, on bool) (func(), *api.Error) {
@@ -81,7 +82,7 @@ func (r *run) interpretBreak(n *node, on bool) (func(), *api.Error) {
 	switch {
 	case n.Ended != "":
 		return nil, conflict("task %q has ended", n.Name)
-	case on && (n.fan != nil || j != nil && j.phase > queued):
+	case on && (n.fanOut != nil || j != nil && j.phase > queued):
 		return nil, conflict("task %q is already under way", n.Name)
 	case on && n.Break:
 		return nil, conflict("task %q already has a breakpoint", n.Name)
@@ -100,23 +101,23 @@ func (r *run) interpretBreak(n *node, on bool) (func(), *api.Error) {
 	}, nil
 }
 
-// interpretSkip leaves it to the books to refuse a task that a worker has
-// begun, since only they can tell without a race.
+// interpretSkip leaves it to the server to refuse a task that a worker has
+// begun, since only that can tell without a race.
 func (r *run) interpretSkip(n *node) (func(), *api.Error) {
 	switch {
 	case n.Ended != "":
 		return nil, conflict("task %q has ended", n.Name)
 	case n.Skip:
 		return nil, conflict("task %q is already to be skipped", n.Name)
-	case n.fan != nil:
+	case n.fanOut != nil:
 		return nil, conflict("task %q is already under way", n.Name)
 	}
 	return func() {
 		n.Skip = true
 		if j := r.jobs[jobKey{task: n.Name}]; j != nil {
-			r.drop(j)
+			r.removeJob(j)
 			r.change(Change{Ref: r.ref(n), State: pipeline.Skipped, Effect: pipeline.Disabled})
-			r.conclude(n, pipeline.Disabled)
+			r.taskEnded(n, pipeline.Disabled)
 		}
 	}, nil
 }

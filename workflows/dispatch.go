@@ -25,16 +25,16 @@ func (r *run) dispatch(ctx workflow.Context, j *job, worker string) {
 	ctx, j.detach = workflow.WithCancel(ctx)
 	r.inFlight++
 	n, ticket := j.node, j.ticket
-	order := api.Dispatch{Ref: r.attemptOf(j), Forced: n.forced}
+	dispatch := api.Dispatch{Ref: r.attemptOf(j), Forced: n.stepped}
 	workflow.Go(ctx, func(ctx workflow.Context) {
-		status := r.watch(ctx, n, order, worker)
+		status := r.watch(ctx, n, dispatch, worker)
 		r.post(func(ctx workflow.Context) {
 			switch {
-			case j.ticket != ticket: // it was settled or skipped meanwhile
+			case j.ticket != ticket: // it was stopped or skipped meanwhile
 			case status.Over():
 				r.attemptEnded(ctx, j, status)
-			case r.doomed(n):
-				r.abandon(j)
+			case r.mustCancel(n):
+				r.cancelJob(j)
 			default:
 				r.enqueue(j)
 			}
@@ -45,35 +45,35 @@ func (r *run) dispatch(ctx workflow.Context, j *job, worker string) {
 // watch sends the attempt to its group and, whenever contact is lost, attaches
 // again on the worker that claimed it. It returns Pending if the claim was
 // turned back, because the run was paused or the pool slot was withdrawn.
-func (r *run) watch(ctx workflow.Context, n *node, order api.Dispatch, worker string) api.Status {
+func (r *run) watch(ctx workflow.Context, n *node, dispatch api.Dispatch, worker string) api.Status {
 	for ctx.Err() == nil {
 		var status api.Status
-		err := r.send(ctx, n, order, worker).Get(ctx, &status)
+		err := r.send(ctx, n, dispatch, worker).Get(ctx, &status)
 		switch {
 		case ctx.Err() != nil:
 		case err == nil && status.State == pipeline.Pending:
 			return status
 		case worker != "" && neverStarted(err):
-			status = call[[]api.Status](ctx, r, "StopAttempts", []Settlement{{order.Ref, Lost}})[0]
+			status = call[[]api.Status](ctx, r, "StopAttempts", []Stop{{dispatch.Ref, Lost}})[0]
 		case err != nil:
 			if !temporal.IsTimeoutError(err) {
 				_ = workflow.Sleep(ctx, time.Second) // the loop notices a cancellation
 			}
-			status = call[[]api.Status](ctx, r, "AttemptStatuses", []api.Ref{order.Ref})[0]
+			status = call[[]api.Status](ctx, r, "AttemptStatuses", []api.Ref{dispatch.Ref})[0]
 		}
 		if status.Over() {
 			return status
 		}
-		worker, order.Bound, order.Group = status.Worker, status.Bound, status.Group
+		worker, dispatch.Bound, dispatch.Group = status.Worker, status.Bound, status.Group
 	}
 	return api.Status{}
 }
 
-func (r *run) send(ctx workflow.Context, n *node, order api.Dispatch, worker string) workflow.Future {
+func (r *run) send(ctx workflow.Context, n *node, dispatch api.Dispatch, worker string) workflow.Future {
 	activity := AttemptActivity
 	options := workflow.ActivityOptions{
 		TaskQueue:           GroupQueue(n.Group),
-		Summary:             order.Label(),
+		Summary:             dispatch.Label(),
 		Priority:            temporal.Priority{PriorityKey: n.Priority},
 		StartToCloseTimeout: forever,
 		HeartbeatTimeout:    heartbeatTimeout,
@@ -86,9 +86,9 @@ func (r *run) send(ctx workflow.Context, n *node, order api.Dispatch, worker str
 		options.RetryPolicy = &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 1}
 	case worker != "":
 		options.TaskQueue = WorkerQueue(worker)
-		options.ScheduleToStartTimeout = r.plan.WorkerPatience
+		options.ScheduleToStartTimeout = r.plan.WorkerTimeout
 	}
-	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), activity, order)
+	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), activity, dispatch)
 }
 
 func neverStarted(err error) bool {

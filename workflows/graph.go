@@ -14,8 +14,8 @@ type node struct {
 	Node
 	children []*node
 	awaited  int  // needs that have not ended
-	forced   bool // a debugger's step lets it run in a paused run
-	fan      *fan
+	stepped  bool // a debugger's step lets it run in a paused run
+	fanOut   *fanOut
 }
 
 func (r *run) buildGraph() {
@@ -50,8 +50,8 @@ func (n *node) fails(state pipeline.State) bool {
 
 func (r *run) ref(n *node) api.Ref { return api.Ref{Run: r.id, Task: n.Name} }
 
-// judge decides about the tasks whose needs have all ended.
-func (r *run) judge(ctx workflow.Context) {
+// evaluateReady decides about the tasks whose needs have all ended.
+func (r *run) evaluateReady(ctx workflow.Context) {
 	var conditional []*node
 	var refs []api.Ref
 	for len(r.ready) > 0 {
@@ -59,21 +59,21 @@ func (r *run) judge(ctx workflow.Context) {
 		r.ready = r.ready[1:]
 		switch {
 		case n.LeftOut:
-			r.passOver(n, pipeline.Disabled)
-		case r.doomed(n):
-			r.decide(n, pipeline.Cancelled)
+			r.skipTask(n, pipeline.Disabled)
+		case r.mustCancel(n):
+			r.endTask(n, pipeline.Cancelled)
 		case n.Skip:
-			r.passOver(n, pipeline.Skipped)
+			r.skipTask(n, pipeline.Skipped)
 		case n.Judged:
-			r.await(ctx, r.newJob(n, n.Progress), n.Progress.Left)
+			r.delayJob(ctx, r.newJob(n, n.Progress), n.Progress.Left)
 		case n.Conditional:
 			conditional, refs = append(conditional, n), append(refs, r.ref(n))
 		default:
-			r.follow(ctx, n, r.defaultRule(n))
+			r.applyVerdict(ctx, n, r.defaultRule(n))
 		}
 	}
-	for i, verdict := range askEach(ctx, r, "EvaluateConditions", refs) {
-		r.follow(ctx, conditional[i], verdict.State)
+	for i, verdict := range callBatched(ctx, r, "EvaluateConditions", refs) {
+		r.applyVerdict(ctx, conditional[i], verdict.State)
 	}
 }
 
@@ -85,45 +85,45 @@ func (r *run) defaultRule(n *node) pipeline.State {
 	return pipeline.DefaultRule(needs)
 }
 
-// follow acts on a verdict.
-func (r *run) follow(ctx workflow.Context, n *node, verdict pipeline.State) {
+// applyVerdict acts on a verdict.
+func (r *run) applyVerdict(ctx workflow.Context, n *node, verdict pipeline.State) {
 	switch {
 	case verdict == pipeline.Failed:
-		r.conclude(n, verdict)
+		r.taskEnded(n, verdict)
 	case verdict != pipeline.Running:
-		r.decide(n, verdict)
+		r.endTask(n, verdict)
 	case n.Disabled:
-		r.decide(n, pipeline.Disabled)
-	case r.doomed(n):
-		r.decide(n, pipeline.Cancelled)
+		r.endTask(n, pipeline.Disabled)
+	case r.mustCancel(n):
+		r.endTask(n, pipeline.Cancelled)
 	default:
 		if n.Delay > 0 {
 			reason := fmt.Sprintf("its delay of %s", pipeline.Duration(n.Delay))
-			r.change(Change{Ref: r.ref(n), State: pipeline.Waiting, WaitingFor: reason, Delay: n.Delay})
+			r.change(Change{Ref: r.ref(n), State: pipeline.Waiting, WaitKind: api.WaitDelay, WaitingFor: reason, Delay: n.Delay})
 		}
-		r.await(ctx, r.newJob(n, n.Progress), n.Delay)
+		r.delayJob(ctx, r.newJob(n, n.Progress), n.Delay)
 	}
 }
 
-// passOver ends a task that someone chose not to run. Later tasks carry on as
+// skipTask ends a task that someone chose not to run. Later tasks carry on as
 // if it had, unless its own needs would have kept it from running.
-func (r *run) passOver(n *node, shown pipeline.State) {
+func (r *run) skipTask(n *node, shown pipeline.State) {
 	effect := r.defaultRule(n)
 	if effect == pipeline.Running {
 		effect = pipeline.Disabled
 	}
 	r.change(Change{Ref: r.ref(n), State: shown, Effect: effect})
-	r.conclude(n, effect)
+	r.taskEnded(n, effect)
 }
 
-// decide ends a task, and stores that.
-func (r *run) decide(n *node, state pipeline.State) {
+// endTask ends a task, and stores that.
+func (r *run) endTask(n *node, state pipeline.State) {
 	r.change(Change{Ref: r.ref(n), State: state})
-	r.conclude(n, state)
+	r.taskEnded(n, state)
 }
 
-// conclude takes note of a task's end, which the books know of or soon will.
-func (r *run) conclude(n *node, state pipeline.State) {
+// taskEnded takes note of a task's end, which the server knows of or soon will.
+func (r *run) taskEnded(n *node, state pipeline.State) {
 	n.Ended = state
 	r.unended--
 	r.dirty = true
@@ -135,6 +135,6 @@ func (r *run) conclude(n *node, state pipeline.State) {
 	}
 	if n.fails(state) && !r.failed {
 		r.failed = true
-		r.halt()
+		r.markForCancel()
 	}
 }

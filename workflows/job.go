@@ -33,13 +33,13 @@ type jobKey struct {
 type phase int
 
 const (
-	delayed    phase = iota // until its delay or retry delay is over
-	unfed                   // until its inputs have been written
-	held                    // at a breakpoint
-	queued                  // for room in its lane
-	pooled                  // for a slot in its pool
-	dispatched              // an activity is watching its attempt
-	attended                // the server is watching its attempt
+	delayed        phase = iota // until its delay or retry delay is over
+	awaitingInputs              // until its inputs have been written
+	held                        // at a breakpoint
+	queued                      // for room in its lane
+	pooled                      // for a slot in its pool
+	dispatched                  // an activity is watching its attempt
+	onServer                    // the server is watching its attempt
 	gone
 )
 
@@ -50,7 +50,7 @@ func (r *run) newJob(n *node, p Progress) *job {
 	}
 	r.jobs[jobKey{n.Name, p.Item}] = j
 	if j.item > 0 {
-		n.fan.open++
+		n.fanOut.open++
 	}
 	return j
 }
@@ -89,7 +89,7 @@ func (r *run) resume(ctx workflow.Context) {
 		}
 		open := []Progress{n.Progress}
 		if n.Parallel > 0 {
-			r.openFan(n)
+			r.openFanOut(n)
 			open = n.OpenItems
 		}
 		for _, progress := range open {
@@ -98,13 +98,13 @@ func (r *run) resume(ctx workflow.Context) {
 			r.occupy(j, r.laneOf(j))
 		}
 	}
-	for i, status := range askEach(ctx, r, "AttemptStatuses", refs) {
+	for i, status := range callBatched(ctx, r, "AttemptStatuses", refs) {
 		r.attempt(ctx, jobs[i], status.Worker, left[i])
 	}
 }
 
-// await makes a job wait for a while, if at all, and then for its turn.
-func (r *run) await(ctx workflow.Context, j *job, wait time.Duration) {
+// delayJob makes a job wait for a while, if at all, and then for its turn.
+func (r *run) delayJob(ctx workflow.Context, j *job, wait time.Duration) {
 	if wait <= 0 {
 		r.enqueue(j)
 		return
@@ -117,11 +117,11 @@ func (r *run) await(ctx workflow.Context, j *job, wait time.Duration) {
 func (r *run) start(ctx workflow.Context, j *job) {
 	switch n := j.node; {
 	case j.fansOut():
-		r.drop(j)
-		r.openFan(n)
+		r.removeJob(j)
+		r.openFanOut(n)
 	case n.Mode == Instant:
 		r.change(Change{Ref: r.attemptOf(j), State: pipeline.Succeeded})
-		r.finish(j, pipeline.Succeeded)
+		r.jobEnded(j, pipeline.Succeeded)
 	case n.Pool != "":
 		r.move(j, pooled)
 		r.toAcquire = append(r.toAcquire, j)
@@ -135,8 +135,8 @@ func (j *job) fansOut() bool { return j.item == 0 && j.node.Parallel > 0 }
 // attempt begins the job's next attempt, or attaches to it on the worker that holds it.
 func (r *run) attempt(ctx workflow.Context, j *job, worker string, timeout time.Duration) {
 	if j.node.Mode == OnServer {
-		r.move(j, attended)
-		r.toAttend = append(r.toAttend, j)
+		r.move(j, onServer)
+		r.toAdvance = append(r.toAdvance, j)
 	} else {
 		r.flush(ctx)
 		r.move(j, dispatched)
@@ -147,26 +147,26 @@ func (r *run) attempt(ctx workflow.Context, j *job, worker string, timeout time.
 	}
 }
 
-// consult asks the books about the jobs that may have been let through.
-func (r *run) consult(ctx workflow.Context) {
+// recheckBlocked asks the server about the jobs that may have been let through.
+func (r *run) recheckBlocked(ctx workflow.Context) {
 	if len(r.toAcquire) > 0 {
 		r.flush(ctx) // a pause that is stored now empties the list
 	}
 	jobs, refs := r.take(&r.toAcquire, pooled)
-	for i, status := range askEach(ctx, r, "AcquireSlots", refs) {
+	for i, status := range callBatched(ctx, r, "AcquireSlots", refs) {
 		if status.State == pipeline.Running && jobs[i].phase == pooled {
 			r.attempt(ctx, jobs[i], "", 0)
 		}
 	}
-	jobs, refs = r.take(&r.toFeed, unfed)
-	for i, status := range askEach(ctx, r, "CheckInputs", refs) {
-		if j := jobs[i]; status.State == pipeline.Running && j.phase == unfed {
+	jobs, refs = r.take(&r.toCheckInputs, awaitingInputs)
+	for i, status := range callBatched(ctx, r, "CheckInputs", refs) {
+		if j := jobs[i]; status.State == pipeline.Running && j.phase == awaitingInputs {
 			j.node.AwaitsInputs = false
 			r.enqueue(j)
 		}
 	}
-	jobs, refs = r.take(&r.toAttend, attended)
-	for i, status := range askEach(ctx, r, "AdvanceServerTasks", refs) {
+	jobs, refs = r.take(&r.toAdvance, onServer)
+	for i, status := range callBatched(ctx, r, "AdvanceServerTasks", refs) {
 		if status.Over() {
 			r.attemptEnded(ctx, jobs[i], status)
 		}
@@ -191,36 +191,36 @@ func (r *run) attemptEnded(ctx workflow.Context, j *job, status api.Status) {
 	j.attempts++
 	switch {
 	case status.State.Ended():
-		r.finish(j, status.State)
-	case r.doomed(j.node):
-		r.abandon(j)
+		r.jobEnded(j, status.State)
+	case r.mustCancel(j.node):
+		r.cancelJob(j)
 	default:
 		r.vacate(j)
-		r.await(ctx, j, max(status.RetryAfter, time.Millisecond))
+		r.delayJob(ctx, j, max(status.RetryAfter, time.Millisecond))
 	}
 }
 
-// abandon cancels a job that has no attempt under way.
-func (r *run) abandon(j *job) {
+// cancelJob cancels a job that has no attempt under way.
+func (r *run) cancelJob(j *job) {
 	r.change(Change{Ref: r.attemptOf(j), State: pipeline.Cancelled})
-	r.finish(j, pipeline.Cancelled)
+	r.jobEnded(j, pipeline.Cancelled)
 }
 
-// finish takes note of the end of a job's task or item.
-func (r *run) finish(j *job, state pipeline.State) {
-	r.drop(j)
+// jobEnded takes note of the end of a job's task or item.
+func (r *run) jobEnded(j *job, state pipeline.State) {
+	r.removeJob(j)
 	if j.item == 0 {
-		r.conclude(j.node, state)
+		r.taskEnded(j.node, state)
 	}
 }
 
-// drop forgets a job.
-func (r *run) drop(j *job) {
+// removeJob forgets a job.
+func (r *run) removeJob(j *job) {
 	r.vacate(j)
 	r.move(j, gone)
 	delete(r.jobs, jobKey{j.node.Name, j.item})
 	if j.item > 0 {
-		j.node.fan.open--
+		j.node.fanOut.open--
 	}
 }
 

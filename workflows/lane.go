@@ -14,8 +14,8 @@ const (
 )
 
 type laneKey struct {
-	mode             Mode
-	group, pool, fan string
+	mode                Mode
+	group, pool, fanOut string
 }
 
 // lane admits jobs that compete for the same thing, by priority and then in order of arrival.
@@ -24,10 +24,10 @@ type lane struct {
 	occupied int
 	pace     pace
 	// lines has a line for each priority, after one for jobs that a debugger stepped.
-	lines [6][]waiting
+	lines [6][]jobRef
 }
 
-type waiting struct {
+type jobRef struct {
 	job    *job
 	ticket int
 }
@@ -39,7 +39,7 @@ func (r *run) laneOf(j *job) *lane {
 	case j.fansOut():
 		key.mode = Instant
 	case j.item > 0:
-		key.fan, room = n.Name, min(n.Parallel, widestLane)
+		key.fanOut, room = n.Name, min(n.Parallel, widestLane)
 	case n.Mode == OnWorker:
 		key.group, key.pool, room = n.Group, n.Pool, min(max(r.plan.Slots[n.Group], workerLane), widestLane)
 	case n.Mode == Polled:
@@ -50,7 +50,7 @@ func (r *run) laneOf(j *job) *lane {
 	l := r.laneByKey[key]
 	if l == nil {
 		l = &lane{room: room}
-		if key.mode == OnWorker && key.pool == "" && key.fan == "" {
+		if key.mode == OnWorker && key.pool == "" && key.fanOut == "" {
 			l.pace.limit = max(r.plan.Slots[n.Group], slowestPace)
 		}
 		r.laneByKey[key] = l
@@ -63,8 +63,8 @@ func (r *run) laneOf(j *job) *lane {
 func (r *run) enqueue(j *job) {
 	r.vacate(j)
 	if j.item == 0 && j.node.AwaitsInputs {
-		r.move(j, unfed)
-		r.toFeed = append(r.toFeed, j)
+		r.move(j, awaitingInputs)
+		r.toCheckInputs = append(r.toCheckInputs, j)
 		return
 	}
 	if j.item == 0 && j.node.Break {
@@ -73,11 +73,11 @@ func (r *run) enqueue(j *job) {
 	}
 	r.move(j, queued)
 	line := j.node.Priority
-	if j.node.forced {
+	if j.node.stepped {
 		line = 0
 	}
 	l := r.laneOf(j)
-	l.lines[line] = append(l.lines[line], waiting{j, j.ticket})
+	l.lines[line] = append(l.lines[line], jobRef{j, j.ticket})
 }
 
 // head is the lane's next job and its line, or nil.
@@ -107,10 +107,10 @@ func (r *run) next(fit func(j *job, l *lane) bool) (best *job) {
 
 func (r *run) fits(j *job, l *lane) bool {
 	needsActivity := !j.fansOut() && (j.node.Mode == OnWorker || j.node.Mode == Polled)
-	return (!r.held() || j.node.forced) &&
+	return (!r.held() || j.node.stepped) &&
 		(l.room == 0 || l.occupied < l.room) && !l.paced() &&
 		(r.plan.MaxParallel == 0 || !j.takesSeat() || r.seats < r.plan.MaxParallel) &&
-		(!needsActivity || r.inFlight < maxInFlight && (r.leaving.IsZero() || j.node.forced))
+		(!needsActivity || r.inFlight < maxInFlight && (r.leaving.IsZero() || j.node.stepped))
 }
 
 func (j *job) takesSeat() bool { return !j.node.Idle && !j.fansOut() }

@@ -10,7 +10,8 @@ import (
 func RecordLineage(ctx workflow.Context, run string) error {
 	const rounds = 200
 	for range rounds {
-		if more, _ := ask[bool](ctx, "RecordEvidence", run, time.Hour); !more {
+		more, _ := callControl[bool](ctx, "RecordEvidence", run, time.Hour) // only a run can be aborted
+		if !more {
 			return nil
 		}
 	}

@@ -16,24 +16,24 @@ type NextWake struct {
 // KeepSchedule is the clock of an online pipeline. Which ticks are due is
 // worked out afresh at each wake, so a changed schedule needs only a signal.
 func KeepSchedule(ctx workflow.Context, pipelineID int64) error {
-	return keep(ctx, KeepSchedule, "Tick", pipelineID)
+	return loop(ctx, KeepSchedule, "Tick", pipelineID)
 }
 
 // RunBackfill starts a backfill's runs as room appears: it is woken whenever
 // one of them ends, and whenever the backfill is steered.
 func RunBackfill(ctx workflow.Context, id string) error {
-	return keep(ctx, RunBackfill, "AdvanceBackfill", id)
+	return loop(ctx, RunBackfill, "AdvanceBackfill", id)
 }
 
 // RunRepair takes a repair's steps in order: it is woken whenever one of their
 // runs ends, and whenever the repair is steered.
 func RunRepair(ctx workflow.Context, id string) error {
-	return keep(ctx, RunRepair, "AdvanceRepair", id)
+	return loop(ctx, RunRepair, "AdvanceRepair", id)
 }
 
-// keep alternates a step, which is one of the Control, with a rest until the work
+// loop alternates a step, which is a method of Control, with a wait until the work
 // is done. After many rounds it starts afresh as self, to keep its history short.
-func keep[ID any](ctx workflow.Context, self func(workflow.Context, ID) error, step string, id ID) error {
+func loop[ID any](ctx workflow.Context, self func(workflow.Context, ID) error, step string, id ID) error {
 	const rounds = 200
 	wakes := workflow.GetSignalChannel(ctx, Wake)
 	woken := func() bool { return wakes.Len() > 0 }
@@ -41,12 +41,13 @@ func keep[ID any](ctx workflow.Context, self func(workflow.Context, ID) error, s
 		for wakes.ReceiveAsync(nil) {
 		}
 		var err error
-		switch rest, _ := ask[NextWake](ctx, step, id, askTimeout); {
+		next, _ := callControl[NextWake](ctx, step, id, callTimeout) // only a run can be aborted
+		switch {
 		case woken():
-		case rest.Done:
+		case next.Done:
 			return ctx.Err()
-		case rest.For > 0:
-			_, err = workflow.AwaitWithTimeout(ctx, rest.For, woken)
+		case next.For > 0:
+			_, err = workflow.AwaitWithTimeout(ctx, next.For, woken)
 		default:
 			err = workflow.Await(ctx, woken)
 		}

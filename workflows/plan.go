@@ -29,8 +29,8 @@ type Plan struct {
 	Round int `json:"round,omitempty"`
 	// HistoryLimit is how many events an execution may gather before it continues as new.
 	HistoryLimit int `json:"history_limit"`
-	// WorkerPatience is how long an attempt waits for its worker to return before it is lost.
-	WorkerPatience time.Duration `json:"worker_patience"`
+	// WorkerTimeout is how long an attempt waits for its worker to return before it is lost.
+	WorkerTimeout time.Duration `json:"worker_patience"`
 	// Slots is how many attempts each group's workers can hold, as the execution begins. Only the first page has it.
 	Slots map[string]int `json:"slots,omitempty"`
 

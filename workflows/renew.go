@@ -6,31 +6,31 @@ import (
 	"go.temporal.io/sdk/workflow"
 )
 
-// outgrown reports whether a fresh execution should take over. The length of
+// historyFull reports whether a fresh execution should take over. The length of
 // history lags behind local activities, so those are counted too.
-func (r *run) outgrown(ctx workflow.Context) bool {
-	return r.reload || max(workflow.GetInfo(ctx).GetCurrentHistoryLength(), r.asked) > r.plan.HistoryLimit
+func (r *run) historyFull(ctx workflow.Context) bool {
+	return r.reload || max(workflow.GetInfo(ctx).GetCurrentHistoryLength(), r.calls) > r.plan.HistoryLimit
 }
 
-// calm lets a burst of short attempts pass, and starts no more meanwhile.
+// awaitLull lets a burst of short attempts pass, and starts no more meanwhile.
 // Temporal refuses to continue as new if an activity ends at that instant, and
 // each refusal costs a replay. Long attempts cause no more delay than one lull.
-func (r *run) calm(ctx workflow.Context) bool {
-	const lull, patience = 100 * time.Millisecond, 3 * time.Second
+func (r *run) awaitLull(ctx workflow.Context) bool {
+	const lull, timeout = 100 * time.Millisecond, 3 * time.Second
 	if r.leaving.IsZero() {
 		r.leaving = workflow.Now(ctx)
 	}
-	if r.reload || r.inFlight == 0 || workflow.Now(ctx).Sub(r.leaving) > patience {
+	if r.reload || r.inFlight == 0 || workflow.Now(ctx).Sub(r.leaving) > timeout {
 		return true
 	}
 	r.flush(ctx)
-	stirred, _ := workflow.AwaitWithTimeout(ctx, lull, func() bool { return len(r.inbox) > 0 }) // a disconnected context is never cancelled
-	return !stirred
+	woken, _ := workflow.AwaitWithTimeout(ctx, lull, func() bool { return len(r.inbox) > 0 }) // a disconnected context is never cancelled
+	return !woken
 }
 
-// quiet stores what is decided, and reports whether no command would be lost by
+// drainCommands stores what is decided, and reports whether no command would be lost by
 // leaving now. Open attempts are no obstacle: the next execution attaches to them.
-func (r *run) quiet(ctx workflow.Context) bool {
+func (r *run) drainCommands(ctx workflow.Context) bool {
 	r.flush(ctx)
 	_ = workflow.Await(ctx, func() bool { // a disconnected context is never cancelled
 		return len(r.inbox) > 0 || workflow.AllHandlersFinished(ctx) && r.signals.Len() == 0

@@ -16,7 +16,7 @@ func RunPipeline(ctx workflow.Context, id string) error {
 	if err := r.listen(ctx); err != nil {
 		return err
 	}
-	// Cancellation is a command like any other, and must not cut bookkeeping short.
+	// Cancellation is a command like any other, and must not cut a call of the server short.
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	var result error
 	returned := false
@@ -38,7 +38,7 @@ func (r *run) interpretRun(ctx workflow.Context) error {
 		if r.finished() {
 			break
 		}
-		if r.outgrown(ctx) && r.calm(ctx) && r.quiet(ctx) {
+		if r.historyFull(ctx) && r.awaitLull(ctx) && r.drainCommands(ctx) {
 			return workflow.NewContinueAsNewError(ctx, RunPipeline, r.id)
 		}
 		if err := r.idle(ctx); err != nil {
@@ -58,11 +58,11 @@ type run struct {
 
 	nodes   []*node
 	byName  map[string]*node
-	ready   []*node // their needs have ended; not judged yet
+	ready   []*node // their needs have ended; not evaluated yet
 	unended int
 
 	jobs      map[jobKey]*job
-	fans      []*fan
+	fanOuts   []*fanOut
 	lanes     []*lane
 	laneByKey map[laneKey]*lane
 	tickets   int
@@ -70,14 +70,14 @@ type run struct {
 	inFlight  int // activities
 	clock     clock
 
-	// What the next pass asks of the books.
-	changes   []Change
-	toAcquire []*job
-	toAttend  []*job
-	toFeed    []*job
-	toSettle  []settling
-	askTurn   bool
-	asked     int // calls of the books so far
+	// What the next pass asks of the server.
+	changes       []Change
+	toAcquire     []*job
+	toAdvance     []*job
+	toCheckInputs []*job
+	toStop        []stopRequest
+	needsTurn     bool
+	calls         int // calls of the server so far
 
 	begun, paused, skipped     bool
 	gates                      int  // approvals that hold the whole run
@@ -85,7 +85,7 @@ type run struct {
 	reload                     bool // the database was changed under the plan
 	over                       bool
 	leaving                    time.Time // since when it has been waiting to continue as new
-	recorded                   Record    // the last state that the books were told
+	recorded                   Record    // the last state that the server was told
 	aborted                    bool      // the server has ended the run by itself
 	signals                    workflow.ReceiveChannel
 }
@@ -93,7 +93,8 @@ type run struct {
 func (r *run) load(ctx workflow.Context) {
 	request := PlanRequest{Run: r.id, Execution: execution(ctx)}
 	r.plan = call[Plan](ctx, r, "AcquireRun", request)
-	for request.From = len(r.plan.Nodes); request.From < r.plan.Tasks; request.From = len(r.plan.Nodes) {
+	for len(r.plan.Nodes) < r.plan.Tasks {
+		request.From = len(r.plan.Nodes)
 		r.plan.Nodes = append(r.plan.Nodes, call[Plan](ctx, r, "AcquireRun", request).Nodes...)
 	}
 	r.over, r.paused, r.cancelled = r.plan.State.Ended(), r.plan.Paused, r.plan.State == pipeline.Cancelling
@@ -102,9 +103,9 @@ func (r *run) load(ctx workflow.Context) {
 	if r.plan.Begun {
 		r.begin(ctx)
 	}
-	r.askTurn = !r.begun
+	r.needsTurn = !r.begun
 	r.resume(ctx)
-	r.halt()
+	r.markForCancel()
 }
 
 func execution(ctx workflow.Context) string { return workflow.GetInfo(ctx).WorkflowExecution.RunID }
@@ -125,14 +126,14 @@ func (r *run) pass(ctx workflow.Context) {
 	if r.reload {
 		return
 	}
-	r.ring(ctx)
+	r.fireAlarms(ctx)
 	r.takeTurn(ctx)
-	r.settle(ctx)
+	r.stopMarked(ctx)
 	if r.begun || r.cancelled {
-		r.judge(ctx)
-		r.feedFans(ctx)
+		r.evaluateReady(ctx)
+		r.advanceFanOuts(ctx)
 		r.admit(ctx)
-		r.consult(ctx)
+		r.recheckBlocked(ctx)
 	}
 }
 
@@ -144,17 +145,17 @@ func (r *run) idle(ctx workflow.Context) error {
 		return nil
 	}
 	r.flush(ctx)
-	r.wind(ctx)
+	r.armTimer(ctx)
 	return workflow.Await(ctx, func() bool { return r.dirty || len(r.inbox) > 0 })
 }
 
 // takeTurn lets the pipeline's concurrency rule decide whether the run may begin.
 func (r *run) takeTurn(ctx workflow.Context) {
-	if !r.askTurn || r.begun || r.paused || r.cancelled {
+	if !r.needsTurn || r.begun || r.paused || r.cancelled {
 		return
 	}
-	r.askTurn = false
-	switch askAfterFlush[pipeline.State](ctx, r, "TakeTurn", r.id) {
+	r.needsTurn = false
+	switch callAfterFlush[pipeline.State](ctx, r, "TakeTurn", r.id) {
 	case pipeline.Running:
 		r.begin(ctx)
 		r.recorded.State = pipeline.Running
@@ -201,7 +202,7 @@ func (r *run) flush(ctx workflow.Context) {
 	for record.State != "" || len(r.changes) > 0 {
 		size := min(len(r.changes), batchSize)
 		record.Tasks, r.changes = r.changes[:size], r.changes[size:]
-		r.asked++
+		r.calls++
 		call[struct{}](ctx, r, "Record", record)
 		record.State = ""
 	}
@@ -209,16 +210,16 @@ func (r *run) flush(ctx workflow.Context) {
 
 const batchSize = 500
 
-// askAfterFlush puts a question whose answer depends on the decisions so far.
-func askAfterFlush[Answer, Question any](ctx workflow.Context, r *run, method string, question Question) Answer {
+// callAfterFlush puts a question whose answer depends on the decisions so far.
+func callAfterFlush[Answer, Question any](ctx workflow.Context, r *run, method string, question Question) Answer {
 	r.flush(ctx)
-	r.asked++
+	r.calls++
 	return call[Answer](ctx, r, method, question)
 }
 
-// call asks the books about the run. If that aborts the run, it never returns, and the workflow ends.
+// call asks the server about the run. If that aborts the run, it never returns, and the workflow ends.
 func call[Answer, Question any](ctx workflow.Context, r *run, method string, question Question) Answer {
-	answer, ok := ask[Answer](ctx, method, question, askTimeout)
+	answer, ok := callControl[Answer](ctx, method, question, callTimeout)
 	if !ok {
 		r.aborted, r.over = true, true
 		ctx, _ = workflow.NewDisconnectedContext(ctx)
@@ -227,11 +228,11 @@ func call[Answer, Question any](ctx workflow.Context, r *run, method string, que
 	return answer
 }
 
-// askEach puts a list of questions to the books, in batches.
-func askEach[Question any](ctx workflow.Context, r *run, method string, questions []Question) []api.Status {
+// callBatched puts a list of questions to the server, in batches.
+func callBatched[Question any](ctx workflow.Context, r *run, method string, questions []Question) []api.Status {
 	var answers []api.Status
 	for batch := range slices.Chunk(questions, batchSize) {
-		answers = append(answers, askAfterFlush[[]api.Status](ctx, r, method, batch)...)
+		answers = append(answers, callAfterFlush[[]api.Status](ctx, r, method, batch)...)
 	}
 	return answers
 }

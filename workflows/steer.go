@@ -12,7 +12,7 @@ func (r *run) listen(ctx workflow.Context) error {
 	listening, _ := workflow.NewDisconnectedContext(ctx)
 	r.signals = workflow.GetSignalChannel(ctx, Steer)
 	wakes := workflow.GetSignalChannel(ctx, Wake)
-	tell := func(c api.Command) { r.post(func(ctx workflow.Context) { _ = r.obey(ctx, c) }) } // nobody waits for a refusal
+	tell := func(c api.Command) { r.post(func(ctx workflow.Context) { _ = r.applyCommand(ctx, c) }) } // nobody waits for a refusal
 
 	workflow.Go(listening, func(ctx workflow.Context) {
 		for {
@@ -31,17 +31,17 @@ func (r *run) listen(ctx workflow.Context) error {
 	workflow.Go(listening, func(waiting workflow.Context) {
 		ctx.Done().Receive(waiting, nil)
 		r.post(func(ctx workflow.Context) {
-			_ = r.obey(ctx, api.Command{Action: api.Cancel, Actor: "temporal", Key: execution(ctx), Round: r.plan.Round})
+			_ = r.applyCommand(ctx, api.Command{Action: api.Cancel, Actor: "temporal", Key: execution(ctx), Round: r.plan.Round})
 		})
 	})
-	return workflow.SetUpdateHandler(listening, Steer, r.answer)
+	return workflow.SetUpdateHandler(listening, Steer, r.handleUpdate)
 }
 
-// answer has the main coroutine obey a command, and returns its refusal if there is one.
-func (r *run) answer(ctx workflow.Context, c api.Command) (*api.Error, error) {
+// handleUpdate has the main coroutine apply a command, and returns its refusal if there is one.
+func (r *run) handleUpdate(ctx workflow.Context, c api.Command) (*api.Error, error) {
 	var refusal *api.Error
 	done := false
-	r.post(func(ctx workflow.Context) { refusal, done = r.obey(ctx, c), true })
+	r.post(func(ctx workflow.Context) { refusal, done = r.applyCommand(ctx, c), true })
 	if err := workflow.Await(ctx, func() bool { return done || r.over }); err != nil || done {
 		return refusal, err
 	}
@@ -55,14 +55,14 @@ func TooLate() *api.Error { return api.NewError(api.ErrorEnded, "the run has end
 func (r *run) wake(ref api.Ref) {
 	switch j := r.jobs[jobKey{ref.Task, ref.Item}]; {
 	case ref.Task == "":
-		r.askTurn = true
+		r.needsTurn = true
 	case j == nil:
 	case j.phase == pooled:
 		r.toAcquire = append(r.toAcquire, j)
-	case j.phase == unfed:
-		r.toFeed = append(r.toFeed, j)
-	case j.phase == attended:
-		r.toAttend = append(r.toAttend, j)
+	case j.phase == awaitingInputs:
+		r.toCheckInputs = append(r.toCheckInputs, j)
+	case j.phase == onServer:
+		r.toAdvance = append(r.toAdvance, j)
 	}
 }
 
@@ -70,9 +70,9 @@ func conflict(format string, args ...any) *api.Error {
 	return api.NewError(api.ErrorConflict, format, args...)
 }
 
-// obey checks a command against the run's state, has the books check and store
+// applyCommand checks a command against the run's state, has the server check and store
 // it, and only then acts on it.
-func (r *run) obey(ctx workflow.Context, c api.Command) *api.Error {
+func (r *run) applyCommand(ctx workflow.Context, c api.Command) *api.Error {
 	act, refusal := r.interpret(&c)
 	if refusal != nil {
 		return refusal
@@ -101,7 +101,10 @@ func (r *run) interpret(c *api.Command) (act func(), refusal *api.Error) {
 	}
 	switch c.Action {
 	case api.Cancel:
-		return func() { r.cancelled = true; r.halt() }, nil
+		return func() {
+			r.cancelled = true
+			r.markForCancel()
+		}, nil
 	case api.Pause:
 		if r.paused {
 			return nil, conflict("the run is already paused")

@@ -73,6 +73,7 @@ type Task struct {
 	Outputs    pipeline.Values        `json:"outputs"`
 	Error      string                 `json:"error"`
 	WaitingFor *string                `json:"waiting_for"`
+	WaitKind   WaitKind               `json:"wait_kind,omitempty" doc:"What kind of thing it waits for." enum:"approval,breakpoint,delay,retry,pool,inputs,pipeline,poll,worker,slot,resume,max_parallel"`
 	Held       bool                   `json:"held,omitempty" doc:"It stands at a breakpoint."`
 	Items      map[pipeline.State]int `json:"items,omitempty" doc:"A fan-out's items, counted by state."`
 	Reads      []lineage.Dataset      `json:"reads,omitempty"`
@@ -84,10 +85,27 @@ type Task struct {
 	EndedAt        *time.Time `json:"ended_at"`
 }
 
-// Reasons for waiting that clients act on. The second is followed by the group's name.
+// WaitKind says what a task waits for. Code goes by this, and people by the sentence beside it.
+type WaitKind string
+
+// The kinds of wait that are stored.
 const (
-	AwaitingResume = "the run to be resumed"
-	AwaitingSlot   = "a free slot on a worker in group "
+	WaitApproval   WaitKind = "approval"
+	WaitBreakpoint WaitKind = "breakpoint"
+	WaitDelay      WaitKind = "delay"
+	WaitRetry      WaitKind = "retry"
+	WaitPool       WaitKind = "pool"
+	WaitInputs     WaitKind = "inputs"
+	WaitPipeline   WaitKind = "pipeline"
+	WaitPoll       WaitKind = "poll"
+)
+
+// The kinds of wait that are worked out when someone asks.
+const (
+	WaitWorker      WaitKind = "worker"
+	WaitSlot        WaitKind = "slot"
+	WaitResume      WaitKind = "resume"
+	WaitMaxParallel WaitKind = "max_parallel"
 )
 
 // Attempt is one try at a task.

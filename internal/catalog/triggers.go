@@ -164,10 +164,10 @@ func (s *Service) startOnUpdate(tx txn.Tx, row *models.Pipeline, by lineage.Job,
 		ID:       txn.RandomID(),
 		StartKey: txn.DerivedID("update", strconv.FormatInt(row.ID, 10), date),
 		Origin:   api.OriginUpdate,
-		Actor:    runs.RunActor(byRun),
+		Actor:    by.Phrase(),
 	}
-	if by.Outside() {
-		run.Actor = by.Phrase()
+	if !by.Outside() {
+		run.Actor, run.StarterID = runs.RunActor(byRun), byRun
 	}
 	if earlier, err := tx.Rows.RunByStartKey(run.StartKey); earlier != nil || err != nil {
 		return err
@@ -209,7 +209,7 @@ func (s *Service) circle(tx txn.Tx, row *models.Pipeline, by lineage.Job, runID 
 			slices.Reverse(names)
 			return names, nil
 		}
-		runID, started = strings.CutPrefix(run.Actor, runs.RunActor(""))
+		runID, started = run.StarterID, run.StarterID != ""
 	}
 	return nil, nil
 }

@@ -84,7 +84,7 @@ func (c *console) question(ctx context.Context, run api.Run) (*question, error) 
 			return &question{run.ID, t}, nil
 		case t.State == pipeline.Running:
 			busy = true
-		case t.State == pipeline.Waiting && (t.Held && (next == nil || !next.Held) || next == nil && *t.WaitingFor == api.AwaitingResume):
+		case t.State == pipeline.Waiting && (t.Held && (next == nil || !next.Held) || next == nil && t.WaitKind == api.WaitResume):
 			next = &t
 		}
 	}

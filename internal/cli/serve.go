@@ -100,7 +100,7 @@ func (a *app) serve() *cobra.Command {
 	flags.StringVar(&receiverKey, "openlineage-key", "", "the bearer token of that URL")
 	durationVar(flags, &o.Settings.Retention, "retention", 0, "how long to keep ended runs, such as 30d (default for ever)")
 	durationVar(flags, &o.Settings.AuditRetention, "audit-retention", 0, "how long to keep the audit trail (default for ever)")
-	durationVar(flags, &o.Settings.WorkerPatience, "worker-patience", 2*time.Minute, "how long an attempt waits for its worker to return")
+	durationVar(flags, &o.Settings.WorkerTimeout, "worker-patience", 2*time.Minute, "how long an attempt waits for its worker to return")
 	flags.IntVar(&o.Settings.MaxRuns, "max-runs", 10_000, "how many runs may be unended before starts are turned away; 0 is any number")
 	clusterFlags(flags, &o)
 	logs.add(flags)

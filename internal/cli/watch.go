@@ -63,7 +63,7 @@ func (a *app) progressLine(t api.Task) string {
 		return fmt.Sprintf("%s for %s: %s", line, oneLine(*t.WaitingFor), oneLine(t.Error))
 	case a.err.terminal != nil || t.State == pipeline.Pending || t.Held:
 		return ""
-	case t.WaitingFor != nil && strings.HasPrefix(*t.WaitingFor, api.AwaitingSlot): // every task passes through this
+	case t.WaitKind == api.WaitSlot: // every task passes through this
 		return ""
 	case t.WaitingFor != nil:
 		return line + " for " + oneLine(*t.WaitingFor)

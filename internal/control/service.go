@@ -41,8 +41,8 @@ type Options struct {
 	URL string
 	// Retention is how long an ended run is kept, and AuditRetention an entry of the audit trail; 0 is for ever.
 	Retention, AuditRetention time.Duration
-	// WorkerPatience is how long an attempt waits for its worker to return. Default: 2 minutes.
-	WorkerPatience time.Duration
+	// WorkerTimeout is how long an attempt waits for its worker to return. Default: 2 minutes.
+	WorkerTimeout time.Duration
 	// MaxRuns is how many runs may be live before a request to start another is turned away; 0 is any number.
 	MaxRuns int
 	// HistoryLimit is how many events a run gathers before it continues as new. Default: 4,000.
@@ -91,7 +91,7 @@ func New(o Options) (s *Service, err error) {
 	s.Runs, err = runs.New(runs.Options{
 		DB: db, Engine: o.Temporal, Logger: o.Logger, Projects: s.Projects, Notify: s.Notify,
 		Blobs: o.Blobs, Logs: o.Logs, TaskTypes: o.TaskTypes, Keys: o.Keys, URL: o.URL, Retention: o.Retention, MaxRuns: o.MaxRuns, Tap: o.Tap,
-		WorkerPatience: cmp.Or(o.WorkerPatience, 2*time.Minute), HistoryLimit: cmp.Or(o.HistoryLimit, 4000),
+		WorkerTimeout: cmp.Or(o.WorkerTimeout, 2*time.Minute), HistoryLimit: cmp.Or(o.HistoryLimit, 4000),
 	})
 	if err != nil {
 		return nil, err

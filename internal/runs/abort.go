@@ -14,17 +14,17 @@ import (
 	"github.com/tideway-dev/tideway/workflows"
 )
 
-// triesBeforeAbort is how often a run's bookkeeping may fail, for any reason, while a cancel waits for it.
+// triesBeforeAbort is how often a call from a run's workflow may fail, for any reason, while a cancel waits for it.
 const triesBeforeAbort = 5
 
-// writeRun is Service.writeRun for a run's workflow, which would repeat a failing write for ever.
+// writeRun is [Service.WriteRun] for a run's workflow, which would repeat a failing write for ever.
 // So a write that can never succeed ends the run, and so does one that keeps a cancel waiting.
 func (c *Control) writeRun(ctx context.Context, runID string, change func(Run) error) error {
-	return c.failed(ctx, runID, c.s.WriteRun(ctx, runID, change))
+	return c.abortIfStuck(ctx, runID, c.s.WriteRun(ctx, runID, change))
 }
 
-// failed gives the error that a run's workflow is to get for a failure.
-func (c *Control) failed(ctx context.Context, runID string, failure error) error {
+// abortIfStuck gives the error that a run's workflow is to get for a failure.
+func (c *Control) abortIfStuck(ctx context.Context, runID string, failure error) error {
 	if failure == nil || ctx.Err() != nil {
 		return failure
 	}

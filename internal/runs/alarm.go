@@ -34,16 +34,22 @@ func (r Run) setDeadlines() error {
 		return nil
 	}
 	backfilled, err := r.backfilled()
-	set := func(task string, deadline calendar.Deadline) {
-		if due := deadline.On(r.date(), r.zone()); err == nil && !deadline.IsZero() && (!backfilled || due.After(r.Tx.Now)) {
-			err = r.setAlarm(pipeline.EventDeadline, api.Ref{Run: r.Row.ID, Task: task}, due)
+	if err != nil {
+		return err
+	}
+	set := func(task string, deadline calendar.Deadline) error {
+		due := deadline.On(r.date(), r.zone())
+		if deadline.IsZero() || backfilled && !due.After(r.Tx.Now) {
+			return nil
+		}
+		return r.setAlarm(pipeline.EventDeadline, api.Ref{Run: r.Row.ID, Task: task}, due)
+	}
+	for _, t := range r.Def.Tasks {
+		if err := set(t.Name, t.Deadline); err != nil {
+			return err
 		}
 	}
-	set("", r.Def.Deadline)
-	for _, t := range r.Def.Tasks {
-		set(t.Name, t.Deadline)
-	}
-	return err
+	return set("", r.Def.Deadline)
 }
 
 // SetMissedDeadline sets the deadline of a date whose tick started no run.
@@ -67,23 +73,31 @@ func (s *Service) SetMissedDeadline(
 func (s *Service) FireAlarms(ctx context.Context) error {
 	for {
 		tx := s.db.Read(ctx)
-		if due, err := tx.Rows.DueAlarms(tx.Instant(), 1); len(due) == 0 {
+		due, err := tx.Rows.DueAlarms(tx.Instant(), 1)
+		if err != nil || len(due) == 0 {
 			return err
 		}
-		err := s.db.Write(ctx, func(tx txn.Tx) error {
-			due, err := tx.Rows.DueAlarms(tx.Instant(), 50)
-			for i := 0; i < len(due) && err == nil; i++ {
-				err = tx.Try(func() error { return s.fireAlarm(tx, due[i]) })
-				if err == nil || api.Refused(err) {
-					err = tx.Rows.DeleteAlarm(due[i].Key)
-				}
-			}
-			return err
-		})
-		if err != nil {
+		if err := s.db.Write(ctx, s.fireSomeAlarms); err != nil {
 			return err
 		}
 	}
+}
+
+func (s *Service) fireSomeAlarms(tx txn.Tx) error {
+	due, err := tx.Rows.DueAlarms(tx.Instant(), 50)
+	if err != nil {
+		return err
+	}
+	for _, alarm := range due {
+		err := tx.Try(func() error { return s.fireAlarm(tx, alarm) })
+		if err != nil && !api.Refused(err) {
+			return fmt.Errorf("raise alarm %s: %w", alarm.Key, err)
+		}
+		if err := tx.Rows.DeleteAlarm(alarm.Key); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Service) fireAlarm(tx txn.Tx, alarm models.Alarm) error {
@@ -116,7 +130,7 @@ func (s *Service) fireAlarm(tx txn.Tx, alarm models.Alarm) error {
 	if t.Row.WaitingFor != "" {
 		text += " for " + t.Row.WaitingFor
 	}
-	return r.Alert(alarm.Event, t.ref(), happened, text+".")
+	return r.Alert(alarm.Event, t.attemptRef(), happened, text+".")
 }
 
 // fireForDate alerts unless some run has made up for the missed tick.

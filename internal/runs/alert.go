@@ -49,16 +49,17 @@ func (r Run) message(event pipeline.Event, ref api.Ref, happened, text string) a
 	return m
 }
 
-// Alert alerts the run's group, if it wants the event.
+// Alert tells the run's group, if it wants the event.
 func (r Run) Alert(event pipeline.Event, ref api.Ref, happened, text string) error {
 	if !r.wants(event) {
 		return nil
 	}
 	shown := ref
-	var err error
-	if shown.Item, err = r.s.PositionOf(r.Tx, models.TaskKey{RunID: ref.Run, Task: ref.Task, Item: ref.Item}); err != nil {
+	position, err := r.s.PositionOf(r.Tx, models.TaskKey{RunID: ref.Run, Task: ref.Task, Item: ref.Item})
+	if err != nil {
 		return err
 	}
+	shown.Item = position
 	return r.queueAlert(r.message(event, shown, happened, text), ref)
 }
 
@@ -74,14 +75,14 @@ func (r Run) queueAlert(m alert.Message, quoted api.Ref) error {
 // sendNotices passes on what an attempt has to say, besides its result.
 func (t Task) sendNotices(outcome api.Outcome) error {
 	if outcome.TimedOut {
-		if err := t.Run.Alert(pipeline.EventTimeout, t.ref(), "timed out", outcome.Error); err != nil {
+		if err := t.Run.Alert(pipeline.EventTimeout, t.attemptRef(), "timed out", outcome.Error); err != nil {
 			return err
 		}
 	}
+	if t.Run.Row.Debug {
+		return nil
+	}
 	for _, notice := range outcome.Notices {
-		if t.Run.Row.Debug {
-			break
-		}
 		m := t.Run.message(eventNotice, api.Ref{Task: t.Def.Name}, "", notice.Text)
 		m.Title, m.Table = notice.Title, notice.Table
 		var err error
@@ -100,9 +101,9 @@ func (t Task) sendNotices(outcome api.Outcome) error {
 func (t Task) alertOfTask() error {
 	switch t.Row.State {
 	case pipeline.Succeeded:
-		return t.Run.Alert(pipeline.EventTaskSuccess, t.ref(), "succeeded", "")
+		return t.Run.Alert(pipeline.EventTaskSuccess, t.attemptRef(), "succeeded", "")
 	case pipeline.Failed:
-		return t.Run.Alert(pipeline.EventTaskFailure, t.ref(), "failed", t.Row.Error)
+		return t.Run.Alert(pipeline.EventTaskFailure, t.attemptRef(), "failed", t.Row.Error)
 	}
 	return nil
 }
@@ -120,7 +121,7 @@ func (r Run) alertOfRun(culprit Task, timedOut bool) error {
 	m := r.message(pipeline.EventFailure, api.Ref{}, "failed", r.Row.Error)
 	var ref api.Ref
 	if culprit.Row != nil {
-		ref = culprit.ref()
+		ref = culprit.attemptRef()
 		items, err := r.Tx.Rows.Items(ref.Run, ref.Task, 0, 1, pipeline.Failed)
 		if err != nil {
 			return err

@@ -47,6 +47,7 @@ func (t Task) mayCommand(ctx context.Context, c api.Command) error {
 	return nil
 }
 
+// CheckLeftOut refuses a launch that leaves out an approval which the actor could not give.
 func (s *Service) CheckLeftOut(tx txn.Tx, project string, def *projects.Definition, launch pipeline.Launch, actor string) error {
 	leftOut := def.LeftOut(launch)
 	for _, t := range def.Tasks {
@@ -62,10 +63,17 @@ func (s *Service) CheckLeftOut(tx txn.Tx, project string, def *projects.Definiti
 // checkUnapproved keeps others from changing what an approver has been asked, or has agreed to.
 func (r Run) checkUnapproved(actor string) error {
 	rows, err := r.Tx.Rows.TaskProgress(r.Row.ID)
+	if err != nil {
+		return err
+	}
 	for _, t := range r.Def.Tasks {
-		if row := rows[t.Name]; err == nil && row != nil && (row.Open || row.State == pipeline.Succeeded) {
-			err = r.s.checkApprover(r.Tx, r.Row.Project, t, actor, "change the parameters after")
+		row := rows[t.Name]
+		if row == nil || !row.Open && row.State != pipeline.Succeeded {
+			continue
+		}
+		if err := r.s.checkApprover(r.Tx, r.Row.Project, t, actor, "change the parameters after"); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

@@ -32,11 +32,11 @@ func (t Task) status(a *models.Attempt) api.Status {
 	case t.Row.State.Ended():
 		return api.Status{State: t.Row.State}
 	}
-	return api.Status{State: pipeline.Waiting, RetryAfter: t.s.left(t.Tx, t.Row)}
+	return api.Status{State: pipeline.Waiting, RetryAfter: t.s.delayLeft(t.Tx, t.Row)}
 }
 
-// left is what remains of a task's delay or retry delay.
-func (s *Service) left(tx txn.Tx, row *models.TaskRun) time.Duration {
+// delayLeft is what remains of a task's delay or retry delay.
+func (s *Service) delayLeft(tx txn.Tx, row *models.TaskRun) time.Duration {
 	if row.Due == 0 {
 		return 0
 	}
@@ -46,14 +46,15 @@ func (s *Service) left(tx txn.Tx, row *models.TaskRun) time.Duration {
 // beginAttempt opens an attempt, on a worker or with none.
 func (t Task) beginAttempt(number int, worker string) (*models.Attempt, error) {
 	row := t.Row
-	row.State, row.WaitingFor, row.Error, row.Due = pipeline.Running, "", "", 0
+	row.Enter(pipeline.Running)
+	row.Error, row.Due = "", 0
 	row.Attempts, row.Open, row.Judged, row.Started = number, true, true, cmp.Or(row.Started, t.Tx.Instant())
 	a := &models.Attempt{
 		RunID: row.RunID, Task: row.Name, Item: row.Item, Number: number,
 		Worker: worker, State: pipeline.Running, Started: t.Tx.Instant(),
 	}
 	if timeout := t.Def.Timeout; timeout.AlertsOnly() {
-		if err := t.Run.setAlarm(pipeline.EventTimeout, t.ref(), t.Tx.Now.Add(time.Duration(timeout.After))); err != nil {
+		if err := t.Run.setAlarm(pipeline.EventTimeout, t.attemptRef(), t.Tx.Now.Add(time.Duration(timeout.After))); err != nil {
 			return nil, err
 		}
 	}
@@ -86,8 +87,8 @@ func (t Task) endAttempt(a *models.Attempt, outcome api.Outcome) (err error) {
 	growth := math.Pow(max(t.Def.RetryBackoff, 1), float64(row.Failures))
 	delay := time.Duration(min(float64(t.Def.RetryDelay)*min(growth, 1e18), float64(maxRetryDelay)))
 	row.Failures++
-	row.State, row.Due = pipeline.Waiting, models.At(t.Tx.Now.Add(delay))
-	row.WaitingFor = fmt.Sprintf("retry %d of %d, after a delay of %s", row.Failures, t.Def.Retries, pipeline.Duration(delay))
+	row.Due = models.At(t.Tx.Now.Add(delay))
+	row.Wait(api.WaitRetry, fmt.Sprintf("retry %d of %d, after a delay of %s", row.Failures, t.Def.Retries, pipeline.Duration(delay)))
 	if err := t.releaseWaits(); err != nil {
 		return err
 	}
@@ -97,7 +98,8 @@ func (t Task) endAttempt(a *models.Attempt, outcome api.Outcome) (err error) {
 // end ends a task or an item.
 func (t Task) end(state pipeline.State) error {
 	row := t.Row
-	row.State, row.Ended, row.WaitingFor, row.Due, row.Open = state, t.Tx.Instant(), "", 0, false
+	row.Enter(state)
+	row.Ended, row.Due, row.Open = t.Tx.Instant(), 0, false
 	if err := t.releaseWaits(); err != nil {
 		return err
 	}
@@ -126,15 +128,15 @@ func (t Task) releaseWaits() error {
 	if lease == nil {
 		return err
 	}
-	return t.s.release(t.Tx, *lease)
+	return t.s.releaseLeases(t.Tx, *lease)
 }
 
 // wait notes what an open attempt is waiting for.
-func (t Task) wait(reason string) error {
+func (t Task) wait(kind api.WaitKind, reason string) error {
 	if t.Row.State == pipeline.Waiting && t.Row.WaitingFor == reason {
 		return nil
 	}
-	t.Row.State, t.Row.WaitingFor = pipeline.Waiting, reason
+	t.Row.Wait(kind, reason)
 	return t.Save()
 }
 

@@ -71,12 +71,13 @@ func (t Task) startChild(a *models.Attempt) error {
 	if child == "" && err == nil {
 		child = txn.RandomID()
 		_, err = t.s.CreateRun(t.Tx, row, def, &models.Run{
-			ID:       child,
-			Launch:   launch,
-			Origin:   api.OriginParent,
-			Actor:    RunActor(t.Run.Row.ID),
-			ParentID: t.Run.Row.ID,
-			Depth:    t.Run.Row.Depth + 1,
+			ID:        child,
+			Launch:    launch,
+			Origin:    api.OriginParent,
+			Actor:     RunActor(t.Run.Row.ID),
+			ParentID:  t.Run.Row.ID,
+			StarterID: t.Run.Row.ID,
+			Depth:     t.Run.Row.Depth + 1,
 		})
 	}
 	if err != nil {
@@ -163,13 +164,14 @@ func (s *Service) steerChildren(ctx context.Context, parent string, state pipeli
 }
 
 // backfilled reports whether the run, or one that called it, is a backfill's.
-func (r Run) backfilled() (_ bool, err error) {
+func (r Run) backfilled() (bool, error) {
 	run := r.Row
-	for err == nil && run.ParentID != "" {
-		run, err = r.Tx.Rows.Run(run.ParentID)
-	}
-	if err != nil { // an old child may outlive the record of its parent
-		return false, txn.Ignore(err, models.ErrNotFound)
+	for run.ParentID != "" {
+		parent, err := r.Tx.Rows.Run(run.ParentID)
+		if err != nil { // an old child may outlive the record of its parent
+			return false, txn.Ignore(err, models.ErrNotFound)
+		}
+		run = parent
 	}
 	return run.BackfillID != "", nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tideway-dev/tideway/workflows"
 )
 
+// ApplyCommand implements [workflows.RunControl].
 func (c *Control) ApplyCommand(ctx context.Context, instruction workflows.Instruction) (verdict workflows.Verdict, err error) {
 	command := instruction.Command
 	err = c.writeRun(ctx, instruction.Run, func(r Run) error {
@@ -80,7 +81,7 @@ func (r Run) applyCommand(c api.Command) error {
 	case api.Break, api.Unbreak:
 		return t.setBreakpoint(c.Action == api.Break)
 	case api.Approve, api.Reject:
-		return t.decide(c)
+		return t.answerApproval(c)
 	case api.Skip:
 		return t.skip()
 	}

@@ -46,6 +46,7 @@ func (c *Control) writeTask(ctx context.Context, ref api.Ref, change func(Task) 
 	})
 }
 
+// Record implements [workflows.RunControl].
 func (c *Control) Record(ctx context.Context, record workflows.Record) error {
 	err := c.writeRun(ctx, record.Run, func(r Run) error {
 		if r.Row.Ended > 0 {
@@ -100,13 +101,15 @@ func (t Task) record(c workflows.Change) error {
 		row.Effect = c.Effect
 		return t.end(c.State)
 	}
-	row.State, row.WaitingFor, row.Judged, row.Released, row.Due = c.State, c.WaitingFor, true, row.Released || c.Released, 0
+	row.State, row.WaitKind, row.WaitingFor = c.State, c.WaitKind, c.WaitingFor
+	row.Judged, row.Released, row.Due = true, row.Released || c.Released, 0
 	if c.Delay > 0 {
 		row.Due = models.At(t.Tx.Now.Add(c.Delay))
 	}
 	return t.Save()
 }
 
+// EvaluateConditions implements [workflows.RunControl].
 func (c *Control) EvaluateConditions(ctx context.Context, refs []api.Ref) ([]api.Status, error) {
 	return c.each(ctx, refs, func(_ int, t Task) (verdict api.Status, err error) {
 		if t.Row.Judged {
@@ -129,6 +132,7 @@ func (c *Control) EvaluateConditions(ctx context.Context, refs []api.Ref) ([]api
 	})
 }
 
+// AttemptStatuses implements [workflows.RunControl].
 func (c *Control) AttemptStatuses(ctx context.Context, refs []api.Ref) ([]api.Status, error) {
 	return c.each(ctx, refs, func(i int, t Task) (api.Status, error) {
 		a, err := t.attempt(refs[i].Attempt)

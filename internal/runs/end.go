@@ -12,6 +12,7 @@ import (
 	"github.com/tideway-dev/tideway/workflows"
 )
 
+// End implements [workflows.RunControl].
 func (c *Control) End(ctx context.Context, ending workflows.Ending) error {
 	return c.writeRun(ctx, ending.Run, func(r Run) (err error) {
 		run := r.Row
@@ -85,9 +86,9 @@ func (r Run) FirstFailure() (first Task, err error) {
 
 // Drain waits a while for what follows a run's end: its lineage, and a first try at each alert.
 func (s *Service) Drain(ctx context.Context, runID string) error {
-	const patience, interval = 40 * time.Second, 20 * time.Millisecond
+	const timeout, interval = 40 * time.Second, 20 * time.Millisecond
 	tx := s.db.Store.Read(ctx)
-	for range patience / interval {
+	for range timeout / interval {
 		unrecorded, lineageErr := tx.AttemptsWithEvidence(runID, 1)
 		unsent, alertsErr := tx.Alerts(models.Alert{State: pipeline.Pending}, models.Page{Limit: 1})
 		if err := errors.Join(lineageErr, alertsErr); err != nil || len(unrecorded)+len(unsent) == 0 {

@@ -19,8 +19,8 @@ func asUserError(err error) (string, bool) {
 	return "", false
 }
 
-// evaluate lets use expand the entry's references, without secrets. Its error
-// comes back as a mistake, unless the database caused it.
+// evaluate lets use expand the task's references, without secrets. Its error
+// comes back as a userError, unless the database caused it.
 func (t Task) evaluate(use func(*pipeline.Scope) error) error {
 	settings, err := t.Run.Settings()
 	if err != nil {

@@ -11,16 +11,18 @@ import (
 	"github.com/tideway-dev/tideway/models"
 )
 
+// AwaitsInputs reports whether a task waits for the producers of what it reads.
 func (r Run) AwaitsInputs(t *pipeline.Task) bool {
 	return t.WaitForInputs && !r.Row.Debug && !r.Row.Launch.IgnoreWaits
 }
 
+// CheckInputs implements [workflows.RunControl].
 func (c *Control) CheckInputs(ctx context.Context, refs []api.Ref) ([]api.Status, error) {
 	inputs := make([][]lineage.Dataset, len(refs))
 	for i, ref := range refs {
 		var err error
 		if inputs[i], err = c.s.hooks.Lineage.AwaitedInputs(c.s.db.Read(ctx), models.TaskKey{RunID: ref.Run, Task: ref.Task}); err != nil {
-			return nil, c.failed(ctx, ref.Run, err)
+			return nil, c.abortIfStuck(ctx, ref.Run, err)
 		}
 	}
 	return c.each(ctx, refs, func(i int, t Task) (api.Status, error) {
@@ -29,7 +31,7 @@ func (c *Control) CheckInputs(ctx context.Context, refs []api.Ref) ([]api.Status
 			return api.Status{State: pipeline.Pending}, err
 		}
 		if t.Row.State == pipeline.Waiting {
-			t.Row.State, t.Row.WaitingFor = pipeline.Pending, ""
+			t.Row.Enter(pipeline.Pending)
 			if err := t.Save(); err != nil {
 				return api.Status{}, err
 			}
@@ -51,7 +53,7 @@ func (t Task) checkInputs(inputs []lineage.Dataset) (bool, error) {
 		return false, err
 	}
 	t.Row.Judged = true
-	return false, t.wait(fmt.Sprintf("its inputs for %s: %s", t.Run.Row.Date, txn.Abridge(missing)))
+	return false, t.wait(api.WaitInputs, fmt.Sprintf("its inputs for %s: %s", t.Run.Row.Date, txn.Abridge(missing)))
 }
 
 // reviewInputs wakes a task whose inputs have come.

@@ -46,16 +46,16 @@ func (s *Service) readLog(tx txn.Tx, ref api.Ref, q api.LogQuery) (log api.Log, 
 	return log, err
 }
 
-func (h localServer) WriteLog(_ context.Context, piece api.LogPiece) error {
-	if !h.s.o.Logs.HasRoom(piece.Offset, int64(len(piece.Data)), piece.Closing) {
+func (server localServer) WriteLog(_ context.Context, piece api.LogPiece) error {
+	if !server.s.o.Logs.HasRoom(piece.Offset, int64(len(piece.Data)), piece.Closing) {
 		return api.NewError(api.ErrorNoRoom, "the disk of the server's logs is nearly full")
 	}
-	if err := h.s.o.Logs.Write(piece.Ref.LogKey(), piece.Offset, piece.Data); err != nil {
+	if err := server.s.o.Logs.Write(piece.Ref.LogKey(), piece.Offset, piece.Data); err != nil {
 		return err
 	}
-	if h.s.o.Tap != nil {
-		h.s.o.Tap(piece.Ref, piece.Offset, piece.Data)
+	if server.s.o.Tap != nil {
+		server.s.o.Tap(piece.Ref, piece.Offset, piece.Data)
 	}
-	h.s.db.Notifier.Notify(logWrittenKey(piece.Ref.Run))
+	server.s.db.Notifier.Notify(logWrittenKey(piece.Ref.Run))
 	return nil
 }

@@ -26,7 +26,7 @@ func (r Run) pinUploads() error {
 	return err
 }
 
-// unpinned lists the repositories that the entry's attempt should pin for the run.
+// unpinned lists the repositories that the task's attempt should pin for the run.
 func (t Task) unpinned(settings pipeline.Settings) []string {
 	if len(settings.Repositories) == 0 || len(t.Def.Needs) > 0 || t.Row.Item > 1 || t.Row.WaitingFor != "" {
 		return nil

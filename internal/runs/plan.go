@@ -17,6 +17,7 @@ import (
 // to stay well below Temporal's limit on a payload.
 const planPage = 3000
 
+// AcquireRun implements [workflows.RunControl].
 func (c *Control) AcquireRun(ctx context.Context, request workflows.PlanRequest) (plan workflows.Plan, err error) {
 	err = c.writeRun(ctx, request.Run, func(r Run) error {
 		plan, err = r.plan(request.From)
@@ -42,7 +43,7 @@ func (r Run) plan(from int) (workflows.Plan, error) {
 	plan := workflows.Plan{
 		State: run.State, Begun: run.Started > 0, Paused: run.Paused, Round: run.Round, MaxParallel: def.MaxParallel,
 		StopOnFailure: strategy != pipeline.Continue, LetFinish: strategy == pipeline.Finish,
-		HistoryLimit: r.s.o.HistoryLimit, WorkerPatience: r.s.o.WorkerPatience,
+		HistoryLimit: r.s.o.HistoryLimit, WorkerTimeout: r.s.o.WorkerTimeout,
 	}
 	if run.Ended > 0 {
 		return plan, nil
@@ -70,10 +71,10 @@ func (r Run) plan(from int) (workflows.Plan, error) {
 	for _, t := range def.Tasks[from:] {
 		node := r.node(t)
 		node.LeftOut = leftOut[t.Name]
-		node.Conditional = node.Conditional || !trusted // so that Judge can refuse it
+		node.Conditional = node.Conditional || !trusted // so that EvaluateConditions can refuse it
 		node.Needs = derive.Each(t.Needs, func(need string) int { return positions[need] })
 		if row := rows[t.Name]; row != nil {
-			if err := (r.taskWith(t, row)).addProgress(&node); err != nil {
+			if err := r.taskWith(t, row).addProgress(&node); err != nil {
 				return plan, err
 			}
 		}
@@ -140,7 +141,7 @@ func (t Task) addProgress(n *workflows.Node) (err error) {
 
 // progress describes the task's own row, or one of its items.
 func (t Task) progress(row *models.TaskRun) (workflows.Progress, error) {
-	p := workflows.Progress{Item: row.Item, Position: row.Position, Attempts: row.Attempts, Open: row.Open, Left: t.s.left(t.Tx, row)}
+	p := workflows.Progress{Item: row.Item, Position: row.Position, Attempts: row.Attempts, Open: row.Open, Left: t.s.delayLeft(t.Tx, row)}
 	if !row.Open || t.Def.Timeout.After == 0 || t.s.Mode(t.Def) == workflows.OnWorker {
 		return p, nil
 	}

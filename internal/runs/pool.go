@@ -18,20 +18,20 @@ import (
 func (c *Control) AcquireSlots(ctx context.Context, refs []api.Ref) ([]api.Status, error) {
 	statuses := make([]api.Status, len(refs))
 	return statuses, c.writeRun(ctx, refs[0].Run, func(r Run) (err error) {
-		entries, asking := make([]Task, len(refs)), map[models.TaskKey]bool{}
+		tasks, asking := make([]Task, len(refs)), map[models.TaskKey]bool{}
 		var pools []models.PoolKey
 		for i, ref := range refs {
-			if entries[i], err = r.Task(ref.Task, ref.Item); err != nil {
+			if tasks[i], err = r.Task(ref.Task, ref.Item); err != nil {
 				return err
 			}
-			pool, err := c.s.poolKey(r.Tx, r.Row.Project, entries[i].Def.Pool)
+			pool, err := c.s.poolKey(r.Tx, r.Row.Project, tasks[i].Def.Pool)
 			if err != nil {
 				return err
 			}
-			if err := entries[i].joinLine(pool); err != nil {
+			if err := tasks[i].joinLine(pool); err != nil {
 				return err
 			}
-			asking[entries[i].Row.Key()] = true
+			asking[tasks[i].Row.Key()] = true
 			if !slices.Contains(pools, pool) {
 				pools = append(pools, pool)
 			}
@@ -41,7 +41,7 @@ func (c *Control) AcquireSlots(ctx context.Context, refs []api.Ref) ([]api.Statu
 				return err
 			}
 		}
-		for i, t := range entries {
+		for i, t := range tasks {
 			if statuses[i].State, err = t.slotState(); err != nil {
 				return err
 			}
@@ -77,10 +77,10 @@ func (t Task) slotState() (pipeline.State, error) {
 	}
 	t.Row.Judged = true
 	if !lease.Granted {
-		return pipeline.Pending, t.wait(poolReason(lease.Pool))
+		return pipeline.Pending, t.wait(api.WaitPool, fmt.Sprintf("a slot in pool %q", lease.Pool))
 	}
 	if t.Row.State == pipeline.Waiting {
-		t.Row.State, t.Row.WaitingFor = pipeline.Pending, ""
+		t.Row.Enter(pipeline.Pending)
 		err = t.Save()
 	}
 	if err != nil {
@@ -88,8 +88,6 @@ func (t Task) slotState() (pipeline.State, error) {
 	}
 	return pipeline.Running, t.Tx.Rows.DeleteWaiter(t.Row.Key())
 }
-
-func poolReason(pool string) string { return fmt.Sprintf("a slot in pool %q", pool) }
 
 // takeSlot turns the task's grant into a claim, if it still has one.
 func (t Task) takeSlot() (bool, error) {
@@ -152,8 +150,8 @@ func (s *Service) grantSlots(tx txn.Tx, pool models.PoolKey, asking map[models.T
 	return nil
 }
 
-// release ends leases, and passes their slots on.
-func (s *Service) release(tx txn.Tx, leases ...models.Lease) error {
+// releaseLeases ends leases, and passes their slots on.
+func (s *Service) releaseLeases(tx txn.Tx, leases ...models.Lease) error {
 	var freed []models.PoolKey
 	for _, lease := range leases {
 		if err := tx.Rows.DeleteLease(lease.ID); err != nil {
@@ -189,14 +187,14 @@ func (r Run) leavePools() error {
 	for _, lease := range leases {
 		row, err := r.Tx.Rows.TaskRun(lease.Key())
 		if err == nil && row.State == pipeline.Waiting {
-			row.State, row.WaitingFor = pipeline.Pending, ""
+			row.Enter(pipeline.Pending)
 			err = models.Put(r.Tx.Rows, row)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return r.s.release(r.Tx, leases...)
+	return r.s.releaseLeases(r.Tx, leases...)
 }
 
 // RefillPools follows changes that no lease announces: workers that come and go, and new sizes.

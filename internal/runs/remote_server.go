@@ -3,6 +3,7 @@ package runs
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"maps"
 	"path"
@@ -45,50 +46,50 @@ func (s *Service) CheckWorker(ctx context.Context, id string, groups ...string) 
 	return err
 }
 
-func (h remoteServer) PollCommands(ctx context.Context, status api.WorkerStatus) ([]api.WorkerCommand, error) {
-	status.Worker = h.worker
+func (server remoteServer) PollCommands(ctx context.Context, status api.WorkerStatus) ([]api.WorkerCommand, error) {
+	status.Worker = server.worker
 	if len(status.Groups) == 0 {
 		return nil, api.Invalid("a worker serves at least one group")
 	}
-	if err := h.local.s.CheckWorker(ctx, h.worker, status.Groups...); err != nil {
+	if err := server.local.s.CheckWorker(ctx, server.worker, status.Groups...); err != nil {
 		return nil, err
 	}
-	return h.local.PollCommands(ctx, status)
+	return server.local.PollCommands(ctx, status)
 }
 
 // task finds a task that the caller's groups run.
-func (h remoteServer) task(ctx context.Context, ref api.Ref) (Task, error) {
-	t, err := h.local.s.FindTask(h.local.s.db.Read(ctx), ref)
+func (server remoteServer) task(ctx context.Context, ref api.Ref) (Task, error) {
+	t, err := server.local.s.FindTask(server.local.s.db.Read(ctx), ref)
 	if err == nil && (onServer(t.Def) || !auth.CallerOf(ctx).Serves(t.Run.Group(t.Def))) {
 		err = api.Forbidden("task %q is not for this token's groups", ref.Task)
 	}
 	return t, err
 }
 
-// given finds an attempt that is this worker's, or a poll, which is any worker's in its group.
-func (h remoteServer) given(ctx context.Context, ref api.Ref, mustBeOpen bool) (Task, error) {
-	t, err := h.task(ctx, ref)
+// ownAttempt finds an attempt that is this worker's, or a poll, which is any worker's in its group.
+func (server remoteServer) ownAttempt(ctx context.Context, ref api.Ref, mustBeOpen bool) (Task, error) {
+	t, err := server.task(ctx, ref)
 	if err != nil {
 		return t, err
 	}
 	a, err := t.attempt(ref.Attempt)
-	if a == nil || a.Worker != "" && a.Worker != h.worker || mustBeOpen && a.Ended > 0 {
+	if a == nil || a.Worker != "" && a.Worker != server.worker || mustBeOpen && a.Ended > 0 {
 		return t, cmp.Or(err, api.Forbidden("attempt %d of %s is not this worker's to work on", ref.Attempt, ref.Label()))
 	}
 	return t, nil
 }
 
-func (h remoteServer) Claim(ctx context.Context, claim api.Claim) (api.Grant, error) {
-	if _, err := h.task(ctx, claim.Ref); err != nil {
+func (server remoteServer) Claim(ctx context.Context, claim api.Claim) (api.Grant, error) {
+	if _, err := server.task(ctx, claim.Ref); err != nil {
 		return api.Grant{}, err
 	} else if claim.Worker != "" {
-		claim.Worker = h.worker
+		claim.Worker = server.worker
 	}
-	return h.local.Claim(ctx, claim)
+	return server.local.Claim(ctx, claim)
 }
 
-func (h remoteServer) Lookup(ctx context.Context, lookup api.Lookup) (api.Found, error) {
-	t, err := h.given(ctx, lookup.Ref, true)
+func (server remoteServer) Lookup(ctx context.Context, lookup api.Lookup) (api.Found, error) {
+	t, err := server.ownAttempt(ctx, lookup.Ref, true)
 	if err == nil && lookup.Subject == api.SubjectSecret {
 		err = t.checkMentions(lookup.Name)
 	}
@@ -106,28 +107,35 @@ func (t Task) checkMentions(secret string) error {
 		return err
 	}
 	manifest, err := t.s.o.Blobs.Manifest(t.Run.Def.Version.Files)
+	if err != nil {
+		return fmt.Errorf("list the run's files: %w", err)
+	}
 	for name, file := range manifest {
 		// A file's name may itself be a reference, so every SQL file counts.
-		if ext := path.Ext(name); err == nil && (ext == ".sql" || ext == ".hql" || strings.Contains(string(t.Def.Options), path.Base(name))) {
-			var text []byte
-			text, err = t.s.o.Blobs.ReadHead(file.Digest, pipeline.MaxFileBytes)
-			if pipeline.RefersToSecret(string(text), secret) {
-				return nil
-			}
+		ext := path.Ext(name)
+		if ext != ".sql" && ext != ".hql" && !strings.Contains(string(t.Def.Options), path.Base(name)) {
+			continue
+		}
+		text, err := t.s.o.Blobs.ReadHead(file.Digest, pipeline.MaxFileBytes)
+		if err != nil {
+			return fmt.Errorf("read %s: %w", name, err)
+		}
+		if pipeline.RefersToSecret(string(text), secret) {
+			return nil
 		}
 	}
-	return cmp.Or(err, api.Forbidden("task %q does not refer to secret %q", t.Def.Name, secret))
+	return api.Forbidden("task %q does not refer to secret %q", t.Def.Name, secret)
 }
 
-func (h remoteServer) File(ctx context.Context, ref api.Ref, digest string) (io.ReadCloser, error) {
-	t, err := h.given(ctx, ref, true)
+func (server remoteServer) File(ctx context.Context, ref api.Ref, digest string) (io.ReadCloser, error) {
+	t, err := server.ownAttempt(ctx, ref, true)
 	if err != nil {
 		return nil, err
 	}
 	if ok, err := t.mayFetch(digest); !ok {
 		return nil, cmp.Or(err, api.Forbidden("that file is no part of the run"))
 	}
-	return h.local.File(ctx, ref, digest)
+	return server.local.File(ctx, ref, digest)
 }
 
 func (t Task) mayFetch(digest string) (bool, error) {
@@ -155,34 +163,34 @@ func (t Task) mayFetch(digest string) (bool, error) {
 	return false, nil
 }
 
-func (h remoteServer) WriteLog(ctx context.Context, piece api.LogPiece) error {
-	if _, err := h.given(ctx, piece.Ref, true); err != nil {
+func (server remoteServer) WriteLog(ctx context.Context, piece api.LogPiece) error {
+	if _, err := server.ownAttempt(ctx, piece.Ref, true); err != nil {
 		return err
 	}
-	return h.local.WriteLog(ctx, piece)
+	return server.local.WriteLog(ctx, piece)
 }
 
-func (h remoteServer) Note(ctx context.Context, note api.Note) error {
-	if _, err := h.given(ctx, note.Ref, false); err != nil {
+func (server remoteServer) Note(ctx context.Context, note api.Note) error {
+	if _, err := server.ownAttempt(ctx, note.Ref, false); err != nil {
 		return err
 	}
-	return h.local.Note(ctx, note)
+	return server.local.Note(ctx, note)
 }
 
-func (h remoteServer) Finish(ctx context.Context, report api.Report) (api.Status, error) {
-	if _, err := h.given(ctx, report.Ref, false); err != nil {
+func (server remoteServer) Finish(ctx context.Context, report api.Report) (api.Status, error) {
+	if _, err := server.ownAttempt(ctx, report.Ref, false); err != nil {
 		return api.Status{}, err
 	}
 	if state := report.Outcome.State; state != pipeline.Succeeded && state != pipeline.Failed && state != pipeline.Cancelled {
 		return api.Status{}, api.Invalid("an attempt cannot end as %q", state)
 	}
-	return h.local.Finish(ctx, report)
+	return server.local.Finish(ctx, report)
 }
 
-func (h remoteServer) KeptRuns(ctx context.Context, runs []string) ([]string, error) {
-	return h.local.KeptRuns(ctx, runs)
+func (server remoteServer) KeptRuns(ctx context.Context, runs []string) ([]string, error) {
+	return server.local.KeptRuns(ctx, runs)
 }
 
-func (h remoteServer) LiveRuns(ctx context.Context, runs []string) ([]string, error) {
-	return h.local.LiveRuns(ctx, runs)
+func (server remoteServer) LiveRuns(ctx context.Context, runs []string) ([]string, error) {
+	return server.local.LiveRuns(ctx, runs)
 }

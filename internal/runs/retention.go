@@ -23,8 +23,8 @@ func PruneInterval(retention time.Duration) time.Duration {
 	return min(max(cmp.Or(retention, 24*time.Hour)/10, time.Second), time.Hour)
 }
 
-// need is what other runs may still ask of a pipeline's old runs.
-type need struct {
+// retained is what other runs may still ask of a pipeline's old runs.
+type retained struct {
 	since calendar.Date // runs from this date on are waited for
 	tasks []string
 	prev  bool
@@ -35,28 +35,35 @@ type need struct {
 // Prune removes the details of expired runs, and the runs themselves unless
 // a dependency or a watermark needs their result.
 func (s *Service) Prune(ctx context.Context) error {
-	tx := s.db.Read(ctx)
-	before := models.At(tx.Now.Add(-s.o.Retention))
-	needs, err := s.needs(tx)
-	if err != nil {
+	now := s.db.Now()
+	before := models.At(now.Add(-s.o.Retention))
+	if err := s.pruneRuns(ctx, before); err != nil {
 		return err
 	}
-	for page := (models.Page{Limit: 100}); ; {
+	past := min(before, models.At(now.AddDate(0, 0, -dependencyMemory)))
+	err := s.db.Write(ctx, func(tx txn.Tx) error {
+		return errors.Join(tx.Rows.PruneRecords(before), tx.Rows.PruneLineage(before, past))
+	})
+	return errors.Join(err, s.removeExpiredLogs(ctx))
+}
+
+func (s *Service) pruneRuns(ctx context.Context, before models.Instant) error {
+	tx := s.db.Read(ctx)
+	needs, err := s.retainedByPipeline(tx)
+	if err != nil {
+		return fmt.Errorf("find what later runs need: %w", err)
+	}
+	page := models.Page{Limit: 100}
+	for {
 		runs, err := tx.Rows.ExpiredRuns(before, page)
-		if err != nil {
+		if err != nil || len(runs) == 0 {
 			return err
-		} else if len(runs) == 0 {
-			past := min(before, models.At(tx.Now.AddDate(0, 0, -dependencyMemory)))
-			err := s.db.Write(ctx, func(tx txn.Tx) error {
-				return errors.Join(tx.Rows.PruneRecords(before), tx.Rows.PruneLineage(before, past))
-			})
-			return errors.Join(err, s.removeExpiredLogs(ctx))
 		}
 		page.Before = runs[len(runs)-1].Seq
 		err = s.db.Write(ctx, func(tx txn.Tx) error {
 			for _, run := range runs {
 				if err := s.pruneRun(tx, run.ID, before, needs[run.Project+"/"+run.Pipeline]); err != nil {
-					return err
+					return fmt.Errorf("prune run %s: %w", run.ID, err)
 				}
 			}
 			return nil
@@ -85,7 +92,7 @@ func (s *Service) removeExpiredLogs(ctx context.Context) error {
 	}
 }
 
-func (s *Service) pruneRun(tx txn.Tx, id string, before models.Instant, n need) error {
+func (s *Service) pruneRun(tx txn.Tx, id string, before models.Instant, n retained) error {
 	run, err := tx.Rows.Run(id)
 	if err != nil || run.Ended == 0 || run.Ended >= before { // it has just been retried
 		return txn.Ignore(err, models.ErrNotFound)
@@ -111,7 +118,7 @@ func (s *Service) pruneRun(tx txn.Tx, id string, before models.Instant, n need) 
 }
 
 // lookedBackOn tells whether a later run may read this one as ${prev}, and which of its tasks it may compare itself with.
-func (s *Service) lookedBackOn(tx txn.Tx, run *models.Run, n need) (watermark bool, compared []string, err error) {
+func (s *Service) lookedBackOn(tx txn.Tx, run *models.Run, n retained) (watermark bool, compared []string, err error) {
 	if run.Debug || !n.prev && len(n.history) == 0 {
 		return false, nil, nil
 	}
@@ -144,8 +151,8 @@ func (s *Service) lookedBackOn(tx txn.Tx, run *models.Run, n need) (watermark bo
 	return watermark, compared, nil
 }
 
-// ownNeed adds what a pipeline asks of its own old runs. Any of its versions counts, since any may be started or rolled back to.
-func (s *Service) ownNeed(tx txn.Tx, row *models.Pipeline, def *projects.Definition, n need) (need, error) {
+// retainForItself adds what a pipeline asks of its own old runs. Any of its versions counts, since any may be started or rolled back to.
+func (s *Service) retainForItself(tx txn.Tx, row *models.Pipeline, def *projects.Definition, n retained) (retained, error) {
 	settings, err := s.projects.Settings(tx, row.Project)
 	if err != nil {
 		return n, err
@@ -161,13 +168,13 @@ func (s *Service) ownNeed(tx txn.Tx, row *models.Pipeline, def *projects.Definit
 	return n, err
 }
 
-// needs gathers, by project/pipeline, what the published pipelines ask of old runs.
-func (s *Service) needs(tx txn.Tx) (map[string]need, error) {
+// retainedByPipeline gathers, by project/pipeline, what the published pipelines ask of old runs.
+func (s *Service) retainedByPipeline(tx txn.Tx) (map[string]retained, error) {
 	rows, err := tx.Rows.Pipelines(models.PipelineFilter{})
 	if err != nil {
 		return nil, err
 	}
-	needs := map[string]need{}
+	needs := map[string]retained{}
 	for _, row := range rows {
 		if row.Version == 0 {
 			continue
@@ -177,7 +184,7 @@ func (s *Service) needs(tx txn.Tx) (map[string]need, error) {
 			return nil, err
 		}
 		key := row.Project + "/" + row.Name
-		if needs[key], err = s.ownNeed(tx, &row, def, needs[key]); err != nil {
+		if needs[key], err = s.retainForItself(tx, &row, def, needs[key]); err != nil {
 			return nil, err
 		}
 		oldest, err := tx.Rows.OldestLiveTime(row.ID)
@@ -187,17 +194,17 @@ func (s *Service) needs(tx txn.Tx) (map[string]need, error) {
 		from := min(cmp.Or(oldest, tx.Instant()), tx.Instant()).Time()
 		for _, t := range def.Tasks {
 			if t.WaitFor != nil {
-				addNeeds(needs, row.Project, *t.WaitFor, from)
+				retainForWait(needs, row.Project, *t.WaitFor, from)
 			}
 		}
 	}
 	return needs, nil
 }
 
-func addNeeds(needs map[string]need, ownProject string, w pipeline.WaitFor, from time.Time) {
+func retainForWait(needs map[string]retained, ownProject string, w pipeline.WaitFor, from time.Time) {
 	for _, group := range [][]pipeline.WaitFor{w.All, w.Any} {
 		for _, member := range group {
-			addNeeds(needs, ownProject, member, from)
+			retainForWait(needs, ownProject, member, from)
 		}
 	}
 	span, err := w.Period.Span(calendar.DateOf(from), from, pipeline.WorkingWeek())

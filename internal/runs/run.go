@@ -30,6 +30,7 @@ func (s *Service) NewRun(tx txn.Tx, row *models.Run, def *projects.Definition) R
 	return Run{Tx: tx, Row: row, Def: def, s: s}
 }
 
+// FindRun reads a run and its version.
 func (s *Service) FindRun(tx txn.Tx, runID string) (Run, error) {
 	run, err := tx.Rows.Run(runID)
 	if errors.Is(err, models.ErrNotFound) {
@@ -56,8 +57,10 @@ func (s *Service) WriteRun(ctx context.Context, runID string, change func(Run) e
 // NotifyChanged tells those who follow the run, once the write has committed.
 func (r Run) NotifyChanged() { r.Tx.Notify(runKey(r.Row.ID)) }
 
+// Save stores the run's row.
 func (r Run) Save() error { return models.Put(r.Tx.Rows, r.Row) }
 
+// Settings gives the present settings of the run's project.
 func (r Run) Settings() (pipeline.Settings, error) { return r.s.projects.Settings(r.Tx, r.Row.Project) }
 
 // date and zone were checked when the run was made.
@@ -68,11 +71,13 @@ func (r Run) date() calendar.Date {
 
 func (r Run) zone() *time.Location { return ZoneOf(r.Row) }
 
+// ZoneOf is a run's time zone.
 func ZoneOf(run *models.Run) *time.Location {
 	zone, _ := calendar.LoadZone(run.Timezone)
 	return cmp.Or(zone, time.UTC)
 }
 
+// Time is the moment that the run is for, in its zone.
 func (r Run) Time() time.Time { return r.Row.Time.Time().In(r.zone()) }
 
 // Task is a task of a Run, or an item of a fan-out.
@@ -88,6 +93,7 @@ func (r Run) taskWith(def *pipeline.Task, row *models.TaskRun) Task {
 	return Task{Tx: r.Tx, Run: r, Def: def, Row: row, s: r.s}
 }
 
+// Task reads a task of the run or, if item is not 0, one of its items.
 func (r Run) Task(name string, item int) (Task, error) {
 	task := r.Def.Task(name)
 	if task == nil {
@@ -98,6 +104,7 @@ func (r Run) Task(name string, item int) (Task, error) {
 	return r.taskWith(task, row), err
 }
 
+// FindTask reads a task or an item, with its run.
 func (s *Service) FindTask(tx txn.Tx, ref api.Ref) (Task, error) {
 	r, err := s.FindRun(tx, ref.Run)
 	if err != nil {
@@ -106,7 +113,7 @@ func (s *Service) FindTask(tx txn.Tx, ref api.Ref) (Task, error) {
 	return r.Task(ref.Task, ref.Item)
 }
 
-// findTaskAt is entryOf for a user's reference, which names an item by its position.
+// findTaskAt is FindTask for a user's reference, which names an item by its position.
 func (s *Service) findTaskAt(tx txn.Tx, ref api.Ref) (Task, error) {
 	t, err := s.FindTask(tx, api.Ref{Run: ref.Run, Task: ref.Task})
 	if err != nil || ref.Item == 0 {
@@ -131,7 +138,7 @@ func (s *Service) PositionOf(tx txn.Tx, key models.TaskKey) (int, error) {
 	return row.Position, nil
 }
 
-// writeTask is writeRun for one task.
+// writeTask is WriteRun for one task.
 func (s *Service) writeTask(ctx context.Context, ref api.Ref, change func(Task) error) error {
 	return s.WriteRun(ctx, ref.Run, func(r Run) error {
 		t, err := r.Task(ref.Task, ref.Item)
@@ -142,10 +149,11 @@ func (s *Service) writeTask(ctx context.Context, ref api.Ref, change func(Task) 
 	})
 }
 
+// Save stores the task's row.
 func (t Task) Save() error { return models.Put(t.Tx.Rows, t.Row) }
 
-// ref names the entry's latest attempt.
-func (t Task) ref() api.Ref {
+// attemptRef names the task's latest attempt.
+func (t Task) attemptRef() api.Ref {
 	return api.Ref{Run: t.Run.Row.ID, Task: t.Row.Name, Item: t.Row.Item, Attempt: t.Row.Attempts}
 }
 
@@ -199,6 +207,7 @@ func (r Run) inputs(settings pipeline.Settings) pipeline.Inputs {
 	return in
 }
 
+// Inputs are what the references of the task's current or next attempt stand for.
 func (t Task) Inputs(settings pipeline.Settings) pipeline.Inputs {
 	in := t.Run.inputs(settings)
 	in.Task, in.Item, in.Attempt = t.Def.Name, t.Row.ItemValues, t.Row.Attempts

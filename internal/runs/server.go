@@ -20,7 +20,7 @@ import (
 	"github.com/tideway-dev/tideway/models"
 )
 
-// A worker asks for orders at least every commandsWait, and counts as gone after workerSilence.
+// A worker polls for commands at least every commandsWait, and counts as gone after workerSilence.
 const (
 	commandsWait  = 10 * time.Second
 	workerSilence = 3 * commandsWait
@@ -31,8 +31,8 @@ func (s *Service) Server() activities.Server { return localServer{s} }
 
 type localServer struct{ s *Service }
 
-func (h localServer) PollCommands(ctx context.Context, status api.WorkerStatus) (commands []api.WorkerCommand, err error) {
-	err = h.s.db.Write(ctx, func(tx txn.Tx) error {
+func (server localServer) PollCommands(ctx context.Context, status api.WorkerStatus) (commands []api.WorkerCommand, err error) {
+	err = server.s.db.Write(ctx, func(tx txn.Tx) error {
 		known, err := tx.Rows.Worker(status.Worker)
 		if err != nil {
 			return err
@@ -55,19 +55,19 @@ func (h localServer) PollCommands(ctx context.Context, status api.WorkerStatus) 
 	}
 	command := func(a models.Attempt) api.WorkerCommand {
 		command := api.WorkerCommand{Ref: RefOf(&a), Stop: a.Stop != ""}
-		if t, err := h.s.FindTask(h.s.db.Read(ctx), command.Ref); err == nil { // otherwise its claim tells the group
+		if t, err := server.s.FindTask(server.s.db.Read(ctx), command.Ref); err == nil { // otherwise its claim tells the group
 			command.Group = t.Run.Group(t.Def)
 		}
 		return command
 	}
-	rows := h.s.db.Store.Read(ctx)
+	rows := server.s.db.Store.Read(ctx)
 	var held []models.Attempt
 	if status.Returning {
 		if held, err = rows.HeldAttempts(status.Worker); err != nil {
 			return nil, err
 		}
 	}
-	err = h.s.db.Notifier.Await(ctx, commandsWait, func() (bool, error) {
+	err = server.s.db.Notifier.Await(ctx, commandsWait, func() (bool, error) {
 		toStop, err := rows.AttemptsToStop(status.Worker)
 		commands = slices.DeleteFunc(
 			derive.Each(toStop, command),
@@ -82,6 +82,7 @@ func (h localServer) PollCommands(ctx context.Context, status api.WorkerStatus) 
 	return append(commands, derive.Each(held, command)...), err
 }
 
+// RefOf names an attempt.
 func RefOf(a *models.Attempt) api.Ref {
 	return api.Ref{Run: a.RunID, Task: a.Task, Item: a.Item, Attempt: a.Number}
 }
@@ -91,15 +92,18 @@ func (s *Service) liveSlots(tx txn.Tx) (map[string]int, error) {
 	workers, err := tx.Rows.WorkersSeenSince(models.At(tx.Now.Add(-workerSilence)))
 	slots := map[string]int{}
 	for _, worker := range workers {
-		for i := 0; i < len(worker.Serves) && !worker.Draining; i++ {
-			slots[worker.Serves[i]] += max(worker.Slots, 1)
+		if worker.Draining {
+			continue
+		}
+		for _, group := range worker.Serves {
+			slots[group] += max(worker.Slots, 1)
 		}
 	}
 	return slots, err
 }
 
-func (h localServer) Claim(ctx context.Context, claim api.Claim) (grant api.Grant, err error) {
-	err = h.s.writeTask(ctx, claim.Ref, func(t Task) error {
+func (server localServer) Claim(ctx context.Context, claim api.Claim) (grant api.Grant, err error) {
+	err = server.s.writeTask(ctx, claim.Ref, func(t Task) error {
 		a, err := t.attempt(claim.Attempt)
 		if err != nil {
 			return err
@@ -123,10 +127,10 @@ func (h localServer) Claim(ctx context.Context, claim api.Claim) (grant api.Gran
 			return err
 		}
 		grant.Spec.Started, grant.Spec.Stop, grant.Spec.Resumed = a.Started.Time(), a.Stop != "", resumed && a.Worker != ""
-		grant.Spec.Group, grant.Spec.SealKeys = t.Run.Group(t.Def), h.s.runKeys(claim.Run)
+		grant.Spec.Group, grant.Spec.SealKeys = t.Run.Group(t.Def), server.s.runKeys(claim.Run)
 		return nil
 	})
-	return grant, h.s.abortIfPermanent(ctx, claim.Run, err)
+	return grant, server.s.abortIfPermanent(ctx, claim.Run, err)
 }
 
 // runKeys derives a key for a run from each of the server's. They open nothing that the server has sealed.
@@ -146,7 +150,7 @@ func (t Task) admit(claim api.Claim) (a *models.Attempt, elsewhere string, err e
 		run.State != pipeline.Running && (run.State != pipeline.Paused || !claim.Forced) {
 		return nil, "", nil
 	}
-	home, obstacle := t.home(claim.Worker)
+	home, obstacle := t.boundWorker(claim.Worker)
 	if obstacle == nil && home != claim.Worker {
 		return nil, home, nil
 	} else if obstacle == nil {
@@ -179,8 +183,8 @@ func (t Task) spec() (*api.Spec, error) {
 	}, err
 }
 
-func (h localServer) Lookup(ctx context.Context, lookup api.Lookup) (api.Found, error) {
-	r, err := h.s.FindRun(h.s.db.Read(ctx), lookup.Ref.Run)
+func (server localServer) Lookup(ctx context.Context, lookup api.Lookup) (api.Found, error) {
+	r, err := server.s.FindRun(server.s.db.Read(ctx), lookup.Ref.Run)
 	if err != nil {
 		return api.Found{}, err
 	}
@@ -190,8 +194,8 @@ func (h localServer) Lookup(ctx context.Context, lookup api.Lookup) (api.Found, 
 	return r.lookupFor(lookup)
 }
 
-func (h localServer) File(_ context.Context, _ api.Ref, digest string) (io.ReadCloser, error) {
-	file, err := h.s.o.Blobs.Open(digest)
+func (server localServer) File(_ context.Context, _ api.Ref, digest string) (io.ReadCloser, error) {
+	file, err := server.s.o.Blobs.Open(digest)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, api.NotFound("the server has no file with the digest %s", digest)
 	} else if err != nil {
@@ -200,8 +204,8 @@ func (h localServer) File(_ context.Context, _ api.Ref, digest string) (io.ReadC
 	return file, nil
 }
 
-func (h localServer) Note(ctx context.Context, note api.Note) error {
-	err := h.s.writeTask(ctx, note.Ref, func(t Task) error {
+func (server localServer) Note(ctx context.Context, note api.Note) error {
+	err := server.s.writeTask(ctx, note.Ref, func(t Task) error {
 		a, err := t.attempt(note.Ref.Attempt)
 		if a == nil || a.Ended > 0 {
 			return err
@@ -214,24 +218,24 @@ func (h localServer) Note(ctx context.Context, note api.Note) error {
 			t.Row.Memo = derive.Overlay(t.Row.Memo, note.Memo)
 		}
 		if note.WaitingFor != "" {
-			t.Row.State, t.Row.WaitingFor = pipeline.Waiting, note.WaitingFor
+			t.Row.Wait(api.WaitPoll, note.WaitingFor)
 		}
 		if err := models.Put(t.Tx.Rows, a); err != nil {
 			return err
 		}
 		return t.Save()
 	})
-	return h.s.abortIfPermanent(ctx, note.Ref.Run, err)
+	return server.s.abortIfPermanent(ctx, note.Ref.Run, err)
 }
 
 // Finish fails an attempt whose outcome can never be stored, since its worker would offer that for ever.
-func (h localServer) Finish(ctx context.Context, report api.Report) (api.Status, error) {
-	status, err := h.finish(ctx, report)
+func (server localServer) Finish(ctx context.Context, report api.Report) (api.Status, error) {
+	status, err := server.finish(ctx, report)
 	if models.Permanent(err) {
 		report.Outcome = api.Outcome{State: pipeline.Failed, Error: "its result could not be stored: " + txn.FirstLine(err), Final: true}
-		status, err = h.finish(ctx, report)
+		status, err = server.finish(ctx, report)
 	}
-	return status, h.s.abortIfPermanent(ctx, report.Ref.Run, err)
+	return status, server.s.abortIfPermanent(ctx, report.Ref.Run, err)
 }
 
 // abortIfPermanent turns an error that repeating cannot mend into the end of the run, and a refusal.
@@ -242,8 +246,8 @@ func (s *Service) abortIfPermanent(ctx context.Context, runID string, err error)
 	return cmp.Or(s.abort(ctx, runID, err), api.Conflict("the run has been ended: %s", txn.FirstLine(err)))
 }
 
-func (h localServer) finish(ctx context.Context, report api.Report) (status api.Status, err error) {
-	err = h.s.writeTask(ctx, report.Ref, func(t Task) error {
+func (server localServer) finish(ctx context.Context, report api.Report) (status api.Status, err error) {
+	err = server.s.writeTask(ctx, report.Ref, func(t Task) error {
 		a, err := t.attempt(report.Ref.Attempt)
 		switch {
 		case err != nil:
@@ -262,10 +266,10 @@ func (h localServer) finish(ctx context.Context, report api.Report) (status api.
 	return status, err
 }
 
-func (h localServer) KeptRuns(ctx context.Context, runs []string) ([]string, error) {
-	return h.s.db.Store.Read(ctx).WholeRuns(runs)
+func (server localServer) KeptRuns(ctx context.Context, runs []string) ([]string, error) {
+	return server.s.db.Store.Read(ctx).WholeRuns(runs)
 }
 
-func (h localServer) LiveRuns(ctx context.Context, runs []string) ([]string, error) {
-	return h.s.db.Store.Read(ctx).LiveAmong(runs)
+func (server localServer) LiveRuns(ctx context.Context, runs []string) ([]string, error) {
+	return server.s.db.Store.Read(ctx).LiveAmong(runs)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tideway-dev/tideway/models"
 )
 
+// AdvanceServerTasks implements [workflows.RunControl].
 func (c *Control) AdvanceServerTasks(ctx context.Context, refs []api.Ref) ([]api.Status, error) {
 	return c.each(ctx, refs, func(i int, t Task) (api.Status, error) {
 		a, err := t.attempt(refs[i].Attempt)
@@ -85,14 +86,14 @@ func (t Task) askApproval() (*api.Outcome, error) {
 	if message != "" {
 		reason += ": " + message
 	}
-	if err := t.wait(reason); err != nil {
+	if err := t.wait(api.WaitApproval, reason); err != nil {
 		return nil, err
 	}
-	return nil, t.Run.Alert(pipeline.EventApproval, t.ref(), "needs approval", message)
+	return nil, t.Run.Alert(pipeline.EventApproval, t.attemptRef(), "needs approval", message)
 }
 
-// decide answers an approval that is waiting.
-func (t Task) decide(c api.Command) error {
+// answerApproval answers an approval that is waiting.
+func (t Task) answerApproval(c api.Command) error {
 	a, err := t.attempt(t.Row.Attempts)
 	switch {
 	case err != nil:

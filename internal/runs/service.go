@@ -35,8 +35,8 @@ type Options struct {
 	URL string
 	// Retention is how long an ended run is kept; 0 is for ever.
 	Retention time.Duration
-	// WorkerPatience is how long an attempt waits for its worker to return.
-	WorkerPatience time.Duration
+	// WorkerTimeout is how long an attempt waits for its worker to return.
+	WorkerTimeout time.Duration
 	// MaxRuns is how many runs may be live before a request to start another is turned away; 0 is any number.
 	MaxRuns int
 	// HistoryLimit is how many events a run gathers before it continues as new.

@@ -26,22 +26,24 @@ func (s *Service) Steer(ctx context.Context, runID string, c api.Command) (*api.
 	c.Key = cmp.Or(c.Key, txn.RandomID())
 	send := false
 	err := s.WriteRun(ctx, runID, func(r Run) error {
-		if done, err := r.Tx.Rows.Event(runID, c.Key); done != nil && (done.Action != c.Action || c.Task != "" && done.Task != c.Task) {
+		done, err := r.Tx.Rows.Event(runID, c.Key)
+		if done != nil && (done.Action != c.Action || c.Task != "" && done.Task != c.Task) {
 			return api.Invalid("that key was already used for another command: %s", strings.TrimSpace(string(done.Action)+" "+done.Task))
-		} else if done != nil || err != nil {
+		}
+		if done != nil || err != nil {
 			return err
 		}
 		if c.Task != "" {
 			t, err := r.Task(c.Task, 0)
-			if err == nil {
-				err = t.mayCommand(ctx, c)
-			}
 			if err != nil {
 				return err
 			}
+			if err := t.mayCommand(ctx, c); err != nil {
+				return err
+			}
 		}
-		switch live := r.Row.Ended == 0; {
-		case !live:
+		switch {
+		case r.Row.Ended > 0:
 			return r.Reopen(c)
 		case c.Action == api.Retry || c.Action == api.Rerun:
 			return api.Conflict("the run is %s; wait for it to end, or cancel it", r.Row.State)
@@ -163,7 +165,7 @@ func (s *Service) Signal(ctx context.Context, action api.Action, actor string, r
 // AddEvent records on the run who did what.
 func (r Run) AddEvent(c api.Command) error { return r.addEventFrom("", c) }
 
-// addEventFrom is note for a command that an execution of the run's workflow acts on.
+// addEventFrom is AddEvent for a command that an execution of the run's workflow acts on.
 func (r Run) addEventFrom(execution string, c api.Command) error {
 	return models.Put(r.Tx.Rows, &models.Event{
 		RunID: r.Row.ID, Key: c.Key, Action: c.Action, Task: c.Task, Detail: describeCommand(c),

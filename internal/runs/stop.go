@@ -12,11 +12,12 @@ import (
 	"github.com/tideway-dev/tideway/workflows"
 )
 
-func (c *Control) StopAttempts(ctx context.Context, settlements []workflows.Settlement) ([]api.Status, error) {
+// StopAttempts implements [workflows.RunControl].
+func (c *Control) StopAttempts(ctx context.Context, stops []workflows.Stop) ([]api.Status, error) {
 	var children []models.Run
-	refs := derive.Each(settlements, func(s workflows.Settlement) api.Ref { return s.Ref })
+	refs := derive.Each(stops, func(s workflows.Stop) api.Ref { return s.Ref })
 	statuses, err := c.each(ctx, refs, func(i int, t Task) (api.Status, error) {
-		a, err := t.stopAttempt(settlements[i])
+		a, err := t.stopAttempt(stops[i])
 		if err != nil || a == nil || a.Ended > 0 || a.ChildID == "" {
 			return t.status(a), err
 		}
@@ -34,7 +35,7 @@ func (c *Control) StopAttempts(ctx context.Context, settlements []workflows.Sett
 }
 
 // stopAttempt ends an attempt, or tells whoever holds it to.
-func (t Task) stopAttempt(s workflows.Settlement) (*models.Attempt, error) {
+func (t Task) stopAttempt(s workflows.Stop) (*models.Attempt, error) {
 	a, err := t.attempt(s.Ref.Attempt)
 	state := pipeline.Failed
 	if s.Cause == workflows.Cancelled {
@@ -49,7 +50,7 @@ func (t Task) stopAttempt(s workflows.Settlement) (*models.Attempt, error) {
 		if a, err = t.beginAttempt(s.Ref.Attempt, ""); err != nil {
 			return nil, err
 		}
-		t.Row.WaitingFor = fmt.Sprintf("a worker in group %q", t.Run.Group(t.Def))
+		t.Row.Wait(api.WaitWorker, fmt.Sprintf("a worker in group %q", t.Run.Group(t.Def)))
 	case s.Cause == workflows.Lost:
 		return a, t.loseIfWorkerGone(a)
 	}
@@ -63,13 +64,13 @@ func (t Task) stopAttempt(s workflows.Settlement) (*models.Attempt, error) {
 
 // loseIfWorkerGone ends an attempt as lost, unless its worker has had no fair chance to return.
 func (t Task) loseIfWorkerGone(a *models.Attempt) error {
-	if gone, err := t.s.gone(t.Tx, a.Worker); !gone {
+	if gone, err := t.s.workerGone(t.Tx, a.Worker); !gone {
 		return err
 	}
-	return t.LoseAttempt(a, fmt.Sprintf("its worker did not return within %s", pipeline.Duration(t.s.o.WorkerPatience)))
+	return t.LoseAttempt(a, fmt.Sprintf("its worker did not return within %s", pipeline.Duration(t.s.o.WorkerTimeout)))
 }
 
-// LoseAttempt ends an attempt whose worker is gone, and leaves an order for the worker to end it too.
+// LoseAttempt ends an attempt whose worker is gone, and leaves a command for the worker to end it too.
 func (t Task) LoseAttempt(a *models.Attempt, why string) error {
 	outcome := api.Outcome{State: cmp.Or(a.Stop, pipeline.Failed), Error: "lost: " + why + ", so its effect is unknown"}
 	if err := t.endAttempt(a, outcome); err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/tideway-dev/tideway/models"
 )
 
+// TakeTurn implements [workflows.RunControl].
 func (c *Control) TakeTurn(ctx context.Context, runID string) (state pipeline.State, err error) {
 	var replaced []models.Run
 	err = c.writeRun(ctx, runID, func(r Run) error {

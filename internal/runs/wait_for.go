@@ -47,7 +47,7 @@ func (t Task) waitFor() (*api.Outcome, error) {
 			return nil, err
 		}
 	}
-	return nil, t.wait(v.missing)
+	return nil, t.wait(api.WaitPipeline, v.missing)
 }
 
 func (r Run) checkWait(w pipeline.WaitFor) (group waitStatus, err error) {
@@ -77,7 +77,7 @@ func (r Run) checkWait(w pipeline.WaitFor) (group waitStatus, err error) {
 // upstream is the pipeline that a wait is for, and the period.
 type upstream struct {
 	s   *Service
-	run Run // of the run that waits
+	run Run // the run that waits
 	pipeline.WaitFor
 	row   *models.Pipeline
 	def   *projects.Definition

@@ -129,7 +129,10 @@ func (u upstream) stateOf(run *models.Run) (pipeline.State, error) {
 // match gives each slot its latest run. The slots are in order.
 func (u upstream) match(slots []slot) error {
 	runs, err := u.runs()
-	for i := 0; i < len(runs) && err == nil; i++ {
+	if err != nil {
+		return err
+	}
+	for i := range runs {
 		at, found := slices.BinarySearchFunc(slots, &runs[i], func(s slot, run *models.Run) int {
 			switch {
 			case s.from.IsZero():
@@ -141,23 +144,32 @@ func (u upstream) match(slots []slot) error {
 			}
 			return 0
 		})
-		if found && slots[at].run == nil {
-			slots[at].run = &runs[i]
-			slots[at].state, err = u.stateOf(&runs[i])
+		if !found || slots[at].run != nil {
+			continue
 		}
+		state, err := u.stateOf(&runs[i])
+		if err != nil {
+			return err
+		}
+		slots[at].run, slots[at].state = &runs[i], state
 	}
-	return err
+	return nil
 }
 
 // anySuccess finds a success in the period that belongs to no tick, such as a run started by hand.
 func (u upstream) anySuccess() (*models.Run, error) {
 	runs, err := u.runs()
-	for i := 0; i < len(runs) && err == nil; i++ {
-		var state pipeline.State
-		state, err = u.stateOf(&runs[i])
+	if err != nil {
+		return nil, err
+	}
+	for i := range runs {
+		state, err := u.stateOf(&runs[i])
+		if err != nil {
+			return nil, err
+		}
 		if state == pipeline.Succeeded {
 			return &runs[i], nil
 		}
 	}
-	return nil, err
+	return nil, nil
 }

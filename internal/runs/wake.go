@@ -18,19 +18,22 @@ import (
 )
 
 // A task that waits on the server has a row for each topic that could end its
-// wait. When a topic is stirred the server looks again, and signals the run only
+// wait. When a topic changes, the server looks again, and signals the run only
 // if the wait is over, so that waiting adds nothing to its history.
 
 func runTopic(id string) string { return "run/" + id }
 
+// PipelineTopic changes when a run of a pipeline is made, ends or is taken up again.
 func PipelineTopic(id int64) string { return fmt.Sprintf("pipeline/%d", id) }
 
+// TaskTopic changes when a task ends in any run of its pipeline.
 func TaskTopic(id int64, task string) string { return fmt.Sprintf("pipeline/%d/%s", id, task) }
 
+// ProjectTopic changes when a project is published.
 func ProjectTopic(name string) string { return "project/" + name }
 
 // wakeTopic marks a task whose wait is over, until its workflow has come to ask.
-const wakeTopic = "owed"
+const wakeTopic = "owed" // the word is stored
 
 func (s *Service) waitOn(tx txn.Tx, key models.TaskKey, topics ...string) error {
 	topics = slices.Compact(slices.Sorted(slices.Values(topics)))
@@ -174,7 +177,7 @@ func (s *Service) reviewWaiter(tx txn.Tx, key models.TaskKey, inputs []lineage.D
 	return s.queueWake(tx, key)
 }
 
-// ReviewAll makes up for any stir that a crash cut off.
+// ReviewAll makes up for any review that a crash cut off.
 func (s *Service) ReviewAll(ctx context.Context) error {
 	topics, err := s.db.Store.Read(ctx).Topics()
 	s.reviewTopics(slices.DeleteFunc(topics, func(topic string) bool { return topic == wakeTopic })...)

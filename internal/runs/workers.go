@@ -46,16 +46,16 @@ func (s *Service) DrainWorker(ctx context.Context, id string, draining bool) err
 	})
 }
 
-// gone reports whether a worker has stayed away, though it has had a fair chance to return.
-func (s *Service) gone(tx txn.Tx, id string) (bool, error) {
+// workerGone reports whether a worker has stayed away, though it has had a fair chance to return.
+func (s *Service) workerGone(tx txn.Tx, id string) (bool, error) {
 	worker, err := tx.Rows.Worker(id)
-	silent := worker == nil || tx.Now.Sub(worker.Seen.Time()) >= max(s.o.WorkerPatience, workerSilence/2)
-	return silent && err == nil && tx.Now.Sub(s.db.Started) >= s.o.WorkerPatience, err
+	silent := worker == nil || tx.Now.Sub(worker.Seen.Time()) >= max(s.o.WorkerTimeout, workerSilence/2)
+	return silent && err == nil && tx.Now.Sub(s.db.Started) >= s.o.WorkerTimeout, err
 }
 
-// home is the worker to which same_worker binds the task's group: the first that claimed any of it.
-// If that one is gone the error is a mistake, and a retry finds a new home.
-func (t Task) home(claimant string) (string, error) {
+// boundWorker is the worker to which same_worker binds the task's group: the first that claimed any of it.
+// If that one is gone the error is a userError, and a retry is bound anew.
+func (t Task) boundWorker(claimant string) (string, error) {
 	if !t.Run.Def.SameWorker || claimant == "" {
 		return claimant, nil
 	}
@@ -67,10 +67,10 @@ func (t Task) home(claimant string) (string, error) {
 	} else if home == claimant {
 		return home, nil
 	}
-	if gone, err := t.s.gone(t.Tx, home); !gone || err != nil {
+	if gone, err := t.s.workerGone(t.Tx, home); !gone || err != nil {
 		return home, err
 	}
 	delete(t.Run.Row.Pins, key)
 	return claimant, cmp.Or[error](t.Run.Save(), userError{fmt.Errorf(
-		"lost: same_worker binds it to worker %s, which did not return within %s", home, pipeline.Duration(t.s.o.WorkerPatience))})
+		"lost: same_worker binds it to worker %s, which did not return within %s", home, pipeline.Duration(t.s.o.WorkerTimeout))})
 }

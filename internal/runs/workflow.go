@@ -48,6 +48,7 @@ func (s *Service) startSoon(ctx context.Context, runID string) {
 	}
 }
 
+// StartAfterCommit starts a run's workflow once the write has committed.
 func (s *Service) StartAfterCommit(tx txn.Tx, runID string) {
 	tx.AfterCommit("start a run", func(ctx context.Context) error {
 		return s.StartWorkflow(ctx, runID)
@@ -74,16 +75,22 @@ func (s *Service) LostWorkflowCheck() func(context.Context) error {
 	page := models.Page{Limit: 20}
 	return func(ctx context.Context) error {
 		runs, err := s.db.Store.Read(ctx).LiveRuns(page)
+		if err != nil {
+			return fmt.Errorf("list the live runs: %w", err)
+		}
 		page.Before = 0
 		if len(runs) == page.Limit {
 			page.Before = runs[len(runs)-1].Seq
 		}
-		for i := 0; i < len(runs) && err == nil; i++ {
-			if runs[i].Execution != "" {
-				err = s.RestartIfLost(ctx, &runs[i])
+		for _, run := range runs {
+			if run.Execution == "" {
+				continue
+			}
+			if err := s.RestartIfLost(ctx, &run); err != nil {
+				return fmt.Errorf("look for the workflow of run %s: %w", run.ID, err)
 			}
 		}
-		return err
+		return nil
 	}
 }
 

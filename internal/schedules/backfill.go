@@ -90,6 +90,7 @@ func (s *Service) StartBackfill(ctx context.Context, actor, project, name, key s
 
 func backfillKey(id string) string { return "backfill/" + id }
 
+// WakeBackfillAfterCommit has a backfill's workflow look at it afresh.
 func (s *Service) WakeBackfillAfterCommit(tx txn.Tx, id string) {
 	tx.AfterCommit("wake a backfill", func(ctx context.Context) error { return s.wakeBackfill(ctx, id) })
 }
@@ -99,16 +100,16 @@ func (s *Service) wakeBackfill(ctx context.Context, id string) error {
 }
 
 // AdvanceBackfill starts as many of a backfill's runs as it has room for.
-func (s *Service) AdvanceBackfill(ctx context.Context, id string) (rest workflows.NextWake, err error) {
+func (s *Service) AdvanceBackfill(ctx context.Context, id string) (next workflows.NextWake, err error) {
 	var toCancel []models.Run
 	err = s.db.Write(ctx, func(tx txn.Tx) error {
 		backfill, err := tx.Rows.Backfill(id)
 		if err != nil {
-			rest.Done = true
+			next.Done = true
 			return txn.Ignore(err, models.ErrNotFound)
 		}
 		if backfill.Ended > 0 {
-			rest.Done = true
+			next.Done = true
 			return s.noticeMendedBackfill(tx, backfill)
 		}
 		live, err := tx.Rows.Runs(models.RunFilter{BackfillID: id, States: liveStates}, models.Page{Limit: math.MaxInt32})
@@ -121,30 +122,24 @@ func (s *Service) AdvanceBackfill(ctx context.Context, id string) (rest workflow
 			}
 		}
 		err = s.advance(tx, backfill, len(live))
-		rest.Done = backfill.Ended > 0
+		next.Done = backfill.Ended > 0
 		return err
 	})
 	if err != nil {
-		return rest, err
+		return next, err
 	}
 	s.db.Notifier.Notify(backfillKey(id))
-	return rest, s.runs.Signal(ctx, api.Cancel, "backfill "+id, toCancel)
+	return next, s.runs.Signal(ctx, api.Cancel, "backfill "+id, toCancel)
 }
 
 // advance starts runs while there is room, and ends the backfill once none is left.
 func (s *Service) advance(tx txn.Tx, b *models.Backfill, live int) error {
 	if b.State == pipeline.Running && live < b.Parallel {
-		ticks, err := tx.Rows.NextBackfillTicks(b.ID, b.Parallel-live)
-		for i := 0; i < len(ticks) && err == nil; i++ {
-			if err = tx.Try(func() error { return s.runTick(tx, b, ticks[i]) }); err == nil {
-				live, err = live+1, tx.Rows.DeleteBackfillTick(ticks[i])
-			}
-		}
-		if api.Refused(err) { // every later date would be refused alike
-			b.Error = err.Error()
-		} else if err != nil {
+		started, err := s.runNextTicks(tx, b, b.Parallel-live)
+		if err != nil {
 			return err
 		}
+		live += started
 	}
 	if live > 0 || b.State == pipeline.Paused {
 		return nil
@@ -163,6 +158,28 @@ func (s *Service) advance(tx txn.Tx, b *models.Backfill, live int) error {
 	}
 	b.Ended = tx.Instant()
 	return models.Put(tx.Rows, b)
+}
+
+// runNextTicks starts some of the runs that are next in line. A refusal becomes the backfill's error.
+func (s *Service) runNextTicks(tx txn.Tx, b *models.Backfill, room int) (started int, err error) {
+	ticks, err := tx.Rows.NextBackfillTicks(b.ID, room)
+	if err != nil {
+		return 0, err
+	}
+	for i, tick := range ticks {
+		err := tx.Try(func() error { return s.runTick(tx, b, tick) })
+		if api.Refused(err) { // every later date would be refused alike
+			b.Error = err.Error()
+			return i, nil
+		}
+		if err != nil {
+			return i, fmt.Errorf("start the run of %s: %w", tick.Date, err)
+		}
+		if err := tx.Rows.DeleteBackfillTick(tick); err != nil {
+			return i, err
+		}
+	}
+	return len(ticks), nil
 }
 
 // runTick starts the run of a tick, or retries the one that it has.
@@ -321,9 +338,9 @@ func (s *Service) Backfill(ctx context.Context, id string) (*api.Backfill, error
 	return &view, err
 }
 
-// AwaitBackfill is Backfill, once that has ended or patience has run out.
-func (s *Service) AwaitBackfill(ctx context.Context, id string, patience time.Duration) (b *api.Backfill, err error) {
-	err = s.db.Notifier.Await(ctx, patience, func() (bool, error) {
+// AwaitBackfill is Backfill, once that has ended or the timeout has passed.
+func (s *Service) AwaitBackfill(ctx context.Context, id string, timeout time.Duration) (b *api.Backfill, err error) {
+	err = s.db.Notifier.Await(ctx, timeout, func() (bool, error) {
 		b, err = s.Backfill(ctx, id)
 		return err == nil && b.EndedAt != nil, err
 	}, backfillKey(id))
@@ -339,10 +356,16 @@ func (s *Service) Backfills(ctx context.Context, project, name string, paging ap
 	backfills, err := txn.List(paging, func(page models.Page) ([]models.Backfill, error) {
 		return auth.Visible(ctx, s.db).Backfills(project, name, page)
 	}, func(b *models.Backfill) (api.Backfill, int64) { return describeBackfill(b), b.Seq })
-	for i := 0; i < len(backfills.Items) && err == nil; i++ {
-		backfills.Items[i].Runs, err = tx.CountBackfillRuns(backfills.Items[i].ID)
+	if err != nil {
+		return backfills, err
 	}
-	return backfills, err
+	for i := range backfills.Items {
+		b := &backfills.Items[i]
+		if b.Runs, err = tx.CountBackfillRuns(b.ID); err != nil {
+			return backfills, err
+		}
+	}
+	return backfills, nil
 }
 
 func describeBackfill(b *models.Backfill) api.Backfill {
@@ -360,10 +383,16 @@ func (s *Service) RunEnded(r runs.Run) error {
 	return nil
 }
 
+// WakeBackfills makes up for any wake of a live backfill that a crash cut off.
 func (s *Service) WakeBackfills(ctx context.Context) error {
 	backfills, err := s.db.Store.Read(ctx).LiveBackfills()
-	for i := 0; i < len(backfills) && err == nil; i++ {
-		err = s.wakeBackfill(ctx, backfills[i].ID)
+	if err != nil {
+		return fmt.Errorf("list the live backfills: %w", err)
 	}
-	return err
+	for _, b := range backfills {
+		if err := s.wakeBackfill(ctx, b.ID); err != nil {
+			return fmt.Errorf("wake backfill %s: %w", b.ID, err)
+		}
+	}
+	return nil
 }

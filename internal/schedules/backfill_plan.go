@@ -29,7 +29,7 @@ func (s *Service) PlanBackfill(ctx context.Context, project, name string, reques
 
 // backfillSubject finds what a backfill runs, and completes the request with
 // the schedule's options, so that each run is the one that its tick would have been.
-func (s *Service) backfillSubject(tx txn.Tx, project, name string, request *api.BackfillRequest) (t timetable, err error) {
+func (s *Service) backfillSubject(tx txn.Tx, project, name string, request *api.BackfillRequest) (t Timetable, err error) {
 	t.s, t.tx = s, tx
 	if t.row, err = s.projects.FindPipeline(tx, project, name); err != nil {
 		return t, err
@@ -41,7 +41,7 @@ func (s *Service) backfillSubject(tx txn.Tx, project, name string, request *api.
 	if t.Clock, settings, err = s.projects.Clock(tx, project, t.def); err != nil {
 		return t, err
 	}
-	request.Launch = over(t.Clock.Spec.Launch, request.Launch)
+	request.Launch = withScheduledOptions(t.Clock.Spec.Launch, request.Launch)
 	if !request.Date.IsZero() || !request.Time.IsZero() {
 		return t, api.Invalid("a backfill takes first and last, or dates, instead of a date or a time")
 	}
@@ -51,8 +51,8 @@ func (s *Service) backfillSubject(tx txn.Tx, project, name string, request *api.
 	return t, nil
 }
 
-// over fills in what a launch leaves out with a schedule's options, but for its priority and version.
-func over(scheduled, l pipeline.Launch) pipeline.Launch {
+// withScheduledOptions fills in what a launch leaves out with a schedule's options, but for its priority and version.
+func withScheduledOptions(scheduled, l pipeline.Launch) pipeline.Launch {
 	if len(scheduled.Params) > 0 {
 		l.Params = derive.Overlay(scheduled.Params, l.Params)
 	}
@@ -68,7 +68,7 @@ func over(scheduled, l pipeline.Launch) pipeline.Launch {
 	return l
 }
 
-func (t timetable) planBackfill(request api.BackfillRequest) (plan api.BackfillPlan, err error) {
+func (t Timetable) planBackfill(request api.BackfillRequest) (plan api.BackfillPlan, err error) {
 	spans, err := backfillSpans(request)
 	if err != nil {
 		return plan, err
@@ -119,7 +119,7 @@ func (t timetable) planBackfill(request api.BackfillRequest) (plan api.BackfillP
 
 // waiterForEarlierRuns names a task that would wait for an earlier date of the same backfill:
 // of the pipeline itself, or of one that it calls.
-func (t timetable) waiterForEarlierRuns(launch pipeline.Launch) (string, error) {
+func (t Timetable) waiterForEarlierRuns(launch pipeline.Launch) (string, error) {
 	if launch.IgnoreWaits || launch.DryRun || launch.Debug {
 		return "", nil
 	}
@@ -160,7 +160,7 @@ func backfillSpans(request api.BackfillRequest) ([]calendar.Span, error) {
 }
 
 // unsucceeded drops the ticks, which are in order, whose latest full run succeeded.
-func (t timetable) unsucceeded(ticks []calendar.Tick) ([]calendar.Tick, error) {
+func (t Timetable) unsucceeded(ticks []calendar.Tick) ([]calendar.Tick, error) {
 	if len(ticks) == 0 {
 		return ticks, nil
 	}

@@ -41,8 +41,8 @@ const (
 	atOnce models.Instant = 1
 )
 
-// timetable is a pipeline's newest version and its clock.
-type timetable struct {
+// Timetable is a pipeline's newest version and its clock.
+type Timetable struct {
 	s     *Service
 	tx    txn.Tx
 	row   *models.Pipeline
@@ -50,18 +50,20 @@ type timetable struct {
 	Clock pipeline.Clock
 }
 
-func (s *Service) Timetable(tx txn.Tx, row *models.Pipeline) (t timetable, err error) {
-	t = timetable{s: s, tx: tx, row: row}
-	if t.def, err = s.projects.Version(tx, row, 0); err == nil {
-		t.Clock, _, err = s.projects.Clock(tx, row.Project, t.def)
+// Timetable reads a pipeline's newest version and its clock.
+func (s *Service) Timetable(tx txn.Tx, row *models.Pipeline) (Timetable, error) {
+	def, err := s.projects.Version(tx, row, 0)
+	if err != nil {
+		return Timetable{}, err
 	}
-	return t, err
+	clock, _, err := s.projects.Clock(tx, row.Project, def)
+	return Timetable{s: s, tx: tx, row: row, def: def, Clock: clock}, err
 }
 
 // Tick starts a pipeline's runs that are due, and tells its workflow when the next one is.
-func (s *Service) Tick(ctx context.Context, pipelineID int64) (rest workflows.NextWake, err error) {
+func (s *Service) Tick(ctx context.Context, pipelineID int64) (workflows.NextWake, error) {
 	var next models.Instant
-	err = s.db.Write(ctx, func(tx txn.Tx) error {
+	err := s.db.Write(ctx, func(tx txn.Tx) error {
 		row, err := tx.Rows.PipelineByID(pipelineID)
 		if err != nil {
 			return txn.Ignore(err, models.ErrNotFound)
@@ -92,12 +94,18 @@ func (s *Service) tickOthers(ctx context.Context) error {
 	}
 	return s.db.Write(ctx, func(tx txn.Tx) error {
 		rows, err := due(tx, batch)
-		for i := 0; i < len(rows) && err == nil; i++ {
-			if err = s.FireDueTicks(tx, &rows[i]); err == nil {
-				err = models.Put(tx.Rows, &rows[i])
+		if err != nil {
+			return err
+		}
+		for _, row := range rows {
+			if err := s.FireDueTicks(tx, &row); err != nil {
+				return fmt.Errorf("fire the ticks of %s: %w", row.Name, err)
+			}
+			if err := models.Put(tx.Rows, &row); err != nil {
+				return err
 			}
 		}
-		return err
+		return nil
 	})
 }
 
@@ -140,7 +148,7 @@ func (s *Service) FireDueTicks(tx txn.Tx, row *models.Pipeline) error {
 
 // SkipTicks moves the cursor over the ticks before a time. It returns the last few,
 // and records the others as missed.
-func (t timetable) SkipTicks(before time.Time, keep int, reason string, expected bool) (kept []calendar.Tick, err error) {
+func (t Timetable) SkipTicks(before time.Time, keep int, reason string, expected bool) (kept []calendar.Tick, err error) {
 	missed := models.MissedTick{PipelineID: t.row.ID, Reason: reason}
 	var lastDate calendar.Date
 	schedule := t.Clock.Schedule
@@ -169,7 +177,7 @@ func (t timetable) SkipTicks(before time.Time, keep int, reason string, expected
 }
 
 // fire makes the run of a tick. If it cannot be made, that is recorded and alerted.
-func (t timetable) fire(tick calendar.Tick) error {
+func (t Timetable) fire(tick calendar.Tick) error {
 	run := &models.Run{
 		ID:     tickID(fmt.Sprintf("s%d", t.row.ID), tick.Time),
 		Launch: t.Clock.Spec.Launch,
@@ -216,11 +224,12 @@ func (s *Service) UpdateClock(tx txn.Tx, row *models.Pipeline, p *pipeline.Pipel
 		return false, api.Invalid("pipeline %q: %v", row.Name, err)
 	}
 	spec := clock.Spec
+	fireTimes := pipeline.Schedule{Cron: spec.Cron, Timezone: spec.Timezone, DayStart: spec.DayStart, From: spec.From, Until: spec.Until}
 	facts, err := json.Marshal(struct {
 		Zone     string
 		Schedule pipeline.Schedule
 		Days     calendar.Calendar
-	}{clock.Zone.String(), pipeline.Schedule{Cron: spec.Cron, Timezone: spec.Timezone, DayStart: spec.DayStart, From: spec.From, Until: spec.Until}, settings.Calendars[spec.Calendar]})
+	}{clock.Zone.String(), fireTimes, settings.Calendars[spec.Calendar]})
 	if err != nil || files.Digest(facts) == row.Clock {
 		return false, err
 	}

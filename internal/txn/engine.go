@@ -35,12 +35,15 @@ type Engine interface {
 // It lets starts and signals fall, and answers no question.
 type NoEngine struct{}
 
+// ExecuteWorkflow starts nothing.
 func (NoEngine) ExecuteWorkflow(context.Context, client.StartWorkflowOptions, any, ...any) (client.WorkflowRun, error) {
 	return nil, nil
 }
 
+// SignalWorkflow signals nothing.
 func (NoEngine) SignalWorkflow(context.Context, string, string, string, any) error { return nil }
 
+// SignalWithStartWorkflow starts and signals nothing.
 func (NoEngine) SignalWithStartWorkflow(
 	context.Context,
 	string,
@@ -53,14 +56,17 @@ func (NoEngine) SignalWithStartWorkflow(
 	return nil, nil
 }
 
+// UpdateWorkflow is not supported.
 func (NoEngine) UpdateWorkflow(context.Context, client.UpdateWorkflowOptions) (client.WorkflowUpdateHandle, error) {
 	return nil, errors.ErrUnsupported
 }
 
+// DescribeWorkflowExecution is not supported.
 func (NoEngine) DescribeWorkflowExecution(context.Context, string, string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
 	return nil, errors.ErrUnsupported
 }
 
+// TerminateWorkflow ends nothing.
 func (NoEngine) TerminateWorkflow(context.Context, string, string, string, ...any) error { return nil }
 
 // WorkflowOptions start a workflow unless one with the id is open.
@@ -74,11 +80,12 @@ func WorkflowOptions(id string) client.StartWorkflowOptions {
 }
 
 // WakeLoop wakes the workflow of a schedule, a backfill or a repair, and starts it if need be.
-func WakeLoop[ID any](ctx context.Context, engine Engine, workflowID string, keeper func(workflow.Context, ID) error, id ID) error {
-	_, err := engine.SignalWithStartWorkflow(ctx, workflowID, workflows.Wake, nil, WorkflowOptions(workflowID), keeper, id)
+func WakeLoop[ID any](ctx context.Context, engine Engine, workflowID string, loop func(workflow.Context, ID) error, id ID) error {
+	_, err := engine.SignalWithStartWorkflow(ctx, workflowID, workflows.Wake, nil, WorkflowOptions(workflowID), loop, id)
 	return err
 }
 
+// IsGone reports whether the engine has no open workflow of the id that it was given.
 func IsGone(err error) bool {
 	_, gone := errors.AsType[*serviceerror.NotFound](err)
 	return gone

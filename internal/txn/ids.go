@@ -9,6 +9,7 @@ import (
 
 const idLength = 14
 
+// RandomID makes the id of a run, a backfill, a repair or a command.
 func RandomID() string { return strings.ToLower(rand.Text()[:idLength]) }
 
 // DerivedID is the same for the same parts. It is not for a run's id, which must not come back once the run is pruned.

@@ -11,6 +11,7 @@ import (
 	"github.com/tideway-dev/tideway/models"
 )
 
+// DefaultPageSize is the length of a page whose request names none.
 const DefaultPageSize = 100
 
 // List fetches a page of rows and converts them. convert also gives the key by which a row is ordered.
@@ -36,6 +37,7 @@ func List[Row, Item any](
 	return result, err
 }
 
+// ErrBadCursor refuses a cursor that cannot be read.
 var ErrBadCursor = api.Invalid("the cursor is not one that a list gave")
 
 // TimeOf is nil for no instant.

@@ -6,17 +6,18 @@ import (
 	"time"
 )
 
-// Notifier wake the long polls of this server. Those also look again every
+// Notifier wakes the long polls of this server. Those also look again every
 // second, so they notice what another server does.
 type Notifier struct {
 	mu        sync.Mutex
 	listeners map[string]map[chan struct{}]bool
 }
 
-func (b *Notifier) Notify(name string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for listener := range b.listeners[name] {
+// Notify wakes those who listen for a key.
+func (n *Notifier) Notify(key string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for listener := range n.listeners[key] {
 		select {
 		case listener <- struct{}{}:
 		default:
@@ -24,40 +25,42 @@ func (b *Notifier) Notify(name string) {
 	}
 }
 
-func (b *Notifier) Listen(rung chan struct{}, name string) (stop func()) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.listeners == nil {
-		b.listeners = map[string]map[chan struct{}]bool{}
+// Listen sends to a channel, if that has room, whenever a key is notified.
+func (n *Notifier) Listen(notified chan struct{}, key string) (stop func()) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.listeners == nil {
+		n.listeners = map[string]map[chan struct{}]bool{}
 	}
-	if b.listeners[name] == nil {
-		b.listeners[name] = map[chan struct{}]bool{}
+	if n.listeners[key] == nil {
+		n.listeners[key] = map[chan struct{}]bool{}
 	}
-	b.listeners[name][rung] = true
+	n.listeners[key][notified] = true
 	return func() {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		delete(b.listeners[name], rung)
-		if len(b.listeners[name]) == 0 {
-			delete(b.listeners, name)
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		delete(n.listeners[key], notified)
+		if len(n.listeners[key]) == 0 {
+			delete(n.listeners, key)
 		}
 	}
 }
 
-// Await calls done until it says yes or fails, or patience runs out, which is no error.
-func (b *Notifier) Await(ctx context.Context, patience time.Duration, done func() (bool, error), names ...string) error {
-	rung := make(chan struct{}, 1)
-	for _, name := range names {
-		defer b.Listen(rung, name)()
+// Await calls done until it says yes or fails, or the timeout passes, which is no error.
+func (n *Notifier) Await(ctx context.Context, timeout time.Duration, done func() (bool, error), keys ...string) error {
+	notified := make(chan struct{}, 1)
+	for _, key := range keys {
+		defer n.Listen(notified, key)()
 	}
-	for enough := time.After(patience); ; {
-		if ok, err := done(); ok || err != nil || patience <= 0 {
+	expired := time.After(timeout)
+	for {
+		if ok, err := done(); ok || err != nil || timeout <= 0 {
 			return err
 		}
 		select {
-		case <-rung:
+		case <-notified:
 		case <-time.After(time.Second):
-		case <-enough:
+		case <-expired:
 			_, err := done() // so that what it saw is fresh
 			return err
 		case <-ctx.Done():

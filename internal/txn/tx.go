@@ -11,11 +11,6 @@ import (
 	"github.com/tideway-dev/tideway/models"
 )
 
-// AfterCommit runs an errand once the write has committed.
-func (tx Tx) AfterCommit(what string, do func(context.Context) error) {
-	tx.Rows.OnCommit(func() { tx.db.Background.Run(what, do) })
-}
-
 // Tx is the database at one instant: inside a write or, from [DB.Read], outside any.
 type Tx struct {
 	Rows *models.Tx
@@ -34,13 +29,16 @@ func (tx Tx) Try(change func() error) error {
 	return err
 }
 
+// FirstLine shortens an error for a message to a user.
 func FirstLine(err error) string {
 	line, _, _ := strings.Cut(err.Error(), "\n")
 	return phrase.Clip(line, 500)
 }
 
+// Instant is Now, as rows store it.
 func (tx Tx) Instant() models.Instant { return models.At(tx.Now) }
 
+// Ignore turns one expected error into none.
 func Ignore(err, expected error) error {
 	if errors.Is(err, expected) {
 		return nil
@@ -50,3 +48,8 @@ func Ignore(err, expected error) error {
 
 // Notify wakes the long polls on a key, once the write has committed.
 func (tx Tx) Notify(key string) { tx.Rows.OnCommit(func() { tx.db.Notifier.Notify(key) }) }
+
+// AfterCommit does some background work once the write has committed.
+func (tx Tx) AfterCommit(what string, do func(context.Context) error) {
+	tx.Rows.OnCommit(func() { tx.db.Background.Run(what, do) })
+}

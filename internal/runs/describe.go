@@ -1,11 +1,7 @@
 package runs
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"slices"
-	"strconv"
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/api"
@@ -15,7 +11,6 @@ import (
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/txn"
 	"github.com/tideway-dev/tideway/models"
-	"github.com/tideway-dev/tideway/workflows"
 )
 
 // ProjectOfRun tells whose a run is.
@@ -69,10 +64,10 @@ func describeRun(run *models.Run) api.Run {
 	}
 }
 
-// Await is Run, once the run has ended or patience has run out. The tasks' outputs, which may be large, are optional.
-func (s *Service) Await(ctx context.Context, id string, patience time.Duration, outputs bool) (*api.Run, error) {
+// Await is Get, once the run has ended or the timeout has passed. The tasks' outputs, which may be large, are optional.
+func (s *Service) Await(ctx context.Context, id string, timeout time.Duration, outputs bool) (*api.Run, error) {
 	var r Run
-	err := s.db.Notifier.Await(ctx, patience, func() (_ bool, err error) {
+	err := s.db.Notifier.Await(ctx, timeout, func() (_ bool, err error) {
 		r, err = s.FindRun(s.db.Read(ctx), id)
 		return err == nil && r.Row.Ended > 0, err
 	}, endKey(id))
@@ -143,59 +138,13 @@ func describeTask(t *pipeline.Task, row *models.TaskRun) api.Task {
 	task := api.Task{
 		Name: t.Name, Type: t.Kind, Needs: t.Needs, Item: row.Position, Values: row.ItemValues.Shown(),
 		State: row.State, Attempts: row.Attempts, Outputs: row.Outputs.Shown(), Error: row.Error,
-		Held: row.WaitingFor == workflows.AtBreakpoint, StartedAt: txn.TimeOf(row.Started), EndedAt: txn.TimeOf(row.Ended),
+		WaitKind: row.WaitKind, Held: row.WaitKind == api.WaitBreakpoint,
+		StartedAt: txn.TimeOf(row.Started), EndedAt: txn.TimeOf(row.Ended),
 	}
 	if row.WaitingFor != "" {
 		task.WaitingFor = &row.WaitingFor
 	}
 	return task
-}
-
-// explainWaits gives a reason to each task that is ready but has not begun.
-// These are worked out when someone asks, since storing them would double a task's writes.
-func (r Run) explainWaits(tasks map[string]*api.Task) error {
-	slots, err := r.s.liveSlots(r.Tx)
-	seats := 0 // as max_parallel counts them
-	for _, t := range r.Def.Tasks {
-		if task := tasks[t.Name]; t.Foreach != nil {
-			seats += task.Items[pipeline.Running]
-		} else if task.State == pipeline.Running || task.WaitingFor != nil && *task.WaitingFor == poolReason(t.Pool) {
-			seats++
-		}
-	}
-	for _, t := range r.Def.Tasks {
-		task, group := tasks[t.Name], r.Group(t)
-		mode := r.s.Mode(t)
-		unserved := (mode == workflows.OnWorker || mode == workflows.Polled) && slots[group] == 0
-		ready := task.State == pipeline.Pending && !slices.ContainsFunc(t.Needs, func(need string) bool { return !tasks[need].State.Ended() })
-		stalled := task.State == pipeline.Running && t.Foreach != nil && task.Items[pipeline.Running] == 0
-		ready = ready || stalled && task.Items[pipeline.Pending] > 0 && task.Items[pipeline.Waiting] == 0
-		var reason string
-		switch {
-		case unserved && (ready || task.State == pipeline.Waiting && r.pool(t) != "" && *task.WaitingFor == poolReason(t.Pool)):
-			reason = fmt.Sprintf("a worker in group %q; none is in contact", group)
-			seats++
-		case stalled && task.Items[pipeline.Waiting] > 0:
-			items, itemsErr := r.Tx.Rows.Items(r.Row.ID, t.Name, 0, 1, pipeline.Waiting)
-			if len(items) == 0 {
-				err = cmp.Or(err, itemsErr)
-				continue
-			}
-			reason = fmt.Sprintf("%s (item %d)", items[0].WaitingFor, items[0].Position)
-		case !ready:
-			continue
-		case r.Row.State == pipeline.Paused:
-			reason = api.AwaitingResume
-		case r.Def.MaxParallel > 0 && seats >= r.Def.MaxParallel:
-			reason = fmt.Sprintf("another task to end, as max_parallel is %d", r.Def.MaxParallel)
-		case mode == workflows.OnWorker:
-			reason = api.AwaitingSlot + strconv.Quote(group)
-		default:
-			continue
-		}
-		task.State, task.WaitingFor = pipeline.Waiting, &reason
-	}
-	return err
 }
 
 // Outputs gives what a task or an item has output.

@@ -19,6 +19,7 @@ const (
 	unsetSize = 24
 )
 
+// ListItems implements [workflows.RunControl].
 func (c *Control) ListItems(ctx context.Context, ref api.Ref) (page workflows.ItemPage, err error) {
 	err = c.writeTask(ctx, api.Ref{Run: ref.Run, Task: ref.Task}, func(t Task) error {
 		if !t.Row.Open && !t.Row.State.Ended() {
@@ -40,7 +41,8 @@ func (c *Control) ListItems(ctx context.Context, ref api.Ref) (page workflows.It
 // openFanOut opens a fan-out. One that is being retried keeps what it knows of the items that it still has.
 func (t Task) openFanOut() error {
 	row := t.Row
-	row.State, row.WaitingFor, row.Open, row.Judged, row.Started = pipeline.Running, "", true, true, t.Tx.Instant()
+	row.Enter(pipeline.Running)
+	row.Open, row.Judged, row.Started = true, true, t.Tx.Instant()
 	row.Attempts++
 	var values []pipeline.Values
 	err := t.evaluate(func(scope *pipeline.Scope) (err error) {
@@ -95,6 +97,7 @@ func (t Task) listItems(values []pipeline.Values) ([]models.TaskRun, error) {
 	return items, nil
 }
 
+// EndFanOut implements [workflows.RunControl].
 func (c *Control) EndFanOut(ctx context.Context, ref api.Ref) (status api.Status, err error) {
 	err = c.writeTask(ctx, ref, func(t Task) (err error) {
 		switch {

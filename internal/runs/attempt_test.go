@@ -1,0 +1,86 @@
+package runs_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/workflows"
+)
+
+const oneTask = "tasks: [{name: a, shell: 'true'}]"
+
+func TestAnAttemptIsOnlyItsFirstClaimants(t *testing.T) {
+	onEachDatabase(t, "", oneTask, func(t *testing.T, w world) {
+		ref := w.begin()
+		assert.False(t, w.claim(ref, "one").Spec.Resumed)
+		assert.True(t, w.claim(ref, "one").Spec.Resumed)
+		assert.Equal(t, api.Grant{Status: api.Status{State: pipeline.Running, Worker: "one"}}, w.claim(ref, "two"))
+
+		_, err := w.Runs.Server().Finish(t.Context(), api.Report{Ref: ref, Worker: "two", Outcome: api.Outcome{State: pipeline.Failed}})
+		assert.Equal(t, api.ErrorConflict, api.KindOf(err))
+		assert.Equal(t, pipeline.Succeeded, w.finish(ref, pipeline.Succeeded).State)
+		assert.Equal(t, pipeline.Succeeded, w.finish(ref, pipeline.Failed).State, "a second report changes nothing")
+		assert.Nil(t, w.claim(ref, "one").Spec)
+	})
+}
+
+func TestAReplacedExecutionNeitherStartsNorEndsAnything(t *testing.T) {
+	onEachDatabase(t, "", oneTask, func(t *testing.T, w world) {
+		ref := w.begin()
+		w.acquire(ref.Run, "successor")
+		assert.Equal(t, api.Grant{Status: api.Status{State: pipeline.Pending}}, w.claim(ref, "one"))
+		require.NoError(t, w.Runs.Control().End(t.Context(), workflows.Ending{Run: ref.Run, Execution: execution, State: pipeline.Succeeded}))
+		assert.Equal(t, pipeline.Running, w.get(ref.Run).State)
+	})
+}
+
+func TestRetryDelaysGrowAndSurviveANewExecution(t *testing.T) {
+	const definition = "tasks: [{name: a, shell: 'false', retries: 2, retry_delay: 10s, retry_backoff: 3}]"
+	onEachDatabase(t, "", definition, func(t *testing.T, w world) {
+		ref := w.begin()
+		for _, delay := range []time.Duration{10 * time.Second, 30 * time.Second} {
+			w.claim(ref, "one")
+			assert.Equal(t, api.Status{State: pipeline.Waiting, RetryAfter: delay}, w.finish(ref, pipeline.Failed))
+			assert.Equal(t, api.WaitRetry, w.get(ref.Run).Tasks[0].WaitKind)
+			w.StopAt(w.Now().Add(4 * time.Second))
+			assert.Equal(
+				t,
+				workflows.Progress{Attempts: ref.Attempt, Left: delay - 4*time.Second},
+				w.acquire(ref.Run, execution).Nodes[0].Progress,
+			)
+			ref.Attempt++
+		}
+		w.claim(ref, "one")
+		assert.Equal(t, pipeline.Failed, w.finish(ref, pipeline.Failed).State)
+		assert.Empty(t, w.get(ref.Run).Tasks[0].WaitKind)
+	})
+}
+
+func TestAStoppedAttemptRunsUntilItsWorkerHasEndedIt(t *testing.T) {
+	onEachDatabase(t, "", oneTask, func(t *testing.T, w world) {
+		ref := w.begin()
+		w.claim(ref, "one")
+		assert.Equal(t, pipeline.Running, w.stop(ref, workflows.Cancelled).State)
+		assert.Contains(t, w.poll("one"), api.WorkerCommand{Ref: ref, Stop: true, Group: api.DefaultGroup})
+		assert.Equal(t, pipeline.Cancelled, w.finish(ref, pipeline.Cancelled).State)
+		assert.Empty(t, w.poll("one"))
+	})
+}
+
+func TestAnAttemptIsLostOnlyOnceItsWorkerHasStayedAway(t *testing.T) {
+	onEachDatabase(t, "", oneTask, func(t *testing.T, w world) {
+		ref := w.begin()
+		w.claim(ref, "one")
+		w.StopAt(w.Now().Add(time.Minute))
+		assert.Equal(t, pipeline.Running, w.stop(ref, workflows.Lost).State)
+		w.StopAt(w.Now().Add(2 * time.Minute))
+		assert.Equal(t, pipeline.Failed, w.stop(ref, workflows.Lost).State)
+		assert.Contains(t, w.get(ref.Run).Tasks[0].Error, "its effect is unknown")
+		assert.Equal(t, []api.WorkerCommand{{Ref: ref, Stop: true, Group: api.DefaultGroup}}, w.poll("one"), "its process must not live on")
+	})
+}
