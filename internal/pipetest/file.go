@@ -1,5 +1,5 @@
 // Package pipetest runs a project's pipeline tests: the real interpreter and
-// the real books, with stand-ins for the tasks and with time skipped.
+// the real server, with stand-ins for the tasks and with time skipped.
 package pipetest
 
 import (

@@ -65,11 +65,11 @@ func (s *stage) Record(ctx context.Context, record workflows.Record) error {
 	return errors.Join(s.service.Runs.FireAlarms(ctx), s.Control.Record(ctx, record))
 }
 
-func (s *stage) StopAttempts(ctx context.Context, settlements []workflows.Settlement) ([]api.Status, error) {
+func (s *stage) StopAttempts(ctx context.Context, stops []workflows.Stop) ([]api.Status, error) {
 	if err := s.service.Runs.FireAlarms(ctx); err != nil {
 		return nil, err
 	}
-	return s.Control.StopAttempts(ctx, settlements)
+	return s.Control.StopAttempts(ctx, stops)
 }
 
 func (s *stage) AdvanceServerTasks(ctx context.Context, refs []api.Ref) ([]api.Status, error) {
