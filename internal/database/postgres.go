@@ -36,7 +36,7 @@ var postgres = engine{
 // postgresTypes names the types that are not simply text.
 var postgresTypes = map[uint32]string{
 	pgtype.BoolOID: "BOOL", pgtype.JSONOID: "JSON", pgtype.JSONBOID: "JSON", pgtype.NumericOID: "NUMERIC",
-	pgtype.Int2OID: "INT", pgtype.Int4OID: "INT", pgtype.Int8OID: "INT", pgtype.Float4OID: "FLOAT", pgtype.Float8OID: "FLOAT",
+	pgtype.Int2OID: "INT", pgtype.Int4OID: "INT", pgtype.Int8OID: "INT", pgtype.Float4OID: float32Type, pgtype.Float8OID: "FLOAT",
 }
 
 // postgresSession uses the simple protocol, in which a statement's text arrives

@@ -81,6 +81,9 @@ func (c *collector) row(read func() ([]pipeline.Value, error)) error {
 
 func (c *collector) changed(rows int64) { c.Count, c.Counted = rows, true }
 
+// float32Type is our name for a 4-byte float, as FLOAT and REAL have eight bytes in some databases.
+const float32Type = "SINGLE"
+
 // textValue reads a value that arrives as text, by the name of its column's type.
 func textValue(text, typeName string) pipeline.Value {
 	name, _, _ := strings.Cut(strings.TrimPrefix(strings.ToUpper(typeName), "UNSIGNED "), "(")
@@ -102,6 +105,8 @@ func textValue(text, typeName string) pipeline.Value {
 		return pipeline.NumberValue(text)
 	case "FLOAT", "DOUBLE", "REAL":
 		return pipeline.FloatValue(text)
+	case float32Type:
+		return pipeline.Float32Value(text)
 	case "BOOL":
 		return pipeline.BoolValue(text == "t" || text == "true")
 	case "JSON", "JSONB":
@@ -149,7 +154,11 @@ func floatValue(f float64, bits int) pipeline.Value {
 	if size := math.Abs(f); size >= 1e21 || size != 0 && size < 1e-13 {
 		format = 'e'
 	}
-	return pipeline.FloatValue(strconv.FormatFloat(f, format, -1, bits))
+	digits := strconv.FormatFloat(f, format, -1, bits)
+	if bits == 32 {
+		return pipeline.Float32Value(digits)
+	}
+	return pipeline.FloatValue(digits)
 }
 
 func bytesValue(b []byte, typeName string) pipeline.Value {

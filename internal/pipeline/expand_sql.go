@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/sqlparse"
@@ -119,6 +120,10 @@ func (v Value) inSQL(context sqlparse.Context) (string, error) {
 }
 
 func (v Value) sqlDigits() string {
+	if v.single {
+		exact, _ := strconv.ParseFloat(v.text, 32) // a number's digits always parse
+		return strconv.FormatFloat(exact, 'g', -1, 64)
+	}
 	if v.typed {
 		return v.text + ".0"
 	}

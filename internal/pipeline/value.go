@@ -16,7 +16,9 @@ type Value struct {
 	// typed marks digits that would pass for another type: text that is known to be
 	// text, or a whole float. Parameters and key=value outputs have no known type.
 	typed bool
-	text  string
+	// single marks a 4-byte float, whose text is the shortest that names it but is not its exact value.
+	single bool
+	text   string
 	// origin is the text as written, if its references were expanded in this scope.
 	// For a withheld output it is the reason.
 	origin string
@@ -60,6 +62,21 @@ func FloatValue(digits string) Value {
 	v := NumberValue(digits)
 	v.typed = v.kind == numberKind && !strings.ContainsAny(digits, ".eE")
 	return v
+}
+
+// Float32Value is FloatValue for a 4-byte float. It reads as its digits, such as 0.1.
+// SQL gets its exact value, 0.10000000149011612, since a database widens the column to compare it.
+func Float32Value(digits string) Value {
+	v := FloatValue(strings.ToLower(digits))
+	if v.kind != numberKind {
+		return FloatValue(digits)
+	}
+	narrow, narrowErr := strconv.ParseFloat(digits, 32)
+	wide, wideErr := strconv.ParseFloat(digits, 64)
+	if narrowErr != nil || wideErr != nil || narrow == wide {
+		return v
+	}
+	return Value{kind: numberKind, text: v.text, single: true}
 }
 
 // BoolValue returns true or false as a value.

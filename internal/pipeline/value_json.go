@@ -11,10 +11,12 @@ import (
 
 // A value is stored and sent as JSON. Where its digits do not tell its type, the
 // type is in how they are spelled, so any other reader of the JSON sees the same
-// value: the typed text 123 is "\u003123", and the whole float 2 is 2.0e-0.
+// value: the typed text 123 is "\u003123", the whole float 2 is 2.0e-0, and the 4-byte
+// floats 0.1 and 1e-20 are 0.1e+0000 and 1e-000020.
 const (
 	typedTextStart = `"\u00`
 	wholeFloatEnd  = ".0e-0"
+	singlePadding  = "0000" // begins the exponent
 	// An output that has no value is a map with one of these keys.
 	withheldKey = "tideway:withheld"
 	unsetKey    = "tideway:unset"
@@ -22,6 +24,32 @@ const (
 
 func typedTextJSON(text string) []byte {
 	return fmt.Appendf(nil, `%s%02x%s"`, typedTextStart, text[0], text[1:])
+}
+
+func singleJSON(digits string) json.Number {
+	mantissa, exponent, _ := strings.Cut(digits, "e")
+	sign := "+"
+	if strings.HasPrefix(exponent, "-") {
+		sign = "-"
+	}
+	return json.Number(mantissa + "e" + sign + singlePadding + strings.TrimLeft(exponent, "+-"))
+}
+
+// singleDigits undoes singleJSON, if that is how a number is spelled.
+func singleDigits(number json.Number) (digits string, ok bool) {
+	mantissa, exponent, _ := strings.Cut(string(number), "e")
+	if exponent == "" {
+		return "", false
+	}
+	sign := exponent[:1]
+	power, ok := strings.CutPrefix(exponent[1:], singlePadding)
+	if !ok || sign != "+" && sign != "-" {
+		return "", false
+	}
+	if power == "" {
+		return mantissa, true
+	}
+	return mantissa + "e" + sign + power, true
 }
 
 // json is the value as a task or a person is given it.
@@ -49,6 +77,9 @@ func (v Value) native(keepTypes bool) any {
 	case numberKind:
 		if v.typed && keepTypes {
 			return json.Number(v.text + wholeFloatEnd)
+		}
+		if v.single && keepTypes {
+			return singleJSON(v.text)
 		}
 		return json.Number(v.text)
 	case boolKind:
@@ -97,6 +128,9 @@ func fromNative(native any) Value {
 	case string:
 		return TextValue(native)
 	case json.Number:
+		if digits, ok := singleDigits(native); ok {
+			return Float32Value(digits)
+		}
 		digits, whole := strings.CutSuffix(string(native), wholeFloatEnd)
 		return Value{kind: numberKind, text: digits, typed: whole}
 	case bool:

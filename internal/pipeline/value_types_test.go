@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/exec"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -161,4 +162,23 @@ func TestPastingIsBounded(t *testing.T) {
 	}
 	_, err := NewScope(Inputs{Params: params}, nil, nil).URL("${p40|raw}")
 	assert.ErrorIs(t, err, errTooLarge)
+}
+
+func TestFourByteFloatKeepsItsExactValueThroughJSON(t *testing.T) {
+	for digits, exact := range map[string]string{
+		"0.1": "0.10000000149011612", "-1e-20": "-9.999999682655225e-21", "1.2345679e+08": "1.23456792e+08", "0.5": "0.5", "2": "2.0",
+	} {
+		data, err := json.Marshal(Float32Value(digits))
+		require.NoError(t, err)
+		var stored Value
+		require.NoError(t, json.Unmarshal(data, &stored))
+		require.Equal(t, digits, stored.String())
+		require.Equal(t, exact, stored.sqlDigits())
+
+		var forOthers float64
+		require.NoError(t, json.Unmarshal(data, &forOthers))
+		written, err := strconv.ParseFloat(digits, 64)
+		require.NoError(t, err)
+		require.Equal(t, written, forOthers, "any other reader of the JSON sees the digits")
+	}
 }
