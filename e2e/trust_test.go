@@ -3,10 +3,12 @@
 package e2e
 
 import (
+	"net"
 	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -98,6 +100,34 @@ func TestAnUntrustedProjectGetsNothingOfTheServers(t *testing.T) {
 	p.Must("projects", "untrust", p.Name)
 	assert.Regexp(t, p.Name+` +\d+ +no`, p.Must("projects", "list"))
 	assert.Contains(t, p.End(p.Start("p")).Error, advice)
+}
+
+func TestAnUntrustedProjectCannotHaveTheServerSignIn(t *testing.T) {
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, listener.Close()) })
+	var visits atomic.Int32
+	go func() {
+		for {
+			visitor, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			visits.Add(1)
+			_ = visitor.Close()
+		}
+	}()
+	p := apply(t, files{"p.pipeline.yaml": shellTask})
+	editor := member(p, "editor")
+	p.Write(files{"project.yaml": "connections: {db: 'postgres://etl@" + listener.Addr().String() + "/dw'}"})
+	editor.Must("apply", p.Dir)
+
+	refused(t, editor.Try("connections", "test", p.Path("db")), 1, "tideway projects trust "+p.Name)
+	assert.Zero(t, visits.Load())
+
+	p.Must("projects", "trust", p.Name)
+	assert.Equal(t, 1, editor.Try("connections", "test", p.Path("db")).Status, "no database answers there")
+	assert.NotZero(t, visits.Load())
 }
 
 func TestAWaitUnderWayDoesNotRunAnEditorsSetup(t *testing.T) {
