@@ -58,7 +58,8 @@ func (a *Attempt) LocateConnection(name pipeline.ConnectionName) (*url.URL, erro
 		return address, err
 	}
 	folder := a.SQLiteFolder()
-	if address, err = inFolder(address, folder); err != nil {
+	address, err = inFolder(address, folder)
+	if err != nil {
 		return nil, fmt.Errorf("connection %q: %w", name, err)
 	}
 	needed := folder.Dir

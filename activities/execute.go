@@ -41,12 +41,15 @@ func (a *Attempt) execute(ctx context.Context) (api.Outcome, error) {
 	// A full disk is not the task's failure, so long as it has done nothing yet.
 	for errors.Is(err, syscall.ENOSPC) && !a.Begun && ctx.Err() == nil {
 		a.runner.Logger.Error("a task cannot start until the disk has room", "task", a.Ref.Label(), "error", err)
-		if err = Sleep(ctx, 2*time.Second); err == nil {
+		err = Sleep(ctx, 2*time.Second)
+		if err == nil {
 			a.processCount = 0
 			outputs, err = a.perform(ctx)
 		}
 	}
-	if err != nil && ctx.Err() != nil && !MustEnd(ctx) || a.runner.alive.Err() != nil && !a.inEffect {
+	interrupted := err != nil && ctx.Err() != nil && !MustEnd(ctx)
+	workerStopped := a.runner.alive.Err() != nil
+	if interrupted || workerStopped && !a.inEffect {
 		return api.Outcome{}, context.Canceled
 	}
 	if a.Spec.Resumed {
@@ -114,7 +117,8 @@ func (a *Attempt) perform(ctx context.Context) (outputs pipeline.Values, err err
 	case a.Spec.Resumed && a.HasFile(effectFile):
 		return nil, errEffectUnknown
 	}
-	if outputs, err = planned.Run(ctx, a); err != nil {
+	outputs, err = planned.Run(ctx, a)
+	if err != nil {
 		a.hideSecretOutputs()
 		return nil, err
 	}
@@ -140,7 +144,8 @@ func (a *Attempt) prepare() (err error) {
 	if err := a.secrets.load(a.secretsFile(), a.Spec.SealKeys); err != nil {
 		return err
 	}
-	if a.root, err = a.runner.workspaces.open(a.runner.alive, a.Ref, a.Spec); err != nil {
+	a.root, err = a.runner.workspaces.open(a.runner.alive, a.Ref, a.Spec)
+	if err != nil {
 		return fmt.Errorf("fetch the pipeline's files: %w", err)
 	}
 	a.files = os.DirFS(a.root)

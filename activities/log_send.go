@@ -85,15 +85,21 @@ func (s *logSender) sendSoFar() error {
 	if noRoom(err) {
 		s.refusedAt, err = time.Now(), nil
 	}
-	if err == nil && s.read > before {
+	if err != nil {
+		return err
+	}
+	if s.read > before {
 		s.toldCut = false // what was sent has replaced the notice
-		err = os.WriteFile(s.PrivatePath(shippedFile), fmt.Appendf(nil, "%d %d\n", s.read, s.written), 0o600)
+		progress := fmt.Appendf(nil, "%d %d\n", s.read, s.written)
+		if err := os.WriteFile(s.PrivatePath(shippedFile), progress, 0o600); err != nil {
+			return fmt.Errorf("note how much was sent: %w", err)
+		}
 	}
-	if err == nil && cut && !s.toldCut {
-		s.toldCut = true
-		err = s.write([]byte(cutNotice), true)
+	if !cut || s.toldCut {
+		return nil
 	}
-	return err
+	s.toldCut = true
+	return s.write([]byte(cutNotice), true)
 }
 
 // sendStart sends what it can of the log's first file. It holds back an end that could begin a secret.

@@ -5,7 +5,7 @@ import (
 )
 
 // EffectDeclarer is implemented by the options of a type that may do what cannot be taken
-// back. A repair does not run such a task again unless it is told to.
+// back. A repair does not run such a task again unless it is named.
 type EffectDeclarer interface {
 	// OutsideEffect says what that is, as in "it sends mail". It is empty if these options do no such thing.
 	OutsideEffect() string

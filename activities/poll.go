@@ -40,9 +40,9 @@ func (a *Attempt) KeepWaiting(ctx context.Context, err error, every pipeline.Dur
 
 // PollAttempt is the activity that asks once whether a wait is over. If not it
 // fails, and Temporal's retry is the next poll, so no slot is held in between.
-func (r *Runner) PollAttempt(ctx context.Context, order api.Dispatch) (api.Status, error) {
+func (r *Runner) PollAttempt(ctx context.Context, dispatch api.Dispatch) (api.Status, error) {
 	defer Heartbeat(ctx)()
-	grant, err := r.Server.Claim(ctx, api.Claim{Dispatch: order, Execution: activity.GetInfo(ctx).WorkflowExecution.RunID})
+	grant, err := r.Server.Claim(ctx, api.Claim{Dispatch: dispatch, Execution: activity.GetInfo(ctx).WorkflowExecution.RunID})
 	if err != nil || grant.Spec == nil {
 		return grant.Status, err
 	}
@@ -52,16 +52,16 @@ func (r *Runner) PollAttempt(ctx context.Context, order api.Dispatch) (api.Statu
 	}
 	defer r.discard(dir)
 
-	a := r.newAttempt(order.Ref, grant.Spec, dir)
+	a := r.newAttempt(dispatch.Ref, grant.Spec, dir)
 	outcome, err := a.execute(ctx)
 	if err != nil {
 		return api.Status{}, err
 	}
 	if a.notYet == nil {
-		return r.report(api.Report{Ref: order.Ref, Outcome: outcome})
+		return r.report(api.Report{Ref: dispatch.Ref, Outcome: outcome})
 	}
 	if reason := a.secrets.text(a.notYet.WaitingFor); reason != grant.Spec.WaitingFor {
-		if err := r.Server.Note(ctx, api.Note{Ref: order.Ref, WaitingFor: reason}); err != nil {
+		if err := r.Server.Note(ctx, api.Note{Ref: dispatch.Ref, WaitingFor: reason}); err != nil {
 			return api.Status{}, err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -74,7 +75,7 @@ type heldAttempt struct {
 func StartRunner(ctx context.Context, o RunnerOptions) (*Runner, error) {
 	r := &Runner{RunnerOptions: o, alive: ctx, held: map[api.Ref]*heldAttempt{}, workspaces: newWorkspaces(o)}
 	if err := os.MkdirAll(r.attemptsDir(), 0o700); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("make the worker's folder: %w", err)
 	}
 	status := r.Status
 	status.Returning = true
@@ -83,7 +84,7 @@ func StartRunner(ctx context.Context, o RunnerOptions) (*Runner, error) {
 		return nil, err
 	}
 	if err := r.clearAttempts(commands); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("clear the folders of ended attempts: %w", err)
 	}
 	r.applyCommands(commands)
 	r.working.Go(r.pollCommands)
@@ -165,8 +166,8 @@ func (r *Runner) drain(draining bool) {
 	r.draining = draining
 }
 
-// hold finds the holding of an attempt, or begins work on it. The holding
-// exists from before the claim until after the outcome is stored, so a late
+// hold finds a held attempt, or begins work on it. An attempt is
+// held from before the claim until after the outcome is stored, so a late
 // duplicate either joins it or is told that the attempt is over.
 func (r *Runner) hold(claim api.Claim) *heldAttempt {
 	if h := r.held[claim.Ref]; h != nil {
@@ -201,19 +202,19 @@ func (r *Runner) heldOf(group string) (count int) {
 // updateSlot keeps exactly one slot of its group taken for a live attempt, whoever watches it.
 func (r *Runner) updateSlot(h *heldAttempt, watchers int) {
 	h.watchers += watchers
-	owes := h.watchers == 0 && h.group != ""
+	needsSlot := h.watchers == 0 && h.group != ""
 	select {
 	case <-h.done:
-		owes = false
+		needsSlot = false
 	default:
 	}
 	switch {
-	case owes && !h.slotReserved:
+	case needsSlot && !h.slotReserved:
 		r.ReserveSlots(h.group, +1)
-	case !owes && h.slotReserved:
+	case !needsSlot && h.slotReserved:
 		r.ReserveSlots(h.group, -1)
 	}
-	h.slotReserved = owes
+	h.slotReserved = needsSlot
 }
 
 // RunAttempt is the activity that sees an attempt through. It answers at once
@@ -264,34 +265,6 @@ func Expected(message string) error {
 	)
 }
 
-// Heartbeat keeps an activity known to be alive until the returned function is called.
-func Heartbeat(ctx context.Context) (stop func()) {
-	return every(time.Second, func() { activity.RecordHeartbeat(ctx) })
-}
-
-// every calls do at an interval until stop, which waits for a call under way.
-func every(interval time.Duration, do func()) (stop func()) {
-	quit, done := make(chan struct{}), make(chan struct{})
-	// Work that ends within the first interval is spared the goroutine.
-	first := time.AfterFunc(interval, func() {
-		defer close(done)
-		for ticks := time.Tick(interval); ; {
-			do()
-			select {
-			case <-ticks:
-			case <-quit:
-				return
-			}
-		}
-	})
-	return func() {
-		close(quit)
-		if !first.Stop() {
-			<-done
-		}
-	}
-}
-
 // work claims an attempt, carries it out, and keeps its result until the server has it.
 func (r *Runner) work(ctx context.Context, h *heldAttempt, claim api.Claim) (api.Status, error) {
 	grant, err := retryCall(r.alive, r.Logger, func() (api.Grant, error) { return r.Server.Claim(r.alive, claim) })
@@ -306,7 +279,8 @@ func (r *Runner) work(ctx context.Context, h *heldAttempt, claim api.Claim) (api
 		h.group = cmp.Or(h.group, grant.Spec.Group)
 		r.updateSlot(h, 0)
 		r.mu.Unlock()
-		if outcome, err = r.newAttempt(claim.Ref, grant.Spec, dir).execute(ctx); err != nil {
+		outcome, err = r.newAttempt(claim.Ref, grant.Spec, dir).execute(ctx)
+		if err != nil {
 			return api.Status{}, err
 		}
 	case grant.Status.Over() && errors.Is(context.Cause(ctx), errStopped):

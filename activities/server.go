@@ -6,9 +6,9 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/tideway-dev/tideway/internal/api"
-	"github.com/tideway-dev/tideway/internal/calendar"
-	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
 // Server is all that a worker knows of the server. Every call may be repeated.
@@ -36,18 +36,21 @@ type Server interface {
 // retryCall repeats a call to the server until it is answered or refused: a server
 // that is away, or whose disk is full, must not fail a task.
 func retryCall[Answer any](ctx context.Context, log *slog.Logger, call func() (Answer, error)) (Answer, error) {
-	for wait := 100 * time.Millisecond; ; wait = min(2*wait, 2*time.Second) {
+	const longestPause = 2 * time.Second
+	try := func() (Answer, error) {
 		answer, err := call()
-		if err == nil || api.Refused(err) || ctx.Err() != nil {
-			return answer, err
+		if err != nil && (api.Refused(err) || ctx.Err() != nil) {
+			return answer, backoff.Permanent(err)
 		}
-		if wait < 2*time.Second {
+		return answer, err
+	}
+	warn := func(err error, pause time.Duration) {
+		if pause < longestPause { // a long outage must not fill the log
 			log.Warn("the server did not take a worker's call, which will be repeated", "error", err)
 		}
-		if err := Sleep(ctx, wait); err != nil {
-			return answer, err
-		}
 	}
+	pauses := &backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, MaxInterval: longestPause}
+	return backoff.Retry(ctx, try, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0), backoff.WithNotify(warn))
 }
 
 // retrySend is retryCall for a call with no answer.
@@ -56,6 +59,7 @@ func retrySend(ctx context.Context, log *slog.Logger, call func() error) error {
 	return err
 }
 
+// Sleep waits for a time, or gives the cause for which ctx has ended.
 func Sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-time.After(d):
@@ -63,52 +67,4 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-}
-
-// Source answers a scope's questions with lookups.
-type Source func(subject api.Subject, name string) (api.Found, error)
-
-// Task gives another task's state and outputs.
-func (s Source) Task(name string) (pipeline.Result, bool, error) {
-	found, err := s(api.SubjectTask, name)
-	if found.Task == nil {
-		return pipeline.Result{}, false, err
-	}
-	return *found.Task, true, err
-}
-
-// Prev gives the run that ${prev:key} reads.
-func (s Source) Prev() (*pipeline.Prev, error) {
-	found, err := s(api.SubjectPrev, "")
-	return found.Prev, err
-}
-
-// Secret gives a secret's value.
-func (s Source) Secret(name string) (string, error) {
-	found, err := s(api.SubjectSecret, name)
-	return found.Secret, asNotFound(err)
-}
-
-// Connection gives a connection, with its references unexpanded.
-func (s Source) Connection(name string) (pipeline.Connection, error) {
-	found, err := s(api.SubjectConnection, name)
-	return found.Connection, asNotFound(err)
-}
-
-// Calendar gives a calendar.
-func (s Source) Calendar(name string) (calendar.Calendar, error) {
-	found, err := s(api.SubjectCalendar, name)
-	return found.Calendar, asNotFound(err)
-}
-
-// notFound is the server's refusal, in its own words, as a scope recognises it.
-type notFound struct{ error }
-
-func (e notFound) Unwrap() []error { return []error{e.error, pipeline.ErrNotFound} }
-
-func asNotFound(err error) error {
-	if api.KindOf(err) == api.ErrorNotFound {
-		return notFound{err}
-	}
-	return err
 }

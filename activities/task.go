@@ -84,7 +84,8 @@ func (r Registry) Render(spec api.Spec, source pipeline.Source, files fs.FS) (ap
 		return rendered, err
 	}
 	rendered.Text = planned.Preview
-	if rendered.Params, err = t.Params(); err != nil {
+	rendered.Params, err = t.Params()
+	if err != nil {
 		return rendered, err
 	}
 	rendered.Env, err = t.variables()

@@ -13,6 +13,8 @@ import (
 
 	"go.temporal.io/sdk/client"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/tideway-dev/tideway/internal/api"
 )
 
@@ -24,16 +26,7 @@ func StartRemote(ctx context.Context, remote *api.Client, o Options) (*Worker, e
 		return nil, err
 	}
 	server := api.WorkerClient{Client: remote, Worker: status.Worker}
-	engine, err := server.Engine(ctx, status)
-	for errors.Is(err, api.ErrUnreachable) || api.StatusOf(err) >= http.StatusInternalServerError {
-		o.Logger.Warn("waiting for the server", "error", err)
-		select {
-		case <-time.After(2 * time.Second):
-			engine, err = server.Engine(ctx, status)
-		case <-ctx.Done():
-			err = ctx.Err()
-		}
-	}
+	engine, err := awaitServer(ctx, server, status, o.Logger)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +45,8 @@ func StartRemote(ctx context.Context, remote *api.Client, o Options) (*Worker, e
 	} else if address.Scheme == "https" {
 		options.ConnectionOptions.TLS = &tls.Config{}
 	}
-	if o.Client, err = client.DialContext(ctx, options); err != nil {
+	o.Client, err = client.DialContext(ctx, options)
+	if err != nil {
 		return nil, fmt.Errorf("reach the engine through %s, where any proxy must carry gRPC as HTTP/2: %w", remote.URL, err)
 	}
 	o.Server = server
@@ -61,9 +55,22 @@ func StartRemote(ctx context.Context, remote *api.Client, o Options) (*Worker, e
 		o.Client.Close()
 		return nil, err
 	}
-	leave := w.leave
-	w.leave = func() { leave(); o.Client.Close() }
+	cancel := w.cancel
+	w.cancel = func() { cancel(); o.Client.Close() }
 	return w, nil
+}
+
+// awaitServer makes a worker's first call, and repeats it until the server is up.
+func awaitServer(ctx context.Context, server api.WorkerClient, status api.WorkerStatus, log *slog.Logger) (api.Engine, error) {
+	ask := func() (api.Engine, error) {
+		engine, err := server.Engine(ctx, status)
+		if errors.Is(err, api.ErrUnreachable) || api.StatusOf(err) >= http.StatusInternalServerError {
+			log.Warn("waiting for the server", "error", err)
+			return engine, err
+		}
+		return engine, backoff.Permanent(err)
+	}
+	return backoff.Retry(ctx, ask, backoff.WithBackOff(backoff.NewConstantBackOff(2*time.Second)), backoff.WithMaxElapsedTime(0))
 }
 
 type bearer string

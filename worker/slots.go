@@ -21,11 +21,11 @@ func newSlots(size int) *slots { return &slots{size: size, freed: make(chan stru
 
 func (s *slots) tuner() (sdk.WorkerTuner, error) {
 	options := sdk.CompositeTunerOptions{ActivitySlotSupplier: s}
-	for _, plenty := range []*sdk.SlotSupplier{
+	for _, supplier := range []*sdk.SlotSupplier{
 		&options.WorkflowSlotSupplier, &options.LocalActivitySlotSupplier, &options.NexusSlotSupplier, &options.SessionActivitySlotSupplier,
 	} {
 		var err error
-		if *plenty, err = sdk.NewFixedSizeSlotSupplier(256); err != nil {
+		if *supplier, err = sdk.NewFixedSizeSlotSupplier(256); err != nil {
 			return nil, err
 		}
 	}

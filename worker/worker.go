@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -25,7 +26,7 @@ import (
 // Options configure a worker.
 type Options struct {
 	Client client.Client
-	// Control make it a server's worker, which also runs the workflows.
+	// Control makes it a server's worker, which also runs the workflows.
 	Control workflows.Control
 	Server  activities.Server
 	// TaskTypes are the types of task that it can run.
@@ -50,14 +51,14 @@ type Options struct {
 type Worker struct {
 	pollers []sdk.Worker
 	runner  *activities.Runner
-	leave   context.CancelFunc
+	cancel  context.CancelFunc
 	failed  chan error
 }
 
 // Start begins polling.
 func Start(o Options) (*Worker, error) {
-	ctx, leave := context.WithCancel(context.Background())
-	w := &Worker{leave: leave, failed: make(chan error, 1)}
+	ctx, cancel := context.WithCancel(context.Background())
+	w := &Worker{cancel: cancel, failed: make(chan error, 1)}
 	if err := w.start(ctx, o); err != nil {
 		w.Stop()
 		return nil, err
@@ -84,7 +85,7 @@ func (w *Worker) start(ctx context.Context, o Options) error {
 	if o.Slots > 0 {
 		status, err := Status(o)
 		if err != nil {
-			return err
+			return fmt.Errorf("read the worker's id: %w", err)
 		}
 		w.runner, err = activities.StartRunner(ctx, activities.RunnerOptions{
 			Server: o.Server, TaskTypes: o.TaskTypes, Dir: o.Dir, Grace: o.Grace, PruneInterval: o.PruneInterval, Logger: o.Logger,
@@ -106,13 +107,13 @@ func (w *Worker) start(ctx context.Context, o Options) error {
 		}
 	}
 	if o.Control != nil {
-		books := sdk.New(o.Client, workflows.AlertQueue, w.activitiesOnly(16))
-		books.RegisterActivity(o.Control)
-		pollers = append(pollers, books)
+		alerts := sdk.New(o.Client, workflows.AlertQueue, w.activitiesOnly(16))
+		alerts.RegisterActivity(o.Control)
+		pollers = append(pollers, alerts)
 	}
 	for _, poller := range pollers {
 		if err := poller.Start(); err != nil {
-			return err
+			return fmt.Errorf("start polling the engine: %w", err)
 		}
 		w.pollers = append(w.pollers, poller)
 	}
@@ -122,14 +123,17 @@ func (w *Worker) start(ctx context.Context, o Options) error {
 // groupPoller polls for a group's tasks. A server's default group shares its queue with the workflows.
 func (w *Worker) groupPoller(o Options, group string, slots *slots) (_ sdk.Worker, err error) {
 	options := w.activitiesOnly(0)
-	if options.Tuner, err = slots.tuner(); err != nil {
+	options.Tuner, err = slots.tuner()
+	if err != nil {
 		return nil, err
 	}
 	if o.Control == nil || group != api.DefaultGroup {
 		options.MaxConcurrentActivityTaskPollers = min(max(o.Slots/2, 2), 8) // each task costs a round trip
 		return sdk.New(o.Client, workflows.GroupQueue(group), options), nil
 	}
-	options.DisableWorkflowWorker, options.LocalActivityWorkerOnly, options.DisableEagerActivities = false, o.Slots == 0, o.Slots == 0
+	options.DisableWorkflowWorker = false
+	options.LocalActivityWorkerOnly = o.Slots == 0
+	options.DisableEagerActivities = o.Slots == 0
 	options.MaxEagerActivityReservationsPerWorkflowTask = new(max(o.Slots, 1))
 	// After a crash, this is how long a run waits for the worker that had it cached.
 	options.StickyScheduleToStartTimeout = time.Second
@@ -170,7 +174,7 @@ func (w *Worker) Stop() {
 	for _, poller := range w.pollers {
 		poller.Stop()
 	}
-	w.leave()
+	w.cancel()
 	if w.runner != nil {
 		w.runner.Wait()
 	}

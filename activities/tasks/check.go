@@ -168,7 +168,8 @@ func (c *checker) run(ctx context.Context, a *activities.Attempt) (_ pipeline.Va
 
 func (c *checker) measure(ctx context.Context, db *session, p *probe, measured database.Result, rows int64) (err error) {
 	if p.query != "" {
-		if measured, err = db.query(ctx, p.query, comparedRows); err != nil {
+		measured, err = db.query(ctx, p.query, comparedRows)
+		if err != nil {
 			return err
 		}
 	}

@@ -43,9 +43,13 @@ func decimal(n float64) string { return strconv.FormatFloat(math.Round(n*1e6)/1e
 // read takes the number that a rule measured. Without one, the rule is broken.
 func (p *probe) read(measured database.Result) (n float64, ok bool) {
 	value := measured.First()
-	if n, ok = numberIn(value); ok {
+	n, ok = numberIn(value)
+	switch {
+	case ok:
 		p.Measured = strings.TrimSpace(value.String())
-	} else if p.Summary = "there is no value to judge"; !value.IsNull() {
+	case value.IsNull():
+		p.Summary = "there is no value to judge"
+	default:
 		p.Summary = fmt.Sprintf("%.80q is not a number", value.String())
 	}
 	return n, ok
@@ -148,7 +152,8 @@ func (c *checker) compare(p *probe, rule *compareRule) {
 	with, tolerance := c.oneQuery(rule.With, c.renderer.dialect(connection)), c.threshold(rule.Tolerance)
 	p.evaluate = func(ctx context.Context, db *session, ours database.Result, _ int64) (err error) {
 		if connection != c.Connection {
-			if db, err = openDatabase(ctx, db.attempt, connection, false); err != nil {
+			db, err = openDatabase(ctx, db.attempt, connection, false)
+			if err != nil {
 				return err
 			}
 			defer db.close()

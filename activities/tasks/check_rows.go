@@ -37,11 +37,8 @@ func (c *checker) probe(rule checkRule) *probe {
 		bad, fault = c.unlisted(oneColumn(columns("allowed", rule.Allowed.Column)), c.args(rule.Allowed.Values)), "a value that is not allowed"
 	case rule.Pattern != nil:
 		regex := c.sqlLiteral(pipeline.TextValue(c.text(rule.Pattern.Regex)), c.dialect)
-		bad, fault = "NOT ("+database.Matches(
-			c.dialect,
-			oneColumn(columns("pattern", rule.Pattern.Column)),
-			regex,
-		)+")", "a value that does not match"
+		column := oneColumn(columns("pattern", rule.Pattern.Column))
+		bad, fault = "NOT ("+database.Matches(c.dialect, column, regex)+")", "a value that does not match"
 	case rule.Length != nil:
 		length := database.Length(c.dialect, oneColumn(columns("length", rule.Length.Column)))
 		bad, fault = c.outside(length, rule.Length.bounds), "text of the wrong length"
@@ -146,10 +143,8 @@ func (c *checker) outside(value string, b bounds) string {
 // unique counts the rows beyond the first of each value.
 func (c *checker) unique(p *probe, columns []string) {
 	list := strings.Join(columns, ", ")
-	repeats := " FROM " + c.rows + " WHERE " + strings.Join(
-		columns,
-		" IS NOT NULL AND ",
-	) + " IS NOT NULL GROUP BY " + list + " HAVING count(*) > 1"
+	notNull := strings.Join(columns, " IS NOT NULL AND ") + " IS NOT NULL"
+	repeats := " FROM " + c.rows + " WHERE " + notNull + " GROUP BY " + list + " HAVING count(*) > 1"
 	p.violatingRows = list + ", count(*) AS copies" + repeats
 	if len(columns) == 1 {
 		p.aggregate = "count(" + list + ") - count(DISTINCT " + list + ")"

@@ -6,30 +6,31 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-dev/tideway/activities/workertest"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
 func (r dbRig) withOrders() dbRig {
-	r.t.Helper()
+	r.T.Helper()
 	r.sql(`CREATE TABLE customers (id INT); INSERT INTO customers VALUES (1), (2);
 		CREATE TABLE orders (id INT, customer INT, state VARCHAR(9), amount DECIMAL(9, 2), at TIMESTAMP NULL, ${reserved|id} INT);
 		INSERT INTO orders VALUES (1, 1, 'paid', 10, '2027-02-28 20:00:00', 1), (2, 2, '数据', 20.5, '2027-02-28 23:00:00', NULL),
-		(2, 2, ' ', -1, NULL, 1), (3, 9, NULL, 500, NULL, 1), (NULL, NULL, 'paid', NULL, NULL, 1)`).succeeds()
+		(2, 2, ' ', -1, NULL, 1), (3, 9, NULL, 500, NULL, 1), (NULL, NULL, 'paid', NULL, NULL, 1)`).Succeeds()
 	return r
 }
 
-func (r dbRig) check(rules string, options ...string) *trial {
-	r.t.Helper()
+func (r dbRig) check(rules string, options ...string) *workertest.Attempt {
+	r.T.Helper()
 	for _, option := range options {
 		rules += ", " + option
 	}
-	return r.run("check: {connection: db, table: orders, rules: " + rules + "}")
+	return r.Run("check: {connection: db, table: orders, rules: " + rules + "}")
 }
 
 func TestCheckRules(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, r dbRig) {
-		r.launch = given("reserved", "user")
+		r.Launch = workertest.TextValues("reserved", "user")
 		r.withOrders()
 		for _, c := range []struct {
 			rule, measured string
@@ -74,19 +75,19 @@ func TestCheckRules(t *testing.T) {
 			require.Equal(t, c.passes, a.State == pipeline.Succeeded, c.rule)
 		}
 		r.check(`[{not_null: id}, {unique: id}, {row_count: {max: 0}}]`, "where: id > 5").
-			succeeds(`{"rows": 0, "not_null_id": 0, "passed": true}`)
-		r.check(`[{not_null: misspelt}]`).fails(`connection "db"`, "misspelt")
+			Succeeds(`{"rows": 0, "not_null_id": 0, "passed": true}`)
+		r.check(`[{not_null: misspelt}]`).Fails(`connection "db"`, "misspelt")
 	})
 }
 
 func TestCheckRulesCountAlikeEverywhere(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, r dbRig) {
-		r.launch = given("tab", "\t", "spaces", " \r\n\u3000", "none", "")
-		r.settings = ""
-		r.connect("db", r.address.String(), "other", "sqlite:other.db")
+		r.Launch = workertest.TextValues("tab", "\t", "spaces", " \r\n\u3000", "none", "")
+		r.Settings = ""
+		r.Connect("db", r.address.String(), "other", "sqlite:other.db")
 		r.sql(`CREATE TABLE orders (state VARCHAR(9), n INT, code VARCHAR(9), price DECIMAL(9, 2), paid BOOLEAN);
 			INSERT INTO orders VALUES ('paid', 0, '7', 10, true), ('PAID', 1, '007', 1.5, false), ('paid ', 7, '100', 2, true),
-			(${tab}, 10, 'n/a', NULL, true), (${spaces}, NULL, NULL, NULL, NULL)`).succeeds()
+			(${tab}, 10, 'n/a', NULL, true), (${spaces}, NULL, NULL, NULL, NULL)`).Succeeds()
 		for rule, want := range map[string]string{
 			`pattern: {column: state, regex: '^paid'}`:                          "3",
 			`pattern: {column: state, regex: '(?i)^paid'}`:                      "2",
@@ -120,17 +121,17 @@ func TestCheckRulesCountAlikeEverywhere(t *testing.T) {
 			}
 		}
 		for _, rule := range []string{`range: {column: n, min: "${none}"}`, `length: {column: state, min: 1, max: "${none}"}`, `row_count: {min: "${none}"}`} {
-			r.check("[{" + rule + "}]").fails(`the bound "${none}" is empty`)
+			r.check("[{" + rule + "}]").Fails(`the bound "${none}" is empty`)
 		}
 	})
 }
 
 func TestCheckReports(t *testing.T) {
 	r := newDBRig(t, "sqlite")
-	r.launch = given("reserved", "order", "note", hostile)
+	r.Launch = workertest.TextValues("reserved", "order", "note", workertest.Hostile)
 	r.withOrders()
 	const rules = `[{range: {column: amount, min: 0}}, {range: {column: amount, max: 1000}}, {name: enough, row_count: {min: 1}}]`
-	failed := r.check(rules).fails("orders breaks 1 of 3 rules: range_amount: 1 of 5 rows has a value out of range")
+	failed := r.check(rules).Fails("orders breaks 1 of 3 rules: range_amount: 1 of 5 rows has a value out of range")
 	require.Equal(t, lineage.Check{
 		Dataset:  lineage.PlaceOf(r.address).Table("orders"),
 		Name:     "range_amount",
@@ -142,31 +143,36 @@ func TestCheckReports(t *testing.T) {
 	}, failed.Evidence.Checks[0])
 
 	alerted := r.check(rules, "on_violation: alert").
-		succeeds(`{"passed": false, "failed_rules": ["range_amount"], "range_amount_2": 0, "enough": 5}`)
+		Succeeds(`{"passed": false, "failed_rules": ["range_amount"], "range_amount_2": 0, "enough": 5}`)
 	require.Equal(t, "orders breaks 1 of 3 rules", alerted.Notices[0].Title)
-	r.run(`check: {connection: db, table: "${note}", rules: [{not_null: id}]}`).fails("is not a name")
-	r.check(`[{not_null: "${note}"}]`).fails("no such column")
+	r.Run(`check: {connection: db, table: "${note}", rules: [{not_null: id}]}`).Fails("is not a name")
+	r.check(`[{not_null: "${note}"}]`).Fails("no such column")
 }
 
 func TestCheckChange(t *testing.T) {
 	r := newDBRig(t, "sqlite")
-	r.launch = given("reserved", "order")
+	r.Launch = workertest.TextValues("reserved", "order")
 	r.withOrders()
-	r.check(`[{change: 0}]`).succeeds(`{"change": 5}`)
-	r.history = []pipeline.Values{given("change", "3"), given("other", "1"), given("change", "5"), given("change", "100")}
-	r.check(`[{change: {max: 25%, runs: 2}}]`).succeeds()
-	r.check(`[{change: {max: 24%, runs: 2}}]`).fails("the value is 5, against an average of 4 in 2 earlier runs")
-	r.check(`[{change: {of: max(customer), max: 27}}]`).succeeds(`{"change": 9}`)
+	r.check(`[{change: 0}]`).Succeeds(`{"change": 5}`)
+	r.History = []pipeline.Values{
+		workertest.TextValues("change", "3"),
+		workertest.TextValues("other", "1"),
+		workertest.TextValues("change", "5"),
+		workertest.TextValues("change", "100"),
+	}
+	r.check(`[{change: {max: 25%, runs: 2}}]`).Succeeds()
+	r.check(`[{change: {max: 24%, runs: 2}}]`).Fails("the value is 5, against an average of 4 in 2 earlier runs")
+	r.check(`[{change: {of: max(customer), max: 27}}]`).Succeeds(`{"change": 9}`)
 }
 
 func TestCheckRulesShareOneScan(t *testing.T) {
 	r := newDBRig(t, "postgres")
 	// A sequence counts the rows that are read.
 	r.sql(`CREATE SEQUENCE reads; CREATE VIEW orders AS
-		SELECT n AS id, 'x' AS state, now() AS at FROM generate_series(1, 100) n WHERE nextval('reads') > 0`).succeeds()
+		SELECT n AS id, 'x' AS state, now() AS at FROM generate_series(1, 100) n WHERE nextval('reads') > 0`).Succeeds()
 	r.check(`[{not_null: id}, {unique: id}, {allowed: {column: state, values: x}}, {pattern: {column: state, regex: x}}, {length: {column: state, max: 1}},
   {range: {column: id, min: 1}}, {row_count: {min: 1}}, {freshness: {column: at, within: 36500d}}, {change: 1%}]`).
-		succeeds()
+		Succeeds()
 	require.Equal(t, "100", r.value("SELECT last_value FROM reads"))
 }
 
@@ -176,10 +182,10 @@ func TestFreshnessOfAnInstantIgnoresZones(t *testing.T) {
 		if r.engine == "postgres" {
 			create = "CREATE TABLE orders (at TIMESTAMPTZ, wall TIMESTAMP); SET TIME ZONE 'UTC';"
 		}
-		r.sql(create + "INSERT INTO orders VALUES ('2027-02-28 21:00:00', '2027-02-28 20:30:00')").succeeds()
-		a := r.prepare("check: {connection: db, table: orders, where: 1 = 1, on_violation: alert, rules: " +
+		r.sql(create + "INSERT INTO orders VALUES ('2027-02-28 21:00:00', '2027-02-28 20:30:00')").Succeeds()
+		a := r.Prepare("check: {connection: db, table: orders, where: 1 = 1, on_violation: alert, rules: " +
 			"[{freshness: {column: wall, within: 1h}}, {freshness: {column: at, within: 1h}}]}")
-		a.spec.Inputs.Timezone = "America/New_York"
-		a.start().wait().succeeds(`{"freshness_at": 18000, "freshness_wall": 1800, "failed_rules": ["freshness_at"]}`)
+		a.Spec.Inputs.Timezone = "America/New_York"
+		a.Start().Wait().Succeeds(`{"freshness_at": 18000, "freshness_wall": 1800, "failed_rules": ["freshness_at"]}`)
 	}, "postgres", "mysql")
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/process"
@@ -34,6 +36,10 @@ const submitted = "cluster.tag"
 
 // followInterval is the longest pause between two looks at a job.
 const followInterval = 10 * time.Second
+
+func doublingPauses(longest time.Duration) backoff.BackOff {
+	return &backoff.ExponentialBackOff{InitialInterval: 250 * time.Millisecond, Multiplier: 2, MaxInterval: longest}
+}
 
 // jobTag is the attempt's mark on its job. It suits a YARN tag and a Kubernetes name.
 func jobTag(t *activities.Task) string { return "tideway-" + t.Ref.UUID() }
@@ -76,7 +82,10 @@ func (j *job) runDetached(ctx context.Context, a *activities.Attempt, seen *logF
 		return j.awaitRemote(ctx, a, found, seen)
 	case toolErr == nil && j.failurePattern == nil:
 		return errors.Join(errors.New("the job was submitted, but the cluster does not say how it ended"), err)
-	case toolErr == nil, errors.Is(toolErr, activities.ErrProcessLost), errors.Is(toolErr, errLogCut), errors.Is(toolErr, process.ErrLogIncomplete),
+	case toolErr == nil,
+		errors.Is(toolErr, activities.ErrProcessLost),
+		errors.Is(toolErr, errLogCut),
+		errors.Is(toolErr, process.ErrLogIncomplete),
 		err != nil && (seen.killed || len(seen.ids) > 0) && seen.failure == "":
 		return toolErr // the tool saw it succeed, or nobody knows
 	}
@@ -85,7 +94,8 @@ func (j *job) runDetached(ctx context.Context, a *activities.Attempt, seen *logF
 
 // awaitRemote waits for a job's end, through any outage of its cluster.
 func (j *job) awaitRemote(ctx context.Context, a *activities.Attempt, found remoteJob, seen *logFindings) error {
-	for pause := 250 * time.Millisecond; ; pause = min(2*pause, followInterval) {
+	pauses := doublingPauses(followInterval)
+	for {
 		seen.record(found.link, found.id)
 		switch found.state {
 		case pipeline.Succeeded:
@@ -95,7 +105,7 @@ func (j *job) awaitRemote(ctx context.Context, a *activities.Attempt, found remo
 		case "":
 			return errors.New("lost: its cluster no longer knows of the job, so its effect is unknown")
 		}
-		if err := activities.Sleep(ctx, pause); err != nil {
+		if err := activities.Sleep(ctx, pauses.NextBackOff()); err != nil {
 			return err
 		}
 		if latest, err := j.cluster.find(ctx, a, a.Spec.Memo[submitted]); err == nil {
@@ -115,7 +125,9 @@ func endJob(ctx context.Context, a *activities.Attempt, on cluster, tag string) 
 	id := found.id
 	a.Logf("killing %s", id)
 	killErr := on.kill(ctx, a, id)
-	for pause := 250 * time.Millisecond; ; pause *= 2 {
+	pauses := doublingPauses(time.Minute)
+	for {
+		pause := pauses.NextBackOff()
 		found, err = on.find(ctx, a, tag)
 		switch {
 		case err == nil && found.state != pipeline.Running:

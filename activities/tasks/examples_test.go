@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-dev/tideway/activities/workertest"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/testenv"
 )
@@ -41,20 +42,20 @@ func TestTheManualsTasksAreValid(t *testing.T) {
 	require.NotEmpty(t, examples)
 	for _, example := range examples {
 		r, text := newRig(t), example[1]
-		r.settings = "repositories: {jobs: 'https://git.example/jobs.git'}\n"
-		r.connect("warehouse", "postgres://db.example/dw", "bus", "kafka://bus.example")
-		r.write("sql/totals.sql", "SELECT 1")
-		r.write("train.py", "")
+		r.Settings = "repositories: {jobs: 'https://git.example/jobs.git'}\n"
+		r.Connect("warehouse", "postgres://db.example/dw", "bus", "kafka://bus.example")
+		r.Write("sql/totals.sql", "SELECT 1")
+		r.Write("train.py", "")
 		switch {
 		case strings.HasPrefix(text, "# project.yaml"):
-			r.settings, text = text, "noop: {}"
+			r.Settings, text = text, "noop: {}"
 		case strings.HasPrefix(text, "resources:"):
 			text += "shell: ls"
 		case strings.HasPrefix(text, "- "): // whole tasks
-			r.write("more.pipeline.yaml", "params: {region: eu}\ntasks:\n"+text)
+			r.Write("more.pipeline.yaml", "params: {region: eu}\ntasks:\n"+text)
 			text = "noop: {}"
 		}
-		require.Empty(t, r.validate(text), example[1])
+		require.Empty(t, r.Validate(text), example[1])
 	}
 }
 
@@ -66,45 +67,45 @@ func TestToolboxRuns(t *testing.T) {
 		name := filepath.Base(file[:len(file)-len(".pipeline.yaml")])
 		t.Run(name, func(t *testing.T) {
 			r := newToolRig(t)
-			r.secrets = map[string]string{"warehouse_url": "postgres://pg.example/dw"}
+			r.Secrets = map[string]string{"warehouse_url": "postgres://pg.example/dw"}
 			for _, secret := range []string{"shop_password", "hive_password", "api_token", "informatica_password"} {
-				r.secrets[secret] = "marker-0123"
+				r.Secrets[secret] = "marker-0123"
 			}
 			switch name {
 			case "shell":
 				testenv.Program(t, "python3")
 			case "procedure":
-				r.secrets["warehouse_url"] = testenv.Postgres(t)
+				r.Secrets["warehouse_url"] = testenv.Postgres(t)
 			case "http":
 				served, mux := newHTTPRig(t)
 				mux.HandleFunc("POST /loads", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusCreated) })
-				r.launch = pipeline.Values{"api": served.launch["base"]}
+				r.Launch = pipeline.Values{"api": served.Launch["base"]}
 			case "kafka":
 				address, send := newBroker(t)
-				r.secrets["kafka_url"] = address
+				r.Secrets["kafka_url"] = address
 				send(0, 0, "", `{"table": "orders", "day": "2027-03-01"}`)
 			case "resources":
-				dir, commit := origin(t)
+				dir, commit := workertest.GitRepository(t)
 				commit("mkdir etl; echo 'echo $1' >etl/run.sh")
-				r.secrets["jobs_url"] = dir
+				r.Secrets["jobs_url"] = dir
 			case "mlflow":
 				r.acts("mlflow", `echo "=== Run (ID '0123456789abcdef0123456789abcdef') succeeded ==="`)
 			}
-			require.NoError(t, os.CopyFS(r.root, os.DirFS(toolbox(t))))
-			require.Empty(t, r.load())
+			require.NoError(t, os.CopyFS(r.Root, os.DirFS(toolbox(t))))
+			require.Empty(t, r.Load())
 
-			p := r.project.Pipeline(name)
+			p := r.Project.Pipeline(name)
 			for _, task := range p.Tasks {
 				if task.When != "" { // which is for the interpreter to judge
 					continue
 				}
-				a := r.prepareTask(p, task)
+				a := r.PrepareTask(p, task)
 				if !strings.HasPrefix(task.Kind, "wait_") {
-					a.start().wait()
+					a.Start().Wait()
 				} else {
-					a.until("the wait was over", func() bool { return a.poll() == "" })
+					a.Until("the wait was over", func() bool { return a.Poll() == "" })
 				}
-				a.succeeds().hides("marker-0123")
+				a.Succeeds().Hides("marker-0123")
 			}
 		})
 	}

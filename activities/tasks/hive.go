@@ -68,12 +68,8 @@ func planHive(t *activities.Task, o hiveOptions) (activities.Step, error) {
 				secret.WriteString("SET " + kind + ":" + name + "=" + value + ";\n")
 				delete(values, name)
 			} else if j.holdsSecret(written[name]) {
-				j.fail(
-					fmt.Errorf(
-						"%s holds a secret and a semicolon or a line break, which Hive takes only on its command line; set it in hive-site.xml",
-						name,
-					),
-				)
+				j.fail(fmt.Errorf("%s holds a secret and a semicolon or a line break, "+
+					"which Hive takes only on its command line; set it in hive-site.xml", name))
 			}
 		}
 		j.pairs("--"+kind, values)

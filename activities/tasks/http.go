@@ -154,7 +154,8 @@ func (c *httpCall) run(ctx context.Context, a *activities.Attempt) (pipeline.Val
 		return nil, fmt.Errorf("%s: %w", shown, err)
 	}
 	outputs, err := c.read(a, response)
-	if err = errors.Join(err, response.Body.Close()); err != nil {
+	err = errors.Join(err, response.Body.Close())
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", shown, err)
 	}
 	return outputs, nil

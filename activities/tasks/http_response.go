@@ -61,7 +61,8 @@ func (c *httpCall) read(a *activities.Attempt, response *http.Response) (pipelin
 	} else if body, failure := decompressed(response.Body, response.Header); failure == nil {
 		_, _ = io.CopyN(text, body, pipeline.MaxOutputBytes) // the status is the error
 	}
-	if err = cmp.Or(err, text.Close()); err != nil {
+	err = cmp.Or(err, text.Close())
+	if err != nil {
 		return nil, fmt.Errorf("read the response: %w", err)
 	}
 	a.Logf("%s, %d bytes", response.Status, scan.size)

@@ -18,10 +18,11 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-dev/tideway/activities/workertest"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
-func newHTTPRig(t *testing.T) (*rig, *http.ServeMux) {
+func newHTTPRig(t *testing.T) (*workertest.Rig, *http.ServeMux) {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/echo/", func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -43,55 +44,55 @@ func newHTTPRig(t *testing.T) (*rig, *http.ServeMux) {
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
 	r := newRig(t)
-	r.launch = given("base", server.URL, "note", hostile)
+	r.Launch = workertest.TextValues("base", server.URL, "note", workertest.Hostile)
 	return r, mux
 }
 
-func echoed(a *trial, key string) string {
-	fields, _ := a.succeeds().Outputs["json"].Map()
+func echoed(a *workertest.Attempt, key string) string {
+	fields, _ := a.Succeeds().Outputs["json"].Map()
 	return fields[key].String()
 }
 
 func TestHTTPValuesStayData(t *testing.T) {
 	r, _ := newHTTPRig(t)
-	a := r.run(`http: {url: "${base}/echo/${note}?q=${note}", json: {note: "${note}", n: 1, code: "08"}}`).succeeds(`{"status": 200}`)
+	a := r.Run(`http: {url: "${base}/echo/${note}?q=${note}", json: {note: "${note}", n: 1, code: "08"}}`).Succeeds(`{"status": 200}`)
 	require.Equal(
 		t,
-		[]string{"POST", "/echo/" + hostile, hostile, "application/json"},
+		[]string{"POST", "/echo/" + workertest.Hostile, workertest.Hostile, "application/json"},
 		[]string{echoed(a, "method"), echoed(a, "path"), echoed(a, "q"), echoed(a, "type")},
 	)
-	require.JSONEq(t, `{"note": `+quoted(hostile)+`, "n": 1, "code": "08"}`, echoed(a, "body"))
+	require.JSONEq(t, `{"note": `+workertest.Quoted(workertest.Hostile)+`, "n": 1, "code": "08"}`, echoed(a, "body"))
 
-	a = r.run(`http: {method: put, url: "${base}/echo/?x=1", query: {q: "${note}"}, form: {a: "b&c"}, headers: {X-Key: "${region}"}}`)
+	a = r.Run(`http: {method: put, url: "${base}/echo/?x=1", query: {q: "${note}"}, form: {a: "b&c"}, headers: {X-Key: "${region}"}}`)
 	require.Equal(
 		t,
-		[]string{"PUT", hostile, "a=b%26c", "eu"},
+		[]string{"PUT", workertest.Hostile, "a=b%26c", "eu"},
 		[]string{echoed(a, "method"), echoed(a, "q"), echoed(a, "body"), echoed(a, "key")},
 	)
-	require.Equal(t, "eu", echoed(r.run(`http: {url: "${base}/echo/#top", query: {q: "${region}"}}`), "q"))
-	require.Equal(t, "GET", echoed(r.run(`http: ${base}/echo/`), "method"))
-	r.run(`http: {url: "${base}/echo/", headers: {X-Key: "${note}"}}`).fails("line break")
-	r.run(`http: ${note}`).fails("is not an address")
+	require.Equal(t, "eu", echoed(r.Run(`http: {url: "${base}/echo/#top", query: {q: "${region}"}}`), "q"))
+	require.Equal(t, "GET", echoed(r.Run(`http: ${base}/echo/`), "method"))
+	r.Run(`http: {url: "${base}/echo/", headers: {X-Key: "${note}"}}`).Fails("line break")
+	r.Run(`http: ${note}`).Fails("is not an address")
 }
 
 func TestHTTPExpectations(t *testing.T) {
 	r, _ := newHTTPRig(t)
-	r.run(`http: ${base}/status/204`).succeeds(`{"status": 204, "body": ""}`)
-	r.run(`http: ${base}/status/503`).fails("503 Service Unavailable", "you asked for")
-	r.run(`http: {url: "${base}/status/404", expect: {status: 404, contains: asked}}`).succeeds(`{"body": "you asked for /status/404"}`)
-	r.run(`http: {url: "${base}/status/200", expect: {contains: [asked, told]}}`).fails(`lacks "told"`)
-	r.run(`http: {url: "${base}/status/200", expect: {not_contains: asked}}`).fails(`holds "asked"`)
+	r.Run(`http: ${base}/status/204`).Succeeds(`{"status": 204, "body": ""}`)
+	r.Run(`http: ${base}/status/503`).Fails("503 Service Unavailable", "you asked for")
+	r.Run(`http: {url: "${base}/status/404", expect: {status: 404, contains: asked}}`).Succeeds(`{"body": "you asked for /status/404"}`)
+	r.Run(`http: {url: "${base}/status/200", expect: {contains: [asked, told]}}`).Fails(`lacks "told"`)
+	r.Run(`http: {url: "${base}/status/200", expect: {not_contains: asked}}`).Fails(`holds "asked"`)
 }
 
 func TestHTTPRedirects(t *testing.T) {
 	r, _ := newHTTPRig(t)
 	const key = `, headers: {X-Key: k}}`
-	require.Equal(t, "k", echoed(r.run(`http: {url: "${base}/status/302?to=/echo/"`+key), "key"))
-	elsewhere := strings.Replace(r.launch["base"].String(), "127.0.0.1", "localhost", 1)
-	require.Empty(t, echoed(r.run(`http: {url: "${base}/status/302?to=`+elsewhere+`/echo/"`+key), "key"))
-	r.run(`http: {url: "${base}/status/302?to=/echo/", expect: 302}`).succeeds(`{"status": 302}`)
-	r.run(`http: {url: "${base}/status/301?to=/echo/", body: x}`).fails("has moved")
-	require.Equal(t, "x", echoed(r.run(`http: {url: "${base}/status/308?to=/echo/", body: x}`), "body"))
+	require.Equal(t, "k", echoed(r.Run(`http: {url: "${base}/status/302?to=/echo/"`+key), "key"))
+	elsewhere := strings.Replace(r.Launch["base"].String(), "127.0.0.1", "localhost", 1)
+	require.Empty(t, echoed(r.Run(`http: {url: "${base}/status/302?to=`+elsewhere+`/echo/"`+key), "key"))
+	r.Run(`http: {url: "${base}/status/302?to=/echo/", expect: 302}`).Succeeds(`{"status": 302}`)
+	r.Run(`http: {url: "${base}/status/301?to=/echo/", body: x}`).Fails("has moved")
+	require.Equal(t, "x", echoed(r.Run(`http: {url: "${base}/status/308?to=/echo/", body: x}`), "body"))
 }
 
 func TestHTTPBodies(t *testing.T) {
@@ -108,32 +109,32 @@ func TestHTTPBodies(t *testing.T) {
 	}
 	require.NotContains(
 		t,
-		r.run(`http: {url: "${base}/large", save: in/large.txt, expect: {contains: xthe end}}`).succeeds().Outputs.Shown(),
+		r.Run(`http: {url: "${base}/large", save: in/large.txt, expect: {contains: xthe end}}`).Succeeds().Outputs.Shown(),
 		"body",
 	)
-	require.True(t, large == r.read("in/large.txt"))
-	r.run(`http: ${base}/gbk`).succeeds(`{"body": "数据"}`)
-	r.run(`http: ${base}/bom`).succeeds(`{"json": [1]}`)
-	require.NotContains(t, r.run(`http: {url: "${base}/binary", save: b.gz}`).succeeds().Outputs.Shown(), "body")
-	require.Equal(t, "\x1f\x8b\xff", r.read("b.gz"))
-	require.Contains(t, r.run(`http: ${base}/both`).succeeds().Outputs.Shown(), "json")
+	require.True(t, large == r.Read("in/large.txt"))
+	r.Run(`http: ${base}/gbk`).Succeeds(`{"body": "数据"}`)
+	r.Run(`http: ${base}/bom`).Succeeds(`{"json": [1]}`)
+	require.NotContains(t, r.Run(`http: {url: "${base}/binary", save: b.gz}`).Succeeds().Outputs.Shown(), "body")
+	require.Equal(t, "\x1f\x8b\xff", r.Read("b.gz"))
+	require.Contains(t, r.Run(`http: ${base}/both`).Succeeds().Outputs.Shown(), "json")
 }
 
 func TestHTTPKeepsSecrets(t *testing.T) {
 	r, _ := newHTTPRig(t)
-	base := r.launch["base"].String()
-	r.secrets = map[string]string{
+	base := r.Launch["base"].String()
+	r.Secrets = map[string]string{
 		"ok":     base + "/echo/marker-0123",
 		"broken": base + "/status/500?token=marker-0123",
 		"closed": "http://" + closedPort(t) + "/marker-0123",
 		"odd":    "mar/ker 0&1",
 	}
-	r.run(`http: ${secret:ok}`).succeeds().hides("marker")
-	r.run(`http: ${secret:broken}`).fails("500").hides("marker")
-	r.run(`http: ${secret:closed}`).fails("refused").hides("marker").hides("127.0.0.1")
-	r.run(`http: {url: "${base}/echo/?q=${secret:odd}", form: {k: "${secret:odd}"}}`).succeeds().hides("ker")
-	r.run(`http: ` + strings.Replace(base, "//", "//me:inline-pw@", 1) + `/status/401`).fails("401").hides("inline-pw")
-	r.run("secret_outputs: [json]\nhttp: ${base}/echo/issued-token").succeeds(`{"json": "***"}`).hides("issued-token")
+	r.Run(`http: ${secret:ok}`).Succeeds().Hides("marker")
+	r.Run(`http: ${secret:broken}`).Fails("500").Hides("marker")
+	r.Run(`http: ${secret:closed}`).Fails("refused").Hides("marker").Hides("127.0.0.1")
+	r.Run(`http: {url: "${base}/echo/?q=${secret:odd}", form: {k: "${secret:odd}"}}`).Succeeds().Hides("ker")
+	r.Run(`http: ` + strings.Replace(base, "//", "//me:inline-pw@", 1) + `/status/401`).Fails("401").Hides("inline-pw")
+	r.Run("secret_outputs: [json]\nhttp: ${base}/echo/issued-token").Succeeds(`{"json": "***"}`).Hides("issued-token")
 }
 
 func TestHTTPIsRepeatedOnlyIfSafe(t *testing.T) {
@@ -144,37 +145,37 @@ func TestHTTPIsRepeatedOnlyIfSafe(t *testing.T) {
 			<-request.Context().Done()
 		}
 	})
-	get, post := r.start(`http: ${base}/hang`), r.start(`http: {url: "${base}/hang", method: POST}`)
-	get.until("both arrived", func() bool { return calls.Load() == 2 })
-	r.restartWorker()
-	get.wait().succeeds()
-	post.wait().fails("its effect is unknown")
+	get, post := r.Start(`http: ${base}/hang`), r.Start(`http: {url: "${base}/hang", method: POST}`)
+	get.Until("both arrived", func() bool { return calls.Load() == 2 })
+	r.RestartWorker()
+	get.Wait().Succeeds()
+	post.Wait().Fails("its effect is unknown")
 	require.EqualValues(t, 3, calls.Load())
 }
 
 func TestHTTPRedirectThatDropsTheRequestFails(t *testing.T) {
 	r, _ := newHTTPRig(t)
 	for _, request := range []string{"body: x", "method: DELETE", "method: GET, body: x"} {
-		r.run(`http: {url: "${base}/status/302?to=/echo/", `+request+`}`).fails("302 Found", "as a GET")
+		r.Run(`http: {url: "${base}/status/302?to=/echo/", `+request+`}`).Fails("302 Found", "as a GET")
 	}
-	a := r.run(`http: {url: "${base}/status/303?to=/status/307%3Fto=/echo/", body: x}`)
+	a := r.Run(`http: {url: "${base}/status/303?to=/status/307%3Fto=/echo/", body: x}`)
 	require.Equal(t, "GET", echoed(a, "method"))
-	require.Contains(t, a.logged(), "303 See Other, to "+r.launch["base"].String()+"/status/307\n")
-	require.Contains(t, a.logged(), "307 Temporary Redirect, to "+r.launch["base"].String()+"/echo/\n")
+	require.Contains(t, a.Logged(), "303 See Other, to "+r.Launch["base"].String()+"/status/307\n")
+	require.Contains(t, a.Logged(), "307 Temporary Redirect, to "+r.Launch["base"].String()+"/echo/\n")
 
-	r.secrets["hook"] = r.launch["base"].String() + "/status/302?to=/marker-0123"
-	r.run(`http: {url: "${secret:hook}", body: x}`).fails("302").hides("marker")
+	r.Secrets["hook"] = r.Launch["base"].String() + "/status/302?to=/marker-0123"
+	r.Run(`http: {url: "${secret:hook}", body: x}`).Fails("302").Hides("marker")
 }
 
 func TestHTTPSendsAValidAddress(t *testing.T) {
 	r, _ := newHTTPRig(t)
-	r.launch["part"] = pipeline.TextValue("a/b")
+	r.Launch["part"] = pipeline.TextValue("a/b")
 	for typed, want := range map[string]string{
 		`/数/${part}?q=é "x"&f[0]={a|b}#top`: "/%E6%95%B0/a%2Fb?q=%C3%A9%20%22x%22&f%5B0%5D=%7Ba%7Cb%7D",
 		`/100%?p=5%&done=%2f`:               "/100%25?p=5%25&done=%2f",
 	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.RequestURI) }))
-		r.run("http: " + quoted(server.URL+typed)).succeeds(`{"body": ` + quoted(want) + `}`)
+		r.Run("http: " + workertest.Quoted(server.URL+typed)).Succeeds(`{"body": ` + workertest.Quoted(want) + `}`)
 		server.Close()
 	}
 }
@@ -198,14 +199,14 @@ func TestHTTPDecompresses(t *testing.T) {
 		})
 		task := `http: {url: "${base}/` + name + `", headers: {Accept-Encoding: "*"}, `
 		if name == "compress" {
-			r.run(task + "}").fails(`Content-Encoding is "compress"`)
+			r.Run(task + "}").Fails(`Content-Encoding is "compress"`)
 			continue
 		}
-		r.run(task + "expect: {not_contains: FAILED}}").fails(`holds "FAILED"`)
-		r.run(task + "save: out.json}").succeeds(`{"json": ` + text + `}`)
-		require.Equal(t, text, r.read("out.json"))
-		r.run(task + "method: HEAD}").succeeds()
+		r.Run(task + "expect: {not_contains: FAILED}}").Fails(`holds "FAILED"`)
+		r.Run(task + "save: out.json}").Succeeds(`{"json": ` + text + `}`)
+		require.Equal(t, text, r.Read("out.json"))
+		r.Run(task + "method: HEAD}").Succeeds()
 	}
-	r.run(`http: {url: "${base}/gzip", headers: {Accept-Encoding: gzip}, save: out.gz}`).succeeds(`{"json": ` + text + `}`)
-	require.True(t, strings.HasPrefix(r.read("out.gz"), "\x1f\x8b"))
+	r.Run(`http: {url: "${base}/gzip", headers: {Accept-Encoding: gzip}, save: out.gz}`).Succeeds(`{"json": ` + text + `}`)
+	require.True(t, strings.HasPrefix(r.Read("out.gz"), "\x1f\x8b"))
 }

@@ -29,7 +29,7 @@ type job struct {
 	// evidence is what the job reads and writes, if it succeeds.
 	evidence lineage.Evidence
 
-	// idPattern and link are looked for in the tool's log. A match counts as its groups, joined.
+	// idPattern and linkPattern are looked for in the tool's log. A match counts as its groups, joined.
 	idPattern, linkPattern *regexp.Regexp
 	// failurePattern is a failure that the tool's exit status may not show.
 	failurePattern *regexp.Regexp
@@ -163,12 +163,16 @@ func (j *job) runTool(ctx context.Context, a *activities.Attempt, seen *logFindi
 	status, err := execTool(ctx, a, j.tool, j.arguments, j.environment...)
 	stop()
 	seen.killed = status > 128
-	if status == 0 && err == nil && j.failurePattern != nil && seen.failure == "" && a.LogIsCut() {
-		return fmt.Errorf("%s tells of a failure only in its log, and %w", j.tool.name, errLogCut)
+	if status == 0 && err != nil {
+		return err // it did not start, or did not end by itself
 	}
-	if status == 0 && (err != nil || seen.failure == "") {
-		return err
-	} else if err == nil {
+	if status == 0 && seen.failure == "" {
+		if j.failurePattern != nil && a.LogIsCut() {
+			return fmt.Errorf("%s tells of a failure only in its log, and %w", j.tool.name, errLogCut)
+		}
+		return nil
+	}
+	if err == nil {
 		err = fmt.Errorf("%s reported a failure", j.tool.name)
 	}
 	if reason := cmp.Or(j.statuses[status], seen.failure, loggedCause(a)); reason != "" {

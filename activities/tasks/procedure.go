@@ -52,7 +52,9 @@ func planProcedure(t *activities.Task, o procedureOptions) (activities.Step, err
 			outs = append(outs, arg.Out)
 			if dialect == sqlparse.MySQL {
 				variable := fmt.Sprint("@argument_", i+1)
-				prepare, variables, value = prepare+"SET "+variable+" = "+value+"; ", append(variables, variable), variable
+				prepare += "SET " + variable + " = " + value + "; "
+				variables = append(variables, variable)
+				value = variable
 			}
 		}
 		arguments = append(arguments, value)

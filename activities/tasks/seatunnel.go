@@ -47,8 +47,11 @@ func planSeaTunnel(t *activities.Task, o seaTunnelOptions) (activities.Step, err
 	name := "job.json" // the ending tells SeaTunnel the format
 	if o.File == "" {
 		j.previewText = j.keep(indented(j.value(o.Config)))
-	} else if j.previewText = j.keep(fillVariables(j.file(o.File), j.texts(o.Vars))); !strings.HasSuffix(string(o.File), ".json") {
-		name = "job.conf"
+	} else {
+		j.previewText = j.keep(fillVariables(j.file(o.File), j.texts(o.Vars)))
+		if !strings.HasSuffix(string(o.File), ".json") {
+			name = "job.conf"
+		}
 	}
 	j.add("--config", j.privateFile(name, j.previewText))
 	j.option("--master", o.Master)
@@ -58,7 +61,10 @@ func planSeaTunnel(t *activities.Task, o seaTunnelOptions) (activities.Step, err
 
 	if j.tool.name != "seatunnel.sh" {
 		j.onYARN()
-	} else if j.idPattern, j.idOutput = seaTunnelID, "job_id"; j.text(o.Master) != "local" && j.text(o.DeployMode) != "local" {
+		return j.step()
+	}
+	j.idPattern, j.idOutput = seaTunnelID, "job_id"
+	if j.text(o.Master) != "local" && j.text(o.DeployMode) != "local" {
 		j.abort = func(ctx context.Context, a *activities.Attempt, ids []string) (err error) {
 			if len(ids) > 0 {
 				_, err = askTool(ctx, a, j.tool, []string{"--cancel-job", ids[0]})

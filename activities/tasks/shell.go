@@ -19,7 +19,8 @@ func planShell(t *activities.Task, script pipeline.ShellScript) (activities.Step
 		if err != nil {
 			return nil, err
 		}
-		if err = a.Exec(ctx, args); err == nil {
+		err = a.Exec(ctx, args)
+		if err == nil {
 			a.GatherLineage(func() { addShellLineage(a, source) })
 		}
 		return nil, err

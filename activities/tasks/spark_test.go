@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-dev/tideway/activities/workertest"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/testenv"
 )
@@ -33,47 +34,47 @@ const (
 	pySparkApp = quickJVM + `spark: {app: job.py, args: ["${date}"], master: "local[1]", conf: {spark.ui.enabled: false, spark.key: "${secret:key}"}}`
 )
 
-func newSparkRig(t *testing.T) *rig {
+func newSparkRig(t *testing.T) *workertest.Rig {
 	testenv.Program(t, "spark-submit")
 	t.Parallel()
 	r := newRig(t)
-	r.secrets["key"] = "marker 0=1"
-	r.write("job.py", sparkJob)
+	r.Secrets["key"] = "marker 0=1"
+	r.Write("job.py", sparkJob)
 	return r
 }
 
 func TestRealSparkOutlivesItsWorker(t *testing.T) {
 	r := newSparkRig(t)
-	a := r.start(pySparkApp).untilLogged("written 2027-03-01 True")
-	r.restartWorker()
-	r.write("go", "")
-	a.wait().succeeds(`{"rows": "3"}`).hides("marker")
-	require.Equal(t, 1, strings.Count(a.logged(), "written 2027"))
+	a := r.Start(pySparkApp).UntilLogged("written 2027-03-01 True")
+	r.RestartWorker()
+	r.Write("go", "")
+	a.Wait().Succeeds(`{"rows": "3"}`).Hides("marker")
+	require.Equal(t, 1, strings.Count(a.Logged(), "written 2027"))
 }
 
 func TestRealSparkIsCancelled(t *testing.T) {
 	r := newSparkRig(t)
-	require.Equal(t, pipeline.Cancelled, r.start(pySparkApp).untilLogged("written 2027").cancel().State)
-	pid, err := strconv.Atoi(r.read("jvm"))
+	require.Equal(t, pipeline.Cancelled, r.Start(pySparkApp).UntilLogged("written 2027").Cancel().State)
+	pid, err := strconv.Atoi(r.Read("jvm"))
 	require.NoError(t, err)
 	jvm, err := os.FindProcess(pid)
 	require.NoError(t, err)
-	require.Eventually(t, func() bool { return jvm.Signal(syscall.Signal(0)) != nil }, patience, 200*time.Millisecond)
+	require.Eventually(t, func() bool { return jvm.Signal(syscall.Signal(0)) != nil }, workertest.Timeout, 200*time.Millisecond)
 }
 
 func TestRealSparkOverwritesAPartition(t *testing.T) {
 	r := newSparkRig(t)
-	r.launch = given("note", hostile)
-	r.write("load.sql", `CREATE TABLE orders (note STRING) USING parquet;
+	r.Launch = workertest.TextValues("note", workertest.Hostile)
+	r.Write("load.sql", `CREATE TABLE orders (note STRING) USING parquet;
 CREATE TABLE daily (note STRING, day STRING) USING parquet PARTITIONED BY (day);
 INSERT INTO orders VALUES (${note});
 INSERT INTO daily VALUES ('old', '${date}'), ('kept', '2027-02-28');
 INSERT OVERWRITE TABLE daily PARTITION (day = '${date}') SELECT note FROM orders;
 SELECT concat('row ', day, ' ', base64(note)) FROM daily`)
-	a := r.run(quickJVM + `spark: {sql_file: load.sql, master: "local[1]", conf: {spark.ui.enabled: false}}`).succeeds()
-	require.Contains(t, a.logged(), "row 2027-03-01 "+base64.StdEncoding.EncodeToString([]byte(hostile)))
-	require.Equal(t, 2, strings.Count(a.logged(), "row 2027-"))
+	a := r.Run(quickJVM + `spark: {sql_file: load.sql, master: "local[1]", conf: {spark.ui.enabled: false}}`).Succeeds()
+	require.Contains(t, a.Logged(), "row 2027-03-01 "+base64.StdEncoding.EncodeToString([]byte(workertest.Hostile)))
+	require.Equal(t, 2, strings.Count(a.Logged(), "row 2027-"))
 	require.Contains(t, a.Outputs["application_id"].String(), "local-")
 	both := []string{"hive://metastore default.orders", "hive://metastore default.daily"}
-	a.flows(both, both)
+	a.HasLineage(both, both)
 }

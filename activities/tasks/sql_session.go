@@ -58,13 +58,8 @@ func openDatabase(ctx context.Context, a *activities.Attempt, connection pipelin
 // close disconnects. What was committed stays so, and so a failure is not the task's.
 func (db *session) close() {
 	if err := db.Close(); err != nil {
-		db.attempt.WorkerLog().Debug(
-			"a database connection did not close cleanly",
-			"connection",
-			db.name,
-			"error",
-			db.attempt.Mask(err.Error()),
-		)
+		reason := db.attempt.Mask(err.Error())
+		db.attempt.WorkerLog().Debug("a database connection did not close cleanly", "connection", db.name, "error", reason)
 	}
 }
 
@@ -89,7 +84,8 @@ func (db *session) run(ctx context.Context, work *database.Work, in script, keep
 		began := time.Now()
 		limit := keep
 		limit.Abandon = keep.Abandon && i == len(in.statements)-1
-		if last, err = work.Run(ctx, s, limit); err != nil {
+		last, err = work.Run(ctx, s, limit)
+		if err != nil {
 			return query, last, db.errorAt(in, s, err)
 		}
 		if !db.quiet {
@@ -120,11 +116,6 @@ func (db *session) finish(ctx context.Context, work *database.Work, scripts ...s
 
 // errorAt says where an error arose.
 func (db *session) errorAt(in script, s sqlparse.Statement, err error) error {
-	return fmt.Errorf(
-		"connection %q, %s: %w; in the statement: %s",
-		db.name,
-		in.place(database.LineOf(s, err)),
-		err,
-		db.attempt.Excerpt(s.Text, 200),
-	)
+	place := in.place(database.LineOf(s, err))
+	return fmt.Errorf("connection %q, %s: %w; in the statement: %s", db.name, place, err, db.attempt.Excerpt(s.Text, 200))
 }

@@ -67,7 +67,12 @@ func planSqoop(t *activities.Task, o sqoopOptions) (activities.Step, error) {
 	j.configureHadoop(o.Name, o.Queue, o.Conf)
 	user, password := database.Login(j.address(o.Connection))
 	dialect, export := j.dialect(o.Connection), o.Direction == "export"
-	side := endpoint{jdbc: j.jdbc(o.Connection), user: user, tables: []string{j.text(o.Table)}, queries: []string{j.sql(o.Query, "", dialect)}}
+	side := endpoint{
+		jdbc:    j.jdbc(o.Connection),
+		user:    user,
+		tables:  []string{j.text(o.Table)},
+		queries: []string{j.sql(o.Query, "", dialect)},
+	}
 	if j.confidential(side.jdbc) {
 		j.add("--options-file", j.privateFile("connect.options", "--connect\n\""+side.jdbc+"\"\n"))
 	} else {

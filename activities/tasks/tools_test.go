@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-dev/tideway/activities/workertest"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/pipeline/shell"
 )
@@ -21,7 +22,7 @@ find "$private" -maxdepth 1 -type f -exec cp {} "$RECORDS" \;
 `
 
 // toolRig is a rig on whose PATH every tool is a recording script.
-type toolRig struct{ *rig }
+type toolRig struct{ *workertest.Rig }
 
 var recordedTools = []string{
 	"spark-submit", "spark-sql", "spark-class", "yarn", "hive", "beeline", "flink", "sql-client.sh", "hadoop", "sqoop", "datax.py",
@@ -36,26 +37,26 @@ func newToolRig(t *testing.T) toolRig {
 	for _, home := range []string{"SPARK", "HADOOP", "HIVE", "FLINK", "SQOOP", "DATAX", "SEATUNNEL", "MLFLOW", "INFA"} {
 		t.Setenv(home+"_HOME", "")
 	}
-	t.Setenv("PATH", r.root+"/bin:"+os.Getenv("PATH"))
-	t.Setenv("RECORDS", r.root+"/records")
-	r.write("records/calls", "")
-	r.secrets["pw"] = "marker-0123"
-	r.connect(
+	t.Setenv("PATH", r.Root+"/bin:"+os.Getenv("PATH"))
+	t.Setenv("RECORDS", r.Root+"/records")
+	r.Write("records/calls", "")
+	r.Secrets["pw"] = "marker-0123"
+	r.Connect(
 		"shop", "mysql://etl:${secret:pw}@mysql.example/shop", "dw", "postgres://etl:${secret:pw}@pg.example:6432/dw?sslmode=require",
 		"hs2", "hive://etl:${secret:pw}@hs2.example/ods?http_path=cli", "files", "ssh://etl@files.example",
 	)
 	return r
 }
 
-func (r toolRig) acts(name, script string) { r.write("bin/"+name, recorder+script) }
+func (r toolRig) acts(name, script string) { r.Write("bin/"+name, recorder+script) }
 
 var anyTag = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
 // calls gives the command lines since it was last asked.
 func (r toolRig) calls() []string {
-	calls := anyTag.ReplaceAllString(r.read("records/calls"), "UUID")
-	require.NotContains(r.t, calls, r.secrets["pw"])
-	r.write("records/calls", "")
+	calls := anyTag.ReplaceAllString(r.Read("records/calls"), "UUID")
+	require.NotContains(r.T, calls, r.Secrets["pw"])
+	r.Write("records/calls", "")
 	return strings.Split(strings.TrimSpace(calls), "\n")
 }
 
@@ -153,57 +154,57 @@ func TestCommandLines(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newToolRig(t)
-			t.Setenv("SPARK_CONF_DIR", r.root)
-			r.write("spark-defaults.conf", "spark.site=kept")
-			r.write("job.json", `{"job": {"setting": {"speed": {"channel": ${n}}}, "content": [{"reader": {"parameter": {"where": "$day $other",
+			t.Setenv("SPARK_CONF_DIR", r.Root)
+			r.Write("spark-defaults.conf", "spark.site=kept")
+			r.Write("job.json", `{"job": {"setting": {"speed": {"channel": ${n}}}, "content": [{"reader": {"parameter": {"where": "$day $other",
 				"connection": [{"jdbcUrl": ["jdbc:sqlserver://ms;DatabaseName=erp"], "table": ["${t}"]}]}},
 				"writer": {"parameter": {"column": [{"name": "id"}], "defaultFS": "hdfs://nn:8020", "path": "/ods/$t"}}}]}}`)
-			r.write(
+			r.Write(
 				"job.conf",
 				"\uFEFFenv { parallelism = 1 } # a \"comment\r\n"+`source { Jdbc { url = "jdbc:oracle:thin:@ora:1521:erp", user = scott, password = ${pw}
 				properties { url = other }, query = """SELECT * FROM ${t}""" } }
 				sink { Kafka { topic = ${t}, bootstrap.servers = "k1:9092,k2:9092" }, Hive { table_name: "ods.${t}" } }`,
 			)
 
-			a := r.run(c.task).succeeds().hides("marker-0123")
+			a := r.Run(c.task).Succeeds().Hides("marker-0123")
 			require.Equal(t, []string{c.line}, r.calls())
 			for file, holds := range c.files {
-				require.Contains(t, r.read("records/"+file), holds)
+				require.Contains(t, r.Read("records/"+file), holds)
 			}
 			if c.reads != nil || c.writes != nil {
-				a.flows(c.reads, c.writes)
+				a.HasLineage(c.reads, c.writes)
 			}
 
 			tool, _, _ := strings.Cut(c.line, " ")
 			r.acts(tool, "echo it broke; exit 9")
-			require.Contains(t, r.run(c.task).fails("exit status 9").logged(), "it broke")
+			require.Contains(t, r.Run(c.task).Fails("exit status 9").Logged(), "it broke")
 			r.acts(tool, `case "$*" in *cancel*|*abort*) ;; *) echo working; sleep 600 ;; esac`)
 			r.acts("yarn", "echo Total number of applications:0")
-			require.Equal(t, pipeline.Cancelled, r.start(c.task).untilLogged("working").cancel().State)
+			require.Equal(t, pipeline.Cancelled, r.Start(c.task).UntilLogged("working").Cancel().State)
 		})
 	}
 }
 
 func TestSecretsStayOffCommandLines(t *testing.T) {
 	r := newToolRig(t)
-	r.secrets["whole"], r.secrets["odd"] = "postgres://etl@pg.example/dw?sslpassword=marker-0123", "marker;4567"
-	r.settings = ""
-	r.connect("hs2", "hive://etl@hs2.example/ods?keyPhrase=${secret:pw}", "dw", "${secret:whole}")
+	r.Secrets["whole"], r.Secrets["odd"] = "postgres://etl@pg.example/dw?sslpassword=marker-0123", "marker;4567"
+	r.Settings = ""
+	r.Connect("hs2", "hive://etl@hs2.example/ods?keyPhrase=${secret:pw}", "dw", "${secret:whole}")
 
 	r.acts("beeline", `echo "$BEELINE_URL_TIDEWAY" >"$RECORDS/url"`)
-	r.run(`hive: {connection: hs2, script: SELECT 1}`).succeeds().hides("marker-0123")
+	r.Run(`hive: {connection: hs2, script: SELECT 1}`).Succeeds().Hides("marker-0123")
 	require.Equal(t, []string{"beeline -u tideway -n etl -f PRIVATE/script.sql"}, r.calls())
-	require.Equal(t, "jdbc:hive2://hs2.example:10000/ods;keyPhrase=marker-0123\n", r.read("records/url"))
+	require.Equal(t, "jdbc:hive2://hs2.example:10000/ods;keyPhrase=marker-0123\n", r.Read("records/url"))
 
-	r.run(`sqoop: {direction: import, connection: dw, table: t}`).succeeds().hides("marker-0123")
+	r.Run(`sqoop: {direction: import, connection: dw, table: t}`).Succeeds().Hides("marker-0123")
 	require.Equal(t, []string{"sqoop import --options-file PRIVATE/connect.options --username etl --table t"}, r.calls())
-	require.Equal(t, "--connect\n\"jdbc:postgresql://pg.example:5432/dw?sslpassword=marker-0123\"\n", r.read("records/connect.options"))
+	require.Equal(t, "--connect\n\"jdbc:postgresql://pg.example:5432/dw?sslpassword=marker-0123\"\n", r.Read("records/connect.options"))
 
-	require.Contains(t, r.validate(`flink: {app: a.jar, conf: {s3.secret-key: "${secret:pw}"}}`).Error(), "s3.secret-key holds a secret")
-	r.run("params: {key: '${secret:pw}'}\n" + `flink: {app: a.jar, conf: {s3.secret-key: "${key}"}}`).
-		fails("s3.secret-key holds a secret").
-		hides("marker-0123")
-	r.run(`hive: {script: SELECT 1, conf: {key: "${secret:odd}"}}`).fails("key holds a secret and a semicolon").hides("marker;4567")
+	require.Contains(t, r.Validate(`flink: {app: a.jar, conf: {s3.secret-key: "${secret:pw}"}}`).Error(), "s3.secret-key holds a secret")
+	r.Run("params: {key: '${secret:pw}'}\n" + `flink: {app: a.jar, conf: {s3.secret-key: "${key}"}}`).
+		Fails("s3.secret-key holds a secret").
+		Hides("marker-0123")
+	r.Run(`hive: {script: SELECT 1, conf: {key: "${secret:odd}"}}`).Fails("key holds a secret and a semicolon").Hides("marker;4567")
 	require.Equal(t, []string{""}, r.calls())
 }
 
@@ -216,52 +217,52 @@ func TestJDBCKeepsTheConnectionsTLS(t *testing.T) {
 		"mysql://db.example/shop?tls=preferred":   "mysql://db.example:3306/shop",
 		"clickhouse://db.example/shop?tls=true":   "clickhouse://db.example:8443/shop?ssl=true",
 	} {
-		r.settings = ""
-		r.connect("db", address)
-		r.run(`sqoop: {direction: import, connection: db, table: t}`).succeeds()
+		r.Settings = ""
+		r.Connect("db", address)
+		r.Run(`sqoop: {direction: import, connection: db, table: t}`).Succeeds()
 		require.Equal(t, []string{"sqoop import --connect jdbc:" + want + " --table t"}, r.calls())
 	}
 }
 
 func TestGeneratedDataXJob(t *testing.T) {
 	r := newToolRig(t)
-	r.run(`datax: {from: {connection: dw, table: totals, columns: [id, sum], where: "r = ${region}", split_by: id},
-  to: {connection: shop, table: copy, before: DELETE FROM copy, mode: replace}, channels: 2, records_per_second: 100}`).succeeds()
+	r.Run(`datax: {from: {connection: dw, table: totals, columns: [id, sum], where: "r = ${region}", split_by: id},
+  to: {connection: shop, table: copy, before: DELETE FROM copy, mode: replace}, channels: 2, records_per_second: 100}`).Succeeds()
 	require.JSONEq(t, `{"core": {"transport": {"channel": {"speed": {"record": 50}}}}, "job": {
 		"setting": {"speed": {"channel": 2, "record": 100}, "errorLimit": {"record": 0}},
 		"content": [{
 			"reader": {"name": "postgresqlreader", "parameter": {"username": "etl", "password": "marker-0123", "column": ["id", "sum"], "where": "r = 'eu'", "splitPk": "id",
 				"connection": [{"jdbcUrl": ["jdbc:postgresql://pg.example:6432/dw?sslmode=require"], "table": ["totals"]}]}},
 			"writer": {"name": "mysqlwriter", "parameter": {"username": "etl", "password": "marker-0123", "column": ["id", "sum"], "preSql": ["DELETE FROM copy"], "writeMode": "replace",
-				"connection": [{"jdbcUrl": "jdbc:mysql://mysql.example:3306/shop", "table": ["copy"]}]}}}]}}`, r.read("records/job.json"))
+				"connection": [{"jdbcUrl": "jdbc:mysql://mysql.example:3306/shop", "table": ["copy"]}]}}}]}}`, r.Read("records/job.json"))
 }
 
 func TestFindingTools(t *testing.T) {
 	r := newToolRig(t)
 	const task = "mapreduce: {jar: e.jar}\n"
-	r.write("opt/my hadoop/bin/hadoop", "#!/bin/sh\necho from home $1")
-	r.write("opt/datax/bin/datax.py", "")
-	r.settings += `environments: {found: {setup: 'export HADOOP_HOME="$PWD/opt/my hadoop"'}, lost: {setup: HADOOP_HOME=/absent}}`
-	require.Contains(t, r.run(task+`env: {HADOOP_HOME: "opt/my hadoop"}`).succeeds().logged(), "from home jar")
-	require.Contains(t, r.run(task+"environment: found").succeeds().logged(), "from home jar")
+	r.Write("opt/my hadoop/bin/hadoop", "#!/bin/sh\necho from home $1")
+	r.Write("opt/datax/bin/datax.py", "")
+	r.Settings += `environments: {found: {setup: 'export HADOOP_HOME="$PWD/opt/my hadoop"'}, lost: {setup: HADOOP_HOME=/absent}}`
+	require.Contains(t, r.Run(task+`env: {HADOOP_HOME: "opt/my hadoop"}`).Succeeds().Logged(), "from home jar")
+	require.Contains(t, r.Run(task+"environment: found").Succeeds().Logged(), "from home jar")
 	require.Contains(
 		t,
-		r.run("datax: {job: {}}\nenv: {DATAX_HOME: opt/datax, PYTHON_LAUNCHER: echo}").succeeds().logged(),
+		r.Run("datax: {job: {}}\nenv: {DATAX_HOME: opt/datax, PYTHON_LAUNCHER: echo}").Succeeds().Logged(),
 		"opt/datax/bin/datax.py /",
 	)
 	for _, broken := range []string{"env: {HADOOP_HOME: /absent}", "env: {PATH: /absent}", "environment: lost"} {
-		r.run(task + broken).fails("hadoop was not found; set HADOOP_HOME")
+		r.Run(task + broken).Fails("hadoop was not found; set HADOOP_HOME")
 	}
-	r.run("cmd: dir\nenv: {PATH: /absent}").fails("Windows worker")
-	r.launch = given("app", "--kill")
-	r.run(`spark: {app: "${app}"}`).fails("would be read as an option")
+	r.Run("cmd: dir\nenv: {PATH: /absent}").Fails("Windows worker")
+	r.Launch = workertest.TextValues("app", "--kill")
+	r.Run(`spark: {app: "${app}"}`).Fails("would be read as an option")
 }
 
 func TestWhatToolsLog(t *testing.T) {
 	r := newToolRig(t)
 	const id = "0123456789abcdef0123456789abcdef"
 	r.acts("mlflow", `echo "$MLFLOW_TRACKING_URI"; printf "=== Run (ID '`+id+`') succeeded ==="`)
-	r.run(`mlflow: {project: m, tracking_uri: "http://u:${secret:pw}@ml.example"}`).succeeds(`{"run_id": "` + id + `"}`).hides("marker")
+	r.Run(`mlflow: {project: m, tracking_uri: "http://u:${secret:pw}@ml.example"}`).Succeeds(`{"run_id": "` + id + `"}`).Hides("marker")
 
 	for log, cause := range map[string]string{
 		"FAILED: SemanticException no table s\n\tat a.B.c(B.java:1)":                "SemanticException no table s",
@@ -270,15 +271,15 @@ func TestWhatToolsLog(t *testing.T) {
 		"Exception in thread \"main\" a.Failure\nCaused by: java.io.IOException: x": "java.io.IOException: x",
 	} {
 		r.acts("hive", "echo "+shell.Quote(log)+"; exit 2")
-		require.Equal(t, "hive: exit status 2: "+cause, r.run(`hive: SELECT 1`).Error)
+		require.Equal(t, "hive: exit status 2: "+cause, r.Run(`hive: SELECT 1`).Error)
 	}
 	r.acts("sql-client.sh", `printf '[ERROR] Could not execute SQL statement. Reason:\nObject s not found\n'`)
-	r.run(`flink: {sql: SELECT * FROM s}`).fails("Object s not found")
+	r.Run(`flink: {sql: SELECT * FROM s}`).Fails("Object s not found")
 	r.acts("spark-submit", "echo State of driver driver-20270301-0001 is FAILED, exiting spark-submit JVM.")
-	r.run(`spark: {app: a.jar, master: "spark://m:7077", deploy_mode: cluster}`).fails("driver-20270301-0001 is FAILED")
+	r.Run(`spark: {app: a.jar, master: "spark://m:7077", deploy_mode: cluster}`).Fails("driver-20270301-0001 is FAILED")
 	r.acts("pmcmd", `[ "$PM_USER $PM_PASSWORD" = "u marker-0123" ] && exit 7`)
-	r.run(`informatica: {service: is, domain: d, user: u, password: "${secret:pw}", folder: f, workflow: wf}`).
-		fails("exit status 7", "pmpasswd")
+	r.Run(`informatica: {service: is, domain: d, user: u, password: "${secret:pw}", folder: f, workflow: wf}`).
+		Fails("exit status 7", "pmpasswd")
 }
 
 func TestCancelEndsTheRemoteJob(t *testing.T) {
@@ -300,12 +301,12 @@ func TestCancelEndsTheRemoteJob(t *testing.T) {
 	} {
 		t.Run(c.tool, func(t *testing.T) {
 			r := newToolRig(t)
-			cancel := func(killer string) *trial {
+			cancel := func(killer string) *workertest.Attempt {
 				r.acts(c.tool, "echo "+shell.Quote(c.logs)+"; exec sleep 600")
-				a := r.start(c.task)
-				a.until("its id was shown", func() bool { r.mu.Lock(); defer r.mu.Unlock(); return a.remote != "" })
+				a := r.Start(c.task)
+				a.Until("its id was shown", a.HasRemote)
 				r.acts(c.killer, killer)
-				require.Equal(t, pipeline.Cancelled, a.cancel().State)
+				require.Equal(t, pipeline.Cancelled, a.Cancel().State)
 				require.Equal(t, c.line, r.calls()[1])
 				return a
 			}
@@ -331,49 +332,50 @@ func (r toolRig) onYARN() (task string) {
 
 // killClient ends spark-submit and its wrapper at once, as the loss of their machine would.
 func (r toolRig) killClient() {
-	r.run("shell: read client wrapper <pids; kill -9 $wrapper $client").succeeds()
+	r.Run("shell: read client wrapper <pids; kill -9 $wrapper $client").Succeeds()
 }
 
 func TestSparkOnYARNIsSubmittedOnce(t *testing.T) {
 	t.Run("cancelled", func(t *testing.T) {
 		r := newToolRig(t)
-		a := r.start(r.onYARN()).untilLogged("accepted").cancel()
+		a := r.Start(r.onYARN()).UntilLogged("accepted").Cancel()
 		require.Equal(t, "cancelled", a.Error)
-		require.Contains(t, a.logged(), "application_17_0001 has ended")
+		require.Contains(t, a.Logged(), "application_17_0001 has ended")
 	})
 	t.Run("its client dies before the id is known", func(t *testing.T) {
 		r := newToolRig(t)
-		a := r.start(r.onYARN()).untilLogged("accepted")
-		r.halt()
-		r.loseAttempts()
-		a.ended = true // the server gives the attempt up as lost
-		r.startWorker()
-		next := a.retry().untilLogged("followed instead of submitted again")
-		r.write("state", "FINISHED\tSUCCEEDED")
-		next.wait().succeeds(`{"application_id": "application_17_0001"}`)
-		require.Equal(t, "http://rm.example/1", next.link)
-		require.Equal(t, "row\n", r.read("rows"))
+		a := r.Start(r.onYARN()).UntilLogged("accepted")
+		r.StopWorker()
+		r.LoseAttempts()
+		a.GiveUp()
+		r.StartWorker()
+		next := a.Retry().UntilLogged("followed instead of submitted again")
+		r.Write("state", "FINISHED\tSUCCEEDED")
+		next.Wait().Succeeds(`{"application_id": "application_17_0001"}`)
+		_, link := next.Remote()
+		require.Equal(t, "http://rm.example/1", link)
+		require.Equal(t, "row\n", r.Read("rows"))
 	})
 	t.Run("its client is killed", func(t *testing.T) {
 		r := newToolRig(t)
-		a := r.start(r.onYARN()).untilLogged("accepted")
+		a := r.Start(r.onYARN()).UntilLogged("accepted")
 		r.killClient()
-		a.until("it found its job", func() bool { r.mu.Lock(); defer r.mu.Unlock(); return a.remote != "" })
-		r.write("state", "FINISHED\tFAILED")
-		a.wait().fails("application_17_0001 ended as FAILED")
+		a.Until("it found its job", a.HasRemote)
+		r.Write("state", "FINISHED\tFAILED")
+		a.Wait().Fails("application_17_0001 ended as FAILED")
 
-		next := a.retry().untilLogged("accepted")
-		r.write("state", "FINISHED\tSUCCEEDED")
-		next.wait().succeeds()
-		require.Equal(t, "row\nrow\n", r.read("rows"))
+		next := a.Retry().UntilLogged("accepted")
+		r.Write("state", "FINISHED\tSUCCEEDED")
+		next.Wait().Succeeds()
+		require.Equal(t, "row\nrow\n", r.Read("rows"))
 	})
 	t.Run("the cluster cannot be asked", func(t *testing.T) {
 		r := newToolRig(t)
-		a := r.start(r.onYARN()).untilLogged("accepted")
+		a := r.Start(r.onYARN()).UntilLogged("accepted")
 		r.acts("yarn", "exit 1")
 		r.killClient()
-		a.wait().fails("lost").retry().wait().fails("may still be running, so this one submits none")
-		require.Equal(t, "row\n", r.read("rows"))
+		a.Wait().Fails("lost").Retry().Wait().Fails("may still be running, so this one submits none")
+		require.Equal(t, "row\n", r.Read("rows"))
 	})
 }
 
@@ -381,7 +383,7 @@ func TestDetachedJobsTakeTheClustersWord(t *testing.T) {
 	r := newToolRig(t)
 	const kubernetes = `spark: {app: "local:///a.jar", master: "k8s://https://k.example", deploy_mode: cluster, namespace: etl}`
 	r.acts("spark-submit", `[ "$1" != --status ] || echo "	 phase: Failed"`)
-	r.run(kubernetes).fails("ended as Failed")
+	r.Run(kubernetes).Fails("ended as Failed")
 	const pod = " --conf spark.kubernetes.driver.pod.name=tideway-UUID --conf spark.kubernetes.namespace=etl"
 	require.Equal(t, []string{
 		"spark-submit --master k8s://https://k.example --deploy-mode cluster" + pod + " local:///a.jar",
@@ -389,7 +391,7 @@ func TestDetachedJobsTakeTheClustersWord(t *testing.T) {
 	}, r.calls())
 
 	r.acts("yarn", `printf 'application_17_0002\tn\tApache Flink\tu\tq\tFINISHED\tSUCCEEDED\t100%%\tN/A\n'`)
-	r.run(`flink: {app: a.jar, target: yarn-application}`).succeeds()
+	r.Run(`flink: {app: a.jar, target: yarn-application}`).Succeeds()
 	require.Equal(t, []string{
 		"flink run-application -t yarn-application -Dyarn.tags=tideway-UUID a.jar",
 		"yarn application -list -appStates ALL -appTags tideway-UUID",
@@ -428,7 +430,7 @@ func TestContradictionsFailValidation(t *testing.T) {
 		`wait_kafka: {connection: dw, topic: t}`:                                        "needs one of kafka",
 		"shell: ls\nresources: [{upload: a.jar, to: ../a.jar}]":                         "climb out",
 	} {
-		diagnostics := r.validate(task)
+		diagnostics := r.Validate(task)
 		require.True(t, diagnostics.HasErrors(), task)
 		require.Contains(t, diagnostics.Error(), says)
 	}

@@ -60,10 +60,16 @@ func (w workingFolder) Glob(pattern string) ([]string, error) {
 		return filepath.Glob(pattern)
 	}
 	names, err := filepath.Glob(filepath.Join(globMarks.Replace(w.Dir), pattern))
-	for i := 0; i < len(names) && err == nil; i++ {
-		names[i], err = filepath.Rel(w.Dir, names[i])
+	if err != nil {
+		return nil, err
 	}
-	return names, err
+	for i, name := range names {
+		names[i], err = filepath.Rel(w.Dir, name)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return names, nil
 }
 
 func planWaitFile(t *activities.Task, o waitFileOptions) (activities.Step, error) {
@@ -121,7 +127,10 @@ func (o waitFileOptions) look(a *activities.Attempt, files fileSystem, pattern s
 	case len(found) == 0:
 		return nil, &activities.NotYet{WaitingFor: "the file " + pattern, Every: o.Every}
 	case len(found) < o.Count:
-		return nil, &activities.NotYet{WaitingFor: fmt.Sprintf("%d files like %s, of which there are %d", o.Count, pattern, len(found)), Every: o.Every}
+		return nil, &activities.NotYet{
+			WaitingFor: fmt.Sprintf("%d files like %s, of which there are %d", o.Count, pattern, len(found)),
+			Every:      o.Every,
+		}
 	case o.Settle > 0:
 		now := fmt.Sprintf("%x", state.Sum(nil))
 		before, stamp, _ := strings.Cut(a.Spec.Memo[settling], " ")

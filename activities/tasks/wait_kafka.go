@@ -67,34 +67,37 @@ type kafkaWait struct {
 func planWaitKafka(t *activities.Task, o waitKafkaOptions) (activities.Step, error) {
 	r := &renderer{Task: t}
 	w := &kafkaWait{
-		o,
-		r.text(o.Topic),
-		r.text(o.Group),
-		r.text(cmp.Or(o.Since, "${date}")),
-		r.text(o.Filter.Contains),
-		r.text(o.Filter.Key),
-		r.texts(o.Filter.JSON),
+		waitKafkaOptions: o,
+		topic:            r.text(o.Topic),
+		group:            r.text(o.Group),
+		since:            r.text(cmp.Or(o.Since, "${date}")),
+		contains:         r.text(o.Filter.Contains),
+		key:              r.text(o.Filter.Key),
+		fields:           r.texts(o.Filter.JSON),
 	}
-	return activities.Step{Preview: "wait for " + w.describe(), Run: func(ctx context.Context, a *activities.Attempt) (pipeline.Values, error) {
-		zone, err := calendar.LoadZone(t.Spec.Inputs.Timezone)
-		if err != nil {
-			return nil, err
-		}
-		since, err := parseSince(w.since, zone)
-		if err != nil {
-			return nil, err
-		}
-		looking, cancel := context.WithTimeout(ctx, activities.PollTimeout)
-		defer cancel()
-		outputs, err := w.poll(looking, a, since)
-		switch _, waiting := errors.AsType[*activities.NotYet](err); {
-		case errors.Is(err, kafka.ErrNoTopic):
-			return nil, &activities.NotYet{WaitingFor: "the topic " + w.topic + " to exist", Every: o.Every}
-		case err != nil && !waiting:
-			return nil, a.KeepWaiting(ctx, fmt.Errorf("connection %q: %w", o.Connection, err), o.Every)
-		}
-		return outputs, err
-	}}, r.err
+	return activities.Step{
+		Preview: "wait for " + w.describe(),
+		Run: func(ctx context.Context, a *activities.Attempt) (pipeline.Values, error) {
+			zone, err := calendar.LoadZone(t.Spec.Inputs.Timezone)
+			if err != nil {
+				return nil, err
+			}
+			since, err := parseSince(w.since, zone)
+			if err != nil {
+				return nil, err
+			}
+			looking, cancel := context.WithTimeout(ctx, activities.PollTimeout)
+			defer cancel()
+			outputs, err := w.poll(looking, a, since)
+			switch _, waiting := errors.AsType[*activities.NotYet](err); {
+			case errors.Is(err, kafka.ErrNoTopic):
+				return nil, &activities.NotYet{WaitingFor: "the topic " + w.topic + " to exist", Every: o.Every}
+			case err != nil && !waiting:
+				return nil, a.KeepWaiting(ctx, fmt.Errorf("connection %q: %w", o.Connection, err), o.Every)
+			}
+			return outputs, err
+		},
+	}, r.err
 }
 
 func (w *kafkaWait) describe() string {
@@ -124,7 +127,8 @@ func (w *kafkaWait) poll(ctx context.Context, a *activities.Attempt, since time.
 	var positions kafka.Positions
 	saved := a.Spec.Memo[kafkaPositions]
 	if json.Unmarshal([]byte(saved), &positions) != nil {
-		if positions, err = client.Start(ctx, w.topic, w.group, since); err != nil {
+		positions, err = client.Start(ctx, w.topic, w.group, since)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -53,7 +53,10 @@ func planWaitSQL(t *activities.Task, o waitSQLOptions) (activities.Step, error) 
 		}
 		outputs, err := queryOutputs(result, false)
 		if err == nil && !isTrue(result.First()) {
-			return nil, &activities.NotYet{WaitingFor: "a true result from: " + a.Excerpt(query.statements[len(query.statements)-1].Text, 120), Every: o.Every}
+			return nil, &activities.NotYet{
+				WaitingFor: "a true result from: " + a.Excerpt(query.statements[len(query.statements)-1].Text, 120),
+				Every:      o.Every,
+			}
 		}
 		a.Evidence.Scripts = []lineage.Script{{SQL: query.text, Dialect: dialect, Place: lineage.PlaceOf(db.address)}}
 		return outputs, err

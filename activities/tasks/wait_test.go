@@ -13,49 +13,37 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
+	"github.com/tideway-dev/tideway/activities/workertest"
 	"github.com/tideway-dev/tideway/internal/testenv"
 )
 
-// passes polls once, and expects the wait to be over.
-func (a *trial) passes(outputs ...string) *trial {
-	a.rig.t.Helper()
-	require.Empty(a.rig.t, a.poll())
-	return a.succeeds(outputs...)
-}
-
-func (a *trial) breaks(says ...string) *trial {
-	a.rig.t.Helper()
-	require.Empty(a.rig.t, a.poll())
-	return a.fails(says...)
-}
-
 func TestWaitFile(t *testing.T) {
 	r := newRig(t)
-	a := r.prepare("dir: '[in]'\nwait_file: {path: '${region}/*.csv', count: 2}")
-	r.write("[in]/eu/.upload.csv", "")
-	require.Equal(t, "the file eu/*.csv", a.poll())
-	r.write("[in]/eu/b.csv", "")
-	require.Contains(t, a.poll(), "there are 1")
-	r.write("[in]/eu/a.csv", "")
-	a.passes(`{"path": "eu/a.csv", "paths": ["eu/a.csv", "eu/b.csv"], "count": 2}`)
-	r.prepare("wait_file: '[in]/eu/a.csv'").passes()
+	a := r.Prepare("dir: '[in]'\nwait_file: {path: '${region}/*.csv', count: 2}")
+	r.Write("[in]/eu/.upload.csv", "")
+	require.Equal(t, "the file eu/*.csv", a.Poll())
+	r.Write("[in]/eu/b.csv", "")
+	require.Contains(t, a.Poll(), "there are 1")
+	r.Write("[in]/eu/a.csv", "")
+	a.PollSucceeds(`{"path": "eu/a.csv", "paths": ["eu/a.csv", "eu/b.csv"], "count": 2}`)
+	r.Prepare("wait_file: '[in]/eu/a.csv'").PollSucceeds()
 }
 
 func TestWaitFileSettles(t *testing.T) {
 	r := newRig(t)
-	a := r.prepare("wait_file: {path: a.csv, settle: 1h}")
+	a := r.Prepare("wait_file: {path: a.csv, settle: 1h}")
 	anHourPasses := func() {
-		state, _, _ := strings.Cut(a.spec.Memo[settling], " ")
-		a.spec.Memo[settling] = state + " " + time.Now().Add(-time.Hour).Format(time.RFC3339Nano)
+		state, _, _ := strings.Cut(a.Spec.Memo[settling], " ")
+		a.Spec.Memo[settling] = state + " " + time.Now().Add(-time.Hour).Format(time.RFC3339Nano)
 	}
-	r.write("a.csv", "1")
-	require.Equal(t, "a.csv to stay unchanged for 1h", a.poll())
+	r.Write("a.csv", "1")
+	require.Equal(t, "a.csv to stay unchanged for 1h", a.Poll())
 	anHourPasses()
-	r.write("a.csv", "12")
-	require.NotEmpty(t, a.poll())
-	require.NotEmpty(t, a.poll())
+	r.Write("a.csv", "12")
+	require.NotEmpty(t, a.Poll())
+	require.NotEmpty(t, a.Poll())
 	anHourPasses()
-	a.passes()
+	a.PollSucceeds()
 }
 
 func TestWaitFileOverSSH(t *testing.T) {
@@ -68,63 +56,63 @@ func TestWaitFileOverSSH(t *testing.T) {
 	key, err := os.ReadFile(server.KeyFile)
 	require.NoError(t, err)
 	_, host, _ := strings.Cut(server.Login, "@")
-	r.secrets["key"] = string(key)
+	r.Secrets["key"] = string(key)
 	login := "ssh://" + server.Login + "?key_file=" + url.QueryEscape(server.KeyFile)
-	r.connect(
+	r.Connect(
 		"pinned", "ssh://"+server.Login+"?key=${secret:key}&host_key="+ssh.FingerprintSHA256(hostKey),
-		"listed", login+"&known_hosts="+r.write("hosts", knownhosts.Line([]string{host}, hostKey)),
+		"listed", login+"&known_hosts="+r.Write("hosts", knownhosts.Line([]string{host}, hostKey)),
 		"changed", login+"&host_key=SHA256:another", "stranger", login,
 	)
-	wait := func(connection string) *trial {
-		return r.prepare("wait_file: {connection: " + connection + ", path: " + quoted(r.root+"/in/*.csv") + "}")
+	wait := func(connection string) *workertest.Attempt {
+		return r.Prepare("wait_file: {connection: " + connection + ", path: " + workertest.Quoted(r.Root+"/in/*.csv") + "}")
 	}
 	a := wait("pinned")
-	require.Contains(t, a.poll(), "the file ")
-	a.passes(`{"path": ` + quoted(r.write("in/a.csv", "")) + `}`)
-	wait("listed").passes()
-	wait("changed").breaks("not trusted")
-	wait("stranger").breaks("not trusted", ssh.FingerprintSHA256(hostKey))
+	require.Contains(t, a.Poll(), "the file ")
+	a.PollSucceeds(`{"path": ` + workertest.Quoted(r.Write("in/a.csv", "")) + `}`)
+	wait("listed").PollSucceeds()
+	wait("changed").PollFails("not trusted")
+	wait("stranger").PollFails("not trusted", ssh.FingerprintSHA256(hostKey))
 }
 
 func TestWaitSQL(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, r dbRig) {
-		r.sql("CREATE TABLE t (n INT)").succeeds()
-		wait := func(query string) *trial {
-			return r.prepare("wait_sql: {connection: db, script: " + quoted(query) + "}")
+		r.sql("CREATE TABLE t (n INT)").Succeeds()
+		wait := func(query string) *workertest.Attempt {
+			return r.Prepare("wait_sql: {connection: db, script: " + workertest.Quoted(query) + "}")
 		}
-		var waits []*trial
+		var waits []*workertest.Attempt
 		for _, query := range []string{"SELECT count(*) > 0 FROM t", "SELECT n FROM t", "SELECT max(n) FROM t", "SELECT count(*) * 1.0 FROM t"} {
 			waits = append(waits, wait(query))
-			require.Equal(t, "a true result from: "+query, waits[len(waits)-1].poll())
+			require.Equal(t, "a true result from: "+query, waits[len(waits)-1].Poll())
 		}
 		r.value("INSERT INTO t VALUES (7), (8)")
 		for _, a := range waits {
-			a.passes()
+			a.PollSucceeds()
 		}
-		waits[1].succeeds(`{"n": 7}`)
-		wait("SELECT * FROM absent").breaks("absent")
+		waits[1].Succeeds(`{"n": 7}`)
+		wait("SELECT * FROM absent").PollFails("absent")
 	})
 }
 
 func TestWaitOutlastsAnOutage(t *testing.T) {
 	r := newRig(t)
-	r.secrets["url"] = testenv.Postgres(t)
-	r.connect("db", "${secret:url}")
+	r.Secrets["url"] = testenv.Postgres(t)
+	r.Connect("db", "${secret:url}")
 	const task = "wait_sql: {connection: db, script: SELECT false}"
-	a := r.prepare(task)
-	require.NotEmpty(t, a.poll())
-	r.secrets["url"] = "postgres://" + closedPort(t)
-	require.Contains(t, a.poll(), `an answer from connection "db"`)
-	r.prepare(task).breaks("refused")
+	a := r.Prepare(task)
+	require.NotEmpty(t, a.Poll())
+	r.Secrets["url"] = "postgres://" + closedPort(t)
+	require.Contains(t, a.Poll(), `an answer from connection "db"`)
+	r.Prepare(task).PollFails("refused")
 }
 
 func TestWaitShell(t *testing.T) {
 	r := newRig(t)
-	a := r.prepare(`wait_shell: test -e ${region}; echo seen=yes > $TIDEWAY_OUTPUT`)
-	require.Contains(t, a.poll(), "exit status 1")
-	r.write("eu", "")
-	a.passes(`{"seen": "yes"}`)
-	r.prepare(`wait_shell: no-such-program`).breaks("not found")
+	a := r.Prepare(`wait_shell: test -e ${region}; echo seen=yes > $TIDEWAY_OUTPUT`)
+	require.Contains(t, a.Poll(), "exit status 1")
+	r.Write("eu", "")
+	a.PollSucceeds(`{"seen": "yes"}`)
+	r.Prepare(`wait_shell: no-such-program`).PollFails("not found")
 }
 
 func newBroker(t *testing.T) (address string, send func(partition int32, age time.Duration, key, value string)) {
@@ -135,7 +123,13 @@ func newBroker(t *testing.T) (address string, send func(partition int32, age tim
 	require.NoError(t, err)
 	t.Cleanup(producer.Close)
 	return "kafka://" + cluster.ListenAddrs()[0], func(partition int32, age time.Duration, key, value string) {
-		record := &kgo.Record{Topic: "loads", Partition: partition, Timestamp: runTime.Add(-age), Key: []byte(key), Value: []byte(value)}
+		record := &kgo.Record{
+			Topic:     "loads",
+			Partition: partition,
+			Timestamp: workertest.RunTime.Add(-age),
+			Key:       []byte(key),
+			Value:     []byte(value),
+		}
 		require.NoError(t, producer.ProduceSync(t.Context(), record).FirstErr())
 	}
 }
@@ -143,44 +137,44 @@ func newBroker(t *testing.T) (address string, send func(partition int32, age tim
 func TestWaitKafka(t *testing.T) {
 	r := newRig(t)
 	address, send := newBroker(t)
-	r.connect("bus", address)
+	r.Connect("bus", address)
 	const wanted = `{"load": {"day": "2027-03-01", "rows": 5}}`
 	send(0, 48*time.Hour, "eu", wanted)
-	a := r.prepare(
+	a := r.Prepare(
 		`wait_kafka: {connection: bus, topic: loads, filter: {key: "${region}", contains: load, json: {load.day: "${date}", load.rows: 5}}}`,
 	)
-	require.Contains(t, a.poll(), `a message in loads with the key "eu"`)
+	require.Contains(t, a.Poll(), `a message in loads with the key "eu"`)
 	send(0, 0, "us", wanted)
 	send(1, 0, "eu", `{"load": {"day": "2027-02-28", "rows": 5}}`)
 	send(1, 0, "eu", "load, but not JSON")
-	require.NotEmpty(t, a.poll())
+	require.NotEmpty(t, a.Poll())
 
-	r.halt()
+	r.StopWorker()
 	send(1, 0, "eu", wanted)
-	r.startWorker()
-	a.passes(`{"key": "eu", "partition": 1, "offset": 2, "json": ` + wanted + `, "message": ` + quoted(wanted) + `}`)
+	r.StartWorker()
+	a.PollSucceeds(`{"key": "eu", "partition": 1, "offset": 2, "json": ` + wanted + `, "message": ` + workertest.Quoted(wanted) + `}`)
 
-	r.prepare(`wait_kafka: {connection: bus, topic: loads, since: earliest, filter: {key: eu, contains: 03-01}}`).passes()
-	require.Equal(t, "the topic other to exist", r.prepare(`wait_kafka: {connection: bus, topic: other}`).poll())
+	r.Prepare(`wait_kafka: {connection: bus, topic: loads, since: earliest, filter: {key: eu, contains: 03-01}}`).PollSucceeds()
+	require.Equal(t, "the topic other to exist", r.Prepare(`wait_kafka: {connection: bus, topic: other}`).Poll())
 }
 
 func TestWaitKafkaGroupGivesEachMessageOnce(t *testing.T) {
 	r := newRig(t)
 	address, send := newBroker(t)
-	r.connect("bus", address)
+	r.Connect("bus", address)
 	send(0, 0, "", "one")
 	send(1, 0, "", "two")
 	send(0, 0, "", "three")
 	const task = `wait_kafka: {connection: bus, topic: loads, group: g}`
 	var got []string
 	for range 3 {
-		a := r.prepare(task).passes()
+		a := r.Prepare(task).PollSucceeds()
 		// The worker dies after the group has moved on, and before the server has the outcome.
-		again := r.prepare(task)
-		again.spec.Memo = a.spec.Memo
-		require.Equal(t, a.Outputs, again.passes().Outputs)
+		again := r.Prepare(task)
+		again.Spec.Memo = a.Spec.Memo
+		require.Equal(t, a.Outputs, again.PollSucceeds().Outputs)
 		got = append(got, a.Outputs["message"].String())
 	}
 	require.ElementsMatch(t, []string{"one", "two", "three"}, got)
-	require.NotEmpty(t, r.prepare(task).poll())
+	require.NotEmpty(t, r.Prepare(task).Poll())
 }

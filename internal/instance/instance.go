@@ -147,7 +147,8 @@ func (in *Instance) start(ctx context.Context, o Options) error {
 func (in *Instance) openFolder(ctx context.Context, o Options) (err error) {
 	in.dir, err = filepath.Abs(o.Dir)
 	if o.Dir == "" {
-		if in.dir, err = os.MkdirTemp("", "tideway-"); err == nil {
+		in.dir, err = os.MkdirTemp("", "tideway-")
+		if err == nil {
 			in.onClose(func() error { return os.RemoveAll(in.dir) })
 		}
 	}
@@ -159,7 +160,8 @@ func (in *Instance) openFolder(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	in.onClose(held.Close)
-	if in.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", o.Listen); err != nil {
+	in.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", o.Listen)
+	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	in.onStop(func() { _ = in.listener.Close() }) // the server may have closed it
@@ -183,16 +185,19 @@ func (in *Instance) startControl(ctx context.Context, o Options, store *models.S
 	settings := o.Settings
 	settings.TaskTypes = tasks.Registry()
 	settings.Store, settings.Temporal, settings.Logger = store, in.Temporal, o.Logger
-	if settings.Keys, err = in.keys(settings.Keys); err != nil {
+	settings.Keys, err = in.keys(settings.Keys)
+	if err != nil {
 		return err
 	}
-	if settings.Blobs, settings.Logs, err = in.openStorage(ctx, o.Storage); err != nil {
+	settings.Blobs, settings.Logs, err = in.openStorage(ctx, o.Storage)
+	if err != nil {
 		return err
 	}
 	if settings.Secret == nil {
 		settings.Secret = projects.SecretFromEnvironment
 	}
-	if in.Control, err = control.New(settings); err != nil {
+	in.Control, err = control.New(settings)
+	if err != nil {
 		return err
 	}
 	in.onStop(in.Control.Close)
@@ -208,7 +213,8 @@ func (in *Instance) startControl(ctx context.Context, o Options, store *models.S
 	if err := in.Control.Cluster.SealStoredSecrets(ctx); err != nil {
 		return err
 	}
-	if in.Client.Token, err = in.Control.Auth.LocalToken(ctx, "the commands of whoever runs the server in "+host+":"+in.dir); err != nil {
+	in.Client.Token, err = in.Control.Auth.LocalToken(ctx, "the commands of whoever runs the server in "+host+":"+in.dir)
+	if err != nil {
 		return err
 	}
 	if !joining.Restored {

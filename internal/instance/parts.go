@@ -100,7 +100,8 @@ func (in *Instance) openEngine(ctx context.Context, o Options) (ui http.Handler,
 	if o.Cluster.Address != "" {
 		open, stop := context.WithCancel(context.Background())
 		in.onStop(stop)
-		if options, err = o.Cluster.options(); err == nil {
+		options, err = o.Cluster.options()
+		if err == nil {
 			options.Logger = engine.ClientLogger(open, o.Logger)
 			ui, err = engine.ClusterUI(open, server.TemporalPath, options, o.Cluster.APIKey)
 		}
@@ -110,7 +111,8 @@ func (in *Instance) openEngine(ctx context.Context, o Options) (ui http.Handler,
 			settings.Dir = in.path(engineDir)
 		}
 		var embedded *engine.Engine
-		if embedded, err = engine.Start(ctx, settings); err == nil {
+		embedded, err = engine.Start(ctx, settings)
+		if err == nil {
 			in.onClose(embedded.Close)
 			options = embedded.ClientOptions()
 			ui, err = embedded.UI(server.TemporalPath)
@@ -119,7 +121,8 @@ func (in *Instance) openEngine(ctx context.Context, o Options) (ui http.Handler,
 	if err != nil {
 		return nil, err
 	}
-	if in.Temporal, err = client.DialContext(ctx, options); err != nil {
+	in.Temporal, err = client.DialContext(ctx, options)
+	if err != nil {
 		return nil, fmt.Errorf("cannot reach Temporal at %s%s: %w", options.HostPort, o.Cluster.advice(), err)
 	}
 	in.onStop(in.Temporal.Close)

@@ -14,7 +14,8 @@ import (
 
 // Work runs a task worker for a server, on a data folder of its own, until ctx ends.
 func Work(ctx context.Context, server *api.Client, o worker.Options) (err error) {
-	if o.Dir, err = filepath.Abs(o.Dir); err != nil {
+	o.Dir, err = filepath.Abs(o.Dir)
+	if err != nil {
 		return err
 	}
 	held, err := lock(ctx, o.Dir)

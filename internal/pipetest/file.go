@@ -106,7 +106,7 @@ func Load(root string, tree fs.FS, project *pipeline.Project, names []string) (c
 				pipeline.Diagnostic{File: name, Line: at.Line, Column: at.Column, Severity: pipeline.SeverityError, Rule: "test", Message: message},
 			)
 		}
-		subject, err := subjectOf(name, content.Pipeline, project)
+		subject, err := pipelineUnderTest(name, content.Pipeline, project)
 		if err != nil {
 			report(top.Find("pipeline"), err.Error())
 			continue
@@ -118,7 +118,8 @@ func Load(root string, tree fs.FS, project *pipeline.Project, names []string) (c
 			c := Case{File: name, Name: t.Name, test: t, root: root, project: project, pipeline: subject}
 			if slices.ContainsFunc(derive.Keys(t.Tasks), t.executes) {
 				var errs pipeline.Diagnostics
-				if c.project, errs = executing(); errs != nil {
+				c.project, errs = executing()
+				if errs != nil {
 					return nil, errs
 				}
 				c.pipeline = c.project.Pipeline(subject.Name)
@@ -132,8 +133,8 @@ func Load(root string, tree fs.FS, project *pipeline.Project, names []string) (c
 	return cases, problems
 }
 
-// subjectOf finds the pipeline that a file names, or else the one beside it: x.test.yaml tests x.pipeline.yaml.
-func subjectOf(file, name string, project *pipeline.Project) (*pipeline.Pipeline, error) {
+// pipelineUnderTest finds the pipeline that a file names, or else the one beside it: x.test.yaml tests x.pipeline.yaml.
+func pipelineUnderTest(file, name string, project *pipeline.Project) (*pipeline.Pipeline, error) {
 	stem := func(file, kind string) string {
 		return strings.TrimSuffix(strings.TrimSuffix(file, path.Ext(file)), kind)
 	}
@@ -187,7 +188,7 @@ func (t test) check(n *document.Node, p *pipeline.Pipeline, settings pipeline.Se
 		entry, _ := n.Get("tasks").Entry(name)
 		switch task := find(entry.Key); {
 		case task == nil:
-		case len(standIns) > 0 && decidesItself(task):
+		case len(standIns) > 0 && isPipelineLogic(task):
 			report(entry.Key, fmt.Sprintf("task %q is a %s, which takes no stand-in", name, task.Kind))
 		case t.executes(name) && (task.Call != nil || task.Approval != nil || task.WaitFor != nil):
 			report(entry.Key, fmt.Sprintf("task %q is a %s, which cannot be executed in a test", name, task.Kind))
@@ -197,7 +198,7 @@ func (t test) check(n *document.Node, p *pipeline.Pipeline, settings pipeline.Se
 	}
 }
 
-// decidesItself reports the tasks that are the pipeline's own logic, and so are always real.
-func decidesItself(t *pipeline.Task) bool {
+// isPipelineLogic reports the tasks that are the pipeline's own logic, and so are always real.
+func isPipelineLogic(t *pipeline.Task) bool {
 	return t.Kind == pipeline.KindNoop || t.Switch != nil || t.AdvanceDate != ""
 }

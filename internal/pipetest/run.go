@@ -66,45 +66,45 @@ func (c Case) Run(ctx context.Context) (result Result, err error) {
 		return result, err
 	}
 	defer service.Close()
-	s := &stage{
+	h := &harness{
 		Control:  service.ForWorkflows(),
 		c:        c,
 		service:  service,
 		env:      env,
-		playing:  map[api.Ref]performance{},
+		running:  map[api.Ref]plannedAttempt{},
 		rendered: map[string]string{},
 		matched:  map[string]bool{},
 	}
 
-	id, err := s.start(ctx, store)
+	id, err := h.start(ctx, store)
 	if err != nil {
 		return result, err
 	}
-	if err := s.play(ctx, id, filepath.Join(dir, "worker"), quiet); err != nil {
+	if err := h.runWorkflow(ctx, id, filepath.Join(dir, "worker"), quiet); err != nil {
 		return result, err
 	}
-	result.Differences, err = s.judge(ctx, id)
+	result.Differences, err = h.compare(ctx, id)
 	result.File, result.Name, result.Seconds = c.File, c.Name, time.Since(began).Seconds()
 	return result, err
 }
 
 // start sets the clock to the run's time, and accepts the run.
-func (s *stage) start(ctx context.Context, store *models.Store) (id string, err error) {
-	c := s.c
+func (h *harness) start(ctx context.Context, store *models.Store) (id string, err error) {
+	c := h.c
 	clock, err := c.pipeline.Clock(c.project.Settings)
 	if err != nil {
 		return "", err
 	}
 	moment := clock.Moment(c.test.launch(), time.Now())
-	s.env.SetStartTime(moment.Time)
+	h.env.SetStartTime(moment.Time)
 	project := &pipeline.Project{Name: c.project.Name, Settings: c.project.Settings, Pipelines: []*pipeline.Pipeline{c.pipeline}}
 	for _, t := range c.pipeline.Tasks {
 		t.Pool = "" // a limit across runs, of which there is only one
 	}
-	if err := s.service.Publish.ApplyInPlace(ctx, actor, c.root, project); err != nil {
+	if err := h.service.Publish.ApplyInPlace(ctx, actor, c.root, project); err != nil {
 		return "", err
 	}
-	run, err := s.service.Runs.Start(ctx, actor, project.Name, c.pipeline.Name, "", api.Start{Launch: c.test.launch()})
+	run, err := h.service.Runs.Start(ctx, actor, project.Name, c.pipeline.Name, "", api.Start{Launch: c.test.launch()})
 	if err != nil {
 		return "", err
 	} else if c.test.Prev == nil {
@@ -122,15 +122,15 @@ func (s *stage) start(ctx context.Context, store *models.Store) (id string, err 
 	})
 }
 
-// play runs the interpreter to its end, with a worker if any task is to be executed.
-func (s *stage) play(ctx context.Context, id, workerDir string, logger *slog.Logger) error {
-	s.env.RegisterActivity(s)
-	if slices.ContainsFunc(s.c.pipeline.Tasks, func(t *pipeline.Task) bool { return s.c.test.executes(t.Name) }) {
+// runWorkflow runs the interpreter to its end, with a worker if any task is to be executed.
+func (h *harness) runWorkflow(ctx context.Context, id, workerDir string, logger *slog.Logger) error {
+	h.env.RegisterActivity(h)
+	if slices.ContainsFunc(h.c.pipeline.Tasks, func(t *pipeline.Task) bool { return h.c.test.executes(t.Name) }) {
 		working, stop := context.WithCancel(context.WithoutCancel(ctx))
 		defer stop()
 		runner, err := activities.StartRunner(working, activities.RunnerOptions{
-			TaskTypes: s.service.TaskTypes,
-			Server:    testServer{s.service.Runs.Server(), s.c.project.ProfileConnections[testProfile]},
+			TaskTypes: h.service.TaskTypes,
+			Server:    testServer{h.service.Runs.Server(), h.c.project.ProfileConnections[testProfile]},
 			Status:    api.WorkerStatus{Worker: actor, Groups: []string{api.DefaultGroup}}, Dir: workerDir,
 			Grace: 10 * time.Second, PruneInterval: time.Hour, ReserveSlots: func(string, int) {}, Logger: logger,
 		})
@@ -138,12 +138,12 @@ func (s *stage) play(ctx context.Context, id, workerDir string, logger *slog.Log
 			return err
 		}
 		defer func() { stop(); runner.Wait() }()
-		s.env.RegisterActivityWithOptions(runner.RunAttempt, activity.RegisterOptions{Name: workflows.AttemptActivity})
-		s.env.RegisterActivityWithOptions(runner.PollAttempt, activity.RegisterOptions{Name: workflows.PollActivity})
+		h.env.RegisterActivityWithOptions(runner.RunAttempt, activity.RegisterOptions{Name: workflows.AttemptActivity})
+		h.env.RegisterActivityWithOptions(runner.PollAttempt, activity.RegisterOptions{Name: workflows.PollActivity})
 	}
 	defer context.AfterFunc(ctx, func() {
-		s.env.SignalWorkflow(workflows.Steer, api.Command{Action: api.Cancel, Actor: actor, Key: actor})
+		h.env.SignalWorkflow(workflows.Steer, api.Command{Action: api.Cancel, Actor: actor, Key: actor})
 	})()
-	s.env.ExecuteWorkflow(workflows.RunPipeline, id)
-	return errors.Join(s.env.GetWorkflowError(), ctx.Err())
+	h.env.ExecuteWorkflow(workflows.RunPipeline, id)
+	return errors.Join(h.env.GetWorkflowError(), ctx.Err())
 }

@@ -28,9 +28,9 @@ const (
 	largestPipe = 1 << 20
 )
 
-// relayOrder asks the relay to record a pipe. On the socket, its length comes
+// relayRequest asks the relay to record a pipe. On the socket, its length comes
 // first, in four bytes that carry the descriptors of a recording.
-type relayOrder struct {
+type relayRequest struct {
 	ID  string // the process's
 	Log tasklog.Log
 }
@@ -65,7 +65,7 @@ func serveRelay() {
 
 // recording is the relay's work for one process.
 type recording struct {
-	relayOrder
+	relayRequest
 	pipe   int // which does not block
 	record int // the process's, to append to
 	// lock is held until the recording is done. Its file is empty, and grows when no more is to be waited for.
@@ -88,7 +88,7 @@ func receive(socket *net.UnixConn) (*recording, error) {
 	if n == len(length) && len(fds) == 3 {
 		r.pipe, r.record, r.lock = fds[0], fds[1], fds[2]
 		order := make([]byte, binary.BigEndian.Uint32(length[:]))
-		if _, err := io.ReadFull(socket, order); err == nil && json.Unmarshal(order, &r.relayOrder) == nil {
+		if _, err := io.ReadFull(socket, order); err == nil && json.Unmarshal(order, &r.relayRequest) == nil {
 			return r, nil
 		}
 	}

@@ -32,7 +32,7 @@ type relayClient struct {
 }
 
 // openLog returns the writing end of a pipe that the relay records.
-func openLog(record string, order relayOrder) (int, error) {
+func openLog(record string, order relayRequest) (int, error) {
 	receipt, err := open(record, syscall.O_WRONLY|syscall.O_APPEND)
 	if err != nil {
 		return 0, err
@@ -54,7 +54,8 @@ func openLog(record string, order relayOrder) (int, error) {
 	defer closeFD(read)
 	// A program that runs as another user, as under sudo, may then open /dev/stderr too.
 	_ = syscall.Fchmod(write, 0o622)
-	if err = syscall.SetNonblock(read, true); err == nil {
+	err = syscall.SetNonblock(read, true)
+	if err == nil {
 		err = ourRelay.send(order, read, receipt, lock)
 	}
 	if err != nil {
@@ -77,7 +78,7 @@ func privatePair(create func(ends *[2]int) error) (ends [2]int, err error) {
 }
 
 // send gives the relay an order. It starts the relay if there is none, or if the last has died.
-func (c *relayClient) send(order relayOrder, fds ...int) error {
+func (c *relayClient) send(order relayRequest, fds ...int) error {
 	body, err := json.Marshal(order)
 	if err != nil {
 		return err
@@ -111,7 +112,8 @@ func (c *relayClient) write(body []byte, fds []int) error {
 func (c *relayClient) start() (err error) {
 	program := "/proc/self/exe" // which still works once an upgrade has replaced the file
 	if runtime.GOOS != "linux" {
-		if program, err = os.Executable(); err != nil {
+		program, err = os.Executable()
+		if err != nil {
 			return err
 		}
 	}

@@ -28,7 +28,7 @@ func Start(path string, c Command) (*Process, error) {
 	}
 	defer closeFD(fd)
 
-	r, err := settle(fd, path, syscall.LOCK_EX)
+	r, err := awaitRecord(fd, path, syscall.LOCK_EX)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func Attach(path string) (*Process, error) {
 	}
 	defer closeFD(fd)
 
-	r, err := settle(fd, path, syscall.LOCK_SH)
+	r, err := awaitRecord(fd, path, syscall.LOCK_SH)
 	if err != nil {
 		return nil, err
 	}
@@ -59,10 +59,11 @@ func Attach(path string) (*Process, error) {
 	return &Process{path: path, id: r.id, pid: r.pid}, nil
 }
 
-// settle waits out a start that is under way. If the record that it returns has
+// awaitRecord waits out a start that is under way. If the record that it returns has
 // no pid, nothing was started, and fd holds the lock.
-func settle(fd int, path string, lock int) (record, error) {
-	for pause, deadline := time.Millisecond, time.Now().Add(time.Minute); time.Now().Before(deadline); pause = sleep(pause) {
+func awaitRecord(fd int, path string, lock int) (record, error) {
+	deadline := time.Now().Add(time.Minute)
+	for pause := time.Millisecond; time.Now().Before(deadline); pause = sleep(pause) {
 		locked, err := tryLock(fd, lock)
 		if err != nil {
 			return record{}, fmt.Errorf("lock %s: %w", path, err)
@@ -99,13 +100,15 @@ func launch(recordFD int, path string, c Command) (*Process, error) {
 	}
 	output, errorOutput := input, input
 	if c.Log.Path != "" {
-		if output, err = openLog(path, relayOrder{id, c.Log}); err != nil {
+		output, err = openLog(path, relayRequest{id, c.Log})
+		if err != nil {
 			return nil, fmt.Errorf("hand the log to its relay: %w", err)
 		}
 		defer closeFD(output)
 		// ssh and others make their standard error non-blocking. If standard output
 		// shared that flag, the tee of "ssh host job | tee" would fail on a full pipe.
-		if errorOutput, err = open(fmt.Sprint("/dev/fd/", output), syscall.O_WRONLY|syscall.O_NONBLOCK); err == nil {
+		errorOutput, err = open(fmt.Sprint("/dev/fd/", output), syscall.O_WRONLY|syscall.O_NONBLOCK)
+		if err == nil {
 			defer closeFD(errorOutput)
 			err = syscall.SetNonblock(errorOutput, false)
 		}

@@ -76,12 +76,19 @@ func (t *tree) members() ([]entry, error) {
 // stop sends TERM, once, so that what a handler starts to clean up can finish.
 func (t *tree) stop(killAt time.Time) error {
 	members, err := t.members()
-	for pause := time.Millisecond; err == nil && t.launching(members) && time.Now().Before(killAt); {
+	if err != nil {
+		return err
+	}
+	pause := time.Millisecond
+	for t.launching(members) && time.Now().Before(killAt) {
 		pause = sleep(pause)
 		members, err = t.members()
+		if err != nil {
+			return err
+		}
 	}
-	if err != nil || len(members) == 0 {
-		return err
+	if len(members) == 0 {
+		return nil
 	}
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGCONT} {
 		// Signalling the group also reaches what was forked since we looked.
@@ -125,7 +132,11 @@ func (t *tree) await(ctx context.Context, deadline time.Time) ([]entry, error) {
 // end waits for the tree to go, and kills what is left at killAt.
 func (t *tree) end(killAt time.Time) error {
 	members, err := t.await(context.Background(), killAt)
-	for start := time.Now(); err == nil && len(members) > 0; members, err = t.await(context.Background(), time.Now().Add(10*time.Millisecond)) {
+	if err != nil {
+		return err
+	}
+	start := time.Now()
+	for len(members) > 0 {
 		var pids []int
 		for _, e := range members {
 			pids = append(pids, e.pid)
@@ -137,6 +148,10 @@ func (t *tree) end(killAt time.Time) error {
 		if time.Since(start) > killTimeout {
 			return fmt.Errorf("processes %v survive KILL: they belong to another user, or hang in the kernel", pids)
 		}
+		members, err = t.await(context.Background(), time.Now().Add(10*time.Millisecond))
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }

@@ -123,7 +123,8 @@ func appendUpTo(path string, data []byte, room func(size int64) int64) (size int
 		return 0, nil, err
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
-	if size, err = file.Seek(0, io.SeekEnd); err != nil {
+	size, err = file.Seek(0, io.SeekEnd)
+	if err != nil {
 		return 0, nil, err
 	}
 	fits := max(min(room(size), int64(len(data))), 0)

@@ -13,13 +13,13 @@ import (
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
-// judge lists how the ended run differs from what the test expects.
-func (s *stage) judge(ctx context.Context, id string) ([]string, error) {
-	run, err := s.service.Runs.Get(ctx, id)
+// compare lists how the ended run differs from what the test expects.
+func (h *harness) compare(ctx context.Context, id string) ([]string, error) {
+	run, err := h.service.Runs.Get(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	want, found := s.c.test.Expect, []string{}
+	want, found := h.c.test.Expect, []string{}
 	if state := cmp.Or(want.State, pipeline.Succeeded); run.State != state {
 		found = append(found, strings.TrimSuffix(fmt.Sprintf("the run: expected %s, got %s: %s", state, run.State, run.Error), ": "))
 	}
@@ -28,18 +28,16 @@ func (s *stage) judge(ctx context.Context, id string) ([]string, error) {
 		found = append(found, fmt.Sprintf("the run: expected it to take %s, got %s", want.Takes, took))
 	}
 	for _, task := range run.Tasks {
-		for _, standIn := range s.c.test.Tasks[task.Name] {
-			if len(standIn.Item) > 0 && !s.matched[itemKey(task.Name, standIn)] {
-				found = append(
-					found,
-					fmt.Sprintf("task %s: no item has the values %s that a stand-in is for", task.Name, pipeline.MapValue(standIn.Item)),
-				)
+		for _, standIn := range h.c.test.Tasks[task.Name] {
+			if len(standIn.Item) > 0 && !h.matched[itemKey(task.Name, standIn)] {
+				item := pipeline.MapValue(standIn.Item)
+				found = append(found, fmt.Sprintf("task %s: no item has the values %s that a stand-in is for", task.Name, item))
 			}
 		}
 		if expected, ok := want.Tasks[task.Name]; ok {
-			text, rendered := s.rendered[task.Name]
+			text, rendered := h.rendered[task.Name]
 			if !rendered && task.Attempts > 0 { // it was real
-				shown, _ := s.service.Runs.Render(ctx, api.Ref{Run: id, Task: task.Name}) // its own error tells why not
+				shown, _ := h.service.Runs.Render(ctx, api.Ref{Run: id, Task: task.Name}) // its own error tells why not
 				text = shown.Text
 			}
 			found = append(found, expected.differences(task, text)...)
@@ -48,7 +46,7 @@ func (s *stage) judge(ctx context.Context, id string) ([]string, error) {
 	if want.Alerts == nil {
 		return found, nil
 	}
-	alerts, err := s.service.Notify.Alerts(ctx, api.AlertFilter{Paging: api.Paging{Limit: pipeline.MaxItems}})
+	alerts, err := h.service.Notify.Alerts(ctx, api.AlertFilter{Paging: api.Paging{Limit: pipeline.MaxItems}})
 	return append(found, alertDifferences(alerts.Items, want.Alerts)...), err
 }
 
@@ -114,15 +112,13 @@ func alertDifferences(alerts []api.Alert, want []alertExpectation) (found []stri
 		})
 		if i >= 0 {
 			alerts = slices.Delete(alerts, i, i+1)
-		} else {
-			found = append(
-				found,
-				strings.TrimSuffix(
-					fmt.Sprintf("alerts: expected %s for task %s", expected.Event, expected.Task),
-					" for task ",
-				)+", and none was raised",
-			)
+			continue
 		}
+		missing := string(expected.Event)
+		if expected.Task != "" {
+			missing += " for task " + expected.Task
+		}
+		found = append(found, "alerts: expected "+missing+", and none was raised")
 	}
 	for _, a := range alerts {
 		found = append(found, fmt.Sprintf("alerts: did not expect %s: %s", a.Message.Event, a.Message.Title))
