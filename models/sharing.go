@@ -32,31 +32,37 @@ func (tx *Tx) DeleteSecret(project, name string) error {
 // Reseal replaces every sealed value, in secrets and in tasks' outputs, and counts them.
 func (tx *Tx) Reseal(reseal func(string) (string, error)) (int, error) {
 	secrets, err := all[Secret](tx.db)
-	for i := 0; i < len(secrets) && err == nil; i++ {
-		if secrets[i].Sealed, err = reseal(secrets[i].Sealed); err == nil {
-			err = tx.db.Model(&Secret{}).
-				Where("project = ? AND name = ?", secrets[i].Project, secrets[i].Name).
-				Update("sealed", secrets[i].Sealed).
-				Error
-		}
-	}
 	if err != nil {
 		return 0, err
+	}
+	for _, secret := range secrets {
+		sealed, err := reseal(secret.Sealed)
+		if err != nil {
+			return 0, err
+		}
+		row := tx.db.Model(&Secret{}).Where("project = ? AND name = ?", secret.Project, secret.Name)
+		if err := row.Update("sealed", sealed).Error; err != nil {
+			return 0, err
+		}
 	}
 	if err := tx.resealKeyCheck(reseal); err != nil {
 		return 0, err
 	}
 	tasks, err := all[TaskRun](tx.db.Select("run_id", "name", "item", "secrets").Where("secrets <> ''"))
-	for i := 0; i < len(tasks) && err == nil; i++ {
-		t := &tasks[i]
-		if t.Secrets, err = reseal(t.Secrets); err == nil {
-			err = tx.db.Model(&TaskRun{}).
-				Where("run_id = ? AND name = ? AND item = ?", t.RunID, t.Name, t.Item).
-				Update("secrets", t.Secrets).
-				Error
+	if err != nil {
+		return 0, err
+	}
+	for _, task := range tasks {
+		sealed, err := reseal(task.Secrets)
+		if err != nil {
+			return 0, err
+		}
+		row := tx.db.Model(&TaskRun{}).Where("run_id = ? AND name = ? AND item = ?", task.RunID, task.Name, task.Item)
+		if err := row.Update("secrets", sealed).Error; err != nil {
+			return 0, err
 		}
 	}
-	return len(secrets) + len(tasks), err
+	return len(secrets) + len(tasks), nil
 }
 
 // SharedObject is something of the server's that projects can be granted.

@@ -6,8 +6,7 @@ import (
 	"path"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/tideway-dev/tideway/internal/textfile"
 )
 
 const (
@@ -27,17 +26,15 @@ func ReadDates(fileName string, data []byte, selection Selection) ([]Date, error
 	return sorted(dates), nil
 }
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-
 func readDates(extension string, data []byte, selection Selection) (dayList, error) {
 	if len(data) > maxFileBytes {
 		return nil, fmt.Errorf("a calendar file may have at most %d MiB", maxFileBytes>>20)
 	}
-	data, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
-	if err != nil {
-		return nil, err
+	text := strings.ReplaceAll(textfile.Decode(data), "\r\n", "\n")
+	if strings.Contains(text, "\r") { // the rows would be read as one, and their dates lost
+		return nil, errors.New("a line ends in CR alone; save the file with LF or CRLF line ends")
 	}
-	switch text := lineEnds.Replace(string(data)); extension {
+	switch extension {
 	case ".csv", ".tsv", ".txt":
 		return readCSV(text, selection)
 	case ".ics", ".ical":

@@ -16,7 +16,6 @@ func TestReadCSV(t *testing.T) {
 	require.NoError(t, err)
 	for name, text := range map[string]string{
 		"bare":             "2027-05-03\n2027-01-01\n2027-01-01",
-		"old Mac":          "2027-01-01\r2027-05-03\r",
 		"from Excel":       "\ufeffsep=;\r\nName;Date\r\nNew Year, observed;2027/1/1\r\n;\r\nMay Day;2027/5/3\r\n",
 		"Unicode text":     utf16,
 		"title":            "Holidays 2027,,\nExported:,2026-12-01,\n\n#,Date,Holiday\n1,20270101,New Year\n2,20270503,\"May\nDay\"\n",
@@ -203,4 +202,9 @@ func TestCalendarsJoinedEndToEnd(t *testing.T) {
 	got, err := ReadDates("h.ics", append(iCalendar("", "DTSTART:20270101"), iCalendar("", "DTSTART:20280101")...), daysOff)
 	assert.ErrorContains(t, err, "not valid iCalendar")
 	assert.Empty(t, got)
+}
+
+func TestRowsThatEndInCRAloneAreRefused(t *testing.T) {
+	_, err := ReadDates("days.csv", []byte("2027-01-01,New Year\r2027-05-03,May Day\r"), Selection{})
+	require.ErrorContains(t, err, "days.csv: a line ends in CR alone")
 }

@@ -85,17 +85,21 @@ func backfillProgress(b api.Backfill) string {
 
 // followBackfill shows a backfill that a call gave, at once or when it has ended.
 func (a *app) followBackfill(ctx context.Context, c *api.Client, b api.Backfill, err error, wait bool) error {
-	for id, shown := b.ID, ""; err == nil && wait && b.EndedAt == nil; {
+	if err != nil {
+		return err
+	}
+	path, shown := api.Path("backfills", b.ID), ""
+	for wait && b.EndedAt == nil {
 		if progress := backfillProgress(b); progress != shown {
 			shown = progress
 			a.err.printf("%s\n", progress)
 		}
-		b, err = patiently(ctx, a, func() (api.Backfill, error) {
-			return api.Get[api.Backfill](ctx, c, api.Path("backfills", id), api.Wait(time.Second))
+		b, err = retryWhileAway(ctx, a, func() (api.Backfill, error) {
+			return api.Get[api.Backfill](ctx, c, path, api.Wait(time.Second))
 		})
-	}
-	if err != nil {
-		return err
+		if err != nil {
+			return err
+		}
 	}
 	err = show(a, b, func() {
 		a.out.printf("Backfill %s of %s/%s %s; %s\n", b.ID, b.Project, b.Pipeline, a.out.state(b.State), backfillProgress(b))

@@ -95,14 +95,19 @@ func (c *console) question(ctx context.Context, run api.Run) (*question, error) 
 		return nil, nil
 	}
 	children, err := api.Collect[api.Run](ctx, c.client, "/runs", url.Values{"parent": {run.ID}, "state": {"running,paused"}}, 20)
-	for i := 0; i < len(children) && err == nil; i++ {
-		if children[i], err = c.client.Run(ctx, children[i].ID, 0); err == nil {
-			if q, err := c.question(ctx, children[i]); q != nil || err != nil {
-				return q, err
-			}
+	if err != nil {
+		return nil, err
+	}
+	for _, listed := range children {
+		child, err := c.client.Run(ctx, listed.ID, 0)
+		if err != nil {
+			return nil, err
+		}
+		if q, err := c.question(ctx, child); q != nil || err != nil {
+			return q, err
 		}
 	}
-	return nil, err
+	return nil, nil
 }
 
 func (c *console) introduce(t api.Task) {

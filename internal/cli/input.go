@@ -8,10 +8,9 @@ import (
 	"strings"
 
 	"golang.org/x/term"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/textfile"
 )
 
 // readSecret asks at a terminal without echo, or takes all of a pipe but its last line end.
@@ -50,8 +49,5 @@ func (a *app) confirm(ctx context.Context, question string) bool {
 // readText reads a file in UTF-8, or in whatever its byte-order mark says.
 func readText(file string) ([]byte, error) {
 	data, err := os.ReadFile(file)
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
-	return data, err
+	return []byte(textfile.Decode(data)), err
 }

@@ -12,13 +12,12 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/textfile"
 )
 
 const (
@@ -130,7 +129,7 @@ func (in *ingester) readLog(ctx context.Context, follow bool) error {
 			source = t
 		}
 	}
-	lines := bufio.NewReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))
+	lines := bufio.NewReader(textfile.NewReader(source))
 	for unsent := 0; ; {
 		line, readErr := lines.ReadString('\n')
 		if readErr != nil && !errors.Is(readErr, io.EOF) {
@@ -182,7 +181,7 @@ func (in *ingester) sendAll(ctx context.Context, statements []lineage.Statement)
 }
 
 func (in *ingester) send(ctx context.Context) error {
-	result, err := patiently(ctx, in.app, func() (api.Ingested, error) {
+	result, err := retryWhileAway(ctx, in.app, func() (api.Ingested, error) {
 		return api.Send[api.Ingested](ctx, in.client, api.Post("/lineage/statements", ""), in.batch)
 	})
 	for _, gap := range result.Unknown {

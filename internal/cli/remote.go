@@ -9,7 +9,10 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/spf13/cobra"
 
@@ -134,33 +137,32 @@ func zoneOf(ctx context.Context, c *api.Client, name api.Name) (*time.Location, 
 	return calendar.LoadZone(p.Timezone)
 }
 
-// passing lists the answers of a server, or its proxy, that is busy or away.
-var passing = []int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}
+// awayStatuses lists the answers of a server, or its proxy, that is busy or away.
+var awayStatuses = []int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}
 
-// patiently repeats a call while the server is away or overloaded, so that a wait outlasts a restart.
-func patiently[Answer any](ctx context.Context, a *app, call func() (Answer, error)) (Answer, error) {
-	const patience = 10 * time.Minute
-	var since time.Time
-	for {
+// retryWhileAway repeats a call while the server is away or overloaded, so that a wait outlasts a restart.
+func retryWhileAway[Answer any](ctx context.Context, a *app, call func() (Answer, error)) (Answer, error) {
+	const shortestPause, timeout = 500 * time.Millisecond, 10 * time.Minute
+	pause := backoff.NewConstantBackOff(shortestPause)
+	try := func() (Answer, error) {
 		answer, err := call()
-		pause := 500 * time.Millisecond
-		if problem, ok := errors.AsType[*api.Problem](err); ok && slices.Contains(passing, problem.Status) {
-			pause = max(pause, problem.RetryAfter)
+		pause.Interval = shortestPause
+		if problem := api.ProblemOf(err); problem != nil && slices.Contains(awayStatuses, problem.Status) {
+			pause.Interval = max(shortestPause, problem.RetryAfter)
 		} else if !errors.Is(err, api.ErrUnreachable) {
-			return answer, err
+			return answer, backoff.Permanent(err)
 		}
-		if since.IsZero() {
-			since = time.Now()
-			a.err.printf("tideway: %v; waiting for it\n", err)
-		} else if time.Since(since) > patience {
-			return answer, err
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return answer, ctx.Err()
-		}
+		return answer, err
 	}
+	var once sync.Once
+	tell := func(err error, _ time.Duration) {
+		once.Do(func() { a.err.printf("tideway: %v; waiting for it\n", err) })
+	}
+	answer, err := backoff.Retry(ctx, try, backoff.WithBackOff(pause), backoff.WithMaxElapsedTime(timeout), backoff.WithNotify(tell))
+	if err != nil && ctx.Err() != nil {
+		return answer, ctx.Err()
+	}
+	return answer, err
 }
 
 // do makes a call that has no body, and whose answer does not matter.

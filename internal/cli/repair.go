@@ -100,11 +100,15 @@ func (a *app) repairs() *cobra.Command {
 
 // followRepair shows a repair that a call gave, at once or when it has ended.
 func (a *app) followRepair(ctx context.Context, c *api.Client, r api.Repair, err error, wait bool) error {
-	for path := api.Path("repairs", r.ID); err == nil && wait && r.EndedAt == nil; {
-		r, err = patiently(ctx, a, func() (api.Repair, error) { return api.Get[api.Repair](ctx, c, path, api.Wait(30*time.Second)) })
-	}
 	if err != nil {
 		return err
+	}
+	path := api.Path("repairs", r.ID)
+	for wait && r.EndedAt == nil {
+		r, err = retryWhileAway(ctx, a, func() (api.Repair, error) { return api.Get[api.Repair](ctx, c, path, api.Wait(30*time.Second)) })
+		if err != nil {
+			return err
+		}
 	}
 	err = show(a, r, func() {
 		a.out.printf("\nRepair %s of %s: %s\n", r.ID, oneLine(r.Target.Label()), a.out.state(r.State))

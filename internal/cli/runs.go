@@ -162,7 +162,10 @@ func (a *app) logs() *cobra.Command {
 	command := a.onTask("logs", "Print a task's log", func(ctx context.Context, c *api.Client, ref api.Ref) error {
 		ref.Attempt = attempt
 		log, err := c.Log(ctx, ref, 0, false)
-		for err == nil {
+		if err != nil {
+			return err
+		}
+		for {
 			if _, err := a.out.Write(log.Data); err != nil {
 				return err
 			}
@@ -178,9 +181,11 @@ func (a *app) logs() *cobra.Command {
 				ref.Attempt, offset = log.Attempt+1, 0
 				a.err.printf("tideway: attempt %d has ended; waiting for the next\n", log.Attempt)
 			}
-			log, err = patiently(ctx, a, func() (api.Log, error) { return c.Log(ctx, ref, offset, follow) })
+			log, err = retryWhileAway(ctx, a, func() (api.Log, error) { return c.Log(ctx, ref, offset, follow) })
+			if err != nil {
+				return err
+			}
 		}
-		return err
 	})
 	command.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing until the task ends")
 	command.Flags().IntVar(&attempt, "attempt", 0, "which attempt (default the latest)")

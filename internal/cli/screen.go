@@ -11,8 +11,8 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/rivo/uniseg"
 	"golang.org/x/term"
-	"golang.org/x/text/width"
 
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
@@ -114,15 +114,7 @@ func (s *screen) state(state pipeline.State) string {
 var colourCode = regexp.MustCompile("\x1b\\[[0-9]*m")
 
 // cells is how wide text is on a terminal.
-func cells(text string) (n int) {
-	for _, r := range colourCode.ReplaceAllString(text, "") {
-		n++
-		if width.LookupRune(r).Kind() == width.EastAsianWide || width.LookupRune(r).Kind() == width.EastAsianFullwidth {
-			n++
-		}
-	}
-	return n
-}
+func cells(text string) int { return uniseg.StringWidth(colourCode.ReplaceAllString(text, "")) }
 
 // align pads rows into columns. text/tabwriter would count colours, and miscount Chinese.
 func align(rows [][]string) []string {

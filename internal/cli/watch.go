@@ -34,7 +34,7 @@ func (a *app) watch(
 			}
 		}
 		if run.EndedAt != nil {
-			return patiently(ctx, a, func() (api.Run, error) { return c.Run(ctx, id, 0) })
+			return retryWhileAway(ctx, a, func() (api.Run, error) { return c.Run(ctx, id, 0) })
 		}
 		if prompting, err := attend(ctx, run); err != nil {
 			return run, err
@@ -43,7 +43,7 @@ func (a *app) watch(
 		}
 		// A large run is dearer to describe, so it is looked at less often.
 		interval := 200*time.Millisecond + time.Duration(len(run.Tasks))*time.Millisecond/2
-		if run, err = patiently(ctx, a, func() (api.Run, error) { return c.Progress(ctx, id, interval) }); err != nil {
+		if run, err = retryWhileAway(ctx, a, func() (api.Run, error) { return c.Progress(ctx, id, interval) }); err != nil {
 			return run, err
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	commonpb "go.temporal.io/api/common/v1"
 	namespacepb "go.temporal.io/api/namespace/v1"
 	"go.temporal.io/api/serviceerror"
@@ -174,20 +175,22 @@ func (e *Engine) prepare(ctx context.Context, retention time.Duration) error {
 // awaitReady asks for a workflow that does not exist. The answer "not found"
 // shows that the namespace is known and that history has taken its shard.
 func awaitReady(ctx context.Context, service workflowservice.WorkflowServiceClient) error {
-	for {
-		_, err := service.DescribeWorkflowExecution(ctx, &workflowservice.DescribeWorkflowExecutionRequest{
+	var last error
+	ask := func() (struct{}, error) {
+		_, last = service.DescribeWorkflowExecution(ctx, &workflowservice.DescribeWorkflowExecutionRequest{
 			Namespace: Namespace,
 			Execution: &commonpb.WorkflowExecution{WorkflowId: "engine/readiness"},
 		})
-		if _, absent := errors.AsType[*serviceerror.NotFound](serviceerror.FromStatus(status.Convert(err))); absent || err == nil {
-			return nil
+		if _, absent := errors.AsType[*serviceerror.NotFound](serviceerror.FromStatus(status.Convert(last))); absent {
+			return struct{}{}, nil
 		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("%w; its last answer: %w", ctx.Err(), err)
-		case <-time.After(5 * time.Millisecond):
-		}
+		return struct{}{}, last
 	}
+	pause := backoff.NewConstantBackOff(5 * time.Millisecond)
+	if _, err := backoff.Retry(ctx, ask, backoff.WithBackOff(pause), backoff.WithMaxElapsedTime(0)); err != nil {
+		return fmt.Errorf("%w; its last answer: %w", err, last)
+	}
+	return nil
 }
 
 // endOnClose ends a call when the engine closes. The server would otherwise wait

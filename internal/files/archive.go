@@ -56,17 +56,26 @@ func Spool(upload io.Reader) (_ *zip.Reader, remove func(), err error) {
 		remove()
 		return nil, nil, err
 	}
-	archive, err := zip.NewReader(file, size)
-	for i := 0; err == nil && i < len(archive.File); i++ {
-		if name := archive.File[i].Name; !filepath.IsLocal(name) {
-			err = errors.New(name + " lies outside it")
-		}
-	}
+	archive, err := openArchive(file, size)
 	if err != nil {
 		remove()
 		return nil, nil, errors.Join(ErrArchive, err)
 	}
 	return archive, remove, nil
+}
+
+// openArchive refuses an archive with a name that would lead out of the folder that it is unpacked in.
+func openArchive(file io.ReaderAt, size int64) (*zip.Reader, error) {
+	archive, err := zip.NewReader(file, size)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range archive.File {
+		if !filepath.IsLocal(entry.Name) {
+			return nil, errors.New(entry.Name + " lies outside it")
+		}
+	}
+	return archive, nil
 }
 
 // ErrArchive marks an upload that cannot be used.

@@ -102,8 +102,13 @@ func (s segments) ReadAt(into []byte, offset int64) (n int, err error) {
 
 func removeAll(bucket Bucket, prefix string) error {
 	objects, err := bucket.List(prefix)
-	for i := 0; i < len(objects) && err == nil; i++ {
-		err = bucket.Delete(objects[i].Key)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, object := range objects {
+		if err := bucket.Delete(object.Key); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -12,11 +12,12 @@ import (
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/derive"
+	"github.com/tideway-dev/tideway/internal/textfile"
 )
 
 // ParseEvents reads one event, a list of them, or JSON Lines.
 func ParseEvents(data []byte) (events []Event, err error) {
-	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF")))
+	data = bytes.TrimSpace([]byte(textfile.Decode(data)))
 	if bytes.HasPrefix(data, []byte("[")) {
 		err = json.Unmarshal(data, &events)
 	} else {

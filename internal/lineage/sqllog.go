@@ -112,7 +112,7 @@ func (l *LogReader) formatOf(line string) string {
 // Feed takes the next line. An error is about that line alone.
 func (l *LogReader) Feed(line string) error {
 	l.line++
-	line = strings.TrimRight(strings.TrimPrefix(line, "\uFEFF"), "\r\n")
+	line = strings.TrimRight(line, "\r\n")
 	if l.format == nil {
 		if strings.TrimSpace(line) == "" {
 			return nil

@@ -134,22 +134,28 @@ type expansion struct {
 	size  int
 }
 
-func (e *expansion) value(v Value) (_ Value, err error) {
+func (e *expansion) value(v Value) (Value, error) {
 	switch v.kind {
 	case listKind:
 		items := make([]Value, len(v.list))
-		for i := 0; err == nil && i < len(items); i++ {
-			items[i], err = e.value(v.list[i])
+		for i, item := range v.list {
+			expanded, err := e.value(item)
+			if err != nil {
+				return Value{}, err
+			}
+			items[i] = expanded
 		}
-		return ListValue(items), err
+		return ListValue(items), nil
 	case mapKind:
 		fields := make(Values, len(v.fields))
 		for _, key := range derive.Keys(v.fields) {
-			if fields[key], err = e.value(v.fields[key]); err != nil {
-				break
+			expanded, err := e.value(v.fields[key])
+			if err != nil {
+				return Value{}, err
 			}
+			fields[key] = expanded
 		}
-		return MapValue(fields), err
+		return MapValue(fields), nil
 	case textKind:
 		if v.typed {
 			return v, nil

@@ -72,13 +72,17 @@ func (s *Scope) resolve(ref *reference, dialect sqlparse.Dialect) (resolved, err
 	if _, missing := errors.AsType[unsuccessful](err); missing {
 		r.absent, err = err, nil // met inside a parameter
 	}
-	for i := 0; err == nil && i < len(ref.filters); i++ {
-		r, err = s.filter(r, ref.filters[i], dialect)
+	if err != nil {
+		return r, ref.errorf("%w", err)
+	}
+	for _, f := range ref.filters {
+		r, err = s.filter(r, f, dialect)
+		if err != nil {
+			return r, ref.errorf("%w", err)
+		}
 	}
 	_, fromTask := errors.AsType[unsuccessful](r.absent)
 	switch {
-	case err != nil:
-		return r, ref.errorf("%w", err)
 	case fromTask && s.in.DryRun:
 		r.Value = standIn(ref).Value
 		return r, nil

@@ -42,11 +42,14 @@ func (s *Scope) paste(segments []segment, dialect sqlparse.Dialect, live func(i 
 }
 
 // pasteAll is paste, to any depth, for a language without comments.
-func (s *Scope) pasteAll(segments []segment) (_ []segment, err error) {
-	for pasted := true; pasted && err == nil; {
-		segments, pasted, err = s.paste(segments, sqlparse.ANSI, func(int) bool { return true })
+func (s *Scope) pasteAll(segments []segment) ([]segment, error) {
+	for {
+		result, pasted, err := s.paste(segments, sqlparse.ANSI, func(int) bool { return true })
+		if err != nil || !pasted {
+			return result, err
+		}
+		segments = result
 	}
-	return segments, err
 }
 
 var (

@@ -90,7 +90,10 @@ func jodaClock(body string) (string, bool) {
 		}
 		if unit, ok := jodaUnits[step[2]]; ok {
 			offset += fmt.Sprintf("%+d%s", count, unit)
-		} else if months = count * map[string]int{"Months": 1, "Years": 12}[step[2]]; months == 0 || len(steps) > 1 {
+			continue
+		}
+		months = count * map[string]int{"Months": 1, "Years": 12}[step[2]]
+		if months == 0 || len(steps) > 1 {
 			return "", false
 		}
 	}

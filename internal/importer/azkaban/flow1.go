@@ -5,11 +5,10 @@ import (
 	"strings"
 
 	javaprops "github.com/magiconair/properties"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/importer/draft"
+	"github.com/tideway-dev/tideway/internal/textfile"
 )
 
 // readFlow1 returns a flow for each job that nothing depends on, or that asks for one.
@@ -112,12 +111,10 @@ func (t *translator) linkEmbedded(flows []*flow, jobs []*job) {
 // readProperties reads a file of Java properties. Like Azkaban it takes any bytes: what is not
 // UTF-8 is reported where it is used.
 func (t *translator) readProperties(name string) properties {
-	data, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), t.files[name])
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)) + "\n"
-	var parsed *javaprops.Properties
-	if err == nil {
-		parsed, err = (&javaprops.Loader{Encoding: javaprops.UTF8, DisableExpansion: true}).LoadBytes([]byte(text))
-	}
+	text := strings.ToValidUTF8(textfile.Decode(t.files[name]), "\uFFFD")
+	text = strings.ReplaceAll(text, "\r\n", "\n") + "\n"
+	loader := javaprops.Loader{Encoding: javaprops.UTF8, DisableExpansion: true}
+	parsed, err := loader.LoadBytes([]byte(text))
 	if err != nil {
 		t.Refusef(draft.Origin{File: name}, "%v", err)
 		return nil

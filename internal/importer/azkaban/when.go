@@ -23,15 +23,8 @@ func (j *jobWriter) readCondition() {
 		return
 	}
 	c, err := parseCondition(source.value, misplaced)
-	for i := 0; err == nil && i < len(c.refs); i++ {
-		switch other := j.flow.byName[c.refs[i].text]; {
-		case other == nil:
-			err = fmt.Errorf("the flow has no job %q%s", c.refs[i].text, suggest(j.translator, c.refs[i].text, j.flow.byName))
-		case j.isFlow2 && other != j && slices.Contains(ancestors(other.job), j.job):
-			err = fmt.Errorf("job %q comes after this one", other.name)
-		default:
-			j.await(other, source.at)
-		}
+	if err == nil {
+		err = j.awaitNamedJobs(c, source.at)
 	}
 	switch {
 	case err == nil:
@@ -41,6 +34,21 @@ func (j *jobWriter) readCondition() {
 	default:
 		j.Refusef(source.at, "malformed condition: %v", err)
 	}
+}
+
+// awaitNamedJobs has the job wait for each job that its condition names.
+func (j *jobWriter) awaitNamedJobs(c *condition, at draft.Origin) error {
+	for _, ref := range c.refs {
+		other := j.flow.byName[ref.text]
+		if other == nil {
+			return fmt.Errorf("the flow has no job %q%s", ref.text, suggest(j.translator, ref.text, j.flow.byName))
+		}
+		if j.isFlow2 && other != j && slices.Contains(ancestors(other.job), j.job) {
+			return fmt.Errorf("job %q comes after this one", other.name)
+		}
+		j.await(other, at)
+	}
+	return nil
 }
 
 func ancestors(j *job) []*job {

@@ -11,6 +11,7 @@ import (
 	"github.com/tideway-dev/tideway/internal/importer/draft"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/pipeline/document"
+	"github.com/tideway-dev/tideway/internal/textfile"
 )
 
 // maxExport bounds one file, which takes many times its size to hold.
@@ -60,8 +61,7 @@ func isExport(name string, data []byte) bool {
 	if !strings.EqualFold(path.Ext(name), ".json") {
 		return false
 	}
-	text, _ := document.Text(data) // for one that has a byte-order mark
-	return exportKey.Match(data) || exportKey.MatchString(text)
+	return exportKey.MatchString(textfile.Decode(data))
 }
 
 func (t *translator) readExport(file string, data []byte) (workflows []*workflow) {
@@ -79,14 +79,15 @@ func (t *translator) readExport(file string, data []byte) (workflows []*workflow
 		at := draft.Origin{File: file, Line: n.Line}
 		o := object{broken: func(key, problem string) { t.Refusef(at, "%s: %s", key, problem) }}.wrap(n)
 		w := &workflow{byKey: map[string]*task{}, definition: o.object("processDefinition", "workflowDefinition")}
-		if w.definition.exists() {
-			t.readWorkflow(w, o, at)
-		} else if w.definition = o.object("processDefinitionJson"); w.definition.exists() {
-			t.readOldWorkflow(w, o, at)
-		} else {
+		read := t.readWorkflow
+		if !w.definition.exists() {
+			w.definition, read = o.object("processDefinitionJson"), t.readOldWorkflow
+		}
+		if !w.definition.exists() {
 			t.Refusef(at, "this is not an exported workflow: it has no processDefinition, workflowDefinition or processDefinitionJson")
 			continue
 		}
+		read(w, o, at)
 		if w.name == "" {
 			t.Refusef(at, "a workflow has no name")
 			continue

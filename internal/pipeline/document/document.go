@@ -10,8 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/tideway-dev/tideway/internal/textfile"
 )
 
 // maxNesting keeps every tree within what encoding/json can read back.
@@ -42,13 +41,9 @@ func Parse(name string, data []byte, limit int) (*Node, []Problem) {
 	return p.parseYAML(), p.problems
 }
 
-// Text decodes UTF-8, or what a byte-order mark announces.
+// Text decodes a file, and locates the first byte that is not UTF-8.
 func Text(data []byte) (string, *Problem) {
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return "", &Problem{1, 1, "encoding", err.Error()}
-	}
-	text := string(decoded)
+	text := textfile.Decode(data)
 	for offset, r := range text {
 		if r == utf8.RuneError && !strings.HasPrefix(text[offset:], string(utf8.RuneError)) {
 			line, column := (&file{text: text}).position(offset)

@@ -12,24 +12,32 @@ const tagMessage = "YAML tags are not allowed; quote a condition or other value 
 
 func (p *parser) parseYAML() *Node {
 	loader, err := yaml.NewLoader(strings.NewReader(p.file.text))
-	var first, next yaml.Node
+	var first yaml.Node
 	if err == nil {
 		err = loader.Load(&first)
 	}
 	if errors.Is(err, io.EOF) {
 		return &Node{Line: 1, Column: 1, file: p.file}
 	}
-	for err == nil {
+	if err != nil {
+		p.syntaxError(err)
+		return nil
+	}
+	for {
+		var next yaml.Node
+		err := loader.Load(&next)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			p.syntaxError(err)
+			return nil
+		}
 		// A closing "---" starts an empty document, which is harmless.
-		err = loader.Load(&next)
-		if err == nil && next.Content[0].ShortTag() != "!!null" {
+		if next.Content[0].ShortTag() != "!!null" {
 			p.report(next.Line, next.Column, "syntax", "a file holds one YAML document; move what follows --- to a file of its own")
 			return nil
 		}
-	}
-	if !errors.Is(err, io.EOF) {
-		p.syntaxError(err)
-		return nil
 	}
 	c := converter{parser: p, size: len(p.file.text), anchors: map[*yaml.Node]measured{}}
 	return c.convert(first.Content[0]).node

@@ -50,8 +50,11 @@ func (p *Parser) copy() Statement {
 	ins := &Insert{}
 	if p.at("(") {
 		ins.Query = p.subquery()
-	} else if ins.Table = p.tableName(); p.at("(") {
-		ins.Columns = p.columnList()
+	} else {
+		ins.Table = p.tableName()
+		if p.at("(") {
+			ins.Columns = p.columnList()
+		}
 	}
 	if ins.Query == nil && p.accept("FROM") {
 		ins.FromFile = p.path()
