@@ -1,6 +1,6 @@
 import { expect, type Page } from "@playwright/test";
 import { button, confirm, dialog, expectCode, field, setCode, tab } from "./page";
-import { test } from "./server";
+import { password, test } from "./server";
 
 async function add(page: Page, section: string, name: string, fill: () => Promise<unknown>) {
   await tab(page, section).click();
@@ -212,4 +212,38 @@ test("a file is removed, and an upload replaces another only if told to", async 
   await page.getByLabel("Replace a file").check();
   await confirm(page, "Upload");
   await expect(page.getByRole("row", { name: "job.jar" })).toContainText("456");
+});
+
+test("an owner sees that a change has cost a project its trust, and an administrator gives and withdraws it", async ({
+  page,
+  server,
+}) => {
+  const project = await server.project();
+  const trusted = async () => (await server.call(`GET /projects/${project}`)).trusted;
+  const signIn = (user: string) => page.request.post("/api/v1/auth/sign-in", { data: { user, password } });
+  const status = page.locator(".card .notice");
+  await server.call("PUT /users/lead", { password });
+  await server.call(`PUT /projects/${project}/members/lead?role=owner`);
+
+  await signIn("lead");
+  await page.goto(`/settings?project=${project}&tab=trust`);
+  await expect(status).toContainText("is trusted");
+  await add(page, "Pools", "narrow", () => page.getByLabel("Slots").fill("2"));
+  await tab(page, "Trust").click();
+  await expect(status).toContainText("is not trusted");
+  await expect(page.locator("main .card button")).toHaveCount(0);
+
+  await signIn("admin");
+  await page.reload();
+  await button(page, "Trust this project").click();
+  await confirm(page, "Trust this project");
+  await expect(status).toContainText("is trusted");
+  expect(await trusted()).toBe(true);
+
+  await button(page, "简体中文").click();
+  await expect(status).toContainText("已受信任");
+  await button(page, "撤销信任").click();
+  await confirm(page, "撤销信任");
+  await expect(status).toContainText("未受信任");
+  expect(await trusted()).toBe(false);
 });

@@ -159,7 +159,11 @@ export const zh = {
   Item: "子项",
   Items: "子项",
   "Its columns are not known.": "字段未知。",
+  "Its editors will be able to run any code on those workers. On the built-in worker, they can make themselves administrators.":
+    "它的编辑者将能在这些工作节点上运行任意代码。在内置工作节点上，他们可以把自己设为管理员。",
   "Its own": "单独设置",
+  "Its tasks will fail, unless they run in a worker group that is granted to it.":
+    "它的任务将会失败，除非在已授权给它的工作节点分组中运行。",
   "Keep mine": "保留我的",
   Label: "标签",
   Labels: "标签",
@@ -385,6 +389,10 @@ export const zh = {
   "This breaks: {0}": "将影响：{0}",
   "This cannot be undone.": "此操作无法撤销。",
   "This pipeline has only a draft. Publish it from the editor.": "此流水线只有草稿，请在编辑器中发布。",
+  "This project is not trusted. It may not use the built-in worker, unshared worker groups or the server's secret variables until an administrator trusts it.":
+    "此项目未受信任。在管理员信任它之前，它不能使用内置工作节点、未共享的工作节点分组或服务器的密钥变量。",
+  "This project is trusted. It may use the built-in worker, unshared worker groups and the server's secret variables.":
+    "此项目已受信任，可以使用内置工作节点、未共享的工作节点分组和服务器的密钥变量。",
   "This task and all that follow it run again.": "此任务及其所有下游将重新运行。",
   "Three layers of tables, with column lineage and quality checks.": "三层数仓表，含字段血缘和质量检查。",
   Time: "时间",
@@ -393,6 +401,8 @@ export const zh = {
   Tokens: "令牌",
   Tools: "工具",
   "Trend and median": "趋势与中位数",
+  Trust: "信任",
+  "Trust this project": "信任此项目",
   Type: "类型",
   "Typed into the settings": "直接写在设置中",
   Unchanged: "不变",
@@ -426,6 +436,7 @@ export const zh = {
   Why: "原因分析",
   "Why is it late or wrong on": "查看延迟或出错的原因，日期",
   "With neither, the run is for now.": "两者都不填则使用当前时间。",
+  "Withdraw trust": "撤销信任",
   Worker: "工作节点",
   "Worker group": "工作节点分组",
   "Worker groups": "工作节点分组",

@@ -22,6 +22,7 @@ import { Resources } from "./Resources";
 import { Schedules } from "./Schedules";
 import { Secrets } from "./Secrets";
 import { Shared } from "./Shared";
+import { Trust } from "./Trust";
 import { Users } from "./Users";
 import { Workers } from "./Workers";
 import type { InProject } from "./parts";
@@ -42,6 +43,7 @@ const ofProject: Record<string, Section> = {
   files: ["Files", Files],
   members: ["Members", Members],
   grants: ["Grants", Grants],
+  trust: ["Trust", Trust],
   trail: ["Project audit", Audit, "owner"],
 };
 
