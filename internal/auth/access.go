@@ -15,12 +15,12 @@ const Administrator = "admin"
 
 type callerKey struct{}
 
-// WithCaller has what is done with ctx done as a caller, and no more than the caller may.
+// WithCaller marks ctx as acting for a caller, whose roles then limit what is done with it.
 func WithCaller(ctx context.Context, caller *api.Caller) context.Context {
 	return context.WithValue(ctx, callerKey{}, caller)
 }
 
-// CallerOf is who is acting. Without a caller it is the process itself, which may do anything.
+// CallerOf gives the caller that ctx acts for. Without one it is the process itself, which may do anything.
 func CallerOf(ctx context.Context) *api.Caller {
 	if caller, ok := ctx.Value(callerKey{}).(*api.Caller); ok {
 		return caller
@@ -30,7 +30,8 @@ func CallerOf(ctx context.Context) *api.Caller {
 
 // Authorize refuses a caller who lacks a role in a project.
 func Authorize(ctx context.Context, project string, role api.Role) error {
-	if caller := CallerOf(ctx); !caller.May(project, role) {
+	caller := CallerOf(ctx)
+	if !caller.May(project, role) {
 		return api.Forbidden("this needs the role %s in project %q, which %s lacks or this token does not allow", role, project, caller.User)
 	}
 	return nil
@@ -38,7 +39,8 @@ func Authorize(ctx context.Context, project string, role api.Role) error {
 
 // Visible narrows the queries of a list to the projects that the caller may view.
 func Visible(ctx context.Context, db *txn.DB) *models.Tx {
-	tx, caller := db.Store.Read(ctx), CallerOf(ctx)
+	tx := db.Store.Read(ctx)
+	caller := CallerOf(ctx)
 	if caller.May(api.EveryProject, api.Viewer) {
 		return tx
 	}

@@ -19,12 +19,12 @@ type Options struct {
 
 // Service keeps users, their tokens and roles, and the audit trail.
 type Service struct {
-	o   Options
-	db  *txn.DB
-	log *slog.Logger
+	db             *txn.DB
+	log            *slog.Logger
+	auditRetention time.Duration
 }
 
 // New makes a Service.
 func New(o Options) *Service {
-	return &Service{o: o, db: o.DB, log: o.Logger}
+	return &Service{db: o.DB, log: o.Logger, auditRetention: o.AuditRetention}
 }

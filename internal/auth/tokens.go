@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"fmt"
 	"slices"
 	"time"
 
@@ -15,16 +16,12 @@ import (
 	"github.com/tideway-dev/tideway/models"
 )
 
-// How long credentials last, unless someone says otherwise.
-const (
-	SessionLife = 7 * 24 * time.Hour
-	linkLife    = time.Hour
-	tokenLife   = 90 * 24 * time.Hour
-)
+// tokenLife is how long an API token lasts, unless its maker says otherwise.
+const tokenLife = 90 * 24 * time.Hour
 
-// firstToken is the id of the administrator's first token. Its row stays when
+// firstTokenID is the id of the administrator's first token. Its row stays when
 // it is revoked, so that a restart with the same TIDEWAY_TOKEN does not bring it back.
-const firstToken = "first"
+const firstTokenID = "first"
 
 // errUnknownToken refuses a token that is wrong, has expired or was revoked.
 var errUnknownToken = api.NewError(
@@ -34,158 +31,167 @@ var errUnknownToken = api.NewError(
 
 func newSecret() string { return "tw_" + rand.Text() }
 
-// hashToken can be quick, since a token is not a word that someone could guess.
+// hashToken can be a quick hash, since a token is not a word that someone could guess.
 func hashToken(secret string) string { return files.Digest([]byte(secret)) }
 
-func (s *Service) issue(tx txn.Tx, token models.Token, secret string) error {
-	token.ID, token.Hash, token.Created = cmp.Or(token.ID, txn.RandomID()), hashToken(secret), tx.Instant()
+// putToken stores a token with the hash of its secret. The secret itself is never stored.
+func putToken(tx txn.Tx, token models.Token, secret string) error {
+	token.ID = cmp.Or(token.ID, txn.RandomID())
+	token.Hash = hashToken(secret)
+	token.Created = tx.Instant()
 	return models.Put(tx.Rows, &token)
 }
 
-// LocalToken makes sure of the administrator, and gives the process itself a
-// token of theirs, in place of the last one with the same label.
+// LocalToken gives the process itself an administrator's token, in place of the
+// last one with the same label. It creates the [Administrator] in a new database.
 func (s *Service) LocalToken(ctx context.Context, label string) (string, error) {
 	secret := newSecret()
-	return secret, s.db.Write(ctx, func(tx txn.Tx) error {
+	err := s.db.Write(ctx, func(tx txn.Tx) error {
 		user, err := tx.Rows.User(Administrator)
-		if user == nil && err == nil {
-			err = models.Put(tx.Rows, &models.User{Name: Administrator, Admin: true, Created: tx.Instant()})
-		}
 		if err != nil {
 			return err
 		}
-		return s.issue(tx, models.Token{ID: txn.DerivedID(label), Kind: api.APIToken, UserName: Administrator, Name: label}, secret)
+		if user == nil {
+			if err := models.Put(tx.Rows, &models.User{Name: Administrator, Admin: true, Created: tx.Instant()}); err != nil {
+				return err
+			}
+		}
+		return putToken(tx, models.Token{ID: txn.DerivedID(label), Kind: api.APIToken, UserName: Administrator, Name: label}, secret)
 	})
+	if err != nil {
+		return "", fmt.Errorf("make the server's own token: %w", err)
+	}
+	return secret, nil
 }
 
 // FirstToken gives the administrator a token at the first start: the one
 // wanted, or a new one. At any later start it does nothing, and returns none.
 func (s *Service) FirstToken(ctx context.Context, wanted string) (secret string, err error) {
 	err = s.db.Write(ctx, func(tx txn.Tx) error {
-		if issued, err := tx.Rows.Tokens(models.Token{ID: firstToken}); len(issued) > 0 || err != nil {
+		issued, err := tx.Rows.Tokens(models.Token{ID: firstTokenID})
+		if err != nil || len(issued) > 0 {
 			return err
 		}
 		secret = cmp.Or(wanted, newSecret())
-		return s.issue(tx, models.Token{ID: firstToken, Kind: api.APIToken, UserName: Administrator, Name: "made at the first start"}, secret)
+		return putToken(
+			tx,
+			models.Token{ID: firstTokenID, Kind: api.APIToken, UserName: Administrator, Name: "made at the first start"},
+			secret,
+		)
 	})
 	return secret, err
 }
 
-func (s *Service) expired(tx txn.Tx, t *models.Token) bool {
+func expired(tx txn.Tx, t *models.Token) bool {
 	return t.Expires != 0 && t.Expires <= tx.Instant()
 }
 
-func (s *Service) token(tx txn.Tx, secret string, kinds ...api.TokenKind) (*models.Token, *models.User, error) {
+// findToken gives the token that has a secret, and its user. It refuses a
+// token that has expired, is of none of the kinds, or is a disabled user's.
+func findToken(tx txn.Tx, secret string, kinds ...api.TokenKind) (*models.Token, *models.User, error) {
 	tokens, err := tx.Rows.Tokens(models.Token{Hash: hashToken(secret)})
 	if err != nil {
-		return nil, nil, err
-	} else if len(tokens) == 0 || s.expired(tx, &tokens[0]) || !slices.Contains(kinds, tokens[0].Kind) {
+		return nil, nil, fmt.Errorf("look up a token: %w", err)
+	}
+	if len(tokens) == 0 {
 		return nil, nil, errUnknownToken
 	}
-	user, err := tx.Rows.User(tokens[0].UserName)
-	if err == nil && (user == nil || user.Disabled) {
-		err = errUnknownToken
+	token := &tokens[0]
+	if expired(tx, token) || !slices.Contains(kinds, token.Kind) {
+		return nil, nil, errUnknownToken
 	}
-	return &tokens[0], user, err
+	user, err := tx.Rows.User(token.UserName)
+	if err != nil {
+		return nil, nil, fmt.Errorf("look up a token's user: %w", err)
+	}
+	if user == nil || user.Disabled {
+		return nil, nil, errUnknownToken
+	}
+	return token, user, nil
 }
 
 // Authenticate tells who holds a token, and what the token lets them do.
+// A token that names a project or a role narrows its user's roles, and never widens them.
 func (s *Service) Authenticate(ctx context.Context, secret string) (*api.Caller, error) {
 	tx := s.db.Read(ctx)
-	token, user, err := s.token(tx, secret, api.APIToken, api.WorkerToken, api.SessionToken)
+	token, user, err := findToken(tx, secret, api.APIToken, api.WorkerToken, api.SessionToken)
 	if err != nil {
 		return nil, err
 	}
 	caller := &api.Caller{User: user.Name, Roles: map[string]api.Role{}, Groups: token.Serves}
 	caller.Scoped = token.Project != "" || token.Role != "" || token.Kind == api.WorkerToken
-	most := cmp.Or(token.Role, api.Owner)
-	switch {
-	case token.Kind == api.WorkerToken:
-	case user.Admin:
-		caller.Admin, caller.Roles[cmp.Or(token.Project, api.EveryProject)] = !caller.Scoped, most
-	default:
-		members, err := tx.Rows.Members(models.Member{UserName: user.Name, Project: token.Project})
-		for _, m := range members {
-			caller.Roles[m.Project] = m.Role
-			if m.Role.Includes(most) {
-				caller.Roles[m.Project] = most
-			}
+	if token.Kind == api.WorkerToken {
+		return caller, nil
+	}
+	highest := cmp.Or(token.Role, api.Owner)
+	if user.Admin {
+		caller.Admin = !caller.Scoped
+		caller.Roles[cmp.Or(token.Project, api.EveryProject)] = highest
+		return caller, nil
+	}
+	members, err := tx.Rows.Members(models.Member{UserName: user.Name, Project: token.Project})
+	if err != nil {
+		return nil, fmt.Errorf("read the roles of %s: %w", user.Name, err)
+	}
+	for _, member := range members {
+		caller.Roles[member.Project] = member.Role
+		if member.Role.Includes(highest) {
+			caller.Roles[member.Project] = highest
 		}
-		return caller, err
 	}
 	return caller, nil
 }
 
-// OpenSession gives a token for a user who has proved who they are.
-func (s *Service) OpenSession(ctx context.Context, user string) (string, error) {
-	return s.pass(ctx, user, api.SessionToken, SessionLife)
-}
-
-// SignInCode gives a code that opens one session for a user, within an hour.
-func (s *Service) SignInCode(ctx context.Context, user string) (string, error) {
-	return s.pass(ctx, user, api.LinkToken, linkLife)
-}
-
-func (s *Service) pass(ctx context.Context, user string, kind api.TokenKind, life time.Duration) (string, error) {
-	secret := newSecret()
-	return secret, s.db.Write(ctx, func(tx txn.Tx) error {
-		if err := tx.Rows.DeleteExpiredSessions(tx.Instant()); err != nil {
-			return err
-		}
-		return s.issue(tx, models.Token{Kind: kind, UserName: user, Expires: models.At(tx.Now.Add(life))}, secret)
-	})
-}
-
-// Redeem uses up a sign-in code or a session, and tells whose it was.
-func (s *Service) Redeem(ctx context.Context, secret string, kind api.TokenKind) (user string, err error) {
-	if _, _, err := s.token(s.db.Read(ctx), secret, kind); err != nil { // a stranger costs no write
-		return "", err
-	}
-	err = s.db.Write(ctx, func(tx txn.Tx) error {
-		token, _, err := s.token(tx, secret, kind)
-		if err != nil {
-			return err
-		}
-		user = token.UserName
-		return tx.Rows.DeleteTokens(models.Token{ID: token.ID})
-	})
-	return user, err
-}
-
-// CreateToken makes an API token, or a worker's.
+// CreateToken makes an API token or, if the request names worker groups, a worker's token.
+// Only its answer ever holds the token's secret.
 func (s *Service) CreateToken(ctx context.Context, request api.TokenRequest) (api.Token, error) {
-	caller, secret := CallerOf(ctx), newSecret()
+	caller := CallerOf(ctx)
+	request.User = cmp.Or(request.User, caller.User)
+	if err := checkTokenRequest(caller, request, s.db.Now()); err != nil {
+		return api.Token{}, err
+	}
 	token := models.Token{
-		ID: txn.RandomID(), Kind: api.APIToken, UserName: cmp.Or(request.User, caller.User), Name: request.Name,
+		ID: txn.RandomID(), Kind: api.APIToken, UserName: request.User, Name: request.Name,
 		Project: request.Project, Role: request.Role, Serves: request.Groups, Expires: models.At(s.db.Now().Add(tokenLife)),
 	}
 	if len(request.Groups) > 0 {
-		token.Kind, token.Expires = api.WorkerToken, 0
+		token.Kind = api.WorkerToken
+		token.Expires = 0
 	}
 	if request.ExpiresAt != nil {
 		token.Expires = models.At(*request.ExpiresAt)
 	}
-	switch {
-	case !caller.Admin && (token.UserName != caller.User || token.Kind == api.WorkerToken):
-		return api.Token{}, api.Forbidden("only an administrator may make a token for a worker or for someone else")
-	case token.Kind == api.WorkerToken && (token.Project != "" || token.Role != ""):
-		return api.Token{}, api.Invalid("a worker's token has groups, and no project or role")
-	case request.ExpiresAt != nil && !request.ExpiresAt.After(s.db.Now()):
-		return api.Token{}, api.Invalid("the token would already have expired")
-	}
-	for _, name := range append(slices.Clone(token.Serves), cmp.Or(token.Project, "any")) {
-		if err := pipeline.CheckName(name); err != nil {
-			return api.Token{}, api.Invalid("%v", err)
-		}
-	}
 	made := describeToken(token)
-	made.Secret = secret
-	return made, s.db.Write(ctx, func(tx txn.Tx) error {
-		if _, err := s.user(tx, token.UserName); err != nil {
+	made.Secret = newSecret()
+	err := s.db.Write(ctx, func(tx txn.Tx) error {
+		if err := checkUserExists(tx, token.UserName); err != nil {
 			return err
 		}
-		return s.issue(tx, token, secret)
+		return putToken(tx, token, made.Secret)
 	})
+	return made, err
+}
+
+func checkTokenRequest(caller *api.Caller, request api.TokenRequest, now time.Time) error {
+	forWorker := len(request.Groups) > 0
+	switch {
+	case !caller.Admin && (request.User != caller.User || forWorker):
+		return api.Forbidden("only an administrator may make a token for a worker or for someone else")
+	case forWorker && (request.Project != "" || request.Role != ""):
+		return api.Invalid("a worker's token has groups, and no project or role")
+	case request.ExpiresAt != nil && !request.ExpiresAt.After(now):
+		return api.Invalid("the token would already have expired")
+	}
+	names := request.Groups
+	if request.Project != "" {
+		names = []string{request.Project}
+	}
+	for _, name := range names {
+		if err := pipeline.CheckName(name); err != nil {
+			return api.Invalid("%v", err)
+		}
+	}
+	return nil
 }
 
 func describeToken(t models.Token) api.Token {
@@ -194,31 +200,38 @@ func describeToken(t models.Token) api.Token {
 	}}
 }
 
-// owned selects the caller's tokens; for an administrator, everyone's.
-func owned(ctx context.Context) models.Token {
+// ownTokens is the filter for the caller's tokens; for an administrator, everyone's.
+func ownTokens(ctx context.Context) models.Token {
 	if caller := CallerOf(ctx); !caller.Admin {
 		return models.Token{UserName: caller.User}
 	}
 	return models.Token{}
 }
 
-// Tokens lists the tokens and sessions that are in force.
+// Tokens lists the caller's tokens and sessions that are in force; for an administrator, everyone's.
 func (s *Service) Tokens(ctx context.Context) ([]api.Token, error) {
 	tx := s.db.Read(ctx)
-	tokens, err := tx.Rows.Tokens(owned(ctx))
-	return derive.Each(slices.DeleteFunc(tokens, func(t models.Token) bool { return s.expired(tx, &t) }), describeToken), err
+	tokens, err := tx.Rows.Tokens(ownTokens(ctx))
+	if err != nil {
+		return nil, fmt.Errorf("list tokens: %w", err)
+	}
+	tokens = slices.DeleteFunc(tokens, func(t models.Token) bool { return expired(tx, &t) })
+	return derive.Each(tokens, describeToken), nil
 }
 
 // RevokeToken ends a token at once, on every server.
 func (s *Service) RevokeToken(ctx context.Context, id string) error {
-	like := owned(ctx)
-	like.ID = id
+	filter := ownTokens(ctx)
+	filter.ID = id
 	return s.db.Write(ctx, func(tx txn.Tx) error {
-		tokens, err := tx.Rows.Tokens(like)
-		if len(tokens) != 1 {
-			return cmp.Or(err, api.NotFound("unknown token %q", id))
+		tokens, err := tx.Rows.Tokens(filter)
+		if err != nil {
+			return fmt.Errorf("look up token %q: %w", id, err)
 		}
-		tokens[0].Expires = 1
+		if len(tokens) != 1 {
+			return api.NotFound("unknown token %q", id)
+		}
+		tokens[0].Expires = 1 // long ago, whatever a server's clock says; 0 would be never
 		return models.Put(tx.Rows, &tokens[0])
 	})
 }

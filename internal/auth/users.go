@@ -2,6 +2,7 @@ package auth
 
 import (
 	"context"
+	"fmt"
 	"regexp"
 	"sync"
 
@@ -14,10 +15,11 @@ import (
 	"github.com/tideway-dev/tideway/models"
 )
 
-const minPassword, maxPassword = 10, 72 // bcrypt reads no more
+const minPassword, maxPassword = 10, 72 // in bytes; bcrypt reads no more than 72
 
 var userName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._@+-]{0,254}$`)
 
+// checkUserName also refuses the names under which the server itself starts runs.
 func checkUserName(name string) error {
 	if !userName.MatchString(name) || name == "schedule" || name == "temporal" {
 		return api.Invalid("%q cannot be a user's name; use a word or a mail address", name)
@@ -45,126 +47,93 @@ func (s *Service) Users(ctx context.Context) ([]api.User, error) {
 
 // SetUser creates or changes a user. A new password ends the user's sessions and sign-in links, and so does disabling.
 func (s *Service) SetUser(ctx context.Context, name string, change api.UserChange) (result api.User, err error) {
-	var hash string
-	err = checkUserName(name)
-	if err == nil && change.Password != "" {
-		hash, err = hashPassword(change.Password)
-	}
-	if err != nil {
+	if err := checkUserName(name); err != nil {
 		return result, err
+	}
+	var hash string
+	if change.Password != "" {
+		hash, err = hashPassword(change.Password) // slow, so it stays outside the write
+		if err != nil {
+			return result, err
+		}
 	}
 	err = s.db.Write(ctx, func(tx txn.Tx) error {
 		user, err := tx.Rows.User(name)
 		if err != nil {
-			return err
-		} else if user == nil {
+			return fmt.Errorf("look up user %q: %w", name, err)
+		}
+		if user == nil {
 			user = &models.User{Name: name, Created: tx.Instant()}
 		}
-		if change.Admin != nil {
-			user.Admin = *change.Admin
-		}
-		wasDisabled := user.Disabled
-		if change.Disabled != nil {
-			user.Disabled = *change.Disabled
-		}
-		if name == Administrator && (!user.Admin || user.Disabled) {
-			return api.Conflict("%s stays an administrator, so that the server cannot be locked", name)
-		}
-		if hash != "" {
-			user.Password = hash
-		}
-		// Enabling ends them too, since a sign-in may have been under way as the user was disabled.
-		if hash != "" || user.Disabled != wasDisabled {
-			if err := tx.Rows.EndSessions(name); err != nil {
-				return err
-			}
+		if err := changeUser(tx, user, change, hash); err != nil {
+			return err
 		}
 		result = describeUser(*user)
-		return models.Put(tx.Rows, user)
+		return nil
 	})
 	return result, err
 }
 
+func changeUser(tx txn.Tx, user *models.User, change api.UserChange, passwordHash string) error {
+	wasDisabled := user.Disabled
+	if change.Admin != nil {
+		user.Admin = *change.Admin
+	}
+	if change.Disabled != nil {
+		user.Disabled = *change.Disabled
+	}
+	if user.Name == Administrator && (!user.Admin || user.Disabled) {
+		return api.Conflict("%s stays an administrator, so that the server cannot be locked", user.Name)
+	}
+	if passwordHash != "" {
+		user.Password = passwordHash
+	}
+	// Enabling ends the sessions too, since a sign-in may have been under way as the user was disabled.
+	if passwordHash != "" || user.Disabled != wasDisabled {
+		if err := tx.Rows.EndSessions(user.Name); err != nil {
+			return fmt.Errorf("end the sessions of %s: %w", user.Name, err)
+		}
+	}
+	return models.Put(tx.Rows, user)
+}
+
 var (
 	errBadCredentials = api.NewError(api.ErrorUnauthenticated, "the name or the password is wrong")
-	// decoy makes an unknown user take as long to refuse as a known one.
-	decoy = sync.OnceValues(func() (string, error) { return hashPassword(txn.RandomID()) })
+	// decoyHash makes an unknown user take as long to refuse as a known one.
+	decoyHash = sync.OnceValues(func() (string, error) { return hashPassword(txn.RandomID()) })
 )
 
 // CheckPassword refuses unless a user has this password, and may sign in.
 func (s *Service) CheckPassword(ctx context.Context, name, password string) error {
-	hash, err := decoy()
-	if err == nil && checkUserName(name) == nil {
-		var user *models.User
-		user, err = s.db.Store.Read(ctx).User(name)
+	hash, err := decoyHash()
+	if err != nil {
+		return fmt.Errorf("hash a password: %w", err)
+	}
+	if checkUserName(name) == nil {
+		user, err := s.db.Store.Read(ctx).User(name)
+		if err != nil {
+			return fmt.Errorf("look up user %q: %w", name, err)
+		}
 		if user != nil && !user.Disabled && user.Password != "" {
 			hash = user.Password
 		}
 	}
-	if err == nil && (bcrypt.CompareHashAndPassword([]byte(hash), []byte(password)) != nil || len(password) > maxPassword) {
+	matches := bcrypt.CompareHashAndPassword([]byte(hash), []byte(password)) == nil
+	if !matches || len(password) > maxPassword {
 		return errBadCredentials
 	}
-	return err
+	return nil
 }
 
-// Identity is someone whom the OIDC provider has signed in.
-type Identity struct {
-	Subject string
-	Email   string
-	// Verified says that the provider has checked that the address is theirs.
-	Verified bool
-}
-
-// UserOfIdentity finds or creates the user behind an identity at the OIDC provider.
-func (s *Service) UserOfIdentity(ctx context.Context, identity Identity) (string, error) {
-	name := identity.Email
-	err := s.db.Write(ctx, func(tx txn.Tx) error {
-		user, err := tx.Rows.UserOfSubject(identity.Subject)
-		if user == nil && err == nil {
-			user, err = s.enrol(tx, identity)
-		}
-		if err != nil {
-			return err
-		}
-		name = user.Name
-		if user.Disabled {
-			return api.Forbidden("the user %s is disabled; ask an administrator", name)
-		}
-		return nil
-	})
-	return name, err
-}
-
-// enrol ties an identity to a name. One that exists is taken over only if an administrator made it for that, without a password.
-func (s *Service) enrol(tx txn.Tx, identity Identity) (*models.User, error) {
-	// Roles and approvals go by name, so a name that people choose for themselves could bring another's.
-	if !identity.Verified {
-		return nil, api.NewError(api.ErrorUnauthenticated, "single sign-on failed: the provider gave no verified mail address; "+
-			"if it checks addresses but sends no email_verified claim, start the server with --oidc-trust-email")
-	}
-	name := identity.Email
-	if err := checkUserName(name); err != nil {
-		return nil, err
-	}
+func checkUserExists(tx txn.Tx, name string) error {
 	user, err := tx.Rows.User(name)
-	switch {
-	case err != nil:
-		return nil, err
-	case user == nil:
-		user = &models.User{Name: name, Created: tx.Instant()}
-	case user.Subject != "" || user.Password != "" || name == Administrator:
-		return nil, api.Forbidden("the name %s belongs to another account", name)
+	if err != nil {
+		return fmt.Errorf("look up user %q: %w", name, err)
 	}
-	user.Subject = identity.Subject
-	return user, models.Put(tx.Rows, user)
-}
-
-func (s *Service) user(tx txn.Tx, name string) (*models.User, error) {
-	user, err := tx.Rows.User(name)
-	if user == nil && err == nil {
-		err = api.NotFound("unknown user %q; an administrator adds one in the web UI's settings or with `tideway users set NAME`", name)
+	if user == nil {
+		return api.NotFound("unknown user %q; an administrator adds one in the web UI's settings or with `tideway users set NAME`", name)
 	}
-	return user, err
+	return nil
 }
 
 // Members lists who has a role in a project.
@@ -173,15 +142,16 @@ func (s *Service) Members(ctx context.Context, project string) ([]api.Member, er
 	return derive.Each(members, func(m models.Member) api.Member { return api.Member{User: m.UserName, Role: m.Role} }), err
 }
 
-// SetRole gives a user a role, or with none takes it away. The project need not exist yet.
+// SetRole gives a user a role in a project; an empty role takes it away. The project need not exist yet.
 func (s *Service) SetRole(ctx context.Context, project, user string, role api.Role) error {
 	if err := pipeline.CheckName(project); err != nil {
 		return api.Invalid("%v", err)
 	}
 	return s.db.Write(ctx, func(tx txn.Tx) error {
-		if _, err := s.user(tx, user); err != nil {
+		if err := checkUserExists(tx, user); err != nil {
 			return err
-		} else if role == "" {
+		}
+		if role == "" {
 			return models.Delete(tx.Rows, models.Member{UserName: user, Project: project})
 		}
 		return models.Put(tx.Rows, &models.Member{UserName: user, Project: project, Role: role})

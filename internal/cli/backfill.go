@@ -31,7 +31,10 @@ func (a *app) backfill() *cobra.Command {
 			if !preview {
 				backfill, err := api.Send[api.Backfill](ctx, c, api.Post(name.Path("backfills"), ""), request)
 				a.warn(backfill.Warnings)
-				return a.followBackfill(ctx, c, backfill, err, wait)
+				if err != nil {
+					return err
+				}
+				return a.showBackfill(ctx, c, backfill, wait)
 			}
 			plan, err := api.Send[api.BackfillPlan](ctx, c, api.Post(name.Path("backfills", "preview"), ""), request)
 			if err != nil {
@@ -69,7 +72,7 @@ func (a *app) backfills() *cobra.Command {
 			})
 		},
 	)
-	return steerable(a, family("backfills", "Look at backfills, and steer them", list), a.followBackfill, map[string]string{
+	return steerable(a, family("backfills", "Look at backfills, and steer them", list), a.showBackfill, map[string]string{
 		"show": "Show a backfill's progress", "wait": "Wait for a backfill to end",
 		"pause": "Start no more of its runs", "resume": "Carry on after a pause",
 		"cancel": "End it and its runs", "retry": "Retry its failed runs, and start those that it never reached",
@@ -83,17 +86,15 @@ func backfillProgress(b api.Backfill) string {
 	return fmt.Sprintf("%s: %s", phrase.Count(b.Total, "run"), tally(b.Runs))
 }
 
-// followBackfill shows a backfill that a call gave, at once or when it has ended.
-func (a *app) followBackfill(ctx context.Context, c *api.Client, b api.Backfill, err error, wait bool) error {
-	if err != nil {
-		return err
-	}
+// showBackfill shows a backfill, at once or when it has ended.
+func (a *app) showBackfill(ctx context.Context, c *api.Client, b api.Backfill, wait bool) error {
 	path, shown := api.Path("backfills", b.ID), ""
 	for wait && b.EndedAt == nil {
 		if progress := backfillProgress(b); progress != shown {
 			shown = progress
 			a.err.printf("%s\n", progress)
 		}
+		var err error
 		b, err = retryWhileAway(ctx, a, func() (api.Backfill, error) {
 			return api.Get[api.Backfill](ctx, c, path, api.Wait(time.Second))
 		})
@@ -101,7 +102,7 @@ func (a *app) followBackfill(ctx context.Context, c *api.Client, b api.Backfill,
 			return err
 		}
 	}
-	err = show(a, b, func() {
+	err := show(a, b, func() {
 		a.out.printf("Backfill %s of %s/%s %s; %s\n", b.ID, b.Project, b.Pipeline, a.out.state(b.State), backfillProgress(b))
 		if b.Error != "" {
 			a.out.printf("%s; see tideway runs list --backfill %s\n", oneLine(b.Error), b.ID)

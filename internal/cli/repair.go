@@ -40,7 +40,10 @@ func (a *app) repair() *cobra.Command {
 			}
 			request.Digest = plan.Digest
 			repair, err := api.Send[api.Repair](ctx, c, api.Post("/repairs", ""), request)
-			return a.followRepair(ctx, c, repair, err, wait)
+			if err != nil {
+				return err
+			}
+			return a.showRepair(ctx, c, repair, wait)
 		},
 	)
 	flags := command.Flags()
@@ -91,26 +94,24 @@ func (a *app) repairs() *cobra.Command {
 			return []string{r.ID, oneLine(r.Target.Label()), r.First, r.Last, a.out.state(r.State), clock(&r.CreatedAt)}
 		})
 	})
-	return steerable(a, family("repairs", "Look at repairs, and steer them", list), a.followRepair, map[string]string{
+	return steerable(a, family("repairs", "Look at repairs, and steer them", list), a.showRepair, map[string]string{
 		"show": "Show a repair's steps", "wait": "Wait for a repair to end",
 		"pause": "Start no more of its steps", "resume": "Carry on after a pause, a failure or a cancel",
 		"cancel": "End it and the reruns under way",
 	})
 }
 
-// followRepair shows a repair that a call gave, at once or when it has ended.
-func (a *app) followRepair(ctx context.Context, c *api.Client, r api.Repair, err error, wait bool) error {
-	if err != nil {
-		return err
-	}
+// showRepair shows a repair, at once or when it has ended.
+func (a *app) showRepair(ctx context.Context, c *api.Client, r api.Repair, wait bool) error {
 	path := api.Path("repairs", r.ID)
 	for wait && r.EndedAt == nil {
+		var err error
 		r, err = retryWhileAway(ctx, a, func() (api.Repair, error) { return api.Get[api.Repair](ctx, c, path, api.Wait(30*time.Second)) })
 		if err != nil {
 			return err
 		}
 	}
-	err = show(a, r, func() {
+	err := show(a, r, func() {
 		a.out.printf("\nRepair %s of %s: %s\n", r.ID, oneLine(r.Target.Label()), a.out.state(r.State))
 		var rows [][]string
 		for i, step := range r.Steps {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/converter"
 
@@ -22,8 +23,8 @@ const (
 	engineSilence = 4 * EngineCheckInterval
 	engineTimeout = 10 * time.Second
 
-	// A namespace is claimed by a workflow that no worker runs. Its memo names the
-	// database, and it is lost with the namespace's other workflows, which tells of that.
+	// A database claims a namespace with a workflow that no worker runs, whose memo names the database.
+	// An engine that loses its workflows loses the claim too, so a new claim shows that they are gone.
 	claimID   = "database"
 	claimMemo = "database"
 )
@@ -35,6 +36,7 @@ var (
 		"give every server the same --temporal and --temporal-namespace, or stop them all before you change those")
 )
 
+// joinEngine makes the engine the database's, and replaces the workflows that it lacks or that are out of date.
 func (s *Service) joinEngine(ctx context.Context, installation *models.Installation, j JoinOptions) error {
 	_, err := s.identifyEngine(ctx)
 	if errors.Is(err, errOtherDatabase) && j.TakeOver {
@@ -44,12 +46,14 @@ func (s *Service) joinEngine(ctx context.Context, installation *models.Installat
 		return err
 	}
 	replaced, err := s.confirmEngine(ctx)
-	switch alone := !s.db.Store.Shared(); {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	alone := !s.db.Store.Shared()
+	switch {
 	case j.Restored:
 		return s.recoverFromBackup(ctx)
-	case replaced && alone: // it may have been here before, and have left workflows that are out of date
+	case replaced && alone: // this engine may have served the database before, and have workflows that are out of date
 		return s.renewWorkflows(ctx, true)
 	case installation.WorkflowsVersion < workflows.Version:
 		return s.renewWorkflows(ctx, alone)
@@ -69,36 +73,46 @@ func (s *Service) CheckEngine(ctx context.Context) error {
 	return err
 }
 
-// confirmEngine notes in the database that this server sees its engine, and reports whether that
-// has replaced another. Servers that go on seeing the other make it refuse.
+// confirmEngine records this server's engine in the database, and reports whether it has replaced another.
+// It waits for the other engine's servers to fall silent, and refuses if they do not.
 func (s *Service) confirmEngine(ctx context.Context) (replaced bool, err error) {
-	for deadline := time.Now().Add(engineSilence + EngineCheckInterval); ; {
-		engine, err := s.identifyEngine(ctx)
-		if err != nil {
-			return false, err
+	try := func() (bool, error) {
+		replaced, err := s.recordEngine(ctx)
+		if err != nil && !errors.Is(err, errOtherEngine) {
+			return false, backoff.Permanent(err)
 		}
-		err = s.changeInstallation(ctx, func(tx txn.Tx, row *models.Installation) error {
-			replaced = row.Engine != "" && row.Engine != engine
-			last := s.member.engine.Load()
-			wasOurs := last != nil && *last == row.Engine
-			if replaced && !wasOurs && s.db.Store.Shared() && tx.Now.Sub(row.EngineSeen.Time()) < engineSilence {
-				return errOtherEngine
-			}
-			row.Engine, row.EngineSeen = engine, tx.Instant()
-			return nil
-		})
-		if err == nil {
-			s.member.engine.Store(&engine)
-			return replaced, nil
-		}
-		if !errors.Is(err, errOtherEngine) || time.Now().After(deadline) {
-			return false, err
-		}
-		s.db.Background.Sleep(EngineCheckInterval / 4)
+		return replaced, err
 	}
+	pause := backoff.NewConstantBackOff(EngineCheckInterval / 4)
+	return backoff.Retry(ctx, try, backoff.WithBackOff(pause), backoff.WithMaxElapsedTime(engineSilence+EngineCheckInterval))
 }
 
-// identifyEngine claims a namespace that has no claim. The answer changes when the engine loses its workflows.
+// recordEngine is one try of confirmEngine.
+func (s *Service) recordEngine(ctx context.Context) (replaced bool, err error) {
+	engine, err := s.identifyEngine(ctx)
+	if err != nil {
+		return false, err
+	}
+	err = s.changeInstallation(ctx, func(tx txn.Tx, row *models.Installation) error {
+		replaced = row.Engine != "" && row.Engine != engine
+		last := s.member.lastEngine.Load()
+		wasOurs := last != nil && *last == row.Engine
+		stillInUse := s.db.Store.Shared() && tx.Now.Sub(row.EngineSeen.Time()) < engineSilence
+		if replaced && !wasOurs && stillInUse {
+			return errOtherEngine
+		}
+		row.Engine, row.EngineSeen = engine, tx.Instant()
+		return nil
+	})
+	if err != nil {
+		return false, err
+	}
+	s.member.lastEngine.Store(&engine)
+	return replaced, nil
+}
+
+// identifyEngine gives a name for the engine, which changes when an outside Temporal loses its workflows.
+// It claims a namespace that has no claim, and refuses one that another database has claimed.
 func (s *Service) identifyEngine(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, engineTimeout)
 	defer cancel()
@@ -108,22 +122,23 @@ func (s *Service) identifyEngine(ctx context.Context) (string, error) {
 		switch {
 		case err != nil && !txn.IsGone(err):
 			return "", err
-		case s.member.embedded != "" && s.db.Store.Shared():
-			return "embedded in " + s.member.embedded, nil
-		case s.member.embedded != "":
+		case s.member.embeddedID != "" && s.db.Store.Shared():
+			return "embedded in " + s.member.embeddedID, nil
+		case s.member.embeddedID != "":
 			return "embedded", nil
 		case claim.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING:
 			var owner string
 			if err := converter.GetDefaultDataConverter().FromPayload(claim.GetMemo().GetFields()[claimMemo], &owner); err != nil {
 				return "", fmt.Errorf("read the namespace's claim: %w", err)
 			}
-			if owner != s.member.database {
+			if owner != s.member.databaseID {
 				return "", errOtherDatabase
 			}
 			return claim.GetExecution().GetRunId(), nil
 		}
 		options := txn.WorkflowOptions(claimID)
-		options.TaskQueue, options.Memo = workflows.Queue+".claim", map[string]any{claimMemo: s.member.database}
+		options.TaskQueue = workflows.Queue + ".claim"
+		options.Memo = map[string]any{claimMemo: s.member.databaseID}
 		if _, err := s.engine.ExecuteWorkflow(ctx, options, "ClaimNamespace"); err != nil {
 			return "", fmt.Errorf("claim the namespace: %w", err)
 		}

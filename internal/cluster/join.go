@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -13,9 +12,9 @@ import (
 	"github.com/tideway-dev/tideway/workflows"
 )
 
-// JoinOptions says how a server takes up its database.
+// JoinOptions say how a server joins its database.
 type JoinOptions struct {
-	// Embedded tells the server's own engine from those of other servers. It is empty for a cluster.
+	// Embedded tells the engine that is embedded in this server from those of other servers. It is empty for an outside Temporal.
 	Embedded string
 	// Restored says that the database comes from a backup, without its engine or its workers.
 	Restored bool
@@ -23,21 +22,22 @@ type JoinOptions struct {
 	TakeOver bool
 }
 
-// membership is what a server knows of its place, once it has joined.
+// membership is what a server knows of its database and its engine, once it has joined.
 type membership struct {
-	database string
-	embedded string
-	engine   atomic.Pointer[string] // as it was last seen
+	databaseID string
+	embeddedID string                 // JoinOptions.Embedded
+	lastEngine atomic.Pointer[string] // what identifyEngine last answered
 }
 
 // Join refuses a server whose key, storage or engine is not that of its database, and
 // brings what an earlier release stored up to date. It comes before any workflow runs.
 func (s *Service) Join(ctx context.Context, j JoinOptions) error {
-	installation, err := s.installation(ctx)
+	installation, err := s.ensureInstallation(ctx)
 	if err != nil {
 		return fmt.Errorf("read the database: %w", err)
 	}
-	s.member.database, s.member.embedded = installation.ID, j.Embedded
+	s.member.databaseID = installation.ID
+	s.member.embeddedID = j.Embedded
 	if err := s.joinKey(ctx, j.TakeOver); err != nil {
 		return err
 	}
@@ -50,8 +50,8 @@ func (s *Service) Join(ctx context.Context, j JoinOptions) error {
 	return s.recordMissingRefs(ctx)
 }
 
-// installation gives the database's row, which the first server makes.
-func (s *Service) installation(ctx context.Context) (row *models.Installation, err error) {
+// ensureInstallation gives the row that identifies the database, which the first server makes.
+func (s *Service) ensureInstallation(ctx context.Context) (row *models.Installation, err error) {
 	err = s.db.Write(ctx, func(tx txn.Tx) error {
 		row, err = tx.Rows.Installation()
 		if row != nil || err != nil {
@@ -70,6 +70,7 @@ func (s *Service) installation(ctx context.Context) (row *models.Installation, e
 	return row, err
 }
 
+// changeInstallation changes that row in one write.
 func (s *Service) changeInstallation(ctx context.Context, change func(txn.Tx, *models.Installation) error) error {
 	return s.db.Write(ctx, func(tx txn.Tx) error {
 		row, err := tx.Rows.Installation()
@@ -95,113 +96,14 @@ func (s *Service) joinKey(ctx context.Context, takeOver bool) error {
 		}
 		sealed, err := tx.Rows.AnySealed(1000)
 		if err != nil {
-			return err
+			return fmt.Errorf("read the sealed secrets: %w", err)
 		}
-		opensNone := len(sealed) > 0 && !slices.ContainsFunc(sealed, s.projects.CanUnseal)
-		if !takeOver && (opensNone || row.KeyCheck != "" && s.db.Store.Shared()) {
+		losesSecrets := len(sealed) > 0 && !slices.ContainsFunc(sealed, s.projects.CanUnseal)
+		othersMayUseOldKey := row.KeyCheck != "" && s.db.Store.Shared()
+		if !takeOver && (losesSecrets || othersMayUseOldKey) {
 			return errOtherKey
 		}
 		row.KeyCheck = s.projects.SealText(row.ID)
-		return nil
-	})
-}
-
-var errOtherStorage = api.Conflict("this server's storage is not the one that holds the database's files; " +
-	"give every server the same --storage, or to move it, copy files/ and logs/ there first. " +
-	"If the files are lost, start once with --take-over, and apply the projects again")
-
-func (s *Service) joinStorage(ctx context.Context, installation *models.Installation, takeOver bool) error {
-	marked, err := s.o.Blobs.Marked(installation.ID)
-	if err != nil {
-		return fmt.Errorf("read the storage: %w", err)
-	}
-	if !marked {
-		if err := s.markStorage(ctx, installation, takeOver); err != nil {
-			return err
-		}
-	}
-	if installation.StorageMarked {
-		return nil
-	}
-	return s.changeInstallation(ctx, func(_ txn.Tx, row *models.Installation) error {
-		row.StorageMarked = true
-		return nil
-	})
-}
-
-// markStorage accepts a storage that has the database's files, or any while no other server can have chosen one.
-func (s *Service) markStorage(ctx context.Context, installation *models.Installation, takeOver bool) error {
-	projects, err := s.db.Store.Read(ctx).Projects()
-	if err != nil {
-		return err
-	}
-	projects = slices.DeleteFunc(projects, func(p models.Project) bool { return p.Tree == "" })
-	for _, project := range projects {
-		has, err := s.o.Blobs.Has(project.Tree)
-		if err != nil {
-			return fmt.Errorf("read the storage: %w", err)
-		}
-		if !has && !takeOver {
-			return errOtherStorage
-		}
-	}
-	if len(projects) == 0 {
-		if installation.StorageMarked && s.db.Store.Shared() && !takeOver {
-			return errOtherStorage
-		}
-		if err := s.markStrangersFiles(); err != nil {
-			return fmt.Errorf("write to the storage: %w", err)
-		}
-	}
-	if err := s.o.Blobs.Mark(installation.ID); err != nil {
-		return fmt.Errorf("write to the storage: %w", err)
-	}
-	return nil
-}
-
-// markStrangersFiles keeps the sweep away from files that some other database left with no mark.
-func (s *Service) markStrangersFiles() error {
-	held, err := s.o.Blobs.Inventory()
-	if err != nil || len(held.Digests) == 0 || len(held.Marks) > 0 {
-		return err
-	}
-	return s.o.Blobs.Mark("unknown")
-}
-
-// Ready reports why a run started now would not run, or nil.
-func (s *Service) Ready(ctx context.Context) error {
-	// A stalled probe is shared, so that those who keep asking do not pile up behind it.
-	select {
-	case probed := <-s.probes.DoChan("", func() (any, error) { return nil, s.probe(s.db.Background.Ctx) }):
-		return probed.Err
-	case <-ctx.Done():
-		return fmt.Errorf("the database, the storage or the engine has not answered: %w", ctx.Err())
-	}
-}
-
-func (s *Service) probe(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, engineTimeout)
-	defer cancel()
-	engine, err := s.identifyEngine(ctx)
-	if err != nil {
-		return fmt.Errorf("ask the engine: %w", err)
-	}
-	marked, err := s.o.Blobs.Marked(s.member.database)
-	if err != nil {
-		return fmt.Errorf("read the storage: %w", err)
-	}
-	if !marked {
-		return errOtherStorage
-	}
-	return s.changeInstallation(ctx, func(_ txn.Tx, row *models.Installation) error {
-		switch {
-		case row == nil || row.ID != s.member.database:
-			return errors.New("the database is not the one that the server started on")
-		case !s.projects.CanUnseal(row.KeyCheck):
-			return errOtherKey
-		case row.Engine != engine:
-			return errOtherEngine
-		}
 		return nil
 	})
 }

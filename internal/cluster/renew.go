@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 
-	"github.com/tideway-dev/tideway/internal/api"
-	"github.com/tideway-dev/tideway/internal/files"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/runs"
 	"github.com/tideway-dev/tideway/internal/txn"
@@ -43,22 +40,27 @@ func (s *Service) recoverFromBackup(ctx context.Context) error {
 }
 
 // renewWorkflows ends the workflows of all live work, for the reconciler to start new ones. Attempts carry on.
-// Unless the server is alone, another may have done so already, and the runs' new workflows are left be.
+// Unless the server is alone, another server may have done so already. So it then ends only the
+// executions that the runs had when it looked, and spares those that have replaced them.
 func (s *Service) renewWorkflows(ctx context.Context, alone bool) error {
 	rows := s.db.Store.Read(ctx)
-	runs, err := rows.LiveRuns(everyRow)
+	// The runs are read before the version, so that none of them can have a new workflow yet.
+	live, err := rows.LiveRuns(everyRow)
 	if err != nil {
-		return err
+		return fmt.Errorf("list the live runs: %w", err)
 	}
 	installation, err := rows.Installation()
-	if err != nil || !alone && installation.WorkflowsVersion >= workflows.Version {
-		return err
+	if err != nil {
+		return fmt.Errorf("read the version of the workflows: %w", err)
+	}
+	if !alone && installation.WorkflowsVersion >= workflows.Version {
+		return nil
 	}
 	executions, err := s.otherWorkflows(ctx)
 	if err != nil {
-		return err
+		return fmt.Errorf("list the workflows to replace: %w", err)
 	}
-	for _, run := range runs {
+	for _, run := range live {
 		if alone {
 			executions[workflows.RunID(run.ID)] = ""
 		} else if run.Execution != "" {
@@ -82,7 +84,8 @@ func (s *Service) renewWorkflows(ctx context.Context, alone bool) error {
 	})
 }
 
-// otherWorkflows names those that may be open for anything but a live run, with no execution.
+// otherWorkflows gives the workflows that may be open for anything but a live run.
+// It maps the id of each to an execution, where "" stands for whichever is open.
 func (s *Service) otherWorkflows(ctx context.Context) (map[string]string, error) {
 	tx := s.db.Store.Read(ctx)
 	pipelines, pipelinesErr := tx.PipelinesDue(0, math.MaxInt64, everyRow.Limit)
@@ -91,6 +94,9 @@ func (s *Service) otherWorkflows(ctx context.Context) (map[string]string, error)
 	pending, pendingErr := tx.Alerts(models.Alert{State: pipeline.Pending}, everyRow)
 	retried, retriedErr := tx.Alerts(models.Alert{State: pipeline.Running}, everyRow)
 	unrecorded, unrecordedErr := tx.RunsWithEvidence(math.MaxInt64)
+	if err := errors.Join(pipelinesErr, backfillsErr, repairsErr, pendingErr, retriedErr, unrecordedErr); err != nil {
+		return nil, err
+	}
 	ids := map[string]string{}
 	for _, p := range pipelines {
 		ids[workflows.ScheduleID(p.Project, p.Name)] = ""
@@ -110,91 +116,27 @@ func (s *Service) otherWorkflows(ctx context.Context) (map[string]string, error)
 			ids[workflows.RunID(id)] = run.Execution
 		}
 	}
-	return ids, errors.Join(pipelinesErr, backfillsErr, repairsErr, pendingErr, retriedErr, unrecordedErr)
+	return ids, nil
 }
 
-// restartLostWorkflows does at once what the reconciler would get round to.
+// restartLostWorkflows gives all live work a workflow now, without waiting for the reconciler to notice the loss.
 func (s *Service) restartLostWorkflows(ctx context.Context) error {
 	if err := s.db.Write(ctx, func(tx txn.Tx) error { return tx.Rows.ForgetOtherWorkflows() }); err != nil {
 		return err
 	}
-	runs, err := s.db.Store.Read(ctx).LiveRuns(everyRow)
+	live, err := s.db.Store.Read(ctx).LiveRuns(everyRow)
 	if err != nil {
-		return err
+		return fmt.Errorf("list the live runs: %w", err)
 	}
-	for i := range runs {
-		if runs[i].Execution == "" {
-			err = s.runs.StartWorkflow(ctx, runs[i].ID)
+	for i := range live {
+		if live[i].Execution == "" {
+			err = s.runs.StartWorkflow(ctx, live[i].ID)
 		} else {
-			err = s.runs.RestartIfLost(ctx, &runs[i])
+			err = s.runs.RestartIfLost(ctx, &live[i])
 		}
 		if err != nil {
-			return err
+			return fmt.Errorf("give run %s a workflow: %w", live[i].ID, err)
 		}
 	}
 	return errors.Join(s.schedules.WakeBackfills(ctx), s.repairs.WakeRepairs(ctx))
-}
-
-// recordMissingRefs loads again the versions that were stored without a record of what they refer to.
-func (s *Service) recordMissingRefs(ctx context.Context) error {
-	defer s.projects.ForgetCached()
-	for {
-		versions, err := s.db.Store.Read(ctx).VersionsWithoutRefs(100)
-		if len(versions) == 0 {
-			return err
-		}
-		for i := range versions {
-			if versions[i].Refs, err = s.refsOf(ctx, versions[i].ID); err != nil {
-				return fmt.Errorf("read what version %d refers to: %w", versions[i].ID, err)
-			}
-		}
-		err = s.db.Write(ctx, func(tx txn.Tx) error {
-			for _, version := range versions {
-				if err := tx.Rows.SetRefs(version.ID, version.Refs); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-}
-
-// refsOf takes a version that no longer loads to read ${prev}, which errs towards keeping its watermark.
-func (s *Service) refsOf(ctx context.Context, versionID int64) (*pipeline.References, error) {
-	tx := s.db.Read(ctx)
-	def, err := s.projects.Definition(tx, versionID)
-	if err != nil {
-		return nil, err
-	}
-	row, err := tx.Rows.PipelineByID(def.Version.PipelineID)
-	if err != nil {
-		return nil, err
-	}
-	project, err := s.projects.FindProject(tx, row.Project)
-	if err != nil {
-		return nil, err
-	}
-	tree := os.DirFS(def.Version.Root)
-	if def.Version.Root == "" {
-		manifest, err := s.o.Blobs.Manifest(def.Version.Tree)
-		if errors.Is(err, os.ErrNotExist) {
-			return &pipeline.References{Prev: true}, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		manifest[def.File] = files.Entry{Digest: def.Version.Source}
-		tree = s.o.Blobs.Tree(manifest)
-	}
-	loaded, _, err := s.publish.Load(ctx, project.Name, tree, api.ApplyOptions{Profile: project.Profile, Entry: def.File})
-	if err != nil {
-		return nil, err
-	}
-	if len(loaded.Pipelines) == 0 || len(loaded.Pipelines[0].Tasks) != len(def.Tasks) {
-		return &pipeline.References{Prev: true}, nil
-	}
-	return &loaded.Pipelines[0].Refs, nil
 }

@@ -30,9 +30,8 @@ type Options struct {
 	Blobs files.Blobs
 }
 
-// Service keeps one server in step with its database's other parts.
+// Service checks that one server's key, storage and engine are, and stay, those of its database.
 type Service struct {
-	o         Options
 	db        *txn.DB
 	engine    txn.Engine
 	log       *slog.Logger
@@ -41,6 +40,7 @@ type Service struct {
 	schedules *schedules.Service
 	repairs   *repairs.Service
 	publish   *publish.Service
+	blobs     files.Blobs
 
 	member membership
 	probes singleflight.Group
@@ -49,7 +49,6 @@ type Service struct {
 // New makes a Service.
 func New(o Options) *Service {
 	return &Service{
-		o:         o,
 		db:        o.DB,
 		engine:    o.Engine,
 		log:       o.Logger,
@@ -58,5 +57,6 @@ func New(o Options) *Service {
 		schedules: o.Schedules,
 		repairs:   o.Repairs,
 		publish:   o.Publish,
+		blobs:     o.Blobs,
 	}
 }

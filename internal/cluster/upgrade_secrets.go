@@ -23,7 +23,7 @@ const sealingUpgrade = "seal typed secrets"
 // sealedTree is a stored tree without its typed secrets.
 type sealedTree struct {
 	digest string
-	found  map[string]string
+	found  map[string]string // the secrets, by their placeholders
 }
 
 // SealStoredSecrets takes the typed secrets out of the settings, versions and alerts
@@ -61,11 +61,11 @@ func (s *Service) sealTrees(tx *models.Tx) (map[string]sealedTree, error) {
 	if err != nil {
 		return nil, err
 	}
-	projects, err := tx.Projects()
+	rows, err := tx.Projects()
 	if err != nil {
 		return nil, err
 	}
-	for _, project := range projects {
+	for _, project := range rows {
 		digests = append(digests, project.Tree)
 	}
 	trees := map[string]sealedTree{}
@@ -74,7 +74,8 @@ func (s *Service) sealTrees(tx *models.Tx) (map[string]sealedTree, error) {
 		if api.Refused(err) || errors.Is(err, fs.ErrNotExist) {
 			s.log.Warn("the secrets in a stored project.yaml were not sealed", "files", digest, "error", err)
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		trees[digest] = tree
@@ -83,12 +84,12 @@ func (s *Service) sealTrees(tx *models.Tx) (map[string]sealedTree, error) {
 }
 
 func (s *Service) sealTree(digest string) (sealedTree, error) {
-	tree := sealedTree{digest, map[string]string{}}
-	manifest, err := s.o.Blobs.Manifest(digest)
+	tree := sealedTree{digest: digest, found: map[string]string{}}
+	manifest, err := s.blobs.Manifest(digest)
 	if err != nil || manifest["project.yaml"].Digest == "" {
 		return tree, err
 	}
-	data, err := s.o.Blobs.Read(manifest["project.yaml"].Digest)
+	data, err := s.blobs.Read(manifest["project.yaml"].Digest)
 	if err != nil {
 		return tree, err
 	}
@@ -96,12 +97,12 @@ func (s *Service) sealTree(digest string) (sealedTree, error) {
 	if err != nil || bytes.Equal(data, sealed) {
 		return tree, err
 	}
-	file, err := s.o.Blobs.Put(bytes.NewReader(sealed))
+	file, err := s.blobs.Put(bytes.NewReader(sealed))
 	if err != nil {
 		return tree, err
 	}
 	manifest["project.yaml"] = files.Entry{Digest: file}
-	tree.digest, err = s.o.Blobs.PutManifest(manifest)
+	tree.digest, err = s.blobs.PutManifest(manifest)
 	return tree, err
 }
 
@@ -117,7 +118,7 @@ func (s *Service) sealRows(tx txn.Tx, trees map[string]sealedTree) error {
 	if err := s.sealSharedObjects(tx); err != nil {
 		return err
 	}
-	projects, err := tx.Rows.Projects()
+	rows, err := tx.Rows.Projects()
 	if err != nil {
 		return err
 	}
@@ -125,8 +126,8 @@ func (s *Service) sealRows(tx txn.Tx, trees map[string]sealedTree) error {
 	if err != nil {
 		return err
 	}
-	for i := range projects {
-		if err := s.sealProject(tx, &projects[i], trees[projects[i].Tree], channels); err != nil {
+	for i := range rows {
+		if err := s.sealProject(tx, &rows[i], trees[rows[i].Tree], channels); err != nil {
 			return err
 		}
 	}
@@ -156,7 +157,8 @@ func (s *Service) sealProject(tx txn.Tx, row *models.Project, tree sealedTree, c
 	if found == nil {
 		found = map[string]string{}
 	}
-	row.Settings, row.Tree = projects.SealSettings(row.Settings, found), cmp.Or(tree.digest, row.Tree)
+	row.Settings = projects.SealSettings(row.Settings, found)
+	row.Tree = cmp.Or(tree.digest, row.Tree)
 	row.Revision++
 	if err := models.Put(tx.Rows, row); err != nil {
 		return err
@@ -170,7 +172,7 @@ func (s *Service) sealProject(tx txn.Tx, row *models.Project, tree sealedTree, c
 	return s.projects.DropTypedSecrets(tx, row.Name, found)
 }
 
-// sealAlerts gives a project's alerts words of their own, whose values are dropped once none is unsent.
+// sealAlerts gives a project's stored alerts placeholders of their own, whose values are dropped once every alert has been sent.
 func (s *Service) sealAlerts(tx txn.Tx, project string, channels []models.AlertChannel) error {
 	found := map[string]string{}
 	for _, old := range channels {

@@ -20,13 +20,14 @@ type Options struct {
 
 // Service queues and delivers alerts.
 type Service struct {
-	o        Options
 	db       *txn.DB
 	engine   txn.Engine
 	projects *projects.Service
+	logs     files.Logs
+	mail     alert.SMTP
 }
 
 // New makes a Service.
 func New(o Options) *Service {
-	return &Service{o: o, db: o.DB, engine: o.Engine, projects: o.Projects}
+	return &Service{db: o.DB, engine: o.Engine, projects: o.Projects, logs: o.Logs, mail: o.Mail}
 }

@@ -16,12 +16,12 @@ func Count[Number int | int64](n Number, noun string) string {
 	return fmt.Sprint(n, " ", noun)
 }
 
-// Clip shortens text to about limit bytes, without cutting a character in two.
+// Clip shortens text to about limit bytes, and leaves it valid UTF-8.
 func Clip(text string, limit int) string {
 	if len(text) > limit {
 		text = strings.ToValidUTF8(text[:limit], "") + "…"
 	}
-	return text
+	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
 // Echoes lists the parts of a secret web address that a server may repeat on their own, and that a message must not.

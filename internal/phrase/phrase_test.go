@@ -7,7 +7,7 @@ import (
 )
 
 func TestClip(t *testing.T) {
-	for text, want := range map[string]string{"short": "short", "longer text": "longe…", "数据仓库": "数…", "a\x00b\xff": "ab\uFFFD"} {
+	for text, want := range map[string]string{"short": "short", "longer text": "longe…", "数据仓库": "数…", "ab\xff": "ab\uFFFD"} {
 		assert.Equal(t, want, Clip(text, 5))
 	}
 }

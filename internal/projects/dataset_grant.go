@@ -10,7 +10,7 @@ import (
 	"github.com/tideway-dev/tideway/models"
 )
 
-// ProjectsWhere gives the projects in which a caller has a role.
+// ProjectsWhere gives the projects in which a caller has a role. The nil set stands for every project.
 func ProjectsWhere(caller *api.Caller, role api.Role) models.ProjectSet {
 	if caller.May(api.EveryProject, role) {
 		return nil
@@ -24,7 +24,7 @@ func ProjectsWhere(caller *api.Caller, role api.Role) models.ProjectSet {
 	return projects
 }
 
-// MayWrite reports whether a project's writes of an owner's datasets count.
+// MayWrite reports whether lineage counts a project's writes to the datasets that the project owner owns.
 func (s *Service) MayWrite(tx txn.Tx, project, owner string) (bool, error) {
 	if owner == "" || owner == project {
 		return true, nil
@@ -33,10 +33,12 @@ func (s *Service) MayWrite(tx txn.Tx, project, owner string) (bool, error) {
 	return slices.ContainsFunc(grants, GrantsWrites), err
 }
 
+// GrantsWrites reports whether a grant lets a project write the datasets of the project that it names.
 func GrantsWrites(g models.Grant) bool {
 	return g.Kind == api.KindProject || g.Kind == api.KindDatasets
 }
 
+// GrantWrites lets a project write the datasets that the project owner owns.
 func (s *Service) GrantWrites(tx txn.Tx, project, owner string) error {
 	return models.Put(tx.Rows, &models.Grant{Project: project, Kind: api.KindDatasets, Name: owner})
 }
@@ -59,7 +61,8 @@ func (s *Service) RevokeWrites(tx txn.Tx, project, owner string) error {
 	return tx.Rows.EndUngrantedWrites(owner, tx.Instant())
 }
 
-// narrowPublishers keeps someone who changes a project from steering its writes under an earlier publisher's rights.
+// narrowPublishers limits the rights that are recorded for a project's publishers to those that the caller has too.
+// Else whoever changes the project could steer its writes under an earlier publisher's rights.
 func (s *Service) narrowPublishers(tx txn.Tx, caller *api.Caller, project string) error {
 	publishers, err := tx.Rows.Publishers(project, "")
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"fmt"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/pipeline"
@@ -55,32 +56,43 @@ func (k keyring) seal(plain []byte) string {
 
 func (k keyring) open(sealed string) ([]byte, error) {
 	data, err := base64.StdEncoding.DecodeString(sealed)
-	for i := 0; i < len(k) && err == nil; i++ {
-		if plain, err := k[i].Open(nil, nil, data, nil); err == nil {
+	if err != nil {
+		return nil, errWrongKey
+	}
+	for _, key := range k {
+		if plain, err := key.Open(nil, nil, data, nil); err == nil {
 			return plain, nil
 		}
 	}
 	return nil, errWrongKey
 }
 
-// Seal encrypts secret outputs for the database.
+// Seal encrypts a task's secret outputs for the database. It gives "" if there are none.
 func (s *Service) Seal(secrets pipeline.Values) (string, error) {
 	if len(secrets) == 0 {
 		return "", nil
 	}
 	plain, err := json.Marshal(secrets)
-	return s.keys.seal(plain), err
+	if err != nil {
+		return "", fmt.Errorf("encode secret outputs: %w", err)
+	}
+	return s.keys.seal(plain), nil
 }
 
-func (s *Service) Unseal(sealed string) (secrets pipeline.Values, err error) {
+// Unseal decrypts what [Service.Seal] gave.
+func (s *Service) Unseal(sealed string) (pipeline.Values, error) {
 	if sealed == "" {
 		return nil, nil
 	}
 	plain, err := s.keys.open(sealed)
-	if err == nil {
-		err = json.Unmarshal(plain, &secrets)
+	if err != nil {
+		return nil, err
 	}
-	return secrets, err
+	var secrets pipeline.Values
+	if err := json.Unmarshal(plain, &secrets); err != nil {
+		return nil, fmt.Errorf("read secret outputs: %w", err)
+	}
+	return secrets, nil
 }
 
 // Reseal seals every secret with the first key, all or nothing. The other keys can then be dropped.

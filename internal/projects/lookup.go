@@ -7,7 +7,7 @@ import (
 	"github.com/tideway-dev/tideway/internal/txn"
 )
 
-// Lookup answers a reference to something of a project's.
+// Lookup gives the secret, connection or calendar that a reference in a project names.
 func (s *Service) Lookup(tx txn.Tx, project string, subject api.Subject, name string) (found api.Found, err error) {
 	settings, err := s.Settings(tx, project)
 	if err != nil {
@@ -29,7 +29,7 @@ func (s *Service) Lookup(tx txn.Tx, project string, subject api.Subject, name st
 	return found, nil
 }
 
-// Source answers references to a project's things, outside any run.
+// Source is [Service.Lookup] for a [pipeline.Scope] that belongs to no run.
 func (s *Service) Source(tx txn.Tx, project string) pipeline.Source {
 	return activities.Source(func(subject api.Subject, name string) (api.Found, error) { return s.Lookup(tx, project, subject, name) })
 }

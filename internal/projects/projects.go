@@ -1,10 +1,15 @@
 package projects
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/auth"
+	"github.com/tideway-dev/tideway/internal/derive"
+	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/txn"
 	"github.com/tideway-dev/tideway/models"
 )
@@ -30,7 +35,7 @@ func (s *Service) Projects(ctx context.Context) ([]api.Project, error) {
 	return projects, nil
 }
 
-// Project finds a project.
+// Project describes a project.
 func (s *Service) Project(ctx context.Context, name string) (api.Project, error) {
 	tx := s.db.Read(ctx)
 	row, err := s.FindProject(tx, name)
@@ -43,4 +48,39 @@ func (s *Service) Project(ctx context.Context, name string) (api.Project, error)
 func (s *Service) describeProject(tx txn.Tx, row *models.Project) (api.Project, error) {
 	trusted, err := s.Trusted(tx, row.Name)
 	return api.Project{Name: row.Name, Profile: row.Profile, Revision: row.Revision, Trusted: trusted}, err
+}
+
+// FindProject gives a project's row, and refuses a name that no project has.
+func (s *Service) FindProject(tx txn.Tx, name string) (*models.Project, error) {
+	row, err := tx.Rows.Project(name)
+	if errors.Is(err, models.ErrNotFound) {
+		return nil, UnknownProject(name)
+	}
+	return row, err
+}
+
+// UnknownProject is the refusal of a name that no project has.
+func UnknownProject(name string) error {
+	return api.NotFound("unknown project %q; check its name, or make it in the web UI or with `tideway apply PATH`", name)
+}
+
+// FindPipeline finds a pipeline that has not been deleted.
+func (s *Service) FindPipeline(tx txn.Tx, project, name string) (*models.Pipeline, error) {
+	row, err := tx.Rows.Pipeline(project, name)
+	if err != nil && !errors.Is(err, models.ErrNotFound) {
+		return nil, fmt.Errorf("look up pipeline %s/%s: %w", project, name, err)
+	}
+	if err == nil && !row.Deleted {
+		return row, nil
+	}
+	if _, err := s.FindProject(tx, project); err != nil {
+		return nil, err
+	}
+	others, err := tx.Rows.Pipelines(models.PipelineFilter{Project: project})
+	if err != nil {
+		return nil, err
+	}
+	names := derive.Each(others, func(p models.Pipeline) string { return p.Name })
+	hint := cmp.Or(pipeline.Suggest(name, names), "; the web UI and `tideway pipelines list` show those that it has")
+	return nil, api.NotFound("project %q has no pipeline %q%s", project, name, hint)
 }

@@ -3,6 +3,7 @@ package projects
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path"
 	"strings"
@@ -58,10 +59,12 @@ func (s *Service) SetSecret(ctx context.Context, project, name, value string) er
 		return api.Invalid("%v", err)
 	}
 	return s.db.Write(ctx, func(tx txn.Tx) error {
-		if err := s.CheckSharedSecret(tx, project, name); !api.Refused(err) {
-			if shared, sharedErr := tx.Rows.Secret("", name); shared != nil || cmp.Or(err, sharedErr) != nil {
-				return cmp.Or(err, sharedErr, api.Conflict("project %q is granted a shared secret named %q", project, name))
-			}
+		_, granted, err := s.sharedSecret(tx, project, name)
+		if err != nil {
+			return err
+		}
+		if granted {
+			return api.Conflict("project %q is granted a shared secret named %q", project, name)
 		}
 		if err := s.NoteChange(tx, auth.CallerOf(ctx), project); err != nil {
 			return err
@@ -70,16 +73,15 @@ func (s *Service) SetSecret(ctx context.Context, project, name, value string) er
 	})
 }
 
+// PutSecrets seals and stores some values, by name. If project is empty, they are shared secrets.
 func (s *Service) PutSecrets(tx txn.Tx, project, actor string, values map[string]string) error {
 	for name, value := range values {
 		if value == "" {
 			return api.Invalid("the secret %q is empty", name)
 		}
-		if err := models.Put(
-			tx.Rows,
-			&models.Secret{Project: project, Name: name, Sealed: s.keys.seal([]byte(value)), Actor: actor, Updated: tx.Instant()},
-		); err != nil {
-			return err
+		row := &models.Secret{Project: project, Name: name, Sealed: s.SealText(value), Actor: actor, Updated: tx.Instant()}
+		if err := models.Put(tx.Rows, row); err != nil {
+			return fmt.Errorf("store secret %q: %w", name, err)
 		}
 	}
 	return nil
@@ -88,10 +90,14 @@ func (s *Service) PutSecrets(tx txn.Tx, project, actor string, values map[string
 // DeleteSecret removes a project's secret, unless it is in use.
 func (s *Service) DeleteSecret(ctx context.Context, project, name string) error {
 	return s.db.Write(ctx, func(tx txn.Tx) error {
-		if secret, err := tx.Rows.Secret(project, name); secret == nil {
-			return cmp.Or(err, api.NotFound("project %q has no secret %q", project, name))
+		secret, err := tx.Rows.Secret(project, name)
+		if err != nil {
+			return fmt.Errorf("look up secret %q: %w", name, err)
 		}
-		if err := s.CheckUnused(tx, Object{api.KindSecret, name}, project); err != nil {
+		if secret == nil {
+			return api.NotFound("project %q has no secret %q", project, name)
+		}
+		if err := s.CheckUnused(tx, Object{Kind: api.KindSecret, Name: name}, project); err != nil {
 			return err
 		}
 		if err := s.NoteChange(tx, auth.CallerOf(ctx), project); err != nil {
@@ -101,46 +107,75 @@ func (s *Service) DeleteSecret(ctx context.Context, project, name string) error 
 	})
 }
 
-// SecretValue finds a value for a project: a shared one that it may use, then its own, then the server's variable.
+// SecretValue finds a secret for a project: a shared one that it may use, then its own, then the server's variable.
+// A shared secret that the project is not granted hides the variable of the same name.
 func (s *Service) SecretValue(tx txn.Tx, project, name string) (string, error) {
-	row, err := tx.Rows.Secret("", name)
-	if row != nil {
-		err = s.CheckSharedSecret(tx, project, name)
-	}
-	if row == nil && err == nil || api.Refused(err) {
-		if own, ownErr := tx.Rows.Secret(project, name); own != nil || ownErr != nil {
-			row, err = own, ownErr
-		}
-	}
+	row, err := s.storedSecret(tx, project, name)
 	if err != nil {
 		return "", err
-	} else if row != nil {
+	}
+	if row != nil {
 		value, err := s.keys.open(row.Sealed)
 		return string(value), err
 	}
-	value, found, err := s.secretVariable(tx, project, name)
+	value, found, err := s.readSecretVariable(tx, project, name)
 	if found || err != nil {
 		return value, err
 	}
-	if sealedWord.MatchString(name) {
+	if placeholderPattern.MatchString(name) {
 		return "", api.NotFound("project %q has no value for %s, which stands in its settings; type the value there again", project, name)
 	}
-	return "", api.NotFound(
-		"secret %q is not set; set the variable %s or, on a server, set it in the web UI's settings or with `tideway secrets set %s/%s`",
-		name,
-		SecretVariable(name),
-		project,
-		name,
-	)
+	const message = "secret %q is not set; set the variable %s or, on a server, " +
+		"set it in the web UI's settings or with `tideway secrets set %s/%s`"
+	return "", api.NotFound(message, name, SecretVariable(name), project, name)
 }
 
-// CheckSharedSecret lets a project use a secret that it is granted, or that something granted to it needs.
+// storedSecret gives the row that a name means to a project, or nil if the database has none.
+func (s *Service) storedSecret(tx txn.Tx, project, name string) (*models.Secret, error) {
+	shared, granted, err := s.sharedSecret(tx, project, name)
+	if err != nil {
+		return nil, err
+	}
+	if granted {
+		return shared, nil
+	}
+	own, err := tx.Rows.Secret(project, name)
+	if err != nil {
+		return nil, fmt.Errorf("look up secret %q: %w", name, err)
+	}
+	if own == nil && shared != nil {
+		return nil, NotGranted(project, Object{Kind: api.KindSecret, Name: name})
+	}
+	return own, nil
+}
+
+// sharedSecret gives the shared secret of a name, or nil, and whether there is one that the project may use.
+func (s *Service) sharedSecret(tx txn.Tx, project, name string) (row *models.Secret, granted bool, err error) {
+	row, err = tx.Rows.Secret("", name)
+	if err != nil {
+		return nil, false, fmt.Errorf("look up shared secret %q: %w", name, err)
+	}
+	if row == nil {
+		return nil, false, nil
+	}
+	err = s.CheckSharedSecret(tx, project, name)
+	if api.Refused(err) {
+		return row, false, nil
+	}
+	return row, err == nil, err
+}
+
+// CheckSharedSecret refuses a project a shared secret, unless it is granted the secret or an object that refers to it.
 func (s *Service) CheckSharedSecret(tx txn.Tx, project, name string) error {
 	objects, err := tx.Rows.GrantedObjects(project)
+	if err != nil {
+		return fmt.Errorf("read the grants of project %q: %w", project, err)
+	}
 	for _, o := range objects {
-		if o.Kind == api.KindSecret && o.Name == name || WithSecretReferences(o.Settings).RefersToSecret(name) {
+		isSecret := o.Kind == api.KindSecret && o.Name == name
+		if isSecret || WithSecretReferences(o.Settings).RefersToSecret(name) {
 			return nil
 		}
 	}
-	return cmp.Or(err, NotGranted(project, Object{api.KindSecret, name}))
+	return NotGranted(project, Object{Kind: api.KindSecret, Name: name})
 }

@@ -2,8 +2,6 @@
 package projects
 
 import (
-	"errors"
-
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/tideway-dev/tideway/activities"
@@ -25,10 +23,11 @@ type Options struct {
 	TaskTypes activities.Registry
 }
 
-// Service answers for projects, from caches where it can.
+// Service reads what projects have. It caches decoded versions and settings.
 type Service struct {
-	o  Options
-	db *txn.DB
+	db             *txn.DB
+	blobs          files.Blobs
+	secretVariable func(name string) (string, bool)
 
 	keys        keyring
 	definitions *lru.Cache[int64, *Definition]
@@ -37,11 +36,25 @@ type Service struct {
 
 // New makes a Service.
 func New(o Options) (*Service, error) {
-	s := &Service{o: o, db: o.DB}
-	var keysErr, definitionsErr, settingsErr error
-	s.keys, keysErr = newKeyring(o.Keys)
-	s.definitions, definitionsErr = lru.New[int64, *Definition](4096)
-	s.settings, settingsErr = lru.New[projectRevision, pipeline.Settings](256)
+	keys, err := newKeyring(o.Keys)
+	if err != nil {
+		return nil, err
+	}
+	definitions, err := lru.New[int64, *Definition](4096)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := lru.New[projectRevision, pipeline.Settings](256)
+	if err != nil {
+		return nil, err
+	}
+	s := &Service{db: o.DB, blobs: o.Blobs, secretVariable: o.Secret, keys: keys, definitions: definitions, settings: settings}
 	o.DB.OnLostCommit(s.ForgetCached)
-	return s, errors.Join(keysErr, definitionsErr, settingsErr)
+	return s, nil
+}
+
+// ForgetCached empties the caches, after rows were rewritten or a commit was lost.
+func (s *Service) ForgetCached() {
+	s.definitions.Purge()
+	s.settings.Purge()
 }

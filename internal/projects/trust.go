@@ -28,7 +28,7 @@ func (s *Service) SetTrust(ctx context.Context, project string, trusted bool) er
 	})
 }
 
-// checkProjectIsExpected refuses a name that has neither a project nor members, so that a slip does not pass for success.
+// checkProjectIsExpected refuses a name that has neither a project nor members, so that a misspelt name does not pass for success.
 func (s *Service) checkProjectIsExpected(tx txn.Tx, project string) error {
 	members, err := tx.Rows.Members(models.Member{Project: project})
 	if err != nil || len(members) > 0 {
@@ -38,8 +38,9 @@ func (s *Service) checkProjectIsExpected(tx txn.Tx, project string) error {
 	return err
 }
 
-// NoteChange belongs in every write that changes what a project's tasks run or read.
-// An administrator's token that is limited to a project or a role is not an administrator.
+// NoteChange ends the trust in a project when anyone but an administrator changes it, unless an
+// administrator has decided on its trust. It belongs in every write that changes what a project's tasks
+// run or read. An administrator's token that is limited to a project or a role is not an administrator.
 func (s *Service) NoteChange(tx txn.Tx, caller *api.Caller, project string) error {
 	if caller.Admin {
 		return nil
@@ -54,6 +55,7 @@ func (s *Service) NoteChange(tx txn.Tx, caller *api.Caller, project string) erro
 	return models.Put(tx.Rows, &models.Trust{Project: project, Actor: caller.User, Updated: tx.Instant()})
 }
 
+// Trusted reports whether an administrator has trusted a project, or only administrators have changed it.
 func (s *Service) Trusted(tx txn.Tx, project string) (bool, error) {
 	trust, err := tx.Rows.Trust(project)
 	if err != nil {
@@ -68,17 +70,14 @@ func (s *Service) CheckTrust(tx txn.Tx, project, what string) error {
 	if err != nil || trusted {
 		return err
 	}
-	return api.Forbidden(
-		"project %q is not trusted, so it may not use %s; an administrator can run `tideway projects trust %[1]s`",
-		project,
-		what,
-	)
+	const message = "project %q is not trusted, so it may not use %s; an administrator can run `tideway projects trust %[1]s`"
+	return api.Forbidden(message, project, what)
 }
 
-// secretVariable reads a secret from the server's environment. An object that
+// readSecretVariable reads a secret from the server's environment. An object that
 // the project is granted brings the variables that it refers to.
-func (s *Service) secretVariable(tx txn.Tx, project, name string) (value string, found bool, err error) {
-	value, found = s.o.Secret(name)
+func (s *Service) readSecretVariable(tx txn.Tx, project, name string) (value string, found bool, err error) {
+	value, found = s.secretVariable(name)
 	if !found {
 		return "", false, nil
 	}

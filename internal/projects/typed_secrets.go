@@ -13,8 +13,8 @@ import (
 )
 
 // A secret that is typed into a project's settings is moved into the store, and
-// a word takes its place. Unlike a reference, the word needs no quoting in YAML.
-var sealedWord = regexp.MustCompile(`sealed-[a-z2-7]{14}`)
+// a placeholder takes its place. Unlike a reference, the placeholder needs no quoting in YAML.
+var placeholderPattern = regexp.MustCompile(`sealed-[a-z2-7]{14}`)
 
 // secretSetting is a place in the settings where people type secrets.
 type secretSetting struct {
@@ -44,12 +44,13 @@ func channelSecrets(c *pipeline.Channel) map[string]*pipeline.Text {
 	}
 }
 
-// seal returns the setting's text with a word for each typed secret, and adds those to found.
-// A word comes from the secret's place, so it tells nothing of the value and outlasts a change of it.
-// In found, an empty value marks a word that already stands somewhere and must keep its meaning.
+// seal returns the setting's text with a placeholder for each typed secret, and adds those to found.
+// A placeholder comes from the secret's place, so it tells nothing of the value and outlasts a change of it.
+// In found, an empty value marks a placeholder that already stands somewhere and must keep its meaning.
 func (s secretSetting) seal(text string, found map[string]string) string {
-	reserveWords(found, text)
+	reservePlaceholders(found, text)
 	secrets := s.find(text)
+	// The place is the setting's name and the text around its secrets.
 	place, from := []string{s.name}, 0
 	for _, secret := range secrets {
 		place = append(place, text[from:secret.start])
@@ -60,35 +61,37 @@ func (s secretSetting) seal(text string, found map[string]string) string {
 	var sealed strings.Builder
 	for i, secret := range secrets {
 		sealed.WriteString(place[i+1])
-		if typed := text[secret.start:secret.end]; sealedWord.MatchString(typed) {
+		typed := text[secret.start:secret.end]
+		switch {
+		case placeholderPattern.MatchString(typed):
 			sealed.WriteString(typed)
-		} else if i == 0 {
-			sealed.WriteString(wordFor(place, secret.value, found))
-		} else {
-			sealed.WriteString(wordFor(slices.Concat(place, []string{"part", strconv.Itoa(i)}), secret.value, found))
+		case i == 0:
+			sealed.WriteString(placeholderFor(place, secret.value, found))
+		default:
+			sealed.WriteString(placeholderFor(slices.Concat(place, []string{"part", strconv.Itoa(i)}), secret.value, found))
 		}
 	}
 	return sealed.String() + text[from:]
 }
 
-// wordFor finds a free word. One place can have several values: in two profiles, or in two channels of a group.
-func wordFor(place []string, value string, found map[string]string) string {
-	word := "sealed-" + txn.DerivedID(place...)
+// placeholderFor finds a free placeholder. One place can have several values: in two profiles, or in two channels of a group.
+func placeholderFor(place []string, value string, found map[string]string) string {
+	placeholder := "sealed-" + txn.DerivedID(place...)
 	for n := 2; ; n++ {
-		if known, taken := found[word]; !taken || known == value {
-			found[word] = value
-			return word
+		if known, taken := found[placeholder]; !taken || known == value {
+			found[placeholder] = value
+			return placeholder
 		}
-		word = "sealed-" + txn.DerivedID(slices.Concat(place, []string{strconv.Itoa(n)})...)
+		placeholder = "sealed-" + txn.DerivedID(slices.Concat(place, []string{strconv.Itoa(n)})...)
 	}
 }
 
-// reserveWords adds to found the words that stand in some texts, with no value.
-func reserveWords(found map[string]string, texts ...string) {
+// reservePlaceholders adds to found the placeholders that stand in some texts, with no value.
+func reservePlaceholders(found map[string]string, texts ...string) {
 	for _, text := range texts {
-		for _, word := range sealedWord.FindAllString(text, -1) {
-			if _, taken := found[word]; !taken {
-				found[word] = ""
+		for _, placeholder := range placeholderPattern.FindAllString(text, -1) {
+			if _, taken := found[placeholder]; !taken {
+				found[placeholder] = ""
 			}
 		}
 	}
@@ -124,15 +127,15 @@ func withSecretSettings(settings pipeline.Settings, change func(secretSetting, s
 	return settings
 }
 
-// SealSettings gives settings without their typed secrets, which it adds to found.
+// SealSettings gives settings with a placeholder for each secret that was typed into them, and adds the values to found.
 func SealSettings(settings pipeline.Settings, found map[string]string) pipeline.Settings {
-	reserveWords(found, settings.Texts()...)
+	reservePlaceholders(found, settings.Texts()...)
 	return withSecretSettings(settings, func(setting secretSetting, text string) string { return setting.seal(text, found) })
 }
 
-// WithSecretReferences turns the words in settings into references.
+// WithSecretReferences turns each placeholder in settings into ${secret:PLACEHOLDER}.
 func WithSecretReferences(settings pipeline.Settings) pipeline.Settings {
 	return withSecretSettings(settings, func(_ secretSetting, text string) string {
-		return sealedWord.ReplaceAllString(text, "$${secret:$0}")
+		return placeholderPattern.ReplaceAllString(text, "$${secret:$0}")
 	})
 }

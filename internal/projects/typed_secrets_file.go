@@ -28,11 +28,11 @@ func SealProjectFile(data []byte, found map[string]string) ([]byte, error) {
 	if problem != nil {
 		return nil, api.Invalid("project.yaml: %s", problem.Message)
 	}
-	reserveWords(found, text)
+	reservePlaceholders(found, text)
 	isJSON, lines := json.Valid([]byte(text)), lineStarts(text)
 	var sealed strings.Builder
 	var replaced []string
-	done := 0
+	done := 0 // how much of text is in sealed
 	for _, node := range secretNodes(data) {
 		replacement := node.seal(node.Text, found)
 		start, end, ok := scalarSpan(text, lines, node.Node)
@@ -57,22 +57,19 @@ var commentLine = regexp.MustCompile(`(?m)^[ \t]*#.*$`)
 
 // checkSealed reads the file again, so that no way of writing YAML can leave a secret in it.
 func checkSealed(data []byte) error {
+	const advice = "is written so that it cannot be moved out of the file; use ${secret:NAME} in its place"
 	if root, _ := document.Parse("project.yaml", data, pipeline.MaxFileBytes); root == nil {
-		return api.Invalid("a secret in project.yaml is written so that it cannot be moved out of the file; use ${secret:NAME} in its place")
+		return api.Invalid("a secret in project.yaml %s", advice)
 	}
 	for _, node := range secretNodes(data) {
 		if node.seal(node.Text, map[string]string{}) != node.Text {
-			return api.Invalid(
-				"project.yaml:%d: the secret in %q is written so that it cannot be moved out of the file; use ${secret:NAME} in its place",
-				node.Line,
-				node.name,
-			)
+			return api.Invalid("project.yaml:%d: the secret in %q %s", node.Line, node.name, advice)
 		}
 	}
 	return nil
 }
 
-// secretNodes lists those of a valid project.yaml and all its profiles, in the file's order.
+// secretNodes lists the settings that may hold a secret in a valid project.yaml and all its profiles, in the file's order.
 func secretNodes(data []byte) (nodes []secretNode) {
 	root, _ := document.Parse("project.yaml", data, pipeline.MaxFileBytes)
 	entries := func(n *document.Node, key string) []document.Entry {

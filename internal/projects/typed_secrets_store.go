@@ -6,25 +6,25 @@ import (
 	"github.com/tideway-dev/tideway/models"
 )
 
-// PutTypedSecrets stores the values that were found in a project's settings, or with
-// no project in a shared object. It reports whether any differs from what was stored.
+// PutTypedSecrets stores the values that were found in a project's settings or, if project
+// is empty, in a shared object. It reports whether any differs from what was stored.
 func (s *Service) PutTypedSecrets(tx txn.Tx, project, actor string, found map[string]string, dryRun bool) (changed bool, err error) {
 	fresh := map[string]string{}
-	for word, value := range found {
+	for placeholder, value := range found {
 		if value == "" {
 			continue
 		}
-		row, err := tx.Rows.Secret(project, word)
+		row, err := tx.Rows.Secret(project, placeholder)
 		if err != nil {
 			return false, err
 		}
 		if row != nil {
-			// One that no key opens is replaced.
+			// A value that no key opens is replaced.
 			if stored, err := s.keys.open(row.Sealed); err == nil && string(stored) == value {
 				continue
 			}
 		}
-		fresh[word] = value
+		fresh[placeholder] = value
 	}
 	if dryRun {
 		return len(fresh) > 0, nil
@@ -32,7 +32,7 @@ func (s *Service) PutTypedSecrets(tx txn.Tx, project, actor string, found map[st
 	return len(fresh) > 0, s.PutSecrets(tx, project, actor, fresh)
 }
 
-// DropUnusedSharedSecrets deletes the typed secrets that no shared object has a word for.
+// DropUnusedSharedSecrets deletes the typed secrets that no shared object has a placeholder for.
 func (s *Service) DropUnusedSharedSecrets(tx txn.Tx) error {
 	objects, err := tx.Rows.SharedObjects("", "")
 	if err != nil {
@@ -40,13 +40,13 @@ func (s *Service) DropUnusedSharedSecrets(tx txn.Tx) error {
 	}
 	used := map[string]string{}
 	for _, object := range objects {
-		reserveWords(used, object.Name)
-		reserveWords(used, object.Settings.Texts()...)
+		reservePlaceholders(used, object.Name)
+		reservePlaceholders(used, object.Settings.Texts()...)
 	}
 	return s.DropTypedSecrets(tx, "", used)
 }
 
-// DropTypedSecrets deletes a project's typed secrets, but for those in use and those that an unsent alert needs.
+// DropTypedSecrets deletes a project's typed secrets, but for those whose placeholders are in used and those that an unsent alert needs.
 func (s *Service) DropTypedSecrets(tx txn.Tx, project string, used map[string]string) error {
 	secrets, err := tx.Rows.Secrets(project)
 	if err != nil {
@@ -54,7 +54,7 @@ func (s *Service) DropTypedSecrets(tx txn.Tx, project string, used map[string]st
 	}
 	var unused []string
 	for _, secret := range secrets {
-		if _, ok := used[secret.Name]; !ok && sealedWord.FindString(secret.Name) == secret.Name {
+		if _, ok := used[secret.Name]; !ok && placeholderPattern.FindString(secret.Name) == secret.Name {
 			unused = append(unused, secret.Name)
 		}
 	}
@@ -67,7 +67,7 @@ func (s *Service) DropTypedSecrets(tx txn.Tx, project string, used map[string]st
 	}
 	needed := map[string]string{}
 	for _, alert := range alerts {
-		reserveWords(needed, alert.Channel.Texts()...)
+		reservePlaceholders(needed, alert.Channel.Texts()...)
 	}
 	for _, name := range unused {
 		if _, ok := needed[name]; ok {
@@ -80,7 +80,7 @@ func (s *Service) DropTypedSecrets(tx txn.Tx, project string, used map[string]st
 	return nil
 }
 
-// unsentAlerts lists a project's, or with no project everyone's.
+// unsentAlerts lists the alerts that may yet be sent: a project's or, if project is empty, all.
 func (s *Service) unsentAlerts(tx txn.Tx, project string) (alerts []models.Alert, err error) {
 	for _, state := range []pipeline.State{pipeline.Pending, pipeline.Running} {
 		more, err := tx.Rows.Alerts(models.Alert{Project: project, State: state}, models.Page{Limit: -1})

@@ -21,11 +21,11 @@ import (
 	"github.com/tideway-dev/tideway/models"
 )
 
-var sealedWord = regexp.MustCompile(`sealed-[a-z2-7]{14}`)
+var placeholderPattern = regexp.MustCompile(`sealed-[a-z2-7]{14}`)
 
 // opened writes each word as its value in angle brackets.
 func opened(text string, found map[string]string) string {
-	return sealedWord.ReplaceAllStringFunc(text, func(word string) string { return "<" + found[word] + ">" })
+	return placeholderPattern.ReplaceAllStringFunc(text, func(word string) string { return "<" + found[word] + ">" })
 }
 
 func jsonOf[Value any](t *testing.T, value Value) string {
@@ -76,7 +76,7 @@ func TestOnlyTheTypedSecretsInUseAreKept(t *testing.T) {
 		// An edit of the stored file removes the first channel and adds another.
 		file, err := w.Publish.ProjectFile(t.Context(), "x", "project.yaml")
 		require.NoError(t, err)
-		words := sealedWord.FindAllString(file.Source, -1)
+		words := placeholderPattern.FindAllString(file.Source, -1)
 		edited := strings.NewReplacer(words[1], words[2], words[2], "http://h/3").Replace(file.Source)
 		w.applySettings(edited)
 		file, err = w.Publish.ProjectFile(t.Context(), "x", "project.yaml")
@@ -151,7 +151,7 @@ func TestSecretsThatWereStoredAsTypedAreSealed(t *testing.T) {
 			require.NoError(t, err)
 			text, err := w.Options.Blobs.Read(manifest["project.yaml"].Digest)
 			require.NoError(t, err)
-			assert.Regexp(t, sealedWord, string(text))
+			assert.Regexp(t, placeholderPattern, string(text))
 			assert.NotContains(t, string(text), "TYPED")
 		}
 	})

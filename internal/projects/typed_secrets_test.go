@@ -8,9 +8,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-// opened writes each word as its value in angle brackets.
+// opened writes each placeholder as its value in angle brackets.
 func opened(text string, found map[string]string) string {
-	return sealedWord.ReplaceAllStringFunc(text, func(word string) string { return "<" + found[word] + ">" })
+	return placeholderPattern.ReplaceAllStringFunc(text, func(placeholder string) string { return "<" + found[placeholder] + ">" })
 }
 
 func TestWhatIsSealedInASetting(t *testing.T) {

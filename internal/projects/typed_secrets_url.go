@@ -64,10 +64,8 @@ func secretsInURL(address string, tokenUsers bool) (found []typedSecret) {
 		from, to := end+option[1], len(text)
 		// A ? or a ; may be part of a value, unless the URL parts its options by semicolons.
 		separator := cmp.Or(strings.Trim(text[end+options[0][0]:][:1], "?"), "&")
-		if next := slices.IndexFunc(
-			options[i+1:],
-			func(o []int) bool { return text[end+o[0]] == '&' || text[end+o[0]] == separator[0] },
-		); next >= 0 {
+		endsValue := func(o []int) bool { return text[end+o[0]] == '&' || text[end+o[0]] == separator[0] }
+		if next := slices.IndexFunc(options[i+1:], endsValue); next >= 0 {
 			to = end + options[i+1+next][0]
 		}
 		to = from + len(strings.TrimRight(text[from:to], separator))

@@ -1,7 +1,6 @@
 package projects
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,6 +17,7 @@ type Object struct {
 	Name string
 }
 
+// String names the object in a message, as in: alert group "oncall".
 func (o Object) String() string {
 	return fmt.Sprintf("%s %q", strings.ReplaceAll(string(o.Kind), "_", " "), o.Name)
 }
@@ -75,7 +75,7 @@ func (o Object) UsedBy(p *pipeline.Pipeline, settings pipeline.Settings) bool {
 	return false
 }
 
-// CheckUnused refuses to let go of an object that any of some projects uses, and names the users.
+// CheckUnused refuses if any of some projects uses an object, and names the pipelines and settings that do.
 func (s *Service) CheckUnused(tx txn.Tx, o Object, projects ...string) error {
 	published, err := s.Published(tx, func(row *models.Pipeline) bool { return slices.Contains(projects, row.Project) })
 	if err != nil {
@@ -98,40 +98,6 @@ func (s *Service) CheckUnused(tx txn.Tx, o Object, projects ...string) error {
 	}
 	if len(users) > 0 {
 		return api.Conflict("%s is used by %s", o, txn.Abridge(users))
-	}
-	return nil
-}
-
-func NotGranted(project string, o Object) error {
-	if o.Kind == api.KindProject {
-		return api.Forbidden(
-			"project %q has not granted %q its pipelines; its owner can, in the web UI's settings or with `tideway projects grant %[1]s %[2]s`",
-			o.Name,
-			project,
-		)
-	}
-	return api.Forbidden("%s is not granted to project %q", o, project)
-}
-
-func (s *Service) Granted(tx txn.Tx, project string, kind api.Kind, name string) (bool, error) {
-	grants, err := tx.Rows.Grants(models.Grant{Project: project, Kind: kind, Name: name})
-	return len(grants) > 0, err
-}
-
-// CheckGroup lets any project use a worker group, until an administrator shares it.
-func (s *Service) CheckGroup(tx txn.Tx, project, group string) error {
-	if group == "" || group == api.DefaultGroup {
-		return nil
-	}
-	if shared, err := tx.Rows.SharedObjects(api.KindWorkerGroup, group); len(shared) == 0 {
-		return err
-	}
-	return s.CheckGrant(tx, project, Object{api.KindWorkerGroup, group})
-}
-
-func (s *Service) CheckGrant(tx txn.Tx, project string, o Object) error {
-	if ok, err := s.Granted(tx, project, o.Kind, o.Name); !ok {
-		return cmp.Or(err, NotGranted(project, o))
 	}
 	return nil
 }
