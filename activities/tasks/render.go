@@ -66,8 +66,8 @@ func (r *renderer) file(name pipeline.Text) string {
 		r.fail(fmt.Errorf("%s:%d: %s", name, problem.Line, problem.Message))
 	case strings.TrimSpace(text) == "":
 		r.fail(fmt.Errorf("the file %s is empty", name))
-	case !strings.Contains(text, "\n"): // where lines end in CR alone, a first comment would swallow them all
-		text = strings.ReplaceAll(text, "\r", "\n")
+	case strings.Contains(text, "\r") && !strings.Contains(text, "\n"): // a first comment would swallow every line
+		r.fail(fmt.Errorf("the lines of %s end in CR alone; save it with LF or CRLF line ends", name))
 	}
 	return text
 }

@@ -26,5 +26,5 @@ func (s *Service) TestConnection(ctx context.Context, project, name string) (api
 	if err := s.CheckTrust(tx, project, "the server to test a connection"); err != nil {
 		return api.ConnectionTest{}, err
 	}
-	return s.o.TaskTypes.TestConnection(ctx, name, settings.Params, s.Source(tx, project), ""), nil
+	return s.taskTypes.TestConnection(ctx, name, settings.Params, s.Source(tx, project), ""), nil
 }

@@ -28,6 +28,7 @@ type Service struct {
 	db             *txn.DB
 	blobs          files.Blobs
 	secretVariable func(name string) (string, bool)
+	taskTypes      activities.Registry
 
 	keys        keyring
 	definitions *lru.Cache[int64, *Definition]
@@ -48,7 +49,10 @@ func New(o Options) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{db: o.DB, blobs: o.Blobs, secretVariable: o.Secret, keys: keys, definitions: definitions, settings: settings}
+	s := &Service{
+		db: o.DB, blobs: o.Blobs, secretVariable: o.Secret, taskTypes: o.TaskTypes,
+		keys: keys, definitions: definitions, settings: settings,
+	}
 	o.DB.OnLostCommit(s.ForgetCached)
 	return s, nil
 }
