@@ -65,7 +65,7 @@ func (a *app) steer(use, short string) *cobra.Command {
 func steerable[Thing any](
 	a *app,
 	family *cobra.Command,
-	follow func(context.Context, *api.Client, Thing, error, bool) error,
+	showThing func(ctx context.Context, c *api.Client, thing Thing, wait bool) error,
 	verbs map[string]string,
 ) *cobra.Command {
 	for verb, short := range verbs {
@@ -76,7 +76,10 @@ func steerable[Thing any](
 				request = api.Request{Method: http.MethodGet, Path: api.Path(family.Name(), args[0])}
 			}
 			thing, err := api.Call[Thing](ctx, c, request)
-			return follow(ctx, c, thing, err, wait)
+			if err != nil {
+				return err
+			}
+			return showThing(ctx, c, thing, wait)
 		})
 		if !wait {
 			command.Flags().BoolVar(&wait, "wait", false, "then wait for it to end")
