@@ -4,8 +4,14 @@ VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 OUT ?= dist
 BENCH = go test ./bench -run '^$$' -v -timeout 4h
+PYTHON = $(shell git ls-files '*.py')
 
-.PHONY: help build test lint generate release bench bench-parts bench-scale soak
+# Compiling the engine a second time, for the race detector, would take longer than all the tests.
+# go list gives each test program, as PACKAGE.test, with all that it imports.
+WITHOUT_ENGINE = $(shell go list -test -f '{{.ImportPath}} {{join .Deps " "}}' ./... | \
+	awk '!/ go\.temporal\.io\/server\// && sub(/\.test$$/, "", $$1) { print $$1 }')
+
+.PHONY: help build test test-race test-all lint generate release bench bench-parts bench-scale soak
 
 help: ## List the commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -16,10 +22,18 @@ build: ## Build ./tideway
 test: ## Run the tests; those that need an outside service skip without it
 	go test ./...
 
-lint: ## Run golangci-lint, which must be installed, and Temporal's workflowcheck
+test-race: ## Run the race detector, which needs a C compiler, on the packages whose tests do not import the engine
+	CGO_ENABLED=1 go test -race $(WITHOUT_ENGINE)
+
+test-all: ## Run .ci/run with what it leaves out: Spark, the fault scripts and the archives for three platforms
+	.ci/run --all
+
+lint: ## Run golangci-lint, ruff and mypy, which must be installed, and Temporal's workflowcheck
 	golangci-lint run ./...
 	go run $(WORKFLOWCHECK) ./workflows/...
 	go mod tidy -diff
+	ruff check --no-cache $(PYTHON)
+	mypy --strict --ignore-missing-imports --cache-dir /dev/null $(filter-out %_test.py,$(PYTHON))
 
 generate: ## Record the workflow histories and the data folder that the compatibility tests lack
 	go test ./e2e -count=1 -record

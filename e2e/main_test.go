@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"flag"
 	"log/slog"
 	"os"
 	"os/exec"
@@ -27,6 +28,8 @@ type files = testbed.Files
 
 // marker is the value of the secret "marker" on the shared server.
 const marker = "s3cr3t/m@rker+value"
+
+var sharedDatabase = flag.String("db", "", "put the shared server on this empty PostgreSQL database")
 
 var (
 	sharedOnce sync.Once
@@ -56,7 +59,10 @@ func options() instance.Options {
 // shared is the server of the tests that neither kill it nor need settings of their own.
 func shared(t *testing.T) *instance.Instance {
 	sharedOnce.Do(func() {
-		if sharedUp, sharedErr = instance.Start(context.Background(), options()); sharedErr == nil {
+		o := options()
+		o.Database = *sharedDatabase
+		sharedUp, sharedErr = instance.Start(context.Background(), o)
+		if sharedErr == nil {
 			_, sharedErr = sharedUp.Control.Auth.FirstToken(context.Background(), testbed.Token)
 			sharedUp.Serve()
 		}

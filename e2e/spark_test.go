@@ -18,7 +18,7 @@ import (
 
 // TestSparkExampleSurvivesAKill runs the toolbox's example on real Spark, and kills the worker in mid-job.
 func TestSparkExampleSurvivesAKill(t *testing.T) {
-	testenv.Program(t, "spark-submit")
+	testenv.HeavyTool(t, "spark-submit")
 	t.Parallel()
 	example := files{
 		"project.yaml": "environments: {spark: {env: {SPARK_LOCAL_IP: 127.0.0.1, JAVA_TOOL_OPTIONS: '-XX:TieredStopAtLevel=1'}}}",

@@ -35,7 +35,7 @@ const (
 )
 
 func newSparkRig(t *testing.T) *workertest.Rig {
-	testenv.Program(t, "spark-submit")
+	testenv.HeavyTool(t, "spark-submit")
 	t.Parallel()
 	r := newRig(t)
 	r.Secrets["key"] = "marker 0=1"

@@ -114,7 +114,7 @@ func TestOddSQLFiles(t *testing.T) {
 		r.Write("eu.sql", content)
 		return r.Run("sql: {connection: db, file: '${region}.sql'}")
 	}
-	run("-- saved on a classic Mac\rSELECT 1 AS n\r").Succeeds(`{"n": 1}`)
+	run("-- saved on a classic Mac\rSELECT 1 AS n\r").Fails("end in CR alone")
 	run("\xff\xfeS\x00E\x00L\x00E\x00C\x00T\x00 \x001\x00").Succeeds(`{"1": 1}`)
 	run("\n").Fails("is empty")
 	run("SELECT 1;\n\x00SELECT 2").Fails("NUL")
@@ -393,7 +393,7 @@ func TestOtherDatabases(t *testing.T) {
 	} {
 		t.Run(variable, func(t *testing.T) {
 			if os.Getenv(variable) == "" {
-				t.Skip("set " + variable + " to a server's URL")
+				testenv.Skip(t, "set "+variable+" to a server's URL")
 			}
 			r := dbRig{Rig: newRig(t)}
 			r.Connect("db", os.Getenv(variable))

@@ -1,12 +1,14 @@
 // Package testenv finds the outside services and programs that tests use.
 // Where one is missing its test is skipped, except under CI=true, where it fails.
-// .ci/services starts them all and sets the variables read here.
+// .ci/services starts them all and sets the variables read here. What .ci/run does
+// not provide is skipped there too, and listed at its end: see [Skip].
 package testenv
 
 import (
 	"crypto/rand"
 	"database/sql"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -26,6 +28,18 @@ func Missing(t testing.TB, reason string) {
 	t.Helper()
 	if os.Getenv("CI") == "true" {
 		t.Fatal(reason)
+	}
+	t.Skip(reason)
+}
+
+// Skip skips a test that needs what .ci/run does not provide, and adds the reason to the list that it prints.
+func Skip(t testing.TB, reason string) {
+	t.Helper()
+	if path := os.Getenv("TIDEWAY_TEST_SKIP_LOG"); path != "" {
+		log, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+		require.NoError(t, err)
+		_, err = fmt.Fprintf(log, "%s: %s\n", t.Name(), reason)
+		require.NoError(t, errors.Join(err, log.Close()))
 	}
 	t.Skip(reason)
 }
@@ -120,6 +134,21 @@ func Program(t testing.TB, name string) string {
 	return path
 }
 
+// HeavyTool gives the path of a program that only `make test-all` installs. There its absence fails the test.
+func HeavyTool(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err == nil {
+		return path
+	}
+	reason := "needs " + name + " on the PATH, which `make test-all` installs"
+	if os.Getenv("TIDEWAY_TEST_ALL") == "true" {
+		t.Fatal(reason)
+	}
+	Skip(t, reason)
+	return ""
+}
+
 // Root is the folder of the module.
 func Root(t testing.TB) string {
 	t.Helper()
@@ -133,10 +162,14 @@ func Root(t testing.TB) string {
 	return dir
 }
 
-// Shared gives a path in the folder of other projects' samples, beside the checkout.
+// Shared gives a path in the folder of other projects' samples, beside the checkout. A bare clone has no such folder.
 func Shared(t testing.TB, path string) string {
 	t.Helper()
-	path = filepath.Join(Root(t), "..", "shared", filepath.FromSlash(path))
+	folder := filepath.Join(Root(t), "..", "shared")
+	if _, err := os.Stat(folder); err != nil {
+		Skip(t, "needs the samples in ../shared")
+	}
+	path = filepath.Join(folder, filepath.FromSlash(path))
 	if _, err := os.Stat(path); err != nil {
 		Missing(t, "needs the samples in "+path)
 	}
