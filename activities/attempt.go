@@ -105,7 +105,7 @@ func (a *Attempt) WriteFile(name, content string) (string, error) {
 }
 
 // BeginEffect must be called before anything that is not safe to repeat, other
-// than exec. Up to here an interrupted attempt simply runs again; after it, the
+// than Exec. Up to here an interrupted attempt simply runs again; after it, the
 // attempt fails as lost, and repeats only under retries.
 func (a *Attempt) BeginEffect() error {
 	if a.inEffect {
@@ -131,7 +131,7 @@ func (a *Attempt) EndEffect() error {
 	return os.Remove(a.PrivatePath(effectFile))
 }
 
-// Remember leaves a value in spec.Memo, for this attempt and the task's later ones.
+// Remember leaves a value in Spec.Memo, for this attempt and the task's later ones.
 func (a *Attempt) Remember(key, value string) error {
 	if a.Spec.Memo == nil {
 		a.Spec.Memo = map[string]string{}

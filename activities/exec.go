@@ -32,7 +32,7 @@ func (a *Attempt) Exec(ctx context.Context, args []string, variables ...string) 
 	return exit.Err()
 }
 
-// ExecStatus is like exec, but leaves the exit status to the caller. The
+// ExecStatus is like Exec, but leaves the exit status to the caller. The
 // process outlives the worker: the attempt's nth call always means the same
 // process, so after a restart it attaches instead of starting another.
 func (a *Attempt) ExecStatus(ctx context.Context, args []string, variables ...string) (process.Exit, error) {
