@@ -2,11 +2,12 @@ package simulation
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
 	"github.com/tideway-dev/tideway/internal/pipeline"
-	"github.com/tideway-dev/tideway/models"
+	"github.com/tideway-dev/tideway/internal/runs"
 )
 
 const user = "user"
@@ -47,13 +48,16 @@ func (w *world) randomCommand() {
 		})
 		return
 	}
-	run := pick(w.scheduler, all)
-	w.steer(run.ID, pick(w.scheduler, w.commandsFitting(run)))
+	w.randomCommandFor(pick(w.scheduler, all).ID)
 }
 
-func (w *world) commandsFitting(run models.Run) []api.Command {
+func (w *world) randomCommandFor(runID string) {
+	w.steer(runID, pick(w.scheduler, w.commandsFitting(w.find(runID))))
+}
+
+func (w *world) commandsFitting(r runs.Run) []api.Command {
 	list := api.Steering{Params: pipeline.Values{"list": pipeline.TextValue(w.randomList())}}
-	r := w.find(run.ID)
+	run := r.Row
 	anyTask := pick(w.scheduler, r.Def.Tasks).Name
 	commands := []api.Command{{Action: api.Retry}, {Action: api.Retry, Steering: list}, {Action: api.Rerun, Task: anyTask, Steering: list}}
 	if run.Ended == 0 {
@@ -68,7 +72,7 @@ func (w *world) commandsFitting(run models.Run) []api.Command {
 		case row == nil:
 		case row.State == pipeline.Failed:
 			force := api.Command{Action: api.Force, Task: t.Name}
-			commands = append(commands, force, force, force)
+			commands = append(commands, slices.Repeat([]api.Command{force}, 8)...)
 		case t.Approval != nil && row.Open:
 			commands = append(commands, api.Command{Action: api.Approve, Task: t.Name}, api.Command{Action: api.Reject, Task: t.Name})
 		}

@@ -151,6 +151,9 @@ func (ws *workers) start(ref api.Ref, worker string, spec *api.Spec) {
 		}
 		p.status = finish()
 		p.state = state
+		if ws.fault(50) { // a command that races an end finds more than one at any other time
+			ws.randomCommandFor(ref.Run)
+		}
 		if ws.fault(10) {
 			ws.park(fmt.Sprint("the end of ", ref, " is reported again"))
 			finish()
