@@ -92,7 +92,7 @@ func TestRepairFollowsCountsLookbacksAndUpdaters(t *testing.T) {
 	require.Equal(t, []int{1}, l.plan("a.x").Steps[1].After)
 	require.Equal(t, []string{"01 one: some count mid end", "02 lag: t"}, planned(l.plan("a.x", "--include", "mid")))
 	require.Empty(t, planned(l.plan("a.y")))
-	require.Contains(t, l.plan("a.y").Held[0].Reason, "could undo its mending")
+	require.Contains(t, l.plan("a.y").Held[0].Reason, "could undo the repair")
 	require.Equal(t, []string{"01 marks: t", "01 after: t"}, planned(l.plan("a.y", "--include", l.Path("marks")+":t")))
 	require.Equal(t, l.Name, l.Show(l.Runs("lake")[0].ID).Task("t").Writes[0].Name, "a partition is no dataset of its own")
 }

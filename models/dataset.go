@@ -24,7 +24,7 @@ type Dataset struct {
 	OwnedSince   Instant
 }
 
-// Key names it.
+// Key names the dataset.
 func (d Dataset) Key() lineage.Dataset { return lineage.Dataset{Namespace: d.Namespace, Name: d.Name} }
 
 func ofDataset(query *gorm.DB, d lineage.Dataset) *gorm.DB {
@@ -107,6 +107,11 @@ type DatasetWrite struct {
 	Audience  ProjectSet `gorm:"serializer:json"` // the projects for which it counts
 }
 
+// Job names the job that wrote.
+func (w DatasetWrite) Job() lineage.Job {
+	return lineage.Job{Project: w.Project, Pipeline: w.Pipeline, Task: w.Task}
+}
+
 // WritesOf lists the writes of a dataset for a date.
 func (tx *Tx) WritesOf(d lineage.Dataset, date string) ([]DatasetWrite, error) {
 	return all[DatasetWrite](ofDataset(tx.db, d).Where("date = ?", date))
@@ -174,7 +179,6 @@ func (tx *Tx) SetTriggers(pipelineID int64, triggers []DatasetTrigger) error {
 
 // TriggeredPipelines lists the online pipelines that may start on an update of a dataset.
 func (tx *Tx) TriggeredPipelines(d lineage.Dataset) ([]Pipeline, error) {
-	return all[Pipeline](
-		tx.db.Where("online AND id IN (SELECT pipeline_id FROM dataset_triggers WHERE last_part = ?)", lineage.LastPart(d.Name)),
-	)
+	const triggered = "online AND id IN (SELECT pipeline_id FROM dataset_triggers WHERE last_part = ?)"
+	return all[Pipeline](tx.db.Where(triggered, lineage.LastPart(d.Name)))
 }

@@ -16,14 +16,20 @@ type LineageJob struct {
 	Task      string `gorm:"primaryKey"`
 	VersionID int64
 	RunID     string
-	Revised   Instant    // when that run first reported
-	Gaps      []string   `gorm:"serializer:json"`
+	Revised   Instant  // when that run first reported
+	Gaps      []string `gorm:"serializer:json"`
+	GapKind   lineage.GapKind
 	Audience  ProjectSet `gorm:"serializer:json"` // the projects that wait for it
 }
 
-// Job names it.
+// Job names the job.
 func (j *LineageJob) Job() lineage.Job {
 	return lineage.Job{Project: j.Project, Pipeline: j.Pipeline, Task: j.Task}
+}
+
+// Gap says what is not known of the job's lineage.
+func (j *LineageJob) Gap() lineage.Gap {
+	return lineage.Gap{Job: j.Job(), Kind: j.GapKind, Reasons: j.Gaps}
 }
 
 // LineageEdge is an edge, and the time for which it held.
@@ -69,7 +75,7 @@ func (tx *Tx) Lineage(scope Scope) Lineage { return Lineage{tx: tx, Scope: scope
 
 func (l Lineage) debug() bool { return l.Scope == Debug }
 
-// rows selects the graph's own. SQLite would rather use an index on trial = ? than a better one.
+// rows selects the rows of this scope. SQLite would rather use an index on trial = ? than a better one.
 func (l Lineage) rows() *gorm.DB { return l.tx.db.Where("trial <> ?", !l.debug()) }
 
 func ofJob(query *gorm.DB, job lineage.Job) *gorm.DB {
@@ -132,7 +138,8 @@ func (l Lineage) edges() *gorm.DB {
 	case l.First != "":
 		return query.Where(`until = 0 OR EXISTS (SELECT 1 FROM dataset_writes w
 			WHERE w.name = e.to_name AND w.namespace = e.to_namespace AND w.date BETWEEN ? AND ?
-			AND w.project = e.project AND w.pipeline = e.pipeline AND w.task = e.task AND w.ended >= e.since AND w.ended < e.until)`, l.First, l.Last)
+			AND w.project = e.project AND w.pipeline = e.pipeline AND w.task = e.task
+			AND w.ended >= e.since AND w.ended < e.until)`, l.First, l.Last)
 	}
 	return query.Where("until = 0")
 }
@@ -145,11 +152,8 @@ func scanEdges(query *gorm.DB, anyRole bool) ([]lineage.Edge, error) {
 	if !anyRole {
 		return scan(query.Where("role = 'table'"), columns, e, fields...)
 	}
-	return scan(
-		query,
-		columns+", from_column, to_column, role, expression",
-		e,
-		append(fields, &e.From.Column, &e.To.Column, (*string)(&e.Role), &e.Expression)...)
+	fields = append(fields, &e.From.Column, &e.To.Column, (*string)(&e.Role), &e.Expression)
+	return scan(query, columns+", from_column, to_column, role, expression", e, fields...)
 }
 
 // Edges is the graph as a [lineage.Source].

@@ -43,8 +43,8 @@ func TestLineageLevelsOffAndKeepsThePresent(t *testing.T) {
 		require.NoError(t, err)
 		require.Len(t, datasets, past+3, "the source stays, though it was last marked as used long ago")
 
-		targets := func(atlas Lineage) (names []string) {
-			edges, err := atlas.Edges(lineage.Downstream, []lineage.Dataset{source, {Namespace: "other", Name: source.Name}}, false)
+		targets := func(graph Lineage) (names []string) {
+			edges, err := graph.Edges(lineage.Downstream, []lineage.Dataset{source, {Namespace: "other", Name: source.Name}}, false)
 			require.NoError(t, err)
 			for _, e := range edges {
 				names = append(names, e.To.Name)

@@ -2,11 +2,19 @@ package catalog
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
+	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/derive"
+	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/openlineage"
+	"github.com/tideway-dev/tideway/internal/phrase"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/runs"
 	"github.com/tideway-dev/tideway/internal/txn"
 	"github.com/tideway-dev/tideway/models"
 )
@@ -15,6 +23,31 @@ const (
 	exportKey      = "openlineage"
 	maxExportedSQL = 64 << 10
 )
+
+// outgoingEvents gives the OpenLineage events that tell of an attempt.
+func outgoingEvents(r runs.Run, attempt *models.Attempt, record lineage.Record) ([]models.OutgoingEvent, error) {
+	scripts := slices.Concat(attempt.Evidence.Scripts, attempt.Evidence.Tried)
+	exported := lineage.Attempt{
+		ID:      runs.RefOf(attempt).UUID(),
+		RunID:   api.Ref{Run: r.Row.ID}.UUID(),
+		Nominal: r.Time(),
+		Started: attempt.Started.Time(),
+		Ended:   attempt.Ended.Time(),
+		SQL:     derive.Each(scripts, func(script lineage.Script) string { return phrase.Clip(script.SQL, maxExportedSQL) }),
+	}
+	if attempt.State != pipeline.Succeeded {
+		exported.Error = string(attempt.State) + ": " + attempt.Error
+	}
+	var rows []models.OutgoingEvent
+	for _, event := range lineage.Export(record, exported) {
+		body, err := json.Marshal(event)
+		if err != nil {
+			return nil, fmt.Errorf("encode an OpenLineage event: %w", err)
+		}
+		rows = append(rows, models.OutgoingEvent{Body: string(body)})
+	}
+	return rows, nil
+}
 
 // ExportLineage sends the stored events, in order and at least once, for as long as the service runs.
 func (s *Service) ExportLineage() {
@@ -30,21 +63,28 @@ func (s *Service) ExportLineage() {
 	}
 }
 
+// exportBatch waits for events, sends some, and deletes those that the receiver took.
+// An event that the receiver rejects is set aside, so that it does not hold up the rest.
 func (s *Service) exportBatch(ctx context.Context) error {
 	var rows []models.OutgoingEvent
-	err := s.db.Notifier.Await(ctx, time.Minute, func() (_ bool, err error) {
+	hasEvents := func() (bool, error) {
+		var err error
 		rows, err = s.db.Store.Read(ctx).NextOutgoingEvents(100)
 		return len(rows) > 0, err
-	}, exportKey)
-	if err != nil || len(rows) == 0 {
+	}
+	if err := s.db.Notifier.Await(ctx, time.Minute, hasEvents, exportKey); err != nil {
 		return err
 	}
-	taken, sendErr := s.o.OpenLineage(ctx, derive.Each(rows, func(row models.OutgoingEvent) []byte { return []byte(row.Body) }))
+	if len(rows) == 0 {
+		return nil
+	}
+	bodies := derive.Each(rows, func(row models.OutgoingEvent) []byte { return []byte(row.Body) })
+	taken, sendErr := s.o.OpenLineage(ctx, bodies)
 	rejected := errors.Is(sendErr, openlineage.ErrRejected)
 	if taken == 0 && !rejected {
 		return sendErr
 	}
-	err = s.db.Write(context.WithoutCancel(ctx), func(tx txn.Tx) error {
+	err := s.db.Write(context.WithoutCancel(ctx), func(tx txn.Tx) error {
 		if rejected {
 			rows[taken].Rejected, rows[taken].Error = true, sendErr.Error()
 			if err := models.Put(tx.Rows, &rows[taken]); err != nil {
@@ -53,9 +93,12 @@ func (s *Service) exportBatch(ctx context.Context) error {
 		}
 		return tx.Rows.DeleteOutgoingEvents(derive.Each(rows[:taken], func(row models.OutgoingEvent) int64 { return row.ID }))
 	})
+	if err != nil {
+		return fmt.Errorf("note which events were sent: %w", err)
+	}
 	if rejected {
 		s.log.Error("an OpenLineage event is set aside until the server starts again", "error", sendErr)
-		return err
+		return nil
 	}
-	return errors.Join(err, sendErr)
+	return sendErr
 }

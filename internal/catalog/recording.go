@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 const (
 	// lineageWait is how long after a run's end those who ask about it wait for its lineage.
 	lineageWait = 5 * time.Second
+	// recordedKey is notified whenever an attempt's lineage has been stored.
 	recordedKey = "lineage"
 	// recordedAtOnce is how many runs have their SQL read at the same time.
 	recordedAtOnce = 8
@@ -24,11 +26,11 @@ const (
 // recording knows the runs whose lineage workflow this server is following.
 type recording struct {
 	mu    sync.Mutex
-	again map[string]bool // for each of them, whether an attempt has ended since the workflow was started
-	turns chan struct{}
+	again map[string]bool // for each of those runs, whether an attempt has ended since its workflow was started
+	slots chan struct{}   // bounds the workflows to recordedAtOnce
 }
 
-// Record sees to it that the evidence of a run's attempts is read soon.
+// Record has the evidence of a run's attempts read soon. It does not block.
 func (s *Service) Record(runID string) {
 	r := &s.recording
 	r.mu.Lock()
@@ -40,9 +42,9 @@ func (s *Service) Record(runID string) {
 	}
 	s.db.Background.Go(func() {
 		for r.next(runID) {
-			r.turns <- struct{}{}
+			r.slots <- struct{}{}
 			s.db.Background.Try("record lineage", func(ctx context.Context) error { return s.runLineageWorkflow(ctx, runID) })
-			<-r.turns
+			<-r.slots
 		}
 	})
 }
@@ -59,30 +61,38 @@ func (r *recording) next(runID string) bool {
 	return true
 }
 
+// runLineageWorkflow starts a run's lineage workflow, if the run has unread evidence, and waits for its end.
 func (s *Service) runLineageWorkflow(ctx context.Context, runID string) error {
 	unread, err := s.db.Store.Read(ctx).AttemptsWithEvidence(runID, 1)
-	if len(unread) == 0 {
+	if err != nil || len(unread) == 0 {
 		return err
 	}
 	options := txn.WorkflowOptions(workflows.LineageID(runID))
 	options.EnableEagerStart = true
-	run, err := s.engine.ExecuteWorkflow(ctx, options, workflows.RecordLineage, runID)
-	if run == nil {
-		return err
+	execution, err := s.engine.ExecuteWorkflow(ctx, options, workflows.RecordLineage, runID)
+	if err != nil {
+		return fmt.Errorf("start the lineage workflow of run %s: %w", runID, err)
 	}
-	return run.Get(ctx, nil)
+	if execution == nil { // there is no engine
+		return nil
+	}
+	return execution.Get(ctx, nil)
 }
 
 // RecordLeftLineage makes up for any recording that a crash or a restore cut off.
 func (s *Service) RecordLeftLineage(ctx context.Context) error {
-	runs, err := s.db.Store.Read(ctx).RunsWithEvidence(s.db.AbandonedBefore(2 * time.Second))
-	for _, id := range runs {
+	runIDs, err := s.db.Store.Read(ctx).RunsWithEvidence(s.db.AbandonedBefore(2 * time.Second))
+	if err != nil {
+		return err
+	}
+	for _, id := range runIDs {
 		s.Record(id)
 	}
-	return err
+	return nil
 }
 
-// Await lets whoever has seen something end find its lineage, but not at any price.
+// Await waits until the attempts that had ended by some time have their lineage stored.
+// It gives up, with no error, lineageWait after that time. With nil it does not wait.
 func (s *Service) Await(ctx context.Context, ended *time.Time) error {
 	if ended == nil {
 		return nil
@@ -91,10 +101,11 @@ func (s *Service) Await(ctx context.Context, ended *time.Time) error {
 	if left <= 0 {
 		return nil
 	}
-	return s.db.Notifier.Await(ctx, min(left, lineageWait), func() (bool, error) {
-		runs, err := s.db.Store.Read(ctx).RunsWithEvidence(models.At(*ended))
-		return len(runs) == 0, err
-	}, recordedKey)
+	allRecorded := func() (bool, error) {
+		runIDs, err := s.db.Store.Read(ctx).RunsWithEvidence(models.At(*ended))
+		return len(runIDs) == 0, err
+	}
+	return s.db.Notifier.Await(ctx, min(left, lineageWait), allRecorded, recordedKey)
 }
 
 // RecordEvidence reads some of the evidence that a run's attempts have left, and reports whether there is more.
@@ -114,29 +125,39 @@ func (s *Service) RecordEvidence(ctx context.Context, runID string) (more bool, 
 	return len(attempts) == batch, nil
 }
 
-// recordAttempt reads SQL outside the write, which would hold up every task.
-// Lineage that can never be stored becomes a gap.
-func (s *Service) recordAttempt(ctx context.Context, a *models.Attempt) error {
-	r, err := s.runs.FindRun(s.db.Read(ctx), a.RunID)
+// recordAttempt stores an attempt's lineage. Lineage that can never be stored becomes a gap.
+func (s *Service) recordAttempt(ctx context.Context, attempt *models.Attempt) error {
+	r, err := s.runs.FindRun(s.db.Read(ctx), attempt.RunID)
 	if err != nil {
 		return err
 	}
-	report, failure := s.readEvidence(r, a)
-	if failure == nil {
-		failure = s.runs.WriteRun(ctx, a.RunID, func(r runs.Run) error { return s.storeReport(r, report) })
+	err = s.traceAndStore(ctx, r, attempt)
+	if models.Permanent(err) || api.Refused(err) {
+		return s.storeAsGap(ctx, attempt, r.Row.Date, err)
 	}
-	if !models.Permanent(failure) && !api.Refused(failure) {
-		return failure
+	return err
+}
+
+// traceAndStore reads SQL before the write begins, since a write holds up every task.
+func (s *Service) traceAndStore(ctx context.Context, r runs.Run, attempt *models.Attempt) error {
+	traced, err := s.readEvidence(r, attempt)
+	if err != nil {
+		return err
 	}
-	s.log.Error("the lineage of a task cannot be stored", "run", a.RunID, "task", a.Task, "error", failure)
+	return s.runs.WriteRun(ctx, attempt.RunID, func(r runs.Run) error { return s.storeAttempt(r, traced) })
+}
+
+// storeAsGap drops an attempt's evidence, and notes why its lineage is unknown.
+func (s *Service) storeAsGap(ctx context.Context, attempt *models.Attempt, date string, cause error) error {
+	s.log.Error("the lineage of a task cannot be stored", "run", attempt.RunID, "task", attempt.Task, "error", cause)
+	row := &models.TaskLineage{RunID: attempt.RunID, Task: attempt.Task, Item: attempt.Item, Date: date}
+	if attempt.State == pipeline.Succeeded {
+		row.Gaps = []string{"its lineage could not be stored: " + txn.FirstLine(cause)}
+	}
 	return s.db.Write(ctx, func(tx txn.Tx) error {
-		row := &models.TaskLineage{RunID: a.RunID, Task: a.Task, Item: a.Item, Date: r.Row.Date}
-		if a.State == pipeline.Succeeded {
-			row.Gaps = []string{"its lineage could not be stored: " + txn.FirstLine(failure)}
-		}
 		if err := models.Put(tx.Rows, row); err != nil {
 			return err
 		}
-		return tx.Rows.ClearEvidence(a)
+		return tx.Rows.ClearEvidence(attempt)
 	})
 }

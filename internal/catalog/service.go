@@ -46,6 +46,7 @@ type Service struct {
 // New makes a Service.
 func New(o Options) *Service {
 	s := &Service{o: o, db: o.DB, engine: o.Engine, log: o.Logger, projects: o.Projects, notify: o.Notify, runs: o.Runs}
-	s.recording.again, s.recording.turns = map[string]bool{}, make(chan struct{}, recordedAtOnce)
+	s.recording.again = map[string]bool{}
+	s.recording.slots = make(chan struct{}, recordedAtOnce)
 	return s
 }

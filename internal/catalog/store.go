@@ -10,224 +10,187 @@ import (
 	"github.com/tideway-dev/tideway/models"
 )
 
-// entry is a record on its way into a graph.
-type entry struct {
+// newRecord is a lineage record on its way into a graph, with all that decides how it is stored.
+type newRecord struct {
 	lineage.Record
 	ref       api.Ref
 	date      string
-	at        models.Instant
+	at        models.Instant // when the attempt, event or statement ended
 	versionID int64
-	trial     bool
-	// failed leaves only what it saw of columns and quality.
+	debug     bool
+	// failed stores only what the attempt saw of columns and quality.
 	failed bool
-	// joins adds its edges to those from the same run, and adds to those from any.
-	joins, adds bool
-	// describes says that nothing ran, so no data is new.
-	describes bool
-	// audience holds the projects for which it counts.
+	// describesOnly says that nothing ran, so no data is new.
+	describesOnly bool
+	merge         mergeRule
+	// viewGaps counts those of its Gaps that are about views upstream, and not about the job.
+	viewGaps int
+
+	// The rest is set from the writer's rights; see write_rights.go.
+
+	// audience holds the projects for which the record counts.
 	audience models.ProjectSet
-	// foreign are the datasets whose columns and last write it may not change.
-	// Of those, the writes of the uncounted ones count for no project.
-	foreign, uncounted []lineage.Dataset
-	// keepsEdges leaves the job's edges as they are.
+	// foreign are the datasets whose columns and last write the record may not change.
+	foreign []lineage.Dataset
+	// uncounted are those of the foreign datasets whose writes count for no project.
+	uncounted []lineage.Dataset
+	// keepsEdges leaves the job's stored edges as they are.
 	keepsEdges bool
 }
 
-// storeRecord stores a record. Filing it again changes nothing.
-func (s *Service) storeRecord(tx txn.Tx, f entry) error {
-	uses := make([]models.DatasetUse, len(f.Uses))
-	for i, use := range f.Uses {
-		uses[i] = models.DatasetUse{
-			RunID: f.ref.Run, Task: f.Job.Task, Item: f.ref.Item, Attempt: f.ref.Attempt, Position: i,
-			Debug: f.trial, Project: f.Job.Project, Pipeline: f.Job.Pipeline, Use: use, Date: f.date, Ended: f.at,
-		}
-	}
-	if f.failed || f.describes {
-		uses = nil
-	}
-	if err := s.storeDatasets(tx, f, uses); err != nil {
-		return err
-	}
-	if err := s.storeChecks(tx, f); err != nil || f.failed || f.Job.Task == "" {
-		return err
-	}
-	if err := models.PutAll(tx.Rows, f.shown(uses)); err != nil || f.keepsEdges {
-		return err
-	}
-	return s.storeEdges(tx, f)
+func (rec newRecord) graph(tx txn.Tx) models.Lineage {
+	return tx.Rows.Lineage(models.ScopeOf(rec.debug))
 }
 
-// shown gives the uses that a dataset's record lists. A task's use of a foreign dataset stays, as part of its run.
-func (f entry) shown(uses []models.DatasetUse) (shown []models.DatasetUse) {
+func (rec newRecord) moment() lineage.Moment {
+	return lineage.Moment{Run: rec.ref.Run, At: rec.at.Time()}
+}
+
+// storeRecord stores a record. Storing it again changes nothing.
+func (s *Service) storeRecord(tx txn.Tx, rec newRecord) error {
+	uses := rec.useRows()
+	if err := s.storeDatasets(tx, rec, uses); err != nil {
+		return err
+	}
+	if err := storeChecks(tx, rec); err != nil {
+		return err
+	}
+	if rec.failed || rec.Job.Task == "" {
+		return nil
+	}
+	if err := models.PutAll(tx.Rows, rec.withoutForeign(uses)); err != nil {
+		return err
+	}
+	if rec.keepsEdges {
+		return nil
+	}
+	return s.storeEdges(tx, rec)
+}
+
+// useRows gives the record's uses of datasets as rows. Only something that ran and succeeded has any.
+func (rec newRecord) useRows() []models.DatasetUse {
+	if rec.failed || rec.describesOnly {
+		return nil
+	}
+	rows := make([]models.DatasetUse, len(rec.Uses))
+	for i, use := range rec.Uses {
+		rows[i] = models.DatasetUse{
+			RunID: rec.ref.Run, Task: rec.Job.Task, Item: rec.ref.Item, Attempt: rec.ref.Attempt, Position: i,
+			Debug: rec.debug, Project: rec.Job.Project, Pipeline: rec.Job.Pipeline, Use: use, Date: rec.date, Ended: rec.at,
+		}
+	}
+	return rows
+}
+
+// withoutForeign drops another tool's uses of foreign datasets. A task's use of one stays, as part of its run, but without columns.
+func (rec newRecord) withoutForeign(uses []models.DatasetUse) []models.DatasetUse {
+	var kept []models.DatasetUse
 	for _, use := range uses {
-		if slices.Contains(f.foreign, use.Use.Dataset) {
-			if f.Job.Outside() {
+		if slices.Contains(rec.foreign, use.Use.Dataset) {
+			if rec.Job.Outside() {
 				continue
 			}
 			use.Use.Columns = nil
 		}
-		shown = append(shown, use)
+		kept = append(kept, use)
 	}
-	return shown
+	return kept
 }
 
-func (s *Service) storeDatasets(tx txn.Tx, f entry, uses []models.DatasetUse) error {
-	atlas, rows := tx.Rows.Lineage(models.ScopeOf(f.trial)), map[lineage.Dataset]*models.Dataset{}
-	seen := derive.Each(f.Snapshots, func(item lineage.SchemaSnapshot) lineage.Dataset { return item.Dataset })
-	named := derive.Each(f.Uses, func(u lineage.Use) lineage.Dataset { return u.Dataset })
-	checked := derive.Each(f.Checks, func(c lineage.Check) lineage.Dataset { return c.Dataset })
-	datasets := lineage.Distinct(slices.Concat(named, seen, checked))
+// namedDatasets lists every dataset that the record mentions, once.
+func (rec newRecord) namedDatasets() []lineage.Dataset {
+	used := derive.Each(rec.Uses, func(use lineage.Use) lineage.Dataset { return use.Dataset })
+	seen := derive.Each(rec.Snapshots, func(snapshot lineage.SchemaSnapshot) lineage.Dataset { return snapshot.Dataset })
+	checked := derive.Each(rec.Checks, func(check lineage.Check) lineage.Dataset { return check.Dataset })
+	return lineage.Distinct(slices.Concat(used, seen, checked))
+}
+
+// storeDatasets updates the columns and the last write of each dataset that the record mentions.
+func (s *Service) storeDatasets(tx txn.Tx, rec newRecord, uses []models.DatasetUse) error {
+	datasets := rec.namedDatasets()
+	rows := make(map[lineage.Dataset]*models.Dataset, len(datasets))
 	for _, dataset := range datasets {
-		row, err := atlas.Dataset(dataset)
+		row, err := rec.graph(tx).Dataset(dataset)
 		if err != nil {
 			return err
 		}
-		rows[dataset], row.Used = row, max(row.Used, f.at)
+		row.Used = max(row.Used, rec.at)
+		rows[dataset] = row
 	}
-	for _, sight := range f.Snapshots {
-		if slices.Contains(f.foreign, sight.Dataset) {
+	for _, snapshot := range rec.Snapshots {
+		if slices.Contains(rec.foreign, snapshot.Dataset) {
 			continue
 		}
-		if err := s.compareSchema(tx, f, rows[sight.Dataset], sight); err != nil {
+		if err := s.applySnapshot(tx, rec, rows[snapshot.Dataset], snapshot); err != nil {
 			return err
 		}
 	}
-	var writes []models.DatasetWrite
-	for _, use := range uses {
-		row := rows[use.Use.Dataset]
-		if use.Use.Access != lineage.Written || slices.Contains(f.uncounted, row.Key()) {
-			continue
-		}
-		isLatest := row.Written == nil || !row.Written.At.After(f.at.Time())
-		if isLatest && !slices.Contains(f.foreign, row.Key()) {
-			row.Written = new(describeUse(use))
-			row.Written.Columns = nil
-		}
-		if f.trial {
-			continue
-		}
-		audience, err := s.audienceOfWrite(tx, f, row.Key())
-		if err != nil {
-			return err
-		}
-		writes = append(writes, models.DatasetWrite{
-			Name: row.Name, Namespace: row.Namespace, Date: f.date, Audience: audience,
-			Project: f.Job.Project, Pipeline: f.Job.Pipeline, Task: f.Job.Task, RunID: f.ref.Run, Ended: f.at,
-		})
-	}
-	if err := models.PutAll(tx.Rows, writes); err != nil {
+	if err := storeWrites(tx, rec, uses, rows); err != nil {
 		return err
 	}
 	return models.PutAll(tx.Rows, derive.Each(datasets, func(dataset lineage.Dataset) models.Dataset { return *rows[dataset] }))
 }
 
-// audienceOfWrite keeps a job's write counting for the projects for which its earlier one on the date did.
-func (s *Service) audienceOfWrite(tx txn.Tx, f entry, dataset lineage.Dataset) (models.ProjectSet, error) {
-	if f.audience == nil {
-		return nil, nil
-	}
-	earlier, err := tx.Rows.WritesOf(dataset, f.date)
-	for _, w := range earlier {
-		if (lineage.Job{Project: w.Project, Pipeline: w.Pipeline, Task: w.Task}) == f.Job {
-			return f.audience.Union(w.Audience), err
+// storeWrites stores the writes that count for the record's date, and sets each dataset's last write. The caller saves the datasets.
+func storeWrites(tx txn.Tx, rec newRecord, uses []models.DatasetUse, datasets map[lineage.Dataset]*models.Dataset) error {
+	var writes []models.DatasetWrite
+	for _, use := range uses {
+		row := datasets[use.Use.Dataset]
+		if use.Use.Access != lineage.Written || slices.Contains(rec.uncounted, row.Key()) {
+			continue
 		}
+		isLatest := row.Written == nil || !row.Written.At.After(rec.at.Time())
+		if isLatest && !slices.Contains(rec.foreign, row.Key()) {
+			row.Written = new(describeUse(use))
+			row.Written.Columns = nil
+		}
+		if rec.debug {
+			continue
+		}
+		audience, err := audienceOfWrite(tx, rec, row.Key())
+		if err != nil {
+			return err
+		}
+		writes = append(writes, models.DatasetWrite{
+			Name: row.Name, Namespace: row.Namespace, Date: rec.date, Audience: audience,
+			Project: rec.Job.Project, Pipeline: rec.Job.Pipeline, Task: rec.Job.Task, RunID: rec.ref.Run, Ended: rec.at,
+		})
 	}
-	return f.audience, err
+	return models.PutAll(tx.Rows, writes)
 }
 
-func (s *Service) storeChecks(tx txn.Tx, f entry) error {
+// audienceOfWrite is the record's audience, with that of the job's earlier write on the date, which this write replaces.
+func audienceOfWrite(tx txn.Tx, rec newRecord, dataset lineage.Dataset) (models.ProjectSet, error) {
+	if rec.audience == nil {
+		return nil, nil
+	}
+	earlier, err := tx.Rows.WritesOf(dataset, rec.date)
+	if err != nil {
+		return nil, err
+	}
+	for _, write := range earlier {
+		if write.Job() == rec.Job {
+			return rec.audience.Union(write.Audience), nil
+		}
+	}
+	return rec.audience, nil
+}
+
+// storeChecks replaces the job's results for each dataset that the record checked.
+func storeChecks(tx txn.Tx, rec newRecord) error {
 	byDataset := map[lineage.Dataset][]lineage.Check{}
-	for _, check := range f.Checks {
+	for _, check := range rec.Checks {
 		byDataset[check.Dataset] = append(byDataset[check.Dataset], check)
 	}
 	for dataset, results := range byDataset {
-		err := models.Put(tx.Rows, &models.DatasetCheck{
-			Debug: f.trial, Name: dataset.Name, Namespace: dataset.Namespace, Project: f.Job.Project, Pipeline: f.Job.Pipeline, Task: f.Job.Task,
-			Results: results, RunID: f.ref.Run, Date: f.date, Ended: f.at,
-		})
-		if err != nil {
+		row := &models.DatasetCheck{
+			Debug: rec.debug, Name: dataset.Name, Namespace: dataset.Namespace,
+			Project: rec.Job.Project, Pipeline: rec.Job.Pipeline, Task: rec.Job.Task,
+			Results: results, RunID: rec.ref.Run, Date: rec.date, Ended: rec.at,
+		}
+		if err := models.Put(tx.Rows, row); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// storeEdges makes the record's edges the job's present ones, unless it has newer ones.
-func (s *Service) storeEdges(tx txn.Tx, f entry) error {
-	atlas := tx.Rows.Lineage(models.ScopeOf(f.trial))
-	job, err := atlas.Job(f.Job)
-	if err != nil {
-		return err
-	}
-	edited := job.VersionID != f.versionID
-	joining := f.adds || f.joins && job.RunID == f.ref.Run && !edited
-	if f.versionID < job.VersionID && !f.trial || f.at < job.Revised && !edited && !joining {
-		return nil
-	}
-	if gone, err := s.hasLeft(tx, f); gone || err != nil {
-		return err
-	}
-	var near []lineage.Dataset
-	if joining {
-		near = f.Datasets(lineage.Read, lineage.Written)
-	}
-	old, err := atlas.RevisableEdges(job, near)
-	if err != nil {
-		return err
-	}
-	if joining {
-		f.Gaps = lineage.Distinct(slices.Concat(job.Gaps, f.Gaps))
-	} else {
-		old = slices.DeleteFunc(old, func(e models.LineageEdge) bool { return e.Until > 0 })
-		job.VersionID, job.RunID, job.Revised = f.versionID, f.ref.Run, f.at
-	}
-	job.Audience = f.audience
-	const maxGaps = 20
-	job.Gaps = f.Gaps[:min(len(f.Gaps), maxGaps)]
-	if err := models.Put(tx.Rows, job); err != nil {
-		return err
-	}
-	changed, begun := f.revise(old, joining, edited)
-	if err := models.PutAll(tx.Rows, changed); err != nil {
-		return err
-	}
-	return models.PutAll(tx.Rows, begun)
-}
-
-// hasLeft reports whether the task is in no published pipeline any more.
-func (s *Service) hasLeft(tx txn.Tx, f entry) (bool, error) {
-	if f.trial || f.Job.Outside() {
-		return false, nil
-	}
-	sv := s.NewSurvey(tx, "", "")
-	return sv.Pipelines.Task(f.Job) == nil, sv.Err
-}
-
-// revise compares the record's edges with old ones. The first item of a fan-out
-// ends the edges of the others, and each of those takes its own up again.
-func (f entry) revise(old []models.LineageEdge, joining, edited bool) (changed, begun []models.LineageEdge) {
-	fresh := make(map[lineage.Edge]lineage.Edge, len(f.Edges))
-	for _, e := range f.Edges {
-		fresh[e.Key()] = e
-	}
-	for _, row := range old {
-		e, kept := fresh[row.Edge.Key()]
-		switch {
-		case kept && e == row.Edge && row.Until == 0:
-		case kept && (joining || !edited): // an expression may hold the date
-			row.Edge, row.Until = e, 0
-			changed = append(changed, row)
-		case !joining:
-			row.Until = f.at
-			changed = append(changed, row)
-			continue
-		}
-		delete(fresh, row.Edge.Key())
-	}
-	for _, e := range f.Edges {
-		if _, isNew := fresh[e.Key()]; isNew {
-			begun = append(begun, models.LineageEdge{Debug: f.trial, Edge: e, Since: f.at})
-		}
-	}
-	return changed, begun
 }

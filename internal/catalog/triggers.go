@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,96 +8,21 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
-	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/lineage"
-	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/runs"
 	"github.com/tideway-dev/tideway/internal/txn"
 	"github.com/tideway-dev/tideway/models"
 )
 
-func Spelling(d pipeline.Dataset) string { return string(cmp.Or(d.Table, d.URI)) }
-
-// Matching lists the known datasets that an entry of a pipeline's on_update names.
-func (s *Service) Matching(tx txn.Tx, row *models.Pipeline, wanted pipeline.Dataset) ([]lineage.Dataset, error) {
-	def, err := s.projects.Definition(tx, row.VersionID)
-	if err != nil {
-		return nil, err
-	}
-	settings, err := s.projects.Settings(tx, row.Project)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := s.DatasetsNamed(tx, row.Project, StaticPipeline{Pipeline: def.Pipeline, Settings: settings, Root: def.Version.Root}, wanted)
-	return derive.Each(ofOneOwner(rows, row.Project), models.Dataset.Key), err
-}
-
-// DatasetsNamed lists the known datasets that answer to a name in a pipeline's file.
-func (s *Service) DatasetsNamed(
-	tx txn.Tx,
-	project string,
-	f StaticPipeline,
-	wanted pipeline.Dataset,
-) (rows []models.Dataset, failure error) {
-	name := Spelling(wanted)
-	if wanted.Connection != "" {
-		in := pipeline.Inputs{Project: project, Params: f.Params, Date: calendar.DateOf(tx.Now), Time: tx.Now}
-		address, err := s.locate(tx, f, in, wanted.Connection, &failure)
-		if err != nil {
-			s.log.Warn("a dataset cannot be named", "pipeline", project+"/"+f.Name, "dataset", name, "error", err)
-			return nil, failure
-		}
-		name = lineage.PlaceOf(address).Table(strings.ToLower(name)).String()
-	}
-	rows, err := candidates(tx.Rows.Lineage(models.Production), name)
-	return rows, cmp.Or(failure, err)
-}
-
-// updates is how a pipeline's on_update stands on a date.
-type updates struct {
-	// missing are the entries that are not written yet, and awaited their datasets. named are those of every entry.
-	missing        []string
-	awaited, named []lineage.Dataset
-}
-
-func (s *Service) updatesOf(tx txn.Tx, row *models.Pipeline, date string) (u updates, err error) {
-	sv := s.NewSurvey(tx, date, date)
-	sv.reader = row.Project
-	for _, wanted := range sv.version(row.VersionID).OnUpdate {
-		matches, err := s.Matching(tx, row, wanted)
-		u.named = append(u.named, matches...)
-		sv.Check(err)
-		if !slices.ContainsFunc(matches, sv.complete) {
-			u.missing, u.awaited = append(u.missing, Spelling(wanted)), append(u.awaited, matches...)
-		}
-	}
-	return u, sv.Err
-}
-
-// complete reports whether a dataset has been written for the date, by a run that
-// has no more to write to it: a fan-out's other items, or another of its tasks.
-func (sv *Survey) complete(dataset lineage.Dataset) bool {
-	writes := sv.counted(sv.Tx.Rows.WritesOf(dataset, sv.first))
-	producers := sv.Producers(sv.Tx.Rows.Lineage(models.Production).Edges, dataset)
-	return slices.ContainsFunc(writes, func(w models.DatasetWrite) bool {
-		job := lineage.Job{Project: w.Project, Pipeline: w.Pipeline, Task: w.Task}
-		runs := sv.RunsOn(job, sv.first)
-		i := slices.IndexFunc(runs, func(run *models.Run) bool { return run.ID == w.RunID })
-		return i < 0 || !slices.ContainsFunc(append(producers, lineage.Edge{Job: job}), func(e lineage.Edge) bool {
-			return e.Job.Path() == job.Path() && sv.version(runs[i].VersionID).Task(e.Job.Task) != nil &&
-				!Passed(sv.Task(runs[i], e.Job.Task).State)
-		})
-	})
-}
-
-// announceWrites lets on whatever waits for the datasets that a record wrote.
-func (s *Service) announceWrites(tx txn.Tx, f entry) error {
-	if f.trial || f.failed || f.describes {
+// announceWrites wakes the tasks that wait for the datasets that a record wrote, and starts the pipelines that they trigger.
+func (s *Service) announceWrites(tx txn.Tx, rec newRecord) error {
+	if rec.debug || rec.failed || rec.describesOnly {
 		return nil
 	}
-	for _, dataset := range f.Datasets(lineage.Written) {
+	for _, dataset := range rec.Datasets(lineage.Written) {
 		s.runs.TopicChanged(tx, datasetTopic(dataset))
-		if err := s.trigger(tx, dataset, f.Job, f.ref, f.date, f.audience); err != nil {
+		written := update{dataset: dataset, date: rec.date, job: rec.Job, ref: rec.ref, audience: rec.audience}
+		if err := s.startTriggered(tx, written); err != nil {
 			return err
 		}
 	}
@@ -107,58 +31,84 @@ func (s *Service) announceWrites(tx txn.Tx, f entry) error {
 
 // announceRun looks again at the triggers of what a run wrote, now that it has no more to write.
 func (s *Service) announceRun(r runs.Run) error {
+	if r.Row.Debug {
+		return nil
+	}
 	uses, err := r.Tx.Rows.RunUses(r.Row.ID)
-	done := map[lineage.Dataset]bool{}
-	for i := 0; i < len(uses) && err == nil && !r.Row.Debug; i++ {
-		if use := uses[i]; use.Use.Access == lineage.Written && !done[use.Use.Dataset] {
-			done[use.Use.Dataset] = true
-			err = s.trigger(r.Tx, use.Use.Dataset, s.JobOf(r, use.Task), api.Ref{Run: use.RunID, Task: use.Task, Item: use.Item}, r.Row.Date, nil)
+	if err != nil {
+		return err
+	}
+	announced := map[lineage.Dataset]bool{}
+	for _, use := range uses {
+		dataset := use.Use.Dataset
+		if use.Use.Access != lineage.Written || announced[dataset] {
+			continue
+		}
+		announced[dataset] = true
+		ref := api.Ref{Run: use.RunID, Task: use.Task, Item: use.Item}
+		if err := s.startTriggered(r.Tx, update{dataset: dataset, date: r.Row.Date, job: jobOf(r, use.Task), ref: ref}); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
-// trigger starts an audience's pipelines for which a write was the last that they awaited. Each starts once for a date.
-func (s *Service) trigger(tx txn.Tx, dataset lineage.Dataset, by lineage.Job, ref api.Ref, date string, audience models.ProjectSet) error {
-	rows, err := tx.Rows.TriggeredPipelines(dataset)
+// update is a job's write of a dataset for a date, which may trigger pipelines.
+type update struct {
+	dataset  lineage.Dataset
+	date     string
+	job      lineage.Job
+	ref      api.Ref
+	audience models.ProjectSet // the projects whose pipelines it may start
+}
+
+// startTriggered starts the pipelines for which an update was the last that they awaited.
+func (s *Service) startTriggered(tx txn.Tx, u update) error {
+	rows, err := tx.Rows.TriggeredPipelines(u.dataset)
 	if err != nil || len(rows) == 0 {
 		return err
 	}
-	writes, err := tx.Rows.WritesOf(dataset, date)
+	writes, err := tx.Rows.WritesOf(u.dataset, u.date)
+	if err != nil {
+		return err
+	}
 	// A write that did not count was not stored.
-	writes = slices.DeleteFunc(writes, func(w models.DatasetWrite) bool {
-		return w.Project != by.Project || w.Pipeline != by.Pipeline
-	})
-	for i := 0; i < len(rows) && err == nil && len(writes) > 0; i++ {
-		row := &rows[i]
-		if !audience.Has(row.Project) {
+	counted := slices.ContainsFunc(writes, func(write models.DatasetWrite) bool { return write.Job().Path() == u.job.Path() })
+	if !counted {
+		return nil
+	}
+	for i := range rows {
+		if !u.audience.Has(rows[i].Project) {
 			continue
 		}
-		var u updates
-		u, err = s.updatesOf(tx, row, date)
-		if err != nil || len(u.missing) > 0 || !slices.Contains(u.named, dataset) {
-			continue
-		}
-		var circle []string
-		circle, err = s.circle(tx, row, by, ref.Run)
-		if circle != nil {
-			err = s.warn(
-				tx,
-				ref,
-				fmt.Sprintf(
-					"its write of %s did not start %s again: the triggers make a circle, %s",
-					dataset.Label(),
-					circle[0],
-					strings.Join(circle, " -> "),
-				),
-			)
-		} else if err == nil {
-			err = s.startOnUpdate(tx, row, by, ref.Run, date)
+		if err := s.startIfReady(tx, &rows[i], u); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
+// startIfReady starts a pipeline whose on_update is now wholly written, unless the pipeline itself led to the update.
+func (s *Service) startIfReady(tx txn.Tx, row *models.Pipeline, u update) error {
+	state, err := s.triggerStateOf(tx, row, u.date)
+	if err != nil {
+		return err
+	}
+	if len(state.missing) > 0 || !slices.Contains(state.datasets, u.dataset) {
+		return nil
+	}
+	circle, err := s.circle(tx, row, u.job, u.ref.Run)
+	if err != nil {
+		return err
+	}
+	if circle != nil {
+		const format = "its write of %s did not start %s again: the triggers make a circle, %s"
+		return s.warn(tx, u.ref, fmt.Sprintf(format, u.dataset.Label(), circle[0], strings.Join(circle, " -> ")))
+	}
+	return s.startOnUpdate(tx, row, u.job, u.ref.Run, u.date)
+}
+
+// startOnUpdate starts a pipeline for a date, unless an update has started it for that date before.
 func (s *Service) startOnUpdate(tx txn.Tx, row *models.Pipeline, by lineage.Job, byRun, date string) error {
 	run := &models.Run{
 		ID:       txn.RandomID(),
@@ -169,31 +119,29 @@ func (s *Service) startOnUpdate(tx txn.Tx, row *models.Pipeline, by lineage.Job,
 	if !by.Outside() {
 		run.Actor, run.StarterID = runs.RunActor(byRun), byRun
 	}
-	if earlier, err := tx.Rows.RunByStartKey(run.StartKey); earlier != nil || err != nil {
+	earlier, err := tx.Rows.RunByStartKey(run.StartKey)
+	if err != nil || earlier != nil {
 		return err
 	}
 	def, err := s.projects.Definition(tx, row.VersionID)
 	if err != nil {
 		return err
 	}
-	if run.Launch.Date, err = calendar.ParseDate(date); err != nil {
+	run.Launch.Date, err = calendar.ParseDate(date)
+	if err != nil {
 		return err
 	}
+	name := row.Project + "/" + row.Name
 	_, err = s.runs.CreateRun(tx, row, def, run)
 	if api.Refused(err) {
-		s.log.Error(
-			"a pipeline could not start on the update of its datasets",
-			"pipeline",
-			row.Project+"/"+row.Name,
-			"date",
-			date,
-			"error",
-			err,
-		)
+		s.log.Error("a pipeline could not start on the update of its datasets", "pipeline", name, "date", date, "error", err)
 		return nil
 	}
+	if err != nil {
+		return fmt.Errorf("start %s on an update: %w", name, err)
+	}
 	s.runs.StartAfterCommit(tx, run.ID)
-	return err
+	return nil
 }
 
 // circle names the pipelines that led from one to a write that would start it again, or gives nil.
@@ -217,8 +165,11 @@ func (s *Service) circle(tx txn.Tx, row *models.Pipeline, by lineage.Job, runID 
 // warn adds a warning to a task whose lineage has been recorded.
 func (s *Service) warn(tx txn.Tx, ref api.Ref, warning string) error {
 	row, err := tx.Rows.TaskLineage(models.TaskKey{RunID: ref.Run, Task: ref.Task, Item: ref.Item})
-	if row == nil || slices.Contains(row.Warnings, warning) {
+	if err != nil {
 		return err
+	}
+	if row == nil || slices.Contains(row.Warnings, warning) {
+		return nil
 	}
 	s.log.Warn(warning, "run", ref.Run, "task", ref.Task)
 	row.Warnings = append(row.Warnings, warning)

@@ -8,33 +8,35 @@ import (
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
-// WaitsAbove lists the single waits that a task comes after.
-func WaitsAbove(def *pipeline.Pipeline, task string) (waits []pipeline.WaitFor) {
-	var open []pipeline.WaitFor
+// WaitsAbove lists the waits for a pipeline that a task comes after. It looks inside `all` and `any`.
+func WaitsAbove(def *pipeline.Pipeline, task string) []pipeline.WaitFor {
+	var queue []pipeline.WaitFor
 	above := sync.OnceValue(func() map[string]bool { return def.Ancestors(task) }) // most pipelines have no wait
-	for _, t := range def.Tasks {
-		if t.WaitFor != nil && above()[t.Name] {
-			open = append(open, *t.WaitFor)
+	for _, other := range def.Tasks {
+		if other.WaitFor != nil && above()[other.Name] {
+			queue = append(queue, *other.WaitFor)
 		}
 	}
-	for ; len(open) > 0; open = open[1:] {
-		open = slices.Concat(open, open[0].All, open[0].Any)
-		if open[0].Pipeline != "" {
-			waits = append(waits, open[0])
+	var waits []pipeline.WaitFor
+	for len(queue) > 0 {
+		wait := queue[0]
+		queue = slices.Concat(queue[1:], wait.All, wait.Any)
+		if wait.Pipeline != "" {
+			waits = append(waits, wait)
 		}
 	}
 	return waits
 }
 
-// LooksBack reports whether a wait is for any date but the run's own, and for one of some job's.
-func LooksBack(waiter lineage.Job, w pipeline.WaitFor, job lineage.Job) bool {
-	project, name := pipeline.SplitName(w.Pipeline)
+// LooksBack reports whether a wait in the waiter's pipeline is for a job's pipeline, on a period other than the run's own.
+func LooksBack(waiter lineage.Job, wait pipeline.WaitFor, job lineage.Job) bool {
+	project, name := pipeline.SplitName(wait.Pipeline)
 	target := lineage.Target(waiter, pipeline.Link{Project: project, Pipeline: name})
-	return w.Period.String() != "today" && w.Period.String() != "this_hour" && target.Path() == job.Path()
+	return !wait.Period.IsCurrent() && target.Path() == job.Path()
 }
 
-// AwaitedBy lists the tasks that a task waits for or calls on its own date.
-func AwaitedBy(job lineage.Job, def *pipeline.Pipeline, pipelines lineage.Pipelines) (jobs []lineage.Job) {
+// AwaitedJobs lists the tasks that a task waits for or calls on its own date.
+func AwaitedJobs(job lineage.Job, def *pipeline.Pipeline, pipelines lineage.Pipelines) (jobs []lineage.Job) {
 	for _, link := range def.Links() {
 		target := lineage.Target(job, link)
 		if link.Task != job.Task || !link.SameDate || pipelines(target) == nil {

@@ -17,30 +17,29 @@ import (
 )
 
 // Why finds the first cause of a dataset's trouble on a date, by default the latest that was tried.
-func (s *Service) Why(ctx context.Context, name, date string) (x lineage.Explanation, err error) {
+func (s *Service) Why(ctx context.Context, name, date string) (lineage.Explanation, error) {
 	tx := s.db.Read(ctx)
 	node, err := s.Resolve(tx, api.DatasetQuery{Dataset: name})
 	if err != nil {
-		return x, err
+		return lineage.Explanation{}, err
 	}
-	if date == "" {
-		date, err = s.latestDate(tx, node.Dataset)
-	} else {
-		date, err = dateOf(date)
-	}
+	date, err = s.dateToExplain(tx, node.Dataset, date)
 	if err != nil {
-		return x, err
+		return lineage.Explanation{}, err
 	}
-	x, err = s.NewSurvey(tx, date, date).explain(ctx, lineage.Suspect{Dataset: node.Dataset})
-	if err != nil || x.Cause != nil {
-		return x, err
+	result, err := s.newExplainer(tx, date).explain(ctx, lineage.Subject{Dataset: node.Dataset})
+	if err != nil || result.Cause != nil {
+		return result, err
 	}
-	x.Sentence, err = s.allClear(ctx, tx, node.Dataset, date)
-	return x, err
+	result.Sentence, err = describeHealthy(ctx, tx, node.Dataset, date)
+	return result, err
 }
 
-func dateOf(text string) (string, error) {
-	date, err := calendar.ParseDate(text)
+func (s *Service) dateToExplain(tx txn.Tx, dataset lineage.Dataset, asked string) (string, error) {
+	if asked == "" {
+		return s.latestDate(tx, dataset)
+	}
+	date, err := calendar.ParseDate(asked)
 	if err != nil {
 		return "", api.Invalid("%v", err)
 	}
@@ -48,85 +47,101 @@ func dateOf(text string) (string, error) {
 }
 
 // WhyTask is Why for a task of a run, by default the first that failed.
-func (s *Service) WhyTask(ctx context.Context, runID, task string) (x lineage.Explanation, err error) {
+func (s *Service) WhyTask(ctx context.Context, runID, name string) (lineage.Explanation, error) {
 	r, err := s.runs.FindRun(s.db.Read(ctx), runID)
 	if err != nil {
-		return x, err
+		return lineage.Explanation{}, err
 	}
-	var t runs.Task
-	if task != "" {
-		t, err = r.Task(task, 0)
-	} else if t, err = r.FirstFailure(); err == nil && t.Row == nil {
-		err = api.Conflict("no task of the run has failed; name one")
-	}
+	task, err := taskToExplain(r, name)
 	if err != nil {
-		return x, err
+		return lineage.Explanation{}, err
 	}
-	survey := s.NewSurvey(r.Tx, r.Row.Date, r.Row.Date)
-	survey.pin(r.Row)
-	x, err = survey.explain(ctx, lineage.Suspect{Job: s.JobOf(r, t.Def.Name)})
-	if x.Cause == nil {
-		x.Sentence = fmt.Sprintf("Nothing is wrong with %s, or upstream of it.", s.JobOf(r, t.Def.Name).Phrase())
+	job := jobOf(r, task.Def.Name)
+	e := s.newExplainer(r.Tx, r.Row.Date)
+	e.lookup.pinRun(r.Row)
+	result, err := e.explain(ctx, lineage.Subject{Job: job})
+	if err != nil {
+		return lineage.Explanation{}, err
 	}
-	return x, err
+	if result.Cause == nil {
+		result.Sentence = fmt.Sprintf("Nothing is wrong with %s, or upstream of it.", job.Phrase())
+	}
+	return result, nil
 }
 
-// latestDate is the date of the last run upstream of a dataset, or today if that went well and another is due.
+func taskToExplain(r runs.Run, name string) (runs.Task, error) {
+	if name != "" {
+		return r.Task(name, 0)
+	}
+	task, err := r.FirstFailure()
+	if err != nil {
+		return runs.Task{}, err
+	}
+	if task.Row == nil {
+		return runs.Task{}, api.Conflict("no task of the run has failed; name one")
+	}
+	return task, nil
+}
+
+// latestDate is the date of the last run upstream of a dataset, or today if that run succeeded and another is due.
 func (s *Service) latestDate(tx txn.Tx, dataset lineage.Dataset) (string, error) {
-	sv := s.NewSurvey(tx, "0000-00-00", "9999-99-99")
-	_, tried := sv.Source()
+	tried, err := tx.Rows.TriedEdges("0000-00-00", "9999-99-99")
+	if err != nil {
+		return "", fmt.Errorf("read the edges of failed attempts: %w", err)
+	}
 	source := lineage.Source(tx.Rows.Lineage(models.Production).Edges).With(tried, nil)
-	g, err := lineage.Walk(source, lineage.Node{Dataset: dataset}, lineage.Upstream, 0)
-	sv.Check(err)
-	sv.EveryPipeline()
-	var ids []int64
-	for _, job := range g.Jobs() {
-		if row := sv.Row(job); row != nil {
-			ids = append(ids, row.ID)
+	upstream, err := lineage.Walk(source, lineage.Node{Dataset: dataset}, lineage.Upstream, 0)
+	if err != nil {
+		return "", fmt.Errorf("walk upstream from %s: %w", dataset, err)
+	}
+	lookup := s.NewJobLookup(tx, "", "")
+	lookup.LoadPipelines()
+	var pipelineIDs []int64
+	for _, job := range upstream.Jobs() {
+		if row := lookup.PipelineRow(job); row != nil {
+			pipelineIDs = append(pipelineIDs, row.ID)
 		}
 	}
-	runs, err := tx.Rows.LatestRuns(lineage.Distinct(ids))
+	lastRuns, err := tx.Rows.LatestRuns(lineage.Distinct(pipelineIDs))
+	if err != nil {
+		return "", fmt.Errorf("read the latest runs: %w", err)
+	}
 	today := tx.Now.UTC().Format(time.DateOnly)
-	sv.Check(err)
-	if len(runs) == 0 {
-		return today, sv.Err
+	if len(lastRuns) == 0 {
+		return today, lookup.Err()
 	}
-	latest := slices.MaxFunc(runs, func(a, b models.Run) int { return cmp.Compare(a.Seq, b.Seq) })
-	for _, e := range sv.Producers(source, dataset) {
-		if ticks, _ := sv.Ticks(e.Job, today); len(ticks) > 0 && ticks[0].Before(tx.Now) && latest.State == pipeline.Succeeded {
-			return max(today, latest.Date), sv.Err
-		}
+	latest := slices.MaxFunc(lastRuns, func(a, b models.Run) int { return cmp.Compare(a.Seq, b.Seq) })
+	wasDueToday := func(producer lineage.Edge) bool {
+		ticks, _ := lookup.Ticks(producer.Job, today)
+		return len(ticks) > 0 && ticks[0].Before(tx.Now)
 	}
-	return latest.Date, sv.Err
+	if latest.State == pipeline.Succeeded && slices.ContainsFunc(lookup.Producers(source, dataset), wasDueToday) {
+		return max(today, latest.Date), lookup.Err()
+	}
+	return latest.Date, lookup.Err()
 }
 
-// allClear says what there is to say of a dataset with no trouble upstream.
-func (s *Service) allClear(ctx context.Context, tx txn.Tx, dataset lineage.Dataset, date string) (string, error) {
+// describeHealthy says who wrote a dataset that has no trouble upstream, and which of its checks failed on the date.
+func describeHealthy(ctx context.Context, tx txn.Tx, dataset lineage.Dataset, date string) (string, error) {
 	state, err := stateOf(ctx, tx.Rows.Lineage(models.Production), dataset)
 	if err != nil {
 		return "", err
 	}
 	writes, err := tx.Rows.WritesOf(dataset, date)
-	writes = slices.DeleteFunc(writes, func(w models.DatasetWrite) bool { return state.Owner != "" && !w.Audience.Has(state.Owner) })
-	text := fmt.Sprintf("No known job writes %s.", dataset.Label())
+	if err != nil {
+		return "", fmt.Errorf("read the writes of %s: %w", dataset, err)
+	}
+	if state.Owner != "" {
+		writes = slices.DeleteFunc(writes, func(write models.DatasetWrite) bool { return !write.Audience.Has(state.Owner) })
+	}
+	label := dataset.Label()
+	text := fmt.Sprintf("No known job writes %s.", label)
 	if len(writes) > 0 {
-		w := slices.MaxFunc(writes, func(a, b models.DatasetWrite) int { return cmp.Compare(a.Ended, b.Ended) })
-		job := lineage.Job{Project: w.Project, Pipeline: w.Pipeline, Task: w.Task}
-		text = fmt.Sprintf(
-			"Nothing is wrong upstream: %s wrote %s for %s in %s.",
-			job.Phrase(),
-			dataset.Label(),
-			date,
-			lineage.Moment{Run: w.RunID, At: w.Ended.Time()},
-		)
+		write := slices.MaxFunc(writes, func(a, b models.DatasetWrite) int { return cmp.Compare(a.Ended, b.Ended) })
+		when := lineage.Moment{Run: write.RunID, At: write.Ended.Time()}
+		text = fmt.Sprintf("Nothing is wrong upstream: %s wrote %s for %s in %s.", write.Job().Phrase(), label, date, when)
 	} else if last := state.LastWrite; last != nil {
-		text = fmt.Sprintf(
-			"Nothing is scheduled to write %s for %s; %s last wrote it for %s.",
-			dataset.Label(),
-			date,
-			last.Job.Phrase(),
-			last.Date,
-		)
+		text = fmt.Sprintf("Nothing is scheduled to write %s for %s; %s last wrote it for %s.", label, date, last.Job.Phrase(), last.Date)
 	}
 	for _, quality := range state.Quality {
 		for _, check := range quality.Results {
@@ -135,5 +150,5 @@ func (s *Service) allClear(ctx context.Context, tx txn.Tx, dataset lineage.Datas
 			}
 		}
 	}
-	return text, err
+	return text, nil
 }

@@ -5,25 +5,25 @@ import (
 	"strings"
 )
 
-// Trouble is a kind of cause.
-type Trouble string
+// CauseKind is a kind of cause.
+type CauseKind string
 
-// The troubles.
+// The kinds of cause.
 const (
-	SchemaChanged Trouble = "schema_changed"
-	Failed        Trouble = "failed"
-	Cancelled     Trouble = "cancelled"
-	Offline       Trouble = "offline"
-	NotScheduled  Trouble = "not_scheduled"
-	Waiting       Trouble = "waiting"
-	Running       Trouble = "running"
-	Skipped       Trouble = "skipped"
+	SchemaChanged CauseKind = "schema_changed"
+	Failed        CauseKind = "failed"
+	Cancelled     CauseKind = "cancelled"
+	Offline       CauseKind = "offline"
+	NotScheduled  CauseKind = "not_scheduled"
+	Waiting       CauseKind = "waiting"
+	Running       CauseKind = "running"
+	Skipped       CauseKind = "skipped"
 	// Drifted is a column of a new type, under a job that went on succeeding.
-	Drifted Trouble = "drifted"
+	Drifted CauseKind = "drifted"
 )
 
 // weight puts what explains a failure before a failure, and that before what may pass by itself.
-func (t Trouble) weight() int {
+func (t CauseKind) weight() int {
 	switch t {
 	case SchemaChanged:
 		return 3
@@ -37,22 +37,22 @@ func (t Trouble) weight() int {
 
 // Cause is something that keeps a job from giving good data.
 type Cause struct {
-	Kind     Trouble       `json:"kind" enum:"schema_changed,failed,cancelled,offline,not_scheduled,waiting,running,skipped,drifted"`
+	Kind     CauseKind     `json:"kind" enum:"schema_changed,failed,cancelled,offline,not_scheduled,waiting,running,skipped,drifted"`
 	Sentence string        `json:"sentence"`
 	Job      Job           `json:"job"`
 	Run      string        `json:"run,omitempty"`
 	Change   *SchemaChange `json:"change,omitempty"`
 }
 
-// Standing is how a job fares on a date.
-type Standing struct {
+// JobStatus is how a job fares on a date.
+type JobStatus struct {
 	// Cause is nil if the job has no trouble of its own.
 	Cause *Cause
-	// Behind are the jobs that hold it up, and Inputs what it reads besides the edges that led to it.
-	Behind []Job
-	Inputs []Dataset
-	// Content says that it does not wait for its inputs, so those that nobody meant to refresh are no cause.
-	Content bool
+	// Blockers are the jobs that hold it up, and Inputs what it reads besides the edges that led to it.
+	Blockers []Job
+	Inputs   []Dataset
+	// IgnoresInputs says that it does not wait for its inputs, so those that nobody meant to refresh are no cause.
+	IgnoresInputs bool
 }
 
 // Explanation says why a dataset is missing or a task has failed.
@@ -67,48 +67,48 @@ type Explanation struct {
 	Jobs []Job `json:"-"`
 }
 
-// Suspect is a dataset or a job.
-type Suspect struct {
+// Subject is a dataset or a job.
+type Subject struct {
 	Dataset Dataset
 	Job     Job
 }
 
-func (s Suspect) label() string {
+func (s Subject) label() string {
 	if s.Job != (Job{}) {
 		return s.Job.String()
 	}
 	return s.Dataset.Label()
 }
 
-// inquiry is the part of the graph that lies upstream of a suspect.
-type inquiry struct {
-	behind    map[Suspect][]Suspect
-	standings map[Job]Standing
-	met       set[Suspect]
+// causeSearch is the part of the graph that lies upstream of a subject.
+type causeSearch struct {
+	behind   map[Subject][]Subject
+	statuses map[Job]JobStatus
+	met      set[Subject]
 }
 
 // maxOthers bounds the further causes that are listed.
 const maxOthers = 20
 
 // Explain walks upstream and picks, of the weightiest causes, one that has none such behind it.
-func Explain(subject Suspect, source Source, standings func([]Job) (map[Job]Standing, error)) (x Explanation, err error) {
-	q := inquiry{behind: map[Suspect][]Suspect{}, standings: map[Job]Standing{}}
+func Explain(subject Subject, source Source, statuses func([]Job) (map[Job]JobStatus, error)) (x Explanation, err error) {
+	q := causeSearch{behind: map[Subject][]Subject{}, statuses: map[Job]JobStatus{}}
 	q.met.add(subject)
 	for done := 0; done < len(q.met.items); {
 		level := q.met.items[done:]
 		done += len(level)
-		if err := q.widen(level, source, standings); err != nil {
+		if err := q.widen(level, source, statuses); err != nil {
 			return x, err
 		}
 	}
 	causes, before := q.causes(subject)
-	x.Jobs = sortedJobs(q.standings)
+	x.Jobs = sortedJobs(q.statuses)
 	if len(causes) == 0 {
 		return x, nil
 	}
-	slices.SortStableFunc(causes, func(a, b found) int { return b.Kind.weight() - a.Kind.weight() })
+	slices.SortStableFunc(causes, func(a, b foundCause) int { return b.Kind.weight() - a.Kind.weight() })
 	x.Cause, x.Sentence = &causes[0].Cause, Sentence(causes[0].Sentence)
-	for at := causes[0].at; at != (Suspect{}); at = before[at] {
+	for at := causes[0].at; at != (Subject{}); at = before[at] {
 		x.Path = append(x.Path, at.label())
 	}
 	said := map[string]bool{x.Cause.Sentence: true}
@@ -120,13 +120,13 @@ func Explain(subject Suspect, source Source, standings func([]Job) (map[Job]Stan
 	return x, nil
 }
 
-// widen finds what lies behind some suspects. One with both a job and a dataset
+// widen finds what lies behind some subjects. One with both a job and a dataset
 // is the job as it makes that dataset, and leads only to the inputs that go into it.
-func (q *inquiry) widen(level []Suspect, source Source, standings func([]Job) (map[Job]Standing, error)) error {
+func (q *causeSearch) widen(level []Subject, source Source, statuses func([]Job) (map[Job]JobStatus, error)) error {
 	var datasets []Dataset
 	var jobs set[Job]
 	for _, s := range level {
-		if _, known := q.standings[s.Job]; s.Job == (Job{}) {
+		if _, known := q.statuses[s.Job]; s.Job == (Job{}) {
 			datasets = append(datasets, s.Dataset)
 		} else if !known {
 			jobs.add(s.Job)
@@ -138,51 +138,52 @@ func (q *inquiry) widen(level []Suspect, source Source, standings func([]Job) (m
 	}
 	slices.SortFunc(edges, Edge.Compare)
 	for _, e := range edges {
-		making := Suspect{e.To.Dataset, e.Job}
-		q.link(Suspect{Dataset: e.To.Dataset}, making)
+		making := Subject{e.To.Dataset, e.Job}
+		q.link(Subject{Dataset: e.To.Dataset}, making)
 		if e.Reads() {
-			q.link(making, Suspect{Dataset: e.From.Dataset})
+			q.link(making, Subject{Dataset: e.From.Dataset})
 		}
 	}
-	fresh, err := standings(jobs.items)
+	fresh, err := statuses(jobs.items)
 	for _, job := range jobs.items {
-		q.standings[job] = fresh[job]
+		q.statuses[job] = fresh[job]
 	}
 	for _, s := range level {
-		for _, job := range q.standings[s.Job].Behind {
-			q.link(s, Suspect{Job: job})
+		for _, job := range q.statuses[s.Job].Blockers {
+			q.link(s, Subject{Job: job})
 		}
-		for _, input := range q.standings[s.Job].Inputs {
-			q.link(s, Suspect{Dataset: input})
+		for _, input := range q.statuses[s.Job].Inputs {
+			q.link(s, Subject{Dataset: input})
 		}
 	}
 	return err
 }
 
-func (q *inquiry) link(s, behind Suspect) {
+func (q *causeSearch) link(s, behind Subject) {
 	q.behind[s] = append(q.behind[s], behind)
 	q.met.add(behind)
 }
 
-type found struct {
+// foundCause is a cause, and the subject at which the search met it.
+type foundCause struct {
 	Cause
-	at Suspect
+	at Subject
 }
 
 // causes lists each cause after all those upstream of it, with the way back to the subject.
-func (q *inquiry) causes(subject Suspect) (causes []found, before map[Suspect]Suspect) {
-	before = map[Suspect]Suspect{subject: {}}
-	var visit func(s Suspect, content bool)
-	visit = func(s Suspect, content bool) {
-		standing := q.standings[s.Job]
+func (q *causeSearch) causes(subject Subject) (causes []foundCause, before map[Subject]Subject) {
+	before = map[Subject]Subject{subject: {}}
+	var visit func(s Subject, ignoresInputs bool)
+	visit = func(s Subject, ignoresInputs bool) {
+		status := q.statuses[s.Job]
 		for _, next := range q.behind[s] {
 			if _, seen := before[next]; !seen {
 				before[next] = s
-				visit(next, content || standing.Content && next.Job == Job{})
+				visit(next, ignoresInputs || status.IgnoresInputs && next.Job == Job{})
 			}
 		}
-		if cause := standing.Cause; cause != nil && (!content || cause.Kind != NotScheduled && cause.Kind != Skipped) {
-			causes = append(causes, found{*cause, s})
+		if cause := status.Cause; cause != nil && (!ignoresInputs || cause.Kind != NotScheduled && cause.Kind != Skipped) {
+			causes = append(causes, foundCause{*cause, s})
 		}
 	}
 	visit(subject, false)

@@ -64,7 +64,7 @@ func TestExplainPicksTheFirstCause(t *testing.T) {
 		"INSERT INTO c SELECT x FROM b",
 		"INSERT INTO d SELECT 1 FROM a, c",
 	)
-	for troubles, want := range map[[4]Trouble]string{
+	for kinds, want := range map[[4]CauseKind]string{
 		{Failed, Failed, Failed, Waiting}:        "t0",
 		{Failed, "", SchemaChanged, Failed}:      "t2",
 		{"", NotScheduled, Waiting, Waiting}:     "t1",
@@ -75,18 +75,18 @@ func TestExplainPicksTheFirstCause(t *testing.T) {
 		{Waiting, Cancelled, Waiting, Waiting}:   "t1",
 		{NotScheduled, Skipped, Failed, Waiting}: "t2",
 	} {
-		x, err := Explain(Suspect{Dataset: table("d")}, source, func(jobs []Job) (map[Job]Standing, error) {
-			standings := map[Job]Standing{}
+		x, err := Explain(Subject{Dataset: table("d")}, source, func(jobs []Job) (map[Job]JobStatus, error) {
+			statuses := map[Job]JobStatus{}
 			for _, job := range jobs {
-				standings[job] = (Standing{Content: true})
-				if troubles[job.Task[1]-'0'] != "" {
-					standings[job] = Standing{Cause: &Cause{Kind: troubles[job.Task[1]-'0'], Sentence: job.Task}}
+				statuses[job] = (JobStatus{IgnoresInputs: true})
+				if kinds[job.Task[1]-'0'] != "" {
+					statuses[job] = JobStatus{Cause: &Cause{Kind: kinds[job.Task[1]-'0'], Sentence: job.Task}}
 				}
 			}
-			return standings, nil
+			return statuses, nil
 		})
 		require.NoError(t, err)
-		require.Equal(t, want, strings.ToLower(strings.TrimSuffix(x.Sentence, ".")), troubles)
+		require.Equal(t, want, strings.ToLower(strings.TrimSuffix(x.Sentence, ".")), kinds)
 	}
 }
 

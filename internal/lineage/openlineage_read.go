@@ -161,7 +161,7 @@ func (e Event) Record() Record {
 	for _, d := range e.Outputs {
 		to := folded(d.Dataset)
 		r.use(to, Written).Rows = d.OutputFacets.Statistics.Rows
-		if at, ok := r.sights[to]; ok {
+		if at, ok := r.snapshots[to]; ok {
 			r.Snapshots[at].Own = true
 		}
 		traced := r.columns(to, d.Facets.Columns)

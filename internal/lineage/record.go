@@ -88,11 +88,11 @@ func (r *Record) Datasets(accesses ...Access) []Dataset {
 // recorder builds a record with nothing in it twice.
 type recorder struct {
 	Record
-	uses   map[useKey]int
-	edges  map[Edge]bool
-	sights map[Dataset]int
-	parts  set[partition]
-	gaps   set[string]
+	uses      map[useKey]int
+	edges     map[Edge]bool
+	snapshots map[Dataset]int
+	parts     set[partition]
+	gaps      set[string]
 	// declared is set if the task says what it writes, which explains a call of a procedure or a name that is not known.
 	declared bool
 	// stated are the datasets that the task or its hook has named, whatever their names look like.
@@ -110,7 +110,7 @@ type partition struct {
 }
 
 func newRecorder(job Job) *recorder {
-	return &recorder{Record: Record{Job: job}, uses: map[useKey]int{}, edges: map[Edge]bool{}, sights: map[Dataset]int{}}
+	return &recorder{Record: Record{Job: job}, uses: map[useKey]int{}, edges: map[Edge]bool{}, snapshots: map[Dataset]int{}}
 }
 
 func (r *recorder) use(d Dataset, access Access) *Use {
@@ -170,9 +170,9 @@ func (r *recorder) blend(sources, targets []Dataset) {
 }
 
 func (r *recorder) see(s SchemaSnapshot) {
-	i, ok := r.sights[s.Dataset]
+	i, ok := r.snapshots[s.Dataset]
 	if !ok {
-		r.sights[s.Dataset], r.Snapshots = len(r.Snapshots), append(r.Snapshots, s)
+		r.snapshots[s.Dataset], r.Snapshots = len(r.Snapshots), append(r.Snapshots, s)
 		return
 	}
 	s.Own = s.Own || r.Snapshots[i].Own && !s.Gone
@@ -194,7 +194,7 @@ func (r *recorder) finish() Record {
 		}
 	}
 	for i, use := range r.Uses {
-		if at, ok := r.sights[use.Dataset]; ok {
+		if at, ok := r.snapshots[use.Dataset]; ok {
 			r.Uses[i].Columns = r.Snapshots[at].Columns
 		}
 		switch {

@@ -20,6 +20,20 @@ type Spread struct {
 	Writers []Job
 }
 
+// Has reports whether the bad data has reached a job.
+func (s Spread) Has(job Job) bool {
+	_, reached := s.Reasons[job]
+	return reached
+}
+
+// Add notes that the bad data has reached a job. The first reason stays.
+func (s *Spread) Add(job Job, reason string) {
+	if !s.Has(job) {
+		s.Reasons[job] = reason
+		s.Jobs = append(s.Jobs, job)
+	}
+}
+
 // Tracker follows bad data through the graph.
 type Tracker struct {
 	Source    Source
@@ -37,13 +51,13 @@ type follower struct {
 }
 
 // Follow finds the jobs that consume a table or a column, the tasks that depend on
-// those, and so on. The makers are jobs that are to write it anew first.
-func (t Tracker) Follow(root Node, makers []Job) (Spread, error) {
+// those, and so on. The rebuilders are jobs that are to write it anew first.
+func (t Tracker) Follow(root Node, rebuilders []Job) (Spread, error) {
 	own, err := t.Source(Upstream, []Dataset{root.Dataset}, false)
 	if err != nil {
 		return Spread{}, err
 	}
-	// A job that reads the dataset only to update it has consumed nothing, and would undo its mending.
+	// A job that reads the dataset only to update it has consumed nothing, and would undo the repair.
 	writers := jobsOf(own)
 	source := t.Source.With(nil, func(e Edge) bool {
 		return e.From.Dataset == root.Dataset && (e.To.Dataset == root.Dataset || !e.Writes()) && slices.Contains(writers, e.Job)
@@ -54,8 +68,8 @@ func (t Tracker) Follow(root Node, makers []Job) (Spread, error) {
 		children: map[*pipeline.Pipeline]map[string][]string{},
 	}
 	f.reach(root)
-	for _, job := range makers {
-		f.include(job, "writes "+root.Dataset.Label())
+	for _, job := range rebuilders {
+		f.Add(job, "writes "+root.Dataset.Label())
 		f.Direct[job] = true
 	}
 	for len(f.frontier) > 0 {
@@ -66,7 +80,7 @@ func (t Tracker) Follow(root Node, makers []Job) (Spread, error) {
 			}
 			for _, e := range edges {
 				f.Direct[e.Job] = f.Direct[e.Job] || e.From.Dataset == root.Dataset
-				f.include(e.Job, "reads "+e.From.Label())
+				f.Add(e.Job, "reads "+e.From.Label())
 			}
 		}
 		// What a dependent task takes from its needs is not known, so all that it writes is suspect.
@@ -103,12 +117,6 @@ func (f *follower) stepWithRows() ([]Edge, error) {
 	return append(edges, more...), err
 }
 
-func (f *follower) include(job Job, reason string) {
-	if f.Reasons[job] == "" {
-		f.Reasons[job], f.Jobs = reason, append(f.Jobs, job)
-	}
-}
-
 // dependents includes the tasks below those found so far, and lists the new ones.
 func (f *follower) dependents() []Job {
 	known := len(f.Jobs)
@@ -124,7 +132,7 @@ func (f *follower) dependents() []Job {
 			}
 		}
 		for _, child := range f.children[p][job.Task] {
-			f.include(job.Sibling(child), "needs "+job.Task)
+			f.Add(job.Sibling(child), "needs "+job.Task)
 		}
 	}
 	return f.Jobs[known:]

@@ -22,7 +22,7 @@ const (
 	Gone ChangeKind = "gone"
 )
 
-// ColumnChange is one difference between two sights of a table.
+// ColumnChange is one difference between two snapshots of a table.
 type ColumnChange struct {
 	Kind ChangeKind `json:"kind"`
 	Old  Field      `json:"old,omitzero"`

@@ -74,7 +74,7 @@ func (t scriptTracer) table(name string) Dataset {
 
 func (t scriptTracer) catalog(name string) ([]string, bool) {
 	fields := t.Tables[name].Columns
-	if at, seen := t.sights[t.table(name)]; fields == nil && seen {
+	if at, seen := t.snapshots[t.table(name)]; fields == nil && seen {
 		fields = t.Snapshots[at].Columns
 	} else if fields == nil {
 		fields = t.memory(t.table(name))
@@ -262,8 +262,8 @@ func (t scriptTracer) definitions(found sqlparse.Lineage) {
 }
 
 // miss notes that a table is gone, if it was ever known.
-func (t scriptTracer) miss(d Dataset, witness SchemaSource, dropped bool) {
+func (t scriptTracer) miss(d Dataset, source SchemaSource, dropped bool) {
 	if t.memory(d) != nil {
-		t.see(SchemaSnapshot{Dataset: d, Source: witness, Own: dropped, Gone: true})
+		t.see(SchemaSnapshot{Dataset: d, Source: source, Own: dropped, Gone: true})
 	}
 }

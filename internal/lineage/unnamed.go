@@ -39,9 +39,9 @@ func (r *recorder) dropUnnamed() {
 	r.Uses = slices.DeleteFunc(r.Uses, func(u Use) bool { return unnamed(u.Dataset) })
 	r.Removed = slices.DeleteFunc(r.Removed, func(n Node) bool { return unnamed(n.Dataset) })
 	r.Checks = slices.DeleteFunc(slices.Clone(r.Checks), func(c Check) bool { return unnamed(c.Dataset) })
-	sights := r.Snapshots
-	r.Snapshots, r.sights = nil, map[Dataset]int{}
-	for _, s := range sights {
+	snapshots := r.Snapshots
+	r.Snapshots, r.snapshots = nil, map[Dataset]int{}
+	for _, s := range snapshots {
 		if !unnamed(s.Dataset) {
 			r.see(s)
 		}

@@ -1,6 +1,8 @@
 package lineage
 
-import "slices"
+import (
+	"slices"
+)
 
 // Direction is the way that a walk goes.
 type Direction string
@@ -47,12 +49,6 @@ func (s Source) With(extra []Edge, hide func(Edge) bool) Source {
 		}
 		return edges, err
 	}
-}
-
-// Gap is a job whose lineage is not wholly known.
-type Gap struct {
-	Job     Job      `json:"job"`
-	Reasons []string `json:"reasons"`
 }
 
 // Graph is what lies upstream or downstream of a table or a column.

@@ -3,7 +3,7 @@ package publish
 import (
 	"bytes"
 	"encoding/json"
-	"maps"
+	"fmt"
 	"slices"
 
 	"github.com/tideway-dev/tideway/internal/api"
@@ -32,54 +32,37 @@ func changesBetween[Value any](kind api.Part, before, after map[string]Value, sa
 // changedFiles lists the files, other than pipelines', that a release changes: for the
 // project, or for a pipeline whose rollback it ends.
 func (s *Service) changedFiles(r release) ([]api.ChangedPart, error) {
-	if !r.base.exists() || r.Draft {
+	if !r.base.exists() || r.options.Draft {
 		return nil, nil
 	}
 	same := func(a, b files.Entry) bool { return a == b }
 	changes := changesBetween(api.PartFile, r.base.files, r.files, same)
-	resources := maps.Clone(r.files)
-	maps.DeleteFunc(resources, func(file string, _ files.Entry) bool { return !isResource(file) })
+	resources := resourcesIn(r.files)
 	for _, name := range derive.Keys(r.base.rolledBack) {
 		if r.loaded.Pipeline(name) == nil || r.rolledBack[name] {
 			continue
 		}
 		own, err := s.o.Blobs.Manifest(r.base.rolledBack[name].Version.Files)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("list the files of pipeline %s: %w", name, err)
 		}
 		changes = append(changes, changesBetween(api.PartFile, own, resources, same)...)
 	}
-	listed := map[string]bool{r.Entry: true}
-	return slices.DeleteFunc(changes, func(c api.ChangedPart) bool {
-		again := listed[c.Name]
-		listed[c.Name] = true
-		return again || pipeline.IsPipelineFile(c.Name)
+	listed := map[string]bool{r.options.Entry: true}
+	return slices.DeleteFunc(changes, func(change api.ChangedPart) bool {
+		repeated := listed[change.Name]
+		listed[change.Name] = true
+		return repeated || pipeline.IsPipelineFile(change.Name)
 	}), nil
 }
 
 // changedSettings lists what a release changes in a project's own settings, and in the secrets typed into them.
 func (p publication) changedSettings(settings pipeline.Settings) ([]api.ChangedPart, error) {
-	var changes []api.ChangedPart
-	if !p.inPlace() {
-		profiles := func(name string) map[string]bool {
-			if name == "" {
-				return nil
-			}
-			return map[string]bool{name: true}
-		}
-		changes = changesBetween(api.PartProfile, profiles(p.row.Profile), profiles(p.Profile), func(_, _ bool) bool { return true })
+	newPasswords, err := p.changedPasswords()
+	if err != nil {
+		return nil, err
 	}
-	var retyped [][]byte
-	for word, value := range p.passwords {
-		stored, err := p.s.projects.SecretValue(p.tx, p.row.Name, word)
-		if err != nil && !api.Refused(err) {
-			return nil, err
-		}
-		if value != "" && stored != value {
-			retyped = append(retyped, []byte(word))
-		}
-	}
-	before, err := settingsByName(p.row.Settings)
+	before, err := settingsByName(p.project.Settings)
 	if err != nil {
 		return nil, err
 	}
@@ -87,9 +70,37 @@ func (p publication) changedSettings(settings pipeline.Settings) ([]api.ChangedP
 	if err != nil {
 		return nil, err
 	}
-	return append(changes, changesBetween(api.PartSetting, before, after, func(a, b json.RawMessage) bool {
-		return bytes.Equal(a, b) && !slices.ContainsFunc(retyped, func(word []byte) bool { return bytes.Contains(b, word) })
-	})...), nil
+	same := func(a, b json.RawMessage) bool {
+		return bytes.Equal(a, b) && !slices.ContainsFunc(newPasswords, func(word string) bool { return bytes.Contains(b, []byte(word)) })
+	}
+	return append(p.changedProfile(), changesBetween(api.PartSetting, before, after, same)...), nil
+}
+
+// changedProfile lists the profile that a release leaves, and the one that it takes.
+func (p publication) changedProfile() []api.ChangedPart {
+	if p.release.inPlace() {
+		return nil
+	}
+	before := map[string]bool{p.project.Profile: true}
+	after := map[string]bool{p.release.options.Profile: true}
+	delete(before, "")
+	delete(after, "")
+	return changesBetween(api.PartProfile, before, after, func(a, b bool) bool { return a == b })
+}
+
+// changedPasswords lists the words that stand for typed secrets whose values the release changes.
+func (p publication) changedPasswords() ([]string, error) {
+	var words []string
+	for word, value := range p.release.passwords {
+		stored, err := p.s.projects.SecretValue(p.tx, p.project.Name, word)
+		if err != nil && !api.Refused(err) {
+			return nil, err
+		}
+		if value != "" && stored != value {
+			words = append(words, word)
+		}
+	}
+	return words, nil
 }
 
 // settingsByName gives each setting under a name such as connections.dw.

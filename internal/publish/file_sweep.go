@@ -8,73 +8,32 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/runs"
-	"github.com/tideway-dev/tideway/internal/txn"
 	"github.com/tideway-dev/tideway/models"
 )
 
 const (
-	// storingLease outlasts any upload. A sweep deletes for sweepTime, well inside its sweepLease.
-	storingLease = time.Hour
-	sweepLease   = 30 * time.Second
-	sweepTime    = 5 * time.Second
-	sweepKey     = "sweep"
+	// sweepTime is how long one sweep deletes, since it holds up every upload and apply.
+	sweepTime = 5 * time.Second
+	sweepKey  = "sweep"
 )
-
-var errLeaseTaken = api.Conflict("the stored files are in use")
-
-// leaseFiles takes a lease for storing files, which many may hold, or for a sweep, which excludes all others.
-func (s *Service) leaseFiles(ctx context.Context, sweep bool, duration time.Duration) (release func(), err error) {
-	id := txn.RandomID()
-	err = s.db.Write(ctx, func(tx txn.Tx) error {
-		leases, err := tx.Rows.FileLeases(tx.Instant())
-		if err != nil {
-			return err
-		}
-		if slices.ContainsFunc(leases, func(other models.FileLease) bool { return sweep || other.Sweep }) {
-			return errLeaseTaken
-		}
-		return models.Put(tx.Rows, &models.FileLease{ID: id, Sweep: sweep, Expires: models.At(tx.Now.Add(duration))})
-	})
-	return func() {
-		// If this fails, the lease expires.
-		_ = s.db.Write(context.WithoutCancel(ctx), func(tx txn.Tx) error { return tx.Rows.DeleteFileLease(id) })
-	}, err
-}
-
-// StoringFiles keeps any sweep away while store puts files and then commits the rows that name them.
-func (s *Service) StoringFiles(ctx context.Context, store func() error) error {
-	release, err := s.leaseFiles(ctx, false, storingLease)
-	for errors.Is(err, errLeaseTaken) && s.db.Background.Sleep(50*time.Millisecond) {
-		release, err = s.leaseFiles(ctx, false, storingLease)
-	}
-	if err != nil {
-		return err
-	}
-	err = store()
-	release()
-	if err != nil {
-		s.sweepSoon()
-	}
-	return err
-}
 
 // sweepSoon says that some files may have lost their last use.
 func (s *Service) sweepSoon() { s.db.Notifier.Notify(sweepKey) }
 
+// SweepFilesWhenDue deletes unused files for as long as the service runs: when some may have lost their last use, and at intervals.
 func (s *Service) SweepFilesWhenDue() {
 	asked := make(chan struct{}, 1)
-	defer s.db.Notifier.Listen(asked, sweepKey)()
+	stopListening := s.db.Notifier.Listen(asked, sweepKey)
+	defer stopListening()
 	// The pause also lets one sweep serve a burst of requests.
 	for s.db.Background.Sleep(2 * time.Second) {
-		done := false
+		more := false
 		s.db.Background.Try("delete unused files", func(ctx context.Context) (err error) {
-			done, err = s.sweepFiles(ctx)
-			done = done || err != nil
+			more, err = s.sweepFiles(ctx)
 			return err
 		})
-		if !done {
+		if more {
 			continue
 		}
 		select {
@@ -85,59 +44,79 @@ func (s *Service) SweepFilesWhenDue() {
 	}
 }
 
-// sweepFiles deletes stored files that no version, upload or kept run names, and reports whether none is left.
-func (s *Service) sweepFiles(ctx context.Context) (done bool, err error) {
-	installation, err := s.db.Store.Read(ctx).Installation()
-	if installation == nil {
-		return true, err
+// sweepFiles deletes the stored files that no version, upload or kept run names.
+// It reports whether some may be left, because it ran out of time or files were being stored.
+func (s *Service) sweepFiles(ctx context.Context) (more bool, err error) {
+	unused, err := s.sweepableFiles(ctx)
+	if err != nil || len(unused) == 0 {
+		return false, err
 	}
-	held, err := s.o.Blobs.Inventory()
-	// Where another database has stored files, this one cannot tell which are unused.
-	if err != nil || !slices.Equal(held.Marks, []string{installation.ID}) {
-		return true, err
+	readManifests := map[string]bool{}
+	if err := s.dropUsed(ctx, unused, readManifests); err != nil {
+		return false, err
 	}
-	unused, read := map[string]bool{}, map[string]bool{}
-	for _, digest := range held.Digests {
-		unused[digest] = true
-	}
-	if err := s.dropUsed(ctx, unused, read); err != nil || len(unused) == 0 {
-		return true, err
+	if len(unused) == 0 {
+		return false, nil
 	}
 	deadline := time.Now().Add(sweepTime)
-	release, err := s.leaseFiles(ctx, true, sweepLease)
-	if err != nil {
-		return false, txn.Ignore(err, errLeaseTaken)
+	giveBack, err := s.takeLease(ctx, models.FileLease{Sweep: true}, sweepLease)
+	if errors.Is(err, errLeaseTaken) {
+		return true, nil
 	}
-	defer release()
-	// Some may have been on their way into the database.
-	if err := s.dropUsed(ctx, unused, read); err != nil {
+	if err != nil {
+		return false, err
+	}
+	defer giveBack()
+	// Some files may have been on their way into the database.
+	if err := s.dropUsed(ctx, unused, readManifests); err != nil {
 		return false, err
 	}
 	for digest := range unused {
 		if time.Now().After(deadline) {
-			return false, nil
+			return true, nil
 		}
 		if err := s.o.Blobs.Remove(digest); err != nil {
-			return false, err
+			return false, fmt.Errorf("delete the file %s: %w", digest, err)
 		}
 	}
-	return true, nil
+	return false, nil
 }
 
-// dropUsed takes the digests that are in use out of a set. It passes over the manifests that it has read.
-func (s *Service) dropUsed(ctx context.Context, digests, read map[string]bool) error {
+// sweepableFiles gives the digests of all stored files, or none if another database has stored some:
+// this one could not tell which of those are unused.
+func (s *Service) sweepableFiles(ctx context.Context) (map[string]bool, error) {
+	installation, err := s.db.Store.Read(ctx).Installation()
+	if err != nil || installation == nil {
+		return nil, err
+	}
+	inventory, err := s.o.Blobs.Inventory()
+	if err != nil {
+		return nil, fmt.Errorf("list the stored files: %w", err)
+	}
+	if !slices.Equal(inventory.Marks, []string{installation.ID}) {
+		return nil, nil
+	}
+	digests := map[string]bool{}
+	for _, digest := range inventory.Digests {
+		digests[digest] = true
+	}
+	return digests, nil
+}
+
+// dropUsed takes the digests that are in use out of a set. It passes over the manifests that it has read before.
+func (s *Service) dropUsed(ctx context.Context, digests, readManifests map[string]bool) error {
 	manifests, contents, err := s.db.Store.Read(ctx).UsedFiles()
 	if err != nil {
-		return err
+		return fmt.Errorf("list the files in use: %w", err)
 	}
 	for _, digest := range slices.Concat(manifests, contents) {
 		delete(digests, digest)
 	}
 	for _, digest := range manifests {
-		if read[digest] {
+		if readManifests[digest] {
 			continue
 		}
-		read[digest] = true
+		readManifests[digest] = true
 		manifest, err := s.o.Blobs.Manifest(digest)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("read the manifest %s: %w", digest, err)

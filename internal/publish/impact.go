@@ -20,112 +20,171 @@ import (
 
 // impactCheck compares a project's published tasks with those of a release.
 type impactCheck struct {
-	s         *Service
-	tx        txn.Tx
-	project   string
+	s       *Service
+	tx      txn.Tx
+	project string
+	// revisions are the tasks that differ, and unknown those of them whose new lineage is not wholly known.
 	revisions []lineage.Revision
 	unknown   []lineage.Gap
-	err       error
 }
 
-// warnOfBreaks finds what a release would break in any project, and under Strict refuses it for that.
-func (s *Service) warnOfBreaks(ctx context.Context, r release, tree fs.FS) (found api.Breaks, err error) {
-	v := &impactCheck{s: s, tx: s.db.Read(ctx), project: r.loaded.Name}
-	atlas := v.tx.Rows.Lineage(models.Production)
-	if some, err := atlas.Datasets("", lineage.Dataset{}, 1); len(some) == 0 {
-		return found, err
+// findBreaks finds what a release would break in any project. Under Strict, it refuses a release that breaks anything.
+func (s *Service) findBreaks(ctx context.Context, r release, tree fs.FS) (api.Breaks, error) {
+	tx := s.db.Read(ctx)
+	graph := tx.Rows.Lineage(models.Production)
+	anyDataset, err := graph.Datasets("", lineage.Dataset{}, 1)
+	if err != nil || len(anyDataset) == 0 {
+		return api.Breaks{}, err
 	}
-	v.compareRelease(r, tree)
-	found.Breaks, err = lineage.Impact(v.revisions, atlas.Edges, s.catalog.KnownColumns(v.tx, false, &v.err))
-	if cmp.Or(err, v.err) != nil {
-		return found, cmp.Or(err, v.err)
+	check := &impactCheck{s: s, tx: tx, project: r.loaded.Name}
+	if err := check.compareRelease(r, tree); err != nil {
+		return api.Breaks{}, err
 	}
-	var lines []string
+	breaks, err := catalog.Impact(tx, check.revisions)
+	if err != nil {
+		return api.Breaks{}, err
+	}
 	var touched []lineage.Dataset
-	for _, revision := range v.revisions {
+	for _, revision := range check.revisions {
 		touched = append(touched, revision.Before.Targets()...)
 	}
-	for _, b := range found.Breaks {
-		catalog.ScreenEdges(ctx, b.Edges)
-		lines = append(lines, b.String())
-		touched = append(touched, derive.Each(b.Edges, func(e lineage.Edge) lineage.Dataset { return e.To.Dataset })...)
+	for _, broken := range breaks {
+		catalog.RedactEdges(ctx, broken.Edges)
+		for _, edge := range broken.Edges {
+			touched = append(touched, edge.To.Dataset)
+		}
 	}
-	gaps, err := catalog.GapsAlong(atlas, lineage.Downstream, nil, touched)
-	catalog.ScreenGaps(ctx, gaps)
-	found.Unknown = append(v.unknown, gaps...)
-	if err == nil && r.Strict && len(lines) > 0 {
-		err = api.Conflict("nothing was published, since the change would break what lies downstream:\n%s", strings.Join(lines, "\n"))
+	if r.options.Strict && len(breaks) > 0 {
+		lines := strings.Join(derive.Each(breaks, lineage.Break.String), "\n")
+		return api.Breaks{}, api.Conflict("nothing was published, since the change would break what lies downstream:\n%s", lines)
 	}
-	return found, err
+	gaps, err := catalog.GapsAlong(graph, lineage.Downstream, nil, touched)
+	if err != nil {
+		return api.Breaks{}, err
+	}
+	catalog.RedactGaps(ctx, gaps)
+	return api.Breaks{Breaks: breaks, Unknown: append(check.unknown, gaps...)}, nil
 }
 
-func (v *impactCheck) compareRelease(r release, tree fs.FS) {
-	rows, err := v.tx.Rows.Pipelines(models.PipelineFilter{Project: v.project})
-	v.err = cmp.Or(v.err, err)
-	published := map[string]catalog.StaticPipeline{}
+// compareRelease compares each pipeline that a release adds, changes or prunes.
+func (c *impactCheck) compareRelease(r release, tree fs.FS) error {
+	replaced, err := c.replacedPipelines(r)
+	if err != nil {
+		return err
+	}
+	settings, err := c.s.projects.WithGranted(c.tx, c.project, r.loaded.Settings)
+	if err != nil {
+		return err
+	}
+	for _, def := range r.loaded.Pipelines {
+		if err := c.compare(replaced[def.Name], catalog.StaticPipeline{Def: def, Settings: settings, Files: tree}); err != nil {
+			return err
+		}
+		delete(replaced, def.Name)
+	}
+	for _, pruned := range derive.Keys(replaced) {
+		if err := c.compare(replaced[pruned], catalog.StaticPipeline{}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// replacedPipelines gives, by name, the published pipelines that a release changes or prunes.
+func (c *impactCheck) replacedPipelines(r release) (map[string]catalog.StaticPipeline, error) {
+	rows, err := c.tx.Rows.Pipelines(models.PipelineFilter{Project: c.project})
+	if err != nil {
+		return nil, err
+	}
+	replaced := map[string]catalog.StaticPipeline{}
 	for _, row := range rows {
-		if row.Version > 0 && (r.Prune || r.loaded.Pipeline(row.Name) != nil) {
-			if published[row.Name], err = v.s.catalog.StaticPipelineOf(v.tx, &row); err != nil {
-				v.err = err
-				return
-			}
-		}
-	}
-	settings, err := v.s.projects.WithGranted(v.tx, v.project, r.loaded.Settings)
-	v.err = cmp.Or(v.err, err)
-	for _, p := range r.loaded.Pipelines {
-		v.compare(published[p.Name], catalog.StaticPipeline{Pipeline: p, Settings: settings, Files: tree})
-		delete(published, p.Name)
-	}
-	for _, name := range derive.Keys(published) {
-		v.compare(published[name], catalog.StaticPipeline{})
-	}
-}
-
-// evidence is nil for a task that the pipeline lacks. Both sides of a comparison get the same date.
-func (v *impactCheck) evidence(f catalog.StaticPipeline, task string) *lineage.Evidence {
-	if f.Pipeline == nil || f.Task(task) == nil || f.Task(task).Disabled {
-		return nil
-	}
-	t := f.Task(task)
-	in := pipeline.Inputs{
-		Project:  v.project,
-		Pipeline: f.Name,
-		Task:     task,
-		Date:     calendar.DateOf(v.tx.Now),
-		Time:     v.tx.Now,
-		Params:   derive.Overlay(f.Params, t.Params),
-	}
-	return v.s.catalog.StaticEvidence(v.tx, f, t, in, &v.err)
-}
-
-// compare notes the tasks that differ. Either pipeline may be absent.
-func (v *impactCheck) compare(old, fresh catalog.StaticPipeline) {
-	whole := lineage.Job{Project: v.project, Pipeline: cmp.Or(old.Pipeline, fresh.Pipeline).Name}
-	var names []string
-	for _, p := range []*pipeline.Pipeline{old.Pipeline, fresh.Pipeline} {
-		for i := 0; p != nil && i < len(p.Tasks); i++ {
-			names = append(names, p.Tasks[i].Name)
-		}
-	}
-	for _, name := range lineage.Distinct(names) {
-		job, before, after := whole.Sibling(name), v.evidence(old, name), v.evidence(fresh, name)
-		if reflect.DeepEqual(before, after) {
+		if row.Version == 0 || !r.replaces(row.Name) {
 			continue
 		}
-		trace := func(e *lineage.Evidence) lineage.Record {
-			return lineage.Trace(job, cmp.Or(e, &lineage.Evidence{}), v.s.catalog.KnownColumns(v.tx, false, &v.err))
+		def, err := c.s.projects.Definition(c.tx, row.VersionID)
+		if err != nil {
+			return nil, err
 		}
-		revision := lineage.Revision{Before: trace(before), After: trace(after)}
-		if after == nil { // all that it was seen to write goes with it
-			edges, err := v.tx.Rows.Lineage(models.Production).JobEdges(job)
-			v.err, revision.Before.Edges = cmp.Or(v.err, err), append(revision.Before.Edges, edges...)
-		} else if !v.s.o.TaskTypes.HasStaticLineage(fresh.Task(name)) && len(revision.Before.Edges) > 0 {
-			revision.After.Gaps = []string{fmt.Sprintf("what a %s task writes is known only once it has run", fresh.Task(name).Kind)}
-		}
-		v.revisions = append(v.revisions, revision)
-		if len(revision.After.Gaps) > 0 {
-			v.unknown = append(v.unknown, lineage.Gap{Job: job, Reasons: revision.After.Gaps})
+		replaced[row.Name], err = c.s.catalog.StaticPipelineOf(c.tx, c.project, def)
+		if err != nil {
+			return nil, err
 		}
 	}
+	return replaced, nil
+}
+
+// compare notes the tasks that differ between two versions of a pipeline. Either version may have no Def.
+func (c *impactCheck) compare(old, next catalog.StaticPipeline) error {
+	var jobs []lineage.Job
+	for _, def := range []*pipeline.Pipeline{old.Def, next.Def} {
+		if def == nil {
+			continue
+		}
+		for _, task := range def.Tasks {
+			jobs = append(jobs, lineage.Job{Project: c.project, Pipeline: def.Name, Task: task.Name})
+		}
+	}
+	for _, job := range lineage.Distinct(jobs) {
+		if err := c.compareTask(job, old, next); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *impactCheck) compareTask(job lineage.Job, old, next catalog.StaticPipeline) error {
+	before, err := c.evidence(old, job.Task)
+	if err != nil {
+		return err
+	}
+	after, err := c.evidence(next, job.Task)
+	if err != nil {
+		return err
+	}
+	if reflect.DeepEqual(before, after) {
+		return nil
+	}
+	var revision lineage.Revision
+	revision.Before, err = catalog.Trace(c.tx, models.Production, job, cmp.Or(before, &lineage.Evidence{}))
+	if err != nil {
+		return err
+	}
+	revision.After, err = catalog.Trace(c.tx, models.Production, job, cmp.Or(after, &lineage.Evidence{}))
+	if err != nil {
+		return err
+	}
+	if after == nil { // all that the task was seen to write goes with it
+		edges, err := c.tx.Rows.Lineage(models.Production).JobEdges(job)
+		if err != nil {
+			return fmt.Errorf("read the edges of %s: %w", job, err)
+		}
+		revision.Before.Edges = append(revision.Before.Edges, edges...)
+	} else if task := next.Def.Task(job.Task); !c.s.o.TaskTypes.HasStaticLineage(task) && len(revision.Before.Edges) > 0 {
+		revision.After.Gaps = []string{fmt.Sprintf("what a %s task writes is known only once it has run", task.Kind)}
+	}
+	c.revisions = append(c.revisions, revision)
+	if len(revision.After.Gaps) > 0 {
+		c.unknown = append(c.unknown, lineage.Gap{Job: job, Kind: lineage.GapInJob, Reasons: revision.After.Gaps})
+	}
+	return nil
+}
+
+// evidence is nil for a task that the pipeline lacks or has disabled. Both sides of a comparison get the same date.
+func (c *impactCheck) evidence(static catalog.StaticPipeline, name string) (*lineage.Evidence, error) {
+	if static.Def == nil {
+		return nil, nil
+	}
+	task := static.Def.Task(name)
+	if task == nil || task.Disabled {
+		return nil, nil
+	}
+	in := pipeline.Inputs{
+		Project:  c.project,
+		Pipeline: static.Def.Name,
+		Task:     name,
+		Date:     calendar.DateOf(c.tx.Now),
+		Time:     c.tx.Now,
+		Params:   derive.Overlay(static.Def.Params, task.Params),
+	}
+	return c.s.catalog.StaticEvidence(c.tx, static, task, in)
 }

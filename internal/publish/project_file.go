@@ -1,10 +1,11 @@
 package publish
 
 import (
+	"bytes"
 	"context"
+	"fmt"
 	"io/fs"
 	"maps"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -22,27 +23,36 @@ const (
 )
 
 // ProjectFile gives a text file of a project as it is stored, which for project.yaml is without passwords.
-// It is empty if there is none.
+// Its source is empty if there is no such file.
 func (s *Service) ProjectFile(ctx context.Context, project, file string) (api.ProjectFile, error) {
 	row, err := s.projects.FindProject(s.db.Read(ctx), project)
 	if err != nil {
 		return api.ProjectFile{}, err
 	}
 	manifest, err := s.o.Blobs.Manifest(row.Tree)
-	var source []byte
-	if entry, ok := manifest[file]; ok {
-		source, err = s.o.Blobs.ReadHead(entry.Digest, maxEditedFile+1)
+	if err != nil {
+		return api.ProjectFile{}, fmt.Errorf("list the files of project %s: %w", project, err)
 	}
-	if len(source) > maxEditedFile || !utf8.Valid(source) || slices.Contains(source, 0) {
+	entry, exists := manifest[file]
+	if !exists {
+		return api.ProjectFile{Revision: row.Revision}, nil
+	}
+	source, err := s.o.Blobs.ReadHead(entry.Digest, maxEditedFile+1)
+	if err != nil {
+		return api.ProjectFile{}, fmt.Errorf("read %s: %w", file, err)
+	}
+	if len(source) > maxEditedFile || !isText(source) {
 		return api.ProjectFile{}, api.Invalid("%s is not UTF-8 text of at most %d KiB", file, maxEditedFile>>10)
 	}
-	return api.ProjectFile{Source: string(source), Revision: row.Revision}, err
+	return api.ProjectFile{Source: string(source), Revision: row.Revision}, nil
 }
+
+func isText(content []byte) bool { return utf8.Valid(content) && bytes.IndexByte(content, 0) < 0 }
 
 // SetProjectFile applies a project again with one file added or replaced, or makes a new project.
 func (s *Service) SetProjectFile(ctx context.Context, actor, project, file, ifMatch, source string) (applied *api.Applied, err error) {
 	err = s.changeProject(ctx, project, func(snap snapshot) error {
-		if err := checkPlace(snap.files, file); err != nil {
+		if err := checkPath(snap.files, file); err != nil {
 			return err
 		}
 		written, o := oneFile(file, source), api.ApplyOptions{Message: "Change " + file, IfMatch: ifMatch}
@@ -65,23 +75,18 @@ func (s *Service) RemoveProjectFile(ctx context.Context, actor, project, file, i
 		if _, ok := snap.files[file]; !ok {
 			return api.NotFound("project %s has no file %q", project, file)
 		}
-		if err := checkPlace(snap.files, file); err != nil {
+		if err := checkPath(snap.files, file); err != nil {
 			return err
 		}
-		applied, err = s.applyEdits(
-			ctx,
-			actor,
-			snap,
-			edits{removed: []string{file}},
-			api.ApplyOptions{Message: "Remove " + file, IfMatch: ifMatch},
-		)
+		options := api.ApplyOptions{Message: "Remove " + file, IfMatch: ifMatch}
+		applied, err = s.applyEdits(ctx, actor, snap, edits{removed: []string{file}}, options)
 		return err
 	})
 	return applied, err
 }
 
-// checkPlace refuses a path that cannot be a plain file of a project's.
-func checkPlace(manifest files.Manifest, file string) error {
+// checkPath refuses a path that cannot be a plain file of a project's.
+func checkPath(manifest files.Manifest, file string) error {
 	if !fs.ValidPath(file) || file == "." || pipeline.IsPipelineFile(file) {
 		return api.Invalid("%q must be a path within the project, such as sql/load.sql, and not a pipeline's", file)
 	}

@@ -7,45 +7,44 @@ import (
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
-// Review checks a pipeline's file against the rest of its project. It stores nothing.
-func (s *Service) Review(ctx context.Context, project, name, source string, impact bool) (review api.Review, err error) {
+// Review checks a pipeline's file against the rest of its project and, if impact is set, finds what it would break. It stores nothing.
+func (s *Service) Review(ctx context.Context, project, name, source string, impact bool) (api.Review, error) {
 	if err := pipeline.CheckName(name); err != nil {
-		return review, api.Invalid("%v", err)
+		return api.Review{}, api.Invalid("%v", err)
 	}
 	snap, err := s.existingSnapshot(s.db.Read(ctx), project)
 	if err != nil {
-		return review, err
+		return api.Review{}, err
 	}
 	file := snap.fileOf(name)
-	editor := editor{s: s, snap: snap, edits: edits{written: oneFile(file, source)}}
-	own, err := editor.resourcesOf(snap.rolledBack[name])
+	loader := editLoader{s: s, snap: snap, edits: edits{written: oneFile(file, source)}}
+	own, err := loader.resourcesOf(snap.rolledBack[name])
 	if err != nil {
-		return review, err
+		return api.Review{}, err
 	}
-	tree := editor.tree(file, "", own)
-	loaded, diagnostics, err := s.Load(ctx, project, tree, editor.optionsFor(file))
-	review.Diagnostics = diagnostics
-	if err != nil || diagnostics.HasErrors() || !impact {
-		return review, err
+	tree := loader.tree(file, "", own)
+	loaded, diagnostics, err := s.Load(ctx, project, tree, loader.optionsFor(file))
+	if err != nil {
+		return api.Review{}, err
 	}
-	review.Breaks, err = s.warnOfBreaks(ctx, release{loaded: loaded}, tree)
+	review := api.Review{Diagnostics: diagnostics}
+	if diagnostics.HasErrors() || !impact {
+		return review, nil
+	}
+	review.Breaks, err = s.findBreaks(ctx, release{loaded: loaded}, tree)
 	return review, err
 }
 
 // ReviewFile checks a project as it would be with one file, not a pipeline's, added or replaced. It stores nothing.
-func (s *Service) ReviewFile(ctx context.Context, project, file, source string) (review api.Review, err error) {
+func (s *Service) ReviewFile(ctx context.Context, project, file, source string) (api.Review, error) {
 	snap, err := s.existingSnapshot(s.db.Read(ctx), project)
 	if err != nil {
-		return review, err
+		return api.Review{}, err
 	}
-	if err := checkPlace(snap.files, file); err != nil {
-		return review, err
+	if err := checkPath(snap.files, file); err != nil {
+		return api.Review{}, err
 	}
-	_, review.Diagnostics, err = s.Load(
-		ctx,
-		project,
-		s.treeWith(snap.files, oneFile(file, source)),
-		api.ApplyOptions{Profile: snap.project.Profile},
-	)
-	return review, err
+	tree := s.treeWith(snap.files, edits{written: oneFile(file, source)})
+	_, diagnostics, err := s.Load(ctx, project, tree, api.ApplyOptions{Profile: snap.project.Profile})
+	return api.Review{Diagnostics: diagnostics}, err
 }

@@ -3,10 +3,9 @@ package publish
 import (
 	"context"
 	"errors"
-	"io/fs"
+	"fmt"
 	"maps"
 	"path"
-	"testing/fstest"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/files"
@@ -25,40 +24,45 @@ type snapshot struct {
 	published, drafts, rolledBack map[string]*projects.Definition
 }
 
-// snapshot reads the revision first, so that any change made during the other reads is noticed.
+// snapshot reads a project's revision before the rest, so that any change made during the other reads is noticed.
 func (s *Service) snapshot(tx txn.Tx, project string) (snapshot, error) {
 	snap := snapshot{
-		project:   models.Project{Name: project},
-		published: map[string]*projects.Definition{}, drafts: map[string]*projects.Definition{}, rolledBack: map[string]*projects.Definition{},
+		project:    models.Project{Name: project},
+		published:  map[string]*projects.Definition{},
+		drafts:     map[string]*projects.Definition{},
+		rolledBack: map[string]*projects.Definition{},
 	}
 	row, err := tx.Rows.Project(project)
 	if err == nil {
 		snap.project = *row
 	} else if !errors.Is(err, models.ErrNotFound) {
-		return snap, err
+		return snapshot{}, err
 	}
-	if snap.files, err = s.o.Blobs.Manifest(snap.project.Tree); err != nil {
-		return snap, err
+	snap.files, err = s.o.Blobs.Manifest(snap.project.Tree)
+	if err != nil {
+		return snapshot{}, fmt.Errorf("list the files of project %s: %w", project, err)
 	}
 	pipelines, err := tx.Rows.Pipelines(models.PipelineFilter{Project: project})
 	if err != nil {
-		return snap, err
+		return snapshot{}, err
 	}
 	for _, p := range pipelines {
 		if p.DraftID != 0 {
-			if snap.drafts[p.Name], err = s.projects.Definition(tx, p.DraftID); err != nil {
-				return snap, err
+			draft, err := s.projects.Definition(tx, p.DraftID)
+			if err != nil {
+				return snapshot{}, err
 			}
+			snap.drafts[p.Name] = draft
 		}
 		if p.VersionID == 0 {
 			continue
 		}
 		def, err := s.projects.Definition(tx, p.VersionID)
 		if err != nil {
-			return snap, err
+			return snapshot{}, err
 		}
 		snap.published[p.Name] = def
-		if def.Version.Source != "" {
+		if def.Version.Source != "" { // a version that runs in place has no stored file
 			snap.files[def.File] = files.Entry{Digest: def.Version.Source}
 		}
 		if p.RolledBack {
@@ -73,10 +77,13 @@ func (snap snapshot) exists() bool { return snap.project.Revision > 0 }
 // existingSnapshot is snapshot for a project that must exist.
 func (s *Service) existingSnapshot(tx txn.Tx, project string) (snapshot, error) {
 	snap, err := s.snapshot(tx, project)
-	if err == nil && !snap.exists() {
-		err = projects.UnknownProject(project)
+	if err != nil {
+		return snapshot{}, err
 	}
-	return snap, err
+	if !snap.exists() {
+		return snapshot{}, projects.UnknownProject(project)
+	}
+	return snap, nil
 }
 
 // fileOf names the file that holds, or would hold, a pipeline.
@@ -123,28 +130,9 @@ func isResource(file string) bool {
 	return file != "project.yaml" && path.Base(file) != "params.yaml" && !pipeline.IsTestFile(file) && !pipeline.IsPipelineFile(file)
 }
 
-// treeWith gives a manifest's tree with some files added or replaced. Their contents
-// stay in memory, since they may hold a password that is not sealed yet.
-func (s *Service) treeWith(manifest files.Manifest, edits fstest.MapFS) fs.FS {
-	manifest = maps.Clone(manifest)
-	for file, edit := range edits {
-		manifest[file] = files.Entry{Executable: manifest[file].Executable || edit.Mode&0o100 != 0}
-	}
-	return editedTree{s.o.Blobs.Tree(manifest), edits}
-}
-
-func oneFile(name, content string) fstest.MapFS { return fstest.MapFS{name: {Data: []byte(content)}} }
-
-type editedTree struct {
-	stored fs.FS
-	edits  fstest.MapFS
-}
-
-func (t editedTree) Stat(path string) (fs.FileInfo, error) { return fs.Stat(t.stored, path) }
-
-func (t editedTree) Open(path string) (fs.File, error) {
-	if t.edits[path] != nil {
-		return t.edits.Open(path)
-	}
-	return t.stored.Open(path)
+// resourcesIn gives the part of a manifest that is resources.
+func resourcesIn(manifest files.Manifest) files.Manifest {
+	resources := maps.Clone(manifest)
+	maps.DeleteFunc(resources, func(file string, _ files.Entry) bool { return !isResource(file) })
+	return resources
 }

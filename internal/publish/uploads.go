@@ -26,12 +26,13 @@ func (s *Service) Upload(ctx context.Context, actor, project, name string, conte
 		return api.Upload{}, err
 	}
 	row := &models.Upload{Project: project, Path: name, Actor: actor}
-	err := s.StoringFiles(ctx, func() (err error) {
-		limited := &io.LimitedReader{R: content, N: api.MaxUploadBytes + 1}
-		if row.Digest, err = s.o.Blobs.Put(refuseEnd{limited}); err != nil {
+	err := s.StoringFiles(ctx, func() error {
+		counted := &uploadReader{content: content}
+		digest, err := s.o.Blobs.Put(counted)
+		if err != nil {
 			return err
 		}
-		row.Size = api.MaxUploadBytes + 1 - limited.N
+		row.Digest, row.Size = digest, counted.size
 		return s.db.Write(ctx, func(tx txn.Tx) error {
 			if err := s.projects.NoteChange(tx, auth.CallerOf(ctx), project); err != nil {
 				return err
@@ -41,17 +42,26 @@ func (s *Service) Upload(ctx context.Context, actor, project, name string, conte
 			return models.Put(tx.Rows, row)
 		})
 	})
-	return describeUpload(*row), err
+	if err != nil {
+		return api.Upload{}, err
+	}
+	return describeUpload(*row), nil
 }
 
-// refuseEnd fails at its limit, so that what was read is not stored as if it were whole.
-type refuseEnd struct{ *io.LimitedReader }
+// uploadReader counts an upload's bytes. It fails past the limit, so that a part is not stored as if it were whole.
+type uploadReader struct {
+	content io.Reader
+	size    int64
+}
 
-func (r refuseEnd) Read(data []byte) (int, error) {
-	if r.N == 0 {
+// Read implements [io.Reader].
+func (r *uploadReader) Read(data []byte) (int, error) {
+	n, err := r.content.Read(data)
+	r.size += int64(n)
+	if r.size > api.MaxUploadBytes {
 		return 0, api.Invalid("the file exceeds the limit of %d GiB", api.MaxUploadBytes>>30)
 	}
-	return r.LimitedReader.Read(data)
+	return n, err
 }
 
 // Uploads lists a project's uploads.
@@ -67,9 +77,11 @@ func (s *Service) Uploads(ctx context.Context, project string) ([]api.Upload, er
 // DeleteUpload removes an upload from later runs.
 func (s *Service) DeleteUpload(ctx context.Context, project, name string) error {
 	return s.db.Write(ctx, func(tx txn.Tx) error {
-		if rows, err := tx.Rows.Uploads(project, name); err != nil {
+		rows, err := tx.Rows.Uploads(project, name)
+		if err != nil {
 			return err
-		} else if len(rows) == 0 {
+		}
+		if len(rows) == 0 {
 			return api.NotFound("project %q has no upload %q", project, name)
 		}
 		tx.Rows.OnCommit(s.sweepSoon)

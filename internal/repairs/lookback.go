@@ -18,67 +18,86 @@ type lookback struct {
 	awaited []lineage.Job
 }
 
-// findLookbacks notes them by job and, if there are any, widens the survey to the dates that they may reach.
-func (p *planner) findLookbacks(producers []lineage.Job, last calendar.Date) {
-	p.lookbacks = map[lineage.Job][]lookback{}
-	tainted := slices.Concat(producers, p.spread.Jobs)
+// findLookbacks fills lookbacks for the jobs that the bad data reached.
+func (p *planner) findLookbacks() {
+	withBadData := slices.Concat(p.spread.Writers, p.spread.Jobs)
 	for _, job := range p.spread.Jobs {
-		if p.survey.Pipelines.Task(job) == nil {
+		if p.lookup.TaskDef(job) == nil {
 			continue
 		}
-		for _, w := range catalog.WaitsAbove(p.survey.Pipelines(job), job.Task) {
-			if w.Period.String() == "today" {
+		for _, wait := range catalog.WaitsAbove(p.lookup.Pipeline(job), job.Task) {
+			if wait.Period.IsCurrent() {
 				continue
 			}
-			if awaited := slices.DeleteFunc(
-				slices.Clone(tainted),
-				func(other lineage.Job) bool { return !catalog.LooksBack(job, w, other) },
-			); len(
-				awaited,
-			) > 0 {
-				p.lookbacks[job] = append(p.lookbacks[job], lookback{w.Period, awaited})
+			var awaited []lineage.Job
+			for _, other := range withBadData {
+				if catalog.LooksBack(job, wait, other) {
+					awaited = append(awaited, other)
+				}
+			}
+			if len(awaited) > 0 {
+				p.lookbacks[job] = append(p.lookbacks[job], lookback{period: wait.Period, awaited: awaited})
 			}
 		}
-	}
-	if len(p.lookbacks) > 0 {
-		p.survey.Last = last.AddDays(maxRepairDays).String()
-		clear(p.survey.RunsByPipeline)
 	}
 }
 
-// lateJobs lists the jobs that the bad data reached on a date after those asked for.
-func (p *planner) lateJobs(date calendar.Date) []lineage.Job {
+// jobsLookingBack lists the jobs whose lookbacks from a date cover bad data, and the jobs that follow those.
+func (p *planner) jobsLookingBack(date calendar.Date) ([]lineage.Job, error) {
 	reached := map[lineage.Job]bool{}
-	for job, lookbacks := range p.lookbacks {
-		item := p.survey.RunsOn(job, date.String())
-		if len(item) == 0 {
+	for job := range p.lookbacks {
+		covers, err := p.coversBadDate(job, date)
+		if err != nil {
+			return nil, err
+		}
+		if covers {
+			reached[job] = true
+		}
+	}
+	isReached := func(job lineage.Job) bool { return reached[job] }
+	for changed := len(reached) > 0; changed; {
+		changed = false
+		for _, job := range p.spread.Jobs {
+			earlier := p.spread.After[job]
+			if task := p.lookup.TaskDef(job); task != nil {
+				earlier = slices.Concat(earlier, derive.Each(task.Needs, job.Sibling))
+			}
+			if !reached[job] && slices.ContainsFunc(earlier, isReached) {
+				reached[job] = true
+				changed = true
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(p.spread.Jobs), func(job lineage.Job) bool { return !reached[job] }), nil
+}
+
+// coversBadDate reports whether a job's run on a date waited for a period in which an awaited job wrote bad data.
+func (p *planner) coversBadDate(job lineage.Job, date calendar.Date) (bool, error) {
+	dayRuns := p.lookup.RunsOn(job, date.String())
+	if len(dayRuns) == 0 {
+		return false, nil
+	}
+	runTime := dayRuns[0].Time.Time().In(runs.ZoneOf(dayRuns[0]))
+	settings, err := p.s.projects.Settings(p.tx, job.Project)
+	if err != nil {
+		return false, err
+	}
+	businessDays := pipeline.WorkingWeek()
+	clock, _ := p.lookup.Pipeline(job).Clock(settings) // a broken clock names no calendar
+	if clock.Calendar != "" {
+		businessDays = settings.Calendars[clock.Calendar]
+	}
+	for _, l := range p.lookbacks[job] {
+		span, err := l.period.Span(date, runTime, businessDays)
+		if err != nil { // such a wait failed, and so let no data through
 			continue
 		}
-		settings, err := p.s.projects.Settings(p.survey.Tx, job.Project)
-		p.survey.Check(err)
-		days := pipeline.WorkingWeek()
-		if clock, _ := p.survey.Pipelines(job).Clock(settings); clock.Calendar != "" { // a broken clock names none
-			days = settings.Calendars[clock.Calendar]
-		}
-		for _, l := range lookbacks {
-			span, err := l.period.Span(date, item[0].Time.Time().In(runs.ZoneOf(item[0])), days)
-			within := func(bad string) bool { return err == nil && span.First.String() <= bad && bad <= span.Last.String() }
-			if slices.ContainsFunc(l.awaited, func(awaited lineage.Job) bool { return slices.ContainsFunc(p.badDates[awaited], within) }) {
-				reached[job] = true
+		first, last := span.First.String(), span.Last.String()
+		for _, awaited := range l.awaited {
+			if slices.ContainsFunc(p.badDates[awaited], func(bad string) bool { return first <= bad && bad <= last }) {
+				return true, nil
 			}
 		}
 	}
-	for grown := len(reached) > 0; grown; {
-		grown = false
-		for _, job := range p.spread.Jobs {
-			before := p.spread.After[job]
-			if t := p.survey.Pipelines.Task(job); t != nil {
-				before = slices.Concat(before, derive.Each(t.Needs, job.Sibling))
-			}
-			if !reached[job] && slices.ContainsFunc(before, func(other lineage.Job) bool { return reached[other] }) {
-				reached[job], grown = true, true
-			}
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(p.spread.Jobs), func(job lineage.Job) bool { return !reached[job] })
+	return false, nil
 }

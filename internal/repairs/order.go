@@ -12,96 +12,122 @@ import (
 	"github.com/tideway-dev/tideway/models"
 )
 
-// connect puts a rerun after its needs, its producers, what it waits for, and its own earlier ones.
-func (p *planner) connect(d day, i int) {
-	r := p.reruns[i]
-	def := p.survey.Pipelines(r.job)
-	task, seen := def.Task(r.job.Task), map[string]bool{}
-	for needs := slices.Clone(task.Needs); len(needs) > 0; needs = needs[1:] {
-		if seen[needs[0]] {
-			continue
-		}
-		seen[needs[0]] = true
-		if j, ok := p.find(d, r.job.Sibling(needs[0]), r.run); ok {
-			r.Needs = append(r.Needs, j)
-		} else {
-			needs = append(needs, def.Task(needs[0]).Needs...)
-		}
-	}
+// orderRerun puts a rerun after its needs, its producers, what it waits for, and its job's earlier reruns.
+func (p *planner) orderRerun(d day, index int) {
+	r := p.reruns[index]
+	def := p.lookup.Pipeline(r.job)
+	task := def.Task(r.job.Task)
+	needed := p.orderAfterNeeds(d, r, def)
+
 	// Within one run, needs decide: a writer below the task left its output for the next run.
 	unordered := func(name string) bool {
-		return name != task.Name && !seen[name] && !def.Ancestors(task.Name)[name] && !def.Descendants(task.Name)[name]
+		return name != task.Name && !needed[name] && !def.Ancestors(task.Name)[name] && !def.Descendants(task.Name)[name]
 	}
-	earlier := slices.Clone(p.spread.After[r.job])
+	producers := slices.Clone(p.spread.After[r.job])
 	if task.WaitFor != nil {
-		earlier = append(earlier, catalog.AwaitedBy(r.job, def, p.survey.Pipelines)...)
+		producers = append(producers, catalog.AwaitedJobs(r.job, def, p.lookup.Pipeline)...)
 	}
-	for _, job := range lineage.Distinct(earlier) {
-		for _, j := range d.byJob[job] {
-			if job.Path() != r.job.Path() || p.reruns[j].run == r.run && unordered(job.Task) {
-				r.After = append(r.After, j)
+	for _, job := range lineage.Distinct(producers) {
+		for _, i := range d.byJob[job] {
+			if job.Path() != r.job.Path() || p.reruns[i].run == r.run && unordered(job.Task) {
+				r.order.After = append(r.order.After, i)
 			}
 		}
 	}
 	for _, l := range p.lookbacks[r.job] {
 		for _, job := range l.awaited {
-			if j, ok := p.latest[job]; ok {
-				r.After = append(r.After, j)
+			if i, ok := p.lastRerun[job]; ok {
+				r.order.After = append(r.order.After, i)
 			}
 		}
 	}
-	if at := slices.Index(d.byJob[r.job], i); at > 0 {
-		r.After = append(r.After, d.byJob[r.job][at-1])
-	} else if j, ok := p.latest[r.job]; ok {
-		r.After = append(r.After, j)
+	sameJob := d.byJob[r.job]
+	position := slices.Index(sameJob, index)
+	if position > 0 {
+		r.order.After = append(r.order.After, sameJob[position-1])
+	} else if i, ok := p.lastRerun[r.job]; ok {
+		r.order.After = append(r.order.After, i)
 	}
 }
 
-// makeSteps gathers into a step the reruns that one run can take together.
-func (p *planner) makeSteps() {
-	stages, order := lineage.Stages(derive.Each(p.reruns, func(r *rerun) lineage.Rerun { return r.Rerun }))
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(stages[a], stages[b]) })
-	type slot struct {
-		path, date string
-		run        *models.Run
-		stage      int
-	}
-	numbers := map[slot]int{}
-	behind := make([][]int, len(p.reruns)) // the steps that stand for each rerun: its own, or if it is held, those before it
-	for _, i := range order {
-		r := p.reruns[i]
-		var after []int
-		for _, j := range slices.Concat(r.Needs, r.After) {
-			if stages[j] < stages[i] || slices.Contains(r.Needs, j) { // or else it closes a circle
-				after = append(after, behind[j]...)
-			}
-		}
-		behind[i] = lineage.Distinct(after)
-		if r.held {
+// orderAfterNeeds puts a rerun after the nearest tasks above it that are rerun in the same run. It gives the tasks that it visited.
+func (p *planner) orderAfterNeeds(d day, r *rerun, def *pipeline.Pipeline) map[string]bool {
+	visited := map[string]bool{}
+	queue := slices.Clone(def.Task(r.job.Task).Needs)
+	for len(queue) > 0 {
+		need := queue[0]
+		queue = queue[1:]
+		if visited[need] {
 			continue
 		}
-		at := slot{r.job.Path(), r.date, r.run, stages[i]}
-		if numbers[at] == 0 {
-			step := api.RepairStep{Project: r.job.Project, Pipeline: r.job.Pipeline, Date: r.date}
-			if r.run != nil {
-				step.Run = r.run.ID
-			}
-			p.plan.Steps = append(p.plan.Steps, step)
-			numbers[at] = len(p.plan.Steps)
+		visited[need] = true
+		if i, ok := p.findRerun(d, r.job.Sibling(need), r.run); ok {
+			r.order.Needs = append(r.order.Needs, i)
+		} else {
+			queue = append(queue, def.Task(need).Needs...)
 		}
-		step := &p.plan.Steps[numbers[at]-1]
+	}
+	return visited
+}
+
+// stepKey is what the reruns of one step share.
+type stepKey struct {
+	pipeline, date string
+	run            *models.Run
+	stage          int
+}
+
+// makeSteps gathers into a step the reruns that one run can take together. Steps are numbered from 1.
+func (p *planner) makeSteps() {
+	stages, sorted := lineage.Stages(derive.Each(p.reruns, func(r *rerun) lineage.Rerun { return r.order }))
+	slices.SortStableFunc(sorted, func(a, b int) int { return cmp.Compare(stages[a], stages[b]) })
+	numbers := map[stepKey]int{}
+	// stepsOf gives the steps that stand for each rerun: its own or, if it is held, those before it.
+	stepsOf := make([][]int, len(p.reruns))
+	for _, i := range sorted {
+		r := p.reruns[i]
+		var after []int
+		for _, j := range slices.Concat(r.order.Needs, r.order.After) {
+			if stages[j] < stages[i] || slices.Contains(r.order.Needs, j) { // any other would close a circle
+				after = append(after, stepsOf[j]...)
+			}
+		}
+		if r.held {
+			stepsOf[i] = lineage.Distinct(after)
+			continue
+		}
+		key := stepKey{pipeline: r.job.Path(), date: r.date, run: r.run, stage: stages[i]}
+		if numbers[key] == 0 {
+			numbers[key] = p.addStep(r)
+		}
+		number := numbers[key]
+		step := &p.plan.Steps[number-1]
 		step.Tasks = append(step.Tasks, api.RepairTask{Name: r.job.Task, Reason: r.reason})
-		after = slices.DeleteFunc(append(after, step.After...), func(n int) bool { return n == numbers[at] })
-		step.After, behind[i] = slices.Compact(slices.Sorted(slices.Values(after))), []int{numbers[at]}
+		after = slices.DeleteFunc(append(after, step.After...), func(other int) bool { return other == number })
+		step.After = slices.Compact(slices.Sorted(slices.Values(after)))
+		stepsOf[i] = []int{number}
 	}
 	p.addSkips()
+}
+
+// addStep adds an empty step for a rerun's run, and gives its number.
+func (p *planner) addStep(r *rerun) int {
+	step := api.RepairStep{Project: r.job.Project, Pipeline: r.job.Pipeline, Date: r.date}
+	if r.run != nil {
+		step.Run = r.run.ID
+	}
+	p.plan.Steps = append(p.plan.Steps, step)
+	return len(p.plan.Steps)
 }
 
 // addSkips has each run's steps pass over the held tasks that never had their turn.
 func (p *planner) addSkips() {
 	skips := map[string][]string{}
 	for _, r := range p.reruns {
-		if r.held && r.run != nil && !r.run.Pruned && p.survey.Task(r.run, r.job.Task).State == pipeline.UpstreamFailed {
+		if !r.held || r.run == nil || r.run.Pruned {
+			continue
+		}
+		if p.lookup.TaskState(r.run, r.job.Task).State == pipeline.UpstreamFailed {
 			skips[r.run.ID] = append(skips[r.run.ID], r.job.Task)
 		}
 	}

@@ -1,0 +1,98 @@
+package catalog
+
+import (
+	"fmt"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/runs"
+	"github.com/tideway-dev/tideway/internal/txn"
+	"github.com/tideway-dev/tideway/models"
+)
+
+// RunEnded does what a run's end means for the graph and for triggers. Lineage never fails a run.
+func (s *Service) RunEnded(r runs.Run) error {
+	err := r.Tx.Try(func() error { return s.updateForEndedRun(r) })
+	if api.Refused(err) {
+		return nil
+	}
+	return err
+}
+
+func (s *Service) updateForEndedRun(r runs.Run) error {
+	jobs, err := r.Tx.Rows.Lineage(r.Row.Scope()).Jobs(r.Row.Project, r.Row.Pipeline)
+	if err != nil {
+		return err
+	}
+	if len(jobs) == 0 || r.Row.Launch.DryRun {
+		return nil
+	}
+	for _, job := range jobs {
+		if job.VersionID < r.Row.VersionID {
+			if err := endJobWithoutEvidence(r, job.Job()); err != nil {
+				return err
+			}
+		}
+	}
+	return s.announceRun(r)
+}
+
+// endJobWithoutEvidence ends the edges of a task that has changed, and has now succeeded without using any dataset.
+func endJobWithoutEvidence(r runs.Run, job lineage.Job) error {
+	task, err := r.Tx.Rows.TaskRun(models.TaskKey{RunID: r.Row.ID, Task: job.Task})
+	if err != nil {
+		return err
+	}
+	if task.State != pipeline.Succeeded || task.Attempts == 0 || r.Row.Retried {
+		return nil
+	}
+	attempt, err := r.Tx.Rows.Attempt(task.Key(), task.Attempts)
+	if err != nil {
+		return err
+	}
+	if attempt == nil || attempt.State != pipeline.Succeeded || attempt.Evidence != nil {
+		return nil // the success was forced, or its evidence has yet to be recorded
+	}
+	return r.Tx.Rows.Lineage(r.Row.Scope()).EndJob(job, r.Tx.Instant())
+}
+
+// PipelinePublished fits the graph and the triggers to a pipeline's new version: the tasks that it lacks lose their edges.
+func (s *Service) PipelinePublished(tx txn.Tx, row *models.Pipeline, def *pipeline.Pipeline) error {
+	if err := endJobs(tx, row, func(task string) bool { return def.Task(task) == nil }); err != nil {
+		return err
+	}
+	var triggers []models.DatasetTrigger
+	for _, dataset := range def.OnUpdate {
+		triggers = append(triggers, models.DatasetTrigger{LastPart: lineage.LastPart(nameOf(dataset)), PipelineID: row.ID})
+	}
+	return tx.Rows.SetTriggers(row.ID, triggers)
+}
+
+// PipelineDeleted ends the edges of a pipeline's tasks, and removes its triggers.
+func (s *Service) PipelineDeleted(tx txn.Tx, row *models.Pipeline) error {
+	if err := endJobs(tx, row, func(string) bool { return true }); err != nil {
+		return err
+	}
+	return tx.Rows.SetTriggers(row.ID, nil)
+}
+
+// endJobs ends, in both graphs, the edges of a pipeline's removed tasks.
+func endJobs(tx txn.Tx, row *models.Pipeline, removed func(task string) bool) error {
+	for _, scope := range []models.Scope{models.Production, models.Debug} {
+		graph := tx.Rows.Lineage(scope)
+		jobs, err := graph.Jobs(row.Project, row.Name)
+		if err != nil {
+			return err
+		}
+		for _, job := range jobs {
+			if !removed(job.Task) {
+				continue
+			}
+			if err := graph.EndJob(job.Job(), tx.Instant()); err != nil {
+				return fmt.Errorf("end the lineage of %s: %w", job.Job(), err)
+			}
+		}
+	}
+	return nil
+}

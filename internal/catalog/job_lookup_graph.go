@@ -1,0 +1,59 @@
+package catalog
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/models"
+)
+
+// Graph is production's lineage, with the edges that held when tables were written for the lookup's dates.
+func (l *JobLookup) Graph() models.Lineage {
+	graph := l.tx.Rows.Lineage(models.Production)
+	graph.First, graph.Last = l.first, l.last
+	return graph
+}
+
+// GraphWithTried is Graph with the edges that the failed attempts on the dates would have added. It also lists those.
+func (l *JobLookup) GraphWithTried() (source lineage.Source, tried []lineage.Edge) {
+	tried, err := l.tx.Rows.TriedEdges(l.first, l.last)
+	l.keepError(err)
+	return lineage.Source(l.Graph().Edges).With(tried, nil), tried
+}
+
+// Producers finds the jobs that write some datasets, and gives one such edge for each job.
+func (l *JobLookup) Producers(source lineage.Source, datasets ...lineage.Dataset) []lineage.Edge {
+	edges, err := source(lineage.Upstream, datasets, false)
+	l.keepError(err)
+	slices.SortFunc(edges, func(a, b lineage.Edge) int { return cmp.Or(a.Job.Compare(b.Job), a.To.Compare(b.To)) })
+	edges = slices.CompactFunc(edges, func(a, b lineage.Edge) bool { return a.Job == b.Job })
+	return slices.DeleteFunc(edges, func(edge lineage.Edge) bool { return !l.countsAsProducer(edge.Job) })
+}
+
+// presentProducers is Producers in production's graph as it is now.
+func (l *JobLookup) presentProducers(datasets ...lineage.Dataset) []lineage.Edge {
+	return l.Producers(l.tx.Rows.Lineage(models.Production).Edges, datasets...)
+}
+
+// countsAsProducer reports whether the reading project waits for a job. Only another tool's job may not count.
+func (l *JobLookup) countsAsProducer(job lineage.Job) bool {
+	if l.readingProject == "" || !job.Outside() {
+		return true
+	}
+	row, err := l.tx.Rows.Lineage(models.Production).Job(job)
+	l.keepError(err)
+	return row.Audience.Has(l.readingProject)
+}
+
+// HasWritten reports whether a job has written any dataset for a date. That is known even after its run is deleted.
+func (l *JobLookup) HasWritten(job lineage.Job, date string) bool {
+	writes, err := l.tx.Rows.WritesBy(job, date)
+	l.keepError(err)
+	return slices.ContainsFunc(writes, l.countsAsWrite)
+}
+
+// countsAsWrite reports whether a write counts for the reading project.
+func (l *JobLookup) countsAsWrite(write models.DatasetWrite) bool {
+	return l.readingProject == "" || write.Audience.Has(l.readingProject)
+}
