@@ -1,0 +1,138 @@
+package repairs_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/control/controltest"
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+const (
+	now     = "2027-03-03T00:00:00Z"
+	date    = "2027-03-01"
+	oneTask = "tasks: [{name: t, shell: 'true'}]"
+)
+
+var (
+	clean  = controltest.Outcome{Task: "t", SQL: "INSERT INTO clean (a, b) SELECT a, b FROM raw"}
+	report = controltest.Outcome{Task: "t", SQL: "INSERT INTO report (a) SELECT a FROM clean"}
+)
+
+// runChain runs raw -> clean -> report on some dates.
+func runChain(s *controltest.Server, dates ...string) {
+	s.Apply("x", controltest.Files{"clean.pipeline.yaml": oneTask, "report.pipeline.yaml": oneTask})
+	for _, day := range dates {
+		s.RunWith("x", "clean", day, clean)
+		s.RunWith("x", "report", day, report)
+	}
+}
+
+func steps(s *controltest.Server, request api.RepairRequest) []string {
+	plan, err := s.Repairs.PlanRepair(s.T.Context(), request)
+	require.NoError(s.T, err)
+	var lines []string
+	for _, step := range plan.Steps {
+		lines = append(lines, fmt.Sprint(step.Pipeline, " ", step.Date, " after ", step.After))
+	}
+	return lines
+}
+
+// advance moves a repair on, and gives its state followed by those of its steps.
+func advance(s *controltest.Server, id string) string {
+	_, err := s.Repairs.AdvanceRepair(s.T.Context(), id)
+	require.NoError(s.T, err)
+	repair, err := s.Repairs.Repair(s.T.Context(), id)
+	require.NoError(s.T, err)
+	states := string(repair.State) + ":"
+	for _, step := range repair.Steps {
+		states += " " + string(step.State)
+	}
+	return states
+}
+
+func TestAPlanFollowsLineageAndDates(t *testing.T) {
+	s := controltest.New(t, now)
+	runChain(s, date, "2027-03-02")
+	assert.Equal(t, []string{"clean 2027-03-01 after []"}, steps(s, api.RepairRequest{Dataset: "raw", Column: "b", Date: date}))
+	assert.Equal(t, []string{"report 2027-03-01 after []"}, steps(s, api.RepairRequest{Dataset: "clean", Date: date}))
+	assert.Equal(t, []string{
+		"clean 2027-03-01 after []", "report 2027-03-01 after [1]", "clean 2027-03-02 after [1]", "report 2027-03-02 after [2 3]",
+	}, steps(s, api.RepairRequest{Dataset: "raw", First: date, Last: "2027-03-02"}))
+}
+
+func TestOnlyAGapInTheTaskItselfHoldsItBack(t *testing.T) {
+	controltest.OnEachDatabase(t, now, func(t *testing.T, s *controltest.Server) {
+		s.Apply("x", controltest.Files{"view.pipeline.yaml": oneTask, "unread.pipeline.yaml": oneTask})
+		view := map[string]lineage.Described{
+			"rates": {Dataset: controltest.Warehouse.Table("rates"), Columns: []lineage.Field{{Name: "r"}}, View: true},
+		}
+		const join = " SELECT raw.a FROM raw, rates"
+		s.RunWith("x", "view", date, controltest.Outcome{Task: "t", SQL: "INSERT INTO one" + join, Tables: view})
+		s.RunWith("x", "unread", date, controltest.Outcome{Task: "t", SQL: "INSERT INTO two" + join + "; INSERT INTO (", Tables: view})
+
+		request := api.RepairRequest{Dataset: "raw", Date: date}
+		plan, err := s.Repairs.PlanRepair(t.Context(), request)
+		require.NoError(t, err)
+		assert.Len(t, plan.Unknown, 2)
+		unread := lineage.Job{Project: "x", Pipeline: "unread", Task: "t"}
+		assert.Equal(t, []api.HeldTask{{Job: unread, Reason: "its lineage is unknown", Nameable: true}}, plan.Held)
+		assert.Equal(t, []string{"view 2027-03-01 after []"}, steps(s, request))
+
+		request.Include = []string{unread.String()}
+		assert.Len(t, steps(s, request), 2)
+	})
+}
+
+func TestARepairStopsAtAFailureAndResumesThere(t *testing.T) {
+	controltest.OnEachDatabase(t, now, func(t *testing.T, s *controltest.Server) {
+		runChain(s, date)
+		repair, err := s.Repairs.StartRepair(t.Context(), "test", "", api.RepairRequest{Dataset: "raw", Date: date})
+		require.NoError(t, err)
+		steer := func(action api.Action) {
+			_, err := s.Repairs.SteerRepair(t.Context(), repair.ID, action)
+			require.NoError(t, err)
+		}
+		require.Equal(t, "running: running pending", advance(s, repair.ID))
+		require.Equal(t, "running: running pending", advance(s, repair.ID), "a repeated wake changes nothing")
+
+		s.EndWith(repair.Steps[0].Run, controltest.Outcome{Task: "t", Error: "disk full"})
+		require.Equal(t, "failed: failed pending", advance(s, repair.ID))
+
+		steer(api.Resume)
+		require.Equal(t, "running: running pending", advance(s, repair.ID))
+		steer(api.Pause)
+		s.EndWith(repair.Steps[0].Run, clean)
+		require.Equal(t, "paused: succeeded pending", advance(s, repair.ID))
+
+		steer(api.Resume)
+		require.Equal(t, "running: succeeded running", advance(s, repair.ID))
+		s.EndWith(repair.Steps[1].Run, report)
+		require.Equal(t, "succeeded: succeeded succeeded", advance(s, repair.ID))
+	})
+}
+
+func TestStartRefusesAChangedPlanAndRepeatsNothingForAKey(t *testing.T) {
+	s := controltest.New(t, now)
+	runChain(s, date)
+	request := api.RepairRequest{Dataset: "raw", Date: date}
+	shown, err := s.Repairs.PlanRepair(t.Context(), request)
+	require.NoError(t, err)
+	s.RunWith("x", "report", date, report)
+	request.Digest = shown.Digest
+	_, err = s.Repairs.StartRepair(t.Context(), "test", "key", request)
+	require.ErrorContains(t, err, "the plan has changed")
+
+	request.Digest = ""
+	first, err := s.Repairs.StartRepair(t.Context(), "test", "key", request)
+	require.NoError(t, err)
+	again, err := s.Repairs.StartRepair(t.Context(), "test", "key", request)
+	require.NoError(t, err)
+	assert.Equal(t, first.ID, again.ID)
+	assert.Equal(t, pipeline.Running, again.State)
+}
