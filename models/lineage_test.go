@@ -20,9 +20,10 @@ func TestLineageLevelsOffAndKeepsThePresent(t *testing.T) {
 		for day := Instant(1); day <= days; day++ {
 			require.NoError(t, store.Write(t.Context(), func(tx *Tx) error {
 				to, job := dated(day), lineage.Job{Project: "tool", Task: "job"}
+				edge := lineage.Edge{Job: job, From: lineage.Node{Dataset: source}, To: lineage.Node{Dataset: to}, Role: lineage.RoleTable}
 				for _, err := range []error{
 					tx.Lineage(Production).EndJob(job, day),
-					Put(tx, &LineageEdge{Since: day, Edge: lineage.Edge{Job: job, From: lineage.Node{Dataset: source}, To: lineage.Node{Dataset: to}, Role: lineage.RoleTable}}),
+					Put(tx, &LineageEdge{Since: day, Edge: edge}),
 					PutAll(tx, []Dataset{{Namespace: "db", Name: source.Name, Used: 1}, {Namespace: "db", Name: to.Name, Used: day}}),
 					Put(tx, &DatasetUse{RunID: to.Name, Use: lineage.Use{Dataset: source}, Ended: day}),
 					Put(tx, &DatasetWrite{Namespace: "db", Name: to.Name, Project: job.Project, Task: job.Task, Date: to.Name, Ended: day}),

@@ -16,20 +16,11 @@ import (
 )
 
 // ParseEvents reads one event, a list of them, or JSON Lines.
-func ParseEvents(data []byte) (events []Event, err error) {
+func ParseEvents(data []byte) ([]Event, error) {
 	data = bytes.TrimSpace([]byte(textfile.Decode(data)))
-	if bytes.HasPrefix(data, []byte("[")) {
-		err = json.Unmarshal(data, &events)
-	} else {
-		for decoder := json.NewDecoder(bytes.NewReader(data)); err == nil; {
-			var e Event
-			if err = decoder.Decode(&e); err == nil {
-				events = append(events, e)
-			}
-		}
-	}
+	events, err := decodeEvents(data)
 	switch {
-	case err != nil && !errors.Is(err, io.EOF):
+	case err != nil:
 		return nil, fmt.Errorf("this is not OpenLineage's JSON: %w", err)
 	case len(events) == 0:
 		return nil, errors.New("there is no event")
@@ -42,6 +33,26 @@ func ParseEvents(data []byte) (events []Event, err error) {
 		}
 	}
 	return events, nil
+}
+
+func decodeEvents(data []byte) ([]Event, error) {
+	var events []Event
+	if bytes.HasPrefix(data, []byte("[")) {
+		err := json.Unmarshal(data, &events)
+		return events, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	for {
+		var event Event
+		err := decoder.Decode(&event)
+		if errors.Is(err, io.EOF) {
+			return events, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		events = append(events, event)
+	}
 }
 
 func (e Event) check() error {
