@@ -75,6 +75,7 @@ type world struct {
 	poolSize int
 	backfill string
 	commands int
+	unused   map[api.Action]bool
 
 	cancelsGiven, cancelsTaken, checked map[round]bool
 }
@@ -112,6 +113,7 @@ func (w *world) play(ctx workflow.Context) error {
 	w.root = ctx
 	w.files = w.randomProject()
 	w.server.Apply(project, w.files)
+	w.leaveOutActions()
 	w.workers.add()
 	w.workers.add()
 	w.startRun()
@@ -183,7 +185,7 @@ func (w *world) reconcile() {
 		},
 	}
 	for _, chore := range chores {
-		if w.chance(50) {
+		if w.chance(25) {
 			w.spawn("the reconciler does a chore", func() { _ = chore(w.t.Context()) }) // one that fails is done again
 		}
 	}

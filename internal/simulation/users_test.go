@@ -52,7 +52,19 @@ func (w *world) randomCommand() {
 }
 
 func (w *world) randomCommandFor(runID string) {
-	w.steer(runID, pick(w.scheduler, w.commandsFitting(w.find(runID))))
+	commands := slices.DeleteFunc(w.commandsFitting(w.find(runID)), func(c api.Command) bool { return w.unused[c.Action] })
+	if len(commands) > 0 {
+		w.steer(runID, pick(w.scheduler, commands))
+	}
+}
+
+// leaveOutActions has each seed do without some commands. With all of them, most runs
+// are cancelled or paused before they get anywhere.
+func (w *world) leaveOutActions() {
+	w.unused = map[api.Action]bool{}
+	for _, action := range []api.Action{api.Cancel, api.Pause, api.Retry, api.Skip, api.Break, api.Set, api.Step, api.Resume} {
+		w.unused[action] = w.chance(50)
+	}
 }
 
 func (w *world) commandsFitting(r runs.Run) []api.Command {
