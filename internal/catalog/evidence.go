@@ -38,6 +38,7 @@ func (s *Service) readEvidence(r runs.Run, attempt *models.Attempt) (attemptLine
 		versionID: r.Row.VersionID,
 		debug:     r.Row.Debug,
 		failed:    attempt.State != pipeline.Succeeded,
+		merge:     mergeNever,
 	}
 	if attempt.Item > 0 {
 		rec.merge = mergeWithinRun

@@ -15,6 +15,7 @@ const maxGaps = 20
 type mergeRule int
 
 const (
+	// mergeNever is for a task's attempt, which shows all of the task's edges.
 	mergeNever mergeRule = iota
 	// mergeWithinRun is for the items of a fan-out, and the events of another tool's run.
 	mergeWithinRun
