@@ -51,7 +51,9 @@ func accepted(s *controltest.Server, secret string) bool {
 	return err == nil
 }
 
-func asDev(t *testing.T) context.Context { return auth.WithCaller(t.Context(), &api.Caller{User: "dev"}) }
+func asDev(t *testing.T) context.Context {
+	return auth.WithCaller(t.Context(), &api.Caller{User: "dev"})
+}
 
 func TestATokenNarrowsItsUsersRolesAndNeverWidensThem(t *testing.T) {
 	s := newServer(t)

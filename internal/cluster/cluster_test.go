@@ -137,7 +137,9 @@ func TestWorkflowsOfAnEarlierReleaseAreEndedOnce(t *testing.T) {
 		_, open := engine.open.Load(alertID)
 		return open
 	}
-	s.Write(func(tx txn.Tx) error { return models.Put(tx.Rows, &models.Alert{ID: 1, Project: "sales", State: "pending"}) })
+	s.Write(func(tx txn.Tx) error {
+		return models.Put(tx.Rows, &models.Alert{ID: 1, Project: "sales", State: "pending"})
+	})
 	assert.True(t, survivesARestart())
 
 	s.Write(func(tx txn.Tx) error {
