@@ -139,7 +139,11 @@ func (r routes) apply(ctx context.Context, in *struct {
 		return nil, err
 	}
 	defer remove()
-	tree, problems := pipeline.Publish(archive, "", pipeline.LoadOptions{Kinds: r.service.TaskTypes.Kinds(), Profile: in.Profile, Entry: in.Entry})
+	tree, problems := pipeline.Publish(
+		archive,
+		"",
+		pipeline.LoadOptions{Kinds: r.service.TaskTypes.Kinds(), Profile: in.Profile, Entry: in.Entry},
+	)
 	if problems.HasErrors() {
 		return nil, api.InvalidFiles(problems)
 	}
