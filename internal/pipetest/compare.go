@@ -106,7 +106,8 @@ func alertDifferences(alerts []api.Alert, want []alertExpectation) (found []stri
 		return a.Message.Title == b.Message.Title && a.Message.At.Equal(b.Message.At)
 	})
 	// Those that name a task choose first.
-	for _, expected := range slices.SortedStableFunc(slices.Values(want), func(a, b alertExpectation) int { return cmp.Compare(b.Task, a.Task) }) {
+	byTask := func(a, b alertExpectation) int { return cmp.Compare(b.Task, a.Task) }
+	for _, expected := range slices.SortedStableFunc(slices.Values(want), byTask) {
 		i := slices.IndexFunc(alerts, func(a api.Alert) bool {
 			return a.Message.Event == expected.Event && (expected.Task == "" || a.Message.Task == expected.Task)
 		})

@@ -50,6 +50,10 @@ type standIn struct {
 	Execute bool `json:"execute"`
 }
 
+func (s standIn) saysMoreThanExecute() bool {
+	return s.Fails != "" || s.Outputs != nil || s.Takes != 0 || s.Item != nil
+}
+
 type expectation struct {
 	State   pipeline.State             `json:"state" enum:"succeeded,failed"`
 	Outputs pipeline.Values            `json:"outputs" format:"text"`
@@ -192,7 +196,7 @@ func (t test) check(n *document.Node, p *pipeline.Pipeline, settings pipeline.Se
 			report(entry.Key, fmt.Sprintf("task %q is a %s, which takes no stand-in", name, task.Kind))
 		case t.executes(name) && (task.Call != nil || task.Approval != nil || task.WaitFor != nil):
 			report(entry.Key, fmt.Sprintf("task %q is a %s, which cannot be executed in a test", name, task.Kind))
-		case t.executes(name) && (len(standIns) > 1 || standIns[0].Fails != "" || standIns[0].Outputs != nil || standIns[0].Takes != 0 || standIns[0].Item != nil):
+		case t.executes(name) && (len(standIns) > 1 || standIns[0].saysMoreThanExecute()):
 			report(entry.Key, fmt.Sprintf("task %q is executed, with all its items, and so takes nothing but execute: true", name))
 		}
 	}
