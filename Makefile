@@ -46,7 +46,7 @@ release: ## Build stripped archives and their checksums in dist/
 		name=tideway_$(VERSION)_$${GOOS}_$$GOARCH; echo $$name; \
 		rm -rf "$(OUT)/$$name" "$(OUT)/$$name.zip"; mkdir "$(OUT)/$$name"; \
 		go build -trimpath -ldflags '-s -X github.com/tideway-dev/tideway/internal/cli.released=$(VERSION)' -o "$(OUT)/$$name/" .; \
-		git archive HEAD LICENSE README.md docs examples ':!*.go' | tar -x -C "$(OUT)/$$name"; \
+		git archive HEAD LICENSE README.md CHANGELOG.md docs examples ':!*.go' | tar -x -C "$(OUT)/$$name"; \
 		case $$GOOS in \
 			windows) archive=$$name.zip; (cd "$(OUT)" && zip -qr $$archive $$name);; \
 			*) archive=$$name.tar.gz; tar -czf "$(OUT)/$$archive" -C "$(OUT)" $$name;; \

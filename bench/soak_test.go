@@ -95,7 +95,7 @@ func BenchmarkSoak(b *testing.B) {
 // seeThrough starts a run and follows it to its success, asking again whenever the server is away.
 func seeThrough(ctx context.Context, server func() *api.Client, name api.Name, key string) error {
 	var run api.Run
-	for deadline := time.Now().Add(testbed.Patience); run.EndedAt == nil; {
+	for deadline := time.Now().Add(testbed.Timeout); run.EndedAt == nil; {
 		var latest api.Run
 		var err error
 		if run.ID == "" {

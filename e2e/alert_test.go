@@ -78,8 +78,8 @@ func TestAlertIsDeliveredOnceItsReceiverReturns(t *testing.T) {
 			"p.pipeline.yaml": "notify: oncall\ntasks: [{name: load, shell: 'echo no such table ${secret:marker}; exit 1'}]",
 		},
 	)
-	for _, trial := range []string{"--debug", "--dry-run"} {
-		p.End(p.Start("p", trial, "--notify", "success,failure"))
+	for _, flag := range []string{"--debug", "--dry-run"} {
+		p.End(p.Start("p", flag, "--notify", "success,failure"))
 	}
 	id := p.End(p.Start("p")).ID
 	var alerts []api.Alert
@@ -87,7 +87,7 @@ func TestAlertIsDeliveredOnceItsReceiverReturns(t *testing.T) {
 		alerts = testbed.JSON[[]api.Alert](p, "alerts", "list", p.Name)
 		return len(alerts) > 0 && alerts[0].Tries > 0, "no try"
 	})
-	require.Len(t, alerts, 1, "trial runs send none")
+	require.Len(t, alerts, 1, "debug runs send none")
 	assert.Contains(t, alerts[0].Error, "503")
 	assert.NotContains(t, alerts[0].Error, "s3cr3t")
 	assert.Equal(t, 1, p.Try("alerts", "test", p.Path("oncall")).Status)

@@ -21,7 +21,7 @@ import (
 // refusedToServe starts a server that must not come up, and gives what it said.
 func refusedToServe(t *testing.T, flags ...string) string {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), testbed.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testbed.Timeout)
 	defer cancel()
 	command := testbed.Command(t, slices.Concat([]string{"serve", "--data", t.TempDir(), "--listen", "127.0.0.1:0"}, flags)...)
 	defer context.AfterFunc(ctx, func() { _ = command.Process.Kill() })()

@@ -163,8 +163,8 @@ tasks: [{name: a, shell: "exit ${status}"}, {name: b, noop: {}}]
 	p := testbed.Apply(t, up.Client, files{"p.pipeline.yaml": "tasks: [{name: w, wait_for: " + up.Path("up") + "}]"})
 	first, tenth := p.Start("p", "--date", "2027-03-01"), p.Start("p", "--date", "2027-03-10")
 	p.Waits(first, "w", "2027-03-01 (no run)")
-	for _, trial := range []string{"--dry-run", "--debug", "--only=b"} {
-		up.End(up.Start("up", "--date", "2027-03-10", trial))
+	for _, flag := range []string{"--dry-run", "--debug", "--only=b"} {
+		up.End(up.Start("up", "--date", "2027-03-10", flag))
 	}
 	failed := up.Start("up", "--date", "2027-03-01", "-p", "status=1")
 	p.Waits(first, "w", "2027-03-01 (failed)")

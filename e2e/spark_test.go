@@ -39,7 +39,7 @@ while os.path.isdir("SCRATCH") and not os.path.exists("SCRATCH/go"):
 	p := testbed.Apply(t, s.Client, example)
 	id := p.Start("spark")
 
-	// A JVM on a busy machine needs more patience than the test bed has.
+	// A JVM on a busy machine needs longer than the test bed waits.
 	await := func(holds func() bool) { require.Eventually(t, holds, 5*time.Minute, 100*time.Millisecond) }
 	await(func() bool { return strings.HasSuffix(p.Read("written"), "\n") })
 	s.Signal(os.Kill)

@@ -47,9 +47,9 @@ func (r routes) authoring() {
 	)
 	route(r, viewer, "GET /projects/{project}/ticks", "Try a schedule", func(ctx context.Context, in *struct {
 		InProject
-		api.TrialSchedule
+		api.DraftSchedule
 	}) (api.List[calendar.Tick], error) {
-		return whole(s.Publish.TryTicks(ctx, in.Project, in.TrialSchedule))
+		return whole(s.Publish.TryTicks(ctx, in.Project, in.DraftSchedule))
 	})
 	route(r, viewer, "GET /projects/{project}/file", "Get a project's file", func(ctx context.Context, in *OnFile) (api.ProjectFile, error) {
 		return s.Publish.ProjectFile(ctx, in.Project, in.Path)

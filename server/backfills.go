@@ -42,7 +42,7 @@ func (r routes) backfills() {
 		return s.Schedules.Backfills(ctx, in.Project, in.Pipeline, in.Paging)
 	})
 	route(r, viewer, "GET /backfills/{id}", "Get a backfill", func(ctx context.Context, in *Awaited) (*api.Backfill, error) {
-		return s.Schedules.AwaitBackfill(ctx, in.ID, in.patience())
+		return s.Schedules.AwaitBackfill(ctx, in.ID, in.timeout())
 	})
 	for _, verb := range []string{"Pause", "Resume", "Cancel", "Retry"} {
 		action := strings.ToLower(verb)

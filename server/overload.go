@@ -13,8 +13,8 @@ import (
 // Requests share the database with the runs. Only so many are served at once,
 // and one that cannot have its turn soon is turned away rather than piled up.
 const (
-	turns        = 64
-	turnPatience = 3 * time.Second
+	turns       = 64
+	turnTimeout = 3 * time.Second
 )
 
 // relief lists the routes that lessen the load, and so never wait for a turn.
@@ -40,8 +40,8 @@ func (r routes) shed() func(huma.Context, func(huma.Context)) {
 		case taken <- struct{}{}:
 			defer func() { <-taken }()
 			next(request)
-		case <-time.After(turnPatience):
-			r.refuse(request, api.TooMany(turnPatience, "the server has more requests than it can serve; try again in a few seconds"))
+		case <-time.After(turnTimeout):
+			r.refuse(request, api.TooMany(turnTimeout, "the server has more requests than it can serve; try again in a few seconds"))
 		case <-request.Context().Done():
 		}
 	}

@@ -30,7 +30,7 @@ func (r routes) repairs() {
 		return s.Repairs.Repairs(ctx, *in)
 	})
 	route(r, anyViewer, "GET /repairs/{id}", "Get a repair", func(ctx context.Context, in *Awaited) (*api.Repair, error) {
-		return s.Repairs.AwaitRepair(ctx, in.ID, in.patience())
+		return s.Repairs.AwaitRepair(ctx, in.ID, in.timeout())
 	})
 	for verb, action := range map[string]api.Action{"Pause": api.Pause, "Resume": api.Resume, "Cancel": api.Cancel} {
 		route(r, anyOperator, "POST /repairs/{id}/"+string(action), verb+" a repair", func(ctx context.Context, in *OnID) (*api.Repair, error) {

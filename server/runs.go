@@ -34,7 +34,7 @@ type Awaited struct {
 	Wait float64 `query:"wait" minimum:"0" maximum:"60" doc:"Seconds to wait for it to end before answering."`
 }
 
-func (a *Awaited) patience() time.Duration { return time.Duration(a.Wait * float64(time.Second)) }
+func (a *Awaited) timeout() time.Duration { return time.Duration(a.Wait * float64(time.Second)) }
 
 type onRun struct {
 	Awaited
@@ -79,7 +79,7 @@ func (r routes) runs() {
 		func(ctx context.Context, in *api.RunFilter) (api.List[api.Run], error) { return s.Runs.List(ctx, *in) },
 	)
 	route(r, viewer, "GET /runs/{id}", "Get a run", func(ctx context.Context, in *onRun) (*api.Run, error) {
-		return s.Runs.Await(ctx, in.ID, in.patience(), !in.Brief)
+		return s.Runs.Await(ctx, in.ID, in.timeout(), !in.Brief)
 	})
 	route(r, viewer, "GET "+taskPath+"/outputs", "Get a task's outputs", func(ctx context.Context, in *onItem) (pipeline.Values, error) {
 		return s.Runs.Outputs(ctx, in.ref())

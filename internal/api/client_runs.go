@@ -31,8 +31,8 @@ func Post(path, key string) Request {
 }
 
 // Wait is the query that has the server wait for a run or a backfill to end.
-func Wait(patience time.Duration) url.Values {
-	return url.Values{"wait": {strconv.FormatFloat(patience.Seconds(), 'f', -1, 64)}}
+func Wait(timeout time.Duration) url.Values {
+	return url.Values{"wait": {strconv.FormatFloat(timeout.Seconds(), 'f', -1, 64)}}
 }
 
 // Apply uploads a project's files.
@@ -69,14 +69,14 @@ func (c *Client) Start(ctx context.Context, name Name, key string, start Start) 
 	return Send[Run](ctx, c, Post(name.Path("runs"), key), start)
 }
 
-// Run gives a run once it has ended, or as it stands when patience runs out.
-func (c *Client) Run(ctx context.Context, id string, patience time.Duration) (Run, error) {
-	return Get[Run](ctx, c, Path("runs", id), Wait(patience))
+// Run gives a run once it has ended, or as it stands when the timeout passes.
+func (c *Client) Run(ctx context.Context, id string, timeout time.Duration) (Run, error) {
+	return Get[Run](ctx, c, Path("runs", id), Wait(timeout))
 }
 
 // Progress is Run without the tasks' outputs, for those who ask often.
-func (c *Client) Progress(ctx context.Context, id string, patience time.Duration) (Run, error) {
-	query := Wait(patience)
+func (c *Client) Progress(ctx context.Context, id string, timeout time.Duration) (Run, error) {
+	query := Wait(timeout)
 	query.Set("brief", "true")
 	return Get[Run](ctx, c, Path("runs", id), query)
 }

@@ -40,8 +40,8 @@ type Objects struct {
 	Files        []string                     `json:"files" doc:"The project's files, less its pipelines."`
 }
 
-// TrialSchedule is a schedule as it would be written in a file.
-type TrialSchedule struct {
+// DraftSchedule is a schedule as it would be written in a file.
+type DraftSchedule struct {
 	Schedule         string `query:"schedule" doc:"The name of one of the project's schedules, in place of its fields."`
 	Cron             string `query:"cron"`
 	Timezone         string `query:"timezone"`

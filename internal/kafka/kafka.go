@@ -111,13 +111,13 @@ func (c *Client) Start(ctx context.Context, topic, group string, since time.Time
 }
 
 // Find reads on from positions, which it advances, until a message is wanted,
-// the topic's present end is reached, or patience runs out. Then it gives nil.
+// the topic's present end is reached, or the timeout passes. Then it gives nil.
 // It may be called once on a client.
 func (c *Client) Find(
 	ctx context.Context,
 	topic string,
 	positions Positions,
-	patience time.Duration,
+	timeout time.Duration,
 	wanted func(*kgo.Record) bool,
 ) (found *kgo.Record, atEnd bool, err error) {
 	firsts, err := positionsOf(c.admin.ListStartOffsets(ctx, topic))
@@ -136,7 +136,7 @@ func (c *Client) Find(
 		}
 	}
 	c.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{topic: maps.Clone(behind)})
-	reading, cancel := context.WithTimeout(ctx, patience)
+	reading, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	for len(behind) > 0 {
 		fetches := c.client.PollFetches(reading)

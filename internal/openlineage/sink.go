@@ -64,11 +64,11 @@ func toFile(path string) Sink {
 	}
 }
 
-const patience = 30 * time.Second
+const timeout = 30 * time.Second
 
 func toKafka(address *url.URL) Sink {
 	return func(ctx context.Context, events [][]byte) (int, error) {
-		ctx, cancel := context.WithTimeout(ctx, patience)
+		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		client, err := kafka.Dial(ctx, address)
 		if err != nil {
@@ -89,7 +89,7 @@ func toKafka(address *url.URL) Sink {
 
 func toHTTP(address *url.URL, key string) Sink {
 	// Following a redirect could turn the POST into a GET that succeeds.
-	client := &http.Client{Timeout: patience, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := &http.Client{Timeout: timeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	post := func(ctx context.Context, event []byte) error {
 		request, err := http.NewRequestWithContext(ctx, http.MethodPost, address.String(), bytes.NewReader(event))
 		if err != nil {

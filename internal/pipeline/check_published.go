@@ -130,8 +130,8 @@ func (tl *taskLoader) pathUses() []pathUse {
 	dir := path.Dir(tl.p.File)
 	finder := pathFinder{files: tl.files, dir: dir, followed: map[string]bool{}}
 	if n := tl.node.Get("dir"); isText(n) {
-		finder.add(n, []shell.FileUse{{Word: tl.foresee(n.Text), Use: shell.Reads}})
-		finder.dir = path.Join(dir, tl.foresee(n.Text))
+		finder.add(n, []shell.FileUse{{Word: tl.expandKnown(n.Text), Use: shell.Reads}})
+		finder.dir = path.Join(dir, tl.expandKnown(n.Text))
 		if path.IsAbs(n.Text) || strings.Contains(finder.dir, shell.Unknown) {
 			return finder.uses
 		}
@@ -143,18 +143,18 @@ func (tl *taskLoader) pathUses() []pathUse {
 	}
 	options := tl.node.Get(tl.t.Kind)
 	if tl.t.Kind == "command" {
-		finder.add(options, shell.CommandUses(derive.Each(options.Elements(), func(n *document.Node) string { return tl.foresee(n.Text) })))
+		finder.add(options, shell.CommandUses(derive.Each(options.Elements(), func(n *document.Node) string { return tl.expandKnown(n.Text) })))
 	}
 	environment := tl.settingsNode.Get("environments").Get(cmp.Or(tl.t.Environment, tl.p.Environment))
 	if setup := environment.Get("setup"); isText(setup) && tl.t.Options != nil {
-		finder.add(setup, shell.FileUses(tl.foresee(setup.Text)))
+		finder.add(setup, shell.FileUses(tl.expandKnown(setup.Text)))
 	}
 	for _, s := range tl.sites {
 		use := shell.Mentions
 		isOption := func(key string) bool { return options.Get(key) == s.node }
 		switch {
 		case s.language == shellType:
-			finder.add(s.node, shell.FileUses(tl.foresee(s.node.Text)))
+			finder.add(s.node, shell.FileUses(tl.expandKnown(s.node.Text)))
 			continue
 		case slices.ContainsFunc(readOptions, isOption):
 			use = shell.Reads
@@ -163,13 +163,13 @@ func (tl *taskLoader) pathUses() []pathUse {
 		case s.language != textType, s.key == "dir", slices.Contains(pathlessKeys, s.key), tl.t.Kind == "command" && s.key != "env":
 			continue
 		}
-		finder.add(s.node, []shell.FileUse{{Word: tl.foresee(s.node.Text), Use: use}})
+		finder.add(s.node, []shell.FileUse{{Word: tl.expandKnown(s.node.Text), Use: use}})
 	}
 	return finder.uses
 }
 
-// foresee fills in the parameters whose defaults are plain text, and marks all other references as unknown.
-func (tl *taskLoader) foresee(text string) string {
+// expandKnown fills in the parameters whose defaults are plain text, and marks all other references as unknown.
+func (tl *taskLoader) expandKnown(text string) string {
 	var out strings.Builder
 	for _, part := range scan(text) {
 		if part.ref == nil || part.ref.malformed {

@@ -47,8 +47,8 @@ func (r *reporter) fileErrorf(file, rule, format string, args ...any) {
 // suggest is Suggest for choices that may be many. It gives up after a while,
 // so that thousands of mistakes among thousands of names stay quick to report.
 func (r *reporter) suggest(word string, choices func() []string) string {
-	const patience = 1_000_000
-	if r.compared > patience {
+	const maxComparisons = 1_000_000
+	if r.compared > maxComparisons {
 		return ""
 	}
 	known := choices()

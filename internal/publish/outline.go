@@ -61,7 +61,7 @@ func (s *Service) Objects(ctx context.Context, project string) (api.Objects, err
 }
 
 // TryTicks gives the next ticks of a schedule that is not saved yet.
-func (s *Service) TryTicks(ctx context.Context, project string, q api.TrialSchedule) ([]calendar.Tick, error) {
+func (s *Service) TryTicks(ctx context.Context, project string, q api.DraftSchedule) ([]calendar.Tick, error) {
 	const count = 5
 	tx := s.db.Read(ctx)
 	settings, err := s.projects.Settings(tx, project)

@@ -17,8 +17,8 @@ import (
 	"github.com/tideway-dev/tideway/internal/cli"
 )
 
-// Patience is how long a test waits for a condition. Only a failing test uses it up.
-const Patience = 2 * time.Minute
+// Timeout is how long a test waits for a condition. Only a failing test uses it up.
+const Timeout = 2 * time.Minute
 
 var binary, home string
 
@@ -100,7 +100,7 @@ func (files Files) Write(t testing.TB, dir string) string {
 // Eventually waits for a condition, and fails the test with what it last said.
 func Eventually(t testing.TB, holds func() (ok bool, state string)) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(Timeout); ; time.Sleep(20 * time.Millisecond) {
 		ok, state := holds()
 		if ok {
 			return

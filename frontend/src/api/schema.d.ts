@@ -2963,6 +2963,11 @@ export interface components {
             values?: {
                 [key: string]: unknown;
             };
+            /**
+             * @description What kind of thing it waits for.
+             * @enum {string}
+             */
+            wait_kind?: "approval" | "breakpoint" | "delay" | "retry" | "pool" | "inputs" | "pipeline" | "poll" | "worker" | "slot" | "resume" | "max_parallel";
             waiting_for: string | null;
             /** @description What lineage noticed, such as a table that was read too early. */
             warnings?: string[] | null;

@@ -39,12 +39,12 @@ func (k *taskWriter) writeDependent() {
 		return
 	}
 	k.out.Do(pipeline.KindWaitFor, combine(outer, dependence.is("relation", "OR")))
-	if patience := dependence.number("failureWaitingTime"); patience > 0 && dependence.is("failurePolicy", "DEPENDENT_FAILURE_WAITING") {
+	if waitingTime := dependence.number("failureWaitingTime"); waitingTime > 0 && dependence.is("failurePolicy", "DEPENDENT_FAILURE_WAITING") {
 		k.Notef(
 			draft.Approximated,
 			k.at,
 			"it waits for a failed upstream run to be repaired until its own timeout, not for %d minutes",
-			patience,
+			waitingTime,
 		)
 	} else {
 		k.Notef(draft.Approximated, k.at, "a failed upstream run now keeps it waiting, until a rerun or its timeout, and does not fail it")
