@@ -39,7 +39,8 @@ func (k *taskWriter) writeDependent() {
 		return
 	}
 	k.out.Do(pipeline.KindWaitFor, combine(outer, dependence.is("relation", "OR")))
-	if waitingTime := dependence.number("failureWaitingTime"); waitingTime > 0 && dependence.is("failurePolicy", "DEPENDENT_FAILURE_WAITING") {
+	waitingTime := dependence.number("failureWaitingTime")
+	if waitingTime > 0 && dependence.is("failurePolicy", "DEPENDENT_FAILURE_WAITING") {
 		k.Notef(
 			draft.Approximated,
 			k.at,
