@@ -18,6 +18,28 @@ import (
 	"github.com/tideway-dev/tideway/internal/testbed"
 )
 
+func TestApprovalOfAnOutputHoldsTheParametersBehindIt(t *testing.T) {
+	p := apply(t, files{"p.pipeline.yaml": `
+params: {amount: 100}
+tasks:
+  - {name: calc, shell: 'echo due=$amount > $TIDEWAY_OUTPUT'}
+  - {name: ok, needs: calc, approval: "Pay ${calc:due}?"}
+  - {name: pay, needs: ok, shell: 'echo ${amount} >> SCRATCH/paid; test -e SCRATCH/bank'}
+`})
+	id := p.Start("p")
+	p.Waits(id, "ok", "Pay 100?")
+	refused(t, p.Try("runs", "set", id, "amount=90000"), 1, "made with the old parameters")
+	p.Must("runs", "approve", id, "ok")
+	require.Equal(t, pipeline.Failed, p.End(id).State)
+	refused(t, p.Try("runs", "retry", id, "-p", "amount=90000"), 1, "made with the old parameters")
+
+	p.Open("bank")
+	p.Must("runs", "rerun", id, "calc", "-p", "amount=90000")
+	p.Waits(id, "ok", "Pay 90000?")
+	p.Must("runs", "approve", id, "ok", "--wait")
+	assert.Equal(t, "100\n90000\n", p.Read("paid"))
+}
+
 func TestApprovalStandsForWhatItShowed(t *testing.T) {
 	p := apply(t, files{
 		"pay.pipeline.yaml": `

@@ -94,7 +94,9 @@ func (db *session) run(ctx context.Context, work *database.Work, in script, keep
 		if last.Columns != nil {
 			query = last
 		}
-		if last.Counted && in.rows != nil {
+		// The rows of a query must not pass for those of a write on the same line.
+		sharesLine := i > 0 && in.statements[i-1].Line == s.Line || i+1 < len(in.statements) && in.statements[i+1].Line == s.Line
+		if last.Counted && in.rows != nil && (last.Columns == nil || !sharesLine) {
 			in.rows[s.Line] += last.Count
 		}
 	}

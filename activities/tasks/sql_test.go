@@ -453,6 +453,38 @@ func TestSQLValuesKeepTheirTypes(t *testing.T) {
 	})
 }
 
+func TestAWholeDecimalIsNotDividedAsAnInteger(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, r dbRig) {
+		r.sql("CREATE TABLE t (a NUMERIC(10, 0)); INSERT INTO t VALUES (3), (4)").Succeeds()
+		r.passOn(r.sql("SELECT sum(a) AS total, -sum(a) AS debt, count(*) AS n FROM t").Succeeds(`{"total": 7, "debt": -7, "n": 2}`))
+		r.sql("SELECT count(*) AS n FROM t WHERE ${total}/${n} = 3.5 AND 1-${debt}/${n} = 4.5 AND concat('x', ${total}) = 'x7' LIMIT ${total}").
+			Succeeds(`{"n": 2}`)
+		require.Equal(t, "7\n", r.Run("shell: echo ${total}").Succeeds().Logged())
+	}, "postgres", "mysql")
+}
+
+func TestBinaryContentEqualsItsOwnColumn(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, r dbRig) {
+		column, rows := "BLOB", `(X'00ff10'), (X'4142'), (X'3132'), (X'247b787d'), (X'')`
+		if r.engine == "postgres" {
+			column, rows = "BYTEA", strings.ReplaceAll(rows, "X'", `'\x`)
+		}
+		r.sql("CREATE TABLE t (id " + column + "); INSERT INTO t VALUES " + rows).Succeeds()
+		r.passOn(r.sql("SELECT id FROM t WHERE length(id) <> 4", "collect: true"))
+		r.sql("SELECT count(*) AS n FROM t WHERE id IN (${id})").Succeeds(`{"n": 4}`)
+		r.passOn(r.sql("SELECT id FROM t WHERE length(id) = 3"))
+		r.sql("SELECT count(*) AS n FROM t WHERE id > ${id}").Succeeds(`{"n": 3}`)
+	})
+}
+
+func TestAQuerysRowsDoNotCountAsWritten(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, r dbRig) {
+		r.sql("CREATE TABLE t (n INT)").Succeeds()
+		loaded := r.sql("INSERT INTO t VALUES (1), (2), (3); SELECT count(*) AS n FROM t").Succeeds(`{"n": 3}`)
+		require.Equal(t, map[int]int64{1: 3}, loaded.Evidence.Scripts[0].Rows)
+	})
+}
+
 func TestTwoColumnsOfOneNameAreWithheld(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, r dbRig) {
 		outputs := r.sql("SELECT 'x' AS name, 'y' AS name, 1 AS n").Succeeds(`{"n": 1}`).Outputs

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"path"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/tideway-dev/tideway/internal/textfile"
 )
@@ -34,6 +36,9 @@ func readDates(extension string, data []byte, selection Selection) (dayList, err
 	if strings.Contains(text, "\r") { // the rows would be read as one, and their dates lost
 		return nil, errors.New("a line ends in CR alone; save the file with LF or CRLF line ends")
 	}
+	if err := checkReadable(text); err != nil {
+		return nil, err
+	}
 	switch extension {
 	case ".csv", ".tsv", ".txt":
 		return readCSV(text, selection)
@@ -41,6 +46,29 @@ func readDates(extension string, data []byte, selection Selection) (dayList, err
 		return readICalendar(text, selection)
 	}
 	return nil, errors.New("a calendar file must be CSV (.csv, .tsv, .txt) or iCalendar (.ics, .ical)")
+}
+
+// checkReadable refuses a file that is not UTF-8 if that hides a whole word, which may
+// be a part of a date or mark a working day. An accented letter in a Latin word does no harm.
+func checkReadable(text string) error {
+	if utf8.ValidString(text) {
+		return nil
+	}
+	between := func(r rune) bool { return r < utf8.RuneSelf && !unicode.IsLetter(r) }
+	for i, line := range strings.Split(text, "\n") {
+		for _, word := range strings.FieldsFunc(line, between) {
+			hidden := 0
+			for _, b := range []byte(word) {
+				if b >= utf8.RuneSelf {
+					hidden++
+				}
+			}
+			if hidden > 1 && 2*hidden >= len(word) {
+				return fmt.Errorf("line %d cannot be read, as the file is not UTF-8; save it as UTF-8, which Excel calls CSV UTF-8", i+1)
+			}
+		}
+	}
+	return nil
 }
 
 // dayList collects a file's days, up to the limit.

@@ -74,9 +74,6 @@ func readCSV(text string, selection Selection) (dayList, error) {
 	}
 	header, rows := splitHeader(rows)
 	if !slices.ContainsFunc(rows, row.hasDate) {
-		if strings.ContainsRune(text, '\ufffd') {
-			return nil, errors.New("found no dates, and the text is not UTF-8; save the file as CSV UTF-8")
-		}
 		return nil, errors.New("found no dates; list one on each row, like 2027-03-01")
 	}
 	rows = slices.DeleteFunc(rows, func(r row) bool {

@@ -44,12 +44,13 @@ var (
 		`(?:\b|_)` + workingDays + `|\bmake[ _-]?up\b|\b(?:non|not?(?: an?)?)[ _-]?(?:public |bank )?holiday|back to work|\boffices? (?:is |are )?open\b|` +
 			`^(?:work|working|open|trading|weekday|normal|regular)$|\((?:work|working|open)\)|` +
 			`[补補上调調加]班|^班$|[(\[【 ]班(?:[)\]】 ]|$)|^[调調]休$|\([调調]休\)|工作日|交易日|出勤|営業日|근무|làm bù|` +
-			`arbeitstag|werktag|ouvr(?:é|able)|(?:^|día )laborable|dia útil|munkanap|рабоч`,
+			// A dot stands for an accented letter, which may not be UTF-8.
+			`arbeitstag|werktag|ouvr(?:[^a-z ]|able)|(?:^|d.a )laborable|dia .til|munkanap|рабоч|\breopen(?:s|ing)?\b`,
 	)
 	// notAWholeDay marks what is neither a working day nor plainly a day off.
 	notAWholeDay = regexp.MustCompile(
 		`\bhalf` + dayWord + `|\bearly clos|\bclos(?:es|ing|ed) (?:early|at \d)|^(?:observance|gedenktag|cancell?ed|tentative)\b|` +
-			`\b(?:optional|restricted) holiday|半天|半日`,
+			`[(\[](?:cancell?ed|tentative)[)\]]|\b(?:optional|restricted) holiday|半天|半日`,
 	)
 	dayOff = regexp.MustCompile(
 		`holiday|\bclos(?:ed|ure)|shutdown|\boff\b|weekend|^(?:public|bank|national|federal|statutory|observed|substitute|confirmed)$|` +

@@ -55,7 +55,7 @@ func (s *driverSession) query(ctx context.Context, text string, out *collector) 
 	}
 	defer func() { err = errors.Join(err, rows.Close()) }()
 	for {
-		if err := readSet(rows, out); err != nil {
+		if err := s.readSet(rows, out); err != nil {
 			return err
 		}
 		if !rows.NextResultSet() {
@@ -64,7 +64,7 @@ func (s *driverSession) query(ctx context.Context, text string, out *collector) 
 	}
 }
 
-func readSet(rows *sql.Rows, out *collector) error {
+func (s *driverSession) readSet(rows *sql.Rows, out *collector) error {
 	types, err := rows.ColumnTypes()
 	if err != nil {
 		return err
@@ -81,7 +81,12 @@ func readSet(rows *sql.Rows, out *collector) error {
 		err := rows.Scan(targets...)
 		values := make([]pipeline.Value, len(types))
 		for i, native := range natives {
-			values[i] = nativeValue(native, types[i].DatabaseTypeName())
+			typeName := types[i].DatabaseTypeName()
+			if content, ok := native.([]byte); ok && isBinary(typeName, s.dialect) {
+				values[i] = pipeline.BinaryValue(content)
+			} else {
+				values[i] = nativeValue(native, typeName)
+			}
 		}
 		return values, err
 	}

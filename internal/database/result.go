@@ -1,16 +1,17 @@
 package database
 
 import (
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
 
 // Keep limits the rows that are held in memory. The rest are only counted.
@@ -88,20 +89,9 @@ const float32Type = "SINGLE"
 func textValue(text, typeName string) pipeline.Value {
 	name, _, _ := strings.Cut(strings.TrimPrefix(strings.ToUpper(typeName), "UNSIGNED "), "(")
 	switch strings.TrimRight(name, "0123456789") {
-	case "DECIMAL",
-		"NUMERIC",
-		"NUMBER",
-		"MONEY",
-		"SMALLMONEY",
-		"INT",
-		"UINT",
-		"INTEGER",
-		"TINYINT",
-		"SMALLINT",
-		"MEDIUMINT",
-		"BIGINT",
-		"LARGEINT",
-		"YEAR":
+	case "DECIMAL", "NUMERIC", "MONEY", "SMALLMONEY":
+		return pipeline.DecimalValue(text)
+	case "NUMBER", "INT", "UINT", "INTEGER", "TINYINT", "SMALLINT", "MEDIUMINT", "BIGINT", "LARGEINT", "YEAR":
 		return pipeline.NumberValue(text)
 	case "FLOAT", "DOUBLE", "REAL":
 		return pipeline.FloatValue(text)
@@ -116,7 +106,7 @@ func textValue(text, typeName string) pipeline.Value {
 		}
 	}
 	if !utf8.ValidString(text) {
-		return pipeline.TextValue("0x" + hex.EncodeToString([]byte(text)))
+		return pipeline.BinaryValue([]byte(text))
 	}
 	return pipeline.TextValue(text).Typed()
 }
@@ -159,6 +149,12 @@ func floatValue(f float64, bits int) pipeline.Value {
 		return pipeline.Float32Value(digits)
 	}
 	return pipeline.FloatValue(digits)
+}
+
+// isBinary reports whether bytes from a driver must go back as bytes even if they read as text.
+// MySQL's need not, as it compares a string with a binary column byte by byte.
+func isBinary(typeName string, d sqlparse.Dialect) bool {
+	return d == sqlparse.SQLite || d != sqlparse.MySQL && slices.Contains([]string{"BINARY", "VARBINARY", "IMAGE", "RAW"}, typeName)
 }
 
 func bytesValue(b []byte, typeName string) pipeline.Value {

@@ -157,7 +157,7 @@ func (e *expansion) value(v Value) (Value, error) {
 		}
 		return MapValue(fields), nil
 	case textKind:
-		if v.typed {
+		if v.typed || v.binary {
 			return v, nil
 		}
 		return e.text(v.text)

@@ -108,6 +108,10 @@ func (v Value) inSQL(context sqlparse.Context) (string, error) {
 	switch {
 	case context.Kind != sqlparse.Bare:
 		return context.Value(v.String())
+	case v.binary:
+		return context.Binary([]byte(v.bytes))
+	case v.decimal:
+		return context.WholeDecimal(v.text)
 	case v.kind == numberKind:
 		return context.Number(v.sqlDigits())
 	case v.kind == boolKind:
@@ -138,10 +142,17 @@ func (v Value) sqlLiteral(dialect sqlparse.Dialect) string {
 		return "NULL"
 	case v.kind == boolKind:
 		return sqlparse.Boolean(v.text == "true", dialect)
-	case v.kind == numberKind && v.text[0] == '-':
-		return "(" + v.sqlDigits() + ")" // after a minus, its sign would start a comment
+	case v.binary:
+		return sqlparse.Binary([]byte(v.bytes), dialect)
 	case v.kind == numberKind:
-		return v.sqlDigits()
+		digits := v.sqlDigits()
+		if v.decimal {
+			digits = sqlparse.WholeDecimal(digits, dialect)
+		}
+		if digits[0] == '-' {
+			return "(" + digits + ")" // after a minus, its sign would start a comment
+		}
+		return digits
 	default:
 		return sqlparse.Literal(v.String(), dialect)
 	}

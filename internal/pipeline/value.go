@@ -1,10 +1,12 @@
 package pipeline
 
 import (
+	"encoding/hex"
 	"encoding/json"
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tideway-dev/tideway/internal/derive"
 )
@@ -18,6 +20,11 @@ type Value struct {
 	typed bool
 	// single marks a 4-byte float, whose text is the shortest that names it but is not its exact value.
 	single bool
+	// decimal marks a whole number from a column of decimals, which SQL must not divide as an integer.
+	decimal bool
+	// binary marks the content of a binary column, which is in bytes. Its text is what people are shown.
+	binary bool
+	bytes  string
 	text   string
 	// origin is the text as written, if its references were expanded in this scope.
 	// For a withheld output it is the reason.
@@ -77,6 +84,24 @@ func Float32Value(digits string) Value {
 		return v
 	}
 	return Value{kind: numberKind, text: v.text, single: true}
+}
+
+// DecimalValue is NumberValue for a number from a column of decimals.
+func DecimalValue(digits string) Value {
+	v := NumberValue(digits)
+	v.decimal = v.kind == numberKind && !strings.ContainsAny(digits, ".eE")
+	return v
+}
+
+// BinaryValue returns the content of a binary column. It reads as text if it is
+// UTF-8, and otherwise as 0x and its digits. SQL gets its bytes.
+func BinaryValue(bytes []byte) Value {
+	v := Value{kind: textKind, binary: true, bytes: string(bytes)}
+	v.text = v.bytes
+	if !utf8.Valid(bytes) {
+		v.text = "0x" + hex.EncodeToString(bytes)
+	}
+	return v
 }
 
 // BoolValue returns true or false as a value.

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"bytes"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -11,15 +12,18 @@ import (
 
 // A value is stored and sent as JSON. Where its digits do not tell its type, the
 // type is in how they are spelled, so any other reader of the JSON sees the same
-// value: the typed text 123 is "\u003123", the whole float 2 is 2.0e-0, and the 4-byte
-// floats 0.1 and 1e-20 are 0.1e+0000 and 1e-000020.
+// value: the typed text 123 is "\u003123", the whole float 2 is 2.0e-0, the whole decimal 2
+// is 2e-00, and the 4-byte floats 0.1 and 1e-20 are 0.1e+0000 and 1e-000020.
 const (
-	typedTextStart = `"\u00`
-	wholeFloatEnd  = ".0e-0"
-	singlePadding  = "0000" // begins the exponent
+	typedTextStart  = `"\u00`
+	wholeFloatEnd   = ".0e-0"
+	wholeDecimalEnd = "e-00"
+	singlePadding   = "0000" // begins the exponent
 	// An output that has no value is a map with one of these keys.
 	withheldKey = "tideway:withheld"
 	unsetKey    = "tideway:unset"
+	// Binary content is a map with this key, and hexadecimal digits.
+	binaryKey = "tideway:binary"
 )
 
 func typedTextJSON(text string) []byte {
@@ -70,6 +74,9 @@ func encodeJSON(native any) string {
 func (v Value) native(keepTypes bool) any {
 	switch v.kind {
 	case textKind:
+		if v.binary && keepTypes {
+			return map[string]string{binaryKey: hex.EncodeToString([]byte(v.bytes))}
+		}
 		if v.typed && keepTypes {
 			return json.RawMessage(typedTextJSON(v.text))
 		}
@@ -77,6 +84,9 @@ func (v Value) native(keepTypes bool) any {
 	case numberKind:
 		if v.typed && keepTypes {
 			return json.Number(v.text + wholeFloatEnd)
+		}
+		if v.decimal && keepTypes {
+			return json.Number(v.text + wholeDecimalEnd)
 		}
 		if v.single && keepTypes {
 			return singleJSON(v.text)
@@ -131,6 +141,9 @@ func fromNative(native any) Value {
 		if digits, ok := singleDigits(native); ok {
 			return Float32Value(digits)
 		}
+		if digits, ok := strings.CutSuffix(string(native), wholeDecimalEnd); ok {
+			return DecimalValue(digits)
+		}
 		digits, whole := strings.CutSuffix(string(native), wholeFloatEnd)
 		return Value{kind: numberKind, text: digits, typed: whole}
 	case bool:
@@ -154,6 +167,11 @@ func fromFields(fields Values) Value {
 	}
 	if _, ok := fields[unsetKey]; ok {
 		return Unset()
+	}
+	if digits, ok := fields[binaryKey]; ok {
+		if content, err := hex.DecodeString(digits.text); err == nil {
+			return BinaryValue(content)
+		}
 	}
 	return MapValue(fields)
 }

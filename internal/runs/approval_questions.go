@@ -2,13 +2,20 @@ package runs
 
 import (
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 )
 
 // questions holds what each of a run's approvals has asked, by task and item.
-// For a call of a pipeline with an approval in it, that is the call's parameters.
-type questions map[models.TaskKey]string
+type questions map[models.TaskKey]question
+
+type question struct {
+	// text is the message or, for a call of a pipeline with an approval in it, the call's parameters.
+	text string
+	// params are all the run's, if the text quotes an output: any of them may have gone into that.
+	params string
+}
 
 // approvalQuestions renders the approvals that are waiting or were granted.
 func (r Run) approvalQuestions() (questions, error) {
@@ -55,17 +62,29 @@ func (r Run) rowsOf(task *pipeline.Task) ([]models.TaskRun, error) {
 	return []models.TaskRun{*t.Row}, nil
 }
 
-func (t Task) question() (question string, err error) {
-	err = t.evaluate(func(scope *pipeline.Scope) error {
+func (t Task) question() (question, error) {
+	var q question
+	settings, err := t.Run.Settings()
+	if err != nil {
+		return q, err
+	}
+	lookup := func(subject api.Subject, name string) (api.Found, error) {
+		found, err := t.Run.lookup(subject, name)
+		if found.Task != nil {
+			q.params = pipeline.MapValue(derive.Overlay(t.Run.Def.Params, t.Run.Row.Launch.Params)).String()
+		}
+		return found, err
+	}
+	err = evaluateWith(t.Inputs(settings), lookup, func(scope *pipeline.Scope) (err error) {
 		if t.Def.Approval != nil {
-			question, err = scope.Text(t.Def.Approval.Message)
+			q.text, err = scope.Text(t.Def.Approval.Message)
 			return err
 		}
 		params, err := scope.Values(t.Def.Call.Params)
-		question = pipeline.MapValue(params).String()
+		q.text = pipeline.MapValue(params).String()
 		return err
 	})
-	return question, err
+	return q, err
 }
 
 // checkQuestionsHold refuses a change after which an approval would stand for something other
@@ -78,10 +97,16 @@ func (r Run) checkQuestionsHold(before questions) error {
 	if err != nil {
 		return err
 	}
-	for key, question := range after {
-		if asked, ok := before[key]; ok && asked != question {
+	for key, now := range after {
+		asked, ok := before[key]
+		switch {
+		case !ok:
+		case asked.text != now.text:
 			return api.Conflict("task %q has asked for approval of %q, which would become %q; "+
-				"to ask anew, let the run end or cancel it, and rerun it from that task with the change", key.Task, asked, question)
+				"to ask anew, let the run end or cancel it, and rerun it from that task with the change", key.Task, asked.text, now.text)
+		case asked.params != now.params:
+			return api.Conflict("task %q has asked for approval of %q, which quotes an output that was made with the old parameters; "+
+				"to ask anew, let the run end or cancel it, and rerun it with the change from the task that made the output", key.Task, asked.text)
 		}
 	}
 	return nil

@@ -53,7 +53,7 @@ func (r Run) collectOutputs() error {
 		return err
 	}
 	outputs := pipeline.Values{}
-	err = r.evaluateWith(r.inputs(settings), func(scope *pipeline.Scope) error {
+	err = evaluateWith(r.inputs(settings), r.lookup, func(scope *pipeline.Scope) error {
 		for _, key := range derive.Keys(r.Def.Outputs) {
 			if value, err := scope.Value(r.Def.Outputs[key]); err == nil {
 				outputs[key] = value

@@ -26,13 +26,13 @@ func (t Task) evaluate(use func(*pipeline.Scope) error) error {
 	if err != nil {
 		return err
 	}
-	return t.Run.evaluateWith(t.Inputs(settings), use)
+	return evaluateWith(t.Inputs(settings), t.Run.lookup, use)
 }
 
-func (r Run) evaluateWith(in pipeline.Inputs, use func(*pipeline.Scope) error) error {
+func evaluateWith(in pipeline.Inputs, lookup func(api.Subject, string) (api.Found, error), use func(*pipeline.Scope) error) error {
 	var fault error
 	err := use(pipeline.NewScope(in, activities.Source(func(subject api.Subject, name string) (api.Found, error) {
-		found, err := r.lookup(subject, name)
+		found, err := lookup(subject, name)
 		if err != nil && !api.Refused(err) {
 			fault = err
 		}

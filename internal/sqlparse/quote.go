@@ -1,6 +1,7 @@
 package sqlparse
 
 import (
+	"encoding/hex"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
@@ -46,6 +47,31 @@ func Boolean(v bool, d Dialect) string {
 		return "TRUE"
 	}
 	return "FALSE"
+}
+
+// WholeDecimal returns the literal for a whole number that must not be divided as an integer.
+// It has a point and no fraction, so that as text it is still only its digits.
+func WholeDecimal(digits string, d Dialect) string {
+	if d == Postgres || d == SQLServer {
+		return digits + "."
+	}
+	return digits
+}
+
+// Binary returns the literal for some bytes.
+func Binary(v []byte, d Dialect) string {
+	digits := hex.EncodeToString(v)
+	switch d {
+	case Postgres:
+		return "decode('" + digits + "', 'hex')"
+	case ClickHouse, DuckDB, Hive:
+		return "unhex('" + digits + "')"
+	case Oracle:
+		return "HEXTORAW('" + digits + "')"
+	case SQLServer:
+		return "0x" + digits
+	}
+	return "X'" + digits + "'"
 }
 
 // QuoteIdentifier returns v as one quoted name. No name can hold a NUL, which

@@ -107,6 +107,23 @@ func (c Context) Number(digits string) (string, error) {
 	return c.enclosed(c.signed(digits))
 }
 
+// WholeDecimal is Number for a whole number that must not be divided as an integer.
+func (c Context) WholeDecimal(digits string) (string, error) {
+	if strings.HasPrefix(c.after, ".") { // it begins a range, such as 1..9, which is of integers
+		return c.Number(digits)
+	}
+	return c.Number(WholeDecimal(digits, c.dialect))
+}
+
+// Binary returns some bytes for a bare hole.
+func (c Context) Binary(v []byte) (string, error) {
+	literal := Binary(v, c.dialect)
+	if err := c.check(literal); err != nil {
+		return "", err
+	}
+	return c.enclosed(c.spaced(literal))
+}
+
 // Boolean returns true or false for a bare hole.
 func (c Context) Boolean(v bool) (string, error) {
 	literal := Boolean(v, c.dialect)
