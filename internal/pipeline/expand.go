@@ -175,7 +175,7 @@ func (e *expansion) text(written string) (_ Value, err error) {
 	} else {
 		r, err = e.scope.resolve(ref, sqlparse.ANSI)
 	}
-	if err == nil && ref != nil && ref.has("raw") && jsonStart.MatchString(r.origin) {
+	if err == nil && ref != nil && ref.has("raw") && r.isSnippet() && jsonStart.MatchString(r.segments()[0].text) {
 		r, err = e.scope.pasteJSON(r)
 	}
 	switch {

@@ -112,7 +112,7 @@ func (s *Scope) Shell(source ShellScript) (string, error) {
 func (s *Scope) pasteSnippets(segments []segment) (_ []segment, err error) {
 	isSnippet := func(i int) bool {
 		r, err := s.present(segments[i].ref, sqlparse.ANSI)
-		return err == nil && r.origin != ""
+		return err == nil && r.isSnippet()
 	}
 	for slices.ContainsFunc(segments, func(part segment) bool { return part.ref != nil && part.ref.has("raw") }) {
 		script, syntaxErr := shell.Parse(shellParts(segments))

@@ -20,6 +20,8 @@ type reference struct {
 	clock   string // the body of a time expression
 	// malformed marks a "${" that starts no reference. Its source is just that.
 	malformed bool
+	// fixed, if set, is the value that a calling run found for it.
+	fixed *Value
 }
 
 // segment is literal text, or a reference with its source as the text.

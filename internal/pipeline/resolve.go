@@ -139,6 +139,8 @@ func (s *Scope) conceal(r resolved, form string) {
 
 func (s *Scope) lookup(ref *reference) (resolved, error) {
 	switch {
+	case ref.fixed != nil:
+		return resolved{Value: *ref.fixed}, nil
 	case ref.clock != "":
 		return s.clock(ref.clock)
 	case ref.key == "" && slices.Contains(builtinNames, ref.name):

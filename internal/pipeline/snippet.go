@@ -2,8 +2,10 @@ package pipeline
 
 import (
 	"encoding/json"
+	"errors"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
@@ -15,6 +17,80 @@ import (
 
 // maxPasted bounds the segments of a script whose snippets paste one another.
 const maxPasted = 1 << 19
+
+func (v Value) isSnippet() bool { return v.origin != "" || v.pieces != nil }
+
+// segments gives what |raw pastes for v.
+func (v Value) segments() []segment {
+	switch {
+	case v.origin != "":
+		return scan(v.origin)
+	case v.pieces == nil:
+		return []segment{{text: v.String()}}
+	}
+	const source = "${value}"
+	var segments []segment
+	for i, piece := range v.pieces {
+		if i%2 == 1 {
+			segments = append(segments, segment{text: source, ref: &reference{source: source, name: "value", fixed: &piece}})
+		} else if piece.text != "" {
+			segments = append(segments, segment{text: piece.text})
+		}
+	}
+	return segments
+}
+
+// CallParams is Values for the parameters of a call. A snippet takes along which of its
+// parts are values, since the called run cannot expand its references again.
+func (s *Scope) CallParams(params Values) (Values, error) {
+	r, err := s.expand(MapValue(params))
+	if err != nil {
+		return nil, err
+	}
+	var failures []error
+	carried := r.each(func(scalar Value) Value {
+		if scalar.origin != "" && !r.unknown() {
+			pieces, err := s.piecesOf(scalar)
+			scalar.pieces, failures = pieces, append(failures, err)
+		}
+		return scalar
+	})
+	return carried.forgetOrigins().fields, errors.Join(failures...)
+}
+
+// piecesOf resolves a snippet's references. One that a filter has quoted is code by now.
+func (s *Scope) piecesOf(snippet Value) ([]Value, error) {
+	segments, err := s.pasteAll(snippet.segments())
+	if err != nil {
+		return nil, err
+	}
+	var pieces []Value
+	var code strings.Builder
+	for _, part := range segments {
+		if part.ref == nil {
+			code.WriteString(part.text)
+			continue
+		}
+		r, err := s.present(part.ref, sqlparse.ANSI)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc([]string{"sql", "id", "json", "shell"}, part.ref.has) {
+			code.WriteString(r.String())
+			continue
+		}
+		r.Value = r.each(func(scalar Value) Value {
+			scalar.origin, scalar.pieces = "", nil
+			return scalar
+		})
+		pieces = append(pieces, TextValue(code.String()), r.Value)
+		code.Reset()
+	}
+	if pieces == nil {
+		return nil, nil
+	}
+	return append(pieces, TextValue(code.String())), nil
+}
 
 // paste replaces each |raw reference that is live with what it pastes.
 // The result may hold further ones.
@@ -29,12 +105,8 @@ func (s *Scope) paste(segments []segment, dialect sqlparse.Dialect, live func(i 
 			return nil, false, err
 		}
 		pasted = true
-		if r.origin == "" {
-			result = append(result, segment{text: r.String()})
-		} else {
-			result = append(result, scan(r.origin)...)
-		}
-		if len(result) > maxPasted && r.origin != "" {
+		result = append(result, r.segments()...)
+		if len(result) > maxPasted && r.isSnippet() {
 			return nil, false, errTooLarge
 		}
 	}
@@ -61,7 +133,7 @@ var (
 // pasteJSON expands a snippet of JSON again, with each value escaped for its place.
 // A snippet that turns out to be no JSON stays as it was.
 func (s *Scope) pasteJSON(snippet resolved) (resolved, error) {
-	segments, err := s.pasteAll(scan(snippet.origin))
+	segments, err := s.pasteAll(snippet.segments())
 	if err != nil {
 		return snippet, err
 	}

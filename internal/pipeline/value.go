@@ -29,6 +29,8 @@ type Value struct {
 	// origin is the text as written, if its references were expanded in this scope.
 	// For a withheld output it is the reason.
 	origin string
+	// pieces are those of a snippet that came through a call: code and a value in turn, and code last.
+	pieces []Value
 	list   []Value
 	fields Values
 }

@@ -24,6 +24,8 @@ const (
 	unsetKey    = "tideway:unset"
 	// Binary content is a map with this key, and hexadecimal digits.
 	binaryKey = "tideway:binary"
+	// A snippet that came through a call is a map with this key, and a list of its text and its pieces.
+	snippetKey = "tideway:snippet"
 )
 
 func typedTextJSON(text string) []byte {
@@ -74,6 +76,9 @@ func encodeJSON(native any) string {
 func (v Value) native(keepTypes bool) any {
 	switch v.kind {
 	case textKind:
+		if v.pieces != nil && keepTypes {
+			return map[string]Value{snippetKey: ListValue(append([]Value{TextValue(v.text)}, v.pieces...))}
+		}
 		if v.binary && keepTypes {
 			return map[string]string{binaryKey: hex.EncodeToString([]byte(v.bytes))}
 		}
@@ -167,6 +172,9 @@ func fromFields(fields Values) Value {
 	}
 	if _, ok := fields[unsetKey]; ok {
 		return Unset()
+	}
+	if list := fields[snippetKey].list; len(list) > 2 {
+		return Value{kind: textKind, text: list[0].text, pieces: list[1:]}
 	}
 	if digits, ok := fields[binaryKey]; ok {
 		if content, err := hex.DecodeString(digits.text); err == nil {

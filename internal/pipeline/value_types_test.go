@@ -143,6 +143,46 @@ func TestSnippetsKeepTheirValuesAsData(t *testing.T) {
 	assert.Equal(t, "[it's][${region} $[yyyy]]", string(printed))
 }
 
+func TestASnippetKeepsItsValuesThroughCalls(t *testing.T) {
+	call := func(from *Scope, params string) *Scope {
+		given, err := from.CallParams(values(params))
+		require.NoError(t, err)
+		in := Inputs{Params: Values{"who": TextValue("the child's own")}, Launch: stored(t, given)}
+		for name := range given {
+			in.Params[name] = Value{}
+		}
+		return NewScope(in, nil, func(string) {})
+	}
+	parent := scopeWith(`{"who": "${quote}", "ids": [1, "x"]}`, Values{"code": TextValue("123").Typed()})
+	child := call(parent, `{"recent": "day >= ${date}", "by": {"who": "who = '${who}' AND id IN (${ids})"}, "code": "code = ${a:code}",
+		"quoted": "day >= ${date|sql}", "table": "${region|raw}.t", "q": "who=${who}", "say": "printf '[%s]' ${who}", "body": "{\"day\": ${date}}"}`)
+	grandchild := call(child, `{"recent": "${recent}", "both": "${recent|raw} AND ${code|raw}"}`)
+	for script, want := range map[SQLScript]string{
+		"${recent|raw}; ${recent}":    "day >= '2027-03-01'; 'day >= 2027-03-01'",
+		"${by.who|raw}":               "who = 'it''s' AND id IN (1, 'x')",
+		"${quoted|raw}, ${table|raw}": "day >= '2027-03-01', eu.t",
+	} {
+		got, err := child.SQL(script, sqlparse.Postgres)
+		assert.NoError(t, err, script)
+		assert.Equal(t, want, got)
+	}
+	got, err := grandchild.SQL("${recent|raw}; ${both|raw}", sqlparse.Postgres)
+	require.NoError(t, err)
+	assert.Equal(t, "day >= '2027-03-01'; day >= '2027-03-01' AND code = '123'", got)
+
+	address, err := child.URL("http://h/?${q|raw}")
+	require.NoError(t, err)
+	assert.Equal(t, "http://h/?who=it%27s", address)
+	body, err := child.Value(TextValue("${body|raw}"))
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"day": "2027-03-01"}`, body.String())
+	script, err := child.Shell("${say|raw}")
+	require.NoError(t, err)
+	printed, err := exec.Command("sh", "-c", script).Output()
+	require.NoError(t, err)
+	assert.Equal(t, "[it's]", string(printed))
+}
+
 func TestAnItemMayBeASnippet(t *testing.T) {
 	var fan Foreach
 	require.NoError(t, json.Unmarshal([]byte(`{"max": 9, "values": {"rule": [{"test": "day >= ${date}"}]}}`), &fan))

@@ -61,7 +61,7 @@ func (t Task) startChild(a *models.Attempt) error {
 		DryRun: own.DryRun, Debug: own.Debug, IgnoreWaits: own.IgnoreWaits,
 	}
 	err = t.evaluate(func(scope *pipeline.Scope) (err error) {
-		launch.Params, err = scope.Values(t.Def.Call.Params)
+		launch.Params, err = scope.CallParams(t.Def.Call.Params)
 		return err
 	})
 	if err != nil {

@@ -41,6 +41,10 @@ func (s *Service) List(ctx context.Context, f api.RunFilter) (api.List[api.Run],
 }
 
 func describeRun(run *models.Run) api.Run {
+	launch := run.Launch
+	if len(launch.Params) > 0 {
+		launch.Params = launch.Params.Shown()
+	}
 	return api.Run{
 		ID:         run.ID,
 		Project:    run.Project,
@@ -51,7 +55,7 @@ func describeRun(run *models.Run) api.Run {
 		Time:       run.Time.Time().In(ZoneOf(run)),
 		Origin:     run.Origin,
 		StartedBy:  run.Actor,
-		Launch:     run.Launch,
+		Launch:     launch,
 		Parent:     run.ParentID,
 		Backfill:   run.BackfillID,
 		Outputs:    run.Outputs.Shown(),
