@@ -463,6 +463,16 @@ func TestAWholeDecimalIsNotDividedAsAnInteger(t *testing.T) {
 	}, "postgres", "mysql")
 }
 
+func TestFloatsAreNotRoundedAsDecimals(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, r dbRig) {
+		r.sql("CREATE TABLE t (a DOUBLE PRECISION, b DOUBLE PRECISION); INSERT INTO t VALUES (1, 1.5)").Succeeds()
+		r.passOn(r.sql("SELECT a, b FROM t").Succeeds(`{"a": 1, "b": 1.5}`))
+		r.sql("CREATE TABLE q (x DOUBLE PRECISION); INSERT INTO q SELECT ${a} / ${b}; INSERT INTO q SELECT ${b} / 7 * 7 / ${b} / ${b}").
+			Succeeds()
+		r.sql("SELECT count(*) AS n FROM q, t WHERE abs(x - a / b) < 1e-15").Succeeds(`{"n": 2}`)
+	})
+}
+
 func TestBinaryContentEqualsItsOwnColumn(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, r dbRig) {
 		column, rows := "BLOB", `(X'00ff10'), (X'4142'), (X'3132'), (X'247b787d'), (X'')`

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -228,14 +229,23 @@ func (s *Scope) URL(text Text) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	var dots *reference
 	r, err := s.join(segments, sqlparse.ANSI, func(ref *reference, value string) string {
 		if ref == segments[0].ref || s.in.Preview && value == ref.source {
 			return value
 		}
+		if value == "." || value == ".." {
+			dots = ref
+		}
 		return percentEncode(ref, value)
 	})
+	if dots != nil && dotSegment.MatchString(r.text) {
+		return "", dots.errorf("a value of . or .. would lead to another path, and no encoding prevents that")
+	}
 	return r.text, err
 }
+
+var dotSegment = regexp.MustCompile(`^[^?#]*/\.\.?([/?#]|$)`)
 
 func encodeForURL(ref *reference, value string) string {
 	if ref.offset == 0 {

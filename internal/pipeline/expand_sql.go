@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,6 +39,7 @@ func (s *Scope) SQL(script SQLScript, dialect sqlparse.Dialect) (string, error) 
 
 	// Code that is pasted on purpose may change what surrounds the other values.
 	for pasted := true; pasted; {
+		segments = s.closeTrailingComments(segments, dialect)
 		contexts = sqlContexts(segments, dialect)
 		var err error
 		segments, pasted, err = s.paste(segments, dialect, func(i int) bool { return contexts[i].Kind != sqlparse.InComment })
@@ -58,6 +60,41 @@ func (s *Scope) SQL(script SQLScript, dialect sqlparse.Dialect) (string, error) 
 		out.WriteString(text)
 	}
 	return out.String(), nil
+}
+
+// closeTrailingComments ends the line after a |raw reference whose code ends in a comment,
+// which would swallow what follows. A value that is only a comment is there to do just that.
+func (s *Scope) closeTrailingComments(segments []segment, dialect sqlparse.Dialect) []segment {
+	var closed []segment
+	var contexts []sqlparse.Context
+	for i, part := range segments {
+		closed = append(closed, part)
+		lastOnLine := i == len(segments)-1 || strings.HasPrefix(segments[i+1].text, "\n")
+		if part.ref == nil || !part.ref.has("raw") || lastOnLine {
+			continue
+		}
+		r, err := s.present(part.ref, dialect)
+		if err != nil || !endsInComment(r.segments(), dialect) { // pasting reports an error, if the reference is live
+			continue
+		}
+		if contexts == nil {
+			contexts = sqlContexts(segments, dialect)
+		}
+		if contexts[i].Kind == sqlparse.Bare {
+			closed = append(closed, segment{text: "\n"})
+		}
+	}
+	return closed
+}
+
+var commentStart = regexp.MustCompile(`^\s*(--|#|/\*)`)
+
+func endsInComment(code []segment, dialect sqlparse.Dialect) bool {
+	if len(code) == 0 || commentStart.MatchString(code[0].text) && !strings.Contains(code[0].text, "\n") {
+		return false
+	}
+	probe := segment{text: "${next}", ref: &reference{}}
+	return sqlContexts(append(code, segment{text: " "}, probe), dialect)[len(code)+1].Kind == sqlparse.InComment
 }
 
 func (s *Scope) sqlValue(ref reference, context sqlparse.Context, dialect sqlparse.Dialect) (string, error) {
@@ -113,7 +150,7 @@ func (v Value) inSQL(context sqlparse.Context) (string, error) {
 	case v.decimal:
 		return context.WholeDecimal(v.text)
 	case v.kind == numberKind:
-		return context.Number(v.sqlDigits())
+		return context.Number(v.sqlDigits(context.Dialect()))
 	case v.kind == boolKind:
 		return context.Boolean(v.text == "true")
 	case v.typed:
@@ -123,13 +160,15 @@ func (v Value) inSQL(context sqlparse.Context) (string, error) {
 	}
 }
 
-func (v Value) sqlDigits() string {
-	if v.single {
+func (v Value) sqlDigits(dialect sqlparse.Dialect) string {
+	switch {
+	case v.single:
 		exact, _ := strconv.ParseFloat(v.text, 32) // a number's digits always parse
-		return strconv.FormatFloat(exact, 'g', -1, 64)
-	}
-	if v.typed {
-		return v.text + ".0"
+		return sqlparse.Float(strconv.FormatFloat(exact, 'g', -1, 64), dialect)
+	case v.typed:
+		return sqlparse.Float(v.text, dialect)
+	case v.decimal:
+		return sqlparse.WholeDecimal(v.text, dialect)
 	}
 	return v.text
 }
@@ -145,10 +184,7 @@ func (v Value) sqlLiteral(dialect sqlparse.Dialect) string {
 	case v.binary:
 		return sqlparse.Binary([]byte(v.bytes), dialect)
 	case v.kind == numberKind:
-		digits := v.sqlDigits()
-		if v.decimal {
-			digits = sqlparse.WholeDecimal(digits, dialect)
-		}
+		digits := v.sqlDigits(dialect)
 		if digits[0] == '-' {
 			return "(" + digits + ")" // after a minus, its sign would start a comment
 		}

@@ -16,7 +16,7 @@ import (
 type Value struct {
 	kind valueKind
 	// typed marks digits that would pass for another type: text that is known to be
-	// text, or a whole float. Parameters and key=value outputs have no known type.
+	// text, or a float without an exponent. Parameters and key=value outputs have no known type.
 	typed bool
 	// single marks a 4-byte float, whose text is the shortest that names it but is not its exact value.
 	single bool
@@ -66,10 +66,10 @@ func NumberValue(digits string) Value {
 }
 
 // FloatValue is NumberValue for a floating-point number, which SQL must not
-// take for an integer when it is whole.
+// take for an integer or a decimal.
 func FloatValue(digits string) Value {
 	v := NumberValue(digits)
-	v.typed = v.kind == numberKind && !strings.ContainsAny(digits, ".eE")
+	v.typed = v.kind == numberKind && !strings.ContainsAny(digits, "eE")
 	return v
 }
 

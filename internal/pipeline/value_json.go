@@ -12,11 +12,12 @@ import (
 
 // A value is stored and sent as JSON. Where its digits do not tell its type, the
 // type is in how they are spelled, so any other reader of the JSON sees the same
-// value: the typed text 123 is "\u003123", the whole float 2 is 2.0e-0, the whole decimal 2
-// is 2e-00, and the 4-byte floats 0.1 and 1e-20 are 0.1e+0000 and 1e-000020.
+// value: the typed text 123 is "\u003123", the floats 2 and 2.5 are 2.0e-0 and 2.5e+0, the whole
+// decimal 2 is 2e-00, and the 4-byte floats 0.1 and 1e-20 are 0.1e+0000 and 1e-000020.
 const (
 	typedTextStart  = `"\u00`
 	wholeFloatEnd   = ".0e-0"
+	floatEnd        = "e+0"
 	wholeDecimalEnd = "e-00"
 	singlePadding   = "0000" // begins the exponent
 	// An output that has no value is a map with one of these keys.
@@ -87,6 +88,9 @@ func (v Value) native(keepTypes bool) any {
 		}
 		return v.text
 	case numberKind:
+		if v.typed && keepTypes && strings.Contains(v.text, ".") {
+			return json.Number(v.text + floatEnd)
+		}
 		if v.typed && keepTypes {
 			return json.Number(v.text + wholeFloatEnd)
 		}
@@ -149,8 +153,12 @@ func fromNative(native any) Value {
 		if digits, ok := strings.CutSuffix(string(native), wholeDecimalEnd); ok {
 			return DecimalValue(digits)
 		}
-		digits, whole := strings.CutSuffix(string(native), wholeFloatEnd)
-		return Value{kind: numberKind, text: digits, typed: whole}
+		for _, end := range []string{wholeFloatEnd, floatEnd} {
+			if digits, ok := strings.CutSuffix(string(native), end); ok {
+				return FloatValue(digits)
+			}
+		}
+		return Value{kind: numberKind, text: string(native)}
 	case bool:
 		return BoolValue(native)
 	case []any:

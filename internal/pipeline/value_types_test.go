@@ -143,6 +143,31 @@ func TestSnippetsKeepTheirValuesAsData(t *testing.T) {
 	assert.Equal(t, "[it's][${region} $[yyyy]]", string(printed))
 }
 
+func TestASnippetsCommentEndsWithIt(t *testing.T) {
+	s := scopeWith(`{"noted": "n = ${n} -- why", "outer": "a AND ${noted|raw}", "quoted": "x = '--'", "off": "--", "dashes": "a -- b"}`, nil)
+	for script, want := range map[SQLScript]string{
+		"${noted|raw} AND old":   "n = 5 -- why\n AND old",
+		"(${outer|raw}) AND old": "(a AND n = 5 -- why\n) AND old",
+		"${noted|raw}\nAND old":  "n = 5 -- why\nAND old",
+		"${quoted|raw} AND old":  "x = '--' AND old",
+		"${off|raw} AND old":     "-- AND old",
+		"x = '${dashes|raw}'":    "x = 'a -- b'",
+	} {
+		got, err := s.SQL(script, sqlparse.Postgres)
+		assert.NoError(t, err, script)
+		assert.Equal(t, want, got)
+	}
+}
+
+func TestAValueCannotLeaveItsPlaceInAPath(t *testing.T) {
+	s := scopeWith(`{"up": ".."}`, nil)
+	_, err := s.URL("http://h/orders/${up}/items")
+	assert.ErrorContains(t, err, "would lead to another path")
+	address, err := s.URL("http://h/a${up}b?from=/${up}")
+	require.NoError(t, err)
+	assert.Equal(t, "http://h/a..b?from=/..", address)
+}
+
 func TestASnippetKeepsItsValuesThroughCalls(t *testing.T) {
 	call := func(from *Scope, params string) *Scope {
 		given, err := from.CallParams(values(params))
@@ -213,7 +238,7 @@ func TestFourByteFloatKeepsItsExactValueThroughJSON(t *testing.T) {
 		var stored Value
 		require.NoError(t, json.Unmarshal(data, &stored))
 		require.Equal(t, digits, stored.String())
-		require.Equal(t, exact, stored.sqlDigits())
+		require.Equal(t, exact, stored.sqlDigits(sqlparse.Postgres))
 
 		var forOthers float64
 		require.NoError(t, json.Unmarshal(data, &forOthers))

@@ -2,6 +2,7 @@ package sqlparse
 
 import (
 	"encoding/hex"
+	"slices"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
@@ -47,6 +48,20 @@ func Boolean(v bool, d Dialect) string {
 		return "TRUE"
 	}
 	return "FALSE"
+}
+
+// Float returns the literal for a floating-point number. Without an exponent, many
+// dialects would take it for a decimal, and round what is worked out from it.
+func Float(digits string, d Dialect) string {
+	switch {
+	case strings.ContainsAny(digits, "eE"):
+		return digits
+	case slices.Contains([]Dialect{MySQL, SQLServer, Trino, SparkSQL, Hive, DuckDB}, d):
+		return digits + "e0"
+	case strings.Contains(digits, "."):
+		return digits
+	}
+	return digits + ".0"
 }
 
 // WholeDecimal returns the literal for a whole number that must not be divided as an integer.

@@ -107,6 +107,9 @@ func (c Context) Number(digits string) (string, error) {
 	return c.enclosed(c.signed(digits))
 }
 
+// Dialect is that of the script.
+func (c Context) Dialect() Dialect { return c.dialect }
+
 // WholeDecimal is Number for a whole number that must not be divided as an integer.
 func (c Context) WholeDecimal(digits string) (string, error) {
 	if strings.HasPrefix(c.after, ".") { // it begins a range, such as 1..9, which is of integers
