@@ -17,7 +17,7 @@ const namedLeftovers = 5
 // outlasts the grace is ended, and named in a *BackgroundError.
 func (p *Process) settleBackground(ctx context.Context, r record, recent bool) error {
 	left := r.left
-	if sessionLives(p.pid) {
+	if sessionLives(p.pid, p.started) {
 		t := &tree{process: p, owned: recent, sessionOnly: true}
 		if len(left) == 0 {
 			members, err := t.await(ctx, time.Now().Add(r.grace))

@@ -26,6 +26,8 @@ const (
 	relayName = "tideway-log"
 	// largestPipe is the most that a pipe holds, unless its system was set otherwise.
 	largestPipe = 1 << 20
+	// finishPoll is how often the relay looks whether to stop waiting for a pipe.
+	finishPoll = 20 * time.Millisecond
 )
 
 // relayRequest asks the relay to record a pipe. On the socket, its length comes
@@ -123,6 +125,12 @@ func (r *recording) run() {
 
 // awaitFinish returns when the pipe has ended, or no more is to be waited for.
 func (r *recording) awaitFinish(recorded <-chan struct{}) {
+	// A wait for a lock takes a thread, which a short process is not worth.
+	select {
+	case <-recorded:
+		return
+	case <-time.After(finishPoll):
+	}
 	// Waiting for the wrapper's lock only spares the polling while the process lives.
 	if syscall.Flock(r.record, syscall.LOCK_SH) == nil {
 		_ = syscall.Flock(r.record, syscall.LOCK_UN)
@@ -132,7 +140,7 @@ func (r *recording) awaitFinish(recorded <-chan struct{}) {
 		select {
 		case <-recorded:
 			return
-		case <-time.After(20 * time.Millisecond):
+		case <-time.After(finishPoll):
 		}
 	}
 }

@@ -125,7 +125,7 @@ func launch(recordFD int, path string, c Command) (*Process, error) {
 	if err != nil {
 		return nil, explainLaunch(c, err)
 	}
-	p := &Process{path: path, id: id, pid: pid, done: make(chan struct{})}
+	p := &Process{path: path, id: id, pid: pid, done: make(chan struct{}), started: time.Now()}
 	go p.reap()
 	return p, nil
 }

@@ -2,6 +2,7 @@ package process
 
 import (
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -41,7 +42,7 @@ func environment(pid int) []byte {
 }
 
 // sessionLives reports whether a session may have members.
-func sessionLives(session int) bool {
+func sessionLives(session int, _ time.Time) bool {
 	table, err := processTable()
 	return err != nil || slices.ContainsFunc(table, func(e entry) bool { return e.session == session })
 }

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -53,23 +55,45 @@ func environment(pid int) []byte {
 }
 
 // sessionLives reports whether a session may have members. It is far quicker than reading the table.
-func sessionLives(session int) bool {
+func sessionLives(session int, started time.Time) bool {
 	if !errors.Is(unix.Kill(-session, 0), unix.ESRCH) {
 		return true
 	}
 	// Job control and timeout(1) make further groups in the session.
+	pids, err := possibleMembers(session, started)
+	return err != nil || slices.ContainsFunc(pids, func(pid int) bool {
+		its, _ := unix.Getsid(pid) // one that has ended is no member
+		return its == session
+	})
+}
+
+// possibleMembers lists the pids that may be in a session. Pids are given out in order and do
+// not go round within a second, so for a short task these are a few, however busy the machine is.
+func possibleMembers(session int, started time.Time) (pids []int, err error) {
+	const few = 256
+	if last := lastPid(); time.Since(started) < time.Second && last >= session && last-session < few {
+		for pid := session + 1; pid <= last; pid++ {
+			pids = append(pids, pid)
+		}
+		return pids, nil
+	}
 	proc, err := os.Open("/proc")
 	if err != nil {
-		return true
+		return nil, err
 	}
 	defer func() { _ = proc.Close() }()
 	names, err := proc.Readdirnames(0)
 	for _, name := range names {
 		if pid, err := strconv.Atoi(name); err == nil {
-			if its, _ := unix.Getsid(pid); its == session {
-				return true
-			}
+			pids = append(pids, pid)
 		}
 	}
-	return err != nil
+	return pids, err
+}
+
+// lastPid is the pid that was given out last, or 0 if the kernel does not tell.
+func lastPid() int {
+	text, _ := os.ReadFile("/proc/sys/kernel/ns_last_pid")
+	pid, _ := strconv.Atoi(string(bytes.TrimSpace(text)))
+	return pid
 }

@@ -22,9 +22,10 @@ type Process struct {
 	pid  int // the wrapper's, and so the number of the session and the group
 
 	// Only for our own child: done is closed once exit and err are set.
-	done chan struct{}
-	exit Exit
-	err  error
+	done    chan struct{}
+	started time.Time
+	exit    Exit
+	err     error
 }
 
 // Wait returns the exit status, once the process has ended and so has whatever

@@ -101,7 +101,17 @@ func scanAssignments(data []byte, atEOF bool) (advance int, assignment []byte, e
 // Record appends all that a process writes to the log, and saves its printed
 // outputs if the log has overflowed. It reads to the end even if the log cannot
 // be written, so that the process is neither blocked nor killed.
-func (l Log) Record(output io.Reader) error {
+func (l Log) Record(pipe io.Reader) error {
+	// The large buffers are made only once there is output, so that thousands of quiet processes cost little.
+	first := make([]byte, 512)
+	n, err := io.ReadAtLeast(pipe, first, 1)
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	output := io.MultiReader(bytes.NewReader(first[:n]), pipe)
 	writer := &patientWriter{log: l}
 	latest := map[string]string{}
 	var scanErr error
