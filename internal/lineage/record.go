@@ -14,6 +14,7 @@ type Record struct {
 	Uses   []Use   `json:"uses,omitempty"`
 	Edges  []Edge  `json:"edges,omitempty"`
 	Checks []Check `json:"checks,omitempty"`
+	Ranges Ranges  `json:"ranges,omitzero"`
 	// Snapshots are the columns that tables had when it ended.
 	Snapshots []SchemaSnapshot `json:"sights,omitempty"`
 	// Removed lists the tables and columns that it dropped or renamed for good.
