@@ -25,6 +25,7 @@ type Backfill struct {
 type BackfillTick struct {
 	BackfillID string `gorm:"primaryKey"`
 	Position   int    `gorm:"primaryKey;autoIncrement:false"`
+	PipelineID int64
 	Date       string
 	Time       Instant
 	RunID      string // the run to retry, or to make in place of a pruned one; empty for a tick that has had none
@@ -33,6 +34,7 @@ type BackfillTick struct {
 // BackfillResult is what came of a backfill's run that retention has removed.
 type BackfillResult struct {
 	BackfillID string  `gorm:"primaryKey"`
+	PipelineID int64   `gorm:"primaryKey;autoIncrement:false"`
 	Time       Instant `gorm:"primaryKey;autoIncrement:false"`
 	Date       string
 	Seq        int64 // the run's
@@ -62,7 +64,8 @@ func (tx *Tx) NextBackfillTicks(id string, limit int) ([]BackfillTick, error) {
 
 // DeleteBackfillTick takes a tick that has got its run out of line.
 func (tx *Tx) DeleteBackfillTick(tick BackfillTick) error {
-	if err := remove[BackfillResult](tx.db.Where("backfill_id = ? AND time = ?", tick.BackfillID, tick.Time)); err != nil {
+	result := tx.db.Where("backfill_id = ? AND pipeline_id = ? AND time = ?", tick.BackfillID, tick.PipelineID, tick.Time)
+	if err := remove[BackfillResult](result); err != nil {
 		return err
 	}
 	return remove[BackfillTick](tx.db.Where("backfill_id = ? AND position = ?", tick.BackfillID, tick.Position))

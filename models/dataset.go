@@ -22,6 +22,9 @@ type Dataset struct {
 	Used         Instant
 	Owner        string // the project that first wrote it, if any has
 	OwnedSince   Instant
+	Definition   string             // a view's query
+	Parent       *lineage.Partition `gorm:"serializer:json"`
+	StaleAlerted bool               // it has been stale ever since an alert said so
 }
 
 // Key names the dataset.
@@ -119,7 +122,7 @@ func (tx *Tx) WritesOf(d lineage.Dataset, date string) ([]DatasetWrite, error) {
 
 // WritesBy lists a job's writes for a date, newest first.
 func (tx *Tx) WritesBy(job lineage.Job, date string) ([]DatasetWrite, error) {
-	return all[DatasetWrite](ofJob(tx.db, job).Where("date = ?", date).Order("ended DESC"))
+	return all[DatasetWrite](ofEverySeries(tx.db, job).Where("date = ?", date).Order("ended DESC"))
 }
 
 // DatasetCheck holds one job's latest findings on the quality of a dataset.

@@ -14,6 +14,7 @@ type LineageJob struct {
 	Project   string `gorm:"primaryKey"`
 	Pipeline  string `gorm:"primaryKey"`
 	Task      string `gorm:"primaryKey"`
+	Series    string `gorm:"primaryKey"`
 	VersionID int64
 	RunID     string
 	Revised   Instant  // when that run first reported
@@ -24,7 +25,7 @@ type LineageJob struct {
 
 // Job names the job.
 func (j *LineageJob) Job() lineage.Job {
-	return lineage.Job{Project: j.Project, Pipeline: j.Pipeline, Task: j.Task}
+	return lineage.Job{Project: j.Project, Pipeline: j.Pipeline, Task: j.Task, Series: j.Series}
 }
 
 // Gap says what is not known of the job's lineage.
@@ -78,15 +79,20 @@ func (l Lineage) debug() bool { return l.Scope == Debug }
 // rows selects the rows of this scope. SQLite would rather use an index on trial = ? than a better one.
 func (l Lineage) rows() *gorm.DB { return l.tx.db.Where("trial <> ?", !l.debug()) }
 
-func ofJob(query *gorm.DB, job lineage.Job) *gorm.DB {
+// ofEverySeries selects the rows of a job's task.
+func ofEverySeries(query *gorm.DB, job lineage.Job) *gorm.DB {
 	return query.Where("project = ? AND pipeline = ? AND task = ?", job.Project, job.Pipeline, job.Task)
+}
+
+func ofJob(query *gorm.DB, job lineage.Job) *gorm.DB {
+	return ofEverySeries(query, job).Where("series = ?", job.Series)
 }
 
 // Job finds a job, or gives an unsaved one.
 func (l Lineage) Job(job lineage.Job) (*LineageJob, error) {
 	row, err := optional[LineageJob](ofJob(l.rows(), job))
 	if row == nil {
-		row = &LineageJob{Debug: l.debug(), Project: job.Project, Pipeline: job.Pipeline, Task: job.Task}
+		row = &LineageJob{Debug: l.debug(), Project: job.Project, Pipeline: job.Pipeline, Task: job.Task, Series: job.Series}
 	}
 	return row, err
 }
@@ -106,7 +112,7 @@ func (l Lineage) EndJob(job lineage.Job, now Instant) error {
 	if err := ofJob(l.rows(), job).Model(&LineageEdge{}).Where("until = 0").Update("until", now).Error; err != nil {
 		return err
 	}
-	if err := remove[DatasetCheck](ofJob(l.rows(), job)); err != nil {
+	if err := remove[DatasetCheck](ofEverySeries(l.rows(), job)); err != nil {
 		return err
 	}
 	return remove[LineageJob](ofJob(l.rows(), job))
@@ -146,9 +152,9 @@ func (l Lineage) edges() *gorm.DB {
 
 // scanEdges reads edges of any role or, more quickly, only those between tables.
 func scanEdges(query *gorm.DB, anyRole bool) ([]lineage.Edge, error) {
-	const columns = "project, pipeline, task, from_namespace, from_name, to_namespace, to_name"
+	const columns = "project, pipeline, task, series, from_namespace, from_name, to_namespace, to_name"
 	e := &lineage.Edge{Role: lineage.RoleTable}
-	fields := []any{&e.Job.Project, &e.Job.Pipeline, &e.Job.Task, &e.From.Namespace, &e.From.Name, &e.To.Namespace, &e.To.Name}
+	fields := []any{&e.Job.Project, &e.Job.Pipeline, &e.Job.Task, &e.Job.Series, &e.From.Namespace, &e.From.Name, &e.To.Namespace, &e.To.Name}
 	if !anyRole {
 		return scan(query.Where("role = 'table'"), columns, e, fields...)
 	}

@@ -14,6 +14,7 @@ type Job struct {
 	Project  string `json:"project"`
 	Pipeline string `json:"pipeline,omitempty"`
 	Task     string `json:"task"`
+	Series   string `json:"series,omitempty" doc:"The parameters that tell one call of its pipeline from another."`
 }
 
 // Outside reports whether another tool runs the job.
@@ -22,14 +23,27 @@ func (j Job) Outside() bool { return j.Pipeline == "" }
 // Path is PROJECT/PIPELINE.
 func (j Job) Path() string { return j.Project + "/" + j.Pipeline }
 
-// Sibling is another task of the job's pipeline.
-func (j Job) Sibling(task string) Job { return Job{j.Project, j.Pipeline, task} }
+// Sibling is another task of the job's pipeline, in the same series.
+func (j Job) Sibling(task string) Job { return Job{j.Project, j.Pipeline, task, j.Series} }
+
+// Whole names the job's pipeline, as a job with no task and no series.
+func (j Job) Whole() Job { return Job{Project: j.Project, Pipeline: j.Pipeline} }
+
+// Bare is the job's task, in whatever series.
+func (j Job) Bare() Job { return j.Whole().Sibling(j.Task) }
+
+func (j Job) seriesNote() string {
+	if j.Series == "" {
+		return ""
+	}
+	return " (" + j.Series + ")"
+}
 
 func (j Job) String() string {
 	if j.Outside() {
 		return j.Project + ":" + j.Task
 	}
-	return j.Path() + ":" + j.Task
+	return j.Path() + ":" + j.Task + j.seriesNote()
 }
 
 // Phrase names the job in a sentence.
@@ -37,12 +51,15 @@ func (j Job) Phrase() string {
 	if j.Outside() {
 		return "job " + j.Task + " of " + j.Project
 	}
-	return "task " + j.Task + " of " + j.Path()
+	return "task " + j.Task + " of " + j.Path() + j.seriesNote()
 }
 
 // Compare orders jobs by name.
 func (j Job) Compare(other Job) int {
-	return cmp.Or(cmp.Compare(j.Project, other.Project), cmp.Compare(j.Pipeline, other.Pipeline), cmp.Compare(j.Task, other.Task))
+	return cmp.Or(
+		cmp.Compare(j.Project, other.Project), cmp.Compare(j.Pipeline, other.Pipeline),
+		cmp.Compare(j.Task, other.Task), cmp.Compare(j.Series, other.Series),
+	)
 }
 
 // AnyColumn stands for columns that are not known by name.

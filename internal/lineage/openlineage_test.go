@@ -83,7 +83,10 @@ func TestExportedEventsReadBack(t *testing.T) {
 	events, err = ParseEvents(data)
 	require.NoError(t, err)
 	back := events[1].After(events[0]).Record()
-	require.ElementsMatch(t, derive.Each(r.Edges, func(e Edge) Edge { e.Job = Job{"sales", "", "daily.load"}; return e }), back.Edges)
+	require.ElementsMatch(t, derive.Each(r.Edges, func(e Edge) Edge {
+		e.Job = Job{Project: "sales", Task: "daily.load"}
+		return e
+	}), back.Edges)
 	require.Equal(t, []any{r.Uses, r.Checks, r.Gaps}, []any{back.Uses, back.Checks, back.Gaps})
 
 	_, events = exported("it broke")

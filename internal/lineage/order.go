@@ -20,7 +20,7 @@ func (p Pipelines) Task(job Job) *pipeline.Task {
 
 // Target names what a link waits for or calls. Its task is empty for a whole pipeline.
 func Target(from Job, link pipeline.Link) Job {
-	return Job{cmp.Or(link.Project, from.Project), link.Pipeline, link.WaitsForTask}
+	return Job{Project: cmp.Or(link.Project, from.Project), Pipeline: link.Pipeline, Task: link.WaitsForTask}
 }
 
 // Order knows which tasks end before which others begin, across pipelines.

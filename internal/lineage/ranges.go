@@ -57,3 +57,9 @@ const (
 	// Append adds rows, or changes them from their own old values. Repeating it doubles data.
 	Append Kind = "append"
 )
+
+// Partition says that a table holds a range of another's rows.
+type Partition struct {
+	Of    Dataset     `json:"of"`
+	Range dates.Range `json:"range,omitzero"`
+}

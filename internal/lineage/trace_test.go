@@ -11,7 +11,7 @@ import (
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
 
-var testJob = Job{"sales", "daily", "load"}
+var testJob = Job{Project: "sales", Pipeline: "daily", Task: "load"}
 
 func table(name string) Dataset { return Dataset{"test://db", name} }
 

@@ -72,7 +72,7 @@ func (s *Service) StartBackfill(ctx context.Context, actor, project, name, key s
 		}
 		ticks := make([]models.BackfillTick, len(plan.Ticks))
 		for i, tick := range plan.Ticks {
-			ticks[i] = models.BackfillTick{BackfillID: id, Position: i + 1, Date: tick.Date.String(), Time: models.At(tick.Time)}
+			ticks[i] = models.BackfillTick{BackfillID: id, Position: i + 1, PipelineID: t.row.ID, Date: tick.Date.String(), Time: models.At(tick.Time)}
 		}
 		s.WakeBackfillAfterCommit(tx, id)
 		return models.PutAll(tx.Rows, ticks)
@@ -270,13 +270,14 @@ func (s *Service) requeue(tx txn.Tx, b *models.Backfill) error {
 	}
 	for _, result := range pruned {
 		if slices.Contains(unsuccessful, result.State) {
-			runs = append(runs, models.Run{ID: txn.RandomID(), Seq: result.Seq, Date: result.Date, Time: result.Time})
+			runs = append(runs, models.Run{ID: txn.RandomID(), PipelineID: result.PipelineID, Seq: result.Seq, Date: result.Date, Time: result.Time})
 		}
 	}
 	return models.PutAll(tx.Rows, derive.Each(runs, func(run models.Run) models.BackfillTick {
 		return models.BackfillTick{
 			BackfillID: b.ID,
 			Position:   int(math.MinInt32 + run.Seq%math.MaxInt32),
+			PipelineID: run.PipelineID,
 			Date:       run.Date,
 			Time:       run.Time,
 			RunID:      run.ID,
