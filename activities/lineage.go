@@ -1,10 +1,12 @@
 package activities
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
 
 // GatherLineage gathers evidence in a way that cannot fail a task whose work is done.
@@ -20,32 +22,45 @@ func (a *Attempt) GatherLineage(gather func()) {
 // addDeclaredLineage adds the task's reads and writes to its evidence. A dataset
 // that cannot be named is logged and left out, as lineage never fails a task.
 func (a *Attempt) addDeclaredLineage() {
-	name := func(declared []pipeline.Dataset) (datasets []lineage.Dataset) {
+	add := func(declared []pipeline.Dataset, access lineage.Access) {
 		for _, d := range declared {
-			if dataset, err := a.dataset(d, a.LocateConnection); err != nil {
+			if err := a.declare(&a.Evidence, d, access, a.LocateConnection); err != nil {
 				a.Logf("lineage is incomplete: %v", err)
 				a.Evidence.Gaps = append(a.Evidence.Gaps, err.Error())
-			} else {
-				datasets = append(datasets, dataset)
 			}
 		}
-		return datasets
 	}
-	a.Evidence.Reads = append(a.Evidence.Reads, name(a.Spec.Task.Reads)...)
-	a.Evidence.Writes = append(a.Evidence.Writes, name(a.Spec.Task.Writes)...)
+	add(a.Spec.Task.Reads, lineage.Read)
+	add(a.Spec.Task.Writes, lineage.Written)
 }
 
-func (t *Task) dataset(d pipeline.Dataset, locate Locator) (lineage.Dataset, error) {
+// declare adds an entry of reads or writes to some evidence.
+func (t *Task) declare(e *lineage.Evidence, d pipeline.Dataset, access lineage.Access, locate Locator) error {
+	dataset, dialect, err := t.dataset(d, locate)
+	if err != nil {
+		return err
+	}
+	where, err := t.SQL(d.Where, dialect)
+	if err != nil {
+		return err
+	}
+	e.State(dataset, access, lineage.Kind(d.Kind), where, dialect)
+	return nil
+}
+
+// dataset names a dataset, and gives the dialect of conditions on it.
+func (t *Task) dataset(d pipeline.Dataset, locate Locator) (lineage.Dataset, sqlparse.Dialect, error) {
 	if d.URI != "" {
 		address, err := t.Text(d.URI)
-		return lineage.DatasetAt(address), err
+		return lineage.DatasetAt(address), sqlparse.ANSI, err
 	}
 	address, err := locate(d.Connection)
 	if err != nil {
-		return lineage.Dataset{}, err
+		return lineage.Dataset{}, "", err
 	}
 	table, err := t.Text(d.Table)
-	return TableAt(lineage.PlaceOf(address), table), err
+	dialect, _ := pipeline.DialectOf(address.Scheme)
+	return TableAt(lineage.PlaceOf(address), table), cmp.Or(dialect, sqlparse.ANSI), err
 }
 
 // TableAt names a table as SQL's lineage would.

@@ -9,11 +9,13 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
 
 // The hook holds up its task's end, so it gets little time.
@@ -22,7 +24,7 @@ const (
 	hookBytes = 1 << 20
 )
 
-// hookDataset is a URI, {connection, table} or {namespace, name}.
+// hookDataset is a URI, {connection, table} or {namespace, name}. An object may add where and kind.
 type hookDataset struct {
 	declared pipeline.Dataset
 	named    lineage.Dataset
@@ -81,7 +83,7 @@ func (a *Attempt) runHook(ctx context.Context, text string) error {
 			return fmt.Errorf(`it must print {"reads": [...], "writes": [...]}: %w`, err)
 		}
 	}
-	return errors.Join(a.addHookDatasets(&a.Evidence.Reads, said.Reads), a.addHookDatasets(&a.Evidence.Writes, said.Writes))
+	return errors.Join(a.addHookDatasets(lineage.Read, said.Reads), a.addHookDatasets(lineage.Written, said.Writes))
 }
 
 func runnable(path string) bool {
@@ -106,23 +108,28 @@ func (c *limitedBuffer) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func (a *Attempt) addHookDatasets(to *[]lineage.Dataset, datasets []hookDataset) (err error) {
+var writeKinds = []lineage.Kind{lineage.Replace, lineage.Patch, lineage.Append}
+
+func (a *Attempt) addHookDatasets(access lineage.Access, datasets []hookDataset) (err error) {
 	// What it prints is data, and holds no references.
 	escape := func(text pipeline.Text) pipeline.Text { return pipeline.Escape(string(text)) }
 	for _, d := range datasets {
-		switch given := d.declared; {
+		given, dialect := d.declared, sqlparse.ANSI
+		switch {
+		case given.Kind != "" && (access == lineage.Read || !slices.Contains(writeKinds, lineage.Kind(given.Kind))):
+			return errors.New("kind is for writes, and is replace, patch or append")
 		case d.named.Namespace != "" && d.named.Name != "":
 		case given.URI != "" || given.Connection != "" && given.Table != "":
 			connection := pipeline.ConnectionName(escape(pipeline.Text(given.Connection)))
 			declared := pipeline.Dataset{Connection: connection, Table: escape(given.Table), URI: escape(given.URI)}
-			d.named, err = a.dataset(declared, a.LocateConnection)
+			d.named, dialect, err = a.dataset(declared, a.LocateConnection)
 			if err != nil {
 				return err
 			}
 		default:
 			return errors.New("a dataset is a URI, {connection, table} or {namespace, name}")
 		}
-		*to = append(*to, d.named)
+		a.Evidence.State(d.named, access, lineage.Kind(given.Kind), string(given.Where), dialect)
 	}
 	return nil
 }

@@ -45,13 +45,11 @@ func (r Registry) StaticLineage(spec api.Spec, source pipeline.Source, files fs.
 	return &t.Evidence
 }
 
-func (r Registry) addStaticLineage(t *StaticTask) (err error) {
-	t.Evidence.Reads, err = t.Datasets(t.Spec.Task.Reads...)
-	if err != nil {
+func (r Registry) addStaticLineage(t *StaticTask) error {
+	if err := t.Declare(lineage.Read, t.Spec.Task.Reads...); err != nil {
 		return err
 	}
-	t.Evidence.Writes, err = t.Datasets(t.Spec.Task.Writes...)
-	if err != nil {
+	if err := t.Declare(lineage.Written, t.Spec.Task.Writes...); err != nil {
 		return err
 	}
 	options, ok := optionsAs[LineageDeclarer](r, t.Spec.Task)
@@ -61,15 +59,12 @@ func (r Registry) addStaticLineage(t *StaticTask) (err error) {
 	return options.StaticLineage(t)
 }
 
-// Datasets names the datasets that a definition mentions.
-func (t *StaticTask) Datasets(declared ...pipeline.Dataset) ([]lineage.Dataset, error) {
-	var datasets []lineage.Dataset
+// Declare adds to the evidence that the task reads or writes some datasets that its definition mentions.
+func (t *StaticTask) Declare(access lineage.Access, declared ...pipeline.Dataset) error {
 	for _, d := range declared {
-		dataset, err := t.dataset(d, t.Locate)
-		if err != nil {
-			return nil, err
+		if err := t.declare(&t.Evidence, d, access, t.Locate); err != nil {
+			return err
 		}
-		datasets = append(datasets, dataset)
 	}
-	return datasets, nil
+	return nil
 }

@@ -41,9 +41,7 @@ func (o checkOptions) Check(c *pipeline.Checker) {
 func (o checkOptions) HasStaticLineage() bool { return true }
 
 func (o checkOptions) StaticLineage(t *activities.StaticTask) error {
-	checked, err := t.Datasets(pipeline.Dataset{Connection: o.Connection, Table: o.Table})
-	t.Evidence.Reads = append(t.Evidence.Reads, checked...)
-	return err
+	return t.Declare(lineage.Read, pipeline.Dataset{Connection: o.Connection, Table: o.Table, Where: o.Where})
 }
 
 // checkOutputs are set beside each rule's measured value.
@@ -58,7 +56,9 @@ type checker struct {
 	exact bool
 	table string
 	// rows is what the rules see, under the name t.
-	rows   string
+	rows string
+	// picked is a query of those rows that reads no more of their columns.
+	picked string
 	probes []*probe
 }
 
@@ -79,6 +79,10 @@ func planCheck(t *activities.Task, o checkOptions) (activities.Step, error) {
 	c.exact = c.dialect == sqlparse.Postgres || c.dialect == sqlparse.SQLite ||
 		c.dialect == sqlparse.MySQL && !slices.Contains([]string{"doris", "starrocks"}, c.address(o.Connection).Scheme)
 	c.rows = c.subset(c.table, o.Where) + " t"
+	c.picked = "SELECT 1 FROM " + c.table
+	if o.Where != "" {
+		c.picked += " WHERE " + c.oneQuery(o.Where, c.dialect)
+	}
 	taken := slices.Clone(checkOutputs)
 	for _, rule := range o.Rules {
 		taken = append(taken, rule.Name)
@@ -162,7 +166,7 @@ func (c *checker) run(ctx context.Context, a *activities.Attempt) (_ pipeline.Va
 			broken = append(broken, p.Check)
 		}
 	}
-	a.Evidence.Reads = append(a.Evidence.Reads, dataset)
+	db.recordLineage(ctx, script{text: c.picked})
 	return c.result(a, outputs, broken)
 }
 

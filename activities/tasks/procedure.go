@@ -41,10 +41,11 @@ func planProcedure(t *activities.Task, o procedureOptions) (activities.Step, err
 		r.fail(fmt.Errorf("connection %q is neither PostgreSQL nor MySQL; call the procedure from an sql task", o.Connection))
 	}
 	// MySQL passes values back in variables. A function of PostgreSQL takes only the inputs.
-	var arguments, inputs, outs, variables []string
+	var arguments, values, inputs, outs, variables []string
 	var prepare string
 	for i, arg := range o.Args {
 		value := r.sqlLiteral(r.value(arg.In), dialect)
+		values = append(values, value)
 		if arg.Out == "" || !arg.In.IsNull() {
 			inputs = append(inputs, value)
 		}
@@ -89,7 +90,7 @@ func planProcedure(t *activities.Task, o procedureOptions) (activities.Step, err
 			}
 			outputs[out] = result.Rows[0][i]
 		}
-		db.recordLineage(ctx, db.routineScripts(ctx, name)...)
+		db.recordLineage(ctx, db.routineScripts(ctx, name, values)...)
 		return outputs, nil
 	}}, r.err
 }

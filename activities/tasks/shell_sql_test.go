@@ -51,7 +51,7 @@ func TestShellLineageIsSureOrUnknown(t *testing.T) {
 		`cd sub; psql -f load.sql`:                                              "below",
 	} {
 		a := r.Run("shell: " + workertest.Quoted(strings.ReplaceAll(script, "FILL", `hive -e "INSERT INTO $t VALUES (1)"`))).Succeeds()
-		record := lineage.Trace(lineage.Job{}, a.Evidence, func(lineage.Dataset) []lineage.Field { return nil })
+		record := lineage.Trace(lineage.Job{}, a.Evidence, noMemory)
 		var got []string
 		for _, use := range record.Uses {
 			got = append(got, lineage.LastPart(use.Dataset.Name))

@@ -3,21 +3,12 @@ package tasks
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
-)
-
-// The catalogue adds detail to lineage, so it is asked only as far as that stays cheap.
-const (
-	describeTime   = 2 * time.Second
-	describeTables = 50
-	describeBytes  = 256 << 10
 )
 
 // recordLineage adds scripts that have run to the attempt's evidence. They go as one,
@@ -39,36 +30,6 @@ func (db *session) recordLineage(ctx context.Context, scripts ...script) {
 	db.attempt.Evidence.Scripts = append(db.attempt.Evidence.Scripts, evidence)
 }
 
-func (db *session) describe(ctx context.Context, read sqlparse.Lineage, place lineage.Place) map[string]lineage.Described {
-	ctx, cancel := context.WithTimeout(ctx, describeTime)
-	defer cancel()
-	tables := map[string]lineage.Described{}
-	names := append(read.Outputs, read.Inputs...)
-	for _, altered := range read.Alterations {
-		names = append(names, altered.Table)
-	}
-	for _, name := range names[:min(len(names), describeTables)] {
-		parts := read.Names[name]
-		if _, done := tables[name]; done || len(parts) == 0 {
-			continue
-		}
-		table, err := db.Describe(ctx, parts)
-		// Datasets are named in lower case, so another spelling that is missing says nothing of one.
-		if err != nil || len(table.Columns) == 0 && strings.Join(parts, ".") != name {
-			continue
-		}
-		described := lineage.Described{Dataset: place.Table(name), View: slices.Contains(read.Inputs, name) && db.IsView(ctx, parts)}
-		if table.Schema != "" && len(parts) == 1 {
-			described.Dataset = place.Table(strings.ToLower(table.Schema) + "." + name)
-		}
-		for _, column := range table.Columns {
-			described.Columns = append(described.Columns, lineage.Field(column))
-		}
-		tables[name] = described
-	}
-	return tables
-}
-
 // recordFailedSQL looks at the tables of SQL that has failed, since a column may have
 // changed under it. The attempt's own connection may be left in a failed transaction.
 func recordFailedSQL(ctx context.Context, a *activities.Attempt, failure error, connection pipeline.ConnectionName, scripts ...script) {
@@ -87,10 +48,10 @@ func recordFailedSQL(ctx context.Context, a *activities.Attempt, failure error, 
 }
 
 // routineScripts is a call of a routine, after its definition if the database will tell it.
-func (db *session) routineScripts(ctx context.Context, name string) []script {
+func (db *session) routineScripts(ctx context.Context, name string, arguments []string) []script {
 	ctx, cancel := context.WithTimeout(ctx, describeTime)
 	defer cancel()
-	call := script{text: "CALL " + name + "()"}
+	call := script{text: "CALL " + name + "(" + strings.Join(arguments, ", ") + ")"}
 	query, column := `SELECT pg_get_functiondef(`+sqlparse.Literal(name, sqlparse.Postgres)+`::regproc)`, 0
 	if db.Dialect() == sqlparse.MySQL {
 		query, column = "SHOW CREATE PROCEDURE "+name, 2

@@ -337,8 +337,9 @@ func TestSQLEvidence(t *testing.T) {
 		id := map[bool]string{true: "int", false: "integer"}[r.engine == "mysql"]
 		for _, table := range []string{"src", "dst"} {
 			want := lineage.Described{
-				Dataset: lineage.PlaceOf(r.address).Table(table),
-				Columns: []lineage.Field{{Name: "id", Type: id}, {Name: "note", Type: "text"}},
+				Dataset:  lineage.PlaceOf(r.address).Table(table),
+				Columns:  []lineage.Field{{Name: "id", Type: id}, {Name: "note", Type: "text"}},
+				Complete: true,
 			}
 			require.Equal(t, want, script.Tables[table])
 		}

@@ -65,19 +65,33 @@ func (s *Service) readEvidence(r runs.Run, attempt *models.Attempt) (attemptLine
 	return traced, nil
 }
 
-// addViewGaps adds a gap for each view that was read, and that nothing in the graph leads to.
+// addViewGaps looks behind each view that was read, and that nothing in the graph leads to. One whose sources are not known is a gap.
 func (rec *newRecord) addViewGaps(tx txn.Tx) error {
+	views := map[lineage.Dataset]lineage.SchemaSnapshot{}
 	for _, snapshot := range rec.Snapshots {
-		if !snapshot.View || snapshot.Own || !slices.Contains(rec.Datasets(lineage.Read), snapshot.Dataset) {
+		if snapshot.View && !snapshot.Own {
+			views[snapshot.Dataset] = snapshot
+		}
+	}
+	for queue := rec.Datasets(lineage.Read); len(queue) > 0; queue = queue[1:] {
+		view, ok := views[queue[0]]
+		if !ok {
 			continue
 		}
-		edges, err := tx.Rows.Lineage(models.Production).Edges(lineage.Upstream, []lineage.Dataset{snapshot.Dataset}, false)
+		delete(views, view.Dataset)
+		edges, err := tx.Rows.Lineage(models.Production).Edges(lineage.Upstream, []lineage.Dataset{view.Dataset}, false)
 		if err != nil {
-			return fmt.Errorf("look for the sources of the view %s: %w", snapshot.Dataset, err)
+			return fmt.Errorf("look for the sources of the view %s: %w", view.Dataset, err)
 		}
-		if len(edges) == 0 {
-			rec.Gaps = append(rec.Gaps, snapshot.Dataset.Label()+" is a view that no known job defines, so what it reads is not known")
+		isInput := func(input lineage.Input) bool { return input.Dataset == view.Dataset }
+		switch {
+		case len(edges) > 0:
+		case slices.ContainsFunc(rec.Ranges.Inputs, isInput):
+			rec.Gaps = append(rec.Gaps, view.Dataset.Label()+" is a view that no known job defines, so what it reads is not known")
 			rec.viewGaps++
+		default:
+			rec.ReadThrough(view.Dataset, view.Sources)
+			queue = append(queue, view.Sources...)
 		}
 	}
 	return nil

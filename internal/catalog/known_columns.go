@@ -9,7 +9,7 @@ import (
 	"github.com/tideway-dev/tideway/models"
 )
 
-// Trace reads evidence with the help of the columns that earlier runs have seen.
+// Trace reads evidence with the help of the columns, views and partitions that earlier runs have seen.
 func Trace(tx txn.Tx, scope models.Scope, job lineage.Job, evidence *lineage.Evidence) (lineage.Record, error) {
 	known := knownColumns{tx: tx, scope: scope}
 	record := lineage.Trace(job, evidence, known.of)
@@ -33,17 +33,17 @@ type knownColumns struct {
 	err   error
 }
 
-// of gives a dataset's columns, or nil. A debug run falls back on production's.
-func (k *knownColumns) of(dataset lineage.Dataset) []lineage.Field {
+// of gives what is known of a dataset. A debug run falls back on production's.
+func (k *knownColumns) of(dataset lineage.Dataset) lineage.Known {
 	for _, scope := range slices.Compact([]models.Scope{k.scope, models.Production}) {
 		row, err := k.tx.Rows.Lineage(scope).Dataset(dataset)
 		if err != nil {
 			k.err = fmt.Errorf("read the columns of %s: %w", dataset, err)
-			return nil
+			break
 		}
-		if row.Columns != nil {
-			return row.Columns
+		if row.Columns != nil || row.Definition != "" || row.Parent != nil {
+			return lineage.Known{Columns: row.Columns, Definition: row.Definition, Parent: row.Parent}
 		}
 	}
-	return nil
+	return lineage.Known{}
 }

@@ -17,6 +17,9 @@ func (s *Service) applySnapshot(tx txn.Tx, rec newRecord, row *models.Dataset, s
 	if outdated || unconfirmed {
 		return nil
 	}
+	if snapshot.Source != lineage.ByEvent {
+		row.Definition, row.Parent = snapshot.Definition, snapshot.Parent
+	}
 	if snapshot.Gone {
 		return s.handleMissingTable(tx, rec, row, snapshot)
 	}

@@ -41,15 +41,6 @@ func (c *Conn) Describe(ctx context.Context, name []string) (Table, error) {
 	return table, err
 }
 
-// IsView reports whether a table is a view. Only PostgreSQL, MySQL and SQLite are asked.
-func (c *Conn) IsView(ctx context.Context, name []string) bool {
-	if c.engine.view == nil {
-		return false
-	}
-	result, err := c.Query(ctx, c.engine.view(name), 1)
-	return err == nil && len(result.Rows) > 0
-}
-
 func quoted(name []string, d sqlparse.Dialect) string {
 	parts := make([]string, len(name))
 	for i, part := range name {

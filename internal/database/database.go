@@ -34,8 +34,8 @@ type engine struct {
 	// columns writes a query for a table's column names and types, in order,
 	// and optionally for the table's own schema.
 	columns func(table []string) string
-	// view, if set, writes a query that gives a row if a table is a view.
-	view func(table []string) string
+	// structure is set if the database is asked about views, partitions and keys.
+	structure structureQueries
 }
 
 // engines lists the databases by the scheme of their URLs.

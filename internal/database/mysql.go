@@ -17,12 +17,12 @@ import (
 
 var (
 	mySQL = engine{
-		dialect: sqlparse.MySQL,
-		open:    openMySQL,
-		begin:   "START TRANSACTION",
-		version: mySQLVersion,
-		columns: mySQLColumns,
-		view:    mySQLView,
+		dialect:   sqlparse.MySQL,
+		open:      openMySQL,
+		begin:     "START TRANSACTION",
+		version:   mySQLVersion,
+		columns:   mySQLColumns,
+		structure: structureQueries{view: mySQLView, keys: mySQLKeys},
 	}
 	// doris is Doris and StarRocks, whose transactions take only a few kinds of statement.
 	doris = engine{dialect: sqlparse.MySQL, open: openMySQL, version: mySQLVersion, columns: mySQLColumns}
@@ -34,7 +34,14 @@ func mySQLColumns(name []string) string { return "SHOW COLUMNS FROM " + quoted(n
 
 func mySQLView(name []string) string {
 	schema, table := qualifier(name, sqlparse.MySQL, "database()")
-	return "SELECT 1 FROM information_schema.tables WHERE table_type = 'VIEW' AND table_schema = " + schema + " AND table_name = " + table
+	return "SELECT concat('CREATE VIEW v AS ', nullif(view_definition, '')) FROM information_schema.views WHERE table_schema = " + schema +
+		" AND table_name = " + table
+}
+
+func mySQLKeys(name []string) string {
+	schema, table := qualifier(name, sqlparse.MySQL, "database()")
+	return "SELECT index_name, CASE WHEN sub_part IS NULL THEN column_name END FROM information_schema.statistics" +
+		" WHERE non_unique = 0 AND table_schema = " + schema + " AND table_name = " + table
 }
 
 // jdbcOptions are often copied along with an address. The driver would take them for server variables.

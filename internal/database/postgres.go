@@ -21,16 +21,32 @@ var postgres = engine{
 	columns: func(name []string) string {
 		return `SELECT attname, format_type(atttypid, atttypmod), nspname AS table_schema
 			FROM pg_attribute JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON n.oid = relnamespace
-			WHERE attrelid = to_regclass(` + sqlparse.Literal(quoted(name, sqlparse.Postgres), sqlparse.Postgres) + `)
+			WHERE attrelid = ` + regclass(name) + `
 			AND attnum > 0 AND NOT attisdropped ORDER BY attnum`
 	},
-	view: func(name []string) string {
-		return "SELECT 1 FROM pg_class WHERE relkind IN ('v', 'm') AND relnamespace::regnamespace::text NOT IN ('pg_catalog', 'information_schema')" +
-			" AND oid = to_regclass(" + sqlparse.Literal(
-			quoted(name, sqlparse.Postgres),
-			sqlparse.Postgres,
-		) + ")"
+	structure: structureQueries{
+		view: func(name []string) string {
+			return `SELECT CASE relkind WHEN 'm' THEN 'CREATE MATERIALIZED' ELSE 'CREATE' END || ' VIEW ' || quote_ident(relname) || ' AS' || pg_get_viewdef(oid)
+				FROM pg_class WHERE relkind IN ('v', 'm') AND relnamespace::regnamespace::text NOT IN ('pg_catalog', 'information_schema')
+				AND oid = ` + regclass(
+				name,
+			)
+		},
+		parent: func(name []string) string {
+			return `SELECT nspname, p.relname, coalesce(pg_get_partkeydef(p.oid), ''), coalesce(pg_get_expr(c.relpartbound, c.oid), '')
+				FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid JOIN pg_class p ON p.oid = inhparent JOIN pg_namespace n ON n.oid = p.relnamespace
+				WHERE inhrelid = ` + regclass(name) + ` ORDER BY inhseqno`
+		},
+		keys: func(name []string) string {
+			return `SELECT indexrelid::text, coalesce(attname, '') FROM pg_index
+				LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey[:indnkeyatts - 1])
+				WHERE (indisunique OR indisexclusion) AND indrelid = ` + regclass(name)
+		},
 	},
+}
+
+func regclass(name []string) string {
+	return "to_regclass(" + sqlparse.Literal(quoted(name, sqlparse.Postgres), sqlparse.Postgres) + ")"
 }
 
 // postgresTypes names the types that are not simply text.

@@ -30,10 +30,27 @@ var sqlite = engine{
 		schema, table := qualifier(name, sqlparse.SQLite, "NULL")
 		return "SELECT name, lower(type) FROM pragma_table_xinfo(" + table + ", " + schema + ") WHERE hidden <> 1"
 	},
-	view: func(name []string) string {
-		schema, table := qualifier(name, sqlparse.SQLite, "schema")
-		return "SELECT 1 FROM pragma_table_list(" + table + ") WHERE type = 'view' AND schema = " + schema
-	},
+	structure: structureQueries{view: sqliteView, keys: sqliteKeys},
+}
+
+// sqliteView puts a USE before the view of an attached database, whose tables are in that database too.
+func sqliteView(name []string) string {
+	schema, table := qualifier(name, sqlparse.SQLite, "schema")
+	master, use := "main.sqlite_master", ""
+	if len(name) > 1 && !strings.EqualFold(name[0], "main") {
+		master, use = quoted(name[:1], sqlparse.SQLite)+".sqlite_master", "USE "+quoted(name[:1], sqlparse.SQLite)+";\n"
+	}
+	definition := "SELECT " + sqlparse.Literal(
+		use,
+		sqlparse.SQLite,
+	) + " || sql FROM " + master + " m WHERE m.type = 'view' AND m.name = l.name"
+	return "SELECT (" + definition + ") FROM pragma_table_list(" + table + ") l WHERE type = 'view' AND schema = " + schema
+}
+
+func sqliteKeys(name []string) string {
+	schema, table := qualifier(name, sqlparse.SQLite, "NULL")
+	return `SELECT l.name, i.name FROM pragma_index_list(` + table + `, ` + schema + `) l, pragma_index_info(l.name, ` + schema + `) i WHERE l."unique"
+		UNION ALL SELECT '', name FROM pragma_table_info(` + table + `, ` + schema + `) WHERE pk > 0`
 }
 
 // sqliteDriver is our own, so that the server's store does not get its functions.

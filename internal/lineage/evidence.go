@@ -3,6 +3,7 @@
 package lineage
 
 import (
+	"github.com/tideway-dev/tideway/internal/dates"
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
@@ -14,7 +15,11 @@ type Evidence struct {
 	Scripts []Script  `json:"scripts,omitempty"`
 	Reads   []Dataset `json:"reads,omitempty"`
 	Writes  []Dataset `json:"writes,omitempty"`
-	Checks  []Check   `json:"checks,omitempty"`
+	// Inputs and Outputs state which rows were used, in place of what Scripts show for those datasets.
+	// An output's Kind may be left empty, and OfRunDate says that its range is not stated.
+	Inputs  []Input  `json:"inputs,omitempty"`
+	Outputs []Output `json:"outputs,omitempty"`
+	Checks  []Check  `json:"checks,omitempty"`
 	// Tried is the SQL of a failed attempt, with its tables as they were afterwards.
 	Tried []Script `json:"tried,omitempty"`
 	// Gaps say why there may be more than this.
@@ -40,6 +45,12 @@ type Described struct {
 	Dataset Dataset `json:"dataset"`
 	Columns []Field `json:"columns"`
 	View    bool    `json:"view,omitempty"`
+	// Definition and Parent are as in [Known]. Complete says that the database was asked for them.
+	Definition string     `json:"definition,omitempty"`
+	Parent     *Partition `json:"parent,omitempty"`
+	Complete   bool       `json:"complete,omitempty"`
+	// Keys lists the columns of each unique key of a table that was written.
+	Keys [][]string `json:"keys,omitempty"`
 }
 
 // Field is a column and its type.
@@ -63,23 +74,45 @@ type Check struct {
 	Sample [][]string `json:"sample,omitempty"`
 }
 
+// State adds a dataset that a task says it reads or writes. The kind and the condition may be empty.
+func (e *Evidence) State(d Dataset, access Access, kind Kind, where string, dialect sqlparse.Dialect) {
+	switch {
+	case access == Read && where == "":
+		e.Reads = append(e.Reads, d)
+	case access == Read:
+		e.Inputs = append(e.Inputs, InputWhere(d, where, dialect))
+	case where == "" && kind == "":
+		e.Writes = append(e.Writes, d)
+	default:
+		output := OutputWhere(d, kind, where, dialect)
+		output.OfRunDate = where == ""
+		e.Outputs = append(e.Outputs, output)
+	}
+}
+
 // Empty reports whether there is nothing to record.
 func (e *Evidence) Empty() bool {
-	return len(e.Scripts)+len(e.Reads)+len(e.Writes)+len(e.Checks)+len(e.Tried)+len(e.Gaps) == 0
+	return len(e.Scripts)+len(e.Reads)+len(e.Writes)+len(e.Inputs)+len(e.Outputs)+len(e.Checks)+len(e.Tried)+len(e.Gaps) == 0
 }
 
 // Masked is the evidence with mask applied to all of its text.
 func (e *Evidence) Masked(mask func(string) string) *Evidence {
 	texts := func(texts []string) []string { return derive.Each(texts, mask) }
 	dataset := func(d Dataset) Dataset { return Dataset{mask(d.Namespace), mask(d.Name)} }
+	rows := func(r dates.Range) dates.Range { return dates.Range{Column: mask(r.Column), Spans: r.Spans} }
+	output := func(o Output) Output {
+		o.Dataset, o.Range, o.Slice = dataset(o.Dataset), rows(o.Range), mask(o.Slice)
+		return o
+	}
 	script := func(s Script) Script {
 		tables := make(map[string]Described, len(s.Tables))
 		for name, table := range s.Tables {
-			tables[mask(name)] = Described{
-				dataset(table.Dataset),
-				derive.Each(table.Columns, func(f Field) Field { return Field{mask(f.Name), mask(f.Type)} }),
-				table.View,
+			table.Dataset, table.Definition, table.Keys = dataset(table.Dataset), mask(table.Definition), derive.Each(table.Keys, texts)
+			table.Columns = derive.Each(table.Columns, func(f Field) Field { return Field{mask(f.Name), mask(f.Type)} })
+			if table.Parent != nil {
+				table.Parent = &Partition{dataset(table.Parent.Of), rows(table.Parent.Range)}
 			}
+			tables[mask(name)] = table
 		}
 		return Script{mask(s.SQL), s.Dialect, Place{mask(s.Place.Namespace), texts(s.Place.Defaults)}, s.Rows, tables}
 	}
@@ -99,6 +132,8 @@ func (e *Evidence) Masked(mask func(string) string) *Evidence {
 		derive.Each(e.Scripts, script),
 		derive.Each(e.Reads, dataset),
 		derive.Each(e.Writes, dataset),
+		derive.Each(e.Inputs, func(i Input) Input { return Input{dataset(i.Dataset), rows(i.Range), i.Pick} }),
+		derive.Each(e.Outputs, output),
 		derive.Each(e.Checks, check),
 		derive.Each(e.Tried, script),
 		texts(e.Gaps),

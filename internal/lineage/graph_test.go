@@ -133,12 +133,20 @@ func TestFindMissingSeesOrderThroughOtherPipelines(t *testing.T) {
 	pipelines := func(job Job) *pipeline.Pipeline { return defs[job.Pipeline] }
 	var edges []Edge
 	for job, sql := range map[Job]string{
-		{"p", "up", "t"}: "INSERT INTO a SELECT x FROM a", {"p", "child", "t"}: "INSERT INTO b SELECT x FROM a",
-		{"p", "child", "u"}: "SELECT x FROM b", {"p", "loose", "t"}: "SELECT x FROM a",
+		{Project: "p", Pipeline: "up", Task: "t"}: "INSERT INTO a SELECT x FROM a", {Project: "p", Pipeline: "child", Task: "t"}: "INSERT INTO b SELECT x FROM a",
+		{Project: "p", Pipeline: "child", Task: "u"}: "SELECT x FROM b", {Project: "p", Pipeline: "loose", Task: "t"}: "SELECT x FROM a",
 	} {
 		edges = append(edges, traced(job, sql, memoryOf(nil)).Edges...)
 	}
-	order := NewOrder([]Job{{"p", "up", ""}, {"p", "parent", ""}, {"p", "child", ""}, {"p", "loose", ""}}, pipelines)
+	order := NewOrder(
+		[]Job{
+			{Project: "p", Pipeline: "up"},
+			{Project: "p", Pipeline: "parent"},
+			{Project: "p", Pipeline: "child"},
+			{Project: "p", Pipeline: "loose"},
+		},
+		pipelines,
+	)
 	require.Equal(t, []string{"p/child:u needs: [t] ", "p/loose:t needs: [wait_up_t] - {name: wait_up_t, wait_for: {pipeline: up, task: t}}"},
 		derive.Each(FindMissing(edges, order, pipelines, func(Job) bool { return true }), func(m Missing) string {
 			return fmt.Sprint(m.Reader, " ", m.Needs, " ", m.NewTask)

@@ -86,7 +86,7 @@ func (r Revision) losses(future Source, memory Memory) (lost []Break, err error)
 	given := r.Before.types()
 	for _, t := range r.After.types() {
 		same := func(old Retype) bool { return old.Column == t.Column && sameType(old.Type, t.Type) }
-		if now := byName(memory(t.Column.Dataset))[t.Column.Column]; !slices.ContainsFunc(given, same) && !sameType(now.Type, t.Type) &&
+		if now := byName(memory(t.Column.Dataset).Columns)[t.Column.Column]; !slices.ContainsFunc(given, same) && !sameType(now.Type, t.Type) &&
 			(now.Type != "" || slices.Contains(r.After.Retyped, t)) {
 			lose(t.Column, "would be retyped to "+t.Type)
 		}
@@ -134,7 +134,7 @@ func (r *Record) removals(memory Memory) []Node {
 		if !s.Own || len(s.Columns) == 0 {
 			continue
 		}
-		for _, change := range Diff(memory(s.Dataset), s.Columns, false) {
+		for _, change := range Diff(memory(s.Dataset).Columns, s.Columns, false) {
 			if change.Kind != Added {
 				removed = append(removed, SchemaChange{Dataset: s.Dataset, ColumnChange: change}.Column())
 			}

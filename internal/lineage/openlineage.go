@@ -80,7 +80,11 @@ type eventDataset struct {
 			facet
 			Fields []Field `json:"fields"`
 		} `json:"schema,omitzero"`
-		Columns columnFacet `json:"columnLineage,omitzero"`
+		Columns   columnFacet `json:"columnLineage,omitzero"`
+		Lifecycle struct {
+			facet
+			Change string `json:"lifecycleStateChange"`
+		} `json:"lifecycleStateChange,omitzero"`
 		// Some tools put among a dataset's own facets what belongs among those of an input.
 		Assertions assertionFacet `json:"dataQualityAssertions,omitzero"`
 	} `json:"facets,omitzero"`

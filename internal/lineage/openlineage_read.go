@@ -129,6 +129,7 @@ func (e Event) After(earlier Event) Event {
 			if d.Facets.Columns.Fields == nil {
 				d.Facets.Columns = old[i].Facets.Columns
 			}
+			d.Facets.Lifecycle = cmp.Or(d.Facets.Lifecycle, old[i].Facets.Lifecycle)
 			old[i] = d
 		}
 		return old
@@ -141,13 +142,13 @@ func (e Event) After(earlier Event) Event {
 	return e
 }
 
-// folded spells a table as SQL's lineage does, so that the two meet in one graph.
+// folded spells a table or a path as SQL's lineage does, so that the two meet in one graph.
 func folded(d Dataset) Dataset {
 	scheme, _, _ := strings.Cut(d.Namespace, "://")
 	if slices.Contains([]string{"postgres", "mysql", "hive", "trino", "clickhouse", "mssql", "oracle"}, scheme) {
 		return Dataset{strings.ToLower(d.Namespace), strings.ToLower(d.Name)}
 	}
-	return d
+	return locate(d).dataset
 }
 
 // Record reads what the event says of its job.
@@ -184,6 +185,7 @@ func (e Event) Record() Record {
 	for _, gap := range cmp.Or(e.Run, &eventRun{}).Facets.Extraction.Errors {
 		r.gaps.add(gap.Message)
 	}
+	e.addRanges(r)
 	return r.finish()
 }
 

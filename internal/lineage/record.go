@@ -1,11 +1,11 @@
 package lineage
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/phrase"
+	"github.com/tideway-dev/tideway/internal/sqlparse/ranges"
 )
 
 // Record is what one attempt of a job did.
@@ -73,6 +73,10 @@ type SchemaSnapshot struct {
 	// Gone says that there is no such table any more, and View that it is a view.
 	Gone bool `json:"gone,omitempty"`
 	View bool `json:"view,omitempty"`
+	// Definition and Parent are as in [Known]. Sources are what a view names, if the job read through it.
+	Definition string     `json:"definition,omitempty"`
+	Parent     *Partition `json:"parent,omitempty"`
+	Sources    []Dataset  `json:"sources,omitempty"`
 }
 
 // Datasets lists those that were used in one of some ways.
@@ -98,6 +102,11 @@ type recorder struct {
 	declared bool
 	// stated are the datasets that the task or its hook has named, whatever their names look like.
 	stated set[Dataset]
+	// sql follows the rows of all its scripts, and shown has the uses that they show.
+	sql   ranges.Job
+	shown set[useKey]
+	// refreshed are the materialized views that it fills from their own queries.
+	refreshed set[Dataset]
 }
 
 type useKey struct {
@@ -123,16 +132,13 @@ func (r *recorder) use(d Dataset, access Access) *Use {
 	return &r.Uses[i]
 }
 
-var partitionFolders = regexp.MustCompile(`^(.+?)((?:/\w+=[^/]*)+)/?$`)
-
-// whole takes folders such as dt=2027-03-01 off the end of a path, and notes them
-// as a partition, so that each day does not make a new dataset.
+// whole gives the dataset that a path is a part of, and notes folders such as dt=2027-03-01 as a partition.
 func (r *recorder) whole(d Dataset, access Access) Dataset {
-	if match := partitionFolders.FindStringSubmatch(d.Name); match != nil {
-		d.Name = match[1]
-		r.parts.add(partition{useKey{d, access}, match[2][1:]})
+	at := locate(d)
+	if at.partition != "" {
+		r.parts.add(partition{useKey{at.dataset, access}, at.partition})
 	}
-	return d
+	return at.dataset
 }
 
 func (r *recorder) used(d Dataset, access Access) bool {

@@ -10,38 +10,71 @@ import (
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
 
-// Memory gives the columns that earlier runs learned of a dataset, or none.
-type Memory func(Dataset) []Field
+// Memory gives what earlier runs learned of a dataset.
+type Memory func(Dataset) Known
+
+// Known is what a table or a view is like. Any of it may be missing.
+type Known struct {
+	Columns []Field
+	// Definition is a view's CREATE statement, which may follow a USE.
+	Definition string
+	Parent     *Partition
+}
+
+// cached asks for each dataset once.
+func (m Memory) cached() Memory {
+	answers := map[Dataset]Known{}
+	return func(d Dataset) Known {
+		known, ok := answers[d]
+		if !ok {
+			known = m(d)
+			answers[d] = known
+		}
+		return known
+	}
+}
 
 // maxGaps bounds what is said of one script's unreadable statements.
 const maxGaps = 10
 
 // Trace reads an attempt's evidence.
 func Trace(job Job, e *Evidence, memory Memory) Record {
-	r := newRecorder(job)
-	r.Checks, r.declared = e.Checks, len(e.Writes) > 0
+	r, memory := newRecorder(job), memory.cached()
+	r.declared = len(e.Writes)+len(e.Outputs) > 0
 	for _, gap := range e.Gaps {
 		r.gaps.add(gap)
 	}
 	for _, script := range slices.Concat(e.Scripts, e.Tried) {
-		t := scriptTracer{recorder: r, Script: script, memory: memory}
+		t := scriptTracer{r, newScriptCatalog(script, memory)}
 		t.trace()
 	}
+	r.addSQLRanges()
+	for key := range r.uses {
+		r.shown.add(key)
+	}
+	// A partition that the script has just described is not in memory yet.
+	remembered := newScriptCatalog(Script{}, r.recalling(memory))
+	r.addStatedRanges(e, remembered.memory)
 	for _, check := range e.Checks {
+		check.Dataset = remembered.top(check.Dataset)
+		r.Checks = append(r.Checks, check)
 		r.use(check.Dataset, Read)
 		for _, column := range check.Columns {
 			r.link(Node{check.Dataset, column}, Node{}, RoleRead, "")
 		}
 	}
 	// What the SQL already shows needs no guessing. The rest may touch anything else in the task.
-	reads := slices.DeleteFunc(
-		derive.Each(e.Reads, func(d Dataset) Dataset { return r.whole(d, Read) }),
-		func(d Dataset) bool { return r.used(d, Read) },
-	)
-	writes := slices.DeleteFunc(
-		derive.Each(e.Writes, func(d Dataset) Dataset { return r.whole(d, Written) }),
-		func(d Dataset) bool { return r.used(d, Written) },
-	)
+	unshown := func(named []Dataset, access Access) []Dataset {
+		var found set[Dataset]
+		for _, d := range named {
+			if d = remembered.top(r.whole(d, access)); !r.used(d, access) {
+				found.add(d)
+			}
+		}
+		return found.items
+	}
+	reads := unshown(slices.Concat(e.Reads, derive.Each(e.Inputs, func(i Input) Dataset { return i.Dataset })), Read)
+	writes := unshown(slices.Concat(e.Writes, derive.Each(e.Outputs, func(o Output) Dataset { return o.Dataset })), Written)
 	for _, d := range slices.Concat(reads, writes) {
 		r.stated.add(d)
 	}
@@ -58,34 +91,40 @@ func Trace(job Job, e *Evidence, memory Memory) Record {
 	return r.finish()
 }
 
+// recalling adds the job's own snapshots to memory.
+func (r *recorder) recalling(memory Memory) Memory {
+	return func(d Dataset) Known {
+		if at, ok := r.snapshots[d]; ok {
+			return Known{r.Snapshots[at].Columns, r.Snapshots[at].Definition, r.Snapshots[at].Parent}
+		}
+		return memory(d)
+	}
+}
+
 // scriptTracer adds one script to a record.
 type scriptTracer struct {
 	*recorder
-	Script
-	memory Memory
+	scriptCatalog
 }
 
-func (t scriptTracer) table(name string) Dataset {
-	if described, ok := t.Tables[name]; ok {
-		return described.Dataset
-	}
-	return t.Place.Table(name)
-}
+// rowsOf names the dataset that has a table's rows, which for a partition is its parent.
+func (t scriptTracer) rowsOf(name string) Dataset { return t.top(t.table(name)) }
 
 func (t scriptTracer) catalog(name string) ([]string, bool) {
 	fields := t.Tables[name].Columns
 	if at, seen := t.snapshots[t.table(name)]; fields == nil && seen {
 		fields = t.Snapshots[at].Columns
 	} else if fields == nil {
-		fields = t.memory(t.table(name))
+		fields = t.memory(t.table(name)).Columns
 	}
 	return derive.Each(fields, func(f Field) string { return f.Name }), len(fields) > 0
 }
 
 func (t scriptTracer) trace() {
 	found := sqlparse.Analyze(t.SQL, t.Dialect, t.catalog)
+	t.sql.Follow(t.SQL, t.Dialect, t.scriptCatalog)
 	for _, name := range found.Inputs {
-		t.use(t.table(name), Read)
+		t.use(t.rowsOf(name), Read)
 	}
 	fed, traced, perLine := map[string]bool{}, map[string]bool{}, map[int]int{}
 	for _, w := range found.Writes {
@@ -101,20 +140,25 @@ func (t scriptTracer) trace() {
 	unfed := slices.DeleteFunc(slices.Clone(found.Inputs), func(name string) bool { return fed[name] })
 	if len(found.Unparsed) > 0 {
 		// Which feeds which is a guess, and a wrong edge is worse than a gap.
-		t.blend(derive.Each(unfed, t.table), nil)
+		t.blend(derive.Each(unfed, t.rowsOf), nil)
 	}
 	for _, name := range found.Outputs {
 		if !traced[name] {
-			t.use(t.table(name), Written)
+			t.use(t.rowsOf(name), Written)
 		}
 	}
 	if len(unfed) > 0 {
 		t.queries()
 	}
 	t.definitions(found)
+	t.noteStructure(slices.Concat(derive.Keys(found.Names), derive.Keys(t.Tables)))
 	gaps := found.Unparsed
-	if !t.declared {
-		gaps = append(gaps, found.Opaque...)
+	for _, gap := range found.Opaque {
+		if view := t.table(gap.Refreshes); gap.Refreshes != "" && t.known(view).Definition != "" {
+			t.refreshed.add(view)
+		} else if !t.declared {
+			gaps = append(gaps, gap)
+		}
 	}
 	for _, gap := range gaps[:min(len(gaps), maxGaps)] {
 		t.gaps.add(fmt.Sprintf("line %d, column %d: %s", gap.Line, gap.Column, gap.Message))
@@ -122,7 +166,7 @@ func (t scriptTracer) trace() {
 }
 
 func (t scriptTracer) write(w sqlparse.Write, aloneOnLine bool) {
-	to := t.table(w.Table)
+	to := t.rowsOf(w.Table)
 	if w.Table == "" {
 		to = t.whole(DatasetAt(w.File), Written)
 	}
@@ -131,7 +175,7 @@ func (t scriptTracer) write(w sqlparse.Write, aloneOnLine bool) {
 		files = append(slices.Clone(files), w.Location)
 	}
 	if w.Operation == sqlparse.OpCreate && len(w.Inputs)+len(files)+len(w.Columns) == 0 {
-		t.use(to, Defined)
+		t.use(t.table(w.Table), Defined)
 		return
 	}
 	use := t.use(to, Written)
@@ -146,7 +190,7 @@ func (t scriptTracer) write(w sqlparse.Write, aloneOnLine bool) {
 		t.parts.add(partition{useKey{to, Written}, strings.Join(values, "/")})
 	}
 	for _, name := range w.Inputs {
-		t.feed(t.table(name), to)
+		t.feed(t.rowsOf(name), to)
 	}
 	for _, file := range files {
 		from := t.whole(DatasetAt(file), Read)
@@ -172,7 +216,7 @@ func (t scriptTracer) write(w sqlparse.Write, aloneOnLine bool) {
 
 func (t scriptTracer) column(from sqlparse.ColumnRef, to Node, role Role, expression string) {
 	if from.Table != sqlparse.UnknownTable {
-		t.link(Node{t.table(from.Table), from.Column}, to, role, expression)
+		t.link(Node{t.rowsOf(from.Table), from.Column}, to, role, expression)
 	} else if len(t.gaps.items) < maxGaps {
 		t.gaps.add(fmt.Sprintf("column %s could be of several tables", from.Column))
 	}
@@ -224,7 +268,7 @@ func (t scriptTracer) definitions(found sqlparse.Lineage) {
 		}
 		// IF NOT EXISTS may have done nothing, so it is believed only where nothing else is known.
 		own[w.Table] = own[w.Table] || !creates || replaced || !maybe
-		if d := t.table(w.Table); own[w.Table] || t.memory(d) == nil {
+		if d := t.table(w.Table); own[w.Table] || t.memory(d).Columns == nil {
 			t.see(
 				SchemaSnapshot{
 					Dataset: d,
@@ -263,7 +307,7 @@ func (t scriptTracer) definitions(found sqlparse.Lineage) {
 
 // miss notes that a table is gone, if it was ever known.
 func (t scriptTracer) miss(d Dataset, source SchemaSource, dropped bool) {
-	if t.memory(d) != nil {
+	if t.memory(d).Columns != nil {
 		t.see(SchemaSnapshot{Dataset: d, Source: source, Own: dropped, Gone: true})
 	}
 }

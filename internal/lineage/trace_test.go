@@ -24,7 +24,7 @@ func fields(text string) (columns []Field) {
 }
 
 func memoryOf(tables map[string]string) Memory {
-	return func(d Dataset) []Field { return fields(tables[d.Name]) }
+	return func(d Dataset) Known { return Known{Columns: fields(tables[d.Name])} }
 }
 
 func script(sql string) Script {

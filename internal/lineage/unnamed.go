@@ -37,6 +37,8 @@ func (r *recorder) dropUnnamed() {
 		return verdict
 	}
 	r.Uses = slices.DeleteFunc(r.Uses, func(u Use) bool { return unnamed(u.Dataset) })
+	r.Ranges.Inputs = slices.DeleteFunc(r.Ranges.Inputs, func(i Input) bool { return unnamed(i.Dataset) })
+	r.Ranges.Outputs = slices.DeleteFunc(r.Ranges.Outputs, func(o Output) bool { return unnamed(o.Dataset) })
 	r.Removed = slices.DeleteFunc(r.Removed, func(n Node) bool { return unnamed(n.Dataset) })
 	r.Checks = slices.DeleteFunc(slices.Clone(r.Checks), func(c Check) bool { return unnamed(c.Dataset) })
 	snapshots := r.Snapshots

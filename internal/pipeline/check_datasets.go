@@ -10,6 +10,9 @@ func (tl *taskLoader) checkDatasets(key string, datasets []Dataset) {
 		if !d.wellFormed() {
 			tl.errorf(tl.node.Get(key).Elements()[i], "dataset", "a dataset is either {connection, table} or a URI")
 		}
+		if d.Kind != "" && key == "reads" {
+			tl.errorf(tl.node.Get(key).Elements()[i], "dataset", "kind is for a dataset under writes")
+		}
 	}
 }
 
@@ -20,6 +23,8 @@ func (pl *pipelineLoader) checkOnUpdate() {
 		switch n := nodes[i]; {
 		case !d.wellFormed():
 			pl.errorf(n, "dataset", "a dataset is either {connection, table}, a table's name or a URI")
+		case d.Where != "" || d.Kind != "":
+			pl.errorf(n, "dataset", "where and kind are for a dataset under reads or writes")
 		case hasReferences(string(d.URI)) || hasReferences(string(d.Table)) || hasReferences(string(d.Connection)):
 			pl.errorf(n, "dataset", "a dataset under on_update cannot hold references")
 		default:

@@ -106,6 +106,8 @@ type Dataset struct {
 	Connection ConnectionName `json:"connection,omitempty" doc:"The connection that holds the table."`
 	Table      Text           `json:"table,omitempty" doc:"A table."`
 	URI        Text           `json:"uri,omitempty" shorthand:"true" doc:"An address such as s3://lake/orders."`
+	Where      SQLScript      `json:"where,omitempty" doc:"Under reads and writes, which rows: a condition such as day = ${date}."`
+	Kind       string         `json:"kind,omitempty" enum:"replace,patch,append" doc:"Under writes, how the rows are written. The default is replace."`
 }
 
 // Switch chooses among the tasks that need it.

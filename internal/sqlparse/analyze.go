@@ -14,7 +14,7 @@ import (
 func Analyze(script string, d Dialect, c Catalog) Lineage {
 	t := newTracer(d, c)
 	parser := syntax.NewParser(d)
-	for _, s := range split(Expand(script, d, nil), d, lex.Lenient) {
+	for _, s := range Statements(script, d) {
 		t.follow(s, parser.Parse(s.Text, nil))
 	}
 	t.result.Inputs, t.result.Outputs = derive.Keys(t.inputs), derive.Keys(t.outputs)
@@ -93,7 +93,7 @@ func (t *tracer) follow(s Statement, parsed syntax.Result) {
 	if line == 1 {
 		column += s.Column - 1
 	}
-	t.result.Unparsed = append(t.result.Unparsed, Gap{s.Line + line - 1, column, parsed.Err.Message})
+	t.result.Unparsed = append(t.result.Unparsed, Gap{Line: s.Line + line - 1, Column: column, Message: parsed.Err.Message})
 	t.salvage(parsed.Reads, t.inputs)
 	t.salvage(parsed.Writes, t.outputs)
 }
@@ -105,7 +105,7 @@ func (t *tracer) trace(at Statement, statements []syntax.Statement) {
 		switch failure := recover(); failure {
 		case nil:
 		case tooComplex{}:
-			t.result.Unparsed = append(t.result.Unparsed, Gap{at.Line, at.Column, "too complex to trace"})
+			t.result.Unparsed = append(t.result.Unparsed, Gap{Line: at.Line, Column: at.Column, Message: "too complex to trace"})
 		default:
 			panic(failure)
 		}
@@ -183,7 +183,7 @@ func (t *tracer) undefined(routine string) {
 }
 
 func (t *tracer) opaque(message string) {
-	gap := Gap{t.at.Line, t.at.Column, message}
+	gap := Gap{Line: t.at.Line, Column: t.at.Column, Message: message}
 	if n := len(t.result.Opaque); n == 0 || t.result.Opaque[n-1] != gap {
 		t.result.Opaque = append(t.result.Opaque, gap)
 	}

@@ -36,6 +36,8 @@ type Gap struct {
 	Line    int    `json:"line"`
 	Column  int    `json:"column"`
 	Message string `json:"message"`
+	// Refreshes is set if the gap is only the query of this materialized view.
+	Refreshes string `json:"-"`
 }
 
 // Operation is a way to write a table.
@@ -131,6 +133,8 @@ type Alteration struct {
 	Removed  []string
 	// Retyped lists the columns that are given a type, which may be the one that they have.
 	Retyped []Field
+	// Attached lists the tables that become its partitions.
+	Attached []string
 }
 
 // MaxDepth is how deeply a statement's brackets may nest. A deeper statement

@@ -171,3 +171,8 @@ func (s *splitter) skipCopyData(from int) {
 }
 
 func isLineBreak(c byte) bool { return c == '\n' || c == '\r' }
+
+// Statements cuts a script as its lineage is read: with its own variables pasted in, and with room for placeholders.
+func Statements(script string, d Dialect) []Statement {
+	return split(Expand(script, d, nil), d, lex.Lenient)
+}

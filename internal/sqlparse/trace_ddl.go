@@ -154,6 +154,10 @@ func (t *tracer) noteAltered(table *table, s *syntax.Alter) {
 	for _, column := range s.Retypes {
 		note.Retyped = append(note.Retyped, Field{column.Name.Spelling(), column.Type})
 	}
+	for _, name := range s.Attached {
+		t.spell(t.table(name))
+		note.Attached = append(note.Attached, t.table(name).name)
+	}
 	t.result.Alterations = append(t.result.Alterations, note)
 }
 
@@ -189,6 +193,7 @@ func (t *tracer) refresh(s *syntax.Refresh) {
 	t.write(view, Write{Operation: OpOverwrite}, nil, &reads{})
 	if !view.hasQuery {
 		t.opaque("refreshes " + view.name + ", whose query is not in the script")
+		t.result.Opaque[len(t.result.Opaque)-1].Refreshes = view.name
 	}
 }
 

@@ -16,6 +16,7 @@ var (
 )
 
 func (p *Parser) alter() Statement {
+	start := p.pos
 	p.keyword()
 	p.acceptAll(objectModifiers)
 	if p.key(1) == "=" || p.at("SQL", "SECURITY") {
@@ -35,6 +36,7 @@ func (p *Parser) alter() Statement {
 	if view && (p.at("AS") || p.at("(")) || p.accept("MODIFY", "QUERY") {
 		c := &Create{Table: table, View: true}
 		p.definition(c)
+		c.Text = p.textFrom(start)
 		return c
 	}
 	block := &Block{}
@@ -70,6 +72,13 @@ func (p *Parser) alteration(change *Alter) Statement {
 		return &Transfer{Kind: Move, From: p.tableName(), To: table}
 	case p.accept("SET", "SCHEMA"):
 		return &Transfer{Kind: Rename, From: table, To: Name{p.ident(), table.Last()}}
+	case p.at("ATTACH", "PARTITION") && p.dialect == lex.Postgres && p.isName(2):
+		p.pos += 2
+		change.Attached = append(change.Attached, p.tableName())
+	case p.accept("DROP", "IF", "EXISTS", "PARTITION"), p.accept("DROP", "PARTITION"), change.Emptied != nil && p.accept("PARTITION"):
+		p.accept("IF", "EXISTS")
+		p.pos--
+		change.Emptied = append(change.Emptied, p.partitionTerms())
 	case p.key(1) == "PARTITION" && p.acceptAny("EXCHANGE", "ATTACH", "REPLACE", "MOVE"), p.accept("SWITCH"):
 		return p.partitionTransfer(table)
 	case p.accept("UPDATE") && p.key(1) == "=":
@@ -82,7 +91,7 @@ func (p *Parser) alteration(change *Alter) Statement {
 		p.writeTail(&d.Where)
 		return d
 	case p.accept("TRUNCATE"):
-		return &Truncate{Tables: []Name{table}, Partial: true}
+		return &Truncate{Tables: []Name{table}, Partial: true, Partitions: p.partitionTerms()}
 	case p.accept("ADD"):
 		p.addColumns(change)
 	case p.at("ALTER") && !notColumns[p.key(1)]:
@@ -184,7 +193,11 @@ func (p *Parser) addColumns(change *Alter) {
 
 // partitionTransfer reads an action that passes a partition to or from another table.
 func (p *Parser) partitionTransfer(table Name) Statement {
-	t := &Transfer{Kind: Move, To: table}
+	verb := p.key(-1)
+	t := &Transfer{Kind: Move, To: table, Replaces: verb == "EXCHANGE" || verb == "REPLACE", Copies: verb == "ATTACH" || verb == "REPLACE"}
+	if p.at("PARTITION") {
+		t.Partitions = p.partitionTerms()
+	}
 	if p.at("PARTITION", "(") {
 		t.Partition = p.partition()
 	}
@@ -255,7 +268,10 @@ func (p *Parser) truncate() Statement {
 	t := &Truncate{Tables: p.tableNames()}
 	t.Partial = p.at("PARTITION")
 	if t.Partial {
+		t.Partitions = p.partitionTerms()
 		t.Partition = p.partition()
+	} else if p.at("WITH", "(") && p.Terms { // SQL Server's WITH (PARTITIONS (1))
+		t.Partitions = p.termsIn(p.pos + 1)
 	}
 	p.skipRest()
 	return t

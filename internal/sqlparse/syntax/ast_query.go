@@ -1,6 +1,6 @@
 // Package syntax is a tolerant recursive-descent parser for every dialect at
 // once. Its tree keeps what bears on lineage, and no more: an expression is
-// the columns and subqueries that it mentions, whatever its operators.
+// the columns and subqueries that it mentions, and only on request a tree of operators.
 package syntax
 
 import "strings"
@@ -53,6 +53,8 @@ type Expr struct {
 	Variables  []Ident
 	Windows    []Ident // the named windows that it uses
 	Ordinals   []int   // in GROUP BY and ORDER BY, the select items meant by number
+	// Terms has a tree for each expression of the list, or for each clause that was joined into it.
+	Terms []*Term
 	// Defines holds the names that parts of it give to the rest of their select.
 	Defines []Item
 	// Name is what a column of this expression is called without an alias.
@@ -101,6 +103,8 @@ type Query struct {
 	With    *With
 	Body    Body
 	OrderBy Expr
+	// Limited is set by LIMIT, OFFSET and FETCH, and Empty by LIMIT 0.
+	Limited, Empty bool
 }
 
 // Body is a *Select, *SetOperation, *Values, *Query or *Returning.
@@ -132,7 +136,7 @@ type SetOperation struct {
 	ByName bool
 }
 
-// Values is a list of rows. Constant rows after the first are left out.
+// Values is a list of rows. Unless Terms is set, constant rows after the first are left out.
 type Values struct{ Rows [][]Expr }
 
 // Returning is a write that stands where a query does.
@@ -154,6 +158,10 @@ type Select struct {
 	// GroupsAll is set by GROUP BY ALL, and Aggregates by any grouping or by a
 	// well-known aggregate function.
 	GroupsAll, Aggregates bool
+	// Limited is set when other rows decide whether a row is given, as with TOP and DISTINCT ON.
+	Limited bool
+	// Subtotals is set by WITH ROLLUP and its like, and Hierarchy by CONNECT BY.
+	Subtotals, Hierarchy bool
 	// Tested is set when the select is the subject of EXISTS.
 	Tested bool
 	// Unnamed is set when an earlier arm of a set operation names its columns.
@@ -213,6 +221,15 @@ type Source struct {
 	Filters, Replaces bool
 	On                Expr
 	Using             []Ident
+	// KeepsLeft and KeepsRight say that a side gives rows that have no match.
+	KeepsLeft, KeepsRight bool
+	// Nearest is set when a row's match depends on the other rows, as in an ASOF or ANY join.
+	Nearest bool
+	// Nested is set when flattening has lost which join an ON belongs to.
+	Nested bool
+	// Sampled is set when only some rows are taken, and Partitions lists those that PARTITION names.
+	Sampled    bool
+	Partitions []*Term
 }
 
 // Function is a call that gives rows.
@@ -223,6 +240,7 @@ type Function struct {
 	Path    string  // the first argument, if it is a string
 	Columns []Ident // those that the call itself declares
 	Routine bool    // it is not known to be built in
+	Call    *Term
 }
 
 // Reshape is a PIVOT, UNPIVOT or MATCH_RECOGNIZE. It takes some columns away

@@ -38,7 +38,24 @@ type Insert struct {
 	RowColumns []Ident
 	Where      Expr
 	Returning  []Item
+	// Conflict is what else happens to a row that exists, and Key the columns by which ON CONFLICT finds it.
+	Conflict Conflict
+	Key      []Ident
+	// Partitions are the entries of the PARTITION clause, be they values or names.
+	Partitions []*Term
+	// Adds is set when an INSERT adds to a File, which any other statement writes anew.
+	Adds bool
 }
+
+// Conflict is a way to treat a new row whose key is taken.
+type Conflict int
+
+// The ways to treat a conflict, apart from the assignments of an upsert.
+const (
+	Refuse Conflict = iota
+	KeepOld
+	KeepNew
+)
 
 // Partition is an entry of a PARTITION clause.
 type Partition struct {
@@ -71,8 +88,8 @@ type Delete struct {
 	From      []Source
 	Where     Expr
 	Returning []Item
-	// Partitioned is set when a PARTITION clause narrows it.
-	Partitioned bool
+	// Partitioned is set when a PARTITION clause narrows it, and Limited when TOP does.
+	Partitioned, Limited bool
 }
 
 // Merge is a MERGE.
@@ -94,6 +111,8 @@ type MergeAction struct {
 	// Unmatched is set when there is no target row, and BySource when there is
 	// no source row.
 	Unmatched, BySource bool
+	// Idle is set by DO NOTHING.
+	Idle bool
 }
 
 // Create makes a table or a view.
@@ -112,6 +131,10 @@ type Create struct {
 	Connector bool
 	// Inherits is set when the table has more columns than it lists.
 	Inherits bool
+	// Materialized is set for a view that stores its rows, Replaces by OR REPLACE, and Empty by WITH NO DATA.
+	Materialized, Replaces, Empty bool
+	// Text is the whole statement.
+	Text string
 }
 
 // ColumnDef is a declared column. Type may be empty.
@@ -135,6 +158,10 @@ type Transfer struct {
 	Kind      TransferKind
 	From, To  Name
 	Partition []Partition
+	// Partitions are the entries of the PARTITION clause, be they values or names.
+	Partitions []*Term
+	// Replaces says that a Move takes the place of rows, and Copies that it leaves them in From.
+	Replaces, Copies bool
 }
 
 // Alter changes a table's columns. Reshaped is set if it does more than add some.
@@ -145,6 +172,9 @@ type Alter struct {
 	Retypes  []ColumnDef
 	Drops    []Ident // with the old names that CHANGE replaces
 	Reshaped bool
+	// Emptied has the entries of each DROP PARTITION, and Attached the tables that become its partitions.
+	Emptied  [][]*Term
+	Attached []Name
 }
 
 // Drop removes tables or views.
@@ -160,6 +190,8 @@ type Truncate struct {
 	Tables    []Name
 	Partition []Partition
 	Partial   bool
+	// Partitions are the entries of the PARTITION clause, be they values or names.
+	Partitions []*Term
 }
 
 // Refresh fills a materialized view again.
@@ -173,13 +205,23 @@ type Use struct{ Database Name }
 type Block struct {
 	With       *With
 	Statements []Statement
+	// Procedural is set for a block of code. Its last Uncertain statements follow
+	// a branch or a loop, so that they may run any number of times.
+	Procedural bool
+	Uncertain  int
+	// Loops is set if it has a loop or a cursor.
+	Loops bool
 }
 
 // Routine defines statements that run only when it is called.
 type Routine struct {
-	Name Name
-	Body Statement
+	Name       Name
+	Parameters []Ident
+	Body       Statement
 }
 
 // Call runs a routine or, with no Name, SQL that is put together at run time.
-type Call struct{ Name Name }
+type Call struct {
+	Name Name
+	Args []*Term
+}

@@ -28,7 +28,11 @@ var (
 func (p *Parser) noteCall() (routine string) {
 	function := p.key(-1)
 	if p.functions[function] {
-		p.calls = append(p.calls, &Call{Name: Name{{Text: function}}})
+		call := &Call{Name: Name{{Text: function}}}
+		if p.Terms && p.at("(") {
+			call.Args = p.termsIn(p.pos)
+		}
+		p.calls = append(p.calls, call)
 		return ""
 	}
 	switch p.dialect {

@@ -303,7 +303,7 @@ func (p *Parser) window(e *Expr) {
 
 // keyList reads the keys of a window or an aggregate, where a number is only a number.
 func (p *Parser) keyList(e *Expr) {
-	ordinals := len(e.Ordinals)
+	ordinals, terms := len(e.Ordinals), len(e.Terms)
 	p.orderList(e)
-	e.Ordinals = e.Ordinals[:ordinals]
+	e.Ordinals, e.Terms = e.Ordinals[:ordinals], e.Terms[:terms]
 }

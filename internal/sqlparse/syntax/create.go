@@ -18,8 +18,8 @@ var (
 )
 
 func (p *Parser) create() Statement {
+	c, start := &Create{Replaces: p.at("REPLACE")}, p.pos
 	p.keyword()
-	c := &Create{}
 	for !p.at("TABLE") && !p.at("VIEW") {
 		switch key := p.key(0); {
 		case routineKinds[key], key == "FUNCTION" && p.dialect == lex.Postgres && !p.procedural:
@@ -33,6 +33,10 @@ func (p *Parser) create() Statement {
 			p.expected("TABLE or VIEW")
 		case key == "TEMP", key == "TEMPORARY", key == "VOLATILE":
 			c.Temporary = true
+		case key == "MATERIALIZED":
+			c.Materialized = true
+		case key == "REPLACE":
+			c.Replaces = true
 		}
 		if p.kind(0) == lex.Word && p.key(-1) != "=" {
 			p.keyword()
@@ -52,6 +56,7 @@ func (p *Parser) create() Statement {
 	p.targetName(&target)
 	c.Table = target.Table
 	p.definition(c)
+	c.Text = p.textFrom(start)
 	if c.Table == nil {
 		return &Insert{File: target.File, Query: c.Query}
 	}
@@ -108,6 +113,7 @@ func (p *Parser) definition(c *Create) {
 			fallthrough
 		case p.at("SELECT"), p.atSubquery(0), p.at("WITH") && p.ahead(p.atCTE):
 			c.Query = p.query()
+			c.Empty = p.at("WITH", "NO", "DATA")
 			p.afterDefinition()
 			return
 		case c.View && p.at("TO") && p.key(1) != "DISK" && p.key(1) != "VOLUME":

@@ -22,6 +22,7 @@ func (p *Parser) expr() (e Expr) {
 	start := p.pos
 	name, plain := p.expression(&e)
 	e.Text, e.Name, e.Plain = p.textFrom(start), name, plain && len(e.Refs) == 1
+	p.addTerm(&e, start)
 	return e
 }
 
@@ -29,6 +30,7 @@ func (p *Parser) expr() (e Expr) {
 func (p *Parser) clause(e *Expr) {
 	start := p.pos
 	p.aliased(e)
+	p.addTerm(e, start)
 	e.Text = p.textFrom(start)
 }
 
@@ -192,6 +194,7 @@ func (p *Parser) orderList(e *Expr) {
 	for {
 		start := p.pos
 		p.aliased(e)
+		p.addTerm(e, start)
 		if p.pos == start+1 && p.kind(-1) == lex.Number {
 			if n, err := strconv.Atoi(p.key(-1)); err == nil {
 				e.Ordinals = append(e.Ordinals, n)

@@ -30,6 +30,7 @@ func (p *Parser) sources() []Source {
 			// It belongs to an earlier join: a JOIN b JOIN c ON ... ON ...
 			p.keyword()
 			open--
+			last.Nested = true
 			p.clause(&last.On)
 		default:
 			joined, ok := p.join(sources)
@@ -57,6 +58,7 @@ func (p *Parser) join(sources []Source) ([]Source, bool) {
 	how := Source{Lateral: verb == "APPLY"}
 	right, array := false, false
 	for range n {
+		how.noteSides(p.key(0))
 		switch p.key(0) {
 		case "NATURAL":
 			how.Natural = true
@@ -102,6 +104,24 @@ func (p *Parser) join(sources []Source) ([]Source, bool) {
 		}
 	}
 	return sources, true
+}
+
+// noteSides takes in one of the words before JOIN or APPLY.
+func (s *Source) noteSides(word string) {
+	switch word {
+	case "LEFT":
+		s.KeepsLeft = true
+	case "RIGHT":
+		s.KeepsRight = true
+	case "FULL":
+		s.KeepsLeft, s.KeepsRight = true, true
+	case "OUTER", "ANTI", "ONLY":
+		s.KeepsLeft = s.KeepsLeft || !s.KeepsRight
+	case "ASOF", "ANY":
+		s.Nearest = true
+	case "POSITIONAL", "PASTE":
+		s.Nearest, s.KeepsLeft, s.KeepsRight = true, true, true
+	}
 }
 
 func (p *Parser) atJoinCondition() bool {

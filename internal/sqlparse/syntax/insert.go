@@ -9,6 +9,7 @@ var (
 	outputEnd     = lex.NewSet("SELECT VALUES FROM WHERE DEFAULT")
 	rowVerbs      = lex.NewSet("VALUE VALUES DEFAULT TABLE EXECUTE")
 	insertOptions = lex.NewSet("OVERRIDING SYSTEM USER VALUE")
+	conflictWords = map[string]Conflict{"IGNORE": KeepOld, "REPLACE": KeepNew, "UPSERT": KeepNew}
 )
 
 func (p *Parser) insertStatement() Statement {
@@ -42,14 +43,18 @@ func (p *Parser) insertStatement() Statement {
 
 // insertTarget reads an INSERT up to its rows.
 func (p *Parser) insertTarget() *Insert {
-	ins := &Insert{}
+	ins, start := &Insert{}, p.pos
 	p.keyword()
 	p.acceptAll(writeOptions)
 	if p.accept("OR") {
 		p.keyword()
 	}
+	for i := start; i < p.pos; i++ {
+		ins.Conflict = max(ins.Conflict, conflictWords[p.keyAt(i)])
+	}
 	p.top()
 	ins.Overwrite = p.accept("OVERWRITE")
+	ins.Adds = !ins.Overwrite
 	p.accept("INTO")
 	if p.key(1) != "." && p.key(1) != "(" {
 		p.accept("TABLE")
@@ -107,6 +112,7 @@ func (p *Parser) insertOption(ins *Insert) bool {
 		p.expr()
 	case p.at("PARTITION"), p.at("TEMPORARY", "PARTITION"):
 		p.accept("TEMPORARY")
+		ins.Partitions = p.partitionTerms()
 		ins.Partition = p.partition()
 	case p.at("(") && !p.atSubquery(0) && p.key(1) != "(":
 		if p.key(1) == "*" {
@@ -124,8 +130,13 @@ func (p *Parser) insertOption(ins *Insert) bool {
 		ins.Overwrite = true
 		p.clause(&ins.Where)
 	case p.accept("WITH", "LABEL"), p.at("WITH", "(") && p.dialect != lex.ClickHouse && p.accept("WITH"), p.accept("ON", "CLUSTER"),
-		p.accept("REPLACE", "USING"), p.at("["), p.accept("PROPERTIES"), p.accept("OPTIONS"):
+		p.at("["), p.accept("PROPERTIES"), p.accept("OPTIONS"):
 		p.skip()
+	case p.accept("REPLACE", "USING"):
+		ins.Conflict, ins.Key = KeepNew, p.conflictKey()
+		p.skip()
+	case p.accept("IF", "NOT", "EXISTS"):
+		ins.Conflict = KeepOld
 	case p.accept("SETTINGS"):
 		p.settings()
 	case p.at("OVERRIDING"):
@@ -137,8 +148,7 @@ func (p *Parser) insertOption(ins *Insert) bool {
 	case ins.Alias.Text == "" && p.atImplicitAlias() && !rowVerbs[p.key(0)] && (p.key(1) == "(" || p.key(1) == "SELECT" || p.key(1) == "VALUES"):
 		ins.Alias = p.alias()
 	default:
-		return p.accept("IF", "NOT", "EXISTS") || p.accept("IF", "EXISTS") || p.accept("BY", "POSITION") ||
-			p.accept("WITH", "SCHEMA", "EVOLUTION")
+		return p.accept("IF", "EXISTS") || p.accept("BY", "POSITION") || p.accept("WITH", "SCHEMA", "EVOLUTION")
 	}
 	return true
 }
@@ -177,13 +187,20 @@ func (p *Parser) upsert(ins *Insert) {
 			ins.RowColumns = p.columnList()
 		}
 	}
-	if p.accept("ON", "DUPLICATE", "KEY", "UPDATE") && !p.accept("NOTHING") {
+	if p.accept("ON", "DUPLICATE", "KEY", "UPDATE", "NOTHING") {
+		ins.Conflict = KeepOld
+	} else if p.accept("ON", "DUPLICATE", "KEY", "UPDATE") {
 		ins.Upsert = p.assignments()
 	}
-	for p.accept("ON", "CONFLICT") {
+	for clauses := 0; p.accept("ON", "CONFLICT"); clauses++ {
+		ins.Key = nil
+		if clauses == 0 {
+			ins.Key = p.conflictKey()
+		}
 		p.skipUntil(conflictEnd)
 		p.expect("DO")
 		if p.accept("NOTHING") {
+			ins.Conflict = KeepOld
 			continue
 		}
 		p.expect("UPDATE", "SET")
@@ -192,6 +209,19 @@ func (p *Parser) upsert(ins *Insert) {
 			p.clause(&ins.Where)
 		}
 	}
+}
+
+// conflictKey gives the plain columns within the parentheses that come next, and does not take them.
+func (p *Parser) conflictKey() (key []Ident) {
+	if !p.Terms || !p.at("(") {
+		return nil
+	}
+	for _, t := range p.termsIn(p.pos) {
+		if t.Kind == ColumnTerm {
+			key = append(key, t.Name.Last())
+		}
+	}
+	return key
 }
 
 func (p *Parser) returning() []Item {

@@ -18,11 +18,15 @@ func (p *Parser) load() Statement {
 			next.FromFile = p.path()
 		case p.accept("OVERWRITE"):
 			next.Overwrite = true
+		case p.key(1) == "INTO" && conflictWords[p.key(0)] != Refuse:
+			next.Conflict = conflictWords[p.key(0)]
+			p.advance()
 		case p.accept("FROM", "TABLE"):
 			next.Query = selectAll(Source{Table: p.tableName()})
 		case p.accept("INTO", "TABLE"):
 			next.Table = p.tableName()
 			if p.at("PARTITION") {
+				next.Partitions = p.partitionTerms()
 				next.Partition = p.partition()
 			}
 			block.Statements, next = append(block.Statements, p.noted(next)), &Insert{}
@@ -130,6 +134,7 @@ func (p *Parser) export() Statement {
 	default:
 		ins.Table = p.tableName()
 		if p.at("PARTITION") {
+			ins.Partitions = p.partitionTerms()
 			ins.Partition = p.partition()
 		}
 	}

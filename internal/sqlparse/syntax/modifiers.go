@@ -62,6 +62,7 @@ func (p *Parser) intoLast(q *Query) {
 }
 
 func (p *Parser) limit(q *Query) {
+	q.Limited, q.Empty = true, q.Empty || p.key(-1) == "LIMIT" && p.at("0") && p.key(1) != "," && !operatorSymbols[p.key(1)]
 	switch {
 	case p.accept("ALL"), fetchWords[p.key(0)]:
 	case p.kind(0) == lex.Number && p.key(1) == "%":

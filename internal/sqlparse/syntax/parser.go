@@ -42,6 +42,9 @@ type Notes struct {
 
 // script is what a parser keeps from one statement to the next.
 type script struct {
+	// Terms has each expression read as a tree as well.
+	Terms bool
+
 	dialect   lex.Dialect
 	quoted    bool            // the text is a string within another statement
 	session   map[string]bool // variables
@@ -57,6 +60,7 @@ type Parser struct {
 	tokens     []lex.Token
 	closers    []int // for each opening bracket, the index of its partner
 	pos, depth int
+	subqueries map[int]*Query // by their opening parentheses, if Terms is set
 
 	variables  map[string]bool // names that are not columns
 	calls      []Statement     // of the script's functions, by the current statement

@@ -36,7 +36,7 @@ func (p *Parser) pipes(q *Query) *Query {
 			p.keyword()
 			p.acceptAny("ALL", "DISTINCT")
 			q.Body = &SetOperation{Arms: []Body{s, p.term()}}
-		case p.sourceHint():
+		case p.sourceHint(&s.From[0]):
 		default:
 			s.From, _ = p.join(s.From)
 			p.modifiers(q)
@@ -52,6 +52,9 @@ func pipeInput(q *Query) []Source {
 	s, ok := q.Body.(*Select)
 	if ok && len(s.Items) == 1 && len(s.From) > 0 && s.Items[0].Star.whole() && !s.Aggregates && q.OrderBy.Constant() {
 		s.From[len(s.From)-1].On.add(s.Where)
+		for i := range s.From {
+			s.From[i].Sampled = s.From[i].Sampled || q.Limited || s.Limited
+		}
 		return s.From
 	}
 	return []Source{{Query: q}}

@@ -14,7 +14,9 @@ var (
 	beforeStatement = lex.NewSet("; BEGIN ATOMIC THEN ELSE DO LOOP REPEAT AS")
 	// bodyVerbs start the statements of a body that are too rare, or too much
 	// like functions and columns, to look for anywhere else.
-	bodyVerbs = lex.NewSet("REPLACE CALL COPY LOAD RENAME PREPARE USE")
+	bodyVerbs   = lex.NewSet("REPLACE CALL COPY LOAD RENAME PREPARE USE")
+	loopWords   = lex.NewSet("LOOP WHILE REPEAT FOREACH FETCH GOTO")
+	branchWords = lex.NewSet("IF CASE WHEN CATCH HANDLER")
 )
 
 func (p *Parser) callStatement() Statement {
@@ -31,6 +33,9 @@ func (p *Parser) callStatement() Statement {
 	call := &Call{}
 	if !source && p.atName() && !p.at("IMMEDIATE") && (!p.procedural || p.key(-1) != "EXECUTE" || p.dialect != lex.Postgres) {
 		call.Name = p.name()
+		if p.Terms && p.at("(") {
+			call.Args = p.termsIn(p.pos)
+		}
 	}
 	p.skipRest()
 	return call
@@ -61,7 +66,7 @@ func (p *Parser) quotedStatement() Statement {
 		return &Call{}
 	}
 	inner := NewParser(p.dialect)
-	inner.quoted = true
+	inner.quoted, inner.Terms = true, p.Terms
 	switch r := inner.Parse(text, nil); {
 	case r.Err != nil:
 		return &Call{}
@@ -109,9 +114,12 @@ func (p *Parser) procedure() Statement {
 		if p.at("(") {
 			p.parenList(func() {
 				p.acceptAll(parameterModes)
+				var parameter Ident
 				if p.isName(0) {
-					p.declare(p.ident())
+					parameter = p.ident()
+					p.declare(parameter)
 				}
+				routine.Parameters = append(routine.Parameters, parameter)
 				p.skipUntil(entryEnd)
 			})
 		}
@@ -154,9 +162,13 @@ func (p *Parser) body() Statement {
 	p.enter()
 	defer p.leave()
 	p.procedural = true
-	block := &Block{}
+	block, certain := &Block{Procedural: true}, -1
 	for declaring := false; !p.atEOF(); {
 		key, starts := p.key(0), p.pos == 0 || beforeStatement[p.key(-1)]
+		block.Loops = block.Loops || loopWords[key]
+		if certain < 0 && (loopWords[key] || branchWords[key]) {
+			certain = len(block.Statements)
+		}
 		var s Statement
 		switch {
 		case key == "DECLARE":
@@ -201,6 +213,9 @@ func (p *Parser) body() Statement {
 			block.Statements = append(block.Statements, s)
 		}
 		block.Statements, p.calls = append(block.Statements, p.calls...), nil
+	}
+	if certain >= 0 {
+		block.Uncertain = len(block.Statements) - certain
 	}
 	return block
 }

@@ -38,10 +38,17 @@ func (p *Parser) subquery() *Query {
 	if p.notes != nil {
 		p.notes.Nested = append(p.notes.Nested, p.token(0).Start)
 	}
+	open := p.pos
 	p.expect("(")
 	var q *Query
 	p.bracketed(false, func() { q = p.query() })
 	p.expect(")")
+	if p.Terms {
+		if p.subqueries == nil {
+			p.subqueries = map[int]*Query{}
+		}
+		p.subqueries[open] = q
+	}
 	return q
 }
 
@@ -58,9 +65,10 @@ func (p *Parser) queryFrom(with *With, first Body) *Query {
 	var set *SetOperation
 	for p.modifiers(q); setOperators[p.key(0)]; p.modifiers(q) {
 		if set == nil {
-			set = &SetOperation{Arms: []Body{&Query{Body: first, OrderBy: q.OrderBy}}}
+			set = &SetOperation{Arms: []Body{&Query{Body: first, OrderBy: q.OrderBy, Limited: q.Limited}}}
 			q.Body, q.OrderBy = set, Expr{}
 		}
+		q.Empty = false
 		p.keyword()
 		p.acceptAny("ALL", "DISTINCT")
 		if p.accept("BY", "NAME") || p.accept("CORRESPONDING") {
@@ -131,7 +139,7 @@ func (p *Parser) values() *Values {
 		} else {
 			cell()
 		}
-		if !constant || values.Rows == nil {
+		if !constant || values.Rows == nil || p.Terms {
 			values.Rows, row = append(values.Rows, row), nil
 		}
 	}

@@ -58,9 +58,10 @@ func (p *Parser) selectList(s *Select) {
 		p.expect("(")
 		p.orderList(&s.GroupBy)
 		p.expect(")")
+		s.Limited = true
 	}
 	p.acceptAll(selectOptions)
-	p.top()
+	s.Limited = p.top() || s.Limited
 	if p.at("AS", "STRUCT") || p.at("AS", "VALUE") {
 		p.pos += 2
 	}
@@ -73,13 +74,15 @@ func (p *Parser) selectList(s *Select) {
 	}
 }
 
-func (p *Parser) top() {
-	if p.at("TOP") && (p.kind(1) == lex.Number || p.key(1) == "(") {
-		p.keyword()
-		p.skip()
-		p.accept("PERCENT")
-		p.accept("WITH", "TIES")
+func (p *Parser) top() bool {
+	if !p.at("TOP") || p.kind(1) != lex.Number && p.key(1) != "(" {
+		return false
 	}
+	p.keyword()
+	p.skip()
+	p.accept("PERCENT")
+	p.accept("WITH", "TIES")
+	return true
 }
 
 func (p *Parser) selectClauses(s *Select) {
@@ -89,6 +92,7 @@ func (p *Parser) selectClauses(s *Select) {
 			p.clause(&s.Where)
 		case p.accept("CONNECT", "BY"):
 			p.accept("NOCYCLE")
+			s.Hierarchy = true
 			p.clause(&s.Where)
 		case p.accept("GROUP", "BY"):
 			p.groupBy(s)
@@ -104,7 +108,11 @@ func (p *Parser) selectClauses(s *Select) {
 			})
 		case p.accept("USING", "SAMPLE"):
 			p.sample()
+			for i := range s.From {
+				s.From[i].Sampled = true
+			}
 		case p.accept("WITH", "TOTALS"):
+			s.Subtotals = true
 		case p.kind(0) == lex.Placeholder:
 			s.Where.Text = p.text() // it may stand for the clause
 		default:
@@ -121,8 +129,10 @@ func (p *Parser) groupBy(s *Select) {
 		p.orderList(&s.GroupBy)
 	}
 	for p.accept("WITH", "ROLLUP") || p.accept("WITH", "CUBE") {
+		s.Subtotals = true
 	}
 	if p.at("GROUPING", "SETS") {
+		s.Subtotals = true
 		p.operand(&s.GroupBy)
 	}
 }

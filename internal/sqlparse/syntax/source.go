@@ -21,6 +21,7 @@ func (p *Parser) source(sources []Source, s Source) []Source {
 		s.Query = p.subquery()
 	case p.accept("{", "OJ"):
 		sources = append(sources, p.sources()...)
+		sources[len(sources)-1].Nested = true
 		p.expect("}")
 		return sources
 	case p.at("VIEW") && p.atSubquery(1):
@@ -41,6 +42,7 @@ func (p *Parser) source(sources []Source, s Source) []Source {
 	case p.accept("("):
 		inner := p.sources()
 		p.expect(")")
+		inner[0].KeepsLeft, inner[0].KeepsRight, inner[0].Nearest = s.KeepsLeft, s.KeepsRight, s.Nearest
 		switch {
 		case len(inner) == 1:
 			inner[0].Natural, inner[0].Filters, inner[0].Replaces = s.Natural, s.Filters, s.Replaces
@@ -49,7 +51,7 @@ func (p *Parser) source(sources []Source, s Source) []Source {
 		case p.at("AS") || p.atImplicitAlias():
 			s.Query = selectAll(inner...)
 		default:
-			inner[0].Natural = s.Natural
+			inner[0].Natural, inner[0].Nested = s.Natural, len(sources) > 0
 			return append(sources, inner...)
 		}
 	case p.at("VALUES") && p.atOperand(1) && !p.isName(1):
@@ -138,6 +140,9 @@ func (p *Parser) function() *Function {
 		f.Args = append(f.Args, Expr{})
 		return &f.Args[len(f.Args)-1]
 	})
+	if p.Terms {
+		f.Call = p.termOf(start, p.pos)
+	}
 	f.Text = p.textFrom(start)
 	f.Columns = p.declaredColumns(start)
 	return f

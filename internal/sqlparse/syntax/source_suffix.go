@@ -15,7 +15,7 @@ func (p *Parser) suffixes(s Source) Source {
 		case p.atReshape():
 			s.Reshapes = append(s.Reshapes, p.reshape())
 			aliased = false
-		case p.sourceHint():
+		case p.sourceHint(&s):
 		case p.accept("WITH", "ORDINALITY"):
 			s.Ordinality = true
 		case p.accept("WITH", "OFFSET"):
@@ -42,7 +42,10 @@ func (p *Parser) sourceAlias(s *Source) {
 }
 
 // sourceHint passes something that says how to read a table, not which.
-func (p *Parser) sourceHint() bool {
+func (p *Parser) sourceHint(s *Source) bool {
+	if p.at("PARTITION") || p.at("PARTITIONS") {
+		s.Partitions = p.partitionTerms()
+	}
 	switch key, next := p.key(0), p.key(1); {
 	case next == "(" && (key == "WITH" || key == "PARTITION" || key == "PARTITIONS" || key == "TABLET" || key == "AT" || key == "BEFORE"):
 		p.keyword()
@@ -61,6 +64,7 @@ func (p *Parser) sourceHint() bool {
 	case key == "TABLESAMPLE", key == "SAMPLE" && (next == "(" || p.kind(1) == lex.Number):
 		p.keyword()
 		p.sample()
+		s.Sampled = true
 	case key == "FOR" && versionWords[next], versionWords[key] && next == "AS" && p.key(2) == "OF", p.at("AS", "OF"):
 		p.version()
 	default:

@@ -40,8 +40,9 @@ func (p *Parser) output() {
 
 // writeTail reads what UPDATE and DELETE end with.
 func (p *Parser) writeTail(where *Expr) []Item {
-	if p.accept("IN", "PARTITION") {
+	if start := p.pos; p.accept("IN", "PARTITION") {
 		p.expr()
+		p.addTerm(where, start)
 	}
 	if p.accept("WHERE", "CURRENT", "OF") {
 		where.Text = p.ident().Text
@@ -50,11 +51,14 @@ func (p *Parser) writeTail(where *Expr) []Item {
 	} else if p.kind(0) == lex.Placeholder {
 		where.Text = p.text() // it may stand for the clause
 	}
-	rest := &Query{Body: &Select{}}
+	rest, limit := &Query{Body: &Select{}}, p.pos
 	p.modifiers(rest)
 	returning := p.returning()
 	p.modifiers(rest)
 	where.add(rest.OrderBy)
+	if rest.Limited && p.Terms {
+		where.Terms = append(where.Terms, &Term{Source: p.textFrom(limit)})
+	}
 	return returning
 }
 
@@ -103,6 +107,7 @@ func (p *Parser) assignment() Assignment {
 	value := p.expr()
 	if compound {
 		value.Refs, value.Plain = append(value.Refs, Ref{Name: column}), false
+		value.Terms = []*Term{{Args: append(value.Terms, &Term{Kind: ColumnTerm, Name: column})}}
 	}
 	return Assignment{Columns: []Name{column}, Value: value}
 }
@@ -115,7 +120,7 @@ func (p *Parser) delete() Statement {
 		return nil
 	}
 	p.acceptAll(writeOptions)
-	p.top()
+	d.Limited = p.top()
 	p.accept("FROM")
 	start := p.pos
 	d.From = p.deleteSources()
@@ -211,7 +216,9 @@ func (p *Parser) mergeAction() (a MergeAction) {
 		} else if !p.accept("DEFAULT", "VALUES") {
 			a.Star = p.mergeStar()
 		}
-	case !p.accept("DELETE") && !p.accept("DO", "NOTHING"):
+	case p.accept("DO", "NOTHING"):
+		a.Idle = true
+	case !p.accept("DELETE"):
 		p.expected("UPDATE, INSERT or DELETE")
 	}
 	for p.accept("WHERE") || p.accept("DELETE", "WHERE") {

@@ -1,0 +1,182 @@
+package lineage
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/derive"
+	"github.com/tideway-dev/tideway/internal/sqlparse"
+	"github.com/tideway-dev/tideway/internal/sqlparse/ranges"
+)
+
+// InputWhere is the rows of a dataset that meet a condition in SQL. With none, it is all rows.
+func InputWhere(d Dataset, where string, dialect sqlparse.Dialect) Input {
+	if strings.TrimSpace(where) == "" {
+		return Input{Dataset: d}
+	}
+	read := ranges.ReadWhere(where, dialect)
+	input := Input{Dataset: d, Range: read.Range}
+	if read.ByDate {
+		input.Pick = PickByDate
+	}
+	return input
+}
+
+// OutputWhere is a write of the rows that meet a condition in SQL. With none, it is all rows.
+func OutputWhere(d Dataset, kind Kind, where string, dialect sqlparse.Dialect) Output {
+	output := Output{Dataset: d, Kind: kind}
+	if strings.TrimSpace(where) != "" {
+		part := ranges.WriteWhere(where, dialect)
+		output.Range, output.Slice = part.Range, part.Slice
+	}
+	return output
+}
+
+// addStatedRanges adds the rows that a task or its hook says it uses. A range or a kind that is stated
+// takes the place of what the SQL shows for that dataset, and a bare name does not.
+func (r *recorder) addStatedRanges(e *Evidence, memory Memory) {
+	var inputs []Input
+	for _, input := range e.Inputs {
+		inputs = append(inputs, baseInputs(input, memory)...)
+	}
+	r.Ranges.Inputs = slices.DeleteFunc(r.Ranges.Inputs, func(shown Input) bool {
+		return slices.ContainsFunc(inputs, func(stated Input) bool { return stated.Dataset == shown.Dataset })
+	})
+	for _, d := range slices.Concat(e.Reads, derive.Each(e.Checks, func(c Check) Dataset { return c.Dataset })) {
+		stated := slices.ContainsFunc(e.Inputs, func(input Input) bool { return input.Dataset == d })
+		if !stated && !r.shown.has[useKey{locate(d).dataset, Read}] {
+			inputs = append(inputs, baseInputs(Input{Dataset: d}, memory)...)
+		}
+	}
+	r.addInputs(inputs)
+
+	shown := r.Ranges.Outputs
+	outputs := slices.Clone(e.Outputs)
+	for _, d := range e.Writes {
+		stated := slices.ContainsFunc(e.Outputs, func(output Output) bool { return output.Dataset == d })
+		if !stated && !r.shown.has[useKey{locate(d).dataset, Written}] {
+			outputs = append(outputs, Output{Dataset: d, OfRunDate: true})
+		}
+	}
+	r.Ranges.Outputs = nil
+	var overruled set[Dataset]
+	for _, output := range outputs {
+		output = baseOutput(output, memory)
+		overruled.add(output.Dataset)
+		r.addOutputs(output.over(shown))
+	}
+	r.addOutputs(slices.DeleteFunc(shown, func(o Output) bool { return overruled.has[o.Dataset] }))
+}
+
+func (r *recorder) addInputs(inputs []Input) {
+	for _, input := range inputs {
+		same := func(old Input) bool {
+			return old.Dataset == input.Dataset && old.Pick == input.Pick && old.Range.Column == input.Range.Column &&
+				old.Range.Whole() == input.Range.Whole()
+		}
+		if i := slices.IndexFunc(r.Ranges.Inputs, same); i >= 0 {
+			r.Ranges.Inputs[i].Range = r.Ranges.Inputs[i].Range.Union(input.Range)
+		} else {
+			r.Ranges.Inputs = append(r.Ranges.Inputs, input)
+		}
+	}
+}
+
+func (r *recorder) addOutputs(outputs []Output) {
+	for _, output := range outputs {
+		same := func(old Output) bool {
+			return old.Dataset == output.Dataset && old.Kind == output.Kind && old.Slice == output.Slice && old.Empties == output.Empties &&
+				old.OfRunDate == output.OfRunDate && old.Range.Column == output.Range.Column && old.Range.Whole() == output.Range.Whole()
+		}
+		if i := slices.IndexFunc(r.Ranges.Outputs, same); i >= 0 {
+			r.Ranges.Outputs[i].Range = r.Ranges.Outputs[i].Range.Union(output.Range)
+		} else {
+			r.Ranges.Outputs = append(r.Ranges.Outputs, output)
+		}
+	}
+}
+
+// over completes a stated output from those that the SQL shows, or else from the defaults.
+func (o Output) over(shown []Output) []Output {
+	var outputs []Output
+	for _, sql := range shown {
+		if sql.Dataset != o.Dataset {
+			continue
+		}
+		merged := o
+		if o.OfRunDate {
+			merged = sql
+		}
+		merged.Kind = cmp.Or(o.Kind, sql.Kind)
+		outputs = append(outputs, merged)
+	}
+	if outputs == nil {
+		o.Kind = cmp.Or(o.Kind, Replace)
+		outputs = []Output{o}
+	}
+	for i := range outputs {
+		if outputs[i].Kind != Replace { // only a replace is taken to keep to its run's date
+			outputs[i].Slice, outputs[i].Empties, outputs[i].OfRunDate = "", false, false
+		}
+	}
+	return outputs
+}
+
+var dialectsByScheme = map[string]sqlparse.Dialect{"hive": sqlparse.SparkSQL}
+
+// baseInputs takes a path as a part of its dataset, a view as its tables and a partition as its parent.
+func baseInputs(input Input, memory Memory) []Input {
+	at := locate(input.Dataset)
+	input.Dataset = at.dataset
+	if input.Range.Whole() {
+		input.Range = at.rows
+	}
+	if known := memory(input.Dataset); known.Definition == "" && known.Parent == nil {
+		return []Input{input}
+	}
+	scheme, _, _ := strings.Cut(input.Dataset.Namespace, ":")
+	dialect, _ := sqlparse.ParseDialect(scheme)
+	parts := strings.Split(input.Dataset.Name, ".")
+	place := Place{input.Dataset.Namespace, parts[:len(parts)-1]}
+	if dialect == sqlparse.Postgres && len(parts) == 3 {
+		place.Defaults[1] = "public"
+	}
+	var job ranges.Job
+	catalog := newScriptCatalog(Script{Place: place}, memory)
+	job.Read(ranges.Dataset(input.Dataset), input.Range, cmp.Or(dialectsByScheme[scheme], dialect, sqlparse.ANSI), catalog)
+	return derive.Each(job.Reads(), func(read ranges.Read) Input {
+		base := inputOf(read)
+		if base.Range.Whole() && !input.Range.Whole() {
+			base.Pick = PickByDate
+		} else if base.Pick == PickAll {
+			base.Pick = input.Pick
+		}
+		return base
+	})
+}
+
+// baseOutput takes a path as a part of its dataset, and a partition as a part of its parent.
+func baseOutput(output Output, memory Memory) Output {
+	at := locate(output.Dataset)
+	output.Dataset = at.dataset
+	further := []string{output.Slice, at.slice}
+	if output.Range.Whole() && !at.rows.Whole() {
+		output.Range, output.OfRunDate = at.rows, false
+	}
+	for range maxPartitionDepth {
+		parent := memory(output.Dataset).Parent
+		if parent == nil {
+			break
+		}
+		if output.Range.Whole() && !output.OfRunDate {
+			output.Range = parent.Range
+		}
+		if parent.Range.Whole() {
+			further = append(further, "partition "+output.Dataset.Name)
+		}
+		output.Dataset = parent.Of
+	}
+	output.Slice = strings.Join(slices.DeleteFunc(further, func(s string) bool { return s == "" }), " and ")
+	return output
+}

@@ -1,0 +1,259 @@
+package ranges
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/tideway-dev/tideway/internal/dates"
+	"github.com/tideway-dev/tideway/internal/sqlparse/syntax"
+)
+
+func (s *session) insert(st *syntax.Insert, outer *scope) *relation {
+	given := s.readFile(st.FromFile)
+	if st.Query != nil {
+		given = s.query(st.Query, outer)
+	}
+	if st.Table == nil && st.File == "" {
+		s.record(given.scans)
+		return unknownRows(nil)
+	}
+	d := s.destination(st.Table, st.File)
+	rows := s.aimed(given, st, d)
+	if d.temporary != nil {
+		s.insertTemporary(st, d, rows, outer)
+		return unknownRows(s.clone(rows).scans)
+	}
+	c := s.changeOf(d, rows, st.Partition)
+	if st.Overwrite || st.Table == nil && !st.Adds {
+		s.overwrite(st, d, rows, &c, outer)
+	}
+	if st.Upsert != nil || st.Conflict != syntax.Refuse {
+		s.upsert(st, d, rows, &c, outer)
+	}
+	s.record(c.sources)
+	if c.kind == Append && !c.alters && guarded(d.table, rows, c) {
+		c.kind = Patch
+	}
+	if !given.empty {
+		s.put(d.target, c)
+	}
+	if c.alters {
+		rows = nil
+	}
+	s.hold(d, rows)
+	return unknownRows(s.clone(given).scans)
+}
+
+// guarded reports whether the old rows of the table choose the new ones, and give them no values.
+func guarded(t *table, rows *relation, c change) bool {
+	for _, col := range rows.columns {
+		if slices.ContainsFunc(col.from, func(s *scan) bool { return s.table == t }) {
+			return false
+		}
+	}
+	return t.readsOld(c.sources, c.rows.narrowest(day))
+}
+
+func (s *session) insertTemporary(st *syntax.Insert, d destination, rows *relation, outer *scope) {
+	if st.Overwrite && st.Partitions == nil && st.Where.Text == "" {
+		s.clear(d.temporary)
+	}
+	if st.Upsert == nil && st.Conflict == syntax.Refuse {
+		s.fill(d.temporary, rows)
+		return
+	}
+	r := s.reader(&scope{outer: outer})
+	r.subqueries(&st.Where)
+	for i := range st.Upsert {
+		r.subqueries(&st.Upsert[i].Value)
+	}
+	s.disturb(d.temporary, slices.Concat(rows.scans, r.scans))
+}
+
+// aimed names the given columns after those that they go to. It leaves out those for which that is not known.
+func (s *session) aimed(given *relation, st *syntax.Insert, d destination) *relation {
+	if st.ByName {
+		return given
+	}
+	var static, dynamic []string
+	for _, part := range st.Partition {
+		if part.Static {
+			static = append(static, part.Column.Key())
+		} else {
+			dynamic = append(dynamic, part.Column.Key())
+		}
+	}
+	names := keysOf(st.Columns)
+	if len(names) == 0 {
+		names = slices.Clone(d.columns())
+	}
+	known := len(names) > 0
+	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(static, name) || slices.Contains(dynamic, name) })
+	if n := len(given.columns) - len(dynamic); given.closed() && n != len(names) {
+		// The columns that are remembered may be out of date, and a row may leave out some that have defaults.
+		names, known = make([]string, max(n, 0)), false
+	}
+	names = append(names, dynamic...)
+	rows := &relation{scans: given.scans}
+	for i, c := range given.placed(len(names)) {
+		if !known && !given.closed() {
+			c = lastOf(given, len(names)-i)
+		}
+		if found := given.named(names[i]); c == nil && len(found) == 1 && found[0].floating {
+			c = found[0] // as in SELECT *, between tables of one shape
+		}
+		if c == nil {
+			c = &column{from: given.scans}
+		}
+		c = new(*c)
+		c.name, c.floating = names[i], false
+		rows.columns = append(rows.columns, c)
+	}
+	if !known {
+		rows.columns = append(rows.columns, &column{open: true, from: valuesFrom(given)})
+	}
+	r := s.reader(&scope{})
+	for _, t := range st.Partitions {
+		if t.Is("=") && t.Args[0].Kind == syntax.ColumnTerm {
+			c := r.computed(t.Args[1])
+			c.name = t.Args[0].Name.Last().Key()
+			rows.columns = append(rows.columns, c)
+		}
+	}
+	return rows
+}
+
+// lastOf gives the column that is so many from the end, or nil.
+func lastOf(r *relation, n int) *column {
+	for _, c := range slices.Backward(r.columns) {
+		if c.open {
+			break
+		}
+		if !c.floating {
+			n--
+		}
+		if n == 0 {
+			return c
+		}
+	}
+	return nil
+}
+
+func valuesFrom(r *relation) (scans []*scan) {
+	for _, c := range r.columns {
+		scans = union(scans, c.from)
+	}
+	return scans
+}
+
+var (
+	dateName  = regexp.MustCompile(`^(day|dt|ds|pt|date|hour|month)$`)
+	auditName = regexp.MustCompile(`load|etl|insert|creat|updat|modif|process|ingest|refresh|audit|sync|_at$`)
+)
+
+// changeOf gives the range of some new rows.
+func (s *session) changeOf(d destination, rows *relation, partition []syntax.Partition) change {
+	c := change{kind: Append, adds: true, sources: rows.scans}
+	var today bool
+	for _, col := range rows.columns {
+		base := ""
+		if col.name != "" && (col.value.known() || col.byClock) {
+			base = d.base(col.name)
+		}
+		partitions := slices.ContainsFunc(partition, func(p syntax.Partition) bool { return p.Column.Key() == col.name })
+		emptiedBy := slices.ContainsFunc(d.table.writes, func(w *write) bool { return base != "" && w.rows.Column == base })
+		s.ByClock = s.ByClock || col.byClock && (partitions || emptiedBy || dateName.MatchString(col.name))
+		today = today || col.today && !auditName.MatchString(col.name)
+		if base == "" || !col.value.known() {
+			continue
+		}
+		r := dates.Of(base, col.value.spans.Spans...)
+		if d.rows.member(col.name).ofDays {
+			r = wholeDays(r)
+		}
+		c.rows = c.rows.with(r)
+		if col.value.loose {
+			c.loose = append(c.loose, base)
+		}
+	}
+	s.ByClock = s.ByClock || today && len(c.rows) == 0
+	return c
+}
+
+// overwrite empties what an INSERT OVERWRITE fills.
+func (s *session) overwrite(st *syntax.Insert, d destination, rows *relation, c *change, outer *scope) {
+	if st.Conflict == syntax.KeepOld {
+		return
+	}
+	var dynamic []string
+	for _, part := range st.Partition {
+		if !part.Static {
+			dynamic = append(dynamic, part.Column.Key())
+		}
+	}
+	// Doris's PARTITION (*), and Spark with no list of the partition columns.
+	unlisted := slices.ContainsFunc(st.Partitions, func(t *syntax.Term) bool { return t.Source == "*" }) ||
+		s.dynamic && st.Table != nil && st.Partitions == nil && st.Where.Text == ""
+	stated := slices.DeleteFunc(slices.Clone(st.Partitions), func(t *syntax.Term) bool {
+		return t.Kind == syntax.ColumnTerm && slices.Contains(dynamic, t.Name.Last().Key())
+	})
+	w := s.partitionWrite(d, stated, &st.Where, outer)
+	var conditions []string
+	for _, name := range dynamic {
+		col, r := rows.member(name), c.rows.on(name)
+		switch {
+		case w.rows.Whole() && !r.Whole() && !col.value.loose:
+			w.rows = r
+		case col != nil && col.constant != "":
+			conditions = append(conditions, name+" = "+col.constant)
+		default:
+			conditions = append(conditions, name+" as in its rows")
+		}
+	}
+	if unlisted || dynamic != nil && w.rows.Whole() {
+		// It takes away old rows of the partitions that it fills, whatever their other columns hold.
+		c.kind, c.alters = Patch, true
+		c.rows = slices.DeleteFunc(slices.Clone(c.rows), func(r dates.Range) bool { return !slices.Contains(dynamic, r.Column) })
+		return
+	}
+	w.slice, w.purge = sliceOf(append(conditions, w.slice)...), false
+	s.empty(d.target, w)
+}
+
+// upsert turns an insert into a change of the rows that have the same key.
+func (s *session) upsert(st *syntax.Insert, d destination, rows *relation, c *change, outer *scope) {
+	var key []string
+	if st.Key != nil {
+		key = keysOf(st.Key)
+	}
+	met := d.keyed(c.rows, key, keysOf(st.Columns))
+	c.kind, c.alters = Patch, st.Upsert != nil || st.Conflict == syntax.KeepNew
+	if c.alters {
+		c.rows = met
+	}
+	own := &source{relation: d.rows, alias: st.Table.Last().Key(), name: st.Table}
+	if st.Alias.Text != "" {
+		own.alias = st.Alias.Key()
+	}
+	excluded := &source{relation: s.clone(rows), alias: "excluded", hidden: true}
+	if st.RowAlias.Text != "" {
+		excluded.alias = st.RowAlias.Key()
+	}
+	r := s.reader(&scope{outer: outer, sources: []*source{own, excluded}})
+	set := r.assignments(d, st.Upsert)
+	r.subqueries(&st.Where)
+	for _, t := range st.Where.Terms {
+		set.dependent = set.dependent || r.dependsOnOld(d, t, nil)
+	}
+	// MySQL's way to do nothing is to set a column to itself.
+	c.alters = c.alters && (st.Upsert == nil || len(set.columns) > 0)
+	c.sources = slices.Concat(c.sources, r.scans)
+	c.rows = set.widened(c.rows)
+	if set.accumulates {
+		c.kind = Append
+	}
+	if set.dependent || st.Conflict == syntax.KeepOld {
+		d.own.rows, d.own.joined = met, true
+		c.sources = append(c.sources, d.own)
+	}
+}

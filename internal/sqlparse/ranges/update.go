@@ -1,0 +1,277 @@
+package ranges
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/dates"
+	"github.com/tideway-dev/tideway/internal/sqlparse"
+	"github.com/tideway-dev/tideway/internal/sqlparse/syntax"
+)
+
+// chosen is the rows that an UPDATE or a DELETE picks.
+type chosen struct {
+	scope *scope
+	// destinations has one for each of its targets that is a table or a file.
+	destinations []destination
+	targets      []*source
+	conditions   []*condition
+	// others are the scans of all else that it reads.
+	others []*scan
+}
+
+// choose binds the targets and the tables that are joined to them, and applies the conditions.
+func (s *session) choose(targets, from []syntax.Source, where *syntax.Expr, outer *scope) chosen {
+	all := slices.DeleteFunc(slices.Clone(targets), func(target syntax.Source) bool { return s.mentionOf(&target, from) >= 0 })
+	own := len(all)
+	all = append(all, from...)
+	result := chosen{scope: &scope{outer: outer}}
+	written, next := map[*syntax.Source]*relation{}, 0
+	var at []int
+	for i := range targets {
+		index := own + s.mentionOf(&targets[i], from)
+		if index < own {
+			index = next
+			next++
+		}
+		entry := &all[index]
+		if entry.Table == nil && entry.File == "" || s.dialect == sqlparse.SQLServer && s.fromCTE(outer, entry.Table) != nil {
+			continue
+		}
+		d := s.destination(entry.Table, entry.File)
+		if entry.Partitions != nil {
+			d.slice = sliceOf(d.slice, s.partitionNames(entry.Partitions))
+		}
+		written[entry], result.destinations, at = d.rows, append(result.destinations, d), append(at, index)
+	}
+	result.conditions = append(s.bindAll(all, result.scope, written), s.condition(result.scope, where))
+	for _, c := range result.conditions {
+		c.onWallClock = true
+	}
+	result.others = filter(result.conditions...)
+	for _, index := range at {
+		result.targets = append(result.targets, result.scope.sources[index])
+	}
+	for _, src := range result.scope.sources {
+		if !slices.Contains(result.targets, src) {
+			result.others = append(result.others, src.scans...)
+		}
+	}
+	return result
+}
+
+// mentionOf gives the index of the source that a target names, or -1.
+func (s *session) mentionOf(target *syntax.Source, from []syntax.Source) int {
+	if target.Table == nil || target.Alias.Text != "" {
+		return -1
+	}
+	name := target.Table.String()
+	i := slices.IndexFunc(from, func(src syntax.Source) bool {
+		if src.Alias.Text != "" {
+			return src.Alias.Key() == name
+		}
+		return src.Table != nil && (src.Table.String() == name || s.dialect == sqlparse.MySQL && src.Table.Last().Key() == name)
+	})
+	if i < 0 && s.dialect == sqlparse.SQLServer {
+		return slices.IndexFunc(from, func(src syntax.Source) bool { return src.Table != nil && src.Table.String() == name })
+	}
+	return i
+}
+
+// writeBlindly stands for a write through a subquery, which may change any table in it.
+func (s *session) writeBlindly(scans []*scan) {
+	for _, through := range scans {
+		through.table.held = nil
+		s.put(target{table: through.table}, change{kind: Patch, alters: true, sources: scans})
+	}
+	s.record(scans)
+}
+
+func (s *session) update(st *syntax.Update, outer *scope) *relation {
+	rows := s.choose(st.Tables, st.From, &st.Where, outer)
+	if len(rows.destinations) == 0 {
+		s.writeBlindly(rows.others)
+		return unknownRows(nil)
+	}
+	r := s.reader(rows.scope)
+	sets := make([]assigned, len(rows.destinations))
+	for i, d := range rows.destinations {
+		own := slices.DeleteFunc(slices.Clone(st.Set), func(a syntax.Assignment) bool { return !rows.mayAssign(i, a.Columns[0]) })
+		sets[i] = r.assignments(d, own)
+		if len(own) == 0 {
+			rows.others = append(rows.others, d.rows.scans...)
+		}
+	}
+	sources := slices.Concat(rows.others, r.scans)
+	s.record(sources)
+	var returned []*scan
+	for i, d := range rows.destinations {
+		if len(sets[i].columns) == 0 {
+			continue
+		}
+		for _, c := range rows.conditions {
+			for _, part := range c.parts {
+				sets[i].dependent = sets[i].dependent || c.dependsOnOld(d, part, sets[i].targets)
+			}
+		}
+		returned = append(returned, s.clone(d.rows).scans...)
+		if d.temporary != nil {
+			s.disturb(d.temporary, sources)
+			continue
+		}
+		s.alterRows(d, sets[i], change{rows: d.own.rows, sources: sources})
+	}
+	return unknownRows(returned)
+}
+
+// mayAssign reports whether a column that is set may be of one of the targets.
+func (c chosen) mayAssign(target int, name syntax.Name) bool {
+	src := c.targets[target]
+	switch {
+	case len(c.targets) == 1:
+		return true
+	case len(name) > 1:
+		return slices.Contains(c.scope.answering(name[:len(name)-1]), src)
+	}
+	has := func(src *source) bool { return src.closed() && src.named(name[0].Key()) != nil }
+	return has(src) || target == 0 && !slices.ContainsFunc(c.targets, has)
+}
+
+// alterRows notes a change to old rows.
+func (s *session) alterRows(d destination, set assigned, c change) {
+	c.kind, c.alters, c.rows = Patch, true, set.widened(c.rows)
+	if set.accumulates {
+		c.kind = Append
+	}
+	if set.dependent {
+		s.record([]*scan{d.own})
+		c.sources = append(slices.Clip(c.sources), d.own)
+	}
+	s.put(d.target, c)
+	if held := d.table.held; held != nil && !c.adds {
+		held.columns = slices.DeleteFunc(held.columns, func(c *column) bool { _, changed := set.columns[c.name]; return changed })
+		held.columns = append(held.columns, &column{open: true})
+	} else {
+		d.table.held = nil
+	}
+}
+
+func (s *session) delete(st *syntax.Delete, outer *scope) *relation {
+	rows := s.choose(st.Targets, st.From, &st.Where, outer)
+	if len(rows.destinations) == 0 {
+		s.writeBlindly(rows.others)
+		return unknownRows(nil)
+	}
+	s.record(rows.others)
+	returned := unknownRows(nil)
+	for _, d := range rows.destinations {
+		returned = unknownRows(s.clone(d.rows).scans)
+		if d.temporary != nil {
+			s.deleteTemporary(d.temporary, st, rows.others)
+			continue
+		}
+		w := s.deletion(d, rows.conditions)
+		w.sources, w.keyed = rows.others, len(rows.others) > 0 && w.slice != ""
+		if st.Limited || len(rows.scope.sources) > 1 && w.slice == "" {
+			w.slice, w.keyed = sliceOf(w.slice, "some rows"), true
+		}
+		s.empty(d.target, w)
+	}
+	return returned
+}
+
+func (s *session) deleteTemporary(t *temporary, st *syntax.Delete, others []*scan) {
+	switch {
+	case st.Where.Text == "" && len(st.Where.Terms)+len(st.From) == 0 && !st.Limited:
+		s.clear(t)
+	case t.rows != nil:
+		t.rows.scans = slices.Concat(t.rows.scans, others)
+		if len(others) > 0 || st.Limited || len(st.Where.Terms) > 1 {
+			t.rows.unlink() // other rows have decided which are left
+		}
+	}
+}
+
+// deletion gives the rows of a destination that some conditions have picked.
+func (s *session) deletion(d destination, conditions []*condition) *write {
+	w := &write{rows: d.own.rows.narrowest(day)}
+	var further []string
+	before, after := false, false
+	for _, c := range conditions {
+		if len(c.parts) == 0 {
+			further = append(further, c.clause.Text)
+		}
+		for _, part := range c.parts {
+			shown := c.shown[part]
+			if truth, constant := truthOf(part); !constant || !truth {
+				if shown == nil || !slices.Contains(d.rows.columns, shown) || d.base(shown.name) != w.rows.Column {
+					further = append(further, c.spelled(part))
+				}
+			}
+			if m := c.mentions(part); m.dated || m.byClock {
+				bound := upperBound(c, part)
+				before, after = before || bound, after || !bound
+			}
+		}
+	}
+	if d.own.contradicted || !d.bounds.Whole() && d.bounds.Column != w.rows.Column {
+		further = append(further, "partition "+d.named.dataset.Name)
+	}
+	w.slice, w.purge = sliceOf(further...), before && !after
+	if w.rows.Bounds().From == dates.Earliest && !w.rows.Whole() {
+		w.purge = true
+	}
+	return w
+}
+
+// upperBound reports whether a condition only says that a column is before some time.
+func upperBound(c *condition, t *syntax.Term) bool {
+	switch {
+	case t.Is("<"), t.Is("<="):
+		return len(c.mentions(t.Args[0]).columns) > 0
+	case t.Is(">"), t.Is(">="):
+		return len(c.mentions(t.Args[0]).columns) == 0
+	}
+	return false
+}
+
+func (c *condition) spelled(t *syntax.Term) string {
+	text := canonical(t.Source, c.dialect, c.spelling)
+	if t.Is("OR") && !strings.HasPrefix(text, "(") {
+		return "(" + text + ")"
+	}
+	return text
+}
+
+func (s *session) partitionNames(terms []*syntax.Term) string {
+	var names []string
+	for _, t := range terms {
+		names = append(names, canonical(t.Source, s.dialect, nil))
+	}
+	slices.Sort(names)
+	return "partition " + strings.Join(names, ", ")
+}
+
+// partitionWrite gives the rows that a PARTITION clause and a condition name.
+func (s *session) partitionWrite(d destination, partitions []*syntax.Term, where *syntax.Expr, outer *scope) *write {
+	c := s.condition(&scope{outer: outer, sources: []*source{{relation: d.rows, alias: d.named.name.Last().Key()}}}, where)
+	c.onWallClock = true
+	var names []*syntax.Term
+	for _, t := range partitions {
+		if t.Kind == syntax.OperatorTerm {
+			c.add(t)
+		} else {
+			names = append(names, t)
+		}
+	}
+	sources := filter(c)
+	s.record(sources)
+	w := s.deletion(d, []*condition{c})
+	w.sources = sources
+	if len(names) == 1 && w.rows.Whole() && c.fold(names[0]).known() { // ClickHouse names a partition by its value
+		w.rows = c.fold(names[0]).spans
+	} else if names != nil {
+		w.slice = sliceOf(w.slice, s.partitionNames(names))
+	}
+	return w
+}
