@@ -25,6 +25,7 @@ const (
 	outcomeFile = "outcome" // kept until the server has it
 	outputFile  = "output"
 	paramsFile  = "params"
+	skipFile    = "skip" // exists once a process has skipped its task
 )
 
 var errEffectUnknown = errors.New("lost: its worker stopped part-way, so its effect is unknown")

@@ -66,6 +66,7 @@ func (a *Attempt) Environ() ([]string, error) {
 		"JOB_PROP_FILE="+a.PrivatePath(paramsFile),
 		"JOB_OUTPUT_PROP_FILE="+a.PrivatePath(outputFile),
 		"TIDEWAY_OUTPUT="+a.PrivatePath(outputFile),
+		"TIDEWAY_SKIP="+a.PrivatePath(skipFile),
 	), nil
 }
 

@@ -23,11 +23,17 @@ var ErrProcessLost = errors.New("lost: its process ended without an exit status,
 func processFile(n int) string { return "process-" + strconv.Itoa(n) }
 
 // Exec runs a program in the task's folder and environment, with further
-// NAME=value variables, and fails unless it exits with 0.
+// NAME=value variables, and fails unless it exits with 0. Its error quotes the log.
 func (a *Attempt) Exec(ctx context.Context, args []string, variables ...string) error {
 	exit, err := a.ExecStatus(ctx, args, variables...)
 	if err != nil {
 		return err
+	}
+	if exit.Code == 0 {
+		return nil
+	}
+	if line := a.tellingLine(); line != "" {
+		return fmt.Errorf("%w: %s", exit.Err(), line)
 	}
 	return exit.Err()
 }

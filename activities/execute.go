@@ -118,6 +118,9 @@ func (a *Attempt) perform(ctx context.Context) (outputs pipeline.Values, err err
 		return nil, errEffectUnknown
 	}
 	outputs, err = planned.Run(ctx, a)
+	if err == nil {
+		err = a.skipAsked()
+	}
 	if err != nil {
 		a.hideSecretOutputs()
 		return nil, err
@@ -168,6 +171,10 @@ func (a *Attempt) outcome(ctx context.Context, outputs pipeline.Values, err erro
 		if !a.Evidence.Empty() {
 			outcome.Evidence = a.Evidence.Masked(a.secrets.text)
 		}
+		return outcome
+	}
+	if skip, ok := errors.AsType[skipped](err); ok {
+		outcome.State, outcome.Outputs = pipeline.Skipped, pipeline.Values{api.SkipReason: pipeline.TextValue(a.skipReason(skip))}
 		return outcome
 	}
 	if seen := (&lineage.Evidence{Checks: a.Evidence.Checks, Tried: a.Evidence.Tried}); !seen.Empty() {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/tideway-dev/tideway/examples"
 	"github.com/tideway-dev/tideway/internal/api"
-	"github.com/tideway-dev/tideway/internal/calendar"
 	"github.com/tideway-dev/tideway/internal/projects"
 )
 
@@ -48,8 +47,8 @@ func (r routes) authoring() {
 	route(r, viewer, "GET /projects/{project}/ticks", "Try a schedule", func(ctx context.Context, in *struct {
 		InProject
 		api.DraftSchedule
-	}) (api.List[calendar.Tick], error) {
-		return whole(s.Publish.TryTicks(ctx, in.Project, in.DraftSchedule))
+	}) (api.Ticks, error) {
+		return s.Publish.TryTicks(ctx, in.Project, in.DraftSchedule)
 	})
 	route(r, viewer, "GET /projects/{project}/file", "Get a project's file", func(ctx context.Context, in *OnFile) (api.ProjectFile, error) {
 		return s.Publish.ProjectFile(ctx, in.Project, in.Path)

@@ -8,7 +8,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/tideway-dev/tideway/internal/api"
-	"github.com/tideway-dev/tideway/internal/calendar"
 	"github.com/tideway-dev/tideway/internal/files"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/projects"
@@ -60,13 +59,22 @@ func (r routes) pipelines() {
 				return s.Publish.SetOnline(ctx, in.Project, in.Name, in.IfMatch, state == "online")
 			},
 		)
+		route(
+			r,
+			operator,
+			"POST /projects/{project}/"+state,
+			"Put a project's pipelines "+state,
+			func(ctx context.Context, in *InProject) (api.List[api.Pipeline], error) {
+				return whole(s.Publish.SetProjectOnline(ctx, in.Project, state == "online"))
+			},
+		)
 	}
 	route(r, viewer, "GET "+pipelinePath+"/ticks", "Preview a schedule", func(ctx context.Context, in *struct {
 		OnNamed
 		After time.Time `query:"after" doc:"Now, by default."`
 		Count int       `query:"count" default:"10" minimum:"1" maximum:"10000"`
-	}) (api.List[calendar.Tick], error) {
-		return whole(s.Schedules.Ticks(ctx, in.Project, in.Name, in.After, in.Count))
+	}) (api.Ticks, error) {
+		return s.Schedules.Ticks(ctx, in.Project, in.Name, in.After, in.Count)
 	})
 	route(
 		r,

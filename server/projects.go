@@ -120,7 +120,7 @@ func (r routes) projects() {
 		"GET /schemas/project",
 		"Get the JSON Schema of a project file",
 		func(context.Context, *struct{}) (json.RawMessage, error) {
-			return pipeline.ProjectSchema(), nil
+			return pipeline.ProjectSchema(r.service.TaskTypes.Kinds()), nil
 		},
 	)
 }

@@ -18,7 +18,7 @@ import (
 )
 
 type checkOptions struct {
-	Connection  pipeline.ConnectionName `json:"connection" required:"true" doc:"The database."`
+	Connection  pipeline.ConnectionName `json:"connection" inherit:"always" required:"true" doc:"The database."`
 	Table       pipeline.Text           `json:"table" required:"true" doc:"The table that is checked."`
 	Where       pipeline.SQLScript      `json:"where,omitempty" doc:"Which of its rows. Default: all."`
 	OnViolation string                  `json:"on_violation,omitempty" enum:"fail,alert" doc:"Whether a broken rule fails the task (default) or only alerts."`

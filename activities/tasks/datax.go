@@ -27,7 +27,7 @@ type dataxOptions struct {
 }
 
 type dataxSource struct {
-	Connection pipeline.ConnectionName `json:"connection" required:"true" doc:"The database."`
+	Connection pipeline.ConnectionName `json:"connection" inherit:"always" required:"true" doc:"The database."`
 	Table      pipeline.Text           `json:"table,omitempty" doc:"Its table."`
 	Query      pipeline.SQLScript      `json:"query,omitempty" doc:"A query instead of a table."`
 	Columns    []pipeline.Text         `json:"columns,omitempty" doc:"The table's columns. Default: all."`
@@ -36,7 +36,7 @@ type dataxSource struct {
 }
 
 type dataxTarget struct {
-	Connection pipeline.ConnectionName `json:"connection" required:"true" doc:"The database."`
+	Connection pipeline.ConnectionName `json:"connection" inherit:"always" required:"true" doc:"The database."`
 	Table      pipeline.Text           `json:"table" required:"true" doc:"Its table."`
 	Columns    []pipeline.Text         `json:"columns,omitempty" doc:"Its columns, in the source's order. Default: the source's columns, or all."`
 	Before     []pipeline.SQLScript    `json:"before,omitempty" doc:"Statements to run first."`

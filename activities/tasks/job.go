@@ -175,7 +175,7 @@ func (j *job) runTool(ctx context.Context, a *activities.Attempt, seen *logFindi
 	if err == nil {
 		err = fmt.Errorf("%s reported a failure", j.tool.name)
 	}
-	if reason := cmp.Or(j.statuses[status], seen.failure, loggedCause(a)); reason != "" {
+	if reason := cmp.Or(j.statuses[status], seen.failure, a.LoggedCause()); reason != "" {
 		return fmt.Errorf("%w: %s", err, a.Excerpt(reason, 500))
 	}
 	return err

@@ -1,7 +1,6 @@
 package tasks
 
 import (
-	"bytes"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,24 +8,6 @@ import (
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
 )
-
-// causeLine is how Java, Python, Hive and Spark SQL begin the line that says what went wrong.
-var causeLine = regexp.MustCompile(
-	`(?m)(?:^|> )(?:Exception in thread "main" |Caused by: |FAILED: |Error: |Error in query: )(.+)|^((?:[\w.]+(?:Exception|Error): |\[[A-Z_.]{8,}\] ).+)`,
-)
-
-// loggedCause picks the last such line of the log, which is otherwise buried under a stack trace.
-func loggedCause(a *activities.Attempt) string {
-	if len(a.Spec.Task.SecretOutputs) > 0 {
-		return "" // the log is not safe to quote until those are known
-	}
-	end := a.LogEnd()
-	causes := causeLine.FindAllSubmatch(end[max(len(end)-64<<10, 0):], -1)
-	if len(causes) == 0 {
-		return ""
-	}
-	return string(bytes.Join(causes[len(causes)-1][1:], nil))
-}
 
 // logFindings are what a tool's log has said of its job.
 type logFindings struct {

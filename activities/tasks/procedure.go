@@ -13,7 +13,7 @@ import (
 )
 
 type procedureOptions struct {
-	Connection pipeline.ConnectionName `json:"connection" required:"true" doc:"A PostgreSQL or MySQL database."`
+	Connection pipeline.ConnectionName `json:"connection" inherit:"always" required:"true" doc:"A PostgreSQL or MySQL database."`
 	Call       pipeline.Text           `json:"call" required:"true" doc:"The procedure's name. On PostgreSQL it may be a function's."`
 	Args       []procedureArgument     `json:"args,omitempty" doc:"Its arguments, in order."`
 }

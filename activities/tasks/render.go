@@ -75,7 +75,7 @@ func (r *renderer) file(name pipeline.Text) string {
 // sql expands a script, or else a file.
 func (r *renderer) sql(script pipeline.SQLScript, file pipeline.Text, dialect sqlparse.Dialect) string {
 	if file != "" {
-		script = pipeline.SQLScript(r.file(file))
+		script = pipeline.SQLScript(r.Spec.Task.Bind(r.file(file)))
 	}
 	return r.keep(r.SQL(script, dialect))
 }

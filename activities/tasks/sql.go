@@ -14,7 +14,7 @@ import (
 )
 
 type sqlOptions struct {
-	Connection  pipeline.ConnectionName `json:"connection" required:"true" doc:"The database."`
+	Connection  pipeline.ConnectionName `json:"connection" inherit:"always" required:"true" doc:"The database."`
 	Script      pipeline.SQLScript      `json:"script,omitempty" doc:"The statements."`
 	File        pipeline.Text           `json:"file,omitempty" doc:"A file of statements, relative to the pipeline's folder."`
 	Before      []pipeline.SQLScript    `json:"before,omitempty" doc:"Statements that are committed first, on their own, and not repeated on a retry."`

@@ -13,7 +13,7 @@ import (
 
 type sqoopOptions struct {
 	Direction  string                  `json:"direction" required:"true" enum:"import,export" doc:"import copies from the database to Hadoop, and export back."`
-	Connection pipeline.ConnectionName `json:"connection" required:"true" doc:"The database."`
+	Connection pipeline.ConnectionName `json:"connection" inherit:"always" required:"true" doc:"The database."`
 	Table      pipeline.Text           `json:"table,omitempty" doc:"Its table."`
 	Query      pipeline.SQLScript      `json:"query,omitempty" doc:"A query to import instead of a table. Its WHERE must hold $CONDITIONS."`
 	Columns    []pipeline.Text         `json:"columns,omitempty" doc:"The table's columns. Default: all."`

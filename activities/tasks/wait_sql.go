@@ -13,7 +13,7 @@ import (
 )
 
 type waitSQLOptions struct {
-	Connection pipeline.ConnectionName `json:"connection" required:"true" doc:"The database."`
+	Connection pipeline.ConnectionName `json:"connection" inherit:"always" required:"true" doc:"The database."`
 	Script     pipeline.SQLScript      `json:"script,omitempty" doc:"A query. The wait ends when its first value is not null, false, 0 or empty."`
 	File       pipeline.Text           `json:"file,omitempty" doc:"A file with the query, relative to the pipeline's folder."`
 	Every      pipeline.Duration       `json:"every,omitzero" doc:"The pause between two tries. Default: 10s."`

@@ -19,6 +19,7 @@ import (
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -157,6 +158,7 @@ func (r *Rig) PrepareTask(p *pipeline.Pipeline, task *pipeline.Task) *Attempt {
 		Task: task, Root: r.Root, Folder: path.Dir(p.File), Memo: map[string]string{}, SealKeys: [][]byte{make([]byte, 32)},
 		Environment: r.Project.Settings.Environments[cmp.Or(task.Environment, p.Environment)],
 		Inputs: pipeline.Inputs{
+			Types: derive.Overlay(p.ParamTypes, task.ParamTypes),
 			RunID: ref.Run, Project: r.Project.Name, Pipeline: p.Name, Task: task.Name, Date: calendar.DateOf(RunTime), Time: RunTime,
 			Params: params, Launch: r.Launch, DryRun: r.DryRun,
 		},

@@ -180,6 +180,9 @@ type Outcome struct {
 	Notices []Notice `json:"notices,omitempty"`
 }
 
+// SkipReason is the one output of a task that has skipped itself.
+const SkipReason = "reason"
+
 // Notice is a message from a task: mail to some addresses or, with none, an
 // alert to the run's group.
 type Notice struct {

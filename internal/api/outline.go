@@ -17,6 +17,8 @@ type Parameter struct {
 	Default     string `json:"default,omitempty" doc:"With its references unexpanded."`
 	Description string `json:"description,omitempty"`
 	Required    bool   `json:"required,omitempty"`
+	pipeline.ParamType
+	FixedBy string `json:"fixed_by,omitempty" doc:"A field that read it as the pipeline was loaded, so that a launch cannot change it."`
 }
 
 // OutlineTask is a task's place in its pipeline.
@@ -24,6 +26,7 @@ type OutlineTask struct {
 	Name       string   `json:"name"`
 	Type       string   `json:"type"`
 	Needs      []string `json:"needs,omitempty"`
+	Uses       []string `json:"uses,omitempty" doc:"The uses of templates that it came from, the outermost first."`
 	Breakpoint bool     `json:"breakpoint,omitempty"`
 	Approvers  []string `json:"approvers,omitempty"`
 }
@@ -43,13 +46,19 @@ type Objects struct {
 // DraftSchedule is a schedule as it would be written in a file.
 type DraftSchedule struct {
 	Schedule         string `query:"schedule" doc:"The name of one of the project's schedules, in place of its fields."`
-	Cron             string `query:"cron"`
+	Cron             string `query:"cron" doc:"Several are joined by semicolons."`
 	Timezone         string `query:"timezone"`
 	Calendar         string `query:"calendar"`
 	DayStart         string `query:"day_start"`
 	From             string `query:"from"`
 	Until            string `query:"until"`
 	PipelineTimezone string `query:"pipeline_timezone" doc:"The zone of the pipeline that would use it."`
+}
+
+// Ticks are the next fire times of a schedule.
+type Ticks struct {
+	Items []calendar.Tick `json:"items"`
+	Notes []string        `json:"notes,omitempty" doc:"Which days a cron means, where other schedulers would read it otherwise."`
 }
 
 // Review is what publishing a pipeline's file would meet.

@@ -26,7 +26,8 @@ type Pipeline struct {
 	Revision    int64      `json:"revision" doc:"Its ETag, without the quotes."`
 	Online      bool       `json:"online"`
 	Timezone    string     `json:"timezone"`
-	Cron        string     `json:"cron,omitempty"`
+	Cron        string     `json:"cron,omitempty" doc:"Several are joined by semicolons."`
+	OnUpdate    []string   `json:"on_update,omitempty" doc:"The datasets whose updates start it."`
 	NextFire    *time.Time `json:"next_fire,omitempty"`
 	Warnings    []string   `json:"warnings,omitempty"`
 }
@@ -108,6 +109,7 @@ type AppliedPipeline struct {
 	Name    string `json:"name"`
 	Change  Change `json:"change"`
 	Version int    `json:"version"`
+	Online  *bool  `json:"online,omitempty" doc:"Given if its file has put it online or offline."`
 }
 
 // Edit replaces a pipeline's file and keeps the rest of its project.

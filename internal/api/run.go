@@ -48,6 +48,8 @@ type Run struct {
 	Origin     string          `json:"origin"`
 	StartedBy  string          `json:"started_by"`
 	Launch     pipeline.Launch `json:"launch"`
+	Partial    bool            `json:"partial,omitempty" doc:"Its launch left some tasks out."`
+	Summary    string          `json:"summary,omitempty" doc:"What tells it from other runs of its date: its tick if there are several, whether it is partial, and its launch's parameters."`
 	Parent     string          `json:"parent,omitempty"`
 	Backfill   string          `json:"backfill,omitempty"`
 	Outputs    pipeline.Values `json:"outputs,omitempty"`
@@ -66,6 +68,7 @@ type Task struct {
 	Name       string                 `json:"name"`
 	Type       string                 `json:"type"`
 	Needs      []string               `json:"needs,omitempty"`
+	Uses       []string               `json:"uses,omitempty" doc:"The uses of templates that it came from, the outermost first."`
 	Item       int                    `json:"item,omitempty"`
 	Values     pipeline.Values        `json:"values,omitempty" doc:"An item's values."`
 	State      pipeline.State         `json:"state"`

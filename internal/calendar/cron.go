@@ -12,6 +12,7 @@ import (
 
 const (
 	maxCronBytes        = 1000
+	maxCrons            = 100 // in one schedule
 	everyHour    bitSet = 1<<24 - 1
 )
 

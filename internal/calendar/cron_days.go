@@ -2,6 +2,7 @@ package calendar
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -108,4 +109,28 @@ func (f field) parseDayOfWeek(term string) (dayRule, error) {
 		return func(d monthDay) bool { return on(d) && d.day+7 > d.lastDay }, f.parse(day, add)
 	}
 	return on, f.parse(term, add)
+}
+
+// weekdayNumber finds a day that is given by number, and not the number of a step or of a week.
+var weekdayNumber = regexp.MustCompile(`(^|[,-])[0-9]`)
+
+// WeekdayNote says which days a cron of six or seven fields means by its numbers, or returns ""
+// if it has none. Spring takes the same fields, but counts from Monday.
+func WeekdayNote(text string) string {
+	fields := strings.Fields(strings.ToUpper(text))
+	c, err := parseCron(text)
+	if err != nil || len(fields) < 6 || !weekdayNumber.MatchString(fields[5]) {
+		return ""
+	}
+	var days []string
+	for weekday := time.Sunday; weekday <= time.Saturday; weekday++ {
+		for day := 1; day <= 31; day++ {
+			if c.weekdays.match(monthDay{day, 31, weekday}) {
+				days = append(days, weekday.String())
+				break
+			}
+		}
+	}
+	const format = "In %q, the weekday %s means %s: Sunday is 1, as in Quartz, while in Spring Monday is 1. Names such as MON mean the same in both."
+	return fmt.Sprintf(format, text, fields[5], strings.Join(days, ", "))
 }

@@ -13,6 +13,8 @@ type Spec struct {
 	// Cron has five fields (Unix), six or seven (Quartz), or is a descriptor
 	// such as @daily.
 	Cron string
+	// MoreCrons fire too. An instant that several match is one tick.
+	MoreCrons []string
 	// Zone is the zone of the clock that Cron reads. Nil is UTC.
 	Zone *time.Location
 	// DateZone is the zone in which an instant gets its date. Nil is Zone.
@@ -41,6 +43,7 @@ type Schedule struct {
 	cron        *cron
 	zone        *time.Location // of dates
 	remote      *Schedule      // the bare cron, if it reads the clock of another zone
+	others      []*Schedule    // one for each further cron
 	days        dayIndex
 	dayStart    wall
 	from, until Date
@@ -53,6 +56,25 @@ const cycleDays = 41 * 366
 
 // NewSchedule refuses a spec that is malformed or can never fire.
 func NewSchedule(spec Spec) (*Schedule, error) {
+	if len(spec.MoreCrons) >= maxCrons {
+		return nil, fmt.Errorf("a schedule may list at most %d crons", maxCrons)
+	}
+	s, err := scheduleOf(spec)
+	if err != nil {
+		return nil, err
+	}
+	for _, spec.Cron = range spec.MoreCrons {
+		other, err := scheduleOf(spec)
+		if err != nil {
+			return nil, err
+		}
+		s.others = append(s.others, other)
+	}
+	return s, nil
+}
+
+// scheduleOf builds the schedule of a spec's first cron.
+func scheduleOf(spec Spec) (*Schedule, error) {
 	c, err := parseCron(spec.Cron)
 	if err != nil {
 		return nil, fmt.Errorf("invalid cron %.80q: %w", spec.Cron, err)
@@ -137,6 +159,28 @@ func (s *Schedule) DateOf(t time.Time) Date { return s.dateOf(wallOf(t.In(s.zone
 func (s *Schedule) dateOf(w wall) Date { return (w - s.dayStart).date() }
 
 func (s *Schedule) next(after time.Time, until Date) (Tick, bool) {
+	first, found := s.nextOwn(after, until)
+	for _, other := range s.others {
+		if tick, ok := other.nextOwn(after, until); ok && (!found || tick.Time.Before(first.Time)) {
+			first, found = tick, true
+		}
+	}
+	return first, found
+}
+
+// SeveralOn reports whether a date has more than one tick.
+func (s *Schedule) SeveralOn(date Date) bool {
+	count := 0
+	for range s.Ticks(date, date) {
+		count++
+		if count > 1 {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Schedule) nextOwn(after time.Time, until Date) (Tick, bool) {
 	if s.remote != nil {
 		return s.nextRemote(after, until)
 	} else if s.cron.hours == everyHour {

@@ -219,3 +219,20 @@ func BenchmarkNext(b *testing.B) {
 		})
 	}
 }
+
+func TestSeveralCronsFireInTurnAndOnceEach(t *testing.T) {
+	spec := Spec{Cron: "30 9 * * *", MoreCrons: []string{"0 17 * * *", "30 9,12 * * fri"}}
+	assert.Equal(t, "01/09:30 01/12:30 01/17:00 02/09:30 02/17:00", preview(t, spec, "2027-01-01T00:00:00Z", 5, "02/15:04"))
+
+	_, err := NewSchedule(Spec{Cron: "@daily", MoreCrons: []string{"0 24 * * *"}})
+	assert.ErrorContains(t, err, `"0 24 * * *"`)
+}
+
+func TestWeekdayNote(t *testing.T) {
+	assert.Contains(t, WeekdayNote("0 0 9 ? * 1-5"), "means Sunday, Monday, Tuesday, Wednesday, Thursday:")
+	assert.Contains(t, WeekdayNote("0 0 9 ? * 6#3 2027"), "means Friday:")
+	assert.Contains(t, WeekdayNote("0 0 9 ? * 2L"), "means Monday:")
+	for _, plain := range []string{"0 9 * * 1-5", "0 0 9 ? * MON#2", "0 0 9 1 * ?", "@daily", "0 0 9 ? * 9"} {
+		assert.Empty(t, WeekdayNote(plain), plain)
+	}
+}

@@ -69,7 +69,7 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Without a server:", []*cobra.Command{
-			a.initProject(), a.run(), a.validate(), a.test(), a.render(), a.schedule(), a.lineage(), a.imports(), a.schema(),
+			a.initProject(), a.run(), a.validate(), a.graph(), a.test(), a.render(), a.schedule(), a.lineage(), a.imports(), a.schema(),
 		}},
 		{"Running a server:", []*cobra.Command{a.serve(), a.worker(), a.workers(), a.backup(), a.restore()}},
 		{"People and permissions:", []*cobra.Command{

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -47,7 +48,7 @@ func (a *app) apply() *cobra.Command {
 			return show(a, applied, func() {
 				var rows [][]string
 				for _, result := range applied.Pipelines {
-					rows = append(rows, []string{applied.Project + "/" + result.Name, strconv.Itoa(result.Version), string(result.Change)})
+					rows = append(rows, []string{applied.Project + "/" + result.Name, strconv.Itoa(result.Version), changeOf(result)})
 				}
 				a.out.table("PIPELINE|VERSION|CHANGE", rows)
 				a.showChanges(applied)
@@ -91,20 +92,39 @@ func (a *app) pipelines() *cobra.Command {
 		cobra.MaximumNArgs(1),
 		func(ctx context.Context, c *api.Client, args []string) error {
 			pipelines, err := collectIn[api.Pipeline](ctx, c, scope(args), "/pipelines", url.Values{"label": {label}}, 0)
-			return showList(a, pipelines, err, "PIPELINE|VERSION|SCHEDULE|NEXT|", func(p api.Pipeline) []string {
-				next := clock(p.NextFire)
-				if p.Cron != "" && !p.Online {
-					next = "offline"
-				}
-				if p.Draft {
-					p.Warnings = append(p.Warnings, "it has a draft")
-				}
-				return []string{p.Project + "/" + p.Name, strconv.Itoa(p.Version), p.Cron, next, oneLine(strings.Join(p.Warnings, "; "))}
-			})
+			return a.showPipelines(pipelines, err)
 		},
 	)
 	list.Flags().StringVar(&label, "label", "", "only those with this label")
 	return family("pipelines", "Look at the pipelines on a server", list)
+}
+
+func (a *app) showPipelines(pipelines []api.Pipeline, err error) error {
+	return showList(a, pipelines, err, "PIPELINE|VERSION|SCHEDULE|NEXT|", func(p api.Pipeline) []string {
+		starts, next := p.Cron, clock(p.NextFire)
+		if len(p.OnUpdate) > 0 {
+			starts = strings.TrimPrefix(starts+"; on update of "+oneLine(strings.Join(p.OnUpdate, ", ")), "; ")
+			next = cmp.Or(next, "online")
+		}
+		if starts != "" && !p.Online {
+			next = "offline"
+		}
+		if p.Draft {
+			p.Warnings = append(p.Warnings, "it has a draft")
+		}
+		return []string{p.Project + "/" + p.Name, strconv.Itoa(p.Version), starts, next, oneLine(strings.Join(p.Warnings, "; "))}
+	})
+}
+
+// changeOf says what an apply did to a pipeline.
+func changeOf(result api.AppliedPipeline) string {
+	switch {
+	case result.Online == nil:
+		return string(result.Change)
+	case *result.Online:
+		return string(result.Change) + ", and put online"
+	}
+	return string(result.Change) + ", and put offline"
 }
 
 func (a *app) showPipeline(p api.Pipeline, err error) error {
@@ -115,6 +135,8 @@ func (a *app) showPipeline(p api.Pipeline, err error) error {
 		state := "offline"
 		if p.Online && p.NextFire != nil {
 			state = "online, and next runs at " + p.NextFire.Format("2006-01-02 15:04:05 -07:00")
+		} else if p.Online && len(p.OnUpdate) > 0 {
+			state = "online, and starts on an update of " + oneLine(strings.Join(p.OnUpdate, ", "))
 		} else if p.Online {
 			state = "online, with no tick to come"
 		}
@@ -130,11 +152,20 @@ func (a *app) warn(warnings []string) {
 }
 
 func (a *app) online(online bool) *cobra.Command {
-	verb, short := "online", "Let a pipeline's schedule fire"
+	verb, short := "online", "Let a pipeline, or all of a project's, start on its schedule or on data"
 	if !online {
-		verb, short = "offline", "Stop a pipeline's schedule"
+		verb, short = "offline", "Keep a pipeline, or all of a project's, from starting by itself"
 	}
-	return a.onPipeline(verb, short, func(ctx context.Context, c *api.Client, name api.Name, _ []string) error {
+	return a.remote(verb+" PROJECT[/PIPELINE]", short, cobra.ExactArgs(1), func(ctx context.Context, c *api.Client, args []string) error {
+		// With a slash it is a pipeline, so that an empty variable in a script cannot mean the whole project.
+		if args[0] != "" && !strings.Contains(args[0], "/") {
+			list, err := api.Call[api.List[api.Pipeline]](ctx, c, api.Post(api.Path("projects", args[0], verb), ""))
+			return a.showPipelines(list.Items, err)
+		}
+		name, err := parseName(args[0])
+		if err != nil {
+			return err
+		}
 		return a.showPipeline(api.Call[api.Pipeline](ctx, c, api.Post(name.Path(verb), "")))
 	})
 }

@@ -167,7 +167,7 @@ func (a *app) schema() *cobra.Command {
 		cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs), func(_ context.Context, args []string) error {
 			schema := pipeline.Schema(tasks.Registry().Kinds())
 			if len(args) == 1 && args[0] == "project" {
-				schema = pipeline.ProjectSchema()
+				schema = pipeline.ProjectSchema(tasks.Registry().Kinds())
 			}
 			a.out.printf("%s\n", strings.TrimSpace(string(schema)))
 			return nil

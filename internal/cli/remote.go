@@ -24,7 +24,7 @@ import (
 )
 
 func (a *app) serverFlags(command *cobra.Command) {
-	command.Flags().StringVar(&a.server, "server", "", "the server's address (default $TIDEWAY_SERVER, or the one you last started here)")
+	command.Flags().StringVar(&a.server, "server", "", "the server's address (default $TIDEWAY_SERVER, or the one you signed in to or first started here)")
 	command.Flags().StringVar(&a.token, "token", "", "its token (default $TIDEWAY_TOKEN)")
 }
 
@@ -39,6 +39,9 @@ func (a *app) client() (*api.Client, error) {
 		if address == "" || address == known.URL ||
 			known.Dir != "" && strings.Replace(address, "//localhost:", "//127.0.0.1:", 1) == known.URL {
 			a.known = known
+			if address == "" && known.Aside {
+				a.err.printf("tideway: using the server at %s, with its data in %s; the usual one is not running\n", known.URL, known.Dir)
+			}
 			if address != "" {
 				a.known.Public = "" // links lead where the user has pointed
 			}

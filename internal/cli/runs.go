@@ -132,14 +132,14 @@ func (a *app) listRuns() *cobra.Command {
 				"label": {f.Label}, "state": {strings.Join(f.State, ",")},
 				"first": {f.First}, "last": {f.Last}, "backfill": {f.Backfill}, "parent": {f.Parent},
 			}, f.Limit)
-			return showList(a, runs, err, "ID|PIPELINE|VERSION|DATE|STATE|STARTED|TIME|ORIGIN", func(r api.Run) []string {
+			return showList(a, runs, err, "ID|PIPELINE|VERSION|DATE|STATE|STARTED|TIME|ORIGIN|", func(r api.Run) []string {
 				version := strconv.Itoa(r.Version)
 				if r.Version == 0 {
 					version = "draft"
 				}
 				return []string{
 					r.ID, r.Project + "/" + r.Pipeline, version, r.Date, a.out.state(r.State),
-					clock(r.StartedAt), elapsed(r.StartedAt, r.EndedAt), r.Origin,
+					clock(r.StartedAt), elapsed(r.StartedAt, r.EndedAt), r.Origin, oneLine(r.Summary),
 				}
 			})
 		},

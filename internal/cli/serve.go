@@ -117,7 +117,8 @@ func (a *app) host(ctx context.Context, in *instance.Instance, o instance.Option
 			a.err.printf(format+"\n", args...)
 		}
 	}
-	if err := in.Announce(); err != nil {
+	usual, err := in.Announce()
+	if err != nil {
 		o.Logger.Warn("commands will not find this server by themselves; set TIDEWAY_SERVER and TIDEWAY_TOKEN", "error", err)
 	}
 	// After --take-over, or where the servers of an earlier release had different keys.
@@ -134,6 +135,9 @@ func (a *app) host(ctx context.Context, in *instance.Instance, o instance.Option
 	}
 	failed := in.Serve()
 	say("Tideway is serving at %s, with its data in %s", in.Client.URL, o.Dir)
+	if usual != "" {
+		say("Commands still talk to the server at %s. For this one, give them --server %s, or set TIDEWAY_SERVER.", usual, in.Client.URL)
+	}
 	if first != "" {
 		code, err := in.Control.Auth.SignInCode(ctx, auth.Administrator)
 		if err != nil {

@@ -44,7 +44,11 @@ func (a *app) showRun(ctx context.Context, c *api.Client, run api.Run) error {
 }
 
 func (a *app) headline(run api.Run) {
-	line := fmt.Sprintf("%s for %s %s", a.out.paint(bold, run.Project+"/"+run.Pipeline), run.Date, a.out.state(run.State))
+	which := run.Date
+	if run.Summary != "" {
+		which += " (" + oneLine(run.Summary) + ")"
+	}
+	line := fmt.Sprintf("%s for %s %s", a.out.paint(bold, run.Project+"/"+run.Pipeline), which, a.out.state(run.State))
 	if run.StartedAt != nil && run.EndedAt != nil {
 		line += " in " + elapsed(run.StartedAt, run.EndedAt)
 	}

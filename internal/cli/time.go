@@ -69,32 +69,26 @@ func (a *app) preview() *cobra.Command {
 	const most = 10_000
 	var after, profile string
 	var n int
-	fromFile := func(args []string) ([]calendar.Tick, error) {
+	fromFile := func(args []string) (api.Ticks, error) {
 		_, chosen, clock, err := a.loadPipeline(args, profile)
 		if err != nil {
-			return nil, err
+			return api.Ticks{}, err
 		} else if clock.Schedule == nil {
-			return nil, api.Invalid("pipeline %q has no schedule", chosen.Name)
+			return api.Ticks{}, api.Invalid("pipeline %q has no schedule", chosen.Name)
 		}
 		from, err := parseTime(after, clock.Zone)
-		return clock.Schedule.Preview(from, n), err
+		return api.Ticks{Items: clock.Schedule.Preview(from, n), Notes: clock.Spec.Cron.Notes()}, err
 	}
-	fromServer := func(ctx context.Context, c *api.Client, name api.Name) ([]calendar.Tick, error) {
+	fromServer := func(ctx context.Context, c *api.Client, name api.Name) (api.Ticks, error) {
 		zone, err := zoneOf(ctx, c, name)
 		if err != nil {
-			return nil, err
+			return api.Ticks{}, err
 		}
 		from, err := parseTime(after, zone)
 		if err != nil {
-			return nil, err
+			return api.Ticks{}, err
 		}
-		return api.Collect[calendar.Tick](
-			ctx,
-			c,
-			name.Path("ticks"),
-			url.Values{"after": {from.Format(time.RFC3339)}, "count": {strconv.Itoa(n)}},
-			0,
-		)
+		return api.Get[api.Ticks](ctx, c, name.Path("ticks"), url.Values{"after": {from.Format(time.RFC3339)}, "count": {strconv.Itoa(n)}})
 	}
 	command := a.command(
 		"preview FILE | PATH NAME | PROJECT/PIPELINE",
@@ -104,7 +98,7 @@ func (a *app) preview() *cobra.Command {
 			if n < 1 || n > most {
 				return api.Invalid("--count must be from 1 to %d", most)
 			}
-			var ticks []calendar.Tick
+			var ticks api.Ticks
 			_, statErr := os.Stat(args[0])
 			name, nameErr := parseName(args[0])
 			if c, clientErr := a.client(); statErr != nil && nameErr == nil && clientErr == nil && !pipeline.IsPipelineFile(args[0]) {
@@ -112,7 +106,17 @@ func (a *app) preview() *cobra.Command {
 			} else {
 				ticks, err = fromFile(args)
 			}
-			return showTicks(a, ticks, err)
+			if err := showTicks(a, ticks.Items, err); err != nil {
+				return err
+			}
+			to := a.out
+			if a.json {
+				to = a.err
+			}
+			for _, note := range ticks.Notes {
+				to.printf("%s\n", note)
+			}
+			return nil
 		},
 	)
 	command.Flags().StringVar(&after, "after", "", "list the times later than this (default now)")

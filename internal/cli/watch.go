@@ -101,6 +101,8 @@ func taskNote(t api.Task) string {
 		return "for " + oneLine(*t.WaitingFor)
 	case t.Error != "":
 		return oneLine(t.Error)
+	case t.State == pipeline.Skipped && len(t.Items) == 0:
+		return oneLine(t.Outputs[api.SkipReason].String())
 	case len(t.Items) > 0:
 		return "items: " + tally(t.Items)
 	}

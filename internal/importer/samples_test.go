@@ -111,7 +111,7 @@ func TestDolphinSamples(t *testing.T) {
 			}
 			assert.Equal(t, match[2], strconv.Itoa(needs), match[1])
 			if _, cron, ok := strings.Cut(row[1], "cron "); ok {
-				assert.Equal(t, cron, p.Schedule.Cron+" "+p.Schedule.Timezone)
+				assert.Equal(t, cron, p.Schedule.Cron.String()+" "+p.Schedule.Timezone)
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package instance
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/files"
@@ -22,6 +24,8 @@ type Known struct {
 	// Dir is the data folder of one that runs here.
 	Dir   string    `json:"data,omitempty"`
 	Since time.Time `json:"since"`
+	// Aside marks one that was started while commands talked to another.
+	Aside bool `json:"aside,omitempty"`
 	// Public is the address at which people reach one that runs here, and Certificate what it serves TLS with.
 	Public      string `json:"public,omitempty"`
 	Certificate []byte `json:"certificate,omitempty"`
@@ -74,17 +78,38 @@ func (k Known) Forget() error {
 	return os.Remove(path)
 }
 
-// Announce lets this user's commands find the instance until it closes.
-func (in *Instance) Announce() error {
+// Announce lets this user's commands find the instance until it closes. If they
+// already talk to another server, they go on doing so, and it returns that one's address.
+func (in *Instance) Announce() (usual string, err error) {
 	known := Known{URL: in.Client.URL, Token: in.Client.Token, Dir: in.dir, Public: in.public}
+	for _, other := range Discover() {
+		if other.Dir != known.Dir && !other.Aside && !other.expired() {
+			if !sameAddress(other.URL, known.URL) { // else it is a session on this very server
+				usual = other.URL
+			}
+			break
+		}
+	}
+	known.Aside = usual != ""
 	if in.tls != nil {
 		known.Certificate = in.tls.Certificates[0].Certificate[0]
 	}
 	in.onStop(func() { _ = known.Forget() }) // one that stays is seen to be stale
-	return known.Remember()
+	return usual, known.Remember()
 }
 
-// Discover lists the user's servers, the latest first. It leaves out those
+// expired reports whether k is a session that has run out.
+func (k Known) expired() bool {
+	const sessionLife = 7 * 24 * time.Hour
+	return k.Dir == "" && time.Since(k.Since) > sessionLife
+}
+
+func sameAddress(a, b string) bool {
+	loopback := strings.NewReplacer("//localhost:", "//127.0.0.1:")
+	return loopback.Replace(a) == loopback.Replace(b)
+}
+
+// Discover lists the user's servers, the latest first but those set aside last. It leaves out those
 // that have stopped here, since someone else may now have their ports.
 func Discover() (found []Known) {
 	dir, err := knownDir()
@@ -101,6 +126,15 @@ func Discover() (found []Known) {
 			found = append(found, k)
 		}
 	}
-	slices.SortFunc(found, func(a, b Known) int { return b.Since.Compare(a.Since) })
+	rank := func(k Known) int {
+		switch {
+		case k.expired():
+			return 2
+		case k.Aside:
+			return 1
+		}
+		return 0
+	}
+	slices.SortFunc(found, func(a, b Known) int { return cmp.Or(rank(a)-rank(b), b.Since.Compare(a.Since)) })
 	return found
 }

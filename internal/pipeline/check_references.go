@@ -43,7 +43,7 @@ type usage struct {
 func (pl *pipelineLoader) usage(reader int, r rules) *usage {
 	u := &usage{pipelineLoader: pl, reader: reader, rules: r, params: pl.p.Params, verdicts: map[string]error{}}
 	if reader == anyTask {
-		u.params = pl.p.declaredParams()
+		u.params = pl.p.DeclaredParams()
 	} else if reader >= 0 {
 		u.params = derive.Overlay(u.params, pl.p.Tasks[reader].Params)
 	}
@@ -241,7 +241,7 @@ func (u *usage) parameter(path string) error {
 	} else if u.unreadable {
 		return nil
 	}
-	hint := u.suggest(path, func() []string { return append(derive.Keys(u.params), builtinNames...) })
+	hint := u.suggest(path, func() []string { return append(derive.Each(derive.Keys(u.params), shortName), builtinNames...) })
 	if task, key, dotted := strings.Cut(path, "."); dotted && u.isTask(task) {
 		hint = fmt.Sprintf("; did you mean ${%s:%s}?", task, key)
 	} else if hint == "" {
@@ -258,9 +258,11 @@ func (u *usage) isTask(name string) bool {
 // upstream returns why the reader cannot see how a task ended.
 func (u *usage) upstream(name string) error {
 	task, ok := u.graph.position[name]
-	switch {
+	switch members := u.graph.uses[name]; {
+	case !ok && len(members) > 0:
+		return fmt.Errorf("%q is a use of a template; name one of its tasks: %s", name, abridge(members, ", "))
 	case !ok:
-		hint := u.suggest(name, func() []string { return append(u.graph.names(), ownScopes...) })
+		hint := u.suggest(name, func() []string { return append(u.namesInReach(), ownScopes...) })
 		return unknownName{fmt.Errorf("unknown task %q%s", name, hint)}
 	case task == u.reader:
 		return fmt.Errorf("task %q is not upstream of itself", name)

@@ -34,7 +34,7 @@ func (u *usage) checkShell(n *document.Node) {
 		case ref == nil:
 		case script.Misplaced(i) != nil && !ref.has("raw"):
 			u.within(n, ref.offset, SeverityError, "reference", fmt.Sprintf("%s: %v", ref.source, script.Misplaced(i)))
-		case ref.key == "" && ref.clock == "" && len(ref.filters) == 0 && script.Assigns(ref.name):
+		case ref.key == "" && ref.clock == "" && len(ref.filters) == 0 && script.Assigns(shortName(ref.name)):
 			u.within(n, ref.offset, SeverityError, "shadowed-name", fmt.Sprintf(
 				"the script assigns %s, but %s is replaced before it runs; rename the variable, or read it as $%[1]s", ref.name, ref.source))
 		default:
@@ -77,7 +77,7 @@ func (u *usage) warnOfTypo(n *document.Node, ref *reference) {
 		hint = u.suggest(ref.name, func() []string { return append(u.graph.names(), ownScopes...) })
 	case ref.key == "" && u.p.Tasks[u.reader].Env[ref.name] == "":
 		hint = u.suggest(ref.name, func() []string {
-			names := append(derive.Keys(u.params), builtinNames...)
+			names := append(derive.Each(derive.Keys(u.params), shortName), builtinNames...)
 			if slices.ContainsFunc(names, func(name string) bool { return EnvName(name) == ref.name }) {
 				return nil
 			}

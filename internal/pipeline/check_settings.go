@@ -6,6 +6,7 @@ import (
 	"net/mail"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -123,12 +124,12 @@ func (l *loader) checkSchedule(s Schedule, n *document.Node, zone *time.Location
 	if l.failures > before { // the cron may have a mistake of its own
 		s = Schedule{Cron: s.Cron}
 	}
-	if s.Cron == "" || (l.unreadable && s.Calendar != "") {
+	if len(s.Cron) == 0 || (l.unreadable && s.Calendar != "") {
 		return false
 	}
 	compiled, err := s.compile(l.settings, zone)
 	if err != nil {
-		l.errorf(n.Find("cron"), "schedule", "%v", err)
+		l.errorf(faultyCron(n.Find("cron"), err), "schedule", "%v", err)
 	} else if now := l.options.Now; !now.IsZero() {
 		if _, ok := compiled.Next(now); !ok {
 			l.warnf(n.Find("cron"), "schedule-ended", "the schedule has no tick after %s", calendar.DateOf(now))
@@ -144,6 +145,16 @@ func (l *loader) checkSchedule(s Schedule, n *document.Node, zone *time.Location
 		}
 	}
 	return l.failures == before
+}
+
+// faultyCron returns the one of a list of crons that an error quotes.
+func faultyCron(crons *document.Node, err error) *document.Node {
+	for _, cron := range crons.Items {
+		if strings.Contains(err.Error(), strconv.Quote(cron.Text)) {
+			return cron
+		}
+	}
+	return crons
 }
 
 func (l *loader) checkZone(n *document.Node) {

@@ -10,6 +10,7 @@ import (
 
 // check applies the rules that need the whole pipeline to be read.
 func (tl *taskLoader) check() {
+	defer tl.inside(tl.written.binding, tl.own)()
 	t, n := tl.t, tl.node
 	tl.checkTaskName()
 	for _, need := range n.Get("needs").Elements() {
@@ -42,7 +43,7 @@ func (tl *taskLoader) suggestNeed(name string) string {
 	if strings.ContainsAny(name, ", ") {
 		return "; write several as a list, such as [a, b]"
 	}
-	return tl.suggest(name, tl.graph.names)
+	return tl.suggest(name, tl.namesInReach)
 }
 
 func (tl *taskLoader) checkTaskName() {
@@ -78,7 +79,7 @@ func (tl *taskLoader) checkForeach() {
 	f, n := tl.t.Foreach, tl.node.Get("foreach")
 	switch {
 	case f == nil:
-	case !tl.canFanOut():
+	case !canFanOut(tl.t.Kind):
 		tl.errorf(keyOf(tl.node, "foreach"), "foreach", "a task of type %s cannot fan out", tl.t.Kind)
 	case f.Max > MaxItems:
 		tl.errorf(n.Find("max"), "limit", "max exceeds the limit of 100,000 items in a fan-out")
@@ -113,9 +114,12 @@ func (tl *taskLoader) checkReferences() {
 		}
 	}
 	tl.checkEnvironment(under(0))
-	if t.When != "" {
-		under(noSecrets|noItem).checkCondition("when", n.Get("when"))
+	for _, when := range append(slices.Clip(tl.written.conditions), n.Get("when")) {
+		if t.When != "" && when != nil {
+			under(noSecrets|noItem).checkCondition("when", when)
+		}
 	}
+	tl.checkArguments(under(0))
 	if t.Foreach != nil && t.Foreach.Exclude != "" {
 		exclude := n.Find("foreach.exclude")
 		if c := under(noSecrets).checkCondition("exclude", exclude); c != nil && c.uses(macros...) {

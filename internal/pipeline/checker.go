@@ -77,9 +77,9 @@ func (c *Checker) SQLFile(field string, name Text, conn ConnectionName) {
 		tl.add(Diagnostic{file, problem.Line, problem.Column, SeverityError, problem.Rule, problem.Message})
 		return
 	}
-	n := document.Whole(file, script)
+	n := tl.bindFile(document.Whole(file, script))
 	tl.sites = append(tl.sites, site{n, sqlType, tl.t.Kind})
-	c.checkScript(n, script, conn)
+	c.checkScript(n, n.Text, conn)
 }
 
 // File checks that a path stays inside the project, and warns of a script with

@@ -20,12 +20,20 @@ func (d *decoder) decodeSpecial(n *document.Node, v reflect.Value, label string,
 		*target = d.value(n, lim.asText)
 	case *Axes:
 		*target = d.axes(n)
+	case *taskNodes:
+		*target = n.Elements()
+	case *defaultsNode:
+		target.Node = n
+	case *Crons:
+		d.decode(n, reflect.ValueOf((*[]string)(target)).Elem(), label, lim)
 	case *Schedule:
 		switch {
+		case n.Kind == document.List:
+			d.decodeStruct(n.With(nil).WithEntry("cron", n), v, label)
 		case n.Kind != document.Scalar:
 			d.decodeStruct(n, v, label)
 		case strings.ContainsAny(n.Text, " @*"):
-			target.Cron = n.Text
+			target.Cron = Crons{n.Text}
 		default:
 			target.Name, err = n.Text, CheckName(n.Text)
 		}

@@ -204,23 +204,24 @@ func (s *Scope) Params() (Values, error) {
 	for _, name := range derive.Keys(s.in.Params) {
 		r, err := s.param(name)
 		if s.mustResolve(name, err) {
-			return nil, fmt.Errorf("parameter %q: %w", name, err)
+			return nil, fmt.Errorf("parameter %q: %w", shortName(name), err)
 		}
 		if err == nil && !r.IsNull() {
 			params[name] = r.forgetOrigins()
 		}
 	}
-	return params, nil
+	return s.withShortNames(params), nil
 }
 
 // mustResolve reports whether a parameter's error fails the task: a Source's passing
-// fault, an output that is not whole, or a missing one that the task itself asks for.
+// fault, a value of the wrong type, an output that is not whole, or a missing one that the task itself asks for.
 func (s *Scope) mustResolve(name string, err error) bool {
 	_, fromSource := errors.AsType[sourceError](err)
 	_, withheld := errors.AsType[withheldError](err)
 	_, gap := errors.AsType[gapError](err)
 	_, missing := errors.AsType[missingOutputError](err)
-	return withheld || gap || missing && slices.Contains(s.in.OwnParams, name) || fromSource && !errors.Is(err, ErrNotFound)
+	_, mistyped := errors.AsType[typeError](err)
+	return mistyped || withheld || gap || missing && slices.Contains(s.in.OwnParams, name) || fromSource && !errors.Is(err, ErrNotFound)
 }
 
 // URL expands an address. Values are percent-encoded, except one that begins it.

@@ -147,6 +147,9 @@ func (v Value) inSQL(context sqlparse.Context) (string, error) {
 		return context.Value(v.String())
 	case v.binary:
 		return context.Binary([]byte(v.bytes))
+	case v.date:
+		literal, err := context.Text(v.text)
+		return dateLiteral(literal, context.Dialect()), err
 	case v.decimal:
 		return context.WholeDecimal(v.text)
 	case v.kind == numberKind:
@@ -158,6 +161,17 @@ func (v Value) inSQL(context sqlparse.Context) (string, error) {
 	default:
 		return context.Value(v.String())
 	}
+}
+
+// dateLiteral makes a date of a quoted one. SQLite keeps its dates as text.
+func dateLiteral(quoted string, dialect sqlparse.Dialect) string {
+	switch dialect {
+	case sqlparse.SQLite:
+		return quoted
+	case sqlparse.SQLServer:
+		return "CAST(" + strings.TrimSpace(quoted) + " AS date)"
+	}
+	return "DATE " + strings.TrimLeft(quoted, " ")
 }
 
 func (v Value) sqlDigits(dialect sqlparse.Dialect) string {
@@ -181,6 +195,8 @@ func (v Value) sqlLiteral(dialect sqlparse.Dialect) string {
 		return "NULL"
 	case v.kind == boolKind:
 		return sqlparse.Boolean(v.text == "true", dialect)
+	case v.date:
+		return dateLiteral(sqlparse.Literal(v.text, dialect), dialect)
 	case v.binary:
 		return sqlparse.Binary([]byte(v.bytes), dialect)
 	case v.kind == numberKind:

@@ -18,7 +18,7 @@ const (
 // Foreach repeats a task for every combination of some values.
 type Foreach struct {
 	Values   Axes   `json:"values" required:"true" doc:"For each key a list, a reference to one, or {from: 1, to: 100}. The last key varies fastest."`
-	Exclude  string `json:"exclude,omitempty" doc:"A condition that leaves an item out."`
+	Exclude  string `json:"exclude,omitempty" format:"condition" doc:"A condition that leaves an item out."`
 	Parallel int    `json:"parallel,omitempty" min:"1" doc:"Items at once. Default: 16."`
 	Max      int    `json:"max,omitempty" min:"1" doc:"More items than this is an error. Default: 1000."`
 }

@@ -13,7 +13,8 @@ type graph struct {
 	position   map[string]int
 	needs      [][]int
 	dependents [][]int
-	switches   map[string][]*Task // by the tasks that they name
+	switches   map[string][]*Task  // by the tasks that they name
+	uses       map[string][]string // the tasks of each use
 }
 
 func newGraph(tasks []*Task) *graph {
@@ -23,6 +24,7 @@ func newGraph(tasks []*Task) *graph {
 		needs:      make([][]int, len(tasks)),
 		dependents: make([][]int, len(tasks)),
 		switches:   map[string][]*Task{},
+		uses:       namesOfUses(tasks),
 	}
 	for i, t := range slices.Backward(tasks) {
 		g.position[t.Name] = i
@@ -67,6 +69,9 @@ func (p *Pipeline) Ancestors(names ...string) map[string]bool {
 func (g *graph) names() []string {
 	return derive.Each(g.tasks, func(t *Task) string { return t.Name })
 }
+
+// namesWithUses also lists the uses, which may stand for their tasks.
+func (g *graph) namesWithUses() []string { return append(g.names(), derive.Keys(g.uses)...) }
 
 func (g *graph) reach(edges [][]int, from []string) map[string]bool {
 	var queue []int

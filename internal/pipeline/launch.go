@@ -3,7 +3,6 @@ package pipeline
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -54,13 +53,17 @@ func (p *Pipeline) LaunchProblems(l Launch, s Settings, report func(key, message
 			}
 		}
 	}
-	declared := p.declaredParams()
+	declared := p.DeclaredParams()
 	for _, name := range derive.Keys(l.Params) {
 		if _, ok := declared[name]; !ok {
 			report(
 				"params."+name,
 				fmt.Sprintf("pipeline %q declares no parameter %q%s", p.Name, name, suggestOrList(name, derive.Keys(declared))),
 			)
+		}
+		// In a dry run, a caller's output that does not exist is given as its reference.
+		if err := p.checkGiven(name, l.Params[name]); err != nil && (!l.DryRun || !l.Params[name].hasReferences()) {
+			report("params."+name, err.Error())
 		}
 	}
 	if l.Version < 0 {
@@ -75,6 +78,7 @@ func (p *Pipeline) LaunchProblems(l Launch, s Settings, report func(key, message
 	check("alert_group", "alert group", derive.Keys(s.AlertGroups), l.AlertGroup)
 	tasks := p.graph().names()
 	check("break", "task", tasks, l.Break...)
+	tasks = p.graph().namesWithUses()
 	check("only", "task", tasks, l.Only...)
 	check("from_task", "task", tasks, l.FromTask)
 	check("until_task", "task", tasks, l.UntilTask)
@@ -85,13 +89,17 @@ func (p *Pipeline) LaunchProblems(l Launch, s Settings, report func(key, message
 
 func launchChoices(key string) []string { return shapeOf(reflect.TypeFor[Launch]()).byKey[key].enum }
 
-// declaredParams returns the parameters of the pipeline and of all its tasks.
-func (p *Pipeline) declaredParams() Values {
-	own := Values{}
-	for _, t := range p.Tasks {
-		maps.Copy(own, t.Params)
+// checkGiven returns why a launch cannot give a parameter this value, or nil.
+func (p *Pipeline) checkGiven(name string, value Value) error {
+	if _, err := p.ParamTypes.convert(name, value); err != nil {
+		return err
 	}
-	return derive.Overlay(own, p.Params)
+	field, fixed := p.FixedParams[name]
+	if fixed && !value.IsNull() && value.structured().String() != p.DeclaredParams()[name].String() {
+		const format = "parameter %q is read by %s when the pipeline is loaded, so a run cannot change it; set it in the files or in a profile"
+		return fmt.Errorf(format, name, field)
+	}
+	return nil
 }
 
 // MissingParams lists the parameters that need a value and get none from l.
@@ -123,7 +131,7 @@ func (p *Pipeline) LeftOut(l Launch) map[string]bool {
 			selected[name] = true
 		}
 		for _, t := range p.Tasks {
-			if !selected[t.Name] {
+			if !selected[t.Name] && !slices.ContainsFunc(t.Uses, func(use string) bool { return selected[use] }) {
 				leftOut[t.Name] = true
 			}
 		}
@@ -132,10 +140,10 @@ func (p *Pipeline) LeftOut(l Launch) map[string]bool {
 		keep(map[string]bool{}, l.Only...)
 	}
 	if l.FromTask != "" {
-		keep(p.Descendants(l.FromTask), l.FromTask)
+		keep(p.Descendants(p.TasksNamed(l.FromTask)...), l.FromTask)
 	}
 	if l.UntilTask != "" {
-		keep(p.Ancestors(l.UntilTask), l.UntilTask)
+		keep(p.Ancestors(p.TasksNamed(l.UntilTask)...), l.UntilTask)
 	}
 	return leftOut
 }

@@ -90,6 +90,7 @@ func (l *loader) checkProjectLinks() {
 	w.report = func(from linkEnd, task, message string) {
 		pl := l.loaded[from.p]
 		tl := pl.tasks[pl.graph.position[task]]
+		defer l.inside(tl.written.binding, tl.own)()
 		l.errorf(cmp.Or(tl.node.Get(tl.t.Kind), tl.node), "link", "%s", message)
 	}
 	w.check(l.project.Name)
@@ -181,8 +182,15 @@ func (w *web) problems(from linkEnd, link Link, project string, to *Pipeline) (p
 		}
 	}
 	if call := from.p.Task(link.Task).Call; link.Call && call != nil { // nil if another task took the name first
-		declared := to.declaredParams()
+		declared := to.DeclaredParams()
+		params := derive.Overlay(from.p.Params, from.p.Task(link.Task).Params)
 		for _, name := range derive.Keys(call.Params) {
+			// The caller's own parameters may yet be changed at its launch, but its arguments cannot.
+			value, read, known := knownValue(call.Params[name], params)
+			known = known && !slices.ContainsFunc(read, func(name string) bool { return !isArgument(name) })
+			if err := to.checkGiven(name, value); known && err != nil {
+				problems = append(problems, fmt.Sprintf("calls %q, whose %v", written, err))
+			}
 			if _, ok := declared[name]; !ok {
 				problems = append(
 					problems,

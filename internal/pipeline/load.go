@@ -73,12 +73,17 @@ type loader struct {
 	settings     Settings
 	unreadable   bool
 	settingsNode *document.Node
-	folders      map[string]folder
-	loaded       map[*Pipeline]*pipelineLoader
-	names        map[string]*Pipeline
-	otherNames   []string                     // of pipelines that may not be loaded
-	inherited    map[inheritedReference]error // nil once a pipeline resolves it
-	examined     map[string]bool              // resource files already checked
+	// ownNames are what the project is called, with its profile and without.
+	ownNames        []string
+	templates       map[string]*template
+	projectDefaults *document.Node
+	projectTypes    ParamTypes
+	folders         map[string]folder
+	loaded          map[*Pipeline]*pipelineLoader
+	names           map[string]*Pipeline
+	otherNames      []string                     // of pipelines that may not be loaded
+	inherited       map[inheritedReference]error // nil once a pipeline resolves it
+	examined        map[string]bool              // resource files already checked
 }
 
 func (l *loader) loadAll() {
@@ -180,5 +185,16 @@ func (l *loader) parse(file string) *document.Node {
 		l.errorf(root, "type", "the file must hold a map of keys and values, not %s", root.Describe())
 		return nil
 	}
-	return root
+	return withoutExtensions(root)
+}
+
+// ExtensionPrefix begins the top-level keys that are left to their author, to hold YAML anchors.
+const ExtensionPrefix = "x-"
+
+func withoutExtensions(root *document.Node) *document.Node {
+	isExtension := func(entry document.Entry) bool { return strings.HasPrefix(entry.Key.Text, ExtensionPrefix) }
+	if !slices.ContainsFunc(entriesOf(root), isExtension) {
+		return root
+	}
+	return root.With(slices.DeleteFunc(slices.Clone(root.Entries), isExtension))
 }

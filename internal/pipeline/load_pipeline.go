@@ -22,10 +22,19 @@ type pipelineLoader struct {
 	// reported holds the references already reported in a parameter's
 	// definition, so that they are not reported again at each use.
 	reported map[string]bool
+	// paramNodes has where each of p.Params is written, and fixed becomes p.FixedParams.
+	paramNodes map[string]*document.Node
+	fixed      map[string]string
+	// groups are the uses by their full names. namedInUses counts the tasks that naming those has stood for.
+	groups      map[string]*group
+	namedInUses int
 }
 
 func (l *loader) newPipelineLoader(p *Pipeline) *pipelineLoader {
-	return &pipelineLoader{loader: l, p: p, graph: newGraph(nil), reported: map[string]bool{}}
+	return &pipelineLoader{
+		loader: l, p: p, graph: newGraph(nil),
+		reported: map[string]bool{}, fixed: map[string]string{}, groups: map[string]*group{},
+	}
 }
 
 func (l *loader) loadPipeline(file string) *Pipeline {
@@ -35,6 +44,8 @@ func (l *loader) loadPipeline(file string) *Pipeline {
 	d := &decoder{reporter: l.reporter}
 	pl.root = l.parse(file)
 	if pl.root != nil {
+		params := func() Values { return derive.Overlay(inherited.params, valueFields(pl.root.Get("params"))) }
+		pl.root = pl.settle(pl.withProjectSettings(pl.root), shapeOf(reflect.TypeFor[Pipeline]()), params)
 		d.decodeStruct(pl.root, reflect.ValueOf(p).Elem(), "the pipeline", "tasks", "defaults", schemaKey)
 	}
 	if p.Name == "" {
@@ -52,6 +63,7 @@ func (l *loader) loadPipeline(file string) *Pipeline {
 
 	own := p.Params
 	p.Params = derive.Overlay(inherited.params, own)
+	pl.paramNodes = inherited.with(own, pl.root.Get("params")).nodes
 	if p.Notify.Group != "" && len(p.Notify.Events) == 0 {
 		p.Notify.Events = []Event{EventFailure, EventTimeout, EventDeadline, EventApproval}
 	}
@@ -59,6 +71,10 @@ func (l *loader) loadPipeline(file string) *Pipeline {
 		pl.root = nil
 		return p
 	}
+	if len(pl.fixed) > 0 {
+		p.FixedParams = pl.fixed
+	}
+	pl.loadParamTypes(inherited)
 	pl.checkFields()
 	pl.checkParams(inherited, own, d.sites)
 	for _, task := range pl.tasks {
@@ -83,38 +99,25 @@ func (pl *pipelineLoader) loadTasks() bool {
 	case list.Kind == document.Map && list.Get("name") == nil:
 		pl.errorf(list, "type", `tasks must be a list; start each task with "- name:"`)
 		return false
-	case defaults != nil && defaults.Size() > 4*MaxFileBytes/len(nodes):
+	}
+	tasks, complete := pl.expandUses(nodes)
+	if !complete {
+		return false
+	}
+	if defaults != nil && defaults.Size()*len(tasks) > 4*MaxFileBytes {
 		pl.errorf(defaults, "limit", "copied into every task, the defaults exceed the limit of %d MiB", 4*MaxFileBytes>>20)
 		return false
 	}
-	for _, n := range nodes {
-		if n.Kind != document.Map {
-			pl.errorf(n, "type", "a task must be a map with a name and a type, not %s", n.Describe())
-			continue
+	for _, written := range tasks {
+		task := pl.loadTask(written, defaults)
+		if pl.namedInUses > maxNamedInUses {
+			pl.errorf(task.own, "limit", "the needs of whole uses exceed the limit of 500,000; put a noop task between two large uses")
+			return false
 		}
-		task := pl.loadTask(n, defaults)
 		pl.tasks, pl.p.Tasks = append(pl.tasks, task), append(pl.p.Tasks, task.t)
 	}
 	pl.graph = newGraph(pl.p.Tasks)
 	return true
-}
-
-// loadDefaults returns the entries of `defaults` that are fit to give to tasks.
-func (pl *pipelineLoader) loadDefaults() *document.Node {
-	n := pl.root.Get("defaults")
-	if n == nil {
-		return nil
-	}
-	taskType := reflect.TypeFor[Task]()
-	(&decoder{reporter: pl.reporter}).decodeStruct(n, reflect.New(taskType).Elem(), "defaults", pl.kindNames...)
-	return n.With(slices.DeleteFunc(slices.Clone(n.Entries), func(entry document.Entry) bool {
-		key := entry.Key.Text
-		if _, isKind := pl.kinds[key]; isKind || key == "name" {
-			pl.errorf(entry.Key, "unknown-key", "%s cannot have a default; each task gives its own name and type", key)
-			return true
-		}
-		return shapeOf(taskType).byKey[key] == nil
-	}))
 }
 
 func (pl *pipelineLoader) checkFields() {
@@ -143,7 +146,7 @@ func (pl *pipelineLoader) checkOwnSchedule(s Schedule, n *document.Node) {
 	} else {
 		pl.checkSchedule(s, n, nil)
 	}
-	if s.Cron == "" || pl.unreadable {
+	if len(s.Cron) == 0 || pl.unreadable {
 		return
 	}
 	pl.p.LaunchProblems(s.Launch, pl.settings, func(key, message string) {
@@ -179,12 +182,7 @@ func (pl *pipelineLoader) checkParams(inherited folder, own Values, sites []site
 			outputs.check(s)
 		}
 	}
-	for _, entry := range entriesOf(pl.root.Get("param_docs")) {
-		if _, ok := definitions.params[entry.Key.Text]; !ok {
-			hint := pl.suggest(entry.Key.Text, func() []string { return derive.Keys(definitions.params) })
-			pl.errorf(entry.Key, "unknown-parameter", "param_docs describes unknown parameter %q%s", entry.Key.Text, hint)
-		}
-	}
+	pl.checkDescribed(pl.root, "param_docs", definitions.params)
 }
 
 func (pl *pipelineLoader) checkCycles() {

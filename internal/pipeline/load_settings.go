@@ -16,13 +16,17 @@ const schemaKey = "$schema"
 
 // projectFile is project.yaml.
 type projectFile struct {
-	Name string `json:"name" doc:"Default: the folder's name."`
 	profile
 	Profiles map[string]profile `json:"profiles" doc:"Sets of replacements, chosen with --profile."`
 }
 
 type profile struct {
+	Name string `json:"name" doc:"The project's name. Default: the folder's."`
 	Settings
+	ParamTypes    ParamTypes              `json:"param_types" doc:"The type, choices or bounds of each parameter, in every pipeline that has it."`
+	Defaults      defaultsNode            `json:"defaults" doc:"Fields for every task of every pipeline. A pipeline's own defaults win."`
+	Notify        Notify                  `json:"notify" doc:"Who is alerted, and of what, for each pipeline that does not say."`
+	Templates     map[string]template     `json:"templates" doc:"Tasks that pipelines use with arguments of their own, by name."`
 	CalendarFiles map[string]calendarFile `json:"calendars" doc:"Sets of business days, by name."`
 }
 
@@ -56,7 +60,9 @@ func (l *loader) loadSettings() {
 	var file projectFile
 	d := &decoder{reporter: l.reporter}
 	d.decodeStruct(root, reflect.ValueOf(&file).Elem(), projectFileName, schemaKey)
+	l.ownNames = []string{file.Name}
 	for name, p := range file.Profiles {
+		l.checkName(root.Get("profiles").Get(name).Get("name"))
 		l.project.ProfileConnections = derive.Overlay(l.project.ProfileConnections, map[string][]string{name: derive.Keys(p.Connections)})
 	}
 	if name := l.options.Profile; name != "" && !l.unreadable {
@@ -72,6 +78,7 @@ func (l *loader) loadSettings() {
 	} else {
 		l.checkName(root.Get("name"))
 	}
+	l.ownNames = append(l.ownNames, l.project.Name)
 	if len(file.CalendarFiles) > 0 {
 		file.Calendars = map[string]calendar.Calendar{}
 	}
@@ -81,6 +88,12 @@ func (l *loader) loadSettings() {
 	l.project.Settings, l.settingsNode = file.Settings, root
 	l.settings = l.options.Granted.With(file.Settings)
 	l.checkSettings(root, d.sites)
+	l.projectTypes = l.soundTypes(file.ParamTypes, root.Get("param_types"))
+	l.projectDefaults = l.fitDefaults(file.Defaults.Node)
+	if notify := root.Get("notify"); notify != nil {
+		checkKnown(l, "alert group", l.settings.AlertGroups, notify.Find("group"))
+	}
+	l.loadTemplates(file.Templates, root.Get("templates"))
 	for _, word := range file.LineageHook {
 		l.requirePublished(path.Clean(word))
 	}
@@ -91,9 +104,14 @@ func (l *loader) loadSettings() {
 func withProfile(root, chosen *document.Node) *document.Node {
 	var sections []document.Entry
 	for _, section := range entriesOf(chosen) {
-		if _, ok := shapeOf(reflect.TypeFor[profile]()).byKey[section.Key.Text]; ok {
-			sections = append(sections, document.Entry{Key: section.Key, Value: merge(section.Value, root.Get(section.Key.Text))})
+		key := section.Key.Text
+		if shapeOf(reflect.TypeFor[profile]()).byKey[key] == nil {
+			continue
 		}
+		if key != "notify" { // it is one setting, not a section of them
+			section.Value = merge(section.Value, root.Get(key))
+		}
+		sections = append(sections, section)
 	}
 	return merge(root.With(sections), root)
 }
@@ -161,10 +179,12 @@ func (l *loader) checkHorizon(name string, c calendar.Calendar, n *document.Node
 type folder struct {
 	params Values
 	nodes  map[string]*document.Node
+	types  ParamTypes
 }
 
 type paramsFile struct {
-	Params Values `json:"params" format:"text"`
+	Params     Values     `json:"params" format:"text"`
+	ParamTypes ParamTypes `json:"param_types"`
 }
 
 func (f folder) with(params Values, n *document.Node) folder {
@@ -172,7 +192,7 @@ func (f folder) with(params Values, n *document.Node) folder {
 	for _, entry := range entriesOf(n) {
 		nodes[entry.Key.Text] = entry.Value
 	}
-	return folder{derive.Overlay(f.params, params), derive.Overlay(f.nodes, nodes)}
+	return folder{derive.Overlay(f.params, params), derive.Overlay(f.nodes, nodes), f.types}
 }
 
 func (l *loader) folder(dir string) folder {
@@ -181,6 +201,7 @@ func (l *loader) folder(dir string) folder {
 		return f
 	} else if parent := path.Dir(dir); parent == dir {
 		f = f.with(l.project.Settings.Params, l.settingsNode.Get("params"))
+		f.types = l.projectTypes
 	} else {
 		f = l.folder(parent)
 	}
@@ -192,6 +213,7 @@ func (l *loader) folder(dir string) folder {
 			(&decoder{reporter: l.reporter}).decodeStruct(root, reflect.ValueOf(&own).Elem(), paramsFileName)
 			l.checkParamEntries(root.Get("params"))
 			f = f.with(own.Params, root.Get("params"))
+			f.types = derive.Overlay(f.types, l.soundTypes(own.ParamTypes, root.Get("param_types")))
 		}
 	}
 	l.folders[dir] = f

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline/document"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
@@ -22,6 +23,7 @@ type taskLoader struct {
 	t        *Task
 	position int
 	label    string // such as `task "load"`
+	written  writtenTask
 	// own is the task as written, and node the same with the defaults added.
 	own, node *document.Node
 	sites     []site
@@ -33,21 +35,29 @@ type taskLoader struct {
 	dialects map[string]sqlparse.Dialect
 }
 
-func (pl *pipelineLoader) loadTask(own, defaults *document.Node) *taskLoader {
+func (pl *pipelineLoader) loadTask(written writtenTask, defaults *document.Node) *taskLoader {
+	defer pl.inside(written.binding, written.node)()
+	own := written.node
 	t := &Task{RetryDelay: defaultRetryDelay, RetryBackoff: 1}
-	tl := &taskLoader{pipelineLoader: pl, t: t, position: len(pl.tasks), own: own, label: "a task"}
+	tl := &taskLoader{pipelineLoader: pl, t: t, position: len(pl.tasks), written: written, own: own, label: "a task"}
 	if name := own.Get("name"); isText(name) {
 		tl.label = fmt.Sprintf("task %.200q", name.Text)
 	}
 	tl.findKind()
+	tl.pasteArguments()
 	tl.node = tl.withDefaults(defaults)
+	tl.nameTasksOfUses()
+	arguments := written.arguments()
+	tl.node = pl.settle(tl.node, shapeOf(reflect.TypeFor[Task]()), func() Values {
+		return derive.Overlay(derive.Overlay(pl.p.Params, arguments), valueFields(tl.node.Get("params")))
+	})
 	d := &decoder{reporter: pl.reporter}
 	before := pl.failures
-	d.decodeStruct(tl.node, reflect.ValueOf(t).Elem(), tl.label, pl.kindNames...)
+	d.decodeStruct(tl.node, reflect.ValueOf(t).Elem(), tl.label, pl.typeKeys()...)
 	tl.sound = pl.failures == before
 	if t.Kind != "" {
 		d.key = t.Kind
-		tl.loadOptions(d, pl.kinds[t.Kind], own.Get(t.Kind))
+		tl.loadOptions(d, pl.kinds[t.Kind], tl.node.Get(t.Kind))
 	}
 	tl.sites = d.sites
 
@@ -61,10 +71,11 @@ func (pl *pipelineLoader) loadTask(own, defaults *document.Node) *taskLoader {
 		t.Needs = nil
 	}
 	t.When = strings.TrimSpace(t.When)
+	tl.addUse(arguments)
 	if f := t.Foreach; f != nil {
 		f.Parallel, f.Max = cmp.Or(f.Parallel, defaultForeachParallel), cmp.Or(f.Max, defaultForeachMax)
 	}
-	if t.Pool != "" && !tl.holdsSlot() {
+	if t.Pool != "" && !tl.holdsSlot(t.Kind) {
 		pl.warnf(own.Find("pool"), "pool", "the pool has no effect: a %s task holds no slot", t.Kind)
 		t.Pool = ""
 	}
@@ -76,7 +87,7 @@ func (tl *taskLoader) findKind() {
 	for _, entry := range tl.own.Entries {
 		key := entry.Key.Text
 		if _, ok := tl.kinds[key]; !ok {
-			misspelt = misspelt || (shapeOf(reflect.TypeFor[Task]()).byKey[key] == nil && closest(key, tl.kindNames) != "")
+			misspelt = misspelt || (shapeOf(reflect.TypeFor[Task]()).byKey[key] == nil && closest(key, tl.typeKeys()) != "")
 		} else if tl.t.Kind == "" {
 			tl.t.Kind = key
 		} else {
@@ -88,32 +99,16 @@ func (tl *taskLoader) findKind() {
 	}
 }
 
-// holdsSlot is false for a task that only waits, decides or calls a pipeline.
-func (tl *taskLoader) holdsSlot() bool {
-	return tl.canFanOut() && tl.t.Kind != KindPipeline && !tl.kinds[tl.t.Kind].Polls
+// typeKeys lists the keys of which a task has one.
+func (l *loader) typeKeys() []string { return append(slices.Clip(l.kindNames), useKey) }
+
+// holdsSlot is false for a type that only waits, decides or calls a pipeline.
+func (l *loader) holdsSlot(kind string) bool {
+	return canFanOut(kind) && kind != KindPipeline && !l.kinds[kind].Polls
 }
 
-func (tl *taskLoader) canFanOut() bool {
-	return !slices.Contains([]string{KindSwitch, KindApproval, KindWaitFor, KindAdvanceDate}, tl.t.Kind)
-}
-
-// withDefaults adds the defaults that suit the task's type. Its params and env
-// gain entries; any other field of its own wins whole.
-func (tl *taskLoader) withDefaults(defaults *document.Node) *document.Node {
-	if len(entriesOf(defaults)) == 0 {
-		return tl.own
-	}
-	var entries []document.Entry
-	for _, entry := range defaults.Entries {
-		switch key, own := entry.Key.Text, tl.own.Get(entry.Key.Text); {
-		case own != nil && (key == "params" || key == "env"):
-			entries = append(entries, document.Entry{Key: keyOf(tl.own, key), Value: merge(own, entry.Value)})
-		case own != nil, key == "pool" && !tl.holdsSlot(), key == "foreach" && !tl.canFanOut():
-		default:
-			entries = append(entries, entry)
-		}
-	}
-	return merge(tl.own.With(entries), tl.own)
+func canFanOut(kind string) bool {
+	return !slices.Contains([]string{KindSwitch, KindApproval, KindWaitFor, KindAdvanceDate}, kind)
 }
 
 func (tl *taskLoader) loadOptions(d *decoder, kind Kind, n *document.Node) {
@@ -159,7 +154,10 @@ func (tl *taskLoader) storeOptions() {
 
 // ownName drops the project from the name of a pipeline in this one.
 func (tl *taskLoader) ownName(pipeline string) string {
-	return strings.TrimPrefix(pipeline, tl.project.Name+"/")
+	if project, name := SplitName(pipeline); project != "" && slices.Contains(tl.ownNames, project) {
+		return name
+	}
+	return pipeline
 }
 
 // completeWait checks a wait's form and fills in its defaults.

@@ -20,7 +20,7 @@ import (
 var update = flag.Bool("update", false, "rewrite the golden diagnostics")
 
 type sqlOptions struct {
-	Connection ConnectionName `json:"connection" required:"true"`
+	Connection ConnectionName `json:"connection" inherit:"always" required:"true"`
 	Script     SQLScript      `json:"script,omitempty"`
 	File       Text           `json:"file,omitempty"`
 	Before     SQLScript      `json:"before,omitempty"`

@@ -34,6 +34,8 @@ type Pipeline struct {
 	// Params holds those of the project, the folders and the pipeline, merged.
 	Params       Values            `json:"params,omitempty" format:"text" doc:"Parameters. A null one must be given at launch."`
 	ParamDocs    map[string]string `json:"param_docs,omitempty" doc:"A description for each parameter."`
+	ParamTypes   ParamTypes        `json:"param_types,omitempty" doc:"The type, choices or bounds of each parameter."`
+	Online       *bool             `json:"online,omitempty" params:"true" doc:"Whether its schedule and on_update start runs. If given, every apply sets it."`
 	Schedule     *Schedule         `json:"schedule,omitempty" doc:"The name of one of the project's schedules, or one written in place."`
 	OnUpdate     []Dataset         `json:"on_update,omitempty" doc:"Starts a run for a date once all these datasets have been written for it."`
 	Concurrency  Concurrency       `json:"concurrency,omitempty" enum:"parallel,queue,skip,replace" doc:"What a new run does while another is active."`
@@ -41,15 +43,17 @@ type Pipeline struct {
 	Deadline     calendar.Deadline `json:"deadline,omitzero" doc:"Alerts if the run is unfinished at this time on its date, such as +1d 01:00."`
 	Notify       Notify            `json:"notify,omitzero" doc:"Who is alerted, and of what."`
 	Timezone     string            `json:"timezone,omitempty" doc:"An IANA zone. Default: the schedule's, else UTC."`
-	Timeout      Timeout           `json:"timeout,omitzero" doc:"How long a run may take."`
-	MaxParallel  int               `json:"max_parallel,omitempty" min:"1" doc:"Tasks at once in one run."`
+	Timeout      Timeout           `json:"timeout,omitzero" params:"true" doc:"How long a run may take."`
+	MaxParallel  int               `json:"max_parallel,omitempty" params:"true" min:"1" doc:"Tasks at once in one run."`
 	BusinessDate string            `json:"business_date,omitempty" doc:"The business date that gives each run its date."`
 	Outputs      Values            `json:"outputs,omitempty" doc:"Values for callers, waiters and the next run."`
 	SameWorker   bool              `json:"same_worker,omitempty" doc:"Keeps a run's tasks in each worker group on one worker."`
-	Priority     Priority          `json:"priority,omitempty" enum:"highest,high,medium,low,lowest" doc:"The priority of its runs."`
-	WorkerGroup  string            `json:"worker_group,omitempty" doc:"Where its tasks run."`
-	Environment  string            `json:"environment,omitempty" doc:"The environment that its tasks run in."`
-	// Tasks are in file order, with defaults applied.
+	Priority     Priority          `json:"priority,omitempty" params:"true" enum:"highest,high,medium,low,lowest" doc:"The priority of its runs."`
+	WorkerGroup  string            `json:"worker_group,omitempty" params:"true" doc:"Where its tasks run."`
+	Environment  string            `json:"environment,omitempty" params:"true" doc:"The environment that its tasks run in."`
+	// FixedParams has the parameters that were read as the pipeline was loaded, each with a field that read it.
+	FixedParams map[string]string `json:"fixed_params,omitempty" format:"-"`
+	// Tasks are in file order, with templates expanded and defaults applied.
 	Tasks []*Task `json:"tasks" format:"-"`
 
 	// Refs are stored beside a version's definition, so that they never make it look changed.

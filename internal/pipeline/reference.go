@@ -193,7 +193,7 @@ func (r *reference) inSource(params Values, isTask func(string) bool) bool {
 
 // errorf returns an error that starts with the reference.
 func (r *reference) errorf(format string, args ...any) error {
-	return fmt.Errorf("%s: %w", r.source, fmt.Errorf(format, args...))
+	return fmt.Errorf("%s: %w", shortName(r.source), fmt.Errorf(format, args...))
 }
 
 const (

@@ -16,12 +16,15 @@ type reporter struct {
 	// whether a step went well.
 	failures int
 	compared int // words looked at for suggestions
+	// use is the use of a template whose tasks are being read, if any.
+	use usePlace
 }
 
 func (r *reporter) add(d Diagnostic) {
 	if d.Severity == SeverityError {
 		r.failures++
 	}
+	d.Message = r.use.explain(d.Message)
 	r.found[d] = true
 }
 

@@ -119,7 +119,7 @@ func (s *Scope) filter(r resolved, f filter, dialect sqlparse.Dialect) (resolved
 		if err != nil {
 			return r, err
 		}
-		r.Value = Value{kind: textKind, text: text, typed: f.name != "format" && r.IsText() && r.typed}
+		r.Value = Value{kind: textKind, text: text, typed: f.name != "format" && r.IsText() && r.typed, date: f.name != "format" && r.date}
 	default:
 		if r.absent == nil {
 			r.Value = f.quote(r.Value, dialect)
@@ -270,7 +270,21 @@ func (s *Scope) secret(ref *reference) (resolved, error) {
 	return r, nil
 }
 
+// param returns a parameter's value, as one of its type.
 func (s *Scope) param(name string) (resolved, error) {
+	r, err := s.untypedParam(name)
+	if _, typed := s.in.Types[name]; !typed || err != nil || r.unknown() || s.in.DryRun && r.hasReferences() {
+		return r, err
+	}
+	r.Value, err = s.in.Types.convert(name, r.Value)
+	if r.secret && err != nil {
+		return r, typeError{fmt.Errorf("the secret in parameter %q does not fit its type", shortName(name))}
+	}
+	s.conceal(r, r.String())
+	return r, err
+}
+
+func (s *Scope) untypedParam(name string) (resolved, error) {
 	declared := s.in.Params[name]
 	if given := s.in.Launch[name]; !given.IsNull() {
 		if given.IsText() && (declared.kind == listKind || declared.kind == mapKind) {

@@ -1,6 +1,9 @@
 package pipeline
 
 import (
+	"reflect"
+	"sync"
+
 	"github.com/tideway-dev/tideway/internal/derive"
 )
 
@@ -20,6 +23,32 @@ func (p *Pipeline) KeepParams(restored, beforeEdit *Pipeline) {
 		p.Refs.Prev = p.Refs.Prev || restored.Refs.Prev
 		for _, secret := range restored.Refs.Secrets[""] {
 			p.Refs.addSecret("", secret)
+		}
+	}
+}
+
+// KeepTasks is KeepParams for what templates, defaults and the project's notify gave that version.
+// For example, an edit of a pool keeps the restored tasks, and an edit of their template ends that.
+func (p *Pipeline) KeepTasks(restored, beforeEdit *Pipeline) {
+	if reflect.DeepEqual(p.Notify, beforeEdit.Notify) {
+		p.Notify = restored.Notify
+	}
+	if reflect.DeepEqual(p.ParamTypes, beforeEdit.ParamTypes) {
+		p.ParamTypes = restored.ParamTypes
+	}
+	if !reflect.DeepEqual(p.Tasks, beforeEdit.Tasks) {
+		return
+	}
+	p.Tasks, p.FixedParams = restored.Tasks, restored.FixedParams
+	p.indexed = sync.Once{}
+	p.Refs.Prev = p.Refs.Prev || restored.Refs.Prev
+	p.Refs.History = derive.Overlay(restored.Refs.History, p.Refs.History)
+	for _, connection := range restored.Refs.Connections {
+		p.Refs.Connections = withName(p.Refs.Connections, connection)
+	}
+	for task, secrets := range restored.Refs.Secrets {
+		for _, secret := range secrets {
+			p.Refs.addSecret(task, secret)
 		}
 	}
 }

@@ -2,7 +2,10 @@ package pipeline
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/calendar"
@@ -14,7 +17,7 @@ type Schedule struct {
 	// Name, if set, is all there is: the schedule is the project's of that
 	// name, looked up when it is used.
 	Name     string        `json:"name,omitempty" format:"-"`
-	Cron     string        `json:"cron,omitempty" required:"true" doc:"Five fields (Unix), six or seven (Quartz), or a descriptor such as @daily."`
+	Cron     Crons         `json:"cron,omitempty" required:"true" doc:"Five fields (Unix), six or seven (Quartz), or a descriptor such as @daily. A list fires whenever any of them does."`
 	Timezone string        `json:"timezone,omitempty" doc:"An IANA zone. Default: the pipeline's, else UTC."`
 	Calendar string        `json:"calendar,omitempty" doc:"The calendar whose days have runs."`
 	DayStart string        `json:"day_start,omitempty" doc:"The clock time before which a run belongs to the day before."`
@@ -22,6 +25,34 @@ type Schedule struct {
 	Until    calendar.Date `json:"until,omitzero" doc:"The last date with runs."`
 	CatchUp  string        `json:"catch_up,omitempty" enum:"latest,all,none" doc:"Which ticks missed in an outage still run. Default: latest."`
 	Launch
+}
+
+// Crons are a schedule's crons. In JSON, as in a file, one may stand for a list of one.
+type Crons []string
+
+// MarshalJSON implements json.Marshaler.
+func (c Crons) MarshalJSON() ([]byte, error) {
+	if len(c) == 1 {
+		return json.Marshal(c[0])
+	}
+	return json.Marshal([]string(c))
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (c *Crons) UnmarshalJSON(data []byte) error {
+	if data[0] != '"' {
+		return json.Unmarshal(data, (*[]string)(c))
+	}
+	*c = Crons{""}
+	return json.Unmarshal(data, &(*c)[0])
+}
+
+// String lists the crons on one line.
+func (c Crons) String() string { return strings.Join(c, "; ") }
+
+// Notes says which days are meant by each cron that other schedulers would read otherwise.
+func (c Crons) Notes() []string {
+	return slices.DeleteFunc(derive.Each(c, calendar.WeekdayNote), func(note string) bool { return note == "" })
 }
 
 // The values of Schedule.CatchUp. The empty one means CatchUpLatest.
@@ -82,7 +113,10 @@ func find[T any](what string, objects map[string]T, name string) (T, error) {
 // compile builds the schedule for a pipeline whose dates are in zone. A nil
 // zone is the schedule's own.
 func (w Schedule) compile(s Settings, zone *time.Location) (_ *calendar.Schedule, err error) {
-	spec := calendar.Spec{Cron: w.Cron, Zone: zone, DateZone: zone, From: w.From, Until: w.Until}
+	spec := calendar.Spec{Zone: zone, DateZone: zone, From: w.From, Until: w.Until}
+	if len(w.Cron) > 0 {
+		spec.Cron, spec.MoreCrons = w.Cron[0], w.Cron[1:]
+	}
 	if w.Timezone != "" {
 		if spec.Zone, err = calendar.LoadZone(w.Timezone); err != nil {
 			return nil, err

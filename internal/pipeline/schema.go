@@ -3,7 +3,6 @@ package pipeline
 import (
 	"encoding"
 	"encoding/json"
-	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -24,6 +23,7 @@ type schema struct {
 	Minimum     json.Number        `json:"minimum,omitempty"`
 	Items       *schema            `json:"items,omitempty"`
 	Properties  map[string]*schema `json:"properties,omitempty"`
+	Patterns    map[string]*schema `json:"patternProperties,omitempty"`
 	Others      json.RawMessage    `json:"additionalProperties,omitempty"`
 	Required    []string           `json:"required,omitempty"`
 	AnyOf       []*schema          `json:"anyOf,omitempty"`
@@ -33,47 +33,82 @@ type schema struct {
 
 // Schema returns the JSON Schema of a pipeline file, for editors.
 func Schema(kinds []Kind) []byte {
-	b := newSchemaBuilder()
-	defaults := b.object(reflect.TypeFor[Task]())
-	task := *defaults
-	task.Properties, task.Required = maps.Clone(defaults.Properties), []string{"name"}
-	delete(defaults.Properties, "name")
-	defaults.Description = "Fields for every task. A task's own value wins."
-	for _, kind := range slices.Concat(kinds, builtinKinds) {
-		options := b.of(kind.Options, limits{})
-		if kind.Options.Kind() == reflect.Struct {
-			options = anyOf(options, ofType("null"))
-		}
-		task.Properties[kind.Name] = described(options, kind.Doc)
-		task.OneOf = append(task.OneOf, &schema{Required: []string{kind.Name}})
-	}
-	b.definitions["Task"] = &task
-
+	b := newSchemaBuilder(kinds)
+	tasks := b.tasks()
 	root := b.object(reflect.TypeFor[Pipeline]())
-	root.Properties["defaults"] = defaults
-	root.Properties["tasks"] = described(listOf(&schema{Ref: "#/definitions/Task"}), "The pipeline's tasks.")
+	root.Properties["defaults"] = described(b.defaults(), "Fields for every task. A task's own value wins.")
+	root.Properties["tasks"] = described(tasks, "The pipeline's tasks.")
 	root.Required = []string{"tasks"}
 	return b.document("Tideway pipeline", root)
 }
 
 // ProjectSchema returns the JSON Schema of project.yaml.
-func ProjectSchema() []byte {
-	b := newSchemaBuilder()
+func ProjectSchema(kinds []Kind) []byte {
+	b := newSchemaBuilder(kinds)
 	return b.document("Tideway project", b.object(reflect.TypeFor[projectFile]()))
 }
 
 type schemaBuilder struct {
+	kinds       []Kind
 	definitions map[string]*schema
 	names       map[reflect.Type]string
+	// inTemplate is set for the tasks of a template, where an argument may stand for any value.
+	inTemplate bool
 }
 
-func newSchemaBuilder() *schemaBuilder {
-	return &schemaBuilder{definitions: map[string]*schema{}, names: map[reflect.Type]string{}}
+// tasks describes a list of tasks and uses.
+func (b *schemaBuilder) tasks() *schema {
+	if b.definitions["Task"] == nil {
+		task := b.object(reflect.TypeFor[Task]())
+		task.Required = []string{"name"}
+		for _, kind := range slices.Concat(b.kinds, builtinKinds) {
+			options := b.of(kind.Options, limits{})
+			if kind.Options.Kind() == reflect.Struct {
+				options = anyOf(options, ofType("null"))
+			}
+			task.Properties[kind.Name] = described(options, kind.Doc)
+			task.OneOf = append(task.OneOf, &schema{Required: []string{kind.Name}})
+		}
+		b.definitions["Task"] = task
+		b.definitions["Use"] = b.use()
+	}
+	return listOf(anyOf(&schema{Ref: "#/definitions/Task"}, &schema{Ref: "#/definitions/Use"}))
+}
+
+func (b *schemaBuilder) use() *schema {
+	use := b.object(reflect.TypeFor[taskDefaults]())
+	for _, key := range ownFields {
+		delete(use.Properties, key)
+	}
+	use.Required = []string{"name", useKey}
+	use.Properties[useKey] = described(anyScalar(), "The template whose tasks it stands for.")
+	use.Properties[withKey] = described(b.of(reflect.TypeFor[Values](), limits{}), "The template's arguments.")
+	use.Properties["foreach"] = described(b.of(reflect.TypeFor[repetition](), limits{}), "Uses the template once for each combination of values.")
+	return use
+}
+
+func (b *schemaBuilder) defaults() *schema {
+	defaults := b.object(reflect.TypeFor[taskDefaults]())
+	delete(defaults.Properties, "name")
+	return defaults
+}
+
+// orReference also allows text that holds a reference, unless s takes any text.
+func orReference(s *schema) *schema {
+	if slices.Contains(s.Type, "string") && s.Pattern == "" {
+		return s
+	}
+	return anyOf(s, &schema{Type: []string{"string"}, Pattern: `\$\{`})
+}
+
+func newSchemaBuilder(kinds []Kind) *schemaBuilder {
+	return &schemaBuilder{kinds: kinds, definitions: map[string]*schema{}, names: map[reflect.Type]string{}}
 }
 
 func (b *schemaBuilder) document(title string, root *schema) []byte {
 	root.Dialect, root.Title, root.Definitions = "http://json-schema.org/draft-07/schema#", title, b.definitions
 	root.Properties[schemaKey] = ofType("string")
+	root.Patterns = map[string]*schema{"^" + ExtensionPrefix: {Description: "Anything; a place for YAML anchors."}}
 	data, _ := json.MarshalIndent(root, "", "  ") // a schema holds nothing that can fail to encode
 	return append(data, '\n')
 }
@@ -101,6 +136,14 @@ func described(s *schema, doc string) *schema {
 }
 
 func (b *schemaBuilder) of(t reflect.Type, lim limits) *schema {
+	if b.inTemplate {
+		return orReference(b.written(t, lim))
+	}
+	return b.written(t, lim)
+}
+
+// written describes a value that is written out.
+func (b *schemaBuilder) written(t reflect.Type, lim limits) *schema {
 	if s := b.special(t); s != nil {
 		return s
 	}
@@ -134,8 +177,17 @@ func (b *schemaBuilder) special(t reflect.Type) *schema {
 		return &schema{Type: []string{"string"}, Pattern: durationPattern}
 	case *Axes:
 		return mapOf(anyOf(ofType("array"), anyScalar(), b.reference(reflect.TypeFor[numberRange]())))
+	case *taskNodes:
+		b.inTemplate = true
+		defer func() { b.inTemplate = false }()
+		return b.tasks()
+	case *defaultsNode:
+		b.special(reflect.TypeFor[taskNodes]()) // the definitions that both have must allow arguments
+		return b.defaults()
+	case *Crons:
+		return listOf(ofType("string"))
 	case *Schedule:
-		return anyOf(ofType("string"), b.reference(t))
+		return anyOf(ofType("string"), b.reference(t), &schema{Type: []string{"array"}, Items: ofType("string")})
 	case *calendar.Period:
 		return anyOf(ofType("string"), b.reference(reflect.TypeFor[businessDays]()))
 	case json.Unmarshaler:
@@ -152,7 +204,7 @@ func (b *schemaBuilder) reference(t reflect.Type) *schema {
 	name, ok := b.names[t]
 	if !ok {
 		name = NameFrom(t.Name(), "Options")
-		if _, taken := b.definitions[name]; taken || name == "Task" {
+		if _, taken := b.definitions[name]; taken || name == "Task" || name == "Use" {
 			name += strconv.Itoa(len(b.names))
 		}
 		b.names[t], b.definitions[name] = name, nil
@@ -172,8 +224,12 @@ func (b *schemaBuilder) reference(t reflect.Type) *schema {
 func (b *schemaBuilder) object(t reflect.Type) *schema {
 	s := &schema{Type: []string{"object"}, Properties: map[string]*schema{}, Others: json.RawMessage("false")}
 	for _, f := range shapeOf(t).fields {
-		s.Properties[f.key] = described(b.of(f.typ, f.limits), f.doc)
-		if f.required {
+		property := b.of(f.typ, f.limits)
+		if f.takesParams && !b.inTemplate {
+			property = orReference(property)
+		}
+		s.Properties[f.key] = described(property, f.doc)
+		if f.required && f.inherits == nil {
 			s.Required = append(s.Required, f.key)
 		}
 	}

@@ -43,7 +43,7 @@ func TestSchemaAgreesWithTheLoader(t *testing.T) {
 		assert.Error(t, check([]byte(text)), task)
 	}
 
-	check = validator(t, ProjectSchema())
+	check = validator(t, ProjectSchema(testKinds))
 	assert.NoError(t, check(files["project.yaml"].Data))
 	assert.Error(t, check([]byte("profiles: {test: {pools: {a: 0}}}")))
 }

@@ -26,6 +26,8 @@ type Inputs struct {
 	Snippets Values `json:"snippets,omitempty"`
 	// Params come from files, with the task's own on top, and may hold references.
 	Params Values `json:"params,omitempty"`
+	// Types are those of the Params, whatever gives their values.
+	Types ParamTypes `json:"types,omitempty"`
 	// OwnParams names those of the Params that the task itself defines.
 	OwnParams []string `json:"own_params,omitempty"`
 	// Launch replaces those Params that it names, and is never expanded.

@@ -13,7 +13,9 @@ import (
 //	required   "true" if it must be given
 //	enum, min  what its scalars may be
 //	shorthand  "true" if a scalar or list given for the struct fills this field
-//	format     "-" if files cannot give it; "text" if its values are text as typed
+//	format     "-" if files cannot give it; "text" if its values are text as typed; "condition" for one
+//	params     "true" if parameters may give its value, as the pipeline is loaded
+//	inherit    on a connection: "always", or the keys beside which it takes the default one
 type shape struct {
 	fields    []*field
 	byKey     map[string]*field
@@ -26,6 +28,9 @@ type field struct {
 	index    []int
 	typ      reflect.Type
 	required bool
+	// takesParams, isCondition and inherits come from the tags params, format and inherit.
+	takesParams, isCondition bool
+	inherits                 []string
 	limits
 }
 
@@ -52,6 +57,11 @@ func shapeOf(t reflect.Type) *shape {
 			key: key, doc: member.Tag.Get("doc"), index: member.Index, typ: member.Type,
 			required: member.Tag.Get("required") == "true",
 			limits:   limits{min: member.Tag.Get("min"), asText: member.Tag.Get("format") == "text"},
+		}
+		f.takesParams = member.Tag.Get("params") == "true"
+		f.isCondition = member.Tag.Get("format") == "condition"
+		if inherit := member.Tag.Get("inherit"); inherit != "" {
+			f.inherits = strings.Split(inherit, ",")
 		}
 		if enum := member.Tag.Get("enum"); enum != "" {
 			f.enum = strings.Split(enum, ",")

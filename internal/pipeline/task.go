@@ -26,7 +26,7 @@ type (
 type Kind struct {
 	Name, Doc string
 	// Options is a struct, string or list type. Struct fields take the tags
-	// json, doc, required, enum, min and shorthand; a scalar or list given for
+	// json, doc, required, enum, min, inherit and shorthand; a scalar or list given for
 	// the whole struct fills its shorthand field. It may implement Checkable.
 	Options reflect.Type
 	// Polls marks a type that only waits, and so holds no slot.
@@ -57,20 +57,20 @@ type Task struct {
 	Name          string            `json:"name" doc:"Unique in the pipeline."`
 	Description   string            `json:"description,omitempty" doc:"What the task is for."`
 	Needs         []string          `json:"needs,omitempty" doc:"Tasks that must end first."`
-	When          string            `json:"when,omitempty" doc:"A condition, such as all_done or ${extract:rows} > 0."`
+	When          string            `json:"when,omitempty" format:"condition" doc:"A condition, such as all_done or ${extract:rows} > 0."`
 	AllowFailure  bool              `json:"allow_failure,omitempty" doc:"Its failure neither fails the run nor blocks other tasks."`
 	Disabled      bool              `json:"disabled,omitempty" doc:"Not executed, but keeps its place in the order."`
 	Breakpoint    bool              `json:"breakpoint,omitempty" doc:"Holds a debug run before this task."`
-	Retries       int               `json:"retries,omitempty" min:"0" doc:"Extra attempts."`
-	RetryDelay    Duration          `json:"retry_delay,omitzero" doc:"The wait before a retry. Default: 10s."`
-	RetryBackoff  float64           `json:"retry_backoff,omitempty" min:"1" doc:"Multiplies the wait after each retry. Default: 1."`
-	Timeout       Timeout           `json:"timeout,omitzero" doc:"How long one attempt may take."`
+	Retries       int               `json:"retries,omitempty" params:"true" min:"0" doc:"Extra attempts."`
+	RetryDelay    Duration          `json:"retry_delay,omitzero" params:"true" doc:"The wait before a retry. Default: 10s."`
+	RetryBackoff  float64           `json:"retry_backoff,omitempty" params:"true" min:"1" doc:"Multiplies the wait after each retry. Default: 1."`
+	Timeout       Timeout           `json:"timeout,omitzero" params:"true" doc:"How long one attempt may take."`
 	Deadline      calendar.Deadline `json:"deadline,omitzero" doc:"Alerts if the task is unfinished at this time on the run's date."`
-	Delay         Duration          `json:"delay,omitzero" doc:"A wait after the task becomes ready."`
-	Priority      Priority          `json:"priority,omitempty" enum:"highest,high,medium,low,lowest" doc:"Its place in a queue for a slot."`
-	WorkerGroup   string            `json:"worker_group,omitempty" doc:"Where it runs."`
-	Environment   string            `json:"environment,omitempty" doc:"The environment that it runs in."`
-	Pool          string            `json:"pool,omitempty" doc:"A limit that it shares with tasks of other runs."`
+	Delay         Duration          `json:"delay,omitzero" params:"true" doc:"A wait after the task becomes ready."`
+	Priority      Priority          `json:"priority,omitempty" params:"true" enum:"highest,high,medium,low,lowest" doc:"Its place in a queue for a slot."`
+	WorkerGroup   string            `json:"worker_group,omitempty" params:"true" doc:"Where it runs."`
+	Environment   string            `json:"environment,omitempty" params:"true" doc:"The environment that it runs in."`
+	Pool          string            `json:"pool,omitempty" params:"true" doc:"A limit that it shares with tasks of other runs."`
 	Params        Values            `json:"params,omitempty" format:"text" doc:"Its own parameters."`
 	Env           map[string]Text   `json:"env,omitempty" doc:"Environment variables."`
 	Dir           Text              `json:"dir,omitempty" doc:"Its working folder. Default: the pipeline's."`
@@ -91,6 +91,15 @@ type Task struct {
 	Approval    *Approval       `json:"approval,omitempty" format:"-"`
 	WaitFor     *WaitFor        `json:"wait_for,omitempty" format:"-"`
 	AdvanceDate string          `json:"advance_date,omitempty" format:"-"`
+
+	// Uses names the uses that the task came from, the outermost first, and Template the template of the last.
+	Uses     []string `json:"uses,omitempty" format:"-"`
+	Template string   `json:"template,omitempty" format:"-"`
+	// Arguments is the prefix of that template's arguments among Params, and ParamTypes has their types.
+	Arguments  string     `json:"arguments,omitempty" format:"-"`
+	ParamTypes ParamTypes `json:"param_types,omitempty" format:"-"`
+	// Siblings are the tasks of that template that its files name.
+	Siblings []string `json:"siblings,omitempty" format:"-"`
 }
 
 // Resource is an uploaded file, or a path in a repository.
@@ -103,7 +112,7 @@ type Resource struct {
 
 // Dataset is a table of a connection, or anything that has a URI.
 type Dataset struct {
-	Connection ConnectionName `json:"connection,omitempty" doc:"The connection that holds the table."`
+	Connection ConnectionName `json:"connection,omitempty" inherit:"table" doc:"The connection that holds the table."`
 	Table      Text           `json:"table,omitempty" doc:"A table."`
 	URI        Text           `json:"uri,omitempty" shorthand:"true" doc:"An address such as s3://lake/orders."`
 	Where      SQLScript      `json:"where,omitempty" doc:"Under reads and writes, which rows: a condition such as day = ${date}."`
@@ -118,7 +127,7 @@ type Switch struct {
 
 // Case is one branch of a Switch.
 type Case struct {
-	If   string   `json:"if" required:"true" doc:"A condition."`
+	If   string   `json:"if" format:"condition" required:"true" doc:"A condition."`
 	Then []string `json:"then" required:"true" doc:"The tasks to run."`
 }
 

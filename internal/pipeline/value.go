@@ -22,6 +22,8 @@ type Value struct {
 	single bool
 	// decimal marks a whole number from a column of decimals, which SQL must not divide as an integer.
 	decimal bool
+	// date marks the text of a parameter whose type is date.
+	date bool
 	// binary marks the content of a binary column, which is in bytes. Its text is what people are shown.
 	binary bool
 	bytes  string
@@ -105,6 +107,8 @@ func BinaryValue(bytes []byte) Value {
 	}
 	return v
 }
+
+func dateValue(text string) Value { return Value{kind: textKind, text: text, date: true} }
 
 // BoolValue returns true or false as a value.
 func BoolValue(b bool) Value { return Value{kind: boolKind, text: strconv.FormatBool(b)} }

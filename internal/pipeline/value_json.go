@@ -25,6 +25,8 @@ const (
 	unsetKey    = "tideway:unset"
 	// Binary content is a map with this key, and hexadecimal digits.
 	binaryKey = "tideway:binary"
+	// A date is a map with this key, and its text.
+	dateKey = "tideway:date"
 	// A snippet that came through a call is a map with this key, and a list of its text and its pieces.
 	snippetKey = "tideway:snippet"
 )
@@ -79,6 +81,9 @@ func (v Value) native(keepTypes bool) any {
 	case textKind:
 		if v.pieces != nil && keepTypes {
 			return map[string]Value{snippetKey: ListValue(append([]Value{TextValue(v.text)}, v.pieces...))}
+		}
+		if v.date && keepTypes {
+			return map[string]string{dateKey: v.text}
 		}
 		if v.binary && keepTypes {
 			return map[string]string{binaryKey: hex.EncodeToString([]byte(v.bytes))}
@@ -183,6 +188,9 @@ func fromFields(fields Values) Value {
 	}
 	if list := fields[snippetKey].list; len(list) > 2 {
 		return Value{kind: textKind, text: list[0].text, pieces: list[1:]}
+	}
+	if text, ok := fields[dateKey]; ok {
+		return dateValue(text.text)
 	}
 	if digits, ok := fields[binaryKey]; ok {
 		if content, err := hex.DecodeString(digits.text); err == nil {

@@ -41,9 +41,11 @@ type test struct {
 
 // standIn is how an attempt turns out. The zero one succeeds at once.
 type standIn struct {
-	Outputs pipeline.Values   `json:"outputs"`
-	Fails   string            `json:"fails"`
-	Takes   pipeline.Duration `json:"takes"`
+	Outputs pipeline.Values `json:"outputs"`
+	Fails   string          `json:"fails"`
+	// Skips is the reason for which the task skips itself.
+	Skips string            `json:"skips"`
+	Takes pipeline.Duration `json:"takes"`
 	// Item limits it to the items of a fan-out that have these values.
 	Item pipeline.Values `json:"item" format:"text"`
 	// Execute runs the task for real instead.
@@ -51,7 +53,7 @@ type standIn struct {
 }
 
 func (s standIn) saysMoreThanExecute() bool {
-	return s.Fails != "" || s.Outputs != nil || s.Takes != 0 || s.Item != nil
+	return s.Fails != "" || s.Skips != "" || s.Outputs != nil || s.Takes != 0 || s.Item != nil
 }
 
 type expectation struct {

@@ -130,6 +130,10 @@ func (h *harness) planAttempt(ctx context.Context, ref api.Ref, spec api.Spec) p
 
 	chosen := h.standInFor(ref, spec.Inputs.Item)
 	p.due = p.due.Add(time.Duration(chosen.Takes))
+	if chosen.Skips != "" {
+		p.outcome = api.Outcome{State: pipeline.Skipped, Outputs: pipeline.Values{api.SkipReason: pipeline.TextValue(chosen.Skips)}}
+		return p
+	}
 	if chosen.Fails != "" {
 		p.outcome.Error, p.outcome.Final = chosen.Fails, spec.Task.Approval != nil
 		return p

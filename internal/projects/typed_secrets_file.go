@@ -95,9 +95,22 @@ func secretNodes(data []byte) (nodes []secretNode) {
 			}
 		}
 	}
+	// An anchor that no setting takes, or whose value another replaces, is stored with the file all the same.
+	for _, entry := range cmp.Or(root, &document.Node{}).Entries {
+		if !strings.HasPrefix(entry.Key.Text, pipeline.ExtensionPrefix) {
+			continue
+		}
+		entry.Value.Scalars(func(n *document.Node) {
+			if addressStart.MatchString(n.Text) && !slices.ContainsFunc(nodes, func(known secretNode) bool { return known.Node == n }) {
+				add(connectionSetting(entry.Key.Text), n)
+			}
+		})
+	}
 	slices.SortStableFunc(nodes, func(a, b secretNode) int { return cmp.Or(a.Line-b.Line, a.Column-b.Column) })
 	return nodes
 }
+
+var addressStart = regexp.MustCompile(`^[\w+.-]+://\S+$`)
 
 var lineBreak = regexp.MustCompile("\r\n|\r|\n")
 

@@ -95,7 +95,7 @@ func (l editLoader) optionsFor(file string) api.ApplyOptions {
 	return api.ApplyOptions{Profile: l.snap.project.Profile, Entry: file}
 }
 
-// keepParams gives back to a pipeline each parameter that a rollback had restored, unless the edits change that one.
+// keepParams gives back to a pipeline each parameter, and the tasks, that a rollback had restored, unless the edits change those.
 func (l editLoader) keepParams(ctx context.Context, def *pipeline.Pipeline, rolledBack *projects.Definition, own files.Manifest) error {
 	unedited := l.s.o.Blobs.Tree(derive.Overlay(l.snap.files, own))
 	before, _, err := l.s.Load(ctx, l.snap.project.Name, unedited, l.optionsFor(rolledBack.File))
@@ -103,5 +103,6 @@ func (l editLoader) keepParams(ctx context.Context, def *pipeline.Pipeline, roll
 		return err
 	}
 	def.KeepParams(rolledBack.Pipeline, before.Pipelines[0])
+	def.KeepTasks(rolledBack.Pipeline, before.Pipelines[0])
 	return nil
 }

@@ -2,7 +2,7 @@ package publish
 
 import (
 	"context"
-	"maps"
+	"strings"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
@@ -16,18 +16,17 @@ func (s *Service) Outline(ctx context.Context, project, name string, number int)
 	if err != nil {
 		return outline, err
 	}
-	params := pipeline.Values{}
 	for _, t := range def.Tasks {
-		maps.Copy(params, t.Params)
-		task := api.OutlineTask{Name: t.Name, Type: t.Kind, Needs: t.Needs, Breakpoint: t.Breakpoint}
+		task := api.OutlineTask{Name: t.Name, Type: t.Kind, Needs: t.Needs, Uses: t.Uses, Breakpoint: t.Breakpoint}
 		if t.Approval != nil {
 			task.Approvers = t.Approval.Approvers
 		}
 		outline.Tasks = append(outline.Tasks, task)
 	}
-	maps.Copy(params, def.Params)
+	params := def.DeclaredParams()
 	for _, key := range derive.Keys(params) {
 		param := api.Parameter{Name: key, Description: def.ParamDocs[key], Required: params[key].IsNull()}
+		param.ParamType, param.FixedBy = def.ParamTypes[key], def.FixedParams[key]
 		if !param.Required {
 			param.Default = params[key].String()
 		}
@@ -61,22 +60,23 @@ func (s *Service) Objects(ctx context.Context, project string) (api.Objects, err
 }
 
 // TryTicks gives the next ticks of a schedule that is not saved yet.
-func (s *Service) TryTicks(ctx context.Context, project string, q api.DraftSchedule) ([]calendar.Tick, error) {
+func (s *Service) TryTicks(ctx context.Context, project string, q api.DraftSchedule) (api.Ticks, error) {
 	const count = 5
 	tx := s.db.Read(ctx)
 	settings, err := s.projects.Settings(tx, project)
 	if err != nil {
-		return nil, err
+		return api.Ticks{}, err
 	}
-	schedule := pipeline.Schedule{Name: q.Schedule, Cron: q.Cron, Timezone: q.Timezone, Calendar: q.Calendar, DayStart: q.DayStart}
+	crons := derive.Each(strings.Split(q.Cron, ";"), strings.TrimSpace)
+	schedule := pipeline.Schedule{Name: q.Schedule, Cron: crons, Timezone: q.Timezone, Calendar: q.Calendar, DayStart: q.DayStart}
 	for date, text := range map[*calendar.Date]string{&schedule.From: q.From, &schedule.Until: q.Until} {
 		if err := date.UnmarshalText([]byte(text)); err != nil {
-			return nil, api.Invalid("%v", err)
+			return api.Ticks{}, api.Invalid("%v", err)
 		}
 	}
 	clock, err := (&pipeline.Pipeline{Timezone: q.PipelineTimezone, Schedule: &schedule}).Clock(settings)
 	if err != nil {
-		return nil, api.Invalid("%v", err)
+		return api.Ticks{}, api.Invalid("%v", err)
 	}
-	return clock.Schedule.Preview(tx.Now, count), nil
+	return api.Ticks{Items: clock.Schedule.Preview(tx.Now, count), Notes: clock.Spec.Cron.Notes()}, nil
 }

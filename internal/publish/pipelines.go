@@ -57,6 +57,9 @@ func (s *Service) describePipeline(tx txn.Tx, row *models.Pipeline) (*api.Pipeli
 		Project: row.Project, Name: row.Name, Description: def.Description, Labels: def.Labels, File: def.File,
 		Version: row.Version, Draft: row.DraftID != 0, Revision: row.Revision, Online: row.Online,
 	}
+	for _, dataset := range def.OnUpdate {
+		p.OnUpdate = append(p.OnUpdate, string(cmp.Or(dataset.Table, dataset.URI)))
+	}
 	if row.RolledBack {
 		p.Warnings = append(p.Warnings, "it was rolled back, and keeps that version's files until its folder is next applied")
 	}
@@ -68,7 +71,7 @@ func (s *Service) describePipeline(tx txn.Tx, row *models.Pipeline) (*api.Pipeli
 	if err != nil {
 		return nil, err
 	}
-	p.Cron, p.Timezone = clock.Spec.Cron, clock.Zone.String()
+	p.Cron, p.Timezone = clock.Spec.Cron.String(), clock.Zone.String()
 	if clock.Schedule != nil {
 		next, ok := clock.Schedule.Next(tx.Now)
 		if !ok {

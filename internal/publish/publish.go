@@ -58,11 +58,14 @@ func (s *Service) publish(tx txn.Tx, r release, applied *api.Applied) error {
 		return err
 	}
 	isChanged := func(result api.AppliedPipeline) bool {
-		return result.Change != api.Unchanged && result.Change != api.Kept
+		return result.Change != api.Unchanged && result.Change != api.Kept || result.Online != nil
 	}
 	changed := projectChanged || len(applied.Changes) > 0 || slices.ContainsFunc(applied.Pipelines, isChanged)
 	if changed && !r.options.DryRun {
 		if err := p.saveProject(); err != nil {
+			return err
+		}
+		if err := p.followOnline(applied.Pipelines); err != nil {
 			return err
 		}
 	}

@@ -46,6 +46,9 @@ func (p publication) storePipeline(def *pipeline.Pipeline, version models.Versio
 		return api.AppliedPipeline{}, err
 	}
 	result, err := p.changeOf(row, version)
+	if err == nil && !options.Draft && !p.release.inPlace() {
+		result.Online, err = p.s.onlineChange(p.tx, row, def, p.release.edited == nil && !p.release.keepsSettings)
+	}
 	if err != nil || options.DryRun {
 		return result, err
 	}

@@ -72,6 +72,10 @@ func (s *Service) validate(
 	if diagnostics.HasErrors() {
 		return nil, nil, api.InvalidFiles(diagnostics)
 	}
+	if project.Name != name && o.Profile != "" {
+		return nil, nil, api.Invalid("with the profile %q, the files are of project %q, not %q; "+
+			"name the profile with --profile, or give --no-profile", o.Profile, project.Name, name)
+	}
 	if project.Name != name {
 		return nil, nil, api.Invalid("the files are of project %q, not %q", project.Name, name)
 	}

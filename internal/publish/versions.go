@@ -102,8 +102,18 @@ func (s *Service) Release(ctx context.Context, actor, project, name, ifMatch str
 		}
 		version.Number, version.Author = row.Version+1, actor
 		version.Message = cmp.Or(message, version.Message)
+		online, err := s.onlineChange(tx, row, def.Pipeline, false)
+		if err != nil {
+			return err
+		}
 		if err := s.addVersion(tx, row, def.Pipeline, version, settings); err != nil {
 			return err
+		}
+		// Whoever rolls back in a hurry does not mean to start or stop the schedule.
+		if online != nil && number == projects.Draft {
+			if err := s.setOnline(tx, row, *online); err != nil {
+				return err
+			}
 		}
 		return s.bumpRevision(tx, project)
 	})

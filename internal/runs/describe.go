@@ -24,6 +24,7 @@ func (s *Service) ProjectOfRun(ctx context.Context, id string) (string, error) {
 
 // List lists runs without their tasks, newest first.
 func (s *Service) List(ctx context.Context, f api.RunFilter) (api.List[api.Run], error) {
+	tx, clocks := s.db.Read(ctx), clocks{}
 	return txn.List(f.Paging, func(page models.Page) ([]models.Run, error) {
 		filter := models.RunFilter{
 			Project: f.Project, Pipeline: f.Pipeline, Label: f.Label, BackfillID: f.Backfill, ParentID: f.Parent, Asking: f.Asking,
@@ -37,10 +38,10 @@ func (s *Service) List(ctx context.Context, f api.RunFilter) (api.List[api.Run],
 			*bound = date.String()
 		}
 		return auth.Visible(ctx, s.db).Runs(filter, page)
-	}, func(run *models.Run) (api.Run, int64) { return describeRun(run), run.Seq })
+	}, func(run *models.Run) (api.Run, int64) { return s.describeRun(tx, run, clocks), run.Seq })
 }
 
-func describeRun(run *models.Run) api.Run {
+func (s *Service) describeRun(tx txn.Tx, run *models.Run, known clocks) api.Run {
 	launch := run.Launch
 	if len(launch.Params) > 0 {
 		launch.Params = launch.Params.Shown()
@@ -56,6 +57,8 @@ func describeRun(run *models.Run) api.Run {
 		Origin:     run.Origin,
 		StartedBy:  run.Actor,
 		Launch:     launch,
+		Partial:    run.Partial,
+		Summary:    summarize(run, s.scheduleOf(tx, run, known)),
 		Parent:     run.ParentID,
 		Backfill:   run.BackfillID,
 		Outputs:    run.Outputs.Shown(),
@@ -94,7 +97,7 @@ func (s *Service) Get(ctx context.Context, id string) (*api.Run, error) {
 }
 
 func (r Run) describe(outputs bool) (_ *api.Run, err error) {
-	run := describeRun(r.Row)
+	run := r.s.describeRun(r.Tx, r.Row, clocks{})
 	if run.Pruned {
 		return &run, nil
 	}
@@ -140,7 +143,7 @@ func (r Run) describeTasks(outputs bool) ([]api.Task, error) {
 
 func describeTask(t *pipeline.Task, row *models.TaskRun) api.Task {
 	task := api.Task{
-		Name: t.Name, Type: t.Kind, Needs: t.Needs, Item: row.Position, Values: row.ItemValues.Shown(),
+		Name: t.Name, Type: t.Kind, Needs: t.Needs, Uses: t.Uses, Item: row.Position, Values: row.ItemValues.Shown(),
 		State: row.State, Attempts: row.Attempts, Outputs: row.Outputs.Shown(), Error: row.Error,
 		WaitKind: row.WaitKind, Held: row.WaitKind == api.WaitBreakpoint,
 		StartedAt: txn.TimeOf(row.Started), EndedAt: txn.TimeOf(row.Ended),

@@ -121,7 +121,7 @@ func (t Task) endFanOut() error {
 	if err != nil {
 		return err
 	}
-	total := counts[pipeline.Succeeded] + counts[pipeline.Failed] + counts[pipeline.Cancelled]
+	total := counts[pipeline.Succeeded] + counts[pipeline.Failed] + counts[pipeline.Cancelled] + counts[pipeline.Skipped]
 	switch {
 	case counts[pipeline.Failed] > 0:
 		first, err := t.Tx.Rows.Items(t.Run.Row.ID, t.Row.Name, 0, 1, pipeline.Failed)
@@ -132,6 +132,8 @@ func (t Task) endFanOut() error {
 			counts[pipeline.Failed], total, first[0].Position, pipeline.MapValue(first[0].ItemValues), first[0].Error))
 	case counts[pipeline.Cancelled] > 0:
 		return t.end(pipeline.Cancelled)
+	case total > 0 && counts[pipeline.Skipped] == total:
+		return t.end(pipeline.Skipped)
 	}
 	return t.gatherOutputs(total)
 }
@@ -149,6 +151,9 @@ func (t Task) gatherOutputs(total int) (err error) {
 			return err
 		}
 		for _, item := range items {
+			if item.State == pipeline.Skipped {
+				continue
+			}
 			unsealed, err := t.s.projects.Unseal(item.Secrets)
 			if err != nil {
 				return t.fail(err.Error())

@@ -198,7 +198,7 @@ func (r Run) inputs(settings pipeline.Settings) pipeline.Inputs {
 	in := pipeline.Inputs{
 		RunID: r.Row.ID, Project: r.Row.Project, Pipeline: r.Row.Pipeline,
 		Date: r.date(), Time: r.Time(), Timezone: r.Row.Timezone,
-		Params: r.Def.Params, Launch: r.Row.Launch.Params, DryRun: r.Row.Launch.DryRun,
+		Params: r.Def.Params, Types: r.Def.ParamTypes, Launch: r.Row.Launch.Params, DryRun: r.Row.Launch.DryRun,
 	}
 	// A schedule that has left the project since the run began takes only its calendar along.
 	if clock, err := r.Def.Clock(settings); err == nil {
@@ -217,6 +217,7 @@ func (t Task) Inputs(settings pipeline.Settings) pipeline.Inputs {
 	}
 	if len(t.Def.Params) > 0 {
 		in.Params = derive.Overlay(in.Params, t.Def.Params)
+		in.Types = derive.Overlay(in.Types, t.Def.ParamTypes)
 		in.OwnParams = derive.Keys(t.Def.Params)
 	}
 	return in

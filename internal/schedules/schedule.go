@@ -254,22 +254,22 @@ func (s *Service) wakeSchedule(ctx context.Context, row *models.Pipeline) error 
 }
 
 // Ticks previews a pipeline's next fire times.
-func (s *Service) Ticks(ctx context.Context, project, name string, after time.Time, count int) ([]calendar.Tick, error) {
+func (s *Service) Ticks(ctx context.Context, project, name string, after time.Time, count int) (api.Ticks, error) {
 	tx := s.db.Read(ctx)
 	row, err := s.projects.FindPipeline(tx, project, name)
 	if err != nil {
-		return nil, err
+		return api.Ticks{}, err
 	}
 	t, err := s.Timetable(tx, row)
 	if err != nil {
-		return nil, err
+		return api.Ticks{}, err
 	} else if t.Clock.Schedule == nil {
-		return nil, api.Conflict("pipeline %q has no schedule", name)
+		return api.Ticks{}, api.Conflict("pipeline %q has no schedule", name)
 	}
 	if after.IsZero() {
 		after = tx.Now
 	}
-	return t.Clock.Schedule.Preview(after, count), nil
+	return api.Ticks{Items: t.Clock.Schedule.Preview(after, count), Notes: t.Clock.Spec.Cron.Notes()}, nil
 }
 
 // MissedTicks lists the ticks of a pipeline that started no run, newest first.

@@ -106,7 +106,7 @@ func TestLiveScheduleCrossesDaylightSaving(t *testing.T) {
 			w.up(71 * time.Hour)
 			require.Equal(t, c.want, w.times("02 15:04 MST"))
 			for i, run := range w.runs() {
-				assert.True(t, preview[i].Time.Equal(run.Time) && run.CreatedAt.Equal(run.Time), "it fires when the preview said")
+				assert.True(t, preview.Items[i].Time.Equal(run.Time) && run.CreatedAt.Equal(run.Time), "it fires when the preview said")
 			}
 		})
 	}

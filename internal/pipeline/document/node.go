@@ -1,6 +1,7 @@
 package document
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,6 +34,9 @@ type Node struct {
 	layout layout
 	text   *file          // Text, once its lines are needed
 	index  map[string]int // of Entries, once they are many
+	// unedited is the scalar that edits made this one from.
+	unedited *Node
+	edits    []Edit
 }
 
 // layout is how a scalar's text lies in its file.
@@ -141,13 +145,22 @@ func (n *Node) append(entry Entry) {
 }
 
 // Size is about the length of the node as text.
-func (n *Node) Size() int {
+func (n *Node) Size() int { return n.SizeUpTo(math.MaxInt) }
+
+// SizeUpTo is Size, but stops counting once it has passed a limit.
+func (n *Node) SizeUpTo(limit int) int {
 	size := len(n.Text) + 2
 	for _, item := range n.Items {
-		size += item.Size()
+		if size > limit {
+			return size
+		}
+		size += item.SizeUpTo(limit - size)
 	}
 	for _, entry := range n.Entries {
-		size += entry.Key.Size() + entry.Value.Size()
+		if size > limit {
+			return size
+		}
+		size += entry.Key.Size() + entry.Value.SizeUpTo(limit-size)
 	}
 	return size
 }
@@ -172,6 +185,9 @@ func (n *Node) Describe() string {
 // where the node starts if escapes or folded lines hide that.
 func (n *Node) Position(offset int) (line, column int) {
 	const longLine = 4096 // past which a search is not worth its time
+	if n.unedited != nil {
+		return n.unedited.Position(n.offsetBeforeEdits(offset))
+	}
 	if n.text == nil {
 		n.text = &file{text: n.Text}
 	}
