@@ -38,6 +38,7 @@ type Objects struct {
 	AlertGroups  []string                     `json:"alert_groups"`
 	Pools        []string                     `json:"pools"`
 	Schedules    []string                     `json:"schedules"`
+	Templates    map[string][]string          `json:"templates,omitempty" doc:"With the names of their arguments."`
 	Repositories []string                     `json:"repositories"`
 	Calendars    map[string]calendar.Calendar `json:"calendars,omitempty" doc:"With the days that their files list. Sunday is weekday 0."`
 	Files        []string                     `json:"files" doc:"The project's files, less its pipelines."`

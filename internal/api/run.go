@@ -49,7 +49,7 @@ type Run struct {
 	StartedBy  string          `json:"started_by"`
 	Launch     pipeline.Launch `json:"launch"`
 	Partial    bool            `json:"partial,omitempty" doc:"Its launch left some tasks out."`
-	Summary    string          `json:"summary,omitempty" doc:"What tells it from other runs of its date: its tick if there are several, whether it is partial, and its launch's parameters."`
+	Tick       string          `json:"tick,omitempty" doc:"The clock time of its time, if its schedule fires more than once on its date."`
 	Parent     string          `json:"parent,omitempty"`
 	Backfill   string          `json:"backfill,omitempty"`
 	Outputs    pipeline.Values `json:"outputs,omitempty"`

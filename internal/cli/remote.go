@@ -24,7 +24,8 @@ import (
 )
 
 func (a *app) serverFlags(command *cobra.Command) {
-	command.Flags().StringVar(&a.server, "server", "", "the server's address (default $TIDEWAY_SERVER, or the one you signed in to or first started here)")
+	command.Flags().
+		StringVar(&a.server, "server", "", "the server's address (default $TIDEWAY_SERVER, or the one you signed in to or first started here)")
 	command.Flags().StringVar(&a.token, "token", "", "its token (default $TIDEWAY_TOKEN)")
 }
 

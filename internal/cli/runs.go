@@ -139,7 +139,7 @@ func (a *app) listRuns() *cobra.Command {
 				}
 				return []string{
 					r.ID, r.Project + "/" + r.Pipeline, version, r.Date, a.out.state(r.State),
-					clock(r.StartedAt), elapsed(r.StartedAt, r.EndedAt), r.Origin, oneLine(r.Summary),
+					clock(r.StartedAt), elapsed(r.StartedAt, r.EndedAt), r.Origin, particulars(r),
 				}
 			})
 		},

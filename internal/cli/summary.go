@@ -10,6 +10,7 @@ import (
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/files"
+	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -45,8 +46,8 @@ func (a *app) showRun(ctx context.Context, c *api.Client, run api.Run) error {
 
 func (a *app) headline(run api.Run) {
 	which := run.Date
-	if run.Summary != "" {
-		which += " (" + oneLine(run.Summary) + ")"
+	if text := particulars(run); text != "" {
+		which += " (" + text + ")"
 	}
 	line := fmt.Sprintf("%s for %s %s", a.out.paint(bold, run.Project+"/"+run.Pipeline), which, a.out.state(run.State))
 	if run.StartedAt != nil && run.EndedAt != nil {
@@ -59,6 +60,29 @@ func (a *app) headline(run api.Run) {
 	if run.Error != "" && !slices.ContainsFunc(run.Tasks, func(t api.Task) bool { return t.State == pipeline.Failed }) {
 		a.out.printf("%s\n", oneLine(run.Error))
 	}
+}
+
+// particulars says what tells a run from the others of its pipeline and date.
+func particulars(run api.Run) string {
+	const longestValue, longest = 40, 200
+	var parts []string
+	if run.Tick != "" {
+		parts = append(parts, run.Tick)
+	}
+	if run.Partial {
+		parts = append(parts, "partial")
+	}
+	if run.Launch.DryRun {
+		parts = append(parts, "dry run")
+	} else if run.Launch.Debug {
+		parts = append(parts, "debug")
+	}
+	for _, name := range derive.Keys(run.Launch.Params) {
+		if value := run.Launch.Params[name]; !value.IsNull() {
+			parts = append(parts, name+"="+phrase.Clip(value.String(), longestValue))
+		}
+	}
+	return phrase.Clip(oneLine(strings.Join(parts, ", ")), longest)
 }
 
 func (a *app) taskRow(name string, t api.Task) []string {

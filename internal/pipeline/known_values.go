@@ -121,7 +121,9 @@ func (pl *pipelineLoader) reportUnknown(field string, n *document.Node, params V
 
 // without returns a map less some keys.
 func without(n *document.Node, keys ...string) *document.Node {
-	return n.With(slices.DeleteFunc(slices.Clone(n.Entries), func(entry document.Entry) bool { return slices.Contains(keys, entry.Key.Text) }))
+	return n.With(
+		slices.DeleteFunc(slices.Clone(n.Entries), func(entry document.Entry) bool { return slices.Contains(keys, entry.Key.Text) }),
+	)
 }
 
 // valueFields reads a map of parameters, which may be absent.

@@ -83,7 +83,10 @@ func (b *schemaBuilder) use() *schema {
 	use.Required = []string{"name", useKey}
 	use.Properties[useKey] = described(anyScalar(), "The template whose tasks it stands for.")
 	use.Properties[withKey] = described(b.of(reflect.TypeFor[Values](), limits{}), "The template's arguments.")
-	use.Properties["foreach"] = described(b.of(reflect.TypeFor[repetition](), limits{}), "Uses the template once for each combination of values.")
+	use.Properties["foreach"] = described(
+		b.of(reflect.TypeFor[repetition](), limits{}),
+		"Uses the template once for each combination of values.",
+	)
 	return use
 }
 

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"io/fs"
 	"maps"
 	"reflect"
 	"slices"
@@ -112,4 +113,18 @@ func (p *Pipeline) DeclaredParams() Values {
 	}
 	maps.DeleteFunc(own, func(name string, _ Value) bool { return isArgument(name) })
 	return derive.Overlay(own, p.Params)
+}
+
+// TemplateArguments names the arguments of each of a project's templates, and reports no mistakes.
+func TemplateArguments(files fs.FS, profile string) map[string][]string {
+	l := &loader{reporter: &reporter{found: map[Diagnostic]bool{}}, files: files}
+	root := l.parse(projectFileName)
+	if root == nil {
+		return nil
+	}
+	arguments := map[string][]string{}
+	for _, entry := range entriesOf(withProfile(root, root.Get("profiles").Get(profile)).Get("templates")) {
+		arguments[entry.Key.Text] = append([]string{}, derive.Keys(valueFields(entry.Value.Get("params")))...)
+	}
+	return arguments
 }

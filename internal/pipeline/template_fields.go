@@ -83,5 +83,7 @@ func (l *loader) kindIn(task *document.Node) string {
 
 // only returns a map with just some keys.
 func only(n *document.Node, keys ...string) *document.Node {
-	return n.With(slices.DeleteFunc(slices.Clone(n.Entries), func(entry document.Entry) bool { return !slices.Contains(keys, entry.Key.Text) }))
+	return n.With(
+		slices.DeleteFunc(slices.Clone(n.Entries), func(entry document.Entry) bool { return !slices.Contains(keys, entry.Key.Text) }),
+	)
 }

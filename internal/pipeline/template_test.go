@@ -114,7 +114,11 @@ tasks:
   - {name: both, use: pair, with: {table: "x_${table}", region: "it's"}}
   - {name: hi, use: one, with: {word: "a; rm -rf $(b)"}}
 `)
-	assert.Equal(t, `INSERT INTO "raw_x_t_old" SELECT 'x_t_old' FROM src.x_t_old WHERE region = 'it''s'`, renderedSQL(t, p, "both.old.load", nil))
+	assert.Equal(
+		t,
+		`INSERT INTO "raw_x_t_old" SELECT 'x_t_old' FROM src.x_t_old WHERE region = 'it''s'`,
+		renderedSQL(t, p, "both.old.load", nil),
+	)
 	assert.Equal(t, `INSERT INTO "raw_x_u" SELECT 'x_u' FROM src.x_u WHERE n > 'both.old.load'`,
 		renderedSQL(t, p, "both.new.load", Values{"table": TextValue("u")}), "a launch sets the pipeline's parameter, not the argument")
 	assert.Equal(t, []string{"both", "both.new"}, p.Task("both.new.load").Uses)

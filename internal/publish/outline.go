@@ -48,6 +48,7 @@ func (s *Service) Objects(ctx context.Context, project string) (api.Objects, err
 	}
 	settings, err := s.projects.Settings(tx, project)
 	return api.Objects{
+		Templates:    pipeline.TemplateArguments(s.o.Blobs.Tree(manifest), row.Profile),
 		Connections:  derive.Keys(settings.Connections),
 		Environments: derive.Keys(settings.Environments),
 		AlertGroups:  derive.Keys(settings.AlertGroups),

@@ -58,7 +58,7 @@ func (s *Service) describeRun(tx txn.Tx, run *models.Run, known clocks) api.Run 
 		StartedBy:  run.Actor,
 		Launch:     launch,
 		Partial:    run.Partial,
-		Summary:    summarize(run, s.scheduleOf(tx, run, known)),
+		Tick:       tickOf(run, s.scheduleOf(tx, run, known)),
 		Parent:     run.ParentID,
 		Backfill:   run.BackfillID,
 		Outputs:    run.Outputs.Shown(),

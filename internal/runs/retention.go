@@ -103,7 +103,14 @@ func (s *Service) pruneRun(tx txn.Tx, id string, before models.Instant, n retain
 		return err
 	}
 	if run.BackfillID != "" && !run.Pruned {
-		result := &models.BackfillResult{BackfillID: run.BackfillID, PipelineID: run.PipelineID, Time: run.Time, Date: run.Date, Seq: run.Seq, State: run.State}
+		result := &models.BackfillResult{
+			BackfillID: run.BackfillID,
+			PipelineID: run.PipelineID,
+			Time:       run.Time,
+			Date:       run.Date,
+			Seq:        run.Seq,
+			State:      run.State,
+		}
 		if err := models.Put(tx.Rows, result); err != nil {
 			return err
 		}

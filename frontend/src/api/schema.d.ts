@@ -772,6 +772,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/projects/{project}/offline": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Put a project's pipelines offline */
+        post: operations["put-a-projects-pipelines-offline"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/projects/{project}/online": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Put a project's pipelines online */
+        post: operations["put-a-projects-pipelines-online"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/projects/{project}/pipelines/{name}": {
         parameters: {
             query?: never;
@@ -1988,6 +2022,8 @@ export interface components {
         AppliedPipeline: {
             change: string;
             name: string;
+            /** @description Given if its file has put it online or offline. */
+            online?: boolean;
             /** Format: int64 */
             version: number;
         };
@@ -2332,6 +2368,8 @@ export interface components {
         Job: {
             pipeline?: string;
             project: string;
+            /** @description The parameters that tell one call of its pipeline from another. */
+            series?: string;
             task: string;
         };
         Launch: {
@@ -2481,11 +2519,6 @@ export interface components {
             /** @description The cursor of the next page, if there may be one. */
             next?: string;
         };
-        ListTick: {
-            items: components["schemas"]["Tick"][] | null;
-            /** @description The cursor of the next page, if there may be one. */
-            next?: string;
-        };
         ListToken: {
             items: components["schemas"]["Token"][] | null;
             /** @description The cursor of the next page, if there may be one. */
@@ -2583,6 +2616,10 @@ export interface components {
             pools: string[] | null;
             repositories: string[] | null;
             schedules: string[] | null;
+            /** @description With the names of their arguments. */
+            templates?: {
+                [key: string]: string[] | null;
+            };
         };
         Outline: {
             /** @description Those that a launch may set, inherited ones included. */
@@ -2595,19 +2632,40 @@ export interface components {
             name: string;
             needs?: string[] | null;
             type: string;
+            /** @description The uses of templates that it came from, the outermost first. */
+            uses?: string[] | null;
         };
         Parameter: {
+            /** @description The only values that it takes. */
+            choices?: string[] | null;
             /** @description With its references unexpanded. */
             default?: string;
             description?: string;
+            /** @description A field that read it as the pipeline was loaded, so that a launch cannot change it. */
+            fixed_by?: string;
+            /**
+             * @description The type of a list's elements.
+             * @enum {string}
+             */
+            items?: "text" | "integer" | "number" | "boolean" | "date";
+            /** @description The greatest number, or the latest date. */
+            max?: string;
+            /** @description The least number, or the earliest date. */
+            min?: string;
             name: string;
             required?: boolean;
+            /**
+             * @description The type of its values.
+             * @enum {string}
+             */
+            type?: "text" | "integer" | "number" | "boolean" | "date" | "list";
         };
         PasswordChange: {
             current: string;
             new: string;
         };
         Pipeline: {
+            /** @description Several are joined by semicolons. */
             cron?: string;
             description?: string;
             /** @description It has a saved draft. */
@@ -2617,6 +2675,8 @@ export interface components {
             name: string;
             /** Format: date-time */
             next_fire?: string;
+            /** @description The datasets whose updates start it. */
+            on_update?: string[] | null;
             online: boolean;
             project: string;
             /**
@@ -2801,6 +2861,8 @@ export interface components {
                 [key: string]: unknown;
             };
             parent?: string;
+            /** @description Its launch left some tasks out. */
+            partial?: boolean;
             pipeline: string;
             project: string;
             /** @description Retention has removed its tasks and logs. */
@@ -2811,6 +2873,8 @@ export interface components {
             state: string;
             /** @description Left out of lists. */
             tasks?: components["schemas"]["Task"][] | null;
+            /** @description The clock time of its time, if its schedule fires more than once on its date. */
+            tick?: string;
             /** Format: date-time */
             time: string;
             /**
@@ -2959,6 +3023,8 @@ export interface components {
             started_at: string | null;
             state: string;
             type: string;
+            /** @description The uses of templates that it came from, the outermost first. */
+            uses?: string[] | null;
             /** @description An item's values. */
             values?: {
                 [key: string]: unknown;
@@ -2977,6 +3043,11 @@ export interface components {
             date: string;
             /** Format: date-time */
             time: string;
+        };
+        Ticks: {
+            items: components["schemas"]["Tick"][] | null;
+            /** @description Which days a cron means, where other schedulers would read it otherwise. */
+            notes?: string[] | null;
         };
         Token: {
             /**
@@ -4822,6 +4893,68 @@ export interface operations {
             };
         };
     };
+    "put-a-projects-pipelines-offline": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ListPipeline"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "put-a-projects-pipelines-online": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ListPipeline"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     "get-a-pipeline": {
         parameters: {
             query?: never;
@@ -5480,7 +5613,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["ListTick"];
+                    "application/json": components["schemas"]["Ticks"];
                 };
             };
             /** @description Error */
@@ -5763,6 +5896,7 @@ export interface operations {
             query?: {
                 /** @description The name of one of the project's schedules, in place of its fields. */
                 schedule?: string;
+                /** @description Several are joined by semicolons. */
                 cron?: string;
                 timezone?: string;
                 calendar?: string;
@@ -5786,7 +5920,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["ListTick"];
+                    "application/json": components["schemas"]["Ticks"];
                 };
             };
             /** @description Error */

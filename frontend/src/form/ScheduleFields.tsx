@@ -1,4 +1,4 @@
-import { isMap } from "yaml";
+import { isMap, isSeq } from "yaml";
 import { useApi } from "../api/client";
 import type { paths } from "../api/schema";
 import { t } from "../i18n";
@@ -9,17 +9,20 @@ import { usual, writeCron } from "./cron";
 import { CronBuilder } from "./CronBuilder";
 import type { FieldProps } from "./editing";
 import { Fields } from "./Fields";
+import { RemoveRow } from "./rows";
 import { optionsOf } from "./schema";
-import { nodeAt, setText, textOf } from "./yaml";
+import { appendItem, itemsAt, listAt, nodeAt, setText, textOf } from "./yaml";
 
 type Trial = NonNullable<paths["/projects/{project}/ticks"]["get"]["parameters"]["query"]>;
 
 /** NextTicks asks the server, so that the times shown are those that would fire. */
 function NextTicks({ project, doc, path }: FieldProps) {
   const at = (...keys: string[]) => textOf(nodeAt(doc, [...path, ...keys]));
+  // A schedule that is written short is a name, or else one cron or several.
+  const isName = !/[ @*]/.test(at()) && !!at();
   const trial: Trial = {
-    schedule: at(),
-    cron: at("cron"),
+    schedule: isName ? at() : "",
+    cron: isName ? "" : [...listAt(doc, path), ...listAt(doc, [...path, "cron"])].join(";"),
     timezone: at("timezone"),
     calendar: at("calendar"),
     day_start: at("day_start"),
@@ -40,17 +43,45 @@ function NextTicks({ project, doc, path }: FieldProps) {
       <Loaded query={ticks}>
         {({ items }) => (items?.length ? items.map(({ time }) => <time key={time}>{inZone(time)}</time>) : t("None"))}
       </Loaded>
+      {ticks.data?.notes?.map((note) => (
+        <small key={note}>{note}</small>
+      ))}
     </section>
+  );
+}
+
+/** Crons has a builder for each of a schedule's crons. */
+function Crons({ doc, edit, path }: FieldProps) {
+  const several = isSeq(nodeAt(doc, path));
+  const crons = several ? itemsAt(doc, path) : [path];
+  return (
+    <>
+      {crons.map((at, i) => (
+        <div key={i} className="item">
+          <div className="stack">
+            <CronBuilder
+              cron={textOf(nodeAt(doc, at))}
+              set={(text) => edit((d) => setText(d, at, text, several), at.join())}
+            />
+          </div>
+          {crons.length > 1 && <RemoveRow name={`cron ${i + 1}`} onClick={() => edit((d) => d.deleteIn(at))} />}
+        </div>
+      ))}
+      <div>
+        <button type="button" onClick={() => edit((d) => appendItem(d, path, writeCron(usual)))}>
+          {t("Another cron")}
+        </button>
+      </div>
+    </>
   );
 }
 
 /** ScheduleFields is the form of a schedule that is written out. */
 export function ScheduleFields(props: FieldProps) {
-  const { root, doc, edit, path, shape } = props;
-  const cron = [...path, "cron"];
+  const { root, path, shape } = props;
   return (
     <>
-      <CronBuilder cron={textOf(nodeAt(doc, cron))} set={(text) => edit((d) => setText(d, cron, text), cron.join())} />
+      <Crons {...props} path={[...path, "cron"]} />
       <NextTicks {...props} />
       <Fields
         {...props}
@@ -70,7 +101,7 @@ const own = " ";
 export function PipelineSchedule(props: FieldProps) {
   const { objects, doc, edit, path } = props;
   const node = nodeAt(doc, path);
-  const choice = isMap(node) ? own : textOf(node);
+  const choice = isMap(node) || isSeq(node) ? own : textOf(node);
   const choose = (next: string) =>
     edit((d) => (next === own ? setText(d, [...path, "cron"], writeCron(usual)) : setText(d, path, next)));
   return (
@@ -83,7 +114,8 @@ export function PipelineSchedule(props: FieldProps) {
           <option key={name}>{name}</option>
         ))}
       </select>
-      {choice === own ? <ScheduleFields {...props} /> : choice && <NextTicks {...props} />}
+      {isSeq(node) && <Crons {...props} />}
+      {isMap(node) ? <ScheduleFields {...props} /> : choice && <NextTicks {...props} />}
     </fieldset>
   );
 }

@@ -4,6 +4,7 @@ export interface Shape {
   description?: string;
   type?: string[];
   enum?: string[];
+  pattern?: string;
   required?: string[];
   properties?: Record<string, Shape>;
   additionalProperties?: Shape | false;
@@ -13,14 +14,21 @@ export interface Shape {
   definitions?: Record<string, Shape>;
 }
 
+/** A reference may stand for many kinds of value, and needs no control of its own. */
+const isReference = (shape: Shape) => shape.pattern === String.raw`\$\{`;
+
 /** formsOf lists the ways in which a value may be written. */
 export function formsOf(root: Shape, shape?: Shape): Shape[] {
   if (shape?.$ref) return formsOf(root, root.definitions?.[shape.$ref.split("/").at(-1) ?? ""]);
-  return shape?.anyOf?.flatMap((form) => formsOf(root, form)) ?? (shape ? [shape] : []);
+  return shape?.anyOf?.flatMap((form) => formsOf(root, form)) ?? (shape && !isReference(shape) ? [shape] : []);
 }
 
-export const taskShape = (root: Shape) => root.definitions?.Task ?? {};
-export const taskTypes = (root: Shape) => taskShape(root).oneOf?.flatMap((choice) => choice.required ?? []) ?? [];
+/** A use of a template stands among the tasks, as if it were one more type. */
+export const taskShape = (root: Shape, type?: string) => root.definitions?.[type === "use" ? "Use" : "Task"] ?? {};
+export const taskTypes = (root: Shape) => [
+  "use",
+  ...(taskShape(root).oneOf?.flatMap((choice) => choice.required ?? []) ?? []),
+];
 
 export const typesOf = (root: Shape, shape?: Shape) => formsOf(root, shape).flatMap((form) => form.type ?? []);
 

@@ -11,7 +11,15 @@ export interface Mark {
 }
 
 /** A box shows a state, or else an icon. */
-export type Box = { id: string; title: string; detail?: string; state?: string; icon?: LucideIcon; marks?: Mark[] };
+export type Box = {
+  id: string;
+  title: string;
+  detail?: string;
+  state?: string;
+  icon?: LucideIcon;
+  marks?: Mark[];
+  stacked?: boolean;
+};
 
 export function MarkIcon({ icon: Icon, label, tone }: Mark) {
   return (
@@ -28,7 +36,7 @@ function View({
   sourcePosition = Position.Right,
 }: NodeProps<Node<Box>>) {
   return (
-    <div className={`box ${data.state ? toneOf(data.state) : ""}`} title={data.title}>
+    <div className={`box ${data.state ? toneOf(data.state) : ""} ${data.stacked ? "stacked" : ""}`} title={data.title}>
       <Handle type="target" position={targetPosition} isConnectable={isConnectable} />
       {data.state ? <StateIcon state={data.state} /> : data.icon && <data.icon />}
       <div>

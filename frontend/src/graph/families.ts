@@ -13,7 +13,7 @@ const tools: Family = { name: "Tools", icon: Blocks, has: /./ };
 export const families: Family[] = [
   { name: "Scripts", icon: SquareTerminal, has: /^(shell|command|python|http|cmd)$/ },
   { name: "Databases", icon: Database, has: /^(sql|procedure|check)$/ },
-  { name: "Flow", icon: Split, has: /^(noop|switch|pipeline|approval|advance_date|fail)$/ },
+  { name: "Flow", icon: Split, has: /^(noop|use|switch|pipeline|approval|advance_date|fail)$/ },
   { name: "Waits", icon: Hourglass, has: /^wait_/ },
   tools,
 ];

@@ -77,8 +77,6 @@ export const descriptions: Record<string, string> = {
   "Tasks to hold before.": "在这些任务之前暂停。",
   "The calendar whose days have runs.": "决定哪些日子有运行的日历。",
   "Which ticks missed in an outage still run. Default: latest.": "停机期间错过的触发中哪些仍要运行。默认为 latest。",
-  "Five fields (Unix), six or seven (Quartz), or a descriptor such as @daily.":
-    "五个字段（Unix）、六或七个字段（Quartz），或 @daily 之类的描述符。",
   "The clock time before which a run belongs to the day before.": "早于此时刻的运行算作前一天。",
   "Holds at breakpoints, with wait_for and alerts off.": "在断点处暂停，并关闭 wait_for 和告警。",
   "Renders each task and executes none.": "渲染每个任务，但都不执行。",
@@ -355,7 +353,6 @@ export const descriptions: Record<string, string> = {
   "Set-ups for processes, by name.": "进程的环境设置，按名称列出。",
   "A program and its arguments. It gets each task that has succeeded, and prints its datasets.":
     "程序及其参数。它接收每个成功的任务，并打印其数据集。",
-  "Default: the folder's name.": "默认为目录名。",
   "Parameters of every pipeline.": "所有流水线共用的参数。",
   "The number of slots in each pool.": "每个资源池的槽位数。",
   "Sets of replacements, chosen with --profile.": "成组的替换设置，用 --profile 选择。",
@@ -384,4 +381,33 @@ export const descriptions: Record<string, string> = {
   "Days to add. Alone, the only days.": "要加入的日子。单独使用时，日历只含这些日子。",
   "CSV or iCalendar files of days to add.": "列出要加入日子的 CSV 或 iCalendar 文件。",
   "Default: all.": "默认为全部。",
+  "Anything; a place for YAML anchors.": "任意内容，用来放置 YAML 锚点。",
+  "Fields for every task of every pipeline. A pipeline's own defaults win.":
+    "所有流水线的所有任务共用的字段。流水线自己的 defaults 优先。",
+  "Five fields (Unix), six or seven (Quartz), or a descriptor such as @daily. A list fires whenever any of them does.":
+    "五个字段（Unix）、六或七个字段（Quartz），或 @daily 这样的描述符。若是列表，任意一个到点即触发。",
+  "For each key a list, a parameter that holds one, or {from: 1, to: 100}.":
+    "每个键对应一个列表、值为列表的参数，或 {from: 1, to: 100}。",
+  "Its arguments, with their defaults. Each use must give a null one.":
+    "模板参数及其默认值。值为 null 的参数必须在使用时给出。",
+  "Its tasks, which name one another by their short names.": "模板的任务，彼此用短名称引用。",
+  "Tasks that pipelines use with arguments of their own, by name.": "按名称列出的任务模板，流水线带上各自的参数使用。",
+  "The database of each task that needs one and names none.": "需要数据库而未指定连接的任务所用的连接。",
+  "The greatest number, or the latest date.": "最大的数，或最晚的日期。",
+  "The least number, or the earliest date.": "最小的数，或最早的日期。",
+  "The only values that it takes.": "仅可取这些值。",
+  "The project's name. Default: the folder's.": "项目名称。默认：文件夹的名称。",
+  "The template whose tasks it stands for.": "它所代表的任务来自哪个模板。",
+  "The template's arguments.": "模板参数的值。",
+  "The type of a list's elements.": "列表元素的类型。",
+  "The type of its values.": "取值的类型。",
+  "The type, choices or bounds of each argument.": "每个模板参数的类型、可选值或范围。",
+  "The type, choices or bounds of each parameter, in every pipeline that has it.":
+    "每个参数的类型、可选值或范围，适用于所有含该参数的流水线。",
+  "The type, choices or bounds of each parameter.": "每个参数的类型、可选值或范围。",
+  "Uses the template once for each combination of values.": "对每种取值组合各使用一次模板。",
+  "What the template is for.": "模板的用途。",
+  "Whether its schedule and on_update start runs. If given, every apply sets it.":
+    "调度和 on_update 是否启动运行。若给出，每次 apply 都会按此设置。",
+  "Who is alerted, and of what, for each pipeline that does not say.": "未自行设置的流水线向谁告警、告警哪些事件。",
 };

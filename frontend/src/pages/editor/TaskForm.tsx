@@ -6,7 +6,8 @@ import type { Editing } from "../../form/editing";
 import { Fields, ValueField } from "../../form/Fields";
 import { optionsOf, taskShape, taskTypes } from "../../form/schema";
 import { nodeAt, textOf } from "../../form/yaml";
-import { closesCycle, renameTask, setNeeds, type Sketch } from "./tasks";
+import { closesCycle, ownerOf, renameTask, setNeeds, type Sketch } from "./tasks";
+import { UseFields } from "./UseFields";
 
 const mainOptions = ["connection", "table", "name", "pipeline", "method", "url", "message", "script"];
 
@@ -17,7 +18,7 @@ export function TaskForm({
   ...editing
 }: Editing & { task: Sketch; tasks: Sketch[]; renamed: (name: string) => void }) {
   const { root, doc, edit } = editing;
-  const shape = taskShape(root);
+  const shape = taskShape(root, task.type);
   const path = ["tasks", task.index];
   const own = shape.properties?.[task.type];
   const options = optionsOf(root, own);
@@ -32,8 +33,9 @@ export function TaskForm({
     edit((d) => renameTask(d, tasks, task, name));
     renamed(name);
   };
+  const needed = task.needs.map((need) => ownerOf(tasks, need));
   const toggle = (need: string, on: boolean) =>
-    edit((d) => setNeeds(d, task, on ? [...task.needs, need] : task.needs.filter((n) => n !== need)));
+    edit((d) => setNeeds(d, task, on ? [...task.needs, need] : task.needs.filter((n) => ownerOf(tasks, n) !== need)));
   return (
     <>
       <Input
@@ -44,7 +46,9 @@ export function TaskForm({
         onBlur={(e) => rename(e.target.value.trim())}
         onKeyDown={(e) => e.key === "Enter" && e.currentTarget.blur()}
       />
-      {options && !short ? (
+      {task.type === "use" ? (
+        <UseFields {...editing} path={path} shape={shape} />
+      ) : options && !short ? (
         <Fields
           {...editing}
           path={[...path, task.type]}
@@ -65,9 +69,9 @@ export function TaskForm({
                 <Check
                   key={name}
                   label={name}
-                  checked={task.needs.includes(name)}
+                  checked={needed.includes(name)}
                   onChange={(e) => toggle(name, e.target.checked)}
-                  disabled={!task.needs.includes(name) && tasks.length < 300 && closesCycle(tasks, name, task.name)}
+                  disabled={!needed.includes(name) && tasks.length < 300 && closesCycle(tasks, name, task.name)}
                 />
               ))}
           </div>
@@ -77,7 +81,7 @@ export function TaskForm({
         {...editing}
         path={path}
         shape={shape}
-        omit={["name", "needs", ...taskTypes(root)]}
+        omit={["name", "needs", "with", ...taskTypes(root)]}
         more={t("Retries, conditions and more")}
       />
     </>

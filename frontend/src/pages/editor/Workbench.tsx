@@ -16,7 +16,7 @@ import { Tabs } from "../../ui/layout";
 import { useView } from "../../ui/links";
 import { dragType, Palette } from "./Palette";
 import { TaskForm } from "./TaskForm";
-import { addTask, closesCycle, removeTask, setNeeds, tasksOf } from "./tasks";
+import { addTask, closesCycle, ownerOf, removeTask, setNeeds, tasksOf } from "./tasks";
 import type { useWork } from "./useWork";
 
 interface Props {
@@ -40,7 +40,8 @@ export function Workbench({ project, root, work, debug, diagnostics, problems }:
   const types = taskTypes(root);
   const tasks = tasksOf(doc, types);
   const broken = doc.errors.length > 0 || (doc.contents !== null && !isMap(doc.contents));
-  const graph = taskGraph(tasks);
+  const template = Object.keys(objects?.templates ?? {})[0];
+  const graph = taskGraph(tasks.map((k) => ({ ...k, needs: k.needs.map((need) => ownerOf(tasks, need)) })));
   const wanted = view.task?.split(",") ?? [];
   const names = tasks.map((k) => k.name).filter((name) => wanted.includes(name));
   const task = names.length === 1 ? tasks.find((k) => k.name === names[0]) : undefined;
@@ -60,7 +61,7 @@ export function Workbench({ project, root, work, debug, diagnostics, problems }:
     let name = type;
     for (let n = 2; tasks.some((k) => k.name === name); n++) name = `${type}_${n}`;
     const hasOptions = typesOf(root, taskShape(root).properties?.[type]).includes("object");
-    edit((d) => addTask(d, name, type, hasOptions ? {} : ""));
+    edit((d) => addTask(d, name, type, type === "use" ? template : hasOptions ? {} : ""));
     select([name]);
   };
   const connect = (from: string, to: string) => {
@@ -76,7 +77,7 @@ export function Workbench({ project, root, work, debug, diagnostics, problems }:
         setNeeds(
           d,
           target,
-          target.needs.filter((name) => name !== link?.from),
+          target.needs.filter((name) => ownerOf(tasks, name) !== link?.from),
         ),
       );
     select([]);
@@ -92,7 +93,7 @@ export function Workbench({ project, root, work, debug, diagnostics, problems }:
 
   return (
     <div className="workspace">
-      <Palette root={root} add={add} />
+      <Palette root={root} types={types.filter((type) => type !== "use" || template)} add={add} />
       <div className="card">
         <div
           className="pane editable"

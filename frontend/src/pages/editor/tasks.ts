@@ -25,6 +25,12 @@ export function tasksOf(doc: Document, types: string[]): Sketch[] {
   return [...new Map(tasks.filter((task) => task.name).map((task) => [task.name, task])).values()];
 }
 
+/** ownerOf gives the task or the use that a need names. That of orders.load may be the use orders. */
+export function ownerOf(tasks: Sketch[], need: string) {
+  if (!need.includes(".") || tasks.some((task) => task.name === need)) return need;
+  return tasks.find((task) => task.type === "use" && need.startsWith(`${task.name}.`))?.name ?? need;
+}
+
 export function setNeeds(doc: Document, task: Sketch, needs: string[]) {
   const path = ["tasks", task.index, "needs"];
   if (needs.length > 1 || isSeq(doc.getIn(path, true))) setList(doc, path, needs);
@@ -39,11 +45,12 @@ export function addTask(doc: Document, name: string, type: string, value: unknow
 }
 
 export function removeTask(doc: Document, tasks: Sketch[], gone: string) {
-  for (const task of tasks.filter((k) => k.needs.includes(gone)))
+  const isGone = (need: string) => ownerOf(tasks, need) === gone;
+  for (const task of tasks.filter((k) => k.needs.some(isGone)))
     setNeeds(
       doc,
       task,
-      task.needs.filter((name) => name !== gone),
+      task.needs.filter((name) => !isGone(name)),
     );
   const index = tasks.find((k) => k.name === gone)?.index;
   if (index !== undefined) doc.deleteIn(["tasks", index]);
@@ -52,20 +59,17 @@ export function removeTask(doc: Document, tasks: Sketch[], gone: string) {
 /** renameTask also follows the name into needs, and into references to the task's outputs. */
 export function renameTask(doc: Document, tasks: Sketch[], { index, name: old }: Sketch, name: string) {
   setText(doc, ["tasks", index, "name"], name);
-  for (const task of tasks.filter((k) => k.needs.includes(old)))
-    setNeeds(
-      doc,
-      task,
-      task.needs.map((need) => (need === old ? name : need)),
-    );
+  const renamed = (need: string) => (ownerOf(tasks, need) === old ? name + need.slice(old.length) : need);
+  for (const task of tasks.filter((k) => k.needs.some((need) => renamed(need) !== need)))
+    setNeeds(doc, task, task.needs.map(renamed));
   visit(doc, {
-    Scalar: (_, node) => void (node.value = textOf(node).replaceAll("${" + old + ":", () => "${" + name + ":")),
+    Scalar: (_, node) => void (node.value = textOf(node).replace(/(?<=\$\{)[^\s{}|:$]+(?=:)/g, renamed)),
   });
 }
 
 /** closesCycle tells whether `to` is already upstream of `from`, or is that task. */
 export function closesCycle(tasks: Sketch[], from: string, to: string): boolean {
-  const needs = new Map(tasks.map((task) => [task.name, task.needs]));
+  const needs = new Map(tasks.map((task) => [task.name, task.needs.map((need) => ownerOf(tasks, need))]));
   const upstream = new Set([from]);
   for (const name of upstream) needs.get(name)?.forEach((need) => upstream.add(need));
   return upstream.has(to);

@@ -1,15 +1,8 @@
-import { useState, type KeyboardEvent } from "react";
+import { useState } from "react";
 import type { Schema } from "../../api/client";
-import { t } from "../../i18n";
 import { asText } from "../../ui/format";
-import { Field, type Answers } from "../../ui/forms";
-
-/** Enter submits, as it does in any other field, and Shift+Enter breaks the line. */
-function submitOnEnter(e: KeyboardEvent<HTMLTextAreaElement>) {
-  if (e.key !== "Enter" || e.shiftKey || e.nativeEvent.isComposing) return;
-  e.preventDefault();
-  e.currentTarget.form?.querySelector<HTMLElement>("footer .primary")?.click();
-}
+import type { Answers } from "../../ui/forms";
+import { Parameter } from "./Parameter";
 
 /** Parameters begins with the values in force: those given to a run, or else the defaults. */
 export function Parameters({ params, given }: { params: Schema["Parameter"][]; given?: Record<string, unknown> }) {
@@ -17,40 +10,25 @@ export function Parameters({ params, given }: { params: Schema["Parameter"][]; g
   const [values] = useState(given ?? {});
   return (
     <div className="pairs">
-      {params.map(({ name, description, required, default: usual = "" }) => {
-        const value = Object.hasOwn(values, name) ? asText(values[name]) : usual;
+      {params.map((param) => {
+        const isGiven = Object.hasOwn(values, param.name);
+        const value = isGiven ? asText(values[param.name]) : (param.default ?? "");
         return (
-          <Field
-            key={`${name}=${value}`}
-            label={name}
-            hint={[description, /\$[{[]/.test(usual) && t("Once changed, its references are not expanded.")]
-              .filter(Boolean)
-              .join(" ")}
-          >
-            <textarea
-              name={`param:${name}`}
-              aria-label={name}
-              defaultValue={value}
-              placeholder={t(required ? "Required" : "Empty")}
-              required={required && !Object.hasOwn(values, name)}
-              rows={1}
-              spellCheck={false}
-              onKeyDown={submitOnEnter}
-            />
-            <input type="hidden" name={`was:${name}`} value={value.replace(/\r\n?/g, "\n")} />
-          </Field>
+          <Parameter key={`${param.name}=${value}`} {...{ param, value }} required={!!param.required && !isGiven} />
         );
       })}
     </div>
   );
 }
 
-/** shownParams gives the value of every parameter in a form. */
-export function shownParams(a: Answers) {
+function paramsWhere(a: Answers, wanted: (value: string, was: string) => boolean) {
   const names = [...a.data.keys()].flatMap((key) => /^param:(.*)/.exec(key)?.slice(1) ?? []);
-  return Object.fromEntries(names.map((name) => [name, a.text(`param:${name}`)]));
+  const entries = names.map((name) => [name, a.text(`param:${name}`)] as const);
+  return Object.fromEntries(entries.filter(([name, value]) => wanted(value, a.text(`was:${name}`))));
 }
 
 /** paramsOf gives only the values that were changed. A default may hold references, and one that was sent back would not be expanded. */
-export const paramsOf = (a: Answers) =>
-  Object.fromEntries(Object.entries(shownParams(a)).filter(([name, value]) => value !== a.text(`was:${name}`)));
+export const paramsOf = (a: Answers) => paramsWhere(a, (value, was) => value !== was);
+
+/** previewedParams also gives the empty ones, so that a preview need not wait for those that are required. */
+export const previewedParams = (a: Answers) => paramsWhere(a, (value, was) => value !== was || value === "");

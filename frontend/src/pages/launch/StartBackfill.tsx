@@ -8,7 +8,7 @@ import { FormDialog } from "../../ui/Dialog";
 import { Answers, Check, Input } from "../../ui/forms";
 import { go } from "../../ui/links";
 import { launchOf, LaunchOptions } from "./options";
-import { shownParams } from "./Parameters";
+import { previewedParams } from "./Parameters";
 
 const shown = 62;
 
@@ -25,7 +25,7 @@ const requestOf = (a: Answers) => ({
 function Form({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
   const [answers, setAnswers] = useState(new Answers());
   // The dates do not depend on the parameters, so a required one that is still empty must not hide them.
-  const body = { ...requestOf(answers), params: shownParams(answers) };
+  const body = { ...requestOf(answers), params: previewedParams(answers) };
   const enabled = !!body.dates || (!!body.first && !!body.last);
   const plan = useApi(
     "post",

@@ -2,15 +2,14 @@ import { useQueries } from "@tanstack/react-query";
 import { useState } from "react";
 import { Link } from "wouter";
 import { briefly, live, onPipeline, queryOptions, useApi, type Pipeline, type Run, type Task } from "../../api/client";
-import { Graph } from "../../graph/Graph";
-import { taskGraph } from "../../graph/tasks";
+import { TaskGraph } from "../../graph/TaskGraph";
 import { t } from "../../i18n";
 import { Empty, Loaded } from "../../ui/feedback";
 import { duration, elapsed, took } from "../../ui/format";
 import { Card } from "../../ui/layout";
 import { runLink } from "../../ui/links";
 import { StateIcon, stateName, toneOf } from "../../ui/State";
-import { isTrial } from "../runs/columns";
+import { isTrial, paramsText } from "../runs/columns";
 
 const pageSize = 50;
 
@@ -67,9 +66,15 @@ function Cells({ runs }: { runs: Run[] }) {
             <th>{t("Date")}</th>
             {runs.map((r) => (
               <th key={r.id}>
-                <Link href={runLink(r.id)} title={r.time}>
+                <Link href={runLink(r.id)} title={`${r.time} ${paramsText(r)}`.trim()}>
                   {r.date.slice(5)}
                   <br />
+                  {r.tick && (
+                    <>
+                      <small>{r.tick}</small>
+                      <br />
+                    </>
+                  )}
                   <StateIcon state={r.state} />
                 </Link>
               </th>
@@ -136,7 +141,7 @@ export function Grid({ pipeline }: { pipeline: Pipeline }) {
         <Loaded query={outline}>
           {({ tasks }) => (
             <div className="inset">
-              <Graph {...taskGraph(tasks ?? [])} embedded />
+              <TaskGraph tasks={tasks ?? []} embedded />
             </div>
           )}
         </Loaded>

@@ -1,6 +1,7 @@
 import { useCaller } from "../../api/caller";
 import { api, onPipeline, useAction, type Pipeline } from "../../api/client";
 import { t } from "../../i18n";
+import { Ask } from "../../ui/buttons";
 import { Refused } from "../../ui/Dialog";
 import { whilePending } from "../../ui/forms";
 
@@ -22,6 +23,22 @@ export function OnlineSwitch({ pipeline: p }: { pipeline: Pipeline }) {
         {label}
       </button>
       <Refused action={flip} />
+    </>
+  );
+}
+
+/** ProjectOnline puts all of a project's pipelines online or offline at once. */
+export function ProjectOnline({ project }: { project: string }) {
+  const put = (state: "online" | "offline") => () =>
+    api.POST(`/projects/{project}/${state}`, { params: { path: { project } } });
+  return (
+    <>
+      <Ask label="All online" act={put("online")}>
+        {t("Let every pipeline of {0} start by itself?", project)}
+      </Ask>
+      <Ask label="All offline" act={put("offline")}>
+        {t("Keep every pipeline of {0} from starting by itself?", project)}
+      </Ask>
     </>
   );
 }

@@ -25,7 +25,7 @@ function Schedule({ pipeline }: { pipeline: Pipeline }) {
   });
   return (
     <div className="halves">
-      <Card title={t("Next fire times")}>
+      <Card title={t("Next fire times")} about={ticks.data?.notes?.join(" ")}>
         <List
           query={ticks}
           empty="None"
@@ -105,6 +105,7 @@ export default function PipelinePage({ project, name }: { project: string; name:
             facts={[
               [t("Version"), [p.version, p.draft && t("Draft")].filter(Boolean).join(" + ")],
               [t("Schedule"), p.cron && <code>{p.cron}</code>],
+              [t("Data update"), p.on_update?.join(", ")],
               [t("Time zone"), p.timezone],
               [t("Next run"), p.next_fire && <When at={p.next_fire} />],
               [t("Labels"), p.labels?.join(", ")],

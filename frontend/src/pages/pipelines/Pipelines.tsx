@@ -13,7 +13,8 @@ import { go, pipelineLink, runLink, useView } from "../../ui/links";
 import { StateIcon, stateName } from "../../ui/State";
 import { Table, type Column } from "../../ui/Table";
 import { NewProject, Welcome } from "../home/Welcome";
-import { OnlineSwitch } from "./OnlineSwitch";
+import { dateOf } from "../runs/columns";
+import { OnlineSwitch, ProjectOnline } from "./OnlineSwitch";
 
 /** Each row asks for its own runs, so the rows come a page at a time. */
 const pageSize = 40;
@@ -28,7 +29,7 @@ function RecentRuns({ pipeline: p }: { pipeline: Pipeline }) {
   return (
     <span className="tight">
       {runs.data?.items?.toReversed().map((r) => (
-        <Link key={r.id} href={runLink(r.id)} title={`${r.date} ${stateName(r.state)}`}>
+        <Link key={r.id} href={runLink(r.id)} title={`${dateOf(r)} ${stateName(r.state)}`}>
           <StateIcon state={r.state} />
         </Link>
       ))}
@@ -64,13 +65,17 @@ const columns: Column<Pipeline>[] = [
   ["Latest runs", (p) => <RecentRuns pipeline={p} />],
   [
     "Schedule",
-    (p) =>
-      p.cron && (
-        <>
-          <code>{p.cron}</code>
-          <span className="clip muted">{p.timezone}</span>
-        </>
-      ),
+    (p) => (
+      <>
+        {p.cron && (
+          <>
+            <code>{p.cron}</code>
+            <span className="clip muted">{p.timezone}</span>
+          </>
+        )}
+        {p.on_update && <span className="clip">{t("On an update of {0}", p.on_update.join(", "))}</span>}
+      </>
+    ),
   ],
   ["Next run", (p) => <When at={p.next_fire} />],
   ["Online", (p) => <OnlineSwitch pipeline={p} />],
@@ -97,6 +102,7 @@ export default function Pipelines() {
       title={t("Pipelines")}
       actions={
         <>
+          {view.project && may("operator", view.project) && <ProjectOnline project={view.project} />}
           {all.length > 0 && <NewProject />}
           {editable.length > 0 && (
             <Ask

@@ -2,15 +2,14 @@ import { ExternalLink } from "lucide-react";
 import { Link } from "wouter";
 import { useCaller } from "../../api/caller";
 import { briefly, useApi, type Run, type Schema, type Task } from "../../api/client";
-import { Graph } from "../../graph/Graph";
-import { taskGraph } from "../../graph/tasks";
+import { TaskGraph } from "../../graph/TaskGraph";
 import { t } from "../../i18n";
 import { Empty, Failure, Loaded, Notice } from "../../ui/feedback";
 import { took } from "../../ui/format";
 import { Facts, Page, Tabs, When } from "../../ui/layout";
 import { pipelineLink, runLink, useView } from "../../ui/links";
 import { Counts, State } from "../../ui/State";
-import { RunMarks, startedBy } from "../runs/columns";
+import { dateOf, RunMarks, startedBy } from "../runs/columns";
 import { Details } from "./Details";
 import { useOutline } from "./RunParameters";
 import { RunActions } from "./steering";
@@ -49,7 +48,7 @@ function View({ run }: { run: Run }) {
   return (
     <Page
       fill
-      title={`${run.pipeline} · ${run.date}`}
+      title={`${run.pipeline} · ${dateOf(run)}`}
       above={
         <Link href={pipelineLink(run.project, run.pipeline)}>
           {run.project} / {run.pipeline}
@@ -98,7 +97,7 @@ function View({ run }: { run: Run }) {
               choose={(tab) => change({ tab })}
             />
             <div className={tab === "details" ? "pane stack" : "pane"}>
-              {tab === "graph" && <Graph {...taskGraph(tasks, breakpoints)} selected={[task.name]} onSelect={select} />}
+              {tab === "graph" && <TaskGraph {...{ tasks, breakpoints, select }} selected={task} />}
               {tab === "timeline" && <Timeline tasks={tasks} selected={task.name} select={select} />}
               {tab === "details" && <Details id={run.id} />}
             </div>

@@ -94,6 +94,11 @@ function Reasons({ task }: { task: Task }) {
   );
 }
 
+function SkipReason({ at }: { at: Place }) {
+  const reason = useApi("get", "/runs/{id}/tasks/{task}/outputs", { params: at }).data?.reason;
+  return typeof reason === "string" && <Notice>{t("It skipped itself: {0}", reason)}</Notice>;
+}
+
 function Outputs({ at }: { at: Place }) {
   const outputs = useApi("get", "/runs/{id}/tasks/{task}/outputs", { params: at }, live);
   return <Loaded query={outputs}>{(values) => <Values values={values} />}</Loaded>;
@@ -141,6 +146,7 @@ export function TaskPanel(props: OnTask) {
       </header>
       <div className="stack summary">
         {item ? <Failure error={latest?.error} /> : <Reasons task={task} />}
+        {latest?.state === "skipped" && <SkipReason at={at} />}
         {attempt?.child && <Link href={runLink(attempt.child)}>{t("Open the sub-pipeline's run")}</Link>}
         {!item && <TaskActions {...props} />}
       </div>

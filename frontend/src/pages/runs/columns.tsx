@@ -1,7 +1,7 @@
 import { Link } from "wouter";
 import type { Run, Schema } from "../../api/client";
 import { t, type Text } from "../../i18n";
-import { took } from "../../ui/format";
+import { asText, took } from "../../ui/format";
 import { Clipped, When } from "../../ui/layout";
 import { runLink } from "../../ui/links";
 import { Counts, State } from "../../ui/State";
@@ -23,11 +23,28 @@ export function startedBy(run: Run) {
 /** A trial run proves nothing about its date. */
 export const isTrial = (run: Run) => !!(run.launch.debug || run.launch.dry_run);
 
+/** dateOf adds the tick to a run's date, where that date has several. */
+export const dateOf = (run: Run) => [run.date, run.tick].filter(Boolean).join(" ");
+
+/** paramsText lists the parameters that a run was given. */
+export const paramsText = (run: Run) =>
+  Object.entries(run.launch.params ?? {})
+    .map(([name, value]) => `${name}=${asText(value)}`)
+    .join(", ");
+
+/** RunMarks are what tells a run from the others of its pipeline and date. */
 export function RunMarks({ run }: { run: Run }) {
+  const params = paramsText(run);
   return (
     <>
       {run.launch.debug && <span className="tag">{t("Debug")}</span>}
       {run.launch.dry_run && <span className="tag">{t("Dry run")}</span>}
+      {run.partial && <span className="tag">{t("Partial")}</span>}
+      {params && (
+        <span className="tag given">
+          <Clipped text={params} />
+        </span>
+      )}
     </>
   );
 }
@@ -44,7 +61,7 @@ export const runColumns: Column<Run>[] = [
       </span>
     ),
   ],
-  ["Date", (r) => <time>{r.date}</time>],
+  ["Date", (r) => <time>{dateOf(r)}</time>],
   ["State", (r) => <State state={r.state} />],
   ["Started by", startedBy],
   ["Started", (r) => <When at={r.started_at} />],

@@ -1,6 +1,6 @@
 import { Plus } from "lucide-react";
 import type { ComponentType, ReactNode } from "react";
-import { isMap, isScalar, type Node } from "yaml";
+import { isMap, isScalar, isSeq, type Node } from "yaml";
 import { useCaller } from "../../api/caller";
 import { useApi } from "../../api/client";
 import { changeFile, onProject, useFile, useObjects } from "../../api/project";
@@ -41,7 +41,11 @@ export const written =
   (key: string) =>
   ({ node }: Entry) => {
     const value = isMap(node) ? (node.get(key, true) as Node | undefined) : key === "url" ? node : undefined;
-    const text = isMap(value) ? value.items.map((pair) => textOf(pair.key)).join(", ") : textOf(value);
+    const text = isMap(value)
+      ? value.items.map((pair) => textOf(pair.key)).join(", ")
+      : isSeq(value)
+        ? value.items.map(textOf).join("; ")
+        : textOf(value);
     return <code>{text}</code>;
   };
 

@@ -5,8 +5,6 @@ import (
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/calendar"
-	"github.com/tideway-dev/tideway/internal/derive"
-	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/txn"
 	"github.com/tideway-dev/tideway/models"
 )
@@ -32,27 +30,11 @@ func (s *Service) scheduleOf(tx txn.Tx, run *models.Run, known clocks) *calendar
 	return clock.Schedule
 }
 
-// summarize says what tells a run from the others of its pipeline and date.
-func summarize(run *models.Run, schedule *calendar.Schedule) string {
-	const longestValue, longest = 40, 200
-	var parts []string
+// tickOf gives a run's clock time if its date has several ticks, and otherwise "".
+func tickOf(run *models.Run, schedule *calendar.Schedule) string {
 	date, err := calendar.ParseDate(run.Date)
-	if err == nil && schedule != nil && schedule.SeveralOn(date) {
-		parts = append(parts, strings.TrimSuffix(run.Time.Time().In(ZoneOf(run)).Format(time.TimeOnly), ":00"))
+	if err != nil || schedule == nil || !schedule.SeveralOn(date) {
+		return ""
 	}
-	if run.Partial {
-		parts = append(parts, "partial")
-	}
-	if run.Launch.DryRun {
-		parts = append(parts, "dry run")
-	} else if run.Launch.Debug {
-		parts = append(parts, "debug")
-	}
-	given := run.Launch.Params.Shown()
-	for _, name := range derive.Keys(given) {
-		if !given[name].IsNull() {
-			parts = append(parts, name+"="+phrase.Clip(given[name].String(), longestValue))
-		}
-	}
-	return phrase.Clip(strings.Join(parts, ", "), longest)
+	return strings.TrimSuffix(run.Time.Time().In(ZoneOf(run)).Format(time.TimeOnly), ":00")
 }

@@ -1,0 +1,79 @@
+import type { KeyboardEvent } from "react";
+import type { Schema } from "../../api/client";
+import { t, type Text } from "../../i18n";
+import { Field } from "../../ui/forms";
+
+type Declared = Schema["Parameter"];
+
+/** Enter submits, as it does in any other field, and Shift+Enter breaks the line. */
+function submitOnEnter(e: KeyboardEvent<HTMLTextAreaElement>) {
+  if (e.key !== "Enter" || e.shiftKey || e.nativeEvent.isComposing) return;
+  e.preventDefault();
+  e.currentTarget.form?.querySelector<HTMLElement>("footer .primary")?.click();
+}
+
+const typeNames: Record<string, Text> = {
+  integer: "A whole number.",
+  number: "A number.",
+  date: "A date.",
+  list: 'A list, such as ["a", "b"].',
+};
+
+/** A browser empties one of these inputs if its value is spelt in any other way, or is a reference. */
+const inputs: Record<string, { type: string; step?: string; holds: RegExp }> = {
+  integer: { type: "number", step: "1", holds: /^(-?\d{1,15})?$/ },
+  number: { type: "number", step: "any", holds: /^(-?\d{1,15}(\.\d+)?)?$/ },
+  date: { type: "date", holds: /^(\d{4}-\d\d-\d\d)?$/ },
+};
+
+function hintOf({ description, default: usual = "", type = "text", min, max, choices, fixed_by }: Declared) {
+  if (fixed_by) return [description, t("It is read by {0} when the pipeline is loaded.", fixed_by)];
+  return [
+    description,
+    typeNames[type] && (type === "list" || !choices) && t(typeNames[type]),
+    type === "list" && choices && t("Its choices: {0}.", choices.join(", ")),
+    min && max ? t("From {0} to {1}.", min, max) : min ? t("At least {0}.", min) : max && t("At most {0}.", max),
+    /\$[{[]/.test(usual) && t("Once changed, its references are not expanded."),
+  ];
+}
+
+function Control({ param, value, required }: { param: Declared; value: string; required: boolean }) {
+  const { name, type = "text", min, max, fixed_by } = param;
+  const common = { name: `param:${name}`, "aria-label": name, defaultValue: value, required };
+  const placeholder = t(param.required ? "Required" : "Empty");
+  const choices = type === "list" ? undefined : (param.choices ?? (type === "boolean" ? ["true", "false"] : undefined));
+  const input = inputs[type];
+  if (!fixed_by && choices)
+    return (
+      <select {...common}>
+        {(choices.includes(value) ? choices : [value, ...choices]).map((choice) => (
+          <option key={choice} value={choice}>
+            {choice || placeholder}
+          </option>
+        ))}
+      </select>
+    );
+  if (!fixed_by && input?.holds.test(value))
+    return <input {...common} {...{ min, max, placeholder }} type={input.type} step={input.step} required />;
+  return (
+    <textarea
+      {...common}
+      placeholder={placeholder}
+      readOnly={!!fixed_by}
+      rows={1}
+      spellCheck={false}
+      onKeyDown={submitOnEnter}
+    />
+  );
+}
+
+/** Parameter is the field of one parameter, with the choices and the bounds of its type. */
+export function Parameter(props: { param: Declared; value: string; required: boolean }) {
+  const { param, value } = props;
+  return (
+    <Field label={param.name} hint={hintOf(param).filter(Boolean).join(" ")}>
+      <Control {...props} />
+      <input type="hidden" name={`was:${param.name}`} value={value.replace(/\r\n?/g, "\n")} />
+    </Field>
+  );
+}
