@@ -9,8 +9,7 @@ tasks:
 
   - name: trial_balance
     needs: all_days_posted
-    pool: books
-    sql: {connection: books, file: sql/trial_balance.sql}
+    sql: {file: sql/trial_balance.sql}
 
   - name: sign_off
     needs: trial_balance
@@ -19,8 +18,7 @@ tasks:
 
   - name: lock_month
     needs: sign_off
-    pool: books
-    sql: {connection: books, file: sql/lock_month.sql}
+    sql: {file: sql/lock_month.sql}
 
   - name: announce
     needs: lock_month

@@ -3,6 +3,5 @@ labels: [finance]
 schedule: {cron: "0 19 * * *", timezone: Europe/Berlin, calendar: frankfurt, catch_up: all}
 tasks:
   - name: post
-    pool: books
     retries: 2
-    sql: {connection: books, file: sql/post_day.sql}
+    sql: {file: sql/post_day.sql}

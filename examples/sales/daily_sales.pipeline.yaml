@@ -6,32 +6,33 @@ params:
 param_docs:
   orders: How many orders the shop makes up for the day.
   min_orders: With fewer than this the day looks incomplete, and gets no report.
+param_types: {orders: {type: integer, min: 1}, min_orders: integer}
 schedule: {cron: "0 2 * * *"}
 same_worker: true # the SQLite file is on the worker
 outputs:
   orders: ${load:orders}
 tasks:
   - name: create_tables
-    sql: {connection: warehouse, file: sql/create_tables.sql}
+    sql: {file: sql/create_tables.sql}
 
   - name: make_orders
     description: Stands in for an extract from a real shop.
     needs: create_tables
-    sql: {connection: warehouse, file: sql/make_orders.sql}
+    sql: {file: sql/make_orders.sql}
 
   - name: load
     needs: make_orders
     retries: 2
-    sql: {connection: warehouse, file: sql/load.sql}
+    sql: {file: sql/load.sql}
 
   - name: aggregate
     needs: load
     when: ${load:orders} >= ${min_orders}
-    sql: {connection: warehouse, file: sql/aggregate.sql, collect: true}
+    sql: {file: sql/aggregate.sql, collect: true}
 
   - name: report
     needs: aggregate
-    reads: {connection: warehouse, table: daily_revenue}
+    reads: {table: daily_revenue}
     writes: "reports/sales-${date}.txt"
     shell: |
       mkdir -p reports

@@ -1,3 +1,4 @@
 name: sales
 connections:
   warehouse: {url: "sqlite:warehouse.db"}
+defaults: {connection: warehouse}

@@ -2,7 +2,6 @@ description: Checks a day's orders. One has no customer, which is within what th
 tasks:
   - name: load
     sql:
-      connection: local
       script: |
         CREATE TABLE IF NOT EXISTS orders (id INTEGER, day TEXT, customer TEXT, state TEXT, amount REAL);
         DELETE FROM orders WHERE day = ${date};
@@ -11,7 +10,6 @@ tasks:
   - name: quality
     needs: load
     check:
-      connection: local
       table: orders
       where: day = ${date}
       rules:

@@ -6,7 +6,7 @@ tasks:
   - name: file
     wait_file: {path: "inbox/visits-$[yyyyMMdd]*.csv", settle: 200ms, every: 200ms}
   - name: rows
-    wait_sql: {connection: local, script: SELECT 1 AS ready, every: 1s}
+    wait_sql: {script: SELECT 1 AS ready, every: 1s}
   - name: script
     needs: file
     wait_shell: {script: 'grep -q home "${file:path}"', every: 1s}
