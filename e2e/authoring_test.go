@@ -96,7 +96,7 @@ func TestAnErrorQuotesTheTellingLine(t *testing.T) {
 		"python":  {`Traceback (most recent call last):\n  File "a.py"\nKeyError: region\n`, "KeyError: region"},
 		"java":    {`java.io.IOException: disk full\n` + strings.Repeat(`\tat a.B.c(B.java:1)\n`, 30), "java.io.IOException: disk full"},
 		"plain":   {`0 errors so far\n10%%\r99%%\rgave up\n`, "gave up"},
-		"secret":  {`denied: ` + marker[:4] + `\033[0m` + marker[4:] + `\n`, "denied: ***"},
+		"masked":  {`denied: ` + marker[:4] + `\033[0m` + marker[4:] + `\n`, "denied: ***"},
 		"nothing": {``, ""},
 	}
 	text := "params: {key: '${secret:marker}'}\ntasks:\n"
