@@ -54,6 +54,6 @@ test("the editor changes a use, and keeps the rest of its file", async ({ page, 
   await field(page, "name").fill("greet");
   await field(page, "name").press("Enter");
   await tab(page, "YAML").click();
-  await expectCode(field(page, "YAML"), source.replaceAll("first", "greet").replace('"${region}"', "hello"));
+  await expectCode(field(page, "YAML"), source.replaceAll("first", "greet").replace("${region}", "hello"));
   await expect(page.getByText("No problems.")).toBeVisible();
 });
