@@ -21,6 +21,7 @@ const (
 var relief = []string{
 	"POST /runs/{id}/cancel", "POST /runs/{id}/pause", "POST /backfills/{id}/cancel", "POST /backfills/{id}/pause",
 	"POST /repairs/{id}/cancel", "POST /repairs/{id}/pause", "POST " + pipelinePath + "/offline",
+	"POST /projects/{project}/offline",
 }
 
 // shed returns the middleware that hands out turns. Reads and changes have
