@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -56,6 +57,20 @@ func TestTheManualsTasksAreValid(t *testing.T) {
 			text = "noop: {}"
 		}
 		require.Empty(t, r.Validate(text), example[1])
+	}
+}
+
+func TestTheManualsTemplatesAreValid(t *testing.T) {
+	manual, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "templates.md"))
+	require.NoError(t, err)
+	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(manual), -1)
+	require.Greater(t, len(examples), 1)
+	for _, example := range examples[1:] {
+		_, diagnostics := pipeline.Load(fstest.MapFS{
+			"project.yaml":    {Data: []byte(examples[0][1] + "connections: {dw: 'postgres://db.example/dw'}")},
+			"p.pipeline.yaml": {Data: []byte(example[1])},
+		}, pipeline.LoadOptions{Kinds: Registry().Kinds()})
+		require.Empty(t, diagnostics, example[1])
 	}
 }
 

@@ -221,3 +221,15 @@ tasks:
 	assert.Error(t, check([]byte("tasks: {name: a, use: mirror, shell: x}")))
 	assert.Error(t, check([]byte("{param_types: {n: int}, tasks: {name: a, noop: }}")))
 }
+
+func BenchmarkLoadUses(b *testing.B) {
+	for _, uses := range []int{30, 300, 3000} {
+		files := archive(fmt.Sprintf("tasks: {name: all, use: mirror, foreach: {values: {table: {from: 1, to: %d}}}}", uses) + templates)
+		b.Run(fmt.Sprint(uses), func(b *testing.B) {
+			for b.Loop() {
+				_, diagnostics := Load(files, LoadOptions{Kinds: testKinds})
+				require.Empty(b, diagnostics)
+			}
+		})
+	}
+}

@@ -72,6 +72,8 @@ export function LaunchOptions({
   );
   const objects = useObjects(pipeline.project).data;
   const tasks = outline.data?.tasks?.map((task) => task.name) ?? [];
+  // A use stands for all its tasks.
+  const parts = [...new Set(outline.data?.tasks?.flatMap((task) => [...(task.uses ?? []), task.name]))];
   return (
     <Loaded query={outline}>
       {({ params }) => (
@@ -91,9 +93,9 @@ export function LaunchOptions({
             <summary>{t("Tasks and breakpoints")}</summary>
             <div className="pairs">
               <Several label={t("Hold before")} name="break" options={tasks} />
-              <Several label={t("Only these tasks")} name="only" options={tasks} chosen={debug} />
-              <Select label={t("From task")} name="from_task" options={["", ...tasks]} />
-              <Select label={t("Until task")} name="until_task" options={["", ...tasks]} />
+              <Several label={t("Only these tasks")} name="only" options={parts} chosen={debug} />
+              <Select label={t("From task")} name="from_task" options={["", ...parts]} />
+              <Select label={t("Until task")} name="until_task" options={["", ...parts]} />
             </div>
           </details>
           <details>

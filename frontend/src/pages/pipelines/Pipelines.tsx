@@ -8,7 +8,7 @@ import { Empty, Loaded } from "../../ui/feedback";
 import { matches } from "../../ui/format";
 import { Ask } from "../../ui/buttons";
 import { Input, Select } from "../../ui/forms";
-import { Card, Page, When } from "../../ui/layout";
+import { Card, Clipped, Page, When } from "../../ui/layout";
 import { go, pipelineLink, runLink, useView } from "../../ui/links";
 import { StateIcon, stateName } from "../../ui/State";
 import { Table, type Column } from "../../ui/Table";
@@ -69,11 +69,15 @@ const columns: Column<Pipeline>[] = [
       <>
         {p.cron && (
           <>
-            <code>{p.cron}</code>
+            {p.cron.split("; ").map((cron) => (
+              <div key={cron}>
+                <code>{cron}</code>
+              </div>
+            ))}
             <span className="clip muted">{p.timezone}</span>
           </>
         )}
-        {p.on_update && <span className="clip">{t("On an update of {0}", p.on_update.join(", "))}</span>}
+        {p.on_update && <Clipped text={t("On an update of {0}", p.on_update.join(", "))} />}
       </>
     ),
   ],
