@@ -113,7 +113,7 @@ func (a *Attempt) perform(ctx context.Context) (outputs pipeline.Values, err err
 	switch {
 	case a.Spec.Inputs.DryRun:
 		a.Logf("%s", strings.TrimRight(planned.Preview, "\n"))
-		return nil, nil
+		return nil, a.inspect(ctx, planned)
 	case a.Spec.Resumed && a.HasFile(effectFile):
 		return nil, errEffectUnknown
 	}

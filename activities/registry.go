@@ -23,6 +23,8 @@ type Step struct {
 	// Run does the work. If its worker dies it is called again for the same attempt,
 	// so its effects must go through [Attempt.Exec] or follow [Attempt.BeginEffect].
 	Run func(ctx context.Context, a *Attempt) (pipeline.Values, error)
+	// Inspect, if set, adds to a dry run's log what only a look at the outside tells. It must change nothing.
+	Inspect func(ctx context.Context, a *Attempt) (string, error)
 }
 
 // Type is a task type.

@@ -4,21 +4,16 @@ package e2e
 
 import (
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/credentials"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -27,17 +22,6 @@ import (
 	"github.com/tideway-dev/tideway/internal/testbed"
 	"github.com/tideway-dev/tideway/internal/testenv"
 )
-
-// steadyPort finds a free port below those that the system hands out, so that it is still free after a restart.
-func steadyPort(t *testing.T) string {
-	for {
-		port := strconv.Itoa(10_000 + rand.IntN(20_000))
-		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
-			require.NoError(t, listener.Close())
-			return port
-		}
-	}
-}
 
 // service is an outside server of a test's own, which it may stop.
 type service struct {
@@ -56,7 +40,7 @@ func newService(t *testing.T, ready string, command func() *exec.Cmd) service {
 }
 
 func ownPostgres(t *testing.T) (service, string) {
-	bin, port := filepath.Dir(testenv.Program(t, "initdb")), steadyPort(t)
+	bin, port := filepath.Dir(testenv.Program(t, "initdb")), testenv.SteadyPort(t)
 	dir, err := os.MkdirTemp("", "tideway-postgres-")
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(dir)) })
@@ -82,7 +66,7 @@ func ownPostgres(t *testing.T) (service, string) {
 }
 
 func ownTemporal(t *testing.T) (service, string) {
-	program, port, file := testenv.Program(t, "temporal"), steadyPort(t), filepath.Join(t.TempDir(), "temporal.db")
+	program, port, file := testenv.Program(t, "temporal"), testenv.SteadyPort(t), filepath.Join(t.TempDir(), "temporal.db")
 	return newService(t, "Server: ", func() *exec.Cmd {
 		return exec.Command(
 			program,
@@ -114,7 +98,7 @@ func TestClusterOutlivesEachOfItsParts(t *testing.T) {
 	var servers []*testbed.Server
 	for range 2 { // they start together, on a database with no tables
 		s := testbed.NewServer(t, "--db", database, "--temporal", engine, "--storage", storage, "--key", "one-key-for-both-servers",
-			"--slots", "0", "--listen", "127.0.0.1:"+steadyPort(t))
+			"--slots", "0", "--listen", "127.0.0.1:"+testenv.SteadyPort(t))
 		s.Launch()
 		servers = append(servers, s)
 	}
@@ -203,42 +187,8 @@ tasks:
 
 func TestFilesAndLogsInS3(t *testing.T) {
 	t.Parallel()
-	weed, dir, port := testenv.Program(t, "weed"), t.TempDir(), steadyPort(t)
-	args := []string{
-		"server",
-		"-s3",
-		"-dir",
-		dir,
-		"-ip",
-		"127.0.0.1",
-		"-master.telemetry=false",
-		"-master.volumeSizeLimitMB=64",
-		"-volume.max=0",
-		"-s3.port",
-		port,
-		"-s3.port.iceberg=0",
-	}
-	for _, name := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {
-		args = append(args, "-"+name, steadyPort(t))
-	}
-	identities := files{
-		"s3.json": `{"identities": [{"name": "test", "credentials": [{"accessKey": "test", "secretKey": "test"}], "actions": ["Admin"]}]}`,
-	}.Write(
-		t,
-		t.TempDir(),
-	)
-	testbed.NewProcess(t).Spawn(exec.Command(weed, append(args, "-s3.config", filepath.Join(identities, "s3.json"))...))
-	store := s3.New(s3.Options{
-		BaseEndpoint: new("http://127.0.0.1:" + port), UsePathStyle: true, Region: "us-east-1", RetryMaxAttempts: 1,
-		Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""),
-	})
-	testbed.Eventually(t, func() (bool, string) {
-		_, err := store.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new("tideway")})
-		return err == nil, fmt.Sprint(err)
-	})
-
-	s := testbed.NewServer(t, "--storage", "s3://tideway/under/here?endpoint=http://127.0.0.1:"+port)
-	s.Env = []string{"AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test", "AWS_EC2_METADATA_DISABLED=true"}
+	s := testbed.NewServer(t, "--storage", "s3://tideway/under/here?endpoint="+testenv.S3(t))
+	s.Env = []string{"AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=" + testenv.S3Secret, "AWS_EC2_METADATA_DISABLED=true"}
 	s.Start()
 	p := testbed.Apply(t, s.Client, files{
 		"job.sh":          "#!/bin/sh\nseq 1 50000; sleep 0.5; seq 50001 200000\n",

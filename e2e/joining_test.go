@@ -40,7 +40,7 @@ func isReady(t *testing.T, s *testbed.Server) bool {
 func TestServersOfOneDatabaseShareAllItsParts(t *testing.T) {
 	t.Parallel()
 	database, storage := testenv.Postgres(t), t.TempDir()
-	port := steadyPort(t)
+	port := testenv.SteadyPort(t)
 	temporal := newService(t, "Server: ", func() *exec.Cmd { // it keeps nothing
 		return exec.Command(testenv.Program(t, "temporal"), "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port)
 	})

@@ -40,6 +40,7 @@ type TaskRun struct {
 	Error      string
 	WaitKind   api.WaitKind
 	WaitingFor string
+	Progress   string // what its running attempt last reported
 	Started    Instant
 	Ended      Instant
 }
@@ -55,7 +56,9 @@ func (t *TaskRun) Wait(kind api.WaitKind, reason string) {
 }
 
 // Enter puts the task in a state in which it waits for nothing.
-func (t *TaskRun) Enter(state pipeline.State) { t.State, t.WaitKind, t.WaitingFor = state, "", "" }
+func (t *TaskRun) Enter(state pipeline.State) {
+	t.State, t.WaitKind, t.WaitingFor, t.Progress = state, "", "", ""
+}
 
 // Seen is the state as later tasks see it.
 func (t *TaskRun) Seen() pipeline.State {

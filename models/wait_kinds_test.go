@@ -25,6 +25,7 @@ func TestUpgradeReadsTheSentencesThatWereState(t *testing.T) {
 			"x/p to succeed on 2027-03-01 (no run)":         api.WaitPipeline,
 		}
 		db.migrate("0002_steering.sql")
+		db.migrate("0007_progress.sql")
 		tasks := db.gorm.Omit("wait_kind").Session(&gorm.Session{})
 		for reason := range kinds {
 			require.NoError(t, tasks.Create(&TaskRun{RunID: "r", Name: reason, State: pipeline.Waiting, WaitingFor: reason}).Error)

@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/tideway-dev/tideway/internal/alert"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/database"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
@@ -28,14 +30,20 @@ type checkOptions struct {
 func (o checkOptions) Check(c *pipeline.Checker) {
 	checkDatabase(c, "connection", o.Connection)
 	sqlName.check(c, "table", o.Table)
-	for i, rule := range o.Rules {
-		field := fmt.Sprint("rules.", i)
+	checkRules(c, "rules", o.Rules, checkOutputs)
+}
+
+// checkRules checks the rules at a field. It gives the names that are taken after theirs.
+func checkRules(c *pipeline.Checker, at string, rules []checkRule, taken []string) []string {
+	for i, rule := range rules {
+		field := fmt.Sprint(at, ".", i)
 		rule.check(c, field)
-		if rule.Name != "" &&
-			(slices.Contains(checkOutputs, rule.Name) || slices.ContainsFunc(o.Rules[:i], func(r checkRule) bool { return r.Name == rule.Name })) {
+		if rule.Name != "" && slices.Contains(taken, rule.Name) {
 			c.Errorf(field+".name", "the name %q is taken", rule.Name)
 		}
+		taken = append(slices.Clip(taken), rule.Name)
 	}
+	return taken
 }
 
 func (o checkOptions) HasStaticLineage() bool { return true }
@@ -65,6 +73,8 @@ type checker struct {
 // probe is one rule, ready to be measured.
 type probe struct {
 	lineage.Check
+	// alerts says that breaking it does not fail the task.
+	alerts bool
 	// aggregate is its part in the scan that the rules share. Otherwise it has a query.
 	aggregate, query string
 	// violatingRows selects the rows that break the rule, without the word SELECT.
@@ -74,6 +84,12 @@ type probe struct {
 }
 
 func planCheck(t *activities.Task, o checkOptions) (activities.Step, error) {
+	c := newChecker(t, o)
+	nameProbes([]*checker{c}, checkOutputs)
+	return activities.Step{Preview: c.preview(), Run: c.run}, c.err
+}
+
+func newChecker(t *activities.Task, o checkOptions) *checker {
 	c := &checker{renderer: renderer{Task: t}, checkOptions: o}
 	c.dialect, c.table = c.renderer.dialect(o.Connection), c.sqlName(o.Table)
 	c.exact = c.dialect == sqlparse.Postgres || c.dialect == sqlparse.SQLite ||
@@ -83,28 +99,39 @@ func planCheck(t *activities.Task, o checkOptions) (activities.Step, error) {
 	if o.Where != "" {
 		c.picked += " WHERE " + c.oneQuery(o.Where, c.dialect)
 	}
-	taken := slices.Clone(checkOutputs)
-	for _, rule := range o.Rules {
-		taken = append(taken, rule.Name)
-	}
 	for _, rule := range o.Rules {
 		p := c.probe(rule)
-		// A rule's name is an output, and finds its measurements in earlier runs.
+		p.alerts = cmp.Or(rule.OnViolation, o.OnViolation) == "alert"
+		c.probes = append(c.probes, p)
+	}
+	return c
+}
+
+// nameProbes names the rules of a task that have no name. A rule's name is an output, and finds its measurements in earlier runs.
+func nameProbes(checkers []*checker, reserved []string) {
+	var probes []*probe
+	for _, c := range checkers {
+		probes = append(probes, c.probes...)
+	}
+	taken := append(derive.Each(probes, func(p *probe) string { return p.Name }), reserved...)
+	for _, p := range probes {
 		base := strings.Join(append([]string{p.Rule}, p.Columns...), "_")
 		for n := 1; p.Name == ""; n++ {
 			if name := strings.TrimSuffix(fmt.Sprint(base, "_", n), "_1"); !slices.Contains(taken, name) {
 				p.Name, taken = name, append(taken, name)
 			}
 		}
-		c.probes = append(c.probes, p)
 	}
-	preview := []string{c.scan()}
+}
+
+func (c *checker) preview() string {
+	queries := []string{c.scan()}
 	for _, p := range c.probes {
 		if p.query != "" {
-			preview = append(preview, p.query)
+			queries = append(queries, p.query)
 		}
 	}
-	return activities.Step{Preview: strings.Join(preview, ";\n"), Run: c.run}, c.err
+	return strings.Join(queries, ";\n")
 }
 
 func (c *checker) subset(table string, where pipeline.SQLScript) string {
@@ -132,18 +159,29 @@ func (c *checker) run(ctx context.Context, a *activities.Attempt) (_ pipeline.Va
 	}
 	defer func() { recordFailedSQL(ctx, a, err, c.Connection, script{text: c.scan()}) }()
 	defer db.close()
-	scanned, err := db.query(ctx, c.scan(), 1)
+	rows, err := c.measureAll(ctx, db)
 	if err != nil {
 		return nil, err
-	} else if len(scanned.Rows) == 0 {
-		return nil, errors.New("the scan of the table gave no result")
 	}
-	rows, column := scanned.First(), 1
-	total, _ := numberIn(rows)
+	db.recordLineage(ctx, script{text: c.picked})
+	outputs, err := judge(a, c)
+	if err != nil {
+		return nil, err
+	}
+	outputs["rows"] = rows
+	return outputs, nil
+}
 
-	dataset := activities.TableAt(lineage.PlaceOf(db.address), c.table)
-	outputs := pipeline.Values{"rows": pipeline.NumberValue(rows.String())}
-	var broken []lineage.Check
+// measureAll measures every rule, and gives the number of rows.
+func (c *checker) measureAll(ctx context.Context, db *session) (rows pipeline.Value, _ error) {
+	scanned, err := db.query(ctx, c.scan(), 1)
+	if err != nil {
+		return rows, err
+	} else if len(scanned.Rows) == 0 {
+		return rows, errors.New("the scan of the table gave no result")
+	}
+	total, _ := numberIn(scanned.First())
+	column := 1
 	for _, p := range c.probes {
 		var measured database.Result
 		if p.aggregate != "" {
@@ -153,21 +191,18 @@ func (c *checker) run(ctx context.Context, a *activities.Attempt) (_ pipeline.Va
 			}
 			column++
 		}
+		p.Check = lineage.Check{
+			Dataset: activities.TableAt(lineage.PlaceOf(db.address), c.table),
+			Name:    p.Name,
+			Rule:    p.Rule,
+			Columns: p.Columns,
+		}
 		if err := c.measure(ctx, db, p, measured, int64(total)); err != nil {
-			return nil, fmt.Errorf("rule %s: %w", p.Name, err)
+			return rows, fmt.Errorf("rule %s: %w", p.Name, err)
 		}
-		p.Dataset = dataset
-		a.Evidence.Checks = append(a.Evidence.Checks, p.Check)
-		outputs[p.Name] = (pipeline.Value{})
-		if p.Measured != "" {
-			outputs[p.Name] = pipeline.NumberValue(p.Measured)
-		}
-		if !p.Passed {
-			broken = append(broken, p.Check)
-		}
+		db.attempt.Evidence.Checks = append(db.attempt.Evidence.Checks, p.Check)
 	}
-	db.recordLineage(ctx, script{text: c.picked})
-	return c.result(a, outputs, broken)
+	return pipeline.NumberValue(scanned.First().String()), nil
 }
 
 func (c *checker) measure(ctx context.Context, db *session, p *probe, measured database.Result, rows int64) (err error) {
@@ -202,23 +237,35 @@ func (c *checker) measure(ctx context.Context, db *session, p *probe, measured d
 	return nil
 }
 
-func (c *checker) result(a *activities.Attempt, outputs pipeline.Values, broken []lineage.Check) (pipeline.Values, error) {
+// judge fails on the broken rules of some measured checks or, if all of those only alert, alerts. It gives the rules' outputs.
+func judge(a *activities.Attempt, checkers ...*checker) (pipeline.Values, error) {
+	outputs, fails := pipeline.Values{}, false
 	var names []pipeline.Value
-	var findings []string
-	table := &alert.Table{Columns: []string{"Rule", "Finding"}}
-	for _, check := range broken {
-		names, findings = append(names, pipeline.TextValue(check.Name)), append(findings, check.Name+": "+check.Summary)
-		table.Rows = append(table.Rows, []string{check.Name, check.Summary})
+	var notices []api.Notice
+	for _, c := range checkers {
+		var findings []string
+		table := &alert.Table{Columns: []string{"Rule", "Finding"}}
+		for _, p := range c.probes {
+			outputs[p.Name] = pipeline.Value{}
+			if p.Measured != "" {
+				outputs[p.Name] = pipeline.NumberValue(p.Measured)
+			}
+			if !p.Passed {
+				names, findings = append(names, pipeline.TextValue(p.Name)), append(findings, p.Name+": "+p.Summary)
+				table.Rows, fails = append(table.Rows, []string{p.Name, p.Summary}), fails || !p.alerts
+			}
+		}
+		if len(findings) > 0 {
+			title := fmt.Sprintf("%s breaks %d of %s", c.table, len(findings), phrase.Count(int64(len(c.probes)), "rule"))
+			notices = append(notices, api.Notice{Title: title, Text: strings.Join(findings, "\n"), Table: table})
+		}
 	}
-	outputs["passed"], outputs["failed_rules"] = pipeline.BoolValue(len(broken) == 0), pipeline.ListValue(names)
-	title := fmt.Sprintf("%s breaks %d of %s", c.table, len(broken), phrase.Count(int64(len(c.probes)), "rule"))
-	switch {
-	case len(broken) == 0:
-	case c.OnViolation == "alert":
-		a.Notices = append(a.Notices, api.Notice{Title: title, Text: strings.Join(findings, "\n"), Table: table})
-	default:
-		return nil, fmt.Errorf("%s: %s", title, strings.Join(findings, "; "))
+	if fails {
+		problems := derive.Each(notices, func(n api.Notice) string { return n.Title + ": " + strings.ReplaceAll(n.Text, "\n", "; ") })
+		return nil, errors.New(strings.Join(problems, "; "))
 	}
+	a.Notices = append(a.Notices, notices...)
+	outputs["passed"], outputs["failed_rules"] = pipeline.BoolValue(len(names) == 0), pipeline.ListValue(names)
 	return outputs, nil
 }
 

@@ -16,6 +16,7 @@ import (
 type checkRule struct {
 	Name          string        `json:"name,omitempty" doc:"The output that takes its measured value. Default: its kind and columns, such as not_null_id."`
 	MaxViolations pipeline.Text `json:"max_violations,omitempty" doc:"How many rows may break it, as a count or a percentage. Default: 0."`
+	OnViolation   string        `json:"on_violation,omitempty" enum:"fail,alert" doc:"Whether breaking this rule fails the task or only alerts. Default: as its check says."`
 
 	NotNull   []pipeline.Text    `json:"not_null,omitempty" doc:"Columns that must have a value."`
 	NotEmpty  []pipeline.Text    `json:"not_empty,omitempty" doc:"Text columns that must be neither null nor blank."`

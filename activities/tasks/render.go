@@ -16,6 +16,8 @@ import (
 type renderer struct {
 	*activities.Task
 	err error
+	// locate, if set, names connections in the place of the task's scope, which on the server cannot see through a secret.
+	locate activities.Locator
 }
 
 func (r *renderer) fail(err error) {
@@ -82,7 +84,11 @@ func (r *renderer) sql(script pipeline.SQLScript, file pipeline.Text, dialect sq
 
 // address is a connection's URL. It is never nil, and has no scheme where a preview cannot know it.
 func (r *renderer) address(name pipeline.ConnectionName) *url.URL {
-	address, err := r.Connection(name)
+	find := r.Connection
+	if r.locate != nil {
+		find = r.locate
+	}
+	address, err := find(name)
 	r.fail(err)
 	if err != nil {
 		return &url.URL{}

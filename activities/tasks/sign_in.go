@@ -10,6 +10,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/database"
 	"github.com/tideway-dev/tideway/internal/kafka"
+	"github.com/tideway-dev/tideway/internal/s3"
 	"github.com/tideway-dev/tideway/internal/sftp"
 )
 
@@ -22,6 +23,12 @@ func signIn(ctx context.Context, address *url.URL) (string, error) {
 			return "", err
 		}
 		return client.Version, client.Close()
+	case "s3":
+		bucket, err := s3.Connect(ctx, address)
+		if err == nil {
+			_, err = bucket.Entries(ctx, "", 1)
+		}
+		return "S3", err
 	case "kafka":
 		client, err := kafka.Dial(ctx, address)
 		if err != nil {

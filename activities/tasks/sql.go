@@ -9,6 +9,7 @@ import (
 
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/database"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
@@ -19,6 +20,7 @@ type sqlOptions struct {
 	File        pipeline.Text           `json:"file,omitempty" doc:"A file of statements, relative to the pipeline's folder."`
 	Before      []pipeline.SQLScript    `json:"before,omitempty" doc:"Statements that are committed first, on their own, and not repeated on a retry."`
 	After       []pipeline.SQLScript    `json:"after,omitempty" doc:"Statements that follow the script, in its transaction. They give no outputs."`
+	Checks      []commitCheck           `json:"check,omitempty" doc:"Checks that run before the commit. A broken rule rolls the task back."`
 	Transaction *bool                   `json:"transaction,omitempty" doc:"false commits each statement by itself; true refuses a script that one transaction cannot hold."`
 	Split       *bool                   `json:"split,omitempty" doc:"false sends the script to the database in one piece."`
 	Collect     bool                    `json:"collect,omitempty" doc:"Outputs each column of the last query as a list, not only its first row."`
@@ -39,8 +41,31 @@ func (o sqlOptions) Check(c *pipeline.Checker) {
 			c.Errorf(fmt.Sprint("mail_to.", i), "%q is not a mail address", to)
 		}
 	}
+	o.checkChecks(c)
 	if o.MailSubject != "" && len(o.MailTo) == 0 {
 		c.Errorf("mail_subject", "mail_subject needs mail_to")
+	}
+}
+
+// checkChecks refuses checks that could not roll the script back, as far as that shows before it is rendered.
+func (o sqlOptions) checkChecks(c *pipeline.Checker) {
+	checkCommitChecks(c, o.Checks, "row_count")
+	for i, check := range o.Checks {
+		if check.Table == "" {
+			c.Errorf(fmt.Sprint("check.", i), "check needs a value for table")
+		}
+	}
+	dialect, err := database.DialectOf(c.Scheme(o.Connection))
+	switch {
+	case len(o.Checks) == 0:
+	case isFalse(o.Transaction), isFalse(o.Split):
+		c.Errorf("check", "check needs the script in one transaction, so it cannot go with transaction: false or split: false")
+	case err == nil:
+		for _, s := range sqlparse.Split(string(o.Script), dialect) {
+			if !s.Transactional(dialect) || s.ControlsTransaction(dialect) {
+				c.Errorf("check", "check needs the script in one transaction, which cannot hold the statement on its line %d", s.Line)
+			}
+		}
 	}
 }
 
@@ -65,6 +90,7 @@ type sqlJob struct {
 	sqlOptions
 	before, after []script
 	main          script
+	checks        commitChecks
 	to            []string
 	subject       string
 }
@@ -92,7 +118,8 @@ func planSQL(t *activities.Task, o sqlOptions) (activities.Step, error) {
 			job.to = append(job.to, address.Address)
 		}
 	}
-	return activities.Step{Preview: joinScripts(job.scripts()), Run: job.run}, r.err
+	job.checks = r.commitChecks(o.Connection, o.Checks, "row_count")
+	return activities.Step{Preview: joinScripts(job.scripts()) + job.checks.preview(), Run: job.run}, r.err
 }
 
 func isFalse(option *bool) bool { return option != nil && !*option }
@@ -134,9 +161,17 @@ func (j *sqlJob) run(ctx context.Context, a *activities.Attempt) (_ pipeline.Val
 	if len(j.to) > 0 && query.Columns == nil {
 		return nil, errors.New("mail_to needs a query, and the script has none")
 	}
-	if err := db.finish(ctx, work, j.after...); err != nil {
+	if err := db.runAll(ctx, work, j.after...); err != nil {
 		return nil, err
 	}
+	checked, err := j.checks.run(ctx, db)
+	if err != nil {
+		return nil, err
+	}
+	if err := db.finish(ctx, work); err != nil {
+		return nil, err
+	}
+	outputs = derive.Overlay(checked, outputs)
 	if len(j.to) > 0 {
 		mailResult(a, j.to, j.subject, query)
 	}
@@ -148,7 +183,11 @@ func (j *sqlJob) run(ctx context.Context, a *activities.Attempt) (_ pipeline.Val
 func (j *sqlJob) checkStatements(db *session) error {
 	for _, script := range j.scripts() {
 		for _, s := range script.statements {
-			if j.Transaction != nil && *j.Transaction && script.name != "before" && !db.Atomic(s) {
+			switch {
+			case script.name == "before" || db.Atomic(s):
+			case len(j.checks) > 0:
+				return db.errorAt(script, s, errors.New("one transaction cannot hold this statement, so check could not roll it back"))
+			case j.Transaction != nil && *j.Transaction:
 				return db.errorAt(script, s, errors.New("one transaction cannot hold this statement, and the task sets transaction: true"))
 			}
 		}

@@ -103,12 +103,20 @@ func (db *session) run(ctx context.Context, work *database.Work, in script, keep
 	return query, last, nil
 }
 
-// finish runs scripts that give no outputs, and commits.
-func (db *session) finish(ctx context.Context, work *database.Work, scripts ...script) error {
+// runAll runs scripts that give no outputs.
+func (db *session) runAll(ctx context.Context, work *database.Work, scripts ...script) error {
 	for _, in := range scripts {
 		if _, _, err := db.run(ctx, work, in, database.Keep{}); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// finish is runAll, and then the commit.
+func (db *session) finish(ctx context.Context, work *database.Work, scripts ...script) error {
+	if err := db.runAll(ctx, work, scripts...); err != nil {
+		return err
 	}
 	if err := work.Finish(ctx); err != nil {
 		return fmt.Errorf("connection %q: %w", db.name, err)

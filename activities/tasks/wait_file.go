@@ -6,21 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
-	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/sftp"
+	"github.com/tideway-dev/tideway/internal/transfer/store"
 )
 
 type waitFileOptions struct {
 	Path       pipeline.Text           `json:"path" required:"true" shorthand:"true" doc:"A file or folder, or a pattern with *, ? and [a-z]."`
-	Connection pipeline.ConnectionName `json:"connection,omitempty" doc:"An ssh:// connection. Default: the worker's own files."`
+	Connection pipeline.ConnectionName `json:"connection,omitempty" doc:"An ssh:// or s3:// connection. Default: the worker's own files."`
 	Count      int                     `json:"count,omitempty" min:"1" doc:"How many must match. Default: 1."`
 	Settle     pipeline.Duration       `json:"settle,omitzero" doc:"How long their sizes and times must have stayed the same."`
 	Every      pipeline.Duration       `json:"every,omitzero" doc:"The pause between two looks. Default: 10s."`
@@ -28,55 +26,30 @@ type waitFileOptions struct {
 
 func (o waitFileOptions) Check(c *pipeline.Checker) {
 	if o.Connection != "" {
-		checkScheme(c, "connection", o.Connection, "ssh", "sftp")
+		checkScheme(c, "connection", o.Connection, store.Schemes...)
 	}
-	switch pattern := string(o.Path); {
+	checkPattern(c, "path", o.Path)
+}
+
+// checkPattern checks the name of a file, which may be a pattern.
+func checkPattern(c *pipeline.Checker, field string, name pipeline.Text) {
+	switch pattern := string(name); {
 	case strings.Contains(pattern, "://"):
-		c.Errorf("path", "path is a file's, not a URL; for SFTP give a connection, and for other stores use wait_shell")
+		c.Errorf(field, "this is a file's path, not a URL; for SFTP or S3, give a connection and the path within it")
 	case strings.Contains(pattern, "**"):
-		c.Errorf("path", "a * stands for part of one name, and there is no **; write a * for each folder")
-	case isLiteral(o.Path):
+		c.Errorf(field, "a * stands for part of one name, and there is no **; write a * for each folder")
+	case isLiteral(name):
 		if _, err := path.Match(pattern, ""); err != nil {
-			c.Errorf("path", "%q is not a valid pattern; write [[] for a [", pattern)
+			c.Errorf(field, "%q is not a valid pattern; write [[] for a [", pattern)
 		}
 	}
-}
-
-// fileSystem is what the worker's own files and an SFTP server have in common.
-type fileSystem interface {
-	Glob(pattern string) ([]string, error)
-	Stat(name string) (fs.FileInfo, error)
-}
-
-// workingFolder is the worker's files, as a task in that folder names them.
-type workingFolder struct{ *activities.Attempt }
-
-var globMarks = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]")
-
-func (w workingFolder) Stat(name string) (fs.FileInfo, error) { return os.Stat(w.InDir(name)) }
-
-func (w workingFolder) Glob(pattern string) ([]string, error) {
-	if filepath.IsAbs(pattern) {
-		return filepath.Glob(pattern)
-	}
-	names, err := filepath.Glob(filepath.Join(globMarks.Replace(w.Dir), pattern))
-	if err != nil {
-		return nil, err
-	}
-	for i, name := range names {
-		names[i], err = filepath.Rel(w.Dir, name)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return names, nil
 }
 
 func planWaitFile(t *activities.Task, o waitFileOptions) (activities.Step, error) {
 	pattern, err := t.Text(o.Path)
 	return activities.Step{Preview: "wait for " + pattern, Run: func(ctx context.Context, a *activities.Attempt) (pipeline.Values, error) {
 		if o.Connection == "" {
-			return o.look(a, workingFolder{a}, pattern)
+			return o.look(a, store.Local(a.Dir), pattern)
 		}
 		address, err := a.LocateConnection(o.Connection)
 		if err != nil {
@@ -84,7 +57,7 @@ func planWaitFile(t *activities.Task, o waitFileOptions) (activities.Step, error
 		}
 		looking, cancel := context.WithTimeout(ctx, activities.PollTimeout)
 		defer cancel()
-		client, err := sftp.Dial(looking, address)
+		client, err := store.Connect(looking, address)
 		if errors.Is(err, sftp.ErrHostKey) {
 			return nil, fmt.Errorf("connection %q: %w", o.Connection, err)
 		} else if err != nil {
@@ -102,26 +75,16 @@ func planWaitFile(t *activities.Task, o waitFileOptions) (activities.Step, error
 // settling is the memo of what the files were last like, and since when.
 const settling = "wait_file.settling"
 
-func (o waitFileOptions) look(a *activities.Attempt, files fileSystem, pattern string) (pipeline.Values, error) {
-	names, err := files.Glob(pattern)
+func (o waitFileOptions) look(a *activities.Attempt, files store.Store, pattern string) (pipeline.Values, error) {
+	matches, err := store.Match(files, pattern)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", pattern, err)
+		return nil, err
 	}
-	if _, err := files.Stat(pattern); err == nil {
-		names = []string{pattern} // its name may only look like a pattern
-	} else if errors.Is(err, fs.ErrPermission) { // which Glob passes over
-		return nil, fmt.Errorf("%s: %w", pattern, fs.ErrPermission)
-	}
-	slices.Sort(names)
 	var found []pipeline.Value
 	state := sha256.New()
-	for _, name := range names {
-		// As in a shell, * passes over hidden files, which is how uploads under way are often named.
-		hidden := strings.HasPrefix(filepath.Base(name), ".") && !strings.HasPrefix(filepath.Base(pattern), ".")
-		if info, err := files.Stat(name); err == nil && !hidden {
-			found = append(found, pipeline.TextValue(name))
-			fmt.Fprintln(state, name, info.Size(), info.ModTime().UnixNano())
-		}
+	for _, file := range matches {
+		found = append(found, pipeline.TextValue(file.Name))
+		fmt.Fprintln(state, file.Name, file.Size(), file.ModTime().UnixNano())
 	}
 	switch {
 	case len(found) == 0:

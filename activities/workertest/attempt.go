@@ -28,6 +28,7 @@ type Attempt struct {
 	log          []byte
 	remote, link string
 	claimed      bool
+	progress     string
 	ended        bool
 }
 
@@ -182,6 +183,13 @@ func (a *Attempt) Remote() (id, link string) {
 	a.rig.mu.Lock()
 	defer a.rig.mu.Unlock()
 	return a.remote, a.link
+}
+
+// Progress is what the attempt last said of how far it has come.
+func (a *Attempt) Progress() string {
+	a.rig.mu.Lock()
+	defer a.rig.mu.Unlock()
+	return a.progress
 }
 
 // HasRemote reports whether the attempt has shown the id of its job.

@@ -99,6 +99,7 @@ func (r *Rig) Note(_ context.Context, note api.Note) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	a := r.attempts[note.Ref]
+	a.progress = cmp.Or(note.Progress, a.progress)
 	a.remote, a.link, a.Spec.WaitingFor = cmp.Or(note.Remote, a.remote), cmp.Or(note.Link, a.link), cmp.Or(note.WaitingFor, a.Spec.WaitingFor)
 	maps.Copy(a.Spec.Memo, note.Memo)
 	for name, commit := range note.Commits {

@@ -159,6 +159,7 @@ const MaxHistory = 100
 type Note struct {
 	Ref        Ref               `json:"ref"`
 	WaitingFor string            `json:"waiting_for,omitempty"`
+	Progress   string            `json:"progress,omitempty"`
 	Memo       map[string]string `json:"memo,omitempty"`
 	Remote     string            `json:"remote,omitempty"`
 	Link       string            `json:"link,omitempty"`

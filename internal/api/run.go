@@ -75,6 +75,7 @@ type Task struct {
 	Attempts   int                    `json:"attempts"`
 	Outputs    pipeline.Values        `json:"outputs"`
 	Error      string                 `json:"error"`
+	Progress   string                 `json:"progress,omitempty" doc:"How far a running task says that it has come."`
 	WaitingFor *string                `json:"waiting_for"`
 	WaitKind   WaitKind               `json:"wait_kind,omitempty" doc:"What kind of thing it waits for." enum:"approval,breakpoint,delay,retry,pool,inputs,pipeline,poll,worker,slot,resume,max_parallel"`
 	Held       bool                   `json:"held,omitempty" doc:"It stands at a breakpoint."`

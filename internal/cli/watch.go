@@ -99,6 +99,8 @@ func taskNote(t api.Task) string {
 		return *t.WaitingFor
 	case t.WaitingFor != nil:
 		return "for " + oneLine(*t.WaitingFor)
+	case t.Progress != "":
+		return oneLine(t.Progress)
 	case t.Error != "":
 		return oneLine(t.Error)
 	case t.State == pipeline.Skipped && len(t.Items) == 0:

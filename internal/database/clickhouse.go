@@ -76,27 +76,36 @@ func (s *clickHouseSession) run(ctx context.Context, statement sqlparse.Statemen
 	return context.Cause(ctx)
 }
 
-func (s *clickHouseSession) send(ctx context.Context, text, id string, out *collector) (err error) {
+// post sends a statement, and gives the response to one that was accepted.
+func (s *clickHouseSession) post(ctx context.Context, text, id string) (*http.Response, error) {
 	endpoint, settings := s.endpoint, s.endpoint.Query()
 	settings.Set("default_format", "TabSeparatedWithNamesAndTypes")
 	settings.Set("query_id", id)
 	endpoint.RawQuery = settings.Encode()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint.String(), strings.NewReader(text))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if s.user != "" {
 		request.SetBasicAuth(s.user, s.password)
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return errors.Unwrap(err) // without the URL
+		return nil, errors.Unwrap(err) // without the URL
 	}
-	defer func() { err = errors.Join(err, response.Body.Close()) }()
 	if response.StatusCode != http.StatusOK {
 		message, err := io.ReadAll(io.LimitReader(response.Body, 4<<10))
-		return errors.Join(&serverError{message: strings.TrimSpace(string(message))}, err)
+		return nil, errors.Join(&serverError{message: strings.TrimSpace(string(message))}, err, response.Body.Close())
 	}
+	return response, nil
+}
+
+func (s *clickHouseSession) send(ctx context.Context, text, id string, out *collector) (err error) {
+	response, err := s.post(ctx, text, id)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, response.Body.Close()) }()
 	var summary struct {
 		Written int64 `json:"written_rows,string"`
 	}

@@ -51,6 +51,8 @@ var engines = map[string]*engine{
 type session interface {
 	// run sends one statement, and gives what comes back to out.
 	run(ctx context.Context, s sqlparse.Statement, out *collector) error
+	// stream starts a query whose rows are read one at a time, exactly as they are stored.
+	stream(ctx context.Context, query string) (*cursor, error)
 	close() error
 }
 

@@ -72,15 +72,7 @@ func (s hiveSession) run(ctx context.Context, statement sqlparse.Statement, out 
 		return hiveError(cursor.Err)
 	}
 	description := cursor.Description()
-	names := make([]string, len(description))
-	for i, column := range description {
-		// Hive labels the columns of SELECT * with their table.
-		names[i] = column[0]
-		if _, bare, ok := strings.Cut(column[0], "."); ok && !strings.ContainsAny(column[0], "( ") {
-			names[i] = bare
-		}
-	}
-	out.start(names)
+	out.start(hiveNames(description))
 	for cursor.Err == nil && ctx.Err() == nil && cursor.HasMore(ctx) && cursor.Err == nil {
 		row := cursor.RowMap(ctx)
 		_ = out.row(func() ([]pipeline.Value, error) { // which never fails
@@ -92,6 +84,18 @@ func (s hiveSession) run(ctx context.Context, statement sqlparse.Statement, out 
 		})
 	}
 	return cmp.Or(context.Cause(ctx), hiveError(cursor.Err))
+}
+
+func hiveNames(description [][]string) []string {
+	names := make([]string, len(description))
+	for i, column := range description {
+		// Hive labels the columns of SELECT * with their table.
+		names[i] = column[0]
+		if _, bare, ok := strings.Cut(column[0], "."); ok && !strings.ContainsAny(column[0], "( ") {
+			names[i] = bare
+		}
+	}
+	return names
 }
 
 // hiveError leaves out the server's stack trace.

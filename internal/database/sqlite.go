@@ -150,15 +150,7 @@ func (s sqliteSession) runOnce(ctx context.Context, statement sqlparse.Statement
 // would parse their text as times. SQLite compares times as text, so a
 // watermark must come back as it was stored.
 func (s sqliteSession) keepingTimes(query string) string {
-	var columns []modernc.ColumnInfo
-	_ = s.conn.Raw(func(conn any) (err error) { // a faulty query fails when it is run
-		if describer, ok := conn.(interface {
-			ColumnInfo(string) ([]modernc.ColumnInfo, error)
-		}); ok {
-			columns, err = describer.ColumnInfo(query)
-		}
-		return err
-	})
+	columns := s.columnsOf(query)
 	if !slices.ContainsFunc(columns, func(c modernc.ColumnInfo) bool {
 		return slices.Contains([]string{"DATE", "DATETIME", "TIMESTAMP"}, strings.ToUpper(c.DeclType))
 	}) {
@@ -175,4 +167,17 @@ func (s sqliteSession) keepingTimes(query string) string {
 		query,
 		strings.Join(outer, ", "),
 	)
+}
+
+// columnsOf describes the result of a query. A faulty one has none, and fails when it is run.
+func (s sqliteSession) columnsOf(query string) (columns []modernc.ColumnInfo) {
+	_ = s.conn.Raw(func(conn any) (err error) {
+		if describer, ok := conn.(interface {
+			ColumnInfo(string) ([]modernc.ColumnInfo, error)
+		}); ok {
+			columns, err = describer.ColumnInfo(query)
+		}
+		return err
+	})
+	return columns
 }

@@ -34,6 +34,15 @@ func (c *Conn) Start(statements []sqlparse.Statement, transaction bool, effect f
 	return &Work{conn: c, effect: effect, atomic: transaction && !own && !reading && c.engine.begin != ""}
 }
 
+// Begin starts work whose transaction is open at once, so that the session's own queries and loads are part of it.
+func (c *Conn) Begin(ctx context.Context, effect func() error) (*Work, error) {
+	if err := c.exec(ctx, c.engine.begin); err != nil {
+		return nil, err
+	}
+	c.open = true
+	return &Work{conn: c, effect: effect, atomic: true}, nil
+}
+
 // Atomic reports whether a statement can be part of a transaction that Start adds.
 // On a database that has none, only one that changes nothing lasting can.
 func (c *Conn) Atomic(s sqlparse.Statement) bool {

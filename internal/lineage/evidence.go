@@ -19,6 +19,7 @@ type Evidence struct {
 	// An output's Kind may be left empty, and OfRunDate says that its range is not stated.
 	Inputs  []Input  `json:"inputs,omitempty"`
 	Outputs []Output `json:"outputs,omitempty"`
+	Copies  []Copy   `json:"copies,omitempty"`
 	Checks  []Check  `json:"checks,omitempty"`
 	// Tried is the SQL of a failed attempt, with its tables as they were afterwards.
 	Tried []Script `json:"tried,omitempty"`
@@ -92,7 +93,7 @@ func (e *Evidence) State(d Dataset, access Access, kind Kind, where string, dial
 
 // Empty reports whether there is nothing to record.
 func (e *Evidence) Empty() bool {
-	return len(e.Scripts)+len(e.Reads)+len(e.Writes)+len(e.Inputs)+len(e.Outputs)+len(e.Checks)+len(e.Tried)+len(e.Gaps) == 0
+	return len(e.Scripts)+len(e.Reads)+len(e.Writes)+len(e.Inputs)+len(e.Outputs)+len(e.Copies)+len(e.Checks)+len(e.Tried)+len(e.Gaps) == 0
 }
 
 // Masked is the evidence with mask applied to all of its text.
@@ -134,6 +135,7 @@ func (e *Evidence) Masked(mask func(string) string) *Evidence {
 		derive.Each(e.Writes, dataset),
 		derive.Each(e.Inputs, func(i Input) Input { return Input{dataset(i.Dataset), rows(i.Range), i.Pick} }),
 		derive.Each(e.Outputs, output),
+		derive.Each(e.Copies, func(c Copy) Copy { return c.masked(mask, script) }),
 		derive.Each(e.Checks, check),
 		derive.Each(e.Tried, script),
 		texts(e.Gaps),

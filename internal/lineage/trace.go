@@ -45,10 +45,14 @@ func Trace(job Job, e *Evidence, memory Memory) Record {
 		r.gaps.add(gap)
 	}
 	for _, script := range slices.Concat(e.Scripts, e.Tried) {
-		t := scriptTracer{r, newScriptCatalog(script, memory)}
+		t := scriptTracer{recorder: r, scriptCatalog: newScriptCatalog(script, memory)}
 		t.trace()
 	}
+	copies := derive.Each(e.Copies, func(c Copy) *copyTracer { return r.traceCopy(c, memory) })
 	r.addSQLRanges()
+	for _, c := range copies {
+		c.addRanges()
+	}
 	for key := range r.uses {
 		r.shown.add(key)
 	}
@@ -105,6 +109,8 @@ func (r *recorder) recalling(memory Memory) Memory {
 type scriptTracer struct {
 	*recorder
 	scriptCatalog
+	// takeResult, if set, is given what the script's query selects, which then goes somewhere.
+	takeResult func(scriptTracer, sqlparse.Write)
 }
 
 // rowsOf names the dataset that has a table's rows, which for a partition is its parent.
@@ -224,18 +230,23 @@ func (t scriptTracer) column(from sqlparse.ColumnRef, to Node, role Role, expres
 
 var queryStart = regexp.MustCompile(`(?is)^(\s|--[^\n]*\n|/\*.*?\*/)*(select\b|with\b|\()`)
 
+// queryResult is the table that a query is traced as making.
+const queryResult = "tideway_result"
+
 // queries finds the columns that plain queries use, by tracing each as if it made a table.
 func (t scriptTracer) queries() {
-	const result = "tideway_result"
 	var script strings.Builder
 	for _, s := range sqlparse.Split(t.SQL, t.Dialect) {
 		if queryStart.MatchString(s.Text) {
-			script.WriteString("CREATE TABLE " + result + " AS ")
+			script.WriteString("CREATE TABLE " + queryResult + " AS ")
 		}
 		script.WriteString(s.Text + "\n;\n")
 	}
 	for _, w := range sqlparse.Analyze(script.String(), t.Dialect, t.catalog).Writes {
-		if LastPart(w.Table) != result {
+		if LastPart(w.Table) != queryResult {
+			continue
+		} else if t.takeResult != nil {
+			t.takeResult(t, w)
 			continue
 		}
 		used := derive.Each(w.Indirect, func(i sqlparse.Indirect) sqlparse.ColumnRef { return i.ColumnRef })

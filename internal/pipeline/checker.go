@@ -26,6 +26,9 @@ func (c *Checker) Errorf(field, format string, args ...any) {
 	c.task.errorf(c.node.Find(field), "options", format, args...)
 }
 
+// IsNull reports whether a field is there with YAML's null for its value, which reads as if it were left out.
+func (c *Checker) IsNull(field string) bool { return c.node.Find(field).Kind == document.Null }
+
 // Scheme returns the scheme of a connection's URL, or "" if only a run can tell.
 func (c *Checker) Scheme(conn ConnectionName) string {
 	tl := c.task

@@ -148,6 +148,9 @@ func describeTask(t *pipeline.Task, row *models.TaskRun) api.Task {
 		WaitKind: row.WaitKind, Held: row.WaitKind == api.WaitBreakpoint,
 		StartedAt: txn.TimeOf(row.Started), EndedAt: txn.TimeOf(row.Ended),
 	}
+	if row.State == pipeline.Running {
+		task.Progress = row.Progress
+	}
 	if row.WaitingFor != "" {
 		task.WaitingFor = &row.WaitingFor
 	}

@@ -1,4 +1,4 @@
-// Package s3 keeps files in an S3-compatible store.
+// Package s3 reaches an S3-compatible store: for the server's own files, and for those of an s3:// connection.
 package s3
 
 import (
@@ -39,9 +39,22 @@ func Open(ctx context.Context, address string) (*Bucket, error) {
 		return nil, errors.New("the store's address is not like s3://bucket/prefix?endpoint=https://host")
 	}
 	// A large file may take minutes, but a store that has not begun to answer in seconds has stalled.
-	client := awshttp.NewBuildableClient().WithTimeout(10 * time.Minute).
-		WithTransportOptions(func(t *http.Transport) { t.ResponseHeaderTimeout = 20 * time.Second })
-	settings, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(client))
+	b, err := newBucket(ctx, at, 10*time.Minute, 20*time.Second)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := b.client.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &b.name}); err != nil {
+		return nil, fmt.Errorf("open the bucket %s: %w", b.name, explain(err))
+	}
+	return b, nil
+}
+
+// newBucket makes a client whose requests may take whole in all, and first until their answer begins.
+func newBucket(ctx context.Context, at *url.URL, whole, first time.Duration, options ...func(*config.LoadOptions) error) (*Bucket, error) {
+	client := awshttp.NewBuildableClient().
+		WithTimeout(whole).
+		WithTransportOptions(func(t *http.Transport) { t.ResponseHeaderTimeout = first })
+	settings, err := config.LoadDefaultConfig(ctx, append(options, config.WithHTTPClient(client))...)
 	if err != nil {
 		return nil, err
 	}
@@ -57,9 +70,6 @@ func Open(ctx context.Context, address string) (*Bucket, error) {
 			o.BaseEndpoint, o.UsePathStyle = &endpoint, true
 		}
 	})
-	if _, err := b.client.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &b.name}); err != nil {
-		return nil, fmt.Errorf("open the bucket %s: %w", b.name, explain(err))
-	}
 	return b, nil
 }
 

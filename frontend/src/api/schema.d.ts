@@ -3018,6 +3018,8 @@ export interface components {
             outputs: {
                 [key: string]: unknown;
             };
+            /** @description How far a running task says that it has come. */
+            progress?: string;
             reads?: components["schemas"]["Dataset"][] | null;
             /** Format: date-time */
             started_at: string | null;

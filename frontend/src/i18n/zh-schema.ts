@@ -120,7 +120,7 @@ export const descriptions: Record<string, string> = {
   "Runs SQL on a database, in one transaction.": "在数据库上以一个事务运行 SQL。",
   "Copies data between a database and Hadoop with Sqoop.": "用 Sqoop 在数据库和 Hadoop 之间复制数据。",
   "Chooses which of the tasks that need it run.": "决定依赖它的任务中哪些运行。",
-  "Waits for a file, on the worker or over SSH.": "等待工作节点上或 SSH 远端的文件。",
+  "Waits for a file, on the worker, over SSH or in S3.": "等待工作节点上、SSH 远端或 S3 中的文件。",
   "Waits for runs of a pipeline to succeed.": "等待某条流水线的运行成功。",
   "Waits for a message in a Kafka topic.": "等待 Kafka 主题中的消息。",
   "Waits for a script to exit with 0.": "等待脚本以 0 退出。",
@@ -329,7 +329,59 @@ export const descriptions: Record<string, string> = {
   "The columns by which an export updates rows.": "导出时据以更新行的列。",
   "Inserts the rows that update_key does not find.": "插入按 update_key 找不到的行。",
   "Which rows of the table to import.": "导入表中的哪些行。",
-  "An ssh:// connection. Default: the worker's own files.": "ssh:// 连接。默认为工作节点自己的文件。",
+  "An ssh:// or s3:// connection. Default: the worker's own files.": "ssh:// 或 s3:// 连接。默认为工作节点自己的文件。",
+  "Where the rows come from: a table, a query, files or an API.": "数据的来源：表、查询、文件或 API。",
+  "Where they go: a table or a file.": "数据的去向：表或文件。",
+  "Copies rows from a database, files or an API to a table or a file.": "把数据库、文件或 API 中的行复制到表或文件。",
+  "A file, a folder of files, or a pattern with *, ? and [a-z].": "一个文件、一个文件夹，或含 *、? 和 [a-z] 的模式。",
+  "A query to read the rows of.": "用于读取数据的查询。",
+  "Checks that run before the commit. A broken rule rolls the task back.": "提交之前执行的检查。违反规则时回滚任务。",
+  "How many lines of CSV come before the header.": "CSV 表头之前的行数。",
+  "How many times its size a compressed file may hold. Default: 200.":
+    "压缩文件解压后最多可达其大小的多少倍。默认为 200。",
+  "Lets an empty source replace rows, or a file have not even a header.":
+    "允许用空的来源替换已有的行，也允许文件连表头都没有。",
+  "Makes the table if it is missing.": "表不存在时创建它。",
+  "Reads 007 as the number 7.": "把 007 读作数字 7。",
+  "Request headers. They are sent to no other host.": "请求头。不会发送给其他主机。",
+  "Takes only the rows at or past the target's greatest value of this column. It needs mode: merge.":
+    "只取此列不小于目标中最大值的行。需要 mode: merge。",
+  "The characters of CSV, such as windows-1252 or gbk. Default: UTF-8.":
+    "CSV 的字符编码，例如 windows-1252 或 gbk。默认为 UTF-8。",
+  "The columns that merge matches rows by.": "merge 据以匹配行的列。",
+  "The columns to take. Default: all. In a file with no header, their names in order.":
+    "要读取的列。默认为全部。文件没有表头时，按顺序给出列名。",
+  "The database, or the ssh:// or s3:// connection that has the file.": "数据库，或文件所在的 ssh:// 或 s3:// 连接。",
+  "The decimal mark of numbers in text: a point or a comma.": "文本中数字的小数点符号：句点或逗号。",
+  "The file to write. It is compressed if its name ends in .gz or .zst.":
+    "要写入的文件。文件名以 .gz 或 .zst 结尾时会压缩。",
+  "The file's format. Default: as its name tells.": "文件的格式。默认由文件名判断。",
+  "The first page of a JSON API.": "JSON API 第一页的地址。",
+  "The most pages that the API may have. Default: 10000.": "API 最多可以有多少页。默认为 10000。",
+  "The names that columns of the source have in the target.": "来源中的列在目标中的名称。",
+  "The parameter that takes the cursor. Default: as next is named, as page for next_page, or else cursor.":
+    "传递游标的参数。默认取自 next 的名称，例如 next_page 对应 page，否则为 cursor。",
+  "The path of the list in each page, such as data.items. Default: the page is the list.":
+    "每页中记录列表的路径，例如 data.items。默认整页就是列表。",
+  "The path of the next page's address or cursor; link, for the Link header (default); or none.":
+    "下一页地址或游标的路径；link 表示 Link 响应头（默认）；none 表示只读一页。",
+  "The table or view to read.": "要读取的表或视图。",
+  "The table that is checked. In a copy, by default its target.": "被检查的表。在 copy 中默认为其目标表。",
+  "The table to write.": "要写入的表。",
+  "The text of a null in CSV. Default: an empty field without quotes.":
+    "CSV 中表示空值的文本。默认为不带引号的空字段。",
+  "The zone of the times that have none, where the other side's have one. Default: UTC.":
+    "另一端的时间带时区时，不带时区的时间所在的时区。默认为 UTC。",
+  "What parts the fields of CSV, such as ; or tab. Default: as the file shows, or a comma.":
+    "CSV 的字段分隔符，例如 ; 或 tab。默认由文件内容判断，否则为逗号。",
+  "Whether breaking this rule fails the task or only alerts. Default: as its check says.":
+    "违反此规则时使任务失败，还是只告警。默认沿用所属检查的设置。",
+  "Whether the day or the month comes first in dates such as 01/02/2027.":
+    "在 01/02/2027 这样的日期中，是日在前还是月在前。",
+  "Whether the rows are added, replace the old ones, or are merged with them by key.":
+    "追加这些行、替换旧的行，还是按键合并。",
+  "Which rows are replaced. Default: all.": "替换哪些行。默认为全部。",
+  "false says that the CSV has no row of column names.": "false 表示 CSV 没有列名行。",
   "How many must match. Default: 1.": "必须匹配的数量。默认为 1。",
   "The pause between two looks. Default: 10s.": "两次查看之间的间隔。默认为 10s。",
   "A file or folder, or a pattern with *, ? and [a-z].": "文件或目录，或含 *、? 和 [a-z] 的模式。",

@@ -86,6 +86,14 @@ function View({ run }: { run: Run }) {
       />
       <Failure error={run.error} />
       {run.waiting_for && <Notice>{t("Waiting for {0}", run.waiting_for)}</Notice>}
+      {tasks
+        .filter((task) => task.progress)
+        .slice(0, 3)
+        .map((task) => (
+          <Notice key={task.name} tone="busy">
+            {task.name}: {task.progress}
+          </Notice>
+        ))}
       {!task ? (
         <Empty>{t(run.pruned ? "Retention has removed this run's tasks and logs." : "None")}</Empty>
       ) : (

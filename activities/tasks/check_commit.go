@@ -1,0 +1,66 @@
+package tasks
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// commitCheck is a check within the transaction of a task that writes, so that no reader ever sees rows that break it.
+type commitCheck struct {
+	Table       pipeline.Text      `json:"table,omitempty" doc:"The table that is checked. In a copy, by default its target."`
+	Where       pipeline.SQLScript `json:"where,omitempty" doc:"Which of its rows. Default: all."`
+	OnViolation string             `json:"on_violation,omitempty" enum:"fail,alert" doc:"Whether a broken rule fails the task (default) or only alerts."`
+	Rules       []checkRule        `json:"rules" required:"true" doc:"What must hold."`
+}
+
+// checkCommitChecks checks a task's option check. own is the task's own output, which no rule may be named after.
+func checkCommitChecks(c *pipeline.Checker, checks []commitCheck, own string) {
+	taken := append(slices.Clip(checkOutputs), own)
+	for i, check := range checks {
+		field := fmt.Sprint("check.", i)
+		sqlName.check(c, field+".table", check.Table)
+		taken = checkRules(c, field+".rules", check.Rules, taken)
+	}
+}
+
+// commitChecks are a task's checks, rendered.
+type commitChecks []*checker
+
+func (r *renderer) commitChecks(connection pipeline.ConnectionName, checks []commitCheck, own string) (rendered commitChecks) {
+	for _, check := range checks {
+		c := newChecker(r.Task, checkOptions{connection, check.Table, check.Where, check.OnViolation, check.Rules})
+		rendered = append(rendered, c)
+		r.fail(c.err)
+	}
+	nameProbes(rendered, append(slices.Clip(checkOutputs), own))
+	return rendered
+}
+
+// preview follows the task's own.
+func (checks commitChecks) preview() (text string) {
+	for _, c := range checks {
+		text += scriptSeparator + "-- checked before the commit\n" + c.preview()
+	}
+	return text
+}
+
+// run measures the checks in the session's open transaction, and gives their outputs. After an error the caller must not commit.
+func (checks commitChecks) run(ctx context.Context, db *session) (pipeline.Values, error) {
+	if len(checks) == 0 {
+		return nil, nil
+	}
+	db.attempt.Evidence.Checks = nil // of a try that lost its connection
+	for _, c := range checks {
+		if _, err := c.measureAll(ctx, db); err != nil {
+			return nil, fmt.Errorf("check: %w", err)
+		}
+	}
+	outputs, err := judge(db.attempt, checks...)
+	if err != nil {
+		return nil, fmt.Errorf("%w; the task was rolled back", err)
+	}
+	return outputs, nil
+}

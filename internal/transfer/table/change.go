@@ -1,0 +1,148 @@
+package table
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/derive"
+	"github.com/tideway-dev/tideway/internal/phrase"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/record"
+	"github.com/tideway-dev/tideway/internal/sqlparse"
+)
+
+// Append adds rows whose columns are the table's.
+func (t *Table) Append(ctx context.Context, rows record.Reader) (int64, error) {
+	if len(rows.Columns()) == 0 { // as a source of JSON with no records has
+		return 0, nil
+	}
+	return t.conn.Load(ctx, t.quoted, rows)
+}
+
+// Replace puts rows in the place of those that meet a condition, or without one of all.
+// It deletes, since TRUNCATE would make readers wait, and show some of them an empty table.
+func (t *Table) Replace(ctx context.Context, where string, rows record.Reader) (int64, error) {
+	if where == "" {
+		where = "1 = 1"
+	}
+	within := " FROM " + t.quoted + " WHERE (" + where + "\n)"
+	if !t.created {
+		if err := t.checkCascade(ctx); err != nil {
+			return 0, err
+		}
+		if err := t.exec(ctx, "DELETE"+within); err != nil {
+			return 0, fmt.Errorf("delete the old rows: %w", err)
+		}
+	}
+	loaded, err := t.Append(ctx, rows)
+	if err != nil || where == "1 = 1" {
+		return loaded, err
+	}
+	found, err := t.query(ctx, "SELECT count(*)"+within)
+	if err != nil {
+		return 0, err
+	}
+	if inside, _ := strconv.ParseInt(found.First().String(), 10, 64); inside < loaded {
+		return 0, fmt.Errorf("to.where leaves out %d of the source's %s, which each repeat of the task would add again",
+			loaded-inside, phrase.Count(loaded, "row"))
+	}
+	return loaded, nil
+}
+
+// stage is a temporary table, which ends with the session.
+func (t *Table) stage() string {
+	if t.dialect == sqlparse.MySQL && len(t.parts) > 1 { // as the session may have no database
+		return list(t.dialect, "", []string{t.parts[0], "tideway_stage"}, ".")
+	}
+	return "tideway_stage"
+}
+
+// Merge updates the rows that have the keys of some rows, and adds the rest. The table needs no index on its key.
+// With only, it takes just the rows that meet that condition. It gives how many it took.
+func (t *Table) Merge(ctx context.Context, key []string, only string, rows record.Reader) (int64, error) {
+	if t.created || len(rows.Columns()) == 0 {
+		return t.Append(ctx, rows)
+	}
+	taken, err := t.fillStage(ctx, key, only, rows)
+	if err != nil {
+		return 0, err
+	}
+	keys := list(t.dialect, "", key, ", ")
+	twice, err := t.query(ctx, "SELECT "+keys+" FROM "+t.stage()+" GROUP BY "+keys+" HAVING count(*) > 1 LIMIT 1")
+	if err != nil {
+		return 0, err
+	} else if len(twice.Rows) > 0 {
+		return 0, fmt.Errorf("the source has several rows with the key (%s) = (%s), and only one can be kept",
+			strings.Join(key, ", "), phrase.Clip(strings.Join(derive.Each(twice.Rows[0], pipeline.Value.String), ", "), 200))
+	}
+	if err := t.exec(ctx, t.mergeStatements(key, record.Names(rows.Columns()))...); err != nil {
+		return 0, fmt.Errorf("merge the rows: %w", err)
+	}
+	return taken, nil
+}
+
+func (t *Table) fillStage(ctx context.Context, key []string, only string, rows record.Reader) (int64, error) {
+	keys, columns := list(t.dialect, "", key, ", "), rows.Columns()
+	options, after := "", []string{"CREATE INDEX temp.tideway_stage_key ON tideway_stage (" + keys + ")"}
+	switch t.dialect {
+	case sqlparse.Postgres:
+		options, after = " ON COMMIT DROP", []string{"ANALYZE " + t.stage()}
+	case sqlparse.MySQL: // where CREATE INDEX would commit
+		options, after = " (INDEX ("+keys+"))", nil
+		if slices.ContainsFunc(columns, func(c record.Column) bool { return slices.Contains(key, c.Name) && !indexable(c.Type) }) {
+			options = ""
+		}
+	}
+	err := t.exec(ctx, "CREATE TEMPORARY TABLE "+t.stage()+options+" AS SELECT "+list(t.dialect, "", record.Names(columns), ", ")+
+		" FROM "+t.quoted+" WHERE 1 = 0")
+	if err != nil {
+		return 0, fmt.Errorf("make a temporary table for the rows: %w", err)
+	}
+	taken, err := t.conn.Load(ctx, t.stage(), rows)
+	if err != nil {
+		return 0, err
+	}
+	if only != "" {
+		dropped, err := t.query(ctx, "DELETE FROM "+t.stage()+" WHERE NOT ("+only+")")
+		if err != nil {
+			return 0, err
+		}
+		taken -= dropped.Count
+	}
+	return taken, t.exec(ctx, after...)
+}
+
+// indexable reports whether MySQL can index all of a column.
+func indexable(t record.Type) bool {
+	return t.Kind != record.JSON && (t.Kind != record.Text && t.Kind != record.Binary || t.Length > 0 && t.Length <= 255)
+}
+
+func (t *Table) mergeStatements(key, columns []string) (statements []string) {
+	var matches, sets []string
+	for _, name := range columns {
+		quoted := sqlparse.QuoteIdentifier(name, t.dialect)
+		switch {
+		case slices.Contains(key, name):
+			matches = append(matches, "t."+quoted+" = s."+quoted)
+		case t.dialect == sqlparse.MySQL:
+			sets = append(sets, "t."+quoted+" = s."+quoted)
+		default:
+			sets = append(sets, quoted+" = s."+quoted)
+		}
+	}
+	target, source, match, set := t.quoted+" AS t", t.stage()+" AS s", strings.Join(matches, " AND "), strings.Join(sets, ", ")
+	// OR ABORT overrules a table of SQLite that would ignore or replace a row that conflicts.
+	orAbort := map[sqlparse.Dialect]string{sqlparse.SQLite: "OR ABORT "}[t.dialect]
+	ownIDs := map[sqlparse.Dialect]string{sqlparse.Postgres: "OVERRIDING SYSTEM VALUE "}[t.dialect]
+	if set != "" && t.dialect == sqlparse.MySQL {
+		statements = append(statements, "UPDATE "+target+" JOIN "+source+" ON "+match+" SET "+set)
+	} else if set != "" {
+		statements = append(statements, "UPDATE "+orAbort+target+" SET "+set+" FROM "+source+" WHERE "+match)
+	}
+	return append(statements, "INSERT "+orAbort+"INTO "+t.quoted+" ("+list(t.dialect, "", columns, ", ")+") "+ownIDs+
+		"SELECT "+list(t.dialect, "s.", columns, ", ")+" FROM "+source+" LEFT JOIN "+target+" ON "+match+
+		" WHERE "+list(t.dialect, "t.", key[:1], "")+" IS NULL")
+}
