@@ -170,6 +170,7 @@ func (a *Attempt) outcome(ctx context.Context, outputs pipeline.Values, err erro
 		outcome.Outputs, outcome.Secrets = a.splitSecrets(outputs)
 		if !a.Evidence.Empty() {
 			outcome.Evidence = a.Evidence.Masked(a.secrets.text)
+			outcome.Evidence.TasksRead = a.TasksRead()
 		}
 		return outcome
 	}

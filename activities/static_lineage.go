@@ -68,3 +68,21 @@ func (t *StaticTask) Declare(access lineage.Access, declared ...pipeline.Dataset
 	}
 	return nil
 }
+
+// ShowsAllItUses reports whether a task's own options tell all that it takes from the tasks before it, as SQL does and a script does not.
+func (r Registry) ShowsAllItUses(t *pipeline.Task) bool {
+	options, ok := optionsAs[LineageDeclarer](r, t)
+	return ok && options.HasStaticLineage()
+}
+
+// GuardDeclarer is implemented by the options of a type that checks rows which others have written.
+type GuardDeclarer interface {
+	// Guards reports whether a broken rule fails the task, which then holds back the readers of those rows.
+	Guards() bool
+}
+
+// Guards reports whether a task is a check that fails on a broken rule.
+func (r Registry) Guards(t *pipeline.Task) bool {
+	options, ok := optionsAs[GuardDeclarer](r, t)
+	return ok && options.Guards()
+}

@@ -1,8 +1,11 @@
 package models
 
 import (
+	"slices"
+
 	"gorm.io/gorm"
 
+	"github.com/tideway-dev/tideway/internal/builds"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
@@ -71,6 +74,18 @@ func (tx *Tx) AttemptsWithEvidence(runID string, limit int) ([]Attempt, error) {
 func (tx *Tx) RunsWithEvidence(before Instant) (ids []string, err error) {
 	err = tx.db.Model(&Attempt{}).Distinct().Where("evidence IS NOT NULL AND ended <= ?", before).Pluck("run_id", &ids).Error
 	return ids, err
+}
+
+// HasEvidenceUnder reports whether any of some runs, or of the runs that they called, has lineage to record.
+func (tx *Tx) HasEvidenceUnder(runIDs []string) (bool, error) {
+	if len(runIDs) == 0 {
+		return false, nil
+	}
+	unrecorded, err := all[Run](tx.db.Select("id, callers").Where("id IN (SELECT run_id FROM attempts WHERE evidence IS NOT NULL)"))
+	return slices.ContainsFunc(unrecorded, func(run Run) bool {
+		called := slices.ContainsFunc(run.Callers, func(caller builds.Caller) bool { return slices.Contains(runIDs, caller.Run) })
+		return called || slices.Contains(runIDs, run.ID)
+	}), err
 }
 
 // ClearEvidence notes that an attempt's lineage has been recorded.

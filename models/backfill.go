@@ -11,7 +11,8 @@ type Backfill struct {
 	Pipeline   string
 	VersionID  int64
 	State      pipeline.State
-	Launch     pipeline.Launch `gorm:"serializer:json"`
+	Launch     pipeline.Launch  `gorm:"serializer:json"`
+	Downstream []BackfillMember `gorm:"serializer:json"` // the further pipelines that it runs, upstream first
 	Parallel   int
 	Total      int
 	Error      string
@@ -19,6 +20,19 @@ type Backfill struct {
 	StartKey   string // the digest of the key that it was started with, if any
 	Created    Instant
 	Ended      Instant
+}
+
+// BackfillMember is a pipeline that a backfill runs.
+type BackfillMember struct {
+	PipelineID int64           `json:"pipeline_id"`
+	Path       string          `json:"path"`
+	VersionID  int64           `json:"version_id"`
+	Launch     pipeline.Launch `json:"launch"`
+}
+
+// Members lists the backfill's own pipeline, and then those downstream.
+func (b *Backfill) Members() []BackfillMember {
+	return append([]BackfillMember{{b.PipelineID, b.Project + "/" + b.Pipeline, b.VersionID, b.Launch}}, b.Downstream...)
 }
 
 // BackfillTick is a run that a backfill has yet to start or retry.
@@ -80,4 +94,15 @@ func (tx *Tx) BackfillResults(id string) ([]BackfillResult, error) {
 func (tx *Tx) CountBackfillRuns(id string) (map[pipeline.State]int, error) {
 	return countByState(tx.db.Table(`(SELECT state FROM runs WHERE backfill_id = ? AND NOT pruned
 		UNION ALL SELECT state FROM backfill_results WHERE backfill_id = ?) AS every_run`, id, id))
+}
+
+// InDownstreamBackfill reports whether a live backfill of another pipeline runs one for a date, or is yet to.
+func (tx *Tx) InDownstreamBackfill(pipelineID int64, date string) (bool, error) {
+	const ofOthers = "backfill_id IN (SELECT id FROM backfills WHERE ended = 0 AND pipeline_id <> ?) AND pipeline_id = ? AND date = ?"
+	tick, err := optional[BackfillTick](tx.db.Where(ofOthers, pipelineID, pipelineID, date))
+	if tick != nil || err != nil {
+		return true, err
+	}
+	run, err := optional[Run](tx.db.Select("seq").Where(ofOthers, pipelineID, pipelineID, date))
+	return run != nil, err
 }

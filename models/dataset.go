@@ -97,34 +97,6 @@ func (l Lineage) Uses(d lineage.Dataset, limit int) ([]DatasetUse, error) {
 	return all[DatasetUse](ofDataset(l.rows(), d).Order("ended DESC").Limit(limit))
 }
 
-// DatasetWrite is a job's last write of a dataset for a date, in production. It outlasts its run.
-type DatasetWrite struct {
-	Name      string `gorm:"primaryKey"`
-	Namespace string `gorm:"primaryKey"`
-	Date      string `gorm:"primaryKey"`
-	Project   string `gorm:"primaryKey"`
-	Pipeline  string `gorm:"primaryKey"`
-	Task      string `gorm:"primaryKey"`
-	RunID     string
-	Ended     Instant
-	Audience  ProjectSet `gorm:"serializer:json"` // the projects for which it counts
-}
-
-// Job names the job that wrote.
-func (w DatasetWrite) Job() lineage.Job {
-	return lineage.Job{Project: w.Project, Pipeline: w.Pipeline, Task: w.Task}
-}
-
-// WritesOf lists the writes of a dataset for a date.
-func (tx *Tx) WritesOf(d lineage.Dataset, date string) ([]DatasetWrite, error) {
-	return all[DatasetWrite](ofDataset(tx.db, d).Where("date = ?", date))
-}
-
-// WritesBy lists a job's writes for a date, newest first.
-func (tx *Tx) WritesBy(job lineage.Job, date string) ([]DatasetWrite, error) {
-	return all[DatasetWrite](ofEverySeries(tx.db, job).Where("date = ?", date).Order("ended DESC"))
-}
-
 // DatasetCheck holds one job's latest findings on the quality of a dataset.
 type DatasetCheck struct {
 	Debug     bool            `gorm:"primaryKey;column:trial"`
@@ -164,24 +136,4 @@ func (tx *Tx) SchemaChanges(d lineage.Dataset, page Page) ([]SchemaChange, error
 // SchemaChangesOn lists the changes that the runs of a date noticed.
 func (tx *Tx) SchemaChangesOn(date string) ([]SchemaChange, error) {
 	return all[SchemaChange](tx.db.Where("date = ?", date).Order("id"))
-}
-
-// DatasetTrigger leads from a dataset's name to a pipeline that may start on its update.
-type DatasetTrigger struct {
-	LastPart   string `gorm:"primaryKey"`
-	PipelineID int64  `gorm:"primaryKey;autoIncrement:false"`
-}
-
-// SetTriggers replaces a pipeline's triggers.
-func (tx *Tx) SetTriggers(pipelineID int64, triggers []DatasetTrigger) error {
-	if err := remove[DatasetTrigger](tx.db.Where("pipeline_id = ?", pipelineID)); err != nil {
-		return err
-	}
-	return PutAll(tx, lineage.Distinct(triggers))
-}
-
-// TriggeredPipelines lists the online pipelines that may start on an update of a dataset.
-func (tx *Tx) TriggeredPipelines(d lineage.Dataset) ([]Pipeline, error) {
-	const triggered = "online AND id IN (SELECT pipeline_id FROM dataset_triggers WHERE last_part = ?)"
-	return all[Pipeline](tx.db.Where(triggered, lineage.LastPart(d.Name)))
 }

@@ -67,7 +67,7 @@ type Lineage struct {
 	Scope Scope
 	// AsOf reads the edges that held at an earlier time.
 	AsOf Instant
-	// First and Last add the edges that held when their tables were written for those dates.
+	// First and Last add the edges that held when their jobs ran for those dates.
 	First, Last string
 }
 
@@ -142,10 +142,9 @@ func (l Lineage) edges() *gorm.DB {
 	case l.AsOf != 0:
 		return query.Where("since <= ? AND (until = 0 OR until > ?)", l.AsOf, l.AsOf)
 	case l.First != "":
-		return query.Where(`until = 0 OR EXISTS (SELECT 1 FROM dataset_writes w
-			WHERE w.name = e.to_name AND w.namespace = e.to_namespace AND w.date BETWEEN ? AND ?
-			AND w.project = e.project AND w.pipeline = e.pipeline AND w.task = e.task
-			AND w.ended >= e.since AND w.ended < e.until)`, l.First, l.Last)
+		return query.Where(`until = 0 OR EXISTS (SELECT 1 FROM builds b
+			WHERE b.project = e.project AND b.pipeline = e.pipeline AND b.task = e.task AND b.series = e.series
+			AND b.date BETWEEN ? AND ? AND b.ended >= e.since AND b.ended < e.until)`, l.First, l.Last)
 	}
 	return query.Where("until = 0")
 }
@@ -176,11 +175,6 @@ func (l Lineage) Edges(d lineage.Direction, datasets []lineage.Dataset, columns 
 		near, _ := d.Ends(e)
 		return !wanted[near.Dataset]
 	}), err
-}
-
-// TableEdges lists every edge between tables.
-func (l Lineage) TableEdges() ([]lineage.Edge, error) {
-	return scanEdges(l.edges(), false)
 }
 
 // JobEdges lists all of a job's edges.

@@ -54,7 +54,11 @@ func checkGapKinds(t *testing.T, dialector gorm.Dialector) {
 		_, err = pool.ExecContext(t.Context(), insert, task, string(gaps))
 		require.NoError(t, err)
 	}
-	apply("0005_gap_kinds.sql")
+	later, err := scripts.ReadDir("migrations")
+	require.NoError(t, err)
+	for _, script := range later[1:] {
+		apply(script.Name())
+	}
 
 	graph := (&Tx{db: db.WithContext(t.Context())}).Lineage(Production)
 	for task, job := range jobs {

@@ -115,7 +115,7 @@ func (tx *Tx) PruneLineage(details, past Instant) error {
 		{"repair_steps WHERE repair_id IN (SELECT id FROM repairs WHERE ended > 0 AND ended < ?)", details},
 		{"repairs WHERE ended > 0 AND ended < ?", details},
 		{"lineage_edges WHERE until > 0 AND until < ?", past},
-		{"dataset_writes WHERE ended < ?", past},
+		{"pending_triggers WHERE created < ?", details},
 		{"dataset_checks WHERE ended < ?", past},
 		{"schema_changes WHERE noticed < ?", past},
 		{`datasets WHERE used < ? AND NOT EXISTS (SELECT 1 FROM lineage_edges WHERE from_name = datasets.name)

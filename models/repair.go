@@ -10,7 +10,8 @@ type Repair struct {
 	Seq     int64 `gorm:"primaryKey"`
 	ID      string
 	State   pipeline.State
-	Plan    api.RepairPlan `gorm:"serializer:json"`
+	Plan    api.RepairPlan  `gorm:"serializer:json"`
+	Wrong   []api.WrongData `gorm:"serializer:json"` // what it had left wrong when it ended
 	Error   string
 	Actor   string
 	Created Instant
@@ -35,7 +36,7 @@ func (tx *Tx) Repairs(page Page) ([]Repair, error) { return all[Repair](page.of(
 
 // SaveRepairState stores all of a repair but its plan, which never changes.
 func (tx *Tx) SaveRepairState(r *Repair) error {
-	return tx.db.Model(r).Select("state", "error", "ended").Updates(r).Error
+	return tx.db.Model(r).Select("state", "wrong", "error", "ended").Updates(r).Error
 }
 
 // RepairSteps lists a repair's steps in order.

@@ -4,6 +4,7 @@ import (
 	"gorm.io/gorm"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/builds"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -32,6 +33,9 @@ type Run struct {
 	Actor      string
 	ParentID   string
 	StarterID  string // the run that called it, or whose write started it
+	// Series tells a called run from those of other calls, and Callers are the tasks that led to it, the outermost first.
+	Series     string
+	Callers    []builds.Caller `gorm:"serializer:json"`
 	BackfillID string
 	Depth      int
 	Outputs    pipeline.Values   `gorm:"serializer:json"`
@@ -168,17 +172,20 @@ func (tx *Tx) EarliestRun(pipelineID int64) (*Run, error) {
 	return optional[Run](tx.counted(pipelineID).Order("time"))
 }
 
-// PreviousSuccess is the latest full, successful run before a time, or nil.
-func (tx *Tx) PreviousSuccess(pipelineID int64, before Instant) (*Run, error) {
-	return optional[Run](tx.counted(pipelineID).
-		Where("NOT partial AND state = ? AND time < ?", pipeline.Succeeded, before).Order("time DESC, seq DESC"))
+// PreviousSuccess is the latest full, successful run of a series before a time, or nil.
+func (tx *Tx) PreviousSuccess(pipelineID int64, series string, before Instant) (*Run, error) {
+	query := tx.counted(pipelineID).Where("series = ?", series)
+	if series != "" {
+		query = query.Where("series <> ''") // lets the planner take the partial index
+	}
+	return optional[Run](query.Where("NOT partial AND state = ? AND time < ?", pipeline.Succeeded, before).Order("time DESC, seq DESC"))
 }
 
 // RunsOfPipelines lists the counted runs that some pipelines have on some dates, each
 // pipeline's oldest first. It leaves out some fields, so its rows must not be saved.
 func (tx *Tx) RunsOfPipelines(ids []int64, first, last string) ([]Run, error) {
 	return inBatches(ids, func(ids []int64) ([]Run, error) {
-		return all[Run](tx.db.Select("seq, id, pipeline_id, version_id, state, date, time, launch, partial, error, waiting_for, pruned, ended").
+		return all[Run](tx.db.Select("seq, id, pipeline_id, version_id, state, date, time, launch, partial, error, waiting_for, pruned, ended, series, parent_id").
 			Where("pipeline_id IN ? AND date BETWEEN ? AND ? AND NOT trial AND state <> 'skipped'", ids, first, last).Order("seq"))
 	})
 }
@@ -189,4 +196,26 @@ func (tx *Tx) LatestRuns(ids []int64) ([]Run, error) {
 		return all[Run](tx.db.Select("seq, date, state").Where(`seq IN (SELECT (SELECT seq FROM runs
 			WHERE pipeline_id = p.id AND NOT trial AND backfill_id = '' ORDER BY seq DESC LIMIT 1) FROM pipelines p WHERE id IN ?)`, ids))
 	})
+}
+
+// TroubledRuns lists the counted runs on some dates that have not succeeded.
+func (tx *Tx) TroubledRuns(first, last string) ([]Run, error) {
+	const unsucceeded = "date BETWEEN ? AND ? AND state NOT IN ('succeeded', 'skipped') AND NOT trial AND NOT pruned"
+	return all[Run](tx.db.Where(unsucceeded, first, last).Order("seq"))
+}
+
+// FirstRunDate is the earliest date for which a pipeline has a counted run, or nothing.
+func (tx *Tx) FirstRunDate(pipelineID int64) (string, error) { return tx.runDate(pipelineID, "date") }
+
+// LastRunDate is the latest such date.
+func (tx *Tx) LastRunDate(pipelineID int64) (string, error) {
+	return tx.runDate(pipelineID, "date DESC")
+}
+
+func (tx *Tx) runDate(pipelineID int64, order string) (string, error) {
+	run, err := optional[Run](tx.counted(pipelineID).Select("date").Order(order))
+	if run == nil {
+		return "", err
+	}
+	return run.Date, nil
 }

@@ -32,6 +32,7 @@ type TaskRun struct {
 	Open       bool              // the latest attempt has not ended; for a fan-out, its items exist
 	Released   bool              // let past its breakpoint
 	Skip       bool              // to be skipped when its turn comes
+	Repeat     Repeat            // why a repair has reset it
 	Due        Instant           // the end of its delay or retry delay
 	ItemValues pipeline.Values   `gorm:"serializer:json"`
 	Outputs    pipeline.Values   `gorm:"serializer:json"`
@@ -44,6 +45,17 @@ type TaskRun struct {
 	Started    Instant
 	Ended      Instant
 }
+
+// Repeat is why a repair runs a task or an item again.
+type Repeat string
+
+// The reasons for a repeat.
+const (
+	// RepeatToMend gives new rows.
+	RepeatToMend Repeat = "mend"
+	// RepeatToRestore only puts rows back as they were.
+	RepeatToRestore Repeat = "restore"
+)
 
 var taskRuns = keyedBy[TaskRun]("run_id", "name", "item")
 
@@ -164,28 +176,32 @@ func (tx *Tx) ResetItems(runID, task string) error {
 // ClearItems empties a fan-out's list, and forgets what came of its items, though not their attempts.
 func (tx *Tx) ClearItems(runID, task string) error {
 	return tx.db.Exec(`UPDATE task_runs SET position = 0, state = 'pending', failures = 0, due = 0, outputs = NULL, secrets = '',
-		memo = NULL, error = '', started = 0, ended = 0 WHERE run_id = ? AND name = ? AND item > 0`, runID, task).Error
+		memo = NULL, repeat = '', error = '', started = 0, ended = 0 WHERE run_id = ? AND name = ? AND item > 0`, runID, task).Error
 }
 
-// EarlierSuccesses lists a task's rows, or those of its item at a position, in the runs
-// before one in which it succeeded, the latest first.
-func (tx *Tx) EarlierSuccesses(run *Run, task string, position, limit int) ([]TaskRun, error) {
+// EarlierSuccesses lists a task's rows in the runs of one series before one in which it succeeded, the latest first.
+// For an item, it lists those with the same values or, unless sameValues is set, at the same position.
+func (tx *Tx) EarlierSuccesses(run *Run, like *TaskRun, sameValues bool, limit int) ([]TaskRun, error) {
 	query := tx.db.Select("task_runs.outputs", "task_runs.item_values").Joins("JOIN runs ON runs.id = task_runs.run_id").
-		Where("runs.pipeline_id = ? AND runs.time < ? AND NOT runs.trial", run.PipelineID, run.Time).
-		Where("task_runs.name = ? AND task_runs.state = ?", task, pipeline.Succeeded)
-	if position == 0 {
+		Where("runs.pipeline_id = ? AND runs.series = ? AND runs.time < ? AND NOT runs.trial", run.PipelineID, run.Series, run.Time).
+		Where("task_runs.name = ? AND task_runs.state = ?", like.Name, pipeline.Succeeded)
+	switch {
+	case like.Item == 0:
 		query = query.Where("task_runs.item = 0")
-	} else {
-		query = query.Where("task_runs.position > 0 AND task_runs.position = ?", position)
+	case sameValues:
+		query = query.Where("task_runs.position > 0 AND task_runs.item_values = ?", asJSON{like.ItemValues})
+	default:
+		query = query.Where("task_runs.position > 0 AND task_runs.position = ?", like.Position)
 	}
 	return all[TaskRun](query.Order("runs.time DESC, runs.seq DESC").Limit(limit))
 }
 
-// LaterSuccesses counts, up to a limit, the runs after one in which a task succeeded.
+// LaterSuccesses counts, up to a limit, the runs of a series after one in which a task succeeded.
 func (tx *Tx) LaterSuccesses(run *Run, task string, before Instant, limit int) (int, error) {
 	var ids []string
 	err := tx.db.Model(&Run{}).Joins("JOIN task_runs ON runs.id = task_runs.run_id").
 		Where("runs.pipeline_id = ? AND runs.time > ? AND runs.time < ? AND NOT runs.trial", run.PipelineID, run.Time, before).
+		Where("runs.series = ?", run.Series).
 		Where("task_runs.name = ? AND task_runs.item = 0 AND task_runs.state = ?", task, pipeline.Succeeded).
 		Limit(limit).Pluck("runs.id", &ids).Error
 	return len(ids), err

@@ -20,7 +20,7 @@ func (tx *Tx) Waiters(topics []string) ([]Waiter, error) {
 // Topics lists everything that is waited on.
 func (tx *Tx) Topics() ([]string, error) {
 	var topics []string
-	err := tx.db.Model(&Waiter{}).Distinct().Pluck("topic", &topics).Error
+	err := tx.db.Raw("SELECT topic FROM waiters UNION SELECT topic FROM pending_triggers").Scan(&topics).Error
 	return topics, err
 }
 

@@ -62,6 +62,14 @@ func (r routes) lineage() {
 	}) error {
 		return s.Catalog.SetDatasetOwner(ctx, in.Dataset, in.Project)
 	})
+	route(r, anyViewer, "GET /lineage/stale", "List what is stale", func(ctx context.Context, in *struct {
+		Project string `query:"project"`
+	}) (api.List[api.WrongData], error) {
+		return whole(s.Catalog.Stale(ctx, in.Project))
+	})
+	route(r, anyOperator, "POST /lineage/accept", "Accept a dataset's rows", func(ctx context.Context, in *api.Acceptance) (api.Accepted, error) {
+		return s.Catalog.Accept(ctx, *in)
+	})
 	route(r, anyViewer, "GET /lineage/changes", "List schema changes", func(ctx context.Context, in *struct {
 		Dataset string `query:"dataset"`
 		api.Paging

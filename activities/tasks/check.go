@@ -46,6 +46,9 @@ func checkRules(c *pipeline.Checker, at string, rules []checkRule, taken []strin
 	return taken
 }
 
+// Guards implements [activities.GuardDeclarer].
+func (o checkOptions) Guards() bool { return o.OnViolation != "alert" }
+
 func (o checkOptions) HasStaticLineage() bool { return true }
 
 func (o checkOptions) StaticLineage(t *activities.StaticTask) error {

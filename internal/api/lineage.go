@@ -47,8 +47,49 @@ type DatasetState struct {
 	Columns   []lineage.Field        `json:"columns,omitempty"`
 	LastWrite *DatasetUse            `json:"last_write"`
 	Quality   []Quality              `json:"quality,omitempty"`
+	Dates     []DateState            `json:"dates,omitempty" doc:"The recent dates, and older ones that are wrong, newest first. Left out of lists."`
 	Changes   []lineage.SchemaChange `json:"changes,omitempty" doc:"The latest. Left out of lists."`
 	Uses      []DatasetUse           `json:"uses,omitempty" doc:"The latest. Left out of lists."`
+}
+
+// DateState is how a dataset stands for one run date.
+type DateState struct {
+	Date   string    `json:"date" format:"date"`
+	State  DataState `json:"state" enum:"ready,missing,building,rejected,stale"`
+	Detail string    `json:"detail,omitempty"`
+}
+
+// DataState is a state of a dataset for a date.
+type DataState string
+
+// The states of data.
+const (
+	DataReady    DataState = "ready"
+	DataMissing  DataState = "missing"
+	DataBuilding DataState = "building"
+	DataRejected DataState = "rejected"
+	DataStale    DataState = "stale"
+)
+
+// WrongData is a dataset that holds wrong rows.
+type WrongData struct {
+	lineage.Dataset
+	Dates []string `json:"dates" doc:"The dates of the runs that wrote them."`
+	Cause string   `json:"cause" doc:"That of the first date."`
+	Mend  string   `json:"mend,omitempty" doc:"What would put them right."`
+}
+
+// Acceptance says that what a dataset holds for some dates will do. It is in the query, so that the audit trail shows it.
+type Acceptance struct {
+	Dataset string `query:"dataset" required:"true"`
+	Dates
+	Mended bool `query:"mended" doc:"The rows were changed by hand, so whatever read them before is stale."`
+}
+
+// Accepted lists the dates on which there was anything to accept.
+type Accepted struct {
+	lineage.Dataset
+	Dates []string `json:"dates"`
 }
 
 // Ingest hands over statements from the log of another system.

@@ -24,31 +24,41 @@ type BackfillRequest struct {
 	Dates         []calendar.Date `json:"dates,omitempty"`
 	Parallel      int             `json:"parallel,omitempty" minimum:"0" maximum:"1000" doc:"Runs at a time; 1 by default."`
 	NewestFirst   bool            `json:"newest_first,omitempty"`
+	Downstream    bool            `json:"downstream,omitempty" doc:"Also run, for the same dates and in order, the pipelines that read or wait for this one."`
 	SkipSucceeded bool            `json:"skip_succeeded,omitempty" doc:"Leave out the ticks whose latest run succeeded."`
 }
 
 // BackfillPlan is what a backfill would run.
 type BackfillPlan struct {
-	Count    int             `json:"count"`
-	Skipped  int             `json:"skipped" doc:"Ticks left out because they already succeeded."`
+	Count      int                  `json:"count"`
+	Skipped    int                  `json:"skipped" doc:"Ticks left out because they already succeeded."`
+	Ticks      []calendar.Tick      `json:"ticks"`
+	Downstream []BackfilledPipeline `json:"downstream,omitempty" doc:"The further pipelines, in order. Count includes their runs."`
+	Warnings   []string             `json:"warnings,omitempty"`
+}
+
+// BackfilledPipeline is what a backfill would run of a pipeline downstream of its own.
+type BackfilledPipeline struct {
+	Project  string          `json:"project"`
+	Pipeline string          `json:"pipeline"`
 	Ticks    []calendar.Tick `json:"ticks"`
-	Warnings []string        `json:"warnings,omitempty"`
 }
 
 // Backfill is the progress of a backfill.
 type Backfill struct {
-	ID        string                 `json:"id"`
-	Project   string                 `json:"project"`
-	Pipeline  string                 `json:"pipeline"`
-	State     pipeline.State         `json:"state"`
-	Parallel  int                    `json:"parallel"`
-	Total     int                    `json:"total"`
-	Runs      map[pipeline.State]int `json:"runs" doc:"The runs started so far, counted by state."`
-	Error     string                 `json:"error,omitempty"`
-	Warnings  []string               `json:"warnings,omitempty" doc:"Only in the answer that starts it."`
-	StartedBy string                 `json:"started_by"`
-	CreatedAt time.Time              `json:"created_at"`
-	EndedAt   *time.Time             `json:"ended_at"`
+	ID         string                 `json:"id"`
+	Project    string                 `json:"project"`
+	Pipeline   string                 `json:"pipeline"`
+	State      pipeline.State         `json:"state"`
+	Downstream []string               `json:"downstream,omitempty" doc:"The further pipelines that it runs, as PROJECT/PIPELINE."`
+	Parallel   int                    `json:"parallel"`
+	Total      int                    `json:"total"`
+	Runs       map[pipeline.State]int `json:"runs" doc:"The runs started so far, counted by state."`
+	Error      string                 `json:"error,omitempty"`
+	Warnings   []string               `json:"warnings,omitempty" doc:"Only in the answer that starts it."`
+	StartedBy  string                 `json:"started_by"`
+	CreatedAt  time.Time              `json:"created_at"`
+	EndedAt    *time.Time             `json:"ended_at"`
 }
 
 // BusinessDate is where a named date stands.

@@ -81,6 +81,9 @@ func parseCursor(cursor string) (lineage.Dataset, error) {
 // Dataset tells when a dataset was last written and how its checks went, with its latest uses and schema changes.
 func (s *Service) Dataset(ctx context.Context, q api.DatasetQuery) (api.DatasetState, error) {
 	const latest = 20
+	if err := s.CatchUp(ctx); err != nil {
+		return api.DatasetState{}, err
+	}
 	tx := s.db.Read(ctx)
 	node, err := s.Resolve(tx, q)
 	if err != nil {
@@ -98,6 +101,10 @@ func (s *Service) Dataset(ctx context.Context, q api.DatasetQuery) (api.DatasetS
 	state.Uses = derive.Each(uses, describeUse)
 	if q.Debug {
 		return state, nil // only production's changes are stored
+	}
+	state.Dates, err = s.recentDates(tx, node.Dataset)
+	if err != nil {
+		return api.DatasetState{}, err
 	}
 	changes, err := tx.Rows.SchemaChanges(node.Dataset, models.Page{Limit: latest})
 	if err != nil {

@@ -52,6 +52,16 @@ func (s *Service) triggerDatasets(tx txn.Tx, row *models.Pipeline, wanted pipeli
 	return derive.Each(ofOneOwner(rows, row.Project), models.Dataset.Key), nil
 }
 
+// awaitedDatasets is triggerDatasets or, before any run has used them, those of the name that published tasks use.
+func (s *Service) awaitedDatasets(tx txn.Tx, row *models.Pipeline, wanted pipeline.Dataset) ([]lineage.Dataset, error) {
+	datasets, err := s.triggerDatasets(tx, row, wanted)
+	if err != nil || len(datasets) > 0 {
+		return datasets, err
+	}
+	declared, err := declaredMatching(tx, nameOf(wanted))
+	return derive.Each(declared, models.Dataset.Key), err
+}
+
 // UnknownTriggers lists the entries of a published pipeline's on_update that name no known dataset.
 func (s *Service) UnknownTriggers(tx txn.Tx, row *models.Pipeline, def *pipeline.Pipeline) ([]string, error) {
 	if row.VersionID == 0 { // a draft triggers nothing

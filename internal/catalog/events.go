@@ -30,6 +30,9 @@ func (s *Service) TakeEvents(ctx context.Context, body []byte) (api.Ingested, er
 			return api.Ingested{}, api.Invalid(format, i+1, event.Time, now.UTC().Format(time.RFC3339))
 		}
 	}
+	if err := s.ReadDeclarations(ctx); err != nil {
+		return api.Ingested{}, err
+	}
 	var withheld []string
 	for batch := range slices.Chunk(events, 50) {
 		err := s.db.Write(ctx, func(tx txn.Tx) error {
@@ -87,6 +90,7 @@ func (s *Service) takeEvent(tx txn.Tx, event lineage.Event, poster *api.Caller) 
 	}
 	if hasRun {
 		rec.merge = mergeWithinRun
+		rec.build = postedBuild(rec, event.Tick(), "")
 	}
 	return s.storePosted(tx, rec, poster)
 }

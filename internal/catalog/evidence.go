@@ -19,14 +19,9 @@ type attemptLineage struct {
 	events   []models.OutgoingEvent
 }
 
-// jobOf names a task of a run as a job of the graph.
-func jobOf(r runs.Run, task string) lineage.Job {
-	return lineage.Job{Project: r.Row.Project, Pipeline: r.Row.Pipeline, Task: task}
-}
-
 // readEvidence traces an attempt's evidence. It parses SQL, so it is not for a write.
 func (s *Service) readEvidence(r runs.Run, attempt *models.Attempt) (attemptLineage, error) {
-	record, err := Trace(r.Tx, r.Row.Scope(), jobOf(r, attempt.Task), attempt.Evidence)
+	record, err := Trace(r.Tx, r.Row.Scope(), r.Job(attempt.Task), attempt.Evidence)
 	if err != nil {
 		return attemptLineage{}, err
 	}
@@ -47,15 +42,23 @@ func (s *Service) readEvidence(r runs.Run, attempt *models.Attempt) (attemptLine
 	if rec.debug {
 		return traced, nil
 	}
+	traced.record.build, traced.record.repeat, err = s.attemptBuild(r, attempt, record)
+	if err != nil {
+		return attemptLineage{}, err
+	}
+	if attempt.Item > 0 && traced.record.repeat != "" { // a repair may run only some of the items
+		traced.record.merge = mergeAlways
+	}
 	if !rec.failed {
 		if err := traced.record.addViewGaps(r.Tx); err != nil {
 			return attemptLineage{}, err
 		}
-		traced.warnings, err = s.earlyReads(r, attempt, rec.Datasets(lineage.Read))
+		traced.warnings, err = s.earlyReads(r, traced.record.build)
 		if err != nil {
 			return attemptLineage{}, err
 		}
 	}
+	traced.record.build.Unknown = traced.record.gapKind() == lineage.GapInJob
 	if s.o.OpenLineage != nil {
 		traced.events, err = outgoingEvents(r, attempt, traced.record.Record)
 		if err != nil {
@@ -133,5 +136,14 @@ func (s *Service) storeAttempt(r runs.Run, traced attemptLineage) error {
 	if err := r.Tx.Rows.ClearEvidence(traced.attempt); err != nil {
 		return err
 	}
-	return s.announceWrites(r.Tx, rec)
+	if err := s.announceWrites(r.Tx, rec); err != nil {
+		return err
+	}
+	return s.announceRecorded(r)
+}
+
+// announceRecorded wakes the readers and the repairs that were waiting to know what a run's attempt did.
+func (s *Service) announceRecorded(r runs.Run) error {
+	s.runs.TopicChanged(r.Tx, recordedTopic)
+	return r.LineageRecorded()
 }

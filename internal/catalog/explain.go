@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tideway-dev/tideway/internal/builds"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/projects"
@@ -20,6 +21,9 @@ type explainer struct {
 	tx     txn.Tx
 	date   string
 	lookup *JobLookup
+	stored *Record
+	// flagged has, for each job, a build of the date whose rows are wrong.
+	flagged map[lineage.Job]*builds.Build
 	// tried are the edges that the date's failed attempts would have made.
 	tried []lineage.Edge
 	// retyped holds the jobs that use a column whose type was found changed on the date.
@@ -27,13 +31,21 @@ type explainer struct {
 }
 
 func (s *Service) newExplainer(tx txn.Tx, date string) *explainer {
-	return &explainer{s: s, tx: tx, date: date, lookup: s.NewJobLookup(tx, date, date), retyped: map[lineage.Job]lineage.SchemaChange{}}
+	lookup := s.NewJobLookup(tx, date, date)
+	return &explainer{
+		s: s, tx: tx, date: date, lookup: lookup, stored: newRecordOf(lookup),
+		flagged: map[lineage.Job]*builds.Build{}, retyped: map[lineage.Job]lineage.SchemaChange{},
+	}
 }
 
 // explain finds the first cause of trouble at or upstream of a dataset or a job.
 func (e *explainer) explain(ctx context.Context, subject lineage.Subject) (lineage.Explanation, error) {
 	source, tried := e.lookup.GraphWithTried()
 	e.tried = tried
+	source = e.withDeclared(source)
+	for _, b := range e.stored.Decode(e.tx.Rows.FlaggedBuilds(e.date, e.date)) {
+		e.flagged[b.Job] = b
+	}
 	e.lookup.LoadPipelines()
 	if err := e.findRetyped(source); err != nil {
 		return lineage.Explanation{}, err
@@ -42,6 +54,11 @@ func (e *explainer) explain(ctx context.Context, subject lineage.Subject) (linea
 	result, err := lineage.Explain(subject, source, statuses)
 	if err != nil {
 		return lineage.Explanation{}, err
+	}
+	if result.Cause == nil {
+		if err := e.explainByBuilds(ctx, subject, &result); err != nil {
+			return lineage.Explanation{}, err
+		}
 	}
 	result.Date = e.date
 	result.Unknown, err = GapsAlong(e.lookup.Graph(), lineage.Upstream, result.Jobs, nil)
@@ -82,6 +99,9 @@ func (e *explainer) statuses(ctx context.Context, jobs []lineage.Job) (map[linea
 		if err != nil {
 			return nil, err
 		}
+		if b := e.flagged[job]; b != nil && (status.Cause == nil || status.Cause.Kind == lineage.Drifted) && len(status.Blockers) == 0 {
+			status.Cause = e.causeOfFlag(ctx, b)
+		}
 		redactCause(ctx, status.Cause, e.date)
 		statuses[job] = status
 	}
@@ -112,6 +132,9 @@ func (e *explainer) status(job lineage.Job) (lineage.JobStatus, error) {
 	}
 	switch row.State {
 	case pipeline.Succeeded:
+		if e.flagged[job] == nil {
+			status.Blockers = e.unpassedGuards(job, run, def)
+		}
 		if change, ok := e.retyped[job]; ok {
 			sentence := fmt.Sprintf("%s; %s uses it", change, job.Phrase())
 			status.Cause = &lineage.Cause{Kind: lineage.Drifted, Job: job, Run: run.ID, Change: &change, Sentence: sentence}
@@ -178,8 +201,11 @@ func (e *explainer) statusWithoutRun(job lineage.Job) (lineage.JobStatus, error)
 	ticks, scheduled := e.lookup.Ticks(job, e.date)
 	notDue := scheduled && len(ticks) == 0
 	deleted := row == nil && !job.Outside()
-	if e.lookup.HasWritten(job, e.date) || notDue || deleted {
+	if notDue || deleted || e.lookup.HasWritten(job, e.date) || e.isStandby(job, scheduled) {
 		return lineage.JobStatus{IgnoresInputs: true}, nil
+	}
+	if callers := e.callersOf(job); len(callers) > 0 && !scheduled {
+		return lineage.JobStatus{Blockers: callers}, nil
 	}
 	if job.Outside() {
 		return lineage.JobStatus{Cause: newCause(lineage.NotScheduled, job, nil, "has reported no write for %s", e.date)}, nil
@@ -201,8 +227,11 @@ func (e *explainer) statusWithoutRun(job lineage.Job) (lineage.JobStatus, error)
 			return status, err
 		}
 		status.Inputs = trigger.awaited
-		missing := cmp.Or(txn.Abridge(trigger.missing), "its datasets")
+		missing := cmp.Or(txn.Abridge(trigger.unwritten), "its datasets")
 		status.Cause = newCause(lineage.Waiting, job, nil, "is waiting for %s to be written for %s", missing, e.date)
+		if len(trigger.unwritten) == 0 && len(trigger.unready) > 0 {
+			status.Cause = newCause(lineage.Waiting, job, nil, "is waiting for its inputs for %s: %s", e.date, txn.Abridge(trigger.unready))
+		}
 	default:
 		status.Cause = newCause(lineage.NotScheduled, job, nil, "has not been scheduled or started for %s", e.date)
 	}

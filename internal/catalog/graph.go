@@ -18,6 +18,9 @@ func (s *Service) Lineage(ctx context.Context, direction lineage.Direction, q ap
 	if err != nil {
 		return lineage.Graph{}, err
 	}
+	if err := s.ReadDeclarations(ctx); err != nil {
+		return lineage.Graph{}, err
+	}
 	tx := s.db.Read(ctx)
 	root, err := s.Resolve(tx, q.DatasetQuery)
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/tideway-dev/tideway/models"
 )
 
-// RunEnded does what a run's end means for the graph and for triggers. Lineage never fails a run.
+// RunEnded does what a run's end means for the graph. Lineage never fails a run.
 func (s *Service) RunEnded(r runs.Run) error {
 	err := r.Tx.Try(func() error { return s.updateForEndedRun(r) })
 	if api.Refused(err) {
@@ -29,13 +29,13 @@ func (s *Service) updateForEndedRun(r runs.Run) error {
 		return nil
 	}
 	for _, job := range jobs {
-		if job.VersionID < r.Row.VersionID {
+		if job.VersionID < r.Row.VersionID && job.Series == r.Row.Series {
 			if err := endJobWithoutEvidence(r, job.Job()); err != nil {
 				return err
 			}
 		}
 	}
-	return s.announceRun(r)
+	return nil
 }
 
 // endJobWithoutEvidence ends the edges of a task that has changed, and has now succeeded without using any dataset.

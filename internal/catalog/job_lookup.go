@@ -22,14 +22,14 @@ type JobLookup struct {
 	tx          txn.Tx
 	projects    *projects.Service
 	first, last string // dates
-	// readingProject, if set, leaves out the posted events that do not count for that project.
-	readingProject string
-	err            error
+	err         error
 
 	pipelines map[lineage.Job]*models.Pipeline   // by a job with no task; nil if it is not published
 	runs      map[int64]map[string][]*models.Run // by pipeline and date, oldest first
 	tasks     map[models.TaskKey]*models.TaskState
 	leftOut   map[string]map[string]bool // by partial run and task
+	schedules map[lineage.Job]*calendar.Schedule
+	above     map[lineage.Job]upstreamOfTask
 }
 
 // NewJobLookup makes a lookup for the dates from first to last. With empty dates it finds pipelines, but no runs.
@@ -43,6 +43,8 @@ func (s *Service) NewJobLookup(tx txn.Tx, first, last string) *JobLookup {
 		runs:      map[int64]map[string][]*models.Run{},
 		tasks:     map[models.TaskKey]*models.TaskState{},
 		leftOut:   map[string]map[string]bool{},
+		schedules: map[lineage.Job]*calendar.Schedule{},
+		above:     map[lineage.Job]upstreamOfTask{},
 	}
 }
 
@@ -50,12 +52,6 @@ func (s *Service) NewJobLookup(tx txn.Tx, first, last string) *JobLookup {
 func (l *JobLookup) Err() error { return l.err }
 
 func (l *JobLookup) keepError(err error) { l.err = cmp.Or(l.err, err) }
-
-// ExtendTo moves the lookup's last date.
-func (l *JobLookup) ExtendTo(last string) {
-	l.last = last
-	clear(l.runs)
-}
 
 // version gives a stored version's definition, or an empty one after an error.
 func (l *JobLookup) version(id int64) *projects.Definition {
@@ -84,7 +80,7 @@ func (l *JobLookup) LoadPipelines() []lineage.Job {
 
 // PipelineRow finds the row of a job's published pipeline, or gives nil.
 func (l *JobLookup) PipelineRow(job lineage.Job) *models.Pipeline {
-	name := job.Sibling("")
+	name := job.Whole()
 	if row, cached := l.pipelines[name]; cached || job.Outside() {
 		return row
 	}
@@ -142,10 +138,12 @@ func (l *JobLookup) cacheRuns(rows []models.Run) {
 	}
 }
 
-// pinRun has the lookup take a run for the only one of its pipeline, unless that pipeline's runs are cached already.
+// pinRun has the lookup take a run for the only one of its pipeline or, if that pipeline's runs are cached already, adds it to them.
 func (l *JobLookup) pinRun(run *models.Run) {
 	if l.runs[run.PipelineID] == nil {
 		l.runs[run.PipelineID] = map[string][]*models.Run{}
+	}
+	if !slices.ContainsFunc(l.runs[run.PipelineID][run.Date], func(other *models.Run) bool { return other.ID == run.ID }) {
 		l.cacheRuns([]models.Run{*run})
 	}
 }
@@ -162,9 +160,6 @@ func (l *JobLookup) runsByDate(job lineage.Job) map[string][]*models.Run {
 	return l.runs[row.ID]
 }
 
-// RunDates lists the dates on which a job's pipeline has runs.
-func (l *JobLookup) RunDates(job lineage.Job) []string { return derive.Keys(l.runsByDate(job)) }
-
 // RunsOn lists the runs of a job's pipeline on a date, oldest first.
 func (l *JobLookup) RunsOn(job lineage.Job, date string) []*models.Run {
 	return l.runsByDate(job)[date]
@@ -172,16 +167,22 @@ func (l *JobLookup) RunsOn(job lineage.Job, date string) []*models.Run {
 
 // RunOf is the latest run on a date that has a job in it, or nil.
 func (l *JobLookup) RunOf(job lineage.Job, date string) *models.Run {
-	for _, run := range slices.Backward(l.RunsOn(job, date)) {
-		if !l.LeavesOut(run, job.Task) && l.version(run.VersionID).Task(job.Task) != nil {
+	ofSeries := slices.DeleteFunc(slices.Clone(l.RunsOn(job, date)), func(run *models.Run) bool { return run.Series != job.Series })
+	if job.Series == "" && len(ofSeries) == 0 { // a call names no series
+		ofSeries = l.RunsOn(job, date)
+	}
+	return l.latestWith(ofSeries, job.Task)
+}
+
+// latestWith is the latest of some runs that has a task in it, or nil.
+func (l *JobLookup) latestWith(runs []*models.Run, task string) *models.Run {
+	for _, run := range slices.Backward(runs) {
+		if !l.leftOut[run.ID][task] && l.version(run.VersionID).Task(task) != nil {
 			return run
 		}
 	}
 	return nil
 }
-
-// LeavesOut reports whether a run that the lookup gave is a partial one without some task.
-func (l *JobLookup) LeavesOut(run *models.Run, task string) bool { return l.leftOut[run.ID][task] }
 
 // TaskState is how far a task has come in a run that the lookup gave.
 // A task of a pruned run is taken to have ended as its run did.
@@ -200,22 +201,29 @@ func Passed(state pipeline.State) bool {
 	return state == pipeline.Succeeded || state == pipeline.Skipped || state == pipeline.Disabled
 }
 
+// Schedule gives the schedule of a job's pipeline, or nil. One that no longer fits its project starts nothing, and so is none.
+func (l *JobLookup) Schedule(job lineage.Job) *calendar.Schedule {
+	schedule, cached := l.schedules[job.Whole()]
+	if cached {
+		return schedule
+	}
+	if row := l.PipelineRow(job); row != nil && l.version(row.VersionID).Schedule != nil {
+		if clock, _, err := l.projects.Clock(l.tx, row.Project, l.version(row.VersionID)); err == nil {
+			schedule = clock.Schedule
+		}
+	}
+	l.schedules[job.Whole()] = schedule
+	return schedule
+}
+
 // Ticks gives the first two times at which a job's pipeline is due on a date, and whether it has a schedule.
 func (l *JobLookup) Ticks(job lineage.Job, date string) (times []time.Time, scheduled bool) {
-	row := l.PipelineRow(job)
+	schedule := l.Schedule(job)
 	day, err := calendar.ParseDate(date)
-	if row == nil || err != nil {
+	if schedule == nil || err != nil {
 		return nil, false
 	}
-	def := l.version(row.VersionID)
-	if def.Schedule == nil {
-		return nil, false
-	}
-	clock, _, err := l.projects.Clock(l.tx, row.Project, def)
-	if err != nil { // its schedule no longer fits its project, and so starts nothing
-		return nil, false
-	}
-	for tick := range clock.Schedule.Ticks(day, day) {
+	for tick := range schedule.Ticks(day, day) {
 		times = append(times, tick.Time)
 		if len(times) == 2 {
 			break

@@ -27,8 +27,7 @@ func (l *JobLookup) Producers(source lineage.Source, datasets ...lineage.Dataset
 	edges, err := source(lineage.Upstream, datasets, false)
 	l.keepError(err)
 	slices.SortFunc(edges, func(a, b lineage.Edge) int { return cmp.Or(a.Job.Compare(b.Job), a.To.Compare(b.To)) })
-	edges = slices.CompactFunc(edges, func(a, b lineage.Edge) bool { return a.Job == b.Job })
-	return slices.DeleteFunc(edges, func(edge lineage.Edge) bool { return !l.countsAsProducer(edge.Job) })
+	return slices.CompactFunc(edges, func(a, b lineage.Edge) bool { return a.Job == b.Job })
 }
 
 // presentProducers is Producers in production's graph as it is now.
@@ -36,24 +35,9 @@ func (l *JobLookup) presentProducers(datasets ...lineage.Dataset) []lineage.Edge
 	return l.Producers(l.tx.Rows.Lineage(models.Production).Edges, datasets...)
 }
 
-// countsAsProducer reports whether the reading project waits for a job. Only another tool's job may not count.
-func (l *JobLookup) countsAsProducer(job lineage.Job) bool {
-	if l.readingProject == "" || !job.Outside() {
-		return true
-	}
-	row, err := l.tx.Rows.Lineage(models.Production).Job(job)
-	l.keepError(err)
-	return row.Audience.Has(l.readingProject)
-}
-
-// HasWritten reports whether a job has written any dataset for a date. That is known even after its run is deleted.
+// HasWritten reports whether a job has a build for a date. That is known even after its run is deleted.
 func (l *JobLookup) HasWritten(job lineage.Job, date string) bool {
-	writes, err := l.tx.Rows.WritesBy(job, date)
+	found, err := l.tx.Rows.BuildsOfJob(job, date, date)
 	l.keepError(err)
-	return slices.ContainsFunc(writes, l.countsAsWrite)
-}
-
-// countsAsWrite reports whether a write counts for the reading project.
-func (l *JobLookup) countsAsWrite(write models.DatasetWrite) bool {
-	return l.readingProject == "" || write.Audience.Has(l.readingProject)
+	return len(found) > 0
 }

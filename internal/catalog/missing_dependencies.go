@@ -13,6 +13,9 @@ import (
 
 // MissingDependencies finds, in a project or a pipeline or everywhere, the readers that nothing orders after their writers.
 func (s *Service) MissingDependencies(ctx context.Context, project, name string) (api.Dependencies, error) {
+	if err := s.ReadDeclarations(ctx); err != nil {
+		return api.Dependencies{}, err
+	}
 	tx := s.db.Read(ctx)
 	if err := s.checkViewable(ctx, tx, project, name); err != nil {
 		return api.Dependencies{}, err
@@ -20,17 +23,19 @@ func (s *Service) MissingDependencies(ctx context.Context, project, name string)
 	chosen := func(job lineage.Job) bool {
 		return maySee(ctx, job) && (project == "" || project == job.Project) && (name == "" || name == job.Pipeline)
 	}
-	lookup := s.NewJobLookup(tx, "", "")
-	order, err := s.declaredOrder(tx, lookup)
+	stored := s.NewRecord(tx)
+	lookup := stored.JobLookup
+	names := lookup.LoadPipelines()
+	uses, err := s.taskUses(stored)
+	if err != nil {
+		return api.Dependencies{}, err
+	}
+	order, err := s.declaredOrder(lookup, names, uses)
 	if err != nil {
 		return api.Dependencies{}, err
 	}
 	graph := tx.Rows.Lineage(models.Production)
-	edges, err := graph.TableEdges()
-	if err != nil {
-		return api.Dependencies{}, fmt.Errorf("read the edges between tables: %w", err)
-	}
-	result := api.Dependencies{Missing: lineage.FindMissing(edges, order, lookup.Pipeline, chosen)}
+	result := api.Dependencies{Missing: lineage.FindMissing(uses, order, lookup.Pipeline, chosen)}
 	withGaps, err := graph.JobsWithGaps()
 	if err != nil {
 		return api.Dependencies{}, fmt.Errorf("list the jobs with gaps: %w", err)
@@ -60,17 +65,26 @@ func (s *Service) checkViewable(ctx context.Context, tx txn.Tx, project, name st
 }
 
 // declaredOrder is the order that the published pipelines give their tasks: by needs, waits, calls and on_update.
-func (s *Service) declaredOrder(tx txn.Tx, lookup *JobLookup) (*lineage.Order, error) {
-	names := lookup.LoadPipelines()
+func (s *Service) declaredOrder(lookup *JobLookup, names []lineage.Job, uses []lineage.TaskUse) (*lineage.Order, error) {
+	suppliers := map[lineage.Dataset][]lineage.Job{}
+	for _, use := range uses {
+		if use.Writes || use.Guards {
+			suppliers[use.Dataset] = append(suppliers[use.Dataset], use.Task)
+		}
+	}
 	order := lineage.NewOrder(names, lookup.Pipeline)
 	for _, name := range names {
 		for _, wanted := range lookup.Pipeline(name).OnUpdate {
-			datasets, err := s.triggerDatasets(tx, lookup.PipelineRow(name), wanted)
+			datasets, err := s.awaitedDatasets(lookup.tx, lookup.PipelineRow(name), wanted)
 			if err != nil {
 				return nil, err
 			}
-			for _, edge := range lookup.presentProducers(datasets...) {
-				order.Add(edge.Job, name)
+			for _, dataset := range datasets {
+				for _, task := range suppliers[dataset] {
+					if task.Whole() != name {
+						order.Add(task, name)
+					}
+				}
 			}
 		}
 	}

@@ -115,6 +115,9 @@ func (s *Service) RecordEvidence(ctx context.Context, runID string) (more bool, 
 	if err != nil {
 		return false, err
 	}
+	if err := s.ReadDeclarations(ctx); err != nil {
+		return false, err
+	}
 	// One at a time, since each may teach the next a table's columns.
 	for i := range attempts {
 		if err := s.recordAttempt(ctx, &attempts[i]); err != nil {
@@ -154,10 +157,13 @@ func (s *Service) storeAsGap(ctx context.Context, attempt *models.Attempt, date 
 	if attempt.State == pipeline.Succeeded {
 		row.Gaps = []string{"its lineage could not be stored: " + txn.FirstLine(cause)}
 	}
-	return s.db.Write(ctx, func(tx txn.Tx) error {
-		if err := models.Put(tx.Rows, row); err != nil {
+	return s.runs.WriteRun(ctx, attempt.RunID, func(r runs.Run) error {
+		if err := models.Put(r.Tx.Rows, row); err != nil {
 			return err
 		}
-		return tx.Rows.ClearEvidence(attempt)
+		if err := r.Tx.Rows.ClearEvidence(attempt); err != nil {
+			return err
+		}
+		return s.announceRecorded(r)
 	})
 }

@@ -41,7 +41,8 @@ func redactCause(ctx context.Context, cause *lineage.Cause, date string) {
 		return
 	}
 	switch cause.Kind {
-	case lineage.Cancelled, lineage.Offline, lineage.NotScheduled, lineage.Running, lineage.Skipped, lineage.Drifted:
+	case lineage.Cancelled, lineage.Offline, lineage.NotScheduled, lineage.Running, lineage.Skipped, lineage.Drifted,
+		lineage.Rejected, lineage.Stale, lineage.Absent:
 		// These sentences hold only names and dates.
 	case lineage.SchemaChanged:
 		cause.Sentence = fmt.Sprintf("%s, and %s, which uses it, failed on %s; %s", cause.Change, cause.Job.Phrase(), date, redacted)

@@ -24,6 +24,12 @@ func (s *Service) Resolve(tx txn.Tx, q api.DatasetQuery) (lineage.Node, error) {
 	if err != nil {
 		return lineage.Node{}, err
 	}
+	if len(matches) == 0 && !q.Debug {
+		matches, err = declaredMatching(tx, name)
+		if err != nil {
+			return lineage.Node{}, err
+		}
+	}
 	dot := strings.LastIndexByte(name, '.')
 	if len(matches) == 0 && dot > 0 && column == "" {
 		matches, err = datasetsMatching(graph, name[:dot])
@@ -56,10 +62,24 @@ func datasetsMatching(graph models.Lineage, name string) ([]models.Dataset, erro
 	if err != nil {
 		return nil, fmt.Errorf("look for the dataset %q: %w", name, err)
 	}
+	return answering(rows, name), nil
+}
+
+func answering(rows []models.Dataset, name string) []models.Dataset {
 	if i := slices.Index(addresses(rows), name); i >= 0 {
-		return rows[i : i+1], nil
+		return rows[i : i+1]
 	}
-	return slices.DeleteFunc(rows, func(row models.Dataset) bool { return !row.Key().Answers(name) }), nil
+	return slices.DeleteFunc(rows, func(row models.Dataset) bool { return !row.Key().Answers(name) })
+}
+
+// declaredMatching is datasetsMatching among those that published tasks name.
+func declaredMatching(tx txn.Tx, name string) ([]models.Dataset, error) {
+	declared, err := tx.Rows.DeclaredDatasets(lineage.LastPart(name))
+	if err != nil {
+		return nil, fmt.Errorf("look for the dataset %q: %w", name, err)
+	}
+	rows := derive.Each(declared, func(d lineage.Dataset) models.Dataset { return models.Dataset{Namespace: d.Namespace, Name: d.Name} })
+	return answering(rows, name), nil
 }
 
 // unknownDataset refuses a name, and suggests the datasets that may have been meant.
@@ -93,7 +113,7 @@ func unknownDataset(graph models.Lineage, name string) error {
 	if len(containing) > 0 {
 		return didYouMean(containing)
 	}
-	return api.NotFound("unknown dataset %q; a dataset is known once a run has used it", name)
+	return api.NotFound("unknown dataset %q; a dataset is known once a published task names it, or a run has used it", name)
 }
 
 // checkColumn refuses a column that a table does not have and never had. If the table's columns are not known, any passes.

@@ -55,7 +55,7 @@ func (s *Service) alertPipelines(tx txn.Tx, changes []lineage.SchemaChange, audi
 	}
 	linesByPipeline := map[lineage.Job][]string{}
 	for _, job := range slices.SortedFunc(maps.Keys(users), lineage.Job.Compare) {
-		name := job.Sibling("")
+		name := job.Whole()
 		for _, change := range users[job] {
 			line := fmt.Sprintf("%s Task %s uses it.", lineage.Sentence(change.String()), job.Task)
 			linesByPipeline[name] = append(linesByPipeline[name], line)

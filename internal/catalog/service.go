@@ -4,6 +4,7 @@ package catalog
 
 import (
 	"log/slog"
+	"sync"
 
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/notify"
@@ -41,6 +42,7 @@ type Service struct {
 	runs     *runs.Service
 
 	recording recording
+	declaring sync.Mutex // so that one reading of the definitions serves all who wait for it
 }
 
 // New makes a Service.

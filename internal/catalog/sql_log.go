@@ -29,6 +29,9 @@ func (s *Service) Ingest(ctx context.Context, in api.Ingest) (api.Ingested, erro
 	if err != nil {
 		return result, api.Invalid("%v", err)
 	}
+	if err := s.ReadDeclarations(ctx); err != nil {
+		return result, err
+	}
 	for _, statement := range in.Statements {
 		address := *server
 		if statement.Database != "" {
@@ -80,7 +83,7 @@ func traceStatement(tx txn.Tx, statement lineage.Statement, script lineage.Scrip
 	when := cmp.Or(statement.Time, tx.Now)
 	date := when.Format(time.DateOnly)
 	id := txn.DerivedID(script.Place.Namespace, statement.Database, statement.Job, statement.SQL, date, statement.Time.String())
-	return newRecord{
+	rec := newRecord{
 		Record: record,
 		ref:    api.Ref{Run: "log:" + id},
 		date:   date,
@@ -88,5 +91,9 @@ func traceStatement(tx txn.Tx, statement lineage.Statement, script lineage.Scrip
 		at: min(models.At(when), tx.Instant()),
 		// A log does not say when a job has changed, so its edges only add up.
 		merge: mergeAlways,
-	}, nil
+	}
+	if record.Job.Task != "" {
+		rec.build = postedBuild(rec, when, txn.DerivedID(statement.SQL))
+	}
+	return rec, nil
 }

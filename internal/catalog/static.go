@@ -14,6 +14,7 @@ import (
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/projects"
+	"github.com/tideway-dev/tideway/internal/runs"
 	"github.com/tideway-dev/tideway/internal/txn"
 	"github.com/tideway-dev/tideway/models"
 )
@@ -24,10 +25,13 @@ type StaticPipeline struct {
 	Settings pipeline.Settings
 	Files    fs.FS
 	Root     string // the folder of a pipeline that runs in place
+	// Run, if set, has the outputs of the tasks that have succeeded.
+	Run *runs.Run
 }
 
 // sourceOf answers references from settings that may not be published yet, with stand-ins for what is not known.
-func (s *Service) sourceOf(tx txn.Tx, project string, settings pipeline.Settings) pipeline.Source {
+func (s *Service) sourceOf(tx txn.Tx, project string, static StaticPipeline) pipeline.Source {
+	settings := static.Settings
 	return activities.Source(func(subject api.Subject, name string) (api.Found, error) {
 		var answer api.Found
 		exists := true
@@ -39,7 +43,18 @@ func (s *Service) sourceOf(tx txn.Tx, project string, settings pipeline.Settings
 				return api.Found{Secret: "unset"}, nil
 			}
 			return api.Found{Secret: value}, err
-		case api.SubjectTask: // its outputs get stand-ins, as in a dry run
+		case api.SubjectPrev:
+			if static.Run != nil {
+				return static.Run.Result(subject, name)
+			}
+		case api.SubjectTask:
+			if static.Run != nil && static.Run.Row.ID != "" {
+				found, err := static.Run.Result(subject, name)
+				if err == nil && found.Task != nil && found.Task.State == pipeline.Succeeded {
+					return found, nil
+				}
+			}
+			// Its outputs get stand-ins, as in a dry run.
 			answer.Task = &pipeline.Result{State: pipeline.Succeeded}
 		case api.SubjectConnection:
 			answer.Connection, exists = settings.Connections[name]
@@ -71,13 +86,13 @@ func (s *Service) StaticEvidence(tx txn.Tx, static StaticPipeline, task *pipelin
 		queryErr = cmp.Or(queryErr, err)
 		return address, err
 	}
-	evidence := s.o.TaskTypes.StaticLineage(spec, s.sourceOf(tx, in.Project, static.Settings), static.Files, locate)
+	evidence := s.o.TaskTypes.StaticLineage(spec, s.sourceOf(tx, in.Project, static), static.Files, locate)
 	return evidence, queryErr
 }
 
 // connectionAddress renders the address of one of a pipeline's connections.
 func (s *Service) connectionAddress(tx txn.Tx, static StaticPipeline, in pipeline.Inputs, name pipeline.ConnectionName) (*url.URL, error) {
-	source := s.sourceOf(tx, in.Project, static.Settings)
+	source := s.sourceOf(tx, in.Project, static)
 	return pipeline.NewScope(in, source, func(string) {}).Connection(name)
 }
 

@@ -2,8 +2,10 @@ package catalog
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/builds"
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/txn"
@@ -23,6 +25,9 @@ type newRecord struct {
 	// describesOnly says that nothing ran, so no data is new.
 	describesOnly bool
 	merge         mergeRule
+	// build is nil where the record is of no build in production. repeat says why a repair ran it again.
+	build  *builds.Build
+	repeat models.Repeat
 	// viewGaps counts those of its Gaps that are about views upstream, and not about the job.
 	viewGaps int
 
@@ -53,6 +58,9 @@ func (s *Service) storeRecord(tx txn.Tx, rec newRecord) error {
 		return err
 	}
 	if err := storeChecks(tx, rec); err != nil {
+		return err
+	}
+	if err := s.storeBuild(tx, rec); err != nil {
 		return err
 	}
 	if rec.failed || rec.Job.Task == "" {
@@ -109,11 +117,13 @@ func (rec newRecord) namedDatasets() []lineage.Dataset {
 func (s *Service) storeDatasets(tx txn.Tx, rec newRecord, uses []models.DatasetUse) error {
 	datasets := rec.namedDatasets()
 	rows := make(map[lineage.Dataset]*models.Dataset, len(datasets))
+	before := make(map[lineage.Dataset]models.Dataset, len(datasets))
 	for _, dataset := range datasets {
 		row, err := rec.graph(tx).Dataset(dataset)
 		if err != nil {
 			return err
 		}
+		before[dataset] = *row
 		row.Used = max(row.Used, rec.at)
 		rows[dataset] = row
 	}
@@ -125,55 +135,36 @@ func (s *Service) storeDatasets(tx txn.Tx, rec newRecord, uses []models.DatasetU
 			return err
 		}
 	}
-	if err := storeWrites(tx, rec, uses, rows); err != nil {
-		return err
+	setLastWrites(rec, uses, rows)
+	for _, row := range rows {
+		if err := outdateDeclared(tx, before[row.Key()], row); err != nil {
+			return err
+		}
 	}
 	return models.PutAll(tx.Rows, derive.Each(datasets, func(dataset lineage.Dataset) models.Dataset { return *rows[dataset] }))
 }
 
-// storeWrites stores the writes that count for the record's date, and sets each dataset's last write. The caller saves the datasets.
-func storeWrites(tx txn.Tx, rec newRecord, uses []models.DatasetUse, datasets map[lineage.Dataset]*models.Dataset) error {
-	var writes []models.DatasetWrite
+// setLastWrites sets the last write of each dataset that the record may change. The caller saves the datasets.
+func setLastWrites(rec newRecord, uses []models.DatasetUse, datasets map[lineage.Dataset]*models.Dataset) {
 	for _, use := range uses {
 		row := datasets[use.Use.Dataset]
-		if use.Use.Access != lineage.Written || slices.Contains(rec.uncounted, row.Key()) {
-			continue
-		}
 		isLatest := row.Written == nil || !row.Written.At.After(rec.at.Time())
-		if isLatest && !slices.Contains(rec.foreign, row.Key()) {
+		if use.Use.Access == lineage.Written && isLatest && !slices.Contains(rec.foreign, row.Key()) {
 			row.Written = new(describeUse(use))
 			row.Written.Columns = nil
 		}
-		if rec.debug {
-			continue
-		}
-		audience, err := audienceOfWrite(tx, rec, row.Key())
-		if err != nil {
-			return err
-		}
-		writes = append(writes, models.DatasetWrite{
-			Name: row.Name, Namespace: row.Namespace, Date: rec.date, Audience: audience,
-			Project: rec.Job.Project, Pipeline: rec.Job.Pipeline, Task: rec.Job.Task, RunID: rec.ref.Run, Ended: rec.at,
-		})
 	}
-	return models.PutAll(tx.Rows, writes)
 }
 
-// audienceOfWrite is the record's audience, with that of the job's earlier write on the date, which this write replaces.
-func audienceOfWrite(tx txn.Tx, rec newRecord, dataset lineage.Dataset) (models.ProjectSet, error) {
-	if rec.audience == nil {
-		return nil, nil
+// outdateDeclared has the tasks that name a table read again, if a run has shown that the name means a view,
+// a partition, or a table in a SQLite file whose place was only guessed.
+func outdateDeclared(tx txn.Tx, before models.Dataset, now *models.Dataset) error {
+	redefined := before.Definition != now.Definition || (before.Parent == nil) != (now.Parent == nil)
+	newInSQLite := before.Used == 0 && strings.HasPrefix(now.Namespace, "sqlite:")
+	if now.Debug || !redefined && !newInSQLite {
+		return nil
 	}
-	earlier, err := tx.Rows.WritesOf(dataset, rec.date)
-	if err != nil {
-		return nil, err
-	}
-	for _, write := range earlier {
-		if write.Job() == rec.Job {
-			return rec.audience.Union(write.Audience), nil
-		}
-	}
-	return rec.audience, nil
+	return tx.Rows.OutdateDeclaredUses(now.Key(), !redefined)
 }
 
 // storeChecks replaces the job's results for each dataset that the record checked.

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/runs"
 	"github.com/tideway-dev/tideway/internal/txn"
@@ -16,112 +18,116 @@ import (
 
 // announceWrites wakes the tasks that wait for the datasets that a record wrote, and starts the pipelines that they trigger.
 func (s *Service) announceWrites(tx txn.Tx, rec newRecord) error {
-	if rec.debug || rec.failed || rec.describesOnly {
+	if rec.build == nil || rec.failed {
 		return nil
 	}
-	for _, dataset := range rec.Datasets(lineage.Written) {
+	for _, dataset := range lineage.Distinct(derive.Each(rec.build.Outputs, func(out lineage.Output) lineage.Dataset { return out.Dataset })) {
+		if slices.Contains(rec.uncounted, dataset) {
+			continue
+		}
 		s.runs.TopicChanged(tx, datasetTopic(dataset))
-		written := update{dataset: dataset, date: rec.date, job: rec.Job, ref: rec.ref, audience: rec.audience}
-		if err := s.startTriggered(tx, written); err != nil {
+		rows, err := tx.Rows.TriggeredPipelines(dataset)
+		if err != nil {
 			return err
+		}
+		update := models.Update{Dataset: dataset, Job: rec.Job, Run: rec.ref.Run, Item: rec.ref.Item}
+		for i := range rows {
+			if !rec.audience.Has(rows[i].Project) || rec.repeat == models.RepeatToRestore {
+				continue
+			}
+			if err := s.startIfReady(tx, &rows[i], rec.date, update); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// announceRun looks again at the triggers of what a run wrote, now that it has no more to write.
-func (s *Service) announceRun(r runs.Run) error {
-	if r.Row.Debug {
-		return nil
-	}
-	uses, err := r.Tx.Rows.RunUses(r.Row.ID)
-	if err != nil {
+// ReviewTriggers looks again at the pipelines that have had an update, and whose start waits on some topics.
+func (s *Service) ReviewTriggers(ctx context.Context, topics []string) error {
+	pending, err := s.db.Store.Read(ctx).PendingTriggers(topics)
+	if err != nil || len(pending) == 0 {
 		return err
 	}
-	announced := map[lineage.Dataset]bool{}
-	for _, use := range uses {
-		dataset := use.Use.Dataset
-		if use.Use.Access != lineage.Written || announced[dataset] {
+	if err := s.ReadDeclarations(ctx); err != nil {
+		return err
+	}
+	reviewed := map[string]bool{}
+	for _, trigger := range pending {
+		key := updateKey(trigger.PipelineID, trigger.Date)
+		if reviewed[key] {
 			continue
 		}
-		announced[dataset] = true
-		ref := api.Ref{Run: use.RunID, Task: use.Task, Item: use.Item}
-		if err := s.startTriggered(r.Tx, update{dataset: dataset, date: r.Row.Date, job: jobOf(r, use.Task), ref: ref}); err != nil {
-			return err
+		reviewed[key] = true
+		if err := s.db.Write(ctx, func(tx txn.Tx) error { return s.reviewTrigger(tx, trigger) }); err != nil {
+			return fmt.Errorf("look at the update of %s for %s: %w", trigger.Cause.Dataset, trigger.Date, err)
 		}
 	}
 	return nil
 }
 
-// update is a job's write of a dataset for a date, which may trigger pipelines.
-type update struct {
-	dataset  lineage.Dataset
-	date     string
-	job      lineage.Job
-	ref      api.Ref
-	audience models.ProjectSet // the projects whose pipelines it may start
+func (s *Service) reviewTrigger(tx txn.Tx, trigger models.PendingTrigger) error {
+	if err := tx.Rows.SetPendingTrigger(trigger.PipelineID, trigger.Date, nil); err != nil {
+		return err
+	}
+	row, err := tx.Rows.PipelineByID(trigger.PipelineID)
+	if err != nil || !row.Online {
+		return txn.Ignore(err, models.ErrNotFound)
+	}
+	return s.startIfReady(tx, row, trigger.Date, trigger.Cause)
 }
 
-// startTriggered starts the pipelines for which an update was the last that they awaited.
-func (s *Service) startTriggered(tx txn.Tx, u update) error {
-	rows, err := tx.Rows.TriggeredPipelines(u.dataset)
-	if err != nil || len(rows) == 0 {
-		return err
-	}
-	writes, err := tx.Rows.WritesOf(u.dataset, u.date)
-	if err != nil {
-		return err
-	}
-	// A write that did not count was not stored.
-	counted := slices.ContainsFunc(writes, func(write models.DatasetWrite) bool { return write.Job().Path() == u.job.Path() })
-	if !counted {
-		return nil
-	}
-	for i := range rows {
-		if !u.audience.Has(rows[i].Project) {
-			continue
-		}
-		if err := s.startIfReady(tx, &rows[i], u); err != nil {
-			return err
-		}
-	}
-	return nil
+// updateKey is the start key of the one run that updates start for a pipeline and a date.
+func updateKey(pipelineID int64, date string) string {
+	return txn.DerivedID("update", strconv.FormatInt(pipelineID, 10), date)
 }
 
-// startIfReady starts a pipeline whose on_update is now wholly written, unless the pipeline itself led to the update.
-func (s *Service) startIfReady(tx txn.Tx, row *models.Pipeline, u update) error {
-	state, err := s.triggerStateOf(tx, row, u.date)
-	if err != nil {
+// startIfReady starts a pipeline whose on_update is now wholly ready, unless the pipeline itself led to the update.
+// If all is written and some is not ready, it notes what to wait on.
+func (s *Service) startIfReady(tx txn.Tx, row *models.Pipeline, date string, u models.Update) error {
+	state, err := s.triggerStateOf(tx, row, date)
+	if err != nil || len(state.unwritten) > 0 || !slices.Contains(state.datasets, u.Dataset) {
 		return err
 	}
-	if len(state.missing) > 0 || !slices.Contains(state.datasets, u.dataset) {
-		return nil
-	}
-	circle, err := s.circle(tx, row, u.job, u.ref.Run)
+	circle, err := s.circle(tx, row, u.Job, u.Run)
 	if err != nil {
 		return err
 	}
 	if circle != nil {
 		const format = "its write of %s did not start %s again: the triggers make a circle, %s"
-		return s.warn(tx, u.ref, fmt.Sprintf(format, u.dataset.Label(), circle[0], strings.Join(circle, " -> ")))
+		ref := api.Ref{Run: u.Run, Task: u.Job.Task, Item: u.Item}
+		return s.warn(tx, ref, fmt.Sprintf(format, u.Dataset.Label(), circle[0], strings.Join(circle, " -> ")))
 	}
-	return s.startOnUpdate(tx, row, u.job, u.ref.Run, u.date)
+	earlier, err := tx.Rows.RunByStartKey(updateKey(row.ID, date))
+	if err != nil {
+		return err
+	}
+	backfilled, err := tx.Rows.InDownstreamBackfill(row.ID, date)
+	if err != nil {
+		return err
+	}
+	var waits []models.PendingTrigger
+	if earlier == nil && !backfilled {
+		for _, topic := range lineage.Distinct(state.topics) {
+			waits = append(waits, models.PendingTrigger{PipelineID: row.ID, Date: date, Topic: topic, Cause: u, Created: tx.Instant()})
+		}
+	}
+	if err := tx.Rows.SetPendingTrigger(row.ID, date, waits); err != nil || earlier != nil || backfilled || len(state.unready) > 0 {
+		return err
+	}
+	return s.startOnUpdate(tx, row, u.Job, u.Run, date)
 }
 
-// startOnUpdate starts a pipeline for a date, unless an update has started it for that date before.
+// startOnUpdate starts a pipeline for a date.
 func (s *Service) startOnUpdate(tx txn.Tx, row *models.Pipeline, by lineage.Job, byRun, date string) error {
 	run := &models.Run{
 		ID:       txn.RandomID(),
-		StartKey: txn.DerivedID("update", strconv.FormatInt(row.ID, 10), date),
+		StartKey: updateKey(row.ID, date),
 		Origin:   api.OriginUpdate,
 		Actor:    by.Phrase(),
 	}
 	if !by.Outside() {
 		run.Actor, run.StarterID = runs.RunActor(byRun), byRun
-	}
-	earlier, err := tx.Rows.RunByStartKey(run.StartKey)
-	if err != nil || earlier != nil {
-		return err
 	}
 	def, err := s.projects.Definition(tx, row.VersionID)
 	if err != nil {

@@ -50,3 +50,34 @@ func AwaitedJobs(job lineage.Job, def *pipeline.Pipeline, pipelines lineage.Pipe
 	}
 	return jobs
 }
+
+// upstreamOfTask is what ends before a task begins: tasks of its own pipeline, and those of others that it waits for on its date.
+type upstreamOfTask struct {
+	tasks   map[string]bool
+	awaited []lineage.Job // with no task for a whole pipeline
+}
+
+// Ordered reports whether needs, or a wait for the same date, have one task end before another begins.
+func (l *JobLookup) Ordered(first, then lineage.Job) bool {
+	above, cached := l.above[then.Bare()]
+	if def := l.Pipeline(then); !cached && def != nil {
+		above.tasks = def.Ancestors(then.Task)
+		for _, task := range def.Tasks {
+			if task.WaitFor == nil || !above.tasks[task.Name] && task.Name != then.Task {
+				continue
+			}
+			for _, link := range task.Links() {
+				if link.SameDate {
+					above.awaited = append(above.awaited, lineage.Target(then, link))
+				}
+			}
+		}
+		l.above[then.Bare()] = above
+	}
+	if first.Whole() == then.Whole() {
+		return above.tasks[first.Task]
+	}
+	return slices.ContainsFunc(above.awaited, func(awaited lineage.Job) bool {
+		return awaited.Whole() == first.Whole() && (awaited.Task == "" || awaited.Task == first.Task || l.Ordered(first, awaited))
+	})
+}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/builds"
 	"github.com/tideway-dev/tideway/internal/calendar"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
@@ -18,6 +19,9 @@ import (
 
 // Why finds the first cause of a dataset's trouble on a date, by default the latest that was tried.
 func (s *Service) Why(ctx context.Context, name, date string) (lineage.Explanation, error) {
+	if err := s.CatchUp(ctx); err != nil {
+		return lineage.Explanation{}, err
+	}
 	tx := s.db.Read(ctx)
 	node, err := s.Resolve(tx, api.DatasetQuery{Dataset: name})
 	if err != nil {
@@ -31,7 +35,7 @@ func (s *Service) Why(ctx context.Context, name, date string) (lineage.Explanati
 	if err != nil || result.Cause != nil {
 		return result, err
 	}
-	result.Sentence, err = describeHealthy(ctx, tx, node.Dataset, date)
+	result.Sentence, err = s.describeHealthy(ctx, tx, node.Dataset, date, len(result.Unknown) == 0)
 	return result, err
 }
 
@@ -48,6 +52,9 @@ func (s *Service) dateToExplain(tx txn.Tx, dataset lineage.Dataset, asked string
 
 // WhyTask is Why for a task of a run, by default the first that failed.
 func (s *Service) WhyTask(ctx context.Context, runID, name string) (lineage.Explanation, error) {
+	if err := s.CatchUp(ctx); err != nil {
+		return lineage.Explanation{}, err
+	}
 	r, err := s.runs.FindRun(s.db.Read(ctx), runID)
 	if err != nil {
 		return lineage.Explanation{}, err
@@ -56,7 +63,7 @@ func (s *Service) WhyTask(ctx context.Context, runID, name string) (lineage.Expl
 	if err != nil {
 		return lineage.Explanation{}, err
 	}
-	job := jobOf(r, task.Def.Name)
+	job := r.Job(task.Def.Name)
 	e := s.newExplainer(r.Tx, r.Row.Date)
 	e.lookup.pinRun(r.Row)
 	result, err := e.explain(ctx, lineage.Subject{Job: job})
@@ -65,6 +72,9 @@ func (s *Service) WhyTask(ctx context.Context, runID, name string) (lineage.Expl
 	}
 	if result.Cause == nil {
 		result.Sentence = fmt.Sprintf("Nothing is wrong with %s, or upstream of it.", job.Phrase())
+		if len(result.Unknown) > 0 {
+			result.Sentence = fmt.Sprintf("No cause was found for %s, but some lineage upstream is unknown.", job.Phrase())
+		}
 	}
 	return result, nil
 }
@@ -122,24 +132,25 @@ func (s *Service) latestDate(tx txn.Tx, dataset lineage.Dataset) (string, error)
 }
 
 // describeHealthy says who wrote a dataset that has no trouble upstream, and which of its checks failed on the date.
-func describeHealthy(ctx context.Context, tx txn.Tx, dataset lineage.Dataset, date string) (string, error) {
+func (s *Service) describeHealthy(ctx context.Context, tx txn.Tx, dataset lineage.Dataset, date string, known bool) (string, error) {
 	state, err := stateOf(ctx, tx.Rows.Lineage(models.Production), dataset)
 	if err != nil {
 		return "", err
 	}
-	writes, err := tx.Rows.WritesOf(dataset, date)
-	if err != nil {
-		return "", fmt.Errorf("read the writes of %s: %w", dataset, err)
-	}
-	if state.Owner != "" {
-		writes = slices.DeleteFunc(writes, func(write models.DatasetWrite) bool { return !write.Audience.Has(state.Owner) })
-	}
+	stored := s.NewRecord(tx)
+	writes := slices.DeleteFunc(stored.WrittenFor(dataset, date), func(b *builds.Build) bool {
+		return state.Owner != "" && !b.CountsFor(state.Owner)
+	})
 	label := dataset.Label()
 	text := fmt.Sprintf("No known job writes %s.", label)
 	if len(writes) > 0 {
-		write := slices.MaxFunc(writes, func(a, b models.DatasetWrite) int { return cmp.Compare(a.Ended, b.Ended) })
-		when := lineage.Moment{Run: write.RunID, At: write.Ended.Time()}
-		text = fmt.Sprintf("Nothing is wrong upstream: %s wrote %s for %s in %s.", write.Job().Phrase(), label, date, when)
+		write := slices.MaxFunc(writes, func(a, b *builds.Build) int { return cmp.Compare(a.Ended, b.Ended) })
+		when := lineage.Moment{Run: write.Run, At: models.Instant(write.Ended).Time()}
+		verdict := "Nothing is wrong upstream"
+		if !known {
+			verdict = "No cause was found, but some lineage upstream is unknown"
+		}
+		text = fmt.Sprintf("%s: %s wrote %s for %s in %s.", verdict, write.Job.Phrase(), label, date, when)
 	} else if last := state.LastWrite; last != nil {
 		text = fmt.Sprintf("Nothing is scheduled to write %s for %s; %s last wrote it for %s.", label, date, last.Job.Phrase(), last.Date)
 	}
@@ -150,5 +161,5 @@ func describeHealthy(ctx context.Context, tx txn.Tx, dataset lineage.Dataset, da
 			}
 		}
 	}
-	return text, nil
+	return text, stored.Err()
 }

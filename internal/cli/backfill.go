@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -43,6 +44,9 @@ func (a *app) backfill() *cobra.Command {
 			a.warn(plan.Warnings)
 			return show(a, plan, func() {
 				_ = showTicks(a, plan.Ticks, nil) // only JSON can fail
+				for _, next := range plan.Downstream {
+					a.out.printf("Then %s/%s: %s\n", next.Project, next.Pipeline, phrase.Count(len(next.Ticks), "run"))
+				}
 				a.out.printf("%s; %d left out as already succeeded\n", phrase.Count(plan.Count, "run"), plan.Skipped)
 			})
 		},
@@ -55,6 +59,7 @@ func (a *app) backfill() *cobra.Command {
 	flags.IntVar(&request.Parallel, "parallel", 1, "how many runs at a time")
 	flags.BoolVar(&request.NewestFirst, "newest-first", false, "start with the latest date")
 	flags.BoolVar(&request.SkipSucceeded, "skip-succeeded", false, "leave out the dates that already succeeded")
+	flags.BoolVar(&request.Downstream, "downstream", false, "also run, in order, the pipelines that read or wait for this one")
 	flags.BoolVar(&preview, "preview", false, "list the runs that it would make, and start none")
 	flags.BoolVar(&wait, "wait", false, "wait for it to end")
 	return command
@@ -104,6 +109,9 @@ func (a *app) showBackfill(ctx context.Context, c *api.Client, b api.Backfill, w
 	}
 	err := show(a, b, func() {
 		a.out.printf("Backfill %s of %s/%s %s; %s\n", b.ID, b.Project, b.Pipeline, a.out.state(b.State), backfillProgress(b))
+		if len(b.Downstream) > 0 {
+			a.out.printf("Downstream: %s\n", strings.Join(b.Downstream, ", "))
+		}
 		if b.Error != "" {
 			a.out.printf("%s; see tideway runs list --backfill %s\n", oneLine(b.Error), b.ID)
 		}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -64,7 +65,7 @@ func (a *app) showDataset() *cobra.Command {
 	var debug bool
 	command := a.remote(
 		"show DATASET",
-		"Show a dataset's last write, quality, columns and latest uses",
+		"Show a dataset's state by date, its last write, quality, columns and latest uses",
 		cobra.ExactArgs(1),
 		func(ctx context.Context, c *api.Client, args []string) error {
 			d, err := api.Get[api.DatasetState](ctx, c, "/lineage/dataset", url.Values{"dataset": args, "debug": {strconv.FormatBool(debug)}})
@@ -99,7 +100,11 @@ func (a *app) printDataset(d api.DatasetState) {
 	} else {
 		a.out.printf("No write of it is known\n")
 	}
-	var columns, checks, uses [][]string
+	var days, columns, checks, uses [][]string
+	for _, day := range d.Dates {
+		shade := map[api.DataState]colour{api.DataReady: green, api.DataBuilding: yellow}[day.State]
+		days = append(days, []string{day.Date, a.out.paint(cmp.Or(shade, red), string(day.State)), oneLine(day.Detail)})
+	}
 	for _, f := range d.Columns {
 		columns = append(columns, []string{oneLine(f.Name), oneLine(f.Type)})
 	}
@@ -133,6 +138,7 @@ func (a *app) printDataset(d api.DatasetState) {
 			a.out.table(header, rows)
 		}
 	}
+	section("DATE|STATE|", days)
 	section("COLUMN|TYPE", columns)
 	section("RULE|RESULT|FOR|RUN|FINDING", checks)
 	section("AT|USE|FOR|BY|RUN|ROWS|PARTITIONS", uses)

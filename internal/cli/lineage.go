@@ -23,6 +23,8 @@ func (a *app) lineage() *cobra.Command {
 		),
 		a.walk(lineage.Downstream, "Show what is made from a table or a column"),
 		a.why(),
+		a.stale(),
+		a.accept(),
 		a.missing(),
 		a.listDatasets(),
 		a.showDataset(),

@@ -119,11 +119,12 @@ func (a *app) missing() *cobra.Command {
 			}
 			err = show(a, found, func() {
 				for _, m := range found.Missing {
-					a.out.printf("Task %s of %s reads %s, which %s writes, and nothing orders them. In %s:\n",
-						m.Reader.Task, m.Reader.Path(), labels(m.Datasets), m.Writer.Phrase(), oneLine(m.File))
-					if m.NewTask != "" {
-						a.out.printf("  add under tasks:  %s\n", m.NewTask)
+					verb := "writes"
+					if m.Checks {
+						verb = "checks"
 					}
+					a.out.printf("Task %s of %s reads %s, which %s %s, and nothing orders them. In %s:\n",
+						m.Reader.Task, m.Reader.Path(), labels(m.Datasets), m.Writer.Phrase(), verb, oneLine(m.File))
 					a.out.printf("  give task %s:  %s\n", m.Reader.Task, m.Needs)
 				}
 				if len(found.Missing) == 0 {

@@ -18,16 +18,20 @@ func (a *app) repair() *cobra.Command {
 	var request api.RepairRequest
 	var yes, wait, preview bool
 	command := a.remote(
-		"repair DATASET[.COLUMN]",
+		"repair DATASET[.COLUMN] | repair --stale [PROJECT]",
 		"Rerun the tasks, in any pipeline, that consumed bad data",
-		cobra.ExactArgs(1),
+		cobra.MaximumNArgs(1),
 		func(ctx context.Context, c *api.Client, args []string) error {
-			request.Dataset = args[0]
+			if name := strings.Join(args, ""); request.Stale {
+				request.Project = name
+			} else {
+				request.Dataset = name
+			}
 			plan, err := api.Send[api.RepairPlan](ctx, c, api.Post("/repairs/preview", ""), request)
 			if err != nil {
 				return err
 			}
-			if preview || len(plan.Steps) == 0 {
+			if preview || len(plan.Steps)+len(plan.Wrong) == 0 {
 				return show(a, plan, func() { printPlan(a.out, plan) })
 			}
 			if !a.json {
@@ -35,7 +39,11 @@ func (a *app) repair() *cobra.Command {
 			} else if !yes {
 				printPlan(a.err, plan)
 			}
-			if !yes && !a.confirm(ctx, "Rerun these tasks?") {
+			question := "Rerun these tasks?"
+			if len(plan.Steps) == 0 {
+				question = "No task can be rerun. Mark these tables as stale?"
+			}
+			if !yes && !a.confirm(ctx, question) {
 				return errors.New("nothing was rerun; answer y, or give --yes")
 			}
 			request.Digest = plan.Digest
@@ -47,9 +55,8 @@ func (a *app) repair() *cobra.Command {
 		},
 	)
 	flags := command.Flags()
-	flags.StringVar(&request.Date, "date", "", "the run `date` whose data was bad")
-	flags.StringVar(&request.First, "first", "", "the first `date` of a range")
-	flags.StringVar(&request.Last, "last", "", "the last `date` of a range")
+	addDateFlags(command, &request.Dates, "the run `date` whose data was bad")
+	flags.BoolVar(&request.Stale, "stale", false, "repair all that is stale, or all in one project")
 	flags.StringVar(&request.Column, "column", "", "only what consumed this column")
 	flags.BoolVar(&request.Rebuild, "rebuild", false, "begin with the tasks that write the dataset, even if they succeeded")
 	flags.StringSliceVar(&request.Include, "include", nil, "held tasks to run too, as TASK or PROJECT/PIPELINE:TASK")
@@ -64,13 +71,17 @@ func printPlan(to *screen, plan api.RepairPlan) {
 	for i, step := range plan.Steps {
 		after := strings.Trim(fmt.Sprint(step.After), "[]")
 		for _, t := range step.Tasks {
-			rows = append(rows, []string{strconv.Itoa(i + 1), after, step.Date, step.Project + "/" + step.Pipeline, t.Name, oneLine(t.Reason)})
+			rows = append(rows, []string{strconv.Itoa(i + 1), after, step.Date, stepPipeline(step), t.Name, oneLine(t.Reason)})
 		}
 	}
-	if len(rows) == 0 {
-		to.printf("Nothing that consumed %s is to be rerun.\n", oneLine(plan.Target.Label()))
-	} else {
+	switch {
+	case len(rows) > 0:
 		to.table("STEP|AFTER|DATE|PIPELINE|TASK|WHY", rows)
+	case len(plan.Held)+len(plan.Wrong)+len(plan.Notes) > 0:
+	case plan.Target.Name == "":
+		to.printf("Nothing is stale.\n")
+	default:
+		to.printf("No known task has read %s for those dates.\n", oneLine(plan.Target.Label()))
 	}
 	for _, nameable := range []bool{true, false} {
 		title := map[bool]string{true: "Held back, unless named with --include:", false: "Not rerun:"}[nameable]
@@ -80,18 +91,32 @@ func printPlan(to *screen, plan api.RepairPlan) {
 					to.printf("\n%s\n", title)
 				}
 				title = ""
-				to.printf("  %s: %s\n", oneLine(held.Job.String()), held.Reason)
+				to.printf("  %s: %s\n", oneLine(held.Job.String()), oneLine(held.Reason))
 			}
 		}
 	}
+	if len(plan.Wrong) > 0 {
+		to.printf("\nIt will leave these wrong:\n")
+		printWrong(to, plan.Wrong)
+	}
+	for _, note := range plan.Notes {
+		to.printf("\n%s\n", oneLine(note))
+	}
 	showGaps(to, plan.Unknown)
+}
+
+func stepPipeline(step api.RepairStep) string {
+	if step.Series == "" {
+		return step.Project + "/" + step.Pipeline
+	}
+	return fmt.Sprintf("%s/%s (%s)", step.Project, step.Pipeline, oneLine(step.Series))
 }
 
 func (a *app) repairs() *cobra.Command {
 	list := a.remote("list", "List repairs, newest first", cobra.NoArgs, func(ctx context.Context, c *api.Client, _ []string) error {
 		repairs, err := api.Collect[api.Repair](ctx, c, "/repairs", nil, 100)
 		return showList(a, repairs, err, "ID|OF|FIRST|LAST|STATE|STARTED", func(r api.Repair) []string {
-			return []string{r.ID, oneLine(r.Target.Label()), r.First, r.Last, a.out.state(r.State), clock(&r.CreatedAt)}
+			return []string{r.ID, oneLine(r.Subject()), r.First, r.Last, a.out.state(r.State), clock(&r.CreatedAt)}
 		})
 	})
 	return steerable(a, family("repairs", "Look at repairs, and steer them", list), a.showRepair, map[string]string{
@@ -112,7 +137,7 @@ func (a *app) showRepair(ctx context.Context, c *api.Client, r api.Repair, wait 
 		}
 	}
 	err := show(a, r, func() {
-		a.out.printf("\nRepair %s of %s: %s\n", r.ID, oneLine(r.Target.Label()), a.out.state(r.State))
+		a.out.printf("\nRepair %s of %s: %s\n", r.ID, oneLine(r.Subject()), a.out.state(r.State))
 		var rows [][]string
 		for i, step := range r.Steps {
 			rows = append(
@@ -120,14 +145,20 @@ func (a *app) showRepair(ctx context.Context, c *api.Client, r api.Repair, wait 
 				[]string{
 					strconv.Itoa(i + 1),
 					step.Date,
-					step.Project + "/" + step.Pipeline,
+					stepPipeline(step),
 					step.Run,
 					a.out.state(step.State),
 					oneLine(step.Error),
 				},
 			)
 		}
-		a.out.table("STEP|DATE|PIPELINE|RUN|STATE|", rows)
+		if len(rows) > 0 {
+			a.out.table("STEP|DATE|PIPELINE|RUN|STATE|", rows)
+		}
+		if r.EndedAt != nil && len(r.Wrong) > 0 {
+			a.out.printf("\nIt has left these wrong:\n")
+			printWrong(a.out, r.Wrong)
+		}
 		if r.State == pipeline.Failed {
 			a.out.printf("%s; after a fix, carry on with: tideway repairs resume %s\n", r.Error, r.ID)
 		}

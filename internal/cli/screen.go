@@ -14,6 +14,7 @@ import (
 	"github.com/rivo/uniseg"
 	"golang.org/x/term"
 
+	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
@@ -104,7 +105,7 @@ func (s *screen) paint(c colour, text string) string {
 var stateColours = map[pipeline.State]colour{
 	pipeline.Succeeded: green, pipeline.Failed: red, pipeline.UpstreamFailed: red, pipeline.Running: cyan,
 	pipeline.Waiting: yellow, pipeline.Paused: yellow, pipeline.Cancelling: yellow, pipeline.Cancelled: yellow,
-	pipeline.Pending: faint, pipeline.Skipped: faint, pipeline.Disabled: faint,
+	api.Incomplete: red, pipeline.Pending: faint, pipeline.Skipped: faint, pipeline.Disabled: faint,
 }
 
 func (s *screen) state(state pipeline.State) string {

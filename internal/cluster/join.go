@@ -47,7 +47,10 @@ func (s *Service) Join(ctx context.Context, j JoinOptions) error {
 	if err := s.joinEngine(ctx, installation, j); err != nil {
 		return err
 	}
-	return s.recordMissingRefs(ctx)
+	if err := s.recordMissingRefs(ctx); err != nil {
+		return err
+	}
+	return s.catalog.RecordPastBuilds(ctx)
 }
 
 // ensureInstallation gives the row that identifies the database, which the first server makes.

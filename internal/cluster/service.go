@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/tideway-dev/tideway/internal/catalog"
 	"github.com/tideway-dev/tideway/internal/files"
 	"github.com/tideway-dev/tideway/internal/projects"
 	"github.com/tideway-dev/tideway/internal/publish"
@@ -24,6 +25,7 @@ type Options struct {
 	Projects  *projects.Service
 	Runs      *runs.Service
 	Schedules *schedules.Service
+	Catalog   *catalog.Service
 	Repairs   *repairs.Service
 	Publish   *publish.Service
 
@@ -38,6 +40,7 @@ type Service struct {
 	projects  *projects.Service
 	runs      *runs.Service
 	schedules *schedules.Service
+	catalog   *catalog.Service
 	repairs   *repairs.Service
 	publish   *publish.Service
 	blobs     files.Blobs
@@ -55,6 +58,7 @@ func New(o Options) *Service {
 		projects:  o.Projects,
 		runs:      o.Runs,
 		schedules: o.Schedules,
+		catalog:   o.Catalog,
 		repairs:   o.Repairs,
 		publish:   o.Publish,
 		blobs:     o.Blobs,

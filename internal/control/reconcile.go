@@ -18,6 +18,8 @@ func (s *Service) Reconcile() {
 	background.Every(2*time.Second, "start unsent alerts", s.Notify.StartUnsent)
 	background.Every(2*time.Second, "send stored commands", s.Runs.ResendCommands)
 	background.Every(2*time.Second, "record lineage", s.Catalog.RecordLeftLineage)
+	background.Every(2*time.Second, "judge what is stale", s.Catalog.Settle)
+	background.Every(5*time.Second, "read what published tasks use", s.Catalog.ReadDeclarations)
 	background.Every(2*time.Second, "look at live runs", s.Runs.LostWorkflowCheck())
 	background.Every(5*time.Second, "hand out pool slots", func(ctx context.Context) error {
 		return s.DB.Write(ctx, func(tx txn.Tx) error { return s.Runs.RefillPools(tx) })

@@ -110,11 +110,13 @@ func New(o Options) (s *Service, err error) {
 	})
 	s.Cluster = cluster.New(cluster.Options{
 		DB: db, Engine: o.Temporal, Logger: o.Logger, Projects: s.Projects, Runs: s.Runs, Schedules: s.Schedules,
-		Repairs: s.Repairs, Publish: s.Publish, Blobs: o.Blobs,
+		Catalog: s.Catalog, Repairs: s.Repairs, Publish: s.Publish, Blobs: o.Blobs,
 	})
+	s.Schedules.SetLineage(s.Catalog)
 	s.Runs.SetHooks(runs.Hooks{
 		Lineage:  s.Catalog,
 		Ended:    []func(runs.Run) error{s.Schedules.RunEnded, s.Repairs.RunEnded, s.Catalog.RunEnded},
+		Recorded: []func(runs.Run) error{s.Repairs.RunEnded},
 		Reopened: []func(runs.Run) error{s.Schedules.RunReopened},
 	})
 	return s, nil

@@ -23,6 +23,8 @@ type Evidence struct {
 	Checks  []Check  `json:"checks,omitempty"`
 	// Tried is the SQL of a failed attempt, with its tables as they were afterwards.
 	Tried []Script `json:"tried,omitempty"`
+	// TasksRead are the tasks of its run whose outputs it took.
+	TasksRead []string `json:"tasks_read,omitempty"`
 	// Gaps say why there may be more than this.
 	Gaps []string `json:"gaps,omitempty"`
 }
@@ -138,6 +140,7 @@ func (e *Evidence) Masked(mask func(string) string) *Evidence {
 		derive.Each(e.Copies, func(c Copy) Copy { return c.masked(mask, script) }),
 		derive.Each(e.Checks, check),
 		derive.Each(e.Tried, script),
+		e.TasksRead,
 		texts(e.Gaps),
 	}
 }

@@ -18,6 +18,10 @@ const (
 	Waiting       CauseKind = "waiting"
 	Running       CauseKind = "running"
 	Skipped       CauseKind = "skipped"
+	// Rejected is rows that failed a check, Stale rows that were made from wrong ones, and Absent an earlier tick that was never built.
+	Rejected CauseKind = "rejected"
+	Stale    CauseKind = "stale"
+	Absent   CauseKind = "missing"
 	// Drifted is a column of a new type, under a job that went on succeeding.
 	Drifted CauseKind = "drifted"
 )
@@ -27,7 +31,7 @@ func (t CauseKind) weight() int {
 	switch t {
 	case SchemaChanged:
 		return 3
-	case Failed, Cancelled, Offline:
+	case Failed, Cancelled, Offline, Rejected, Stale:
 		return 2
 	case Drifted:
 		return 0
@@ -37,11 +41,12 @@ func (t CauseKind) weight() int {
 
 // Cause is something that keeps a job from giving good data.
 type Cause struct {
-	Kind     CauseKind     `json:"kind" enum:"schema_changed,failed,cancelled,offline,not_scheduled,waiting,running,skipped,drifted"`
+	Kind     CauseKind     `json:"kind" enum:"schema_changed,failed,cancelled,offline,not_scheduled,waiting,running,skipped,rejected,stale,missing,drifted"`
 	Sentence string        `json:"sentence"`
 	Job      Job           `json:"job"`
 	Run      string        `json:"run,omitempty"`
 	Change   *SchemaChange `json:"change,omitempty"`
+	Mend     string        `json:"mend,omitempty" doc:"What would put it right, where that is known."`
 }
 
 // JobStatus is how a job fares on a date.

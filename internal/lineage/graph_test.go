@@ -131,52 +131,18 @@ func TestFindMissingSeesOrderThroughOtherPipelines(t *testing.T) {
 		"loose": {Tasks: []*pipeline.Task{{Name: "t"}}},
 	}
 	pipelines := func(job Job) *pipeline.Pipeline { return defs[job.Pipeline] }
-	var edges []Edge
+	var uses []TaskUse
 	for job, sql := range map[Job]string{
 		{Project: "p", Pipeline: "up", Task: "t"}: "INSERT INTO a SELECT x FROM a", {Project: "p", Pipeline: "child", Task: "t"}: "INSERT INTO b SELECT x FROM a",
 		{Project: "p", Pipeline: "child", Task: "u"}: "SELECT x FROM b", {Project: "p", Pipeline: "loose", Task: "t"}: "SELECT x FROM a",
 	} {
-		edges = append(edges, traced(job, sql, memoryOf(nil)).Edges...)
+		for _, use := range traced(job, sql, memoryOf(nil)).Uses {
+			uses = append(uses, TaskUse{Task: job, Dataset: use.Dataset, Writes: use.Access == Written})
+		}
 	}
-	order := NewOrder(
-		[]Job{
-			{Project: "p", Pipeline: "up"},
-			{Project: "p", Pipeline: "parent"},
-			{Project: "p", Pipeline: "child"},
-			{Project: "p", Pipeline: "loose"},
-		},
-		pipelines,
-	)
-	require.Equal(t, []string{"p/child:u needs: [t] ", "p/loose:t needs: [wait_up_t] - {name: wait_up_t, wait_for: {pipeline: up, task: t}}"},
-		derive.Each(FindMissing(edges, order, pipelines, func(Job) bool { return true }), func(m Missing) string {
-			return fmt.Sprint(m.Reader, " ", m.Needs, " ", m.NewTask)
+	order := NewOrder(derive.Each([]string{"up", "parent", "child", "loose"}, func(name string) Job { return Job{Project: "p", Pipeline: name} }), pipelines)
+	require.Equal(t, []string{"p/child:u needs: [t]", "p/loose:t wait_for_inputs: true"},
+		derive.Each(FindMissing(uses, order, pipelines, func(Job) bool { return true }), func(m Missing) string {
+			return fmt.Sprint(m.Reader, " ", m.Needs)
 		}))
-}
-
-func TestStagesHonourEveryOrderThatCanBe(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for round := range 500 {
-		reruns, circles := make([]Rerun, 1+random.IntN(12)), round%2 == 0
-		for i := 1; i < len(reruns); i++ {
-			reruns[i].Needs, reruns[i].After = []int{random.IntN(i)}[:random.IntN(2)], []int{random.IntN(i)}
-			if circles {
-				reruns[i-1].After = append(reruns[i-1].After, random.IntN(len(reruns)))
-			}
-		}
-		stages, order := Stages(reruns)
-		require.Len(t, Distinct(order), len(reruns))
-		for i, r := range reruns {
-			for _, need := range r.Needs {
-				require.True(t, stages[need] <= stages[i] && slices.Index(order, need) < slices.Index(order, i))
-			}
-			for _, earlier := range r.After {
-				require.True(t, circles || stages[earlier] < stages[i])
-			}
-		}
-	}
-}
-
-func TestStagesKeepWhatFollowsACircleAfterIt(t *testing.T) {
-	stages, _ := Stages([]Rerun{{After: []int{2}}, {After: []int{2}}, {After: []int{1}}})
-	require.Greater(t, stages[0], stages[2])
 }

@@ -1,69 +1,88 @@
 package lineage
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 )
 
-// Missing is a task that reads what another writes, with nothing to order the two.
+// Missing is a task that reads what another writes or checks, with nothing to order the two.
 type Missing struct {
 	Reader   Job       `json:"reader"`
 	Writer   Job       `json:"writer"`
+	Checks   bool      `json:"checks,omitempty" doc:"The writer only checks the datasets."`
 	Datasets []Dataset `json:"datasets"`
 	File     string    `json:"file" doc:"The reader's pipeline file."`
-	// NewTask is empty where both are in one pipeline.
-	NewTask string `json:"new_task,omitempty" doc:"A line to add under tasks."`
-	Needs   string `json:"needs" doc:"The line that the reader should have."`
+	Needs    string    `json:"needs" doc:"The line that the reader should have: its needs, or across pipelines wait_for_inputs."`
 }
 
-// FindMissing looks through the edges between tables for readers, among those chosen, that may run too early.
-func FindMissing(edges []Edge, order *Order, pipelines Pipelines, chosen func(Job) bool) []Missing {
-	writers, reads := map[Dataset][]Job{}, map[Job][]Dataset{}
-	for _, e := range edges {
-		if pipelines.Task(e.Job) == nil {
-			continue
+// TaskUse is a dataset that a published task reads, writes or guards.
+type TaskUse struct {
+	Task           Job
+	Dataset        Dataset
+	Writes, Guards bool
+	// Scheduled and OnlyCalled say how the task's pipeline comes to run.
+	Scheduled, OnlyCalled bool
+}
+
+// suppliersOf gives, for each reader, the producers of its inputs and their checks.
+func suppliersOf(uses []TaskUse) map[Job]map[Job][]TaskUse {
+	byDataset := map[Dataset][]TaskUse{}
+	for _, use := range uses {
+		byDataset[use.Dataset] = append(byDataset[use.Dataset], use)
+	}
+	suppliers := map[Job]map[Job][]TaskUse{}
+	for _, all := range byDataset {
+		anyScheduled := slices.ContainsFunc(all, func(use TaskUse) bool { return use.Writes && use.Scheduled })
+		writingPipelines := map[Job]bool{}
+		for _, use := range all {
+			writingPipelines[use.Task.Whole()] = writingPipelines[use.Task.Whole()] || use.Writes
 		}
-		if e.Writes() {
-			writers[e.To.Dataset] = append(writers[e.To.Dataset], e.Job)
-		}
-		if e.Reads() {
-			reads[e.Job] = append(reads[e.Job], e.From.Dataset)
+		for _, reader := range all {
+			for _, other := range all {
+				supplies := other.Writes || other.Guards && !reader.Guards && writingPipelines[other.Task.Whole()]
+				apart := other.Task.Whole() != reader.Task.Whole()
+				idle := other.OnlyCalled || reader.OnlyCalled || anyScheduled && !other.Scheduled
+				if reader.Writes || !supplies || other.Task == reader.Task || apart && idle {
+					continue
+				}
+				if suppliers[reader.Task] == nil {
+					suppliers[reader.Task] = map[Job][]TaskUse{}
+				}
+				suppliers[reader.Task][other.Task] = append(suppliers[reader.Task][other.Task], other)
+			}
 		}
 	}
-	feeds := map[Job]map[Job][]Dataset{}
-	for reader, datasets := range reads {
-		feeds[reader] = map[Job][]Dataset{}
-		for _, d := range Distinct(datasets) {
-			for _, writer := range Distinct(writers[d]) {
-				feeds[reader][writer] = append(feeds[reader][writer], d)
-				if pipelines.Task(reader).WaitForInputs {
-					order.Add(writer, reader)
-				}
+	return suppliers
+}
+
+// FindMissing looks for readers, among those chosen, that may run before their inputs are written and checked.
+func FindMissing(uses []TaskUse, order *Order, pipelines Pipelines, chosen func(Job) bool) []Missing {
+	suppliers := suppliersOf(uses)
+	for _, reader := range sortedJobs(suppliers) {
+		for _, writer := range sortedJobs(suppliers[reader]) {
+			if pipelines.Task(reader).WaitForInputs {
+				order.Add(writer, reader)
 			}
 		}
 	}
 	missing := []Missing{}
-	for _, reader := range slices.DeleteFunc(sortedJobs(feeds), func(job Job) bool { return !chosen(job) }) {
+	for _, reader := range slices.DeleteFunc(sortedJobs(suppliers), func(job Job) bool { return !chosen(job) }) {
 		needs := slices.Clone(pipelines.Task(reader).Needs)
-		for _, writer := range sortedJobs(feeds[reader]) {
+		for _, writer := range sortedJobs(suppliers[reader]) {
 			// A writer that comes later leaves its output for the reader's next run.
-			if writer == reader || order.Precedes(writer, reader) || order.Precedes(reader, writer) {
+			if order.Precedes(writer, reader) || order.Precedes(reader, writer) {
 				continue
 			}
-			m, need := Missing{Reader: reader, Writer: writer, Datasets: feeds[reader][writer], File: pipelines(reader).File}, writer.Task
-			slices.SortFunc(m.Datasets, Dataset.Compare)
-			if writer.Path() != reader.Path() {
-				need = "wait_" + writer.Pipeline + "_" + writer.Task
-				m.NewTask = fmt.Sprintf(
-					"- {name: %s, wait_for: {pipeline: %s, task: %s}}",
-					need,
-					strings.TrimPrefix(writer.Path(), reader.Project+"/"),
-					writer.Task,
-				)
+			m := Missing{Reader: reader, Writer: writer, Checks: true, File: pipelines(reader).File, Needs: "wait_for_inputs: true"}
+			for _, use := range suppliers[reader][writer] {
+				m.Datasets, m.Checks = append(m.Datasets, use.Dataset), m.Checks && use.Guards
 			}
-			needs = append(needs, need) // so that the last line for a reader holds them all
-			m.Needs = "needs: [" + strings.Join(needs, ", ") + "]"
+			slices.SortFunc(m.Datasets, Dataset.Compare)
+			m.Datasets = slices.Compact(m.Datasets)
+			if writer.Whole() == reader.Whole() {
+				needs = append(needs, writer.Task) // so that the last such line for a reader holds them all
+				m.Needs = "needs: [" + strings.Join(needs, ", ") + "]"
+			}
 			missing = append(missing, m)
 		}
 	}

@@ -103,9 +103,11 @@ func (e Event) At() time.Time { return ParseTime(e.Time) }
 func (e Event) RunID() string { return cmp.Or(e.Run, &eventRun{}).ID }
 
 // Date is the day that the event's run is for: that of its nominal time, or else of the event.
-func (e Event) Date() string {
-	nominal := ParseTime(cmp.Or(e.Run, &eventRun{}).Facets.Nominal.Start)
-	return cmp.Or(nominal, e.At()).Format(time.DateOnly)
+func (e Event) Date() string { return e.Tick().Format(time.DateOnly) }
+
+// Tick is the time that the event's run is for.
+func (e Event) Tick() time.Time {
+	return cmp.Or(ParseTime(cmp.Or(e.Run, &eventRun{}).Facets.Nominal.Start), e.At())
 }
 
 // After adds to an event what an earlier one of its run said. A tool may name

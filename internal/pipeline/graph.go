@@ -61,6 +61,16 @@ func (p *Pipeline) Descendants(names ...string) map[string]bool {
 	return p.graph().reach(p.graph().dependents, names)
 }
 
+// Dependents returns the tasks that need one.
+func (p *Pipeline) Dependents(name string) []*Task {
+	g := p.graph()
+	i, ok := g.position[name]
+	if !ok {
+		return nil
+	}
+	return derive.Each(g.dependents[i], func(dependent int) *Task { return p.Tasks[dependent] })
+}
+
 // Ancestors returns the tasks upstream of any of the named ones.
 func (p *Pipeline) Ancestors(names ...string) map[string]bool {
 	return p.graph().reach(p.graph().needs, names)

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
 // Inputs are what is fixed for one attempt.
@@ -166,3 +168,8 @@ func (noSource) Prev() (*Prev, error)                       { return nil, nil }
 func (noSource) Secret(string) (string, error)              { return "", ErrNotFound }
 func (noSource) Connection(string) (Connection, error)      { return Connection{}, ErrNotFound }
 func (noSource) Calendar(string) (calendar.Calendar, error) { return calendar.Calendar{}, ErrNotFound }
+
+// TasksRead lists the tasks whose results the references so far have asked for.
+func (s *Scope) TasksRead() []string {
+	return slices.DeleteFunc(derive.Keys(s.results), func(name string) bool { return s.results[name] == nil })
+}

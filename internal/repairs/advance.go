@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/runs"
 	"github.com/tideway-dev/tideway/internal/txn"
@@ -20,6 +21,9 @@ const maxRunningSteps = 8
 // AdvanceRepair takes each of a repair's steps as far as it can go now. Calling it again does no harm.
 func (s *Service) AdvanceRepair(ctx context.Context, id string) (workflows.NextWake, error) {
 	var next workflows.NextWake
+	if err := s.catalog.Settle(ctx); err != nil {
+		return next, err
+	}
 	var toCancel []models.Run
 	err := s.db.Write(ctx, func(tx txn.Tx) error {
 		repair, err := tx.Rows.Repair(id)
@@ -117,6 +121,18 @@ func (a *advancer) endIfDone() error {
 	if a.count(pipeline.Running)+a.count(pipeline.Waiting) > 0 || repair.State == pipeline.Paused {
 		return nil
 	}
+	unspread, err := a.tx.Rows.UnspreadBuilds(1)
+	if err != nil {
+		return err
+	}
+	if len(unspread) > 0 { // what it has left wrong is not known yet
+		a.s.wakeAfterCommit(a.tx, repair.ID)
+		return nil
+	}
+	repair.Wrong, err = a.s.leftWrong(a.tx, repair)
+	if err != nil {
+		return err
+	}
 	unsuccessful := len(a.steps) - a.count(pipeline.Succeeded)
 	switch {
 	case repair.State == pipeline.Cancelling:
@@ -124,6 +140,9 @@ func (a *advancer) endIfDone() error {
 	case unsuccessful > 0:
 		repair.State = pipeline.Failed
 		repair.Error = fmt.Sprintf("%d of %d steps did not succeed", unsuccessful, len(a.steps))
+	case len(repair.Wrong) > 0:
+		repair.State = api.Incomplete
+		repair.Error = "it has left wrong: " + txn.Abridge(derive.Each(repair.Wrong, func(wrong api.WrongData) string { return wrong.Label() }))
 	default:
 		repair.State = pipeline.Succeeded
 	}
@@ -179,6 +198,13 @@ func (a *advancer) moveStep(step *models.RepairStep, plan api.RepairStep, maySta
 		}
 		return nil
 	}
+	unrecorded, err := a.tx.Rows.HasEvidenceUnder([]string{r.Row.ID})
+	if err != nil || unrecorded { // the builds of later steps are judged by this one's
+		if !started {
+			step.State = pipeline.Waiting
+		}
+		return err
+	}
 	stale, lastEnd, err := staleTasks(r, plan, since)
 	if err != nil {
 		return err
@@ -191,7 +217,7 @@ func (a *advancer) moveStep(step *models.RepairStep, plan api.RepairStep, maySta
 		step.State = pipeline.Cancelled
 	case started:
 		step.State = pipeline.Failed
-		step.Error = cmp.Or(r.Row.Error, fmt.Sprintf("task %q did not succeed", stale[0]))
+		step.Error = cmp.Or(r.Row.Error, fmt.Sprintf("task %q did not succeed", stale[0].Name))
 	case mayStart:
 		step.State = pipeline.Running
 		return r.Tx.Try(func() error { return reopenRun(r, stale, plan.Skips, a.repair) })
@@ -201,21 +227,38 @@ func (a *advancer) moveStep(step *models.RepairStep, plan api.RepairStep, maySta
 
 // staleTasks lists a step's tasks that have not passed since some time, with those below them.
 // It also gives the time when the last of the others ended.
-func staleTasks(r runs.Run, plan api.RepairStep, since models.Instant) (stale []string, lastEnd models.Instant, err error) {
-	rows, err := r.Tx.Rows.TaskProgress(r.Row.ID)
-	if err != nil {
-		return nil, 0, err
-	}
+func staleTasks(r runs.Run, plan api.RepairStep, since models.Instant) (stale []api.RepairTask, lastEnd models.Instant, err error) {
+	var names []string
 	// The plan's tasks are in order, so a task comes after those above it.
 	for _, planned := range plan.Tasks {
-		row := rows[planned.Name]
-		fresh := row != nil && satisfiesNeed(row.State, r.Def.Task(planned.Name)) && cmp.Or(row.Started, row.Ended) >= since
-		belowStale := fresh && len(stale) > 0 && r.Def.Descendants(stale...)[planned.Name]
-		if fresh && !belowStale {
-			lastEnd = max(lastEnd, row.Ended)
+		fresh, ended, err := passedSince(r, planned, since)
+		if err != nil {
+			return nil, 0, err
+		}
+		if fresh && (len(names) == 0 || !r.Def.Descendants(names...)[planned.Name]) {
+			lastEnd = max(lastEnd, ended)
 		} else {
-			stale = append(stale, planned.Name)
+			stale, names = append(stale, planned), append(names, planned.Name)
 		}
 	}
 	return stale, lastEnd, nil
+}
+
+// passedSince reports whether a task, or each of its planned items, has begun since some time and passed, and when it ended.
+func passedSince(r runs.Run, planned api.RepairTask, since models.Instant) (passed bool, ended models.Instant, err error) {
+	items := planned.Items
+	if len(items) == 0 || r.Row.Origin == api.OriginRepair && r.Row.Round == 0 { // a new run has numbered its items anew
+		items = []int{0}
+	}
+	for _, item := range items {
+		row, err := r.Tx.Rows.TaskRun(models.TaskKey{RunID: r.Row.ID, Task: planned.Name, Item: item})
+		if err != nil {
+			return false, 0, err
+		}
+		if !satisfiesNeed(row.State, r.Def.Task(planned.Name)) || cmp.Or(row.Started, row.Ended) < since {
+			return false, 0, nil
+		}
+		ended = max(ended, row.Ended)
+	}
+	return true, ended, nil
 }

@@ -54,7 +54,7 @@ func (s *Service) AwaitRepair(ctx context.Context, id string, timeout time.Durat
 func (s *Service) Repairs(ctx context.Context, paging api.Paging) (api.List[api.Repair], error) {
 	fetch := func(page models.Page) ([]models.Repair, error) { return s.visibleRepairs(ctx, page) }
 	return txn.List(paging, fetch, func(r *models.Repair) (api.Repair, int64) {
-		r.Plan.Steps, r.Plan.Held, r.Plan.Unknown = []api.RepairStep{}, nil, nil
+		r.Plan.Steps, r.Plan.Held, r.Plan.Writes, r.Plan.Unknown = []api.RepairStep{}, nil, nil, nil
 		return describeRepair(r), r.Seq
 	})
 }
@@ -79,6 +79,9 @@ func (s *Service) visibleRepairs(ctx context.Context, page models.Page) (visible
 }
 
 func describeRepair(r *models.Repair) api.Repair {
+	if r.Ended > 0 {
+		r.Plan.Wrong = r.Wrong
+	}
 	return api.Repair{
 		ID:         r.ID,
 		State:      r.State,

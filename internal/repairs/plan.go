@@ -1,154 +1,128 @@
 package repairs
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/auth"
-	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/builds"
 	"github.com/tideway-dev/tideway/internal/catalog"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/txn"
 )
 
-// The limits of one repair.
-const (
-	maxRepairDays  = 366
-	maxRepairTasks = 100_000
-)
+// maxRepairTasks is how many tasks the bad data of one repair may have reached.
+const maxRepairTasks = 100_000
+
+// plan is a repair as it is shown, with the builds that it marks.
+type plan struct {
+	api.RepairPlan
+	bad    []*builds.Build
+	reason *builds.Trouble // nil where each is stale already
+}
 
 // PlanRepair finds the fewest tasks to rerun, and starts none.
 func (s *Service) PlanRepair(ctx context.Context, request api.RepairRequest) (api.RepairPlan, error) {
-	first, last, err := repairDates(request)
-	if err != nil {
-		return api.RepairPlan{}, err
-	}
-	tx := s.db.Read(ctx)
-	target, err := s.catalog.Resolve(tx, api.DatasetQuery{Dataset: request.Dataset, Column: request.Column})
-	if err != nil {
-		return api.RepairPlan{}, err
-	}
-	p := &planner{
-		s:         s,
-		tx:        tx,
-		lookup:    s.catalog.NewJobLookup(tx, first.String(), last.String()),
-		request:   request,
-		caller:    auth.CallerOf(ctx),
-		plan:      api.RepairPlan{Target: target, First: first.String(), Last: last.String(), Steps: []api.RepairStep{}},
-		hasEdges:  map[lineage.Job]bool{},
-		hasGaps:   map[lineage.Job]bool{},
-		included:  map[string]bool{},
-		held:      map[api.HeldTask]bool{},
-		lastRerun: map[lineage.Job]int{},
-		lookbacks: map[lineage.Job][]lookback{},
-		badDates:  map[lineage.Job][]string{},
-	}
-	if err := p.makePlan(first, last); err != nil {
-		return api.RepairPlan{}, err
-	}
-	catalog.RedactGaps(ctx, p.plan.Unknown)
-	steps, err := json.Marshal(p.plan.Steps)
-	if err != nil {
-		return api.RepairPlan{}, fmt.Errorf("encode the repair's steps: %w", err)
-	}
-	p.plan.Digest = txn.DerivedID(string(steps))
-	return p.plan, nil
+	p, err := s.makePlan(ctx, request)
+	return p.RepairPlan, err
 }
 
-// repairDates reads a request's one date, or its first and last.
-func repairDates(request api.RepairRequest) (first, last calendar.Date, err error) {
-	oneDate := request.Date != "" && request.First == "" && request.Last == ""
-	dateRange := request.Date == "" && request.First != "" && request.Last != ""
-	if !oneDate && !dateRange {
-		return first, last, api.Invalid("a repair needs either a date, or a first and a last")
+func (s *Service) makePlan(ctx context.Context, request api.RepairRequest) (plan, error) {
+	if err := checkRequest(request); err != nil {
+		return plan{}, err
 	}
-	first, err = calendar.ParseDate(cmp.Or(request.Date, request.First))
+	if err := s.catalog.CatchUp(ctx); err != nil {
+		return plan{}, err
+	}
+	t := s.newTasks(s.db.Read(ctx), request, auth.CallerOf(ctx))
+	planner := builds.NewPlanner(t.stored.State, t, maxRepairTasks)
+	var p plan
+	var err error
+	if request.Stale {
+		err = t.addStale(ctx, planner, &p)
+	} else {
+		err = t.addTarget(planner, &p)
+	}
 	if err != nil {
-		return first, last, api.Invalid("%v", err)
+		return plan{}, err
 	}
-	last, err = calendar.ParseDate(cmp.Or(request.Date, request.Last))
+	result := planner.Plan()
+	if result.TooLarge {
+		return plan{}, api.Invalid("the repair exceeds the limit of 100,000 tasks; take fewer dates, or one project")
+	}
+	for _, name := range request.Include {
+		if !t.included[name] {
+			return plan{}, api.Invalid("%q is not a task that the bad data reached; name one as TASK or PROJECT/PIPELINE:TASK", name)
+		}
+	}
+	p.bad = slices.DeleteFunc(slices.Clone(result.Bad), func(b *builds.Build) bool { return b.Unbuilt || !t.mayRun(b) })
+	p.Steps = t.makeSteps(result)
+	if err := t.describe(&p.RepairPlan, result); err != nil {
+		return plan{}, err
+	}
+	catalog.RedactGaps(ctx, p.Unknown)
+	steps, err := json.Marshal(p.Steps)
 	if err != nil {
-		return first, last, api.Invalid("%v", err)
+		return plan{}, fmt.Errorf("encode the repair's steps: %w", err)
 	}
-	if last.Compare(first) < 0 {
-		return first, last, api.Invalid("the last date, %s, is before the first", last)
-	}
-	if last.Sub(first) >= maxRepairDays {
-		return first, last, api.Invalid("the dates exceed the limit of %d for one repair", maxRepairDays)
-	}
-	return first, last, nil
+	p.Digest = txn.DerivedID(string(steps))
+	return p, t.Err()
 }
 
-// planner works out one repair. It finds the jobs that the bad data reached (affected.go), picks their
-// reruns for each date (reruns.go), holds back the unsafe ones (hold.go), and gathers the rest into steps (order.go).
-type planner struct {
-	s       *Service
-	tx      txn.Tx
-	lookup  *catalog.JobLookup
-	request api.RepairRequest
-	caller  *api.Caller
-	plan    api.RepairPlan
-
-	spread lineage.Spread
-	// rebuilders are the target's writers that are to write it anew.
-	rebuilders []lineage.Job
-	// tried are the edges that the failed attempts on the dates would have made.
-	tried []lineage.Edge
-	// hasEdges holds the jobs of which some lineage is known, and hasGaps those that may read or write more.
-	hasEdges, hasGaps map[lineage.Job]bool
-
-	included map[string]bool // the request's Include names that matched a job
-	held     map[api.HeldTask]bool
-
-	reruns    []*rerun
-	lastRerun map[lineage.Job]int // each job's last rerun on an earlier date, as an index of reruns
-
-	lookbacks map[lineage.Job][]lookback
-	badDates  map[lineage.Job][]string // on which each job wrote bad data
+func checkRequest(request api.RepairRequest) error {
+	switch {
+	case !request.Stale && request.Dataset == "":
+		return api.Invalid("name the dataset that was bad, or ask for all that is stale")
+	case !request.Stale && request.Project != "":
+		return api.Invalid("a project narrows only a repair of what is stale")
+	case request.Stale && (request.Dataset != "" || request.Column != "" || request.Dates != api.Dates{} || request.Rebuild):
+		return api.Invalid("a repair of what is stale takes no dataset, column, dates or rebuild")
+	case request.Stale:
+		return nil
+	}
+	_, _, err := request.Span("a repair")
+	return err
 }
 
-func (p *planner) makePlan(first, last calendar.Date) error {
-	if err := p.findAffected(); err != nil {
+func (t *tasks) addStale(ctx context.Context, planner *builds.Planner, p *plan) error {
+	stale, err := t.s.catalog.StaleBuilds(ctx, t.stored, t.request.Project)
+	if err != nil {
 		return err
 	}
-	p.findLookbacks()
-	horizon := last
-	if len(p.lookbacks) > 0 {
-		horizon = last.AddDays(maxRepairDays)
-		p.lookup.ExtendTo(horizon.String())
+	for _, b := range stale {
+		planner.AddStale(b)
 	}
-	for date := first; date.Compare(horizon) <= 0; date = date.AddDays(1) {
-		jobs, err := p.jobsReachedOn(date, last)
-		if err != nil {
-			return err
-		}
-		p.planDay(date.String(), jobs)
-		if err := p.lookup.Err(); err != nil {
-			return err
-		}
-		if len(p.reruns) > maxRepairTasks {
-			return api.Invalid("the repair exceeds the limit of 100,000 tasks; take fewer dates")
-		}
+	if len(stale) > 0 {
+		p.First, p.Last = stale[0].Date, stale[len(stale)-1].Date
 	}
-	for _, name := range p.request.Include {
-		if !p.included[name] {
-			return api.Invalid("%q is not a task that the bad data reached; name one as TASK or PROJECT/PIPELINE:TASK", name)
-		}
-	}
-	p.makeSteps()
-	return p.lookup.Err()
+	return nil
 }
 
-// jobsReachedOn lists the jobs that the bad data reached on a date. Past the last date that was asked for, only lookbacks carry it.
-func (p *planner) jobsReachedOn(date, last calendar.Date) ([]lineage.Job, error) {
-	if date.Compare(last) > 0 {
-		return p.jobsLookingBack(date)
+func (t *tasks) addTarget(planner *builds.Planner, p *plan) error {
+	first, last, err := t.request.Span("a repair")
+	if err != nil {
+		return err
 	}
-	for _, writer := range p.spread.Writers {
-		p.badDates[writer] = append(p.badDates[writer], date.String())
+	p.Target, err = t.s.catalog.Resolve(t.tx, api.DatasetQuery{Dataset: t.request.Dataset, Column: t.request.Column})
+	if err != nil {
+		return err
 	}
-	return p.spread.Jobs, nil
+	p.First, p.Last = first.String(), last.String()
+	p.reason = &builds.Trouble{Kind: builds.Reported, Dataset: p.Target.Dataset, Date: p.First}
+	if p.Target.Column != "" {
+		source, _ := t.s.catalog.NewJobLookup(t.tx, p.First, "9999-12-31").GraphWithTried()
+		t.columnUsers, err = lineage.ColumnUsers(source, p.Target)
+		if err != nil {
+			return fmt.Errorf("follow %s downstream: %w", p.Target, err)
+		}
+	}
+	failed, err := t.addUnfinished(p.First, p.Last)
+	if err != nil {
+		return err
+	}
+	planner.AddTarget(builds.Target{Dataset: p.Target.Dataset, First: p.First, Last: p.Last, Rebuild: t.request.Rebuild}, failed)
+	return nil
 }

@@ -33,28 +33,59 @@ func (s *Service) StartRepair(ctx context.Context, actor, key string, request ap
 			return earlier, err
 		}
 	}
-	plan, err := s.PlanRepair(ctx, request)
+	plan, err := s.makePlan(ctx, request)
 	if err != nil {
 		return nil, err
 	}
 	if request.Digest != "" && request.Digest != plan.Digest {
 		return nil, api.Conflict("the plan has changed since it was shown; look at it again")
 	}
-	if len(plan.Steps) == 0 {
+	if len(plan.Steps) == 0 && len(plan.Wrong) == 0 {
 		return nil, api.Conflict("there is nothing to rerun")
 	}
 	err = s.db.Write(ctx, func(tx txn.Tx) error { return s.createRepair(tx, id, actor, plan) })
 	if err != nil {
 		return nil, err
 	}
+	if len(plan.Steps) == 0 { // it has only marked what it leaves wrong
+		if _, err := s.AdvanceRepair(ctx, id); err != nil {
+			return nil, err
+		}
+	}
 	return s.Repair(ctx, id)
 }
 
-// createRepair stores a repair with all its steps pending, unless a request with the same key came first.
-func (s *Service) createRepair(tx txn.Tx, id, actor string, plan api.RepairPlan) error {
+// checkAlone refuses a repair of datasets that another is writing, since each relies on finding them as it left them.
+func checkAlone(tx txn.Tx, id string, plan api.RepairPlan) error {
+	live, err := tx.Rows.LiveRepairs("")
+	if err != nil {
+		return err
+	}
+	for _, otherID := range slices.DeleteFunc(live, func(other string) bool { return other == id }) {
+		other, err := tx.Rows.Repair(otherID)
+		if err != nil {
+			return err
+		}
+		for _, dataset := range plan.Writes {
+			if slices.Contains(other.Plan.Writes, dataset) {
+				return api.Conflict("repair %s is also writing %s; wait for it to end, or cancel it", otherID, dataset.Label())
+			}
+		}
+	}
+	return nil
+}
+
+// createRepair marks the bad builds, and stores a repair with all its steps pending, unless a request with the same key came first.
+func (s *Service) createRepair(tx txn.Tx, id, actor string, plan plan) error {
 	_, err := tx.Rows.Repair(id)
 	if !errors.Is(err, models.ErrNotFound) {
 		return err
+	}
+	if err := checkAlone(tx, id, plan.RepairPlan); err != nil {
+		return err
+	}
+	if err := s.catalog.MarkStale(tx, plan.bad, plan.reason); err != nil {
+		return fmt.Errorf("mark what the bad data reached: %w", err)
 	}
 	steps := make([]models.RepairStep, len(plan.Steps))
 	for i, step := range plan.Steps {
@@ -64,7 +95,7 @@ func (s *Service) createRepair(tx txn.Tx, id, actor string, plan api.RepairPlan)
 		return fmt.Errorf("store the repair's steps: %w", err)
 	}
 	s.wakeAfterCommit(tx, id)
-	return models.Put(tx.Rows, &models.Repair{ID: id, State: pipeline.Running, Plan: plan, Actor: actor, Created: tx.Instant()})
+	return models.Put(tx.Rows, &models.Repair{ID: id, State: pipeline.Running, Plan: plan.RepairPlan, Actor: actor, Created: tx.Instant()})
 }
 
 func findRepair(tx txn.Tx, id string) (*models.Repair, error) {
@@ -93,10 +124,13 @@ func (s *Service) SteerRepair(ctx context.Context, id string, action api.Action)
 		case action == api.Cancel && repair.Ended == 0:
 			repair.State = pipeline.Cancelling
 		case action == api.Resume && (active || repair.State == pipeline.Failed || repair.State == pipeline.Cancelled):
+			if err := checkAlone(tx, id, repair.Plan); err != nil {
+				return err
+			}
 			if err := requeueSteps(tx, id); err != nil {
 				return err
 			}
-			repair.State, repair.Ended, repair.Error = pipeline.Running, 0, ""
+			repair.State, repair.Ended, repair.Error, repair.Wrong = pipeline.Running, 0, "", nil
 		default:
 			return api.Conflict("a repair that is %s cannot take %s", repair.State, action)
 		}

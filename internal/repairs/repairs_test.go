@@ -59,11 +59,11 @@ func advance(s *controltest.Server, id string) string {
 func TestAPlanFollowsLineageAndDates(t *testing.T) {
 	s := controltest.New(t, now)
 	runChain(s, date, "2027-03-02")
-	assert.Equal(t, []string{"clean 2027-03-01 after []"}, steps(s, api.RepairRequest{Dataset: "raw", Column: "b", Date: date}))
-	assert.Equal(t, []string{"report 2027-03-01 after []"}, steps(s, api.RepairRequest{Dataset: "clean", Date: date}))
+	assert.Equal(t, []string{"clean 2027-03-01 after []"}, steps(s, api.RepairRequest{Dataset: "raw", Column: "b", Dates: api.Dates{Date: date}}))
+	assert.Equal(t, []string{"report 2027-03-01 after []"}, steps(s, api.RepairRequest{Dataset: "clean", Dates: api.Dates{Date: date}}))
 	assert.Equal(t, []string{
 		"clean 2027-03-01 after []", "report 2027-03-01 after [1]", "clean 2027-03-02 after [1]", "report 2027-03-02 after [2 3]",
-	}, steps(s, api.RepairRequest{Dataset: "raw", First: date, Last: "2027-03-02"}))
+	}, steps(s, api.RepairRequest{Dataset: "raw", Dates: api.Dates{First: date, Last: "2027-03-02"}}))
 }
 
 func TestOnlyAGapInTheTaskItselfHoldsItBack(t *testing.T) {
@@ -76,7 +76,7 @@ func TestOnlyAGapInTheTaskItselfHoldsItBack(t *testing.T) {
 		s.RunWith("x", "view", date, controltest.Outcome{Task: "t", SQL: "INSERT INTO one" + join, Tables: view})
 		s.RunWith("x", "unread", date, controltest.Outcome{Task: "t", SQL: "INSERT INTO two" + join + "; INSERT INTO (", Tables: view})
 
-		request := api.RepairRequest{Dataset: "raw", Date: date}
+		request := api.RepairRequest{Dataset: "raw", Dates: api.Dates{Date: date}}
 		plan, err := s.Repairs.PlanRepair(t.Context(), request)
 		require.NoError(t, err)
 		assert.Len(t, plan.Unknown, 2)
@@ -92,7 +92,7 @@ func TestOnlyAGapInTheTaskItselfHoldsItBack(t *testing.T) {
 func TestARepairStopsAtAFailureAndResumesThere(t *testing.T) {
 	controltest.OnEachDatabase(t, now, func(t *testing.T, s *controltest.Server) {
 		runChain(s, date)
-		repair, err := s.Repairs.StartRepair(t.Context(), "test", "", api.RepairRequest{Dataset: "raw", Date: date})
+		repair, err := s.Repairs.StartRepair(t.Context(), "test", "", api.RepairRequest{Dataset: "raw", Dates: api.Dates{Date: date}})
 		require.NoError(t, err)
 		steer := func(action api.Action) {
 			_, err := s.Repairs.SteerRepair(t.Context(), repair.ID, action)
@@ -120,7 +120,7 @@ func TestARepairStopsAtAFailureAndResumesThere(t *testing.T) {
 func TestStartRefusesAChangedPlanAndRepeatsNothingForAKey(t *testing.T) {
 	s := controltest.New(t, now)
 	runChain(s, date)
-	request := api.RepairRequest{Dataset: "raw", Date: date}
+	request := api.RepairRequest{Dataset: "raw", Dates: api.Dates{Date: date}}
 	shown, err := s.Repairs.PlanRepair(t.Context(), request)
 	require.NoError(t, err)
 	s.RunWith("x", "report", date, report)

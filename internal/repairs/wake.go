@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/tideway-dev/tideway/internal/builds"
 	"github.com/tideway-dev/tideway/internal/runs"
 	"github.com/tideway-dev/tideway/internal/txn"
 	"github.com/tideway-dev/tideway/workflows"
@@ -35,14 +36,19 @@ func (s *Service) WakeRepairs(ctx context.Context) error {
 	return nil
 }
 
-// RunEnded wakes the repairs that have a step in a run.
+// RunEnded wakes the repairs that have a step in a run, or in one that called it.
 func (s *Service) RunEnded(r runs.Run) error {
-	ids, err := r.Tx.Rows.LiveRepairs(r.Row.ID)
-	if err != nil {
-		return err
+	if r.Row.Ended == 0 {
+		return nil
 	}
-	for _, id := range ids {
-		s.wakeAfterCommit(r.Tx, id)
+	for _, link := range append([]builds.Caller{{Run: r.Row.ID}}, r.Row.Callers...) {
+		ids, err := r.Tx.Rows.LiveRepairs(link.Run)
+		if err != nil {
+			return err
+		}
+		for _, id := range ids {
+			s.wakeAfterCommit(r.Tx, id)
+		}
 	}
 	return nil
 }

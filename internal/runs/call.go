@@ -70,15 +70,9 @@ func (t Task) startChild(a *models.Attempt) error {
 	child, err := t.resumeChild(launch.Params)
 	if child == "" && err == nil {
 		child = txn.RandomID()
-		_, err = t.s.CreateRun(t.Tx, row, def, &models.Run{
-			ID:        child,
-			Launch:    launch,
-			Origin:    api.OriginParent,
-			Actor:     RunActor(t.Run.Row.ID),
-			ParentID:  t.Run.Row.ID,
-			StarterID: t.Run.Row.ID,
-			Depth:     t.Run.Row.Depth + 1,
-		})
+		run := &models.Run{ID: child, Launch: launch}
+		t.Adopt(run)
+		_, err = t.s.CreateRun(t.Tx, row, def, run)
 	}
 	if err != nil {
 		return err
@@ -96,6 +90,14 @@ func (t Task) startChild(a *models.Attempt) error {
 		return err
 	}
 	return t.s.waitOn(t.Tx, t.Row.Key(), runTopic(child))
+}
+
+func (t Task) asCaller() pipeline.Caller {
+	run := t.Run.Row
+	return pipeline.Caller{
+		Pipeline: t.Run.Def.Pipeline, Task: t.Def, Item: t.Row.ItemValues,
+		Launch: run.Launch.Params, Called: len(run.Callers) > 0, Series: run.Series,
+	}
 }
 
 // What a call remembers for its later attempts: its children, the latest last, the

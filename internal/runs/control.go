@@ -99,6 +99,11 @@ func (t Task) record(c workflows.Change) error {
 		return t.endAttempt(a, api.Outcome{State: c.State})
 	case c.State.Ended():
 		row.Effect = c.Effect
+		if row.Attempts > 0 && (c.State == pipeline.Disabled || c.State == pipeline.Skipped && row.Skip) {
+			if err := t.s.hooks.Lineage.TaskExcused(t); err != nil {
+				return err
+			}
+		}
 		return t.end(c.State)
 	}
 	row.State, row.WaitKind, row.WaitingFor = c.State, c.WaitKind, c.WaitingFor

@@ -5,8 +5,7 @@ import (
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/api"
-	"github.com/tideway-dev/tideway/internal/lineage"
-	"github.com/tideway-dev/tideway/internal/txn"
+	"github.com/tideway-dev/tideway/internal/builds"
 	"github.com/tideway-dev/tideway/models"
 )
 
@@ -15,6 +14,8 @@ type Hooks struct {
 	Lineage Lineage
 	// Ended and Reopened are called inside the write that ends a run, or takes it up again.
 	Ended, Reopened []func(Run) error
+	// Recorded are called inside the write that stores the lineage of one of a run's attempts.
+	Recorded []func(Run) error
 }
 
 // Lineage is what runs ask of the catalog.
@@ -25,10 +26,14 @@ type Lineage interface {
 	Await(ctx context.Context, ended *time.Time) error
 	// AddToTasks adds to each task what it read and wrote.
 	AddToTasks(run Run, tasks map[string]*api.Task) error
-	// AwaitedInputs gives the inputs of a task that waits for them. It reads files, so it is not for a write.
-	AwaitedInputs(tx txn.Tx, key models.TaskKey) ([]lineage.Dataset, error)
-	// MissingInputs describes those whose producers have not finished, and names the topics to wait on.
-	MissingInputs(task Task, inputs []lineage.Dataset) (missing, topics []string, err error)
+	// AwaitedInputs gives what a task that waits for its inputs will use, or nil. It reads files, so it is not for a write.
+	AwaitedInputs(ctx context.Context, key models.TaskKey) (*builds.Build, error)
+	// MissingInputs describes those that are not ready, and names the topics to wait on.
+	MissingInputs(task Task, reader *builds.Build) (missing, topics []string, err error)
+	// TaskExcused is told of a task that has had an attempt, and is now forced, skipped or disabled.
+	TaskExcused(Task) error
+	// ReviewTriggers looks again at the pipelines whose start waits on some topics.
+	ReviewTriggers(ctx context.Context, topics []string) error
 }
 
 // SetHooks must be called before the service is used.
@@ -42,3 +47,6 @@ func (r Run) callHooks(hooks []func(Run) error) error {
 	}
 	return nil
 }
+
+// LineageRecorded tells whoever waits for it that the lineage of one of the run's attempts has been stored.
+func (r Run) LineageRecorded() error { return r.callHooks(r.s.hooks.Recorded) }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tideway-dev/tideway/internal/api"
-	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/builds"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/txn"
 	"github.com/tideway-dev/tideway/models"
@@ -18,10 +18,10 @@ func (r Run) AwaitsInputs(t *pipeline.Task) bool {
 
 // CheckInputs implements [workflows.RunControl].
 func (c *Control) CheckInputs(ctx context.Context, refs []api.Ref) ([]api.Status, error) {
-	inputs := make([][]lineage.Dataset, len(refs))
+	inputs := make([]*builds.Build, len(refs))
 	for i, ref := range refs {
 		var err error
-		if inputs[i], err = c.s.hooks.Lineage.AwaitedInputs(c.s.db.Read(ctx), models.TaskKey{RunID: ref.Run, Task: ref.Task}); err != nil {
+		if inputs[i], err = c.s.hooks.Lineage.AwaitedInputs(ctx, models.TaskKey{RunID: ref.Run, Task: ref.Task}); err != nil {
 			return nil, c.abortIfStuck(ctx, ref.Run, err)
 		}
 	}
@@ -40,24 +40,36 @@ func (c *Control) CheckInputs(ctx context.Context, refs []api.Ref) ([]api.Status
 	})
 }
 
-// checkInputs reports whether the producers of a task's inputs have finished, and otherwise has it wait for them.
-func (t Task) checkInputs(inputs []lineage.Dataset) (bool, error) {
+// checkInputs reports whether a task's inputs are ready, and otherwise has it wait for them.
+func (t Task) checkInputs(inputs *builds.Build) (bool, error) {
 	if t.Row.State.Ended() || t.Row.Open {
 		return true, nil
 	}
 	missing, topics, err := t.s.hooks.Lineage.MissingInputs(t, inputs)
+	if err == nil && len(missing) == 0 && t.Row.State == pipeline.Waiting {
+		var lent bool
+		lent, err = t.Run.turnIsLent()
+		if lent {
+			missing, topics = []string{"an earlier run to give back its turn"}, []string{PipelineTopic(t.Run.Row.PipelineID)}
+		}
+	}
 	if err != nil || len(missing) == 0 {
 		return true, err
 	}
 	if err := t.s.waitOn(t.Tx, t.Row.Key(), topics...); err != nil {
 		return false, err
 	}
+	if t.Run.takesTurns() { // what it lacks may be an earlier date of its own pipeline
+		if err := t.Run.passTurn(); err != nil {
+			return false, err
+		}
+	}
 	t.Row.Judged = true
 	return false, t.wait(api.WaitInputs, fmt.Sprintf("its inputs for %s: %s", t.Run.Row.Date, txn.Abridge(missing)))
 }
 
 // reviewInputs wakes a task whose inputs have come.
-func (t Task) reviewInputs(inputs []lineage.Dataset) error {
+func (t Task) reviewInputs(inputs *builds.Build) error {
 	t.Run.NotifyChanged()
 	if ready, err := t.checkInputs(inputs); !ready || err != nil {
 		return err

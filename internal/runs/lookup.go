@@ -2,7 +2,6 @@ package runs
 
 import (
 	"cmp"
-	"maps"
 	"path"
 
 	"github.com/tideway-dev/tideway/internal/api"
@@ -37,7 +36,7 @@ func (r Run) lookupTask(name string) (api.Found, error) {
 }
 
 func (r Run) lookupPrev() (api.Found, error) {
-	run, err := r.Tx.Rows.PreviousSuccess(r.Row.PipelineID, r.Row.Time)
+	run, err := r.Tx.Rows.PreviousSuccess(r.Row.PipelineID, r.Row.Series, r.Row.Time)
 	if run == nil {
 		return api.Found{}, err
 	}
@@ -84,10 +83,12 @@ func (r Run) history(ref api.Ref) (found api.Found, err error) {
 	if err != nil {
 		return found, err
 	}
-	rows, err := r.Tx.Rows.EarlierSuccesses(r.Row, ref.Task, t.Row.Position, api.MaxHistory)
+	caller := t.asCaller()
+	series, whole := caller.ItemSeries()
+	rows, err := r.Tx.Rows.EarlierSuccesses(r.Row, t.Row, whole, api.MaxHistory)
 	for _, row := range rows {
-		// An item's place in the list may have been another's then.
-		if maps.EqualFunc(row.ItemValues, t.Row.ItemValues, func(a, b pipeline.Value) bool { return a.String() == b.String() }) {
+		caller.Item = row.ItemValues
+		if earlier, _ := caller.ItemSeries(); earlier == series { // its place in the list may have been another's then
 			found.History = append(found.History, row.Outputs)
 		}
 	}

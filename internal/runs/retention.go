@@ -44,6 +44,12 @@ func (s *Service) Prune(ctx context.Context) error {
 	err := s.db.Write(ctx, func(tx txn.Tx) error {
 		return errors.Join(tx.Rows.PruneRecords(before), tx.Rows.PruneLineage(before, past))
 	})
+	for more := true; more && err == nil; {
+		err = s.db.Write(ctx, func(tx txn.Tx) (err error) {
+			more, err = tx.Rows.PruneBuilds(past)
+			return err
+		})
+	}
 	return errors.Join(err, s.removeExpiredLogs(ctx))
 }
 
@@ -136,7 +142,7 @@ func (s *Service) lookedBackOn(tx txn.Tx, run *models.Run, n retained) (watermar
 	}
 	from := min(cmp.Or(oldest, tx.Instant()), tx.Instant())
 	if n.prev && !run.Partial && run.State == pipeline.Succeeded {
-		latest, err := tx.Rows.PreviousSuccess(run.PipelineID, from)
+		latest, err := tx.Rows.PreviousSuccess(run.PipelineID, run.Series, from)
 		if err != nil {
 			return false, nil, err
 		}

@@ -110,6 +110,9 @@ func (t Task) force() error {
 	if err := t.end(pipeline.Succeeded); err != nil {
 		return err
 	}
+	if err := t.s.hooks.Lineage.TaskExcused(t); err != nil {
+		return err
+	}
 	return t.Run.resetFrom(func(row *models.TaskRun) bool { return row.State == pipeline.Cancelled }, t.Def.Name)
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/calendar"
 	"github.com/tideway-dev/tideway/internal/derive"
+	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/projects"
 	"github.com/tideway-dev/tideway/internal/txn"
@@ -56,6 +57,11 @@ func (s *Service) WriteRun(ctx context.Context, runID string, change func(Run) e
 
 // NotifyChanged tells those who follow the run, once the write has committed.
 func (r Run) NotifyChanged() { r.Tx.Notify(runKey(r.Row.ID)) }
+
+// Job names one of the run's tasks in lineage.
+func (r Run) Job(task string) lineage.Job {
+	return lineage.Job{Project: r.Row.Project, Pipeline: r.Row.Pipeline, Task: task, Series: r.Row.Series}
+}
 
 // Save stores the run's row.
 func (r Run) Save() error { return models.Put(r.Tx.Rows, r.Row) }

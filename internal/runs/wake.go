@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/builds"
 	"github.com/tideway-dev/tideway/internal/derive"
-	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/txn"
 	"github.com/tideway-dev/tideway/models"
 	"github.com/tideway-dev/tideway/workflows"
@@ -126,7 +126,7 @@ func (s *Service) review(ctx context.Context, topics []string) error {
 	if err != nil {
 		return err
 	}
-	var failures []error
+	failures := []error{s.hooks.Lineage.ReviewTriggers(ctx, topics)}
 	for batch := range slices.Chunk(waiters, 25) {
 		failures = append(failures, s.reviewWaiters(ctx, batch))
 	}
@@ -134,10 +134,10 @@ func (s *Service) review(ctx context.Context, topics []string) error {
 }
 
 func (s *Service) reviewWaiters(ctx context.Context, waiters []models.Waiter) error {
-	inputs := make([][]lineage.Dataset, len(waiters))
+	inputs := make([]*builds.Build, len(waiters))
 	for i, waiter := range waiters {
 		var err error
-		inputs[i], err = s.hooks.Lineage.AwaitedInputs(s.db.Read(ctx), waiter.Key())
+		inputs[i], err = s.hooks.Lineage.AwaitedInputs(ctx, waiter.Key())
 		if err != nil && !api.Refused(err) {
 			return err
 		}
@@ -156,7 +156,7 @@ func (s *Service) reviewWaiters(ctx context.Context, waiters []models.Waiter) er
 	})
 }
 
-func (s *Service) reviewWaiter(tx txn.Tx, key models.TaskKey, inputs []lineage.Dataset) error {
+func (s *Service) reviewWaiter(tx txn.Tx, key models.TaskKey, inputs *builds.Build) error {
 	t, err := s.FindTask(tx, api.Ref{Run: key.RunID, Task: key.Task, Item: key.Item})
 	if api.Refused(err) {
 		return tx.Rows.DeleteWaiter(key)

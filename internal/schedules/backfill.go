@@ -34,58 +34,60 @@ var liveStates = []pipeline.State{pipeline.Queued, pipeline.Running, pipeline.Pa
 
 // StartBackfill accepts a backfill. The same non-empty key gives the same one.
 func (s *Service) StartBackfill(ctx context.Context, actor, project, name, key string, request api.BackfillRequest) (*api.Backfill, error) {
-	id := txn.RandomID()
-	var warnings []string
-	err := s.db.Write(ctx, func(tx txn.Tx) error {
-		t, err := s.backfillSubject(tx, project, name, &request)
-		if err != nil {
-			return err
-		}
-		if key != "" {
-			key = txn.DerivedID("backfill", strconv.FormatInt(t.row.ID, 10), key)
-			earlier, err := tx.Rows.BackfillByStartKey(key)
-			if earlier != nil {
-				id = earlier.ID
-			}
-			if earlier != nil || err != nil {
-				return err
-			}
-		}
-		if err := s.runs.CheckLeftOut(tx, project, t.def, request.Launch, actor); err != nil {
-			return err
-		}
-		plan, err := t.planBackfill(request)
-		if err != nil {
-			return err
-		} else if plan.Count+plan.Skipped == 0 {
-			return api.Invalid("the schedule and calendar of %q have no tick on those dates", name)
-		}
-		warnings = plan.Warnings
-		// Its runs yield to scheduled ones, unless someone says otherwise.
-		request.Priority = cmp.Or(request.Priority, pipeline.Lowest)
-		err = models.Put(tx.Rows, &models.Backfill{
-			ID: id, PipelineID: t.row.ID, Project: project, Pipeline: name, VersionID: t.def.Version.ID, State: pipeline.Running,
-			Launch: request.Launch, Parallel: max(request.Parallel, 1), Total: plan.Count, Actor: actor, StartKey: key, Created: tx.Instant(),
+	l, err := s.lineUp(ctx, project, name, request)
+	if err != nil {
+		return nil, err
+	}
+	if l.plan.Count+l.plan.Skipped == 0 {
+		return nil, api.Invalid("the schedule and calendar of %q have no tick on those dates", name)
+	}
+	own := l.members[0]
+	row := &models.Backfill{
+		ID: txn.RandomID(), PipelineID: own.Row.ID, Project: project, Pipeline: name, VersionID: own.Def.Version.ID,
+		State: pipeline.Running, Launch: own.Launch, Parallel: l.parallel, Total: l.plan.Count, Actor: actor,
+	}
+	if key != "" {
+		row.StartKey = txn.DerivedID("backfill", strconv.FormatInt(own.Row.ID, 10), key)
+	}
+	for _, member := range l.members[1:] {
+		row.Downstream = append(row.Downstream, models.BackfillMember{
+			PipelineID: member.Row.ID, Path: member.Row.Project + "/" + member.Row.Name, VersionID: member.Def.Version.ID, Launch: member.Launch,
 		})
-		if err != nil {
+	}
+	if err := s.db.Write(ctx, func(tx txn.Tx) error { return s.storeBackfill(tx, row, l) }); err != nil {
+		return nil, err
+	}
+	backfill, err := s.Backfill(ctx, row.ID)
+	if err != nil {
+		return nil, err
+	}
+	backfill.Warnings = l.plan.Warnings
+	return backfill, nil
+}
+
+// storeBackfill stores a backfill with its line. If its key has started one already, the row becomes that one.
+func (s *Service) storeBackfill(tx txn.Tx, row *models.Backfill, l line) error {
+	if row.StartKey != "" {
+		earlier, err := tx.Rows.BackfillByStartKey(row.StartKey)
+		if earlier != nil {
+			*row = *earlier
+		}
+		if earlier != nil || err != nil {
 			return err
 		}
-		ticks := make([]models.BackfillTick, len(plan.Ticks))
-		for i, tick := range plan.Ticks {
-			ticks[i] = models.BackfillTick{BackfillID: id, Position: i + 1, PipelineID: t.row.ID, Date: tick.Date.String(), Time: models.At(tick.Time)}
-		}
-		s.WakeBackfillAfterCommit(tx, id)
-		return models.PutAll(tx.Rows, ticks)
-	})
-	if err != nil {
-		return nil, err
 	}
-	backfill, err := s.Backfill(ctx, id)
-	if err != nil {
-		return nil, err
+	if err := s.runs.CheckLeftOut(tx, row.Project, l.members[0].Def, row.Launch, row.Actor); err != nil {
+		return err
 	}
-	backfill.Warnings = warnings
-	return backfill, nil
+	row.Created = tx.Instant()
+	if err := models.Put(tx.Rows, row); err != nil {
+		return err
+	}
+	for i := range l.ticks {
+		l.ticks[i].BackfillID = row.ID
+	}
+	s.WakeBackfillAfterCommit(tx, row.ID)
+	return models.PutAll(tx.Rows, l.ticks)
 }
 
 func backfillKey(id string) string { return "backfill/" + id }
@@ -121,7 +123,7 @@ func (s *Service) AdvanceBackfill(ctx context.Context, id string) (next workflow
 				toCancel = append(toCancel, run)
 			}
 		}
-		err = s.advance(tx, backfill, len(live))
+		err = s.advance(tx, backfill, live)
 		next.Done = backfill.Ended > 0
 		return err
 	})
@@ -133,9 +135,10 @@ func (s *Service) AdvanceBackfill(ctx context.Context, id string) (next workflow
 }
 
 // advance starts runs while there is room, and ends the backfill once none is left.
-func (s *Service) advance(tx txn.Tx, b *models.Backfill, live int) error {
+func (s *Service) advance(tx txn.Tx, b *models.Backfill, liveRuns []models.Run) error {
+	live := len(liveRuns)
 	if b.State == pipeline.Running && live < b.Parallel {
-		started, err := s.runNextTicks(tx, b, b.Parallel-live)
+		started, err := s.runNextTicks(tx, b, liveRuns)
 		if err != nil {
 			return err
 		}
@@ -161,12 +164,16 @@ func (s *Service) advance(tx txn.Tx, b *models.Backfill, live int) error {
 }
 
 // runNextTicks starts some of the runs that are next in line. A refusal becomes the backfill's error.
-func (s *Service) runNextTicks(tx txn.Tx, b *models.Backfill, room int) (started int, err error) {
-	ticks, err := tx.Rows.NextBackfillTicks(b.ID, room)
+func (s *Service) runNextTicks(tx txn.Tx, b *models.Backfill, live []models.Run) (started int, err error) {
+	ticks, err := tx.Rows.NextBackfillTicks(b.ID, b.Parallel-len(live))
 	if err != nil {
 		return 0, err
 	}
 	for i, tick := range ticks {
+		// Runs of different pipelines never overlap, since one is upstream of the other.
+		if tick.PipelineID != ticks[0].PipelineID || slices.ContainsFunc(live, func(run models.Run) bool { return run.PipelineID != tick.PipelineID }) {
+			return i, nil
+		}
 		err := tx.Try(func() error { return s.runTick(tx, b, tick) })
 		if api.Refused(err) { // every later date would be refused alike
 			b.Error = err.Error()
@@ -184,7 +191,16 @@ func (s *Service) runNextTicks(tx txn.Tx, b *models.Backfill, room int) (started
 
 // runTick starts the run of a tick, or retries the one that it has.
 func (s *Service) runTick(tx txn.Tx, b *models.Backfill, tick models.BackfillTick) error {
-	id := cmp.Or(tick.RunID, tickID(b.ID, tick.Time.Time()))
+	members := b.Members()
+	place := slices.IndexFunc(members, func(member models.BackfillMember) bool { return member.PipelineID == tick.PipelineID })
+	member, owner := members[place], b.ID
+	if place > 0 {
+		owner += "/" + member.Path
+		if err := checkUpstream(tx, b, members[:place], tick); err != nil {
+			return err
+		}
+	}
+	id := cmp.Or(tick.RunID, tickID(owner, tick.Time.Time()))
 	r, err := s.runs.FindRun(tx, id)
 	switch {
 	case api.Refused(err): // it has none
@@ -199,21 +215,37 @@ func (s *Service) runTick(tx txn.Tx, b *models.Backfill, tick models.BackfillTic
 		return r.Reopen(api.Command{Action: api.Retry, Actor: "backfill " + b.ID, Key: txn.RandomID()})
 	}
 	s.runs.StartAfterCommit(tx, id)
-	row, err := s.projects.FindPipeline(tx, b.Project, b.Pipeline)
+	project, name := pipeline.SplitName(member.Path)
+	row, err := s.projects.FindPipeline(tx, project, name)
 	if err != nil {
 		return err
 	}
-	def, err := s.projects.Definition(tx, b.VersionID)
+	def, err := s.projects.Definition(tx, member.VersionID)
 	if err != nil {
 		return err
 	}
-	run := &models.Run{ID: id, Launch: b.Launch, Origin: api.OriginBackfill, Actor: b.Actor, BackfillID: b.ID}
+	run := &models.Run{ID: id, Launch: member.Launch, Origin: api.OriginBackfill, Actor: b.Actor, BackfillID: b.ID}
 	run.Launch.Time = tick.Time.Time()
 	if run.Launch.Date, err = calendar.ParseDate(tick.Date); err != nil {
 		return err
 	}
 	_, err = s.runs.CreateRun(tx, row, def, run)
 	return err
+}
+
+// checkUpstream refuses a tick whose pipeline comes after one that has not succeeded on its date, or on an earlier one.
+func checkUpstream(tx txn.Tx, b *models.Backfill, upstream []models.BackfillMember, tick models.BackfillTick) error {
+	filter := models.RunFilter{BackfillID: b.ID, States: []pipeline.State{pipeline.Failed, pipeline.Cancelled}, LastDate: tick.Date}
+	unsuccessful, err := tx.Rows.Runs(filter, models.Page{Limit: math.MaxInt32})
+	if err != nil {
+		return err
+	}
+	for _, run := range unsuccessful {
+		if slices.ContainsFunc(upstream, func(member models.BackfillMember) bool { return member.PipelineID == run.PipelineID }) {
+			return api.Conflict("%s/%s did not succeed for %s, so the pipelines after it were not run", run.Project, run.Pipeline, run.Date)
+		}
+	}
+	return nil
 }
 
 func (s *Service) backfill(tx txn.Tx, id string) (*models.Backfill, error) {
@@ -372,7 +404,8 @@ func (s *Service) Backfills(ctx context.Context, project, name string, paging ap
 func describeBackfill(b *models.Backfill) api.Backfill {
 	return api.Backfill{
 		ID: b.ID, Project: b.Project, Pipeline: b.Pipeline, State: b.State, Parallel: b.Parallel, Total: b.Total,
-		Error: b.Error, StartedBy: b.Actor, CreatedAt: b.Created.Time(), EndedAt: txn.TimeOf(b.Ended),
+		Downstream: derive.Each(b.Downstream, func(member models.BackfillMember) string { return member.Path }),
+		Error:      b.Error, StartedBy: b.Actor, CreatedAt: b.Created.Time(), EndedAt: txn.TimeOf(b.Ended),
 	}
 }
 

@@ -2,7 +2,6 @@ package schedules
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 
@@ -17,15 +16,6 @@ import (
 const maxBackfillRuns = 10_000
 
 var errBackfillTooLarge = api.Invalid("the backfill exceeds the limit of 10,000 runs; split its dates")
-
-// PlanBackfill tells what a backfill would run.
-func (s *Service) PlanBackfill(ctx context.Context, project, name string, request api.BackfillRequest) (api.BackfillPlan, error) {
-	t, err := s.backfillSubject(s.db.Read(ctx), project, name, &request)
-	if err != nil {
-		return api.BackfillPlan{}, err
-	}
-	return t.planBackfill(request)
-}
 
 // backfillSubject finds what a backfill runs, and completes the request with
 // the schedule's options, so that each run is the one that its tick would have been.

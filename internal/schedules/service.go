@@ -21,6 +21,7 @@ type Service struct {
 	engine   txn.Engine
 	projects *projects.Service
 	runs     *runs.Service
+	lineage  Lineage
 }
 
 // New makes a Service.

@@ -1,0 +1,198 @@
+package builds
+
+import (
+	"slices"
+
+	"github.com/tideway-dev/tideway/internal/lineage"
+)
+
+// Flags say what is wrong with a build's rows. A repeat of the build starts with none.
+type Flags struct {
+	// Stale says that they were made from wrong rows.
+	Stale *Trouble `json:"stale,omitempty"`
+	// Rejected says that they failed a check.
+	Rejected *Trouble `json:"rejected,omitempty"`
+	// Undone says that an earlier build, run later, has overwritten them.
+	Undone *Trouble `json:"undone,omitempty"`
+}
+
+// Trouble gives the first of the flags that is set, or nil.
+func (f Flags) Trouble() *Trouble {
+	for _, trouble := range []*Trouble{f.Rejected, f.Stale, f.Undone} {
+		if trouble != nil {
+			return trouble
+		}
+	}
+	return nil
+}
+
+// Trouble is the first cause of wrong rows.
+type Trouble struct {
+	Kind TroubleKind `json:"kind"`
+	// Dataset and Date are where it began, and Job and Run what did it or found it.
+	Dataset lineage.Dataset `json:"dataset,omitzero"`
+	Date    string          `json:"date,omitempty"`
+	Job     lineage.Job     `json:"job,omitzero"`
+	Run     string          `json:"run,omitempty"`
+	// Inherited says that the build has it from one of its sources, and so loses it when that source does.
+	Inherited bool    `json:"inherited,omitempty"`
+	At        Instant `json:"at"`
+}
+
+// TroubleKind is a way in which rows come to be wrong.
+type TroubleKind string
+
+// The kinds of trouble.
+const (
+	// Rewritten is a write that came after its reader had begun, such as a corrected reload or a late backfill.
+	Rewritten TroubleKind = "rewritten"
+	// Reported is data that a repair was told is bad.
+	Reported TroubleKind = "reported"
+	// Rejected is data that failed a check.
+	Rejected TroubleKind = "rejected"
+	// Overwritten is rows in whose place a build of another date, or out of its order, has put its own.
+	Overwritten TroubleKind = "overwritten"
+)
+
+func troubleFrom(kind TroubleKind, dataset lineage.Dataset, by *Build, now Instant) *Trouble {
+	return &Trouble{Kind: kind, Dataset: dataset, Date: by.Date, Job: by.Job, Run: by.Run, At: now}
+}
+
+// Judge gives the reason why a build is stale, or nil. It is stale if a write that it should have seen ended after
+// it began, or is wrong itself. A reason of its own holds until it is repeated or accepted.
+func (s State) Judge(b *Build, now Instant) *Trouble {
+	if b.Stale != nil && !b.Stale.Inherited {
+		return b.Stale
+	}
+	sources := s.Sources(b)
+	for _, id := range b.After {
+		if followed := s.Build(id); followed != nil {
+			sources = append(sources, Source{Build: followed})
+		}
+	}
+	knew := max(b.Began, b.Accepted)
+	var inherited *Trouble
+	for _, w := range sources {
+		if w.Changed > knew {
+			return troubleFrom(Rewritten, w.Input.Dataset, w.Build, now)
+		}
+		if w.Undone != nil && w.Undone.At < b.Ended && b.Accepted == 0 {
+			return &Trouble{Kind: Overwritten, Dataset: w.Undone.Dataset, Date: w.Undone.Date, Job: w.Undone.Job, Run: w.Undone.Run, At: now}
+		}
+		if intruder := s.intruder(b, w); intruder != nil {
+			return troubleFrom(Overwritten, w.Input.Dataset, intruder, now)
+		}
+		if trouble := w.passedOn(b); trouble != nil && inherited == nil {
+			inherited = trouble
+		}
+	}
+	if inherited == nil {
+		return nil
+	}
+	if b.Stale != nil && b.Stale.Kind == inherited.Kind {
+		return b.Stale
+	}
+	return &Trouble{
+		Kind: inherited.Kind, Dataset: inherited.Dataset, Date: inherited.Date,
+		Job: inherited.Job, Run: inherited.Run, Inherited: true, At: now,
+	}
+}
+
+// passedOn is the trouble that a source gives its reader, unless the reader has been accepted since it arose.
+func (w Source) passedOn(reader *Build) *Trouble {
+	if w.Stale != nil && w.Stale.At > reader.Accepted {
+		return w.Stale
+	}
+	if w.Rejected != nil && w.Rejected.At > reader.Accepted && w.Rejected.Dataset == w.Input.Dataset {
+		return w.Rejected
+	}
+	return nil
+}
+
+// intruder finds a build of another run that replaced a run's work table between its filling and its reading.
+func (s State) intruder(reader *Build, w Source) *Build {
+	if w.Run != reader.Run || w.Output.Dataset == (lineage.Dataset{}) || reader.Accepted > 0 || len(reader.Outputs) == 0 {
+		return nil
+	}
+	for _, other := range s.writersOf(reader, w.Input) {
+		between := w.Ended < other.Ended && other.Ended < reader.Ended
+		if !between || other.Run == reader.Run || other.Unbuilt || sameTask(other, w.Build) && other.Timeless() {
+			continue
+		}
+		if left, some := remainder(w.Build, w.Output, w.Rows, other); !some || !left.Equal(w.Rows) {
+			return other
+		}
+	}
+	return nil
+}
+
+// Undoing is a build whose rows another has overwritten out of order.
+type Undoing struct {
+	Build   *Build
+	Trouble *Trouble
+}
+
+// Undoes lists the later builds whose rows were still there until a build ran, as when an old date is run again over a snapshot.
+func (s State) Undoes(w *Build) []Undoing {
+	var undone []Undoing
+	for _, over := range w.Outputs {
+		if over.Kind == lineage.Append || over.Kind == lineage.Patch && w.Reads(over.Dataset) {
+			continue // one that goes by the rows that are there does not turn them back
+		}
+		for _, later := range s.laterWriters(w, over) {
+			if later.Ended > w.Ended || later.Undone != nil || !w.CountsFor(later.Job.Project) || sameTask(w, later) && w.Timeless() {
+				continue
+			}
+			if s.overwrites(w, over, later) && !s.isWorkTable(later, over.Dataset) {
+				undone = append(undone, Undoing{later, troubleFrom(Overwritten, over.Dataset, w, w.Ended)})
+			}
+		}
+	}
+	return undone
+}
+
+// overwrites reports whether an output disturbs rows that a later build still has in the table.
+func (s State) overwrites(w *Build, over lineage.Output, later *Build) bool {
+	return slices.ContainsFunc(later.Outputs, func(out lineage.Output) bool {
+		if !disturbs(w, over, later, out, out.Range) {
+			return false
+		}
+		rows, lasts := s.Lasting(later, out)
+		return lasts && rows.Overlaps(over.Range)
+	})
+}
+
+// isWorkTable reports whether a build's rows of a dataset served only to make other rows in its own run.
+func (s State) isWorkTable(w *Build, dataset lineage.Dataset) bool {
+	used := false
+	for _, reader := range s.Dependents(w) {
+		if !reader.Reads(dataset) || len(reader.Outputs) == 0 {
+			continue
+		}
+		if slices.ContainsFunc(s.Sources(reader), func(source Source) bool { return source.ID == w.ID }) {
+			if reader.RootRun() != w.RootRun() {
+				return false
+			}
+			used = true
+		}
+	}
+	return used
+}
+
+// Checked lists the builds on which a failed check passes its verdict: its sources of its own run, or else of its date.
+func (s State) Checked(check *Build, dataset lineage.Dataset) []*Build {
+	var ofRun, ofDate []*Build
+	for _, w := range s.Sources(check) {
+		switch {
+		case w.Input.Dataset != dataset || w.Changed > check.Began:
+		case w.RootRun() == check.RootRun():
+			ofRun = append(ofRun, w.Build)
+		case w.Date == check.Date && w.Root().Job.Whole() == check.Root().Job.Whole():
+			ofDate = append(ofDate, w.Build)
+		}
+	}
+	if len(ofRun) > 0 {
+		return lineage.Distinct(ofRun)
+	}
+	return lineage.Distinct(ofDate)
+}

@@ -1,0 +1,166 @@
+package catalog
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tideway-dev/tideway/internal/builds"
+	"github.com/tideway-dev/tideway/internal/calendar"
+	"github.com/tideway-dev/tideway/internal/lineage"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/models"
+)
+
+// maxTicks bounds the ticks of one producer that are looked at, which are the latest.
+const maxTicks = 10_000
+
+// tickReader tells how a producer stands at its ticks on some dates.
+type tickReader struct {
+	*producer
+	stored *Record
+	// runs has the runs of the producer's pipeline on those dates.
+	runs *JobLookup
+	// project, if set, is the one for which another tool's builds must count.
+	project string
+	// by is the time as of which tasks count as ended.
+	by models.Instant
+	// built are its builds on the dates, once a tick has been found without a passed run.
+	built []*builds.Build
+	asked bool
+}
+
+func (s *Service) newTickReader(stored *Record, p *producer, project, first, last string, by models.Instant) *tickReader {
+	runs := s.NewJobLookup(stored.tx, first, last)
+	runs.pipelines, runs.schedules = stored.pipelines, stored.schedules
+	return &tickReader{producer: p, stored: stored, runs: runs, project: project, by: by}
+}
+
+// ticks lists the producer's ticks in order. One with no schedule has a tick on each date for which it has a run,
+// and on the dates from due on. If due is empty, it has one only while a run is live.
+func (t *tickReader) ticks(due string) []builds.Tick {
+	defer func() { t.stored.keepError(t.runs.Err()) }()
+	schedule := t.stored.Schedule(t.task)
+	if schedule != nil && t.stored.Pipeline(t.task).BusinessDate == "" {
+		return t.scheduledTicks(schedule)
+	}
+	var ticks []builds.Tick
+	for day := dayOf(t.runs.first); day.String() <= t.runs.last; day = day.AddDays(1) {
+		date := day.String()
+		dayRuns := t.runs.RunsOn(t.task, date)
+		live := slices.ContainsFunc(dayRuns, func(run *models.Run) bool { return run.Ended == 0 })
+		if live || due != "" && (date >= due || len(dayRuns) > 0) {
+			ticks = append(ticks, t.tick(date, builds.Instant(t.sample.Tick)+dayShift(t.sample.Date, day), dayRuns, false))
+		}
+	}
+	return ticks
+}
+
+func dayShift(from string, to calendar.Date) builds.Instant {
+	const day = 24 * 60 * 60 * 1_000_000
+	return builds.Instant(to.Sub(dayOf(from))) * day
+}
+
+func (t *tickReader) scheduledTicks(schedule *calendar.Schedule) []builds.Tick {
+	var due []calendar.Tick
+	onDate := map[calendar.Date]int{}
+	for day := dayOf(t.runs.last); day.String() >= t.runs.first && len(due) < maxTicks; day = day.AddDays(-1) {
+		ofDay := slices.Collect(schedule.Ticks(day, day))
+		onDate[day] = len(ofDay)
+		due = append(ofDay, due...)
+	}
+	ticks := make([]builds.Tick, len(due))
+	for i, tick := range due {
+		date, at := tick.Date.String(), models.At(tick.Time)
+		tickRuns := t.runs.RunsOn(t.task, date)
+		subDaily := onDate[tick.Date] > 1
+		if subDaily { // otherwise any run of the date stands for its tick
+			tickRuns = slices.DeleteFunc(slices.Clone(tickRuns), func(run *models.Run) bool { return run.Time != at })
+		}
+		ticks[i] = t.tick(date, builds.Instant(at), tickRuns, subDaily)
+	}
+	return ticks
+}
+
+// tick tells how the producer and its checks stand in the runs of one tick.
+func (t *tickReader) tick(date string, at builds.Instant, tickRuns []*models.Run, subDaily bool) builds.Tick {
+	tick := builds.Tick{Build: t.sample.Shifted(date, at), Progress: builds.Built, Blocker: t.task}
+	tick.SubDaily = subDaily
+	var lastEnd models.Instant
+	for i, task := range slices.Concat([]lineage.Job{t.task}, t.guards) {
+		run := t.runs.latestWith(tickRuns, task.Task)
+		if run == nil && i > 0 { // a partial run left the check out, as if it were disabled
+			continue
+		}
+		progress, note := builds.Missed, "no run"
+		if run != nil {
+			progress, note = t.progressIn(run, task)
+			tick.Run, lastEnd = run.ID, run.Ended
+		}
+		if progress < builds.Skipped {
+			tick.Progress, tick.Note, tick.Blocker = progress, note, task
+			break
+		}
+		if i == 0 && progress == builds.Skipped {
+			tick.Progress = progress
+			break
+		}
+	}
+	if tick.Progress < builds.Underway && t.hasBuild(tick, lastEnd) {
+		tick.Progress = builds.Built
+	}
+	return tick
+}
+
+func (t *tickReader) progressIn(run *models.Run, task lineage.Job) (builds.Progress, string) {
+	row := t.runs.TaskState(run, task.Task)
+	switch {
+	case run.Ended == 0 && !row.State.Ended() || row.Ended > t.by:
+		return builds.Underway, "under way"
+	case row.State == pipeline.Succeeded:
+		return builds.Built, ""
+	case Passed(row.State):
+		return builds.Skipped, ""
+	case !row.State.Ended():
+		return builds.Failed, string(run.State)
+	}
+	return builds.Failed, string(row.State)
+}
+
+// hasBuild reports whether the record stands for a tick's run: retention has taken that, or someone has accepted how it ended.
+func (t *tickReader) hasBuild(tick builds.Tick, runEnded models.Instant) bool {
+	if !t.asked {
+		t.asked = true
+		for _, job := range t.jobs {
+			t.built = append(t.built, t.stored.Decode(t.stored.tx.Rows.BuildsOfJob(job, t.runs.first, t.runs.last))...)
+		}
+	}
+	return slices.ContainsFunc(t.built, func(b *builds.Build) bool {
+		if b.Date != tick.Date || tick.SubDaily && b.Tick != tick.Tick || b.Ended > builds.Instant(t.by) {
+			return false
+		}
+		if t.project != "" && !b.CountsFor(t.project) {
+			return false
+		}
+		if tick.Progress == builds.Missed {
+			return b.Rejected == nil
+		}
+		return b.Accepted > builds.Instant(runEnded)
+	})
+}
+
+// firstDate is the earliest date for which the producer has run, or nothing. No tick before it was missed.
+func (p *producer) firstDate(stored *Record) string {
+	var found []string
+	if row := stored.PipelineRow(p.task); row != nil {
+		date, err := stored.tx.Rows.FirstRunDate(row.ID)
+		stored.keepError(err)
+		found = append(found, date)
+	}
+	date, err := stored.tx.Rows.FirstBuildDate(p.jobs[0])
+	stored.keepError(err)
+	found = slices.DeleteFunc(append(found, date), func(date string) bool { return date == "" })
+	if len(found) == 0 {
+		return ""
+	}
+	return slices.MinFunc(found, cmp.Compare)
+}

@@ -1,0 +1,120 @@
+package models
+
+import (
+	"github.com/tideway-dev/tideway/internal/builds"
+	"github.com/tideway-dev/tideway/internal/dates"
+	"github.com/tideway-dev/tideway/internal/lineage"
+)
+
+// A range overlaps those of its own column, or of none, by their dates, and all of any other column. Each branch is one seek.
+const (
+	onSide       = "SELECT build_id FROM build_uses WHERE side = $1 AND day >= $2 AND "
+	inBounds     = " AND until > $3 AND since < $4"
+	usesOfColumn = onSide + "date_column = 0" + inBounds +
+		" UNION ALL " + onSide + "date_column = $5" + inBounds +
+		" UNION ALL " + onSide + "date_column > 0 AND date_column < $5" +
+		" UNION ALL " + onSide + "date_column > $5"
+	usesOfAnyColumn = onSide + "date_column = 0" + inBounds + " UNION ALL " + onSide + "date_column > 0" + inBounds
+)
+
+func usesIn(side Side, rows dates.Range, since string) (query string, args []any) {
+	bounds := rows.Bounds()
+	args = []any{int64(side), int64(dates.Days(since, "").From), int64(bounds.From), int64(bounds.To)}
+	if rows.Column == "" {
+		return usesOfAnyColumn, args
+	}
+	return usesOfColumn, append(args, digest(rows.Column))
+}
+
+// queryBuilds goes round gorm, since a plan asks thousands of such questions.
+func (tx *Tx) queryBuilds(query string, args ...any) (found []StoredBuild, err error) {
+	s := tx.db.Statement
+	rows, err := s.ConnPool.QueryContext(s.Context, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = rows.Close() }()
+	for rows.Next() {
+		var b StoredBuild
+		if err := rows.Scan(&b.ID, &b.Body); err != nil {
+			return nil, err
+		}
+		found = append(found, b)
+	}
+	return found, rows.Err()
+}
+
+// BuildsOn lists the builds of a side, from some date on, whose ranges may overlap one.
+func (tx *Tx) BuildsOn(side Side, rows dates.Range, since string) ([]StoredBuild, error) {
+	uses, args := usesIn(side, rows, since)
+	return tx.queryBuilds("SELECT id, body FROM builds WHERE id IN ("+uses+")", args...)
+}
+
+// DoubtfulWriters lists a writer of a range, if there is one, that is flagged, has changed since one time,
+// or has ended in another run since another.
+func (tx *Tx) DoubtfulWriters(side Side, rows dates.Range, changed, ended builds.Instant, ownRun string) ([]StoredBuild, error) {
+	uses, args := usesIn(side, rows, "")
+	doubtful := "flagged OR changed > $6 OR ended > $7 AND root_id <> $8"
+	if rows.Column == "" {
+		doubtful = "flagged OR changed > $5 OR ended > $6 AND root_id <> $7"
+	}
+	query := "SELECT id, body FROM builds WHERE id IN (" + uses + ") AND (" + doubtful + ") LIMIT 1"
+	return tx.queryBuilds(query, append(args, int64(changed), int64(ended), ownRun)...)
+}
+
+// BuildByID lists the build with an id, if there is one.
+func (tx *Tx) BuildByID(id int64) ([]StoredBuild, error) {
+	return tx.queryBuilds("SELECT id, body FROM builds WHERE id = $1", id)
+}
+
+// BuildsOfJob lists a job's builds on some dates.
+func (tx *Tx) BuildsOfJob(job lineage.Job, first, last string) ([]StoredBuild, error) {
+	return storedBuilds(ofJob(tx.db, job).Where("date BETWEEN ? AND ?", first, last))
+}
+
+// BuildsLike lists the builds that one may be a repeat of.
+func (tx *Tx) BuildsLike(b *builds.Build) ([]StoredBuild, error) {
+	query := ofJob(tx.db, b.Job).Where("date = ?", b.Date)
+	if b.Item > 0 || b.Job.Outside() { // there may be thousands of others
+		query = query.Where("part = ?", b.Part)
+	}
+	return storedBuilds(query)
+}
+
+// LatestBuilds lists some of a job's builds on the last date, up to one, on which it has any.
+func (tx *Tx) LatestBuilds(job lineage.Job, until string, limit int) ([]StoredBuild, error) {
+	latest := ofJob(tx.db.Table("builds"), job).Select("max(date)").Where("date <= ?", until)
+	return storedBuilds(ofJob(tx.db, job).Where("date = (?)", latest).Limit(limit))
+}
+
+// FirstBuildDate is the earliest date for which a job has a build, or nothing.
+func (tx *Tx) FirstBuildDate(job lineage.Job) (date string, err error) {
+	err = ofJob(tx.db.Table("builds"), job).Select("coalesce(min(date), '')").Scan(&date).Error
+	return date, err
+}
+
+// BuildsOfRun lists the builds of a run that no other called, and of the runs that it called.
+func (tx *Tx) BuildsOfRun(rootID string) ([]StoredBuild, error) {
+	return tx.queryBuilds("SELECT id, body FROM builds WHERE root_id = $1", rootID)
+}
+
+// BuildsEndedSince lists the builds that ended after a time.
+func (tx *Tx) BuildsEndedSince(at builds.Instant, limit int) ([]StoredBuild, error) {
+	return storedBuilds(tx.db.Where("ended > ?", at).Order("ended").Limit(limit))
+}
+
+// FlaggedBuilds lists the builds on some dates whose rows are wrong.
+func (tx *Tx) FlaggedBuilds(first, last string) ([]StoredBuild, error) {
+	return storedBuilds(tx.db.Where("flagged AND date BETWEEN ? AND ?", first, last).Order("date"))
+}
+
+// UnspreadBuilds lists the earliest builds whose readers have yet to be judged.
+func (tx *Tx) UnspreadBuilds(limit int) ([]StoredBuild, error) {
+	return storedBuilds(tx.db.Where("unspread").Order("date").Limit(limit))
+}
+
+// FlaggedOn is BuildsOn for the builds whose rows are wrong.
+func (tx *Tx) FlaggedOn(side Side, rows dates.Range) ([]StoredBuild, error) {
+	uses, args := usesIn(side, rows, "")
+	return tx.queryBuilds("SELECT id, body FROM builds WHERE id IN ("+uses+") AND flagged", args...)
+}
