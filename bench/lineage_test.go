@@ -158,7 +158,7 @@ func BenchmarkLineageOnCall(b *testing.B) {
 	})
 	b.Run("repair_plan", func(b *testing.B) {
 		for b.Loop() {
-			plan, err := w.Repairs.PlanRepair(b.Context(), api.RepairRequest{Dataset: "t_0_7", Date: layeredDate})
+			plan, err := w.Repairs.PlanRepair(b.Context(), api.RepairRequest{Dataset: "t_0_7", Dates: api.Dates{Date: layeredDate}})
 			require.NoError(b, err)
 			tasks := 0
 			for _, step := range plan.Steps {

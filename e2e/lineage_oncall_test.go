@@ -185,12 +185,7 @@ func TestLineageFindsAndFillsMissingDependencies(t *testing.T) {
 	missing := testbed.JSON[api.Dependencies](l.Project, "lineage", "missing", l.Name).Missing
 	require.Len(t, missing, 1)
 
-	f = down(", " + missing[0].Needs)
-	f["down.pipeline.yaml"] += "  " + missing[0].NewTask
-	l.publish(f)
-	l.Must("lineage", "missing", l.Name, "--strict")
-
-	l.publish(down(", wait_for_inputs: true", "free, shell: 'true'"))
+	l.publish(down(", "+missing[0].Needs, "free, shell: 'true'"))
 	l.Must("lineage", "missing", l.Name, "--strict")
 	l.pass("down", "--date", day3, "--ignore-waits")
 	cancelled, waiting := l.Start("down", "--date", day3), l.Start("down", "--date", day3)

@@ -27,10 +27,10 @@ func TestRepairPlansTheFewestTasks(t *testing.T) {
 		"project.yaml":       "business_dates: {close: {start: 2027-03-01}}",
 		"make.pipeline.yaml": sqlTasks("", abc),
 		"one.pipeline.yaml": sqlTasks("",
-			"xs | INSERT INTO b SELECT id, x FROM a", "ys | SELECT y FROM a", "last | SELECT x FROM d",
+			"xs | DELETE FROM b; INSERT INTO b SELECT id, x FROM a", "ys | SELECT y FROM a", "last | SELECT x FROM d",
 			"export, needs: xs, shell: 'echo ran >> SCRATCH/export'", "close, needs: xs, advance_date: close", "join, needs: export, noop: {}"),
-		"two.pipeline.yaml":  sqlTasks("", "t | INSERT INTO d SELECT id, x FROM b"),
-		"rare.pipeline.yaml": sqlTasks("", "t | INSERT INTO c SELECT id, x FROM b"),
+		"two.pipeline.yaml":  sqlTasks("", "t | DELETE FROM d; INSERT INTO d SELECT id, x FROM b"),
+		"rare.pipeline.yaml": sqlTasks("", "t | DELETE FROM c; INSERT INTO c SELECT id, x FROM b"),
 	})
 	l.pass("make")
 	one := l.pass("one", "--date", day1)
@@ -53,7 +53,7 @@ func TestRepairPlansTheFewestTasks(t *testing.T) {
 		t.Context(),
 		l.Client,
 		api.Post("/repairs", ""),
-		api.RepairRequest{Dataset: l.table("a"), Date: day1, Digest: l.plan("a.x").Digest},
+		api.RepairRequest{Dataset: l.table("a"), Dates: api.Dates{Date: day1}, Digest: l.plan("a.x").Digest},
 	)
 	require.ErrorContains(t, err, "the plan has changed")
 
@@ -74,13 +74,13 @@ func TestRepairFollowsCountsLookbacksAndUpdaters(t *testing.T) {
 		"make.pipeline.yaml": sqlTasks("", abc),
 		"one.pipeline.yaml": sqlTasks(
 			"",
-			"some | INSERT INTO b SELECT id, 1 FROM a WHERE x > 0",
-			"count, needs: some | INSERT INTO c SELECT count(*), 1 FROM b",
+			"some | DELETE FROM b; INSERT INTO b SELECT id, 1 FROM a WHERE x > 0",
+			"count, needs: some | DELETE FROM c; INSERT INTO c SELECT count(*), 1 FROM b",
 			"mid, needs: count, shell: 'true'",
 			"end, needs: mid | SELECT 1",
 		),
 		"lag.pipeline.yaml":   sqlTasks("", "w, wait_for: {pipeline: one, period: yesterday}", "t, needs: w | SELECT id FROM c"),
-		"marks.pipeline.yaml": sqlTasks("", "t | INSERT INTO d SELECT id, y FROM a; UPDATE a SET id = id"),
+		"marks.pipeline.yaml": sqlTasks("", "t | DELETE FROM d; INSERT INTO d SELECT id, y FROM a; UPDATE a SET id = id"),
 		"after.pipeline.yaml": sqlTasks("", "t | SELECT x FROM d"),
 		"lake.pipeline.yaml":  sqlTasks("", "t, writes: 's3://lake/${run.project}/dt=${date}', shell: 'true'"),
 	})
@@ -221,7 +221,7 @@ func TestRepairOfRunsThatFailed(t *testing.T) {
 	up := func(column string, more ...string) files {
 		return files{"up.pipeline.yaml": sqlTasks("", append(
 			more,
-			"load | INSERT INTO b SELECT id, "+column+" FROM a",
+			"load | DELETE FROM b; INSERT INTO b SELECT id, "+column+" FROM a",
 			"tell, needs: load, shell: 'echo told > SCRATCH/told'",
 			"count, needs: tell | SELECT count(*) FROM b",
 		)...)}
@@ -231,7 +231,7 @@ func TestRepairOfRunsThatFailed(t *testing.T) {
 	f["down.pipeline.yaml"] = sqlTasks(
 		"",
 		"up, wait_for: up, timeout: 5s",
-		"load, needs: up | INSERT INTO c SELECT id, x FROM b",
+		"load, needs: up | DELETE FROM c; INSERT INTO c SELECT id, x FROM b",
 		"export, needs: up, shell: 'true'",
 	)
 	l := newLake(t, f)
@@ -260,7 +260,7 @@ func TestRepairOfEachTickAndOfDatedTables(t *testing.T) {
 	l := newLake(t, files{
 		"make.pipeline.yaml":   sqlTasks("", abc),
 		"daily.pipeline.yaml":  sqlTasks("", "t | DROP TABLE IF EXISTS a_$[MMdd]; CREATE TABLE a_$[MMdd] AS SELECT id, x FROM a"),
-		"hourly.pipeline.yaml": sqlTasks("schedule: {cron: '0 * * * *'}", "t | INSERT INTO b SELECT id, x FROM a_$[MMdd]"),
+		"hourly.pipeline.yaml": sqlTasks("schedule: {cron: '0 * * * *'}", "t | DELETE FROM b; INSERT INTO b SELECT id, x FROM a_$[MMdd]"),
 	})
 	l.pass("make")
 	l.pass("daily", "--date", day1)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tideway-dev/tideway/internal/builds"
 	"github.com/tideway-dev/tideway/internal/lineage"
 )
 
@@ -26,7 +27,7 @@ func TestLineageLevelsOffAndKeepsThePresent(t *testing.T) {
 					Put(tx, &LineageEdge{Since: day, Edge: edge}),
 					PutAll(tx, []Dataset{{Namespace: "db", Name: source.Name, Used: 1}, {Namespace: "db", Name: to.Name, Used: day}}),
 					Put(tx, &DatasetUse{RunID: to.Name, Use: lineage.Use{Dataset: source}, Ended: day}),
-					Put(tx, &DatasetWrite{Namespace: "db", Name: to.Name, Project: job.Project, Task: job.Task, Date: to.Name, Ended: day}),
+					tx.PutBuild(&builds.Build{Job: job, Date: to.Name, Ended: builds.Instant(day)}, nil),
 					tx.PruneLineage(day-details, day-past),
 				} {
 					if err != nil {

@@ -21,7 +21,7 @@ func TestUpgradeKeepsWhatWorkedBetweenProjects(t *testing.T) {
 		db.run(`INSERT INTO dataset_writes VALUES ('both', 'n', 'd', 'a', 'p', 't', 'r', 20), ('both', 'n', 'd', 'b', 'p', 't', 'r', 30),
 				('both', 'n', 'd', 'spark', '', 'job', 'r', 1), ('posted', 'n', 'd', 'spark', '', 'job', 'r', 1)`)
 		db.run(`INSERT INTO lineage_edges VALUES (1, FALSE, 'b', 'p', 't', '', '', '', 'n', 'both', '', 'table', '', 10, 0)`)
-		db.migrate("0003_access.sql")
+		db.migrateAll()
 
 		tx := &Tx{db: db.gorm}
 		for name, owner := range map[string]string{"both": "b", "posted": ""} {
@@ -35,7 +35,7 @@ func TestUpgradeKeepsWhatWorkedBetweenProjects(t *testing.T) {
 		trust, err := tx.Trust("a")
 		require.NoError(t, err)
 		assert.True(t, trust.Trusted)
-		writes, err := tx.WritesOf(lineage.Dataset{Namespace: "n", Name: "posted"}, "d")
+		writes, err := tx.PastUses(lineage.Job{Project: "spark", Task: "job"})
 		require.NoError(t, err)
 		assert.True(t, writes[0].Audience.Has("a"))
 	})

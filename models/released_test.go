@@ -50,3 +50,12 @@ func (db releasedDB) migrate(name string) {
 	require.NoError(db.t, err)
 	db.run(string(script))
 }
+
+// migrateAll applies every migration that follows the released one.
+func (db releasedDB) migrateAll() {
+	all, err := scripts.ReadDir("migrations")
+	require.NoError(db.t, err)
+	for _, script := range all[1:] {
+		db.migrate(script.Name())
+	}
+}

@@ -12,4 +12,4 @@ tasks:
       connection: dw
       table: core_sales
       where: day = ${date}
-      rules: [{not_null: amount}, {row_count: {min: 1}}]
+      rules: [{not_null: amount}, {range: {column: amount, min: 0}}, {row_count: {min: 1}}]

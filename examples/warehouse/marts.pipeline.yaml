@@ -4,5 +4,8 @@ defaults: {wait_for_inputs: true}
 tasks:
   - name: revenue
     sql: {connection: dw, file: sql/mart_revenue.sql}
+  - name: running
+    needs: revenue
+    sql: {connection: dw, file: sql/mart_running.sql}
   - name: audience
     sql: {connection: dw, file: sql/mart_audience.sql}

@@ -89,7 +89,10 @@ func TestAWriteOfAnotherProjectsDatasetDoesNotCount(t *testing.T) {
 
 	require.NoError(t, s.Publish.Grant(t.Context(), "other", api.KindProject, "owner", true))
 	s.RunWith("other", "p", date, did("INSERT INTO total SELECT n FROM theirs"))
+	assert.Empty(t, runsOf(s, "next"), "the owner's task has yet to write")
+	s.RunWith("owner", "p", date, did("INSERT INTO total SELECT n FROM own"))
 	assert.Len(t, runsOf(s, "next"), 1)
+	assert.ElementsMatch(t, []string{"own", "theirs"}, sources(s, "total", ""))
 }
 
 func TestATriggerWaitsForEveryDatasetAndFiresOnceForADate(t *testing.T) {

@@ -19,17 +19,20 @@ const (
 	oneTask = "tasks: [{name: t, shell: 'true'}]"
 )
 
-var (
-	clean  = controltest.Outcome{Task: "t", SQL: "INSERT INTO clean (a, b) SELECT a, b FROM raw"}
-	report = controltest.Outcome{Task: "t", SQL: "INSERT INTO report (a) SELECT a FROM clean"}
-)
+// load replaces one day of a table from another.
+func load(to, columns, from, day string) controltest.Outcome {
+	const script = "DELETE FROM %s WHERE day = '%s'; INSERT INTO %[1]s (%[3]s) SELECT %[3]s FROM %[4]s WHERE day = '%[2]s'"
+	return controltest.Outcome{Task: "t", SQL: fmt.Sprintf(script, to, day, columns, from)}
+}
+
+var clean, report = load("clean", "a, b", "raw", date), load("report", "a", "clean", date)
 
 // runChain runs raw -> clean -> report on some dates.
 func runChain(s *controltest.Server, dates ...string) {
 	s.Apply("x", controltest.Files{"clean.pipeline.yaml": oneTask, "report.pipeline.yaml": oneTask})
 	for _, day := range dates {
-		s.RunWith("x", "clean", day, clean)
-		s.RunWith("x", "report", day, report)
+		s.RunWith("x", "clean", day, load("clean", "a, b", "raw", day))
+		s.RunWith("x", "report", day, load("report", "a", "clean", day))
 	}
 }
 
@@ -62,7 +65,7 @@ func TestAPlanFollowsLineageAndDates(t *testing.T) {
 	assert.Equal(t, []string{"clean 2027-03-01 after []"}, steps(s, api.RepairRequest{Dataset: "raw", Column: "b", Dates: api.Dates{Date: date}}))
 	assert.Equal(t, []string{"report 2027-03-01 after []"}, steps(s, api.RepairRequest{Dataset: "clean", Dates: api.Dates{Date: date}}))
 	assert.Equal(t, []string{
-		"clean 2027-03-01 after []", "report 2027-03-01 after [1]", "clean 2027-03-02 after [1]", "report 2027-03-02 after [2 3]",
+		"clean 2027-03-01 after []", "clean 2027-03-02 after []", "report 2027-03-01 after [1]", "report 2027-03-02 after [2]",
 	}, steps(s, api.RepairRequest{Dataset: "raw", Dates: api.Dates{First: date, Last: "2027-03-02"}}))
 }
 
@@ -73,15 +76,15 @@ func TestOnlyAGapInTheTaskItselfHoldsItBack(t *testing.T) {
 			"rates": {Dataset: controltest.Warehouse.Table("rates"), Columns: []lineage.Field{{Name: "r"}}, View: true},
 		}
 		const join = " SELECT raw.a FROM raw, rates"
-		s.RunWith("x", "view", date, controltest.Outcome{Task: "t", SQL: "INSERT INTO one" + join, Tables: view})
-		s.RunWith("x", "unread", date, controltest.Outcome{Task: "t", SQL: "INSERT INTO two" + join + "; INSERT INTO (", Tables: view})
+		s.RunWith("x", "view", date, controltest.Outcome{Task: "t", SQL: "DELETE FROM one; INSERT INTO one" + join, Tables: view})
+		s.RunWith("x", "unread", date, controltest.Outcome{Task: "t", SQL: "DELETE FROM two; INSERT INTO two" + join + "; INSERT INTO (", Tables: view})
 
 		request := api.RepairRequest{Dataset: "raw", Dates: api.Dates{Date: date}}
 		plan, err := s.Repairs.PlanRepair(t.Context(), request)
 		require.NoError(t, err)
 		assert.Len(t, plan.Unknown, 2)
 		unread := lineage.Job{Project: "x", Pipeline: "unread", Task: "t"}
-		assert.Equal(t, []api.HeldTask{{Job: unread, Reason: "its lineage is unknown", Nameable: true}}, plan.Held)
+		assert.Equal(t, []api.HeldTask{{Job: unread, Dates: []string{date}, Reason: "its lineage is unknown", Nameable: true}}, plan.Held)
 		assert.Equal(t, []string{"view 2027-03-01 after []"}, steps(s, request))
 
 		request.Include = []string{unread.String()}
