@@ -184,7 +184,19 @@ func TestAnOldDateRunAgainShowsWhatItOverwrote(t *testing.T) {
 		"fct.pipeline.yaml": sqlTasks("", "fill | DELETE FROM work; INSERT INTO work SELECT day, n FROM stg WHERE day = ${date}",
 			"load, needs: fill | DELETE FROM fct WHERE day = ${date}; INSERT INTO fct SELECT ${date}, n FROM work"),
 	})
-	result := d.Try("backfill", d.Path("stage"), "--first", day1, "--last", day3, "--downstream", "--parallel", "3", "--newest-first", "--wait")
+	result := d.Try(
+		"backfill",
+		d.Path("stage"),
+		"--first",
+		day1,
+		"--last",
+		day3,
+		"--downstream",
+		"--parallel",
+		"3",
+		"--newest-first",
+		"--wait",
+	)
 	require.Contains(t, result.Err, "the dates run one at a time, oldest first")
 	require.Equal(t, []string{"6", "1 2 3"}, []string{d.numbers("snap"), d.numbers("fct")})
 
@@ -200,7 +212,10 @@ func TestAnOldDateRunAgainShowsWhatItOverwrote(t *testing.T) {
 func TestABackfillStopsAboveWhatFailed(t *testing.T) {
 	d := newDated(t, "stg mart", files{
 		"stage.pipeline.yaml": sqlTasks("", "load | "+copyDay("stg", "raw"), verifyStg),
-		"mart.pipeline.yaml":  sqlTasks("on_update: [{connection: db, table: stg}]", "t | INSERT INTO mart SELECT day, n FROM stg WHERE day = ${date}"),
+		"mart.pipeline.yaml": sqlTasks(
+			"on_update: [{connection: db, table: stg}]",
+			"t | INSERT INTO mart SELECT day, n FROM stg WHERE day = ${date}",
+		),
 	})
 	d.Must("online", d.Path("mart"))
 	d.exec("UPDATE raw SET n = -2 WHERE n = 2")
@@ -232,8 +247,11 @@ func TestEachSeriesHasItsOwnPast(t *testing.T) {
 		"one.pipeline.yaml": sqlTasks("params: {table: null, day: null}\noutputs: {seen: '${table}'}",
 			"note, shell: 'echo ${table}:${prev:seen|default=none} >> SCRATCH/seen'",
 			"check, check: {connection: db, table: '${table}', rules: [{change: {max: 10%}}]}"),
-		"each.pipeline.yaml": sqlTasks("", "list | SELECT '[\"a\", \"b\"]' AS tables",
-			"each, needs: list, foreach: {values: {t: '${list:tables}'}, parallel: 1}, pipeline: {name: one, params: {table: '${item:t}', day: '${date}'}}"),
+		"each.pipeline.yaml": sqlTasks(
+			"",
+			"list | SELECT '[\"a\", \"b\"]' AS tables",
+			"each, needs: list, foreach: {values: {t: '${list:tables}'}, parallel: 1}, pipeline: {name: one, params: {table: '${item:t}', day: '${date}'}}",
+		),
 	})
 	d.exec("INSERT INTO a VALUES ('', 1); INSERT INTO b SELECT * FROM raw")
 	d.pass("each", "--date", day1)

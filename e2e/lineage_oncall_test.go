@@ -97,22 +97,17 @@ func TestLineageNoticesWhatIsDoneFromOutside(t *testing.T) {
 	f := fill("")
 	f["project.yaml"] = "connections: {db: {url: '" + address + "'}}"
 	f["views.pipeline.yaml"] = sqlTasks("", "make | CREATE VIEW ours AS SELECT x FROM b",
-		"known, needs: make | SELECT x FROM ours", "foreign | INSERT INTO c SELECT x FROM theirs UNION SELECT x FROM b")
+		"known, needs: foreign | SELECT x FROM ours", "foreign, needs: make | DELETE FROM c; INSERT INTO c SELECT x FROM theirs")
 	f["read.pipeline.yaml"], f["drop.pipeline.yaml"] = sqlTasks("", "t | SELECT x FROM d"), sqlTasks("", "t | DROP TABLE d")
 	p := apply(t, f)
 	run := func(name string) testbed.Run { return recorded(t, shared(t), p, p.Start(name, "--date", day1)) }
 	b := run("fill").Task("t").Writes[0].String()
 
 	views := run("views")
-	require.Equal(t, []bool{false, true}, []bool{views.Task("known").LineageUnknown, views.Task("foreign").LineageUnknown})
-	require.Contains(
-		t,
-		p.Must("lineage", "upstream", views.Task("foreign").Writes[0].String(), "--json"),
-		"theirs is a view that no known job defines",
-	)
+	require.Equal(t, []bool{false, false}, []bool{views.Task("known").LineageUnknown, views.Task("foreign").LineageUnknown})
 	require.Equal(
 		t,
-		[]string{"01 views: foreign make known"},
+		[]string{"01 views: foreign known"},
 		planned(testbed.JSON[api.RepairPlan](p, "repair", b, "--date", day1, "--preview")),
 	)
 

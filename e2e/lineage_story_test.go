@@ -119,7 +119,11 @@ func TestLineageExplainsAndRepairsTheWarehouse(t *testing.T) {
 	p.Write(files{"sql/stg_orders.sql": strings.Replace(string(query), "amount\nFROM", "total\nFROM", 1)})
 	p.Must("apply", p.Dir, "--profile", "postgres", "--strict")
 	repair := testbed.JSON[api.Repair](p, "repair", "raw_orders.amount", "--date", day2, "--yes", "--wait")
-	require.Equal(t, []string{"02 staging: orders", "02 core: sales check_sales", "02 marts: revenue"}, planned(repair.RepairPlan))
+	require.Equal(
+		t,
+		[]string{"02 staging: orders", "02 core: staged sales check_sales", "02 marts: revenue running"},
+		planned(repair.RepairPlan),
+	)
 	require.Equal(t, "north=100 south=65", revenue(day2))
 	require.Equal(t, "succeeded: orders=succeeded customers=succeeded", p.Show(staging.ID).States())
 	require.Equal(t, staging.Task("customers"), p.Show(staging.ID).Task("customers"))
@@ -130,11 +134,35 @@ func TestLineageExplainsAndRepairsTheWarehouse(t *testing.T) {
 	change("UPDATE raw_orders SET total = 70 WHERE customer_id = 1")
 	finish(staging.ID)
 	repair = testbed.JSON[api.Repair](p, "repair", "raw_orders", "--first", day1, "--last", day2, "--yes", "--wait")
-	require.Len(t, repair.Steps, 6)
+	require.Len(t, repair.Steps, 7)
 	require.Equal(t, []string{"north=70 south=65", "north=70 south=65"}, []string{revenue(day1), revenue(day2)})
 	require.Equal(t, firstStaging.Task("customers"), p.Show(firstStaging.ID).Task("customers"))
 	require.Equal(t, firstMarts.Task("audience"), p.Show(firstMarts.ID).Task("audience"))
 	require.Len(t, p.Runs("staging"), 2)
+}
+
+// This is the second story in the example's README.
+func TestTheWarehouseMendsADayThatWasFoundLate(t *testing.T) {
+	t.Parallel()
+	p := testbed.NewProject(t, private(t, func(*instance.Options) {}).Client, nil)
+	p.Name, p.Dir = "warehouse", example(t, "warehouse")
+	p.Must("apply", p.Dir)
+	p.Must("backfill", "warehouse/shop", "--first", day1, "--last", "2027-03-07", "--downstream", "-p", "slip=2027-03-04", "--wait")
+	p.Write(
+		files{
+			"look.pipeline.yaml": `tasks: [{name: t, sql: {connection: dw, script: "SELECT max(total) || ' ' || max(revenue) AS north FROM mart_running, mart_weekly"}}]`,
+		},
+	)
+	p.Must("apply", p.Dir)
+	north := func() string { return p.End(p.Start("look", "--debug")).Task("t").Outputs["north"].String() }
+	require.Equal(t, "10600 10600", north())
+
+	p.Must("start", "warehouse/shop", "--date", "2027-03-04", "--wait")
+	require.Regexp(t, `mart_running +2027-03-04 to 2027-03-07\n`, p.Must("lineage", "stale"))
+	require.Contains(t, p.Must("lineage", "why", "mart_weekly", "--date", "2027-03-07"), "it was made from raw_orders before task deliver")
+	p.Must("repair", "--stale", "--yes", "--wait")
+	require.Equal(t, "700 700", north())
+	p.Must("lineage", "stale", "--strict")
 }
 
 func TestLineageOfAProcedure(t *testing.T) {

@@ -71,6 +71,7 @@ func TestAnotherProjectsWriteCountsOnlyWithAGrant(t *testing.T) {
 	assert.Equal(t, []string{"2026-01-03"}, datesOf(other.Runs("follow")), "reading is free")
 
 	owner.Must("projects", "grant", owner.Name, other.Name)
+	owner.pass("load", "--date", "2026-01-04")
 	other.pass("load", "--date", "2026-01-04")
 	assert.Equal(t, []string{"2026-01-03", "2026-01-04"}, datesOf(owner.Runs("bill")))
 	owner.pass("load", "--date", "2026-01-05")
@@ -101,6 +102,8 @@ func TestAnOwnerOfBothGrantsAWriteByPublishing(t *testing.T) {
 
 	steered.Must("apply", steered.Dir)
 	steered.pass("load", "--date", "2026-01-05")
+	assert.Empty(t, steered.Show(steered.Runs("load")[2].ID).Task("t").Warnings)
+	owner.pass("load", "--date", "2026-01-05")
 	assert.Equal(t, []string{"2026-01-05"}, datesOf(owner.Runs("bill")))
 }
 
@@ -165,7 +168,7 @@ func TestAnEventCountsOnlyForItsPostersProjects(t *testing.T) {
 func TestWhyAndRepairsKeepAnotherProjectsDetails(t *testing.T) {
 	l := newLake(t, files{
 		"make.pipeline.yaml": sqlTasks("", abc),
-		"p.pipeline.yaml":    sqlTasks("", "load | INSERT INTO b SELECT id, y FROM a"),
+		"p.pipeline.yaml":    sqlTasks("", "load | DELETE FROM b; INSERT INTO b SELECT id, y FROM a"),
 		"drop.pipeline.yaml": sqlTasks("", "t | ALTER TABLE a DROP COLUMN y"),
 	})
 	l.pass("make", "--date", day1)

@@ -37,12 +37,12 @@ func TestRepairPlansTheFewestTasks(t *testing.T) {
 	l.pass("two", "--date", day1)
 	l.pass("rare", "--date", day2)
 	require.Equal(t, []string{"01 one: ys"}, planned(l.plan("a.y")))
-	require.Equal(t, []string{"01 one: xs join", "01 two: t", "01 one: last"}, planned(l.plan("a.x")))
+	require.Equal(t, []string{"01 one: xs", "01 two: t", "02 rare: t", "01 one: last"}, planned(l.plan("a.x")))
 	require.Equal(t, []string{"01 two: t", "01 one: last"}, planned(l.plan("d", "--rebuild")))
 
 	unasked := l.Try("repair", l.table("a.x"), "--date", day1)
 	refused(t, unasked, 1, "nothing was rerun")
-	for _, line := range []string{":export: its lineage is unknown", ":close: it advances a business date", "rare:t: it has no run for 2027-03-01"} {
+	for _, line := range []string{":export: its lineage is unknown", ":close: it advances a business date", ":join: it depends on task export"} {
 		require.Contains(t, unasked.Out, line)
 	}
 	require.Equal(t, one, l.Show(one.ID))
@@ -80,7 +80,7 @@ func TestRepairFollowsCountsLookbacksAndUpdaters(t *testing.T) {
 			"end, needs: mid | SELECT 1",
 		),
 		"lag.pipeline.yaml":   sqlTasks("", "w, wait_for: {pipeline: one, period: yesterday}", "t, needs: w | SELECT id FROM c"),
-		"marks.pipeline.yaml": sqlTasks("", "t | DELETE FROM d; INSERT INTO d SELECT id, y FROM a; UPDATE a SET id = id"),
+		"marks.pipeline.yaml": sqlTasks("", "t | DELETE FROM d; INSERT INTO d SELECT id, y FROM a; UPDATE a SET x = 0"),
 		"after.pipeline.yaml": sqlTasks("", "t | SELECT x FROM d"),
 		"lake.pipeline.yaml":  sqlTasks("", "t, writes: 's3://lake/${run.project}/dt=${date}', shell: 'true'"),
 	})
@@ -198,7 +198,7 @@ func TestRepairAndLineageKeepToTheCallersProjects(t *testing.T) {
 	require.Contains(t, ours.Must("lineage", "why", address("c")), "77")
 	require.Contains(t, viewer.Must("lineage", "why", address("c")), "the details are for the viewers of its project")
 	require.ErrorContains(t, post(t, viewer.Client, event(ours, "COMPLETE", "spark1", day1, "", "a")), "operator of some project")
-	require.Empty(t, testbed.JSON[api.RepairPlan](viewer, "repair", address("a"), "--date", day1, "--yes").Steps)
+	require.Empty(t, testbed.JSON[api.RepairPlan](viewer, "repair", address("a"), "--date", day1, "--preview").Steps)
 
 	repair := testbed.JSON[api.Repair](
 		operator,
@@ -209,8 +209,8 @@ func TestRepairAndLineageKeepToTheCallersProjects(t *testing.T) {
 		"--include",
 		theirs.Path("p")+":t",
 		"--yes",
-		"--wait",
 	)
+	require.Contains(t, operator.Try("repairs", "wait", repair.ID).Out, "It has left these wrong:\n"+address("c"))
 	require.Len(t, repair.Steps, 1)
 	require.Contains(t, repair.Held[0].Reason, "you may not run the pipelines of project")
 	require.Equal(t, untouched, theirs.Show(untouched.ID))
@@ -249,7 +249,7 @@ func TestRepairOfRunsThatFailed(t *testing.T) {
 
 	l.publish(up("x", "added, shell: 'echo added > SCRATCH/told'"))
 	repair := testbed.JSON[api.Repair](l.Project, "repair", l.table("b"), "--date", day1, "--yes", "--wait")
-	require.Equal(t, []string{"01 up: load count", "01 down: up load"}, planned(repair.RepairPlan))
+	require.Equal(t, []string{"01 up: load count", "01 down: up load", "02 down: load"}, planned(repair.RepairPlan))
 	require.Len(t, repair.Held, 2)
 	require.Equal(t, "succeeded: added=skipped load=succeeded tell=skipped count=succeeded", l.Show(first.ID).States())
 	require.Equal(t, "succeeded: up=succeeded load=succeeded export=skipped", l.Show(second.ID).States())
@@ -258,9 +258,12 @@ func TestRepairOfRunsThatFailed(t *testing.T) {
 
 func TestRepairOfEachTickAndOfDatedTables(t *testing.T) {
 	l := newLake(t, files{
-		"make.pipeline.yaml":   sqlTasks("", abc),
-		"daily.pipeline.yaml":  sqlTasks("", "t | DROP TABLE IF EXISTS a_$[MMdd]; CREATE TABLE a_$[MMdd] AS SELECT id, x FROM a"),
-		"hourly.pipeline.yaml": sqlTasks("schedule: {cron: '0 * * * *'}", "t | DELETE FROM b; INSERT INTO b SELECT id, x FROM a_$[MMdd]"),
+		"make.pipeline.yaml":  sqlTasks("", abc),
+		"daily.pipeline.yaml": sqlTasks("", "t | DROP TABLE IF EXISTS a_$[MMdd]; CREATE TABLE a_$[MMdd] AS SELECT id, x FROM a"),
+		"hourly.pipeline.yaml": sqlTasks(
+			"schedule: {cron: '0 * * * *'}",
+			"t | DELETE FROM b WHERE id = $[ddHH]; INSERT INTO b SELECT $[ddHH], x FROM a_$[MMdd]",
+		),
 	})
 	l.pass("make")
 	l.pass("daily", "--date", day1)

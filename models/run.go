@@ -185,8 +185,11 @@ func (tx *Tx) PreviousSuccess(pipelineID int64, series string, before Instant) (
 // pipeline's oldest first. It leaves out some fields, so its rows must not be saved.
 func (tx *Tx) RunsOfPipelines(ids []int64, first, last string) ([]Run, error) {
 	return inBatches(ids, func(ids []int64) ([]Run, error) {
-		return all[Run](tx.db.Select("seq, id, pipeline_id, version_id, state, date, time, launch, partial, error, waiting_for, pruned, ended, series, parent_id").
-			Where("pipeline_id IN ? AND date BETWEEN ? AND ? AND NOT trial AND state <> 'skipped'", ids, first, last).Order("seq"))
+		return all[Run](
+			tx.db.Select("seq, id, pipeline_id, version_id, state, date, time, launch, partial, error, waiting_for, pruned, ended, series, parent_id").
+				Where("pipeline_id IN ? AND date BETWEEN ? AND ? AND NOT trial AND state <> 'skipped'", ids, first, last).
+				Order("seq"),
+		)
 	})
 }
 

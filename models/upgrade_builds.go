@@ -70,7 +70,11 @@ func (tx *Tx) PastUses(job lineage.Job) (uses []PastUse, err error) {
 
 // VersionAt is the id of the version that a pipeline had at some time, or 0.
 func (tx *Tx) VersionAt(pipelineID int64, at Instant) (id int64, err error) {
-	err = tx.db.Model(&Version{}).Select("coalesce(max(id), 0)").Where("pipeline_id = ? AND number > 0 AND created <= ?", pipelineID, at).Scan(&id).Error
+	err = tx.db.Model(&Version{}).
+		Select("coalesce(max(id), 0)").
+		Where("pipeline_id = ? AND number > 0 AND created <= ?", pipelineID, at).
+		Scan(&id).
+		Error
 	return id, err
 }
 

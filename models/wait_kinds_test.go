@@ -25,6 +25,9 @@ func TestUpgradeReadsTheSentencesThatWereState(t *testing.T) {
 			"x/p to succeed on 2027-03-01 (no run)":         api.WaitPipeline,
 		}
 		db.migrate("0002_steering.sql")
+		db.migrate("0003_access.sql")
+		db.migrate("0005_gap_kinds.sql")
+		db.migrate("0006_builds.sql")
 		db.migrate("0007_progress.sql")
 		tasks := db.gorm.Omit("wait_kind").Session(&gorm.Session{})
 		for reason := range kinds {

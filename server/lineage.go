@@ -67,9 +67,15 @@ func (r routes) lineage() {
 	}) (api.List[api.WrongData], error) {
 		return whole(s.Catalog.Stale(ctx, in.Project))
 	})
-	route(r, anyOperator, "POST /lineage/accept", "Accept a dataset's rows", func(ctx context.Context, in *api.Acceptance) (api.Accepted, error) {
-		return s.Catalog.Accept(ctx, *in)
-	})
+	route(
+		r,
+		anyOperator,
+		"POST /lineage/accept",
+		"Accept a dataset's rows",
+		func(ctx context.Context, in *api.Acceptance) (api.Accepted, error) {
+			return s.Catalog.Accept(ctx, *in)
+		},
+	)
 	route(r, anyViewer, "GET /lineage/changes", "List schema changes", func(ctx context.Context, in *struct {
 		Dataset string `query:"dataset"`
 		api.Paging

@@ -47,7 +47,9 @@ func checkRules(c *pipeline.Checker, at string, rules []checkRule, taken []strin
 }
 
 // Guards implements [activities.GuardDeclarer].
-func (o checkOptions) Guards() bool { return o.OnViolation != "alert" }
+func (o checkOptions) Guards() bool {
+	return slices.ContainsFunc(o.Rules, func(rule checkRule) bool { return cmp.Or(rule.OnViolation, o.OnViolation) != "alert" })
+}
 
 func (o checkOptions) HasStaticLineage() bool { return true }
 

@@ -81,6 +81,9 @@ type node struct {
 	bad, planned bool
 	// wanted says that it is planned for its own sake, and not for another's.
 	wanted bool
+	// readsBad says that it is bad by what it read or wrote, and not only by following a task that is.
+	readsBad bool
+	follows  []*node
 	// emptied says that a planned replace clears its range first, which makes any write safe to repeat.
 	emptied bool
 	hold    *Hold
@@ -187,12 +190,15 @@ func (p *Planner) markReader(reader *Build) {
 	}
 }
 
-func (p *Planner) markBad(b *Build, reason string) {
+func (p *Planner) markBad(b *Build, reason string) { p.markFollower(b, reason).readsBad = true }
+
+func (p *Planner) markFollower(b *Build, reason string) *node {
 	n := p.node(b)
 	if !n.bad {
 		n.bad, n.reason = true, reason
 		p.bad = append(p.bad, n)
 	}
+	return n
 }
 
 func (p *Planner) plan(n *node, reason string) *node {
@@ -244,12 +250,11 @@ func (p *Planner) spreadFrom(n *node) {
 	}
 	for _, reader := range p.Dependents(n.Build) {
 		r := p.node(reader)
-		if r.bad {
+		if r.readsBad {
 			continue
 		}
 		if slices.Contains(reader.After, n.ID) {
-			p.markBad(reader, "uses the results of "+n.Job.Task)
-			continue
+			p.markFollower(reader, "uses the results of "+n.Job.Task)
 		}
 		if n.Unbuilt {
 			r.sources = nil // it may be new in the record
@@ -294,8 +299,8 @@ func (p *Planner) expand(n *node) {
 		return
 	}
 	for _, follower := range p.pipelines.Follows(n.Build) {
-		p.markBad(follower, "needs "+n.Job.Task)
-		p.node(follower).needs = append(p.node(follower).needs, n)
+		f := p.markFollower(follower, "needs "+n.Job.Task)
+		f.follows = append(f.follows, n)
 	}
 	for _, reader := range p.Dependents(n.Build) {
 		if r := p.node(reader); r.bad && r.Guard && r.RootRun() == n.RootRun() {

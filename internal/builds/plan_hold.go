@@ -37,6 +37,11 @@ func (p *Planner) holdBack() {
 	dependents := map[*node][]dependent{}
 	var queue []*node
 	for _, n := range p.planned {
+		if n.readsBad { // it is worth repeating even if what it follows is not
+			n.optional = append(n.optional, n.follows...)
+		} else {
+			n.needs = append(n.needs, n.follows...)
+		}
 		for _, need := range n.needs {
 			dependents[need] = append(dependents[need], dependent{n, false})
 		}
@@ -115,8 +120,6 @@ func (p *Planner) undoesMending(n *node, over lineage.Output) bool {
 		})
 	})
 }
-
-
 
 // runnable lists the builds that are wanted and not held, with all that they need.
 func (p *Planner) runnable() []*node {

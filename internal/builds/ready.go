@@ -81,12 +81,15 @@ func madeUp(missed *Build, dataset lineage.Dataset, later []Tick) bool {
 	return true
 }
 
-// Spoilt lists the builds whose wrong rows a reader would meet if it began now. Those of its own run are left to its needs.
+// Spoilt lists the builds whose wrong rows a reader would meet if it began now.
+// Those of its own pipeline and tick are left to its run, which makes them anew.
 func (s State) Spoilt(reader *Build, in lineage.Input) []*Build {
 	var spoilt []*Build
 	for _, w := range s.SourcesOf(reader, in) {
 		rejected := w.Rejected != nil && w.Rejected.Dataset == in.Dataset
-		if w.RootRun() != reader.RootRun() && (rejected || w.Stale != nil || w.Undone != nil) {
+		sameTick := w.Date == reader.Date && (!reader.SubDaily || w.Tick == reader.Tick)
+		ownWork := sameTick && w.Root().Job.Whole() == reader.Root().Job.Whole()
+		if !ownWork && (rejected || w.Stale != nil || w.Undone != nil) {
 			spoilt = append(spoilt, w.Build)
 		}
 	}

@@ -28,9 +28,11 @@ func (s *Service) recentDates(tx txn.Tx, dataset lineage.Dataset) ([]api.DateSta
 	set := func(date string, state api.DataState, detail string) {
 		states[date] = api.DateState{Date: date, State: state, Detail: detail}
 	}
+	var lastWritten string
 	for _, b := range stored.Writers(dataset, dates.Range{}, first.String()) {
 		if b.Date >= first.String() && b.Writes(dataset) {
 			set(b.Date, api.DataReady, "")
+			lastWritten = max(lastWritten, b.Date)
 		}
 	}
 	lacking, err := s.lackingOn(stored, dataset, first, last)
@@ -39,7 +41,7 @@ func (s *Service) recentDates(tx txn.Tx, dataset lineage.Dataset) ([]api.DateSta
 	}
 	for _, tick := range slices.Backward(lacking) {
 		detail := describeTicks([]builds.Tick{tick}, tick.Date)
-		stillDue := models.Instant(tick.Tick) > tx.Instant() && tick.Progress == builds.Missed
+		stillDue := models.Instant(tick.Tick) > tx.Instant() && tick.Progress == builds.Missed && tick.Date >= lastWritten
 		switch written := states[tick.Date].State != ""; {
 		case tick.Progress == builds.Underway || stillDue && written && tick.SubDaily:
 			set(tick.Date, api.DataBuilding, detail)

@@ -175,7 +175,7 @@ func (e *explainer) causeOfLack(b *builds.Build, in lineage.Input) (*lineage.Cau
 	}
 	for _, ticks := range groups {
 		ticks = slices.DeleteFunc(ticks, func(tick builds.Tick) bool {
-			notDue := e.lookup.Schedule(tick.Blocker) == nil || models.Instant(tick.Tick) > e.tx.Instant()
+			notDue := e.lookup.Schedule(tick.Blocker) == nil || tick.Date == b.Date && models.Instant(tick.Tick) > e.tx.Instant()
 			later := tick.Date == b.Date && tick.Tick > b.Tick && in.Range.Whole() && !b.Waits
 			return tick.Progress == builds.Missed && notDue || later
 		})

@@ -31,7 +31,10 @@ func (s *Service) producersOf(stored *Record, dataset lineage.Dataset, reader li
 	add := func(task lineage.Job, sample *builds.Build) {
 		i := slices.IndexFunc(producers, func(p *producer) bool { return p.task == task })
 		if i < 0 {
-			producers = append(producers, &producer{task: task, sample: sample.Shifted(sample.Date, sample.Tick), jobs: []lineage.Job{sample.Job}})
+			producers = append(
+				producers,
+				&producer{task: task, sample: sample.Shifted(sample.Date, sample.Tick), jobs: []lineage.Job{sample.Job}},
+			)
 		} else if p := producers[i]; !slices.Contains(p.jobs, sample.Job) {
 			p.jobs = append(p.jobs, sample.Job)
 			join(p.sample, []*builds.Build{sample.Shifted(p.sample.Date, p.sample.Tick)})

@@ -81,7 +81,13 @@ func DescribeStale(b *builds.Build) (cause, mend string) {
 	case label == "":
 		return fmt.Sprintf("it was made from the results of %s, which has run again for %s", trouble.Job.Phrase(), trouble.Date), mend
 	}
-	return fmt.Sprintf("it was made from %s before %s wrote that for %s, in run %s", label, trouble.Job.Phrase(), trouble.Date, trouble.Run), mend
+	return fmt.Sprintf(
+		"it was made from %s before %s wrote that for %s, in run %s",
+		label,
+		trouble.Job.Phrase(),
+		trouble.Date,
+		trouble.Run,
+	), mend
 }
 
 func mendRejection(trouble *builds.Trouble) string {

@@ -42,7 +42,10 @@ func (s *Service) storeBuild(tx txn.Tx, rec newRecord) error {
 	}
 	b := *rec.build
 	b.Audience = rec.audience
-	b.Outputs = slices.DeleteFunc(slices.Clone(b.Outputs), func(out lineage.Output) bool { return slices.Contains(rec.uncounted, out.Dataset) })
+	b.Outputs = slices.DeleteFunc(
+		slices.Clone(b.Outputs),
+		func(out lineage.Output) bool { return slices.Contains(rec.uncounted, out.Dataset) },
+	)
 	f := s.newFlagger(tx)
 	f.quiet = rec.repeat != "" // the repair says what it has left wrong
 	if rec.failed {
@@ -151,7 +154,14 @@ func (f *flagger) reject(check *builds.Build, results []lineage.Check) {
 	for _, result := range results {
 		for _, w := range f.State.Checked(check, result.Dataset) {
 			if !result.Passed && w.Rejected == nil {
-				w.Rejected = &builds.Trouble{Kind: builds.Rejected, Dataset: result.Dataset, Date: w.Date, Job: check.Job, Run: check.Run, At: f.now}
+				w.Rejected = &builds.Trouble{
+					Kind:    builds.Rejected,
+					Dataset: result.Dataset,
+					Date:    w.Date,
+					Job:     check.Job,
+					Run:     check.Run,
+					At:      f.now,
+				}
 				f.update(w)
 			}
 		}

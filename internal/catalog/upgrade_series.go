@@ -62,7 +62,8 @@ func (s *Service) callOf(lookup *JobLookup, child *models.Run) (call runs.Task, 
 		def := lookup.version(lookup.PipelineRow(name).VersionID)
 		for _, link := range def.Links() {
 			task := def.Task(link.Task)
-			if link.Call && lineage.Target(name, link) == called && slices.Equal(derive.Keys(task.Call.Params), derive.Keys(child.Launch.Params)) {
+			if link.Call && lineage.Target(name, link) == called &&
+				slices.Equal(derive.Keys(task.Call.Params), derive.Keys(child.Launch.Params)) {
 				parent := &models.Run{ID: child.ParentID, Project: name.Project, Pipeline: name.Pipeline}
 				return s.runs.NewRun(tx, parent, def).PendingTask(task), true, nil
 			}

@@ -67,7 +67,13 @@ func (a *app) accept() *cobra.Command {
 	var dates api.Dates
 	var mended bool
 	run := func(ctx context.Context, c *api.Client, args []string) error {
-		query := url.Values{"dataset": args, "date": {dates.Date}, "first": {dates.First}, "last": {dates.Last}, "mended": {strconv.FormatBool(mended)}}
+		query := url.Values{
+			"dataset": args,
+			"date":    {dates.Date},
+			"first":   {dates.First},
+			"last":    {dates.Last},
+			"mended":  {strconv.FormatBool(mended)},
+		}
 		accepted, err := api.Call[api.Accepted](ctx, c, api.Request{Method: http.MethodPost, Path: "/lineage/accept", Query: query})
 		if err != nil {
 			return err

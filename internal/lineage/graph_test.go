@@ -138,7 +138,10 @@ func TestFindMissingSeesOrderThroughOtherPipelines(t *testing.T) {
 			uses = append(uses, TaskUse{Task: job, Dataset: use.Dataset, Writes: use.Access == Written})
 		}
 	}
-	order := NewOrder(derive.Each([]string{"up", "parent", "child", "loose"}, func(name string) Job { return Job{Project: "p", Pipeline: name} }), pipelines)
+	order := NewOrder(
+		derive.Each([]string{"up", "parent", "child", "loose"}, func(name string) Job { return Job{Project: "p", Pipeline: name} }),
+		pipelines,
+	)
 	require.Equal(t, []string{"p/child:u needs: [t]", "p/loose:t wait_for_inputs: true"},
 		derive.Each(FindMissing(uses, order, pipelines, func(Job) bool { return true }), func(m Missing) string {
 			return fmt.Sprint(m.Reader, " ", m.Needs)

@@ -255,6 +255,9 @@ func passedSince(r runs.Run, planned api.RepairTask, since models.Instant) (pass
 		if err != nil {
 			return false, 0, err
 		}
+		if item > 0 && row.Position == 0 { // it has left its list, and stays stale
+			continue
+		}
 		if !satisfiesNeed(row.State, r.Def.Task(planned.Name)) || cmp.Or(row.Started, row.Ended) < since {
 			return false, 0, nil
 		}

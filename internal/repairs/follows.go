@@ -205,21 +205,15 @@ func (t *tasks) follower(above *builds.Build, runID string, task *pipeline.Task)
 	case len(built) > 0 && t.unsure[above]:
 		return built
 	case len(built) > 0:
-		return slices.DeleteFunc(slices.Clone(built), func(b *builds.Build) bool { return !t.tookOnlyResults(b, above) })
+		// A script with no lineage may have passed the bad data on, in its outputs or its files.
+		passesOn := above.Unbuilt && t.isOpaque(t.taskOf(above)) && t.s.taskTypes.OutsideEffect(t.taskOf(above)) == ""
+		return slices.DeleteFunc(slices.Clone(built), func(b *builds.Build) bool { return !passesOn || len(b.After) == 0 })
 	case state == pipeline.Succeeded && t.s.taskTypes.ShowsAllItUses(task) && !t.unsure[above]:
 		return nil
 	}
 	standIn := r.standIn(task)
 	t.unsure[standIn] = t.unsure[standIn] || t.unsure[above]
 	return []*builds.Build{standIn}
-}
-
-// tookOnlyResults reports whether a build can have had the bad data only through a script above it that has no lineage.
-func (t *tasks) tookOnlyResults(b, above *builds.Build) bool {
-	if !above.Unbuilt || len(b.After) == 0 || !t.isOpaque(t.taskOf(above)) || t.s.taskTypes.OutsideEffect(t.taskOf(above)) != "" {
-		return false
-	}
-	return !slices.ContainsFunc(t.stored.State.Sources(b), func(source builds.Source) bool { return slices.Contains(b.After, source.ID) })
 }
 
 // waitersFor gives the waits for a task that have not passed on a date, and the scripts with no lineage below those that have.

@@ -62,7 +62,11 @@ func advance(s *controltest.Server, id string) string {
 func TestAPlanFollowsLineageAndDates(t *testing.T) {
 	s := controltest.New(t, now)
 	runChain(s, date, "2027-03-02")
-	assert.Equal(t, []string{"clean 2027-03-01 after []"}, steps(s, api.RepairRequest{Dataset: "raw", Column: "b", Dates: api.Dates{Date: date}}))
+	assert.Equal(
+		t,
+		[]string{"clean 2027-03-01 after []"},
+		steps(s, api.RepairRequest{Dataset: "raw", Column: "b", Dates: api.Dates{Date: date}}),
+	)
 	assert.Equal(t, []string{"report 2027-03-01 after []"}, steps(s, api.RepairRequest{Dataset: "clean", Dates: api.Dates{Date: date}}))
 	assert.Equal(t, []string{
 		"clean 2027-03-01 after []", "clean 2027-03-02 after []", "report 2027-03-01 after [1]", "report 2027-03-02 after [2]",
@@ -77,7 +81,12 @@ func TestOnlyAGapInTheTaskItselfHoldsItBack(t *testing.T) {
 		}
 		const join = " SELECT raw.a FROM raw, rates"
 		s.RunWith("x", "view", date, controltest.Outcome{Task: "t", SQL: "DELETE FROM one; INSERT INTO one" + join, Tables: view})
-		s.RunWith("x", "unread", date, controltest.Outcome{Task: "t", SQL: "DELETE FROM two; INSERT INTO two" + join + "; INSERT INTO (", Tables: view})
+		s.RunWith(
+			"x",
+			"unread",
+			date,
+			controltest.Outcome{Task: "t", SQL: "DELETE FROM two; INSERT INTO two" + join + "; INSERT INTO (", Tables: view},
+		)
 
 		request := api.RepairRequest{Dataset: "raw", Dates: api.Dates{Date: date}}
 		plan, err := s.Repairs.PlanRepair(t.Context(), request)

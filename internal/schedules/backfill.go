@@ -171,7 +171,8 @@ func (s *Service) runNextTicks(tx txn.Tx, b *models.Backfill, live []models.Run)
 	}
 	for i, tick := range ticks {
 		// Runs of different pipelines never overlap, since one is upstream of the other.
-		if tick.PipelineID != ticks[0].PipelineID || slices.ContainsFunc(live, func(run models.Run) bool { return run.PipelineID != tick.PipelineID }) {
+		if tick.PipelineID != ticks[0].PipelineID ||
+			slices.ContainsFunc(live, func(run models.Run) bool { return run.PipelineID != tick.PipelineID }) {
 			return i, nil
 		}
 		err := tx.Try(func() error { return s.runTick(tx, b, tick) })
@@ -195,7 +196,7 @@ func (s *Service) runTick(tx txn.Tx, b *models.Backfill, tick models.BackfillTic
 	place := slices.IndexFunc(members, func(member models.BackfillMember) bool { return member.PipelineID == tick.PipelineID })
 	member, owner := members[place], b.ID
 	if place > 0 {
-		owner += "/" + member.Path
+		owner += "-" + strconv.Itoa(place)
 		if err := checkUpstream(tx, b, members[:place], tick); err != nil {
 			return err
 		}
@@ -302,7 +303,10 @@ func (s *Service) requeue(tx txn.Tx, b *models.Backfill) error {
 	}
 	for _, result := range pruned {
 		if slices.Contains(unsuccessful, result.State) {
-			runs = append(runs, models.Run{ID: txn.RandomID(), PipelineID: result.PipelineID, Seq: result.Seq, Date: result.Date, Time: result.Time})
+			runs = append(
+				runs,
+				models.Run{ID: txn.RandomID(), PipelineID: result.PipelineID, Seq: result.Seq, Date: result.Date, Time: result.Time},
+			)
 		}
 	}
 	return models.PutAll(tx.Rows, derive.Each(runs, func(run models.Run) models.BackfillTick {

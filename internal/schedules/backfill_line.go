@@ -127,7 +127,12 @@ func (s *Service) addDownstream(ctx context.Context, l *line, request api.Backfi
 	if err != nil {
 		return err
 	}
-	request.Launch = pipeline.Launch{Priority: request.Priority, DryRun: request.DryRun, Debug: request.Debug, IgnoreWaits: request.IgnoreWaits}
+	request.Launch = pipeline.Launch{
+		Priority:    request.Priority,
+		DryRun:      request.DryRun,
+		Debug:       request.Debug,
+		IgnoreWaits: request.IgnoreWaits,
+	}
 	// What has succeeded downstream of a date that is now run was made without it.
 	request.SkipSucceeded = request.SkipSucceeded && len(l.members[0].Ticks) == 0
 	for _, job := range downstream {

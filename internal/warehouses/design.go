@@ -71,7 +71,8 @@ func newDesign(random *rand.Rand, engine bool) *Design {
 			continue
 		}
 		// Nothing can tell which rows a function picks, and so whether they are the ones that come a day late.
-		if (k.name == "byfunction" || k.name == "window") && slices.ContainsFunc(withHistory, func(table string) bool { return strings.HasPrefix(table, "behind") }) {
+		if (k.name == "byfunction" || k.name == "window") &&
+			slices.ContainsFunc(withHistory, func(table string) bool { return strings.HasPrefix(table, "behind") }) {
 			continue
 		}
 		name, snapshot := fmt.Sprint(k.name, number), ""

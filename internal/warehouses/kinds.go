@@ -134,9 +134,15 @@ var kinds = []kind{
 	)},
 
 	{name: "appended", lossy: true, pipelines: one(insert + ofToday)},
-	{name: "counted", lossy: true, holds: nothing, setup: "CREATE TABLE {t} " + columns + "; INSERT INTO {t} VALUES ('', 0, 0, 0)", pipelines: one(
-		"UPDATE {t} SET v = v + (SELECT coalesce(sum(v), 0) FROM {a} WHERE day = " + today + ")",
-	)},
+	{
+		name:  "counted",
+		lossy: true,
+		holds: nothing,
+		setup: "CREATE TABLE {t} " + columns + "; INSERT INTO {t} VALUES ('', 0, 0, 0)",
+		pipelines: one(
+			"UPDATE {t} SET v = v + (SELECT coalesce(sum(v), 0) FROM {a} WHERE day = " + today + ")",
+		),
+	},
 	{name: "incremental", lossy: true, pipelines: one(
 		insert + "SELECT day, k, v FROM {a} WHERE day > (SELECT coalesce(max(day), '') FROM {t})",
 	)},
