@@ -5,6 +5,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
+	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
 	"github.com/tideway-dev/tideway/internal/sqlparse/syntax"
 )
 
@@ -161,9 +162,12 @@ func (c *condition) side(operator string, subject, with *syntax.Term) limits {
 	return c.limitOn(c.plain(subject), operator, v, constant)
 }
 
+var dayName = regexp.MustCompile(`^(day|dt|ds|date)$`)
+
 func (c *condition) limitOn(subject *column, operator string, v value, constant bool) limits {
 	bounds := v.spans.Bounds()
-	if subject.ofDays && bounds.To-bounds.From < day && c.dialect == sqlparse.SQLite {
+	asText := c.dialect == sqlparse.SQLite || c.dialect.Has(lex.Variables) && !v.typed
+	if asText && bounds.To-bounds.From < day && operator == "<" && (subject.ofDays || dayName.MatchString(subject.name)) {
 		v.single = false // as text, a date comes before its own midnight
 	}
 	result := value{spans: compared(operator, v, subject.ofDays), loose: v.loose || !constant && !v.single && operator != "="}

@@ -105,8 +105,8 @@ func sketch(j *Job) string {
 	return strings.Join(parts, "; ")
 }
 
-// TestCases reads testdata/DIALECT.txt, in which each line is a script, " => ", and its sketch. $D is 2027-03-10.
-func TestCases(t *testing.T) {
+// eachCase reads testdata/DIALECT.txt, in which each line is a script, " => ", and its sketch. $D is 2027-03-10.
+func eachCase(t testing.TB, visit func(place string, d sqlparse.Dialect, script, want string)) {
 	files, err := filepath.Glob("testdata/*.txt")
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
@@ -121,11 +121,17 @@ func TestCases(t *testing.T) {
 			}
 			script, want, ok := strings.Cut(line+" ", " => ")
 			require.True(t, ok, "%s:%d has no =>", file, i+1)
-			var j Job
-			j.Follow(strings.NewReplacer("$D", "'2027-03-10'", `\n`, "\n").Replace(script), dialect, warehouse)
-			if got := sketch(&j); got != strings.TrimSpace(want) {
-				assert.Fail(t, "wrong ranges", "%s:%d: %s\nwant: %s\n got: %s", file, i+1, script, want, got)
-			}
+			visit(fmt.Sprint(file, ":", i+1), dialect, strings.NewReplacer("$D", "'2027-03-10'", `\n`, "\n").Replace(script), strings.TrimSpace(want))
 		}
 	}
+}
+
+func TestCases(t *testing.T) {
+	eachCase(t, func(place string, d sqlparse.Dialect, script, want string) {
+		var j Job
+		j.Follow(script, d, warehouse)
+		if got := sketch(&j); got != want {
+			assert.Fail(t, "wrong ranges", "%s: %s\nwant: %s\n got: %s", place, script, want, got)
+		}
+	})
 }
