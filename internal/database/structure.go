@@ -86,8 +86,8 @@ func partitionCondition(key, bounds string) string {
 	return strings.Join(conditions, " AND ")
 }
 
-// Keys lists the columns of each of a table's unique keys.
-func (c *Conn) Keys(ctx context.Context, name []string) (keys [][]string, err error) {
+// Keys lists the columns of each of a table's unique keys. It gives nil if the database is not asked.
+func (c *Conn) Keys(ctx context.Context, name []string) ([][]string, error) {
 	if c.engine.structure.keys == nil {
 		return nil, nil
 	}
@@ -95,7 +95,7 @@ func (c *Conn) Keys(ctx context.Context, name []string) (keys [][]string, err er
 	if err != nil {
 		return nil, fmt.Errorf("ask for its keys: %w", err)
 	}
-	at := map[string]int{}
+	keys, at := [][]string{}, map[string]int{}
 	for _, row := range result.Rows {
 		i, seen := at[row[0].String()]
 		if !seen {

@@ -3,6 +3,8 @@
 package lineage
 
 import (
+	"slices"
+
 	"github.com/tideway-dev/tideway/internal/dates"
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
@@ -52,8 +54,8 @@ type Described struct {
 	Definition string     `json:"definition,omitempty"`
 	Parent     *Partition `json:"parent,omitempty"`
 	Complete   bool       `json:"complete,omitempty"`
-	// Keys lists the columns of each unique key of a table that was written.
-	Keys [][]string `json:"keys,omitempty"`
+	// Keys lists the columns of each unique key of a table that was written. It is nil if they are not known.
+	Keys [][]string `json:"keys,omitzero"`
 }
 
 // Field is a column and its type.
@@ -110,7 +112,10 @@ func (e *Evidence) Masked(mask func(string) string) *Evidence {
 	script := func(s Script) Script {
 		tables := make(map[string]Described, len(s.Tables))
 		for name, table := range s.Tables {
-			table.Dataset, table.Definition, table.Keys = dataset(table.Dataset), mask(table.Definition), derive.Each(table.Keys, texts)
+			table.Dataset, table.Definition, table.Keys = dataset(table.Dataset), mask(table.Definition), slices.Clone(table.Keys)
+			for i, key := range table.Keys {
+				table.Keys[i] = texts(key)
+			}
 			table.Columns = derive.Each(table.Columns, func(f Field) Field { return Field{mask(f.Name), mask(f.Type)} })
 			if table.Parent != nil {
 				table.Parent = &Partition{dataset(table.Parent.Of), rows(table.Parent.Range)}

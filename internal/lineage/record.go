@@ -102,9 +102,8 @@ type recorder struct {
 	declared bool
 	// stated are the datasets that the task or its hook has named, whatever their names look like.
 	stated set[Dataset]
-	// sql follows the rows of all its scripts, and shown has the uses that they show.
-	sql   ranges.Job
-	shown set[useKey]
+	// sql follows the rows of all its scripts.
+	sql ranges.Job
 	// refreshed are the materialized views that it fills from their own queries.
 	refreshed set[Dataset]
 }

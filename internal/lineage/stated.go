@@ -33,40 +33,48 @@ func OutputWhere(d Dataset, kind Kind, where string, dialect sqlparse.Dialect) O
 	return output
 }
 
-// addStatedRanges adds the rows that a task or its hook says it uses. A range or a kind that is stated
-// takes the place of what the SQL shows for that dataset, and a bare name does not.
-func (r *recorder) addStatedRanges(e *Evidence, memory Memory) {
+// addStatedInputs adds the rows that a task or its hook says it reads, in place of what its SQL shows of those datasets.
+func (r *recorder) addStatedInputs(e *Evidence, memory Memory) {
+	stated := slices.Clone(e.Inputs)
+	unstated := func(d Dataset) bool {
+		return !slices.ContainsFunc(stated, func(input Input) bool { return input.Dataset == d })
+	}
+	for _, d := range e.Reads {
+		if unstated(d) {
+			stated = append(stated, Input{Dataset: d})
+		}
+	}
+	for _, check := range e.Checks {
+		if unstated(check.Dataset) && !r.sql.Met(ranges.Dataset(check.Dataset)) {
+			stated = append(stated, Input{Dataset: check.Dataset})
+		}
+	}
 	var inputs []Input
-	for _, input := range e.Inputs {
+	for _, input := range stated {
 		inputs = append(inputs, baseInputs(input, memory)...)
 	}
-	r.Ranges.Inputs = slices.DeleteFunc(r.Ranges.Inputs, func(shown Input) bool {
-		return slices.ContainsFunc(inputs, func(stated Input) bool { return stated.Dataset == shown.Dataset })
-	})
-	for _, d := range slices.Concat(e.Reads, derive.Each(e.Checks, func(c Check) Dataset { return c.Dataset })) {
-		stated := slices.ContainsFunc(e.Inputs, func(input Input) bool { return input.Dataset == d })
-		if !stated && !r.shown.has[useKey{locate(d).dataset, Read}] {
-			inputs = append(inputs, baseInputs(Input{Dataset: d}, memory)...)
-		}
-	}
+	// What is said of a view or a partition is not all that may be read of its table.
+	r.Ranges.Inputs = slices.DeleteFunc(r.Ranges.Inputs, func(shown Input) bool { return !unstated(shown.Dataset) })
 	r.addInputs(inputs)
+}
 
-	shown := r.Ranges.Outputs
-	outputs := slices.Clone(e.Outputs)
+// addStatedOutputs adds the rows that a task or its hook says it writes. What they leave unsaid comes from its SQL.
+func (r *recorder) addStatedOutputs(e *Evidence, memory Memory) {
+	stated := slices.Clone(e.Outputs)
 	for _, d := range e.Writes {
-		stated := slices.ContainsFunc(e.Outputs, func(output Output) bool { return output.Dataset == d })
-		if !stated && !r.shown.has[useKey{locate(d).dataset, Written}] {
-			outputs = append(outputs, Output{Dataset: d, OfRunDate: true})
+		if !slices.ContainsFunc(e.Outputs, func(output Output) bool { return output.Dataset == d }) {
+			stated = append(stated, Output{Dataset: d, OfRunDate: true})
 		}
 	}
+	shown := r.Ranges.Outputs
 	r.Ranges.Outputs = nil
 	var overruled set[Dataset]
-	for _, output := range outputs {
+	for _, output := range stated {
 		output = baseOutput(output, memory)
 		overruled.add(output.Dataset)
 		r.addOutputs(output.over(shown))
 	}
-	r.addOutputs(slices.DeleteFunc(shown, func(o Output) bool { return overruled.has[o.Dataset] }))
+	r.Ranges.Outputs = append(r.Ranges.Outputs, slices.DeleteFunc(shown, func(o Output) bool { return overruled.has[o.Dataset] })...)
 }
 
 func (r *recorder) addInputs(inputs []Input) {
@@ -115,7 +123,10 @@ func (o Output) over(shown []Output) []Output {
 		o.Kind = cmp.Or(o.Kind, Replace)
 		outputs = []Output{o}
 	}
+	// If its SQL only takes rows away, the rest of the task puts them in.
+	empties := !slices.ContainsFunc(outputs, func(o Output) bool { return !o.Empties })
 	for i := range outputs {
+		outputs[i].Empties = o.Empties || outputs[i].Empties && !empties
 		if outputs[i].Kind != Replace { // only a replace is taken to keep to its run's date
 			outputs[i].Slice, outputs[i].Empties, outputs[i].OfRunDate = "", false, false
 		}
@@ -123,7 +134,12 @@ func (o Output) over(shown []Output) []Output {
 	return outputs
 }
 
-var dialectsByScheme = map[string]sqlparse.Dialect{"hive": sqlparse.SparkSQL}
+// dialectOf gives the SQL of the database that has a dataset.
+func dialectOf(d Dataset) sqlparse.Dialect {
+	scheme, _, _ := strings.Cut(d.Namespace, ":")
+	dialect, _ := sqlparse.ParseDialect(scheme)
+	return cmp.Or(dialect, sqlparse.ANSI)
+}
 
 // baseInputs takes a path as a part of its dataset, a view as its tables and a partition as its parent.
 func baseInputs(input Input, memory Memory) []Input {
@@ -135,8 +151,7 @@ func baseInputs(input Input, memory Memory) []Input {
 	if known := memory(input.Dataset); known.Definition == "" && known.Parent == nil {
 		return []Input{input}
 	}
-	scheme, _, _ := strings.Cut(input.Dataset.Namespace, ":")
-	dialect, _ := sqlparse.ParseDialect(scheme)
+	dialect := dialectOf(input.Dataset)
 	parts := strings.Split(input.Dataset.Name, ".")
 	place := Place{input.Dataset.Namespace, parts[:len(parts)-1]}
 	if dialect == sqlparse.Postgres && len(parts) == 3 {
@@ -144,7 +159,7 @@ func baseInputs(input Input, memory Memory) []Input {
 	}
 	var job ranges.Job
 	catalog := newScriptCatalog(Script{Place: place}, memory)
-	job.Read(ranges.Dataset(input.Dataset), input.Range, cmp.Or(dialectsByScheme[scheme], dialect, sqlparse.ANSI), catalog)
+	job.Read(ranges.Dataset(input.Dataset), input.Range, dialect, catalog)
 	return derive.Each(job.Reads(), func(read ranges.Read) Input {
 		base := inputOf(read)
 		if base.Range.Whole() && !input.Range.Whole() {

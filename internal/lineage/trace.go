@@ -53,12 +53,10 @@ func Trace(job Job, e *Evidence, memory Memory) Record {
 	for _, c := range copies {
 		c.addRanges()
 	}
-	for key := range r.uses {
-		r.shown.add(key)
-	}
 	// A partition that the script has just described is not in memory yet.
 	remembered := newScriptCatalog(Script{}, r.recalling(memory))
-	r.addStatedRanges(e, remembered.memory)
+	r.addStatedInputs(e, remembered.memory)
+	r.addStatedOutputs(e, remembered.memory)
 	for _, check := range e.Checks {
 		check.Dataset = remembered.top(check.Dataset)
 		r.Checks = append(r.Checks, check)

@@ -97,9 +97,13 @@ func outputOf(w ranges.Write) Output {
 	return Output{Dataset: Dataset(w.Of), Range: w.Range, Kind: Kind(w.Kind), Slice: w.Slice, Empties: w.Empties}
 }
 
+func rangesOf(job *ranges.Job) Ranges {
+	return Ranges{derive.Each(job.Reads(), inputOf), derive.Each(job.Writes(), outputOf), job.ByClock}
+}
+
 // addSQLRanges adds the rows that the job's scripts read and wrote.
 func (r *recorder) addSQLRanges() {
-	r.Ranges = Ranges{derive.Each(r.sql.Reads(), inputOf), derive.Each(r.sql.Writes(), outputOf), r.sql.ByClock}
+	r.Ranges = rangesOf(&r.sql)
 	for _, view := range r.sql.Views() {
 		d, sources := Dataset(view.Dataset), derive.Each(view.Sources, func(d ranges.Dataset) Dataset { return Dataset(d) })
 		if at, ok := r.snapshots[d]; ok {

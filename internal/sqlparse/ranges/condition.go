@@ -23,6 +23,8 @@ type condition struct {
 	// limited lists the columns on which it has set limits, and shown has the column of each part that is only a limit.
 	limited []*column
 	shown   map[*syntax.Term]*column
+	// contradicted says that a limit has left no value, so that the limits say too little.
+	contradicted bool
 }
 
 func (s *session) condition(sc *scope, clause *syntax.Expr) *condition {
@@ -81,6 +83,7 @@ func (c *condition) narrow() {
 				if c.drops(l.column) && !slices.Contains(c.limited, l.column) {
 					c.limited = append(c.limited, l.column)
 				}
+				c.contradicted = c.contradicted || !l.column.value.reach().Overlaps(l.value.spans)
 				l.column.value = l.column.value.and(l.value)
 			}
 			if found.exact && c.drops(found.all[0].column) {

@@ -77,15 +77,20 @@ func (d destination) base(name string) string {
 	return c.links[0].base
 }
 
-// keyed keeps the ranges on the columns that are in every key by which a new row may meet an old one.
-func (d destination) keyed(rows box, key, given []string) (kept box) {
-	// A key of one column that is left to its default is a serial number, which meets no other.
-	keys := slices.DeleteFunc(slices.Clone(d.named.Keys), func(key []string) bool {
-		return len(key) == 1 && len(given) > 0 && !slices.Contains(given, strings.ToLower(key[0]))
-	})
-	if key != nil {
-		keys = [][]string{derive.Each(key, d.base)}
+// conflictKeys lists the keys by which a new row may meet an old one. It gives nil if they are not known.
+func (d destination) conflictKeys(st *syntax.Insert) [][]string {
+	if st.Key != nil {
+		return [][]string{derive.Each(keysOf(st.Key), d.base)}
 	}
+	given := derive.Each(keysOf(st.Columns), d.base)
+	// A key of one column that is left to its default is a serial number, which meets no other.
+	return slices.DeleteFunc(slices.Clone(d.named.Keys), func(key []string) bool {
+		return len(key) == 1 && len(given) > 0 && d.base(strings.ToLower(key[0])) != "" && !slices.Contains(given, strings.ToLower(key[0]))
+	})
+}
+
+// keyed keeps the ranges on the columns that are in every key.
+func keyed(rows box, keys [][]string) (kept box) {
 	for _, r := range rows {
 		lacks := func(key []string) bool {
 			return !slices.ContainsFunc(key, func(column string) bool { return strings.ToLower(column) == r.Column })

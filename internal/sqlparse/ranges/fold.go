@@ -2,6 +2,7 @@ package ranges
 
 import (
 	"strings"
+	"time"
 
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
@@ -94,6 +95,18 @@ func (r *reader) concatenated(parts []*syntax.Term) value {
 	return stringValue(text.String())
 }
 
+// beginning gives the first characters of a value's text.
+func (r *reader) beginning(v value, length *syntax.Term) value {
+	switch n, ok := r.amount(length); {
+	case !ok || n <= 0:
+	case v.text != "":
+		return stringValue(v.text[:min(n, len(v.text))])
+	case n == len(time.DateOnly):
+		return value{spans: wholeDays(v.reach()), loose: v.loose}
+	}
+	return value{}
+}
+
 func (r *reader) amount(t *syntax.Term) (int, bool) {
 	if t.Kind == syntax.NumberTerm || t.Kind == syntax.StringTerm {
 		return amountOf(t.Text)
@@ -135,11 +148,7 @@ func (r *reader) foldCall(function string, args []*syntax.Term) value {
 	case function == "REPLACE" && len(args) == 3 && args[1].Kind == syntax.StringTerm && args[2].Kind == syntax.StringTerm && len(args[2].Text) < 2:
 		return stringValue(strings.ReplaceAll(r.fold(args[0]).text, args[1].Text, args[2].Text))
 	case (function == "SUBSTR" || function == "SUBSTRING") && len(args) == 3 && args[1].Source == "1", function == "LEFT" && len(args) == 2:
-		text := r.fold(args[0]).text
-		if n, ok := r.amount(args[len(args)-1]); ok && n > 0 {
-			return stringValue(text[:min(n, len(text))])
-		}
-		return value{}
+		return r.beginning(r.fold(args[0]), args[len(args)-1])
 	case r.dialect == sqlparse.SQLite:
 		return r.foldSQLite(function, args)
 	}

@@ -51,7 +51,7 @@ func guarded(t *table, rows *relation, c change) bool {
 			return false
 		}
 	}
-	return t.readsOld(c.sources, c.rows.narrowest(day))
+	return t.readsOld(c.sources, c.rows.narrowest(day), t.turns+1)
 }
 
 func (s *session) insertTemporary(st *syntax.Insert, d destination, rows *relation, outer *scope) {
@@ -222,11 +222,11 @@ func (s *session) overwrite(st *syntax.Insert, d destination, rows *relation, c 
 
 // upsert turns an insert into a change of the rows that have the same key.
 func (s *session) upsert(st *syntax.Insert, d destination, rows *relation, c *change, outer *scope) {
-	var key []string
-	if st.Key != nil {
-		key = keysOf(st.Key)
+	keys := d.conflictKeys(st)
+	if keys != nil && len(keys) == 0 {
+		return // every row is added
 	}
-	met := d.keyed(c.rows, key, keysOf(st.Columns))
+	met := keyed(c.rows, keys)
 	c.kind, c.alters = Patch, st.Upsert != nil || st.Conflict == syntax.KeepNew
 	if c.alters {
 		c.rows = met

@@ -112,7 +112,7 @@ func (j *Job) Reads() []Read {
 	}
 	reads := make([]Read, len(order))
 	for i, key := range order {
-		reads[i] = Read{key.dataset, dates.Of(key.column, spans[key]...), key.byDate, joined[key]}
+		reads[i] = Read{key.dataset, coarse(dates.Of(key.column, spans[key]...)), key.byDate, joined[key]}
 	}
 	return reads
 }

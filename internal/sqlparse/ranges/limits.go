@@ -152,7 +152,7 @@ func (c *condition) side(operator string, subject, with *syntax.Term) limits {
 		return limits{}
 	}
 	m := c.mentions(with)
-	constant := len(m.scans()) == 0 && len(m.results) == 0 && (len(m.columns) == 0 || v.single)
+	constant := len(m.scans()) == 0 && (len(m.columns)+len(m.results) == 0 || v.single)
 	if operator == "<=>" { // a NULL may meet a NULL
 		if with.Kind != syntax.StringTerm {
 			return limits{}

@@ -11,6 +11,10 @@ type write struct {
 	kind  Kind
 	rows  dates.Range
 	slice string
+	// conditions are those of a DELETE that its slice is made of.
+	conditions []string
+	// turn counts the table's emptyings up to this one.
+	turn int
 	// emptying marks a write that began by taking rows away, and filled one that has had rows put in since.
 	emptying, filled bool
 	// keyed says that other tables chose the rows to take away, and purge that they are all those before some time.
@@ -31,7 +35,8 @@ func (s *session) empty(to target, w *write) {
 	t := to.table
 	s.spend(len(t.writes))
 	w.kind, w.emptying, w.uncertain, w.partition = Replace, true, s.uncertain, to.slice
-	w.slice = sliceOf(w.slice, to.slice)
+	w.slice, w.turn = sliceOf(w.slice, to.slice), t.turns+1
+	s.emptied = append(s.emptied, func() { t.turns++ })
 	if w.clears() {
 		t.writes = slices.DeleteFunc(t.writes, func(old *write) bool { return w.rows.Covers(old.rows) })
 		s.emptied = append(s.emptied, func() { t.noteReplaced(w.rows) })
@@ -39,14 +44,61 @@ func (s *session) empty(to target, w *write) {
 			t.held, t.renamed = &relation{}, nil
 		}
 	}
-	t.fed = union(t.fed, w.sources)
+	t.fed = append(t.fed, w.sources...)
 	for _, old := range t.writes {
 		if old.clears() && old.rows.Covers(w.rows) {
 			old.sources = append(old.sources, w.sources...)
 			return
 		}
 	}
+	t.add(w)
+}
+
+// ownRows finds the write by which the job has replaced, under further conditions, all the rows that a statement picks.
+func (t *table) ownRows(picked *write) *write {
+	for _, w := range t.writes {
+		lacks := slices.ContainsFunc(w.conditions, func(c string) bool { return !slices.Contains(picked.conditions, c) })
+		if w.slice != "" && w.slice == sliceOf(w.conditions...) && !w.keyed && !w.uncertain && !lacks && w.rows.Covers(picked.rows) {
+			return w
+		}
+	}
+	return nil
+}
+
+// maxWrites and maxSpans keep the record of a script with very many statements small.
+const (
+	maxWrites = 500
+	maxSpans  = 1000
+)
+
+// add notes a write. Too many become one that holds them all, and promises least.
+func (t *table) add(w *write) {
+	for _, old := range t.writes {
+		if !w.emptying && !old.emptying && old.kind == w.kind && old.rows.Column == w.rows.Column {
+			old.rows = coarse(old.rows.Union(w.rows))
+			return
+		}
+	}
 	t.writes = append(t.writes, w)
+	if len(t.writes) <= maxWrites {
+		return
+	}
+	all := &write{kind: Patch, rows: w.rows}
+	for _, old := range t.writes {
+		all.rows = coarse(all.rows.Union(old.rows))
+		if old.kind == Append {
+			all.kind = Append
+		}
+	}
+	t.writes = []*write{all}
+}
+
+// coarse closes the holes of a range that has too many.
+func coarse(r dates.Range) dates.Range {
+	if len(r.Spans) > maxSpans {
+		return dates.Of(r.Column, r.Bounds())
+	}
+	return r
 }
 
 func (t *table) noteReplaced(r dates.Range) {
@@ -56,7 +108,9 @@ func (t *table) noteReplaced(r dates.Range) {
 	t.replaced = slices.Clone(t.replaced)
 	for i, old := range t.replaced {
 		if old.Column == r.Column {
-			t.replaced[i] = old.Union(r)
+			if len(old.Spans) < maxSpans {
+				t.replaced[i] = old.Union(r)
+			}
 			return
 		}
 	}
@@ -77,8 +131,8 @@ type change struct {
 // put notes a change. What falls into a range that the job has emptied is part of that write.
 func (s *session) put(to target, c change) {
 	t := to.table
-	s.spend(len(t.writes) + len(t.fed)/10)
-	t.fed = append(slices.Clip(t.fed), c.sources...)
+	s.spend(len(t.writes))
+	t.fed = append(t.fed, c.sources...)
 	placed, _ := c.rows.within(to.bounds)
 	left, some := c.rows, true
 	for _, w := range t.writes {
@@ -102,7 +156,7 @@ func (s *session) put(to target, c change) {
 	}
 	left, some = left.within(to.bounds)
 	if some || len(t.writes) == 0 {
-		t.writes = append(t.writes, &write{kind: c.kind, rows: left.narrowest(day)})
+		t.add(&write{kind: c.kind, rows: coarse(left.narrowest(day))})
 	}
 }
 
@@ -113,14 +167,19 @@ func onlyAfterMidnight(r dates.Range) bool {
 }
 
 // readsOld reports whether some scans, or those behind them, read rows of a range that the table had before the job.
-func (t *table) readsOld(scans []*scan, r dates.Range) bool {
-	seen := map[*scan]bool{}
-	for queue := slices.Clone(scans); len(queue) > 0; queue = queue[1:] {
-		if s := queue[0]; !seen[s] {
-			seen[s], queue = true, append(queue, s.behind...)
-			if rows, some := s.remaining(); s.table == t && some && rows.overlaps(r) {
-				return true
-			}
+// Only scans from before a turn count.
+func (t *table) readsOld(scans []*scan, r dates.Range, turn int) bool {
+	followed := map[*table]int{} // what is behind a later scan begins with what is behind an earlier one
+	for queue := slices.Clone(scans); t.read && len(queue) > 0; queue = queue[1:] {
+		s := queue[0]
+		if n := followed[s.table]; n < len(s.behind) {
+			followed[s.table], queue = len(s.behind), append(queue, s.behind[n:]...)
+		}
+		if s.table != t || s.turn >= turn {
+			continue
+		}
+		if rows, some := s.remaining(); some && rows.overlaps(r) {
+			return true
 		}
 	}
 	return false
@@ -140,7 +199,7 @@ func (t *table) netWrites() []Write {
 			continue
 		}
 		key := alike{w.kind, w.rows.Column, w.slice, w.kind == Replace && !w.filled}
-		if w.kind == Replace && (w.uncertain || w.keyed && w.filled || t.readsOld(w.sources, w.rows)) {
+		if w.kind == Replace && (w.uncertain || w.keyed && w.filled || t.readsOld(w.sources, w.rows, w.turn)) {
 			key = alike{kind: Patch, column: w.rows.Column}
 		}
 		if _, seen := ranges[key]; !seen {

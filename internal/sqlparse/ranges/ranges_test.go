@@ -43,6 +43,7 @@ var warehouse = described{tables: map[string]Description{
 	"typed": {Columns: columns("day:date ts:timestamp k v")},
 	"byday": {Columns: columns("id day k v"), Keys: [][]string{{"id"}, {"day", "k"}}},
 	"bykey": {Columns: columns("day k v"), Keys: [][]string{{"k"}}},
+	"nokey": {Columns: columns("id day k v"), Keys: [][]string{{"id"}}},
 	"va":    {Definition: "CREATE VIEW va AS SELECT day AS d, k, v FROM a"},
 	"vab":   {Definition: "CREATE VIEW vab (d, v) AS SELECT d, va.v + b.v FROM va JOIN b ON b.day = va.d AND b.k = va.k"},
 	"vsome": {Definition: "CREATE VIEW vsome AS SELECT * FROM t WHERE k = 1"},

@@ -13,6 +13,8 @@ type scan struct {
 	// replaced is what the job had replaced of the table by then, and behind what it had filled the table from.
 	replaced []dates.Range
 	behind   []*scan
+	// turn is how often the job had taken rows from the table by then.
+	turn int
 
 	byDate, joined bool
 	// filtered says that a condition mentions it, and contradicted that its conditions leave no row.

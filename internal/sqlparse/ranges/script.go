@@ -96,7 +96,7 @@ func (s *session) assumeWorst(reads, writes []syntax.Name) {
 		}
 		to := s.partOf(s.table(name))
 		to.table.held = nil
-		to.table.writes = append(to.table.writes, &write{kind: Append, rows: to.bounds})
+		to.table.add(&write{kind: Append, rows: to.bounds})
 	}
 }
 
@@ -148,6 +148,9 @@ func (s *session) endStatement() {
 
 func (s *session) record(scans []*scan) {
 	s.scans = append(s.scans, scans...)
+	for _, made := range scans {
+		made.table.read = true
+	}
 }
 
 // statement follows one statement, and gives the rows that its RETURNING clause may have.

@@ -28,6 +28,9 @@ type table struct {
 
 	writes   []*write
 	replaced []dates.Range
+	// turns counts the statements that have taken rows away, and read says that one has read some.
+	turns int
+	read  bool
 	// fed lists the scans that its new rows came from. Those in renamed count as read only if the rows stay.
 	fed, renamed []*scan
 	// held is known while it has only the job's own rows: their columns, or none if it is empty.
@@ -179,7 +182,7 @@ func (s *session) scanOf(t *table) *relation {
 func (s *session) scanPart(part target, fields []sqlparse.Field) *relation {
 	s.steps -= len(fields)
 	t := part.table
-	made := &scan{table: t, rows: box{}.with(part.bounds), replaced: t.replaced, behind: t.fed}
+	made := &scan{table: t, rows: box{}.with(part.bounds), replaced: t.replaced, behind: t.fed, turn: t.turns}
 	s.record(t.renamed)
 	t.renamed = nil
 	rows := &relation{scans: []*scan{made}}

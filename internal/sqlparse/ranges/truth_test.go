@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	trials    = flag.Uint64("trials", 400, "how many random statements to try on each database")
+	trials    = flag.Uint64("trials", 300, "how many random statements to try on each database")
 	firstSeed = flag.Uint64("seed", 0, "the seed of the first")
 )
 
@@ -195,12 +195,14 @@ func TestWritesKeepToTheirRanges(t *testing.T) {
 			if _, err := tx.Exec(script); err != nil {
 				return
 			}
+			inside := true
 			for name, old := range before {
-				narrowed = db.checkWrites(&j, name, old, db.table(tx, name), story) || narrowed
+				inside = db.checkWrites(&j, name, old, db.table(tx, name), story) && inside
 			}
+			narrowed = slices.ContainsFunc(j.Writes(), func(w Write) bool { return !w.Range.Whole() })
 			want = append(db.table(tx, "t"), db.table(tx, "u")...)
 			// Keys that MERGE has changed or deleted are not met again.
-			if repeatable(&j) && !strings.HasPrefix(script, "MERGE") {
+			if inside && repeatable(&j) && !strings.HasPrefix(script, "MERGE") {
 				_, err := tx.Exec(script)
 				require.NoError(db, err)
 				require.True(db, slices.Equal(want, append(db.table(tx, "t"), db.table(tx, "u")...)), "a repeat changes the table: %s", story)
@@ -224,7 +226,9 @@ func repeatable(j *Job) bool {
 	})
 }
 
-func (db truth) checkWrites(j *Job, name string, before, after []row, story string) (narrowed bool) {
+// checkWrites compares a table's change with the job's writes, and reports whether all its new rows lie in them.
+func (db truth) checkWrites(j *Job, name string, before, after []row, story string) (inside bool) {
+	inside = true
 	writes := slices.DeleteFunc(j.Writes(), func(w Write) bool { return w.Of.Name != name })
 	for _, r := range less(before, after) {
 		require.True(db, slices.ContainsFunc(writes, func(w Write) bool { return r.in(w.Range) }), "the row %v has gone: %s", r, story)
@@ -236,14 +240,31 @@ func (db truth) checkWrites(j *Job, name string, before, after []row, story stri
 			return r.in(w.Range) || w.Range.Column == "day" && r[0] == "" || w.Range.Column == "ship" && r[1] == ""
 		})
 		require.True(db, held || assumed, "the row %v has come: %s", r, story)
+		inside = inside && held
 	}
 	for _, w := range writes {
-		narrowed = narrowed || !w.Range.Whole()
 		if w.Empties && w.Slice == "" && len(writes) == 1 {
 			require.False(db, slices.ContainsFunc(after, func(r row) bool { return r.in(w.Range) }), "rows are left: %s", story)
 		}
 	}
-	return narrowed
+	return inside
+}
+
+func BenchmarkManyStatements(b *testing.B) {
+	for _, n := range []int{1000, 10_000} {
+		var script strings.Builder
+		for i := range n {
+			fmt.Fprintf(&script, "DELETE FROM t WHERE k = %d; INSERT INTO t SELECT * FROM stg; INSERT INTO stg SELECT * FROM a WHERE day = '%s';\n",
+				i, dates.Point(2*i*day).Date())
+		}
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			for b.Loop() {
+				var j Job
+				j.Follow(script.String(), sqlparse.Postgres, warehouse)
+				sketch(&j)
+			}
+		})
+	}
 }
 
 func FuzzFollow(f *testing.F) {

@@ -119,6 +119,10 @@ func (s *session) update(st *syntax.Update, outer *scope) *relation {
 			s.disturb(d.temporary, sources)
 			continue
 		}
+		if w := d.table.ownRows(s.deletion(d, rows.conditions)); w != nil {
+			w.sources, d.table.fed, d.table.held = append(w.sources, sources...), append(d.table.fed, sources...), nil
+			continue
+		}
 		s.alterRows(d, sets[i], change{rows: d.own.rows, sources: sources})
 	}
 	return unknownRows(returned)
@@ -204,7 +208,7 @@ func (s *session) deletion(d destination, conditions []*condition) *write {
 		for _, part := range c.parts {
 			shown := c.shown[part]
 			if truth, constant := truthOf(part); !constant || !truth {
-				if shown == nil || !slices.Contains(d.rows.columns, shown) || d.base(shown.name) != w.rows.Column {
+				if shown == nil || c.contradicted || !slices.Contains(d.rows.columns, shown) || d.base(shown.name) != w.rows.Column {
 					further = append(further, c.spelled(part))
 				}
 			}
@@ -217,7 +221,7 @@ func (s *session) deletion(d destination, conditions []*condition) *write {
 	if d.own.contradicted || !d.bounds.Whole() && d.bounds.Column != w.rows.Column {
 		further = append(further, "partition "+d.named.dataset.Name)
 	}
-	w.slice, w.purge = sliceOf(further...), before && !after
+	w.conditions, w.slice, w.purge = further, sliceOf(further...), before && !after
 	if w.rows.Bounds().From == dates.Earliest && !w.rows.Whole() {
 		w.purge = true
 	}
