@@ -22,9 +22,10 @@ func (a *Attempt) GatherLineage(gather func()) {
 // addDeclaredLineage adds the task's reads and writes to its evidence. A dataset
 // that cannot be named is logged and left out, as lineage never fails a task.
 func (a *Attempt) addDeclaredLineage() {
+	var stated lineage.Evidence
 	add := func(declared []pipeline.Dataset, access lineage.Access) {
 		for _, d := range declared {
-			if err := a.declare(&a.Evidence, d, access, a.LocateConnection); err != nil {
+			if err := a.declare(&stated, d, access, a.LocateConnection); err != nil {
 				a.Logf("lineage is incomplete: %v", err)
 				a.Evidence.Gaps = append(a.Evidence.Gaps, err.Error())
 			}
@@ -32,6 +33,7 @@ func (a *Attempt) addDeclaredLineage() {
 	}
 	add(a.Spec.Task.Reads, lineage.Read)
 	add(a.Spec.Task.Writes, lineage.Written)
+	a.Evidence.Overrule(&stated)
 }
 
 // declare adds an entry of reads or writes to some evidence.

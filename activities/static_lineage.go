@@ -46,12 +46,14 @@ func (r Registry) StaticLineage(spec api.Spec, source pipeline.Source, files fs.
 }
 
 func (r Registry) addStaticLineage(t *StaticTask) error {
-	if err := t.Declare(lineage.Read, t.Spec.Task.Reads...); err != nil {
+	stated := &StaticTask{Task: t.Task, Locate: t.Locate}
+	if err := stated.Declare(lineage.Read, t.Spec.Task.Reads...); err != nil {
 		return err
 	}
-	if err := t.Declare(lineage.Written, t.Spec.Task.Writes...); err != nil {
+	if err := stated.Declare(lineage.Written, t.Spec.Task.Writes...); err != nil {
 		return err
 	}
+	defer t.Evidence.Overrule(&stated.Evidence)
 	options, ok := optionsAs[LineageDeclarer](r, t.Spec.Task)
 	if !ok || !options.HasStaticLineage() {
 		return nil

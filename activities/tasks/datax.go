@@ -8,6 +8,7 @@ import (
 
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/database"
+	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
@@ -150,7 +151,19 @@ func (j *job) dataxLineage(plugin dataxPlugin, writes bool) {
 	p := plugin.Parameter
 	j.addEndpoint(endpoint{uri: p.DefaultFS + first(p.Path)}, writes)
 	for _, c := range p.Connection {
-		j.addEndpoint(endpoint{jdbc: first(c.JDBC), user: p.Username, tables: c.Table, queries: c.QuerySQL}, writes)
+		end := endpoint{jdbc: first(c.JDBC), user: p.Username, tables: c.Table, queries: c.QuerySQL, where: p.Where}
+		switch {
+		case !writes || len(c.Table) == 0:
+		case len(p.PreSQL) > 0: // its DELETE tells which rows are replaced
+			for _, table := range c.Table {
+				end.queries = append(end.queries, strings.ReplaceAll(strings.Join(p.PreSQL, scriptSeparator), "@table", table))
+			}
+		case p.WriteMode != "" && p.WriteMode != "insert":
+			end.kind = lineage.Patch
+		default:
+			end.kind = lineage.Append
+		}
+		j.addEndpoint(end, writes)
 	}
 }
 

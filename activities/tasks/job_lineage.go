@@ -13,29 +13,33 @@ type endpoint struct {
 	tables, queries []string
 	// uri is set for files and topics.
 	uri string
+	// where picks the rows of its tables, and kind is how they are written, if the configuration tells.
+	where string
+	kind  lineage.Kind
 }
 
 // addEndpoint adds an end to the job's evidence.
 func (j *job) addEndpoint(e endpoint, writes bool) {
-	datasets := &j.evidence.Reads
+	access := lineage.Read
 	if writes {
-		datasets = &j.evidence.Writes
+		access = lineage.Written
 	}
 	address := fromJDBC(e.jdbc, e.user)
 	if address == nil {
 		if e.uri != "" {
-			*datasets = append(*datasets, lineage.DatasetAt(e.uri))
+			j.evidence.State(lineage.DatasetAt(e.uri), access, "", "", sqlparse.ANSI)
 		}
 		return
 	}
 	place := lineage.PlaceOf(address)
+	dialect, known := pipeline.DialectOf(address.Scheme)
 	for _, table := range e.tables {
 		if table != "" {
-			*datasets = append(*datasets, activities.TableAt(place, table))
+			j.evidence.State(activities.TableAt(place, table), access, e.kind, e.where, dialect)
 		}
 	}
 	for _, query := range e.queries {
-		if dialect, ok := pipeline.DialectOf(address.Scheme); ok && query != "" {
+		if known && query != "" {
 			j.addSQLLineage(query, dialect, place)
 		}
 	}

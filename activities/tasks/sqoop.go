@@ -9,6 +9,7 @@ import (
 	"github.com/tideway-dev/tideway/internal/database"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
 
 type sqoopOptions struct {
@@ -72,6 +73,8 @@ func planSqoop(t *activities.Task, o sqoopOptions) (activities.Step, error) {
 		user:    user,
 		tables:  []string{j.text(o.Table)},
 		queries: []string{j.sql(o.Query, "", dialect)},
+		where:   j.sql(o.Where, "", dialect),
+		kind:    o.kind(),
 	}
 	if j.confidential(side.jdbc) {
 		j.add("--options-file", j.privateFile("connect.options", "--connect\n\""+side.jdbc+"\"\n"))
@@ -85,7 +88,7 @@ func planSqoop(t *activities.Task, o sqoopOptions) (activities.Step, error) {
 	j.set("--table", side.tables[0])
 	j.set("--query", side.queries[0])
 	j.list("--columns", o.Columns)
-	j.set("--where", j.sql(o.Where, "", dialect))
+	j.set("--where", side.where)
 	j.option("--split-by", o.SplitBy)
 	j.option("--num-mappers", o.Mappers)
 	if export {
@@ -97,18 +100,36 @@ func planSqoop(t *activities.Task, o sqoopOptions) (activities.Step, error) {
 
 	side.queries[0] = strings.ReplaceAll(side.queries[0], "$CONDITIONS", "1 = 1")
 	j.addEndpoint(side, export)
-	hadoop := &j.evidence.Writes
-	if export {
-		hadoop = &j.evidence.Reads
-	}
-	if table := j.text(o.HiveTable); table != "" {
-		*hadoop = append(*hadoop, activities.TableAt(j.metastore(), table))
-	} else if dir := cmp.Or(j.text(o.Dir), side.tables[0]); strings.Contains(dir, "://") {
-		*hadoop = append(*hadoop, lineage.DatasetAt(dir))
-	} else {
-		*hadoop = append(*hadoop, lineage.Dataset{Namespace: "hdfs", Name: dir})
-	}
+	j.sqoopHadoopLineage(o, side.tables[0])
 	return j.step()
+}
+
+// kind is how the job writes. An import to a folder fails if that exists, so it never adds to one.
+func (o sqoopOptions) kind() lineage.Kind {
+	switch {
+	case len(o.UpdateKey) > 0:
+		return lineage.Patch
+	case o.Direction == "export" || o.HiveTable != "" && !o.Overwrite:
+		return lineage.Append
+	}
+	return lineage.Replace
+}
+
+func (j *job) sqoopHadoopLineage(o sqoopOptions, table string) {
+	access, kind, where := lineage.Written, o.kind(), ""
+	if o.Direction == "export" {
+		access = lineage.Read
+	}
+	dataset := lineage.Dataset{Namespace: "hdfs", Name: cmp.Or(j.text(o.Dir), table)}
+	if hive := j.text(o.HiveTable); hive != "" {
+		dataset, where = activities.TableAt(j.metastore(), hive), "true"
+	} else if strings.Contains(dataset.Name, "://") {
+		dataset = lineage.DatasetAt(dataset.Name)
+	}
+	for column, value := range o.Partition {
+		where = sqlparse.QuoteIdentifier(column, sqlparse.Hive) + " = " + sqlparse.Literal(j.text(value), sqlparse.Hive)
+	}
+	j.evidence.State(dataset, access, kind, where, sqlparse.Hive)
 }
 
 func (j *job) sqoopImport(o sqoopOptions) {

@@ -2,6 +2,7 @@ package workertest
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 
@@ -145,6 +146,12 @@ func (a *Attempt) HasLineage(reads, writes []string) *Attempt {
 	a.rig.T.Helper()
 	require.NotNil(a.rig.T, a.Evidence)
 	inputs, outputs := a.Evidence.Reads, a.Evidence.Writes
+	for _, input := range a.Evidence.Inputs {
+		inputs = append(inputs, input.Dataset)
+	}
+	for _, output := range a.Evidence.Outputs {
+		outputs = append(outputs, output.Dataset)
+	}
 	for _, script := range a.Evidence.Scripts {
 		read := sqlparse.Analyze(script.SQL, script.Dialect, nil)
 		for _, name := range read.Inputs {
@@ -158,7 +165,8 @@ func (a *Attempt) HasLineage(reads, writes []string) *Attempt {
 		for _, d := range datasets {
 			all = append(all, d.Namespace+" "+d.Name)
 		}
-		return all
+		slices.Sort(all)
+		return slices.Compact(all)
 	}
 	require.ElementsMatch(a.rig.T, reads, names(inputs), "reads")
 	require.ElementsMatch(a.rig.T, writes, names(outputs), "writes")

@@ -86,12 +86,17 @@ func (rec *newRecord) addViewGaps(tx txn.Tx) error {
 		if err != nil {
 			return fmt.Errorf("look for the sources of the view %s: %w", view.Dataset, err)
 		}
-		isInput := func(input lineage.Input) bool { return input.Dataset == view.Dataset }
-		switch {
-		case len(edges) > 0:
-		case slices.ContainsFunc(rec.Ranges.Inputs, isInput):
+		switch unresolved := slices.ContainsFunc(rec.Ranges.Inputs, func(input lineage.Input) bool { return input.Dataset == view.Dataset }); {
+		case unresolved && len(edges) == 0:
 			rec.Gaps = append(rec.Gaps, view.Dataset.Label()+" is a view that no known job defines, so what it reads is not known")
 			rec.viewGaps++
+		case unresolved && view.Definition == "":
+			rec.Gaps = append(
+				rec.Gaps,
+				view.Dataset.Label()+" is a view whose query the database does not show, so which rows it reads is not known",
+			)
+			rec.viewGaps++
+		case len(edges) > 0:
 		default:
 			rec.ReadThrough(view.Dataset, view.Sources)
 			queue = append(queue, view.Sources...)

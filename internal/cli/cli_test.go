@@ -51,6 +51,16 @@ func TestAFileReadsTheSameHoweverItIsSaved(t *testing.T) {
 	}
 }
 
+func TestRangesOfAFile(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "load.sql")
+	script := "DELETE FROM t WHERE day = '2027-03-01' AND region = 'eu'; INSERT INTO t SELECT * FROM raw WHERE day <= '2027-03-01'"
+	require.NoError(t, os.WriteFile(file, []byte(script), 0o600))
+	_, out, _ := call("lineage", "sql", file, "--ranges")
+	assert.Contains(t, out, "  read     raw  day up to 2027-03-01\n  replace  t    day 2027-03-01, where region = 'eu'\n")
+	_, out, _ = call("lineage", "sql", file, "--ranges", "--json")
+	assert.Contains(t, out, `"ranges":[{"table":"raw","kind":"read","column":"day","spans":[{"to":"2027-03-02 00:00:00"}]},`)
+}
+
 func TestColumnsLineUpOnATerminal(t *testing.T) {
 	rows := [][]string{{"abcd", "|"}, {"订单", "|"}, {"e\u0301", "|"}, {"👩‍💻", "|"}, {"\x1b[31mab\x1b[0m", "|"}}
 	assert.Equal(t, []string{"abcd  |", "订单  |", "e\u0301     |", "👩‍💻    |", "\x1b[31mab\x1b[0m    |"}, align(rows))

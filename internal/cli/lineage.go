@@ -10,6 +10,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
+	"github.com/tideway-dev/tideway/internal/sqlparse/ranges"
 )
 
 func (a *app) lineage() *cobra.Command {
@@ -36,6 +37,7 @@ func (a *app) lineage() *cobra.Command {
 
 func (a *app) lineageOfSQL() *cobra.Command {
 	var dialectName, schemaFile string
+	var withRanges bool
 	command := a.command(
 		"sql FILE...",
 		"Show the tables and columns that SQL files read and write",
@@ -54,7 +56,11 @@ func (a *app) lineageOfSQL() *cobra.Command {
 				if err != nil {
 					return invalid(err)
 				}
-				if err := a.showReport(sqlparse.Analyze(string(script), dialect, catalog).Report(file)); err != nil {
+				report := sqlReport{Report: sqlparse.Analyze(string(script), dialect, catalog).Report(file)}
+				if withRanges {
+					report.Ranges = ranges.Report(string(script), dialect, catalog)
+				}
+				if err := a.showReport(report); err != nil {
 					return err
 				}
 			}
@@ -63,6 +69,7 @@ func (a *app) lineageOfSQL() *cobra.Command {
 	)
 	command.Flags().StringVar(&dialectName, "dialect", "ansi", "ansi, mysql, postgres, sqlite, hive, sparksql, trino, clickhouse or duckdb")
 	command.Flags().StringVar(&schemaFile, "schema", "", "a JSON `file` of {table: [columns]}, to expand * and place bare columns")
+	command.Flags().BoolVar(&withRanges, "ranges", false, "also show the dates that are read and written, and the kind of each write")
 	return command
 }
 
@@ -81,7 +88,12 @@ func readCatalog(file string) (sqlparse.Catalog, error) {
 	return sqlparse.CatalogOf(tables), nil
 }
 
-func (a *app) showReport(report sqlparse.Report) error {
+type sqlReport struct {
+	sqlparse.Report
+	Ranges []ranges.Use `json:"ranges,omitzero"`
+}
+
+func (a *app) showReport(report sqlReport) error {
 	if a.json { // a line for each file, on a terminal too
 		return json.NewEncoder(a.out).Encode(report)
 	}
@@ -95,7 +107,11 @@ func (a *app) showReport(report sqlparse.Report) error {
 	for _, edge := range report.Columns {
 		edges = append(edges, []string{"", oneLine(edge[1]), "<-", oneLine(edge[0])})
 	}
-	for _, line := range align(edges) {
+	var uses [][]string
+	for _, use := range report.Ranges {
+		uses = append(uses, []string{"", use.Kind, oneLine(use.Table), oneLine(use.Rows())})
+	}
+	for _, line := range append(align(edges), align(uses)...) {
 		a.out.printf("%s\n", line)
 	}
 	for _, gap := range append(report.Unparsed, report.Opaque...) {

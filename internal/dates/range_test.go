@@ -68,7 +68,14 @@ func TestRangesAgainstAModel(t *testing.T) {
 				}
 			}
 		}
-		require.Equal(t, [4]bool{anyShared, anyShared, anyLeft, !anyLeft}, [4]bool{x.Overlaps(y), shared, left, y.Covers(x)}, "%#v and %#v", x, y)
+		require.Equal(
+			t,
+			[4]bool{anyShared, anyShared, anyLeft, !anyLeft},
+			[4]bool{x.Overlaps(y), shared, left, y.Covers(x)},
+			"%#v and %#v",
+			x,
+			y,
+		)
 	}
 }
 

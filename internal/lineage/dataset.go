@@ -59,6 +59,9 @@ func Metastore(name, database string) Place {
 
 // Table names a table in the place, filling in the parts that name leaves out.
 func (p Place) Table(name string) Dataset {
+	if strings.HasPrefix(p.Namespace, "sqlite:") {
+		name = strings.TrimPrefix(name, "main.")
+	}
 	if missing := len(p.Defaults) - strings.Count(name, "."); missing > 0 {
 		name = strings.Join(p.Defaults[:missing], ".") + "." + name
 	}

@@ -95,6 +95,25 @@ func (e *Evidence) State(d Dataset, access Access, kind Kind, where string, dial
 	}
 }
 
+// Overrule adds the reads and writes that a task's author states. Their ranges and kinds take the place of those that its type gave.
+func (e *Evidence) Overrule(stated *Evidence) {
+	e.Reads, e.Writes = append(e.Reads, stated.Reads...), append(e.Writes, stated.Writes...)
+	e.Inputs = append(slices.DeleteFunc(e.Inputs, func(old Input) bool {
+		return slices.ContainsFunc(stated.Inputs, func(input Input) bool { return input.Dataset == old.Dataset })
+	}), stated.Inputs...)
+	var outputs []Output
+	for _, output := range stated.Outputs {
+		if slices.ContainsFunc(e.Outputs, func(old Output) bool { return old.Dataset == output.Dataset }) {
+			outputs = append(outputs, output.over(e.Outputs)...)
+		} else {
+			outputs = append(outputs, output)
+		}
+	}
+	e.Outputs = append(slices.DeleteFunc(e.Outputs, func(old Output) bool {
+		return slices.ContainsFunc(outputs, func(output Output) bool { return output.Dataset == old.Dataset })
+	}), outputs...)
+}
+
 // Empty reports whether there is nothing to record.
 func (e *Evidence) Empty() bool {
 	return len(e.Scripts)+len(e.Reads)+len(e.Writes)+len(e.Inputs)+len(e.Outputs)+len(e.Copies)+len(e.Checks)+len(e.Tried)+len(e.Gaps) == 0

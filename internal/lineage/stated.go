@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/dates"
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 	"github.com/tideway-dev/tideway/internal/sqlparse/ranges"
@@ -116,8 +117,15 @@ func (o Output) over(shown []Output) []Output {
 		if o.OfRunDate {
 			merged = sql
 		}
-		merged.Kind = cmp.Or(o.Kind, sql.Kind)
+		merged.Kind = cmp.Or(o.Kind, sql.Kind, Replace)
+		if o.Kind == Replace && o.OfRunDate && sql.Kind != Replace && sql.Range.Whole() {
+			merged.OfRunDate = true // rows whose range is not known are not the whole table
+		}
 		outputs = append(outputs, merged)
+	}
+	purges := func(o Output) bool { return o.Empties && !o.Range.Whole() && o.Range.Bounds().From == dates.Earliest }
+	if outputs != nil && !slices.ContainsFunc(outputs, func(o Output) bool { return !purges(o) }) && o.OfRunDate {
+		return append(slices.DeleteFunc(slices.Clone(shown), func(sql Output) bool { return sql.Dataset != o.Dataset }), o.over(nil)...)
 	}
 	if outputs == nil {
 		o.Kind = cmp.Or(o.Kind, Replace)

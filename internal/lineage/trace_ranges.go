@@ -1,6 +1,7 @@
 package lineage
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -43,7 +44,7 @@ func (c scriptCatalog) known(d Dataset) Known {
 	known := Known{described.Columns, described.Definition, described.Parent}
 	if !described.Complete || described.View && described.Definition == "" {
 		remembered := c.memory(d)
-		known.Definition, known.Parent = remembered.Definition, remembered.Parent
+		known.Definition, known.Parent = cmp.Or(known.Definition, remembered.Definition), cmp.Or(known.Parent, remembered.Parent)
 	}
 	return known
 }

@@ -62,6 +62,9 @@ export const descriptions: Record<string, string> = {
   "The connection that holds the table.": "该表所在的连接。",
   "A table.": "表名。",
   "An address such as s3://lake/orders.": "地址，例如 s3://lake/orders。",
+  "Under reads and writes, which rows: a condition such as day = ${date}.":
+    "用于 reads 和 writes：涉及哪些行，即一个条件，例如 day = ${date}。",
+  "Under writes, how the rows are written. The default is replace.": "用于 writes：这些行的写入方式。默认为 replace。",
   "A condition that leaves an item out.": "排除某一项的条件。",
   "More items than this is an error. Default: 1000.": "项数超过此值即报错。默认为 1000。",
   "Items at once. Default: 16.": "同时执行的项数。默认为 16。",

@@ -129,6 +129,11 @@ func (s *session) createTemporary(st *syntax.Create, outer *scope) {
 	if st.IfNotExists && s.temporary(st.Table) != nil {
 		return
 	}
+	// A script that makes a temporary table often drops it first.
+	if same := s.tables[s.catalog.Table(s.qualified(st.Table).String())]; same != nil && same.dropped && !same.made && same.Columns == nil &&
+		same.Parent == nil {
+		same.writes = nil
+	}
 	t := &temporary{location: st.Location, columns: columnNames(st.Columns)}
 	switch {
 	case st.Query != nil && st.View && st.Text != "":

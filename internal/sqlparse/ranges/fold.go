@@ -1,6 +1,7 @@
 package ranges
 
 import (
+	"strconv"
 	"strings"
 	"time"
 
@@ -87,6 +88,9 @@ func (r *reader) concatenated(parts []*syntax.Term) value {
 	var text strings.Builder
 	for _, part := range parts {
 		piece := r.fold(part).text
+		if n, ok := r.amount(part); ok && part.Kind == syntax.NumberTerm {
+			piece = strconv.Itoa(n)
+		}
 		if piece == "" || text.Len() > 100 {
 			return value{}
 		}
@@ -120,6 +124,13 @@ func (r *reader) interval(t *syntax.Term) (period, bool) {
 		return periodOf(t.Args[0].Text + " " + t.Text)
 	case t.Kind == syntax.CastTerm && t.Text == "INTERVAL" && t.Args[0].Kind == syntax.StringTerm:
 		return periodOf(t.Args[0].Text)
+	case t.Is("*"):
+		for i, factor := range t.Args {
+			if n, ok := r.amount(factor); ok && factor.Kind == syntax.NumberTerm && !t.Args[1-i].Is("*") {
+				p, ok := r.interval(t.Args[1-i])
+				return p.times(n), ok && max(n, -n) <= 1000
+			}
+		}
 	}
 	return period{}, false
 }
@@ -147,6 +158,9 @@ func (r *reader) foldCall(function string, args []*syntax.Term) value {
 		return r.concatenated(args)
 	case function == "REPLACE" && len(args) == 3 && args[1].Kind == syntax.StringTerm && args[2].Kind == syntax.StringTerm && len(args[2].Text) < 2:
 		return stringValue(strings.ReplaceAll(r.fold(args[0]).text, args[1].Text, args[2].Text))
+	case function == "REGEXP_REPLACE" && r.dialect.Has(lex.Variables) && len(args) == 3 && args[1].Text == "-" && args[2].Kind == syntax.StringTerm && args[2].Text == "":
+		v := r.fold(args[0])
+		return value{spans: v.spans, single: v.single, loose: v.loose, offset: v.offset} // the same date, as yyyyMMdd
 	case (function == "SUBSTR" || function == "SUBSTRING") && len(args) == 3 && args[1].Source == "1", function == "LEFT" && len(args) == 2:
 		return r.beginning(r.fold(args[0]), args[len(args)-1])
 	case r.dialect == sqlparse.SQLite:

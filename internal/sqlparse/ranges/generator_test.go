@@ -86,7 +86,15 @@ func (g *generator) condition(aliases []string, depth int) string {
 
 func (g *generator) subquery(column string, outer []string, depth int) string {
 	alias := g.name("s")
-	rest := " FROM " + g.source(depth) + " " + alias + " WHERE " + g.link(outer, alias) + " AND " + g.condition(append([]string{alias}, outer...), depth)
+	rest := " FROM " + g.source(
+		depth,
+	) + " " + alias + " WHERE " + g.link(
+		outer,
+		alias,
+	) + " AND " + g.condition(
+		append([]string{alias}, outer...),
+		depth,
+	)
 	if g.IntN(3) == 0 {
 		rest = " FROM " + g.source(depth) + " " + alias + " WHERE " + g.condition([]string{alias}, depth)
 	}
@@ -121,7 +129,14 @@ func (g *generator) from(depth int) (clause string, aliases []string) {
 		source, added := g.source(depth)+" "+alias, []string{alias}
 		if g.IntN(8) == 0 {
 			added = append(added, g.name("x"))
-			source = fmt.Sprintf("(%s %s JOIN %s %s ON %s)", source, g.pick("", "LEFT", "RIGHT"), g.pick(g.tables...), added[1], g.on(added[:1], added[1:], 0))
+			source = fmt.Sprintf(
+				"(%s %s JOIN %s %s ON %s)",
+				source,
+				g.pick("", "LEFT", "RIGHT"),
+				g.pick(g.tables...),
+				added[1],
+				g.on(added[:1], added[1:], 0),
+			)
 		}
 		clause += g.pick(" ", " ", " LEFT ", " LEFT ", " RIGHT ", " FULL ") + "JOIN " + source + " ON " + g.on(aliases, added, depth)
 		aliases = append(aliases, added...)
@@ -161,8 +176,13 @@ func (g *generator) query(depth int) string {
 		return "WITH " + name + " AS (" + definition + ") " + g.selection(depth)
 	case n == 3 && depth > 0:
 		name := g.name("r")
-		return fmt.Sprintf("WITH RECURSIVE %[1]s AS (SELECT * FROM %[2]s UNION SELECT %[3]s, ship, k + 1, v FROM %[1]s WHERE k < 2) SELECT * FROM %[1]s%[4]s",
-			name, g.pick("a", "b"), g.shift("day"), g.where([]string{name}, 0))
+		return fmt.Sprintf(
+			"WITH RECURSIVE %[1]s AS (SELECT * FROM %[2]s UNION SELECT %[3]s, ship, k + 1, v FROM %[1]s WHERE k < 2) SELECT * FROM %[1]s%[4]s",
+			name,
+			g.pick("a", "b"),
+			g.shift("day"),
+			g.where([]string{name}, 0),
+		)
 	case n == 4:
 		x, y := g.name("x"), g.name("x")
 		return fmt.Sprintf("SELECT day, %[1]s.ship, %[2]s.k, %[1]s.v FROM %[3]s %[1]s %[5]s JOIN %[4]s %[2]s USING (day)%[6]s", x, y,
@@ -213,18 +233,41 @@ func (g *generator) write() string {
 	case 1:
 		return "INSERT INTO t " + rows
 	case 2:
-		return fmt.Sprintf("DELETE FROM t WHERE day %s %s; INSERT INTO t %s AND q.day %s %s", g.pick("=", ">=", "<="), date, rows, g.pick("=", "=", ">="), date)
+		return fmt.Sprintf(
+			"DELETE FROM t WHERE day %s %s; INSERT INTO t %s AND q.day %s %s",
+			g.pick("=", ">=", "<="),
+			date,
+			rows,
+			g.pick("=", "=", ">="),
+			date,
+		)
 	case 3:
 		return "UPDATE t SET " + g.pick("v = "+value, "day = "+g.dateValue([]string{"t"})) + g.where([]string{"t"}, 2)
 	case 4:
 		return "UPDATE t SET v = " + g.pick(value, "1") + " FROM (" + rows + ") s WHERE " + g.on([]string{"t"}, []string{"s"}, 0)
 	case 5:
-		return "INSERT INTO u " + keyed + " ON CONFLICT (day, k) DO " + g.pick("NOTHING", "UPDATE SET v = excluded.v", "UPDATE SET v = u.v + 1, ship = excluded.ship")
+		return "INSERT INTO u " + keyed + " ON CONFLICT (day, k) DO " + g.pick(
+			"NOTHING",
+			"UPDATE SET v = excluded.v",
+			"UPDATE SET v = u.v + 1, ship = excluded.ship",
+		)
 	case 6:
-		return "CREATE TEMP TABLE w AS " + g.query(1) + g.pick("; ", "; DELETE FROM w"+g.where([]string{"w"}, 1)+"; ", "; INSERT INTO w "+rows+"; ") +
-			"INSERT INTO t SELECT * FROM w" + g.where([]string{"w"}, 0) + "; DROP TABLE w"
+		return "CREATE TEMP TABLE w AS " + g.query(
+			1,
+		) + g.pick(
+			"; ",
+			"; DELETE FROM w"+g.where([]string{"w"}, 1)+"; ",
+			"; INSERT INTO w "+rows+"; ",
+		) +
+			"INSERT INTO t SELECT * FROM w" + g.where(
+			[]string{"w"},
+			0,
+		) + "; DROP TABLE w"
 	case 7:
-		return "DELETE FROM b" + g.pick("", " WHERE day = "+date) + "; INSERT INTO b SELECT * FROM a WHERE day = " + date + "; INSERT INTO t " + rows
+		return "DELETE FROM b" + g.pick(
+			"",
+			" WHERE day = "+date,
+		) + "; INSERT INTO b SELECT * FROM a WHERE day = " + date + "; INSERT INTO t " + rows
 	}
 	if !g.postgres {
 		return "REPLACE INTO u " + keyed

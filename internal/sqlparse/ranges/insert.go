@@ -202,7 +202,7 @@ func (s *session) overwrite(st *syntax.Insert, d destination, rows *relation, c 
 	for _, name := range dynamic {
 		col, r := rows.member(name), c.rows.on(name)
 		switch {
-		case w.rows.Whole() && !r.Whole() && !col.value.loose:
+		case w.rows.Whole() && !r.Whole() && !slices.Contains(c.loose, name):
 			w.rows = r
 		case col != nil && col.constant != "":
 			conditions = append(conditions, name+" = "+col.constant)

@@ -45,6 +45,8 @@ func (c *condition) limits(t *syntax.Term, negated bool) limits {
 			return limits{}
 		}
 		return c.oneOf(args[0], args[1:])
+	case "IS":
+		return c.comparison("<=>", args[0], args[1], negated)
 	case "LIKE":
 		return c.prefix(args[0], args[1], negated)
 	}

@@ -35,6 +35,7 @@ func (s *session) empty(to target, w *write) {
 	t := to.table
 	s.spend(len(t.writes))
 	w.kind, w.emptying, w.uncertain, w.partition = Replace, true, s.uncertain, to.slice
+	w.filled = slices.Contains(s.filling, t)
 	w.slice, w.turn = sliceOf(w.slice, to.slice), t.turns+1
 	s.emptied = append(s.emptied, func() { t.turns++ })
 	if w.clears() {
@@ -132,7 +133,7 @@ type change struct {
 func (s *session) put(to target, c change) {
 	t := to.table
 	s.spend(len(t.writes))
-	t.fed = append(t.fed, c.sources...)
+	t.fed, s.filling = append(t.fed, c.sources...), append(s.filling, t)
 	placed, _ := c.rows.within(to.bounds)
 	left, some := c.rows, true
 	for _, w := range t.writes {
@@ -194,12 +195,14 @@ func (t *table) netWrites() []Write {
 	}
 	var order []alike
 	ranges := map[alike][]dates.Span{}
+	// To delete the keys that a source has lost is part of an upsert.
+	patched := slices.ContainsFunc(t.writes, func(w *write) bool { return w.kind == Patch })
 	for _, w := range t.writes {
 		if w.defines && !w.filled {
 			continue
 		}
 		key := alike{w.kind, w.rows.Column, w.slice, w.kind == Replace && !w.filled}
-		if w.kind == Replace && (w.uncertain || w.keyed && w.filled || t.readsOld(w.sources, w.rows, w.turn)) {
+		if w.kind == Replace && (w.uncertain || w.keyed && (w.filled || patched) || t.readsOld(w.sources, w.rows, w.turn)) {
 			key = alike{kind: Patch, column: w.rows.Column}
 		}
 		if _, seen := ranges[key]; !seen {

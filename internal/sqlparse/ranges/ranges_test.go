@@ -122,7 +122,12 @@ func eachCase(t testing.TB, visit func(place string, d sqlparse.Dialect, script,
 			}
 			script, want, ok := strings.Cut(line+" ", " => ")
 			require.True(t, ok, "%s:%d has no =>", file, i+1)
-			visit(fmt.Sprint(file, ":", i+1), dialect, strings.NewReplacer("$D", "'2027-03-10'", `\n`, "\n").Replace(script), strings.TrimSpace(want))
+			visit(
+				fmt.Sprint(file, ":", i+1),
+				dialect,
+				strings.NewReplacer("$D", "'2027-03-10'", `\n`, "\n").Replace(script),
+				strings.TrimSpace(want),
+			)
 		}
 	}
 }

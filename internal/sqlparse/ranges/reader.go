@@ -125,6 +125,7 @@ func (r *reader) mentions(term *syntax.Term) (m mentions) {
 		case syntax.ColumnTerm, syntax.VariableTerm:
 			m.columns = append(m.columns, r.column(t))
 			add(r.column(t))
+			m.dated = m.dated || t.Name.Last().Quoted && dateLike.MatchString(t.Name.Last().Text) // to SQLite it is a string
 		case syntax.QueryTerm:
 			if rows := r.queries[t.Query]; rows != nil {
 				m.results = append(m.results, rows.columns...)

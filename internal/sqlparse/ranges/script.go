@@ -25,6 +25,8 @@ type session struct {
 	uncertain, looping bool
 	// emptied waits for the end of the statement, whose other parts still see the old rows.
 	emptied []func()
+	// filling lists the tables that the statement has put rows in, which its other parts cannot take away.
+	filling []*table
 	// viewing is the view whose query is being followed.
 	viewing      *table
 	steps, depth int
@@ -143,7 +145,7 @@ func (s *session) endStatement() {
 	for _, note := range s.emptied {
 		note()
 	}
-	s.emptied = nil
+	s.emptied, s.filling = nil, nil
 }
 
 func (s *session) record(scans []*scan) {
@@ -194,14 +196,16 @@ func (s *session) statement(statement syntax.Statement, outer *scope) *relation 
 }
 
 func (s *session) block(b *syntax.Block, outer *scope) {
-	defer func(uncertain, looping bool) { s.uncertain, s.looping = uncertain, looping }(s.uncertain, s.looping)
+	uncertain, looping := s.uncertain, s.looping
+	defer func() { s.uncertain, s.looping = uncertain, looping }()
 	outer = s.with(b.With, outer)
 	for i, statement := range b.Statements {
-		if i == len(b.Statements)-b.Uncertain {
-			s.uncertain, s.looping = true, s.looping || b.Loops
+		procedural := b.Uncertain != nil
+		if procedural {
+			s.uncertain, s.looping = uncertain || b.Uncertain[i], looping || b.Uncertain[i] && b.Loops
 		}
 		s.statement(statement, outer)
-		if b.Procedural {
+		if procedural {
 			s.endStatement()
 		}
 	}

@@ -46,7 +46,11 @@ func onEachTruth(t *testing.T, test func(truth, *generator, Catalog) (narrowed b
 			t.Parallel()
 			db, narrowed := newTruth(t, dialect), 0
 			for seed := *firstSeed; seed < *firstSeed+*trials; seed++ {
-				g := &generator{Rand: rand.New(rand.NewPCG(seed, 1)), postgres: dialect == sqlparse.Postgres, tables: []string{"a", "b", "c", "recent", "paired"}}
+				g := &generator{
+					Rand:     rand.New(rand.NewPCG(seed, 1)),
+					postgres: dialect == sqlparse.Postgres,
+					tables:   []string{"a", "b", "c", "recent", "paired"},
+				}
 				if test(db, g, db.catalogs[seed%3]) {
 					narrowed++
 				}
@@ -79,14 +83,23 @@ func newTruth(t *testing.T, dialect sqlparse.Dialect) truth {
 			if name != "u" {
 				day = g.pick(day, day, day, day, g.literal(), "NULL")
 			}
-			script = append(script, fmt.Sprintf("INSERT INTO %s VALUES (%s, %s, %d, %d)", name, day, g.pick(g.literal(), day, day, "NULL"), i%2, g.IntN(9)))
+			script = append(
+				script,
+				fmt.Sprintf("INSERT INTO %s VALUES (%s, %s, %d, %d)", name, day, g.pick(g.literal(), day, day, "NULL"), i%2, g.IntN(9)),
+			)
 		}
 		typed[name] = Description{Columns: columns("day:date ship:date k v"), Keys: [][]string{{"day", "k"}}}
 		plain[name] = Description{Columns: columns("day ship k v")}
 	}
 	for name, definition := range views {
 		script = append(script, definition)
-		typed[name], plain[name], bare[name] = Description{Definition: definition}, Description{Definition: definition}, Description{Definition: definition}
+		typed[name], plain[name], bare[name] = Description{
+			Definition: definition,
+		}, Description{
+			Definition: definition,
+		}, Description{
+			Definition: definition,
+		}
 	}
 	_, err = db.Exec(strings.Join(append(script, "CREATE UNIQUE INDEX u_key ON u (day, k)"), ";"))
 	require.NoError(t, err)
@@ -248,48 +261,4 @@ func (db truth) checkWrites(j *Job, name string, before, after []row, story stri
 		}
 	}
 	return inside
-}
-
-func BenchmarkManyStatements(b *testing.B) {
-	for _, n := range []int{1000, 10_000} {
-		var script strings.Builder
-		for i := range n {
-			fmt.Fprintf(&script, "DELETE FROM t WHERE k = %d; INSERT INTO t SELECT * FROM stg; INSERT INTO stg SELECT * FROM a WHERE day = '%s';\n",
-				i, dates.Point(2*i*day).Date())
-		}
-		b.Run(fmt.Sprint(n), func(b *testing.B) {
-			for b.Loop() {
-				var j Job
-				j.Follow(script.String(), sqlparse.Postgres, warehouse)
-				sketch(&j)
-			}
-		})
-	}
-}
-
-func FuzzFollow(f *testing.F) {
-	g := &generator{Rand: rand.New(rand.NewPCG(0, 2)), postgres: true, tables: []string{"a", "vab", "t_eu", "unknown"}}
-	for i := range 20 {
-		f.Add(g.write(), uint8(i))
-	}
-	eachCase(f, func(_ string, d sqlparse.Dialect, script, _ string) {
-		f.Add(script, uint8(slices.Index(sqlparse.Dialects(), d)))
-	})
-	f.Fuzz(func(t *testing.T, script string, dialect uint8) {
-		var j Job
-		j.Follow(script, sqlparse.Dialects()[int(dialect)%len(sqlparse.Dialects())], warehouse)
-		for _, w := range j.Writes() {
-			require.True(t, w.Kind == Replace || w.Slice == "" && !w.Empties, sketch(&j))
-		}
-	})
-}
-
-func TestDoublingScansEndAsWholeTables(t *testing.T) {
-	script := "WITH c0 AS (SELECT * FROM a WHERE day = '2027-03-10')"
-	for i := range 40 {
-		script += fmt.Sprintf(", c%d AS (SELECT * FROM c%d UNION ALL SELECT * FROM c%[2]d)", i+1, i)
-	}
-	var j Job
-	j.Follow(script+" INSERT INTO t SELECT * FROM c40", sqlparse.Postgres, warehouse)
-	require.Equal(t, "a joined; append t", sketch(&j))
 }

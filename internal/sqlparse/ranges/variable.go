@@ -1,6 +1,8 @@
 package ranges
 
 import (
+	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/sqlparse/syntax"
@@ -18,10 +20,11 @@ func (s *session) call(c *syntax.Call) {
 	locals := map[string]*relation{}
 	for i, parameter := range routine.Parameters {
 		given := &column{}
-		if len(c.Args) == len(routine.Parameters) {
-			given = r.computed(c.Args[i])
+		if argument := argumentFor(routine, i, c.Args); argument != nil {
+			given = r.computed(argument)
 		}
 		locals[parameter.Key()] = &relation{columns: []*column{given}, scans: r.scans}
+		locals[fmt.Sprint("$", i+1)] = locals[parameter.Key()]
 	}
 	s.routines[key], s.variables = nil, locals // a call of itself adds nothing
 	defer func() {
@@ -36,11 +39,30 @@ func (s *session) call(c *syntax.Call) {
 	s.statement(routine.Body, nil)
 }
 
+// argumentFor finds what a call gives for a parameter, by name or by position.
+func argumentFor(routine *syntax.Routine, parameter int, args []*syntax.Term) *syntax.Term {
+	for i, arg := range args {
+		if arg.Kind != syntax.OtherTerm || len(arg.Args) != 2 || !namedArgument.MatchString(arg.Source) {
+			if i == parameter && (len(args) == len(routine.Parameters) || !routine.Returns) {
+				return arg
+			}
+		} else if arg.Args[0].Name.Last().Key() == routine.Parameters[parameter].Key() {
+			return arg.Args[1]
+		}
+	}
+	return nil
+}
+
+var namedArgument = regexp.MustCompile(`^\w+\s*(=>|:=)`)
+
 // assign sets a variable. If it may keep its old value, it has either.
 func (s *session) assign(name syntax.Ident, c *column, scans []*scan) {
 	now := &relation{columns: []*column{c.unlinked()}, scans: scans}
 	if old := s.variables[name.Key()]; old != nil && (s.uncertain || len(scans) > 0) {
 		now = s.stacked(old, now, false)
+	}
+	if old := s.variables[name.Key()]; old != nil {
+		old.forgetValues() // a parameter also goes by its number
 	}
 	s.variables[name.Key()] = now
 }

@@ -205,10 +205,8 @@ type Use struct{ Database Name }
 type Block struct {
 	With       *With
 	Statements []Statement
-	// Procedural is set for a block of code. Its last Uncertain statements follow
-	// a branch or a loop, so that they may run any number of times.
-	Procedural bool
-	Uncertain  int
+	// Uncertain is set for procedural code. It says of each statement whether a branch or a loop may skip or repeat it.
+	Uncertain []bool
 	// Loops is set if it has a loop or a cursor.
 	Loops bool
 }
@@ -217,7 +215,9 @@ type Block struct {
 type Routine struct {
 	Name       Name
 	Parameters []Ident
-	Body       Statement
+	// Returns is set if some are OUT, which a call of a function leaves out.
+	Returns bool
+	Body    Statement
 }
 
 // Call runs a routine or, with no Name, SQL that is put together at run time.

@@ -14,9 +14,7 @@ var (
 	beforeStatement = lex.NewSet("; BEGIN ATOMIC THEN ELSE DO LOOP REPEAT AS")
 	// bodyVerbs start the statements of a body that are too rare, or too much
 	// like functions and columns, to look for anywhere else.
-	bodyVerbs   = lex.NewSet("REPLACE CALL COPY LOAD RENAME PREPARE USE")
-	loopWords   = lex.NewSet("LOOP WHILE REPEAT FOREACH FETCH GOTO")
-	branchWords = lex.NewSet("IF CASE WHEN CATCH HANDLER")
+	bodyVerbs = lex.NewSet("REPLACE CALL COPY LOAD RENAME PREPARE USE")
 )
 
 func (p *Parser) callStatement() Statement {
@@ -113,6 +111,7 @@ func (p *Parser) procedure() Statement {
 	_ = attempt(func() {
 		if p.at("(") {
 			p.parenList(func() {
+				routine.Returns = routine.Returns || p.at("OUT")
 				p.acceptAll(parameterModes)
 				var parameter Ident
 				if p.isName(0) {
@@ -162,13 +161,10 @@ func (p *Parser) body() Statement {
 	p.enter()
 	defer p.leave()
 	p.procedural = true
-	block, certain := &Block{Procedural: true}, -1
+	block, flow := &Block{}, controlFlow{}
 	for declaring := false; !p.atEOF(); {
 		key, starts := p.key(0), p.pos == 0 || beforeStatement[p.key(-1)]
-		block.Loops = block.Loops || loopWords[key]
-		if certain < 0 && (loopWords[key] || branchWords[key]) {
-			certain = len(block.Statements)
-		}
+		flow.note(p.key(-1), key)
 		var s Statement
 		switch {
 		case key == "DECLARE":
@@ -213,10 +209,11 @@ func (p *Parser) body() Statement {
 			block.Statements = append(block.Statements, s)
 		}
 		block.Statements, p.calls = append(block.Statements, p.calls...), nil
+		for len(block.Uncertain) < len(block.Statements) {
+			block.Uncertain = append(block.Uncertain, flow.uncertain())
+		}
 	}
-	if certain >= 0 {
-		block.Uncertain = len(block.Statements) - certain
-	}
+	block.Loops = flow.loops
 	return block
 }
 
