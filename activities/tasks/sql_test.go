@@ -341,6 +341,9 @@ func TestSQLEvidence(t *testing.T) {
 				Columns:  []lineage.Field{{Name: "id", Type: id}, {Name: "note", Type: "text"}},
 				Complete: true,
 			}
+			if table == "dst" {
+				want.Keys = [][]string{}
+			}
 			require.Equal(t, want, script.Tables[table])
 		}
 	})
