@@ -11,7 +11,7 @@ PYTHON = $(shell git ls-files '*.py')
 WITHOUT_ENGINE = $(shell go list -test -f '{{.ImportPath}} {{join .Deps " "}}' ./... | \
 	awk '!/ go\.temporal\.io\/server\// && sub(/\.test$$/, "", $$1) { print $$1 }')
 
-.PHONY: help build test test-race test-all lint generate release bench bench-parts bench-scale soak
+.PHONY: help build test test-race test-all lint generate release bench bench-parts bench-copy bench-scale soak
 
 help: ## List the commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -59,7 +59,11 @@ bench: ## Compare with make, bare Temporal and, if it is at hand, Airflow
 	$(BENCH) -bench Shapes -benchtime 9x
 
 bench-parts: ## Measure start-up, steering, lineage, imports and the rest
-	$(BENCH) -bench . -skip 'Shapes|Scale|Soak' -benchtime 3x
+	$(BENCH) -bench . -skip 'Shapes|Scale|Soak|Copy' -benchtime 3x
+
+bench-copy: ## Compare copy with psql and, if it is at hand, dlt
+	$(BENCH) -bench Copy -skip Tenfold -benchtime 5x
+	$(BENCH) -bench CopyTenfold -benchtime 1x
 
 bench-scale: ## Measure large pipelines, fan-outs, outputs, schedules and histories
 	$(BENCH) -bench Scale -benchtime 1x
