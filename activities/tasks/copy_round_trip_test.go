@@ -183,6 +183,32 @@ func TestCopyRoundEachPairOfStores(t *testing.T) {
 	}
 }
 
+// TestCopyOfPostgresAtItsEdges goes through both formats of COPY, of which a column of time or of an array calls for text.
+func TestCopyOfPostgresAtItsEdges(t *testing.T) {
+	t.Parallel()
+	r, home := newRig(t), testenv.Postgres(t)
+	db := fillEveryType(t, home, 8)
+	_, err := db.ExecContext(t.Context(), `CREATE TYPE mood AS ENUM ('ok'); CREATE DOMAIN cents AS numeric(9, 2);
+		ALTER TABLE origin ADD free numeric, ADD short smallint, ADD code char(3), ADD cost cents, ADD kept json,
+			ADD feeling mood, ADD cash money, ADD tags text[], ADD span interval;
+		UPDATE origin SET free = price * 0.001, short = -id, code = 'a', cost = small, kept = '{"b":  1.10, "a": 1}',
+			feeling = 'ok', cash = -small, tags = ARRAY[note], span = '-1 month 2.5 seconds';
+		INSERT INTO origin (id, free, wide, day, wall, at) VALUES (-1, 'NaN', 'NaN', 'infinity', '-infinity', 'infinity'),
+			(-2, 1e300, '-Infinity', '4713-02-28 BC', '0001-12-31 23:59:59.5 BC', '0044-03-15 12:00+01 BC'),
+			(-3, 0.000, 5e-324, '5874897-12-31', '294276-12-31 23:59:59.999999', '10000-02-29 00:00:00+00')`)
+	require.NoError(t, err)
+	r.Connect("db", home+"&timezone=Europe/Amsterdam")
+	for _, dropped := range []string{"ADD more int", "DROP clock, DROP feeling, DROP cash, DROP tags, DROP span"} {
+		_, err := db.ExecContext(t.Context(), "ALTER TABLE origin "+dropped+"; DROP TABLE back; CREATE TABLE back (LIKE origin)")
+		require.NoError(t, err)
+		r.Run("copy: {from: {connection: db, table: origin}, to: {connection: db, table: back, mode: append}}").Succeeds(`{"rows": 203}`)
+		var changed sql.NullString
+		require.NoError(t, db.QueryRowContext(t.Context(),
+			"SELECT min(t) FROM (SELECT o::text t FROM origin o EXCEPT SELECT b::text FROM back b) d").Scan(&changed))
+		require.Empty(t, changed.String)
+	}
+}
+
 const sparkRoundTrip = `from pyspark.sql import SparkSession
 spark = SparkSession.builder.config("spark.sql.parquet.datetimeRebaseModeInWrite", "CORRECTED") \
     .config("spark.sql.parquet.int96RebaseModeInWrite", "CORRECTED").getOrCreate()

@@ -15,15 +15,18 @@ import (
 	"github.com/tideway-dev/tideway/internal/record"
 )
 
-var copyContext = regexp.MustCompile(`(?m)^COPY .*?, line (\d+)(?:, column (.*?): )?`)
+var copyContext = regexp.MustCompile(`(?m)^COPY .*?, line (\d+)(?:, column (.*?)(?:: |$))?`)
 
 func (s postgresSession) load(ctx context.Context, table string, rows *feed) (int64, error) {
 	if err := s.conn.Exec(ctx, exactOutput).Close(); err != nil {
 		return 0, postgresError(err)
 	}
-	text := &copyText{rows: rows}
-	tag, err := s.conn.CopyFrom(ctx, text, "COPY "+table+" ("+rows.list+") FROM STDIN")
-	if err := text.finish(); err != nil {
+	data, statement := &copyData{rows: rows, encoders: binaryEncoders(rows.Columns())}, "COPY "+table+" ("+rows.list+") FROM STDIN"
+	if data.encoders != nil {
+		data.pending, statement = []byte(binaryHeader), statement+" (FORMAT binary)"
+	}
+	tag, err := s.conn.CopyFrom(ctx, data, statement)
+	if err := data.finish(); err != nil {
 		return 0, err
 	}
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Severity != "FATAL" {
@@ -35,18 +38,20 @@ func (s postgresSession) load(ctx context.Context, table string, rows *feed) (in
 	return tag.RowsAffected(), postgresError(err)
 }
 
-// copyText writes rows in the text format of COPY, as they are asked for. The driver asks from a goroutine
+// copyData writes rows in a format of COPY, as they are asked for. The driver asks from a goroutine
 // of its own, for which it does not wait if the connection is lost.
-type copyText struct {
+type copyData struct {
 	mu      sync.Mutex
 	rows    *feed
+	// encoders are set for the binary format.
+	encoders []binaryEncoder
 	pending []byte
 	sent    int
 	err     error
 }
 
 // finish ends the reading of rows, and gives any error that came from them.
-func (c *copyText) finish() (err error) {
+func (c *copyData) finish() (err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !errors.Is(c.err, io.EOF) {
@@ -56,7 +61,7 @@ func (c *copyText) finish() (err error) {
 	return err
 }
 
-func (c *copyText) Read(out []byte) (_ int, err error) {
+func (c *copyData) Read(out []byte) (_ int, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	defer func() {
@@ -84,11 +89,20 @@ var copyEscapes = [256]byte{0: '0', '\t': 't', '\n': 'n', '\r': 'r', '\\': '\\'}
 
 var errNUL = errors.New("the text holds a NUL character, which PostgreSQL cannot store")
 
-func (c *copyText) appendRow() error {
+func (c *copyData) appendRow() error {
 	row, err := c.rows.Next()
-	if err != nil {
-		return err
+	switch {
+	case err == nil && c.encoders != nil:
+		return c.appendBinaryRow(row)
+	case err == nil:
+		return c.appendTextRow(row)
+	case errors.Is(err, io.EOF) && c.encoders != nil:
+		c.pending = append(c.pending, binaryTrailer...)
 	}
+	return err
+}
+
+func (c *copyData) appendTextRow(row record.Row) error {
 	out := c.pending
 	for column, v := range row {
 		switch v.Kind {

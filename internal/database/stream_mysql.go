@@ -40,6 +40,7 @@ func (s *mySQLSession) stream(ctx context.Context, query string) (*cursor, error
 			c.respell = func(out, data []byte) []byte { return append(append(out, data...), "+00:00"...) }
 		case c.of.Kind == record.Decimal: // the driver counts one digit too few where there is no sign
 			c.of.Precision = min(c.of.Precision+1, 65)
+			c.respell = appendUnpadded
 		case column.DatabaseTypeName() == "BIT":
 			c.respell = func(out, data []byte) []byte { return append(out, bytesValue(data, "BIT").String()...) }
 		}
@@ -92,6 +93,14 @@ func (s *mySQLSession) withInstants(ctx context.Context, query string) (_ string
 		query = "SELECT " + strings.Join(list, ", ") + from
 	}
 	return query, inSeconds, errors.Join(err, rows.Close())
+}
+
+// appendUnpadded drops the zeros that ZEROFILL puts before a decimal.
+func appendUnpadded(out, decimal []byte) []byte {
+	for len(decimal) > 1 && decimal[0] == '0' && decimal[1] != '.' {
+		decimal = decimal[1:]
+	}
+	return append(out, decimal...)
 }
 
 func appendSeconds(out, decimal []byte) []byte {
