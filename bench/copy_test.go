@@ -88,7 +88,8 @@ func (c copyBench) psql(script string, args ...string) func() time.Duration {
 	testenv.Program(c.b, "psql")
 	return func() time.Duration {
 		began := time.Now()
-		out, err := exec.Command("bash", append([]string{"-eo", "pipefail", "-c", script, "-", c.source, c.target}, args...)...).CombinedOutput()
+		out, err := exec.Command("bash", append([]string{"-eo", "pipefail", "-c", script, "-", c.source, c.target}, args...)...).
+			CombinedOutput()
 		require.NoError(c.b, err, string(out))
 		return time.Since(began)
 	}
@@ -139,7 +140,12 @@ func BenchmarkCopyMySQL(b *testing.B) {
 		dlt := func() time.Duration {
 			target := strings.Replace(c.target, "postgres://", "postgresql://", 1)
 			command := exec.Command(python, append([]string{"testdata/dlt_copy.py", mysql, target}, way...)...)
-			command.Env, command.Stderr = append(os.Environ(), "RUNTIME__DLTHUB_TELEMETRY=false", "RUNTIME__LOG_LEVEL=ERROR", "DLT_DATA_DIR="+b.TempDir()), os.Stderr
+			command.Env, command.Stderr = append(
+				os.Environ(),
+				"RUNTIME__DLTHUB_TELEMETRY=false",
+				"RUNTIME__LOG_LEVEL=ERROR",
+				"DLT_DATA_DIR="+b.TempDir(),
+			), os.Stderr
 			out, err := command.Output()
 			require.NoError(b, err)
 			seconds, err := strconv.ParseFloat(strings.TrimSpace(string(out)), 64)

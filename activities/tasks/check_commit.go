@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/sqlparse"
+	"github.com/tideway-dev/tideway/internal/transfer/table"
 )
 
 // commitCheck is a check within the transaction of a task that writes, so that no reader ever sees rows that break it.
@@ -45,6 +47,23 @@ func (checks commitChecks) preview() (text string) {
 		text += scriptSeparator + "-- checked before the commit\n" + c.preview()
 	}
 	return text
+}
+
+// checkEngines refuses, before a script has run, a table whose violations could not be rolled back.
+func (checks commitChecks) checkEngines(ctx context.Context, db *session) error {
+	for _, c := range checks {
+		if !c.exact || c.dialect != sqlparse.MySQL {
+			continue
+		}
+		found, err := table.Find(ctx, db.Conn, c.table)
+		if err == nil {
+			err = found.CheckEngine(ctx)
+		}
+		if err != nil {
+			return fmt.Errorf("check: table %s: %w", c.table, err)
+		}
+	}
+	return nil
 }
 
 // run measures the checks in the session's open transaction, and gives their outputs. After an error the caller must not commit.

@@ -139,6 +139,7 @@ func TestCopyKeepsOtherTablesWhole(t *testing.T) {
 		if r.engine == "mysql" {
 			r.sql("DROP TABLE child, t; CREATE TABLE t (id INT) ENGINE = MyISAM").Succeeds()
 			r.load("id\n1\n", "mode: append").Fails("MyISAM")
+			r.sql("INSERT INTO t VALUES (1)", "check: {table: t, rules: [{not_null: id}]}").Fails("MyISAM")
 		}
 	})
 }

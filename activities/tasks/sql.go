@@ -139,6 +139,9 @@ func (j *sqlJob) run(ctx context.Context, a *activities.Attempt) (_ pipeline.Val
 	if err := j.runBefore(ctx, db); err != nil {
 		return nil, err
 	}
+	if err := j.checks.checkEngines(ctx, db); err != nil {
+		return nil, err
+	}
 
 	work := db.Start(statementsOf(append([]script{j.main}, j.after...)), !isFalse(j.Transaction), a.BeginEffect)
 	if isFalse(j.Split) { // nobody knows what it holds

@@ -29,7 +29,7 @@ tasks:
       from:
         connection: dw
         query: |
-          SELECT s.zip, sum(o.quantity * p.price) AS revenue
+          SELECT s.zip AS zip, sum(o.quantity * p.price) AS revenue
           FROM raw_orders o JOIN raw_stores s ON s.id = o.store JOIN raw_products p ON p.sku = o.sku
           WHERE o.day = ${date}
           GROUP BY s.zip ORDER BY s.zip

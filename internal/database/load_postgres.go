@@ -41,13 +41,13 @@ func (s postgresSession) load(ctx context.Context, table string, rows *feed) (in
 // copyData writes rows in a format of COPY, as they are asked for. The driver asks from a goroutine
 // of its own, for which it does not wait if the connection is lost.
 type copyData struct {
-	mu      sync.Mutex
-	rows    *feed
+	mu   sync.Mutex
+	rows *feed
 	// encoders are set for the binary format.
 	encoders []binaryEncoder
-	pending []byte
-	sent    int
-	err     error
+	pending  []byte
+	sent     int
+	err      error
 }
 
 // finish ends the reading of rows, and gives any error that came from them.

@@ -50,11 +50,16 @@ func (c *Converter) Convert(v Value) (Value, error) {
 		return v, nil
 	}
 	converted, err := c.convert(v)
-	if err != nil {
-		return v, fmt.Errorf("%s %w", v.Quoted(), err)
+	switch {
+	case err == nil:
+		return converted, nil
+	case v.Kind == Field && slices.Contains(usualNulls, strings.ToLower(string(v.Data))):
+		return v, fmt.Errorf("%s %w; if it stands for no value, set from.null to it", v.Quoted(), err)
 	}
-	return converted, nil
+	return v, fmt.Errorf("%s %w", v.Quoted(), err)
 }
+
+var usualNulls = []string{"null", `\n`, "na", "n/a", "#n/a", "none", "nan", "-"}
 
 // convert's errors complete a sentence that begins with the value.
 func (c *Converter) convert(v Value) (Value, error) {

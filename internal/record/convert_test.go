@@ -41,6 +41,7 @@ func TestConvertCells(t *testing.T) {
 		{"numeric", "1.234|1,234", "1234|1.234", spelling{DecimalMark: ','}},
 		{"numeric", "1.5", "!decimal mark", spelling{DecimalMark: ','}},
 		{"numeric", "1,234", "1234", spelling{DecimalMark: '.'}},
+		{"numeric", "N/A", "!from.null", spelling{}},
 		{"numeric", "5%", "!not a number", spelling{}},
 		{"numeric(3,-1)", "120|0|125", "!rounded", spelling{}},
 		{"double precision", "0.1|0.10000000000000001|1e300|9007199254740992|-inf", "0.1|0.10000000000000001|1e300|9007199254740992|-Infinity", spelling{}},

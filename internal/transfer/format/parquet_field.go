@@ -26,7 +26,9 @@ func newParquetField(column *parquet.Column, elements *[]format.SchemaElement) (
 	element := (*elements)[0]
 	*elements = (*elements)[1:]
 	f := &parquetField{Column: column, first: column.Index(), last: column.Index()}
-	if column.Leaf() {
+	if _, half := element.LogicalType.Value.(*format.Float16Type); half { // which the library shows as two bytes
+		return nil, errUnknownType("FLOAT16")
+	} else if column.Leaf() {
 		f.leaf, err = newParquetLeaf(column.Type())
 		return f, err
 	}

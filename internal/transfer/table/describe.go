@@ -57,12 +57,15 @@ func (t *Table) describe(ctx context.Context) error {
 	return nil
 }
 
-// checkEngine refuses a table of MySQL whose changes could not be rolled back.
-func (t *Table) checkEngine(ctx context.Context) error {
+// CheckEngine refuses a table of MySQL whose changes could not be rolled back.
+func (t *Table) CheckEngine(ctx context.Context) error {
+	if t.dialect != sqlparse.MySQL {
+		return nil
+	}
 	found, err := t.query(ctx, `SELECT engine FROM information_schema.tables JOIN information_schema.engines USING (engine)
 		WHERE transactions <> 'YES' AND table_schema = `+t.schema()+" AND table_name = "+t.ownName())
 	if err == nil && len(found.Rows) > 0 {
-		return fmt.Errorf("its engine, %s, has no transactions, so a copy that failed would leave it half changed; use InnoDB", found.First())
+		return fmt.Errorf("its engine, %s, has no transactions, so nothing that is written to it can be rolled back; use InnoDB", found.First())
 	}
 	return err
 }

@@ -114,7 +114,7 @@ func (t *Table) Begin(ctx context.Context, alone bool, effect func() error) (err
 	if err := t.describe(ctx); err != nil || t.dialect != sqlparse.MySQL {
 		return err
 	}
-	if err := t.checkEngine(ctx); err != nil {
+	if err := t.CheckEngine(ctx); err != nil {
 		return err
 	}
 	return t.exec(ctx, "SET sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO')")
