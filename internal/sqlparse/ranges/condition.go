@@ -83,7 +83,7 @@ func (c *condition) narrow() {
 				if c.drops(l.column) && !slices.Contains(c.limited, l.column) {
 					c.limited = append(c.limited, l.column)
 				}
-				c.contradicted = c.contradicted || !l.column.value.reach().Overlaps(l.value.spans)
+				c.contradicted = c.contradicted || l.column.value.excludes(l.value)
 				l.column.value = l.column.value.and(l.value)
 			}
 			if found.exact && c.drops(found.all[0].column) {

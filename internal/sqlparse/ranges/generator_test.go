@@ -154,7 +154,7 @@ func (g *generator) on(left, right []string, depth int) string {
 
 func (g *generator) where(aliases []string, depth int) string {
 	var conditions []string
-	for range g.IntN(3) {
+	for range g.IntN(5) / 2 {
 		conditions = append(conditions, g.condition(aliases, depth))
 	}
 	if conditions == nil {

@@ -92,7 +92,7 @@ func combined(parts []limits, all bool) limits {
 		switch {
 		case all:
 			for _, other := range values[c][1:] {
-				exact = exact && v.spans.Overlaps(other.spans)
+				exact = exact && !v.excludes(other)
 				v = v.and(other)
 			}
 		case len(values[c]) == len(parts):

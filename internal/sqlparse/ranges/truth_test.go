@@ -168,7 +168,10 @@ func (db truth) keepOnly(tx *sql.Tx, j *Job, tables ...string) (narrowed bool) {
 
 func TestQueriesNeedNoRowsOutsideTheirRanges(t *testing.T) {
 	onEachTruth(t, func(db truth, g *generator, catalog Catalog) (narrowed bool) {
-		query := g.query(2)
+		query := g.query(g.IntN(3))
+		if g.IntN(3) > 0 {
+			query = "SELECT * FROM (" + query + ") q WHERE " + g.pick("day", "day", "ship") + g.pick(" = ", " >= ", " < ") + g.date()
+		}
 		var j Job
 		j.Follow(query, db.dialect, catalog)
 		db.undone(func(tx *sql.Tx) {

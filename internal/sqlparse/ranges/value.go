@@ -38,6 +38,17 @@ func dayValue(t time.Time) value { return singleValue(t, t.AddDate(0, 0, 1)) }
 // reach also holds the value as UTC shows it, since the table may be in either zone.
 func (v value) reach() dates.Range { return v.spans.Union(shifted(v.spans, -v.offset)) }
 
+// excludes reports whether no value can be both.
+func (v value) excludes(other value) bool {
+	certain := func(v value) dates.Range {
+		if start := v.spans.Bounds().From; v.single {
+			return dates.Of("", dates.Span{From: start, To: start + 1})
+		}
+		return v.reach()
+	}
+	return !certain(v).Overlaps(certain(other))
+}
+
 // or gives a value that may be either.
 func (v value) or(other value) value {
 	if v.single && other.single && v.spans.Equal(other.spans) && v.offset == other.offset {
