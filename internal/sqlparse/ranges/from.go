@@ -189,6 +189,7 @@ func (s *session) bind(entry *syntax.Source, sc *scope, written *relation) *sour
 	for i := range entry.Reshapes {
 		r := s.reader(&scope{outer: sc.outer})
 		r.subqueries(&entry.Reshapes[i].Consumes)
+		r.items(entry.Reshapes[i].Adds)
 		src.relation = unknownRows(slices.Concat(src.scans, r.scans))
 	}
 	return src
