@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"testing"
-	"testing/fstest"
 
 	"github.com/stretchr/testify/require"
 
@@ -15,7 +14,6 @@ import (
 	"github.com/tideway-dev/tideway/internal/control"
 	"github.com/tideway-dev/tideway/internal/files"
 	"github.com/tideway-dev/tideway/internal/lineage"
-	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 )
 
@@ -24,6 +22,7 @@ import (
 type layered struct {
 	*control.Service
 	store         *models.Store
+	file          string
 	layers, width int
 }
 
@@ -33,6 +32,11 @@ func layeredTable(layer, n int) lineage.Dataset {
 
 func layeredJob(layer, n int) lineage.Job {
 	return lineage.Job{Project: "dw", Pipeline: fmt.Sprintf("p_%d_%d", layer, n/10), Task: fmt.Sprint("t", n%10)}
+}
+
+// layeredParents are the two tables, in the layer below, that a table is made from.
+func layeredParents(layer, n, width int) []int {
+	return []int{n, rand.New(rand.NewPCG(uint64(layer), uint64(n))).IntN(width)}
 }
 
 func newLayered(b *testing.B, layers, width, columns int) layered {
@@ -52,14 +56,13 @@ func newLayered(b *testing.B, layers, width, columns int) layered {
 	require.NoError(b, err)
 	b.Cleanup(service.Close)
 
-	random := rand.New(rand.NewPCG(1, 2))
 	var datasets []models.Dataset
 	var edges []models.LineageEdge
 	for i := range layers * width {
 		layer, n := i/width, i%width
 		to := layeredTable(layer, n)
 		datasets = append(datasets, models.Dataset{Namespace: to.Namespace, Name: to.Name, LastPart: lineage.LastPart(to.Name)})
-		for _, parent := range []int{n, random.IntN(width)} {
+		for _, parent := range layeredParents(layer, n, width) {
 			e := lineage.Edge{Job: layeredJob(layer, n), To: lineage.Node{Dataset: to}, Role: lineage.RoleTable}
 			if layer > 0 {
 				e.From.Dataset = layeredTable(layer-1, parent)
@@ -71,7 +74,7 @@ func newLayered(b *testing.B, layers, width, columns int) layered {
 			}
 		}
 	}
-	w := layered{service, store, layers, width}
+	w := layered{service, store, filepath.Join(dir, "db"), layers, width}
 	putRows(b, w.store, datasets)
 	putRows(b, w.store, edges)
 	return w
@@ -98,74 +101,4 @@ func BenchmarkLineageWalk(b *testing.B) {
 			}
 		})
 	}
-}
-
-const layeredDate = "2027-03-01"
-
-// publishAndRun gives each pipeline a run. Only the first pipeline's has failed.
-func (w layered) publishAndRun(b *testing.B) {
-	source := "tasks:\n"
-	for n := range 10 {
-		source += fmt.Sprintf("  - {name: t%d, shell: ./load}\n", n)
-	}
-	tree := fstest.MapFS{}
-	for i := 0; i < w.layers*w.width; i += 10 {
-		tree[layeredJob(i/w.width, i%w.width).Pipeline+".pipeline.yaml"] = &fstest.MapFile{Data: []byte(source)}
-	}
-	_, err := w.Publish.Apply(b.Context(), "bench", "dw", tree, api.ApplyOptions{})
-	require.NoError(b, err)
-	rows, err := w.store.Read(b.Context()).Pipelines(models.PipelineFilter{})
-	require.NoError(b, err)
-	var runs []models.Run
-	var tasks []models.TaskRun
-	for _, row := range rows {
-		state := pipeline.Succeeded
-		if row.Name == "p_0_0" {
-			state = pipeline.Failed
-		}
-		runs = append(
-			runs,
-			models.Run{
-				ID:         row.Name,
-				PipelineID: row.ID,
-				Project:    "dw",
-				Pipeline:   row.Name,
-				VersionID:  row.VersionID,
-				State:      state,
-				Date:       layeredDate,
-				Ended:      1,
-			},
-		)
-		for n := range 10 {
-			tasks = append(tasks, models.TaskRun{RunID: row.Name, Name: fmt.Sprint("t", n), State: state, Ended: 1})
-		}
-	}
-	putRows(b, w.store, runs)
-	putRows(b, w.store, tasks)
-}
-
-// BenchmarkLineageOnCall asks of 1,000 pipelines and 10,000 tables, about half of which bear on the answer.
-func BenchmarkLineageOnCall(b *testing.B) {
-	w := newLayered(b, 20, 500, 5)
-	w.publishAndRun(b)
-	b.Run("why", func(b *testing.B) {
-		for b.Loop() {
-			x, err := w.Catalog.Why(b.Context(), "t_19_7", layeredDate)
-			require.NoError(b, err)
-			require.Equal(b, "p_0_0", x.Cause.Job.Pipeline)
-			b.ReportMetric(float64(len(x.Jobs)), "tasks")
-		}
-	})
-	b.Run("repair_plan", func(b *testing.B) {
-		for b.Loop() {
-			plan, err := w.Repairs.PlanRepair(b.Context(), api.RepairRequest{Dataset: "t_0_7", Dates: api.Dates{Date: layeredDate}})
-			require.NoError(b, err)
-			tasks := 0
-			for _, step := range plan.Steps {
-				tasks += len(step.Tasks)
-			}
-			require.Greater(b, tasks, 1000)
-			b.ReportMetric(float64(tasks), "tasks")
-		}
-	})
 }

@@ -258,3 +258,45 @@ func TestEachSeriesHasItsOwnPast(t *testing.T) {
 	require.Equal(t, pipeline.Succeeded, d.run("each", "--date", day2).State, "each table is compared with itself")
 	require.Equal(t, "a:none\nb:none\na:a\nb:b\n", d.Read("seen"))
 }
+
+func TestARepairGetsTheTurnOfARunThatWaitsForIt(t *testing.T) {
+	hook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer hook.Close()
+	const running = "DELETE FROM total WHERE day = ${date}; INSERT INTO total " +
+		"SELECT day, n + coalesce((SELECT n FROM total WHERE day = ${date|days=-1}), 0) FROM stg WHERE day = ${date}"
+	d := newDated(t, "stg total copy", files{
+		"project.yaml":        "alert_groups: {team: [{webhook: '" + hook.URL + "'}]}",
+		"stage.pipeline.yaml": sqlTasks("notify: team", "load | "+copyDay("stg", "raw"), "copy, needs: load | "+copyDay("copy", "stg")),
+		"total.pipeline.yaml": sqlTasks("concurrency: queue", "t, wait_for_inputs: true | "+running),
+	})
+	d.backfill("stage")
+	d.pass("total", "--date", day1)
+	d.pass("total", "--date", day2)
+	d.exec("UPDATE raw SET n = 10 WHERE n = 1")
+	d.pass("stage", "--date", day1)
+	require.Empty(t, testbed.JSON[[]api.Alert](d.Project, "alerts", "list", d.Name), "the run itself has mended copy")
+	waiting := d.Start("total", "--date", day3)
+	d.Waits(waiting, "t", "total for "+day2)
+	d.Must("repair", "--stale", d.Name, "--yes", "--wait")
+	d.End(waiting)
+	require.Equal(t, "10 12 15", d.numbers("total"))
+}
+
+func TestASeriesThatIsNoLongerCalledLeavesTheGraph(t *testing.T) {
+	each := func(tables string) files {
+		call := "each, foreach: {values: {t: [" + tables + "]}}, pipeline: {name: one, params: {table: '${item:t}'}}"
+		return files{"each.pipeline.yaml": sqlTasks("", call)}
+	}
+	f := each("a, b")
+	f["one.pipeline.yaml"] = sqlTasks("params: {table: null}", "t | "+copyDay("${table|id}", "raw"))
+	d := newDated(t, "a b", f)
+	targets := func() []string {
+		graph := testbed.JSON[lineage.Graph](d.Project, "lineage", "downstream", d.name("raw"))
+		return derive.Each(graph.Edges, func(edge lineage.Edge) string { return edge.To.Name + " " + edge.Job.Series })
+	}
+	d.pass("each", "--date", day1)
+	require.Equal(t, []string{"a table=a", "b table=b"}, targets())
+	d.publish(each("a"))
+	d.pass("each", "--date", day2)
+	require.Equal(t, []string{"a table=a"}, targets())
+}

@@ -106,3 +106,15 @@ func (tx *Tx) InDownstreamBackfill(pipelineID int64, date string) (bool, error) 
 	run, err := optional[Run](tx.db.Select("seq").Where(ofOthers, pipelineID, pipelineID, date))
 	return run != nil, err
 }
+
+// HasRunToCome reports whether a pipeline has, for a date, a run that is live or has lineage to record, or one in a live backfill's line.
+func (tx *Tx) HasRunToCome(pipelineID int64, date string) (bool, error) {
+	const unfinished = "ended = 0 OR id IN (SELECT run_id FROM attempts WHERE evidence IS NOT NULL)"
+	run, err := optional[Run](tx.counted(pipelineID).Select("seq").Where("date = ?", date).Where(unfinished))
+	if run != nil || err != nil {
+		return true, err
+	}
+	const inLine = "backfill_id IN (SELECT id FROM backfills WHERE ended = 0) AND pipeline_id = ? AND date = ?"
+	tick, err := optional[BackfillTick](tx.db.Where(inLine, pipelineID, date))
+	return tick != nil, err
+}

@@ -107,15 +107,19 @@ func (l Lineage) JobsWithGaps() ([]LineageJob, error) {
 	return all[LineageJob](l.rows().Where("gaps IS NOT NULL").Order("project, pipeline, task"))
 }
 
-// EndJob ends a job's edges, and forgets it and its checks.
+// EndJob ends a job's edges, and forgets it. Its task's checks go with its last series.
 func (l Lineage) EndJob(job lineage.Job, now Instant) error {
 	if err := ofJob(l.rows(), job).Model(&LineageEdge{}).Where("until = 0").Update("until", now).Error; err != nil {
 		return err
 	}
-	if err := remove[DatasetCheck](ofEverySeries(l.rows(), job)); err != nil {
+	if err := remove[LineageJob](ofJob(l.rows(), job)); err != nil {
 		return err
 	}
-	return remove[LineageJob](ofJob(l.rows(), job))
+	other, err := optional[LineageJob](ofEverySeries(l.rows(), job))
+	if other != nil || err != nil {
+		return err
+	}
+	return remove[DatasetCheck](ofEverySeries(l.rows(), job))
 }
 
 func namesOf(datasets []lineage.Dataset) (names []string, wanted map[lineage.Dataset]bool) {

@@ -222,3 +222,13 @@ func (tx *Tx) runDate(pipelineID int64, order string) (string, error) {
 	}
 	return run.Date, nil
 }
+
+// CalledUnder lists the pipelines and series of the runs that a run has called, directly or not.
+func (tx *Tx) CalledUnder(id string) (called []Run, err error) {
+	const query = `WITH RECURSIVE under (id, project, pipeline, series) AS (
+		SELECT id, project, pipeline, series FROM runs WHERE parent_id = ?
+		UNION ALL SELECT r.id, r.project, r.pipeline, r.series FROM runs r JOIN under ON r.parent_id = under.id)
+		SELECT DISTINCT project, pipeline, series FROM under`
+	err = tx.db.Raw(query, id).Scan(&called).Error
+	return called, err
+}

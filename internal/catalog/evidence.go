@@ -150,5 +150,10 @@ func (s *Service) storeAttempt(r runs.Run, traced attemptLineage) error {
 // announceRecorded wakes the readers and the repairs that were waiting to know what a run's attempt did.
 func (s *Service) announceRecorded(r runs.Run) error {
 	s.runs.TopicChanged(r.Tx, recordedTopic)
+	if r.Row.Ended > 0 {
+		if err := s.alertAfterRun(r); err != nil {
+			return err
+		}
+	}
 	return r.LineageRecorded()
 }

@@ -1,8 +1,11 @@
 package catalog
 
 import (
+	"slices"
+	"cmp"
 	"fmt"
 
+	"github.com/tideway-dev/tideway/internal/builds"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
@@ -13,7 +16,7 @@ import (
 
 // RunEnded does what a run's end means for the graph. Lineage never fails a run.
 func (s *Service) RunEnded(r runs.Run) error {
-	err := r.Tx.Try(func() error { return s.updateForEndedRun(r) })
+	err := r.Tx.Try(func() error { return cmp.Or(s.updateForEndedRun(r), s.endRetiredSeries(r), s.alertAfterRun(r)) })
 	if api.Refused(err) {
 		return nil
 	}
@@ -55,6 +58,42 @@ func endJobWithoutEvidence(r runs.Run, job lineage.Job) error {
 		return nil // the success was forced, or its evidence has yet to be recorded
 	}
 	return r.Tx.Rows.Lineage(r.Row.Scope()).EndJob(job, r.Tx.Instant())
+}
+
+// endRetiredSeries ends the edges of the series that a pipeline's calls had on earlier dates, and no longer have.
+func (s *Service) endRetiredSeries(r runs.Run) error {
+	calls := slices.ContainsFunc(r.Def.Tasks, func(task *pipeline.Task) bool { return task.Call != nil })
+	if !calls || r.Row.State != pipeline.Succeeded || r.Row.Debug || r.Row.Partial || r.Row.ParentID != "" {
+		return nil
+	}
+	called, err := r.Tx.Rows.CalledUnder(r.Row.ID)
+	if err != nil {
+		return err
+	}
+	current := map[lineage.Job]bool{}
+	var names []lineage.Job
+	for _, run := range called {
+		name := lineage.Job{Project: run.Project, Pipeline: run.Pipeline, Series: run.Series}
+		current[name], names = true, append(names, name.Whole())
+	}
+	stored, graph := s.NewRecord(r.Tx), r.Tx.Rows.Lineage(models.Production)
+	ofEarlierRun := func(b *builds.Build) bool { return b.Date < r.Row.Date && b.Root().Job.Whole() == r.Job("").Whole() }
+	for _, name := range lineage.Distinct(names) {
+		jobs, err := graph.Jobs(name.Project, name.Pipeline)
+		if err != nil {
+			return err
+		}
+		for _, row := range jobs {
+			job := row.Job()
+			if current[job.Sibling("")] || !slices.ContainsFunc(stored.Decode(r.Tx.Rows.LatestBuilds(job, lastDate, 1)), ofEarlierRun) {
+				continue
+			}
+			if err := graph.EndJob(job, r.Tx.Instant()); err != nil {
+				return err
+			}
+		}
+	}
+	return stored.Err()
 }
 
 // PipelinePublished fits the graph and the triggers to a pipeline's new version: the tasks that it lacks lose their edges.

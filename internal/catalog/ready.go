@@ -90,6 +90,7 @@ func (r *readiness) checkRows(in lineage.Input, producerRuns []string) {
 		first := spoilt[len(spoilt)-1]
 		cause, mend := DescribeStale(first)
 		r.missing = append(r.missing, fmt.Sprintf("%s for %s (%s; %s)", label, first.Date, cause, mend))
+		r.waitOn(r.reader.Job) // so that its run lends its turn to the earlier ones that a repair takes up
 	}
 }
 

@@ -1,10 +1,12 @@
 package catalog
 
 import (
+	"context"
 	"fmt"
 	"net/url"
 	"slices"
 
+	"github.com/tideway-dev/tideway/internal/runs"
 	"github.com/tideway-dev/tideway/internal/alert"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/builds"
@@ -21,17 +23,82 @@ const eventStale pipeline.Event = "stale"
 func (s *Service) AlertStale(tx txn.Tx, stale []*builds.Build) error {
 	f := s.newFlagger(tx)
 	for _, b := range stale {
-		f.alertOrRearm(b)
+		if b = f.Build(b.ID); b != nil {
+			f.alertOrRearm(b)
+		}
 	}
 	return f.Err()
+}
+
+// AlertLeftStale sends the alerts that were put off for a backfill or a repair which has since ended.
+func (s *Service) AlertLeftStale(ctx context.Context) error {
+	stored := s.NewRecord(s.db.Read(ctx))
+	alerted := map[lineage.Dataset]bool{}
+	for _, b := range stored.Flagged() {
+		for _, out := range b.Outputs {
+			if alerted[out.Dataset] || b.Stale == nil && b.Undone == nil {
+				continue
+			}
+			row, err := stored.tx.Rows.Lineage(models.Production).Dataset(out.Dataset)
+			if err != nil {
+				return err
+			}
+			alerted[out.Dataset] = row.StaleAlerted || slices.Contains(stored.State.Holding(b), out.Dataset)
+			if row.StaleAlerted || !alerted[out.Dataset] {
+				continue
+			}
+			if err := s.db.Write(ctx, func(tx txn.Tx) error { return s.AlertStale(tx, []*builds.Build{b}) }); err != nil {
+				return err
+			}
+		}
+	}
+	return stored.Err()
+}
+
+// alertAfterRun sends the alerts that were put off because an ended run might have mended their tables.
+func (s *Service) alertAfterRun(r runs.Run) error {
+	if r.Row.Debug || r.Row.ParentID != "" {
+		return nil
+	}
+	f := s.newFlagger(r.Tx)
+	for _, b := range f.Decode(r.Tx.Rows.FlaggedBuilds(r.Row.Date, r.Row.Date)) {
+		if b.Root().Job.Whole() == r.Job("").Whole() {
+			f.alertOrRearm(b)
+		}
+	}
+	return f.Err()
+}
+
+// beingRebuilt reports whether a run, a backfill or a repair is under way that should make a build's rows of a dataset anew.
+func (f *flagger) beingRebuilt(b *builds.Build, dataset lineage.Dataset) bool {
+	rows := f.tx.Rows
+	if f.repairing == nil {
+		f.repairing = map[lineage.Dataset]bool{}
+		ids, err := rows.LiveRepairs("")
+		f.keepError(err)
+		for _, id := range ids {
+			repair, err := rows.Repair(id)
+			if err != nil {
+				f.keepError(err)
+				break
+			}
+			for _, written := range repair.Plan.Writes {
+				f.repairing[written] = true
+			}
+		}
+	}
+	row := f.PipelineRow(b.Root().Job)
+	if f.repairing[dataset] || row == nil {
+		return f.repairing[dataset]
+	}
+	due, err := rows.HasRunToCome(row.ID, b.Date)
+	f.keepError(err)
+	return due
 }
 
 // alertOrRearm tells a build's pipeline once that a dataset has turned stale. It tells it again only after the dataset has been sound.
 func (f *flagger) alertOrRearm(b *builds.Build) {
 	stale := b.Stale != nil || b.Undone != nil
-	if stale && (f.quiet || b.Stale != nil && b.Stale.Kind == builds.Reported && b.Stale.Inherited) {
-		return
-	}
 	for _, out := range b.Outputs {
 		row, err := f.tx.Rows.Lineage(models.Production).Dataset(out.Dataset)
 		if err != nil {
@@ -39,7 +106,7 @@ func (f *flagger) alertOrRearm(b *builds.Build) {
 			return
 		}
 		switch {
-		case stale == row.StaleAlerted:
+		case stale == row.StaleAlerted || stale && f.beingRebuilt(b, out.Dataset):
 			continue
 		case stale && slices.Contains(f.State.Holding(b), out.Dataset):
 			f.keepError(f.alert(b, out.Dataset))

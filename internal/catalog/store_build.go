@@ -26,9 +26,9 @@ type flagger struct {
 	*Record
 	s   *Service
 	now builds.Instant
-	// quiet sends no alerts.
-	quiet  bool
 	judged int
+	// repairing holds the datasets that live repairs write, once it has been asked.
+	repairing map[lineage.Dataset]bool
 }
 
 func (s *Service) newFlagger(tx txn.Tx) *flagger {
@@ -47,7 +47,6 @@ func (s *Service) storeBuild(tx txn.Tx, rec newRecord) error {
 		func(out lineage.Output) bool { return slices.Contains(rec.uncounted, out.Dataset) },
 	)
 	f := s.newFlagger(tx)
-	f.quiet = rec.repeat != "" // the repair says what it has left wrong
 	if rec.failed {
 		f.reject(&b, rec.Checks)
 	} else {
@@ -197,17 +196,16 @@ func (s *Service) TaskExcused(t runs.Task) error {
 	return f.finish()
 }
 
-// MarkStale flags builds as stale for a reason of their own, so that each stays so until it is repeated or accepted. It sends no alerts.
+// MarkStale flags builds as stale for a reason of their own, so that each stays so until it is repeated or accepted.
 func (s *Service) MarkStale(tx txn.Tx, bad []*builds.Build, reason *builds.Trouble) error {
 	f := s.newFlagger(tx)
-	f.quiet = true
 	for _, planned := range bad {
 		b := f.Build(planned.ID)
 		if b == nil || b.Ended != planned.Ended || b.Stale != nil && !b.Stale.Inherited { // it may have been built again since
 			continue
 		}
 		own := reason
-		if b.Stale != nil {
+		if b.Stale != nil && b.Stale.Kind != builds.Rejected { // forcing a check must still clear what came of its rows
 			own = b.Stale
 		}
 		if own != nil {

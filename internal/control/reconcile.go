@@ -27,6 +27,7 @@ func (s *Service) Reconcile() {
 	background.Every(30*time.Second, "wake runs", s.Runs.RepeatWakes)
 	background.Every(5*time.Minute, "look at waiting tasks", s.Runs.ReviewAll)
 	background.Every(5*time.Minute, "wake backfills", s.Schedules.WakeBackfills)
+	background.Every(time.Minute, "alert on what is left stale", s.Catalog.AlertLeftStale)
 	background.Every(time.Minute, "wake repairs", s.Repairs.WakeRepairs)
 	background.Go(s.Publish.SweepFilesWhenDue)
 	if s.o.OpenLineage != nil {

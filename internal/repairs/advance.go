@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tideway-dev/tideway/internal/builds"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
@@ -129,7 +130,8 @@ func (a *advancer) endIfDone() error {
 		a.s.wakeAfterCommit(a.tx, repair.ID)
 		return nil
 	}
-	repair.Wrong, err = a.s.leftWrong(a.tx, repair)
+	var flagged []*builds.Build
+	repair.Wrong, flagged, err = a.s.leftWrong(a.tx, repair)
 	if err != nil {
 		return err
 	}
@@ -147,7 +149,10 @@ func (a *advancer) endIfDone() error {
 		repair.State = pipeline.Succeeded
 	}
 	repair.Ended = a.tx.Instant()
-	return a.tx.Rows.SaveRepairState(repair)
+	if err := a.tx.Rows.SaveRepairState(repair); err != nil {
+		return err
+	}
+	return a.s.catalog.AlertStale(a.tx, flagged)
 }
 
 // readySince reports whether the steps before a step have succeeded, and when the last of them did.

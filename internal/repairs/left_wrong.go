@@ -12,8 +12,8 @@ import (
 )
 
 // leftWrong lists what is wrong as a repair ends: what its plan held back, and whatever has turned out
-// wrong since, in the datasets that it wrote or downstream of them. It alerts the pipelines that write those.
-func (s *Service) leftWrong(tx txn.Tx, repair *models.Repair) ([]api.WrongData, error) {
+// wrong since, in the datasets that it wrote or downstream of them. It also gives the builds behind that.
+func (s *Service) leftWrong(tx txn.Tx, repair *models.Repair) (wrong []api.WrongData, flagged []*builds.Build, err error) {
 	stored := s.catalog.NewRecord(tx)
 	written := map[lineage.Dataset]bool{}
 	for _, dataset := range repair.Plan.Writes {
@@ -23,14 +23,14 @@ func (s *Service) leftWrong(tx txn.Tx, repair *models.Repair) ([]api.WrongData, 
 	for _, wrong := range repair.Plan.Wrong {
 		foreseen[wrong.Dataset] = true
 	}
-	flagged := slices.DeleteFunc(stored.Flagged(), func(b *builds.Build) bool {
+	flagged = slices.DeleteFunc(stored.Flagged(), func(b *builds.Build) bool {
 		trouble := b.Trouble()
 		ours := written[trouble.Dataset] || slices.ContainsFunc(b.Outputs, func(out lineage.Output) bool {
 			return written[out.Dataset] || foreseen[out.Dataset]
 		})
 		return !ours || trouble.At < builds.Instant(repair.Created) && !inPlan(b, repair.Plan)
 	})
-	wrong := slices.Clone(repair.Plan.Wrong)
+	wrong = slices.Clone(repair.Plan.Wrong)
 	for _, found := range stored.DescribeWrong(flagged, catalog.DescribeStale) {
 		i := slices.IndexFunc(wrong, func(known api.WrongData) bool { return known.Dataset == found.Dataset })
 		if i < 0 {
@@ -39,10 +39,7 @@ func (s *Service) leftWrong(tx txn.Tx, repair *models.Repair) ([]api.WrongData, 
 		}
 		wrong[i].Dates = slices.Compact(slices.Sorted(slices.Values(slices.Concat(wrong[i].Dates, found.Dates))))
 	}
-	if err := stored.Err(); err != nil {
-		return nil, err
-	}
-	return wrong, s.catalog.AlertStale(tx, flagged)
+	return wrong, flagged, stored.Err()
 }
 
 // inPlan reports whether a plan has a step for a build's task and run.

@@ -84,9 +84,6 @@ func (s *Service) createRepair(tx txn.Tx, id, actor string, plan plan) error {
 	if err := checkAlone(tx, id, plan.RepairPlan); err != nil {
 		return err
 	}
-	if err := s.catalog.MarkStale(tx, plan.bad, plan.reason); err != nil {
-		return fmt.Errorf("mark what the bad data reached: %w", err)
-	}
 	steps := make([]models.RepairStep, len(plan.Steps))
 	for i, step := range plan.Steps {
 		steps[i] = models.RepairStep{RepairID: id, Position: i + 1, State: pipeline.Pending, RunID: step.Run}
@@ -95,7 +92,13 @@ func (s *Service) createRepair(tx txn.Tx, id, actor string, plan plan) error {
 		return fmt.Errorf("store the repair's steps: %w", err)
 	}
 	s.wakeAfterCommit(tx, id)
-	return models.Put(tx.Rows, &models.Repair{ID: id, State: pipeline.Running, Plan: plan.RepairPlan, Actor: actor, Created: tx.Instant()})
+	if err := models.Put(tx.Rows, &models.Repair{ID: id, State: pipeline.Running, Plan: plan.RepairPlan, Actor: actor, Created: tx.Instant()}); err != nil {
+		return err
+	}
+	if err := s.catalog.MarkStale(tx, plan.bad, plan.reason); err != nil {
+		return fmt.Errorf("mark what the bad data reached: %w", err)
+	}
+	return nil
 }
 
 func findRepair(tx txn.Tx, id string) (*models.Repair, error) {

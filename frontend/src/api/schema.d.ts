@@ -274,6 +274,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/lineage/accept": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Accept a dataset's rows */
+        post: operations["accept-a-datasets-rows"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/lineage/changes": {
         parameters: {
             query?: never;
@@ -386,6 +403,23 @@ export interface paths {
         get?: never;
         /** Hand a dataset to a project */
         put: operations["hand-a-dataset-to-a-project"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/lineage/stale": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List what is stale */
+        get: operations["list-what-is-stale"];
+        put?: never;
         post?: never;
         delete?: never;
         options?: never;
@@ -1994,6 +2028,11 @@ export interface paths {
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
+        Accepted: {
+            dates: string[] | null;
+            name: string;
+            namespace: string;
+        };
         Alert: {
             /** @description Its kind, such as email or slack. */
             channel: string;
@@ -2060,6 +2099,8 @@ export interface components {
         Backfill: {
             /** Format: date-time */
             created_at: string;
+            /** @description The further pipelines that it runs, as PROJECT/PIPELINE. */
+            downstream?: string[] | null;
             /** Format: date-time */
             ended_at: string | null;
             error?: string;
@@ -2082,6 +2123,8 @@ export interface components {
         BackfillPlan: {
             /** Format: int64 */
             count: number;
+            /** @description The further pipelines, in order. Count includes their runs. */
+            downstream?: components["schemas"]["BackfilledPipeline"][] | null;
             /**
              * Format: int64
              * @description Ticks left out because they already succeeded.
@@ -2100,6 +2143,8 @@ export interface components {
             dates?: string[] | null;
             /** @description Holds at breakpoints, with wait_for and alerts off. */
             debug?: boolean;
+            /** @description Also run, for the same dates and in order, the pipelines that read or wait for this one. */
+            downstream?: boolean;
             /** @description Renders each task and executes none. */
             dry_run?: boolean;
             /** @description The environment that the tasks run in. */
@@ -2148,6 +2193,11 @@ export interface components {
             /** @description Where the tasks run. */
             worker_group?: string;
         };
+        BackfilledPipeline: {
+            pipeline: string;
+            project: string;
+            ticks: components["schemas"]["Tick"][] | null;
+        };
         Break: {
             by: components["schemas"]["Job"];
             edges: components["schemas"]["Edge"][] | null;
@@ -2183,7 +2233,9 @@ export interface components {
             change?: components["schemas"]["SchemaChange"];
             job: components["schemas"]["Job"];
             /** @enum {string} */
-            kind: "schema_changed" | "failed" | "cancelled" | "offline" | "not_scheduled" | "waiting" | "running" | "skipped" | "drifted";
+            kind: "schema_changed" | "failed" | "cancelled" | "offline" | "not_scheduled" | "waiting" | "running" | "skipped" | "rejected" | "stale" | "missing" | "drifted";
+            /** @description What would put it right, where that is known. */
+            mend?: string;
             run?: string;
             sentence: string;
         };
@@ -2230,6 +2282,8 @@ export interface components {
             /** @description The latest. Left out of lists. */
             changes?: components["schemas"]["SchemaChange"][] | null;
             columns?: components["schemas"]["Field"][] | null;
+            /** @description The recent dates, and older ones that are wrong, newest first. Left out of lists. */
+            dates?: components["schemas"]["DateState"][] | null;
             last_write: components["schemas"]["DatasetUse"];
             name: string;
             namespace: string;
@@ -2256,6 +2310,13 @@ export interface components {
             /** Format: int64 */
             rows?: number;
             run: string;
+        };
+        DateState: {
+            /** Format: date */
+            date: string;
+            detail?: string;
+            /** @enum {string} */
+            state: "ready" | "missing" | "building" | "rejected" | "stale";
         };
         Dependencies: {
             missing: components["schemas"]["Missing"][] | null;
@@ -2331,7 +2392,10 @@ export interface components {
             unknown?: components["schemas"]["Gap"][] | null;
         };
         HeldTask: {
+            dates?: string[] | null;
             job: components["schemas"]["Job"];
+            /** @description What would put its rows right. */
+            mend?: string;
             /** @description It runs if it is named under include. */
             nameable: boolean;
             reason: string;
@@ -2544,6 +2608,11 @@ export interface components {
             /** @description The cursor of the next page, if there may be one. */
             next?: string;
         };
+        ListWrongData: {
+            items: components["schemas"]["WrongData"][] | null;
+            /** @description The cursor of the next page, if there may be one. */
+            next?: string;
+        };
         Member: {
             role: string;
             user: string;
@@ -2573,13 +2642,13 @@ export interface components {
             reason: string;
         };
         Missing: {
+            /** @description The writer only checks the datasets. */
+            checks?: boolean;
             datasets: components["schemas"]["Dataset"][] | null;
             /** @description The reader's pipeline file. */
             file: string;
-            /** @description The line that the reader should have. */
+            /** @description The line that the reader should have: its needs, or across pipelines wait_for_inputs. */
             needs: string;
-            /** @description A line to add under tasks. */
-            new_task?: string;
             reader: components["schemas"]["Job"];
             writer: components["schemas"]["Job"];
         };
@@ -2770,36 +2839,44 @@ export interface components {
             /** Format: date-time */
             ended_at: string | null;
             error?: string;
-            /** Format: date */
             first: string;
             /** @description Tasks that the bad data reached, and that will not be run. */
             held?: components["schemas"]["HeldTask"][] | null;
             id: string;
-            /** Format: date */
             last: string;
+            notes?: string[] | null;
             started_by: string;
             state: string;
             steps: components["schemas"]["RepairStep"][] | null;
+            /** @description Empty in a repair of what is stale. */
             target: components["schemas"]["Node"];
             /** @description If there are any, the plan may be incomplete. */
             unknown?: components["schemas"]["Gap"][] | null;
+            /** @description The datasets that its steps write. */
+            writes?: components["schemas"]["Dataset"][] | null;
+            /** @description What it leaves wrong. */
+            wrong?: components["schemas"]["WrongData"][] | null;
         };
         RepairPlan: {
             digest: string;
-            /** Format: date */
             first: string;
             /** @description Tasks that the bad data reached, and that will not be run. */
             held?: components["schemas"]["HeldTask"][] | null;
-            /** Format: date */
             last: string;
+            notes?: string[] | null;
             steps: components["schemas"]["RepairStep"][] | null;
+            /** @description Empty in a repair of what is stale. */
             target: components["schemas"]["Node"];
             /** @description If there are any, the plan may be incomplete. */
             unknown?: components["schemas"]["Gap"][] | null;
+            /** @description The datasets that its steps write. */
+            writes?: components["schemas"]["Dataset"][] | null;
+            /** @description What it leaves wrong. */
+            wrong?: components["schemas"]["WrongData"][] | null;
         };
         RepairRequest: {
             column?: string;
-            dataset: string;
+            dataset?: string;
             /** @description One date, or else give first and last. */
             date?: string;
             /** @description Refuse unless the plan still has this digest. */
@@ -2808,12 +2885,21 @@ export interface components {
             /** @description Tasks to run that would be held back, as TASK or PROJECT/PIPELINE:TASK. */
             include?: string[] | null;
             last?: string;
+            /** @description With stale, take only what this project's tasks wrote. */
+            project?: string;
             /** @description Begin with the tasks that write the dataset, even if they succeeded. */
             rebuild?: boolean;
+            /** @description Instead of a dataset and dates, take all that is stale. */
+            stale?: boolean;
         };
         RepairStep: {
             /** @description The steps, from 1, that must succeed first. */
             after?: number[] | null;
+            /**
+             * Format: int64
+             * @description The record from which such a run takes its time and parameters.
+             */
+            build?: number;
             /** Format: date */
             date: string;
             error?: string;
@@ -2821,14 +2907,21 @@ export interface components {
             project: string;
             /** @description Where the run has been pruned, a new partial one. */
             run?: string;
+            series?: string;
             /** @description Held tasks that never had their turn, and are marked skipped. */
             skips?: string[] | null;
             state?: string;
             tasks: components["schemas"]["RepairTask"][] | null;
         };
         RepairTask: {
+            /** @description Only these items of its fan-out, numbered as they were first listed. */
+            items?: number[] | null;
             name: string;
             reason: string;
+            /** @description It only puts rows back as they were. */
+            restores?: boolean;
+            /** @description It has not succeeded, and keeps the items and called tasks that have. */
+            resumes?: boolean;
         };
         Resealed: {
             /** Format: int64 */
@@ -3146,6 +3239,16 @@ export interface components {
              * @description For each of its groups.
              */
             slots: number;
+        };
+        WrongData: {
+            /** @description That of the first date. */
+            cause: string;
+            /** @description The dates of the runs that wrote them. */
+            dates: string[] | null;
+            /** @description What would put them right. */
+            mend?: string;
+            name: string;
+            namespace: string;
         };
     };
     responses: never;
@@ -3707,6 +3810,43 @@ export interface operations {
             };
         };
     };
+    "accept-a-datasets-rows": {
+        parameters: {
+            query: {
+                dataset: string;
+                /** @description One date, or else give first and last. */
+                date?: string;
+                first?: string;
+                last?: string;
+                /** @description The rows were changed by hand, so whatever read them before is stale. */
+                mended?: boolean;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Accepted"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     "list-schema-changes": {
         parameters: {
             query?: {
@@ -3945,6 +4085,37 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "list-what-is-stale": {
+        parameters: {
+            query?: {
+                project?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ListWrongData"];
+                };
             };
             /** @description Error */
             default: {

@@ -25,6 +25,7 @@ const states: Record<string, [Text, LucideIcon, tone: string]> = {
   succeeded: ["Succeeded", CircleCheck, "good"],
   failed: ["Failed", CircleX, "bad"],
   upstream_failed: ["Upstream failed", TriangleAlert, "warn"],
+  incomplete: ["Incomplete", TriangleAlert, "bad"],
   skipped: ["Skipped", SkipForward, "idle"],
   cancelled: ["Cancelled", Ban, "idle"],
   disabled: ["Disabled", CircleMinus, "idle"],

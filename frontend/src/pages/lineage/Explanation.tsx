@@ -33,10 +33,14 @@ export function Breaks({ breaks }: { breaks?: Schema["Break"][] | null }) {
 export function MissingWaits({ missing }: { missing?: Schema["Missing"][] | null }) {
   return missing?.map((m, i) => (
     <Notice key={i}>
-      {t("{0} reads what {1} writes, and does not wait for it.", jobName(m.reader), jobName(m.writer))}{" "}
-      <code>
-        {m.new_task} {m.needs}
-      </code>
+      {t(
+        m.checks
+          ? "{0} reads what {1} checks, and does not wait for it."
+          : "{0} reads what {1} writes, and does not wait for it.",
+        jobName(m.reader),
+        jobName(m.writer),
+      )}{" "}
+      <code>{m.needs}</code>
     </Notice>
   ));
 }
@@ -47,7 +51,7 @@ const RunOf = ({ cause }: { cause?: Schema["Cause"] }) =>
 export function Explanation({ sentence, cause, path, others, unknown }: Schema["Explanation"]) {
   return (
     <>
-      <Notice tone={cause ? "warn" : "good"}>
+      <Notice tone={cause || unknown?.length ? "warn" : "good"}>
         {sentence} <RunOf cause={cause} />
       </Notice>
       {!!path?.length && <code>{path.join(" → ")}</code>}

@@ -1,14 +1,35 @@
 import { Link } from "wouter";
 import type { Schema } from "../../api/client";
-import { runLink } from "../../ui/links";
+import { t } from "../../i18n";
+import { Notice } from "../../ui/feedback";
+import { address, runLink } from "../../ui/links";
 import { State } from "../../ui/State";
 import { Table } from "../../ui/Table";
+
+/** Leftovers tells what a repair leaves wrong, and what else its reader should know. */
+export function Leftovers({ wrong, notes }: Pick<Schema["RepairPlan"], "wrong" | "notes">) {
+  return (
+    <>
+      {wrong?.map((w) => (
+        <Notice key={address(w)} tone="bad">
+          {t("Left wrong: {0}, for {1}", w.name, w.dates?.join(", ") ?? "")}
+          <div>{[w.cause, w.mend].filter(Boolean).join("; ")}</div>
+        </Notice>
+      ))}
+      {notes?.map((note) => (
+        <Notice key={note} tone="busy">
+          {note}
+        </Notice>
+      ))}
+    </>
+  );
+}
 
 export function Plan({ steps }: { steps: Schema["RepairStep"][] | null }) {
   return (
     <Table
       rows={steps}
-      empty="Nothing has to run again."
+      empty="No task is to run again."
       columns={[
         [
           "Pipeline",
@@ -25,8 +46,8 @@ export function Plan({ steps }: { steps: Schema["RepairStep"][] | null }) {
         [
           "Tasks",
           (s) =>
-            s.tasks?.map((task) => (
-              <div key={task.name}>
+            s.tasks?.map((task, i) => (
+              <div key={i}>
                 <b>{task.name}</b> <small>{task.reason}</small>
               </div>
             )),

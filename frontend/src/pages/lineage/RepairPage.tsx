@@ -9,7 +9,7 @@ import { Card, Facts, Page, When } from "../../ui/layout";
 import { datasetLink } from "../../ui/links";
 import { State } from "../../ui/State";
 import { jobName } from "./Explanation";
-import { Plan } from "./Plan";
+import { Leftovers, Plan } from "./Plan";
 
 export default function RepairPage({ id }: { id: string }) {
   const { may } = useCaller();
@@ -20,7 +20,7 @@ export default function RepairPage({ id }: { id: string }) {
       {(r) => (
         <Page
           title={t("Repair")}
-          above={<Link href={datasetLink(r.target)}>{r.target.name}</Link>}
+          above={r.target.name ? <Link href={datasetLink(r.target)}>{r.target.name}</Link> : t("Stale data")}
           beside={<State state={r.state} />}
           actions={
             r.steps?.every((step) => may("operator", step.project)) && (
@@ -48,11 +48,12 @@ export default function RepairPage({ id }: { id: string }) {
             ]}
           />
           <Failure error={r.error} />
+          <Leftovers {...r} />
           <Card>
             <Plan steps={r.steps} />
           </Card>
-          {r.held?.map((h) => (
-            <Notice key={jobName(h.job)}>
+          {r.held?.map((h, i) => (
+            <Notice key={i}>
               {t("Left out: {0}", jobName(h.job))} ({h.reason})
             </Notice>
           ))}

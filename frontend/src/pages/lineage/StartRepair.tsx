@@ -9,7 +9,7 @@ import { FormDialog } from "../../ui/Dialog";
 import { Check, Input, type Answers } from "../../ui/forms";
 import { go } from "../../ui/links";
 import { Gaps, jobName } from "./Explanation";
-import { Plan } from "./Plan";
+import { Leftovers, Plan } from "./Plan";
 
 interface Target {
   dataset: string;
@@ -38,7 +38,7 @@ function Form({ dataset, column, date, close }: Target & { close: () => void }) 
       act={start}
       close={close}
       onChange={read}
-      blocked={!plan.data?.steps?.length}
+      blocked={!plan.data?.steps?.length && !plan.data?.wrong?.length}
     >
       <div className="pairs">
         <Input label={t("First date")} name="first" type="date" required defaultValue={date} />
@@ -47,11 +47,11 @@ function Form({ dataset, column, date, close }: Target & { close: () => void }) 
       <Check label={t("Rebuild the table itself first")} name="rebuild" />
       {enabled && (
         <Loaded query={plan}>
-          {({ steps, held, unknown }) => (
+          {({ steps, held, wrong, notes, unknown }) => (
             <>
               <Plan steps={steps} />
-              {held?.map((h) => (
-                <Notice key={jobName(h.job)}>
+              {held?.map((h, i) => (
+                <Notice key={i}>
                   {t("Left out: {0}", jobName(h.job))} ({h.reason}){" "}
                   {h.nameable && (
                     <button type="button" onClick={() => setInclude([...include, jobName(h.job)])}>
@@ -60,6 +60,7 @@ function Form({ dataset, column, date, close }: Target & { close: () => void }) 
                   )}
                 </Notice>
               ))}
+              <Leftovers wrong={wrong} notes={notes} />
               <Gaps gaps={unknown} />
             </>
           )}

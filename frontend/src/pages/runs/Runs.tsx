@@ -87,7 +87,7 @@ function RepairList() {
         paging={paging}
         empty="No repairs yet. One starts from a table in Lineage."
         columns={[
-          ["Table", (r) => <Link href={`/repairs/${r.id}`}>{r.target.name}</Link>],
+          ["Table", (r) => <Link href={`/repairs/${r.id}`}>{r.target.name || t("Stale data")}</Link>],
           ["Dates", (r) => `${r.first} – ${r.last}`],
           ["State", (r) => <State state={r.state} />],
           ["Started by", (r) => r.started_by],
