@@ -81,8 +81,17 @@ func (w layered) live(b *testing.B, pipelines []models.Pipeline) {
 			job, tick := layeredJob(layer, n), builds.Instant(models.At(first))
 			began, ended := tick+builds.Instant(2*layer+1), tick+builds.Instant(2*layer+2)
 			build := &builds.Build{
-				Job: job, Date: stateDate(stateDays - 1), Tick: tick, Run: job.Pipeline + "-" + stateDate(stateDays-1), Version: versions[job.Pipeline],
-				Began: began, FirstBegan: began, Looked: began, Ended: ended, FirstEnded: ended, Changed: ended,
+				Job:        job,
+				Date:       stateDate(stateDays - 1),
+				Tick:       tick,
+				Run:        job.Pipeline + "-" + stateDate(stateDays-1),
+				Version:    versions[job.Pipeline],
+				Began:      began,
+				FirstBegan: began,
+				Looked:     began,
+				Ended:      ended,
+				FirstEnded: ended,
+				Changed:    ended,
 			}
 			build.Outputs = []lineage.Output{{Dataset: layeredTable(layer, n), Range: rows, Kind: lineage.Replace}}
 			for _, parent := range layeredParents(layer, n, w.width)[:min(layer, 1)*2] {

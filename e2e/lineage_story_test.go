@@ -141,7 +141,7 @@ func TestLineageExplainsAndRepairsTheWarehouse(t *testing.T) {
 	require.Len(t, p.Runs("staging"), 2)
 }
 
-// This is the second story in the example's README.
+// This is the first story in the example's README.
 func TestTheWarehouseMendsADayThatWasFoundLate(t *testing.T) {
 	t.Parallel()
 	p := testbed.NewProject(t, private(t, func(*instance.Options) {}).Client, nil)

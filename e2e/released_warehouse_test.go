@@ -39,7 +39,11 @@ func TestLineageOfFormat1IsExplainedAndRepaired(t *testing.T) {
 		"lineage_edges": {"from_namespace", "to_namespace"},
 	} {
 		for _, column := range columns {
-			_, err := stored.ExecContext(t.Context(), "UPDATE "+table+" SET "+column+" = replace("+column+", '/data/worker', ?)", s.Data+"/worker")
+			_, err := stored.ExecContext(
+				t.Context(),
+				"UPDATE "+table+" SET "+column+" = replace("+column+", '/data/worker', ?)",
+				s.Data+"/worker",
+			)
 			require.NoError(t, err)
 		}
 	}

@@ -43,7 +43,8 @@ func (p *Planner) readsAhead(n *node) *ahead {
 		switch {
 		case !open:
 		case !dated: // nothing says which of its rows are of which date
-			if in.Dataset == p.target.Dataset && n.Date > p.target.Last {
+			copies := len(p.mended) == 0 || in.Pick == lineage.PickAll
+			if in.Dataset == p.target.Dataset && n.Date > p.target.Last && copies {
 				n.ahead.newer = in.Dataset.Label()
 			}
 		case len(added) > 0 && (in.Pick == lineage.PickAll || n.next.Writes(in.Dataset)):

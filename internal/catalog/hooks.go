@@ -1,12 +1,12 @@
 package catalog
 
 import (
-	"slices"
 	"cmp"
 	"fmt"
+	"slices"
 
-	"github.com/tideway-dev/tideway/internal/builds"
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/builds"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/runs"

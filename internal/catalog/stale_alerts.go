@@ -6,13 +6,13 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/tideway-dev/tideway/internal/runs"
 	"github.com/tideway-dev/tideway/internal/alert"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/builds"
 	"github.com/tideway-dev/tideway/internal/dates"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/runs"
 	"github.com/tideway-dev/tideway/internal/txn"
 	"github.com/tideway-dev/tideway/models"
 )

@@ -24,8 +24,8 @@ const (
 // flagger changes the flags of builds, inside a write.
 type flagger struct {
 	*Record
-	s   *Service
-	now builds.Instant
+	s      *Service
+	now    builds.Instant
 	judged int
 	// repairing holds the datasets that live repairs write, once it has been asked.
 	repairing map[lineage.Dataset]bool

@@ -92,7 +92,10 @@ func (s *Service) createRepair(tx txn.Tx, id, actor string, plan plan) error {
 		return fmt.Errorf("store the repair's steps: %w", err)
 	}
 	s.wakeAfterCommit(tx, id)
-	if err := models.Put(tx.Rows, &models.Repair{ID: id, State: pipeline.Running, Plan: plan.RepairPlan, Actor: actor, Created: tx.Instant()}); err != nil {
+	if err := models.Put(
+		tx.Rows,
+		&models.Repair{ID: id, State: pipeline.Running, Plan: plan.RepairPlan, Actor: actor, Created: tx.Instant()},
+	); err != nil {
 		return err
 	}
 	if err := s.catalog.MarkStale(tx, plan.bad, plan.reason); err != nil {
