@@ -49,28 +49,31 @@ func Lacking(reader *Build, in lineage.Input, ticks []Tick) []Tick {
 		if tick.Progress >= Skipped || !earlier && !reader.InPeriod(tick.Build) {
 			continue
 		}
-		if tick.Progress == Underway || !madeUp(tick.Build, in.Dataset, ticks[i+1:]) {
+		if tick.Progress == Underway || !madeUp(tick.Build, in, ticks[i+1:]) {
 			lacking = append(lacking, tick)
 		}
 	}
 	return lacking
 }
 
-// madeUp reports whether later ticks have done all that an earlier one would have.
-func madeUp(missed *Build, dataset lineage.Dataset, later []Tick) bool {
+// madeUp reports whether later ticks have done all that an earlier one would have done for an input.
+func madeUp(missed *Build, in lineage.Input, later []Tick) bool {
 	later = slices.DeleteFunc(slices.Clone(later), func(tick Tick) bool { return tick.Progress != Built })
 	if len(later) == 0 {
 		return false
 	}
 	for _, out := range missed.Outputs {
 		// A load with no date in it, such as one by a watermark, takes up whatever the last one left.
-		if out.Dataset != dataset || out.Range.Whole() && out.Slice == "" && missed.Timeless() {
+		if out.Dataset != in.Dataset || out.Range.Whole() && out.Slice == "" && missed.Timeless() {
 			continue
 		}
 		if out.Slice != "" && missed.SubDaily {
 			return false // the slice is most likely the tick's own hour
 		}
 		rows, some := out.Range, true
+		if read, overlaps := rows.Intersect(in.Range); overlaps {
+			rows = read
+		}
 		for i := 0; some && i < len(later); i++ {
 			rows, some = remainder(missed, out, rows, later[i].Build)
 		}

@@ -36,7 +36,7 @@ func TestWhichTicksAReaderLacks(t *testing.T) {
 		"its own date":                        {writes: ownDay, reads: marchDays(14, 14), progress: "mmmm", want: []int{14}},
 		"a window":                            {writes: ownDay, reads: marchDays(12, 14), progress: "mfsb", want: []int{12}},
 		"its own date, though a day behind":   {writes: behind, reads: marchDays(12, 12), progress: "mmmu", want: []int{13, 14}},
-		"a gap that a later tick has filled":  {writes: trailing, reads: marchDays(12, 14), progress: "bbmbb"},
+		"a gap that a later tick has filled":  {writes: trailing, reads: marchDays(12, 14), progress: "bbmb"},
 		"a gap that one has filled in part":   {writes: trailing, reads: marchDays(11, 14), progress: "bbmb", want: []int{13}},
 		"a snapshot that has moved on":        {writes: snapshot, progress: "mfmmb"},
 		"a snapshot that is being replaced":   {writes: snapshot, progress: "bubb", want: []int{12}},

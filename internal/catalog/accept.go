@@ -15,7 +15,7 @@ import (
 
 // Accept says that what a dataset holds for some dates will do: rows that are stale or rejected, or none where a producer was missed or failed.
 func (s *Service) Accept(ctx context.Context, request api.Acceptance) (api.Accepted, error) {
-	first, last, err := request.Dates.Span("an acceptance")
+	first, last, err := request.Span("an acceptance")
 	if err != nil {
 		return api.Accepted{}, err
 	}

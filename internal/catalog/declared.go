@@ -122,7 +122,7 @@ func (e *Expecter) declaredUses(row *models.Pipeline, def *projects.Definition) 
 	tx := e.stored.tx
 	launch := pipeline.Launch{Date: calendar.DateOf(tx.Now)}
 	if clock, _, err := e.s.projects.Clock(tx, row.Project, def); err == nil {
-		launch.Params = clock.Spec.Launch.Params
+		launch.Params = clock.Spec.Params
 	}
 	r := e.RunAt(row, def, e.momentOf(row, def, launch), launch)
 	var uses []models.DeclaredUse

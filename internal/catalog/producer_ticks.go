@@ -49,7 +49,7 @@ func (t *tickReader) ticks(due string) []builds.Tick {
 		dayRuns := t.runs.RunsOn(t.task, date)
 		live := slices.ContainsFunc(dayRuns, func(run *models.Run) bool { return run.Ended == 0 })
 		if live || due != "" && (date >= due || len(dayRuns) > 0) {
-			ticks = append(ticks, t.tick(date, builds.Instant(t.sample.Tick)+dayShift(t.sample.Date, day), dayRuns, false))
+			ticks = append(ticks, t.tick(date, t.sample.Tick+dayShift(t.sample.Date, day), dayRuns, false))
 		}
 	}
 	return ticks
