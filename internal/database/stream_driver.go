@@ -86,7 +86,10 @@ func (c *cell) appendTime(out []byte, t time.Time) []byte {
 	case record.Instant:
 		return t.UTC().AppendFormat(out, record.InstantLayout)
 	}
-	return t.AppendFormat(out, record.TimeLayout+"-07:00") // a time of day with a zone, which goes as text
+	if t.Year() <= 1 { // a time of day with a zone, which goes as text
+		return t.AppendFormat(out, record.TimeLayout+"-07:00")
+	}
+	return t.AppendFormat(out, record.InstantLayout)
 }
 
 // cursorOf reads the rows of database/sql. adjust sets up the cell of each column.

@@ -243,7 +243,7 @@ func other(d sqlparse.Dialect, n typeName) record.Type {
 		return record.Type{Kind: record.Timestamp}
 	}
 	switch {
-	case n.has("array", "map", "row", "struct") && d != sqlparse.ClickHouse && !n.has("rowid"):
+	case d == sqlparse.Trino && n.has("array", "map", "row"): // which the others write in a syntax of their own
 		return record.Type{Kind: record.JSON}
 	case !n.has("timestamp", "datetime"):
 		return record.Type{Kind: record.Text}
