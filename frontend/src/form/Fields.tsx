@@ -44,6 +44,9 @@ function OpenFile({ project, path }: { project: string; path: string }) {
   );
 }
 
+/** What says where each end of a copy is. Its many other options fold away. */
+const copyOptions = ["connection", "table", "mode", "where", "query", "file", "url"];
+
 /** Group is a map of options within a form. It leaves the file when its last option does. */
 function Group({ hint, ...props }: FieldProps & { hint?: string }) {
   const { doc, path } = props;
@@ -53,9 +56,11 @@ function Group({ hint, ...props }: FieldProps & { hint?: string }) {
       const node = d.getIn(path, true);
       if (isMap(node) && node.items.length === 0) d.deleteIn(path);
     }, merge);
+  const key = String(path.at(-1));
+  const folded = path.at(-2) === "copy" && { main: copyOptions, more: t("More options of {0}", key) };
   return (
-    <Fold group label={String(path.at(-1))} hint={hint} open={!!nodeAt(doc, path)}>
-      <Fields {...props} edit={edit} />
+    <Fold group label={key} hint={hint} open={!!nodeAt(doc, path)}>
+      <Fields {...props} {...folded} edit={edit} />
     </Fold>
   );
 }

@@ -12,7 +12,7 @@ const tools: Family = { name: "Tools", icon: Blocks, has: /./ };
 /** A task type belongs to the first family that has it. */
 export const families: Family[] = [
   { name: "Scripts", icon: SquareTerminal, has: /^(shell|command|python|http|cmd)$/ },
-  { name: "Databases", icon: Database, has: /^(sql|procedure|check)$/ },
+  { name: "Databases", icon: Database, has: /^(sql|procedure|check|copy)$/ },
   { name: "Flow", icon: Split, has: /^(noop|use|switch|pipeline|approval|advance_date|fail)$/ },
   { name: "Waits", icon: Hourglass, has: /^wait_/ },
   tools,
