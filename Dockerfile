@@ -8,7 +8,7 @@ RUN CGO_ENABLED=0 go build -trimpath -ldflags=-s -o /tideway .
 # Tasks run in this image too: add the tools that yours need.
 FROM debian:12.11-slim
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates curl git python3 tini \
+    && apt-get install -y --no-install-recommends ca-certificates curl git openssh-client python3 tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home tideway \
     && install -d -o tideway /data

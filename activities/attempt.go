@@ -35,6 +35,10 @@ type Attempt struct {
 	*Task
 	// Dir is the working folder.
 	Dir string
+	// ProgramDir, if set, is where programs start. The environment's set-up still runs in Dir.
+	ProgramDir string
+	// Script, if set, is a Python file. Programs get the requirements that it lists inline.
+	Script string
 	// Evidence is the lineage that is reported with the outcome. A failure reports only its Checks and Tried.
 	Evidence lineage.Evidence
 	// Notices are sent once the outcome is stored.

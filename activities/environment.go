@@ -20,6 +20,12 @@ func workerEnvironment() []string {
 
 // Environ is the worker's environment, and then the task's parameters and variables. A later entry wins.
 func (a *Attempt) Environ() ([]string, error) {
+	own, err := a.ownEnviron()
+	return append(workerEnvironment(), own...), err
+}
+
+// ownEnviron is what the task adds to the variables of its worker or its image.
+func (a *Attempt) ownEnviron() ([]string, error) {
 	params, err := a.Params()
 	if err != nil {
 		return nil, err
@@ -28,7 +34,7 @@ func (a *Attempt) Environ() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	environment := workerEnvironment()
+	var environment []string
 	var properties strings.Builder
 	for _, name := range derive.Keys(params) {
 		if params[name].IsNull() {
@@ -86,11 +92,11 @@ var (
 	lineBreaks   = strings.NewReplacer("\n", `\n`, "\r", `\r`)
 )
 
-// Variable reads the task's own variable of a name, or else the worker's.
+// Variable reads the task's own variable of a name, or else the worker's, which a container does not have.
 func (t *Task) Variable(name string) (string, error) {
 	variables, err := t.variables()
-	if value, ok := variables[name]; ok {
-		return value, nil
+	if value, ok := variables[name]; ok || t.InContainer() {
+		return value, err
 	}
 	return os.Getenv(name), err
 }

@@ -42,10 +42,18 @@ func (a *Attempt) Exec(ctx context.Context, args []string, variables ...string) 
 // process outlives the worker: the attempt's nth call always means the same
 // process, so after a restart it attaches instead of starting another.
 func (a *Attempt) ExecStatus(ctx context.Context, args []string, variables ...string) (process.Exit, error) {
-	command, err := a.command(args, variables)
+	if a.InContainer() {
+		return a.execInContainer(ctx, args, variables)
+	}
+	command, err := a.hostCommand(ctx, args, variables, a.Replaying())
 	if err != nil {
 		return process.Exit{}, err
 	}
+	return a.supervise(ctx, command, nil)
+}
+
+// supervise starts the attempt's next process, or attaches to it, and waits. beforeStop, if set, is called before it is told to end.
+func (a *Attempt) supervise(ctx context.Context, command process.Command, beforeStop func()) (process.Exit, error) {
 	attaching := a.Replaying()
 	if ctx.Err() != nil && !attaching {
 		return process.Exit{}, context.Cause(ctx)
@@ -71,6 +79,9 @@ func (a *Attempt) ExecStatus(ctx context.Context, args []string, variables ...st
 	case err == nil:
 		return exit, nil
 	case MustEnd(ctx):
+		if beforeStop != nil {
+			beforeStop()
+		}
 		return exit, errors.Join(context.Cause(ctx), running.Stop(a.runner.Grace))
 	case errors.Is(err, process.ErrLost):
 		return exit, ErrProcessLost
@@ -80,8 +91,9 @@ func (a *Attempt) ExecStatus(ctx context.Context, args []string, variables ...st
 	return exit, err
 }
 
-func (a *Attempt) command(args, variables []string) (process.Command, error) {
-	command := process.Command{Args: args, Dir: a.Dir, Log: a.log(), Grace: a.runner.Grace}
+// hostCommand prepares a program to run on the worker itself. One that is only to be attached to needs nothing built.
+func (a *Attempt) hostCommand(ctx context.Context, args, variables []string, attaching bool) (process.Command, error) {
+	command := process.Command{Log: a.log(), Grace: a.runner.Grace}
 	if info, err := os.Stat(a.Dir); (err != nil || !info.IsDir()) && !a.Replaying() {
 		return command, fmt.Errorf("its working folder %s does not exist", a.Dir)
 	}
@@ -90,17 +102,40 @@ func (a *Attempt) command(args, variables []string) (process.Command, error) {
 		return command, err
 	}
 	command.Env = append(environment, variables...)
+	if !attaching {
+		command.Env, err = a.withPython(ctx, command.Env)
+		if err != nil {
+			return command, err
+		}
+	}
+	command.Args, command.Dir, err = a.withSetup(args)
+	return command, err
+}
+
+// withSetup puts the environment's set-up before a program, and gives the folder to start in.
+func (a *Attempt) withSetup(args []string) (line []string, dir string, err error) {
 	if a.Spec.Environment.Setup == "" {
-		return command, nil
+		return args, cmp.Or(a.ProgramDir, a.Dir), nil
 	}
 	setup, err := a.Shell(a.Spec.Environment.Setup)
 	if err != nil {
-		return command, fmt.Errorf("the environment's setup: %w", err)
+		return nil, "", fmt.Errorf("the environment's setup: %w", err)
 	}
 	// Inside a function, the set-up has arguments of its own and cannot disturb the program's.
-	file, err := a.WriteFile("setup.sh", "tideway_setup() { :; "+setup+"\n}\ntideway_setup\nexec \"$@\"\n")
-	command.Args = slices.Concat(DefaultShell(), []string{file}, args)
-	return command, err
+	script := "tideway_setup() { :; " + setup + "\n}\ntideway_setup\n"
+	if a.ProgramDir != "" {
+		script, args = script+"cd \"$1\"\nshift\n", slices.Concat([]string{a.ProgramDir}, args)
+	}
+	file, err := a.WriteFile("setup.sh", script+"exec \"$@\"\n")
+	return slices.Concat(a.ShellCommand(), []string{file}, args), a.Dir, err
+}
+
+// ShellCommand is the command that runs a script with no #! line, on the worker or in the task's image.
+func (a *Attempt) ShellCommand() []string {
+	if a.InContainer() {
+		return []string{"sh", "-c", `if command -v bash >/dev/null; then exec bash -eo pipefail "$@"; fi; exec sh -e "$@"`, "sh"}
+	}
+	return slices.Clone(DefaultShell())
 }
 
 // DefaultShell is the command that runs a script with no #! line. Callers must not change it.
@@ -114,6 +149,7 @@ var DefaultShell = sync.OnceValue(func() []string {
 // endProcesses stops whatever was started from an attempt's folder and still runs,
 // but for the daemons of a process that has ended by itself.
 func (r *Runner) endProcesses(dir string) {
+	r.removeContainers(dir)
 	for n := 0; ; n++ {
 		running, err := process.Attach(filepath.Join(dir, processFile(n)))
 		if errors.Is(err, process.ErrNotStarted) {
@@ -131,15 +167,21 @@ func (r *Runner) endProcesses(dir string) {
 
 // Capture runs a short-lived program beside the attempt's own, and gives its output.
 func (a *Attempt) Capture(ctx context.Context, args, variables []string) (string, error) {
-	command, err := a.command(args, variables)
-	if err != nil {
-		return "", err
-	}
 	dir, err := os.MkdirTemp(a.privateDir, "aside-")
 	if err != nil {
 		return "", err
 	}
 	defer a.runner.remove(dir)
+	var command process.Command
+	if a.InContainer() {
+		defer a.runner.removeContainer(a.containerRecord(filepath.Base(dir)))
+		_, command, err = a.containerCommand(filepath.Base(dir), args, variables)
+	} else {
+		command, err = a.hostCommand(ctx, args, variables, false)
+	}
+	if err != nil {
+		return "", err
+	}
 	command.Log, command.Grace = tasklog.Log{Path: filepath.Join(dir, logFile)}, 200*time.Millisecond
 	running, err := process.Start(filepath.Join(dir, processFile(0)), command)
 	if err != nil {

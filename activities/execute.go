@@ -136,7 +136,8 @@ func (a *Attempt) maskProcessSecrets() error {
 	_, paramsErr := a.Params()
 	_, variablesErr := a.variables()
 	_, setupErr := a.Shell(a.Spec.Environment.Setup)
-	return errors.Join(paramsErr, variablesErr, setupErr)
+	_, containerErr := a.containerRun()
+	return errors.Join(paramsErr, variablesErr, setupErr, containerErr)
 }
 
 // prepare makes the attempt's folder, and finds the project's files and the working folder.

@@ -23,7 +23,7 @@ func (w *workspaces) tidy(ctx context.Context) {
 	for pruned := (time.Time{}); ; {
 		if time.Since(pruned) >= w.PruneInterval {
 			pruned = time.Now()
-			if err := errors.Join(w.pruneRuns(ctx), w.pruneCache()); err != nil && ctx.Err() == nil {
+			if err := errors.Join(w.pruneRuns(ctx), w.pruneCache(), w.pythons().Prune()); err != nil && ctx.Err() == nil {
 				w.Logger.Warn("old runs' folders were not removed", "error", err)
 			}
 		}

@@ -15,7 +15,7 @@ func Registry() activities.Registry {
 		signIn,
 		activities.Define("shell", "Runs a script under bash -eo pipefail, or under the interpreter on its #! line.", planShell),
 		activities.Define("command", "Runs a program with arguments, and no shell.", planCommand),
-		activities.Define("python", "Runs a Python script, or a file with arguments.", planPython),
+		activities.Define("python", "Runs a Python script or file, or calls a function in it.", planPython),
 		activities.Define("fail", "Fails with this message.", planFail).Failing(),
 		activities.Define("http", "Makes an HTTP request, and checks the response.", planHTTP),
 		activities.Define("sql", "Runs SQL on a database, in one transaction.", planSQL),

@@ -2,7 +2,6 @@ package tasks
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/tideway-dev/tideway/activities"
@@ -30,11 +29,11 @@ func planShell(t *activities.Task, script pipeline.ShellScript) (activities.Step
 // scriptCommand saves a script and gives the command line that runs it. It names the
 // interpreter itself, so that the data folder may be mounted noexec.
 func scriptCommand(a *activities.Attempt, source string) ([]string, error) {
-	interpreter := activities.DefaultShell()
+	interpreter := a.ShellCommand()
 	firstLine, _, _ := strings.Cut(source, "\n")
 	if shebang, ok := strings.CutPrefix(firstLine, "#!"); ok && strings.TrimSpace(shebang) != "" {
 		interpreter = strings.Fields(shebang)
 	}
 	file, err := a.WriteFile("script", source)
-	return append(slices.Clone(interpreter), file), err
+	return append(interpreter, file), err
 }

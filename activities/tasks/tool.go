@@ -25,6 +25,8 @@ type tool struct {
 	folder string
 	// python marks a script that is run by $PYTHON_LAUNCHER, if that is set.
 	python bool
+	// install, if set, says how to get it.
+	install string
 }
 
 // notFoundStatus is how a shell exits when it has no such program.
@@ -35,14 +37,18 @@ func (t tool) missing(cause error) error {
 	if t.home != "" {
 		where = "set " + t.home + " on the worker or in the task's environment, or put it on the PATH"
 	}
-	return fmt.Errorf("%s was not found; %s (%w)", t.name, where, cause)
+	return fmt.Errorf("%s was not found; %s (%w)", t.name, cmp.Or(t.install, where), cause)
+}
+
+func onlyShellKnows(a *activities.Attempt) bool {
+	return a.Spec.Environment.Setup != "" || a.InContainer()
 }
 
 // toolCommand gives the command line that runs a tool.
 func toolCommand(a *activities.Attempt, t tool, args []string) ([]string, error) {
 	folder := cmp.Or(t.folder, "bin")
-	if a.Spec.Environment.Setup != "" {
-		// The set-up may say where the tool is, so only the shell can tell.
+	if onlyShellKnows(a) {
+		// The set-up or the image may say where the tool is, so only the shell can tell.
 		script := `set -- "` + t.name + `" "$@"; `
 		if t.home != "" {
 			script = fmt.Sprintf(`set -- "${%s:+$%[1]s/%s/}%s" "$@"; `, t.home, folder, t.name)
@@ -73,11 +79,11 @@ func execTool(ctx context.Context, a *activities.Attempt, t tool, args []string,
 	exit, err := a.ExecStatus(ctx, command, variables...)
 	switch {
 	case errors.Is(err, exec.ErrNotFound),
-		errors.Is(err, fs.ErrNotExist) && !a.StartedProcess() && command[0] != t.name && a.Spec.Environment.Setup == "":
+		errors.Is(err, fs.ErrNotExist) && !a.StartedProcess() && command[0] != t.name && !onlyShellKnows(a):
 		return 0, t.missing(err)
 	case err != nil:
 		return 0, err
-	case exit.Code == notFoundStatus && a.Spec.Environment.Setup != "":
+	case exit.Code == notFoundStatus && onlyShellKnows(a):
 		return exit.Code, t.missing(exit.Err())
 	case exit.Code != 0:
 		return exit.Code, fmt.Errorf("%s: %w", t.name, exit.Err())

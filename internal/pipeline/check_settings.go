@@ -41,8 +41,8 @@ func (l *loader) checkSettings(root *document.Node, sites []site) {
 	for name, connection := range own.Connections {
 		l.checkURL(name, connection.URL, root.Get("connections").Get(name).Find("url"))
 	}
-	for name := range own.Environments {
-		l.checkEnvEntries(root.Get("environments").Get(name).Get("env"))
+	for name, environment := range own.Environments {
+		l.checkEnvironmentSettings(environment, root.Get("environments").Get(name))
 	}
 	for name, schedule := range own.Schedules {
 		n := root.Get("schedules").Get(name)

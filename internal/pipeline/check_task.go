@@ -151,6 +151,9 @@ func (tl *taskLoader) checkEnvironment(u *usage) {
 	for _, entry := range entriesOf(n.Get("env")) {
 		u.check(site{node: entry.Value, language: textType})
 	}
+	for _, text := range containerTexts(n) {
+		u.check(site{node: text, language: textType})
+	}
 	if setup := n.Get("setup"); isText(setup) && hasReferences(setup.Text) {
 		u.check(site{node: setup, language: shellType})
 	}

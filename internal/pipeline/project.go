@@ -65,12 +65,6 @@ type Connection struct {
 	URL Text `json:"url" required:"true" shorthand:"true" doc:"Such as postgres://etl:${secret:password}@db/dw."`
 }
 
-// Environment is a set-up for processes.
-type Environment struct {
-	Env   map[string]Text `json:"env,omitempty" doc:"Environment variables."`
-	Setup ShellScript     `json:"setup,omitempty" doc:"Shell commands that run before each task."`
-}
-
 // BusinessDate is a date that moves along a calendar only when told to.
 type BusinessDate struct {
 	Calendar string        `json:"calendar,omitempty" doc:"The calendar that it moves along. Default: every day."`

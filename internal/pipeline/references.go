@@ -44,12 +44,7 @@ func (s Settings) ReadsPrev() bool {
 		return slices.ContainsFunc(scan(text), func(s segment) bool { return s.ref != nil && s.ref.readsPrev() })
 	}
 	for _, environment := range s.Environments {
-		for _, value := range environment.Env {
-			if readsPrev(string(value)) {
-				return true
-			}
-		}
-		if readsPrev(string(environment.Setup)) {
+		if slices.ContainsFunc(environment.texts(), readsPrev) {
 			return true
 		}
 	}

@@ -40,9 +40,8 @@ func (s Settings) Texts() []string {
 		add(string(repository.URL))
 	}
 	for _, environment := range s.Environments {
-		add(string(environment.Setup))
-		for _, value := range environment.Env {
-			add(string(value))
+		for _, text := range environment.texts() {
+			add(text)
 		}
 	}
 	for _, channels := range s.AlertGroups {

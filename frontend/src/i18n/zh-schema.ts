@@ -115,7 +115,6 @@ export const descriptions: Record<string, string> = {
   "Does nothing; joins or groups other tasks.": "不做任何事，用于汇合或组织其他任务。",
   "Runs another pipeline and waits for it.": "运行另一条流水线并等待它结束。",
   "Calls a stored procedure, with IN and OUT arguments.": "调用存储过程，支持 IN 和 OUT 参数。",
-  "Runs a Python script, or a file with arguments.": "运行 Python 脚本，或带参数运行文件。",
   "Copies data with SeaTunnel.": "用 SeaTunnel 复制数据。",
   "Runs a script under bash -eo pipefail, or under the interpreter on its #! line.":
     "用 bash -eo pipefail 或 #! 行指定的解释器运行脚本。",
@@ -465,4 +464,21 @@ export const descriptions: Record<string, string> = {
   "Whether its schedule and on_update start runs. If given, every apply sets it.":
     "调度和 on_update 是否启动运行。若给出，每次 apply 都会按此设置。",
   "Who is alerted, and of what, for each pipeline that does not say.": "未自行设置的流水线向谁告警、告警哪些事件。",
+  "Runs a Python script or file, or calls a function in it.": "运行 Python 脚本或文件，或调用其中的函数。",
+  "A function to call with the parameters that it names. Its result is output.":
+    "要调用的函数，按形参名传入参数。返回值即输出。",
+  "A Python with packages of its own, which uv builds on the worker.":
+    "带有独立软件包的 Python，由 uv 在工作节点上构建。",
+  "A container image that processes run in, under Podman or Docker.": "运行进程的容器镜像，使用 Podman 或 Docker。",
+  "How many processors a container may use, as in 1.5.": "容器可使用的处理器数量，例如 1.5。",
+  "The most memory that a container may use, as in 512m or 4g.": "容器可使用的内存上限，例如 512m 或 4g。",
+  "When the image is pulled. Default: missing.": "何时拉取镜像。默认：missing。",
+  "The user in the container, as in 1000:1000. Default: the worker's.":
+    "容器内的用户，例如 1000:1000。默认：工作节点的用户。",
+  "Further mounts, as in /data:/data:ro.": "额外的挂载，例如 /data:/data:ro。",
+  "The container's network, such as host or none.": "容器的网络，例如 host 或 none。",
+  "Python's version, as in 3.12. Default: the worker's.": "Python 版本，例如 3.12。默认：工作节点的版本。",
+  "Packages, as in pandas==2.2.3.": "软件包，例如 pandas==2.2.3。",
+  "A requirements.txt in the project.": "项目中的 requirements.txt。",
+  "A folder in the project that has a pyproject.toml.": "项目中含有 pyproject.toml 的文件夹。",
 };
