@@ -9,7 +9,7 @@ import (
 
 // Repeating earlier builds puts back the rows that a build read, and takes away none that have been added since.
 
-// ahead names the tables in which a repeat of a build would meet rows that came after it, itself or through the snapshots that it reads.
+// ahead names the tables in which a repeat of a build would meet rows that came after it, itself or through a source that writes with no last date.
 type ahead struct {
 	// newer has rows of later dates, which only a read with no last date meets. late has rows of its own date, or earlier ones.
 	newer, late string
@@ -55,12 +55,12 @@ func (p *Planner) readsAhead(n *node) *ahead {
 		}
 		for _, source := range p.sourcesOf(n) {
 			w := p.node(source.Build)
-			if source.Input.Dataset != in.Dataset || !w.planned || !source.Output.Range.Whole() {
+			if source.Input.Dataset != in.Dataset || !w.planned || source.Output.Range.Bounds().To != dates.Latest {
 				continue
 			}
 			if behind := p.readsAhead(w); open && behind.newer != "" {
 				n.ahead.newer = behind.newer
-			} else if behind.late != "" {
+			} else if behind.late != "" && source.Output.Range.Whole() {
 				n.ahead.late = behind.late
 			}
 		}

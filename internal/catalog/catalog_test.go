@@ -95,6 +95,25 @@ func TestAWriteOfAnotherProjectsDatasetDoesNotCount(t *testing.T) {
 	assert.ElementsMatch(t, []string{"own", "theirs"}, sources(s, "total", ""))
 }
 
+func TestADropOfAnotherProjectsTableDoesNotCount(t *testing.T) {
+	s := controltest.New(t, now)
+	s.Apply("owner", controltest.Files{"p.pipeline.yaml": oneTask, "next.pipeline.yaml": oneTask})
+	other := controltest.Files{"p.pipeline.yaml": oneTask}
+	_, err := s.Publish.Apply(as(t, "other", api.Owner), "someone", "other", other.Tree(), api.ApplyOptions{})
+	require.NoError(t, err)
+	s.RunWith("owner", "p", date, did("CREATE TABLE total AS SELECT n FROM own"))
+	s.RunWith("owner", "next", date, did("CREATE TABLE report AS SELECT n FROM total"))
+
+	id := s.RunWith("other", "p", date, did("DROP TABLE total"))
+	run, err := s.Runs.Get(t.Context(), id)
+	require.NoError(t, err)
+	require.Len(t, run.Tasks[0].Warnings, 1)
+	assert.Contains(t, run.Tasks[0].Warnings[0], "tideway projects grant owner other")
+	why, err := s.Catalog.Why(t.Context(), "report", date)
+	require.NoError(t, err)
+	assert.Nil(t, why.Cause)
+}
+
 func TestATriggerWaitsForEveryDatasetAndFiresOnceForADate(t *testing.T) {
 	controltest.OnEachDatabase(t, now, func(t *testing.T, s *controltest.Server) {
 		s.Apply("x", controltest.Files{

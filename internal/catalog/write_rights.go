@@ -98,7 +98,13 @@ func publishedByOwner(r runs.Run, owner string) (bool, error) {
 }
 
 func (rec newRecord) writtenDatasets() []lineage.Dataset {
-	return lineage.Distinct(slices.Concat(rec.Datasets(lineage.Written), rec.Targets()))
+	datasets := slices.Concat(rec.Datasets(lineage.Written), rec.Targets())
+	if rec.build != nil && !rec.failed { // a drop changes rows, and is no use of them
+		for _, out := range rec.build.Outputs {
+			datasets = append(datasets, out.Dataset)
+		}
+	}
+	return lineage.Distinct(datasets)
 }
 
 // alteredDatasets are those that a task wrote, or says that it changed.
