@@ -67,7 +67,7 @@ func (a *app) lineageOfSQL() *cobra.Command {
 			return nil
 		},
 	)
-	command.Flags().StringVar(&dialectName, "dialect", "ansi", "ansi, mysql, postgres, sqlite, hive, sparksql, trino, clickhouse or duckdb")
+	command.Flags().StringVar(&dialectName, "dialect", "ansi", "such as postgres, mysql, sqlite, hive, sparksql, snowflake or bigquery")
 	command.Flags().StringVar(&schemaFile, "schema", "", "a JSON `file` of {table: [columns]}, to expand * and place bare columns")
 	command.Flags().BoolVar(&withRanges, "ranges", false, "also show the dates that are read and written, and the kind of each write")
 	return command
@@ -103,6 +103,12 @@ func (a *app) showReport(report sqlReport) error {
 		oneLine(strings.Join(report.Inputs, ", ")),
 		oneLine(strings.Join(report.Outputs, ", ")),
 	)
+	for _, file := range report.Files.Inputs {
+		a.out.printf("  reads the file  %s\n", oneLine(file))
+	}
+	for _, file := range report.Files.Outputs {
+		a.out.printf("  writes the file %s\n", oneLine(file))
+	}
 	var edges [][]string
 	for _, edge := range report.Columns {
 		edges = append(edges, []string{"", oneLine(edge[1]), "<-", oneLine(edge[0])})

@@ -17,6 +17,10 @@ func TestWarehouseScripts(t *testing.T) {
 	checkSamples(t, "acceptance/warehouse.jsonl", nil)
 }
 
+func TestDialects(t *testing.T) {
+	checkSamples(t, "acceptance/dialects.jsonl", nil)
+}
+
 func TestTPCDS(t *testing.T) {
 	var schema map[string][]string
 	require.NoError(t, json.Unmarshal(readShared(t, "outside/tpcds/schema.json"), &schema))
@@ -34,14 +38,20 @@ func readShared(t *testing.T, path string) []byte {
 func checkSamples(t *testing.T, path string, catalog sqlparse.Catalog) {
 	for line := range bytes.Lines(readShared(t, path)) {
 		var want struct {
-			ID, SQL         string
-			Dialect         sqlparse.Dialect
+			ID, SQL, Gap    string
+			Dialect         string
 			Inputs, Outputs []string
 			Columns         [][2]string
 		}
 		require.NoError(t, json.Unmarshal(line, &want))
 		t.Run(want.ID, func(t *testing.T) {
-			got := sqlparse.Analyze(want.SQL, want.Dialect, catalog).Report("")
+			dialect, err := sqlparse.ParseDialect(want.Dialect)
+			require.NoError(t, err)
+			got := sqlparse.Analyze(want.SQL, dialect, catalog).Report("")
+			if admitted := len(got.Unparsed)+len(got.Opaque) > 0; want.Gap == "must" || want.Gap == "may" && admitted {
+				assert.True(t, admitted, "a gap is admitted")
+				return
+			}
 			assert.Empty(t, got.Unparsed)
 			if want.Inputs != nil {
 				assert.ElementsMatch(t, want.Inputs, got.Inputs)

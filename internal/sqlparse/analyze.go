@@ -18,16 +18,19 @@ func Analyze(script string, d Dialect, c Catalog) Lineage {
 		t.follow(s, parser.Parse(s.Text, nil))
 	}
 	t.result.Inputs, t.result.Outputs = derive.Keys(t.inputs), derive.Keys(t.outputs)
+	t.result.InputFiles = derive.Keys(t.files)
 	return t.result
 }
 
 // tracer follows a script statement by statement.
 type tracer struct {
-	dialect Dialect
+	dialect Dialect // the family of variant
+	variant Dialect
 	catalog Catalog
 	result  Lineage
 
 	inputs, outputs map[string]bool
+	files           map[string]bool // that are read
 	origins         originTable
 	database        syntax.Name       // set by USE
 	tables          map[string]*table // permanent ones, by full name
@@ -46,8 +49,8 @@ type tracer struct {
 
 func newTracer(d Dialect, c Catalog) *tracer {
 	return &tracer{
-		dialect: d, catalog: c, result: Lineage{Names: map[string][]string{}},
-		inputs: map[string]bool{}, outputs: map[string]bool{}, origins: newOriginTable(),
+		dialect: d.Family(), variant: d, catalog: c, result: Lineage{Names: map[string][]string{}},
+		inputs: map[string]bool{}, outputs: map[string]bool{}, files: map[string]bool{}, origins: newOriginTable(),
 		tables: map[string]*table{}, temporaries: map[string]*table{}, routines: map[string]syntax.Statement{},
 		everTemporary: map[string]bool{}, session: map[string]variable{}, locals: map[string]variable{},
 	}
@@ -166,6 +169,8 @@ func (t *tracer) call(c *syntax.Call) {
 	key := c.Name.Last().Key()
 	body, known := t.routines[key]
 	switch {
+	case c.Reason != "":
+		t.gap(Gap{Message: c.Reason, TablesKnown: c.TablesKnown})
 	case c.Name == nil:
 		t.opaque("runs SQL that is not in the script")
 	case !known:
@@ -182,8 +187,15 @@ func (t *tracer) undefined(routine string) {
 	t.opaque("calls " + routine + ", which the script does not define")
 }
 
-func (t *tracer) opaque(message string) {
-	gap := Gap{Line: t.at.Line, Column: t.at.Column, Message: message}
+func (t *tracer) opaque(message string) { t.gap(Gap{Message: message}) }
+
+// readFile notes that a file is read.
+func (t *tracer) readFile(path string, rd *reads) {
+	rd.files, t.files[path] = append(rd.files, path), true
+}
+
+func (t *tracer) gap(gap Gap) {
+	gap.Line, gap.Column = t.at.Line, t.at.Column
 	if n := len(t.result.Opaque); n == 0 || t.result.Opaque[n-1] != gap {
 		t.result.Opaque = append(t.result.Opaque, gap)
 	}

@@ -65,7 +65,7 @@ func (k *checker) filters(s *syntax.Select) bool {
 }
 
 func (k *checker) holds(text string, kinds ...lex.Kind) bool {
-	lexer := lex.New(text, k.dialect, lex.Lenient)
+	lexer := lex.New(text, k.variant, lex.Lenient)
 	for t := lexer.Next(); t.Kind != lex.EOF; t = lexer.Next() {
 		if slices.Contains(kinds, t.Kind) {
 			return true

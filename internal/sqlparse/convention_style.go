@@ -66,7 +66,7 @@ func (k *checker) checkIndentation(s Statement, subqueries []int) {
 	const free = -1
 	margins := []int{free} // for each open parenthesis, the indentation that a line must pass
 	indent, end := s.Column-1, 0
-	lexer := lex.New(s.Text, k.dialect, lex.Lenient)
+	lexer := lex.New(s.Text, k.variant, lex.Lenient)
 	for t := lexer.NextCode(); t.Kind != lex.EOF; end, t = t.End, lexer.NextCode() {
 		text, margin, before := s.Text[t.Start:t.End], &margins[len(margins)-1], indent
 		if i := strings.LastIndexAny(s.Text[end:t.Start], "\r\n"); i >= 0 {
@@ -115,7 +115,7 @@ func (k *checker) describesNext(gap string, first bool) bool {
 	if first {
 		from = k.header.end()
 	}
-	lexer := lex.New(gap, k.dialect, lex.Lenient)
+	lexer := lex.New(gap, k.variant, lex.Lenient)
 	for t := lexer.Next(); t.Kind != lex.EOF; t = lexer.Next() {
 		if t.Kind == lex.Comment && t.Start >= from && hasWords(gap[t.Start:t.End]) {
 			return true
@@ -138,7 +138,7 @@ func (k *checker) checkParameters() {
 			k.report(RuleParameterCase, offset, "name the parameter %s in lower_snake_case", name)
 		}
 	}
-	lexer, end := lex.New(k.script, k.dialect, lex.Lenient), -1
+	lexer, end := lex.New(k.script, k.variant, lex.Lenient), -1
 	for t := lexer.NextCode(); t.Kind != lex.EOF; t = lexer.NextCode() {
 		text := k.script[t.Start:t.End]
 		// @@name is the server's, and table@name a database link.

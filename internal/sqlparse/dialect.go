@@ -29,17 +29,37 @@ const (
 	DuckDB     = lex.DuckDB
 	SQLServer  = lex.SQLServer
 	Oracle     = lex.Oracle
+	Snowflake  = lex.Snowflake
+	BigQuery   = lex.BigQuery
+	Redshift   = lex.Redshift
+	Databricks = lex.Databricks
 )
 
 // Dialects lists every dialect.
 func Dialects() []Dialect {
-	return []Dialect{ANSI, MySQL, Postgres, SQLite, Hive, SparkSQL, Trino, ClickHouse, DuckDB, SQLServer, Oracle}
+	return []Dialect{
+		ANSI,
+		MySQL,
+		Postgres,
+		SQLite,
+		Hive,
+		SparkSQL,
+		Trino,
+		ClickHouse,
+		DuckDB,
+		SQLServer,
+		Oracle,
+		Snowflake,
+		BigQuery,
+		Redshift,
+		Databricks,
+	}
 }
 
 var dialectAliases = map[Dialect]Dialect{
 	"mariadb": MySQL, "doris": MySQL, "starrocks": MySQL, "tidb": MySQL,
-	"postgresql": Postgres, "greenplum": Postgres, "redshift": Postgres,
-	"spark": SparkSQL, "databricks": SparkSQL, "presto": Trino, "athena": Trino,
+	"postgresql": Postgres, "greenplum": Postgres,
+	"spark": SparkSQL, "presto": Trino, "athena": Trino,
 	"sqlite3": SQLite, "mssql": SQLServer, "tsql": SQLServer,
 }
 

@@ -24,7 +24,7 @@ var (
 // are given as hivevar:name or hiveconf:name. One that is not known for sure stays as written.
 func Expand(script string, d Dialect, given map[string]string) string {
 	hive := d.Has(lex.Variables) && strings.Contains(script, "${")
-	if !hive && (d != Postgres || len(given) == 0 && !strings.Contains(script, `\set`)) {
+	if !hive && (d.Family() != Postgres || len(given) == 0 && !strings.Contains(script, `\set`)) {
 		return script
 	}
 	e := expander{dialect: d, values: map[string]string{}, room: maxPasted}
@@ -55,7 +55,11 @@ type expander struct {
 
 // key is the name under which a variable is kept. Spark has one set of them, and Hive two.
 func (e *expander) key(name string) string {
-	if kind, bare, ok := strings.Cut(name, ":"); ok && (kind == "hivevar" || e.dialect == SparkSQL && kind != "env" && kind != "system") {
+	if kind, bare, ok := strings.Cut(
+		name,
+		":",
+	); ok &&
+		(kind == "hivevar" || e.dialect.Family() == SparkSQL && kind != "env" && kind != "system") {
 		return bare
 	}
 	return name

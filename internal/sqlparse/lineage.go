@@ -12,6 +12,8 @@ import (
 type Lineage struct {
 	// Inputs and Outputs are sorted.
 	Inputs, Outputs []string
+	// InputFiles are the files that it reads, sorted. Those that it writes are in Writes.
+	InputFiles []string
 	// Names gives the parts of each table's name, in their own case where they
 	// were quoted.
 	Names map[string][]string
@@ -38,6 +40,8 @@ type Gap struct {
 	Message string `json:"message"`
 	// Refreshes is set if the gap is only the query of this materialized view.
 	Refreshes string `json:"-"`
+	// TablesKnown is set if only the columns are unknown.
+	TablesKnown bool `json:"-"`
 }
 
 // Operation is a way to write a table.

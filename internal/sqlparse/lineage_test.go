@@ -197,3 +197,10 @@ func TestRetypes(t *testing.T) {
 		assert.Equal(t, want, lineage.Alterations[0].Retyped, action)
 	}
 }
+
+func TestFilesAreListedApart(t *testing.T) {
+	const script = "SELECT * FROM 'seen.csv'; COPY t FROM 'in.csv'; COPY (SELECT a FROM read_parquet('s3://b/k')) TO 'out.csv'"
+	report := sqlparse.Analyze(script, sqlparse.DuckDB, nil).Report("")
+	assert.Equal(t, sqlparse.Files{Inputs: []string{"in.csv", "s3://b/k", "seen.csv"}, Outputs: []string{"out.csv"}}, report.Files)
+	assert.Empty(t, report.Inputs)
+}

@@ -56,7 +56,7 @@ func Float(digits string, d Dialect) string {
 	switch {
 	case strings.ContainsAny(digits, "eE"):
 		return digits
-	case slices.Contains([]Dialect{MySQL, SQLServer, Trino, SparkSQL, Hive, DuckDB}, d):
+	case slices.Contains([]Dialect{MySQL, SQLServer, Trino, SparkSQL, Hive, DuckDB}, d.Family()):
 		return digits + "e0"
 	case strings.Contains(digits, "."):
 		return digits
@@ -67,7 +67,7 @@ func Float(digits string, d Dialect) string {
 // WholeDecimal returns the literal for a whole number that must not be divided as an integer.
 // It has a point and no fraction, so that as text it is still only its digits.
 func WholeDecimal(digits string, d Dialect) string {
-	if d == Postgres || d == SQLServer {
+	if d.Family() == Postgres || d == SQLServer {
 		return digits + "."
 	}
 	return digits
@@ -76,7 +76,7 @@ func WholeDecimal(digits string, d Dialect) string {
 // Binary returns the literal for some bytes.
 func Binary(v []byte, d Dialect) string {
 	digits := hex.EncodeToString(v)
-	switch d {
+	switch d.Family() {
 	case Postgres:
 		return "decode('" + digits + "', 'hex')"
 	case ClickHouse, DuckDB, Hive:

@@ -139,9 +139,9 @@ func (s *splitter) endsBatch(t lex.Token, key string) bool {
 }
 
 // clientCommand reports whether a statement that starts so is a command of
-// psql or sqlite3, which ends with its line.
+// psql, SnowSQL or sqlite3, which ends with its line.
 func (s *splitter) clientCommand(first string) bool {
-	return first == `\` || first == "." && (s.dialect == SQLite || s.dialect == DuckDB)
+	return first == `\` || first == "!" && s.dialect == Snowflake || first == "." && (s.dialect == SQLite || s.dialect == DuckDB)
 }
 
 // endsLine reports whether a semicolon at an offset is the last thing on its line.

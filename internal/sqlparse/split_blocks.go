@@ -11,6 +11,7 @@ var (
 	// BEGIN is not reserved everywhere. These neighbours show it to be a column.
 	beforeColumn  = lex.NewSet(". , ( = < > + - * / SELECT SET WHERE AND OR BY OF ON WHEN INTO DECLARE")
 	afterColumn   = lex.NewSet(". , ) = < > + - * / ; FROM AS IS IN ON END ELSE")
+	beforeControl = lex.NewSet("; BEGIN DO LOOP REPEAT")
 	endsOfControl = lex.NewSet("IF LOOP WHILE REPEAT CASE FOR")
 )
 
@@ -23,6 +24,8 @@ type blocks struct {
 	routine     bool // BEGIN may open a block
 	rule        bool // PostgreSQL's CREATE RULE, whose actions stand in parentheses
 	batch       bool // only GO or a slash ends it
+	declares    bool // Snowflake's DECLARE, until its BEGIN
+	controls    int  // BigQuery's open IFs and loops
 	merges      bool
 	stdin       bool
 	parens      int
@@ -31,7 +34,7 @@ type blocks struct {
 }
 
 func (b *blocks) open() bool {
-	return b.batch || b.depth > 0 || b.ifs > 0 || b.rule && b.parens > 0
+	return b.batch || b.declares || b.controls > 0 || b.depth > 0 || b.ifs > 0 || b.rule && b.parens > 0
 }
 
 // read takes the statement's next token, in upper case.
@@ -40,6 +43,9 @@ func (b *blocks) read(key string, peek func() string) {
 		b.start(key, peek)
 	} else if b.header {
 		b.readHeader(key, peek)
+	}
+	if b.dialect == BigQuery {
+		b.control(key, peek)
 	}
 	switch key {
 	case "(":
@@ -54,6 +60,7 @@ func (b *blocks) read(key string, peek func() string) {
 		// A variable lives as long as its batch.
 		b.batch = b.batch || b.dialect == SQLServer
 	case "BEGIN":
+		b.declares = false
 		b.begin(peek())
 	case "IF":
 		starts := b.last == "ROW" || b.last == ";" || (b.last == "THEN" || b.last == "ELSE") && peek() != "("
@@ -78,6 +85,8 @@ func (b *blocks) start(key string, peek func() string) {
 		b.routine = beginsBlock(peek(), b.dialect)
 	case "DECLARE", "<":
 		b.batch = b.dialect == Oracle
+		b.declares = b.dialect == Snowflake && key == "DECLARE"
+		b.routine = b.declares
 	case "IF":
 		b.batch = b.dialect == SQLServer
 	}
@@ -99,7 +108,7 @@ func (b *blocks) begin(next string) {
 	switch {
 	case b.dialect == SQLServer:
 		b.batch = b.batch || !syntax.TransactionWords[next]
-	case b.dialect == Postgres && next != "ATOMIC":
+	case b.dialect.Family() == Postgres && next != "ATOMIC":
 	case b.routine && b.parens == 0 && !beforeColumn[b.last] && !afterColumn[next],
 		b.routine && next == "END" && b.last != "THEN" && b.last != "ELSE":
 		b.depth++
@@ -121,7 +130,7 @@ func (b *blocks) end(next string) {
 // beginsBlock reports whether a statement that starts with BEGIN and then next
 // is a compound statement, rather than the start of a transaction.
 func beginsBlock(next string, d Dialect) bool {
-	switch d {
+	switch d.Family() {
 	case Oracle:
 		return true
 	case MySQL:
@@ -130,4 +139,15 @@ func beginsBlock(next string, d Dialect) bool {
 		return next != "" && !syntax.TransactionWords[next]
 	}
 	return false
+}
+
+// control follows the branches and loops that a script of BigQuery may have outside any block.
+func (b *blocks) control(key string, peek func() string) {
+	switch {
+	case !endsOfControl[key] || key == "CASE":
+	case b.last == "END":
+		b.controls = max(b.controls-1, 0)
+	case b.last == "" || beforeControl[b.last], (b.last == "THEN" || b.last == "ELSE") && peek() != "(":
+		b.controls++
+	}
 }

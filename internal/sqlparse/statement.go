@@ -42,7 +42,7 @@ func (s Statement) controlsBatch() bool {
 // it commits implicitly, or cannot run within a transaction.
 func (s Statement) Transactional(d Dialect) bool {
 	head := s.head(d)
-	switch d {
+	switch d.Family() {
 	case Hive, SparkSQL, ClickHouse, Trino:
 		// These have no transactions, or only for a few kinds of table.
 		return head.is("SELECT", "VALUES", "SHOW", "DESCRIBE", "DESC", "SET", "USE", "(") && !head.is("SET ROLE")

@@ -19,7 +19,7 @@ func (t *tracer) with(w *syntax.With, outer *scope) *scope {
 	}
 	sc := &scope{outer: outer, ctes: make(map[string]*cte, len(w.Tables))}
 	// These dialects need no RECURSIVE for a query to refer to itself.
-	implicit := t.dialect == SQLite || t.dialect == SQLServer || t.dialect == Oracle || t.dialect == ANSI
+	implicit := t.dialect == SQLite || t.dialect == SQLServer || t.dialect == Oracle || t.dialect == ANSI && t.variant != BigQuery
 	all := make([]cte, len(w.Tables))
 	for i := range all {
 		all[i] = cte{definition: &w.Tables[i], scope: sc}

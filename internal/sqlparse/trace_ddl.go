@@ -23,7 +23,7 @@ func (t *tracer) create(s *syntax.Create, outer *scope) {
 	}
 	if _, temporary := t.temporaryKey(s.Table); temporary || s.Temporary {
 		if s.Location != "" {
-			rd.files = append(rd.files, s.Location)
+			t.readFile(s.Location, rd)
 		}
 		if s.Connector && s.Query == nil {
 			t.opaque(s.Table.String() + " stands for data in another system, which cannot be traced")
@@ -93,6 +93,9 @@ func (t *tracer) transfer(s *syntax.Transfer) {
 	switch s.Kind {
 	case syntax.Move:
 		t.copyRows(from, fromColumns, to, Write{Operation: OpInsert, Partition: staticValues(s.Partition)})
+		if t.dialect == SQLServer { // SWITCH leaves its source empty
+			t.write(from, Write{Operation: OpDelete}, nil, &reads{})
+		}
 	case syntax.Swap:
 		t.copyRows(from, fromColumns, to, Write{Operation: OpSwap})
 		t.copyRows(to, toColumns, from, Write{Operation: OpSwap})

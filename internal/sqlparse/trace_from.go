@@ -30,7 +30,7 @@ func (t *tracer) noteReads(bindings []*binding, rd *reads) {
 		if b.table != nil {
 			t.noteRead(b.table, rd)
 		} else if b.file != "" {
-			rd.files = append(rd.files, b.file)
+			t.readFile(b.file, rd)
 		}
 	}
 }

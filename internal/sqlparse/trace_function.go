@@ -22,12 +22,14 @@ var functionColumns = map[string]string{
 var remoteFunctions = lex.NewSet(`REMOTE REMOTESECURE MYSQL POSTGRESQL JDBC ODBC MERGE DBLINK OPENQUERY OPENROWSET QUERY QUERY_TABLE
 	EXTERNAL_QUERY POSTGRES_QUERY MYSQL_QUERY POSTGRES_SCAN SQLITE_SCAN CROSSTAB`)
 
+var fileFunctions = lex.NewSet("FILE S3 GCS URL HDFS CLOUD_FILES ST_READ")
+
 // generatedNames are what Hive and Spark call the columns of explode and its like.
 var generatedNames = lex.NewSet("col pos key value")
 
 // readsFile reports whether the first argument of a table function is a path.
 func readsFile(function string) bool {
-	return strings.HasPrefix(function, "READ_") || strings.HasSuffix(function, "_SCAN") || function == "FILE"
+	return strings.HasPrefix(function, "READ_") || strings.HasSuffix(function, "_SCAN") || fileFunctions[function]
 }
 
 func takesRows(argument syntax.Expr) bool { return len(argument.Refs)+len(argument.Subqueries) > 0 }
@@ -37,7 +39,7 @@ func takesRows(argument syntax.Expr) bool { return len(argument.Refs)+len(argume
 func (t *tracer) function(s *syntax.Source, sc *scope, rd *reads) *relation {
 	f := s.Function
 	if readsFile(f.Name) && f.Path != "" {
-		rd.files = append(rd.files, f.Path)
+		t.readFile(f.Path, rd)
 	}
 	if remoteFunctions[f.Name] {
 		t.opaque("reads tables through " + strings.ToLower(f.Name) + "(), which cannot be traced")
@@ -47,8 +49,13 @@ func (t *tracer) function(s *syntax.Source, sc *scope, rd *reads) *relation {
 	for i := range f.Args {
 		args[i].from = t.mentions(&f.Args[i], sc, rd)
 	}
-	if f.Routine && f.Columns == nil && !readsFile(f.Name) && functionColumns[f.Name] == "" && !slices.ContainsFunc(f.Args, takesRows) {
+	// A function that Hive or Spark applies to each row can reach no table.
+	perRow := (t.dialect == Hive || t.dialect == SparkSQL) && len(sc.bindings) > 0 && slices.ContainsFunc(f.Args, takesRows)
+	if f.Routine && f.Columns == nil && (!readsFile(f.Name) || f.Path == "") && !perRow {
 		t.undefined(strings.ToLower(f.Name))
+	}
+	if f.Defined && t.dialect != Postgres {
+		t.gap(Gap{Message: "the columns of " + strings.ToLower(f.Name) + "() are not traced", TablesKnown: true})
 	}
 	all := column{from: t.allOf(args), expression: f.Text, computed: true}
 	names := s.Columns

@@ -12,7 +12,7 @@ func (t *tracer) insert(s *syntax.Insert, outer *scope) *rows {
 		given = t.query(s.Query, outer, rd)
 	}
 	if s.FromFile != "" {
-		rd.files = append(rd.files, s.FromFile)
+		t.readFile(s.FromFile, rd)
 	}
 	w := Write{Operation: OpInsert, File: s.File, Partition: staticValues(s.Partition)}
 	if s.Overwrite {

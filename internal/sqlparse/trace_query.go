@@ -116,10 +116,10 @@ func (t *tracer) selection(s *syntax.Select, orderBy *syntax.Expr, outer *scope,
 // aliasRank says how a select list's aliases compare with the columns of its
 // sources, for the items after them and for WHERE.
 func (t *tracer) aliasRank() certainty {
-	switch t.dialect {
+	switch t.variant {
 	case ClickHouse:
 		return certain
-	case SparkSQL, DuckDB:
+	case SparkSQL, DuckDB, Databricks, Snowflake, Redshift:
 		return possible
 	}
 	return absent

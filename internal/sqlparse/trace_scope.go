@@ -63,7 +63,7 @@ func (t *tracer) binding(sc *scope, qualifier syntax.Name) *binding {
 		}
 	}
 	// Some engines accept a table's own name beside its alias.
-	for s := sc; s != nil && (len(qualifier) == 1 || !t.hasStructs()); s = s.outer {
+	for s := sc; s != nil && t.variant != BigQuery && (len(qualifier) == 1 || !t.hasStructs()); s = s.outer {
 		for _, b := range s.bindings {
 			name := qualifier.Last()
 			if b.table != nil && b.table.parts.Last().Key() == name.Key() && t.findBare(s, name, name.Key()).certainty != certain {

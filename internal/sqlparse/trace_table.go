@@ -23,7 +23,7 @@ type table struct {
 }
 
 var (
-	temporarySchemas = lex.NewSet("global_temp pg_temp")
+	temporarySchemas = lex.NewSet("global_temp pg_temp _session")
 	fileExtensions   = lex.NewSet(".csv .tsv .parquet .json .jsonl .ndjson .gz")
 )
 

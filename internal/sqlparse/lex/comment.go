@@ -7,7 +7,7 @@ func (l *Lexer) comment(t *Token) (Kind, bool) {
 	switch c, next := l.at(0), l.at(1); {
 	case c == '-' && next == '-' && l.dashesComment(),
 		c == '#' && l.has(HashComments) && l.placeholder() == 0,
-		c == '/' && next == '/' && l.has(SlashComments):
+		c == '/' && next == '/' && l.has(SlashComments) && !l.inAddress():
 		l.restOfLine()
 	case c == '/' && next == '*':
 		code := l.has(CodeComments) && (l.at(2) == '!' || l.at(2) == 'M' && l.at(3) == '!')
@@ -126,3 +126,6 @@ func (l *Lexer) braced() int {
 	}
 	return 0
 }
+
+// inAddress tells the slashes of Snowflake's PUT file:///tmp/a.csv from a comment.
+func (l *Lexer) inAddress() bool { return l.mode == Lenient && (l.at(-1) == ':' || l.at(-1) == '/') }

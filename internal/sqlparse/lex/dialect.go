@@ -18,7 +18,24 @@ const (
 	DuckDB     Dialect = "duckdb"
 	SQLServer  Dialect = "sqlserver"
 	Oracle     Dialect = "oracle"
+	Snowflake  Dialect = "snowflake"
+	BigQuery   Dialect = "bigquery"
+	Redshift   Dialect = "redshift"
+	Databricks Dialect = "databricks"
 )
+
+// Family is the dialect whose grammar this one follows, but for what it has of its own.
+func (d Dialect) Family() Dialect {
+	switch d {
+	case Snowflake, BigQuery:
+		return ANSI
+	case Redshift:
+		return Postgres
+	case Databricks:
+		return SparkSQL
+	}
+	return d
+}
 
 // Feature is a set of lexical habits in which dialects differ.
 type Feature uint32
@@ -43,6 +60,7 @@ const (
 	DigitNames                          // 7d_total
 	HashNames                           // #scratch
 	Variables                           // the engine expands ${name}, even within strings
+	TripleStrings                       // """text"""
 )
 
 var features = map[Dialect]Feature{
@@ -55,6 +73,10 @@ var features = map[Dialect]Feature{
 	DuckDB:     DollarQuotes | EscapeStrings | NestedComments,
 	SQLServer:  Brackets | NestedComments | HashNames,
 	Oracle:     QStrings | LFComments,
+	Snowflake:  Backslashes | DollarQuotes | SlashComments,
+	BigQuery:   Backslashes | NameBackslashes | DoubleStrings | Backticks | HashComments | RawStrings | TripleStrings,
+	Redshift:   Backslashes | DollarQuotes | EscapeStrings | NestedComments,
+	Databricks: Backslashes | DoubleStrings | Backticks | DigitNames | Variables | RawStrings | NestedComments,
 }
 
 // Has reports whether the dialect has any of the features in f.

@@ -8,6 +8,8 @@ import (
 // quoted reads a string or a quoted name, if one starts here.
 func (l *Lexer) quoted(t *Token) (Kind, bool) {
 	switch c := l.at(0); {
+	case l.has(TripleStrings) && l.triple(t):
+		return String, true
 	case c == '\'', c == '"' && l.has(DoubleStrings):
 		l.delimited(t, c, l.has(Backslashes) || l.continues)
 		return String, true
@@ -103,4 +105,27 @@ func QCloser(opener byte) string {
 		opener = "])}>"[i]
 	}
 	return string([]byte{opener, '\''})
+}
+
+// triple reads a string in three quotes, if one starts here.
+func (l *Lexer) triple(t *Token) bool {
+	prefix := 0
+	for prefix < 2 && (l.at(prefix)|0x20 == 'r' || l.at(prefix)|0x20 == 'b') {
+		prefix++
+	}
+	quote := l.at(prefix)
+	if quote != '\'' && quote != '"' || l.at(prefix+1) != quote || l.at(prefix+2) != quote {
+		return false
+	}
+	t.Escapes = true
+	for l.pos += prefix + 3; l.pos < len(l.src); l.pos++ {
+		if l.at(0) == '\\' {
+			l.pos++
+		} else if l.at(0) == quote && l.at(1) == quote && l.at(2) == quote {
+			l.pos += 3
+			return true
+		}
+	}
+	l.pos, t.Unclosed = len(l.src), true
+	return true
 }

@@ -36,7 +36,7 @@ var dynamicOverwrite = regexp.MustCompile(`(?i)partitionOverwriteMode\W*dynamic`
 
 func (j *Job) session(d sqlparse.Dialect, c Catalog) *session {
 	return &session{
-		Job: j, dialect: d, catalog: c,
+		Job: j, dialect: d.Family(), catalog: c,
 		temporaries: map[string]*temporary{}, routines: map[string]*syntax.Routine{}, variables: map[string]*relation{},
 	}
 }
@@ -46,7 +46,7 @@ func (j *Job) Follow(script string, d sqlparse.Dialect, c Catalog) {
 	s, parser := j.session(d, c), syntax.NewParser(d)
 	parser.Terms = true
 	for _, statement := range sqlparse.Statements(script, d) {
-		s.dynamic = s.dynamic || d == sqlparse.SparkSQL && dynamicOverwrite.MatchString(statement.Text)
+		s.dynamic = s.dynamic || s.dialect == sqlparse.SparkSQL && dynamicOverwrite.MatchString(statement.Text)
 		s.follow(statement.Text, parser.Parse(statement.Text, nil))
 	}
 	for _, t := range s.temporaryTables() {

@@ -3,7 +3,7 @@ package syntax
 import "github.com/tideway-dev/tideway/internal/sqlparse/lex"
 
 var (
-	objectModifiers = lex.NewSet("MATERIALIZED FOREIGN EXTERNAL TEMP TEMPORARY ONLINE IGNORE")
+	objectModifiers = lex.NewSet("MATERIALIZED FOREIGN EXTERNAL TEMP TEMPORARY ONLINE IGNORE DYNAMIC ICEBERG STREAMING SNAPSHOT")
 	columnChanges   = lex.NewSet("DROP CHANGE MODIFY REPLACE")
 	notColumns      = lex.NewSet("PARTITION PARTITIONS IF TEMPORARY ROLLUP CONSTRAINT INDEX KEY PRIMARY FOREIGN")
 	// columnActions and tableProperties stand where a new type, and a column, could.
@@ -23,6 +23,9 @@ func (p *Parser) alter() Statement {
 		p.skipUntil(alteredKinds) // ALGORITHM = MERGE
 	}
 	view := p.at("VIEW")
+	if (p.at("SCHEMA") || p.at("DATABASE")) && p.mentionsAny("RENAME", "SWAP", "TRANSFER") {
+		return p.untraced("a change of a whole schema")
+	}
 	if !p.acceptAny("TABLE", "VIEW") {
 		p.skipDefinition()
 		return nil
@@ -226,6 +229,15 @@ func (p *Parser) rename() Statement {
 		kind, joiner = Swap, "AND"
 	}
 	p.keyword()
+	if p.key(1) != "TO" && p.accept("OBJECT") {
+		p.accept("::")
+		from := p.tableName()
+		p.expect("TO")
+		return &Transfer{Kind: Rename, From: from, To: sibling(p.tableName(), from)}
+	}
+	if p.at("DATABASE") && p.key(1) != "TO" {
+		return p.untraced("a change of a whole database")
+	}
 	if !p.acceptAny("TABLE", "TABLES") && p.key(1) != "TO" {
 		p.skipRest()
 		return nil

@@ -241,6 +241,8 @@ type Function struct {
 	Columns []Ident // those that the call itself declares
 	Routine bool    // it is not known to be built in
 	Call    *Term
+	// Defined is set if the script has defined it.
+	Defined bool
 }
 
 // Reshape is a PIVOT, UNPIVOT or MATCH_RECOGNIZE. It takes some columns away

@@ -224,4 +224,7 @@ type Routine struct {
 type Call struct {
 	Name Name
 	Args []*Term
+	// Reason, if set, says what else it is that cannot be traced. TablesKnown says that only columns are missing.
+	Reason      string
+	TablesKnown bool
 }

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
@@ -35,16 +36,27 @@ func (p *Parser) noteCall() (routine string) {
 		p.calls = append(p.calls, call)
 		return ""
 	}
+	if slices.ContainsFunc(reachingFunctions, func(start string) bool { return strings.HasPrefix(function, start) }) {
+		p.calls = append(p.calls, &Call{Reason: "reads tables through " + strings.ToLower(function) + "(), which cannot be traced"})
+		return ""
+	}
 	switch p.dialect {
 	case lex.Postgres, lex.MySQL, lex.SQLServer, lex.Oracle, lex.ANSI:
 	default:
 		return "" // its users' functions reach no tables
 	}
-	family, _, _ := strings.Cut(function, "_")
-	qualified := p.key(-2) == "."
-	if qualified && p.key(-3) == "PG_CATALOG" ||
-		!qualified && (aggregateFunctions[function] || builtins[function] || builtinFamilies[family]) {
+	if p.isBuiltin() {
 		return ""
 	}
 	return function
+}
+
+// isBuiltin reports whether the function whose name has just been read is known to touch no table.
+func (p *Parser) isBuiltin() bool {
+	function := p.key(-1)
+	if p.key(-2) == "." {
+		return p.key(-3) == "PG_CATALOG"
+	}
+	family, _, _ := strings.Cut(function, "_")
+	return aggregateFunctions[function] || builtins[function] || builtinFamilies[family]
 }

@@ -12,7 +12,8 @@ var (
 	otherKinds = lex.NewSet(`INDEX DATABASE SCHEMA NAMESPACE CATALOG FUNCTION MACRO TRIGGER EVENT RULE SEQUENCE TYPE DOMAIN EXTENSION
 		USER ROLE GROUP POLICY SERVER TABLESPACE PUBLICATION SUBSCRIPTION STATISTICS AGGREGATE OPERATOR CAST COLLATION LANGUAGE SECRET
 		DICTIONARY RESOURCE ROUTINE REPOSITORY SYNONYM PACKAGE STAGE VOLUME CONNECTION QUOTA PROFILE COLLECTION WRAPPER SEARCH FILE
-		TASK JOB PIPE STREAM WAREHOUSE TAG WIDGET VARIABLE CONVERSION METHOD INTEGRATION SHARE ENCRYPTKEY SQL_BLOCK_RULE ANALYZE`)
+		TASK JOB PIPE STREAM WAREHOUSE TAG WIDGET VARIABLE CONVERSION METHOD INTEGRATION SHARE ENCRYPTKEY SQL_BLOCK_RULE ANALYZE
+ POOL MONITOR APPLICATION STREAMLIT LOGIN`)
 	constraintWords = lex.NewSet("CONSTRAINT PRIMARY FOREIGN UNIQUE CHECK KEY INDEX FULLTEXT SPATIAL EXCLUDE PROJECTION PERIOD WATERMARK")
 	columnOptions   = lex.NewSet("COMMENT NOT NULL DEFAULT PRIMARY UNIQUE REFERENCES CHECK AS GENERATED")
 )
@@ -27,8 +28,7 @@ func (p *Parser) create() Statement {
 		case p.accept("ROUTINE", "LOAD"):
 			return p.routineLoad()
 		case otherKinds[key]:
-			p.skipDefinition()
-			return nil
+			return p.otherObject()
 		case p.atEnd(), key == "AS", key == "SELECT":
 			p.expected("TABLE or VIEW")
 		case key == "TEMP", key == "TEMPORARY", key == "VOLATILE":
@@ -45,8 +45,8 @@ func (p *Parser) create() Statement {
 		}
 	}
 	if p.at("TABLE", "FUNCTION") && p.isName(2) && p.key(2) != "AS" {
-		p.skipDefinition()
-		return nil
+		p.keyword()
+		return p.otherObject()
 	}
 	recursive := p.key(-1) == "RECURSIVE"
 	c.View = p.at("VIEW")
@@ -128,9 +128,11 @@ func (p *Parser) definition(c *Create) {
 			if !p.acceptAny("PARQUET", "ORC", "FILE") {
 				c.Like = append(c.Like, p.tableName())
 			}
-		case p.accept("CLONE"):
+		case p.accept("CLONE"), p.variant == lex.BigQuery && p.accept("COPY"):
 			p.accept("AS")
-			c.Query = selectAll(Source{Table: p.tableName()})
+			original := Source{Table: p.tableName()}
+			p.sourceHint(&original)
+			c.Query = selectAll(original)
 		case p.accept("PARTITION", "OF"), p.accept("INHERITS"):
 			c.Inherits = true
 		case p.at("PARTITIONED", "BY", "("):

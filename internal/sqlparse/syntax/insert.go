@@ -141,8 +141,8 @@ func (p *Parser) insertOption(ins *Insert) bool {
 		p.settings()
 	case p.at("OVERRIDING"):
 		p.acceptAll(insertOptions)
-	case p.accept("OUTPUT"):
-		p.skipUntil(outputEnd)
+	case p.at("OUTPUT"):
+		p.output()
 	case p.kind(0) == lex.Placeholder && p.kind(1) != lex.EOF:
 		p.advance()
 	case ins.Alias.Text == "" && p.atImplicitAlias() && !rowVerbs[p.key(0)] && (p.key(1) == "(" || p.key(1) == "SELECT" || p.key(1) == "VALUES"):

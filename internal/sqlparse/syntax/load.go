@@ -1,6 +1,10 @@
 package syntax
 
-import "github.com/tideway-dev/tideway/internal/sqlparse/lex"
+import (
+	"strings"
+
+	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
+)
 
 // load reads LOAD DATA, and Doris's LOAD LABEL with its several data descriptions.
 func (p *Parser) load() Statement {
@@ -85,7 +89,9 @@ func (p *Parser) path() string {
 func (p *Parser) copyInto() Statement {
 	ins := &Insert{}
 	unloads := p.kind(0) == lex.String || p.kind(0) == lex.Param
-	if unloads {
+	if strings.HasPrefix(p.key(0), "@") {
+		unloads, ins.File = true, p.stagePath()
+	} else if unloads {
 		ins.File = p.text()
 	} else {
 		ins.Table = p.tableName()
@@ -99,6 +105,10 @@ func (p *Parser) copyInto() Statement {
 		ins.Query = selectAll(Source{Table: p.tableName()})
 	case p.kind(0) == lex.String:
 		ins.FromFile = p.text()
+	case strings.HasPrefix(p.key(0), "@"):
+		ins.FromFile = p.stagePath()
+	case p.variant == lex.Snowflake && p.atSubquery(0):
+		ins.Query = p.subquery()
 	}
 	p.skipRest()
 	return ins

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
@@ -16,8 +17,9 @@ var (
 		OUTPUT USE FORCE IGNORE INDEXED NOT PARTITION LOCK OPTION DISTRIBUTED INSERT UPDATE DELETE MERGE CREATE DROP ALTER
 		TRUNCATE COMMIT LOOP END IN LIKE IS BETWEEN CASE DECLARE BEGIN IF WHILE EXEC`)
 	// softWords are the clause words that people most often choose for an alias.
-	softWords  = lex.NewSet("START OUTPUT FORMAT SAMPLE SETTINGS OPTION WINDOW SORT CLUSTER")
-	afterAlias = lex.NewSet(", ) FROM ON WHERE JOIN")
+	softWords          = lex.NewSet("START OUTPUT FORMAT SAMPLE SETTINGS OPTION WINDOW SORT CLUSTER")
+	partitionDecorator = regexp.MustCompile(`\$\d+$`)
+	afterAlias         = lex.NewSet(", ) FROM ON WHERE JOIN")
 )
 
 func (p *Parser) isName(distance int) bool {
@@ -77,11 +79,10 @@ func (p *Parser) tableName() Name {
 	switch {
 	case reserved[p.key(0)] && p.key(1) != ".":
 		p.expected("a table")
-	case p.at("IDENTIFIER", "(") && p.kind(2) == lex.String && p.key(3) == ")":
+	case p.at("IDENTIFIER", "(") && (p.dialect == lex.ANSI || p.dialect == lex.SparkSQL):
+		return p.computedName()
+	case p.variant == lex.Databricks && p.at("LIVE", "."): // a table of the same pipeline
 		p.pos += 2
-		name := splitName(p.ident())
-		p.advance()
-		return name
 	case p.kind(0) == lex.Param && strings.HasPrefix(p.key(0), "@"):
 		p.advance()
 		return Name{{Text: p.key(-1)}} // a table variable
@@ -102,7 +103,12 @@ func (p *Parser) tableName() Name {
 		name[len(name)-1].Text += p.text() // a family of tables
 	}
 	if len(name) == 1 && name[0].Quoted && (p.dialect.Has(lex.Variables) || p.dialect == lex.ANSI && p.key(-1)[0] == '`') {
-		return splitName(name[0]) // Hive and BigQuery read `db.table` as two names
+		name = splitName(name[0]) // Hive and BigQuery read `db.table` as two names
+	}
+	if p.variant == lex.BigQuery {
+		name = splitName(Ident{Text: strings.ReplaceAll(p.textFrom(start), "`", ""), Quoted: true})
+		last := &name[len(name)-1]
+		last.Text = partitionDecorator.ReplaceAllString(last.Text, "")
 	}
 	return name
 }

@@ -45,10 +45,13 @@ type script struct {
 	// Terms has each expression read as a tree as well.
 	Terms bool
 
-	dialect   lex.Dialect
-	quoted    bool            // the text is a string within another statement
-	session   map[string]bool // variables
-	functions map[string]bool // those that the script has defined
+	dialect   lex.Dialect // the family of variant
+	variant   lex.Dialect
+	catalog   Name              // set by USE
+	texts     map[string]string // the variables that hold known text
+	quoted    bool              // the text is a string within another statement
+	session   map[string]bool   // variables
+	functions map[string]bool   // those that the script has defined
 }
 
 // Parser reads statements of one dialect, and reuses its buffers between them.
@@ -73,7 +76,7 @@ type Parser struct {
 
 // NewParser returns a parser for a dialect.
 func NewParser(d lex.Dialect) *Parser {
-	return &Parser{script: script{dialect: d, functions: map[string]bool{}}}
+	return &Parser{script: script{dialect: d.Family(), variant: d, texts: map[string]string{}, functions: map[string]bool{}}}
 }
 
 // Parse reads the text of one statement. Notes may be nil.
@@ -83,7 +86,7 @@ func (p *Parser) Parse(text string, notes *Notes) (r Result) {
 	r.Err = p.tokenize(0, len(text))
 	if r.Err != nil {
 		if TakesFreeText(p.key(0), p.dialect) && !strings.ContainsAny(text, "\r\n;") {
-			return Result{}
+			return Result{Statements: p.freeText()}
 		}
 		r.Reads, r.Writes = p.salvage(0)
 		return r
@@ -113,6 +116,18 @@ func TakesFreeText(first string, d lex.Dialect) bool {
 	return d.Has(lex.Variables) && (first == "SET" || first == "ADD" || first == "DFS" || first == "!")
 }
 
+// freeText gives the gap, if any, of a command whose quotes do not pair up.
+func (p *Parser) freeText() []Statement {
+	var gap Statement
+	if p.at("!") || p.at("DFS") {
+		_ = attempt(func() { gap = p.clientCommand() }) // its brackets need not pair up either
+	}
+	if gap == nil {
+		return nil
+	}
+	return []Statement{gap}
+}
+
 // attempt runs a part of the parser, which gives up by panicking with an *Error.
 func attempt(parse func()) (err *Error) {
 	defer func() {
@@ -136,7 +151,7 @@ func (p *Parser) tokenize(from, to int) (err *Error) {
 			err = &Error{t.Start, message}
 		}
 	}
-	lexer := lex.New(p.src[:to], p.dialect, lex.Lenient)
+	lexer := lex.New(p.src[:to], p.variant, lex.Lenient)
 	lexer.Seek(from)
 	room := min((to-from)/4, 1<<12)
 	p.tokens, p.closers = slices.Grow(p.tokens, room), slices.Grow(p.closers, room)

@@ -63,7 +63,7 @@ func (p *Parser) quotedStatement() Statement {
 	if p.quoted || strings.Contains(text, `\`) {
 		return &Call{}
 	}
-	inner := NewParser(p.dialect)
+	inner := NewParser(p.variant)
 	inner.quoted, inner.Terms = true, p.Terms
 	switch r := inner.Parse(text, nil); {
 	case r.Err != nil:
@@ -87,7 +87,7 @@ func (p *Parser) block() Statement {
 		return &Query{Body: &Select{Items: p.items()}}
 	case p.at("DO"):
 		return p.routineBody()
-	case p.at("DECLARE") && (p.dialect == lex.SparkSQL || p.dialect == lex.ANSI):
+	case p.at("DECLARE") && p.variant != lex.Snowflake && (p.dialect == lex.SparkSQL || p.dialect == lex.ANSI):
 		// Such a variable lasts for the rest of the script.
 		p.variables = p.session
 		body := p.body()
@@ -100,7 +100,7 @@ func (p *Parser) block() Statement {
 // procedure reads CREATE PROCEDURE or FUNCTION. Defining it moves no data, so a body that
 // cannot be read matters only once it is called.
 func (p *Parser) procedure() Statement {
-	function := p.at("FUNCTION")
+	function := p.at("FUNCTION") || p.at("MACRO")
 	p.keyword()
 	p.accept("IF", "NOT", "EXISTS")
 	routine := &Routine{Name: p.name(), Body: &Call{}}
@@ -169,7 +169,7 @@ func (p *Parser) body() Statement {
 		switch {
 		case key == "DECLARE":
 			// PL/pgSQL and PL/SQL have one DECLARE for a whole section.
-			declaring = p.dialect == lex.Postgres || p.dialect == lex.Oracle
+			declaring = p.dialect == lex.Postgres || p.dialect == lex.Oracle || p.variant == lex.Snowflake
 			p.keyword()
 			p.accept("OR", "REPLACE")
 			p.acceptAny("VAR", "VARIABLE")
@@ -180,6 +180,9 @@ func (p *Parser) body() Statement {
 		case key == "FOR" && p.isName(1) && (p.key(2) == "IN" || p.key(2) == "AS"):
 			p.keyword()
 			p.declare(p.ident())
+			if p.dialect != lex.Postgres && (p.atSubquery(1) || p.isName(1) && p.key(2) != ".") {
+				s = &Call{Reason: "the columns of a loop's rows are not traced", TablesKnown: true}
+			}
 		case key == "PERFORM" && starts:
 			p.keyword()
 			perform := &Select{Items: p.items()}
@@ -193,8 +196,10 @@ func (p *Parser) body() Statement {
 			key == "EXECUTE",
 			starts && bodyVerbs[key] && p.key(1) != "(":
 			s = p.statement()
-		case starts && quotingVerbs[key]:
-			p.skipAll()
+		case quotingVerbs[key] && (starts || p.dialect == lex.SQLServer && key != "DESC"):
+			p.privileges()
+		case starts && !declaring && p.atBareCall():
+			s = &Call{Name: p.name()}
 		case starts && declaring && p.isName(0):
 			s = p.declareVariables()
 		case starts || beforeAssignment[p.key(-1)]:

@@ -39,6 +39,9 @@ func (p *Parser) selectBody(from []Source) *Select {
 	}
 	if p.at("INTO") {
 		p.into(s)
+		if len(s.Items) == 0 && !p.atClause() { // PL/pgSQL lets INTO come first
+			s.Items = p.items()
+		}
 	}
 	if from == nil && p.accept("FROM") {
 		s.From = p.sources()
@@ -154,7 +157,8 @@ func (p *Parser) into(s *Select) {
 		c.Temporary = p.acceptAny("TEMP", "TEMPORARY")
 	}
 	p.accept("TABLE")
-	variables := p.kind(0) == lex.Param || p.accept(":") || p.procedural && p.dialect != lex.SQLServer
+	variables := p.kind(0) == lex.Param || p.accept(":") || p.procedural && p.dialect != lex.SQLServer ||
+		p.dialect == lex.MySQL || p.dialect == lex.Oracle || p.variant == lex.Snowflake
 	var targets []Variable
 	p.list(func() {
 		p.accept(":")

@@ -27,12 +27,9 @@ func (p *Parser) source(sources []Source, s Source) []Source {
 	case p.at("VIEW") && p.atSubquery(1):
 		p.keyword()
 		s.Query = p.subquery()
-	case p.kind(0) == lex.Param && p.key(0)[0] == '@' && p.dialect == lex.ANSI && p.touches(1) && (p.key(1) == "/" || p.key(1) == "."):
-		start := p.pos // Snowflake's @stage/path
-		for p.advance(); p.touches(0) && !p.atEnd() && !p.at(")") && !p.at(","); {
-			p.advance()
-		}
-		s.File = p.textFrom(start)
+	case p.kind(0) == lex.Param && p.key(0)[0] == '@' && p.dialect == lex.ANSI &&
+		(p.variant == lex.Snowflake || p.touches(1) && (p.key(1) == "/" || p.key(1) == ".")):
+		s.File = p.stagePath()
 		p.skipParens()
 	case p.accept("STREAM", "("):
 		s.Table = p.tableName()
@@ -57,6 +54,8 @@ func (p *Parser) source(sources []Source, s Source) []Source {
 	case p.at("VALUES") && p.atOperand(1) && !p.isName(1):
 		p.keyword()
 		s.Query = &Query{Body: p.values()}
+	case p.variant == lex.Snowflake && p.at("TABLE", "(") && (p.kind(2) == lex.String || p.kind(2) == lex.Param):
+		s.Table = p.computedName()
 	case p.at("TABLE", "("), p.at("ROWS", "FROM", "("):
 		p.wrappedFunction(&s)
 	case p.kind(0) == lex.String && (p.key(0)[0] == '\'' && p.dialect != lex.SQLite):
@@ -131,9 +130,13 @@ func (p *Parser) atProperties() bool {
 
 // function reads the arguments of a table function whose name has been read.
 func (p *Parser) function() *Function {
-	f := &Function{Name: p.key(-1), Routine: p.noteCall() != ""}
+	f := &Function{Name: p.key(-1), Defined: p.functions[p.key(-1)]}
+	family, _, _ := strings.Cut(f.Name, "_")
+	f.Routine = !f.Defined && !p.isBuiltin() && !harmlessTableFunctions[f.Name] && !p.at("(", "SELECT")
+	f.Routine = f.Routine && family != "PRAGMA" && family != "DUCKDB" && family != "EXPLODE"
+	p.noteCall()
 	start := p.pos - 1
-	if first := p.token(1); first.Kind == lex.String {
+	if first := p.token(1); first.Kind == lex.String && p.key(2) != "=" {
 		f.Path = lex.Unquote(p.src[first.Start:first.End])
 	}
 	p.arguments(f.Name, func() *Expr {
@@ -164,4 +167,13 @@ func (p *Parser) declaredColumns(start int) (columns []Ident) {
 	}
 	p.pos = end
 	return columns
+}
+
+// stagePath reads Snowflake's @stage/path.
+func (p *Parser) stagePath() string {
+	start := p.pos
+	for p.advance(); p.touches(0) && !p.atEnd() && !p.at(")") && !p.at(","); {
+		p.advance()
+	}
+	return p.textFrom(start)
 }

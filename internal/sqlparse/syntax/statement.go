@@ -1,14 +1,18 @@
 package syntax
 
-import "github.com/tideway-dev/tideway/internal/sqlparse/lex"
+import (
+	"slices"
+
+	"github.com/tideway-dev/tideway/internal/sqlparse/lex"
+)
 
 var (
 	// inertVerbs start statements that move no data between tables.
 	inertVerbs = lex.NewSet(`RESET UNSET COMMIT ROLLBACK END ABORT START SAVEPOINT RELEASE XA LOCK UNLOCK ANALYZE ANALYSE VACUUM OPTIMIZE
 		REPAIR MSCK CHECK CHECKSUM CHECKPOINT FORCE FLUSH REINDEX CLUSTER COMMENT PRAGMA ATTACH DETACH INSTALL UNINSTALL ADD LIST
-		REMOVE UNCACHE CLEAR REFRESH INVALIDATE COMPUTE RELOAD DFS DEALLOCATE DISCARD LISTEN UNLISTEN NOTIFY FETCH MOVE CLOSE OPEN
-		KILL SYSTEM ADMIN CANCEL PAUSE RESUME STOP SWITCH SYNC PRINT GO EXIT QUIT PURGE HELP EXISTS SECURITY REASSIGN RECOVER
-		UNDROP WATCH HANDLER BACKUP RESTORE CONVERT FSCK REORG GENERATE CHANGE BUILD CLEAN SHUTDOWN PUT GET COLLECT ! .`)
+		REMOVE UNCACHE CLEAR REFRESH INVALIDATE COMPUTE RELOAD DEALLOCATE DISCARD LISTEN UNLISTEN NOTIFY FETCH MOVE CLOSE OPEN
+		KILL SYSTEM ADMIN CANCEL PAUSE RESUME STOP SWITCH SYNC PRINT GO EXIT QUIT PURGE HELP EXISTS SECURITY REASSIGN
+		FSCK REORG GENERATE CHANGE BUILD CLEAN SHUTDOWN PUT GET COLLECT`)
 	// quotingVerbs are inert too, and may have other statements' words within them.
 	quotingVerbs = lex.NewSet("GRANT REVOKE DENY SHOW DESC DESCRIBE")
 	dataVerbs    = lex.NewSet("SELECT INSERT UPDATE DELETE MERGE CREATE DROP ALTER TRUNCATE")
@@ -115,8 +119,16 @@ func (p *Parser) otherStatement() Statement {
 		return p.prepare()
 	case key == "DO", key == "BEGIN", key == "DECLARE", key == "IF", key == "WHILE":
 		return p.block()
-	case quotingVerbs[key], key == `\`:
-		p.skipAll()
+	case p.variant == lex.BigQuery && loopWords[key]:
+		return p.body()
+	case harmlessCommands[key] != nil:
+		return p.clientCommand()
+	case key == "RESTORE", key == "UNDROP", key == "RECOVER":
+		return p.restore()
+	case key == "WATCH", key == "HANDLER", key == "BACKUP", key == "CONVERT":
+		return p.untraced(key)
+	case quotingVerbs[key]:
+		p.privileges()
 	case inertVerbs[key]:
 		p.keyword()
 		p.skipRest()
@@ -202,9 +214,39 @@ func (p *Parser) explain() Statement {
 
 func (p *Parser) use() Statement {
 	p.keyword()
+	if p.variant == lex.Snowflake || p.variant == lex.Databricks {
+		return p.useInCatalog()
+	}
 	if p.isName(1) && !p.ahead(p.atNewStatement) && !p.acceptAny("DATABASE", "SCHEMA", "NAMESPACE") {
 		p.skipRest() // a catalog, role or warehouse
 		return nil
 	}
 	return &Use{Database: p.tableName()}
+}
+
+// useInCatalog reads USE where one statement chooses the first of a table's three names, and another the second.
+func (p *Parser) useInCatalog() Statement {
+	kind := ""
+	if p.isName(1) && !p.ahead(p.atNewStatement) {
+		kind = p.key(0)
+		p.keyword()
+	}
+	snowflake := p.variant == lex.Snowflake
+	if kind != "" && kind != "CATALOG" && kind != "DATABASE" && kind != "SCHEMA" && kind != "NAMESPACE" {
+		p.skipRest() // a role or a warehouse
+		return nil
+	}
+	switch name := p.tableName(); {
+	case len(name) > 1:
+		p.catalog = name[:1:1]
+		return &Use{Database: name}
+	case snowflake && kind != "SCHEMA":
+		p.catalog = name
+		return &Use{Database: Name{name[0], {Text: "public"}}}
+	case kind == "CATALOG":
+		p.catalog = name
+		return &Use{Database: Name{name[0], {Text: "default"}}}
+	default:
+		return &Use{Database: slices.Concat(p.catalog, name)}
+	}
 }

@@ -31,13 +31,6 @@ func (p *Parser) update() Statement {
 	return u
 }
 
-// output passes SQL Server's OUTPUT clause.
-func (p *Parser) output() {
-	if p.accept("OUTPUT") {
-		p.skipUntil(outputEnd)
-	}
-}
-
 // writeTail reads what UPDATE and DELETE end with.
 func (p *Parser) writeTail(where *Expr) []Item {
 	if start := p.pos; p.accept("IN", "PARTITION") {
@@ -180,7 +173,8 @@ func (p *Parser) merge() Statement {
 	if len(m.Actions) == 0 {
 		p.expected("WHEN")
 	}
-	if p.acceptAny("OUTPUT", "OPTION") {
+	p.output()
+	if p.accept("OPTION") {
 		p.skipRest()
 	}
 	m.Returning = p.returning()

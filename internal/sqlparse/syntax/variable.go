@@ -44,6 +44,7 @@ func (p *Parser) variableAssignment() Statement {
 
 // setting reads SET, of which only variables and subqueries matter.
 func (p *Parser) setting() Statement {
+	p.noteText()
 	block := &Block{}
 	// Hive and Spark keep a setting as text.
 	evaluated := !p.dialect.Has(lex.Variables) || p.key(1) == "VAR" || p.key(1) == "VARIABLE"
