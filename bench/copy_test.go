@@ -120,7 +120,7 @@ func BenchmarkCopyCSV(b *testing.B) {
 	c.against(c.tideway(c.source, "file: "+file), c.psql(`psql -X "$2" -c "\copy orders FROM '$3' CSV HEADER"`, file), "orders")
 }
 
-// BenchmarkCopyMySQL first tries dlt's back ends and loaders once each, and then takes turns with the fastest.
+// BenchmarkCopyMySQL first tries both bulk loaders of dlt behind ConnectorX, its fastest back end, and then takes turns with the faster.
 func BenchmarkCopyMySQL(b *testing.B) {
 	python := os.Getenv("TIDEWAY_TEST_DLT")
 	if python == "" {
@@ -136,7 +136,7 @@ func BenchmarkCopyMySQL(b *testing.B) {
 
 	var fastest func() time.Duration
 	least := 0.0
-	for _, way := range [][]string{{"connectorx", "parquet"}, {"connectorx", "csv"}, {"pyarrow", "parquet"}} {
+	for _, way := range [][]string{{"connectorx", "parquet"}, {"connectorx", "csv"}} {
 		dlt := func() time.Duration {
 			target := strings.Replace(c.target, "postgres://", "postgresql://", 1)
 			command := exec.Command(python, append([]string{"testdata/dlt_copy.py", mysql, target}, way...)...)

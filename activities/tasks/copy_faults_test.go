@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -138,6 +139,11 @@ func TestCopyThroughRemoteFiles(t *testing.T) {
 				require.Equal(t, r.Read("in.csv"), r.Read("back.csv"))
 			}
 			r.Run(copyTask(at("b.csv"), "file: back.csv")).Fails("no file")
+			if store == "s3" {
+				r.Settings = ""
+				r.Connect("far", strings.Replace(address, "@tideway", "@misspelt", 1))
+				r.Prepare("wait_file: {connection: far, path: a.csv}").PollFails("misspelt", "does not exist")
+			}
 		})
 	}
 }

@@ -23,7 +23,9 @@ func (c *Conn) ReadOnly(ctx context.Context) error {
 	switch c.engine {
 	case &postgres, &mySQL:
 		c.open = true
-		return c.exec(ctx, "START TRANSACTION READ ONLY")
+		if err := c.exec(ctx, "START TRANSACTION READ ONLY"); err != nil && (c.engine == &postgres || !c.Alive()) { // TiDB refuses it
+			return err
+		}
 	case &sqlite:
 		return c.exec(ctx, "PRAGMA query_only = 1")
 	}

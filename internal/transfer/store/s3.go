@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -80,7 +81,7 @@ func (s inS3) Stat(name string) (fs.FileInfo, error) {
 	}
 	within, listErr := s.bucket.Entries(s.ctx, strings.TrimPrefix(key+"/", "/"), 1)
 	if listErr != nil || len(within) == 0 {
-		return nil, err
+		return nil, cmp.Or(listErr, err)
 	}
 	return entryInfo{s3.Entry{Key: key, Folder: true}}, nil
 }

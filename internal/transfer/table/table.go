@@ -106,6 +106,11 @@ func (t *Table) Begin(ctx context.Context, alone bool, effect func() error) (err
 	if err != nil {
 		return err
 	}
+	if t.dialect == sqlparse.Postgres { // so that after waiting its turn it sees what the copy before it did
+		if err := t.exec(ctx, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED"); err != nil {
+			return err
+		}
+	}
 	if alone || len(t.Columns) == 0 {
 		if err := t.lock(ctx, t.parts[len(t.parts)-1]); err != nil {
 			return fmt.Errorf("wait for other copies to the table: %w", err)
