@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"database/sql"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	_ "modernc.org/sqlite" // registers "sqlite"
 
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/testbed"
@@ -71,4 +73,40 @@ func TestACopyThatIsKilledCostsNoRetry(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "id\n1\n2\n", string(ids))
 	require.Contains(t, p.Must("lineage", "upstream", "ids.csv"), "/first")
+}
+
+func TestARepairPassesThroughCopies(t *testing.T) {
+	t.Parallel()
+	out := t.TempDir()
+	shop, err := sql.Open("sqlite", out+"/shop.db")
+	require.NoError(t, err)
+	defer func() { require.NoError(t, shop.Close()) }()
+	_, err = shop.ExecContext(
+		t.Context(),
+		"CREATE TABLE orders (day TEXT, amount INT); INSERT INTO orders VALUES ('2027-03-01', 1), ('2027-03-02', 2)",
+	)
+	require.NoError(t, err)
+	p := testbed.Apply(t, testbed.NewServer(t).Start().Client, files{
+		"project.yaml": "connections: {shop: 'sqlite:" + out + "/shop.db', dw: 'sqlite:dw.db'}",
+		"load.pipeline.yaml": `tasks:
+- name: load
+  copy:
+    from: {connection: shop, table: orders, where: "day = ${date}", rename: {amount: total}}
+    to: {connection: dw, table: raw_orders, mode: replace, where: "day = ${date}", create: true}
+- name: export
+  needs: load
+  copy: {from: {connection: dw, table: raw_orders, columns: total, where: "day = ${date}"}, to: {file: "` + out + `/totals-${date}.csv"}}`,
+	})
+	for _, date := range []string{"2027-03-01", "2027-03-02"} {
+		p.Must("start", p.Path("load"), "--date", date, "--wait")
+	}
+	require.Contains(t, p.Must("lineage", "downstream", "orders.amount"), "totals-*.csv.total")
+	_, err = shop.ExecContext(t.Context(), "UPDATE orders SET amount = amount * 10")
+	require.NoError(t, err)
+	p.Must("repair", "orders.amount", "--date", "2027-03-02", "--yes", "--wait")
+	for date, want := range map[string]string{"2027-03-01": "total\n1\n", "2027-03-02": "total\n20\n"} {
+		totals, err := os.ReadFile(out + "/totals-" + date + ".csv")
+		require.NoError(t, err)
+		require.Equal(t, want, string(totals))
+	}
 }

@@ -21,7 +21,12 @@ func TestUploadInParts(t *testing.T) {
 	partBytes = 5 << 20
 	defer func() { partBytes = usual }()
 	ctx := t.Context()
-	address := &url.URL{Scheme: "s3", User: url.UserPassword("test", testenv.S3Secret), Host: "tideway", RawQuery: "endpoint=" + testenv.S3(t)}
+	address := &url.URL{
+		Scheme:   "s3",
+		User:     url.UserPassword("test", testenv.S3Secret),
+		Host:     "tideway",
+		RawQuery: "endpoint=" + testenv.S3(t),
+	}
 	bucket, err := Connect(ctx, address)
 	require.NoError(t, err)
 	content, name := bytes.Repeat([]byte("1234567"), 1<<20), filepath.Join(t.TempDir(), "a")
