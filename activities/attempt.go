@@ -39,7 +39,7 @@ type Attempt struct {
 	ProgramDir string
 	// Script, if set, is a Python file. Programs get the requirements that it lists inline.
 	Script string
-	// Evidence is the lineage that is reported with the outcome. A failure reports only its Checks and Tried.
+	// Evidence is the lineage that is reported with the outcome. A failure reports only its Checks, Nodes and Tried.
 	Evidence lineage.Evidence
 	// Notices are sent once the outcome is stored.
 	Notices []api.Notice

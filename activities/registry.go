@@ -32,6 +32,7 @@ type Type struct {
 	kind        pipeline.Kind
 	plan        func(t *Task, options json.RawMessage) (Step, error)
 	alwaysFails bool
+	hasNodes    bool
 }
 
 // Define makes a task type from a function that turns its options into a step.

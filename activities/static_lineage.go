@@ -74,7 +74,7 @@ func (t *StaticTask) Declare(access lineage.Access, declared ...pipeline.Dataset
 // ShowsAllItUses reports whether a task's own options tell all that it takes from the tasks before it, as SQL does and a script does not.
 func (r Registry) ShowsAllItUses(t *pipeline.Task) bool {
 	options, ok := optionsAs[LineageDeclarer](r, t)
-	return ok && options.HasStaticLineage()
+	return ok && options.HasStaticLineage() || r.HasNodes(t)
 }
 
 // GuardDeclarer is implemented by the options of a type that checks rows which others have written.

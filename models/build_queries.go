@@ -75,7 +75,7 @@ func (tx *Tx) BuildsOfJob(job lineage.Job, first, last string) ([]StoredBuild, e
 // BuildsLike lists the builds that one may be a repeat of.
 func (tx *Tx) BuildsLike(b *builds.Build) ([]StoredBuild, error) {
 	query := ofJob(tx.db, b.Job).Where("date = ?", b.Date)
-	if b.Item > 0 || b.Job.Outside() { // there may be thousands of others
+	if b.Item > 0 || b.Node != "" || b.Job.Outside() { // there may be thousands of others
 		query = query.Where("part = ?", b.Part)
 	}
 	return storedBuilds(query)

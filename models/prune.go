@@ -41,7 +41,7 @@ func (tx *Tx) PruneRun(id string, awaited, compared []string) error {
 	if err := remove[TaskRun](tasks); err != nil {
 		return err
 	}
-	for _, table := range []string{"attempts", "events", "commands", "alerts", "task_lineages", "dataset_uses"} {
+	for _, table := range []string{"attempts", "events", "commands", "alerts", "task_lineages", "task_nodes", "dataset_uses"} {
 		if err := tx.db.Exec("DELETE FROM "+table+" WHERE run_id = ?", id).Error; err != nil {
 			return err
 		}

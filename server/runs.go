@@ -96,7 +96,7 @@ func (r routes) runs() {
 	route(r, viewer, "GET "+taskPath+"/rendered", "Render a task", func(ctx context.Context, in *onItem) (api.Rendered, error) {
 		return s.Runs.Render(ctx, in.ref())
 	})
-	route(r, viewer, "GET "+taskPath+"/items", "List a fan-out's items", func(ctx context.Context, in *struct {
+	route(r, viewer, "GET "+taskPath+"/items", "List the items of a fan-out or a dbt task", func(ctx context.Context, in *struct {
 		OnTask
 		api.Paging
 	}) (api.List[api.Task], error) {

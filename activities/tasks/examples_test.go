@@ -91,6 +91,9 @@ func TestToolboxRuns(t *testing.T) {
 				testenv.Program(t, "python3")
 			case "procedure":
 				r.Secrets["warehouse_url"] = testenv.Postgres(t)
+			case "dbt":
+				testenv.Program(t, "dbt")
+				r.Secrets["warehouse_url"] = testenv.Postgres(t)
 			case "http":
 				served, mux := newHTTPRig(t)
 				mux.HandleFunc("POST /loads", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusCreated) })

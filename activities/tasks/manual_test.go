@@ -16,22 +16,22 @@ import (
 
 // The example of docs/adding-a-task-type.md.
 
-type dbtOptions struct {
-	Command string        `json:"command" required:"true" shorthand:"true" enum:"run,test,build" doc:"What dbt does."`
+type sqlmeshOptions struct {
+	Command string        `json:"command" required:"true" shorthand:"true" enum:"run,audit,test" doc:"What SQLMesh does."`
 	Select  pipeline.Text `json:"select,omitempty" doc:"The models, as in tag:nightly. Default: all."`
-	Full    bool          `json:"full_refresh,omitempty" doc:"Rebuilds incremental models."`
+	Now     bool          `json:"ignore_cron,omitempty" doc:"Also runs the models that are not due."`
 }
 
-func (o dbtOptions) Check(c *pipeline.Checker) {
-	if o.Full && o.Command == "test" {
-		c.Errorf("full_refresh", "a test builds nothing to refresh")
+func (o sqlmeshOptions) Check(c *pipeline.Checker) {
+	if o.Now && o.Command != "run" {
+		c.Errorf("ignore_cron", "only a run goes by cron")
 	}
 }
 
-func planDBT(t *activities.Task, o dbtOptions) (activities.Step, error) {
-	j := newJob(t, tool{name: "dbt", home: "DBT_HOME"}, o.Command)
-	j.option("--select", o.Select)
-	j.flag("--full-refresh", o.Full)
+func planSQLMesh(t *activities.Task, o sqlmeshOptions) (activities.Step, error) {
+	j := newJob(t, tool{name: "sqlmesh", home: "SQLMESH_HOME"}, o.Command)
+	j.option("--select-model", o.Select)
+	j.flag("--ignore-cron", o.Now)
 	return j.step()
 }
 
@@ -48,12 +48,12 @@ func TestTheManualsExampleTypeWorks(t *testing.T) {
 
 	r := workertest.NewRig(t, activities.NewRegistry(
 		signIn,
-		activities.Define("dbt", "Runs dbt.", planDBT),
+		activities.Define("sqlmesh", "Runs SQLMesh.", planSQLMesh),
 	))
-	r.Write("bin/dbt", "#!/bin/sh\necho \"got $*\"")
-	t.Setenv("DBT_HOME", r.Root)
-	a := r.Run(`dbt: {command: run, select: "tag:${region}", full_refresh: true}`).Succeeds()
-	require.Contains(t, a.Logged(), "got run --select tag:eu --full-refresh\n")
-	require.Contains(t, r.Run(`dbt: build`).Succeeds().Logged(), "got build\n")
-	require.Contains(t, r.Validate(`dbt: {command: test, full_refresh: true}`).Error(), "nothing to refresh")
+	r.Write("bin/sqlmesh", "#!/bin/sh\necho \"got $*\"")
+	t.Setenv("SQLMESH_HOME", r.Root)
+	a := r.Run(`sqlmesh: {command: run, select: "tag:${region}", ignore_cron: true}`).Succeeds()
+	require.Contains(t, a.Logged(), "got run --select-model tag:eu --ignore-cron\n")
+	require.Contains(t, r.Run(`sqlmesh: audit`).Succeeds().Logged(), "got audit\n")
+	require.Contains(t, r.Validate(`sqlmesh: {command: test, ignore_cron: true}`).Error(), "goes by cron")
 }

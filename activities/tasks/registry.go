@@ -22,6 +22,7 @@ func Registry() activities.Registry {
 		activities.Define("procedure", "Calls a stored procedure, with IN and OUT arguments.", planProcedure),
 		activities.Define("check", "Checks the quality of a table, inside its database.", planCheck),
 		activities.Define("copy", "Copies rows from a database, files or an API to a table or a file.", planCopy),
+		activities.Define("dbt", "Runs a dbt project, with each model and test as an item.", planDBT).WithNodes(),
 		activities.Define("spark", "Runs a Spark application, or Spark SQL.", planSpark),
 		activities.Define("hive", "Runs HiveQL through hive or beeline.", planHive),
 		activities.Define("flink", "Runs a Flink job, or Flink SQL.", planFlink),

@@ -29,6 +29,7 @@ type Attempt struct {
 	log          []byte
 	remote, link string
 	claimed      bool
+	nodes        []api.Node
 	progress     string
 	ended        bool
 }
@@ -211,4 +212,15 @@ func (a *Attempt) GiveUp() {
 	a.rig.mu.Lock()
 	defer a.rig.mu.Unlock()
 	a.ended = true
+}
+
+// Nodes gives what was last reported of each node, by its name.
+func (a *Attempt) Nodes() map[string]api.Node {
+	a.rig.mu.Lock()
+	defer a.rig.mu.Unlock()
+	nodes := map[string]api.Node{}
+	for _, node := range a.nodes {
+		nodes[node.Name] = node
+	}
+	return nodes
 }

@@ -102,6 +102,7 @@ func (r *Rig) Note(_ context.Context, note api.Note) error {
 	a.progress = cmp.Or(note.Progress, a.progress)
 	a.remote, a.link, a.Spec.WaitingFor = cmp.Or(note.Remote, a.remote), cmp.Or(note.Link, a.link), cmp.Or(note.WaitingFor, a.Spec.WaitingFor)
 	maps.Copy(a.Spec.Memo, note.Memo)
+	a.nodes = append(a.nodes, note.Nodes...)
 	for name, commit := range note.Commits {
 		r.Commits[name] = cmp.Or(r.Commits[name], commit)
 	}

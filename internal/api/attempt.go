@@ -163,6 +163,8 @@ type Note struct {
 	Memo       map[string]string `json:"memo,omitempty"`
 	Remote     string            `json:"remote,omitempty"`
 	Link       string            `json:"link,omitempty"`
+	// Nodes are those whose state has changed.
+	Nodes []Node `json:"nodes,omitempty"`
 	// Commits pins repositories for the whole run, by name. The first commit for each wins.
 	Commits map[string]string `json:"commits,omitempty"`
 }

@@ -89,11 +89,12 @@ type RepairStep struct {
 
 // RepairTask is a task, and why it is rerun.
 type RepairTask struct {
-	Name     string `json:"name"`
-	Reason   string `json:"reason"`
-	Items    []int  `json:"items,omitempty" doc:"Only these items of its fan-out, numbered as they were first listed."`
-	Restores bool   `json:"restores,omitempty" doc:"It only puts rows back as they were."`
-	Resumes  bool   `json:"resumes,omitempty" doc:"It has not succeeded, and keeps the items and called tasks that have."`
+	Name     string   `json:"name"`
+	Reason   string   `json:"reason"`
+	Items    []int    `json:"items,omitempty" doc:"Only these items of its fan-out, numbered as they were first listed."`
+	Nodes    []string `json:"nodes,omitempty" doc:"Only these of its nodes, such as models of dbt, and what it has left if it resumes."`
+	Restores bool     `json:"restores,omitempty" doc:"It only puts rows back as they were."`
+	Resumes  bool     `json:"resumes,omitempty" doc:"It has not succeeded, and keeps the items and called tasks that have."`
 }
 
 // HeldTask is a task, and why it is not rerun.

@@ -70,6 +70,7 @@ type Task struct {
 	Needs      []string               `json:"needs,omitempty"`
 	Uses       []string               `json:"uses,omitempty" doc:"The uses of templates that it came from, the outermost first."`
 	Item       int                    `json:"item,omitempty"`
+	Node       string                 `json:"node,omitempty" doc:"For an item that is a node of a tool, such as a model of dbt, its id there."`
 	Values     pipeline.Values        `json:"values,omitempty" doc:"An item's values."`
 	State      pipeline.State         `json:"state"`
 	Attempts   int                    `json:"attempts"`
@@ -79,7 +80,8 @@ type Task struct {
 	WaitingFor *string                `json:"waiting_for"`
 	WaitKind   WaitKind               `json:"wait_kind,omitempty" doc:"What kind of thing it waits for." enum:"approval,breakpoint,delay,retry,pool,inputs,pipeline,poll,worker,slot,resume,max_parallel"`
 	Held       bool                   `json:"held,omitempty" doc:"It stands at a breakpoint."`
-	Items      map[pipeline.State]int `json:"items,omitempty" doc:"A fan-out's items, counted by state."`
+	Items      map[pipeline.State]int `json:"items,omitempty" doc:"The items of a fan-out or a dbt task, counted by state."`
+	HasNodes   bool                   `json:"has_nodes,omitempty" doc:"Its items are nodes inside its attempts, such as models of dbt."`
 	Reads      []lineage.Dataset      `json:"reads,omitempty"`
 	Writes     []lineage.Dataset      `json:"writes,omitempty"`
 	// LineageUnknown keeps SQL that could not be read from passing as SQL that touches nothing.
@@ -150,7 +152,7 @@ type RunFilter struct {
 
 // LogQuery selects a part of an attempt's log.
 type LogQuery struct {
-	Item    int   `query:"item" minimum:"0" doc:"An item of a fan-out, from 1."`
+	Item    int   `query:"item" minimum:"0" doc:"An item of a fan-out or a dbt task, from 1."`
 	Attempt int   `query:"attempt" minimum:"0" doc:"The latest by default."`
 	Offset  int64 `query:"offset" doc:"In bytes; from the end if negative."`
 	Follow  bool  `query:"follow" doc:"Wait a while for more, if there is none yet."`

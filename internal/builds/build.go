@@ -24,6 +24,8 @@ type Build struct {
 	Tick Instant `json:"tick"`
 	// Part tells apart a job's builds for one tick that had other parameters, or were other items.
 	Part string `json:"part,omitempty"`
+	// Node is the id of the piece of its attempt that it is, such as a model of dbt. Each node has a Part of its own.
+	Node string `json:"node,omitempty"`
 
 	Run     string          `json:"run,omitempty"`
 	Item    int             `json:"item,omitempty"`
@@ -129,7 +131,7 @@ func (b *Build) SetRanges(ranges lineage.Ranges) {
 // TakesPlaceOf reports whether the build is a repeat of an older one of its job and date.
 func (b *Build) TakesPlaceOf(older *Build) bool {
 	switch {
-	case b.Run == older.Run && b.Item == older.Item:
+	case b.Run == older.Run && b.Item == older.Item && b.Node == older.Node:
 		return true
 	case b.Part != older.Part:
 		return false

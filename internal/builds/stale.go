@@ -34,6 +34,8 @@ type Trouble struct {
 	Date    string          `json:"date,omitempty"`
 	Job     lineage.Job     `json:"job,omitzero"`
 	Run     string          `json:"run,omitempty"`
+	// Node is the job's node that rejected the rows, if it has nodes.
+	Node string `json:"node,omitempty"`
 	// Inherited says that the build has it from one of its sources, and so loses it when that source does.
 	Inherited bool    `json:"inherited,omitempty"`
 	At        Instant `json:"at"`

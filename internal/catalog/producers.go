@@ -66,7 +66,7 @@ func (s *Service) producersOf(stored *Record, dataset lineage.Dataset, reader li
 				p.guards = append(p.guards, use.Job())
 			}
 		}
-		p.guards = lineage.Distinct(p.guards)
+		p.guards = lineage.Distinct(append(p.guards, s.nodeGuards(stored, p, dataset)...))
 	}
 	return producers, stored.Err()
 }

@@ -28,6 +28,8 @@ type newRecord struct {
 	// build is nil where the record is of no build in production. repeat says why a repair ran it again.
 	build  *builds.Build
 	repeat models.Repeat
+	// nodes, if there are any, are stored in the place of build.
+	nodes []nodeBuild
 	// viewGaps counts those of its Gaps that are about views upstream, and not about the job.
 	viewGaps int
 
@@ -174,6 +176,13 @@ func storeChecks(tx txn.Tx, rec newRecord) error {
 		byDataset[check.Dataset] = append(byDataset[check.Dataset], check)
 	}
 	for dataset, results := range byDataset {
+		if len(rec.nodes) > 0 && rec.merge == mergeAlways {
+			var err error
+			results, err = withEarlierChecks(tx, rec, dataset, results)
+			if err != nil {
+				return err
+			}
+		}
 		row := &models.DatasetCheck{
 			Debug: rec.debug, Name: dataset.Name, Namespace: dataset.Namespace,
 			Project: rec.Job.Project, Pipeline: rec.Job.Pipeline, Task: rec.Job.Task,

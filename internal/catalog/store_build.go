@@ -40,19 +40,27 @@ func (s *Service) storeBuild(tx txn.Tx, rec newRecord) error {
 	if rec.build == nil {
 		return nil
 	}
-	b := *rec.build
+	f := s.newFlagger(tx)
+	switch {
+	case len(rec.nodes) > 0:
+		f.addNodes(rec)
+	case rec.failed:
+		f.reject(rec.counted(rec.build), rec.Checks)
+	default:
+		f.add(rec.counted(rec.build), rec.repeat)
+	}
+	return f.finish()
+}
+
+// counted gives a copy of a build of the record, with only what counts by its writer's rights.
+func (rec newRecord) counted(build *builds.Build) *builds.Build {
+	b := *build
 	b.Audience = rec.audience
 	b.Outputs = slices.DeleteFunc(
 		slices.Clone(b.Outputs),
 		func(out lineage.Output) bool { return slices.Contains(rec.uncounted, out.Dataset) },
 	)
-	f := s.newFlagger(tx)
-	if rec.failed {
-		f.reject(&b, rec.Checks)
-	} else {
-		f.add(&b, rec.repeat)
-	}
-	return f.finish()
+	return &b
 }
 
 func (f *flagger) add(b *builds.Build, repeat models.Repeat) {
@@ -158,6 +166,7 @@ func (f *flagger) reject(check *builds.Build, results []lineage.Check) {
 					Dataset: result.Dataset,
 					Date:    w.Date,
 					Job:     check.Job,
+					Node:    check.Node,
 					Run:     check.Run,
 					At:      f.now,
 				}
@@ -173,7 +182,7 @@ func (f *flagger) liftRejections(check *builds.Build) {
 		return
 	}
 	for _, w := range f.State.Sources(check) {
-		if w.Rejected != nil && w.Rejected.Job == check.Job {
+		if w.Rejected != nil && w.Rejected.Job == check.Job && w.Rejected.Node == check.Node {
 			w.Rejected, w.Changed = nil, check.Began
 			f.update(w.Build)
 		}
@@ -182,7 +191,7 @@ func (f *flagger) liftRejections(check *builds.Build) {
 
 // TaskExcused lifts the rejections of a failed check that someone has forced, skipped or disabled: the rows will do as they are.
 func (s *Service) TaskExcused(t runs.Task) error {
-	if t.Run.Row.Debug || t.Def.Call == nil && !s.o.TaskTypes.Guards(t.Def) {
+	if t.Run.Row.Debug || t.Def.Call == nil && !s.o.TaskTypes.Guards(t.Def) && !s.o.TaskTypes.HasNodes(t.Def) {
 		return nil
 	}
 	f := s.newFlagger(t.Tx)

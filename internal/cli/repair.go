@@ -72,6 +72,9 @@ func printPlan(to *screen, plan api.RepairPlan) {
 		after := strings.Trim(fmt.Sprint(step.After), "[]")
 		for _, t := range step.Tasks {
 			rows = append(rows, []string{strconv.Itoa(i + 1), after, step.Date, stepPipeline(step), t.Name, oneLine(t.Reason)})
+			for _, node := range t.Nodes {
+				rows = append(rows, []string{"", "", "", "", "  " + oneLine(node), ""})
+			}
 		}
 	}
 	switch {

@@ -85,12 +85,21 @@ func (a *app) runs() *cobra.Command {
 	})
 	items := a.remote(
 		"items ID TASK",
-		"List a fan-out's items",
+		"List the items of a fan-out, or the models and tests of a dbt task",
 		cobra.ExactArgs(2),
 		func(ctx context.Context, c *api.Client, args []string) error {
 			items, err := api.Collect[api.Task](ctx, c, api.Path("runs", args[0], "tasks", args[1], "items"), nil, 0)
 			if err == nil && len(items) == 0 {
-				a.explainEmpty(args[0], args[1]+" has no items, which only a task with foreach gets, once it starts")
+				a.explainEmpty(args[0], args[1]+" has no items, which only a dbt task or one with foreach gets, once it starts")
+			}
+			if len(items) > 0 && items[0].Node != "" {
+				return showList(a, items, err, "ITEM|TYPE|ROWS|NAME|STATE|ATTEMPTS|TIME|", func(t api.Task) []string {
+					rows := ""
+					if count, ok := t.Outputs["rows"]; ok {
+						rows = count.String()
+					}
+					return append([]string{strconv.Itoa(t.Item), t.Type, rows}, a.taskRow(oneLine(t.Name), t)...)
+				})
 			}
 			return showList(a, items, err, "ITEM|VALUES|STATE|ATTEMPTS|TIME|", func(t api.Task) []string {
 				return append([]string{strconv.Itoa(t.Item)}, a.taskRow(oneLine(pipeline.MapValue(t.Values).String()), t)...)
@@ -113,7 +122,7 @@ func (a *app) onTask(verb, short string, do func(context.Context, *api.Client, a
 	command := a.remote(verb+" ID TASK", short, cobra.ExactArgs(2), func(ctx context.Context, c *api.Client, args []string) error {
 		return do(ctx, c, api.Ref{Run: args[0], Task: args[1], Item: item})
 	})
-	command.Flags().IntVar(&item, "item", 0, "an item of a fan-out, from 1")
+	command.Flags().IntVar(&item, "item", 0, "an item, from 1, as runs items numbers it")
 	return command
 }
 

@@ -12,7 +12,7 @@ import (
 
 // Evidence is what a worker reports of an attempt. It is gathered cheaply and
 // read later, so that lineage never delays or fails a task. A failed attempt
-// reports only its Checks and what it Tried.
+// reports only its Checks, its Nodes and what it Tried.
 type Evidence struct {
 	Scripts []Script  `json:"scripts,omitempty"`
 	Reads   []Dataset `json:"reads,omitempty"`
@@ -29,6 +29,9 @@ type Evidence struct {
 	TasksRead []string `json:"tasks_read,omitempty"`
 	// Gaps say why there may be more than this.
 	Gaps []string `json:"gaps,omitempty"`
+	// Nodes are in the order in which they ended. SomeNodes says that the attempt ran only some of its task's.
+	Nodes     []NodeEvidence `json:"nodes,omitempty"`
+	SomeNodes bool           `json:"some_nodes,omitempty"`
 }
 
 // Script is rendered SQL, with secrets masked, and where it ran.
@@ -116,7 +119,8 @@ func (e *Evidence) Overrule(stated *Evidence) {
 
 // Empty reports whether there is nothing to record.
 func (e *Evidence) Empty() bool {
-	return len(e.Scripts)+len(e.Reads)+len(e.Writes)+len(e.Inputs)+len(e.Outputs)+len(e.Copies)+len(e.Checks)+len(e.Tried)+len(e.Gaps) == 0
+	return len(e.Nodes) == 0 &&
+		len(e.Scripts)+len(e.Reads)+len(e.Writes)+len(e.Inputs)+len(e.Outputs)+len(e.Copies)+len(e.Checks)+len(e.Tried)+len(e.Gaps) == 0
 }
 
 // Masked is the evidence with mask applied to all of its text.
@@ -166,5 +170,10 @@ func (e *Evidence) Masked(mask func(string) string) *Evidence {
 		derive.Each(e.Tried, script),
 		e.TasksRead,
 		texts(e.Gaps),
+		derive.Each(e.Nodes, func(n NodeEvidence) NodeEvidence {
+			n.Parents, n.Evidence = derive.Each(n.Parents, dataset), n.Evidence.Masked(mask)
+			return n
+		}),
+		e.SomeNodes,
 	}
 }

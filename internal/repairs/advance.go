@@ -266,6 +266,15 @@ func passedSince(r runs.Run, planned api.RepairTask, since models.Instant) (pass
 		if !satisfiesNeed(row.State, r.Def.Task(planned.Name)) || cmp.Or(row.Started, row.Ended) < since {
 			return false, 0, nil
 		}
+		if len(planned.Nodes) > 0 && (item > 0 || len(planned.Items) == 0) { // another step may have run the task for other nodes
+			t, err := r.Task(planned.Name, item)
+			if err == nil {
+				passed, err = t.NodesPassedSince(planned.Nodes, since)
+			}
+			if err != nil || !passed {
+				return false, 0, err
+			}
+		}
 		ended = max(ended, row.Ended)
 	}
 	return true, ended, nil

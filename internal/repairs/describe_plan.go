@@ -66,6 +66,9 @@ func heldTasks(held []builds.Held) (list []api.HeldTask) {
 	}
 	index := map[key]int{}
 	for _, h := range held {
+		if h.Node != "" {
+			h.Reason = h.Node + ": " + h.Reason
+		}
 		i, listed := index[key{h.Job, h.Hold}]
 		if !listed {
 			i = len(list)

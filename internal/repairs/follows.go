@@ -91,7 +91,7 @@ func (r *run) standIn(task *pipeline.Task) *builds.Build {
 // unfinished gives what stands for a task that has not passed: its builds from an earlier round, or else an unbuilt one.
 func (r *run) unfinished(task *pipeline.Task) []*builds.Build {
 	built := r.builds(task.Name)
-	if len(built) > 0 && task.Call == nil && task.Foreach == nil {
+	if len(built) > 0 && task.Call == nil && task.Foreach == nil && !r.t.s.taskTypes.HasNodes(task) {
 		return built
 	}
 	return []*builds.Build{r.standIn(task)}

@@ -45,6 +45,8 @@ func (s *Service) leftWrong(tx txn.Tx, repair *models.Repair) (wrong []api.Wrong
 // inPlan reports whether a plan has a step for a build's task and run.
 func inPlan(b *builds.Build, plan api.RepairPlan) bool {
 	return slices.ContainsFunc(plan.Steps, func(step api.RepairStep) bool {
-		return step.Run == b.Run && slices.ContainsFunc(step.Tasks, func(task api.RepairTask) bool { return task.Name == b.Job.Task })
+		return step.Run == b.Run && slices.ContainsFunc(step.Tasks, func(task api.RepairTask) bool {
+			return task.Name == b.Job.Task && (len(task.Nodes) == 0 || slices.Contains(task.Nodes, b.Node))
+		})
 	})
 }

@@ -94,7 +94,7 @@ func (t *tasks) expected(b *builds.Build, def *projects.Definition, name string)
 // Revised implements [builds.Pipelines].
 func (t *tasks) Revised(b *builds.Build) *builds.Build {
 	found := t.revisionOf(b)
-	if !found.changed {
+	if !found.changed || b.Node != "" { // a definition does not tell a node's ranges
 		return b
 	}
 	expected := t.expected(b, t.newest(b.Job), found.task.Name)

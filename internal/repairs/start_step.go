@@ -31,7 +31,7 @@ func reopenRun(ended runs.Run, tasks []api.RepairTask, skips []string, repair *m
 		if r.Def.Task(planned.Name) == nil {
 			return api.Conflict("version %d of %q has no task %q", r.Row.Version, r.Row.Pipeline, planned.Name)
 		}
-		if err := r.Reset(planned.Name, len(planned.Items) == 0 && !planned.Resumes); err != nil {
+		if err := r.Reset(planned.Name, len(planned.Items)+len(planned.Nodes) == 0 && !planned.Resumes); err != nil {
 			return err
 		}
 	}
@@ -81,6 +81,9 @@ func markRepeat(r runs.Run, planned api.RepairTask) error {
 		t.Row.Repeat, t.Row.Skip = repeat, false
 		if item == 0 && len(planned.Items) > 0 { // any other item that runs has not succeeded before
 			t.Row.Repeat = models.RepeatToMend
+		}
+		if len(planned.Nodes) > 0 && (item > 0 || len(planned.Items) == 0) {
+			t.Row.Memo = nodesMemo(old.Memo, planned)
 		}
 		if err := t.Save(); err != nil {
 			return err
@@ -133,6 +136,9 @@ func (a *advancer) startNewRun(step *models.RepairStep, plan api.RepairStep, pru
 		return err
 	}
 	for _, planned := range plan.Tasks {
+		if planned.Resumes || len(planned.Items) > 0 {
+			planned.Nodes = nil
+		}
 		planned.Items = nil
 		if err := markRepeat(r, planned); err != nil {
 			return err

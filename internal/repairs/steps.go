@@ -36,7 +36,7 @@ func (t *tasks) makeSteps(plan builds.Plan) []api.RepairStep {
 				if above == nil {
 					above = t.rerunAbove(r.Build, inRun[r.Run], skips[r.Run])
 				}
-				if above[t.taskOf(repeats[j].Build).Name] {
+				if above[t.taskOf(repeats[j].Build).Name] || nodesOfOneTask(r.Build, repeats[j].Build) {
 					gap = 0
 				}
 			}
@@ -90,6 +90,10 @@ func (t *tasks) rerunAbove(b *builds.Build, rerun map[string]bool, skipped []str
 func (t *tasks) addTask(step *api.RepairStep, r *builds.Repeat) {
 	task := api.RepairTask{Name: t.taskOf(r.Build).Name, Reason: r.Reason, Restores: r.Restores}
 	task.Resumes = r.Unbuilt && endedBadly(t.runOf(r.Run).state(task.Name))
+	if t.s.taskTypes.HasNodes(t.taskOf(r.Build)) && task.Name == r.Job.Task {
+		t.addNode(step, task, r)
+		return
+	}
 	if r.Item == 0 || task.Name != r.Job.Task {
 		step.Tasks = append(step.Tasks, task)
 		return

@@ -73,6 +73,11 @@ func (t Task) endAttempt(a *models.Attempt, outcome api.Outcome) (err error) {
 	if a.Evidence != nil {
 		t.Tx.Rows.OnCommit(func() { t.s.hooks.Lineage.Record(a.RunID) })
 	}
+	if t.s.o.TaskTypes.HasNodes(t.Def) {
+		if err := t.Tx.Rows.CancelNodes(t.Row.Key(), a.Ended); err != nil {
+			return err
+		}
+	}
 	if err := t.sendNotices(outcome); err != nil {
 		return err
 	}

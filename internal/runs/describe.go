@@ -131,6 +131,11 @@ func (r Run) describeTasks(outputs bool) ([]api.Task, error) {
 			if tasks[i].Items, err = r.Tx.Rows.CountItems(r.Row.ID, t.Name); err != nil {
 				return nil, err
 			}
+		} else if t.Foreach == nil && row.Started > 0 && r.s.o.TaskTypes.HasNodes(t) {
+			tasks[i].HasNodes = true
+			if tasks[i].Items, err = r.Tx.Rows.CountNodes(row.Key()); err != nil {
+				return nil, err
+			}
 		}
 	}
 	if r.Row.State == pipeline.Running || r.Row.State == pipeline.Paused && r.Row.Started > 0 {
@@ -166,11 +171,14 @@ func (s *Service) Outputs(ctx context.Context, ref api.Ref) (pipeline.Values, er
 	return t.Row.Outputs.Shown(), nil
 }
 
-// Items lists the items of a fan-out in order.
+// Items lists the items of a fan-out, or the nodes of a task, in order.
 func (s *Service) Items(ctx context.Context, runID, task string, paging api.Paging) (api.List[api.Task], error) {
 	t, err := s.FindTask(s.db.Read(ctx), api.Ref{Run: runID, Task: task})
 	if err != nil {
 		return api.List[api.Task]{}, err
+	}
+	if t.listsNodes() {
+		return t.listNodes(paging)
 	}
 	return txn.List(paging, func(page models.Page) ([]models.TaskRun, error) {
 		return t.Tx.Rows.Items(runID, task, int(page.Before), page.Limit)

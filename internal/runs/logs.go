@@ -25,6 +25,13 @@ func (s *Service) Log(ctx context.Context, runID, task string, q api.LogQuery) (
 
 // readLog reads the state before the text, so that an attempt seen to have ended has no more to come.
 func (s *Service) readLog(tx txn.Tx, ref api.Ref, q api.LogQuery) (log api.Log, err error) {
+	node, err := s.findNode(tx, ref)
+	if err != nil {
+		return log, err
+	}
+	if node != nil {
+		return nodeLog(node, q.Offset), nil
+	}
 	t, err := s.findTaskAt(tx, ref)
 	switch {
 	case err != nil:

@@ -2,6 +2,7 @@ package runs
 
 import (
 	"context"
+	"errors"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/pipeline"
@@ -170,7 +171,7 @@ func (r Run) Reset(name string, afresh bool) error {
 	old := *t.Row
 	*t.Row = models.TaskRun{RunID: old.RunID, Name: name, State: pipeline.Pending, Attempts: old.Attempts}
 	if afresh {
-		err = r.Tx.Rows.ClearItems(r.Row.ID, name)
+		err = errors.Join(r.Tx.Rows.ClearItems(r.Row.ID, name), r.Tx.Rows.ClearNodes(r.Row.ID, name))
 	} else {
 		t.Row.Memo, t.Row.Skip, t.Row.Released = old.Memo, old.Skip, old.Released
 		err = r.Tx.Rows.ResetItems(r.Row.ID, name)

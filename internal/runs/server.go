@@ -213,6 +213,9 @@ func (server localServer) Note(ctx context.Context, note api.Note) error {
 		if err := t.Run.pinCommits(note.Commits); err != nil {
 			return err
 		}
+		if err := t.noteNodes(a.Number, note.Nodes); err != nil {
+			return err
+		}
 		a.Remote, a.Link = cmp.Or(note.Remote, a.Remote), cmp.Or(note.Link, a.Link)
 		t.Row.Progress = cmp.Or(note.Progress, t.Row.Progress)
 		if len(note.Memo) > 0 {

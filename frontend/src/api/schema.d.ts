@@ -1620,8 +1620,8 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List a fan-out's items */
-        get: operations["list-a-fan-outs-items"];
+        /** List the items of a fan-out or a dbt task */
+        get: operations["list-the-items-of-a-fan-out-or-a-dbt-task"];
         put?: never;
         post?: never;
         delete?: never;
@@ -2917,6 +2917,8 @@ export interface components {
             /** @description Only these items of its fan-out, numbered as they were first listed. */
             items?: number[] | null;
             name: string;
+            /** @description Only these of its nodes, such as models of dbt, and what it has left if it resumes. */
+            nodes?: string[] | null;
             reason: string;
             /** @description It only puts rows back as they were. */
             restores?: boolean;
@@ -3096,11 +3098,13 @@ export interface components {
             /** Format: date-time */
             ended_at: string | null;
             error: string;
+            /** @description Its items are nodes inside its attempts, such as models of dbt. */
+            has_nodes?: boolean;
             /** @description It stands at a breakpoint. */
             held?: boolean;
             /** Format: int64 */
             item?: number;
-            /** @description A fan-out's items, counted by state. */
+            /** @description The items of a fan-out or a dbt task, counted by state. */
             items?: {
                 [key: string]: number;
             };
@@ -3108,6 +3112,8 @@ export interface components {
             lineage_unknown?: boolean;
             name: string;
             needs?: string[] | null;
+            /** @description For an item that is a node of a tool, such as a model of dbt, its id there. */
+            node?: string;
             outputs: {
                 [key: string]: unknown;
             };
@@ -7032,7 +7038,7 @@ export interface operations {
             };
         };
     };
-    "list-a-fan-outs-items": {
+    "list-the-items-of-a-fan-out-or-a-dbt-task": {
         parameters: {
             query?: {
                 /** @description The next field of the page before. */
@@ -7072,7 +7078,7 @@ export interface operations {
     "read-a-log": {
         parameters: {
             query?: {
-                /** @description An item of a fan-out, from 1. */
+                /** @description An item of a fan-out or a dbt task, from 1. */
                 item?: number;
                 /** @description The latest by default. */
                 attempt?: number;

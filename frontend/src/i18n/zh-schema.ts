@@ -481,4 +481,20 @@ export const descriptions: Record<string, string> = {
   "Packages, as in pandas==2.2.3.": "软件包，例如 pandas==2.2.3。",
   "A requirements.txt in the project.": "项目中的 requirements.txt。",
   "A folder in the project that has a pyproject.toml.": "项目中含有 pyproject.toml 的文件夹。",
+  "Runs a dbt project, with each model and test as an item.": "运行 dbt 项目，每个模型和测试各为一项。",
+  "What dbt does. Default: build.": "dbt 要执行的命令。默认：build。",
+  "The folder of dbt_project.yml. Default: the working folder.": "dbt_project.yml 所在的文件夹。默认：工作文件夹。",
+  "The nodes to run, as in tag:nightly. Default: all.": "要运行的节点，例如 tag:nightly。默认：全部。",
+  "The nodes to leave out.": "要排除的节点。",
+  "A selector of selectors.yml, in place of select and exclude.": "selectors.yml 中的选择器，代替 select 和 exclude。",
+  "Values for var().": "供 var() 读取的值。",
+  "A PostgreSQL connection to write the profile from. Default: your own profile.":
+    "用于生成 profile 的 PostgreSQL 连接。默认：使用你自己的 profile。",
+  "The schema of the written profile. Default: the connection's own.":
+    "所生成 profile 的 schema。默认：连接自身的 schema。",
+  "The profile's target.": "profile 中的 target。",
+  "The folder of your own profiles.yml.": "你自己的 profiles.yml 所在的文件夹。",
+  "true to rebuild incremental models from scratch. It may be a parameter.": "为 true 时从头重建增量模型。可以是参数。",
+  "How many nodes run at once.": "同时运行的节点数。",
+  "Further arguments for dbt.": "传给 dbt 的其他参数。",
 };

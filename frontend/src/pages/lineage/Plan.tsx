@@ -49,6 +49,7 @@ export function Plan({ steps }: { steps: Schema["RepairStep"][] | null }) {
             s.tasks?.map((task, i) => (
               <div key={i}>
                 <b>{task.name}</b> <small>{task.reason}</small>
+                {task.nodes && <div className="muted">{task.nodes.map((id) => id.split(".")[2] ?? id).join(", ")}</div>}
               </div>
             )),
         ],

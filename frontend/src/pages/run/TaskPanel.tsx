@@ -9,6 +9,7 @@ import { Counts, State } from "../../ui/State";
 import { List, usePaging } from "../../ui/Table";
 import { Explanation } from "../lineage/Explanation";
 import { Log } from "./Log";
+import { Nodes } from "./Nodes";
 import { TaskActions, type OnTask } from "./steering";
 
 interface Place {
@@ -108,7 +109,8 @@ export function TaskPanel(props: OnTask) {
   const { run, task } = props;
   const [view, change] = useView();
   const show = (changes: Record<string, string | undefined>) => change({ task: task.name, ...changes });
-  const item = Number(view.item) || undefined;
+  const nodes = !!task.has_nodes;
+  const item = (!nodes && Number(view.item)) || undefined;
   const at: Place = { path: { id: run.id, task: task.name }, query: { item } };
   const attempts = useApi(
     "get",
@@ -118,7 +120,7 @@ export function TaskPanel(props: OnTask) {
   );
   const latest = attempts.data?.items?.at(-1);
   const attempt = attempts.data?.items?.find((a) => String(a.number) === view.attempt) ?? latest;
-  const whole = !!task.items && !item;
+  const whole = !!task.items && !item && !nodes;
   const tabs = {
     items: !!task.items && "Items",
     log: !whole && "Log",
@@ -128,7 +130,8 @@ export function TaskPanel(props: OnTask) {
     lineage: "Lineage",
     why: task.state !== "succeeded" && "Why",
   } as const;
-  const panel = view.panel && tabs[view.panel as keyof typeof tabs] ? view.panel : whole ? "items" : "log";
+  const panel =
+    view.panel && tabs[view.panel as keyof typeof tabs] ? view.panel : task.items && !item ? "items" : "log";
   return (
     <aside className="card" aria-label={t("Task")}>
       <header>
@@ -140,7 +143,7 @@ export function TaskPanel(props: OnTask) {
           <span className="tag">{task.type}</span>
         </div>
         <div className="row">
-          {whole && task.items && <Counts counts={task.items} />}
+          {!item && task.items && <Counts counts={task.items} />}
           {item ? latest && <State state={latest.state} /> : <State state={task.state} />}
         </div>
       </header>
@@ -167,7 +170,8 @@ export function TaskPanel(props: OnTask) {
         </Loaded>
       ) : (
         <div className={panel === "items" || panel === "attempts" ? "pane" : "pane stack"}>
-          {panel === "items" && (
+          {panel === "items" && nodes && <Nodes {...at.path} live={!task.ended_at} />}
+          {panel === "items" && !nodes && (
             <Items at={at} open={(item) => show({ item: String(item), attempt: undefined, panel: "log" })} />
           )}
           {panel === "attempts" && (

@@ -1,0 +1,1 @@
+select date '{{ var('day') }}' as day
