@@ -1,6 +1,10 @@
 package models
 
 import (
+	"cmp"
+	"context"
+	"slices"
+
 	"github.com/tideway-dev/tideway/internal/builds"
 	"github.com/tideway-dev/tideway/internal/dates"
 	"github.com/tideway-dev/tideway/internal/lineage"
@@ -29,7 +33,14 @@ func usesIn(side Side, rows dates.Range, since string) (query string, args []any
 // queryBuilds goes round gorm, since a plan asks thousands of such questions.
 func (tx *Tx) queryBuilds(query string, args ...any) (found []StoredBuild, err error) {
 	s := tx.db.Statement
-	rows, err := s.ConnPool.QueryContext(s.Context, query, args...)
+	if err := s.Context.Err(); err != nil {
+		return nil, err
+	}
+	ctx := s.Context
+	if tx.db.Name() == "sqlite" { // its seeks cannot hang, and watching a context costs each two goroutines
+		ctx = context.WithoutCancel(ctx)
+	}
+	rows, err := s.ConnPool.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +58,10 @@ func (tx *Tx) queryBuilds(query string, args ...any) (found []StoredBuild, err e
 // BuildsOn lists the builds of a side, from some date on, whose ranges may overlap one.
 func (tx *Tx) BuildsOn(side Side, rows dates.Range, since string) ([]StoredBuild, error) {
 	uses, args := usesIn(side, rows, since)
-	return tx.queryBuilds("SELECT id, body FROM builds WHERE id IN ("+uses+")", args...)
+	// A join spares the temporary table that IN would make.
+	found, err := tx.queryBuilds("SELECT id, body FROM ("+uses+") uses CROSS JOIN builds WHERE id = build_id", args...)
+	slices.SortFunc(found, func(a, b StoredBuild) int { return cmp.Compare(a.ID, b.ID) })
+	return slices.CompactFunc(found, func(a, b StoredBuild) bool { return a.ID == b.ID }), err
 }
 
 // DoubtfulWriters lists a writer of a range, if there is one, that is flagged, has changed since one time,
