@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
@@ -59,6 +60,25 @@ func TestCopyThatIsInterrupted(t *testing.T) {
 		a.Start().Wait().Succeeds(`{"rows": 20000}`)
 		r.holds("SELECT count(*), min(id) FROM t", "20000|1")
 	})
+}
+
+func TestCopyFromMySQLThatEndsEarly(t *testing.T) {
+	t.Parallel()
+	r := newDBRig(t, "mysql")
+	r.sql(`CREATE TABLE n (v INT); CREATE TABLE t (v SMALLINT);
+		INSERT INTO n WITH RECURSIVE s (v) AS (SELECT 0 UNION ALL SELECT v + 1 FROM s WHERE v < 199) SELECT v FROM s`).Succeeds()
+	const rows = `connection: db, query: "SELECT a.v * 200 + b.v AS v FROM n a, n b ORDER BY 1"`
+	r.Run(copyTask(rows, "connection: db, table: whole, mode: append, create: true")).Succeeds()
+	r.holds("SELECT count(DISTINCT v), max(v) FROM whole", "40000|39999")
+	r.Run(copyTask(rows, "connection: db, table: t, mode: append")).Fails("row 32769, column v")
+
+	sleeping := func() bool {
+		return r.value("SELECT count(*) FROM information_schema.processlist WHERE db = database() AND state = 'User sleep'") == "1"
+	}
+	a := r.Start(copyTask(`connection: db, query: "SELECT v FROM whole WHERE v < 30000 OR sleep(600)"`, "file: a.csv"))
+	a.Until("the query stalled", sleeping)
+	require.Equal(t, pipeline.Cancelled, a.Cancel().Wait().State)
+	require.Eventually(t, func() bool { return !sleeping() }, workertest.Timeout, 10*time.Millisecond)
 }
 
 func TestCopyWhoseTargetIsCutOff(t *testing.T) {

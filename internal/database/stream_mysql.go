@@ -54,7 +54,7 @@ func (s *mySQLSession) stream(ctx context.Context, query string) (*cursor, error
 			_ = s.kill() // or else the query ends when it next sends a row
 		}
 	}
-	return reading, nil
+	return readAhead(ctx, reading), nil
 }
 
 // exactRows prepares a query, since as text the server rounds a FLOAT to six digits.
