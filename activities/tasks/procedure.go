@@ -90,7 +90,7 @@ func planProcedure(t *activities.Task, o procedureOptions) (activities.Step, err
 			}
 			outputs[out] = result.Rows[0][i]
 		}
-		db.recordLineage(ctx, db.routineScripts(ctx, name, values)...)
+		db.recordLineage(ctx, newScript("", "CALL "+name+"("+strings.Join(values, ", ")+")", dialect))
 		return outputs, nil
 	}}, r.err
 }

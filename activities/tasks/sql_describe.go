@@ -17,6 +17,20 @@ const (
 	describeBytes  = 256 << 10
 )
 
+// defineRoutines gives the definitions of the procedures and functions that a script calls, each before its callers.
+// What the database will not tell is left out, which makes a call of it a gap.
+func (db *session) defineRoutines(ctx context.Context, sql string) (definitions string) {
+	ctx, cancel := context.WithTimeout(ctx, describeTime)
+	defer cancel()
+	routines, _ := db.Routines(ctx, sql)
+	for _, routine := range routines {
+		if len(definitions)+len(routine) <= describeBytes {
+			definitions += routine + scriptSeparator
+		}
+	}
+	return definitions
+}
+
 // describer asks the catalogue about a script's tables, and about those behind its views and partitions.
 type describer struct {
 	*session

@@ -15,17 +15,19 @@ import (
 // since a USE or a temporary table in one bears on the next.
 func (db *session) recordLineage(ctx context.Context, scripts ...script) {
 	evidence := lineage.Script{SQL: joinScripts(scripts), Dialect: db.Dialect(), Place: lineage.PlaceOf(db.address), Rows: map[int]int64{}}
-	above := 0
+	if len(evidence.SQL) <= describeBytes {
+		db.attempt.GatherLineage(func() {
+			routines := db.defineRoutines(ctx, evidence.SQL)
+			evidence.SQL, evidence.RoutineLines = routines+evidence.SQL, strings.Count(routines, "\n")
+			evidence.Tables = db.describe(ctx, sqlparse.Analyze(evidence.SQL, evidence.Dialect, nil), evidence.Place)
+		})
+	}
+	above := evidence.RoutineLines
 	for _, s := range scripts {
 		for line, rows := range s.rows {
 			evidence.Rows[above+line] = rows
 		}
 		above += strings.Count(s.text+scriptSeparator, "\n")
-	}
-	if len(evidence.SQL) <= describeBytes {
-		db.attempt.GatherLineage(func() {
-			evidence.Tables = db.describe(ctx, sqlparse.Analyze(evidence.SQL, evidence.Dialect, nil), evidence.Place)
-		})
 	}
 	db.attempt.Evidence.Scripts = append(db.attempt.Evidence.Scripts, evidence)
 }
@@ -45,22 +47,6 @@ func recordFailedSQL(ctx context.Context, a *activities.Attempt, failure error, 
 	defer db.close()
 	db.recordLineage(ctx, scripts...)
 	a.Evidence.Tried, a.Evidence.Scripts = a.Evidence.Scripts, nil
-}
-
-// routineScripts is a call of a routine, after its definition if the database will tell it.
-func (db *session) routineScripts(ctx context.Context, name string, arguments []string) []script {
-	ctx, cancel := context.WithTimeout(ctx, describeTime)
-	defer cancel()
-	call := script{text: "CALL " + name + "(" + strings.Join(arguments, ", ") + ")"}
-	query, column := `SELECT pg_get_functiondef(`+sqlparse.Literal(name, sqlparse.Postgres)+`::regproc)`, 0
-	if db.Dialect() == sqlparse.MySQL {
-		query, column = "SHOW CREATE PROCEDURE "+name, 2
-	}
-	found, err := db.Query(ctx, query, 1)
-	if err != nil || len(found.Rows) == 0 || len(found.Rows[0]) <= column || found.Rows[0][column].IsNull() {
-		return []script{call}
-	}
-	return []script{{text: found.Rows[0][column].String()}, call}
 }
 
 // staticSQL is a task's SQL as its definition gives it.

@@ -88,9 +88,33 @@ func TestRangesOfProceduresAndChecks(t *testing.T) {
 			Succeeds()
 		a := r.Run(`procedure: {connection: db, call: fill, args: ["2027-03-01"]}`).Succeeds()
 		require.Equal(t, "read a: day 2027-03-01; replace t: day 2027-03-01", rangesOf(a))
+		a = r.sql("CALL fill('2027-03-02')").Succeeds()
+		require.Equal(t, "read a: day 2027-03-02; replace t: day 2027-03-02", rangesOf(a))
 		a = r.Run(`check: {connection: db, table: v, where: "d = '2027-03-01'", rules: [{not_null: d}]}`).Succeeds()
 		require.Equal(t, "read t: day 2027-03-01", rangesOf(a))
 		a = r.Run(`check: {connection: db, table: v, where: "d = '2027-03-01'", rules: [{row_count: {min: 1}}]}`).Fails()
 		require.Equal(t, "read t: day 2027-03-01", rangesOf(a))
+	}, "postgres", "mysql")
+}
+
+func TestRangesThroughStoredFunctions(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, r dbRig) {
+		define := func(name, body string) string {
+			if r.engine == "postgres" {
+				return "CREATE FUNCTION " + name + "(d DATE) RETURNS BIGINT LANGUAGE sql AS 'SELECT " + body + "';"
+			}
+			return "CREATE FUNCTION " + name + "(d DATE) RETURNS BIGINT READS SQL DATA RETURN (SELECT " + body + ");"
+		}
+		r.sql("CREATE TABLE a (day DATE); CREATE TABLE b (day DATE); CREATE TABLE t (n BIGINT);" +
+			define("rows_on", "count(*) FROM a WHERE day = d") + define("twice", "2 * rows_on(d)")).Succeeds()
+		a := r.sql("DELETE FROM t; INSERT INTO t SELECT TWICE('2027-03-01') FROM b WHERE day = '2027-03-02'").Succeeds()
+		require.Equal(t, "read b: day 2027-03-02; read a: day 2027-03-01; replace t: all rows", rangesOf(a))
+		a = r.sql("SELECT sum(rows_on(day)) AS n FROM b WHERE day = '2027-03-02'").Succeeds()
+		require.Equal(t, "read b: day 2027-03-02; read a: all rows", rangesOf(a))
+		if r.engine == "postgres" {
+			r.sql("CREATE FUNCTION rows_on(n INT) RETURNS BIGINT LANGUAGE sql AS 'SELECT count(*) FROM t'").Succeeds()
+			a = r.sql("SELECT 1;\nSELECT sum(rows_on(day)) AS n FROM b").Succeeds()
+			require.Equal(t, "read b: all rows; line 2, column 1: runs SQL that is not in the script", rangesOf(a))
+		}
 	}, "postgres", "mysql")
 }

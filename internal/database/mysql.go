@@ -22,7 +22,7 @@ var (
 		begin:     "START TRANSACTION",
 		version:   mySQLVersion,
 		columns:   mySQLColumns,
-		structure: structureQueries{view: mySQLView, keys: mySQLKeys},
+		structure: structureQueries{view: mySQLView, keys: mySQLKeys, routines: mySQLRoutines, showRoutine: showMySQLRoutine},
 	}
 	// doris is Doris and StarRocks, whose transactions take only a few kinds of statement.
 	doris = engine{dialect: sqlparse.MySQL, open: openMySQL, version: mySQLVersion, columns: mySQLColumns}
@@ -36,6 +36,15 @@ func mySQLView(name []string) string {
 	schema, table := qualifier(name, sqlparse.MySQL, "database()")
 	return "SELECT concat('CREATE VIEW v AS ', nullif(view_definition, '')) FROM information_schema.views WHERE table_schema = " + schema +
 		" AND table_name = " + table
+}
+
+func mySQLRoutines(names string) string {
+	return "SELECT routine_schema, routine_name, IF(routine_schema = database(), 'true', 'false'), routine_type" +
+		" FROM information_schema.routines WHERE lower(routine_name) IN (" + names + ")"
+}
+
+func showMySQLRoutine(kind, schema, name string) string {
+	return "SHOW CREATE " + kind + " " + quoted([]string{schema, name}, sqlparse.MySQL)
 }
 
 func mySQLKeys(name []string) string {

@@ -37,6 +37,13 @@ var postgres = engine{
 				FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid JOIN pg_class p ON p.oid = inhparent JOIN pg_namespace n ON n.oid = p.relnamespace
 				WHERE inhrelid = ` + regclass(name) + ` ORDER BY inhseqno`
 		},
+		routines: func(names string) string {
+			return `SELECT nspname, proname, pg_function_is_visible(p.oid), pg_get_functiondef(p.oid)
+				FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace
+				WHERE p.oid >= 16384 AND lower(proname) IN (` + names + `) AND prokind IN ('f', 'p') AND provolatile <> 'i'
+				AND prolang IN (SELECT oid FROM pg_language WHERE lanname IN ('sql', 'plpgsql'))
+				AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass AND objid = p.oid AND deptype = 'e')`
+		},
 		keys: func(name []string) string {
 			return `SELECT indexrelid::text, coalesce(attname, '') FROM pg_index
 				LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey[:indnkeyatts - 1])

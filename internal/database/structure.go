@@ -15,6 +15,10 @@ type structureQueries struct {
 	parent func(table []string) string
 	// keys gives the name of each unique key with each of its columns.
 	keys func(table []string) string
+	// routines gives, for a list of names in lower case, the routines that may use a table: the schema, the name, whether
+	// the name alone finds it, and its definition. Where showRoutine is set, that last is the kind, and showRoutine gives the definition.
+	routines    func(names string) string
+	showRoutine func(kind, schema, name string) string
 }
 
 // Structure is what a table is beyond its columns.

@@ -25,7 +25,7 @@ type Evidence struct {
 	Checks  []Check  `json:"checks,omitempty"`
 	// Tried is the SQL of a failed attempt, with its tables as they were afterwards.
 	Tried []Script `json:"tried,omitempty"`
-	// TasksRead are the tasks of its run whose outputs it took.
+	// TasksRead are the tasks of its run whose outputs it took, and as prev:key the outputs of the run before.
 	TasksRead []string `json:"tasks_read,omitempty"`
 	// Gaps say why there may be more than this.
 	Gaps []string `json:"gaps,omitempty"`
@@ -45,6 +45,8 @@ type Script struct {
 	// Tables is what the database's catalogue said afterwards of some of the
 	// tables, by their names in [sqlparse.Lineage].
 	Tables map[string]Described `json:"tables,omitempty"`
+	// RoutineLines counts the lines at the start of SQL that were added to define the routines that it calls.
+	RoutineLines int `json:"routine_lines,omitempty"`
 }
 
 // Described is a table as its database has it. One with no columns does not exist.
@@ -145,7 +147,7 @@ func (e *Evidence) Masked(mask func(string) string) *Evidence {
 			}
 			tables[mask(name)] = table
 		}
-		return Script{mask(s.SQL), s.Dialect, Place{mask(s.Place.Namespace), texts(s.Place.Defaults)}, s.Rows, tables}
+		return Script{mask(s.SQL), s.Dialect, Place{mask(s.Place.Namespace), texts(s.Place.Defaults)}, s.Rows, tables, s.RoutineLines}
 	}
 	check := func(c Check) Check {
 		return Check{

@@ -165,7 +165,7 @@ func (t scriptTracer) trace() {
 		}
 	}
 	for _, gap := range gaps[:min(len(gaps), maxGaps)] {
-		t.gaps.add(fmt.Sprintf("line %d, column %d: %s", gap.Line, gap.Column, gap.Message))
+		t.gaps.add(fmt.Sprintf("line %d, column %d: %s", max(1, gap.Line-t.RoutineLines), gap.Column, gap.Message))
 	}
 }
 

@@ -27,7 +27,7 @@ var (
 // noteCall takes in a call of the function whose name has just been read. It
 // returns that name if the function is the database's own, which may use any table.
 func (p *Parser) noteCall() (routine string) {
-	function := p.key(-1)
+	function := lex.Unquote(p.key(-1))
 	if p.functions[function] {
 		call := &Call{Name: Name{{Text: function}}}
 		if p.Terms && p.at("(") {

@@ -23,7 +23,7 @@ func (p *Parser) create() Statement {
 	p.keyword()
 	for !p.at("TABLE") && !p.at("VIEW") {
 		switch key := p.key(0); {
-		case routineKinds[key], key == "FUNCTION" && p.dialect == lex.Postgres && !p.procedural:
+		case routineKinds[key], key == "FUNCTION" && (p.dialect == lex.Postgres || p.dialect == lex.MySQL) && !p.procedural:
 			return p.procedure()
 		case p.accept("ROUTINE", "LOAD"):
 			return p.routineLoad()

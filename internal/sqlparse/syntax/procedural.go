@@ -105,7 +105,7 @@ func (p *Parser) procedure() Statement {
 	p.accept("IF", "NOT", "EXISTS")
 	routine := &Routine{Name: p.name(), Body: &Call{}}
 	if function {
-		p.functions[p.key(-1)] = true
+		p.functions[lex.Unquote(p.key(-1))] = true
 	}
 	depth := p.depth
 	_ = attempt(func() {

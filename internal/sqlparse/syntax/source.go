@@ -130,7 +130,7 @@ func (p *Parser) atProperties() bool {
 
 // function reads the arguments of a table function whose name has been read.
 func (p *Parser) function() *Function {
-	f := &Function{Name: p.key(-1), Defined: p.functions[p.key(-1)]}
+	f := &Function{Name: p.key(-1), Defined: p.functions[lex.Unquote(p.key(-1))]}
 	family, _, _ := strings.Cut(f.Name, "_")
 	f.Routine = !f.Defined && !p.isBuiltin() && !harmlessTableFunctions[f.Name] && !p.at("(", "SELECT")
 	f.Routine = f.Routine && family != "PRAGMA" && family != "DUCKDB" && family != "EXPLODE"
