@@ -235,6 +235,7 @@ func TestAHeldAppendIsRepairedOnceItReplaces(t *testing.T) {
 	require.Equal(t, 1, result.Status)
 	require.Contains(t, result.Out, string(api.Incomplete))
 	require.Equal(t, []string{"log 2"}, d.stale())
+	require.Contains(t, d.Must("lineage", "stale", d.Name), "which a repair held back: have it delete its date's rows first")
 
 	d.publish(files{"p.pipeline.yaml": sqlTasks("", "renamed | "+copyDay("log", "raw"))})
 	d.Must("repair", "--stale", d.Name, "--yes", "--wait")

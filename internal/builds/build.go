@@ -35,7 +35,8 @@ type Build struct {
 	Callers []Caller `json:"callers,omitempty"`
 
 	lineage.Ranges
-	// After are the builds of its own run whose outputs or files it may have used. Followed says that it is in another's After.
+	// After are the builds whose outputs or files it may have used: those of its own run, and through ${prev} of the run before.
+	// Followed says that it is in another's After.
 	After    []int64 `json:"after,omitempty"`
 	Followed bool    `json:"followed,omitempty"`
 	// Unknown says that it may have read or written more.

@@ -60,7 +60,7 @@ func remainder(b *Build, out lineage.Output, rows dates.Range, by *Build) (dates
 // disturbs reports whether one output may remove or change rows that another has in a range.
 func disturbs(by *Build, over lineage.Output, b *Build, out lineage.Output, rows dates.Range) bool {
 	switch {
-	case over.Dataset != out.Dataset || !over.Range.Overlaps(rows):
+	case over.Dataset != out.Dataset || !over.Range.Overlaps(rows) || !over.Range.Overlaps(out.Range): // the two may be on different columns
 		return false
 	case over.Kind == lineage.Append:
 		return false

@@ -52,6 +52,8 @@ type Plan struct {
 	// Mended are the target's own builds that are taken to have been put right by hand.
 	// Victims are those of them that are stale, so that mending them starts further upstream.
 	Mended, Victims []*Build
+	// Crossings are the tables in which repeats may meet rows that arrived late.
+	Crossings []Crossing
 	// TooLarge says that planning stopped at its limit.
 	TooLarge bool
 }
@@ -231,7 +233,8 @@ func (p *Planner) Plan() Plan {
 		}
 	}
 	p.holdBack()
-	plan := Plan{Mended: p.mended, Victims: p.victims, Repeats: p.order(p.runnable())}
+	runnable := p.runnable()
+	plan := Plan{Mended: p.mended, Victims: p.victims, Repeats: p.order(runnable), Crossings: p.lateRowsOf(runnable)}
 	for _, n := range p.bad {
 		plan.Bad = append(plan.Bad, n.Build)
 	}

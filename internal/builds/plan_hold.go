@@ -10,9 +10,13 @@ import (
 func unrepeatable(b *Build, out lineage.Output) *Hold {
 	table := out.Dataset.Label()
 	if out.Kind == lineage.Append {
+		rows := "delete its date's rows first, or delete them"
+		if out.Range.Whole() {
+			rows = "replace what it wrote before, or take that out"
+		}
 		return &Hold{
 			Reason: "it adds to " + table + ", so a repeat would count its rows twice",
-			Mend:   "have it delete its date's rows first, or delete them by hand and name it with --include",
+			Mend:   "have it " + rows + " by hand and name it with --include",
 		}
 	}
 	readsOwnRows := slices.ContainsFunc(b.Inputs, func(in lineage.Input) bool {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/lineage"
 )
 
@@ -13,9 +14,41 @@ func (p *Planner) order(nodes []*node) []*Repeat {
 		return cmp.Or(cmp.Compare(a.Date, b.Date), cmp.Compare(a.FirstBegan, b.FirstBegan), cmp.Compare(b.ID, a.ID))
 	})
 	before := p.predecessors(nodes)
-	// A search in depth keeps the order in which they first ran wherever it can, and gives up the link that would close a circle.
-	index := make(map[*node]int, len(nodes))
-	var sorted []*node
+	sorted, index := inOrder(nodes, before)
+	users := map[lineage.Dataset][]*node{}
+	lateRows := map[*node][]*node{}
+	for i, n := range sorted {
+		earlier := before[n]
+		for _, dataset := range n.next.Datasets() {
+			for _, other := range conflicting(n, dataset, users[dataset]) {
+				if n.bad && mayAddLateRows(n.next, other.next) {
+					lateRows[other] = append(lateRows[other], n)
+				} else {
+					earlier = append(earlier, other)
+				}
+			}
+			users[dataset] = append(users[dataset], n)
+		}
+		before[n] = slices.DeleteFunc(earlier, func(other *node) bool { return index[other] >= i })
+	}
+	if len(lateRows) > 0 {
+		putLateRowsFirst(sorted, before, lateRows)
+		sorted, index = inOrder(sorted, before)
+	}
+
+	repeats := make([]*Repeat, len(sorted))
+	for i, n := range sorted {
+		after := derive.Each(before[n], func(other *node) int { return index[other] })
+		slices.Sort(after)
+		repeats[i] = &Repeat{Build: n.Build, Reason: n.reason, Restores: !n.bad, After: slices.Compact(after)}
+	}
+	return repeats
+}
+
+// inOrder puts each build after its predecessors, and gives their places. It keeps the order
+// that they have wherever it can, and gives up the link that would close a circle.
+func inOrder(nodes []*node, before map[*node][]*node) (sorted []*node, index map[*node]int) {
+	index = make(map[*node]int, len(nodes))
 	var place func(*node)
 	place = func(n *node) {
 		if _, met := index[n]; met {
@@ -31,25 +64,7 @@ func (p *Planner) order(nodes []*node) []*Repeat {
 	for _, n := range nodes {
 		place(n)
 	}
-
-	repeats := make([]*Repeat, len(sorted))
-	users := map[lineage.Dataset][]*node{}
-	for i, n := range sorted {
-		earlier := before[n]
-		for _, dataset := range n.next.Datasets() {
-			earlier = append(earlier, conflicting(n, dataset, users[dataset])...)
-			users[dataset] = append(users[dataset], n)
-		}
-		repeats[i] = &Repeat{Build: n.Build, Reason: n.reason, Restores: !n.bad}
-		for _, other := range earlier {
-			if index[other] < i {
-				repeats[i].After = append(repeats[i].After, index[other])
-			}
-		}
-		slices.Sort(repeats[i].After)
-		repeats[i].After = slices.Compact(repeats[i].After)
-	}
-	return repeats
+	return sorted, index
 }
 
 // conflicting lists the earlier users of a dataset that a build must not run beside.
@@ -106,6 +121,13 @@ func (p *Planner) predecessors(nodes []*node) map[*node][]*node {
 			for _, guard := range ofRun[source.RootRun()] {
 				if guard.Guard && !n.Guard && feedsAny(source.Build, guard.next) && !p.declared(n.Build, guard.Build) {
 					link(guard, n)
+				}
+			}
+		}
+		for _, id := range n.After {
+			if followed := p.Build(id); followed != nil && followed.RootRun() != n.RootRun() { // only a run that has ended has outputs
+				for _, other := range ofRun[followed.RootRun()] {
+					link(other, n)
 				}
 			}
 		}

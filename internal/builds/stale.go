@@ -1,8 +1,6 @@
 package builds
 
 import (
-	"slices"
-
 	"github.com/tideway-dev/tideway/internal/lineage"
 )
 
@@ -36,6 +34,8 @@ type Trouble struct {
 	Run     string          `json:"run,omitempty"`
 	// Node is the job's node that rejected the rows, if it has nodes.
 	Node string `json:"node,omitempty"`
+	// Mend is set where a repair has held the build back, so that another repair would not help.
+	Mend string `json:"mend,omitempty"`
 	// Inherited says that the build has it from one of its sources, and so loses it when that source does.
 	Inherited bool    `json:"inherited,omitempty"`
 	At        Instant `json:"at"`
@@ -128,60 +128,8 @@ func (s State) intruder(reader *Build, w Source) *Build {
 	return nil
 }
 
-// Undoing is a build whose rows another has overwritten out of order.
-type Undoing struct {
-	Build   *Build
-	Trouble *Trouble
-}
-
-// Undoes lists the later builds whose rows were still there until a build ran, as when an old date is run again over a snapshot.
-func (s State) Undoes(w *Build) []Undoing {
-	var undone []Undoing
-	for _, over := range w.Outputs {
-		if over.Kind == lineage.Append || over.Kind == lineage.Patch && w.Reads(over.Dataset) {
-			continue // one that goes by the rows that are there does not turn them back
-		}
-		for _, later := range s.laterWriters(w, over) {
-			if later.Ended > w.Ended || later.Undone != nil || !w.CountsFor(later.Job.Project) || sameTask(w, later) && w.Timeless() {
-				continue
-			}
-			if s.overwrites(w, over, later) && !s.isWorkTable(later, over.Dataset) {
-				undone = append(undone, Undoing{later, troubleFrom(Overwritten, over.Dataset, w, w.Ended)})
-			}
-		}
-	}
-	return undone
-}
-
-// overwrites reports whether an output disturbs rows that a later build still has in the table.
-func (s State) overwrites(w *Build, over lineage.Output, later *Build) bool {
-	return slices.ContainsFunc(later.Outputs, func(out lineage.Output) bool {
-		if !disturbs(w, over, later, out, out.Range) {
-			return false
-		}
-		rows, lasts := s.Lasting(later, out)
-		return lasts && rows.Overlaps(over.Range)
-	})
-}
-
-// isWorkTable reports whether a build's rows of a dataset served only to make other rows in its own run.
-func (s State) isWorkTable(w *Build, dataset lineage.Dataset) bool {
-	used := false
-	for _, reader := range s.Dependents(w) {
-		if !reader.Reads(dataset) || len(reader.Outputs) == 0 {
-			continue
-		}
-		if slices.ContainsFunc(s.Sources(reader), func(source Source) bool { return source.ID == w.ID }) {
-			if reader.RootRun() != w.RootRun() {
-				return false
-			}
-			used = true
-		}
-	}
-	return used
-}
-
 // Checked lists the builds on which a failed check passes its verdict: its sources of its own run, or else of its date.
+// It passes none on another project's, whose readers it could stall.
 func (s State) Checked(check *Build, dataset lineage.Dataset) []*Build {
 	var ofRun, ofDate []*Build
 	for _, w := range s.Sources(check) {
@@ -189,7 +137,7 @@ func (s State) Checked(check *Build, dataset lineage.Dataset) []*Build {
 		case w.Input.Dataset != dataset || w.Changed > check.Began:
 		case w.RootRun() == check.RootRun():
 			ofRun = append(ofRun, w.Build)
-		case w.Date == check.Date && w.Root().Job.Whole() == check.Root().Job.Whole():
+		case w.Date == check.Date && w.Root().Job.Project == check.Root().Job.Project:
 			ofDate = append(ofDate, w.Build)
 		}
 	}

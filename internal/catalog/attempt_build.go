@@ -68,7 +68,7 @@ func (s *Service) flowsInto(stored *Record, t runs.Task, read []string) []int64 
 	if !s.o.TaskTypes.ShowsAllItUses(t.Def) { // a script may take up the files that its needs left
 		tasks = append(tasks, t.Def.Needs...)
 	}
-	found := nearestBuilds(stored, t.Run, tasks)
+	found := slices.Concat(nearestBuilds(stored, t.Run, tasks), s.carriedOver(stored, t.Run, read))
 	for _, caller := range t.Run.Row.Callers {
 		parent, err := s.runs.FindRun(t.Tx, caller.Run)
 		if err != nil { // it has been pruned
@@ -81,13 +81,47 @@ func (s *Service) flowsInto(stored *Record, t runs.Task, read []string) []int64 
 	return lineage.Distinct(found)
 }
 
+// carriedOver finds the builds of the run before that gave the outputs which a task took, as a balance is carried forward.
+func (s *Service) carriedOver(stored *Record, r runs.Run, read []string) []int64 {
+	var keys []string
+	for _, name := range read {
+		if path, ok := strings.CutPrefix(name, pipeline.PrevPrefix); ok {
+			key, _, _ := strings.Cut(path, ".")
+			keys = append(keys, key, path)
+		}
+	}
+	if len(keys) == 0 {
+		return nil
+	}
+	row, err := r.Tx.Rows.PreviousSuccess(r.Row.PipelineID, r.Row.Series, r.Row.Time)
+	if row == nil {
+		stored.keepError(err)
+		return nil
+	}
+	def, err := s.projects.Definition(r.Tx, row.VersionID)
+	if err != nil {
+		stored.keepError(err)
+		return nil
+	}
+	var tasks []string
+	for _, key := range keys {
+		tasks = append(tasks, tasksIn(def.Pipeline, def.Outputs[key].String())...)
+	}
+	return nearestBuilds(stored, s.runs.NewRun(r.Tx, row, def), tasks)
+}
+
 // tasksNamedBy lists the tasks whose outputs the server reads for a task: in its condition, its fan-out or its call.
-func tasksNamedBy(def *pipeline.Pipeline, task *pipeline.Task) (names []string) {
+func tasksNamedBy(def *pipeline.Pipeline, task *pipeline.Task) []string {
 	if task.When == "" && task.Foreach == nil && task.Call == nil {
 		return nil
 	}
 	fields, _ := json.Marshal(pipeline.Task{When: task.When, Foreach: task.Foreach, Call: task.Call}) // they were read from JSON
-	for _, piece := range strings.Split(string(fields), "${")[1:] {
+	return tasksIn(def, string(fields))
+}
+
+// tasksIn lists the tasks that the references in a text name.
+func tasksIn(def *pipeline.Pipeline, text string) (names []string) {
+	for _, piece := range strings.Split(text, "${")[1:] {
 		if name, _, ok := strings.Cut(piece, ":"); ok && def.Task(strings.TrimSpace(name)) != nil {
 			names = append(names, strings.TrimSpace(name))
 		}

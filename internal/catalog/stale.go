@@ -66,6 +66,9 @@ func DescribeStale(b *builds.Build) (cause, mend string) {
 	trouble := b.Trouble()
 	label := trouble.Dataset.Label()
 	mend = "run `tideway repair --stale`"
+	if trouble.Mend != "" {
+		mend = "see to " + b.Job.Phrase() + ", which a repair held back: " + trouble.Mend
+	}
 	switch {
 	case trouble == b.Rejected:
 		return fmt.Sprintf("%s rejected its rows of %s, in run %s", trouble.Job.Phrase(), trouble.Date, trouble.Run), mendRejection(trouble)

@@ -206,11 +206,23 @@ func (s *Service) TaskExcused(t runs.Task) error {
 }
 
 // MarkStale flags builds as stale for a reason of their own, so that each stays so until it is repeated or accepted.
-func (s *Service) MarkStale(tx txn.Tx, bad []*builds.Build, reason *builds.Trouble) error {
+// Those that are held keep the advice of their hold.
+func (s *Service) MarkStale(tx txn.Tx, bad []*builds.Build, reason *builds.Trouble, held []builds.Held) error {
 	f := s.newFlagger(tx)
+	mends := map[int64]string{}
+	for _, h := range held {
+		mends[h.ID] = h.Mend
+	}
 	for _, planned := range bad {
 		b := f.Build(planned.ID)
-		if b == nil || b.Ended != planned.Ended || b.Stale != nil && !b.Stale.Inherited { // it may have been built again since
+		if b == nil || b.Ended != planned.Ended { // it may have been built again since
+			continue
+		}
+		if b.Stale != nil && !b.Stale.Inherited {
+			if b.Stale.Mend != mends[b.ID] {
+				b.Stale.Mend = mends[b.ID]
+				f.update(b)
+			}
 			continue
 		}
 		own := reason
@@ -218,7 +230,15 @@ func (s *Service) MarkStale(tx txn.Tx, bad []*builds.Build, reason *builds.Troub
 			own = b.Stale
 		}
 		if own != nil {
-			b.Stale = &builds.Trouble{Kind: own.Kind, Dataset: own.Dataset, Date: own.Date, Job: own.Job, Run: own.Run, At: f.now}
+			b.Stale = &builds.Trouble{
+				Kind:    own.Kind,
+				Dataset: own.Dataset,
+				Date:    own.Date,
+				Job:     own.Job,
+				Run:     own.Run,
+				Mend:    mends[b.ID],
+				At:      f.now,
+			}
 			f.update(b)
 		}
 	}

@@ -172,6 +172,7 @@ func (s *Scope) lookup(ref *reference) (resolved, error) {
 		if prev == nil {
 			return resolved{}, err
 		}
+		s.prevRead[ref.key] = true
 		// A key that the previous run lacks is null too, or a pipeline could never gain one.
 		value, _ := MapValue(prev.Outputs).at(ref.key)
 		return resolved{Value: value}, nil

@@ -87,6 +87,7 @@ type Scope struct {
 	zone        *time.Location
 	prev        *Prev
 	askedPrev   bool
+	prevRead    map[string]bool    // the keys of ${prev:key}
 	results     map[string]*Result // nil for a name that is no task's
 	secrets     map[string]string
 	calendars   map[string]calendar.Calendar
@@ -107,6 +108,7 @@ func NewScope(in Inputs, src Source, hide func(secret string)) *Scope {
 	return &Scope{
 		in: in, src: src, hide: hide,
 		hidden:      map[string]bool{},
+		prevRead:    map[string]bool{},
 		results:     map[string]*Result{},
 		secrets:     map[string]string{},
 		calendars:   map[string]calendar.Calendar{},
@@ -169,7 +171,11 @@ func (noSource) Secret(string) (string, error)              { return "", ErrNotF
 func (noSource) Connection(string) (Connection, error)      { return Connection{}, ErrNotFound }
 func (noSource) Calendar(string) (calendar.Calendar, error) { return calendar.Calendar{}, ErrNotFound }
 
-// TasksRead lists the tasks whose results the references so far have asked for.
+// PrevPrefix is what an output of the previous run has before its key, among the tasks read.
+const PrevPrefix = prevScope + ":"
+
+// TasksRead lists the tasks whose results the references so far have asked for, and the outputs of the previous run.
 func (s *Scope) TasksRead() []string {
-	return slices.DeleteFunc(derive.Keys(s.results), func(name string) bool { return s.results[name] == nil })
+	tasks := slices.DeleteFunc(derive.Keys(s.results), func(name string) bool { return s.results[name] == nil })
+	return append(tasks, derive.Each(derive.Keys(s.prevRead), func(key string) string { return PrevPrefix + key })...)
 }

@@ -46,6 +46,10 @@ func (t *tasks) describe(plan *api.RepairPlan, result builds.Plan) error {
 	for _, dataset := range lineage.Distinct(patched) {
 		plan.Notes = append(plan.Notes, dataset.Label()+" is patched, not replaced, so it keeps the keys that are gone from its source.")
 	}
+	for _, c := range result.Crossings {
+		const format = "%s is written by %s and read by %s, so a rerun also takes any rows that later runs have added to its dates."
+		plan.Notes = append(plan.Notes, fmt.Sprintf(format, c.Dataset.Label(), c.WrittenBy, c.ReadBy))
+	}
 	if err := t.pointUpstream(plan, result); err != nil {
 		return err
 	}
@@ -53,9 +57,12 @@ func (t *tasks) describe(plan *api.RepairPlan, result builds.Plan) error {
 	for _, b := range result.Bad {
 		jobs = append(jobs, b.Job)
 	}
+	var targets []lineage.Dataset
+	if !t.request.Stale {
+		targets = append(targets, plan.Target.Dataset)
+	}
 	var err error
-	graph := t.tx.Rows.Lineage(models.Production)
-	plan.Unknown, err = catalog.GapsAlong(graph, lineage.Downstream, lineage.Distinct(jobs), []lineage.Dataset{plan.Target.Dataset})
+	plan.Unknown, err = catalog.GapsAlong(t.tx.Rows.Lineage(models.Production), lineage.Downstream, lineage.Distinct(jobs), targets)
 	return err
 }
 

@@ -22,6 +22,7 @@ type plan struct {
 	api.RepairPlan
 	bad    []*builds.Build
 	reason *builds.Trouble // nil where each is stale already
+	held   []builds.Held
 }
 
 // PlanRepair finds the fewest tasks to rerun, and starts none.
@@ -59,6 +60,7 @@ func (s *Service) makePlan(ctx context.Context, request api.RepairRequest) (plan
 		}
 	}
 	p.bad = slices.DeleteFunc(slices.Clone(result.Bad), func(b *builds.Build) bool { return b.Unbuilt || !t.mayRun(b) })
+	p.held = result.Held
 	p.Steps = t.makeSteps(result)
 	if err := t.describe(&p.RepairPlan, result); err != nil {
 		return plan{}, err

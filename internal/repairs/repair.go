@@ -98,7 +98,7 @@ func (s *Service) createRepair(tx txn.Tx, id, actor string, plan plan) error {
 	); err != nil {
 		return err
 	}
-	if err := s.catalog.MarkStale(tx, plan.bad, plan.reason); err != nil {
+	if err := s.catalog.MarkStale(tx, plan.bad, plan.reason, plan.held); err != nil {
 		return fmt.Errorf("mark what the bad data reached: %w", err)
 	}
 	return nil
