@@ -17,6 +17,8 @@ USER tideway
 ENV TIDEWAY_DATA=/data TIDEWAY_LISTEN=0.0.0.0:7878
 VOLUME /data
 EXPOSE 7878
+# A worker has no port, and is healthy while it can reach its server.
+HEALTHCHECK --start-period=2m CMD curl -fsS "${TIDEWAY_SERVER:-http://127.0.0.1:${TIDEWAY_LISTEN##*:}}/readyz" || exit 1
 # tini reaps the processes that tasks leave behind.
 ENTRYPOINT ["tini", "--", "tideway"]
 CMD ["serve"]
