@@ -117,6 +117,9 @@ func (a *Attempt) perform(ctx context.Context) (outputs pipeline.Values, err err
 	case a.Spec.Resumed && a.HasFile(effectFile):
 		return nil, errEffectUnknown
 	}
+	if !a.Spec.Resumed { // its files may change while it runs
+		a.Evidence.Rendering = a.runner.TaskTypes.Fingerprint(*a.Spec, Source(a.lookup), a.files)
+	}
 	outputs, err = planned.Run(ctx, a)
 	if err == nil {
 		err = a.skipAsked()

@@ -101,6 +101,12 @@ func (tx *Tx) LatestBuilds(job lineage.Job, until string, limit int) ([]StoredBu
 	return storedBuilds(ofJob(tx.db, job).Where("date = (?)", latest).Limit(limit))
 }
 
+// LastEndedBuild lists the one of a job's builds that ended last, whatever its date.
+func (tx *Tx) LastEndedBuild(job lineage.Job) ([]StoredBuild, error) {
+	// The sum keeps the database from walking the index of all jobs' ends.
+	return storedBuilds(ofJob(tx.db, job).Order("ended + 0 DESC").Limit(1))
+}
+
 // FirstBuildDate is the earliest date for which a job has a build, or nothing.
 func (tx *Tx) FirstBuildDate(job lineage.Job) (date string, err error) {
 	err = ofJob(tx.db.Table("builds"), job).Select("coalesce(min(date), '')").Scan(&date).Error

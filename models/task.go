@@ -42,6 +42,8 @@ type TaskRun struct {
 	WaitKind   api.WaitKind
 	WaitingFor string
 	Progress   string // what its running attempt last reported
+	Why        string // it executed or did not, under the option Changed
+	Unchanged  bool   // an earlier build stood in for it
 	Started    Instant
 	Ended      Instant
 }
@@ -217,9 +219,20 @@ type TaskState struct {
 
 // TasksOfRuns tells how the tasks of some runs stand.
 func (tx *Tx) TasksOfRuns(ids []string) ([]TaskState, error) {
+	return inBatches(ids, func(ids []string) ([]TaskState, error) { return tx.taskStates("run_id IN ? AND item = 0", ids) })
+}
+
+// TaskStateOf is TasksOfRuns for one task. It gives nil if that has no row.
+func (tx *Tx) TaskStateOf(key TaskKey) (*TaskState, error) {
+	found, err := tx.taskStates("run_id = ? AND name = ? AND item = 0", key.RunID, key.Task)
+	if len(found) == 0 {
+		return nil, err
+	}
+	return &found[0], err
+}
+
+func (tx *Tx) taskStates(where string, args ...any) ([]TaskState, error) {
 	t := &TaskState{}
-	return inBatches(ids, func(ids []string) ([]TaskState, error) {
-		return scan(tx.db.Table("task_runs").Where("run_id IN ? AND item = 0", ids), "run_id, name, state, error, waiting_for, ended",
-			t, &t.RunID, &t.Task, (*string)(&t.State), &t.Error, &t.WaitingFor, (*int64)(&t.Ended))
-	})
+	return scan(tx.db.Table("task_runs").Where(where, args...), "run_id, name, state, error, waiting_for, ended",
+		t, &t.RunID, &t.Task, (*string)(&t.State), &t.Error, &t.WaitingFor, (*int64)(&t.Ended))
 }

@@ -29,6 +29,7 @@ func TestUpgradeReadsTheSentencesThatWereState(t *testing.T) {
 		db.migrate("0005_gap_kinds.sql")
 		db.migrate("0006_builds.sql")
 		db.migrate("0007_progress.sql")
+		db.migrate("0009_unchanged.sql")
 		tasks := db.gorm.Omit("wait_kind").Session(&gorm.Session{})
 		for reason := range kinds {
 			require.NoError(t, tasks.Create(&TaskRun{RunID: "r", Name: reason, State: pipeline.Waiting, WaitingFor: reason}).Error)

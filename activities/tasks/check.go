@@ -16,6 +16,7 @@ import (
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/pipeline/infer"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
 
@@ -31,6 +32,24 @@ func (o checkOptions) Check(c *pipeline.Checker) {
 	checkDatabase(c, "connection", o.Connection)
 	sqlName.check(c, "table", o.Table)
 	checkRules(c, "rules", o.Rules, checkOutputs)
+	c.Uses(infer.Checks, pipeline.Dataset{Connection: o.Connection, Table: o.Table})
+	noteComparedTables(c, o.Connection, o.Rules)
+}
+
+// noteComparedTables has a task follow the writers of the other tables that its rules look at.
+func noteComparedTables(c *pipeline.Checker, connection pipeline.ConnectionName, rules []checkRule) {
+	for _, rule := range rules {
+		c.Queries(infer.Follows, connection, rule.SQL)
+		if rule.Condition != "" {
+			c.Queries(infer.Follows, connection, "SELECT "+rule.Condition)
+		}
+		if rule.Metric != nil {
+			c.Queries(infer.Follows, connection, rule.Metric.Query)
+		}
+		if rule.ExistsIn != nil {
+			c.Uses(infer.Follows, pipeline.Dataset{Connection: connection, Table: rule.ExistsIn.Table})
+		}
+	}
 }
 
 // checkRules checks the rules at a field. It gives the names that are taken after theirs.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/pipeline/infer"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 	"github.com/tideway-dev/tideway/internal/transfer/table"
 )
@@ -19,12 +20,14 @@ type commitCheck struct {
 }
 
 // checkCommitChecks checks a task's option check. own is the task's own output, which no rule may be named after.
-func checkCommitChecks(c *pipeline.Checker, checks []commitCheck, own string) {
+func checkCommitChecks(c *pipeline.Checker, connection pipeline.ConnectionName, checks []commitCheck, own string) {
 	taken := append(slices.Clip(checkOutputs), own)
 	for i, check := range checks {
 		field := fmt.Sprint("check.", i)
 		sqlName.check(c, field+".table", check.Table)
 		taken = checkRules(c, field+".rules", check.Rules, taken)
+		c.Uses(infer.Reads, pipeline.Dataset{Connection: connection, Table: check.Table})
+		noteComparedTables(c, connection, check.Rules)
 	}
 }
 

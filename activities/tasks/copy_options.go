@@ -10,6 +10,7 @@ import (
 	"github.com/tideway-dev/tideway/internal/database"
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/pipeline/infer"
 	"github.com/tideway-dev/tideway/internal/transfer"
 	"github.com/tideway-dev/tideway/internal/transfer/format"
 	"github.com/tideway-dev/tideway/internal/transfer/store"
@@ -72,7 +73,10 @@ type fileOptions struct {
 func (o copyOptions) Check(c *pipeline.Checker) {
 	o.From.check(c)
 	o.To.check(c)
-	checkCommitChecks(c, o.Checks, "rows")
+	checkCommitChecks(c, o.To.Connection, o.Checks, "rows")
+	c.Uses(infer.Reads, pipeline.Dataset{Connection: o.From.Connection, Table: o.From.Table, URI: o.From.File})
+	c.Queries(infer.Reads, o.From.Connection, o.From.Query)
+	c.Uses(infer.Writes, pipeline.Dataset{Connection: o.To.Connection, Table: o.To.Table, URI: o.To.File})
 	if o.From.Incremental != "" && o.To.Mode != transfer.Merge {
 		c.Errorf("from.incremental", "incremental takes the rows at the greatest value again, so it needs mode: merge")
 	}

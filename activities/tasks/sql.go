@@ -49,7 +49,7 @@ func (o sqlOptions) Check(c *pipeline.Checker) {
 
 // checkChecks refuses checks that could not roll the script back, as far as that shows before it is rendered.
 func (o sqlOptions) checkChecks(c *pipeline.Checker) {
-	checkCommitChecks(c, o.Checks, "row_count")
+	checkCommitChecks(c, o.Connection, o.Checks, "row_count")
 	for i, check := range o.Checks {
 		if check.Table == "" {
 			c.Errorf(fmt.Sprint("check.", i), "check needs a value for table")

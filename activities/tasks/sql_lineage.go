@@ -18,8 +18,9 @@ func (db *session) recordLineage(ctx context.Context, scripts ...script) {
 	if len(evidence.SQL) <= describeBytes {
 		db.attempt.GatherLineage(func() {
 			routines := db.defineRoutines(ctx, evidence.SQL)
-			evidence.SQL, evidence.RoutineLines = routines+evidence.SQL, strings.Count(routines, "\n")
-			evidence.Tables = db.describe(ctx, sqlparse.Analyze(evidence.SQL, evidence.Dialect, nil), evidence.Place)
+			own := evidence.SQL
+			evidence.SQL, evidence.RoutineLines = routines+own, strings.Count(routines, "\n")
+			evidence.Tables = db.describeScript(ctx, routines, own, evidence.Place)
 		})
 	}
 	above := evidence.RoutineLines

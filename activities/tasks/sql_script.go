@@ -2,8 +2,10 @@ package tasks
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/tideway-dev/tideway/internal/database"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
 
@@ -16,7 +18,7 @@ type script struct {
 }
 
 func newScript(name, text string, dialect sqlparse.Dialect) script {
-	return script{name, text, sqlparse.Split(text, dialect), map[int]int64{}}
+	return script{name, text, slices.DeleteFunc(sqlparse.Split(text, dialect), database.OnlyDisplays), map[int]int64{}}
 }
 
 func statementsOf(scripts []script) (all []sqlparse.Statement) {

@@ -20,6 +20,7 @@ import (
 	"github.com/tideway-dev/tideway/activities/workertest"
 	"github.com/tideway-dev/tideway/internal/alert"
 	"github.com/tideway-dev/tideway/internal/database"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/testenv"
@@ -352,6 +353,25 @@ func TestSQLEvidence(t *testing.T) {
 	for _, table := range a.Evidence.Scripts[0].Tables {
 		require.Equal(t, r.address.Path[1:]+".public.src", table.Dataset.Name)
 	}
+}
+
+func TestEvidenceGoesByTheSearchPathOfEachStatement(t *testing.T) {
+	r := newDBRig(t, "postgres")
+	r.sql("CREATE SCHEMA x; CREATE SCHEMA y").Succeeds()
+	for script, want := range map[string]string{
+		"SET search_path TO x; CREATE TABLE a (n INT); RESET search_path":                      "x.a",
+		"SET LOCAL search_path TO x; CREATE TABLE b (n INT)":                                   "x.b",
+		"CREATE TABLE c (n INT); SET search_path TO y; CREATE TABLE d (n INT); SET SCHEMA 'x'": "public.c y.d",
+	} {
+		evidence, names := r.sql(script).Succeeds().Evidence, []string{}
+		for _, name := range derive.Keys(evidence.Scripts[0].Tables) {
+			names = append(names, strings.TrimPrefix(evidence.Scripts[0].Tables[name].Dataset.Name, r.address.Path[1:]+"."))
+		}
+		require.Equal(t, want, strings.Join(names, " "))
+		require.Empty(t, evidence.Gaps)
+	}
+	twice := r.sql("SET search_path TO x; CREATE TABLE e (n INT); SET search_path TO y; CREATE TABLE e (n INT)").Succeeds()
+	require.Equal(t, []string{"under its search paths, e names more than one table"}, twice.Evidence.Gaps)
 }
 
 func TestEvidenceTellsViewsAndMissingTables(t *testing.T) {

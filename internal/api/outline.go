@@ -26,6 +26,7 @@ type OutlineTask struct {
 	Name       string   `json:"name"`
 	Type       string   `json:"type"`
 	Needs      []string `json:"needs,omitempty"`
+	Inferred   []string `json:"inferred,omitempty" doc:"Those of its needs that were worked out from its tables."`
 	Uses       []string `json:"uses,omitempty" doc:"The uses of templates that it came from, the outermost first."`
 	Breakpoint bool     `json:"breakpoint,omitempty"`
 	Approvers  []string `json:"approvers,omitempty"`

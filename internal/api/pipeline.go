@@ -58,7 +58,7 @@ type ApplyOptions struct {
 	Draft     bool   `query:"draft" doc:"Save drafts instead of publishing."`
 	DryRun    bool   `query:"dry_run" doc:"Report what would change, and change nothing."`
 	Prune     bool   `query:"prune" doc:"Delete the project's pipelines that are not among the files."`
-	Strict    bool   `query:"strict" doc:"Refuse a change that would break something downstream."`
+	Strict    bool   `query:"strict" doc:"Refuse SQL that cannot run, and a change that would break something downstream."`
 	IfMatch   string `header:"If-Match" doc:"The project's ETag."`
 }
 

@@ -68,6 +68,7 @@ type Task struct {
 	Name       string                 `json:"name"`
 	Type       string                 `json:"type"`
 	Needs      []string               `json:"needs,omitempty"`
+	Inferred   []string               `json:"inferred,omitempty" doc:"Those of its needs that were worked out from its tables."`
 	Uses       []string               `json:"uses,omitempty" doc:"The uses of templates that it came from, the outermost first."`
 	Item       int                    `json:"item,omitempty"`
 	Node       string                 `json:"node,omitempty" doc:"For an item that is a node of a tool, such as a model of dbt, its id there."`
@@ -76,6 +77,8 @@ type Task struct {
 	Attempts   int                    `json:"attempts"`
 	Outputs    pipeline.Values        `json:"outputs"`
 	Error      string                 `json:"error"`
+	Unchanged  bool                   `json:"unchanged,omitempty" doc:"It did not execute, and has the outputs of its earlier build."`
+	Why        string                 `json:"why,omitempty" doc:"In a run with the option changed, why it executed or did not."`
 	Progress   string                 `json:"progress,omitempty" doc:"How far a running task says that it has come."`
 	WaitingFor *string                `json:"waiting_for"`
 	WaitKind   WaitKind               `json:"wait_kind,omitempty" doc:"What kind of thing it waits for." enum:"approval,breakpoint,delay,retry,pool,inputs,pipeline,poll,worker,slot,resume,max_parallel"`

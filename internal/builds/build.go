@@ -63,6 +63,10 @@ type Build struct {
 	// Accepted is when someone last said that its rows will do.
 	Accepted Instant `json:"accepted,omitempty"`
 
+	// Rendering is a digest of what its task rendered, and Results are its outputs. With them it can stand in for the task.
+	Rendering string          `json:"rendering,omitempty"`
+	Results   pipeline.Values `json:"results,omitempty"`
+
 	Flags
 	// Unbuilt marks a task that has yet to succeed, with the ranges that it is expected to have. It is never stored.
 	Unbuilt bool `json:"-"`

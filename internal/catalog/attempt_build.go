@@ -58,6 +58,7 @@ func (s *Service) attemptBuild(r runs.Run, attempt *models.Attempt, record linea
 	stored := s.NewRecord(r.Tx)
 	b := s.buildOf(stored.JobLookup, t, record)
 	b.Began, b.Ended = builds.Instant(attempt.Started), builds.Instant(attempt.Ended)
+	keepRendering(b, t, attempt)
 	b.After = s.flowsInto(stored, t, attempt.Evidence.TasksRead)
 	return b, repeat, stored.Err()
 }
@@ -161,7 +162,7 @@ func (r *Record) BuildsByTask(run *models.Run) map[string][]*builds.Build {
 	byTask := map[string][]*builds.Build{}
 	for _, b := range r.Decode(r.tx.Rows.BuildsOfRun(root)) {
 		for _, link := range b.Chain() {
-			if link.Run == run.ID {
+			if link.Run == run.ID && len(b.Inputs)+len(b.Outputs)+len(b.After) > 0 {
 				byTask[link.Job.Task] = append(byTask[link.Job.Task], b)
 			}
 		}

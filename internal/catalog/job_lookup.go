@@ -30,6 +30,8 @@ type JobLookup struct {
 	leftOut   map[string]map[string]bool // by partial run and task
 	schedules map[lineage.Job]*calendar.Schedule
 	above     map[lineage.Job]upstreamOfTask
+	// singly has tasks read as they are asked for, which suits a question about a few in a run of thousands.
+	singly bool
 }
 
 // NewJobLookup makes a lookup for the dates from first to last. With empty dates it finds pipelines, but no runs.
@@ -131,6 +133,9 @@ func (l *JobLookup) cacheRuns(rows []models.Run) {
 			l.leftOut[run.ID] = l.version(run.VersionID).LeftOut(run.Launch)
 		}
 	}
+	if l.singly {
+		return
+	}
 	tasks, err := l.tx.Rows.TasksOfRuns(derive.Each(rows, func(run models.Run) string { return run.ID }))
 	l.keepError(err)
 	for i := range tasks {
@@ -187,7 +192,13 @@ func (l *JobLookup) latestWith(runs []*models.Run, task string) *models.Run {
 // TaskState is how far a task has come in a run that the lookup gave.
 // A task of a pruned run is taken to have ended as its run did.
 func (l *JobLookup) TaskState(run *models.Run, task string) *models.TaskState {
-	if row := l.tasks[models.TaskKey{RunID: run.ID, Task: task}]; row != nil {
+	key := models.TaskKey{RunID: run.ID, Task: task}
+	if l.singly && l.tasks[key] == nil {
+		row, err := l.tx.Rows.TaskStateOf(key)
+		l.tasks[key] = row
+		l.keepError(err)
+	}
+	if row := l.tasks[key]; row != nil {
 		return row
 	}
 	if run.Pruned {

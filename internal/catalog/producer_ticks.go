@@ -31,6 +31,10 @@ type tickReader struct {
 
 func (s *Service) newTickReader(stored *Record, p *producer, project, first, last string, by models.Instant) *tickReader {
 	runs := s.NewJobLookup(stored.tx, first, last)
+	if def := stored.Pipeline(p.task); def != nil {
+		const manyTasks = 20
+		runs.singly = len(def.Tasks) > manyTasks
+	}
 	runs.pipelines, runs.schedules = stored.pipelines, stored.schedules
 	return &tickReader{producer: p, stored: stored, runs: runs, project: project, by: by}
 }

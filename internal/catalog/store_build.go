@@ -45,6 +45,7 @@ func (s *Service) storeBuild(tx txn.Tx, rec newRecord) error {
 	case len(rec.nodes) > 0:
 		f.addNodes(rec)
 	case rec.failed:
+		f.forgetRendering(rec.build)
 		f.reject(rec.counted(rec.build), rec.Checks)
 	default:
 		f.add(rec.counted(rec.build), rec.repeat)
@@ -66,7 +67,7 @@ func (rec newRecord) counted(build *builds.Build) *builds.Build {
 func (f *flagger) add(b *builds.Build, repeat models.Repeat) {
 	b.FirstBegan, b.FirstEnded, b.Looked, b.Changed = b.Began, b.Ended, b.Began, b.Ended
 	older := f.olderOf(b)
-	if older == nil && len(b.Inputs)+len(b.Outputs)+len(b.After) == 0 || older != nil && older.Ended >= b.Ended {
+	if older == nil && b.Rendering == "" && len(b.Inputs)+len(b.Outputs)+len(b.After) == 0 || older != nil && older.Ended >= b.Ended {
 		return
 	}
 	if older != nil {
@@ -78,6 +79,9 @@ func (f *flagger) add(b *builds.Build, repeat models.Repeat) {
 		b.Stale = f.State.Judge(b, f.now)
 	}
 	f.put(b, older)
+	if older != nil {
+		f.forgetRemovedWriters(b)
+	}
 	for _, id := range b.After {
 		if followed := f.Build(id); followed != nil && !followed.Followed {
 			followed.Followed = true
@@ -102,6 +106,27 @@ func (f *flagger) add(b *builds.Build, repeat models.Repeat) {
 	}
 	for _, dependent := range lineage.Distinct(dependents) {
 		f.judge(dependent)
+	}
+}
+
+// forgetRemovedWriters is for a repeat that has replaced rows which a task of its pipeline had changed, before that task
+// was removed. Nothing could repeat that change, so the table would otherwise be stale for good.
+func (f *flagger) forgetRemovedWriters(b *builds.Build) {
+	for _, own := range b.Outputs {
+		if own.Kind != lineage.Replace || own.Slice != "" {
+			continue
+		}
+		replaced := func(over lineage.Output) bool {
+			return over.Dataset == own.Dataset && (own.Range.Whole() || own.Range.Equal(over.Range))
+		}
+		for _, w := range f.Writers(own.Dataset, own.Range, b.Date) {
+			sibling := w.Date == b.Date && w.Job != b.Job && w.Job == b.Job.Sibling(w.Job.Task)
+			if sibling && w.Ended < b.Began && slices.ContainsFunc(w.Outputs, replaced) && f.TaskDef(w.Job) == nil {
+				rest := *w
+				rest.Outputs, rest.Rendering = slices.DeleteFunc(slices.Clone(w.Outputs), replaced), ""
+				f.put(&rest, w)
+			}
+		}
 	}
 }
 

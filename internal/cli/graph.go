@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -56,6 +57,8 @@ type box struct {
 	name  string
 	tasks []*pipeline.Task
 	needs []int // positions among the boxes
+	// written holds those of its needs that are not only inferred.
+	written map[int]bool
 }
 
 func graphOf(p *pipeline.Pipeline, fold bool) taskGraph {
@@ -68,7 +71,7 @@ func graphOf(p *pipeline.Pipeline, fold bool) taskGraph {
 		}
 		if _, ok := positions[name]; !ok {
 			positions[name] = len(g.boxes)
-			g.boxes = append(g.boxes, &box{name: name})
+			g.boxes = append(g.boxes, &box{name: name, written: map[int]bool{}})
 		}
 		positions[t.Name] = positions[name]
 		b := g.boxes[positions[name]]
@@ -78,6 +81,9 @@ func graphOf(p *pipeline.Pipeline, fold bool) taskGraph {
 		seen := map[int]bool{i: true}
 		for _, t := range b.tasks {
 			for _, name := range t.Needs {
+				if !slices.Contains(t.Inferred, name) {
+					b.written[positions[name]] = true
+				}
 				if need := positions[name]; !seen[need] {
 					seen[need] = true
 					b.needs = append(b.needs, need)
@@ -124,12 +130,18 @@ func (g taskGraph) tree() string {
 			if depth >= deepest {
 				below = ""
 			}
+			if parent != noParent && !g.boxes[i].written[parent] {
+				branch = strings.ReplaceAll(branch, "─", "╌")
+			}
 			fmt.Fprintf(&out, "%s%s%s (%s)%s\n", indent, branch, g.boxes[i].name, g.boxes[i].detail(), g.otherNeeds(i, parent, depth > deepest))
 			draw(i, indent+below, depth+1)
 		}
 	}
 	out.WriteString(g.name + "\n")
 	draw(noParent, "", 0)
+	if strings.Contains(out.String(), "╌") {
+		out.WriteString("\nA dashed line (╌╌) is a need that was inferred from the tables.\n")
+	}
 	return out.String()
 }
 
@@ -166,7 +178,11 @@ func (g taskGraph) otherNeeds(i, parent int, all bool) string {
 	var names []string
 	for _, need := range g.boxes[i].needs {
 		if all || need != parent {
-			names = append(names, g.boxes[need].name)
+			name := g.boxes[need].name
+			if !g.boxes[i].written[need] {
+				name += " (inferred)"
+			}
+			names = append(names, name)
 		}
 	}
 	switch {
@@ -191,7 +207,11 @@ func (g taskGraph) dot() string {
 	}
 	for _, b := range g.boxes {
 		for _, need := range b.needs {
-			fmt.Fprintf(&out, "  \"%s\" -> \"%s\";\n", g.boxes[need].name, b.name)
+			style := " [style=dashed]"
+			if b.written[need] {
+				style = ""
+			}
+			fmt.Fprintf(&out, "  \"%s\" -> \"%s\"%s;\n", g.boxes[need].name, b.name, style)
 		}
 	}
 	return out.String() + "}\n"
@@ -210,7 +230,11 @@ func (g taskGraph) mermaid() string {
 	}
 	for i, b := range g.boxes {
 		for _, need := range b.needs {
-			fmt.Fprintf(&out, "  t%d --> t%d\n", need, i)
+			arrow := "-.->"
+			if b.written[need] {
+				arrow = "-->"
+			}
+			fmt.Fprintf(&out, "  t%d %s t%d\n", need, arrow, i)
 		}
 	}
 	return out.String()

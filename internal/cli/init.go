@@ -18,11 +18,18 @@ import (
 var starter embed.FS
 
 func (a *app) initProject() *cobra.Command {
-	return a.command(
+	var folder, connection string
+	command := a.command(
 		"init [PATH]",
-		"Start a project, with a pipeline and its test",
+		"Start a project, with a pipeline and its test, or from a folder of SQL",
 		cobra.MaximumNArgs(1),
 		func(_ context.Context, args []string) error {
+			if (folder == "") != (connection == "") {
+				return api.Invalid("--sql and --connection go together")
+			}
+			if folder != "" {
+				return a.initFromSQL(strings.Join(args, ""), folder, connection)
+			}
 			dir := filepath.Clean(strings.Join(args, ""))
 			tree, err := fs.Sub(starter, "starter")
 			if err != nil {
@@ -45,6 +52,9 @@ func (a *app) initProject() *cobra.Command {
 			})
 		},
 	)
+	command.Flags().StringVar(&folder, "sql", "", "make a project of this `folder` of .sql files")
+	command.Flags().StringVar(&connection, "connection", "", "the `URL` of the database that they run on")
+	return command
 }
 
 // unclaimed lists the paths that a tree's files would take in a folder, unless one is taken.

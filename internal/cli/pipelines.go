@@ -65,7 +65,7 @@ func (a *app) apply() *cobra.Command {
 	flags.BoolVar(&o.NoProfile, "no-profile", false, "apply it with no profile, whichever it had")
 	flags.BoolVar(&o.Draft, "draft", false, "save drafts instead of publishing")
 	flags.BoolVar(&o.DryRun, "dry-run", false, "show what would change, and change nothing")
-	flags.BoolVar(&o.Strict, "strict", false, "refuse a change that would break a column or a table downstream")
+	flags.BoolVar(&o.Strict, "strict", false, "refuse SQL that cannot run, and a change that would break a column or a table downstream")
 	flags.BoolVar(&o.Prune, "prune", false, "delete the project's pipelines that are not among the files")
 	flags.StringVar(&o.IfMatch, "if-match", "", "refuse unless the project is still at this `revision`")
 	a.serverFlags(command)

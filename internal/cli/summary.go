@@ -90,6 +90,9 @@ func (a *app) taskRow(name string, t api.Task) []string {
 	if t.Attempts > 0 {
 		attempts = strconv.Itoa(t.Attempts)
 	}
+	if t.Unchanged {
+		return []string{name, a.out.paint(faint, "unchanged"), "", "", taskNote(t)}
+	}
 	return []string{name, a.out.state(t.State), attempts, elapsed(t.StartedAt, t.EndedAt), taskNote(t)}
 }
 

@@ -55,6 +55,8 @@ func (a *app) progressLine(t api.Task) string {
 	switch {
 	case t.State.Ended() && t.Error != "":
 		return line + ": " + oneLine(t.Error)
+	case t.Unchanged:
+		return t.Name + " unchanged"
 	case t.State.Ended() && t.StartedAt != nil:
 		return line + " in " + elapsed(t.StartedAt, t.EndedAt)
 	case t.State.Ended():
@@ -107,6 +109,8 @@ func taskNote(t api.Task) string {
 		return oneLine(t.Outputs[api.SkipReason].String())
 	case len(t.Items) > 0:
 		return "items: " + tally(t.Items)
+	case t.Why != "":
+		return oneLine(t.Why)
 	}
 	return ""
 }

@@ -32,6 +32,8 @@ type Evidence struct {
 	// Nodes are in the order in which they ended. SomeNodes says that the attempt ran only some of its task's.
 	Nodes     []NodeEvidence `json:"nodes,omitempty"`
 	SomeNodes bool           `json:"some_nodes,omitempty"`
+	// Rendering is a digest of what the task rendered.
+	Rendering string `json:"rendering,omitempty"`
 }
 
 // Script is rendered SQL, with secrets masked, and where it ran.
@@ -177,5 +179,6 @@ func (e *Evidence) Masked(mask func(string) string) *Evidence {
 			return n
 		}),
 		e.SomeNodes,
+		e.Rendering,
 	}
 }

@@ -36,7 +36,6 @@ func (tl *taskLoader) check() {
 		options.Check(&Checker{task: tl, node: n.Get(t.Kind)})
 		tl.storeOptions() // Check may have filled in defaults
 	}
-	tl.checkReferences()
 }
 
 func (tl *taskLoader) suggestNeed(name string) string {
@@ -92,7 +91,9 @@ func (tl *taskLoader) checkForeach() {
 	}
 }
 
+// checkReferences follows inferNeeds, since a task may refer to the outputs of any that it needs.
 func (tl *taskLoader) checkReferences() {
+	defer tl.inside(tl.written.binding, tl.own)()
 	t, n := tl.t, tl.node
 	usages := map[rules]*usage{}
 	under := func(r rules) *usage {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"strings"
 
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline/document"
@@ -56,7 +57,7 @@ func (c *Checker) SQL(field string, script SQLScript, conn ConnectionName) {
 			n = s.node
 		}
 	}
-	c.checkScript(n, string(script), conn)
+	c.checkScript(field, n, string(script), conn)
 }
 
 // SQLFile checks that a file exists, and then its references and conventions.
@@ -69,6 +70,7 @@ func (c *Checker) SQLFile(field string, name Text, conn ConnectionName) {
 	comesLater := inside && len(tl.t.Resources) > 0 && !exists(tl.files, file)
 	if comesLater || hasReferences(string(name)) {
 		tl.p.Refs.Prev = true // only a run can tell what it refers to
+		tl.unreadScript = "only a run can read its file"
 		return
 	}
 	data, file, ok := tl.readResource(c.node.Find(field), dir, string(name))
@@ -80,9 +82,12 @@ func (c *Checker) SQLFile(field string, name Text, conn ConnectionName) {
 		tl.add(Diagnostic{file, problem.Line, problem.Column, SeverityError, problem.Rule, problem.Message})
 		return
 	}
+	if tl.p.SQLTasks != nil && strings.TrimSpace(script) == "" { // its readers would otherwise run without it
+		tl.fileErrorf(file, "empty", "the file is empty; remove it, or put a comment in it")
+	}
 	n := tl.bindFile(document.Whole(file, script))
 	tl.sites = append(tl.sites, site{n, sqlType, tl.t.Kind})
-	c.checkScript(n, n.Text, conn)
+	c.checkScript(field, n, n.Text, conn)
 }
 
 // File checks that a path stays inside the project, and warns of a script with
@@ -130,12 +135,13 @@ func (l *loader) readResource(n *document.Node, dir, name string) (data []byte, 
 	return nil, "", false
 }
 
-func (c *Checker) checkScript(n *document.Node, script string, conn ConnectionName) {
+func (c *Checker) checkScript(field string, n *document.Node, script string, conn ConnectionName) {
 	tl := c.task
 	if dialect, ok := DialectOf(c.Scheme(conn)); ok {
 		tl.dialects = derive.Overlay(tl.dialects, map[string]sqlparse.Dialect{script: dialect})
 	}
 	if script != "" {
+		tl.scripts = append(tl.scripts, taskScript{field, n, script, conn})
 		tl.checkConventions(n, script, tl.dialectOf(script))
 	}
 }

@@ -26,7 +26,7 @@ func (l *loader) conventionSeverity(rule sqlparse.Rule) string {
 	switch level := l.settings.SQLConventions[string(rule)]; {
 	case level == "error":
 		return SeverityError
-	case level == "warn", level == "" && rule.Dangerous():
+	case level == "warn", level == "" && rule.OnByDefault():
 		return SeverityWarning
 	}
 	return ""

@@ -25,6 +25,7 @@ type Launch struct {
 	AlertGroup  string        `json:"alert_group,omitempty" doc:"The group to alert."`
 	DryRun      bool          `json:"dry_run,omitempty" doc:"Renders each task and executes none."`
 	IgnoreWaits bool          `json:"ignore_waits,omitempty" doc:"Lets wait_for tasks succeed at once."`
+	Changed     bool          `json:"changed,omitempty" doc:"Executes only the tasks that have changed, and what those make stale."`
 	Debug       bool          `json:"debug,omitempty" doc:"Holds at breakpoints, with wait_for and alerts off."`
 	Break       []string      `json:"break,omitempty" doc:"Tasks to hold before."`
 	Only        []string      `json:"only,omitempty" doc:"Runs just these tasks."`
@@ -65,6 +66,9 @@ func (p *Pipeline) LaunchProblems(l Launch, s Settings, report func(key, message
 		if err := p.checkGiven(name, l.Params[name]); err != nil && (!l.DryRun || !l.Params[name].hasReferences()) {
 			report("params."+name, err.Error())
 		}
+	}
+	if l.Changed && (l.DryRun || l.Debug) {
+		report("changed", "changed: a dry or debug run leaves no builds, so it cannot tell what becomes stale")
 	}
 	if l.Version < 0 {
 		report("version", "version: must be at least 1")

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"io/fs"
+	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -29,6 +30,10 @@ type LoadOptions struct {
 	Granted Settings
 	// Now, if set, turns on the warnings for calendars and schedules that are running out.
 	Now time.Time
+	// Tables asks for [Pipeline.Tables].
+	Tables bool
+	// Columns, if set, gives those that earlier runs have seen in a table of a database.
+	Columns func(database *url.URL, table string) []string
 }
 
 // Load reads and validates a project. With an Entry or Only, that pipeline
@@ -56,6 +61,7 @@ func Load(files fs.FS, o LoadOptions) (*Project, Diagnostics) {
 		l.loadPart()
 	}
 	l.checkProjectLinks()
+	l.checkColumns()
 	l.reportInherited()
 	return l.project, l.sorted()
 }
@@ -74,16 +80,17 @@ type loader struct {
 	unreadable   bool
 	settingsNode *document.Node
 	// ownNames are what the project is called, with its profile and without.
-	ownNames        []string
-	templates       map[string]*template
-	projectDefaults *document.Node
-	projectTypes    ParamTypes
-	folders         map[string]folder
-	loaded          map[*Pipeline]*pipelineLoader
-	names           map[string]*Pipeline
-	otherNames      []string                     // of pipelines that may not be loaded
-	inherited       map[inheritedReference]error // nil once a pipeline resolves it
-	examined        map[string]bool              // resource files already checked
+	ownNames         []string
+	templates        map[string]*template
+	projectDefaults  *document.Node
+	projectTypes     ParamTypes
+	folders          map[string]folder
+	loaded           map[*Pipeline]*pipelineLoader
+	names            map[string]*Pipeline
+	otherNames       []string                     // of pipelines that may not be loaded
+	inherited        map[inheritedReference]error // nil once a pipeline resolves it
+	examined         map[string]bool              // resource files already checked
+	unignored, local []string                     // the project's files, once sql_tasks has asked
 }
 
 func (l *loader) loadAll() {

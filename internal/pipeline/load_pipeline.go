@@ -80,23 +80,32 @@ func (l *loader) loadPipeline(file string) *Pipeline {
 	for _, task := range pl.tasks {
 		task.check()
 	}
+	before := pl.failures
 	pl.checkCycles()
+	if pl.failures == before {
+		pl.inferNeeds()
+	}
+	for _, task := range pl.tasks {
+		task.checkReferences()
+	}
 	pl.checkPublished()
 	return p
 }
 
 func (pl *pipelineLoader) loadTasks() bool {
 	list := pl.root.Get("tasks")
-	nodes := list.Elements()
+	nodes, listed := pl.withSQLTasks(list.Elements())
 	defaults := pl.loadDefaults()
 	switch {
+	case !listed:
+		return false
 	case len(nodes) == 0:
 		pl.errorf(keyOf(pl.root, "tasks"), "required", "the pipeline needs at least one task under tasks")
 		return false
 	case len(nodes) > MaxTasks:
 		pl.errorf(nodes[MaxTasks], "limit", "the pipeline has %d tasks, which exceeds the limit of 10,000", len(nodes))
 		return false
-	case list.Kind == document.Map && list.Get("name") == nil:
+	case list != nil && list.Kind == document.Map && list.Get("name") == nil:
 		pl.errorf(list, "type", `tasks must be a list; start each task with "- name:"`)
 		return false
 	}

@@ -33,6 +33,12 @@ type taskLoader struct {
 	options any
 	// dialects holds those that the type's Check gave its scripts.
 	dialects map[string]sqlparse.Dialect
+	// scripts and uses are what that Check has told of, and read is the scripts once they have been read.
+	scripts []taskScript
+	uses    []taskUse
+	read    []taskSQL
+	// unreadScript says why one of its scripts cannot be read before it runs.
+	unreadScript string
 }
 
 func (pl *pipelineLoader) loadTask(written writtenTask, defaults *document.Node) *taskLoader {

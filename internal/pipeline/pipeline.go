@@ -51,6 +51,10 @@ type Pipeline struct {
 	Priority     Priority          `json:"priority,omitempty" params:"true" enum:"highest,high,medium,low,lowest" doc:"The priority of its runs."`
 	WorkerGroup  string            `json:"worker_group,omitempty" params:"true" doc:"Where its tasks run."`
 	Environment  string            `json:"environment,omitempty" params:"true" doc:"The environment that its tasks run in."`
+	SQLTasks     *SQLTasks         `json:"sql_tasks,omitempty" doc:"Makes an sql task of each .sql file in a folder, and infers their needs."`
+	InferNeeds   bool              `json:"infer_needs,omitempty" doc:"Each task also needs the tasks that write or check what it reads."`
+	// Tables is set if it was asked for as the pipeline was loaded.
+	Tables *Tables `json:"-" format:"-"`
 	// FixedParams has the parameters that were read as the pipeline was loaded, each with a field that read it.
 	FixedParams map[string]string `json:"fixed_params,omitempty" format:"-"`
 	// Tasks are in file order, with templates expanded and defaults applied.

@@ -28,6 +28,9 @@ type schema struct {
 	Required    []string           `json:"required,omitempty"`
 	AnyOf       []*schema          `json:"anyOf,omitempty"`
 	OneOf       []*schema          `json:"oneOf,omitempty"`
+	Not         *schema            `json:"not,omitempty"`
+	If          *schema            `json:"if,omitempty"`
+	Else        *schema            `json:"else,omitempty"`
 	Definitions map[string]*schema `json:"definitions,omitempty"`
 }
 
@@ -38,7 +41,11 @@ func Schema(kinds []Kind) []byte {
 	root := b.object(reflect.TypeFor[Pipeline]())
 	root.Properties["defaults"] = described(b.defaults(), "Fields for every task. A task's own value wins.")
 	root.Properties["tasks"] = described(tasks, "The pipeline's tasks.")
-	root.Required = []string{"tasks"}
+	// Only beside sql_tasks may there be no tasks, or one with no type.
+	typed := slices.DeleteFunc(slices.Clone(b.definitions["Task"].OneOf), func(choice *schema) bool { return choice.Not != nil })
+	typed = append(typed, &schema{Required: []string{useKey}})
+	root.If = &schema{Required: []string{sqlTasksKey}}
+	root.Else = &schema{Required: []string{"tasks"}, Properties: map[string]*schema{"tasks": {Items: anyOf(typed...)}}}
 	return b.document("Tideway pipeline", root)
 }
 
@@ -69,6 +76,8 @@ func (b *schemaBuilder) tasks() *schema {
 			task.Properties[kind.Name] = described(options, kind.Doc)
 			task.OneOf = append(task.OneOf, &schema{Required: []string{kind.Name}})
 		}
+		// One with no type adds its fields to the task of a file of sql_tasks.
+		task.OneOf = append(task.OneOf, &schema{Not: anyOf(task.OneOf...)})
 		b.definitions["Task"] = task
 		b.definitions["Use"] = b.use()
 	}

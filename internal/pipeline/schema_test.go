@@ -33,6 +33,8 @@ func TestSchemaAgreesWithTheLoader(t *testing.T) {
 	files, check := archive(fullProject), validator(t, Schema(testKinds))
 	assert.NoError(t, check(bytes.ReplaceAll(files["daily/report.pipeline.yaml"].Data, []byte("post"), []byte("POST"))))
 	assert.NoError(t, check(files["child.pipeline.json"].Data))
+	assert.NoError(t, check([]byte("sql_tasks: sql")))
+	assert.NoError(t, check([]byte("sql_tasks: sql\ntasks: [{name: a, retries: 1}, {name: b, sql: {collect: true}}]")))
 	for _, task := range []string{
 		"{name: a}", "{noop: {}}", "{name: a, noop: {}, shell: x}", "{name: a, shell: x, retrys: 1}", "{name: a, shell: x, retries: -1}",
 		"{name: a, shell: x, timeout: 30}", "{name: a, shell: x, priority: urgent}", "{name: a, http: {method: GET}}",

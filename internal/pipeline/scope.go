@@ -171,6 +171,11 @@ func (noSource) Secret(string) (string, error)              { return "", ErrNotF
 func (noSource) Connection(string) (Connection, error)      { return Connection{}, ErrNotFound }
 func (noSource) Calendar(string) (calendar.Calendar, error) { return calendar.Calendar{}, ErrNotFound }
 
+// ConnectionsRead lists the addresses that have been rendered, without their passwords.
+func (s *Scope) ConnectionsRead() []string {
+	return derive.Each(derive.Keys(s.connections), func(name string) string { return s.connections[name].Redacted() })
+}
+
 // PrevPrefix is what an output of the previous run has before its key, among the tasks read.
 const PrevPrefix = prevScope + ":"
 

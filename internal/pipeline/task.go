@@ -92,6 +92,9 @@ type Task struct {
 	WaitFor     *WaitFor        `json:"wait_for,omitempty" format:"-"`
 	AdvanceDate string          `json:"advance_date,omitempty" format:"-"`
 
+	// Inferred names those of its Needs that were worked out from its tables.
+	Inferred []string `json:"inferred,omitempty" format:"-"`
+
 	// Uses names the uses that the task came from, the outermost first, and Template the template of the last.
 	Uses     []string `json:"uses,omitempty" format:"-"`
 	Template string   `json:"template,omitempty" format:"-"`

@@ -22,6 +22,8 @@ func (h *harness) compare(ctx context.Context, id string) ([]string, error) {
 	want, found := h.c.test.Expect, []string{}
 	if state := cmp.Or(want.State, pipeline.Succeeded); run.State != state {
 		found = append(found, strings.TrimSuffix(fmt.Sprintf("the run: expected %s, got %s: %s", state, run.State, run.Error), ": "))
+	} else if h.tables != nil { // those of a run that has ended otherwise tell nothing more
+		found = h.tables.differences(ctx, found)
 	}
 	found = append(found, differences("the run", run.Outputs, want.Outputs)...)
 	if took := pipeline.Duration(run.EndedAt.Sub(*run.StartedAt).Round(time.Second)); want.Takes != nil && took != *want.Takes {

@@ -21,11 +21,20 @@ func withTestProfile(tree fs.FS, project *pipeline.Project) (*pipeline.Project, 
 	if _, ok := project.ProfileConnections[testProfile]; !ok {
 		return project, nil
 	}
-	loaded, problems := pipeline.Load(tree, pipeline.LoadOptions{Kinds: tasks.Registry().Kinds(), Name: project.Name, Profile: testProfile})
+	options := pipeline.LoadOptions{Kinds: tasks.Registry().Kinds(), Name: project.Name, Profile: testProfile, Tables: true}
+	loaded, problems := pipeline.Load(tree, options)
 	if problems.HasErrors() {
 		return nil, problems
 	}
 	return loaded, nil
+}
+
+// usualSettings gives a project's settings without any profile, since it may have been loaded with one.
+func usualSettings(tree fs.FS, project *pipeline.Project) pipeline.Settings {
+	if loaded, _ := pipeline.Load(tree, pipeline.LoadOptions{Kinds: tasks.Registry().Kinds(), Name: project.Name}); loaded != nil {
+		return loaded.Settings
+	}
+	return pipeline.Settings{}
 }
 
 // testServer serves the tasks that a test executes.
@@ -33,12 +42,17 @@ type testServer struct {
 	activities.Server
 	// connections are those that the test profile defines. Any other may be production's.
 	connections []string
+	// tables is nil if the test has none.
+	tables *tableStore
 }
 
 // Claim gives an executed task the real clock, which is the one that its timeout runs on.
 func (h testServer) Claim(ctx context.Context, claim api.Claim) (api.Grant, error) {
 	grant, err := h.Server.Claim(ctx, claim)
 	if grant.Spec != nil {
+		if h.tables != nil {
+			h.tables.before(ctx, claim.Task)
+		}
 		grant.Spec.Started = time.Now()
 	}
 	return grant, err

@@ -35,8 +35,10 @@ type test struct {
 	// Prev are the outputs of a successful run of the day before.
 	Prev pipeline.Values `json:"prev"`
 	// Tasks has a stand-in for each attempt of a task; the last serves all later ones.
-	Tasks  map[string][]standIn `json:"tasks"`
-	Expect expectation          `json:"expect" required:"true"`
+	Tasks map[string][]standIn `json:"tasks"`
+	// Given has the rows that tables hold before the tasks that use them.
+	Given  map[string]writtenTable `json:"given"`
+	Expect expectation             `json:"expect" required:"true"`
 }
 
 // standIn is how an attempt turns out. The zero one succeeds at once.
@@ -61,6 +63,8 @@ type expectation struct {
 	Outputs pipeline.Values            `json:"outputs" format:"text"`
 	Takes   *pipeline.Duration         `json:"takes"`
 	Tasks   map[string]taskExpectation `json:"tasks"`
+	// Tables has all the rows that some tables hold in the end.
+	Tables map[string]writtenTable `json:"tables"`
 	// Alerts, if given, are all that are raised, in any order.
 	Alerts []alertExpectation `json:"alerts"`
 }
@@ -95,11 +99,14 @@ type Case struct {
 	root     string
 	project  *pipeline.Project
 	pipeline *pipeline.Pipeline
+
+	given, expected []*testTable
 }
 
 // Load reads test files of a valid project, whose folder is root.
 func Load(root string, tree fs.FS, project *pipeline.Project, names []string) (cases []Case, problems pipeline.Diagnostics) {
 	executing := sync.OnceValues(func() (*pipeline.Project, pipeline.Diagnostics) { return withTestProfile(tree, project) })
+	usual := sync.OnceValue(func() pipeline.Settings { return usualSettings(tree, project) })
 	for _, name := range names {
 		content, top, found := pipeline.DecodeFile[file](tree, name)
 		problems = append(problems, found...)
@@ -118,17 +125,20 @@ func Load(root string, tree fs.FS, project *pipeline.Project, names []string) (c
 			continue
 		}
 		for i, t := range content.Tests {
-			t.check(top.Get("tests").Elements()[i], subject, project.Settings, func(at *document.Node, message string) {
-				report(at, fmt.Sprintf("test %q: %s", t.Name, message))
-			})
+			n, before := top.Get("tests").Elements()[i], len(problems)
+			reportTest := func(at *document.Node, message string) { report(at, fmt.Sprintf("test %q: %s", t.Name, message)) }
+			t.check(n, subject, project.Settings, reportTest)
 			c := Case{File: name, Name: t.Name, test: t, root: root, project: project, pipeline: subject}
-			if slices.ContainsFunc(derive.Keys(t.Tasks), t.executes) {
+			if t.hasTables() || slices.ContainsFunc(derive.Keys(t.Tasks), t.executes) {
 				var errs pipeline.Diagnostics
 				c.project, errs = executing()
 				if errs != nil {
 					return nil, errs
 				}
 				c.pipeline = c.project.Pipeline(subject.Name)
+			}
+			if t.hasTables() && len(problems) == before {
+				c.loadTables(tree, n, usual(), reportTest)
 			}
 			cases = append(cases, c)
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"math"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -80,12 +81,43 @@ func (c Case) Run(ctx context.Context) (result Result, err error) {
 	if err != nil {
 		return result, err
 	}
-	if err := h.runWorkflow(ctx, id, filepath.Join(dir, "worker"), quiet); err != nil {
-		return result, err
+	if c.test.hasTables() {
+		h.tables = &tableStore{c: &c, scratch: dir, address: func(name string) (*url.URL, error) { return h.address(ctx, id, name) }}
 	}
-	result.Differences, err = h.compare(ctx, id)
+	result.Differences, err = h.play(ctx, id, filepath.Join(dir, "worker"), quiet)
 	result.File, result.Name, result.Seconds = c.File, c.Name, time.Since(began).Seconds()
 	return result, err
+}
+
+// play takes the run to its end, and lists the differences.
+func (h *harness) play(ctx context.Context, id, workerDir string, logger *slog.Logger) (found []string, err error) {
+	if h.tables != nil {
+		if err := h.tables.reset(ctx); err != nil {
+			return []string{"before the test: " + err.Error()}, nil
+		}
+		defer func() { err = errors.Join(err, h.tables.finish(context.WithoutCancel(ctx))) }()
+	}
+	if err := h.runWorkflow(ctx, id, workerDir, logger); err != nil {
+		return nil, err
+	}
+	if h.tables != nil && h.tables.failure != nil {
+		return []string{"given: " + h.tables.failure.Error()}, nil
+	}
+	return h.compare(ctx, id)
+}
+
+// address renders a connection as the run's tasks would.
+func (h *harness) address(ctx context.Context, id, connection string) (*url.URL, error) {
+	tx := h.service.DB.Read(ctx)
+	task, err := h.service.Runs.FindTask(tx, api.Ref{Run: id, Task: h.c.pipeline.Tasks[0].Name})
+	if err != nil {
+		return nil, err
+	}
+	source := activities.Source(func(subject api.Subject, name string) (api.Found, error) {
+		return h.service.Projects.Lookup(tx, h.c.project.Name, subject, name)
+	})
+	scope := pipeline.NewScope(task.Inputs(h.c.project.Settings), source, func(string) {})
+	return scope.Connection(pipeline.ConnectionName(connection))
 }
 
 // start sets the clock to the run's time, and accepts the run.
@@ -130,7 +162,7 @@ func (h *harness) runWorkflow(ctx context.Context, id, workerDir string, logger 
 		defer stop()
 		runner, err := activities.StartRunner(working, activities.RunnerOptions{
 			TaskTypes: h.service.TaskTypes,
-			Server:    testServer{h.service.Runs.Server(), h.c.project.ProfileConnections[testProfile]},
+			Server:    testServer{h.service.Runs.Server(), h.c.project.ProfileConnections[testProfile], h.tables},
 			Status:    api.WorkerStatus{Worker: actor, Groups: []string{api.DefaultGroup}}, Dir: workerDir,
 			Grace: 10 * time.Second, PruneInterval: time.Hour, ReserveSlots: func(string, int) {}, Logger: logger,
 		})

@@ -27,6 +27,7 @@ type harness struct {
 	c       Case
 	service *control.Service
 	env     *testsuite.TestWorkflowEnvironment
+	tables  *tableStore // nil if the test has none
 
 	mu        sync.Mutex
 	execution string

@@ -17,7 +17,7 @@ func (s *Service) Outline(ctx context.Context, project, name string, number int)
 		return outline, err
 	}
 	for _, t := range def.Tasks {
-		task := api.OutlineTask{Name: t.Name, Type: t.Kind, Needs: t.Needs, Uses: t.Uses, Breakpoint: t.Breakpoint}
+		task := api.OutlineTask{Name: t.Name, Type: t.Kind, Needs: t.Needs, Inferred: t.Inferred, Uses: t.Uses, Breakpoint: t.Breakpoint}
 		if t.Approval != nil {
 			task.Approvers = t.Approval.Approvers
 		}

@@ -2,15 +2,18 @@ package publish
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io/fs"
 	"maps"
+	"net/url"
 	"slices"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/auth"
+	"github.com/tideway-dev/tideway/internal/catalog"
 	"github.com/tideway-dev/tideway/internal/files"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/projects"
@@ -54,9 +57,19 @@ func (s *Service) Load(ctx context.Context, name string, tree fs.FS, o api.Apply
 	if err != nil {
 		return nil, nil, fmt.Errorf("read the grants of project %s: %w", name, err)
 	}
+	var lookupErr error
+	columns := func(database *url.URL, table string) []string {
+		seen, err := catalog.SeenColumns(s.db.Read(ctx), name, database, table)
+		lookupErr = cmp.Or(lookupErr, err)
+		return seen
+	}
 	project, diagnostics := pipeline.Load(tree, pipeline.LoadOptions{
 		Kinds: s.o.TaskTypes.Kinds(), Name: name, Profile: o.Profile, Entry: o.Entry, Granted: projects.MergeShared(objects), Now: s.db.Now(),
+		Columns: columns,
 	})
+	if lookupErr != nil {
+		return nil, nil, fmt.Errorf("read the columns that runs have seen: %w", lookupErr)
+	}
 	return project, diagnostics, nil
 }
 
@@ -71,6 +84,12 @@ func (s *Service) validate(
 	diagnostics = slices.DeleteFunc(diagnostics, func(d pipeline.Diagnostic) bool { return slices.Contains(exempt, d.File) })
 	if diagnostics.HasErrors() {
 		return nil, nil, api.InvalidFiles(diagnostics)
+	}
+	if broken := diagnostics.CannotRun(); o.Strict && len(broken) > 0 {
+		for i := range broken {
+			broken[i].Severity = pipeline.SeverityError
+		}
+		return nil, nil, api.InvalidFiles(broken)
 	}
 	if project.Name != name && o.Profile != "" {
 		return nil, nil, api.Invalid("with the profile %q, the files are of project %q, not %q; "+

@@ -48,6 +48,9 @@ func (t Task) beginAttempt(number int, worker string) (*models.Attempt, error) {
 	row := t.Row
 	row.Enter(pipeline.Running)
 	row.Error, row.Due = "", 0
+	if row.Unchanged {
+		row.Unchanged, row.Why = false, "it was asked for again"
+	}
 	row.Attempts, row.Open, row.Judged, row.Started = number, true, true, cmp.Or(row.Started, t.Tx.Instant())
 	a := &models.Attempt{
 		RunID: row.RunID, Task: row.Name, Item: row.Item, Number: number,

@@ -59,6 +59,7 @@ func (t Task) startChild(a *models.Attempt) error {
 	launch := pipeline.Launch{
 		Date: t.Run.date(), Time: t.Run.Time(), Priority: cmp.Or(own.Priority, t.Run.Def.Priority),
 		DryRun: own.DryRun, Debug: own.Debug, IgnoreWaits: own.IgnoreWaits,
+		Changed: own.Changed && t.Run.Row.Round == 0,
 	}
 	err = t.evaluate(func(scope *pipeline.Scope) (err error) {
 		launch.Params, err = scope.CallParams(t.Def.Call.Params)

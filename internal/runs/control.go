@@ -116,7 +116,14 @@ func (t Task) record(c workflows.Change) error {
 
 // EvaluateConditions implements [workflows.RunControl].
 func (c *Control) EvaluateConditions(ctx context.Context, refs []api.Ref) ([]api.Status, error) {
+	changes, err := c.s.changesOf(ctx, refs)
+	if err != nil {
+		return nil, c.abortIfStuck(ctx, refs[0].Run, err)
+	}
 	return c.each(ctx, refs, func(_ int, t Task) (verdict api.Status, err error) {
+		if t.Row.Unchanged && t.Row.State == pipeline.Succeeded {
+			return api.Status{State: pipeline.Succeeded}, nil
+		}
 		if t.Row.Judged {
 			return api.Status{State: pipeline.Running}, nil
 		}
@@ -131,7 +138,10 @@ func (c *Control) EvaluateConditions(ctx context.Context, refs []api.Ref) ([]api
 			return api.Status{State: pipeline.Failed}, nil
 		}
 		if err == nil && verdict.State == pipeline.Running {
-			return t.failIfUntrusted()
+			verdict, err = t.failIfUntrusted()
+		}
+		if err == nil && verdict.State == pipeline.Running {
+			return t.applyChange(changes[t.Def.Name])
 		}
 		return verdict, err
 	})

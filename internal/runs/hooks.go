@@ -30,6 +30,8 @@ type Lineage interface {
 	AwaitedInputs(ctx context.Context, key models.TaskKey) (*builds.Build, error)
 	// MissingInputs describes those that are not ready, and names the topics to wait on.
 	MissingInputs(task Task, reader *builds.Build) (missing, topics []string, err error)
+	// Changes decides which of some tasks of a run must execute, once all that has ended is recorded. It is not for a write.
+	Changes(ctx context.Context, refs []api.Ref) (map[string]Change, error)
 	// TaskExcused is told of a task that has had an attempt, and is now forced, skipped or disabled.
 	TaskExcused(Task) error
 	// ReviewTriggers looks again at the pipelines whose start waits on some topics.

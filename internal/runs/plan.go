@@ -103,7 +103,7 @@ func (r Run) node(t *pipeline.Task) workflows.Node {
 	n := workflows.Node{
 		Name: t.Name, Mode: r.s.Mode(t), Group: r.Group(t), Pool: r.pool(t),
 		Priority:    min(max(r.rank()+t.Priority.Rank()-pipeline.Medium.Rank(), pipeline.Highest.Rank()), pipeline.Lowest.Rank()),
-		Conditional: r.Def.Conditional(t), AllowFailure: t.AllowFailure, Handler: t.Handler(), Disabled: t.Disabled,
+		Conditional: r.Def.Conditional(t) || r.MaySpare(t), AllowFailure: t.AllowFailure, Handler: t.Handler(), Disabled: t.Disabled,
 		Break: launch.Debug && t.Breakpoint || slices.Contains(launch.Break, t.Name),
 		Gate:  t.Approval != nil && t.Approval.PauseRun && !launch.DryRun,
 	}

@@ -131,6 +131,7 @@ func (s *Service) addDownstream(ctx context.Context, l *line, request api.Backfi
 		Priority:    request.Priority,
 		DryRun:      request.DryRun,
 		Debug:       request.Debug,
+		Changed:     request.Changed,
 		IgnoreWaits: request.IgnoreWaits,
 	}
 	// What has succeeded downstream of a date that is now run was made without it.

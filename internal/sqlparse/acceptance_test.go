@@ -47,6 +47,9 @@ func checkSamples(t *testing.T, path string, catalog sqlparse.Catalog) {
 		t.Run(want.ID, func(t *testing.T) {
 			dialect, err := sqlparse.ParseDialect(want.Dialect)
 			require.NoError(t, err)
+			broken := sqlparse.Conventions{Rules: []sqlparse.Rule{sqlparse.RuleBrokenSQL}}
+			assert.Empty(t, broken.Check(want.SQL, dialect), "a false alarm")
+			assert.Empty(t, sqlparse.UnknownColumns(want.SQL, dialect, catalog), "a false alarm")
 			got := sqlparse.Analyze(want.SQL, dialect, catalog).Report("")
 			if admitted := len(got.Unparsed)+len(got.Opaque) > 0; want.Gap == "must" || want.Gap == "may" && admitted {
 				assert.True(t, admitted, "a gap is admitted")

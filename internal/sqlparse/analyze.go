@@ -11,9 +11,15 @@ import (
 // Analyze traces the tables and columns that a script reads and writes. It
 // accepts any text: a statement that it cannot read is listed in Unparsed, and
 // does not spoil the others. The catalog may be nil.
-func Analyze(script string, d Dialect, c Catalog) Lineage {
+func Analyze(script string, d Dialect, c Catalog) Lineage { return AnalyzeAfter(nil, script, d, c) }
+
+// AnalyzeAfter is Analyze for a script that may call routines which some other statements have created.
+func AnalyzeAfter(routines []string, script string, d Dialect, c Catalog) Lineage {
 	t := newTracer(d, c)
 	parser := syntax.NewParser(d)
+	for _, text := range routines {
+		t.trace(Statement{Text: text}, parser.Parse(text, nil).Statements)
+	}
 	for _, s := range Statements(script, d) {
 		t.follow(s, parser.Parse(s.Text, nil))
 	}
@@ -45,6 +51,8 @@ type tracer struct {
 	// The query being traced has called this routine, and has read a table.
 	called  string
 	touched bool
+	// lacking, unless it is nil, gathers the columns that were looked for in vain.
+	lacking []lack
 }
 
 func newTracer(d Dialect, c Catalog) *tracer {

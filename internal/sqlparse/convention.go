@@ -29,6 +29,9 @@ const (
 	RuleMissingBackup      Rule = "missing-backup"
 	RuleMissingTransaction Rule = "missing-transaction"
 	RuleUnreadable         Rule = "unreadable-sql"
+	RuleBrokenSQL          Rule = "broken-sql"
+	// RuleUnknownColumn takes more than one script, and so is checked by UnknownColumns.
+	RuleUnknownColumn Rule = "unknown-column"
 )
 
 // Rules lists every rule.
@@ -36,12 +39,14 @@ func Rules() []Rule {
 	return []Rule{
 		RuleHeaderComment, RuleHeaderTables, RuleStepComment, RuleNestedIndent, RuleFullScan, RuleShortAlias,
 		RuleDuplicateColumn, RuleParameterCase, RuleKeywordCase, RuleSelectStar, RuleDropTable, RuleMissingWhere,
-		RuleMissingBackup, RuleMissingTransaction, RuleUnreadable,
+		RuleMissingBackup, RuleMissingTransaction, RuleUnreadable, RuleBrokenSQL, RuleUnknownColumn,
 	}
 }
 
-// Dangerous reports whether breaking the rule can destroy a table's data.
-func (r Rule) Dangerous() bool { return r == RuleDropTable || r == RuleMissingWhere }
+// OnByDefault reports whether breaking the rule can destroy a table's data, or keeps the script from running.
+func (r Rule) OnByDefault() bool {
+	return r == RuleDropTable || r == RuleMissingWhere || r == RuleBrokenSQL || r == RuleUnknownColumn
+}
 
 // Finding is a place where a script breaks a rule.
 type Finding struct {
@@ -75,6 +80,7 @@ func (c Conventions) Check(script string, d Dialect) []Finding {
 	for _, s := range split(script, d, lex.Lenient) {
 		steps = append(steps, k.checkStatement(parser, s))
 	}
+	k.checkDrops()
 	k.checkHeader()
 	k.checkHeaderTables()
 	k.checkStepComments(steps)
@@ -92,6 +98,7 @@ type checker struct {
 	allowance map[Rule]int // how many more findings each rule may have
 	findings  []Finding
 	backedUp  map[string]bool
+	drops     []drop
 }
 
 // step is what the rules that span statements need to know of one.
@@ -107,6 +114,7 @@ func (k *checker) checkStatement(parser *syntax.Parser, s Statement) step {
 	if parsed.Err != nil {
 		k.report(RuleUnreadable, s.Offset+parsed.Err.Offset, "the statement cannot be read, so it is not fully checked: %s", parsed.Err.Message)
 	}
+	k.checkBroken(s, parsed.Err)
 	k.checkKeywords(s, notes.Keywords)
 	k.checkAliases(s, notes.Aliases)
 	k.checkIndentation(s, notes.Nested)

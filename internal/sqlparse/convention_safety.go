@@ -14,7 +14,7 @@ func (k *checker) checkDestruction(s Statement, inner syntax.Statement) {
 	case *syntax.Drop:
 		for _, name := range inner.Tables {
 			if !inner.View && !inner.Temporary && !k.table(name).temporary {
-				k.report(RuleDropTable, s.Offset+inner.Offset, "DROP TABLE destroys %s; use a temporary table, or replace the rows instead", name)
+				k.drops = append(k.drops, drop{s.Offset + inner.Offset, k.table(name).name})
 			}
 		}
 	case *syntax.Update:
@@ -24,6 +24,24 @@ func (k *checker) checkDestruction(s Statement, inner syntax.Statement) {
 	case *syntax.Delete:
 		if inner.Where.Text == "" && !inner.Partitioned && k.anyPermanent(inner.Targets) {
 			k.report(RuleMissingWhere, s.Offset+inner.Offset, "DELETE has no WHERE, so it may remove every row")
+		}
+	}
+}
+
+type drop struct {
+	offset int
+	table  string
+}
+
+// checkDrops reports the tables that the script drops, but for those that it also makes.
+func (k *checker) checkDrops() {
+	made := map[string]bool{}
+	for _, w := range k.result.Writes {
+		made[w.Table] = made[w.Table] || w.Operation == OpCreate || w.Operation == OpRename
+	}
+	for _, d := range k.drops {
+		if !made[d.table] && !k.everTemporary[d.table] {
+			k.report(RuleDropTable, d.offset, "DROP TABLE destroys %s; use a temporary table, or replace the rows instead", d.table)
 		}
 	}
 }

@@ -86,6 +86,7 @@ var conventionCases = map[Rule][]string{
 	RuleSelectStar:  {"SELECT ^*, ^t.* FROM t", "SELECT count(*), a * b FROM t WHERE EXISTS (SELECT * FROM u)"},
 	RuleDropTable: {
 		"^DROP TABLE IF EXISTS t_${day}", "DROP VIEW v; CREATE TEMP TABLE t (a INT); DROP TABLE t; SELECT 'DROP TABLE u'",
+		"DROP TABLE IF EXISTS t; CREATE TABLE t AS SELECT 1; CREATE TABLE w (a INT); DROP TABLE w; ^DROP TABLE u",
 		"DO $$ BEGIN ^DROP TABLE t; END $$",
 	},
 	RuleMissingWhere: {
@@ -102,12 +103,16 @@ var conventionCases = map[Rule][]string{
 		"^DELETE FROM t; INSERT INTO t VALUES (1)", "BEGIN; DELETE FROM t; INSERT INTO t VALUES (1); COMMIT",
 		"BEGIN; DELETE FROM t; COMMIT; ^INSERT INTO t VALUES (1)", "CREATE TABLE t (a INT); INSERT INTO t VALUES (1)",
 	},
+	RuleBrokenSQL: {
+		"^SELEC 1; INSERT INTO m ^SELEC n FROM f; SELECT a ^FORM t; SELECT a FROM t ^WHER a = 1; CREATE ^TABEL t (a INT)",
+		"SELECT a b c; SELECT form, wher FROM t orders; SELECT ${a|raw} FORM t",
+	},
 	RuleUnreadable: {"SELECT a b ^c; SELECT 1"},
 }
 
 func TestConventions(t *testing.T) {
 	for _, rule := range Rules() {
-		assert.NotEmpty(t, conventionCases[rule], rule)
+		assert.True(t, len(conventionCases[rule]) > 0 || rule == RuleUnknownColumn, rule)
 		for _, want := range conventionCases[rule] {
 			got := strings.ReplaceAll(want, "^", "")
 			for _, f := range slices.Backward(Conventions{Rules: []Rule{rule}}.Check(got, Postgres)) {

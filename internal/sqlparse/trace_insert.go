@@ -23,6 +23,9 @@ func (t *tracer) insert(s *syntax.Insert, outer *scope) *rows {
 		return nil
 	}
 	target := t.table(s.Table)
+	for _, name := range s.Columns {
+		t.noteMember(name, target)
+	}
 	if s.Query != nil && !s.ByName {
 		given = t.aimed(given, s.Columns, s.Partition, target)
 	}

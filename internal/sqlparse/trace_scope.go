@@ -83,6 +83,9 @@ func (t *tracer) hasStructs() bool {
 func (t *tracer) resolve(sc *scope, name syntax.Name) column {
 	for n := min(len(name)-1, 4); n > 0; n-- {
 		if b := t.binding(sc, name[:n]); b != nil {
+			if t.lacking != nil && t.find(b.relation, name[n], name[n].Key()).certainty == absent { // an alias may rename columns
+				t.noteMember(name[n], b.table)
+			}
 			c := t.member(b, name[n])
 			c.computed = c.computed || n+1 < len(name)
 			return c
@@ -90,6 +93,9 @@ func (t *tracer) resolve(sc *scope, name syntax.Name) column {
 	}
 	if len(name) > 1 && !t.hasStructs() {
 		return column{from: origins{t.origins.id(UnknownTable, name.Last(), false)}}
+	}
+	if len(name) > 1 { // its first part may be a table that is not known here
+		defer func(before []lack) { t.lacking = before }(t.lacking)
 	}
 	c := t.resolveBare(sc, name[0])
 	c.computed = c.computed || len(name) > 1
@@ -129,6 +135,7 @@ func (t *tracer) resolveBare(sc *scope, name syntax.Ident) column {
 		return fallback.column
 	}
 	// No known table has it, so the catalog is out of date.
+	t.noteBareLack(sc, name)
 	var stale match
 	for s := sc; s != nil && stale.certainty == absent; s = s.outer {
 		for _, b := range s.bindings {

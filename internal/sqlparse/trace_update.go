@@ -138,6 +138,9 @@ func (t *tracer) assigned(a *syntax.Assignment, target *binding, sc *scope, rd *
 			}
 		}
 		columns[i] = columns[i].named(name[at])
+		if len(name) == 1 {
+			t.noteMember(name[0], target.table)
+		}
 	}
 	return columns
 }

@@ -31,7 +31,7 @@ type Copy struct {
 	Meter Meter
 }
 
-// Source is a [Database], [Files] or an [API].
+// Source is a [Database], [Files], [Rows] or an [API].
 type Source interface {
 	// open starts to read. Closing the rows lets go of all that it took.
 	open(context.Context, *Copy, *request) (record.Reader, error)

@@ -2138,6 +2138,8 @@ export interface components {
             alert_group?: string;
             /** @description Tasks to hold before. */
             break?: string[] | null;
+            /** @description Executes only the tasks that have changed, and what those make stale. */
+            changed?: boolean;
             /** Format: date */
             date?: string;
             dates?: string[] | null;
@@ -2441,6 +2443,8 @@ export interface components {
             alert_group?: string;
             /** @description Tasks to hold before. */
             break?: string[] | null;
+            /** @description Executes only the tasks that have changed, and what those make stale. */
+            changed?: boolean;
             /** Format: date */
             date?: string;
             /** @description Holds at breakpoints, with wait_for and alerts off. */
@@ -2698,6 +2702,8 @@ export interface components {
         OutlineTask: {
             approvers?: string[] | null;
             breakpoint?: boolean;
+            /** @description Those of its needs that were worked out from its tables. */
+            inferred?: string[] | null;
             name: string;
             needs?: string[] | null;
             type: string;
@@ -3017,6 +3023,8 @@ export interface components {
             borrow?: string;
             /** @description Tasks to hold before. */
             break?: string[] | null;
+            /** @description Executes only the tasks that have changed, and what those make stale. */
+            changed?: boolean;
             /** Format: date */
             date?: string;
             /** @description Holds at breakpoints, with wait_for and alerts off. */
@@ -3102,6 +3110,8 @@ export interface components {
             has_nodes?: boolean;
             /** @description It stands at a breakpoint. */
             held?: boolean;
+            /** @description Those of its needs that were worked out from its tables. */
+            inferred?: string[] | null;
             /** Format: int64 */
             item?: number;
             /** @description The items of a fan-out or a dbt task, counted by state. */
@@ -3124,6 +3134,8 @@ export interface components {
             started_at: string | null;
             state: string;
             type: string;
+            /** @description It did not execute, and has the outputs of its earlier build. */
+            unchanged?: boolean;
             /** @description The uses of templates that it came from, the outermost first. */
             uses?: string[] | null;
             /** @description An item's values. */
@@ -3138,6 +3150,8 @@ export interface components {
             waiting_for: string | null;
             /** @description What lineage noticed, such as a table that was read too early. */
             warnings?: string[] | null;
+            /** @description In a run with the option changed, why it executed or did not. */
+            why?: string;
             writes?: components["schemas"]["Dataset"][] | null;
         };
         Tick: {
@@ -4455,7 +4469,7 @@ export interface operations {
                 dry_run?: boolean;
                 /** @description Delete the project's pipelines that are not among the files. */
                 prune?: boolean;
-                /** @description Refuse a change that would break something downstream. */
+                /** @description Refuse SQL that cannot run, and a change that would break something downstream. */
                 strict?: boolean;
             };
             header?: {

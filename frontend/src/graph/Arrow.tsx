@@ -20,5 +20,7 @@ export function Arrow(edge: EdgeProps<Edge<{ route?: Place[] }>>) {
   // It ends with a straight piece, for the arrowhead to sit on.
   curveTo(edge.targetX - (right ? 6 : 0), edge.targetY - (right ? 0 : 6));
   curveTo(edge.targetX, edge.targetY);
-  return <BaseEdge path={path} markerEnd={edge.markerEnd} interactionWidth={edge.selectable ? 20 : 0} />;
+  return (
+    <BaseEdge path={path} style={edge.style} markerEnd={edge.markerEnd} interactionWidth={edge.selectable ? 20 : 0} />
+  );
 }

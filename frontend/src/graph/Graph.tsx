@@ -21,6 +21,7 @@ import { Overview } from "./Overview";
 
 const nodeTypes = { box: BoxNode };
 const edgeTypes = { default: Arrow };
+const dashed = { strokeDasharray: "5 4" };
 const markerEnd = { type: MarkerType.ArrowClosed, color: "var(--edge)" };
 const fit = { maxZoom: 1, padding: 0.08, includeHiddenNodes: true };
 /** With more boxes than this, only those in view are made, and from afar none. */
@@ -80,7 +81,8 @@ function Canvas({ boxes, links, selected = [], onSelect, onSelection, embedded, 
       edges={(far ? [] : links).map((l, i) => ({
         data: { route: routes[i] },
         id: linkId(l),
-        ariaLabel: `${l.from} → ${l.to}`,
+        ariaLabel: l.inferred ? t("{0} → {1}, inferred", l.from, l.to) : `${l.from} → ${l.to}`,
+        style: l.inferred ? dashed : undefined,
         source: l.from,
         target: l.to,
         selected: selected.includes(linkId(l)),

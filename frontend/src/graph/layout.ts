@@ -1,6 +1,8 @@
 export interface Link {
   from: string;
   to: string;
+  /** It was worked out from tables, and not written. */
+  inferred?: boolean;
 }
 
 export const nodeSize = { width: 196, height: 52 };

@@ -22,7 +22,7 @@ function detailOf(task: TaskLike) {
   return [
     task.members ? membersOf(task.members) : task.type,
     items !== undefined && `${task.items?.succeeded ?? 0}/${items}`,
-    task.held ? t("Held") : time,
+    task.held ? t("Held") : task.unchanged ? t("Unchanged") : time,
   ]
     .filter(Boolean)
     .join(" · ");
@@ -45,7 +45,9 @@ export function taskGraph(tasks: TaskLike[], breakpoints = new Set<string>()) {
           : undefined,
     })),
     links: tasks.flatMap((task) =>
-      [...new Set(task.needs)].filter((from) => names.has(from)).map((from) => ({ from, to: task.name })),
+      [...new Set(task.needs)]
+        .filter((from) => names.has(from))
+        .map((from) => ({ from, to: task.name, inferred: task.inferred?.includes(from) })),
     ),
   };
 }

@@ -496,5 +496,11 @@ export const descriptions: Record<string, string> = {
   "The folder of your own profiles.yml.": "你自己的 profiles.yml 所在的文件夹。",
   "true to rebuild incremental models from scratch. It may be a parameter.": "为 true 时从头重建增量模型。可以是参数。",
   "How many nodes run at once.": "同时运行的节点数。",
+  "Makes an sql task of each .sql file in a folder, and infers their needs.":
+    "把文件夹中的每个 .sql 文件变成一个 sql 任务，并推断它们的依赖。",
+  "Each task also needs the tasks that write or check what it reads.": "每个任务还依赖于写入或检查其所读内容的任务。",
+  "The folder, relative to the pipeline's.": "文件夹，相对于流水线所在的文件夹。",
+  "Files and folders in it that are no tasks. * stands for any part of a name.":
+    "其中不作为任务的文件和文件夹。* 代表名称的任意部分。",
   "Further arguments for dbt.": "传给 dbt 的其他参数。",
 };

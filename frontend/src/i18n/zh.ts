@@ -471,5 +471,11 @@ export const zh = {
   "Let every pipeline of {0} start by itself?": "让 {0} 的所有流水线自动启动？",
   "Keep every pipeline of {0} from starting by itself?": "让 {0} 的所有流水线不再自动启动？",
   "Another cron": "再加一个 cron",
+  "Only what has changed": "仅运行有变化的任务",
+  "{0} → {1}, inferred": "{0} → {1}，由推断得出",
+  "It did not execute: {0}": "未执行：{0}",
+  "It executed because {0}": "执行原因：{0}",
+  "This shows only what is written here. The pipeline's page has all its tasks and needs.":
+    "这里只显示文件中写明的内容。全部任务和依赖见流水线页面。",
   "It skipped itself: {0}": "任务自行跳过：{0}",
 };

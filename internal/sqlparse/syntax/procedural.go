@@ -141,6 +141,9 @@ func (p *Parser) routineBody() Statement {
 		}
 	}
 	tag := lex.DollarTag(p.src[quoted.Start:quoted.End])
+	if text := p.src[quoted.Start:quoted.End]; p.dialect == lex.Postgres && strings.HasPrefix(text, "'") && strings.Count(text, "'") == 2 {
+		tag = "'" // with no quote inside, it can be read where it stands
+	}
 	if sql && quoted.Kind != lex.String {
 		return p.body()
 	}

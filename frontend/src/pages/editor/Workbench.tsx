@@ -95,6 +95,9 @@ export function Workbench({ project, root, work, debug, diagnostics, problems }:
     <div className="workspace">
       <Palette root={root} types={types.filter((type) => type !== "use" || template)} add={add} />
       <div className="card">
+        {!broken && (doc.has("sql_tasks") || doc.get("infer_needs") === true) && (
+          <Notice>{t("This shows only what is written here. The pipeline's page has all its tasks and needs.")}</Notice>
+        )}
         <div
           className="pane editable"
           role="group"

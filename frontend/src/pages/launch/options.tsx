@@ -21,6 +21,7 @@ export function launchOf(a: Answers): Launch {
     alert_group: a.optional("alert_group"),
     dry_run: a.flag("dry_run"),
     ignore_waits: a.flag("ignore_waits"),
+    changed: a.flag("changed"),
     debug: a.flag("debug"),
     break: a.list("break"),
     only: a.list("only"),
@@ -88,6 +89,7 @@ export function LaunchOptions({
             <Check label={t("Dry run")} name="dry_run" />
             <Check label={t("Debug")} name="debug" defaultChecked={!!debug} />
             <Check label={t("Ignore waits")} name="ignore_waits" />
+            <Check label={t("Only what has changed")} name="changed" />
           </div>
           <details open={!!debug?.length}>
             <summary>{t("Tasks and breakpoints")}</summary>

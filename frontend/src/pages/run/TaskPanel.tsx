@@ -88,6 +88,9 @@ function Reasons({ task }: { task: Task }) {
     <>
       <Failure error={task.error} />
       {task.waiting_for && <Notice>{t("Waiting for {0}", task.waiting_for)}</Notice>}
+      {task.why && (
+        <Notice>{t(task.unchanged ? "It did not execute: {0}" : "It executed because {0}", task.why)}</Notice>
+      )}
       {task.warnings?.map((w) => (
         <Notice key={w}>{w}</Notice>
       ))}
