@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/record"
 )
 
@@ -84,8 +85,13 @@ func cleanPath(path string) string { return strings.TrimLeft(strings.TrimPrefix(
 
 func (p *page) records(path string) (jsontext.Value, error) {
 	list := at(p.body, cleanPath(path))
+	if list.Kind() != '[' || len(bytes.TrimSpace(list[1:len(list)-1])) == 0 {
+		if said := p.reportedError(); said != nil {
+			return nil, fmt.Errorf("it has an error in place of its records: %s", phrase.Clip(string(said), 300))
+		}
+	}
 	switch {
-	case p.body == nil, list.Kind() == 'n' && path != "" && !p.reportsError():
+	case p.body == nil, list.Kind() == 'n' && path != "":
 		return jsontext.Value("[]"), nil
 	case list.Kind() == '[':
 		return list, nil
@@ -100,9 +106,14 @@ func (p *page) records(path string) (jsontext.Value, error) {
 	return nil, fmt.Errorf("%s; it begins %s", problem, record.Value{Kind: record.Text, Data: p.body}.Quoted())
 }
 
-// reportsError reports whether the page has an error in place of its records, as some APIs answer with the status 200.
-func (p *page) reportsError() bool {
-	return slices.ContainsFunc([]string{"error", "errors"}, func(key string) bool { return !isNothing(at(p.body, key)) })
+// reportedError is what some APIs answer with the status 200.
+func (p *page) reportedError() jsontext.Value {
+	for key, value := range members(p.body) {
+		if (key == "error" || key == "errors") && !isNothing(value) && string(value) != "0" {
+			return value
+		}
+	}
+	return nil
 }
 
 func isNothing(value jsontext.Value) bool {
@@ -112,19 +123,17 @@ func isNothing(value jsontext.Value) bool {
 var (
 	links   = regexp.MustCompile(`<([^>]*)>([^<]*)`)
 	relNext = regexp.MustCompile(`(?i);\s*rel\s*=\s*(next\b|"([^"]*\s)?next(\s[^"]*)?")`)
-	// pagingKey is how APIs name the way to a further page.
-	pagingKey = regexp.MustCompile(
-		`(?i)^(@odata\.)?(next[-_]?(page|cursor|link|url|uri|token|offset)?[-_]?(token|url|uri|link|cursor)?|has[-_]?(more|next))$`,
-	)
 	// cursorName takes next_page to page, and nextPageToken to PageToken.
 	cursorName = regexp.MustCompile(`(?i)^(?:.*\.)?(?:next[-_]?)?`)
 )
 
-// following gives the next page's address, or nil. A first page that shows there is more, and that next does not lead on from, is refused.
-func (p *page) following(api API, first bool) (*url.URL, error) {
+// following gives the next page's address, or nil. A page that shows there is more, and that next does not lead on from, is refused.
+func (p *page) following(api API, read progress) (*url.URL, error) {
 	path := cleanPath(api.Next)
 	if strings.EqualFold(path, "none") {
 		return nil, nil
+	} else if api.Paging != "" {
+		return p.counted(api, read)
 	}
 	if target := p.link(); target != "" && (path == "" || strings.EqualFold(path, "link")) {
 		return p.resolve(target)
@@ -133,9 +142,9 @@ func (p *page) following(api API, first bool) (*url.URL, error) {
 	if path != "" {
 		next = at(p.body, path)
 	}
-	if next == nil && first {
-		return nil, p.checkLast(path)
-	} else if isNothing(next) {
+	if isNothing(next) {
+		return nil, p.checkLast(api, read, next == nil && read.pages == 1)
+	} else if p.endsBeside(path) {
 		return nil, nil
 	}
 	v := record.FromJSON(next)
@@ -157,20 +166,6 @@ func (p *page) link() string {
 		}
 	}
 	return ""
-}
-
-func (p *page) checkLast(path string) error {
-	ways := search(p.body, 3, func(key string, value jsontext.Value) bool { return pagingKey.MatchString(key) && !isNothing(value) })
-	if p.link() != "" {
-		ways = append(ways, "Link header")
-	}
-	switch {
-	case len(ways) == 0:
-		return nil
-	case path == "":
-		return fmt.Errorf("its %s shows that there are more pages; set from.next, or next: none to read only this one", ways[0])
-	}
-	return fmt.Errorf("it has no %s, though its %s shows that there are more pages; correct from.next", path, ways[0])
 }
 
 func (p *page) resolve(target string) (*url.URL, error) {

@@ -31,7 +31,9 @@ type API struct {
 	Records string
 	// Next is the path of the next page's address or cursor, or "link" for the Link header, or "none".
 	Next string
-	// Cursor is the parameter that takes a cursor.
+	// Paging is "page" or "offset", for an API that has no Next, and whose pages or records are counted.
+	Paging string
+	// Cursor is the parameter that takes a cursor or the count.
 	Cursor   string
 	MaxPages int
 	Logf     func(format string, args ...any)
@@ -47,8 +49,11 @@ type reader struct {
 	api API
 	ctx context.Context
 	// next is nil after the last page.
-	next    *url.URL
-	page    int
+	next *url.URL
+	page int
+	// current is the page whose records are being read, and taken counts those of all pages.
+	current *page
+	taken   int64
 	visited map[[sha256.Size]byte]int
 	// list is the digest of the last page's records, and records the way through them.
 	list    [sha256.Size]byte
@@ -61,7 +66,9 @@ func (r *reader) Close() error        { return nil }
 
 func (r *reader) Next() (record.Row, error) {
 	for r.records == nil || r.records.PeekKind() == ']' {
-		if r.next == nil {
+		if err := r.leave(); err != nil {
+			return nil, fmt.Errorf("%s: %w", r.place.Source, err)
+		} else if r.next == nil {
 			return nil, io.EOF
 		}
 		r.page++
@@ -85,9 +92,9 @@ func (r *reader) Next() (record.Row, error) {
 	return row, nil
 }
 
-const cursorHint = "if next is a cursor, set from.cursor to the parameter that takes it"
+const cursorHint = "set from.cursor to the parameter that takes the cursor or the count"
 
-// turn fetches the next page, and finds its records and the page after it.
+// turn fetches the next page, and finds its records.
 func (r *reader) turn() error {
 	address := sha256.Sum256([]byte(r.next.String()))
 	if earlier := r.visited[address]; earlier > 0 {
@@ -112,7 +119,16 @@ func (r *reader) turn() error {
 	if digest == r.list && r.records.PeekKind() != ']' {
 		return fmt.Errorf("it has the same records as the page before, so the pages loop; %s", cursorHint)
 	}
-	r.list = digest
-	r.next, err = page.following(r.api, r.page == 1)
+	r.list, r.current = digest, page
+	return nil
+}
+
+// leave finds the page after one whose records have been read.
+func (r *reader) leave() (err error) {
+	if r.current != nil {
+		r.taken += r.place.Number
+		r.next, err = r.current.following(r.api, progress{pages: int64(r.page), records: r.taken, onPage: r.place.Number})
+		r.current = nil
+	}
 	return err
 }

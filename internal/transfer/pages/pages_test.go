@@ -77,7 +77,7 @@ func TestPagesThatAreRefused(t *testing.T) {
 	})
 	api := API{Records: "data", Next: "next"}
 	for first, says := range map[string]string{
-		"/a": "back to page 1", "/same": "same records", "/lost": "404", "/html": "not valid JSON", "/error": "no list at data",
+		"/a": "back to page 1", "/same": "same records", "/lost": "404", "/html": "not valid JSON", "/error": `an error in place of its records: ["no"]`,
 		"/large": "limit of 64 MiB", "/file": "not a valid one of HTTP",
 	} {
 		assert.Contains(t, read(t, api, base+first), says)
@@ -87,6 +87,44 @@ func TestPagesThatAreRefused(t *testing.T) {
 	assert.Contains(t, read(t, API{Records: "data"}, base+"/a"), "more pages; set from.next")
 	assert.Contains(t, read(t, API{Records: "data", Next: "nxet"}, base+"/a"), "correct from.next")
 	assert.Equal(t, "1 ", read(t, API{Records: "data", Next: "none"}, base+"/a"))
+}
+
+func TestSignsOfMorePages(t *testing.T) {
+	for _, sign := range []string{
+		`"pageInfo": {"hasNextPage": true}`, `"done": false`, `"nextRecordsUrl": "/b"`, `"total": 6, "per_page": 1`,
+		`"meta": {"total_pages": 3}`, `"count": 6, "offset": 0`,
+	} {
+		base := site(t, map[string]string{"/": `{"data": [{"id": 1}], ` + sign + "}"})
+		assert.Contains(t, read(t, API{Records: "data"}, base), "from.paging", sign)
+	}
+	for _, header := range []string{"X-Next-Page", "X-Total-Count"} {
+		base := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set(header, "2")
+			fmt.Fprint(w, `[{"id": 1}]`)
+		})
+		assert.Contains(t, read(t, API{}, base), header+" shows")
+	}
+	base := site(t, map[string]string{
+		"/whole": `{"data": [{"id": 1, "total": 9}], "total": 1, "total_pages": 1, "has_more": false, "done": true, "next": null}`,
+		"/a":     `{"data": [{"id": 1}], "next": "/b"}`, "/b": `{"data": [{"id": 2}], "next": null, "has_more": true}`,
+		"/end": `{"data": [{"id": 1}], "pageInfo": {"endCursor": "c", "hasNextPage": false}}`, "/error": `{"data": [], "error": "busy"}`,
+	})
+	assert.Equal(t, "1 ", read(t, API{Records: "data"}, base+"/whole"))
+	assert.Equal(t, "1 ", read(t, API{Records: "data", Next: "pageInfo.endCursor"}, base+"/end"))
+	assert.Contains(t, read(t, API{Records: "data", Next: "next"}, base+"/a"), "its has_more shows")
+	assert.Contains(t, read(t, API{Records: "data"}, base+"/error"), "busy")
+}
+
+func TestPagesThatAreCounted(t *testing.T) {
+	base := site(t, map[string]string{
+		"/a?page=0": `[{"id": 1}, {"id": 2}]`, "/a?page=1": `[{"id": 3}]`, "/a?page=2": `[]`, "/a": `[{"id": 1}]`,
+		"/b": `{"d": [{"id": 1}, {"id": 2}], "total": 3}`, "/b?skip=2": `{"d": [{"id": 3}], "total": 3}`,
+		"/c": `{"d": [{"id": 1}], "count": 1}`, "/c?offset=1": `{"d": [{"id": 2}], "count": 1}`, "/c?offset=2": `{"d": [], "count": 0}`,
+	})
+	assert.Equal(t, "1 2 3 ", read(t, API{Paging: "page"}, base+"/a?page=0"))
+	assert.Contains(t, read(t, API{Paging: "page"}, base+"/a"), "page=1 or page=0")
+	assert.Equal(t, "1 2 3 ", read(t, API{Records: "d", Paging: "offset", Cursor: "skip"}, base+"/b"))
+	assert.Equal(t, "1 2 ", read(t, API{Records: "d", Paging: "offset"}, base+"/c"))
 }
 
 func TestAFailedPageIsTriedAgain(t *testing.T) {
