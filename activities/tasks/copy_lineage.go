@@ -56,7 +56,10 @@ func (j *copyJob) evidence(locate activities.Locator) (e lineage.Copy, err error
 	}
 	switch to := c.To.(type) {
 	case *transfer.Table:
-		e.Kind, e.Where, e.Key = copyKinds[to.Mode], to.Where, to.Key
+		e.Kind, e.Key = copyKinds[to.Mode], to.Key
+		if to.Mode == transfer.Replace { // a merge may write outside it
+			e.Where = to.Where
+		}
 		e.To, err = queryEnd(locate, j.To.Connection, &transfer.Database{Table: to.Name})
 	case *transfer.File:
 		e.Kind = lineage.Replace

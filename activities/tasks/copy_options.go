@@ -47,6 +47,7 @@ type copySource struct {
 	Records  pipeline.Text            `json:"records,omitempty" doc:"The path of the list in each page, such as data.items. Default: the page is the list."`
 	Next     pipeline.Text            `json:"next,omitempty" doc:"The path of the next page's address or cursor; link, for the Link header (default); or none."`
 	Cursor   pipeline.Text            `json:"cursor,omitempty" doc:"The parameter that takes the cursor. Default: as next is named, as page for next_page, or else cursor."`
+	Paging   string                   `json:"paging,omitempty" enum:"page,offset" doc:"Counts pages or records in a parameter of the url, for an API that gives no next. cursor names the parameter."`
 	MaxPages int                      `json:"max_pages,omitempty" min:"1" doc:"The most pages that the API may have. Default: 10000."`
 }
 
@@ -54,7 +55,7 @@ type copyTarget struct {
 	Connection pipeline.ConnectionName `json:"connection,omitempty" inherit:"table" doc:"The database, or the ssh:// or s3:// connection that has the file."`
 	Table      pipeline.Text           `json:"table,omitempty" doc:"The table to write."`
 	Mode       string                  `json:"mode,omitempty" enum:"append,replace,merge" doc:"Whether the rows are added, replace the old ones, or are merged with them by key."`
-	Where      pipeline.SQLScript      `json:"where,omitempty" doc:"Which rows are replaced. Default: all."`
+	Where      pipeline.SQLScript      `json:"where,omitempty" doc:"Which rows are replaced, or which an incremental source feeds. Default: all."`
 	Key        []pipeline.Text         `json:"key,omitempty" doc:"The columns that merge matches rows by."`
 	Create     bool                    `json:"create,omitempty" doc:"Makes the table if it is missing."`
 	AllowEmpty bool                    `json:"allow_empty,omitempty" doc:"Lets an empty source replace rows, or a file have not even a header."`
@@ -80,6 +81,8 @@ func (o copyOptions) Check(c *pipeline.Checker) {
 	if o.From.Incremental != "" && o.To.Mode != transfer.Merge {
 		c.Errorf("from.incremental", "incremental takes the rows at the greatest value again, so it needs mode: merge")
 	}
+	bounded := o.To.Table != "" && (o.To.Mode == transfer.Replace || o.From.Incremental != "")
+	onlyFor(c, "to", "a table in mode: replace, or an incremental copy", bounded, map[string]bool{"where": o.To.Where != ""})
 	if len(o.Checks) > 0 && o.To.File != "" {
 		c.Errorf("check", "check runs in the target's database, and a file has none")
 	}
@@ -122,7 +125,11 @@ func (o copySource) check(c *pipeline.Checker) {
 	onlyFor(c, "from", "a database or a file", o.URL == "", map[string]bool{"connection": o.Connection != ""})
 	onlyFor(c, "from", "a url", o.URL != "", map[string]bool{
 		"headers": o.Headers != nil, "records": o.Records != "", "next": o.Next != "", "cursor": o.Cursor != "", "max_pages": o.MaxPages > 0,
+		"paging": o.Paging != "",
 	})
+	if o.Paging != "" && o.Next != "" {
+		c.Errorf("from.paging", "paging is for an API that gives no next; set only one of them")
+	}
 	if o.Decimal != "" && o.Decimal != "." && o.Decimal != "," {
 		c.Errorf("from.decimal", `decimal must be "." or ","`)
 	}
@@ -159,7 +166,6 @@ func (o copyTarget) check(c *pipeline.Checker) {
 	onlyFor(c, "to", "a table; a file is always replaced", o.Table != "", map[string]bool{
 		"mode": o.Mode != "" && o.Mode != transfer.Replace, "create": o.Create,
 	})
-	onlyFor(c, "to", "a table in mode: replace", o.Table != "" && o.Mode == transfer.Replace, map[string]bool{"where": o.Where != ""})
 	onlyFor(c, "to", "mode: merge", o.Mode == transfer.Merge, map[string]bool{"key": o.Key != nil})
 }
 

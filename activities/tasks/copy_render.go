@@ -128,6 +128,7 @@ func (j *copyJob) fromAPI(r *renderer) *transfer.API {
 		Records:  r.text(o.Records),
 		Next:     r.text(o.Next),
 		Cursor:   r.text(o.Cursor),
+		Paging:   o.Paging,
 		MaxPages: o.MaxPages,
 	}
 	written := strings.TrimSpace(r.keep(r.URL(o.URL)))
@@ -176,6 +177,11 @@ func (j *copyJob) toTable(r *renderer) *transfer.Table {
 	}
 	if o.Where != "" {
 		to.Where = r.oneQuery(o.Where, r.dialect(o.Connection))
+	} else if j.From.Where != "" && j.From.Incremental != "" {
+		trial := &renderer{Task: r.Task, locate: r.locate}
+		if where := trial.oneQuery(j.From.Where, r.dialect(o.Connection)); trial.err == nil {
+			to.SourceWhere = where
+		}
 	}
 	checks := slices.Clone(j.Checks)
 	for i, check := range checks {

@@ -34,6 +34,9 @@ type Converter struct {
 	// mark and order are how the column's earlier values were written, where they left no doubt.
 	mark  byte
 	order string
+	// marks is shared by the columns of a file. assumed says that this one is among those that it counts.
+	marks   *Marks
+	assumed bool
 
 	number     number
 	out, plain []byte
@@ -41,7 +44,7 @@ type Converter struct {
 
 // NewConverter makes a converter for one column.
 func NewConverter(to Type, spelling Spelling) *Converter {
-	return &Converter{to: to, spelling: spelling}
+	return &Converter{to: to, spelling: spelling, marks: &Marks{}}
 }
 
 // Convert gives a value of the type's kind, which is valid until the next call.
@@ -53,13 +56,16 @@ func (c *Converter) Convert(v Value) (Value, error) {
 	switch {
 	case err == nil:
 		return converted, nil
-	case v.Kind == Field && slices.Contains(usualNulls, strings.ToLower(string(v.Data))):
+	case v.Kind == Field && LooksNull(string(v.Data)):
 		return v, fmt.Errorf("%s %w; if it stands for no value, set from.null to it", v.Quoted(), err)
 	}
 	return v, fmt.Errorf("%s %w", v.Quoted(), err)
 }
 
 var usualNulls = []string{"null", `\n`, "na", "n/a", "#n/a", "none", "nan", "-"}
+
+// LooksNull reports whether a cell is one of the usual ways to write no value.
+func LooksNull(text string) bool { return slices.Contains(usualNulls, strings.ToLower(text)) }
 
 // convert's errors complete a sentence that begins with the value.
 func (c *Converter) convert(v Value) (Value, error) {
@@ -140,6 +146,8 @@ func (c *Converter) toText(v Value) (Value, error) {
 		return v, c.cannotHold("the space at its end would be dropped")
 	case t.Timed && scaleOfSeconds(v.Data) > t.Scale:
 		return v, c.cannotHold("its seconds would be rounded")
+	case t.Finest != "" && !fitsInterval(string(v.Data), t.Finest, t.Scale):
+		return v, c.cannotHold("what is finer than its %ss would be lost", t.Finest)
 	case t.Choices != nil && !slices.Contains(t.Choices, string(v.Data)):
 		return v, c.cannotHold("it is none of those")
 	}

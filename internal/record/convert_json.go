@@ -110,7 +110,7 @@ func (c *Converter) toArray(v Value) (_ Value, err error) {
 		c.out, err = element.appendArray(c.out[:0], list)
 		return Value{Text, c.out}, err
 	}
-	if kind := element.to.Kind; !kind.IsNumber() && !kind.HasDate() && kind != Time { // which the database would round
+	if kind := element.to.Kind; !kind.IsNumber() && !kind.HasDate() && kind != Time && !element.to.Timed { // which the database would round
 		return Value{Text, v.Data}, nil
 	}
 	_, items, _ := bytes.Cut(v.Data, []byte("{"))

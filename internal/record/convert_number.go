@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 )
@@ -12,7 +11,6 @@ import (
 var (
 	errNotNumber = errors.New("is not a number")
 	errPadded    = errors.New("would lose its leading zeros as a number; load it as text, or set from.zero_padded: true")
-	errMark      = errors.New(`may have a decimal comma or a decimal point; set from.decimal to "," or "."`)
 )
 
 func (c *Converter) toNumber(v Value) (Value, error) {
@@ -102,27 +100,19 @@ func (c *Converter) toEndless(v Value) (Value, error) {
 	return Value{c.to.Kind, c.out}, nil
 }
 
-// The ways to write a number with each decimal mark. Groups of two are Indian.
-var (
-	withPoint = regexp.MustCompile(`^[-+]?(\d*|[1-9]\d{0,2}((,\d{2})*(,\d{3})+|([ '’\x{a0}\x{202f}]\d{3})+))(\.\d+)?([eE][-+]?\d+)?$`)
-	withComma = regexp.MustCompile(`^[-+]?(\d*|[1-9]\d{0,2}((\.\d{3})+|([ '’\x{a0}\x{202f}]\d{3})+))(,\d+)?([eE][-+]?\d+)?$`)
-)
-
 // readNumber parses a value into c.number, and gives its digits with a point for their mark and no groups.
 func (c *Converter) readNumber(v Value) (digits []byte, _ error) {
 	n, text := &c.number, v.Data
-	comma := c.spelling.DecimalMark == ',' || c.mark == ','
 	switch parsed := n.parse(text); {
 	case parsed && !v.Kind.IsText():
 		return text, nil
 	case !v.Kind.IsText():
 		return nil, errNotNumber
-	case parsed && !comma:
-		if len(n.fraction) > 0 {
-			c.mark = '.'
-		}
+	case parsed && (c.mark == '.' || c.spelling.DecimalMark == '.' || bytes.IndexByte(text, '.') < 0):
 		return text, nil
-	case parsed && bytes.IndexByte(text, '.') < 0:
+	case parsed && c.spelling.DecimalMark == 0 && c.mark == 0 && !n.mayBeGrouped():
+		return text, c.show('.')
+	case parsed && !c.marks.doubted && c.spelling.DecimalMark == 0 && (c.assumed || c.marks.point): // as markOf would say, more slowly
 		return text, nil
 	}
 	if rest, ok := bytes.CutPrefix(text, []byte("−")); ok {
@@ -144,27 +134,4 @@ func (c *Converter) readNumber(v Value) (digits []byte, _ error) {
 		return nil, errNotNumber
 	}
 	return c.plain, nil
-}
-
-// markOf decides which decimal mark a number is written with. 1,234 is in doubt unless earlier values have settled it.
-func (c *Converter) markOf(text []byte) (byte, error) {
-	point, comma := withPoint.Match(text), withComma.Match(text)
-	switch given := c.spelling.DecimalMark; {
-	case !point && !comma:
-		return 0, errNotNumber
-	case given == '.' && point, given == ',' && comma:
-		return given, nil
-	case given != 0:
-		return 0, errors.New(`is not a number with "` + string(given) + `" for its decimal mark`)
-	case !bytes.ContainsAny(text, ".,"):
-		return '.', nil
-	case point && comma && c.mark == ',' && bytes.IndexByte(text, ',') >= 0:
-	case point && comma, point && c.mark == ',', comma && c.mark == '.':
-		return 0, errMark
-	case point:
-		c.mark = '.'
-	default:
-		c.mark = ','
-	}
-	return c.mark, nil
 }

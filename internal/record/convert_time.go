@@ -34,6 +34,9 @@ func (c *Converter) toTime(v Value) (Value, error) {
 		if len(duration.FindSubmatch(v.Data)[1]) > t.Scale {
 			return v, c.cannotHold("its seconds would be rounded")
 		}
+		if t.Dialect != "" && !t.Elapsed && string(bytes.TrimRight(v.Data, ".:0")) != "24" {
+			return v, c.cannotHold("it is no time of day; make the column an interval")
+		}
 		return Value{Time, v.Data}, nil
 	case t.Kind != Time && endlessDate.Match(v.Data):
 		// Only PostgreSQL can read the rest, and it would round or drop a time of day in silence.
@@ -87,6 +90,14 @@ func (c *Converter) fitTime(v Value, m *moment) (_ Value, err error) {
 	}
 	c.out = at.AppendFormat(c.out[:0], layout)
 	return Value{kind, c.out}, err
+}
+
+// Moment reads a date, with any time, however it is written. One that has no zone is given as if in UTC.
+func (c *Converter) Moment(text []byte) (at time.Time, zoned, ok bool) {
+	var m moment
+	text = trimSpace(text)
+	ok = m.parse(text) || c.readWritten(&m, string(text)) == nil
+	return m.instant(), m.zoned, ok && m.hasDate
 }
 
 // inZone finds the one instant at which the source's clocks showed a time.

@@ -130,6 +130,8 @@ type Reader interface {
 type Place struct {
 	Source, Unit string
 	Number       int64
+	// Semicolons says that they part the source's fields.
+	Semicolons bool
 }
 
 func (p Place) String() string { return fmt.Sprintf("%s, %s %d", p.Source, p.Unit, p.Number) }

@@ -17,6 +17,8 @@ type survey struct {
 	endsInZero, uneven bool
 	// spelled says that the values are cells of CSV.
 	spelled bool
+	// elapsed says that some time is no time of day.
+	elapsed bool
 	// own is the column's own type. declared tries values against it, until one has not fitted.
 	own      Type
 	declared *Converter
@@ -71,6 +73,9 @@ func (s *survey) add(v Value) {
 	case v.Kind.IsNumber():
 		s.measure()
 		s.saw(v.Kind)
+	case v.Kind == Time:
+		s.elapsed = s.elapsed || !new(moment).parse(v.Data)
+		s.saw(Time)
 	default:
 		s.saw(v.Kind)
 	}
@@ -160,6 +165,6 @@ func (s *survey) result() (t Type) {
 	case s.kinds&(1<<JSON) != 0:
 		t.Kind = JSON
 	}
-	t.Surveyed, t.Spelled = true, s.spelled
+	t.Surveyed, t.Spelled, t.Elapsed = true, s.spelled, s.elapsed
 	return t
 }

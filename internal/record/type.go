@@ -24,6 +24,10 @@ type Type struct {
 	Choices []string
 	// Timed marks Text that is an interval or a time with a zone, whose seconds have at most Scale digits.
 	Timed bool
+	// Finest is the last field of an interval that is limited, such as "day" or, with fewer digits, "second".
+	Finest string
+	// Elapsed lets a Time be negative or pass a day.
+	Elapsed bool
 	// Element is set for Text that is one of PostgreSQL's arrays.
 	Element *Type
 	// Endless admits NaN and the infinities, and dates outside the years 1 to 9999.
@@ -87,4 +91,16 @@ func (t Type) Holds(from Type) bool {
 		return t.Bits == 0
 	}
 	return false
+}
+
+// Wider gives a type that holds the values of two, or Any if only the values can tell.
+func (t Type) Wider(other Type) Type {
+	switch {
+	case t.Kind != other.Kind, min(t.Min, other.Min) < 0 && max(t.Max, other.Max) > math.MaxInt64:
+		return Type{}
+	case t.Kind == Decimal:
+		t.Precision = max(t.Precision-t.Scale, other.Precision-other.Scale) + max(t.Scale, other.Scale)
+	}
+	t.Min, t.Max, t.Bits, t.Scale = min(t.Min, other.Min), max(t.Max, other.Max), max(t.Bits, other.Bits), max(t.Scale, other.Scale)
+	return t
 }

@@ -69,8 +69,8 @@ func (s *Database) read(ctx context.Context, conn *database.Conn, c *Copy, ask *
 		if !ok {
 			return nil, missing("it", c.Incremental, record.Names(all))
 		}
-		if since, ok := inSource(ask.since, all[i].Type, c.Spelling.Zone); ok {
-			conditions, ask.narrowed = append(conditions, table.AtOrPast(d, all[i].Name, since)), true
+		if newer, exact := ask.since.condition(d, all[i], c.Spelling.Zone); newer != "" {
+			conditions, ask.narrowed = append(conditions, newer), exact
 		}
 	}
 	query := strings.TrimSuffix("SELECT "+list+" FROM "+from+" WHERE "+strings.Join(conditions, " AND "), " WHERE ")

@@ -25,8 +25,8 @@ type Files struct {
 }
 
 func (s *Files) open(ctx context.Context, c *Copy, ask *request) (_ record.Reader, err error) {
-	r := &fileReader{Files: *s, scratch: c.Scratch, wanted: c.Columns}
-	r.Options.Logf, r.Options.Names = c.Logf, c.Columns
+	r := &fileReader{Files: *s, scratch: c.Scratch}
+	r.Options.Logf, r.Options.Names, r.Options.Wanted = c.Logf, c.Columns, c.Columns
 	if len(c.Columns) == 0 {
 		r.Options.Names = c.sourceNames(ask.names)
 	}
@@ -39,6 +39,9 @@ func (s *Files) open(ctx context.Context, c *Copy, ask *request) (_ record.Reade
 		return nil, err
 	}
 	ask.sparse = r.Options.Format == format.JSONL
+	if r.Options.Format == format.Parquet && !ask.sample {
+		ask.widest = r.widest
+	}
 	return r, nil
 }
 
@@ -57,7 +60,6 @@ func (c *Copy) sourceNames(names []string) []string {
 type fileReader struct {
 	Files
 	scratch string
-	wanted  []string
 	store   store.Store
 	left    []store.File
 
@@ -156,6 +158,24 @@ func (r *fileReader) openParquet(file store.File, content io.ReadCloser) (record
 	return rows, copied, err
 }
 
+// widest looks ahead at the other files of Parquet, since a column's type may have grown from one to the next.
+func (r *fileReader) widest() ([]record.Column, error) {
+	columns, finder := slices.Clone(r.columns), record.NewFinder(record.Names(r.columns))
+	for _, file := range r.left {
+		rows, err := r.openFile(file)
+		if err != nil {
+			return nil, err
+		}
+		for _, column := range rows.Columns() {
+			if i, ok := finder.Find(column.Name); ok {
+				columns[i].Type = columns[i].Type.Wider(column.Type)
+			}
+		}
+		_ = rows.Close() // it was only read
+	}
+	return columns, nil
+}
+
 // align matches a later file's columns with the first's. Those of JSON are matched as they come.
 func (r *fileReader) align(name string) error {
 	r.positions, r.row = []int{}, make(record.Row, len(r.columns))
@@ -167,10 +187,10 @@ func (r *fileReader) align(name string) error {
 		}
 		return nil
 	}
-	finder, wanted := record.NewFinder(names), record.NewFinder(r.wanted)
+	finder, wanted := record.NewFinder(names), record.NewFinder(r.Options.Wanted)
 	matters := func(column string) bool {
 		_, ok := wanted.Find(column)
-		return ok || len(r.wanted) == 0
+		return ok || len(r.Options.Wanted) == 0
 	}
 	for _, column := range own {
 		i, ok := finder.Find(column)

@@ -1,8 +1,10 @@
 package transfer
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -11,48 +13,129 @@ import (
 	"github.com/tideway-dev/tideway/internal/transfer/table"
 )
 
-// watermark is the target's greatest value of the incremental column.
+// watermark is the target's greatest value of the incremental column. Of text it is the last in the alphabet, which
+// may be an earlier time or a smaller number than some other. That takes too many rows, which a merge makes harmless.
 type watermark struct {
 	column string
 	record.Value
+	// older reports whether a value of the target is surely before the mark. Without it, all rows are taken.
+	older func(record.Value) bool
+	// at is the mark, if that is a time.
+	at time.Time
 }
 
-// watermarkOf is null unless the copy is incremental and the table has rows.
-func (c *Copy) watermarkOf(ctx context.Context, t *table.Table) (w watermark, err error) {
-	if c.Incremental == "" || len(t.Columns) == 0 {
+// zoneMargin is more than two clocks can differ by.
+const zoneMargin = 27 * time.Hour
+
+// watermarkOf is null unless the copy is incremental and the table has rows from this source.
+func (t *Table) watermarkOf(ctx context.Context, c *Copy, found *table.Table) (w watermark, err error) {
+	if c.Incremental == "" || len(found.Columns) == 0 {
 		return w, nil
 	}
-	name, names := c.Renamed(c.Incremental), namesOf(t.Columns)
+	name, names := c.Renamed(c.Incremental), namesOf(found.Columns)
 	i, ok := record.NewFinder(names).Find(name)
 	if !ok {
 		return w, fmt.Errorf("incremental: %w", missing("the table", name, names))
 	}
-	w.column = names[i]
-	w.Value, err = t.Greatest(ctx, w.column)
-	if w.Kind != record.Null {
-		c.Logf("taking the rows whose %s is at or past %s", c.Incremental, w.Quoted())
+	where := t.Where
+	if from, ok := c.From.(*Database); ok && where == "" && from.Where != "" { // other sources may feed the table's other rows
+		where = t.SourceWhere
+		if usable, err := found.Understands(ctx, where); err != nil || !usable {
+			c.Logf(
+				"taking all rows, since from.where does not apply to the target; to take only the new, set to.where to the rows that this source feeds",
+			)
+			return w, err
+		}
 	}
-	return w, err
+	greatest, err := found.Greatest(ctx, names[i], where)
+	if err != nil || greatest.Kind == record.Null {
+		return w, err
+	}
+	if w = newWatermark(names[i], greatest, c.Spelling); w.older == nil {
+		c.Logf("taking all rows, since the target's greatest %s, %s, is not plainly a number or a time", c.Incremental, greatest.Quoted())
+		return watermark{}, nil
+	}
+	c.Logf("taking the rows whose %s is at or past %s, or null", c.Incremental, w.Quoted())
+	return w, nil
 }
 
-// condition picks the rows within the target, for a source that could not. Numbers that are kept as text sort wrongly, so then all are taken.
-func (w watermark) condition(d sqlparse.Dialect) string {
-	if _, err := strconv.ParseFloat(string(w.Data), 64); w.Kind == record.Null || w.Kind == record.Text && err == nil {
-		return ""
-	}
-	return table.AtOrPast(d, w.column, w.Value)
-}
-
-// inSource gives a value of the target as a column of the source has it, if the source would then sort the two as the target does.
-func inSource(v record.Value, t record.Type, zone *time.Location) (record.Value, bool) {
+func newWatermark(column string, mark record.Value, spelling record.Spelling) watermark {
+	w := watermark{column: column, Value: mark}
+	times := record.NewConverter(record.Type{}, spelling)
+	whole, notWhole := strconv.ParseInt(string(mark.Data), 10, 64)
+	at, zoned, isTime := times.Moment(mark.Data)
 	switch {
-	case t.Loose && t.Kind.IsNumber():
-		return v, v.Kind.IsNumber()
-	case t.Loose && t.Kind.HasDate() && v.Kind == record.Integer:
-		return v, true
-	case t.Loose, t.Kind == record.Text:
-		return v, v.Kind == record.Text && t.Kind != record.Any
+	case mark.Kind == record.Binary, mark.Kind == record.UUID:
+		w.older = func(v record.Value) bool {
+			return len(v.Data) == len(mark.Data) && bytes.Compare(v.Data, mark.Data) < 0
+		}
+	case notWhole == nil, mark.Kind.IsNumber() && record.IsFinite(mark.Data):
+		near, _ := strconv.ParseFloat(string(mark.Data), 64) // rounding makes nothing older
+		w.older = func(v record.Value) bool {
+			if n, err := strconv.ParseInt(string(v.Data), 10, 64); err == nil && notWhole == nil {
+				return n < whole
+			}
+			f, err := strconv.ParseFloat(string(v.Data), 64)
+			return err == nil && v.Kind.IsNumber() && f < near
+		}
+	case isTime:
+		w.at = at
+		w.older = func(v record.Value) bool {
+			then, hasZone, ok := times.Moment(v.Data)
+			if hasZone != zoned {
+				then = then.Add(zoneMargin)
+			}
+			return ok && then.Before(at)
+		}
 	}
-	converted, err := record.NewConverter(t, record.Spelling{Zone: zone}).Convert(v)
-	return converted, err == nil
+	return w
+}
+
+// condition picks rows in a source, if it can. Unless it is exact, it leaves some that are older.
+func (w watermark) condition(d sqlparse.Dialect, column record.Column, zone *time.Location) (condition string, exact bool) {
+	t, name := column.Type, sqlparse.QuoteIdentifier(column.Name, d)
+	switch {
+	case t.Loose && w.Kind.IsNumber() && (t.Kind.IsNumber() || t.Kind.HasDate()):
+		condition, exact = table.AtOrPast(d, column.Name, w.Value), true
+	case t.Loose, t.Kind == record.Text:
+		if w.at.IsZero() {
+			return "", false
+		}
+		// Times that are text sort rightly only by their days, and only in ISO 8601.
+		day := sqlparse.Literal(w.at.Add(-zoneMargin).Format(time.DateOnly), d)
+		condition = name + " >= " + day + " OR " + name + " NOT LIKE '____-__-__%'"
+	default:
+		since, err := record.NewConverter(t, record.Spelling{Zone: zone}).Convert(w.Value)
+		if err != nil {
+			return "", false
+		}
+		condition, exact = table.AtOrPast(d, column.Name, since), true
+	}
+	return "(" + condition + " OR " + name + " IS NULL)", exact
+}
+
+// filter passes over the older rows, for a source that could not.
+func (w watermark) filter(rows record.Reader, meter *Meter) record.Reader {
+	i := slices.Index(record.Names(rows.Columns()), w.column)
+	if w.older == nil || i < 0 {
+		return rows
+	}
+	return &newerRows{rows, w, i, meter.current.Load()}
+}
+
+type newerRows struct {
+	record.Reader
+	mark     watermark
+	position int
+	pass     *pass
+}
+
+func (r *newerRows) Next() (record.Row, error) {
+	for {
+		row, err := r.Reader.Next()
+		if err != nil || row[r.position].Kind == record.Null || !r.mark.older(row[r.position]) {
+			return row, err
+		}
+		r.pass.older.Add(1)
+	}
 }

@@ -66,6 +66,18 @@ func (c *Copy) spool(ctx context.Context, in *input) error {
 	return nil
 }
 
+// widen gives the picked columns types that hold those of all the source's files.
+func (in *input) widen() error {
+	if in.widest == nil {
+		return nil
+	}
+	columns, err := in.widest()
+	for i := 0; err == nil && i < len(in.pairs); i++ {
+		in.pairs[i].From.Type = columns[in.pairs[i].position].Type
+	}
+	return err
+}
+
 // types gives the picked columns under their new names, with types that are settled by their values where open says that they must be.
 func (c *Copy) types(ctx context.Context, in *input, open func(record.Type) bool) ([]record.Column, error) {
 	columns := make([]record.Column, len(in.pairs))

@@ -20,6 +20,8 @@ type pass struct {
 	verb        string
 	began       time.Time
 	rows, bytes atomic.Int64
+	// older counts those of the rows that an incremental copy has passed over.
+	older atomic.Int64
 }
 
 // watch starts a pass over some rows, which ends with ctx.
@@ -52,11 +54,15 @@ func (m *Meter) String() string {
 	if p == nil {
 		return ""
 	}
+	older := p.older.Load()
 	rows, bytes, seconds := p.rows.Load(), p.bytes.Load(), max(time.Since(p.began).Seconds(), 1e-3)
 	noun := "rows"
-	if rows == 1 {
+	if rows-older == 1 {
 		noun = "row"
 	}
-	return fmt.Sprintf("%s %s %s, %s (%s rows/s, %s/s)", p.verb, humanize.Comma(rows), noun, humanize.Bytes(uint64(bytes)),
+	if older > 0 {
+		noun += " of " + humanize.Comma(rows) + " read"
+	}
+	return fmt.Sprintf("%s %s %s, %s (%s rows/s, %s/s)", p.verb, humanize.Comma(rows-older), noun, humanize.Bytes(uint64(bytes)),
 		humanize.Comma(int64(float64(rows)/seconds)), humanize.Bytes(uint64(float64(bytes)/seconds)))
 }

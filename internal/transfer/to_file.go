@@ -40,6 +40,11 @@ func (f *File) mapping(ctx context.Context, c *Copy, in *input) (Mapping, error)
 		}
 		return t.Kind == record.Field
 	}
+	if f.Options.Format == format.Parquet {
+		if err := in.widen(); err != nil {
+			return Mapping{}, err
+		}
+	}
 	columns, err := c.types(ctx, in, open)
 	if err != nil {
 		return Mapping{}, err

@@ -23,9 +23,12 @@ const (
 type Table struct {
 	Connect    func(context.Context) (*database.Conn, error)
 	Name, Mode string
-	// Where is the rows that Replace replaces, or all. Key is what Merge matches by.
+	// Where is the rows that Replace replaces, or that an incremental source feeds, or all.
 	Where string
-	Key   []string
+	// SourceWhere is the source's own condition, in this database's dialect if it can be written so.
+	SourceWhere string
+	// Key is what Merge matches by.
+	Key []string
 	// Create makes the table if it is missing. AllowEmpty lets a source with no rows replace some.
 	Create, AllowEmpty bool
 	// Verify is called with the rows in place, and before their commit. An error rolls them back.
@@ -83,6 +86,9 @@ func (t *Table) fill(ctx context.Context, c *Copy) (Result, error) {
 	if err == nil && len(found.Columns) > 0 {
 		err = t.Verify(ctx)
 	}
+	if err == nil && result.Rows > 0 {
+		err = found.AdvanceSequences(ctx, targetNames(result.Mapping.Pairs), c.Logf)
+	}
 	if err != nil {
 		return result, conn.Diagnose(ctx, err)
 	}
@@ -118,12 +124,12 @@ func (t *Table) change(ctx context.Context, c *Copy, conn *database.Conn) (found
 			return nil, result, t.fault(fmt.Errorf("create it: %w", err))
 		}
 	}
-	only := ""
+	var rows record.Reader = newMapped(c.Meter.watch(ctx, "copied", in.Reader), mapping.Pairs, c.Spelling)
 	if !in.narrowed {
-		only = mark.condition(conn.Dialect())
+		rows = mark.filter(rows, &c.Meter)
 	}
 	result.Mapping = mapping
-	result.Rows, err = t.load(ctx, found, key, only, newMapped(c.Meter.watch(ctx, "copied", in.Reader), mapping.Pairs, c.Spelling))
+	result.Rows, err = t.load(ctx, found, key, rows)
 	return found, result, err
 }
 
@@ -138,7 +144,7 @@ func (t *Table) begin(ctx context.Context, c *Copy, found *table.Table) (in *inp
 	}
 	err = found.Begin(ctx, t.Mode != Append, c.BeginEffect)
 	if err == nil {
-		mark, err = c.watermarkOf(ctx, found)
+		mark, err = t.watermarkOf(ctx, c, found)
 	}
 	switch {
 	case err != nil && in != nil:
@@ -147,18 +153,18 @@ func (t *Table) begin(ctx context.Context, c *Copy, found *table.Table) (in *inp
 	case err != nil:
 		return nil, mark, t.fault(err)
 	case in == nil:
-		in, err = c.read(ctx, request{names: namesOf(found.Columns), since: mark.Value})
+		in, err = c.read(ctx, request{names: namesOf(found.Columns), since: mark})
 	}
 	return in, mark, err
 }
 
-func (t *Table) load(ctx context.Context, found *table.Table, key []string, only string, rows *mapped) (n int64, err error) {
+func (t *Table) load(ctx context.Context, found *table.Table, key []string, rows record.Reader) (n int64, err error) {
 	switch {
 	case len(found.Columns) == 0: // nothing told what to make it from
 	case t.Mode == Replace:
 		n, err = found.Replace(ctx, t.Where, rows)
 	case t.Mode == Merge:
-		n, err = found.Merge(ctx, key, only, rows)
+		n, err = found.Merge(ctx, key, rows)
 	default:
 		n, err = found.Append(ctx, rows)
 	}

@@ -46,6 +46,9 @@ func (t *Table) mapping(
 
 func (t *Table) design(ctx context.Context, c *Copy, in *input, found *table.Table, d sqlparse.Dialect) error {
 	key, err := t.keyIn(in.pairs)
+	if err == nil {
+		err = in.widen()
+	}
 	if err != nil {
 		return err
 	}

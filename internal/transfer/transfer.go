@@ -42,7 +42,7 @@ type request struct {
 	// names are the target's columns, if it has any yet.
 	names []string
 	// since is the least value of the incremental column, if there is one.
-	since record.Value
+	since watermark
 	// sample says that the columns are wanted, and not the rows.
 	sample bool
 
@@ -54,6 +54,8 @@ type request struct {
 	chosen bool
 	// locks says that reading may keep the target from being written.
 	locks bool
+	// widest, if set, gives the columns with types that hold those of every file.
+	widest func() ([]record.Column, error)
 }
 
 // Target is a [Table] or a [File].

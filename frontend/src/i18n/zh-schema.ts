@@ -382,7 +382,10 @@ export const descriptions: Record<string, string> = {
     "在 01/02/2027 这样的日期中，是日在前还是月在前。",
   "Whether the rows are added, replace the old ones, or are merged with them by key.":
     "追加这些行、替换旧的行，还是按键合并。",
-  "Which rows are replaced. Default: all.": "替换哪些行。默认为全部。",
+  "Which rows are replaced, or which an incremental source feeds. Default: all.":
+    "替换哪些行，或增量来源负责哪些行。默认为全部。",
+  "Counts pages or records in a parameter of the url, for an API that gives no next. cursor names the parameter.":
+    "对不提供 next 的 API，在 url 的参数中按页码或记录数翻页。参数名由 cursor 指定。",
   "false says that the CSV has no row of column names.": "false 表示 CSV 没有列名行。",
   "How many must match. Default: 1.": "必须匹配的数量。默认为 1。",
   "The pause between two looks. Default: 10s.": "两次查看之间的间隔。默认为 10s。",

@@ -14,7 +14,7 @@ func NeedsSurvey(d sqlparse.Dialect, t record.Type) bool {
 	if isOwn(d, t) {
 		return false
 	}
-	return t.Open() || t.Kind == record.Decimal && t.Precision == 0 && d != sqlparse.Postgres
+	return t.Open() || t.Elapsed && d == sqlparse.Postgres || t.Kind == record.Decimal && t.Precision == 0 && d != sqlparse.Postgres
 }
 
 func isOwn(d sqlparse.Dialect, t record.Type) bool { return t.Dialect == string(d) && t.Native != "" }
@@ -52,6 +52,9 @@ func postgresName(t record.Type) string {
 	case record.Binary:
 		return "bytea"
 	case record.Date, record.Time, record.Timestamp, record.UUID:
+		if t.Elapsed {
+			return "interval"
+		}
 		return t.Kind.String()
 	case record.Instant:
 		return "timestamp with time zone"

@@ -112,7 +112,16 @@ func postgres(n typeName) record.Type {
 		return record.Type{Kind: record.UUID}
 	}
 	if n.has("interval", "time with time zone") {
-		return record.Type{Kind: record.Text, Timed: true, Scale: n.number(0, 6)}
+		t := record.Type{Kind: record.Text, Timed: true, Scale: n.number(0, 6)}
+		words := strings.Fields(n.base)
+		switch last := words[len(words)-1]; {
+		case words[0] != "interval":
+		case len(words) > 1 && last != "second":
+			t.Finest = last
+		case t.Scale < 6:
+			t.Finest = "second"
+		}
+		return t
 	}
 	return record.Type{Kind: record.Text}
 }
@@ -159,7 +168,7 @@ func mySQL(n typeName, written string) (t record.Type) {
 	case "date":
 		t.Kind = record.Date
 	case "time":
-		t = record.Type{Kind: record.Time, Scale: n.number(0, 0)}
+		t = record.Type{Kind: record.Time, Scale: n.number(0, 0), Elapsed: true}
 	case "datetime":
 		t = record.Type{Kind: record.Timestamp, Scale: n.number(0, 0)}
 	case "timestamp":

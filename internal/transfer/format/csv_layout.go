@@ -43,6 +43,7 @@ type sampleRow struct {
 	line int64
 	// width is its number of fields, of which filled are not blank, and known are the names of columns.
 	width, filled, known int
+	cells                []string
 }
 
 func (s *scanner) sample(delimiter string, names record.Finder) sample {
@@ -52,7 +53,7 @@ func (s *scanner) sample(delimiter string, names record.Finder) sample {
 		row := sampleRow{line: trial.nextLine - 1 - int64(strings.Count(string(trial.raw), "\n")), width: len(trial.fields)}
 		for _, f := range trial.fields {
 			text := strings.TrimSpace(string(f.text))
-			if text != "" {
+			if row.cells = append(row.cells, text); text != "" {
 				row.filled++
 			}
 			if _, ok := names.Find(text); ok {
@@ -120,6 +121,11 @@ func (s *scanner) findLayout(o Options) (layout, error) {
 		return layout{}, fmt.Errorf("its fields may be parted by %q or by %q; set from.delimiter", even[0].delimiter, even[1].delimiter)
 	case len(even) == 1:
 		samples = even
+	}
+	if len(even) == 1 && o.Header == nil && o.Skip == 0 {
+		if err := even[0].checkTitle(); err != nil {
+			return layout{}, err
+		}
 	}
 	return plainLayout(samples, o)
 }

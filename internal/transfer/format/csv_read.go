@@ -50,7 +50,9 @@ type csvReader struct {
 	spaced bool
 	// pending says that the scanner holds a row that has not been given.
 	pending bool
-	blanks  int64
+	// header is nil if no row can be taken for a repeat of it.
+	header          *header
+	blanks, repeats int64
 }
 
 func newCSVReader(name string, content io.ReadCloser, o Options) (*csvReader, error) {
@@ -81,6 +83,9 @@ func newCSVReader(name string, content io.ReadCloser, o Options) (*csvReader, er
 		r.columns = append(r.columns, record.Column{Name: name, Type: record.Type{Kind: record.Field}})
 	}
 	r.row = make(record.Row, len(names))
+	if len(names) > 1 && o.hasHeader() || len(names) == 1 && o.Header == nil {
+		r.header = newHeader(names)
+	}
 	return r, nil
 }
 
@@ -113,7 +118,7 @@ func (r *csvReader) findHeader() error {
 	return cmp.Or(err, r.scanFilled())
 }
 
-// scanFilled scans the next record that is not blank, and checks its characters.
+// scanFilled scans the next record that is neither blank nor the header again, and checks its characters.
 func (r *csvReader) scanFilled() error {
 	for {
 		err := r.scan()
@@ -127,6 +132,14 @@ func (r *csvReader) scanFilled() error {
 		if r.isBlank() {
 			r.blanks++
 			continue
+		}
+		if r.header != nil {
+			if repeated, err := r.header.repeatedBy(r.fields); err != nil {
+				return r.Place().Fault("", err)
+			} else if repeated {
+				r.repeats++
+				continue
+			}
 		}
 		if !r.unreadable(r.raw) {
 			return nil
@@ -192,7 +205,7 @@ func (r *csvReader) names() (names []string, _ error) {
 func (r *csvReader) Columns() []record.Column { return r.columns }
 
 func (r *csvReader) Place() record.Place {
-	return record.Place{Source: r.name, Unit: "line", Number: r.line}
+	return record.Place{Source: r.name, Unit: "line", Number: r.line, Semicolons: string(r.delimiter) == ";"}
 }
 
 func (r *csvReader) Next() (record.Row, error) {
@@ -202,6 +215,10 @@ func (r *csvReader) Next() (record.Row, error) {
 		if errors.Is(err, io.EOF) && r.blanks > 0 {
 			r.options.Logf("%s: passed over %s", r.name, phrase.Count(r.blanks, "blank row"))
 			r.blanks = 0
+		}
+		if errors.Is(err, io.EOF) && r.repeats > 0 {
+			r.options.Logf("%s: passed over %s of the header", r.name, phrase.Count(r.repeats, "repeat"))
+			r.repeats = 0
 		}
 		return nil, err
 	}

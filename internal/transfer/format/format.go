@@ -36,6 +36,8 @@ type Options struct {
 	Skip int
 	// Names are the columns of a file with no header. In one that has, they show which line it is.
 	Names []string
+	// Wanted are the only columns of Parquet that must be of types that can be read. Without any, all must.
+	Wanted []string
 
 	// MaxExpansion is how many times its size a compressed file may hold. 0 is the default.
 	MaxExpansion int

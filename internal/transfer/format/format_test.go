@@ -66,6 +66,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"id,name\r1,Zoë\r2,\r\x1a":                       {},
 		"\n,\nid,name\n\n1,Zoë\n , \n2,\n,\n\n":          {},
 		"id;name;;\n1;Zoë;;\n2;;;\n":                     {},
+		"id,name\n1,Zoë\n\ufeffID,Name\n2,\n":            {},
 		"id|name\n1|Zoë\n2|\n":                           {},
 		"sep=:\nid:name\n1:Zoë\n2:\n":                    {},
 		"id, name\n1, Zoë\n2, \n":                        {},
@@ -86,6 +87,9 @@ func TestFilesThatAreRefused(t *testing.T) {
 	for _, c := range []struct{ name, text, says string }{
 		{"a.csv", "Report\n\nid;name\n1;a\n", "from.skip: 2"},
 		{"a.csv", "name;price, net\na;1,5\n", "from.delimiter"},
+		{"a.csv", "Orders report,March\nid,name\n1,a\n", "from.skip: 1"},
+		{"a.csv", "id,name\n1,a\nname,id\nb,2\n", "line 3: the row is the header again"},
+		{"a.csv", "name\na\nname\nb\n", "from.header: true"},
 		{"a.csv", "1,2\n3,4\n", "from.header"},
 		{"a.csv", "id,name\n1,\"a\nb\"\n2,Zo\xeb\n", "a.csv, line 4, column name: the text is not in UTF-8; set from.encoding"},
 		{"a.csv", "i\x00d\x00,\x00v\x00\n\x00", "from.encoding"},
@@ -106,6 +110,14 @@ func TestFilesThatAreRefused(t *testing.T) {
 		{"a.jsonl", `{"a": "` + strings.Repeat("a", record.MaxRowBytes+2<<20), "the row exceeds the limit"},
 	} {
 		assert.Contains(t, shown(open(t, c.name, strings.NewReader(c.text), Options{})), c.says)
+	}
+}
+
+func TestAWordAboveFiguresIsNotAlwaysAHeader(t *testing.T) {
+	for text, o := range map[string]Options{
+		"code,name\nx,a\n1,b\n": {}, "Order No,name\nN/A,a\n1,b\n": {}, "Order No,name\nx,a\n1,b\n": {Header: new(true)},
+	} {
+		assert.Contains(t, shown(open(t, "a.csv", strings.NewReader(text), o)), ",a 1,b")
 	}
 }
 
@@ -173,4 +185,15 @@ func TestParquetThatSparkWrote(t *testing.T) {
 			`0,0.0000000000,0.00,2027-03-01 08:00:00+00:00,1969-12-31,,[],{},{"n":null,"of":null}`, read(data))
 		assert.Contains(t, read(data[:len(data)-1]), "cut short")
 	}
+}
+
+func TestAColumnOfParquetThatCannotBeReadCanBeLeftOut(t *testing.T) {
+	data, err := os.ReadFile("testdata/half.parquet")
+	require.NoError(t, err)
+	read := func(wanted ...string) string {
+		return shown(NewParquetReader("half.parquet", bytes.NewReader(data), int64(len(data)), Options{Wanted: wanted}))
+	}
+	assert.Contains(t, read(), "from.columns")
+	assert.Contains(t, read("half"), "FLOAT16")
+	assert.Equal(t, "id 7", read("ID"))
 }

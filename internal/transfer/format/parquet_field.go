@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
@@ -21,7 +22,7 @@ type parquetField struct {
 	out           []byte
 }
 
-// newParquetField takes the elements of a column and its children off the schema, which lists them depth first.
+// newParquetField takes the elements of a column and its children off the schema, which lists them depth first. It does so even if it fails.
 func newParquetField(column *parquet.Column, elements *[]format.SchemaElement) (_ *parquetField, err error) {
 	element := (*elements)[0]
 	*elements = (*elements)[1:]
@@ -33,11 +34,11 @@ func newParquetField(column *parquet.Column, elements *[]format.SchemaElement) (
 		return f, err
 	}
 	for _, child := range column.Columns() {
-		field, err := newParquetField(child, elements)
-		if err != nil {
-			return nil, err
-		}
-		f.children = append(f.children, field)
+		field, refusal := newParquetField(child, elements)
+		f.children, err = append(f.children, field), cmp.Or(err, refusal)
+	}
+	if err != nil {
+		return nil, err
 	}
 	f.first, f.last = f.children[0].first, f.children[len(f.children)-1].last
 	converted, annotated := element.ConvertedType.Get()

@@ -40,7 +40,7 @@ func (l *parquetLeaf) read(v parquet.Value) (record.Value, error) {
 }
 
 func errUnknownType(name string) error {
-	return fmt.Errorf("its type %s cannot be read; write it as text or as JSON", name)
+	return fmt.Errorf("its type %s cannot be read; write it as another, or list the other columns in from.columns", name)
 }
 
 func appendBytes(out []byte, v parquet.Value) []byte { return append(out, v.ByteArray()...) }

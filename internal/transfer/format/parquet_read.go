@@ -54,9 +54,12 @@ func NewParquetReader(name string, file io.ReaderAt, size int64, o Options) (_ r
 		place: record.Place{Source: name, Unit: "row"}, leaves: make([][]parquet.Value, len(opened.Schema().Columns())),
 	}
 	elements := []format.SchemaElement(opened.Metadata().Schema[1:])
+	wanted := record.NewFinder(o.Wanted)
 	for _, column := range opened.Root().Columns() {
 		field, err := newParquetField(column, &elements)
-		if err != nil {
+		if _, ok := wanted.Find(column.Name()); err != nil && !ok && len(o.Wanted) > 0 {
+			continue
+		} else if err != nil {
 			return nil, fmt.Errorf("column %s: %w", column.Name(), err)
 		}
 		r.fields, r.columns = append(r.fields, field), append(r.columns, record.Column{Name: column.Name(), Type: field.columnType()})

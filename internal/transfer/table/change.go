@@ -61,12 +61,11 @@ func (t *Table) stage() string {
 }
 
 // Merge updates the rows that have the keys of some rows, and adds the rest. The table needs no index on its key.
-// With only, it takes just the rows that meet that condition. It gives how many it took.
-func (t *Table) Merge(ctx context.Context, key []string, only string, rows record.Reader) (int64, error) {
+func (t *Table) Merge(ctx context.Context, key []string, rows record.Reader) (int64, error) {
 	if t.created || len(rows.Columns()) == 0 {
 		return t.Append(ctx, rows)
 	}
-	taken, err := t.fillStage(ctx, key, only, rows)
+	taken, err := t.fillStage(ctx, key, rows)
 	if err != nil {
 		return 0, err
 	}
@@ -75,8 +74,15 @@ func (t *Table) Merge(ctx context.Context, key []string, only string, rows recor
 	if err != nil {
 		return 0, err
 	} else if len(twice.Rows) > 0 {
-		return 0, fmt.Errorf("the source has several rows with the key (%s) = (%s), and only one can be kept",
-			strings.Join(key, ", "), phrase.Clip(strings.Join(derive.Each(twice.Rows[0], pipeline.Value.String), ", "), 200))
+		return 0, fmt.Errorf(
+			"the source has several rows with the key (%s) = (%s), and only one can be kept%s",
+			strings.Join(
+				key,
+				", ",
+			),
+			phrase.Clip(strings.Join(derive.Each(twice.Rows[0], pipeline.Value.String), ", "), 200),
+			t.collationHint(ctx, key),
+		)
 	}
 	if err := t.exec(ctx, t.mergeStatements(key, record.Names(rows.Columns()))...); err != nil {
 		return 0, fmt.Errorf("merge the rows: %w", err)
@@ -84,7 +90,24 @@ func (t *Table) Merge(ctx context.Context, key []string, only string, rows recor
 	return taken, nil
 }
 
-func (t *Table) fillStage(ctx context.Context, key []string, only string, rows record.Reader) (int64, error) {
+// collationHint explains keys that differ in the source, and are equal in the table.
+func (t *Table) collationHint(ctx context.Context, key []string) string {
+	exact := "hex(%s)"
+	if t.dialect == sqlparse.Postgres {
+		exact = "md5(%s::text)"
+	}
+	differ := derive.Each(key, func(name string) string {
+		return "count(DISTINCT " + fmt.Sprintf(exact, sqlparse.QuoteIdentifier(name, t.dialect)) + ") > 1"
+	})
+	found, err := t.query(ctx,
+		"SELECT 1 FROM "+t.stage()+" GROUP BY "+list(t.dialect, "", key, ", ")+" HAVING "+strings.Join(differ, " OR ")+" LIMIT 1")
+	if err != nil || len(found.Rows) == 0 {
+		return ""
+	}
+	return "; the table's collation takes keys that differ in case, accents or spaces for one, so give the key a binary collation"
+}
+
+func (t *Table) fillStage(ctx context.Context, key []string, rows record.Reader) (int64, error) {
 	keys, columns := list(t.dialect, "", key, ", "), rows.Columns()
 	options, after := "", []string{"CREATE INDEX temp.tideway_stage_key ON tideway_stage (" + keys + ")"}
 	switch t.dialect {
@@ -104,13 +127,6 @@ func (t *Table) fillStage(ctx context.Context, key []string, only string, rows r
 	taken, err := t.conn.Load(ctx, t.stage(), rows)
 	if err != nil {
 		return 0, err
-	}
-	if only != "" {
-		dropped, err := t.query(ctx, "DELETE FROM "+t.stage()+" WHERE NOT ("+only+")")
-		if err != nil {
-			return 0, err
-		}
-		taken -= dropped.Count
 	}
 	return taken, t.exec(ctx, after...)
 }

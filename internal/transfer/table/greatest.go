@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,11 +13,23 @@ import (
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
 
-// Greatest is the greatest value of a column, or null if it has none.
-func (t *Table) Greatest(ctx context.Context, column string) (greatest record.Value, _ error) {
+// Understands reports whether a condition can be asked of the table. One that cannot leaves the transaction as it was.
+func (t *Table) Understands(ctx context.Context, where string) (bool, error) {
+	if where == "" {
+		return false, nil
+	}
+	if err := t.exec(ctx, "SAVEPOINT tideway_trial"); err != nil {
+		return false, err
+	}
+	refusal := t.exec(ctx, "SELECT 1 FROM "+t.quoted+" WHERE ("+where+"\n) LIMIT 1")
+	return refusal == nil, t.exec(ctx, "ROLLBACK TO SAVEPOINT tideway_trial", "RELEASE SAVEPOINT tideway_trial")
+}
+
+// Greatest is the greatest value of a column, among the rows that meet any condition, or null if they have none.
+func (t *Table) Greatest(ctx context.Context, column, where string) (greatest record.Value, _ error) {
 	name := sqlparse.QuoteIdentifier(column, t.dialect)
 	rows, err := t.conn.Stream(ctx, "its greatest "+column,
-		"SELECT "+name+" FROM "+t.quoted+" WHERE "+name+" IS NOT NULL ORDER BY "+name+" DESC LIMIT 1")
+		"SELECT "+name+" FROM "+t.quoted+" WHERE ("+cmp.Or(where, "1 = 1")+"\n) AND "+name+" IS NOT NULL ORDER BY "+name+" DESC LIMIT 1")
 	if err != nil {
 		return greatest, err
 	}

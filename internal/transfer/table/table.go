@@ -122,8 +122,13 @@ func (t *Table) Begin(ctx context.Context, alone bool, effect func() error) (err
 	if err := t.CheckEngine(ctx); err != nil {
 		return err
 	}
-	return t.exec(ctx, "SET sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO')")
+	return t.exec(ctx, exactMode)
 }
+
+// exactMode has MySQL refuse what it would change, and keep an id of 0 and the zero dates of another table.
+const exactMode = `SET sql_mode = TRIM(LEADING ',' FROM CONCAT(
+	REPLACE(REPLACE(REPLACE(CONCAT(@@sql_mode, ','), 'TRADITIONAL,', ''), 'NO_ZERO_DATE,', ''), 'NO_ZERO_IN_DATE,', ''),
+	'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO'))`
 
 // lock takes a lock by the last part of a name, in the schema that holds the table or would. SQLite's transaction is one already.
 func (t *Table) lock(ctx context.Context, name string) error {
