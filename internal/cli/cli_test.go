@@ -115,3 +115,18 @@ func TestAnInterruptEndsTheWaitForAServer(t *testing.T) {
 	})
 	assert.ErrorIs(t, err, context.Canceled)
 }
+
+func TestValidateTriesEveryProfile(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"project.yaml":    "params: {tries: 0}\nprofiles: {dev: {}, prod: {params: {tries: many}}}\n",
+		"p.pipeline.yaml": "tasks: [{name: a, retries: '${tries}', noop: {}}]\n",
+	} {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+	status, _, said := call("validate", dir)
+	require.Equal(t, exitInvalid, status)
+	require.Contains(t, said, "with the profile prod: ")
+	status, _, _ = call("validate", dir, "--profile", "dev")
+	require.Zero(t, status)
+}

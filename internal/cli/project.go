@@ -120,6 +120,20 @@ func (a *app) loadPipeline(args []string, profile string) (p project, chosen *pi
 	return p, p.Pipelines[0], clock, invalid(err)
 }
 
+// profileErrors loads a sound project with each of its profiles.
+func (p project) profileErrors(path string) (found pipeline.Diagnostics) {
+	for _, profile := range derive.Keys(p.ProfileConnections) {
+		with, _ := readProject(path, "", profile) // the path has been found
+		for _, d := range with.diagnostics {
+			if d.Severity == pipeline.SeverityError {
+				d.Message = "with the profile " + profile + ": " + d.Message
+				found = append(found, d)
+			}
+		}
+	}
+	return found
+}
+
 func (a *app) validate() *cobra.Command {
 	var profile string
 	command := a.command(
@@ -138,6 +152,9 @@ func (a *app) validate() *cobra.Command {
 					problem.Severity = pipeline.SeverityWarning
 					p.diagnostics = append(p.diagnostics, problem)
 				}
+			}
+			if profile == "" && !p.diagnostics.HasErrors() {
+				p.diagnostics = append(p.diagnostics, p.profileErrors(args[0])...)
 			}
 			err = show(a, append(pipeline.Diagnostics{}, p.diagnostics...), func() {
 				if len(p.diagnostics) > 0 {

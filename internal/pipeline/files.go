@@ -43,7 +43,7 @@ var (
 // IsPipelineFile reports whether a project's file holds a pipeline.
 func IsPipelineFile(name string) bool {
 	return !Ignored(path.Base(name)) &&
-		slices.ContainsFunc(pipelineSuffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
+		slices.ContainsFunc(pipelineSuffixes, func(suffix string) bool { return strings.HasSuffix(strings.ToLower(name), suffix) })
 }
 
 // Ignored reports whether a file or folder of this name is some tool's litter,
@@ -60,7 +60,11 @@ func ignoredFolder(files fs.FS, dir string) bool {
 // defaultName is the name of a pipeline whose file gives none.
 func defaultName(file string) string {
 	base := path.Base(file)
-	return NameFrom(strings.TrimSuffix(strings.TrimSuffix(base, path.Ext(base)), ".pipeline"), "pipeline")
+	base = strings.TrimSuffix(base, path.Ext(base))
+	if kind := path.Ext(base); strings.EqualFold(kind, ".pipeline") {
+		base = strings.TrimSuffix(base, kind)
+	}
+	return NameFrom(base, "pipeline")
 }
 
 // Locate returns the root of the project that a file or folder on disk belongs

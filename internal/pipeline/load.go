@@ -101,6 +101,7 @@ func (l *loader) loadAll() {
 	}
 	for _, name := range names {
 		l.checkLineEndings(name)
+		l.checkFileName(name)
 	}
 	l.loadFolder(".")
 }

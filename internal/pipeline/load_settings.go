@@ -63,6 +63,7 @@ func (l *loader) loadSettings() {
 	l.ownNames = []string{file.Name}
 	for name, p := range file.Profiles {
 		l.checkName(root.Get("profiles").Get(name).Get("name"))
+		l.checkProfileSlips(root, name)
 		l.project.ProfileConnections = derive.Overlay(l.project.ProfileConnections, map[string][]string{name: derive.Keys(p.Connections)})
 	}
 	if name := l.options.Profile; name != "" && !l.unreadable {

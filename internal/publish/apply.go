@@ -18,8 +18,10 @@ import (
 // Unless the options say otherwise, it keeps the profile that the project was last applied with.
 func (s *Service) Apply(ctx context.Context, actor, name string, tree fs.FS, o api.ApplyOptions) (*api.Applied, error) {
 	switch {
-	case o.Prune && (o.Entry != "" || o.Draft):
-		return nil, api.Invalid("prune needs the whole project, and cannot be part of a draft")
+	case o.Prune && o.Entry != "":
+		return nil, api.Invalid("prune needs the whole project; apply the project's folder, not %s", o.Entry)
+	case o.Prune && o.Draft:
+		return nil, api.Invalid("prune cannot be part of a draft")
 	case o.NoProfile && o.Profile != "":
 		return nil, api.Invalid("give a profile or ask for none, not both")
 	}
