@@ -159,6 +159,19 @@ func TestLineageWarnsBeforePublishing(t *testing.T) {
 	require.Contains(t, p.Must("apply", p.Dir), "a would no longer be written")
 }
 
+func TestAMergeAndItsChecksDoNotReadEarly(t *testing.T) {
+	l := newLake(t, files{"in.csv": "id\n1\n", "p.pipeline.yaml": sqlTasks(
+		`schedule: {cron: "0 2,14 * * *"}`,
+		"load, copy: {from: {file: in.csv}, to: {connection: db, table: t, mode: merge, key: id, create: true}, check: {rules: [{unique: id}]}}",
+		"verify, needs: load, check: {connection: db, table: t, rules: [{not_null: id}]}",
+	)})
+	for _, at := range []string{day1 + "T20:00:00Z", day2 + "T20:00:00Z"} {
+		run := l.pass("p", "--time", at)
+		require.Empty(t, run.Task("load").Warnings)
+		require.Empty(t, run.Task("verify").Warnings)
+	}
+}
+
 func TestLineageFindsAndFillsMissingDependencies(t *testing.T) {
 	down := func(fields string, more ...string) files {
 		return files{

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/builds"
@@ -62,9 +63,23 @@ func (s *Service) earlyReads(run runs.Run, b *builds.Build) ([]string, error) {
 			return nil, err
 		}
 		for _, ticks := range groups {
+			if madeUpFor(run, b, in, ticks[0]) {
+				continue
+			}
 			const format = "it read %s before %s had finished for %s (%s)"
 			warnings = append(warnings, fmt.Sprintf(format, in.Dataset.Label(), ticks[0].Blocker.Phrase(), describeTick(ticks[0]), ticks[0].Note))
 		}
 	}
 	return lineage.Distinct(warnings), r.stored.Err()
+}
+
+// madeUpFor reports whether a reader's own run stands in for an earlier tick of its pipeline: the reader is
+// the tick's own task, or needs a task that merges into the dataset.
+func madeUpFor(run runs.Run, reader *builds.Build, in lineage.Input, tick builds.Tick) bool {
+	if tick.Blocker.Whole() != reader.Job.Whole() {
+		return false
+	}
+	merges := func(out lineage.Output) bool { return out.Dataset == in.Dataset && out.Kind == lineage.Patch }
+	return tick.Blocker.Task == reader.Job.Task ||
+		run.Def.Ancestors(reader.Job.Task)[tick.Blocker.Task] && tick.Build != nil && slices.ContainsFunc(tick.Outputs, merges)
 }
