@@ -358,7 +358,7 @@ func TestTheManualsExamplesLoad(t *testing.T) {
 		if settings, ok := strings.CutPrefix(example[1], "# project.yaml\n"); ok {
 			mustLoad(t, "tasks: [{name: a, noop: {}}]\n-- project.yaml --\n"+settings)
 		} else {
-			mustLoad(t, example[1])
+			mustLoad(t, example[1]+"-- project.yaml --\nconnections: {dw: 'sqlite:dw.db'}\n")
 		}
 	}
 }
