@@ -49,7 +49,9 @@ func (t *Task) containerRun() (container.Run, error) {
 }
 
 // containerCommand prepares a container, in which the run's folder and the attempt's have the paths that they have outside.
-func (a *Attempt) containerCommand(id string, args, variables []string) (c container.Container, command process.Command, err error) {
+func (a *Attempt) containerCommand(
+	ctx context.Context, id string, args, variables []string,
+) (c container.Container, command process.Command, err error) {
 	c.Engine, err = container.FindEngine()
 	if err != nil {
 		return c, command, err
@@ -69,11 +71,6 @@ func (a *Attempt) containerCommand(id string, args, variables []string) (c conta
 	if err != nil {
 		return c, command, err
 	}
-	file, passed := container.SplitVariables(append(own, variables...))
-	for _, entry := range passed {
-		name, _, _ := strings.Cut(entry, "=")
-		run.Passed = append(run.Passed, name)
-	}
 	run.Args, run.Dir, err = a.withSetup(args)
 	if err != nil {
 		return c, command, err
@@ -82,6 +79,15 @@ func (a *Attempt) containerCommand(id string, args, variables []string) (c conta
 		return c, command, errors.New("the command names no program")
 	}
 	run.EnvFile = id + ".env" // relative, since Podman takes a comma in a path for a list
+	variables, err = a.hideSecretsFrom(ctx, c, &run, append(own, variables...))
+	if err != nil {
+		return c, command, err
+	}
+	file, passed := container.SplitVariables(variables)
+	for _, entry := range passed {
+		name, _, _ := strings.Cut(entry, "=")
+		run.Passed = append(run.Passed, name)
+	}
 	if !a.HasFile(run.EnvFile) {
 		record, _ := json.Marshal(c) // it holds only text
 		err = errors.Join(os.WriteFile(a.containerRecord(id), record, 0o600), os.WriteFile(a.PrivatePath(run.EnvFile), []byte(file), 0o600))
@@ -93,6 +99,24 @@ func (a *Attempt) containerCommand(id string, args, variables []string) (c conta
 		Args: c.Command(run), Dir: a.privateDir, Env: append(workerEnvironment(), passed...), Log: a.log(), Grace: a.runner.Grace,
 	}
 	return c, command, err
+}
+
+// hideSecretsFrom has a container read its secrets from a private file, if its image has a shell. It gives the other variables.
+func (a *Attempt) hideSecretsFrom(ctx context.Context, c container.Container, run *container.Run, variables []string) ([]string, error) {
+	plain, script := container.SplitSecrets(variables, a.HasSecret)
+	name := run.EnvFile + ".sh"
+	if script == "" {
+		return variables, nil
+	}
+	decided := a.HasFile(run.EnvFile) // before the worker was restarted
+	if decided && !a.HasFile(name) || !decided && run.Args[0] != "sh" && !c.HasShell(ctx, *run) {
+		return variables, nil
+	}
+	run.Args = container.Sourcing(a.PrivatePath(name), run.Args)
+	if decided {
+		return plain, nil
+	}
+	return plain, os.WriteFile(a.PrivatePath(name), []byte(script), 0o600)
 }
 
 // openFolders lets a container's own user into what is mounted. On the worker, the folders above
@@ -131,7 +155,7 @@ type containerEnd struct {
 
 func (a *Attempt) execInContainer(ctx context.Context, args, variables []string) (process.Exit, error) {
 	id := strconv.Itoa(a.processCount)
-	c, command, err := a.containerCommand(id, args, variables)
+	c, command, err := a.containerCommand(ctx, id, args, variables)
 	if err != nil {
 		return process.Exit{}, err
 	}

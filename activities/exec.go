@@ -175,7 +175,7 @@ func (a *Attempt) Capture(ctx context.Context, args, variables []string) (string
 	var command process.Command
 	if a.InContainer() {
 		defer a.runner.removeContainer(a.containerRecord(filepath.Base(dir)))
-		_, command, err = a.containerCommand(filepath.Base(dir), args, variables)
+		_, command, err = a.containerCommand(ctx, filepath.Base(dir), args, variables)
 	} else {
 		command, err = a.hostCommand(ctx, args, variables, false)
 	}

@@ -41,7 +41,7 @@ func TestContainers(t *testing.T) {
 		data := t.TempDir()
 		require.NoError(t, os.WriteFile(data+"/given", []byte("mounted"), 0o600))
 		r := rig(t, `setup: export FROM_SETUP=yes, volumes: ["`+data+`:/data:ro"], env: {TOKEN: "${secret:token}", KEY: "${secret:key}"}`)
-		r.Secrets = map[string]string{"token": "marker-0123", "key": "marker-first\nmarker-second"}
+		r.Secrets = map[string]string{"token": "marker-0123", "key": "marker-first\nmarker-'second $x"}
 		a := r.Start(`
 environment: box
 shell: |
@@ -51,12 +51,14 @@ shell: |
   echo "seen=$region $FROM_SETUP $(cat /data/given)" >$TIDEWAY_OUTPUT`).UntilLogged("ready")
 		processes, err := exec.CommandContext(t.Context(), "ps", "-eww", "-o", "args").Output()
 		require.NoError(t, err)
-		require.Contains(t, string(processes), "--env=KEY ")
+		require.NotContains(t, podman(t, "inspect", podman(t, "ps", "--quiet")), "marker-")
 		require.NotContains(t, string(processes), "marker-first")
 		require.NotContains(t, string(processes), "marker-0123")
 		r.Write("go", "")
 		a.Wait().Succeeds(`{"seen": "eu yes mounted"}`).Hides("marker-")
 		require.Equal(t, r.Secrets["key"], r.Read("key"))
+		r.Run("environment: box\ncommand: [cp, /proc/self/environ, environ]").Succeeds()
+		require.Contains(t, r.Read("environ"), "TOKEN=marker-0123")
 	})
 	t.Run("another user", func(t *testing.T) {
 		rig(t, "user: '1234'").Run("environment: box\nshell: echo id=$(id -u) >$TIDEWAY_OUTPUT").Succeeds(`{"id": "1234"}`)

@@ -103,8 +103,22 @@ def convert(name: str, given: Mapping[str, object], annotation: object) -> objec
         raise Refusal(f"parameter {name} must be {wanted}, not {text}") from None
 
 
-def call(function: Callable[..., object], params: Mapping[str, Mapping[str, object]]) -> object:
-    wanted = inspect.signature(function).parameters
+def undecorated(function: Callable[..., object], name: str) -> Callable[..., object]:
+    """Finds the function behind decorators that take any arguments, and do not say what they wrap."""
+    queue = [function]
+    for candidate in queue:
+        if inspect.isfunction(candidate) and candidate.__name__ == name:
+            return candidate
+        parameters = inspect.signature(candidate).parameters.values()
+        if not any(p.kind is p.VAR_KEYWORD for p in parameters):
+            continue
+        held = inspect.getclosurevars(candidate).nonlocals if inspect.isfunction(candidate) else getattr(candidate, "__dict__", {})
+        queue.extend(inner for inner in held.values() if inspect.isfunction(inner) and inner not in queue)
+    return function
+
+
+def call(function: Callable[..., object], called: str, params: Mapping[str, Mapping[str, object]]) -> object:
+    wanted = inspect.signature(undecorated(function, called)).parameters
     positional: list[object] = []
     named: dict[str, object] = {}
     for name, parameter in wanted.items():
@@ -187,7 +201,7 @@ def main() -> int:
         if not callable(function):
             raise Refusal(f"{Path(file).name} has no function {name}")
         try:
-            result = call(function, request["params"])
+            result = call(function, name, request["params"])
         except SystemExit as end:
             if end.code:
                 raise

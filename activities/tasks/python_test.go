@@ -42,6 +42,12 @@ def opaque(): return {"frame": [object()]}
 def nan(): return float("nan")
 def lazy(): yield 1
 def exits(): sys.exit(3)
+def logged(inner):
+    def wrapper(*args, **kwargs): return inner(*args, **kwargs)
+    return wrapper
+@logged
+@logged
+def decorated(date): return date.day
 def vanishes(): os._exit(0)
 if __name__ == "__main__": sys.exit("it was run as a script")
 `)
@@ -59,6 +65,7 @@ tasks: [{name: a, python: {file: jobs/job.py, function: typed}}]`)
 		"exact": 0.3703703670370370367, "day": "2027-02-28"}`)
 	call("later").Succeeds(`{"result": "eu"}`)
 	call("rest").Succeeds(`{"names": "date region"}`)
+	call("decorated").Succeeds(`{"result": 1}`)
 	call("totals").Succeeds(`{"rows": 3}`)
 	r.Run(`python: {script: "def main(region): return {'where': region}", function: main}`).Succeeds(`{"where": "eu"}`)
 
@@ -128,11 +135,16 @@ func TestPythonEnvironments(t *testing.T) {
 	}
 
 	in("{project: lib}")
-	r.Write("lib/pyproject.toml", "[project]\nname = 'lib'\nversion = '0'\ndependencies = ['gauge<2']\n")
+	r.Write("lib/pyproject.toml", "[project]\nname = 'lib'\nversion = '0'\ndependencies = ['gauge<2']\nscripts = {tell = 'own:tell'}\n")
 	for i, text := range []string{"first", "edited"} {
-		r.Write("lib/src/own.py", "TEXT = '"+text+"'")
+		r.Write("lib/src/own.py", "TEXT = '"+text+"'\ndef tell(): print('told=' + TEXT)")
 		a := r.Run("environment: py\npython: {function: f, script: \"import gauge, own\\ndef f(): return gauge.VERSION + own.TEXT\"}")
 		require.Equal(t, i == 0, strings.Contains(a.Succeeds(`{"result": "1.0`+text+`"}`).Logged(), building))
+		r.Run("environment: py\nshell: tell >$TIDEWAY_OUTPUT").Succeeds(`{"told": "` + text + `"}`)
+	}
+	r.Run("environment: py\nshell: echo has=$(pip freeze) >$TIDEWAY_OUTPUT").Succeeds(`{"has": "gauge==1.0"}`)
+	for _, pip := range []string{"pip", "pip3", "python -m pip"} {
+		r.Run("environment: py\nshell: " + pip + " install --no-index gauge==2.0").Fails("python.requirements")
 	}
 
 	r.Write("inline.py", "# /// script\r\n# requires-python = '>=3.8'\r\n# dependencies = [\r\n#   'gauge==2.0',\r\n# ]\r\n# ///\r\n"+

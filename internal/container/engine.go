@@ -2,6 +2,7 @@ package container
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -68,6 +69,12 @@ func (c Container) HasImage(ctx context.Context, image string) bool {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	_, err := c.ask(ctx, "image", "inspect", "--format={{.Id}}", "--", image)
+	return err == nil
+}
+
+// HasShell reports whether an image can run sh.
+func (c Container) HasShell(ctx context.Context, r Run) bool {
+	_, err := c.ask(ctx, "run", "--rm", "--network=none", "--pull="+cmp.Or(r.Pull, "missing"), "--entrypoint=sh", "--", r.Image, "-c", ":")
 	return err == nil
 }
 

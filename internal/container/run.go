@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -54,6 +55,8 @@ type Run struct {
 	// EnvFile holds variables, and Passed names those that the engine takes from its own environment.
 	EnvFile string
 	Passed  []string
+	// Interrupts has a stop send INT in the place of TERM.
+	Interrupts bool
 }
 
 // Command is the command line that starts the container and stays attached to it.
@@ -68,6 +71,9 @@ func (c Container) Command(r Run) []string {
 	}
 	if c.hasInit() { // a program with the pid 1 would ignore TERM
 		line = append(line, "--init")
+	}
+	if r.Interrupts {
+		line = append(line, "--stop-signal=SIGINT")
 	}
 	memory := strings.TrimRight(strings.ToLower(strings.ReplaceAll(r.Memory, " ", "")), "ib")
 	option("--pull", r.Pull)
@@ -115,4 +121,30 @@ func SplitVariables(environment []string) (file string, passed []string) {
 		}
 	}
 	return lines.String(), passed
+}
+
+var shellName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// SplitSecrets takes out the variables that hold a secret, since an engine shows and stores all that it is given.
+// It gives them as a script for [Sourcing]. Of equal names the last wins.
+func SplitSecrets(environment []string, holdsSecret func(string) bool) (plain []string, script string) {
+	last := map[string]string{}
+	for _, entry := range environment {
+		name, value, _ := strings.Cut(entry, "=")
+		last[name] = value
+	}
+	var lines strings.Builder
+	for _, name := range derive.Keys(last) {
+		if value := last[name]; holdsSecret(value) && shellName.MatchString(name) {
+			lines.WriteString("export " + name + "='" + strings.ReplaceAll(value, "'", `'\''`) + "'\n")
+		} else {
+			plain = append(plain, name+"="+value)
+		}
+	}
+	return plain, lines.String()
+}
+
+// Sourcing has the image's shell read a mounted script before it becomes a program.
+func Sourcing(script string, args []string) []string {
+	return slices.Concat([]string{"sh", "-c", `. "$1" && shift && exec "$@"`, "sh", script}, args)
 }

@@ -71,7 +71,7 @@ func (u UV) build(ctx context.Context, env Env, spec Spec, digest *fingerprint) 
 			return fmt.Errorf("uv: %w: %s", err, complaint(string(output)))
 		}
 	}
-	return nil
+	return env.addPrograms(spec)
 }
 
 // steps gives the arguments of each call of uv.
