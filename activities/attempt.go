@@ -37,9 +37,11 @@ type Attempt struct {
 	Dir string
 	// ProgramDir, if set, is where programs start. The environment's set-up still runs in Dir.
 	ProgramDir string
+	// Interrupts has programs stopped by INT in the place of TERM, for a tool that only then ends its remote work.
+	Interrupts bool
 	// Script, if set, is a Python file. Programs get the requirements that it lists inline.
 	Script string
-	// Evidence is the lineage that is reported with the outcome. A failure reports only its Checks, Nodes and Tried.
+	// Evidence is the lineage that is reported with the outcome. A failure reports only its Checks, Nodes, Unbuilt and Tried.
 	Evidence lineage.Evidence
 	// Notices are sent once the outcome is stored.
 	Notices []api.Notice

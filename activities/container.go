@@ -61,6 +61,7 @@ func (a *Attempt) containerCommand(
 	if err != nil {
 		return c, command, err
 	}
+	run.Interrupts = a.Interrupts
 	for i, volume := range run.Volumes {
 		if strings.HasPrefix(volume, ".") {
 			run.Volumes[i] = a.root + string(filepath.Separator) + volume

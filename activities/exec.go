@@ -93,7 +93,7 @@ func (a *Attempt) supervise(ctx context.Context, command process.Command, before
 
 // hostCommand prepares a program to run on the worker itself. One that is only to be attached to needs nothing built.
 func (a *Attempt) hostCommand(ctx context.Context, args, variables []string, attaching bool) (process.Command, error) {
-	command := process.Command{Log: a.log(), Grace: a.runner.Grace}
+	command := process.Command{Log: a.log(), Grace: a.runner.Grace, Interrupts: a.Interrupts}
 	if info, err := os.Stat(a.Dir); (err != nil || !info.IsDir()) && !a.Replaying() {
 		return command, fmt.Errorf("its working folder %s does not exist", a.Dir)
 	}

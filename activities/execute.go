@@ -182,7 +182,8 @@ func (a *Attempt) outcome(ctx context.Context, outputs pipeline.Values, err erro
 		outcome.State, outcome.Outputs = pipeline.Skipped, pipeline.Values{api.SkipReason: pipeline.TextValue(a.skipReason(skip))}
 		return outcome
 	}
-	if seen := (&lineage.Evidence{Checks: a.Evidence.Checks, Tried: a.Evidence.Tried, Nodes: a.Evidence.Nodes}); !seen.Empty() {
+	seen := &lineage.Evidence{Checks: a.Evidence.Checks, Tried: a.Evidence.Tried, Nodes: a.Evidence.Nodes, Unbuilt: a.Evidence.Unbuilt}
+	if !seen.Empty() {
 		outcome.Evidence = seen.Masked(a.secrets.text)
 		if len(seen.Nodes) > 0 {
 			outcome.Evidence.TasksRead = a.TasksRead()

@@ -3,6 +3,7 @@ package activities
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/phrase"
@@ -34,6 +35,12 @@ func (a *Attempt) NoteNodes(nodes []api.Node) error {
 		}
 	}
 	return nil
+}
+
+// Overwritten names the tables and views of the task's earlier attempts that others have written since one of those began.
+func (a *Attempt) Overwritten(since time.Time) ([]string, error) {
+	found, err := a.lookup(api.SubjectOverwritten, since.Format(time.RFC3339Nano))
+	return found.Overwritten, err
 }
 
 // Repeat calls look now and then, and once more in the returned function.

@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"gorm.io/gorm"
+
 	"github.com/tideway-dev/tideway/internal/builds"
 	"github.com/tideway-dev/tideway/internal/dates"
 	"github.com/tideway-dev/tideway/internal/lineage"
@@ -105,6 +107,15 @@ func (tx *Tx) LatestBuilds(job lineage.Job, until string, limit int) ([]StoredBu
 func (tx *Tx) LastEndedBuild(job lineage.Job) ([]StoredBuild, error) {
 	// The sum keeps the database from walking the index of all jobs' ends.
 	return storedBuilds(ofJob(tx.db, job).Order("ended + 0 DESC").Limit(1))
+}
+
+// LatestBuildsOn lists a job's builds of a side, on the last date on which it has any.
+func (tx *Tx) LatestBuildsOn(job lineage.Job, side Side) ([]StoredBuild, error) {
+	ofSide := func() *gorm.DB {
+		return ofJob(tx.db.Table("build_uses CROSS JOIN builds"), job).Where("side = ? AND id = build_id", int64(side))
+	}
+	row := &StoredBuild{}
+	return scan(ofSide().Where("day = (?)", ofSide().Select("max(day)")), "id, body", row, &row.ID, &row.Body)
 }
 
 // FirstBuildDate is the earliest date for which a job has a build, or nothing.

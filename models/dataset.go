@@ -1,6 +1,7 @@
 package models
 
 import (
+	"database/sql"
 	"slices"
 
 	"gorm.io/gorm"
@@ -136,4 +137,16 @@ func (tx *Tx) SchemaChanges(d lineage.Dataset, page Page) ([]SchemaChange, error
 // SchemaChangesOn lists the changes that the runs of a date noticed.
 func (tx *Tx) SchemaChangesOn(date string) ([]SchemaChange, error) {
 	return all[SchemaChange](tx.db.Where("date = ?", date).Order("id"))
+}
+
+// OverwrittenSince names the datasets that a task or an item has written, and that any other has written since some time.
+func (tx *Tx) OverwrittenSince(key TaskKey, since Instant) (names []string, err error) {
+	const query = `SELECT DISTINCT name FROM dataset_uses own
+		WHERE run_id = @run AND task = @task AND item = @item AND access <> 'read' AND EXISTS (
+			SELECT 1 FROM dataset_uses other
+			WHERE other.name = own.name AND other.ended > @since AND other.namespace = own.namespace AND other.access <> 'read'
+				AND NOT (other.run_id = @run AND other.task = @task AND other.item = @item))`
+	err = tx.db.Raw(query, sql.Named("run", key.RunID), sql.Named("task", key.Task), sql.Named("item", key.Item), sql.Named("since", since)).
+		Scan(&names).Error
+	return names, err
 }

@@ -95,6 +95,8 @@ type dbtTask struct {
 	connection                                    pipeline.ConnectionName
 	address                                       *url.URL
 	fullRefresh                                   bool
+	// varies says that references choose its nodes.
+	varies bool
 	// The arguments are in three groups: those for every command of dbt, those that choose nodes, and those for the task's own command.
 	common, selection, own []string
 }
@@ -119,7 +121,7 @@ func planDBT(t *activities.Task, o dbtOptions) (activities.Step, error) {
 	}
 	d.common = flagEach("--target=", d.target)
 	if len(o.Vars) > 0 {
-		d.common = append(d.common, "--vars="+r.json(pipeline.MapValue(o.Vars)))
+		d.common = append(d.common, "--vars="+r.dbtVars(o.Vars))
 	}
 	selected := r.args(o.Select)
 	if len(o.Select) > 0 && strings.TrimSpace(strings.Join(selected, "")) == "" {
@@ -128,6 +130,8 @@ func planDBT(t *activities.Task, o dbtOptions) (activities.Step, error) {
 	d.selection = slices.Concat(
 		flagEach("--select=", selected...), flagEach("--exclude=", r.args(o.Exclude)...), flagEach("--selector=", r.text(o.Selector)),
 	)
+	choosing := slices.Concat(o.Select, o.Exclude, o.Options, []pipeline.Text{o.Selector})
+	d.varies = slices.ContainsFunc(choosing, func(text pipeline.Text) bool { return text != "" && !isLiteral(text) })
 	if d.fullRefresh {
 		d.own = append(d.own, "--full-refresh")
 	}

@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"context"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -23,7 +24,7 @@ func (r *dbtRun) addEvidence(ctx context.Context, manifest *dbt.Manifest, manife
 	}
 	invocation := dbt.Invocation{
 		Manifest: manifest, Project: r.project, Results: r.progress.Results, Place: r.place(manifest),
-		FullRefresh: r.fullRefresh || strings.EqualFold(r.variable("DBT_FULL_REFRESH"), "true"),
+		FullRefresh: r.refreshes(), Asked: r.progress.Asked, Varies: r.varies || r.selectsByState(),
 	}
 	if r.connection != "" {
 		ctx, cancel := context.WithTimeout(ctx, describeTime)
@@ -35,7 +36,32 @@ func (r *dbtRun) addEvidence(ctx context.Context, manifest *dbt.Manifest, manife
 			}
 		}
 	}
-	a.Evidence.Nodes, a.Evidence.SomeNodes = invocation.Evidence(), r.memory.wanted != nil
+	a.Evidence.Nodes, a.Evidence.SomeNodes = invocation.Evidence(), r.memory.Passes != nil
+	a.Evidence.Unbuilt = invocation.Unbuilt()
+}
+
+func (r *dbtRun) refreshes() bool {
+	return r.fullRefresh || strings.EqualFold(r.variable("DBT_FULL_REFRESH"), "true")
+}
+
+// checkDatabaseLasts refuses a DuckDB file in the run's own folder, if a node counts on the rows of earlier runs.
+func (r *dbtRun) checkDatabaseLasts(manifest *dbt.Manifest) error {
+	if manifest == nil || r.address != nil || r.a.Spec.Root != "" {
+		return nil
+	}
+	file := r.project.RelativeFile(r.whereabouts(manifest), r.variable)
+	if file == "" {
+		return nil
+	}
+	const advice = "the DuckDB file %s is in the run's own folder, so each run starts without the last one's tables; " +
+		"give the profile an absolute path on the worker"
+	for _, result := range r.progress.Results {
+		if n := manifest.Nodes[result.ID]; n != nil && n.KeepsRows(r.refreshes()) {
+			return fmt.Errorf("%s %s would lose its earlier rows: "+advice, n.Kind, result.Name, file)
+		}
+	}
+	r.a.Logf("Only this run's tasks will find these tables: "+advice+".", file)
+	return nil
 }
 
 // place is the database that dbt worked in.
@@ -43,6 +69,10 @@ func (r *dbtRun) place(manifest *dbt.Manifest) lineage.Place {
 	if r.address != nil {
 		return lineage.PlaceOf(r.address)
 	}
+	return lineage.Place{Namespace: r.project.Namespace(r.whereabouts(manifest), r.variable)}
+}
+
+func (r *dbtRun) whereabouts(manifest *dbt.Manifest) dbt.Whereabouts {
 	where := dbt.Whereabouts{Target: r.progress.Target, Adapter: manifest.Metadata.Adapter, Home: r.project.Dir}
 	if r.a.Spec.Root == "" { // each run has a folder of its own
 		where.Home = path.Join("/projects", r.a.Spec.Inputs.Project, r.a.Spec.Folder, r.dbtTask.project)
@@ -57,5 +87,5 @@ func (r *dbtRun) place(manifest *dbt.Manifest) lineage.Place {
 			where.Profile = option
 		}
 	}
-	return lineage.Place{Namespace: r.project.Namespace(where, r.variable)}
+	return where
 }

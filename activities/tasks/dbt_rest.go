@@ -1,15 +1,18 @@
 package tasks
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/dbt"
@@ -27,97 +30,170 @@ type dbtBuilt struct {
 	// Settings is a digest of what the nodes were built with, and Nodes has the digest of each.
 	Settings string            `json:"settings"`
 	Nodes    map[string]string `json:"nodes"`
+	// Since is the start of the last attempt that found them in place.
+	Since time.Time `json:"since"`
+	// Added are the nodes that failed after they had added their rows.
+	Added []string `json:"added,omitempty"`
+	// Unfinished has the first batch of each microbatch model that failed in the database whose digest is Place.
+	Unfinished map[string]string `json:"unfinished,omitempty"`
+	Place      string            `json:"place"`
 }
 
-// dbtMemory is what an attempt takes over from those before it.
+// dbtMemory is what an attempt takes over from those before it, and what it makes of that.
 type dbtMemory struct {
-	built map[string]string
-	// wanted are the nodes that it builds, or nil for all that the task selects.
-	wanted []string
+	Before dbtBuilt
+	// Passes are nil if it builds all that the task selects. Selections has the further arguments of each call of dbt.
+	Passes     []dbt.Pass
+	Selections [][]string
+}
+
+func shortDigest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return fmt.Sprintf("%x", sum[:8])
+}
+
+// placeDigest changes with where the nodes are built.
+func (r *dbtRun) placeDigest() string {
+	text := fmt.Sprintln(r.dbtTask.project, r.target, r.schema, r.profilesDir)
+	if r.address != nil {
+		text += r.address.Host + r.address.Path
+	}
+	return shortDigest(text)
 }
 
 // settings is a digest of all that changes what a node builds, besides the project's files.
 func (r *dbtRun) settings() string {
-	digest := sha256.New()
-	_, _ = fmt.Fprintln(digest, r.command, r.dbtTask.project, r.common, r.schema, r.profilesDir, r.fullRefresh, r.a.Spec.Inputs.Launch)
-	if r.address != nil {
-		_, _ = fmt.Fprintln(digest, r.address.Host, r.address.Path)
-	}
-	return fmt.Sprintf("%x", digest.Sum(nil)[:8])
+	return shortDigest(fmt.Sprintln(r.placeDigest(), r.command, r.common, r.fullRefresh, r.a.Spec.Inputs.Launch))
 }
 
-// selectRest gives the arguments that choose this attempt's nodes.
-func (r *dbtRun) selectRest(ctx context.Context) ([]string, error) {
+// plan fills in the attempt's memory.
+func (r *dbtRun) plan(ctx context.Context) error {
 	const planFile = "dbt-plan"
-	type plan struct {
-		Built             map[string]string
-		Wanted, Selection []string
-	}
-	p := plan{Selection: r.selection}
 	// The memo changes as the attempt goes on, so one that is taken up again goes by what it decided first.
-	if saved, err := os.ReadFile(r.a.PrivatePath(planFile)); err != nil || json.Unmarshal(saved, &p) != nil {
-		manifest, err := r.planRest(ctx)
-		if err != nil {
-			return nil, err
-		}
-		p.Built, p.Wanted = r.memory.built, r.memory.wanted
-		if p.Wanted != nil {
-			p.Selection = append(flagEach("--select=", manifest.Selectors(p.Wanted)...), "--indirect-selection=empty")
-		}
-		text, _ := json.Marshal(p) // it holds only text
-		if _, err := r.a.WriteFile(planFile, string(text)); err != nil {
-			return nil, err
-		}
+	if saved, err := os.ReadFile(r.a.PrivatePath(planFile)); err == nil && json.Unmarshal(saved, &r.memory) == nil {
+		return nil
 	}
-	r.memory = dbtMemory{built: p.Built, wanted: p.Wanted}
-	return p.Selection, nil
+	r.memory = dbtMemory{Before: r.recall(), Selections: [][]string{r.selection}}
+	if err := r.planRest(ctx); err != nil {
+		return err
+	}
+	text, _ := json.Marshal(r.memory) // it holds only text
+	_, err := r.a.WriteFile(planFile, string(text))
+	return err
 }
 
-// planRest fills in the attempt's memory, from the task's memo and from what dbt lists.
-func (r *dbtRun) planRest(ctx context.Context) (*dbt.Manifest, error) {
-	a, memo := r.a, r.a.Spec.Memo
-	var before dbtBuilt
-	if json.Unmarshal([]byte(memo[builtMemo]), &before) != nil || before.Settings != r.settings() {
-		before.Nodes = nil
+// recall gives what still holds of the task's memo.
+func (r *dbtRun) recall() (before dbtBuilt) {
+	memo := r.a.Spec.Memo
+	if json.Unmarshal([]byte(memo[builtMemo]), &before) != nil || before.Place != r.placeDigest() {
+		return dbtBuilt{}
+	}
+	if before.Settings != r.settings() {
+		before.Nodes, before.Added = nil, nil
 	}
 	for _, id := range api.SplitNodes(memo[api.MemoRedoNodes]) {
 		delete(before.Nodes, id)
 	}
-	only := api.SplitNodes(memo[api.MemoOnlyNodes])
-	if len(before.Nodes)+len(only) == 0 {
-		return nil, nil
+	return before
+}
+
+// planRest chooses the nodes of a retry or a repair, from those that dbt lists.
+func (r *dbtRun) planRest(ctx context.Context) error {
+	a, before := r.a, &r.memory.Before
+	if len(before.Added) > 0 {
+		return fmt.Errorf("%s had added its rows when it failed, so a retry would add them twice; "+
+			"delete the rows that this run added, and use `tideway runs rerun`", before.Added[0])
+	}
+	only := api.SplitNodes(a.Spec.Memo[api.MemoOnlyNodes])
+	if len(before.Nodes)+len(before.Unfinished)+len(only) == 0 {
+		return nil
 	}
 	listed, err := r.list(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	manifest, err := dbt.ReadManifest(a.PrivatePath(dbtTargetDir))
 	if err != nil && len(only) > 0 {
-		return nil, fmt.Errorf("the repair's nodes cannot be selected: %w", err)
+		return fmt.Errorf("the repair's nodes cannot be selected: %w", err)
 	}
 	if err != nil {
 		a.Logf("Every node is built again, since %v.", err)
-		return nil, nil
-	}
-	rest := dbt.Rest{Built: manifest.Unchanged(before.Nodes), Only: only}
-	left := manifest.Left(r.command, listed, rest)
-	if len(left) == 0 { // what failed was no node, and dbt runs no hook without one
-		rest.Built = nil
-		left = manifest.Left(r.command, listed, rest)
+		before.Nodes = nil
+		return nil
 	}
 	for _, id := range only {
 		if !slices.Contains(listed, id) {
-			return nil, fmt.Errorf("the repair names %s, which the task no longer selects; rerun the whole task", id)
+			return fmt.Errorf("the repair names %s, which the task no longer selects; rerun the whole task", id)
 		}
+	}
+	if err := r.forgetOutdated(manifest); err != nil {
+		return err
+	}
+	left := manifest.Left(r.command, listed, dbt.Rest{Built: before.Nodes, Only: only})
+	if len(left) == 0 { // what failed was no node, and dbt runs no hook without one
+		maps.DeleteFunc(before.Nodes, func(id, _ string) bool { return !r.appends(manifest, id) })
+		left = manifest.Left(r.command, listed, dbt.Rest{Built: before.Nodes, Only: only})
+	}
+	if len(left) == 0 && len(before.Nodes) > 0 {
+		return errors.New("every node was built and only a hook failed, but dbt runs no hook without a node, and these would add " +
+			"their rows twice; do the hook's work by hand, and use `tideway runs force`")
 	}
 	if len(left) > 0 {
-		for _, id := range left {
-			delete(rest.Built, id)
-		}
-		r.memory = dbtMemory{built: rest.Built, wanted: left}
 		a.Logf("Only %d of the task's nodes are left to build.", len(left))
+		r.selectOnly(manifest, left)
 	}
-	return manifest, nil
+	return nil
+}
+
+func (r *dbtRun) appends(manifest *dbt.Manifest, id string) bool {
+	n := manifest.Nodes[id]
+	return n != nil && n.Appends(r.refreshes())
+}
+
+// forgetOutdated takes from the built nodes those that must be built again.
+func (r *dbtRun) forgetOutdated(manifest *dbt.Manifest) error {
+	built := r.memory.Before.Nodes
+	if len(built) == 0 {
+		return nil
+	}
+	names, err := r.a.Overwritten(r.memory.Before.Since)
+	if err != nil {
+		return fmt.Errorf("ask which of its tables have been overwritten: %w", err)
+	}
+	place := r.place(manifest)
+	outdated := manifest.Digests(r.project, r.variable).Outdated(built, func(n *dbt.Node) bool {
+		return n.Replaces(r.refreshes()) && slices.Contains(names, n.Table(place).Name)
+	})
+	for _, id := range derive.Keys(outdated) {
+		if built[id] != "" && r.appends(manifest, id) {
+			r.a.Logf("%s is not built again after the edit, since that would add its rows twice. A full refresh brings it up to date.", id)
+		} else {
+			delete(built, id)
+		}
+	}
+	return nil
+}
+
+// selectOnly has the attempt build some nodes and no others.
+func (r *dbtRun) selectOnly(manifest *dbt.Manifest, left []string) {
+	ownTimes := r.variable("DBT_EVENT_TIME_START") != "" || slices.ContainsFunc(r.own, func(option string) bool {
+		return strings.HasPrefix(option, "--event-time-") || strings.HasPrefix(option, "--sample")
+	})
+	unfinished := map[string]string{}
+	for _, id := range left {
+		delete(r.memory.Before.Nodes, id)
+		if !ownTimes && !manifest.Nodes[id].Replaces(r.refreshes()) {
+			unfinished[id] = r.memory.Before.Unfinished[id]
+		}
+	}
+	r.memory.Passes = manifest.Passes(left, unfinished)
+	r.memory.Selections = derive.Each(r.memory.Passes, func(pass dbt.Pass) []string {
+		selection := append(flagEach("--select=", manifest.Selectors(pass.Nodes)...), "--indirect-selection=empty")
+		if pass.From != "" {
+			selection = append(selection, "--event-time-start="+pass.From, "--event-time-end="+time.Now().UTC().Format("2006-01-02T15:04:05"))
+		}
+		return selection
+	})
 }
 
 // list asks dbt which nodes the task selects. That also leaves a manifest.
@@ -153,10 +229,22 @@ func (r *dbtRun) rememberBuilt(manifest *dbt.Manifest) error {
 	if manifest == nil || len(r.progress.Results) == 0 {
 		return nil
 	}
-	built := dbtBuilt{Settings: r.settings(), Nodes: map[string]string{}}
-	maps.Copy(built.Nodes, r.memory.built)
-	for _, id := range derive.Each(r.progress.In(pipeline.Succeeded), func(result *dbt.Result) string { return result.ID }) {
-		built.Nodes[id] = manifest.Digest(id)
+	before, digests := r.memory.Before, manifest.Digests(r.project, r.variable)
+	built := dbtBuilt{
+		Settings: r.settings(), Place: r.placeDigest(), Since: r.a.Spec.Started, Nodes: map[string]string{}, Unfinished: map[string]string{},
+	}
+	maps.Copy(built.Nodes, before.Nodes)
+	maps.Copy(built.Unfinished, before.Unfinished)
+	for _, result := range r.progress.Results {
+		switch id := result.ID; {
+		case result.State == pipeline.Succeeded:
+			built.Nodes[id] = digests.Of(id)
+			delete(built.Unfinished, id)
+		case result.FirstBatch != "":
+			built.Unfinished[id] = cmp.Or(built.Unfinished[id], result.FirstBatch)
+		case result.Committed && r.appends(manifest, id):
+			built.Added = append(built.Added, id)
+		}
 	}
 	text, _ := json.Marshal(built) // it holds only text
 	return r.a.Note(api.Note{Memo: map[string]string{builtMemo: string(text), api.MemoRedoNodes: ""}})

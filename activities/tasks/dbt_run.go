@@ -52,25 +52,26 @@ func (d *dbtTask) run(ctx context.Context, a *activities.Attempt) (pipeline.Valu
 		return nil, fmt.Errorf("the project %s: %w", d.project, err)
 	}
 	a.ProgramDir = r.project.Dir // where the relative paths of a profile start
+	a.Interrupts = true          // only then does dbt cancel its queries
 	if err := r.prepare(ctx); err != nil {
 		return nil, err
 	}
 	if err := r.installPackages(ctx); err != nil {
 		return nil, err
 	}
-	selection, err := r.selectRest(ctx)
-	if err != nil {
+	if err := r.plan(ctx); err != nil {
 		return nil, err
 	}
-
-	a.Logf("+ %s", phrase.Clip(commandLine(slices.Concat([]string{"dbt", d.command}, d.common, d.own, selection)), 2000))
 	finish := a.Repeat(r.follow)
-	status, err := execTool(ctx, a, dbtTool, r.arguments(d.command, slices.Concat(d.own, selection)), r.variables(dbtLogDir)...)
+	status, err := r.build(ctx)
 	finish()
 	if err != nil && ctx.Err() != nil && !activities.MustEnd(ctx) {
 		return nil, err // the worker is leaving
 	}
 	manifest, manifestErr := dbt.ReadManifest(a.PrivatePath(dbtTargetDir))
+	if err := r.checkDatabaseLasts(manifest); err != nil {
+		return nil, err
+	}
 	a.GatherLineage(func() { r.addEvidence(ctx, manifest, manifestErr) })
 	if err := r.publishTarget(); err != nil {
 		a.Logf("dbt's files were not copied to %s: %v", r.project.TargetPath, err)
@@ -80,6 +81,18 @@ func (d *dbtTask) run(ctx context.Context, a *activities.Attempt) (pipeline.Valu
 	}
 	count := pipeline.NumberValue(strconv.Itoa(len(r.progress.In(pipeline.Succeeded))))
 	return pipeline.Values{"nodes": count}, nil
+}
+
+// build runs dbt, for a retry perhaps more than once, until it fails.
+func (r *dbtRun) build(ctx context.Context) (status int, err error) {
+	for _, selection := range r.memory.Selections {
+		r.a.Logf("+ %s", phrase.Clip(commandLine(slices.Concat([]string{"dbt", r.command}, r.common, r.own, selection)), 2000))
+		status, err = execTool(ctx, r.a, dbtTool, r.arguments(r.command, slices.Concat(r.own, selection)), r.variables(dbtLogDir)...)
+		if err != nil {
+			break
+		}
+	}
+	return status, err
 }
 
 func (r *dbtRun) variable(name string) string {
@@ -213,10 +226,15 @@ func (r *dbtRun) verdict(status int, err error) error {
 	case r.progress.Unmatched && len(r.progress.Results) == 0 && !r.selectsByState():
 		return errors.New("dbt's selection matches no node, so nothing was built; check select")
 	}
+	if unfinished := r.progress.In(pipeline.Running); len(unfinished) > 0 {
+		return fmt.Errorf("dbt did not say how %s ended", unfinished[0].ID)
+	}
 	ran := derive.Each(r.progress.Results, func(result *dbt.Result) string { return result.ID })
-	for _, id := range r.memory.wanted {
-		if !slices.Contains(ran, id) {
-			return fmt.Errorf("dbt did not run %s, which was left to build; rerun the task", id)
+	for _, pass := range r.memory.Passes {
+		for _, id := range pass.Nodes {
+			if !slices.Contains(ran, id) {
+				return fmt.Errorf("dbt did not run %s, which was left to build; rerun the task", id)
+			}
 		}
 	}
 	return nil

@@ -1,10 +1,13 @@
 package tasks
 
 import (
+	"database/sql"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -113,6 +116,82 @@ func TestDBTOutlivesItsWorkerAndRetriesWhatIsLeft(t *testing.T) {
 	r.Write("shop/models/edited.sql", table+"select 2 as n")
 	retry := a.Retry().Wait().Succeeds()
 	require.Equal(t, map[string]string{"late": "replace", "edited": "replace", "below": "replace"}, writesOf(t, retry))
+}
+
+func TestADBTRetryNeitherLosesNorDoublesRows(t *testing.T) {
+	t.Parallel()
+	r := newDBTRig(t)
+	r.Connect("dw", testenv.Postgres(t))
+	query := func(script string) *workertest.Attempt {
+		return r.Run("sql: {connection: dw, script: \"" + script + "\"}").Succeeds()
+	}
+	today := "(now() AT TIME ZONE 'UTC')::date"
+	query("CREATE TABLE events AS SELECT n AS id, " + today + " - n AS day, abs(n - 3) AS d FROM generate_series(1, 4) n;" +
+		"CREATE TABLE gate AS SELECT 0 AS n")
+	r.Write("shop/dbt_project.yml", r.Read("shop/dbt_project.yml")+"on-run-end: [select 1 / n from gate]\n")
+	r.Write("shop/models/sources.yml", "sources: [{name: app, schema: public, tables: [{name: events, config: {event_time: day}}]}]")
+	r.Write("shop/models/appended.sql", "{{ config(materialized='incremental') }} select 1 as n")
+	r.Write("shop/models/work.sql", "{{ config(materialized='table') }} "+
+		"select {{ run_query('select min(id) from ' ~ source('app', 'events'))[0][0] if execute }} as n")
+	r.Write("shop/models/batched.sql", "{{ config(materialized='incremental', incremental_strategy='microbatch', unique_key='id', "+
+		"event_time='day', batch_size='day', begin='"+time.Now().UTC().AddDate(0, 0, -4).Format(time.DateOnly)+"') }} "+
+		"select id, day, 1 / d as x from {{ source('app', 'events') }}")
+
+	a := r.Run("dbt: {project: shop, connection: dw}").Fails("model batched failed: PARTIAL SUCCESS", "division by zero")
+	work := slices.IndexFunc(a.Evidence.Nodes, func(n lineage.NodeEvidence) bool { return n.ID == "model.shop.work" })
+	require.Len(t, a.Evidence.Nodes[work].Parents, 1, "the source that only its Jinja reads")
+	require.Len(t, a.Evidence.Unbuilt, 1)
+	query("UPDATE events SET d = 1")
+	r.Overwritten = []string{a.Evidence.Nodes[0].Evidence.Outputs[0].Dataset.Name, a.Evidence.Nodes[1].Evidence.Outputs[0].Dataset.Name}
+	query("UPDATE work SET n = 2; UPDATE gate SET n = 1")
+	a.Retry().Wait().Succeeds()
+	query("SELECT (SELECT count(*) FROM batched) AS batched, (SELECT count(*) FROM appended) AS appended, (SELECT n FROM work) AS work").
+		Succeeds(`{"batched": 4, "appended": 1, "work": 1}`)
+
+	query("UPDATE gate SET n = 0")
+	r.Overwritten = nil
+	a = r.Run("dbt: {project: shop, connection: dw, select: appended}").Fails("on-run-end")
+	a.Retry().Wait().Fails("only a hook failed")
+	query("SELECT count(*) AS appended FROM appended").Succeeds(`{"appended": 2}`)
+}
+
+func TestACancelEndsDBTsQuery(t *testing.T) {
+	t.Parallel()
+	r := newDBTRig(t)
+	address := testenv.Postgres(t)
+	r.Connect("dw", address)
+	db, err := sql.Open("pgx", address)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = db.Close() })
+	sleeps := func() (found bool) {
+		const query = "SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'"
+		require.NoError(t, db.QueryRowContext(t.Context(), query).Scan(&found))
+		return found
+	}
+	r.Write("shop/models/slow.sql", "{{ config(materialized='table') }} select 1 as n from pg_sleep(3600)")
+	a := r.Start("dbt: {project: shop, connection: dw}").Until("the query began", sleeps)
+	require.Equal(t, pipeline.Cancelled, a.Cancel().State)
+	require.Eventually(t, func() bool { return !sleeps() }, time.Minute, 20*time.Millisecond)
+}
+
+func TestDBTVarsHaveTypes(t *testing.T) {
+	r := newRig(t)
+	r.Write("dbt_project.yml", "name: shop")
+	r.Write("bin/dbt", "#!/bin/sh\nprintf %s \"${2#--vars=}\" >vars")
+	r.Write("typed.pipeline.yaml", `
+params: {flag: false, none: 0, rate: 0.25, code: "007", exact: 1.10, word: "false", country: 49, many: [1, a, true]}
+param_types: {word: text, country: text}
+tasks:
+  - name: a
+    env: {DBT_HOME: `+r.Root+`}
+    dbt:
+      vars: {flag: "${flag}", none: "${none}", rate: "${rate}", code: "${code}", exact: "${exact}", word: "${word}", country: "${country}",
+        many: "${many}", quoted: "false", day: "${date|format=yyyyMMdd}"}`)
+	require.Empty(t, r.Load())
+	typed := r.Project.Pipeline("typed")
+	r.PrepareTask(typed, typed.Tasks[0]).Start().Wait().Succeeds()
+	require.JSONEq(t, `{"flag": false, "none": 0, "rate": 0.25, "code": "007", "exact": "1.10", "word": "false", "country": "49",
+		"many": [1, "a", true], "quoted": "false", "day": "20270301"}`, r.Read("vars"))
 }
 
 func TestDBTSaysWhatIsMissing(t *testing.T) {

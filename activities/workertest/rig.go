@@ -49,8 +49,10 @@ type Rig struct {
 	Launch   pipeline.Values
 	Uploads  map[string]string
 	History  []pipeline.Values
-	DryRun   bool
-	Outages  int // how many downloads break off
+	// Overwritten is what a retry is told that others have written.
+	Overwritten []string
+	DryRun      bool
+	Outages     int // how many downloads break off
 
 	mu       sync.Mutex
 	attempts map[api.Ref]*Attempt

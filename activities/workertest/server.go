@@ -60,6 +60,8 @@ func (r *Rig) Lookup(_ context.Context, ask api.Lookup) (found api.Found, err er
 	case api.SubjectUpload:
 		_, ok = r.Uploads[ask.Name]
 		found.Pin = files.Digest([]byte(r.Uploads[ask.Name]))
+	case api.SubjectOverwritten:
+		found.Overwritten = r.Overwritten
 	case api.SubjectHistory:
 		found.History = r.History
 	case api.SubjectTask:

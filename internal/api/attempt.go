@@ -129,6 +129,8 @@ const (
 	SubjectHistory    Subject = "history"
 	SubjectRepository Subject = "repository"
 	SubjectUpload     Subject = "upload"
+	// SubjectOverwritten has an instant for its name, in RFC 3339.
+	SubjectOverwritten Subject = "overwritten"
 )
 
 // Lookup asks for something that an attempt refers to.
@@ -150,6 +152,8 @@ type Found struct {
 	Repository pipeline.Repository `json:"repository,omitzero"`
 	// Pin is what the run takes of a resource: an upload's digest, or a repository's commit if it has one yet.
 	Pin string `json:"pin,omitempty"`
+	// Overwritten names the tables and views of the task's earlier attempts that others have written since some instant.
+	Overwritten []string `json:"overwritten,omitempty"`
 }
 
 // MaxHistory is how many earlier runs a task can look back on.

@@ -24,10 +24,11 @@ func unrepeatable(b *Build, out lineage.Output) *Hold {
 		return in.Dataset == out.Dataset && in.Range.Overlaps(out.Range) && !narrower
 	})
 	if readsOwnRows && !out.Empties {
-		return &Hold{
-			Reason: "it goes by the rows that " + table + " already has, so a repeat would keep the wrong ones",
-			Mend:   "give " + table + " a full refresh",
+		reason := "it goes by the rows that " + table + " already has, so a repeat would keep the wrong ones"
+		if b.Node != "" { // which may only ask whether its table exists
+			reason = "a repeat would take only some rows into " + table + ", and keep the other wrong ones"
 		}
+		return &Hold{Reason: reason, Mend: "give " + table + " a full refresh"}
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ type attemptLineage struct {
 
 // readEvidence traces an attempt's evidence. It parses SQL, so it is not for a write.
 func (s *Service) readEvidence(r runs.Run, attempt *models.Attempt) (attemptLineage, error) {
-	if len(attempt.Evidence.Nodes) > 0 {
+	if attempt.Evidence.HasNodes() {
 		return s.readNodes(r, attempt)
 	}
 	record, err := Trace(r.Tx, r.Row.Scope(), r.Job(attempt.Task), attempt.Evidence)

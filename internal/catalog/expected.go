@@ -162,7 +162,7 @@ func (e *Expecter) WholeWork(t runs.Task) ([]*builds.Build, error) {
 // addEarlier adds what a job's latest builds used of other datasets. Unless its definition leaves something open,
 // it does so only for builds of the same version: a hook or a search path shows things that the definition does not.
 func (e *Expecter) addEarlier(b *builds.Build, open bool) {
-	latest := e.stored.Decode(e.stored.tx.Rows.LatestBuilds(b.Job, lastDate, maxExpected))
+	latest := e.s.latestBuilds(e.stored, b.Job)
 	known := *b
 	for _, earlier := range latest {
 		if !open && earlier.Version != b.Version {

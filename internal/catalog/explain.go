@@ -144,7 +144,10 @@ func (e *explainer) status(job lineage.Job) (lineage.JobStatus, error) {
 		if err != nil {
 			return status, err
 		}
-		status.Inputs = inputsOf(edges)
+		status.Inputs, status.HasNodes = inputsOf(edges), e.s.o.TaskTypes.HasNodes(task)
+		if own := outputsOf(edges); status.HasNodes {
+			status.Inputs = slices.DeleteFunc(status.Inputs, func(d lineage.Dataset) bool { return slices.Contains(own, d) })
+		}
 		status.Cause, err = e.causeOfFailure(job, run, row, edges)
 		if err != nil {
 			return status, err

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -29,9 +30,13 @@ func (s *Service) readNodes(r runs.Run, attempt *models.Attempt) (attemptLineage
 	rec := newRecord{
 		ref: runs.RefOf(attempt), date: r.Row.Date, at: attempt.Ended, versionID: r.Row.VersionID, debug: r.Row.Debug, merge: mergeNever,
 	}
+	rec.unbuilt = map[lineage.Dataset]bool{}
+	for _, table := range evidence.Unbuilt {
+		rec.unbuilt[table.Dataset] = true
+	}
 	// What the task states beyond its nodes is a build of the task itself.
 	ofNodes := lineage.Join(job, records)
-	stated := evidence.Without(ofNodes.Datasets(lineage.Read, lineage.Written))
+	stated := evidence.Without(slices.AppendSeq(ofNodes.Datasets(lineage.Read, lineage.Written), maps.Keys(rec.unbuilt)))
 	if evidence.SomeNodes { // the others may account for it
 		stated = &lineage.Evidence{Gaps: evidence.Gaps}
 	}
@@ -51,7 +56,7 @@ func (s *Service) readNodes(r runs.Run, attempt *models.Attempt) (attemptLineage
 		}
 		rec.viewGaps += part.viewGaps
 	}
-	rec.Record = lineage.Join(job, records)
+	rec.Record = lineage.Join(job, append(slices.Clip(records), lineage.TraceUnbuilt(job, evidence.Unbuilt)))
 	switch {
 	case evidence.SomeNodes || attempt.State != pipeline.Succeeded:
 		rec.merge = mergeAlways
@@ -111,6 +116,9 @@ func nodeBuilds(whole *builds.Build, nodes []lineage.NodeEvidence, records []lin
 // serverClock moves a worker's times into their attempt, by as little as it takes.
 func serverClock(attempt *builds.Build, nodes []lineage.NodeEvidence) func(time.Time) builds.Instant {
 	instant := func(at time.Time) builds.Instant { return builds.Instant(models.At(at)) }
+	if len(nodes) == 0 {
+		return instant
+	}
 	first, last := instant(nodes[0].Began), instant(nodes[0].Ended)
 	for _, node := range nodes {
 		first, last = min(first, instant(node.Began)), max(last, instant(node.Ended))
@@ -147,7 +155,7 @@ func (s *Service) nodeGuards(r *Record, p *producer, dataset lineage.Dataset) (g
 		}
 		job := p.task.Sibling(task.Name)
 		checks := func(b *builds.Build) bool { return b.Guard && b.Reads(dataset) }
-		if slices.ContainsFunc(r.Decode(r.tx.Rows.LatestBuilds(job, lastDate, maxExpected)), checks) {
+		if slices.ContainsFunc(r.Decode(r.tx.Rows.LatestBuildsOn(job, models.SideOf(dataset, lineage.Read))), checks) {
 			guards = append(guards, job)
 		}
 	}

@@ -89,6 +89,7 @@ func (t *tickReader) scheduledTicks(schedule *calendar.Schedule) []builds.Tick {
 func (t *tickReader) tick(date string, at builds.Instant, tickRuns []*models.Run, subDaily bool) builds.Tick {
 	tick := builds.Tick{Build: t.sample.Shifted(date, at), Progress: builds.Built, Blocker: t.task}
 	tick.SubDaily = subDaily
+	tickRuns = t.withoutNarrowed(tickRuns)
 	var lastEnd models.Instant
 	for i, task := range slices.Concat([]lineage.Job{t.task}, t.guards) {
 		run := t.runs.latestWith(tickRuns, task.Task)
@@ -146,7 +147,7 @@ func (t *tickReader) hasBuild(tick builds.Tick, runEnded models.Instant) bool {
 			return false
 		}
 		if tick.Progress == builds.Missed {
-			return b.Rejected == nil
+			return b.Rejected == nil && (t.ofNode == lineage.Dataset{} || b.Writes(t.ofNode))
 		}
 		return b.Accepted > builds.Instant(runEnded)
 	})

@@ -19,6 +19,8 @@ type producer struct {
 	jobs   []lineage.Job
 	// guards are the tasks of its pipeline that check the dataset, and fail on a broken rule.
 	guards []lineage.Job
+	// ofNode is the dataset, if a node has written it. A run of the task may then succeed without doing so.
+	ofNode lineage.Dataset
 }
 
 // producersOf finds the producers of a dataset that a job should wait for, by their definitions and by their earlier builds.
@@ -28,9 +30,10 @@ func (s *Service) producersOf(stored *Record, dataset lineage.Dataset, reader li
 		return nil, fmt.Errorf("look for the tasks that name %s: %w", dataset, err)
 	}
 	var producers []*producer
-	add := func(task lineage.Job, sample *builds.Build) {
+	add := func(task lineage.Job, sample *builds.Build) *producer {
 		i := slices.IndexFunc(producers, func(p *producer) bool { return p.task == task })
 		if i < 0 {
+			i = len(producers)
 			producers = append(
 				producers,
 				&producer{task: task, sample: sample.Shifted(sample.Date, sample.Tick), jobs: []lineage.Job{sample.Job}},
@@ -39,6 +42,7 @@ func (s *Service) producersOf(stored *Record, dataset lineage.Dataset, reader li
 			p.jobs = append(p.jobs, sample.Job)
 			join(p.sample, []*builds.Build{sample.Shifted(p.sample.Date, p.sample.Tick)})
 		}
+		return producers[i]
 	}
 	for _, use := range declared {
 		if use.Access != lineage.Written {
@@ -56,8 +60,15 @@ func (s *Service) producersOf(stored *Record, dataset lineage.Dataset, reader li
 		if slices.ContainsFunc(producers, func(p *producer) bool { return slices.Contains(p.jobs, edge.Job) }) {
 			continue
 		}
-		if sample := stored.latestWrite(edge.Job, dataset); sample != nil && stored.stillWrites(sample, reader) {
-			add(sample.Root().Job.Bare(), sample)
+		sample := s.nodeWrite(stored, edge.Job, dataset)
+		if sample == nil {
+			sample = stored.latestWrite(edge.Job, dataset)
+		}
+		if sample == nil || !stored.stillWrites(sample, reader) {
+			continue
+		}
+		if p := add(sample.Root().Job.Bare(), sample); sample.Node != "" {
+			p.ofNode = dataset
 		}
 	}
 	for _, p := range producers {

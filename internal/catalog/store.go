@@ -30,6 +30,8 @@ type newRecord struct {
 	repeat models.Repeat
 	// nodes, if there are any, are stored in the place of build.
 	nodes []nodeBuild
+	// unbuilt are the tables of its job that the attempt did not write. Their edges stay.
+	unbuilt map[lineage.Dataset]bool
 	// viewGaps counts those of its Gaps that are about views upstream, and not about the job.
 	viewGaps int
 

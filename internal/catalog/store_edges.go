@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tideway-dev/tideway/internal/lineage"
@@ -43,7 +44,7 @@ func (s *Service) storeEdges(tx txn.Tx, rec newRecord) error {
 	}
 	var touched []lineage.Dataset
 	if merging {
-		touched = rec.Datasets(lineage.Read, lineage.Written)
+		touched = lineage.Distinct(slices.Concat(rec.Datasets(lineage.Read, lineage.Written), rec.Targets()))
 	}
 	stored, err := graph.RevisableEdges(job, touched)
 	if err != nil {
@@ -107,7 +108,7 @@ func (rec newRecord) diffEdges(stored []models.LineageEdge, merging, edited bool
 			row.Edge, row.Until = edge, 0
 			changed = append(changed, row)
 			delete(unmatched, key)
-		case !merging:
+		case !merging && !rec.unbuilt[cmp.Or(row.Edge.To.Dataset, row.Edge.From.Dataset)]:
 			row.Until = rec.at
 			changed = append(changed, row)
 		}

@@ -50,7 +50,7 @@ func (s *Service) taskUses(stored *Record) ([]lineage.TaskUse, error) {
 		return nil, fmt.Errorf("list the jobs: %w", err)
 	}
 	for _, job := range jobs {
-		latest := stored.Decode(stored.tx.Rows.LatestBuilds(job.Job(), lastDate, maxExpected))
+		latest := s.latestBuilds(stored, job.Job())
 		eachUse(latest, func(dataset lineage.Dataset, access lineage.Access, sample *builds.Build) {
 			add(sample.Root().Job.Bare(), dataset, access)
 		})

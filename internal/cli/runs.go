@@ -90,7 +90,10 @@ func (a *app) runs() *cobra.Command {
 		func(ctx context.Context, c *api.Client, args []string) error {
 			items, err := api.Collect[api.Task](ctx, c, api.Path("runs", args[0], "tasks", args[1], "items"), nil, 0)
 			if err == nil && len(items) == 0 {
-				a.explainEmpty(args[0], args[1]+" has no items, which only a dbt task or one with foreach gets, once it starts")
+				a.explainEmpty(
+					args[0],
+					args[1]+" has no items: a task with foreach gets them when it starts, and a dbt task when dbt reaches a node",
+				)
 			}
 			if len(items) > 0 && items[0].Node != "" {
 				return showList(a, items, err, "ITEM|TYPE|ROWS|NAME|STATE|ATTEMPTS|TIME|", func(t api.Task) []string {

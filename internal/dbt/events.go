@@ -3,6 +3,7 @@ package dbt
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"io"
 	"os"
@@ -28,6 +29,9 @@ type event struct {
 			Kind         string `json:"resource_type"`
 			Status       string `json:"node_status"`
 			Materialized string
+			Relation     struct {
+				Name string `json:"relation_name"`
+			} `json:"node_relation"`
 		} `json:"node_info"`
 		Result struct {
 			Status, Message string
@@ -38,6 +42,9 @@ type event struct {
 		} `json:"run_result"`
 		Target string `json:"target_name"`
 		SQL    string
+		// Description names a batch, and Exception is why one failed.
+		Description string
+		Exception   string `json:"exc"`
 	}
 }
 
@@ -51,6 +58,15 @@ type Result struct {
 	// inserted says that it put rows into a table that was there, and did not only create one.
 	inserted bool
 	changed  bool
+	// FirstBatch is when the earliest batch of a microbatch model begins, as dbt's flags spell it.
+	FirstBatch string
+	// Committed says that its rows went into its table, whatever happened afterwards.
+	Committed bool
+	wrote     bool
+	// open counts the starts that have yet to finish, since each batch has its own within the model's.
+	open int
+	// batchError is why the first batch that failed did.
+	batchError string
 }
 
 // Progress follows the log of one dbt process.
@@ -62,6 +78,8 @@ type Progress struct {
 	// Errors are those that belong to no node, and Unmatched says that a criterion selected nothing.
 	Errors    []string
 	Unmatched bool
+	// Asked has, by each node's id, the queries that its Jinja ran while it was compiled.
+	Asked map[string]string
 
 	offset int64
 	byID   map[string]*Result
@@ -103,23 +121,69 @@ func (p *Progress) take(e *event) {
 			p.Errors = append(p.Errors, e.Info.Msg)
 		}
 		return // the summary repeats what each node has said
+	case "SQLQuery":
+		const room = 1 << 20
+		if node.Status == "compiling" && len(p.Asked[node.ID]) < room {
+			if p.Asked == nil {
+				p.Asked = map[string]string{}
+			}
+			p.Asked[node.ID] += e.Data.SQL + "\n"
+		}
 	case "NodeStart":
-		if isWork(node.Kind) && node.Materialized != "ephemeral" && p.byID[node.ID] == nil {
-			p.add(&Result{Node: api.Node{ID: node.ID, Name: node.Name, Kind: node.Kind, State: pipeline.Running, Started: e.Info.Time}})
+		if isWork(node.Kind) && node.Materialized != "ephemeral" {
+			p.start(e)
+		}
+	case "NodeFinished":
+		if node.Materialized == "ephemeral" && e.Data.Result.Status == "error" {
+			p.start(e)
 		}
 	}
+	if r := p.byID[node.ID]; r != nil && r.State == pipeline.Running {
+		r.take(e)
+	}
+}
+
+func (p *Progress) start(e *event) {
+	node := e.Data.Node
 	r := p.byID[node.ID]
-	if r == nil && e.Info.Name == "NodeFinished" && node.Materialized == "ephemeral" && e.Data.Result.Status == "error" {
-		r = &Result{Node: api.Node{ID: node.ID, Name: node.Name, Kind: node.Kind, State: pipeline.Running, Started: e.Info.Time}}
+	if r == nil {
+		name := node.Name
+		if version := modelVersion.FindStringSubmatch(node.ID); version != nil {
+			name += version[1]
+		}
+		r = &Result{Node: api.Node{ID: node.ID, Name: name, Kind: node.Kind, Started: e.Info.Time}}
 		p.add(r)
 	}
-	switch {
-	case r == nil || r.State != pipeline.Running:
-	case e.Info.Name == "NodeFinished":
+	r.State, r.changed = pipeline.Running, true
+	r.open++
+}
+
+var (
+	modelVersion = regexp.MustCompile(`^model\.[^.]+\..+?(\.v[^.]+(?:\.\d+)?)$`)
+	batchStart   = regexp.MustCompile(`^batch (\d{4})(-\d\d)?(-\d\d)?(?:[T ](\d\d))?`)
+	writeOf      = regexp.MustCompile(`(?i)\b(?:insert\s+into|merge\s+into|create\s+(?:unlogged\s+)?table)\s+(\S+)`)
+)
+
+func (r *Result) take(e *event) {
+	switch e.Info.Name {
+	case "NodeFinished":
 		r.finish(e)
-	case e.Info.Name == "SQLQuery":
+		return
+	case "SQLQuery":
 		r.inserted = r.inserted || insertion.MatchString(e.Data.SQL)
-	case e.Info.Level != "debug" || e.Info.Name == "SQLQueryStatus":
+		for _, match := range writeOf.FindAllStringSubmatch(e.Data.SQL, -1) {
+			r.wrote = r.wrote || match[1] == e.Data.Node.Relation.Name
+		}
+	case "SQLCommit":
+		r.Committed = r.wrote
+	case "LogStartBatch":
+		if at := batchStart.FindStringSubmatch(e.Data.Description); at != nil && r.FirstBatch == "" {
+			r.FirstBatch = at[1] + cmp.Or(at[2], "-01") + cmp.Or(at[3], "-01") + "T" + cmp.Or(at[4], "00") + ":00:00"
+		}
+	case "GenericExceptionOnRun":
+		r.batchError = cmp.Or(r.batchError, strings.TrimPrefix(e.Data.Exception, "Exception on worker thread. "))
+	}
+	if e.Info.Level != "debug" || e.Info.Name == "SQLQueryStatus" {
 		r.note(e.Info.Time, e.Info.Msg)
 	}
 }
@@ -150,17 +214,27 @@ func (r *Result) note(at time.Time, text string) {
 
 func (r *Result) finish(e *event) {
 	result := e.Data.Result
+	passed := slices.Contains([]string{"success", "pass", "warn", "no-op", "reused"}, result.Status)
+	if rows := result.Response.Rows; rows != nil && *rows >= 0 && !r.IsTest() {
+		r.Rows = new(int64(*rows) + *cmp.Or(r.Rows, new(int64)))
+	}
+	r.open--
+	if r.FirstBatch != "" && !passed {
+		r.batchError = cmp.Or(r.batchError, result.Message, result.Status)
+	}
+	if r.open > 0 {
+		return
+	}
 	r.Status, r.Failures, r.Ended, r.changed = result.Status, result.Failures, e.Info.Time, true
-	switch r.Status {
-	case "success", "pass", "warn", "no-op", "reused":
+	switch {
+	case r.FirstBatch != "" && r.batchError != "":
+		r.State, result.Message = pipeline.Failed, result.Message+": "+r.batchError
+	case passed:
 		r.State = pipeline.Succeeded
-	case "skipped":
+	case r.Status == "skipped":
 		r.State, r.Started = pipeline.Skipped, time.Time{}
 	default:
-		r.State = pipeline.Failed
-	}
-	if rows := result.Response.Rows; rows != nil && *rows >= 0 && !r.IsTest() {
-		r.Rows = new(int64(*rows))
+		r.State, result.Message = pipeline.Failed, cmp.Or(result.Message, r.Status)
 	}
 	if r.Kind == "test" && (r.Status == "fail" || r.Status == "warn") {
 		r.Rows = &r.Failures

@@ -25,6 +25,10 @@ type Invocation struct {
 	Results     []*Result
 	Place       lineage.Place
 	FullRefresh bool
+	// Asked is as in [Progress].
+	Asked map[string]string
+	// Varies says that other runs of the task may select other nodes.
+	Varies bool
 	// Describe, if set, asks the database about a relation, and about those behind it if it is a view.
 	Describe func(relation string) map[string]lineage.Described
 
@@ -61,11 +65,34 @@ func (in *Invocation) Evidence() (nodes []lineage.NodeEvidence) {
 	return nodes
 }
 
+// Unbuilt gives the tables of the nodes that failed or were skipped, and of those that only other runs may select.
+func (in *Invocation) Unbuilt() (tables []lineage.UnbuiltTable) {
+	states := map[string]pipeline.State{}
+	for _, r := range in.Results {
+		states[r.ID] = r.State
+	}
+	for _, id := range derive.Keys(in.Nodes) {
+		n := in.Nodes[id]
+		state, selected := states[id]
+		switch {
+		case n.Relation == "" || !slices.Contains([]string{"model", "seed", "snapshot"}, n.Kind) || state == pipeline.Succeeded:
+		case selected:
+			tables = append(tables, lineage.UnbuiltTable{Dataset: in.dataset(n), Parents: derive.Each(in.parents(n), in.dataset), Selected: true})
+		case in.Varies:
+			tables = append(tables, lineage.UnbuiltTable{Dataset: in.dataset(n)})
+		}
+	}
+	return tables
+}
+
 var unquoted = strings.NewReplacer("`", "", `"`, "", "[", "", "]", "")
 
-func tableName(n *Node) string { return strings.ToLower(unquoted.Replace(n.Relation)) }
+// Table names a node's table or view.
+func (n *Node) Table(place lineage.Place) lineage.Dataset {
+	return place.Table(strings.ToLower(unquoted.Replace(n.Relation)))
+}
 
-func (in *Invocation) dataset(n *Node) lineage.Dataset { return in.Place.Table(tableName(n)) }
+func (in *Invocation) dataset(n *Node) lineage.Dataset { return n.Table(in.Place) }
 
 // describe gives what the database says of a relation whose columns no SQL of the project shows.
 func (in *Invocation) describe(n *Node) map[string]lineage.Described {
@@ -89,7 +116,8 @@ func (in *Invocation) script(sql string, tables ...*Node) lineage.Script {
 func (in *Invocation) addSeed(node *lineage.NodeEvidence, n *Node, r *Result) {
 	script := in.script("", n)
 	if columns := in.seedColumns(n); len(columns) > 0 {
-		values := derive.Each(columns, func(name string) string { return "NULL AS " + sqlparse.QuoteIdentifier(name, script.Dialect) })
+		file := "'" + strings.NewReplacer("'", "''", `\`, "/").Replace(n.File) + "'" // which lineage shows as the source of a column
+		values := derive.Each(columns, func(name string) string { return file + " AS " + sqlparse.QuoteIdentifier(name, script.Dialect) })
 		script.SQL = "CREATE TABLE " + n.Relation + " AS SELECT " + strings.Join(values, ", ")
 	}
 	script.Rows = rowsOf(r)
@@ -120,6 +148,12 @@ func (in *Invocation) seedColumns(n *Node) []string {
 // addModel describes a model or a snapshot by a statement that would make it, and by what its materialization does besides.
 func (in *Invocation) addModel(node *lineage.NodeEvidence, n *Node, r *Result) {
 	e, target, parents := node.Evidence, in.dataset(n), in.parents(n)
+	asked := in.askedBy(n)
+	for _, other := range asked {
+		if other != n && !slices.Contains(parents, other) {
+			parents = append(parents, other)
+		}
+	}
 	node.Parents = derive.Each(parents, in.dataset)
 	sql := strings.TrimRight(in.compiled(n), "; \t\r\n")
 	isView := n.Config.Materialized == "view" && n.Kind == "model"
@@ -134,52 +168,34 @@ func (in *Invocation) addModel(node *lineage.NodeEvidence, n *Node, r *Result) {
 		script.Rows = rowsOf(r)
 		e.Scripts = []lineage.Script{script}
 	}
-	kind, keepsOld := in.kindOfWrite(n, r, sql)
+	kind, keepsOld := in.kindOfWrite(n, r, strings.Contains(sql, n.Relation) || slices.Contains(asked, n))
 	e.Outputs = []lineage.Output{{Dataset: target, Kind: kind}}
-	if keepsOld {
-		e.Inputs = []lineage.Input{{Dataset: target}}
-	}
+	node.KeepsOld, node.ByClock = keepsOld, n.filtersByClock()
 }
 
-var mentionsThis = regexp.MustCompile(`\bthis\b`)
-
-// kindOfWrite says how a node writes its table, and whether its result goes by the rows that are there.
-func (in *Invocation) kindOfWrite(n *Node, r *Result, sql string) (kind lineage.Kind, readsItself bool) {
-	refreshed := in.FullRefresh
-	if n.Config.FullRefresh != nil {
-		refreshed = *n.Config.FullRefresh
+// askedBy lists the nodes whose tables the Jinja of a node, or of its ephemeral parents, has queried.
+// The manifest lacks a source that is named only under `if execute`.
+func (in *Invocation) askedBy(n *Node) (found []*Node) {
+	queries := ""
+	for family := []*Node{n}; len(family) > 0 && len(in.Asked) > 0; family = family[1:] {
+		queries += in.Asked[family[0].ID]
+		for _, id := range family[0].DependsOn.Nodes {
+			if parent := in.Nodes[id]; parent != nil && parent.Config.Materialized == "ephemeral" && !slices.Contains(family, parent) {
+				family = append(family, parent)
+			}
+		}
 	}
-	switch materialized := n.Config.Materialized; {
-	case n.Kind == "snapshot":
-		return lineage.Patch, true
-	case slices.Contains([]string{"table", "view", "materialized_view", "dynamic_table", "external"}, materialized):
-		return lineage.Replace, false
-	case materialized != "incremental": // nothing says what a project's own materialization keeps
-		return lineage.Patch, true
-	case refreshed:
-		return lineage.Replace, false
+	if queries == "" {
+		return nil
 	}
-	// A first build takes all rows, and a repeat of it would take only the new ones.
-	first := !r.inserted && slices.Contains(n.DependsOn.Macros, "macro.dbt.is_incremental")
-	if first || strings.Contains(sql, n.Relation) || n.Config.Strategy == "microbatch" || n.Language == "python" || n.asksItself() {
-		return lineage.Patch, true
+	for _, id := range derive.Keys(in.Nodes) {
+		other := in.Nodes[id]
+		if other.Relation != "" && other.Kind != "function" && strings.Contains(queries, other.Relation) &&
+			regexp.MustCompile(regexp.QuoteMeta(other.Relation)+`\W`).MatchString(queries) {
+			found = append(found, other)
+		}
 	}
-	key := string(n.Config.UniqueKey)
-	if n.Config.Strategy == "append" || n.Config.Strategy != "insert_overwrite" && (key == "" || key == "null" || key == "[]") {
-		return lineage.Append, false
-	}
-	return lineage.Patch, false
-}
-
-var jinja = regexp.MustCompile(`(?s)\{\{.*?\}\}|\{%.*?%\}`)
-
-// asksItself reports whether a model's Jinja uses its own table, as in a query for the last date, which leaves no trace in its SQL.
-func (n *Node) asksItself() bool {
-	code := n.Raw
-	for _, hook := range slices.Concat(n.Config.PreHooks, n.Config.PostHooks) {
-		code = strings.ReplaceAll(code, hook.SQL, "")
-	}
-	return slices.ContainsFunc(jinja.FindAllString(code, -1), mentionsThis.MatchString)
+	return found
 }
 
 // addTest gives a test's result to the node that it is attached to, or else to all that it reads.

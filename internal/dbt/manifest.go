@@ -2,7 +2,6 @@ package dbt
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,7 +11,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 )
 
 // The versions of the manifest that are understood: those of dbt 1.5 to 1.11.
@@ -29,10 +27,8 @@ type Manifest struct {
 	Sources   map[string]*Node
 	UnitTests map[string]*Node `json:"unit_tests"`
 	Functions map[string]*Node
-	Macros    map[string]struct {
-		SQL string `json:"macro_sql"`
-	}
-	Children map[string][]string `json:"child_map"`
+	Macros    map[string]macro
+	Children  map[string][]string `json:"child_map"`
 
 	dir string
 }
@@ -52,7 +48,8 @@ type Node struct {
 	Relation string `json:"relation_name"`
 	Raw      string `json:"raw_code"`
 	Compiled string `json:"compiled_code"`
-	Checksum struct{ Checksum string }
+	Checksum json.RawMessage
+	Columns  json.RawMessage
 	// RootPath is the folder of a seed's package.
 	RootPath  string `json:"root_path"`
 	DependsOn struct {
@@ -76,6 +73,12 @@ type Node struct {
 	Test     struct {
 		Name string
 	} `json:"test_metadata"`
+}
+
+type macro struct {
+	Name    string
+	Package string `json:"package_name"`
+	SQL     string `json:"macro_sql"`
 }
 
 type hook struct{ SQL string }
@@ -108,25 +111,6 @@ func ReadManifest(targetDir string) (*Manifest, error) {
 	maps.Copy(m.Nodes, m.Functions)
 	maps.DeleteFunc(m.Nodes, func(_ string, n *Node) bool { return n == nil })
 	return m, nil
-}
-
-// Digest changes when a node's file, its configuration or a macro that it calls does.
-func (m *Manifest) Digest(id string) string {
-	n := m.Nodes[id]
-	if n == nil {
-		return ""
-	}
-	digest := sha256.New()
-	var config map[string]json.RawMessage
-	_ = json.Unmarshal(n.WrittenConfig, &config) // dbt writes its keys in no fixed order
-	_, _ = fmt.Fprintf(digest, "%s\n%s\n", n.Checksum.Checksum, config)
-	for _, macro := range slices.Sorted(slices.Values(n.DependsOn.Macros)) {
-		// Those of dbt and its adapter are added while a node runs.
-		if !strings.HasPrefix(macro, "macro.dbt.") && !strings.HasPrefix(macro, "macro.dbt_"+m.Metadata.Adapter+".") && n.Kind != "test" {
-			_, _ = fmt.Fprintln(digest, m.Macros[macro].SQL)
-		}
-	}
-	return fmt.Sprintf("%x", digest.Sum(nil)[:4])
 }
 
 // compiled gives a node's SQL. A dbt that was stopped has it only in a file.

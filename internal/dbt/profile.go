@@ -126,6 +126,15 @@ func (p Project) Namespace(w Whereabouts, variables Variables) string {
 	return lineage.PlaceOf(&url.URL{Scheme: scheme, Host: strings.ToLower(host)}).Namespace
 }
 
+// RelativeFile gives the path of a target's DuckDB file, if that starts in the project's folder.
+func (p Project) RelativeFile(w Whereabouts, variables Variables) string {
+	file := variables.render(p.findTarget(w, variables).Path)
+	if w.Adapter != "duckdb" || filepath.IsAbs(file) || strings.ContainsAny(file, ":{") || strings.HasPrefix(file, "~") {
+		return ""
+	}
+	return file
+}
+
 func (p Project) findTarget(w Whereabouts, variables Variables) ownTarget {
 	type profiles map[string]struct {
 		Outputs map[string]ownTarget `yaml:"outputs"`

@@ -2,6 +2,7 @@ package dbt
 
 import (
 	"encoding/json"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -29,21 +30,55 @@ type Rest struct {
 	Only []string
 }
 
-// Unchanged gives those of the built nodes that stand: neither they nor any node above them has been edited since.
-func (m *Manifest) Unchanged(built map[string]string) map[string]string {
-	var edited []string
+// Outdated gives those of the built nodes that no longer stand: they or a node above them have been edited since,
+// or their tables have been replaced by others.
+func (d *Digests) Outdated(built map[string]string, overwritten func(*Node) bool) map[string]bool {
+	var edited, gone []string
 	for id, digest := range built {
-		if m.Digest(id) != digest {
+		if n := d.m.Nodes[id]; d.Of(id) != digest {
 			edited = append(edited, id)
+		} else if n != nil && n.Relation != "" && overwritten(n) {
+			gone = append(gone, id)
 		}
 	}
-	outdated, kept := m.below(edited, func(*Node) bool { return true }), map[string]string{}
-	for id, digest := range built {
-		if !outdated[id] {
-			kept[id] = digest
+	outdated := d.m.below(edited, func(*Node) bool { return true })
+	maps.Copy(outdated, d.m.below(gone, func(n *Node) bool { return n.Kind == "test" || n.Config.Materialized == "ephemeral" }))
+	return outdated
+}
+
+// Pass is one call of dbt. If From is set, it builds the batches of microbatch models from that time on.
+type Pass struct {
+	Nodes []string
+	From  string
+}
+
+// Passes divides the nodes that are left. By itself, dbt would build only the last few batches of a model
+// that an earlier attempt left unfinished. Such a model has a call of its own, since the times hold for all in a call.
+func (m *Manifest) Passes(left []string, unfinished map[string]string) (passes []Pass) {
+	pending := slices.Clone(left)
+	take := func(from string, wanted func(id string) bool) {
+		nodes := slices.DeleteFunc(slices.Clone(pending), func(id string) bool { return !wanted(id) })
+		if pending = slices.DeleteFunc(pending, wanted); len(nodes) > 0 {
+			passes = append(passes, Pass{nodes, from})
 		}
 	}
-	return kept
+	for len(pending) > 0 {
+		batched := slices.DeleteFunc(slices.Clone(pending), func(id string) bool { return unfinished[id] == "" })
+		held := m.below(batched, func(*Node) bool { return true })
+		take("", func(id string) bool { return !held[id] })
+		var children []string
+		for _, id := range batched {
+			children = append(children, m.Children[id]...)
+		}
+		later := m.below(children, func(*Node) bool { return true })
+		if i := slices.IndexFunc(batched, func(id string) bool { return !later[id] }); i >= 0 {
+			from := unfinished[batched[i]]
+			take(from, func(id string) bool { return unfinished[id] == from && !later[id] })
+		} else {
+			take("", func(string) bool { return true })
+		}
+	}
+	return passes
 }
 
 // below gives some nodes, and those that can be reached from them through nodes that pass a test.

@@ -12,7 +12,7 @@ import (
 
 // Evidence is what a worker reports of an attempt. It is gathered cheaply and
 // read later, so that lineage never delays or fails a task. A failed attempt
-// reports only its Checks, its Nodes and what it Tried.
+// reports only its Checks, its Nodes, what is Unbuilt and what it Tried.
 type Evidence struct {
 	Scripts []Script  `json:"scripts,omitempty"`
 	Reads   []Dataset `json:"reads,omitempty"`
@@ -34,6 +34,8 @@ type Evidence struct {
 	SomeNodes bool           `json:"some_nodes,omitempty"`
 	// Rendering is a digest of what the task rendered.
 	Rendering string `json:"rendering,omitempty"`
+	// Unbuilt are the tables of its nodes that it did not write.
+	Unbuilt []UnbuiltTable `json:"unbuilt,omitempty"`
 }
 
 // Script is rendered SQL, with secrets masked, and where it ran.
@@ -123,7 +125,7 @@ func (e *Evidence) Overrule(stated *Evidence) {
 
 // Empty reports whether there is nothing to record.
 func (e *Evidence) Empty() bool {
-	return len(e.Nodes) == 0 &&
+	return !e.HasNodes() &&
 		len(e.Scripts)+len(e.Reads)+len(e.Writes)+len(e.Inputs)+len(e.Outputs)+len(e.Copies)+len(e.Checks)+len(e.Tried)+len(e.Gaps) == 0
 }
 
@@ -180,5 +182,8 @@ func (e *Evidence) Masked(mask func(string) string) *Evidence {
 		}),
 		e.SomeNodes,
 		e.Rendering,
+		derive.Each(e.Unbuilt, func(u UnbuiltTable) UnbuiltTable {
+			return UnbuiltTable{dataset(u.Dataset), derive.Each(u.Parents, dataset), u.Selected}
+		}),
 	}
 }

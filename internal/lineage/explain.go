@@ -58,6 +58,8 @@ type JobStatus struct {
 	Inputs   []Dataset
 	// IgnoresInputs says that it does not wait for its inputs, so those that nobody meant to refresh are no cause.
 	IgnoresInputs bool
+	// HasNodes says that it makes each dataset by itself, so that Inputs bear only on the job as a whole.
+	HasNodes bool
 }
 
 // Explanation says why a dataset is missing or a task has failed.
@@ -156,6 +158,9 @@ func (q *causeSearch) widen(level []Subject, source Source, statuses func([]Job)
 	for _, s := range level {
 		for _, job := range q.statuses[s.Job].Blockers {
 			q.link(s, Subject{Job: job})
+		}
+		if q.statuses[s.Job].HasNodes && s.Dataset != (Dataset{}) {
+			continue
 		}
 		for _, input := range q.statuses[s.Job].Inputs {
 			q.link(s, Subject{Dataset: input})

@@ -16,9 +16,40 @@ type NodeEvidence struct {
 	// Guard says that it is a check whose failure rejects what it read, and Failed that it did fail.
 	Guard  bool `json:"guard,omitempty"`
 	Failed bool `json:"failed,omitempty"`
+	// KeepsOld says that what it writes goes by the rows that are there, and ByClock is as in [Ranges]. Its SQL may show neither.
+	KeepsOld bool `json:"keeps_old,omitempty"`
+	ByClock  bool `json:"by_clock,omitempty"`
 	// Parents are what its tool says that it reads. They count where its SQL does not show them.
 	Parents  []Dataset `json:"parents,omitempty"`
 	Evidence *Evidence `json:"evidence"`
+}
+
+// UnbuiltTable is the table of a node that an attempt did not build. Its task is its producer all the same.
+type UnbuiltTable struct {
+	Dataset Dataset   `json:"dataset"`
+	Parents []Dataset `json:"parents,omitempty"`
+	// Selected says that the node failed or was skipped. Otherwise only other runs of the task may select it.
+	Selected bool `json:"selected,omitempty"`
+}
+
+// HasNodes reports whether the evidence is that of an attempt with nodes.
+func (e *Evidence) HasNodes() bool { return len(e.Nodes)+len(e.Unbuilt) > 0 }
+
+// TraceUnbuilt gives the edges between tables that the selected ones would have had.
+func TraceUnbuilt(job Job, tables []UnbuiltTable) Record {
+	r := newRecorder(job)
+	for _, table := range tables {
+		if !table.Selected {
+			continue
+		}
+		if len(table.Parents) == 0 {
+			r.feed(Dataset{}, table.Dataset)
+		}
+		for _, parent := range table.Parents {
+			r.feed(parent, table.Dataset)
+		}
+	}
+	return r.Record
 }
 
 // TraceNodes reads the evidence of each node, in order. Each finds the tables and views as those before it left them.
@@ -34,16 +65,28 @@ func TraceNodes(job Job, nodes []NodeEvidence, memory Memory) []Record {
 		record := Trace(job, node.Evidence, recall)
 		shown := record.Datasets(Read)
 		unshown := slices.DeleteFunc(slices.Clone(node.Parents), func(d Dataset) bool { return slices.Contains(shown, d) })
-		if len(unshown) > 0 && (len(record.Gaps) > 0 || len(shown) == 0) {
+		if len(unshown) > 0 {
 			evidence := *node.Evidence
 			evidence.Reads = slices.Concat(evidence.Reads, unshown)
 			record = Trace(job, &evidence, recall)
+		}
+		record.Ranges.ByClock = record.Ranges.ByClock || node.ByClock
+		if node.KeepsOld {
+			record.Ranges.readOwnRows()
 		}
 		for _, snapshot := range record.Snapshots {
 			learned[snapshot.Dataset] = Known{Columns: snapshot.Columns, Definition: snapshot.Definition, Parent: snapshot.Parent}
 		}
 		return record
 	})
+}
+
+// readOwnRows makes the whole of each output an input.
+func (r *Ranges) readOwnRows() {
+	for _, out := range r.Outputs {
+		r.Inputs = slices.DeleteFunc(r.Inputs, func(in Input) bool { return in.Dataset == out.Dataset })
+		r.Inputs = append(r.Inputs, Input{Dataset: out.Dataset})
+	}
 }
 
 // Join gives one record for all that some records of one job did, in order.

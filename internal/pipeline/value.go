@@ -164,6 +164,9 @@ func (v Value) Typed() Value {
 	})
 }
 
+// IsTyped reports whether v is text of digits that is known to be text.
+func (v Value) IsTyped() bool { return v.kind == textKind && v.typed }
+
 // each returns a copy of v with every scalar in it changed.
 func (v Value) each(change func(Value) Value) Value {
 	switch v.kind {

@@ -42,6 +42,8 @@ type Command struct {
 	Log tasklog.Log
 	// Grace is how long the program's background work may go on after it has exited.
 	Grace time.Duration
+	// Interrupts has a stop send INT in the place of TERM.
+	Interrupts bool
 }
 
 // BackgroundError says that a program exited before its background work had ended, and that this was killed.

@@ -13,10 +13,11 @@ import (
 // record is what is known of a process. Its file only grows, by a line of
 // "key value" for each fact, so a shell can write it and no writer needs a lock.
 type record struct {
-	id     string    // tells the process from a later one with its pid
-	pid    int       // 0 until it has started
-	exit   *Exit     // nil until it has ended
-	killAt time.Time // when the grace of a Stop ends; zero if there was none
+	id         string    // tells the process from a later one with its pid
+	pid        int       // 0 until it has started
+	exit       *Exit     // nil until it has ended
+	killAt     time.Time // when the grace of a Stop ends; zero if there was none
+	interrupts bool      // it is stopped by INT
 
 	grace   time.Duration // for background work
 	left    []string      // the background work that outlasted it
@@ -40,6 +41,8 @@ func readRecord(path string) (record, error) {
 			r.id, r.logged = value, false
 		case key == "relayed":
 			r.relayed = value == "true"
+		case key == "interrupts":
+			r.interrupts = value == "true"
 		case key == "logged": // that of a start which failed may come late
 			r.logged = r.logged || value == r.id
 		case key == "left":

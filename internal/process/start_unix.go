@@ -94,7 +94,7 @@ func launch(recordFD int, path string, c Command) (*Process, error) {
 	}
 	// This write finds a full disk now, and claims the block that the wrapper will
 	// write to. It starts a new line, in case an earlier try was cut short.
-	facts := fmt.Sprintf("\nid %s\ngrace %d\nrelayed %t\n", id, c.Grace.Milliseconds(), c.Log.Path != "")
+	facts := fmt.Sprintf("\nid %s\ngrace %d\nrelayed %t\ninterrupts %t\n", id, c.Grace.Milliseconds(), c.Log.Path != "", c.Interrupts)
 	if _, err := syscall.Write(recordFD, []byte(facts)); err != nil {
 		return nil, &fs.PathError{Op: "write", Path: path, Err: err}
 	}

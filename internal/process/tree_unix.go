@@ -73,7 +73,7 @@ func (t *tree) members() ([]entry, error) {
 	return members, nil
 }
 
-// stop sends TERM, once, so that what a handler starts to clean up can finish.
+// stop sends TERM or INT, once, so that what a handler starts to clean up can finish.
 func (t *tree) stop(killAt time.Time) error {
 	members, err := t.members()
 	if err != nil {
@@ -90,7 +90,11 @@ func (t *tree) stop(killAt time.Time) error {
 	if len(members) == 0 {
 		return nil
 	}
-	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGCONT} {
+	request := syscall.SIGTERM
+	if r, _ := readRecord(t.process.path); r.interrupts { // without a record, TERM will do
+		request = syscall.SIGINT
+	}
+	for _, signal := range []syscall.Signal{request, syscall.SIGCONT} {
 		// Signalling the group also reaches what was forked since we looked.
 		if t.owned {
 			_ = syscall.Kill(-t.process.pid, signal)

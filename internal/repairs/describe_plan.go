@@ -16,7 +16,7 @@ import (
 
 // describe adds to a plan what it holds back, what it leaves wrong, and what else its reader should know.
 func (t *tasks) describe(plan *api.RepairPlan, result builds.Plan) error {
-	plan.Held = heldTasks(result.Held)
+	plan.Held = heldTasks(withNodeNames(result))
 	holds := map[int64]builds.Hold{}
 	wrong := slices.Clone(result.Victims)
 	for _, held := range result.Held {
@@ -73,9 +73,6 @@ func heldTasks(held []builds.Held) (list []api.HeldTask) {
 	}
 	index := map[key]int{}
 	for _, h := range held {
-		if h.Node != "" {
-			h.Reason = h.Node + ": " + h.Reason
-		}
 		i, listed := index[key{h.Job, h.Hold}]
 		if !listed {
 			i = len(list)

@@ -6,6 +6,7 @@ import (
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/builds"
 	"github.com/tideway-dev/tideway/internal/derive"
+	"github.com/tideway-dev/tideway/internal/lineage"
 )
 
 // nodesOfOneTask reports whether two builds of a run can be repeated by one attempt, whose tool puts them in order.
@@ -49,4 +50,26 @@ func nodesMemo(old map[string]string, planned api.RepairTask) map[string]string 
 		memo[api.MemoOnlyNodes] = api.JoinNodes(append(only, planned.Nodes...))
 	}
 	return derive.Overlay(old, memo)
+}
+
+// withNodeNames gives a plan's held builds, with each one's node in its reason. A node that is also repeated has its run named too.
+func withNodeNames(plan builds.Plan) []builds.Held {
+	type node struct {
+		job lineage.Job
+		id  string
+	}
+	repeated := map[node]bool{}
+	for _, r := range plan.Repeats {
+		repeated[node{r.Job, r.Node}] = true
+	}
+	return derive.Each(plan.Held, func(h builds.Held) builds.Held {
+		switch {
+		case h.Node == "":
+		case repeated[node{h.Job, h.Node}]:
+			h.Reason = h.Node + ", as run " + h.Run + " built it: " + h.Reason
+		default:
+			h.Reason = h.Node + ": " + h.Reason
+		}
+		return h
+	})
 }

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"context"
 	"slices"
 	"strconv"
 	"time"
@@ -118,4 +119,18 @@ func (t Task) NodesPassedSince(ids []string, since models.Instant) (bool, error)
 		}
 	}
 	return true, nil
+}
+
+// overwritten tells a retry which results of its task are no longer there.
+func (s *Service) overwritten(ctx context.Context, ask api.Lookup) (api.Found, error) {
+	since, err := time.Parse(time.RFC3339Nano, ask.Name)
+	if err != nil {
+		return api.Found{}, api.Invalid("%q is no instant", ask.Name)
+	}
+	if err := s.hooks.Lineage.Await(ctx, new(s.db.Now())); err != nil {
+		return api.Found{}, err
+	}
+	key := models.TaskKey{RunID: ask.Ref.Run, Task: ask.Ref.Task, Item: ask.Ref.Item}
+	names, err := s.db.Store.Read(ctx).OverwrittenSince(key, models.At(since))
+	return api.Found{Overwritten: names}, err
 }

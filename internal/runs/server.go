@@ -191,6 +191,9 @@ func (server localServer) Lookup(ctx context.Context, lookup api.Lookup) (api.Fo
 	if err := r.checkLookupTrust(lookup.Subject); err != nil {
 		return api.Found{}, err
 	}
+	if lookup.Subject == api.SubjectOverwritten {
+		return server.s.overwritten(ctx, lookup)
+	}
 	return r.lookupFor(lookup)
 }
 

@@ -25,6 +25,8 @@ type Outcome struct {
 	SQL  string
 	// Tables are what the database said of some tables afterwards.
 	Tables map[string]lineage.Described
+	// Evidence, if set, takes the place of SQL.
+	Evidence *lineage.Evidence
 	// Error, if set, fails the attempt.
 	Error string
 }
@@ -78,6 +80,6 @@ func (o Outcome) store(tx txn.Tx, runID string) error {
 	}
 	return models.Put(tx.Rows, &models.Attempt{
 		RunID: runID, Task: o.Task, Number: task.Attempts, Worker: "test",
-		State: task.State, Error: o.Error, Evidence: evidence, Started: task.Started, Ended: task.Ended,
+		State: task.State, Error: o.Error, Evidence: cmp.Or(o.Evidence, evidence), Started: task.Started, Ended: task.Ended,
 	})
 }
