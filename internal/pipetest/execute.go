@@ -29,14 +29,6 @@ func withTestProfile(tree fs.FS, project *pipeline.Project) (*pipeline.Project, 
 	return loaded, nil
 }
 
-// usualSettings gives a project's settings without any profile, since it may have been loaded with one.
-func usualSettings(tree fs.FS, project *pipeline.Project) pipeline.Settings {
-	if loaded, _ := pipeline.Load(tree, pipeline.LoadOptions{Kinds: tasks.Registry().Kinds(), Name: project.Name}); loaded != nil {
-		return loaded.Settings
-	}
-	return pipeline.Settings{}
-}
-
 // testServer serves the tasks that a test executes.
 type testServer struct {
 	activities.Server

@@ -106,7 +106,7 @@ type Case struct {
 // Load reads test files of a valid project, whose folder is root.
 func Load(root string, tree fs.FS, project *pipeline.Project, names []string) (cases []Case, problems pipeline.Diagnostics) {
 	executing := sync.OnceValues(func() (*pipeline.Project, pipeline.Diagnostics) { return withTestProfile(tree, project) })
-	usual := sync.OnceValue(func() pipeline.Settings { return usualSettings(tree, project) })
+	others := sync.OnceValue(func() map[string]pipeline.Settings { return otherSettings(tree, project) })
 	for _, name := range names {
 		content, top, found := pipeline.DecodeFile[file](tree, name)
 		problems = append(problems, found...)
@@ -138,7 +138,7 @@ func Load(root string, tree fs.FS, project *pipeline.Project, names []string) (c
 				c.pipeline = c.project.Pipeline(subject.Name)
 			}
 			if t.hasTables() && len(problems) == before {
-				c.loadTables(tree, n, usual(), reportTest)
+				c.loadTables(tree, n, others(), reportTest)
 			}
 			cases = append(cases, c)
 		}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
 
 	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
@@ -18,17 +17,21 @@ const fills = infer.Writes | infer.Refreshes | infer.Equips
 func (t test) hasTables() bool { return len(t.Given)+len(t.Expect.Tables) > 0 }
 
 // loadTables reads the tables of the test at n, and has it execute the tasks that lead from the given ones to the expected.
-// usual is the settings without a profile.
-func (c *Case) loadTables(tree fs.FS, n *document.Node, usual pipeline.Settings, report func(at *document.Node, message string)) {
+// others are the settings of the other profiles.
+func (c *Case) loadTables(
+	tree fs.FS,
+	n *document.Node,
+	others map[string]pipeline.Settings,
+	report func(at *document.Node, message string),
+) {
 	connections := c.project.ProfileConnections[testProfile]
 	if len(connections) == 0 {
 		report(n, "it uses tables, so it needs a database of its own; define one under profiles.test.connections in project.yaml")
 		return
 	}
 	for _, name := range connections {
-		address := c.project.Settings.Connections[name].URL
-		if usual.Connections[name].URL == address && !strings.Contains(string(address), "${") {
-			report(n, fmt.Sprintf("it empties tables, so the test profile must give %q another database than the usual one", name))
+		if err := c.checkApart(name, others); err != nil {
+			report(n, err.Error())
 			return
 		}
 	}

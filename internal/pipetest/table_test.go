@@ -1,6 +1,7 @@
 package pipetest
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -106,6 +107,30 @@ func TestFaultyTables(t *testing.T) {
 		_, problems := load(t, warehouse(t, "sqlite:test.db", "tests: [{name: x, "+test+"}]"))
 		assert.Contains(t, problems.Error(), says)
 	}
-	_, problems := load(t, warehouse(t, "sqlite:dw.db", "tests: [{name: x, expect: {tables: {totals: []}}}]"))
-	assert.Contains(t, problems.Error(), "another database than the usual one")
+}
+
+func TestTablesInUseAreRefused(t *testing.T) {
+	const usual, prod = "another database than the usual one", `another database than that of "dw" in profile prod`
+	for _, c := range []struct{ usual, test, says string }{
+		{"sqlite:dw.db", "sqlite:./dw.db?_txlock=immediate", usual},
+		{"postgres://a@127.0.0.1/dw", "postgresql://b:${secret:b}@LOCALHOST:5432/dw?search_path=test,public", usual},
+		{"postgres://db/${name}", "postgres://db/dw", usual},
+		{"${secret:url}", "${secret:url}", usual},
+		{"postgres://db/dw", "postgres://db/live", prod},
+		{"mysql://db/dw", "mysql://db/test", "names the table shop.orders with its database"},
+		{"mysql://db/dw", "mysql://other/dw", ""},
+		{"postgres://db/dw", "postgres://db/test", ""},
+		{"${secret:url}", "${secret:test_url}", ""},
+	} {
+		root := warehouse(t, c.test, "tests: [{name: x, expect: {tables: {totals: []}}}]")
+		project := fmt.Sprintf("params: {name: dw}\nconnections: {dw: %q}\nprofiles: {test: {connections: {dw: %q}}, "+
+			"prod: {connections: {dw: 'postgres://db/live'}}}", c.usual, c.test)
+		require.NoError(t, os.WriteFile(filepath.Join(root, "project.yaml"), []byte(project), 0o600))
+		require.NoError(t, os.WriteFile(filepath.Join(root, "load.sql"), []byte("INSERT INTO orders SELECT * FROM shop.orders"), 0o600))
+		if _, problems := load(t, root); c.says == "" {
+			assert.Empty(t, problems, c.test)
+		} else {
+			assert.ErrorContains(t, problems, c.says, c.test)
+		}
+	}
 }
