@@ -76,6 +76,9 @@ func (checks commitChecks) run(ctx context.Context, db *session) (pipeline.Value
 	}
 	db.attempt.Evidence.Checks = nil // of a try that lost its connection
 	for _, c := range checks {
+		if err := checkMeansWritten(ctx, db, c.table); err != nil {
+			return nil, fmt.Errorf("check: %w", err)
+		}
 		if _, err := c.measureAll(ctx, db); err != nil {
 			return nil, fmt.Errorf("check: %w", err)
 		}
@@ -85,4 +88,20 @@ func (checks commitChecks) run(ctx context.Context, db *session) (pipeline.Value
 		return nil, fmt.Errorf("%w; the task was rolled back", err)
 	}
 	return outputs, nil
+}
+
+// checkMeansWritten refuses a bare name that a later search path, or a temporary table, has taken from the table
+// that the transaction wrote. PostgreSQL's locks show which that is.
+func checkMeansWritten(ctx context.Context, db *session, name string) error {
+	if db.Dialect() != sqlparse.Postgres || !db.TellsStructure() || len(table.Parts(name, sqlparse.Postgres)) > 1 {
+		return nil
+	}
+	written, err := db.Query(ctx, `SELECT min(w.oid::regclass::text) FROM pg_locks JOIN pg_class w ON w.oid = relation, pg_class checked
+		WHERE checked.oid = to_regclass(`+sqlparse.Literal(name, sqlparse.Postgres)+`) AND w.relname = checked.relname
+		AND pid = pg_backend_pid() AND mode IN ('RowExclusiveLock', 'AccessExclusiveLock') AND w.relpersistence <> 't'
+		HAVING NOT bool_or(w.oid = checked.oid)`, 1)
+	if err != nil || len(written.Rows) == 0 {
+		return err
+	}
+	return fmt.Errorf("the script wrote %s, but at its end %s means another table; give the check's table its schema", written.First(), name)
 }

@@ -198,6 +198,20 @@ func TestChecksBeforeTheCommit(t *testing.T) {
 		require.NotEmpty(t, r.Validate(sqlTask("INSERT INTO t VALUES (3, 3)", checks, "transaction: false")))
 		r.Write("load.sql", "INSERT INTO t VALUES (3, 3); COMMIT")
 		r.Run("sql: {connection: db, file: load.sql, " + checks + "}").Fails("one transaction cannot hold")
+		switch r.engine {
+		case "postgres":
+			r.sql("CREATE SCHEMA mart; CREATE TABLE mart.t (LIKE t)").Succeeds()
+			r.sql("SET search_path TO mart; INSERT INTO t VALUES (NULL, 1); RESET search_path", checks).Fails("the script wrote mart.t")
+			r.sql("INSERT INTO t VALUES (NULL, 1); CREATE TEMP TABLE t (LIKE t)", checks).Fails("the script wrote public.t")
+			r.sql("SET search_path TO mart; INSERT INTO t VALUES (1, 1)", checks).Succeeds()
+			r.holds("SELECT * FROM mart.t", "1|1")
+		case "mysql":
+			r.sql("CREATE PROCEDURE keeps() INSERT INTO t VALUES (NULL, 1); CREATE PROCEDURE commits() BEGIN CALL keeps(); COMMIT; END").
+				Succeeds()
+			r.sql("CALL keeps()", checks).Fails("not_null_id", "rolled back")
+			r.sql("CALL commits()", checks).Fails("may commit")
+			r.sql("INSERT INTO t VALUES (NULL, 1); PREPARE s FROM 'CREATE TABLE u (n INT)'; EXECUTE s", checks).Fails("may commit")
+		}
 		r.holds(allOfT, "2|-5")
 	})
 }

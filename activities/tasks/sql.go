@@ -133,7 +133,7 @@ func (j *sqlJob) run(ctx context.Context, a *activities.Attempt) (_ pipeline.Val
 	}
 	defer func() { recordFailedSQL(ctx, a, err, j.Connection, j.scripts()...) }()
 	defer db.close()
-	if err := j.checkStatements(db); err != nil {
+	if err := j.checkStatements(ctx, db); err != nil {
 		return nil, err
 	}
 	if err := j.runBefore(ctx, db); err != nil {
@@ -183,11 +183,14 @@ func (j *sqlJob) run(ctx context.Context, a *activities.Attempt) (_ pipeline.Val
 }
 
 // checkStatements finds what would fail part-way, before anything has run.
-func (j *sqlJob) checkStatements(db *session) error {
+func (j *sqlJob) checkStatements(ctx context.Context, db *session) error {
 	for _, script := range j.scripts() {
 		for _, s := range script.statements {
 			switch {
-			case script.name == "before" || db.Atomic(s):
+			case script.name == "before":
+			case len(j.checks) > 0 && db.MayCommitWithin(ctx, s):
+				return db.errorAt(script, s, errors.New("what this statement runs may commit, so check could not roll it back"))
+			case db.Atomic(s):
 			case len(j.checks) > 0:
 				return db.errorAt(script, s, errors.New("one transaction cannot hold this statement, so check could not roll it back"))
 			case j.Transaction != nil && *j.Transaction:

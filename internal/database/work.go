@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
@@ -49,6 +51,23 @@ func (c *Conn) Atomic(s sqlparse.Statement) bool {
 	d := c.Dialect()
 	w := wordsOf(s, d)
 	return s.Transactional(d) && !s.ControlsTransaction(d) && (c.engine.begin != "" || w.reads() || w.setsSession())
+}
+
+// committingWords begin the statements by which a routine of MySQL may end its caller's transaction.
+var committingWords = regexp.MustCompile(
+	`(?i)\b(commit|start\s+transaction|execute|(truncate|alter|rename|lock|analyze|optimize)\s+\w|(create|drop)\s+(table|view|index|unique|or)\b)`,
+)
+
+// MayCommitWithin reports whether a statement that MySQL would take in a transaction runs others that may commit it.
+func (c *Conn) MayCommitWithin(ctx context.Context, s sqlparse.Statement) bool {
+	w := wordsOf(s, c.Dialect())
+	if c.Dialect() != sqlparse.MySQL || !w.starts("CALL", "EXECUTE") {
+		return false
+	}
+	routines, _ := c.Routines(ctx, s.Text) // one that cannot be read may do anything
+	return w.starts("EXECUTE") || len(routines) == 0 || slices.ContainsFunc(routines, func(definition string) bool {
+		return committingWords.MatchString(strings.Join(wordsOf(sqlparse.Statement{Text: definition}, sqlparse.MySQL), " "))
+	})
 }
 
 // Run runs the next statement.
