@@ -41,6 +41,7 @@ func (tl *taskLoader) checkConventions(n *document.Node, script string, dialect 
 		slices.Contains(options.Get("before").Elements(), n) || slices.Contains(options.Get("after").Elements(), n)
 	conventions := sqlparse.Conventions{
 		Wrapped: tl.t.Kind == "sql" && (transaction == nil || !strings.EqualFold(transaction.Text, "false")),
+		Direct:  tl.t.Kind == "sql",
 		Rules: slices.DeleteFunc(sqlparse.Rules(), func(rule sqlparse.Rule) bool {
 			return tl.conventionSeverity(rule) == "" || fragment && (rule == sqlparse.RuleHeaderComment || rule == sqlparse.RuleStepComment)
 		}),

@@ -60,6 +60,8 @@ type Conventions struct {
 	Rules []Rule
 	// Wrapped is set if the script runs in one transaction unless it controls its own.
 	Wrapped bool
+	// Direct is set if its statements go straight to the database, with no command-line client to read them.
+	Direct bool
 }
 
 // maxFindings is how often one rule is reported in one script.
@@ -79,6 +81,9 @@ func (c Conventions) Check(script string, d Dialect) []Finding {
 	var steps []step
 	for _, s := range split(script, d, lex.Lenient) {
 		steps = append(steps, k.checkStatement(parser, s))
+		if c.Direct {
+			k.checkClientCommand(s)
+		}
 	}
 	k.checkDrops()
 	k.checkHeader()

@@ -27,6 +27,16 @@ var (
 	wantsOperand    = lex.NewSet(", WHERE AND OR HAVING")
 	startsNoOperand = lex.NewSet(", FROM WHERE HAVING UNION")
 	cannotEnd       = lex.NewSet(", WHERE AND OR FROM JOIN = + BY AS")
+	// holdsNoStatement and startsStatement are openings, of which the second cannot stand within the first.
+	holdsNoStatement = []string{
+		"SELECT", "INSERT", "UPDATE", "DELETE", "ALTER TABLE", "CREATE TABLE", "CREATE VIEW", "CREATE OR REPLACE VIEW", "CREATE INDEX",
+		"CREATE UNIQUE INDEX", "CREATE MATERIALIZED VIEW", "CREATE TEMP TABLE", "CREATE TEMPORARY TABLE",
+	}
+	startsStatement = []string{
+		"CREATE TABLE", "CREATE VIEW", "CREATE OR", "CREATE INDEX", "CREATE UNIQUE", "CREATE MATERIALIZED", "CREATE TEMP", "CREATE TEMPORARY",
+		"DROP TABLE", "ALTER TABLE", "INSERT INTO", "DELETE FROM", "TRUNCATE TABLE",
+	}
+	needSemicolons = []Dialect{Postgres, SQLite, MySQL, Hive, SparkSQL, Trino, DuckDB}
 	// strictCommas are the dialects that allow no comma at the end of a list.
 	strictCommas = []Dialect{Postgres, SQLite, MySQL, Hive, SparkSQL, Trino, SQLServer, Oracle}
 )
@@ -50,7 +60,9 @@ func (k *checker) checkBroken(s Statement, failure *syntax.Error) {
 		return // a client's command may cut it into several
 	}
 	at, problem := -1, ""
-	if failure != nil {
+	if i := k.runOn(s, tokens, words); i > 0 {
+		at, problem = i, "a semicolon is missing before "+words[i]
+	} else if failure != nil {
 		at, problem = k.misspelt(tokens, words, failure)
 	}
 	// Without a connection the dialect is a guess, and so is where a quote ends.
@@ -60,6 +72,29 @@ func (k *checker) checkBroken(s Statement, failure *syntax.Error) {
 	if at >= 0 {
 		k.report(RuleBrokenSQL, s.Offset+tokens[at].Start, "%s", problem)
 	}
+}
+
+// runOn finds a line that starts a statement, within one that can hold no other. It returns 0 if there is none.
+func (k *checker) runOn(s Statement, tokens []lex.Token, words phrase) int {
+	short := words.is("DROP", "TRUNCATE")
+	if !slices.Contains(needSemicolons, k.variant) ||
+		!short && !words.is(holdsNoStatement...) && (k.variant != Postgres || !words.is("SET")) {
+		return 0
+	}
+	depth := 0
+	for i := 1; i < len(words); i++ {
+		switch rest := words[i:]; {
+		case words[i] == "(":
+			depth++
+		case words[i] == ")":
+			depth--
+		case depth != 0 || !strings.Contains(s.Text[tokens[i-1].End:tokens[i].Start], "\n"):
+		case rest.is("INSERT INTO") && (k.variant == Hive || k.variant == SparkSQL || words[:i].has("WITH")) && !short: // it may be part of this one
+		case rest.is(startsStatement...), short && rest.is("CREATE", "SELECT", "DROP VIEW", "DROP SCHEMA"):
+			return i
+		}
+	}
+	return 0
 }
 
 // misspelt looks, where the parser gave up, for a word that is nearly a keyword. It may have been taken for an alias.

@@ -105,6 +105,8 @@ var conventionCases = map[Rule][]string{
 	},
 	RuleBrokenSQL: {
 		"^SELEC 1; INSERT INTO m ^SELEC n FROM f; SELECT a ^FORM t; SELECT a FROM t ^WHER a = 1; CREATE ^TABEL t (a INT)",
+		"DROP TABLE IF EXISTS i\n^CREATE TABLE i AS SELECT 1; TRUNCATE i\n^INSERT INTO i VALUES (1); CREATE TABLE j (a INT)\n^DROP TABLE i",
+		"CREATE SCHEMA s\nCREATE TABLE t (a INT); ALTER PUBLICATION p\nDROP TABLE t; WITH c AS (SELECT 1)\nINSERT INTO t TABLE c",
 		"SELECT a b c; SELECT form, wher FROM t orders; SELECT ${a|raw} FORM t",
 	},
 	RuleUnreadable: {"SELECT a b ^c; SELECT 1"},

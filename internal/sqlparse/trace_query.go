@@ -86,6 +86,7 @@ func (t *tracer) selection(s *syntax.Select, orderBy *syntax.Expr, outer *scope,
 	columns := t.items(s.Items, sc, rd)
 	t.clause(&s.Where, RoleFilter, sc, rd, nil)
 	sc.aliasRank = max(sc.aliasRank, possible)
+	lacked := len(t.lacking)
 	t.clause(&s.GroupBy, RoleGroup, sc, rd, columns)
 	for i := range s.Items {
 		if s.GroupsAll && !s.Items[i].Aggregate {
@@ -102,6 +103,7 @@ func (t *tracer) selection(s *syntax.Select, orderBy *syntax.Expr, outer *scope,
 		}
 	}
 	t.clause(orderBy, RoleSort, sc, rd, columns)
+	t.excuseImplicitNames(lacked, s.Items)
 	switch n := len(s.Variables); {
 	case n == 1: // a record takes them all
 		t.store(s.Variables[0], t.allOf(columns), rd)

@@ -80,6 +80,33 @@ func (t *tracer) noteBareLack(sc *scope, name syntax.Ident) {
 	t.noteLack(name, tables...)
 }
 
+// implicitNames are those that PostgreSQL gives to expressions that do not spell them out.
+var implicitNames = lex.NewSet(`?column? int2 int4 int8 float4 float8 numeric bool bpchar varchar varbit timestamptz timetz
+	btrim ltrim rtrim timezone date_part row is_normalized pg_collation_for`)
+
+// excuseImplicitNames withdraws, of the lacks from some position on, those that may be what the database calls an item
+// with no alias. It takes that name from a function, a type, a keyword or an inner column, or else it is the whole text.
+func (t *tracer) excuseImplicitNames(from int, items []syntax.Item) {
+	if len(t.lacking) <= from {
+		return
+	}
+	names := map[string]bool{}
+	for i := range items {
+		if item := &items[i]; len(item.Aliases) == 0 && item.Star == nil && item.Expr.Text != "" {
+			names[strings.ToLower(item.Expr.Text)] = true
+			words := outlineWords(item.Expr.Text, t.variant, false)
+			for _, word := range words {
+				names[lastPart(word)] = true
+			}
+		}
+	}
+	kept := slices.DeleteFunc(t.lacking[from:], func(l lack) bool {
+		key := strings.ToLower(l.name.Text)
+		return names[key] || len(names) > 0 && implicitNames[key]
+	})
+	t.lacking = t.lacking[:from+len(kept)]
+}
+
 // confirm rules out whatever else the name could be, and finds its place in the statement.
 func (t *tracer) confirm(l lack, s Statement, aliases []lex.Token) (found UnknownColumn, sure bool) {
 	key := strings.ToLower(l.name.Text)

@@ -159,6 +159,9 @@ func (p *Parser) test() bool {
 		p.keyword()
 	case p.accept("JSON"):
 		p.acceptAll(jsonWords)
+	case p.accept("NORMALIZED"), p.accept("DOCUMENT"):
+	case p.key(1) == "NORMALIZED" && p.acceptAny("NFC", "NFD", "NFKC", "NFKD"):
+		p.keyword()
 	case p.accept("OF"):
 		p.skipParens()
 	default:
