@@ -28,6 +28,7 @@ func (pl *pipelineLoader) inferNeeds() {
 		}
 	}
 	pl.applyOrder(infer.Needs(in.tasks))
+	pl.noteClearing(in)
 }
 
 func (tl *taskLoader) reportGap(gap string) {
@@ -59,7 +60,11 @@ func (pl *pipelineLoader) applyOrder(order infer.Order) {
 	}
 	for _, clash := range order.Clashes {
 		first, second := pl.tasks[clash.First], pl.tasks[clash.Second]
-		const format = "%s and %s both write %s, and nothing orders them; say under tasks which is the later, as in {name: %s, needs: %s}"
+		format := "%s and %s both write %s"
+		if clash.Dropped {
+			format = "%[1]s drops %[3]s, which %[2]s counts on"
+		}
+		format += ", and nothing orders them; say under tasks which is the later, as in {name: %[4]s, needs: %[5]s}"
 		pl.errorf(second.own, "infer", format, first.source(), second.source(), tableOfKey(clash.Table), second.t.Name, first.t.Name)
 	}
 	for i, needs := range order.Needs {

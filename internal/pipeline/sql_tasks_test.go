@@ -109,6 +109,44 @@ func TestInferredOrder(t *testing.T) {
 		"a grant of a whole schema": {
 			files: []string{"g: GRANT SELECT ON ALL TABLES IN SCHEMA x, s TO analyst", "w: CREATE TABLE s.t" + fill, "o: CREATE TABLE t" + fill}, want: "g<w",
 		},
+		"a reset": {
+			files: []string{"r: DROP SCHEMA IF EXISTS x, m CASCADE", "s: CREATE SCHEMA m", "t: CREATE TABLE m.t" + fill},
+			more:  "tasks: [{name: s, needs: r}]", want: "s<r t<r,s",
+		},
+		"a cleanup": {
+			files: []string{"c: DROP SCHEMA m CASCADE", "s: CREATE SCHEMA m", "t: CREATE TABLE m.t" + fill, "a: TABLE m.t", "b: TABLE m.t"},
+			more:  "tasks: [{name: c, needs: a}]", want: "a<s,t b<s,t c<a,b,s t<s",
+		},
+		"a swap of schemas": {
+			files: []string{"a: TABLE live.t", "w: DROP SCHEMA live CASCADE; ALTER SCHEMA fresh RENAME TO live"},
+			more:  "tasks: [{name: w, needs: []}]", want: "a<w",
+		},
+		"a trigger": {
+			files: []string{
+				"ddl: CREATE TABLE t (n int); CREATE TABLE audit (n int)", "a: TABLE audit", "w: INSERT INTO t VALUES (1)",
+				"f: CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN INSERT INTO audit VALUES (NEW.n); RETURN NEW; END $$",
+				"g: CREATE TRIGGER g AFTER INSERT OR UPDATE ON t FOR EACH ROW EXECUTE FUNCTION f()",
+			},
+			want: "a<ddl,w g<ddl,f w<ddl,g",
+		},
+		"an altered type": {
+			files: []string{
+				"ddl: CREATE TYPE mood AS ENUM ('a'); CREATE TABLE t (m mood)", "more: ALTER TYPE mood ADD VALUE 'b'",
+				"a: SELECT 'b'::mood", "b: INSERT INTO t VALUES ('b')",
+			},
+			want: "a<ddl,more b<ddl,more more<ddl",
+		},
+		"row types": {
+			files: []string{
+				"z: CREATE TABLE z" + fill, "a: SELECT null::z", "b: SELECT CAST(null AS z)", "c: CREATE TABLE c (r z)", "d: SELECT 1 AS z, 2 z",
+				"e: CREATE FUNCTION e() RETURNS SETOF z LANGUAGE sql AS 'SELECT 1'", "f: CREATE FUNCTION f(z) RETURNS int LANGUAGE sql AS 'SELECT 1'",
+			},
+			want: "a<z b<z c<z e<z f<z",
+		},
+		"a write through a view": {
+			files: []string{"u: CREATE TABLE u (n int)", "v: CREATE VIEW v AS TABLE u", "i: INSERT INTO v VALUES (1)", "a: TABLE u"},
+			want:  "a<i,u,v i<v v<u",
+		},
 		"its own rows":      {files: []string{"a: INSERT INTO t SELECT max(n) + 1 FROM t"}},
 		"written needs win": {files: []string{"a: TABLE t", "w: CREATE TABLE t" + fill}, more: "tasks: [{name: w, needs: a}]", want: "w<a"},
 		"two writers in a line": {
@@ -141,6 +179,9 @@ func TestFoldersThatAreRefused(t *testing.T) {
 	for says, text := range map[string]string{
 		"sql/a.sql and sql/b.sql both write t":                        sqlFolder("", "a: INSERT INTO t VALUES (1)", "b: ALTER TABLE t ADD m int"),
 		"sql/a.sql needs sql/b.sql for u, and sql/b.sql needs sql/a.": sqlFolder("", "a: CREATE TABLE t AS TABLE u", "b: CREATE TABLE u AS TABLE t"),
+		"sql/r.sql drops m, which sql/s.sql counts on":                sqlFolder("", "r: DROP SCHEMA m CASCADE", "s: CREATE SCHEMA m"),
+		"sql/r.sql drops m, which sql/t.sql counts on":                sqlFolder("", "r: DROP SCHEMA m CASCADE", "t: CREATE TABLE m.t (n int)"),
+		"as in {name: a, needs: b}":                                   sqlFolder("", "a: INSERT INTO t VALUES (1)", "b: CREATE TABLE t AS SELECT 1"),
 		"the place of sql/a.sql in the order cannot be inferred":      sqlFolder("", "a: CALL fill()"),
 		"sql/all.sql has its client run other files":                  sqlFolder("", "a: SELECT 1", `all: \i a.sql`),
 		"sql/a.sql:1:1: its name differs from sql/A.sql only by case": sqlFolder("", "a: SELECT 1", "A: SELECT 1"),
@@ -171,19 +212,28 @@ func TestUnknownColumns(t *testing.T) {
 	const ddl = "ddl: CREATE TABLE t (id int, amount int); CREATE TABLE u (id int, note text)"
 	seen := func(_ *url.URL, table string) []string { return map[string][]string{"public.seen": {"total"}}[table] }
 	for script, says := range map[string]string{
-		"SELECT id,\n  amuont FROM t":                   `sql/a.sql:2:3: warning: there is no column "amuont" in t; did you mean "amount"?`,
-		"SELECT t.note FROM t JOIN u USING (id)":        `"note" in t`,
-		"INSERT INTO u (id, nope) SELECT 1, 2":          `"nope" in u`,
-		"UPDATE t SET amont = 1 WHERE id = 1":           `"amont" in t`,
-		"SELECT totl FROM seen":                         `did you mean "total"?`,
-		"SELECT x.a FROM t x (a, b)":                    "",
-		"SELECT j.* FROM t JOIN u USING (id) AS j":      "",
-		"SELECT nope FROM t, elsewhere":                 "",
-		"SELECT amount AS a, ctid, t FROM t ORDER BY a": "",
-		"SELECT g FROM t, generate_series(1, 3) g":      "",
-		"ALTER TABLE t ADD m int; SELECT m FROM t":      "",
-		"CREATE TEMP TABLE t (m int); SELECT m FROM t":  "",
-		"SET search_path TO s, public; SELECT m FROM t": "",
+		"SELECT id,\n  amuont FROM t":                                                                       `sql/a.sql:2:3: warning: there is no column "amuont" in t; did you mean "amount"?`,
+		"SELECT t.note FROM t JOIN u USING (id)":                                                            `"note" in t`,
+		"INSERT INTO u (id, nope) SELECT 1, 2":                                                              `"nope" in u`,
+		"UPDATE t SET amont = 1 WHERE id = 1":                                                               `"amont" in t`,
+		"SELECT totl FROM seen":                                                                             `did you mean "total"?`,
+		"SELECT count(*) FROM t ORDER BY cuont":                                                             `"cuont" in t`,
+		"SELECT sum(nope) FROM t ORDER BY nope":                                                             `"nope" in t`,
+		"SELECT id, count(*), sum(amount) FROM t GROUP BY id ORDER BY count DESC, sum":                      "",
+		"SELECT lower(note), trim(note) FROM u GROUP BY lower, btrim":                                       "",
+		"SELECT DISTINCT ON (lower) lower(note) FROM u":                                                     "",
+		`SELECT 1::int, CASE WHEN true THEN 1 END, (SELECT note FROM u) FROM t ORDER BY int4, "case", note`: "",
+		"SELECT normalize(note, NFC), note IS NFC NORMALIZED, note IS NOT NORMALIZED FROM u":                "",
+		"\\set n 5\nSELECT 1":                                                                               `\set is a command of a command-line client`,
+		"\\set ON_ERROR_STOP on\nSELECT 1":                                                                  "",
+		"SELECT x.a FROM t x (a, b)":                                                                        "",
+		"SELECT j.* FROM t JOIN u USING (id) AS j":                                                          "",
+		"SELECT nope FROM t, elsewhere":                                                                     "",
+		"SELECT amount AS a, ctid, t FROM t ORDER BY a":                                                     "",
+		"SELECT g FROM t, generate_series(1, 3) g":                                                          "",
+		"ALTER TABLE t ADD m int; SELECT m FROM t":                                                          "",
+		"CREATE TEMP TABLE t (m int); SELECT m FROM t":                                                      "",
+		"SET search_path TO s, public; SELECT m FROM t":                                                     "",
 	} {
 		_, problems := load(sqlFolder("", ddl, "a: "+script), LoadOptions{Columns: seen})
 		if says == "" {

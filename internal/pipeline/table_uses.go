@@ -43,6 +43,12 @@ type inference struct {
 	views, parents, wholes []link
 	// sweeps are the uses of all the tables of a schema, by the start of their keys.
 	sweeps []lookup
+	// droppedSchemas has the start of the keys of each one's tables, by its own key.
+	droppedSchemas map[string]string
+	// createsOnce has the tasks that create an object, other than a table, without dropping or replacing it.
+	createsOnce map[int]bool
+	// fired leads from a table to those that its triggers write.
+	fired []link
 	// gaps says, by position, why a task may use more.
 	gaps map[int]string
 }
@@ -67,6 +73,7 @@ func objectKey(at sqlPlace, object sqlparse.Object) string {
 func (pl *pipelineLoader) gatherUses() *inference {
 	in := &inference{
 		tasks: make([]infer.Task, len(pl.tasks)), defined: map[string]string{}, changed: map[string]bool{}, gaps: map[int]string{},
+		droppedSchemas: map[string]string{}, createsOnce: map[int]bool{},
 	}
 	active := slices.DeleteFunc(slices.Clone(pl.tasks), func(tl *taskLoader) bool { return tl.t.Disabled })
 	for i := range in.tasks {
@@ -93,6 +100,8 @@ func (pl *pipelineLoader) gatherUses() *inference {
 		}
 	}
 	in.followLinks()
+	in.followDroppedSchemas()
+	in.followAlteredTypes()
 	return in
 }
 
@@ -112,6 +121,13 @@ func (in *inference) followLinks() {
 		return targets
 	}
 	views, parents, wholes := index(in.views), index(in.parents), index(in.wholes)
+	in.writeThrough(views)
+	for table, written := range index(in.fired) {
+		parents[table] = append(parents[table], written...)
+		for _, other := range written {
+			views[other] = append(views[other], table)
+		}
+	}
 	partitions := index(derive.Each(in.wholes, func(l link) link { return link{l.to, l.from} }))
 	for _, t := range in.tasks {
 		var await func(tables []string)
@@ -135,6 +151,24 @@ func (in *inference) followLinks() {
 					t.Uses[whole] |= infer.Equips
 				}
 			}
+		}
+	}
+}
+
+// writeThrough has a task that writes a view follow the one that creates it. The tables behind it then lead to the view too.
+func (in *inference) writeThrough(views map[string][]string) {
+	written := map[string][]string{}
+	for _, t := range in.tasks {
+		for view, access := range t.Uses {
+			if len(views[view]) > 0 && access&(infer.Writes|infer.Creates|infer.Removes) == infer.Writes {
+				t.Uses[view] |= infer.Refreshes
+				written[view] = views[view]
+			}
+		}
+	}
+	for view, bases := range written {
+		for _, base := range bases {
+			views[base] = append(views[base], view)
 		}
 	}
 }

@@ -33,19 +33,7 @@ func (in *inference) addSQL(task int, read taskSQL) (gap string) {
 			in.add(task, fileKey(w.File), infer.Writes)
 		}
 	}
-	outline := read.outline
-	for object := range outline.Defines {
-		in.tasks[task].Uses[objectKey(read.place, object)] |= infer.Defines
-	}
-	if len(in.defined) > 0 {
-		outline.Uses[sqlparse.Object{Kind: sqlparse.ObjectExtension}] = true
-		outline.Uses[sqlparse.Object{Kind: sqlparse.ObjectSchema, Name: read.place.schemas[0]}] = true
-		for object := range outline.Uses {
-			if key := objectKey(read.place, object); in.defined[key] != "" {
-				in.tasks[task].Uses[key] |= infer.Mentions
-			}
-		}
-	}
+	in.addObjects(task, read)
 	return gapOf(found)
 }
 
@@ -64,7 +52,7 @@ func (in *inference) addTables(task int, read taskSQL, found sqlparse.Lineage, a
 		in.add(task, keys(table), access)
 	}
 	for access, tables := range map[infer.Access][]string{
-		infer.Equips: outline.Equips, infer.Requires: outline.Requires, infer.Follows: outline.Follows,
+		infer.Equips: outline.Equips, infer.Requires: outline.Requires, infer.Follows: outline.Follows, infer.Removes: outline.Removes,
 	} {
 		for _, table := range tables {
 			in.add(task, keys(table), access)
@@ -77,6 +65,15 @@ func (in *inference) addTables(task int, read taskSQL, found sqlparse.Lineage, a
 		for _, base := range w.Inputs {
 			if w.Operation == sqlparse.OpCreateView {
 				in.views = append(in.views, link{keys(w.Table), keys(base)})
+			}
+		}
+	}
+	for _, trigger := range outline.Triggers {
+		fired := read
+		fired.outline = sqlparse.OutlineOf(trigger.Statement, read.dialect)
+		for _, statement := range append(in.routinesFor(fired), trigger.Statement) {
+			for _, table := range sqlparse.SeemsToWrite(statement, read.dialect) {
+				in.fired = append(in.fired, link{keys(trigger.Table), keys(table)})
 			}
 		}
 	}

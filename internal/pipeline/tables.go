@@ -21,8 +21,15 @@ type Tables struct {
 func (pl *pipelineLoader) tablesOf(in *inference) *Tables {
 	t := &Tables{Uses: map[string]map[string]infer.Access{}, places: map[string]sqlPlace{}, used: map[string]bool{}}
 	for i, task := range in.tasks {
-		t.Uses[pl.tasks[i].t.Name] = task.Uses
+		uses := map[string]infer.Access{}
+		t.Uses[pl.tasks[i].t.Name] = uses
 		for key, access := range task.Uses {
+			if access&infer.Alters != 0 {
+				access |= infer.Defines // its users cannot do without it
+			}
+			if access &^= infer.Removes | infer.Drops; access != 0 { // these only give an order
+				uses[key] = access
+			}
 			if access&(infer.Reads|infer.Checks|infer.Writes|infer.Creates|infer.Refreshes) != 0 {
 				t.used[key] = true
 			}

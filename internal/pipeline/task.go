@@ -94,6 +94,8 @@ type Task struct {
 
 	// Inferred names those of its Needs that were worked out from its tables.
 	Inferred []string `json:"inferred,omitempty" format:"-"`
+	// ClearsFor names the later tasks that can be repeated only after it has dropped what they make.
+	ClearsFor []string `json:"clears_for,omitempty" format:"-"`
 
 	// Uses names the uses that the task came from, the outermost first, and Template the template of the last.
 	Uses     []string `json:"uses,omitempty" format:"-"`

@@ -28,6 +28,12 @@ type Object struct {
 type Outline struct {
 	// Defines has the statement that creates each object.
 	Defines map[Object]string
+	// Drops and Replaces list those that it drops or creates with OR REPLACE, and Alters the types that it changes.
+	Drops, Replaces, Alters []Object
+	// Removes lists the tables and views that it drops or replaces.
+	Removes []string
+	// Triggers are its triggers and rules.
+	Triggers []Trigger
 	// Uses has every object that its names could mean.
 	Uses map[Object]bool
 	// Equips lists the tables that it gives an index, a trigger or a policy. Requires lists those that need only
@@ -74,13 +80,20 @@ func OutlineOf(script string, d Dialect) Outline {
 	o := Outline{Defines: map[Object]string{}, Uses: map[Object]bool{}, Stretches: []Stretch{{}}}
 	for _, s := range Statements(script, d) {
 		words := outlineWords(s.Text, d, true)
-		o.noteUses(words)
+		if !o.noteDrop(words) {
+			o.noteUses(words)
+			o.noteRowTypes(words)
+		}
 		o.noteStretch(words, s.Text, d)
 		command, _, _ := strings.Cut(s.Text, " ")
 		o.Includes = o.Includes || slices.Contains(includers, strings.ToLower(command))
 		switch first := words.at(0); {
 		case first == "create":
 			o.noteCreation(words, s.Text)
+		case words.is("alter schema", "alter type", "alter domain", "alter sequence") && words.at(3) == "rename" && words.at(4) == "to":
+			o.Defines[Object{objectKinds[words[1]], words.at(5)}] = s.Text
+		case words.is("alter type", "alter domain") && !words.has("owner"):
+			o.Alters = append(o.Alters, Object{ObjectNamed, lastPart(words.at(2))})
 		case followVerbs[first]:
 			if at := slices.Index(words, "tables"); at > 0 && words.at(at+2) == "schema" {
 				for at += 3; at < len(words); at += 2 {
@@ -196,18 +209,36 @@ func (o *Outline) noteUses(words phrase) {
 }
 
 func (o *Outline) noteCreation(words phrase, text string) {
+	replaces := words.is("create or")
 	for i, word := range words {
 		kind, isObject := objectKinds[word]
 		switch {
 		case word == "table" && words.at(i+1) != "function", word == "view", word == "as":
+			if replaces {
+				o.Removes = append(o.Removes, words.at(i+1))
+			}
+			return
+		case word == "rule":
+			if to := slices.Index(words, "to"); to > 0 {
+				o.Equips = append(o.Equips, words.at(to+1))
+				o.Triggers = append(o.Triggers, Trigger{words.at(to + 1), text})
+			}
 			return
 		case equipment[word]:
 			if on := slices.Index(words, "on"); on > 0 {
-				o.Equips = append(o.Equips, words[on+1:].after("only", "table"))
+				table := words[on+1:].after("only", "table")
+				o.Equips = append(o.Equips, table)
+				if word == "trigger" {
+					o.Triggers = append(o.Triggers, Trigger{table, text})
+				}
 			}
 			return
 		case isObject:
-			o.Defines[Object{kind, lastPart(words[i+1:].after("if", "not", "exists"))}] = text
+			object := Object{kind, lastPart(words[i+1:].after("if", "not", "exists"))}
+			o.Defines[object] = text
+			if replaces {
+				o.Replaces = append(o.Replaces, object)
+			}
 			for j, word := range words { // the body of a function is checked as it is created
 				if word == "from" || word == "join" {
 					o.Requires = append(o.Requires, words.at(j+1))

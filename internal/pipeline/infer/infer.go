@@ -16,7 +16,9 @@ const (
 	Checks           // readers wait for it
 	Writes           // gives it rows, takes rows away, alters it or drops it
 	Creates          // without Writes, it only makes the table empty
-	Refreshes        // fills a materialized view that another task may create
+	Refreshes        // fills a materialized view, or writes through a view, that another task may create
+	Removes          // drops or replaces a table, besides writing it
+	Drops            // removes an object that is not a table
 
 	// The rest are told from words alone, so they give way where they would close a circle.
 	Follows  // is best done once the table is written
@@ -24,6 +26,7 @@ const (
 	Requires // needs it only to exist
 	Equips   // gives it an index, a trigger or a partition, which its writers may count on
 	Defines  // makes an object that is not a table
+	Alters   // changes such an object for its users
 	Mentions // may use such an object
 )
 
@@ -44,6 +47,8 @@ type Need struct {
 type Clash struct {
 	Table         string
 	First, Second int
+	// Dropped says that the Table is another kind of object, which the First drops and the Second counts on.
+	Dropped bool
 }
 
 // Order is what has been inferred. It holds only if there is neither a Circle nor a Clash.
@@ -87,7 +92,9 @@ func Needs(tasks []Task) Order {
 	if len(sorted) < len(tasks) {
 		return Order{Circle: o.circle(all)}
 	}
-	order := Order{Clashes: o.clashes(tables, all, sorted)}
+	order := Order{Clashes: o.placeDrops(tables, all)}
+	all, sorted = o.ancestry()
+	order.Clashes = append(order.Clashes, o.clashes(tables, all, sorted)...)
 	o.addWishes(tables, all)
 	for i, needs := range o.needs {
 		order.Needs = append(order.Needs, needs[len(tasks[i].Needs):])
@@ -138,8 +145,11 @@ func (o *ordering) clashes(tables []string, all ancestry, sorted []int) (found [
 		writers := o.with(table, changes, 0)
 		slices.SortFunc(writers, func(a, b int) int { return rank[a] - rank[b] })
 		for i := 1; i < len(writers); i++ {
-			if !all.has(writers[i], writers[i-1]) {
-				found = append(found, Clash{table, writers[i-1], writers[i]})
+			if first, second := writers[i-1], writers[i]; !all.has(second, first) {
+				if o.tasks[second].Uses[table]&Creates != 0 && o.tasks[first].Uses[table]&(Creates|Removes) == 0 {
+					first, second = second, first // the likelier order
+				}
+				found = append(found, Clash{Table: table, First: first, Second: second})
 				break
 			}
 		}
@@ -155,8 +165,17 @@ func (o *ordering) byWords(table string, visit func(task, need int)) {
 	pairs(o.with(table, Follows, changes), o.with(table, changes, 0), visit)
 
 	definers := o.with(table, Defines, 0)
+	if renewers := o.with(table, Drops, 0); len(renewers) > 0 {
+		renewers = slices.DeleteFunc(renewers, func(i int) bool { return o.tasks[i].Uses[table]&Defines == 0 })
+		pairs(o.with(table, Mentions|Defines, Drops), renewers, visit)
+	}
 	if pure := slices.DeleteFunc(slices.Clone(definers), o.movesRows); len(pure) > 0 {
 		definers = pure
+	}
+	alterers := o.with(table, Alters, Defines)
+	pairs(o.with(table, Mentions, Defines|Alters), alterers, visit)
+	for i := 1; i < len(alterers); i++ {
+		visit(alterers[i], alterers[i-1])
 	}
 	pairs(o.with(table, Mentions, Defines), definers, visit)
 	// Two sessions that create one object at once fail, even with IF NOT EXISTS.
