@@ -230,3 +230,64 @@ func TestChangedInABackfill(t *testing.T) {
 	}
 	require.Equal(t, map[string][]string{day1: {"report"}, day2: {"load", "tables", "report"}}, executed)
 }
+
+func TestChangedAfterOtherRuns(t *testing.T) {
+	t.Parallel()
+	client := testbed.NewServer(t).Start().Client
+	// folder gives a way to run some files with --changed, which returns the tasks that executed.
+	folder := func(t *testing.T, more string, files testbed.Files) (postgres, func(pipeline.State, string, ...string) []string) {
+		address := testenv.Postgres(t)
+		files["project.yaml"] = "connections: {dw: '" + address + "'}"
+		files["p.pipeline.yaml"] = "sql_tasks: {connection: dw, files: .}\nparams: {n: 1}\n" + more
+		p := testbed.Apply(t, client, files)
+		return openPostgres(t, address), func(want pipeline.State, date string, flags ...string) []string {
+			run := p.End(p.Start("p", append(flags, "--date", date, "--changed")...))
+			require.Equal(t, want, run.State, run.States())
+			return executedIn(run.Run)
+		}
+	}
+	t.Run("with other parameters", func(t *testing.T) {
+		db, changed := folder(t, "", testbed.Files{
+			"a.sql": "DROP TABLE IF EXISTS t; CREATE TABLE t AS SELECT ${n} AS x",
+			"s.sql": "DROP TABLE IF EXISTS s; CREATE TABLE s AS TABLE t",
+			"u.sql": "DROP TABLE IF EXISTS u; CREATE TABLE u AS TABLE s",
+		})
+		changed(pipeline.Succeeded, day1)
+		for _, n := range []string{"2", "3", "2"} {
+			changed(pipeline.Succeeded, day1, "-p", "n="+n)
+			require.Equal(t, n, db.ask("TABLE u"))
+		}
+		require.Empty(t, changed(pipeline.Succeeded, day1, "-p", "n=2"))
+	})
+	t.Run("that failed part-way", func(t *testing.T) {
+		db, changed := folder(t, "tasks: [{name: a, sql: {transaction: false}}]", testbed.Files{
+			"a.sql": "DROP TABLE IF EXISTS t; CREATE TABLE t AS SELECT 6 / ${n} AS x",
+		})
+		changed(pipeline.Succeeded, day1)
+		changed(pipeline.Failed, day2, "-p", "n=0")
+		changed(pipeline.Succeeded, day1)
+		require.Equal(t, "6", db.ask("TABLE t"))
+	})
+	t.Run("that failed and left no lineage", func(t *testing.T) {
+		_, changed := folder(
+			t,
+			"tasks: [{name: a, shell: 'test ${n} = 1', writes: {connection: dw, table: t}}]",
+			testbed.Files{"b.sql": "SELECT 1"},
+		)
+		changed(pipeline.Succeeded, day1)
+		changed(pipeline.Failed, day1, "-p", "n=0")
+		require.Contains(t, changed(pipeline.Succeeded, day1), "a")
+	})
+	t.Run("that dropped the schema", func(t *testing.T) {
+		db, changed := folder(t, "", testbed.Files{
+			"schema.sql": "DROP SCHEMA IF EXISTS m CASCADE; CREATE SCHEMA m",
+			"a.sql":      "CREATE TABLE m.a AS SELECT ${n} AS x",
+		})
+		for _, date := range []string{day1, day2, day1} {
+			changed(pipeline.Succeeded, date)
+		}
+		require.Empty(t, changed(pipeline.Succeeded, day1))
+		changed(pipeline.Succeeded, day1, "-p", "n=2")
+		require.Equal(t, "2", db.ask("TABLE m.a"))
+	})
+}

@@ -65,6 +65,18 @@ func (tx *Tx) AttemptsToStop(worker string) ([]Attempt, error) {
 	return all[Attempt](tx.db.Where("stop <> '' AND worker = ?", worker))
 }
 
+// DatesFailedSince lists the dates for which a task has failed or been stopped since a time, in the production runs of a run's series.
+func (tx *Tx) DatesFailedSince(like *Run, task string, since Instant) (dates []string, err error) {
+	recent := tx.db.Table("runs").Where("runs.pipeline_id = ? AND runs.series = ? AND NOT runs.trial", like.PipelineID, like.Series).
+		Where("(coalesce(runs.ended, 0) = 0 OR runs.ended > ?)", since)
+	failed := tx.db.Table("attempts").
+		Select("1").
+		Where("attempts.run_id = runs.id AND attempts.task = ? AND attempts.ended > ?", task, since).
+		Where("attempts.worker <> '' AND attempts.state NOT IN ?", []pipeline.State{pipeline.Succeeded, pipeline.Skipped})
+	err = recent.Where("EXISTS (?)", failed).Distinct().Pluck("runs.date", &dates).Error
+	return dates, err
+}
+
 // AttemptsWithEvidence lists a run's attempts whose lineage is not recorded yet, as they ended.
 func (tx *Tx) AttemptsWithEvidence(runID string, limit int) ([]Attempt, error) {
 	return all[Attempt](tx.db.Where("evidence IS NOT NULL AND run_id = ?", runID).Order("ended").Limit(limit))

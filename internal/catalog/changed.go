@@ -26,16 +26,6 @@ func keepRendering(b *builds.Build, t runs.Task, attempt *models.Attempt) {
 	}
 }
 
-// forgetRendering is for a failed attempt, which may have undone part of what the job's builds left.
-func (f *flagger) forgetRendering(failed *builds.Build) {
-	for _, older := range f.Decode(f.tx.Rows.BuildsLike(failed)) {
-		if older.Rendering != "" && older.Ended < failed.Ended {
-			older.Rendering, older.Results = "", nil
-			f.keepError(f.tx.Rows.UpdateBuild(older, true))
-		}
-	}
-}
-
 // Changes implements [runs.Lineage].
 func (s *Service) Changes(ctx context.Context, refs []api.Ref) (map[string]runs.Change, error) {
 	for more := true; more; {
@@ -155,6 +145,8 @@ func (c *comparison) whyRebuild(t runs.Task, b *builds.Build) string {
 		return "its last attempt cannot stand in for it"
 	case rendering != b.Rendering:
 		return "it renders differently"
+	case c.failedSince(b):
+		return "it has failed since"
 	case b.Stale != nil && b.Stale.Dataset.Name != "":
 		return "it is stale, through " + b.Stale.Dataset.Label()
 	case b.Stale != nil:
@@ -163,6 +155,11 @@ func (c *comparison) whyRebuild(t runs.Task, b *builds.Build) string {
 		return "its rows have been overwritten"
 	case c.redefinedSince(b):
 		return "another run has defined it differently"
+	case len(t.Def.ClearsFor) > 0 && c.ranSince(b):
+		return "another run has dropped what was built on it"
+	}
+	if why := c.rewrittenInput(t.Def, b); why != "" {
+		return why
 	}
 	return c.newerNeed(t.Def, b)
 }
@@ -172,37 +169,19 @@ func (c *comparison) laterInRun(def *pipeline.Task, w *builds.Build) bool {
 	return w.Date == c.run.Row.Date && w.Job == c.run.Job(w.Job.Task) && c.run.Def.Descendants(def.Name)[w.Job.Task]
 }
 
-// rivals visits the outputs of other builds that overlap those of one.
-func (c *comparison) rivals(b *builds.Build, visit func(w *builds.Build, own, over lineage.Output)) {
-	for _, out := range b.Outputs {
-		for _, w := range c.Writers(out.Dataset, out.Range, "") {
-			for _, over := range w.Outputs {
-				if w.ID != b.ID && over.Dataset == out.Dataset && over.Range.Overlaps(out.Range) {
-					visit(w, out, over)
-				}
+// rewrittenInput finds a write for a build's date that has since changed what it read. One with other parameters
+// is no repeat of what the build saw, and so has not made it stale.
+func (c *comparison) rewrittenInput(def *pipeline.Task, b *builds.Build) string {
+	for _, in := range b.Inputs {
+		for _, w := range c.Writers(in.Dataset, builds.WithDate(in.Range, b), b.Date) {
+			sameTick := w.Date == b.Date && (w.Tick == b.Tick || !b.SubDaily)
+			if sameTick && w.Job != b.Job && w.Changed > max(b.Began, b.Accepted) &&
+				w.CountsFor(b.Job.Project) && builds.Feeds(w, b, in) && !c.laterInRun(def, w) {
+				return in.Dataset.Label() + " has been written since"
 			}
 		}
 	}
-}
-
-// redefinedSince is for a build that only defines something, such as a view, of which all dates share one.
-func (c *comparison) redefinedSince(b *builds.Build) bool {
-	if len(b.Inputs)+len(b.Outputs) > 0 {
-		return false
-	}
-	last := c.Decode(c.tx.Rows.LastEndedBuild(b.Job))
-	return len(last) > 0 && last[0].Rendering != b.Rendering
-}
-
-// replacedSince reports whether a build of another date or pipeline has put its rows in the place of a build's,
-// or a task that no longer follows it has changed them.
-func (c *comparison) replacedSince(def *pipeline.Task, b *builds.Build) (replaced bool) {
-	c.rivals(b, func(w *builds.Build, own, over lineage.Output) {
-		apart := own.Slice != "" && over.Slice != "" && own.Slice != over.Slice
-		former := own.Kind == lineage.Replace && w.Date == b.Date && w.Job == c.run.Job(w.Job.Task) && w.Job != b.Job
-		replaced = replaced || w.Ended > b.Ended && (over.Kind == lineage.Replace || former) && !apart && !c.laterInRun(def, w)
-	})
-	return replaced
+	return ""
 }
 
 // newerNeed finds a need that has run since a build began, and whose effect on it the ranges do not show:
@@ -223,7 +202,11 @@ func (c *comparison) newerNeed(def *pipeline.Task, b *builds.Build) string {
 		if len(all) == 0 && c.task(need).Row.Attempts > 0 {
 			return need.Name + " has run, and what it wrote is not known"
 		}
+		used := slices.ContainsFunc(all, func(w *builds.Build) bool { return slices.Contains(b.After, w.ID) })
 		for _, w := range all {
+			if used && w.Changed > max(b.Began, b.Accepted) { // with other parameters, or it would be stale
+				return need.Name + " has run since"
+			}
 			feeds := slices.ContainsFunc(w.Outputs, func(out lineage.Output) bool { return b.Reads(out.Dataset) })
 			shares := slices.ContainsFunc(w.Outputs, func(out lineage.Output) bool { return b.Writes(out.Dataset) })
 			unseen := !feeds && (len(b.Outputs) == 0 || slices.Contains(def.Inferred, need.Name))
@@ -235,9 +218,10 @@ func (c *comparison) newerNeed(def *pipeline.Task, b *builds.Build) string {
 	return ""
 }
 
-// laterWriters lists the tasks after one that write the same rows.
+// laterWriters lists the tasks after one that write the same rows, or make what it drops.
 func (c *comparison) laterWriters(def *pipeline.Task, b *builds.Build) (names []string) {
-	c.rivals(b, func(w *builds.Build, _, _ lineage.Output) {
+	names = slices.Clone(def.ClearsFor)
+	c.overlapping(b, func(w *builds.Build, _, _ lineage.Output) {
 		if c.laterInRun(def, w) {
 			names = append(names, w.Job.Task)
 		}

@@ -45,7 +45,7 @@ func (s *Service) storeBuild(tx txn.Tx, rec newRecord) error {
 	case len(rec.nodes) > 0:
 		f.addNodes(rec)
 	case rec.failed:
-		f.forgetRendering(rec.build)
+		f.forgetRendering(rec.counted(rec.build))
 		f.reject(rec.counted(rec.build), rec.Checks)
 	default:
 		f.add(rec.counted(rec.build), rec.repeat)
