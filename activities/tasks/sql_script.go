@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tideway-dev/tideway/internal/database"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
 
@@ -18,7 +17,7 @@ type script struct {
 }
 
 func newScript(name, text string, dialect sqlparse.Dialect) script {
-	return script{name, text, slices.DeleteFunc(sqlparse.Split(text, dialect), database.OnlyDisplays), map[int]int64{}}
+	return script{name, text, slices.DeleteFunc(sqlparse.Split(text, dialect), sqlparse.OnlyDisplays), map[int]int64{}}
 }
 
 func statementsOf(scripts []script) (all []sqlparse.Statement) {

@@ -3,7 +3,6 @@ package database
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -78,18 +77,6 @@ func SessionPart(script string, d sqlparse.Dialect) (part []sqlparse.Statement) 
 		}
 	}
 	return part
-}
-
-var display = regexp.MustCompile(
-	`^\\((echo|qecho|warn|timing|pset|x|set (ECHO|QUIET|VERBOSITY))( .*)?|set ON_ERROR_STOP( (?i:on|1|true))?);?$`,
-)
-
-// OnlyDisplays reports whether a statement is a command of psql that a task can do without:
-// it changes only what psql shows, or has it stop at an error, as a task does anyway.
-func OnlyDisplays(s sqlparse.Statement) bool {
-	// A second backslash starts another command, and a backquote runs a program.
-	return strings.HasPrefix(s.Text, `\`) && !strings.ContainsAny(s.Text[1:], "\\`") &&
-		display.MatchString(strings.Join(strings.Fields(s.Text), " "))
 }
 
 // Sendable says why a statement cannot be sent to a database, if it cannot.
