@@ -22,6 +22,7 @@ export const descriptions: Record<string, string> = {
   "Its place in a queue for a slot.": "排队等待槽位时的先后。",
   "Datasets that it reads, for lineage.": "读取的数据集，用于血缘。",
   "Files from outside the project.": "项目之外的文件。",
+  "Executes only the tasks that have changed, and what those make stale.": "只执行有变化的任务，以及因此过期的任务。",
   "Extra attempts.": "额外的尝试次数。",
   "Multiplies the wait after each retry. Default: 1.": "每次重试后等待时间的倍数。默认为 1。",
   "The wait before a retry. Default: 10s.": "重试前的等待时间。默认为 10s。",
