@@ -1,13 +1,17 @@
 version: "2"
 run:
   timeout: 30m
+# Exceptions go here and not in comments: the cache of findings keeps the paths of whichever checkout filled it,
+# and a comment cannot be read back once that checkout is gone.
 linters:
   default: standard
-  enable: [depguard, errorlint, misspell, nolintlint, revive, unconvert, usestdlibvars]
+  enable: [depguard, errorlint, misspell, revive, unconvert, usestdlibvars]
   settings:
     errcheck:
       # A failed write to the terminal leaves nowhere to report it.
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    misspell:
+      ignore-rules: [doub] # part of SQLite's rule for type names
     revive:
       rules:
         - name: context-as-argument

@@ -130,7 +130,7 @@ func (a *Attempt) openFolders() error {
 	for _, folder := range folders {
 		err := filepath.WalkDir(folder, func(file string, entry fs.DirEntry, err error) error {
 			if err != nil || !entry.IsDir() && !entry.Type().IsRegular() {
-				return nil //nolint:nilerr // another task has removed it, or a container's user owns it
+				return nil // another task has removed it, or a container's user owns it
 			}
 			if info, err := entry.Info(); err == nil {
 				owner := info.Mode().Perm() & 0o700

@@ -28,7 +28,7 @@ func TestContainers(t *testing.T) {
 		r := newRig(t)
 		r.Settings = "environments: {box: {image: '" + image + "', pull: never, network: none, " + more + "}}\n"
 		t.Cleanup(func() {
-			left, err := exec.Command("podman", "ps", "--all", "--quiet").Output() //nolint:noctx // the test's context has ended
+			left, err := exec.Command("podman", "ps", "--all", "--quiet").Output() // the test's context has ended
 			require.NoError(t, err)
 			require.Empty(t, string(left), "a container was left")
 		})

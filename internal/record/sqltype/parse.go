@@ -196,7 +196,7 @@ func sqlite(n typeName) (t record.Type) {
 	case n.has("blob"):
 		t.Kind = record.Binary
 	case n.base == "", n.base == "any":
-	case n.has("real", "floa", "doub"): //nolint:misspell // SQLite's own rule
+	case n.has("real", "floa", "doub"): // SQLite's own rule
 		t = record.Type{Kind: record.Float, Bits: 64, Endless: true}
 	case n.has("bool"):
 		t.Kind = record.Bool

@@ -106,7 +106,7 @@ func (s *scanner) scan() error {
 			return io.EOF
 		}
 		err := s.cut(s.data[s.start:])
-		if err != errShort { //nolint:errorlint // it is never wrapped, and this runs for each row
+		if !errors.Is(err, errShort) {
 			return err
 		}
 		if err := s.fill(); err != nil {

@@ -63,7 +63,7 @@ func Of(name, given string) (string, error) {
 	case format == "":
 		return "", fmt.Errorf("the name %s does not tell its format; set format to csv, jsonl or parquet", name)
 	case format == Parquet && compression != "":
-		return "", fmt.Errorf("Parquet is compressed within; leave %s off the name", compression) //nolint:staticcheck // a proper name
+		return "", fmt.Errorf("a Parquet file is compressed within; leave %s off the name", compression)
 	default:
 		return format, nil
 	}
