@@ -19,13 +19,14 @@ import (
 
 // The files in an attempt's folder.
 const (
-	logFile     = "log"
-	shippedFile = "shipped" // how much of the log the server has
-	effectFile  = "effect"  // exists once the attempt may have changed the world
-	outcomeFile = "outcome" // kept until the server has it
-	outputFile  = "output"
-	paramsFile  = "params"
-	skipFile    = "skip" // exists once a process has skipped its task
+	logFile      = "log"
+	shippedFile  = "shipped"  // how much of the log the server has
+	effectFile   = "effect"   // exists once the attempt may have changed the world
+	outcomeFile  = "outcome"  // kept until the server has it
+	renderedFile = "rendered" // what the attempt runs
+	outputFile   = "output"
+	paramsFile   = "params"
+	skipFile     = "skip" // exists once a process has skipped its task
 )
 
 var errEffectUnknown = errors.New("lost: its worker stopped part-way, so its effect is unknown")
@@ -53,6 +54,7 @@ type Attempt struct {
 	processCount int     // how many processes it has asked for
 	inEffect     bool    // BeginEffect has been called, and EndEffect has not
 	notYet       *NotYet // a poll's answer, if the wait is not over
+	rendered     *api.Rendered
 }
 
 func (r *Runner) newAttempt(ref api.Ref, spec *api.Spec, dir string) *Attempt {

@@ -107,6 +107,7 @@ func (a *Attempt) perform(ctx context.Context) (outputs pipeline.Values, err err
 			return nil, err
 		}
 	}
+	a.noteRendering()
 	// Rendering has shown the masker every secret, so the log is now safe to send.
 	defer a.sendLog(ctx)()
 
@@ -169,7 +170,7 @@ func (a *Attempt) prepare() (err error) {
 
 // outcome turns a result into what may leave the worker.
 func (a *Attempt) outcome(ctx context.Context, outputs pipeline.Values, err error) api.Outcome {
-	outcome := api.Outcome{State: pipeline.Succeeded, Notices: a.secrets.notices(a.Notices)}
+	outcome := api.Outcome{State: pipeline.Succeeded, Notices: a.secrets.notices(a.Notices), Rendered: a.keptRendering()}
 	if err == nil {
 		outcome.Outputs, outcome.Secrets = a.splitSecrets(outputs)
 		if !a.Evidence.Empty() {

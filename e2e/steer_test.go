@@ -82,6 +82,32 @@ func TestTerminatedWorkflowShowsAsCancelled(t *testing.T) {
 	assert.Equal(t, pipeline.Succeeded, p.End(next).State, "its slot comes back")
 }
 
+func TestAnAttemptKeepsWhatItRan(t *testing.T) {
+	p := apply(t, files{"p.pipeline.yaml": `
+params: {word: old, long: ` + strings.Repeat("x", 5000) + `}
+tasks:
+  - {name: a, shell: 'echo ${word} ${secret:marker} ` + marker + `', env: {SAID: "${word}"}}
+  - {name: pick, needs: a, switch: {cases: [{if: "true", then: b}]}}
+  - {name: b, needs: pick, shell: 'test ${word} = new'}
+`})
+	id := p.Start("p")
+	p.Reach(id, "b", pipeline.Failed)
+	p.Until(id, func(r testbed.Run) bool { return r.State == pipeline.Failed })
+	p.Must("runs", "retry", id, "-p", "word=new")
+	p.Reach(id, "b", pipeline.Succeeded)
+
+	ran := p.Must("runs", "render", id, "a")
+	assert.Contains(t, ran, "echo 'old'")
+	assert.Contains(t, ran, "env SAID = old")
+	assert.Contains(t, ran, "${secret:marker}")
+	assert.NotContains(t, ran, marker)
+	assert.Contains(t, p.Must("runs", "render", id, "a", "--json"), `"cut":true`)
+	assert.Contains(t, p.Must("runs", "render", id, "pick"), "param word = old")
+	assert.Contains(t, p.Must("runs", "render", id, "b", "--attempt", "1"), "test 'old' = new")
+	assert.Contains(t, p.Must("runs", "render", id, "b"), "test 'new' = new")
+	refused(t, p.Try("runs", "render", id, "b", "--attempt", "3"), 1, "has had 2 attempts")
+}
+
 func TestDebuggerOnAServer(t *testing.T) {
 	p := apply(t, files{"p.pipeline.yaml": `
 params: {word: old}

@@ -5,6 +5,7 @@ import (
 
 	"gorm.io/gorm"
 
+	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/builds"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
@@ -25,6 +26,7 @@ type Attempt struct {
 	Remote   string // its job's id on a cluster
 	Link     string
 	Evidence *lineage.Evidence `gorm:"serializer:json"` // until its lineage is recorded
+	Rendered *api.Rendered     `gorm:"serializer:json"` // what it ran
 	Started  Instant
 	Ended    Instant
 }
@@ -45,7 +47,7 @@ func (tx *Tx) Attempt(key TaskKey, number int) (*Attempt, error) {
 
 // Attempts lists the attempts that a task or item has begun.
 func (tx *Tx) Attempts(key TaskKey) ([]Attempt, error) {
-	return all[Attempt](tx.ofTask(key).Omit("evidence").Order("number"))
+	return all[Attempt](tx.ofTask(key).Omit("evidence", "rendered").Order("number"))
 }
 
 // LastAttemptedItem is the highest item of a fan-out that has had an attempt, or 0.
@@ -79,7 +81,7 @@ func (tx *Tx) DatesFailedSince(like *Run, task string, since Instant) (dates []s
 
 // AttemptsWithEvidence lists a run's attempts whose lineage is not recorded yet, as they ended.
 func (tx *Tx) AttemptsWithEvidence(runID string, limit int) ([]Attempt, error) {
-	return all[Attempt](tx.db.Where("evidence IS NOT NULL AND run_id = ?", runID).Order("ended").Limit(limit))
+	return all[Attempt](tx.db.Omit("rendered").Where("evidence IS NOT NULL AND run_id = ?", runID).Order("ended").Limit(limit))
 }
 
 // RunsWithEvidence lists the runs that have lineage to record from before a time.

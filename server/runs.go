@@ -93,8 +93,12 @@ func (r routes) runs() {
 			return whole(s.Runs.Attempts(ctx, in.ref()))
 		},
 	)
-	route(r, viewer, "GET "+taskPath+"/rendered", "Render a task", func(ctx context.Context, in *onItem) (api.Rendered, error) {
-		return s.Runs.Render(ctx, in.ref())
+	route(r, viewer, "GET "+taskPath+"/rendered", "Render a task", func(ctx context.Context, in *struct {
+		OnTask
+		Item    int `query:"item" minimum:"0" doc:"An item of a fan-out, from 1."`
+		Attempt int `query:"attempt" minimum:"0" doc:"By default the last, if the task has ended."`
+	}) (api.Rendered, error) {
+		return s.Runs.Render(ctx, api.Ref{Run: in.ID, Task: in.Task, Item: in.Item, Attempt: in.Attempt})
 	})
 	route(r, viewer, "GET "+taskPath+"/items", "List the items of a fan-out or a dbt task", func(ctx context.Context, in *struct {
 		OnTask

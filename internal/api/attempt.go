@@ -180,6 +180,8 @@ type Outcome struct {
 	Outputs  pipeline.Values   `json:"outputs,omitempty"`
 	Secrets  pipeline.Values   `json:"secrets,omitempty"`
 	Evidence *lineage.Evidence `json:"evidence,omitempty"`
+	// Rendered is what the attempt ran, if it came so far.
+	Rendered *Rendered `json:"rendered,omitempty"`
 	// Final fails the task whatever retries it has left.
 	Final    bool `json:"final,omitempty"`
 	TimedOut bool `json:"timed_out,omitempty"`

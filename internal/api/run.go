@@ -171,14 +171,6 @@ type Log struct {
 	Ended, Last bool
 }
 
-// Rendered is a task as it would be executed now, with secrets by name only.
-type Rendered struct {
-	Task   string            `json:"task"`
-	Text   string            `json:"text"`
-	Params pipeline.Values   `json:"params"`
-	Env    map[string]string `json:"env,omitempty"`
-}
-
 // Action is a way to steer a run or a backfill.
 type Action string
 

@@ -68,13 +68,16 @@ func (a *app) runs() *cobra.Command {
 		run, err := c.Run(ctx, args[0], 0)
 		return a.follow(ctx, c, run, err, true)
 	})
+	var attempt int
 	render := a.onTask(
 		"render",
-		"Show a task as it would run now, with secrets by name only",
+		"Show what a task ran, or would run now, with secrets by name only",
 		func(ctx context.Context, c *api.Client, ref api.Ref) error {
+			ref.Attempt = attempt
 			return a.showRendered(ctx, a.out, c, ref)
 		},
 	)
+	render.Flags().IntVar(&attempt, "attempt", 0, "which attempt (default the last, if the task has ended)")
 	attempts := a.onTask("attempts", "List a task's attempts", func(ctx context.Context, c *api.Client, ref api.Ref) error {
 		path, query := ref.TaskPath("attempts")
 		attempts, err := api.Collect[api.Attempt](ctx, c, path, query, 0)
@@ -206,6 +209,7 @@ func (a *app) logs() *cobra.Command {
 
 func (a *app) showRendered(ctx context.Context, to *screen, c *api.Client, ref api.Ref) error {
 	path, query := ref.TaskPath("rendered")
+	query.Set("attempt", strconv.Itoa(ref.Attempt))
 	rendered, err := api.Get[api.Rendered](ctx, c, path, query)
 	if err != nil {
 		return err

@@ -70,6 +70,7 @@ func (t Task) beginAttempt(number int, worker string) (*models.Attempt, error) {
 // endAttempt ends an attempt, and either ends its task or sets it to wait for a retry.
 func (t Task) endAttempt(a *models.Attempt, outcome api.Outcome) (err error) {
 	a.State, a.Error, a.Evidence, a.Stop, a.Ended = outcome.State, outcome.Error, outcome.Evidence, "", t.Tx.Instant()
+	a.Rendered = cmp.Or(outcome.Rendered, a.Rendered)
 	if err := models.Put(t.Tx.Rows, a); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io/fs"
@@ -10,11 +11,26 @@ import (
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
-// Render shows a task as it would be executed now, with secrets by name only.
+// Render shows what an attempt ran, with secrets by name only: the one named or, of a task that has ended, the last.
+// Where none is kept, it shows the task as it would be executed now.
 func (s *Service) Render(ctx context.Context, ref api.Ref) (api.Rendered, error) {
 	t, err := s.findTaskAt(s.db.Read(ctx), ref)
 	if err != nil {
 		return api.Rendered{}, err
+	}
+	if ref.Attempt > t.Row.Attempts {
+		return api.Rendered{}, api.NotFound("%s has had %d attempts", ref.Label(), t.Row.Attempts)
+	}
+	if t.Row.State.Ended() && t.Row.Started > 0 {
+		ref.Attempt = cmp.Or(ref.Attempt, t.Row.Attempts)
+	}
+	a, err := t.attempt(ref.Attempt)
+	if err != nil {
+		return api.Rendered{}, err
+	}
+	if a != nil && a.Rendered != nil {
+		a.Rendered.Attempt = a.Number
+		return *a.Rendered, nil
 	}
 	spec, err := t.spec()
 	if err != nil {

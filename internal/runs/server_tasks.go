@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
@@ -16,7 +17,7 @@ func (c *Control) AdvanceServerTasks(ctx context.Context, refs []api.Ref) ([]api
 	return c.each(ctx, refs, func(i int, t Task) (api.Status, error) {
 		a, err := t.attempt(refs[i].Attempt)
 		if err == nil && a == nil && !t.Row.State.Ended() {
-			a, err = t.beginAttempt(refs[i].Attempt, "")
+			a, err = t.beginOnServer(refs[i].Attempt)
 		}
 		switch {
 		case err != nil:
@@ -27,6 +28,22 @@ func (c *Control) AdvanceServerTasks(ctx context.Context, refs []api.Ref) ([]api
 		}
 		return t.status(a), err
 	})
+}
+
+// beginOnServer opens an attempt that needs no worker, and keeps what it is to do.
+func (t Task) beginOnServer(number int) (*models.Attempt, error) {
+	a, err := t.beginAttempt(number, "")
+	if err != nil {
+		return nil, err
+	}
+	spec, err := t.spec()
+	if err != nil {
+		return nil, err
+	}
+	if rendered, err := t.s.RenderTask(*spec, activities.Source(t.Run.lookup), nil); err == nil { // or else the attempt fails, and says why
+		a.Rendered = rendered.Clipped()
+	}
+	return a, models.Put(t.Tx.Rows, a)
 }
 
 // advanceOnServer takes an attempt that needs no worker as far as it can go now.

@@ -1,0 +1,47 @@
+package activities
+
+import (
+	"encoding/json"
+	"os"
+
+	"github.com/tideway-dev/tideway/internal/api"
+)
+
+// noteRendering notes what the attempt is about to run. It goes to a file as well,
+// since the run's parameters and files may have changed by the time that the attempt is resumed.
+func (a *Attempt) noteRendering() {
+	path := a.PrivatePath(renderedFile)
+	if a.Spec.Resumed {
+		if data, err := os.ReadFile(path); err == nil && json.Unmarshal(data, &a.rendered) == nil {
+			return
+		}
+	}
+	rendered, err := a.runner.TaskTypes.Render(*a.Spec, Source(a.lookup), a.files)
+	if err != nil && rendered.Text == "" {
+		return
+	}
+	a.rendered = &rendered
+	data, err := json.Marshal(rendered)
+	if err == nil {
+		err = os.WriteFile(path, data, 0o600)
+	}
+	if err != nil {
+		a.runner.Logger.Warn("what a task runs is kept only in memory", "task", a.Ref.Label(), "error", err)
+	}
+}
+
+// keptRendering is what the server keeps of that. It masks first, since a secret that is cut is no longer found.
+func (a *Attempt) keptRendering() *api.Rendered {
+	r := a.rendered
+	if r == nil {
+		return nil
+	}
+	r.Text = a.secrets.text(r.Text)
+	for name, value := range r.Params {
+		r.Params[name] = a.secrets.value(value)
+	}
+	for name, text := range r.Env {
+		r.Env[name] = a.secrets.text(text)
+	}
+	return r.Clipped()
+}

@@ -1,0 +1,2 @@
+-- rendered is what an attempt ran, with secrets by name only.
+ALTER TABLE attempts ADD COLUMN rendered TEXT;
