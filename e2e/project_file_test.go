@@ -55,7 +55,7 @@ func TestAPasswordTypedIntoAProjectFileIsNeverStored(t *testing.T) {
 	in := private(t, func(o *instance.Options) { o.Dir = data })
 	const source = "connections: {dw: 'postgres://etl:hunter2-typed@db.invalid/dw'}\n"
 	for _, text := range []string{source, source + "pools: {narrow: 1}\n"} { // the first makes the project
-		_, err := in.Control.Publish.SetProjectFile(t.Context(), "admin", "typed", "project.yaml", "", text)
+		_, err := in.Control.Publish.SetProjectFile(t.Context(), "admin", "typed", "project.yaml", "", api.ProjectFile{Source: text})
 		require.NoError(t, err)
 	}
 	review, err := in.Control.Publish.ReviewFile(t.Context(), "typed", "project.yaml", source)

@@ -74,6 +74,12 @@ func (l Lineage) Datasets(text string, after lineage.Dataset, limit int) ([]Data
 	return all[Dataset](query.Order("name, namespace").Limit(limit))
 }
 
+// DatasetsUsedBy lists the datasets that a project's kept runs have used, in production and in debug runs.
+func (tx *Tx) DatasetsUsedBy(project string) ([]Dataset, error) {
+	const used = "EXISTS (SELECT 1 FROM dataset_uses u WHERE u.name = datasets.name AND u.namespace = datasets.namespace AND u.project = ?)"
+	return all[Dataset](tx.db.Select("name", "namespace", "columns").Where(used, project))
+}
+
 // DatasetUse is one dataset's part in one attempt.
 type DatasetUse struct {
 	RunID             string `gorm:"primaryKey"`

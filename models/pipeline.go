@@ -26,7 +26,6 @@ type Pipeline struct {
 	Description string
 	Version     int   // the newest number; 0 while there is only a draft
 	VersionID   int64 // and that version's row
-	DraftID     int64
 	Revision    int64 // counts edits, for ETags
 	Online      bool
 	Deleted     bool
@@ -34,7 +33,18 @@ type Pipeline struct {
 	Ticked      Instant // every tick up to here has been run or recorded as missed
 	NextTick    Instant // when its schedule's workflow is next due to act; 0 for never
 	Clock       string  // digest of what decides the fire times, to notice a change
+
+	DraftID      int64
+	DraftBase    int      // the version whose file the draft was made from
+	DraftFiles   []string `gorm:"serializer:json"` // the other files that the draft has of its own
+	DraftProblem string   // why the draft does not load among the project's present files
 }
+
+// EndDraft leaves the pipeline without a draft.
+func (p *Pipeline) EndDraft() { p.DraftID, p.DraftBase, p.DraftFiles, p.DraftProblem = 0, 0, nil, "" }
+
+// Unpublish leaves the pipeline without a newest version. Its versions stay for their runs.
+func (p *Pipeline) Unpublish() { p.Version, p.VersionID, p.DraftBase = 0, 0, 0 }
 
 // Label marks a pipeline.
 type Label struct {
@@ -136,6 +146,19 @@ func (tx *Tx) VersionByID(id int64) (*Version, error) {
 // Version finds a published version by its number.
 func (tx *Tx) Version(pipelineID int64, number int) (*Version, error) {
 	return one[Version](tx.db.Where("pipeline_id = ? AND number = ? AND number > 0", pipelineID, number))
+}
+
+// LastVersion gives the highest number that a pipeline has had, also before it was deleted.
+func (tx *Tx) LastVersion(pipelineID int64) (number int, err error) {
+	err = tx.db.Raw("SELECT COALESCE(MAX(number), 0) FROM versions WHERE pipeline_id = ?", pipelineID).Scan(&number).Error
+	return number, err
+}
+
+// HadSource reports whether any of a pipeline's versions up to some number had a file of this digest.
+func (tx *Tx) HadSource(pipelineID int64, source string, upTo int) (bool, error) {
+	var count int64
+	err := tx.db.Model(&Version{}).Where("pipeline_id = ? AND source = ? AND number BETWEEN 1 AND ?", pipelineID, source, upTo).Count(&count).Error
+	return count > 0, err
 }
 
 // Versions lists a pipeline's published versions, newest first, without their definitions.

@@ -44,6 +44,18 @@ func (r routes) authoring() {
 			return s.Publish.Objects(ctx, in.Project)
 		},
 	)
+	route(
+		r,
+		editor.readOnly(),
+		"GET /projects/{project}/connections/{name}/tables",
+		"List a connection's known tables",
+		func(ctx context.Context, in *OnNamed) (api.List[api.KnownTable], error) {
+			return whole(s.Publish.Tables(ctx, in.Project, in.Name))
+		},
+	)
+	route(r, viewer, "GET "+taskPath+"/result", "Get a debugged query's rows", func(ctx context.Context, in *onItem) (api.QueryResult, error) {
+		return s.Runs.Result(ctx, in.ref())
+	})
 	route(r, viewer, "GET /projects/{project}/ticks", "Try a schedule", func(ctx context.Context, in *struct {
 		InProject
 		api.DraftSchedule
@@ -58,7 +70,7 @@ func (r routes) authoring() {
 		IfMatch string `header:"If-Match" doc:"The project's ETag, or \"0\" for one that must be new."`
 		Body    api.ProjectFile
 	}) (*api.Applied, error) {
-		return s.Publish.SetProjectFile(ctx, actor(ctx), in.Project, in.Path, in.IfMatch, in.Body.Source)
+		return s.Publish.SetProjectFile(ctx, actor(ctx), in.Project, in.Path, in.IfMatch, in.Body)
 	})
 	route(r, editor, "DELETE /projects/{project}/file", "Remove a project's file", func(ctx context.Context, in *struct {
 		InProject

@@ -103,6 +103,9 @@ func (r routes) versions() {
 	pipelineRoute(r, editor, "PUT "+pipelinePath+"/draft", "Save a draft", func(ctx context.Context, in *edit) (*api.Pipeline, error) {
 		return s.Publish.Edit(ctx, actor(ctx), in.Project, in.Name, in.IfMatch, in.Body, true)
 	})
+	action(r, editor, "DELETE "+pipelinePath+"/draft", "Discard a draft", func(ctx context.Context, in *Editing) error {
+		return s.Publish.DiscardDraft(ctx, in.Project, in.Name, in.IfMatch)
+	})
 	route(r, viewer, "GET "+pipelinePath+"/draft", "Get a draft", func(ctx context.Context, in *OnNamed) (api.Version, error) {
 		return s.Publish.Version(ctx, in.Project, in.Name, projects.Draft)
 	})
@@ -112,7 +115,7 @@ func (r routes) versions() {
 		"POST "+pipelinePath+"/publish",
 		"Publish a draft",
 		func(ctx context.Context, in *release) (*api.Pipeline, error) {
-			return s.Publish.Release(ctx, actor(ctx), in.Project, in.Name, in.IfMatch, projects.Draft, orZero(in.Body).Message)
+			return s.Publish.Release(ctx, actor(ctx), in.Project, in.Name, in.IfMatch, projects.Draft, orZero(in.Body))
 		},
 	)
 	pipelineRoute(
@@ -121,7 +124,7 @@ func (r routes) versions() {
 		"POST "+pipelinePath+"/rollback",
 		"Roll a pipeline back",
 		func(ctx context.Context, in *release) (*api.Pipeline, error) {
-			return s.Publish.Release(ctx, actor(ctx), in.Project, in.Name, in.IfMatch, orZero(in.Body).Version, orZero(in.Body).Message)
+			return s.Publish.Release(ctx, actor(ctx), in.Project, in.Name, in.IfMatch, orZero(in.Body).Version, orZero(in.Body))
 		},
 	)
 	route(

@@ -149,8 +149,11 @@ func (j *sqlJob) run(ctx context.Context, a *activities.Attempt) (_ pipeline.Val
 			return nil, err
 		}
 	}
-	query, last, err := db.run(ctx, work, j.main, j.keep())
+	query, last, err := db.run(ctx, work, j.main, j.keep(a.Spec.Debug))
 	if err != nil {
+		return nil, err
+	}
+	if err := showResult(a, query); err != nil {
 		return nil, err
 	}
 	// Outputs that are too large fail the task, so that must be known before the commit.
@@ -227,12 +230,14 @@ const (
 	mailBytes = 2 << 20
 )
 
-func (j *sqlJob) keep() database.Keep {
+func (j *sqlJob) keep(debug bool) database.Keep {
 	switch {
 	case j.Collect:
 		return database.Keep{Rows: pipeline.MaxOutputBytes, Bytes: pipeline.MaxOutputBytes, Abandon: true}
 	case len(j.to) > 0:
 		return database.Keep{Rows: mailRows, Bytes: mailBytes}
+	case debug:
+		return database.Keep{Rows: debugRows, Bytes: pipeline.MaxOutputBytes}
 	}
 	return database.Keep{Rows: shownRows, Bytes: pipeline.MaxOutputBytes}
 }

@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -11,12 +12,16 @@ import (
 	"github.com/tideway-dev/tideway/internal/alert"
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/database"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
 // shownRows is how much of a result goes into a log, or with a failed check.
 const shownRows = 5
+
+// debugRows is how much of a result a debug run keeps, to be shown as a table.
+const debugRows = 100
 
 var errResultTooLarge = fmt.Errorf(
 	"the last query's result is larger than the limit of %d KiB for outputs; select less, or leave the rows in a table",
@@ -67,6 +72,29 @@ func logResult(a *activities.Attempt, result database.Result, took time.Duration
 		summary = phrase.Count(result.Count, "row")
 	}
 	a.Logf("  %s", strings.Join(append(lines, summary+" in "+took.Round(time.Millisecond).String()), "\n  "))
+}
+
+// showResult leaves the start of a query's rows with the server, in a debug run.
+func showResult(a *activities.Attempt, result database.Result) error {
+	if !a.Spec.Debug || result.Columns == nil || len(a.Spec.Task.SecretOutputs) > 0 {
+		return nil
+	}
+	const width = 200
+	shown := api.QueryResult{Count: result.Count}
+	shown.Columns = derive.Each(result.Columns, func(label string) string { return a.Excerpt(label, width) })
+	for _, row := range result.Rows[:min(len(result.Rows), debugRows)] {
+		shown.Rows = append(shown.Rows, derive.Each(row, func(value pipeline.Value) api.QueryCell {
+			if value.IsNull() {
+				return api.QueryCell{Null: true}
+			}
+			return api.QueryCell{Text: a.Excerpt(value.String(), width)}
+		}))
+	}
+	text, err := json.Marshal(shown)
+	if err != nil {
+		return err
+	}
+	return a.Remember(api.MemoResult, string(text))
 }
 
 func tableOf(result database.Result) *alert.Table {

@@ -110,6 +110,8 @@ type Spec struct {
 	Unpinned []string `json:"unpinned,omitempty"`
 	// WaitingFor is what the last poll reported.
 	WaitingFor string `json:"waiting_for,omitempty"`
+	// Debug says that the run is a debug run.
+	Debug bool `json:"debug,omitempty"`
 	// Resumed says that this worker had claimed the attempt before.
 	Resumed bool `json:"resumed,omitempty"`
 	// Stop says that the attempt must be ended, not carried on.

@@ -23,13 +23,17 @@ type Parameter struct {
 
 // OutlineTask is a task's place in its pipeline.
 type OutlineTask struct {
-	Name       string   `json:"name"`
-	Type       string   `json:"type"`
-	Needs      []string `json:"needs,omitempty"`
-	Inferred   []string `json:"inferred,omitempty" doc:"Those of its needs that were worked out from its tables."`
-	Uses       []string `json:"uses,omitempty" doc:"The uses of templates that it came from, the outermost first."`
-	Breakpoint bool     `json:"breakpoint,omitempty"`
-	Approvers  []string `json:"approvers,omitempty"`
+	Name        string            `json:"name"`
+	Type        string            `json:"type"`
+	Needs       []string          `json:"needs,omitempty"`
+	Inferred    []string          `json:"inferred,omitempty" doc:"Those of its needs that were worked out from its tables."`
+	InferredFor map[string]string `json:"inferred_for,omitempty" doc:"For each inferred need, the table that is its reason."`
+	OutputsOf   []string          `json:"outputs_of,omitempty" doc:"The tasks whose outputs it reads."`
+	Connection  string            `json:"connection,omitempty"`
+	File        string            `json:"file,omitempty" doc:"The project's file that holds its script."`
+	Uses        []string          `json:"uses,omitempty" doc:"The uses of templates that it came from, the outermost first."`
+	Breakpoint  bool              `json:"breakpoint,omitempty"`
+	Approvers   []string          `json:"approvers,omitempty"`
 }
 
 // Objects names what a project defines or is granted.
@@ -66,13 +70,21 @@ type Ticks struct {
 // Review is what publishing a pipeline's file would meet.
 type Review struct {
 	Diagnostics pipeline.Diagnostics `json:"diagnostics"`
+	Outline     *Outline             `json:"outline,omitempty" doc:"Of a pipeline that has no errors."`
 	Breaks
+}
+
+// KnownTable is a table that a script may name.
+type KnownTable struct {
+	Name    string   `json:"name"`
+	Columns []string `json:"columns,omitempty"`
 }
 
 // ProjectFile is a text file of a project.
 type ProjectFile struct {
-	Source   string `json:"source"`
-	Revision int64  `json:"revision" required:"false" readOnly:"true" doc:"The project's ETag, without the quotes."`
+	Source     string `json:"source"`
+	Executable *bool  `json:"executable,omitempty" doc:"Whether a task may run it as a program. By default it stays as it is."`
+	Revision   int64  `json:"revision" required:"false" readOnly:"true" doc:"The project's ETag, without the quotes."`
 }
 
 // SignInMethods says what a server offers besides passwords and links.

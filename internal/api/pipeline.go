@@ -23,6 +23,9 @@ type Pipeline struct {
 	File        string     `json:"file"`
 	Version     int        `json:"version" doc:"The newest; 0 while there is only a draft."`
 	Draft       bool       `json:"draft" doc:"It has a saved draft."`
+	DraftBy     string     `json:"draft_by,omitempty" doc:"Who last saved the draft."`
+	DraftAt     *time.Time `json:"draft_at,omitempty"`
+	DraftBase   int        `json:"draft_base,omitempty" doc:"The version whose file the draft was made from."`
 	Revision    int64      `json:"revision" doc:"Its ETag, without the quotes."`
 	Online      bool       `json:"online"`
 	Timezone    string     `json:"timezone"`
@@ -115,13 +118,15 @@ type AppliedPipeline struct {
 // Edit replaces a pipeline's file and keeps the rest of its project.
 type Edit struct {
 	Source  string `json:"source" doc:"The pipeline's file, as YAML."`
+	Base    int    `json:"base,omitempty" minimum:"0" doc:"For a draft, the version that it was made from or has taken in. By default that of the draft before it, or else the newest."`
 	Message string `json:"message,omitempty" maxLength:"2000"`
 }
 
 // Release makes an existing version, or the draft, the newest version.
 type Release struct {
-	Version int    `json:"version,omitempty" minimum:"0" doc:"For a rollback; the one before the newest by default."`
-	Message string `json:"message,omitempty" maxLength:"2000"`
+	Version   int    `json:"version,omitempty" minimum:"0" doc:"For a rollback; the one before the newest by default."`
+	Message   string `json:"message,omitempty" maxLength:"2000"`
+	Overwrite bool   `json:"overwrite,omitempty" doc:"Publish a draft even if its file has been published anew since it was begun."`
 }
 
 // Diff compares two versions.

@@ -65,28 +65,29 @@ type Run struct {
 
 // Task is the progress of a task, or of one item of a fan-out.
 type Task struct {
-	Name       string                 `json:"name"`
-	Type       string                 `json:"type"`
-	Needs      []string               `json:"needs,omitempty"`
-	Inferred   []string               `json:"inferred,omitempty" doc:"Those of its needs that were worked out from its tables."`
-	Uses       []string               `json:"uses,omitempty" doc:"The uses of templates that it came from, the outermost first."`
-	Item       int                    `json:"item,omitempty"`
-	Node       string                 `json:"node,omitempty" doc:"For an item that is a node of a tool, such as a model of dbt, its id there."`
-	Values     pipeline.Values        `json:"values,omitempty" doc:"An item's values."`
-	State      pipeline.State         `json:"state"`
-	Attempts   int                    `json:"attempts"`
-	Outputs    pipeline.Values        `json:"outputs"`
-	Error      string                 `json:"error"`
-	Unchanged  bool                   `json:"unchanged,omitempty" doc:"It did not execute, and has the outputs of its earlier build."`
-	Why        string                 `json:"why,omitempty" doc:"In a run with the option changed, why it executed or did not."`
-	Progress   string                 `json:"progress,omitempty" doc:"How far a running task says that it has come."`
-	WaitingFor *string                `json:"waiting_for"`
-	WaitKind   WaitKind               `json:"wait_kind,omitempty" doc:"What kind of thing it waits for." enum:"approval,breakpoint,delay,retry,pool,inputs,pipeline,poll,worker,slot,resume,max_parallel"`
-	Held       bool                   `json:"held,omitempty" doc:"It stands at a breakpoint."`
-	Items      map[pipeline.State]int `json:"items,omitempty" doc:"The items of a fan-out or a dbt task, counted by state."`
-	HasNodes   bool                   `json:"has_nodes,omitempty" doc:"Its items are nodes inside its attempts, such as models of dbt."`
-	Reads      []lineage.Dataset      `json:"reads,omitempty"`
-	Writes     []lineage.Dataset      `json:"writes,omitempty"`
+	Name        string                 `json:"name"`
+	Type        string                 `json:"type"`
+	Needs       []string               `json:"needs,omitempty"`
+	Inferred    []string               `json:"inferred,omitempty" doc:"Those of its needs that were worked out from its tables."`
+	InferredFor map[string]string      `json:"inferred_for,omitempty" doc:"For each inferred need, the table that is its reason."`
+	Uses        []string               `json:"uses,omitempty" doc:"The uses of templates that it came from, the outermost first."`
+	Item        int                    `json:"item,omitempty"`
+	Node        string                 `json:"node,omitempty" doc:"For an item that is a node of a tool, such as a model of dbt, its id there."`
+	Values      pipeline.Values        `json:"values,omitempty" doc:"An item's values."`
+	State       pipeline.State         `json:"state"`
+	Attempts    int                    `json:"attempts"`
+	Outputs     pipeline.Values        `json:"outputs"`
+	Error       string                 `json:"error"`
+	Unchanged   bool                   `json:"unchanged,omitempty" doc:"It did not execute, and has the outputs of its earlier build."`
+	Why         string                 `json:"why,omitempty" doc:"In a run with the option changed, why it executed or did not."`
+	Progress    string                 `json:"progress,omitempty" doc:"How far a running task says that it has come."`
+	WaitingFor  *string                `json:"waiting_for"`
+	WaitKind    WaitKind               `json:"wait_kind,omitempty" doc:"What kind of thing it waits for." enum:"approval,breakpoint,delay,retry,pool,inputs,pipeline,poll,worker,slot,resume,max_parallel"`
+	Held        bool                   `json:"held,omitempty" doc:"It stands at a breakpoint."`
+	Items       map[pipeline.State]int `json:"items,omitempty" doc:"The items of a fan-out or a dbt task, counted by state."`
+	HasNodes    bool                   `json:"has_nodes,omitempty" doc:"Its items are nodes inside its attempts, such as models of dbt."`
+	Reads       []lineage.Dataset      `json:"reads,omitempty"`
+	Writes      []lineage.Dataset      `json:"writes,omitempty"`
 	// LineageUnknown keeps SQL that could not be read from passing as SQL that touches nothing.
 	LineageUnknown bool       `json:"lineage_unknown,omitempty" doc:"Some of its SQL could not be read."`
 	Warnings       []string   `json:"warnings,omitempty" doc:"What lineage noticed, such as a table that was read too early."`

@@ -76,7 +76,8 @@ func (a *app) root() *cobra.Command {
 			a.login(), a.logout(), a.signIn(), a.users(), a.projects(), a.tokens(), a.secrets(), a.shared(), a.audit(),
 		}},
 		{"Pipelines on a server:", []*cobra.Command{
-			a.apply(), a.pipelines(), a.versions(), a.diff(), a.export(), a.publish(), a.rollback(), a.delete(), a.online(true), a.online(false),
+			a.apply(), a.pipelines(), a.versions(), a.diff(), a.export(), a.publish(), a.discard(), a.rollback(), a.delete(),
+			a.online(true), a.online(false),
 		}},
 		{"Runs on a server:", []*cobra.Command{a.start(), a.runs(), a.backfill(), a.backfills(), a.repair(), a.repairs(), a.pools(), a.dates(), a.uploads(), a.connections(), a.alerts()}},
 	} {

@@ -110,7 +110,7 @@ func (a *app) showPipelines(pipelines []api.Pipeline, err error) error {
 			next = "offline"
 		}
 		if p.Draft {
-			p.Warnings = append(p.Warnings, "it has a draft")
+			p.Warnings = append(p.Warnings, "it has a draft by "+p.DraftBy)
 		}
 		return []string{p.Project + "/" + p.Name, strconv.Itoa(p.Version), starts, next, oneLine(strings.Join(p.Warnings, "; "))}
 	})
@@ -178,6 +178,9 @@ func (a *app) delete() *cobra.Command {
 			err := do(ctx, c, http.MethodDelete, name.Path(), nil)
 			if err == nil {
 				a.err.printf("Deleted %s. Its runs are kept.\n", name)
+				if left, err := api.Get[api.Pipeline](ctx, c, name.Path(), nil); err == nil {
+					a.err.printf("So is the draft by %s; end it with `tideway discard %s`.\n", left.DraftBy, name)
+				}
 			}
 			return err
 		},

@@ -75,7 +75,18 @@ func (a *app) publish() *cobra.Command {
 		},
 	)
 	command.Flags().StringVarP(&release.Message, "message", "m", "", "what changed, and why")
+	command.Flags().BoolVar(&release.Overwrite, "overwrite", false, "replace what was published after the draft was begun")
 	return command
+}
+
+func (a *app) discard() *cobra.Command {
+	return a.onPipeline("discard", "Discard a pipeline's draft", func(ctx context.Context, c *api.Client, name api.Name, _ []string) error {
+		err := do(ctx, c, http.MethodDelete, name.Path("draft"), nil)
+		if err == nil {
+			a.err.printf("Discarded the draft of %s.\n", name)
+		}
+		return err
+	})
 }
 
 func (a *app) rollback() *cobra.Command {

@@ -32,19 +32,28 @@ func (l *loader) checkColumns() {
 	if severity == "" {
 		return
 	}
-	var tasks []*taskLoader
-	for _, p := range l.project.Pipelines {
-		tasks = append(tasks, l.loaded[p].tasks...)
-	}
-	shapes := tableShapes{map[string][]string{}, map[string]bool{}, map[string][]string{}, map[string]bool{}}
-	for _, tl := range tasks {
-		shapes.add(tl)
-	}
+	tasks := l.allTasks()
+	shapes := shapesOf(tasks)
 	for _, tl := range tasks {
 		if read := tl.sql(); len(read) > 0 && read[0].stretches == nil && read[0].place.key == read[len(read)-1].place.key {
 			tl.checkColumnsOf(read[0], shapes, severity)
 		}
 	}
+}
+
+func (l *loader) allTasks() (tasks []*taskLoader) {
+	for _, p := range l.project.Pipelines {
+		tasks = append(tasks, l.loaded[p].tasks...)
+	}
+	return tasks
+}
+
+func shapesOf(tasks []*taskLoader) tableShapes {
+	shapes := tableShapes{map[string][]string{}, map[string]bool{}, map[string][]string{}, map[string]bool{}}
+	for _, tl := range tasks {
+		shapes.add(tl)
+	}
+	return shapes
 }
 
 func (s tableShapes) add(tl *taskLoader) {

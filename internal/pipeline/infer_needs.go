@@ -69,8 +69,11 @@ func (pl *pipelineLoader) applyOrder(order infer.Order) {
 	}
 	for i, needs := range order.Needs {
 		if t := pl.p.Tasks[i]; len(needs) > 0 {
-			t.Inferred = derive.Each(needs, func(need infer.Need) string { return pl.p.Tasks[need.Task].Name })
-			slices.Sort(t.Inferred)
+			t.InferredFor = map[string]string{}
+			for _, need := range needs {
+				t.InferredFor[pl.p.Tasks[need.Task].Name] = tableOfKey(need.Table)
+			}
+			t.Inferred = derive.Keys(t.InferredFor)
 			t.Needs = slices.Concat(t.Needs, t.Inferred)
 		}
 	}

@@ -32,6 +32,8 @@ type LoadOptions struct {
 	Now time.Time
 	// Tables asks for [Pipeline.Tables].
 	Tables bool
+	// TablesOf asks for [Project.Tables], of this connection.
+	TablesOf ConnectionName
 	// Columns, if set, gives those that earlier runs have seen in a table of a database.
 	Columns func(database *url.URL, table string) []string
 }
@@ -63,6 +65,9 @@ func Load(files fs.FS, o LoadOptions) (*Project, Diagnostics) {
 	l.checkProjectLinks()
 	l.checkColumns()
 	l.reportInherited()
+	if o.TablesOf != "" {
+		l.project.Tables = l.namedTables(o.TablesOf)
+	}
 	return l.project, l.sorted()
 }
 

@@ -12,6 +12,8 @@ type Project struct {
 	Pipelines []*Pipeline `json:"pipelines"`
 	// ProfileConnections has, for each profile, the names of the connections that it defines itself.
 	ProfileConnections map[string][]string `json:"-"`
+	// Tables has the columns of each table that the scripts name, if that was asked for as the project was loaded.
+	Tables map[string][]string `json:"-"`
 }
 
 // Pipeline returns the named pipeline, or nil.

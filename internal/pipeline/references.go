@@ -15,6 +15,8 @@ type References struct {
 	Connections []string            `json:"connections,omitempty"`
 	// Prev says that it reads the previous run, or may: an SQL file that only a run can find is not read here.
 	Prev bool `json:"prev,omitempty"`
+	// Outputs has, for each task, the tasks whose outputs it reads.
+	Outputs map[string][]string `json:"outputs,omitempty"`
 	// History has, for each task that compares itself with earlier runs, how many it looks at.
 	History map[string]int `json:"history,omitempty"`
 }
@@ -64,6 +66,12 @@ func (u *usage) note(ref *reference) {
 			task = u.p.Tasks[u.reader].Name
 		}
 		refs.addSecret(task, ref.key)
+	case ref.key != "" && u.reader >= 0 && u.isTask(ref.name):
+		if refs.Outputs == nil {
+			refs.Outputs = map[string][]string{}
+		}
+		task := u.p.Tasks[u.reader].Name
+		refs.Outputs[task] = withName(refs.Outputs[task], ref.name)
 	}
 }
 

@@ -32,6 +32,8 @@ type schema struct {
 	If          *schema            `json:"if,omitempty"`
 	Else        *schema            `json:"else,omitempty"`
 	Definitions map[string]*schema `json:"definitions,omitempty"`
+	// Shorthand tells a form which property is meant by a value that is written in place of the whole object.
+	Shorthand string `json:"x-shorthand,omitempty"`
 }
 
 // Schema returns the JSON Schema of a pipeline file, for editors.
@@ -226,6 +228,7 @@ func (b *schemaBuilder) reference(t reflect.Type) *schema {
 			if f.typ == valueType {
 				short = anyOf(anyScalar(), ofType("array"))
 			}
+			definition.Shorthand = f.key
 			definition = anyOf(definition, short)
 		}
 		b.definitions[name] = definition

@@ -206,6 +206,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 	project, problems := Load(files, LoadOptions{Kinds: testKinds, Name: "sales"})
 	require.Empty(t, problems)
 	assert.Equal(t, []string{"w"}, project.Pipelines[0].Task("R").Inferred)
+	assert.Equal(t, map[string]string{"w": "t"}, project.Pipelines[0].Task("R").InferredFor)
 }
 
 func TestUnknownColumns(t *testing.T) {

@@ -94,6 +94,8 @@ type Task struct {
 
 	// Inferred names those of its Needs that were worked out from its tables.
 	Inferred []string `json:"inferred,omitempty" format:"-"`
+	// InferredFor has the table, or other object, that is the reason for each of those.
+	InferredFor map[string]string `json:"inferred_for,omitempty" format:"-"`
 	// ClearsFor names the later tasks that can be repeated only after it has dropped what they make.
 	ClearsFor []string `json:"clears_for,omitempty" format:"-"`
 

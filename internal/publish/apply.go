@@ -40,6 +40,11 @@ func (s *Service) Apply(ctx context.Context, actor, name string, tree fs.FS, o a
 		if err != nil {
 			return err
 		}
+		if o.Draft {
+			r.drafted = draftedIn(r.files, snap.files)
+		} else if r.carried, err = s.carryOntoFolder(ctx, snap, r); err != nil {
+			return err
+		}
 		applied, err = s.commit(ctx, r, tree, warnings)
 		return err
 	})

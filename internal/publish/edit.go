@@ -34,7 +34,6 @@ func (s *Service) applyEdits(ctx context.Context, actor string, snap snapshot, e
 	}
 	r.edited = e.paths()
 	r.rolledBack = map[string]bool{}
-	r.drafts = map[string]loadedVersion{}
 	loader := editLoader{s: s, snap: snap, edits: e, stored: r.files, options: o}
 	for i, p := range r.loaded.Pipelines {
 		def := rolledBack[p.Name]
@@ -49,16 +48,14 @@ func (s *Service) applyEdits(ctx context.Context, actor string, snap snapshot, e
 		r.loaded.Pipelines[i], r.versions[i] = own.def, own.version
 		r.rolledBack[p.Name] = true
 	}
-	for name, def := range snap.drafts {
-		draft, err := loader.load(ctx, def.File, def.Version.Source, rolledBack[name])
-		if api.Refused(err) {
-			return nil, api.Conflict("the draft of %s does not fit this change: %v", name, err)
+	r.carried, err = loader.carryDrafts(ctx, rolledBack)
+	if err != nil {
+		return nil, err
+	}
+	for name, draft := range r.carried {
+		if e.sparesDrafts && draft.problem != "" && !snap.unfit[name] {
+			return nil, api.Conflict("the draft of %s does not fit this change: %s", name, draft.problem)
 		}
-		if err != nil {
-			return nil, err
-		}
-		draft.version.Author, draft.version.Message = def.Version.Author, def.Version.Message
-		r.drafts[name] = draft
 	}
 	return s.commit(ctx, r, tree, warnings)
 }
@@ -74,9 +71,13 @@ func (s *Service) Edit(ctx context.Context, actor, project, name, ifMatch string
 			return err
 		}
 		r.versions[0].Author, r.versions[0].Message = actor, edit.Message
+		r.draftBase = edit.Base
+		if old := snap.drafts[name]; !draft && old != nil && sameContent(old.Version, r.versions[0]) {
+			r.carried = map[string]carriedDraft{name: {loadedVersion: loadedVersion{version: old.Version}}}
+		}
 		return s.db.Write(ctx, func(tx txn.Tx) error {
 			current, err := tx.Rows.Pipeline(project, name)
-			if errors.Is(err, models.ErrNotFound) {
+			if errors.Is(err, models.ErrNotFound) || err == nil && current.Deleted {
 				current = &models.Pipeline{}
 			} else if err != nil {
 				return err
@@ -101,6 +102,12 @@ func (s *Service) prepareEdit(ctx context.Context, snap snapshot, name, source s
 	o.Profile, o.Entry = snap.project.Profile, snap.fileOf(name)
 	written := oneFile(o.Entry, source)
 	loader := editLoader{s: s, snap: snap, edits: edits{written: written}, stored: snap.files, options: o}
+	if o.Draft {
+		var err error
+		if loader.drafted, err = s.draftedFilesOf(snap, name, snap.files); err != nil {
+			return release{}, err
+		}
+	}
 	loaded, err := loader.load(ctx, o.Entry, "", snap.rolledBack[name])
 	if err != nil {
 		return release{}, err
@@ -120,6 +127,7 @@ func (s *Service) prepareEdit(ctx context.Context, snap snapshot, name, source s
 		versions:      []models.Version{loaded.version},
 		base:          &snap,
 		rolledBack:    map[string]bool{name: snap.rolledBack[name] != nil},
+		drafted:       loader.drafted,
 		keepsSettings: true,
 	}, nil
 }

@@ -26,6 +26,7 @@ type editLoader struct {
 	snap    snapshot
 	edits   edits
 	stored  files.Manifest // the project's files after the edits
+	drafted draftedFiles   // those of the draft that is loaded, which win over all others
 	options api.ApplyOptions
 }
 
@@ -41,13 +42,14 @@ func (l editLoader) load(ctx context.Context, file, source string, rolledBack *p
 		return loadedVersion{}, err
 	}
 	def := project.Pipelines[0]
-	manifest := maps.Clone(l.stored)
+	manifest := l.stored
 	if rolledBack != nil {
 		if err := l.keepParams(ctx, def, rolledBack, own); err != nil {
 			return loadedVersion{}, err
 		}
 		manifest = l.withOwnResources(own)
 	}
+	manifest = l.drafted.over(manifest)
 	delete(manifest, file)
 	version, err := storeManifests(l.s.blobsFor(l.options), manifest)
 	if err != nil {
@@ -80,15 +82,18 @@ func (l editLoader) withOwnResources(own files.Manifest) files.Manifest {
 // tree gives the files to load a pipeline from. It keeps the project's newer resources beside the pipeline's own,
 // since project.yaml may name them. If source is set, the pipeline's file is that stored one, whatever the edits say.
 func (l editLoader) tree(file, source string, own files.Manifest) fs.FS {
-	manifest := derive.Overlay(l.snap.withDrafts(), own)
-	e := l.edits
+	fixed := draftedFiles{}
+	maps.Copy(fixed, l.drafted)
 	if source != "" {
-		manifest[file] = files.Entry{Digest: source}
-		e.written = maps.Clone(e.written)
-		delete(e.written, file)
-		e.removed = slices.DeleteFunc(slices.Clone(e.removed), func(name string) bool { return name == file })
+		fixed[file] = files.Entry{Digest: source}
 	}
-	return l.s.treeWith(manifest, e)
+	e := l.edits
+	e.written, e.removed = maps.Clone(e.written), slices.Clone(e.removed)
+	for name := range fixed {
+		delete(e.written, name)
+		e.removed = slices.DeleteFunc(e.removed, func(other string) bool { return other == name })
+	}
+	return l.s.treeWith(fixed.over(derive.Overlay(l.snap.withDrafts(), own)), e)
 }
 
 func (l editLoader) optionsFor(file string) api.ApplyOptions {

@@ -13,6 +13,10 @@ import (
 type edits struct {
 	written fstest.MapFS
 	removed []string
+	// executable, if it is set, says whether the written files are. Otherwise one that was stays so.
+	executable *bool
+	// sparesDrafts refuses the edits if a draft would no longer load.
+	sparesDrafts bool
 }
 
 func (e edits) paths() []string { return append(derive.Keys(e.written), e.removed...) }
@@ -27,7 +31,11 @@ func (s *Service) treeWith(manifest files.Manifest, e edits) fs.FS {
 		delete(manifest, file)
 	}
 	for file, content := range e.written {
-		manifest[file] = files.Entry{Executable: manifest[file].Executable || content.Mode&0o100 != 0}
+		executable := manifest[file].Executable || content.Mode&0o100 != 0
+		if e.executable != nil {
+			executable = *e.executable
+		}
+		manifest[file] = files.Entry{Executable: executable}
 	}
 	return editedTree{stored: s.o.Blobs.Tree(manifest), written: e.written}
 }

@@ -31,7 +31,7 @@ func TestOnlineFollowsTheFiles(t *testing.T) {
 
 		_, err := s.Publish.SetProjectOnline(t.Context(), "x-prod", false)
 		require.NoError(t, err)
-		_, err = s.Publish.SetProjectFile(t.Context(), "test", "x-prod", "notes.txt", "", "an edit")
+		_, err = s.Publish.SetProjectFile(t.Context(), "test", "x-prod", "notes.txt", "", api.ProjectFile{Source: "an edit"})
 		require.NoError(t, err)
 		apply("x-prod", api.ApplyOptions{DryRun: true})
 		apply("x-prod", api.ApplyOptions{Draft: true})
@@ -53,10 +53,10 @@ func TestAnEditKeepsARolledBackTemplate(t *testing.T) {
 	for _, task := range []string{"old", "new"} {
 		s.Apply("x", controltest.Files{"project.yaml": settings(task), "p.pipeline.yaml": "tasks: {name: a, use: one}"})
 	}
-	_, err := s.Publish.Release(t.Context(), "test", "x", "p", "", 0, "")
+	_, err := s.Publish.Release(t.Context(), "test", "x", "p", "", 0, api.Release{})
 	require.NoError(t, err)
 	for _, c := range [][2]string{{settings("new") + "pools: {a: 1}", "a.old"}, {settings("newer"), "a.newer"}} {
-		_, err = s.Publish.SetProjectFile(t.Context(), "test", "x", "project.yaml", "", c[0])
+		_, err = s.Publish.SetProjectFile(t.Context(), "test", "x", "project.yaml", "", api.ProjectFile{Source: c[0]})
 		require.NoError(t, err)
 		outline, err := s.Publish.Outline(t.Context(), "x", "p", 0)
 		require.NoError(t, err)

@@ -2,6 +2,8 @@ package publish
 
 import (
 	"context"
+	"encoding/json"
+	"path"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/api"
@@ -11,13 +13,28 @@ import (
 )
 
 // Outline gives the parameters and the tasks of a version, or of the Draft.
-func (s *Service) Outline(ctx context.Context, project, name string, number int) (outline api.Outline, err error) {
+func (s *Service) Outline(ctx context.Context, project, name string, number int) (api.Outline, error) {
 	def, err := s.projects.StoredVersion(s.db.Read(ctx), project, name, number)
 	if err != nil {
-		return outline, err
+		return api.Outline{}, err
 	}
+	return outlineOf(def.Pipeline), nil
+}
+
+func outlineOf(def *pipeline.Pipeline) (outline api.Outline) {
 	for _, t := range def.Tasks {
-		task := api.OutlineTask{Name: t.Name, Type: t.Kind, Needs: t.Needs, Inferred: t.Inferred, Uses: t.Uses, Breakpoint: t.Breakpoint}
+		task := api.OutlineTask{
+			Name: t.Name, Type: t.Kind, Needs: t.Needs, Inferred: t.Inferred, InferredFor: t.InferredFor, Uses: t.Uses,
+			OutputsOf: def.Refs.Outputs[t.Name], Breakpoint: t.Breakpoint,
+		}
+		// Options of another shape, such as a bare script, name neither.
+		var script struct{ Connection, File string }
+		if json.Unmarshal(t.Options, &script) == nil {
+			task.Connection = script.Connection
+			if script.File != "" {
+				task.File = path.Join(path.Dir(def.File), script.File)
+			}
+		}
 		if t.Approval != nil {
 			task.Approvers = t.Approval.Approvers
 		}
@@ -32,7 +49,7 @@ func (s *Service) Outline(ctx context.Context, project, name string, number int)
 		}
 		outline.Params = append(outline.Params, param)
 	}
-	return outline, nil
+	return outline
 }
 
 // Objects names what a project defines or is granted, and its files.

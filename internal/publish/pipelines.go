@@ -57,6 +57,17 @@ func (s *Service) describePipeline(tx txn.Tx, row *models.Pipeline) (*api.Pipeli
 		Project: row.Project, Name: row.Name, Description: def.Description, Labels: def.Labels, File: def.File,
 		Version: row.Version, Draft: row.DraftID != 0, Revision: row.Revision, Online: row.Online,
 	}
+	if row.DraftID != 0 {
+		draft, err := s.projects.Definition(tx, row.DraftID)
+		if err != nil {
+			return nil, err
+		}
+		saved := draft.Version.Created.Time()
+		p.DraftBy, p.DraftAt, p.DraftBase = draft.Version.Author, &saved, row.DraftBase
+	}
+	if row.DraftProblem != "" {
+		p.Warnings = append(p.Warnings, "its draft no longer fits the project: "+row.DraftProblem)
+	}
 	for _, dataset := range def.OnUpdate {
 		p.OnUpdate = append(p.OnUpdate, string(cmp.Or(dataset.Table, dataset.URI)))
 	}

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/files"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/projects"
@@ -44,23 +45,25 @@ func (s *Service) ProjectFile(ctx context.Context, project, file string) (api.Pr
 	if len(source) > maxEditedFile || !isText(source) {
 		return api.ProjectFile{}, api.Invalid("%s is not UTF-8 text of at most %d KiB", file, maxEditedFile>>10)
 	}
-	return api.ProjectFile{Source: string(source), Revision: row.Revision}, nil
+	return api.ProjectFile{Source: string(source), Executable: &entry.Executable, Revision: row.Revision}, nil
 }
 
 func isText(content []byte) bool { return utf8.Valid(content) && bytes.IndexByte(content, 0) < 0 }
 
 // SetProjectFile applies a project again with one file added or replaced, or makes a new project.
-func (s *Service) SetProjectFile(ctx context.Context, actor, project, file, ifMatch, source string) (applied *api.Applied, err error) {
+func (s *Service) SetProjectFile(
+	ctx context.Context, actor, project, file, ifMatch string, content api.ProjectFile,
+) (applied *api.Applied, err error) {
 	err = s.changeProject(ctx, project, func(snap snapshot) error {
 		if err := checkPath(snap.files, file); err != nil {
 			return err
 		}
-		written, o := oneFile(file, source), api.ApplyOptions{Message: "Change " + file, IfMatch: ifMatch}
+		written, o := oneFile(file, content.Source), api.ApplyOptions{Message: "Change " + file, IfMatch: ifMatch}
 		if !snap.exists() {
 			maps.Copy(written, oneFile("hello.pipeline.yaml", firstPipeline))
 			o.Message = "Make the project"
 		}
-		applied, err = s.applyEdits(ctx, actor, snap, edits{written: written}, o)
+		applied, err = s.applyEdits(ctx, actor, snap, edits{written: written, executable: content.Executable}, o)
 		return err
 	})
 	return applied, err
@@ -79,7 +82,7 @@ func (s *Service) RemoveProjectFile(ctx context.Context, actor, project, file, i
 			return err
 		}
 		options := api.ApplyOptions{Message: "Remove " + file, IfMatch: ifMatch}
-		applied, err = s.applyEdits(ctx, actor, snap, edits{removed: []string{file}}, options)
+		applied, err = s.applyEdits(ctx, actor, snap, edits{removed: []string{file}, sparesDrafts: true}, options)
 		return err
 	})
 	return applied, err
@@ -95,5 +98,5 @@ func checkPath(manifest files.Manifest, file string) error {
 			return api.Invalid("%s cannot be a file beside %s", file, other)
 		}
 	}
-	return nil
+	return checkTwin("file", file, derive.Keys(manifest))
 }

@@ -37,6 +37,9 @@ func (s *Service) publish(tx txn.Tx, r release, applied *api.Applied) error {
 	if err != nil {
 		return err
 	}
+	if err := p.checkTwins(); err != nil {
+		return err
+	}
 	if err := p.check(); err != nil {
 		return err
 	}

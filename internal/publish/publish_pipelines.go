@@ -33,6 +33,11 @@ func (p publication) storePipelines() ([]api.AppliedPipeline, error) {
 			results = append(results, result)
 		}
 	}
+	for name, draft := range p.release.carried {
+		if err := p.storeCarried(name, draft); err != nil {
+			return nil, err
+		}
+	}
 	return results, nil
 }
 
@@ -45,14 +50,17 @@ func (p publication) storePipeline(def *pipeline.Pipeline, version models.Versio
 	} else if err != nil {
 		return api.AppliedPipeline{}, err
 	}
+	if options.Draft {
+		return p.storeDraft(row, version)
+	}
 	result, err := p.changeOf(row, version)
-	if err == nil && !options.Draft && !p.release.inPlace() {
+	if err == nil && !p.release.inPlace() {
 		result.Online, err = p.s.onlineChange(p.tx, row, def, p.release.edited == nil && !p.release.keepsSettings)
 	}
 	if err != nil || options.DryRun {
 		return result, err
 	}
-	endsRollback := row.RolledBack && !options.Draft && !p.release.rolledBack[def.Name]
+	endsRollback := row.RolledBack && !p.release.rolledBack[def.Name]
 	if endsRollback {
 		row.RolledBack = false
 		if err := models.Put(p.tx.Rows, row); err != nil {
@@ -62,36 +70,21 @@ func (p publication) storePipeline(def *pipeline.Pipeline, version models.Versio
 	if result.Change == api.Unchanged {
 		return result, p.s.schedules.FollowSettings(p.tx, row, p.settings)
 	}
-	if !options.Draft {
-		version.Number = result.Version
-	}
-	if err := p.s.addVersion(p.tx, row, def, version, p.settings); err != nil {
-		return result, err
-	}
-	if draft, ok := p.release.drafts[def.Name]; ok {
-		return result, p.s.addVersion(p.tx, row, draft.def, draft.version, p.settings)
-	}
-	return result, nil
+	version.Number = result.Version
+	return result, p.s.addVersion(p.tx, row, def, version, p.settings)
 }
 
 // changeOf says what storing a version would do to a pipeline.
 func (p publication) changeOf(row *models.Pipeline, next models.Version) (api.AppliedPipeline, error) {
-	result := api.AppliedPipeline{Name: row.Name, Change: api.Created, Version: row.Version + 1}
-	if row.Version > 0 && !row.Deleted {
-		current, err := p.s.projects.Definition(p.tx, row.VersionID)
-		if err != nil {
-			return result, err
-		}
-		result.Change = api.Updated
-		if sameContent(current.Version, next) {
-			result.Change, result.Version = api.Unchanged, row.Version
-		}
+	if row.Version == 0 || row.Deleted {
+		last, err := p.tx.Rows.LastVersion(row.ID)
+		return api.AppliedPipeline{Name: row.Name, Change: api.Created, Version: last + 1}, err
 	}
-	// A draft that equals the newest version still replaces an earlier draft.
-	if p.release.options.Draft && (result.Change != api.Unchanged || row.DraftID != 0) {
-		result.Change, result.Version = api.Drafted, row.Version
+	same, err := p.s.hasContent(p.tx, row.VersionID, next)
+	if same {
+		return api.AppliedPipeline{Name: row.Name, Change: api.Unchanged, Version: row.Version}, nil
 	}
-	return result, nil
+	return api.AppliedPipeline{Name: row.Name, Change: api.Updated, Version: row.Version + 1}, err
 }
 
 func sameContent(a, b models.Version) bool {
@@ -102,13 +95,14 @@ func sameContent(a, b models.Version) bool {
 func (p publication) keepOrPrune(row *models.Pipeline) (api.AppliedPipeline, error) {
 	options := p.release.options
 	result := api.AppliedPipeline{Name: row.Name, Change: api.Kept, Version: row.Version}
-	if options.Prune {
+	prune := options.Prune && row.Version > 0 // a mere draft was never among the files
+	if prune {
 		result.Change = api.Deleted
 	}
 	if options.DryRun {
 		return result, nil
 	}
-	if !options.Prune {
+	if !prune {
 		return result, p.s.schedules.FollowSettings(p.tx, row, p.settings)
 	}
 	if err := p.s.markDeleted(p.tx, row); err != nil {
@@ -117,24 +111,32 @@ func (p publication) keepOrPrune(row *models.Pipeline) (api.AppliedPipeline, err
 	return result, models.Put(p.tx.Rows, row)
 }
 
-// addVersion makes v the pipeline's newest version or, if it has no number, its draft. It saves the row.
-func (s *Service) addVersion(tx txn.Tx, row *models.Pipeline, def *pipeline.Pipeline, v models.Version, settings pipeline.Settings) error {
+// insertVersion stores a version or a draft of a pipeline, whose row the caller saves.
+func insertVersion(tx txn.Tx, row *models.Pipeline, v *models.Version) error {
 	if row.ID == 0 {
 		if err := models.Put(tx.Rows, row); err != nil {
 			return err
 		}
 	}
-	v.ID, v.PipelineID, v.Created = 0, row.ID, tx.Instant()
-	if err := models.Put(tx.Rows, &v); err != nil {
+	v.ID, v.PipelineID = 0, row.ID
+	if err := models.Put(tx.Rows, v); err != nil {
 		return fmt.Errorf("store a version of pipeline %s: %w", row.Name, err)
 	}
 	row.Deleted = false
 	row.Revision++
-	if v.Number == 0 {
-		row.DraftID = v.ID
-		return models.Put(tx.Rows, row)
+	return nil
+}
+
+// addVersion makes v the pipeline's newest version, and saves the row. Its draft stays.
+func (s *Service) addVersion(tx txn.Tx, row *models.Pipeline, def *pipeline.Pipeline, v models.Version, settings pipeline.Settings) error {
+	v.Created = tx.Instant()
+	if err := insertVersion(tx, row, &v); err != nil {
+		return err
 	}
-	row.Version, row.VersionID, row.DraftID = v.Number, v.ID, 0
+	if err := s.keepDraftLevel(tx, row, v); err != nil {
+		return err
+	}
+	row.Version, row.VersionID = v.Number, v.ID
 	row.Description = def.Description
 	if _, err := s.schedules.UpdateClock(tx, row, def, settings); err != nil {
 		return err
@@ -148,14 +150,20 @@ func (s *Service) addVersion(tx txn.Tx, row *models.Pipeline, def *pipeline.Pipe
 	return models.Put(tx.Rows, row)
 }
 
-// markDeleted deletes a pipeline, but for its versions and runs. The caller saves the row.
+// markDeleted deletes a pipeline, but for its versions, its runs and a draft beside its newest version. The caller saves the row.
 func (s *Service) markDeleted(tx txn.Tx, row *models.Pipeline) error {
 	if row.Online {
 		s.schedules.WakeAfterCommit(tx, row)
 	}
-	row.Deleted = true
+	if row.Version == 0 {
+		row.EndDraft()
+	}
+	row.Deleted = row.DraftID == 0
+	if !row.Deleted {
+		row.Unpublish()
+	}
 	row.Online, row.RolledBack = false, false
-	row.DraftID, row.Ticked = 0, 0
+	row.Ticked = 0
 	row.Revision++
 	return s.catalog.PipelineDeleted(tx, row)
 }

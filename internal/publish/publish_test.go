@@ -74,12 +74,12 @@ func TestConcurrentEditsAllStay(t *testing.T) {
 		var editors sync.WaitGroup
 		for _, name := range names {
 			editors.Go(func() {
-				_, err := s.Publish.SetProjectFile(t.Context(), "test", "x", name, "", "-- "+name)
+				_, err := s.Publish.SetProjectFile(t.Context(), "test", "x", name, "", api.ProjectFile{Source: "-- " + name})
 				assert.NoError(t, err)
 			})
 		}
 		editors.Wait()
-		_, err := s.Publish.SetProjectFile(t.Context(), "test", "x", "a.sql", fmt.Sprintf(`"%d"`, first.Revision), "-- stale")
+		_, err := s.Publish.SetProjectFile(t.Context(), "test", "x", "a.sql", fmt.Sprintf(`"%d"`, first.Revision), api.ProjectFile{Source: "-- stale"})
 		require.True(t, api.Refused(err), "an edit of an old revision is refused: %v", err)
 		for _, name := range names {
 			assert.Equal(t, "-- "+name, fileOf(s, name))
@@ -92,12 +92,12 @@ func TestARollbackOutlastsEditsUntilTheFolderIsApplied(t *testing.T) {
 	s.Apply("x", controltest.Files{"p.pipeline.yaml": oneTask, "load.sql": "good"})
 	folder := controltest.Files{"p.pipeline.yaml": oneTask, "load.sql": "bad"}
 	s.Apply("x", folder)
-	rolledBack, err := s.Publish.Release(t.Context(), "test", "x", "p", "", 0, "")
+	rolledBack, err := s.Publish.Release(t.Context(), "test", "x", "p", "", 0, api.Release{})
 	require.NoError(t, err)
 	assert.Equal(t, 3, rolledBack.Version)
 	assert.Equal(t, "good", fileOf(s, "load.sql"))
 
-	_, err = s.Publish.SetProjectFile(t.Context(), "test", "x", "other.sql", "", "new")
+	_, err = s.Publish.SetProjectFile(t.Context(), "test", "x", "other.sql", "", api.ProjectFile{Source: "new"})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"good", "new"}, []string{fileOf(s, "load.sql"), fileOf(s, "other.sql")})
 

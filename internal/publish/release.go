@@ -39,14 +39,20 @@ type release struct {
 
 	// rolledBack names the pipelines that stay on files of their own.
 	rolledBack map[string]bool
-	// drafts are saved again, on the new files, where new versions displace them.
-	drafts map[string]loadedVersion
+	// carried are the project's drafts, on the new files.
+	carried map[string]carriedDraft
+	// For a release of drafts, drafted are their own files, and draftBase is the version that they were made from, if that is given.
+	drafted   draftedFiles
+	draftBase int
 	// keepsSettings leaves the project's settings as they are.
 	keepsSettings bool
 }
 
 // inPlace reports whether the release runs on its own folder, as under `tideway run`.
 func (r release) inPlace() bool { return r.base == nil }
+
+// fromFolder reports whether the release is of a whole folder, and not of an edit on the server.
+func (r release) fromFolder() bool { return r.files != nil && r.edited == nil }
 
 // replaces reports whether the release changes or prunes the project's pipeline of some name.
 func (r release) replaces(name string) bool { return r.options.Prune || r.loaded.Pipeline(name) != nil }

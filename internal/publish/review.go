@@ -18,6 +18,9 @@ func (s *Service) Review(ctx context.Context, project, name, source string, impa
 	}
 	file := snap.fileOf(name)
 	loader := editLoader{s: s, snap: snap, edits: edits{written: oneFile(file, source)}}
+	if loader.drafted, err = s.draftedFilesOf(snap, name, snap.files); err != nil {
+		return api.Review{}, err
+	}
 	own, err := loader.resourcesOf(snap.rolledBack[name])
 	if err != nil {
 		return api.Review{}, err
@@ -28,7 +31,11 @@ func (s *Service) Review(ctx context.Context, project, name, source string, impa
 		return api.Review{}, err
 	}
 	review := api.Review{Diagnostics: diagnostics}
-	if diagnostics.HasErrors() || !impact {
+	if diagnostics.HasErrors() {
+		return review, nil
+	}
+	review.Outline = new(outlineOf(loaded.Pipelines[0]))
+	if !impact {
 		return review, nil
 	}
 	review.Breaks, err = s.findBreaks(ctx, release{loaded: loaded}, tree)

@@ -22,6 +22,9 @@ type snapshot struct {
 	files files.Manifest
 	// published, drafts and rolledBack are by the pipelines' names.
 	published, drafts, rolledBack map[string]*projects.Definition
+	// draftFiles has the paths of each draft's own files, and unfit marks the drafts that do not load as things are.
+	draftFiles map[string][]string
+	unfit      map[string]bool
 }
 
 // snapshot reads a project's revision before the rest, so that any change made during the other reads is noticed.
@@ -31,6 +34,8 @@ func (s *Service) snapshot(tx txn.Tx, project string) (snapshot, error) {
 		published:  map[string]*projects.Definition{},
 		drafts:     map[string]*projects.Definition{},
 		rolledBack: map[string]*projects.Definition{},
+		draftFiles: map[string][]string{},
+		unfit:      map[string]bool{},
 	}
 	row, err := tx.Rows.Project(project)
 	if err == nil {
@@ -52,7 +57,8 @@ func (s *Service) snapshot(tx txn.Tx, project string) (snapshot, error) {
 			if err != nil {
 				return snapshot{}, err
 			}
-			snap.drafts[p.Name] = draft
+			snap.drafts[p.Name], snap.draftFiles[p.Name] = draft, p.DraftFiles
+			snap.unfit[p.Name] = p.DraftProblem != ""
 		}
 		if p.VersionID == 0 {
 			continue
@@ -100,7 +106,7 @@ func (snap snapshot) fileOf(name string) string {
 func (snap snapshot) withDrafts() files.Manifest {
 	manifest := maps.Clone(snap.files)
 	for name, draft := range snap.drafts {
-		if snap.published[name] == nil {
+		if _, taken := manifest[draft.File]; snap.published[name] == nil && !taken {
 			manifest[draft.File] = files.Entry{Digest: draft.Version.Source}
 		}
 	}

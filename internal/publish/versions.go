@@ -71,12 +71,18 @@ func (s *Service) manifestOf(tx txn.Tx, project, name string, number int) (*proj
 
 // Release publishes a stored version as a new one: the draft for [projects.Draft], the version
 // before the newest for 0, and otherwise the version with that number. All but the draft are rollbacks.
-func (s *Service) Release(ctx context.Context, actor, project, name, ifMatch string, number int, message string) (*api.Pipeline, error) {
+func (s *Service) Release(ctx context.Context, actor, project, name, ifMatch string, number int, o api.Release) (*api.Pipeline, error) {
 	caller := auth.CallerOf(ctx)
 	return s.changePipeline(ctx, project, name, ifMatch, func(tx txn.Tx, row *models.Pipeline) error {
 		def, err := s.versionToRelease(tx, row, number)
 		if err != nil {
 			return err
+		}
+		if number == projects.Draft {
+			if err := s.checkDraft(tx, row, o.Overwrite); err != nil {
+				return err
+			}
+			row.EndDraft()
 		}
 		settings, err := s.projects.Settings(tx, project)
 		if err != nil {
@@ -100,8 +106,12 @@ func (s *Service) Release(ctx context.Context, actor, project, name, ifMatch str
 			version.Message = fmt.Sprintf("Roll back to version %d", def.Version.Number)
 			row.RolledBack = true
 		}
-		version.Number, version.Author = row.Version+1, actor
-		version.Message = cmp.Or(message, version.Message)
+		last, err := tx.Rows.LastVersion(row.ID)
+		if err != nil {
+			return err
+		}
+		version.Number, version.Author = last+1, actor
+		version.Message = cmp.Or(o.Message, version.Message)
 		online, err := s.onlineChange(tx, row, def.Pipeline, false)
 		if err != nil {
 			return err

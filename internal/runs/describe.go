@@ -148,7 +148,8 @@ func (r Run) describeTasks(outputs bool) ([]api.Task, error) {
 
 func describeTask(t *pipeline.Task, row *models.TaskRun) api.Task {
 	task := api.Task{
-		Name: t.Name, Type: t.Kind, Needs: t.Needs, Inferred: t.Inferred, Uses: t.Uses, Item: row.Position, Values: row.ItemValues.Shown(),
+		Name: t.Name, Type: t.Kind, Needs: t.Needs, Inferred: t.Inferred, InferredFor: t.InferredFor, Uses: t.Uses,
+		Item: row.Position, Values: row.ItemValues.Shown(),
 		State: row.State, Attempts: row.Attempts, Outputs: row.Outputs.Shown(), Error: row.Error,
 		Unchanged: row.Unchanged && row.State == pipeline.Succeeded, Why: row.Why,
 		WaitKind: row.WaitKind, Held: row.WaitKind == api.WaitBreakpoint,

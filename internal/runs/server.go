@@ -180,6 +180,7 @@ func (t Task) spec() (*api.Spec, error) {
 		Task: t.Def, Inputs: t.Inputs(settings), Memo: t.Row.Memo, WaitingFor: t.Row.WaitingFor, Unpinned: t.unpinned(settings),
 		Environment: settings.Environments[cmp.Or(t.Run.Row.Launch.Environment, t.Def.Environment, t.Run.Def.Environment)],
 		Folder:      path.Dir(t.Run.Def.File), Files: t.Run.Def.Version.Files, Root: t.Run.Def.Version.Root, LineageHook: settings.LineageHook,
+		Debug: t.Run.Row.Debug,
 	}, err
 }
 
