@@ -181,6 +181,14 @@ func (tx *Tx) PreviousSuccess(pipelineID int64, series string, before Instant) (
 	return optional[Run](query.Where("NOT partial AND state = ? AND time < ?", pipeline.Succeeded, before).Order("time DESC, seq DESC"))
 }
 
+// RunsThatDid lists the newest runs of a pipeline in which all of some tasks succeeded and still have their outputs.
+func (tx *Tx) RunsThatDid(pipelineID int64, tasks []string) ([]Run, error) {
+	const most = 200
+	query := tx.db.Select("id", "launch").Where("pipeline_id = ? AND NOT pruned", pipelineID)
+	const did = "(SELECT COUNT(*) FROM task_runs t WHERE t.run_id = runs.id AND t.item = 0 AND t.name IN ? AND t.state = ?) = ?"
+	return all[Run](query.Where(did, tasks, pipeline.Succeeded, len(tasks)).Order("seq DESC").Limit(most))
+}
+
 // RunsOfPipelines lists the counted runs that some pipelines have on some dates, each
 // pipeline's oldest first. It leaves out some fields, so its rows must not be saved.
 func (tx *Tx) RunsOfPipelines(ids []int64, first, last string) ([]Run, error) {

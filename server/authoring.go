@@ -46,16 +46,14 @@ func (r routes) authoring() {
 	)
 	route(
 		r,
-		editor.readOnly(),
+		editor,
 		"GET /projects/{project}/connections/{name}/tables",
 		"List a connection's known tables",
 		func(ctx context.Context, in *OnNamed) (api.List[api.KnownTable], error) {
 			return whole(s.Publish.Tables(ctx, in.Project, in.Name))
 		},
 	)
-	route(r, viewer, "GET "+taskPath+"/result", "Get a debugged query's rows", func(ctx context.Context, in *onItem) (api.QueryResult, error) {
-		return s.Runs.Result(ctx, in.ref())
-	})
+	r.debugging()
 	route(r, viewer, "GET /projects/{project}/ticks", "Try a schedule", func(ctx context.Context, in *struct {
 		InProject
 		api.DraftSchedule

@@ -86,27 +86,6 @@ test("a form's change keeps the rest as typed, survives a reload, and can be rol
   await expect(page.getByRole("region", { name: "Version 3" })).toContainText("needs: [a]");
 });
 
-test("a colleague's change is shown, and not overwritten", async ({ page, server }) => {
-  const named = (name: string) => `tasks: [{name: ${name}, noop: {}}]`;
-  const project = await server.project({ both: named("a") });
-  const path = `/projects/${project}/pipelines/both/draft`;
-  await page.goto(`/pipelines/${project}/both/edit?panel=yaml`);
-  await setCode(yaml(page), named("mine"));
-  await server.call(`PUT ${path}`, { source: named("theirs") });
-  await button(page, "Save draft").click();
-  await expect(page.getByRole("dialog")).toContainText("has changed");
-  await confirm(page, "Close");
-  expect((await server.call(`GET ${path}`)).source).toBe(named("theirs"));
-  await button(page, "Compare").click();
-  await expect(page.locator(".diff div")).toHaveText([`-${named("theirs")}`, `+${named("mine")}`]);
-  await confirm(page, "Close");
-  await button(page, "Keep mine").click();
-  await button(page, "Debug").click();
-  await confirm(page, "Start");
-  await expectState(page, "Succeeded");
-  await expect(box(page, "mine")).toBeVisible();
-});
-
 test("debug a selection of a draft's tasks", async ({ page, server }) => {
   const project = await server.project({
     three: "tasks: [{name: a, noop: {}}, {name: b, noop: {}}, {name: c, shell: exit 1}]",
@@ -174,7 +153,7 @@ test("a warning about SQL appears as it is typed", async ({ page, server }) => {
   await server.call(`PUT /projects/${project}/file`, { source: `name: ${project}\nconnections: {db: "sqlite:x.db"}` });
   await page.goto(`/pipelines/${project}/fresh/edit`);
   await button(page, "sql").click();
-  await page.getByLabel("connection", { exact: true }).fill("db");
+  await page.getByLabel("connection", { exact: true }).selectOption("db");
   await setCode(field(page, "script"), "delete from orders");
   await expect(page.locator(".problems .notice.warn").first()).toContainText(/fresh.pipeline.yaml:5:.*WHERE/);
 });
@@ -254,7 +233,7 @@ test("closing a dialog leaves the one beneath it, and gives back the focus", asy
   await server.call(`${file}?path=a.sql`, { source: "select 3" });
   await page.reload();
   await button(page, "Compare").click();
-  await expect(page.locator(".diff")).toContainText("select 3");
+  await expect(page.locator(".overlap")).toContainText("select 3");
   await page.keyboard.press("Escape");
   await expect(button(page, "Compare")).toBeFocused();
   await confirm(page, "Close");

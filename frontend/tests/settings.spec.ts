@@ -65,7 +65,7 @@ test("a day that is clicked out of a calendar leaves a schedule's next fire time
     await page.getByLabel("Fri").uncheck();
     await expect(field(page, "cron")).toHaveValue("30 6 * * 1,2,3,4");
     await page.getByLabel("timezone").fill("Asia/Shanghai");
-    await page.getByLabel("calendar", { exact: true }).fill("trading");
+    await page.getByLabel("calendar", { exact: true }).selectOption("trading");
     await page.getByText("More options of schedule").click();
     await field(page, "from").fill(monday);
     await expect(next.locator("time").first()).toHaveText(`${tuesday} 06:30:00 UTC+08:00 Tue`);
@@ -84,7 +84,9 @@ test("project.yaml keeps unsaved work over a reload, shows a colleague's change,
   await server.call(`PUT /projects/${project}/file`, { source: `name: ${project}\npools: {theirs: 1}` });
   await page.reload();
   await expectCode(file, mine);
-  await button(page, "Keep mine").click();
+  await button(page, "Compare").click();
+  await page.getByLabel("Keep mine").check();
+  await confirm(page, "Merge");
   await button(page, "Apply").click();
   await expect(page.getByText("Saved.")).toBeVisible();
   await expect(file).toContainText("postgres://etl:sealed-");

@@ -24,6 +24,14 @@ type Start struct {
 	pipeline.Launch
 	Draft  bool   `json:"draft,omitempty" doc:"Run the saved draft, as a debug run."`
 	Borrow string `json:"borrow,omitempty" doc:"An earlier run that lends its outputs to the tasks left out."`
+	// TrialID is that of a stored version that is neither published nor the draft, to debug in their place.
+	TrialID int64 `json:"-"`
+}
+
+// Trial is a request for a debug run with scripts that have not been applied.
+type Trial struct {
+	Start
+	Files map[string]string `json:"files" doc:"By their paths, the texts that stand for some of the project's files."`
 }
 
 // What can start a run.

@@ -63,7 +63,7 @@ func (s *Service) SetProjectFile(
 			maps.Copy(written, oneFile("hello.pipeline.yaml", firstPipeline))
 			o.Message = "Make the project"
 		}
-		applied, err = s.applyEdits(ctx, actor, snap, edits{written: written, executable: content.Executable}, o)
+		applied, err = s.applyEdits(ctx, actor, snap, edits{written: written, executable: content.Executable, sparesDrafts: true}, o)
 		return err
 	})
 	return applied, err

@@ -36,10 +36,14 @@ func (s *Service) Start(ctx context.Context, actor, project, name, key string, s
 			return err
 		}
 		var def *projects.Definition
-		if start.Draft {
+		switch {
+		case start.TrialID != 0:
+			run.Launch.Debug = true
+			def, err = s.projects.Definition(tx, start.TrialID)
+		case start.Draft:
 			run.Launch.Debug = true
 			def, err = s.projects.DraftOf(tx, row)
-		} else {
+		default:
 			def, err = s.projects.Version(tx, row, start.Version)
 		}
 		if err != nil {

@@ -649,6 +649,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/projects/{project}/connections/{name}/tables": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List a connection's known tables */
+        get: operations["list-a-connections-known-tables"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/projects/{project}/connections/{name}/test": {
         parameters: {
             query?: never;
@@ -922,7 +939,8 @@ export interface paths {
         /** Save a draft */
         put: operations["save-a-draft"];
         post?: never;
-        delete?: never;
+        /** Discard a draft */
+        delete: operations["discard-a-draft"];
         options?: never;
         head?: never;
         patch?: never;
@@ -937,6 +955,23 @@ export interface paths {
         };
         /** Export a version */
         get: operations["export-a-version"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/projects/{project}/pipelines/{name}/lender": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Find a run to borrow from */
+        get: operations["find-a-run-to-borrow-from"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1092,6 +1127,23 @@ export interface paths {
         get: operations["preview-a-schedule"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/projects/{project}/pipelines/{name}/trials": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Debug with scripts that are not applied */
+        post: operations["debug-with-scripts-that-are-not-applied"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1709,6 +1761,23 @@ export interface paths {
         put?: never;
         /** Rerun from a task */
         post: operations["rerun-from-a-task"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/runs/{id}/tasks/{task}/result": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get a debugged query's rows */
+        get: operations["get-a-debugged-querys-rows"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -2351,6 +2420,11 @@ export interface components {
             to?: components["schemas"]["Node"];
         };
         Edit: {
+            /**
+             * Format: int64
+             * @description For a draft, the version that it was made from or has taken in. By default that of the draft before it, or else the newest.
+             */
+            base?: number;
             message?: string;
             /** @description The pipeline's file, as YAML. */
             source: string;
@@ -2438,6 +2512,10 @@ export interface components {
             series?: string;
             task: string;
         };
+        KnownTable: {
+            columns?: string[] | null;
+            name: string;
+        };
         Launch: {
             /** @description The group to alert. */
             alert_group?: string;
@@ -2524,6 +2602,11 @@ export interface components {
         };
         ListDatasetUse: {
             items: components["schemas"]["DatasetUse"][] | null;
+            /** @description The cursor of the next page, if there may be one. */
+            next?: string;
+        };
+        ListKnownTable: {
+            items: components["schemas"]["KnownTable"][] | null;
             /** @description The cursor of the next page, if there may be one. */
             next?: string;
         };
@@ -2702,10 +2785,19 @@ export interface components {
         OutlineTask: {
             approvers?: string[] | null;
             breakpoint?: boolean;
+            connection?: string;
+            /** @description The project's file that holds its script. */
+            file?: string;
             /** @description Those of its needs that were worked out from its tables. */
             inferred?: string[] | null;
+            /** @description For each inferred need, the table that is its reason. */
+            inferred_for?: {
+                [key: string]: string;
+            };
             name: string;
             needs?: string[] | null;
+            /** @description The tasks whose outputs it reads. */
+            outputs_of?: string[] | null;
             type: string;
             /** @description The uses of templates that it came from, the outermost first. */
             uses?: string[] | null;
@@ -2745,6 +2837,15 @@ export interface components {
             description?: string;
             /** @description It has a saved draft. */
             draft: boolean;
+            /** Format: date-time */
+            draft_at?: string;
+            /**
+             * Format: int64
+             * @description The version whose file the draft was made from.
+             */
+            draft_base?: number;
+            /** @description Who last saved the draft. */
+            draft_by?: string;
             file: string;
             labels?: string[] | null;
             name: string;
@@ -2804,6 +2905,8 @@ export interface components {
             trusted: boolean;
         };
         ProjectFile: {
+            /** @description Whether a task may run it as a program. By default it stays as it is. */
+            executable?: boolean;
             /**
              * Format: int64
              * @description The project's ETag, without the quotes.
@@ -2820,8 +2923,23 @@ export interface components {
             results: components["schemas"]["Check"][] | null;
             run: string;
         };
+        QueryCell: {
+            null?: boolean;
+            text?: string;
+        };
+        QueryResult: {
+            columns?: string[] | null;
+            /**
+             * Format: int64
+             * @description All the rows that the query gave.
+             */
+            count: number;
+            rows?: (components["schemas"]["QueryCell"][] | null)[] | null;
+        };
         Release: {
             message?: string;
+            /** @description Publish a draft even if its file has been published anew since it was begun. */
+            overwrite?: boolean;
             /**
              * Format: int64
              * @description For a rollback; the one before the newest by default.
@@ -2829,6 +2947,13 @@ export interface components {
             version?: number;
         };
         Rendered: {
+            /**
+             * Format: int64
+             * @description The attempt that ran this. Without one, it is what would run now.
+             */
+            attempt?: number;
+            /** @description It was too long to keep whole. */
+            cut?: boolean;
             env?: {
                 [key: string]: string;
             };
@@ -2944,6 +3069,8 @@ export interface components {
             diagnostics: components["schemas"]["Diagnostic"][] | null;
             /** @description If there are any, there may be more breaks. */
             lineage_unknown?: components["schemas"]["Gap"][] | null;
+            /** @description Of a pipeline that has no errors. */
+            outline?: components["schemas"]["Outline"];
         };
         Run: {
             backfill?: string;
@@ -3112,6 +3239,10 @@ export interface components {
             held?: boolean;
             /** @description Those of its needs that were worked out from its tables. */
             inferred?: string[] | null;
+            /** @description For each inferred need, the table that is its reason. */
+            inferred_for?: {
+                [key: string]: string;
+            };
             /** Format: int64 */
             item?: number;
             /** @description The items of a fan-out or a dbt task, counted by state. */
@@ -3207,6 +3338,63 @@ export interface components {
             role?: "viewer" | "operator" | "editor" | "owner";
             /** @description Whose it is; only an administrator may name another. */
             user?: string;
+        };
+        Trial: {
+            /** @description The group to alert. */
+            alert_group?: string;
+            /** @description An earlier run that lends its outputs to the tasks left out. */
+            borrow?: string;
+            /** @description Tasks to hold before. */
+            break?: string[] | null;
+            /** @description Executes only the tasks that have changed, and what those make stale. */
+            changed?: boolean;
+            /** Format: date */
+            date?: string;
+            /** @description Holds at breakpoints, with wait_for and alerts off. */
+            debug?: boolean;
+            /** @description Run the saved draft, as a debug run. */
+            draft?: boolean;
+            /** @description Renders each task and executes none. */
+            dry_run?: boolean;
+            /** @description The environment that the tasks run in. */
+            environment?: string;
+            /** @description By their paths, the texts that stand for some of the project's files. */
+            files: {
+                [key: string]: string;
+            };
+            /** @description Runs this task and its descendants. */
+            from_task?: string;
+            /** @description Lets wait_for tasks succeed at once. */
+            ignore_waits?: boolean;
+            /** @description The events to alert on. */
+            notify?: ("success" | "failure" | "task_success" | "task_failure" | "timeout" | "deadline" | "approval")[] | null;
+            /**
+             * @description Whether the first failure cancels the other tasks; with finish, only those not yet running.
+             * @enum {string}
+             */
+            on_failure?: "continue" | "stop" | "finish";
+            /** @description Runs just these tasks. */
+            only?: string[] | null;
+            /** @description Values for declared parameters. They are never expanded. */
+            params?: {
+                [key: string]: unknown;
+            };
+            /**
+             * @description The run's priority.
+             * @enum {string}
+             */
+            priority?: "highest" | "high" | "medium" | "low" | "lowest";
+            /** Format: date-time */
+            time?: string;
+            /** @description Runs this task and its ancestors. */
+            until_task?: string;
+            /**
+             * Format: int64
+             * @description The version to run. Default: the latest.
+             */
+            version?: number;
+            /** @description Where the tasks run. */
+            worker_group?: string;
         };
         Upload: {
             actor: string;
@@ -4645,6 +4833,38 @@ export interface operations {
             };
         };
     };
+    "list-a-connections-known-tables": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ListKnownTable"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     "test-a-connection": {
         parameters: {
             query?: never;
@@ -5444,6 +5664,39 @@ export interface operations {
             };
         };
     };
+    "discard-a-draft": {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The pipeline's ETag. */
+                "If-Match"?: string;
+            };
+            path: {
+                project: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     "export-a-version": {
         parameters: {
             query?: {
@@ -5466,6 +5719,41 @@ export interface operations {
                 };
                 content: {
                     "application/zip": string;
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "find-a-run-to-borrow-from": {
+        parameters: {
+            query: {
+                /** @description They must all have succeeded in it. */
+                tasks: string[] | null;
+            };
+            header?: never;
+            path: {
+                project: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ListRun"];
                 };
             };
             /** @description Error */
@@ -5807,6 +6095,46 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Ticks"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "debug-with-scripts-that-are-not-applied": {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A request with the same key acts only once. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                project: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Trial"];
+            };
+        };
+        responses: {
+            /** @description Created */
+            201: {
+                headers: {
+                    Location?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Run"];
                 };
             };
             /** @description Error */
@@ -7217,6 +7545,8 @@ export interface operations {
             query?: {
                 /** @description An item of a fan-out, from 1. */
                 item?: number;
+                /** @description By default the last, if the task has ended. */
+                attempt?: number;
             };
             header?: never;
             path: {
@@ -7273,6 +7603,41 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Run"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "get-a-debugged-querys-rows": {
+        parameters: {
+            query?: {
+                /** @description An item of a fan-out, from 1. */
+                item?: number;
+            };
+            header?: never;
+            path: {
+                id: string;
+                task: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["QueryResult"];
                 };
             };
             /** @description Error */

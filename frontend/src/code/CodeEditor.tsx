@@ -3,6 +3,13 @@ import type { Schema } from "../api/client";
 
 export type Language = "yaml" | "sql" | "shell" | "python";
 
+/** Vocabulary is what a script may name. */
+export interface Vocabulary {
+  /** What may stand between ${ and }. */
+  references?: string[];
+  tables?: Schema["KnownTable"][] | null;
+}
+
 export interface CodeProps {
   label: string;
   value: string;
@@ -10,6 +17,7 @@ export interface CodeProps {
   onChange?: (text: string) => void;
   onBlur?: () => void;
   language?: Language;
+  vocabulary?: Vocabulary;
   diagnostics?: Schema["Diagnostic"][];
 }
 

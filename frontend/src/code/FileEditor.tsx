@@ -1,31 +1,61 @@
-import { useMemo } from "react";
+import { useMemo, useState } from "react";
 import { useCaller } from "../api/caller";
 import { useAction, useApi } from "../api/client";
 import { changeFile, useFile } from "../api/project";
 import { t } from "../i18n";
 import { Breaks } from "../pages/lineage/Explanation";
 import { Diagnostics, Failure, Loaded, Notice } from "../ui/feedback";
+import { Check } from "../ui/forms";
 import { useSettled } from "../ui/useSettled";
 import { useStored } from "../ui/useStored";
-import { CodeEditor, languageOf } from "./CodeEditor";
+import { CodeEditor, languageOf, type Vocabulary } from "./CodeEditor";
 import { Conflict } from "./Conflict";
+import { mergeCleanly } from "./merge";
 
 interface Work {
   base: string;
   source: string;
 }
 
-/** FileEditor edits one of a project's files, other than a pipeline's. */
-export function FileEditor({ project, path }: { project: string; path: string }) {
+const keyOf = (user: string, project: string, path: string) => `file/${user}/${project}/${path}`;
+
+/** unappliedText gives what has been typed into a file in this tab, if it has not been applied. */
+export const unappliedText = (user: string, project: string, path: string) =>
+  (JSON.parse(sessionStorage.getItem(keyOf(user, project, path)) ?? "null") as Work | null)?.source;
+
+/** The code editor reports every line end as LF. */
+const withLF = (text: string) => text.replaceAll("\r\n", "\n");
+
+/** FileEditor edits one of a project's files, other than a pipeline's. With fill, it takes the room that it is given. */
+export function FileEditor({
+  project,
+  path,
+  fill,
+  vocabulary,
+}: {
+  project: string;
+  path: string;
+  fill?: boolean;
+  vocabulary?: Vocabulary;
+}) {
   const { may, user } = useCaller();
   const file = useFile(project, path);
-  const [work, setWork] = useStored<Work | null>(`file/${user}/${project}/${path}`, () => null);
+  const stored = withLF(file.data?.source ?? "");
+  const [work, setWork] = useStored<Work | null>(keyOf(user, project, path), () => null);
   const keep = (next: Work | null) => setWork(next && next.source !== next.base ? next : null);
-  const apply = useAction(async ({ base, source }: Work) => {
-    const applied = await changeFile(project, path, (present) => {
-      if (present !== base) throw new Error(t("Someone else has changed this meanwhile."));
-      return source;
-    });
+  const merged = work && file.data ? mergeCleanly(work.base, work.source, stored) : stored;
+  const text = merged ?? work?.source ?? stored;
+  const [ticked, tick] = useState<boolean>();
+  // A new file that names its interpreter is meant to be run.
+  const executable = ticked ?? file.data?.executable ?? text.startsWith("#!");
+  const changed = !!work || (file.data?.executable ?? executable) !== executable;
+  const apply = useAction(async () => {
+    const onto = (present: string) => {
+      const next = work ? mergeCleanly(work.base, work.source, withLF(present)) : present;
+      if (next === undefined) throw new Error(t("Someone else has changed this meanwhile."));
+      return next;
+    };
+    const applied = await changeFile(project, path, onto, executable);
     await file.refetch();
     keep(null);
     return applied;
@@ -35,7 +65,7 @@ export function FileEditor({ project, path }: { project: string; path: string })
     keep(next);
     if (!apply.isPending) apply.reset();
   };
-  const settled = useSettled(work?.source);
+  const settled = useSettled(work ? text : undefined);
   const review = useApi(
     "post",
     "/projects/{project}/file/preview",
@@ -46,16 +76,23 @@ export function FileEditor({ project, path }: { project: string; path: string })
   // A warning about another file is not this one's doing, but an error there may be.
   const problems = found?.filter((d) => d.file === path || d.severity === "error");
   const inFile = useMemo(() => found?.filter((d) => d.file === path) ?? [], [found, path]);
+  const conflict = merged === undefined ? work : null;
+  const isProgram = !["yaml", "sql"].includes(languageOf(path) ?? "");
   return (
     <Loaded query={file}>
-      {({ source: stored }) => (
-        <div className="stack">
-          {work && work.base !== stored && !apply.isPending ? (
-            <Conflict theirs={stored} mine={work.source} choose={(source) => edit({ base: stored, source })} />
+      {() => (
+        <div className={fill ? "stack file" : "stack"}>
+          {conflict && !apply.isPending ? (
+            <Conflict
+              base={conflict.base}
+              mine={conflict.source}
+              theirs={stored}
+              choose={(source) => edit({ base: stored, source })}
+            />
           ) : (
-            work && <Failure error={apply.error} />
+            changed && <Failure error={apply.error} />
           )}
-          {apply.data && !work && (
+          {apply.data && !changed && (
             <>
               <Notice tone="good">{t("Saved.")}</Notice>
               <Diagnostics list={apply.data.warnings} />
@@ -63,22 +100,22 @@ export function FileEditor({ project, path }: { project: string; path: string })
             </>
           )}
           <CodeEditor
+            {...{ fill, vocabulary }}
             label={path}
             language={languageOf(path)}
-            value={work?.source ?? stored}
+            value={text}
             diagnostics={inFile}
-            onChange={edits ? (source) => edit({ base: work?.base ?? stored, source }) : undefined}
+            onChange={edits ? (source) => edit({ base: conflict?.base ?? stored, source }) : undefined}
           />
           {!apply.error && <Diagnostics list={problems} />}
           {edits && (
             <div className="row end">
               <small className="grow">{t("Applying publishes a version of each pipeline that it changes.")}</small>
+              {isProgram && (
+                <Check label={t("Executable")} checked={executable} onChange={(e) => tick(e.target.checked)} />
+              )}
               {work && <button onClick={() => keep(null)}>{t("Discard changes")}</button>}
-              <button
-                className="primary"
-                disabled={!work || apply.isPending}
-                onClick={() => work && apply.mutate(work)}
-              >
+              <button className="primary" disabled={!changed || apply.isPending} onClick={() => apply.mutate()}>
                 {t("Apply")}
               </button>
             </div>

@@ -1,9 +1,11 @@
+import { autocompletion } from "@codemirror/autocomplete";
 import { setDiagnostics, type Diagnostic } from "@codemirror/lint";
 import { EditorState, Transaction, type Text } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
 import { useEffect, useEffectEvent, useLayoutEffect, useRef } from "react";
 import type { Schema } from "../api/client";
 import type { CodeProps } from "./CodeEditor";
+import { completions } from "./completion";
 import { languages, setup } from "./setup";
 
 /** underline marks the word at a diagnostic's place. */
@@ -14,11 +16,12 @@ function underline(doc: Text, { line, column, message, severity }: Schema["Diagn
   return { from, to: from + word.length, message, severity: severity === "error" ? "error" : "warning" };
 }
 
-export default function Mirror({ label, value, onChange, onBlur, language, diagnostics }: CodeProps) {
+export default function Mirror({ label, value, onChange, onBlur, language, vocabulary, diagnostics }: CodeProps) {
   const host = useRef<HTMLDivElement>(null);
   const view = useRef<EditorView>(null);
   const changed = useEffectEvent((text: string) => onChange?.(text));
   const initial = useEffectEvent(() => value);
+  const words = useEffectEvent(() => vocabulary);
   const readOnly = !onChange;
   useLayoutEffect(() => {
     // In a shadow root CodeMirror adopts its style sheet, where in the page it would add one that the policy refuses.
@@ -30,6 +33,7 @@ export default function Mirror({ label, value, onChange, onBlur, language, diagn
       extensions: [
         setup,
         language ? languages[language] : [],
+        autocompletion({ override: completions(() => words(), language === "sql"), icons: false }),
         EditorState.readOnly.of(readOnly),
         EditorView.contentAttributes.of({ "aria-label": label }),
         EditorView.updateListener.of(({ transactions, state }) => {

@@ -1,9 +1,9 @@
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
+import { StandardSQL } from "@codemirror/lang-sql";
 import { yaml } from "@codemirror/lang-yaml";
 import { bracketMatching, HighlightStyle, StreamLanguage, syntaxHighlighting } from "@codemirror/language";
 import { python } from "@codemirror/legacy-modes/mode/python";
 import { shell } from "@codemirror/legacy-modes/mode/shell";
-import { standardSQL } from "@codemirror/legacy-modes/mode/sql";
 import { searchKeymap } from "@codemirror/search";
 import { EditorState, type Extension } from "@codemirror/state";
 import { EditorView, keymap, lineNumbers } from "@codemirror/view";
@@ -13,7 +13,7 @@ import type { Language } from "./CodeEditor";
 
 export const languages: Record<Language, Extension> = {
   yaml: yaml(),
-  sql: StreamLanguage.define(standardSQL),
+  sql: StandardSQL.language,
   shell: StreamLanguage.define(shell),
   python: StreamLanguage.define(python),
 };
@@ -30,9 +30,13 @@ const theme = EditorView.theme({
   "&": { height: "100%", maxHeight: "var(--code-height)" },
   "&.cm-focused": { outline: "none" },
   ".cm-scroller": { font: "12px/1.6 var(--mono)" },
-  ".cm-content": { minHeight: "88px", padding: "8px 0", caretColor: "var(--text)" },
+  ".cm-content": { minHeight: "var(--code-least)", padding: "8px 0", caretColor: "var(--text)" },
   ".cm-gutters": { border: "0", paddingLeft: "4px", background: "var(--ground)", color: "var(--muted)" },
   ".cm-tooltip, .cm-panels": { borderColor: "var(--line)", background: "var(--surface)", color: "var(--text)" },
+  ".cm-tooltip.cm-tooltip-autocomplete > ul > li[aria-selected]": {
+    background: "var(--accent)",
+    color: "var(--surface)",
+  },
   // The usual squiggle is a data: image, which the page's policy refuses.
   ".cm-lintRange.cm-lintRange": { backgroundImage: "none", textDecoration: "underline wavy var(--warn)" },
   ".cm-lintRange.cm-lintRange-error": { textDecorationColor: "var(--bad)" },

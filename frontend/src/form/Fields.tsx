@@ -1,123 +1,151 @@
-import { FileCode } from "lucide-react";
 import { useState } from "react";
 import { isCollection, isMap, isScalar } from "yaml";
-import type { Language } from "../code/CodeEditor";
-import { FileEditor } from "../code/FileEditor";
 import { t } from "../i18n";
-import { Opens } from "../ui/buttons";
-import { Dialog } from "../ui/Dialog";
 import { Select } from "../ui/forms";
 import { Fold } from "../ui/layout";
-import { suggestionsFor, type Editing, type FieldProps } from "./editing";
+import { isNull, pairsOf, resolved } from "./aliases";
+import { Caption } from "./Caption";
+import { Choice } from "./Choice";
+import { languageAt, namesFor, suggestionsFor, type Editing, type FieldProps } from "./editing";
 import { ListField } from "./ListField";
 import { MapField } from "./MapField";
-import { formsOf, typesOf } from "./schema";
+import { OpenFile } from "./OpenFile";
+import { formsOf, optionsOf, typesOf } from "./schema";
+import { parse } from "./source";
 import { Typed } from "./Typed";
-import { nodeAt, parse, setText, setYaml, textOf, yamlOf } from "./yaml";
+import { keysAt, nodeAt, removeAt, setText, setYaml, textOf, writeOut, yamlOf } from "./yaml";
 
-const scripts = ["shell", "cmd", "python", "setup", "script", "sql", "query", "before", "body"];
-
-/** The language of a script, by its own key or by the task type that holds it. */
-const languages: Record<string, Language> = {
-  shell: "shell",
-  setup: "shell",
-  wait_shell: "shell",
-  python: "python",
-  sql: "sql",
-  query: "sql",
-  before: "sql",
-  wait_sql: "sql",
-  hive: "sql",
-};
-
-function OpenFile({ project, path }: { project: string; path: string }) {
-  return (
-    <div>
-      <Opens label="Open {0}" of={path} icon={FileCode}>
-        {(close) => (
-          <Dialog wide title={path} close={close}>
-            <FileEditor project={project} path={path} />
-          </Dialog>
-        )}
-      </Opens>
-    </div>
-  );
-}
+const scripts = ["shell", "cmd", "python", "setup", "script", "sql", "query", "before", "after", "body"];
 
 /** What says where each end of a copy is. Its many other options fold away. */
 const copyOptions = ["connection", "table", "mode", "where", "query", "file", "url"];
 
 /** Group is a map of options within a form. It leaves the file when its last option does. */
-function Group({ hint, ...props }: FieldProps & { hint?: string }) {
+function Group({ hint, open, ...props }: FieldProps & { hint?: string; open?: boolean }) {
   const { doc, path } = props;
   const edit: Editing["edit"] = (change, merge) =>
     props.edit((d) => {
       change(d);
-      const node = d.getIn(path, true);
-      if (isMap(node) && node.items.length === 0) d.deleteIn(path);
+      if (isMap(nodeAt(d, path)) && keysAt(d, path).length === 0) removeAt(d, path);
     }, merge);
   const key = String(path.at(-1));
   const folded = path.at(-2) === "copy" && { main: copyOptions, more: t("More options of {0}", key) };
   return (
-    <Fold group label={key} hint={hint} open={!!nodeAt(doc, path)}>
+    <Fold group label={<Caption name={key} />} hint={hint} open={open || !!nodeAt(doc, path)}>
       <Fields {...props} {...folded} edit={edit} />
     </Fold>
   );
 }
 
-/** ValueField chooses a control from the schema and from what is written now. What has no simple control is edited as YAML. */
-export function ValueField({
-  required,
-  label: caption,
+type ValueProps = FieldProps & { required?: boolean; label?: string };
+
+/** Short is a value that has a short form, such as a timeout. Its other options come on request. */
+function Short({ required, label, ...props }: ValueProps) {
+  const { root, doc, path, shape } = props;
+  const [long, setLong] = useState(false);
+  if (!long && isMap(nodeAt(doc, path))) setLong(true);
+  const options = optionsOf(root, shape) ?? {};
+  if (long) return <Group {...props} shape={options} hint={shape.description} open />;
+  const main = { ...options.properties?.[options["x-shorthand"] ?? ""], description: shape.description };
+  return (
+    <div className="short">
+      <ValueField {...props} {...{ required, label }} shape={main} />
+      <button type="button" className="plain" onClick={() => setLong(true)}>
+        {t("More options of {0}", label ?? String(path.at(-1)))}
+      </button>
+    </div>
+  );
+}
+
+/** Script is a box of code, unless the page shows that script in a larger one. */
+function Script({
+  enlarge,
   ...props
-}: FieldProps & { required?: boolean; label?: string }) {
-  const { project, objects, root, doc, edit, path, shape } = props;
-  const key = String(path.findLast((part) => typeof part === "string"));
-  const label = caption ?? key;
-  const node = nodeAt(doc, path);
+}: Parameters<typeof Typed>[0] & { enlarge?: { open: boolean; show: () => void } }) {
+  if (enlarge?.open) return null;
+  return (
+    <div className="short">
+      <Typed {...props} />
+      {enlarge && (
+        <button type="button" className="plain" onClick={enlarge.show}>
+          {t("Open in the large editor")}
+        </button>
+      )}
+    </div>
+  );
+}
+
+/** Line is a text. A box that had several lines stays one, so that it keeps the focus as they are deleted. */
+function Line(props: Omit<Parameters<typeof Typed>[0], "control">) {
+  const [tall, setTall] = useState(false);
+  if (!tall && props.value.includes("\n")) setTall(true);
+  return <Typed {...props} control={tall ? "lines" : "line"} />;
+}
+
+/** ValueField chooses a control from the schema and from what is written now. What has no simple control is edited as YAML. */
+export function ValueField({ required, label: caption, ...props }: ValueProps) {
+  const { project, objects, root, doc, edit, path, shape, script } = props;
+  const own = String(path.findLast((part) => typeof part === "string"));
+  const label = caption ?? own;
+  const key = label === "script" || label === "file" ? label : own; // as when a task's type is written short
+  const written = nodeAt(doc, path);
+  const node = isNull(written) ? undefined : written;
   const value = textOf(node);
   const forms = formsOf(root, shape);
   const types = typesOf(root, shape);
-  const common = { label, hint: shape.description, value };
-  const set = (text: string) => edit((d) => setText(d, path, text, required), path.join());
+  const commit = (text: string) => edit((d) => setText(d, path, text, required), path.join());
+  const common = { label, hint: shape.description, value, commit };
+  // Once a value is edited as YAML it stays so, whatever its text means on the way.
+  const [asYaml, setAsYaml] = useState(false);
+  const yaml = (
+    <Typed
+      label={label}
+      hint={`${shape.description ?? ""} ${t("Written as YAML.")}`}
+      control="lines"
+      value={yamlOf(node)}
+      check={(text) => parse(text).errors[0]?.message.split("\n")[0]}
+      commit={(text) => {
+        setAsYaml(true);
+        edit((d) => setYaml(d, path, text, required), path.join());
+      }}
+    />
+  );
+  if (asYaml) return yaml;
 
-  const choices = forms[0]?.enum ?? (types.join() === "boolean" ? ["true", "false"] : undefined);
-  if (choices)
-    return <Select {...common} options={[...new Set(["", ...choices, value])]} onChange={(e) => set(e.target.value)} />;
-  if (scripts.includes(key) && !isCollection(node) && types.includes("string")) {
-    const language = languages[key] ?? languages[String(path.at(-2))];
-    return <Typed {...common} control="code" language={language} commit={set} />;
-  }
   const [form] = forms;
+  const choices = form?.enum ?? (form?.type?.join() === "boolean" ? ["true", "false"] : undefined);
+  if (choices && !isCollection(node))
+    return (
+      <Select
+        {...{ label, value }}
+        caption={<Caption name={label} />}
+        hint={shape.description}
+        options={[...new Set(["", ...choices, value])]}
+        onChange={(e) => commit(e.target.value)}
+      />
+    );
+  if (form?.["x-shorthand"]) return <Short {...props} {...{ required, label }} />;
+  const language = languageAt(path);
+  if (scripts.includes(key) && (language || key !== "after") && !isCollection(node) && form?.type?.includes("string")) {
+    const enlarge = script?.path.join() === path.join() ? script : undefined;
+    return <Script {...common} control="code" {...{ language, enlarge }} vocabulary={script?.vocabulary} />;
+  }
   if (form && (!node || isMap(node))) {
     if (form.properties) return <Group {...props} shape={form} hint={shape.description} />;
     const plain = form.additionalProperties && !typesOf(root, form.additionalProperties).includes("array");
-    if (plain && (!node || node.items.every((pair) => isScalar(pair.value) && !textOf(pair.value).includes("\n"))))
-      return <MapField {...props} />;
+    const oneLine = (value: unknown) => !isCollection(resolved(value)) && !textOf(value).includes("\n");
+    if (plain && pairsOf(node).every((pair) => oneLine(pair.value))) return <MapField {...props} />;
   }
   const item = forms.find((f) => f.items)?.items;
   if (item) return <ListField {...props} item={item} required={required} />;
-  if (types.includes("array") || types.includes("object") || types.length === 0) {
-    return (
-      <Typed
-        label={label}
-        hint={`${shape.description ?? ""} ${t("Written as YAML.")}`}
-        control="lines"
-        value={yamlOf(node)}
-        check={(text) => parse(text).errors[0]?.message.split("\n")[0]}
-        commit={(text) => edit((d) => setYaml(d, path, text, required), path.join())}
-      />
-    );
-  }
+  if (types.includes("array") || types.includes("object") || types.length === 0 || (node && !isScalar(node)))
+    return yaml;
+  const names = namesFor(path, objects);
+  if (names) return <Choice {...common} names={names} />;
   const files = /(^|_)file$/.test(key) ? objects?.files?.filter((file) => `/${file}`.endsWith(`/${value}`)) : [];
   return (
     <>
-      <Typed
-        {...common}
-        control={value.includes("\n") ? "lines" : "line"}
-        suggestions={suggestionsFor(key, objects)}
-        commit={set}
-      />
+      <Line {...common} secret={props.secret && key === "url"} suggestions={suggestionsFor(key, objects)} />
       {files?.map((file) => (
         <OpenFile key={file} project={project} path={file} />
       ))}
@@ -134,8 +162,9 @@ export function Fields({
   more,
   ...editing
 }: FieldProps & { omit?: string[]; main?: string[]; more?: string }) {
+  const shorthand = shape["x-shorthand"];
   const rank = (key: string) =>
-    main.includes(key) ? main.indexOf(key) : main.length + (shape.required?.includes(key) ? 0 : 1);
+    main.includes(key) ? main.indexOf(key) : main.length + (shape.required?.includes(key) || key === shorthand ? 0 : 1);
   const entries = Object.entries(shape.properties ?? {})
     .filter(([key]) => !omit.includes(key))
     .sort(([a], [b]) => rank(a) - rank(b));
@@ -145,10 +174,24 @@ export function Fields({
       .map(([key]) => key)
       .filter((key) => !more || rank(key) <= main.length || nodeAt(editing.doc, [...path, key])),
   );
+  // A value that is written short stays so until it gets a second option.
+  const node = nodeAt(editing.doc, path);
+  const isShort = !!node && !isMap(node) && !isNull(node);
+  const edit: Editing["edit"] = (change, merge) =>
+    editing.edit((d) => {
+      if (shorthand) writeOut(d, path, shorthand);
+      change(d);
+    }, merge);
   const fields = (wanted: boolean) =>
     entries
       .filter(([key]) => first.includes(key) === wanted)
-      .map(([key, field]) => <ValueField key={key} {...editing} path={[...path, key]} shape={field} />);
+      .map(([key, field]) =>
+        isShort && key === shorthand ? (
+          <ValueField key={key} {...editing} path={path} shape={field} label={key} required />
+        ) : (
+          <ValueField key={key} {...editing} edit={edit} path={[...path, key]} shape={field} />
+        ),
+      );
   return (
     <>
       {fields(true)}

@@ -2,11 +2,12 @@ import { useRef } from "react";
 import { flushSync } from "react-dom";
 import { isMap, isScalar } from "yaml";
 import { t } from "../i18n";
+import { Caption } from "./Caption";
 import type { FieldProps } from "./editing";
 import { Fields, ValueField } from "./Fields";
 import { AddRow, RemoveRow } from "./rows";
 import { formsOf, optionsOf, type Shape } from "./schema";
-import { appendItem, itemsAt, nodeAt, setText, type Path } from "./yaml";
+import { appendItem, itemsAt, nodeAt, removeAt, setText, type Path } from "./yaml";
 
 /** ListField edits a list, with a field or a form for each item. It leaves the file with its last item, unless it is required. */
 export function ListField({
@@ -28,12 +29,14 @@ export function ListField({
     focus(":nth-last-child(2) :is(input, select, button)");
   };
   const remove = (at: Path) => {
-    edit((d) => (items.length > 1 ? d.deleteIn(at) : setText(d, path, "", required)));
+    edit((d) => (items.length > 1 ? removeAt(d, at) : setText(d, path, "", required)));
     focus(":last-child button");
   };
   return (
-    <fieldset ref={box} className="stack close">
-      <legend>{name}</legend>
+    <fieldset ref={box} className="stack close" aria-label={name}>
+      <legend>
+        <Caption name={name} />
+      </legend>
       {items.map((at, i) => {
         const [node, label] = [nodeAt(doc, at), `${name} ${i + 1}`];
         return (

@@ -1,57 +1,54 @@
-import { isMap, isScalar, type Document } from "yaml";
+import { useState } from "react";
 import { t } from "../i18n";
+import { isNull } from "./aliases";
+import { Caption } from "./Caption";
 import type { FieldProps } from "./editing";
 import { AddRow, RemoveRow } from "./rows";
-import { nodeAt, retype, setText, textOf } from "./yaml";
+import { keysAt, nodeAt, removeAt, renameKey, setText, textOf } from "./yaml";
 
 /** MapField edits a map of names to plain values, a row for each. */
 export function MapField({ doc, edit, path, shape }: FieldProps) {
-  const pairsOf = (d: Document) => {
-    const node = nodeAt(d, path);
-    return isMap(node) ? node.items : [];
-  };
-  const pairs = pairsOf(doc);
-  const names = pairs.map((pair) => textOf(pair.key));
-  const set = (row: number, part: "key" | "value", text: string) =>
-    edit(
-      (d) => {
-        const pair = pairsOf(d)[row];
-        if (isScalar(pair?.[part])) retype(pair[part], text);
-        else if (pair) pair[part] = d.createNode(text);
-      },
-      [...path, row, part].join(),
-    );
+  const names = keysAt(doc, path);
   const add = () => {
     let name = "name";
     for (let n = 2; names.includes(name); n++) name = `name_${n}`;
     edit((d) => setText(d, [...path, name], "value"));
   };
+  const key = String(path.at(-1));
+  // An inherited entry moves up in its map once it is changed, which must not move its field from under the cursor.
+  const [order, setOrder] = useState(names);
+  const gone = order.filter((name) => !names.includes(name));
+  const added = names.filter((name) => !order.includes(name));
+  if (gone.length + added.length > 0) setOrder(names);
   return (
-    <fieldset className="stack close">
-      <legend>{path.at(-1)}</legend>
-      {pairs.map((pair, row) => (
-        <div key={row} className="entry">
-          <input
-            key={names[row]}
-            aria-label={t("Name")}
-            defaultValue={names[row]}
-            onBlur={({ target }) => {
-              const name = target.value.trim();
-              if (name && !names.includes(name)) set(row, "key", name);
-              else target.value = names[row] ?? "";
-            }}
-          />
-          <input
-            aria-label={t("Value")}
-            value={textOf(pair.value)}
-            onChange={(e) => set(row, "value", e.target.value)}
-          />
-          <RemoveRow
-            name={textOf(pair.key)}
-            onClick={() => edit((d) => d.deleteIn(pairs.length > 1 ? [...path, textOf(pair.key)] : path))}
-          />
-        </div>
-      ))}
+    <fieldset className="stack close" aria-label={key}>
+      <legend>
+        <Caption name={key} />
+      </legend>
+      {order.map((name, row) => {
+        const at = [...path, name];
+        return (
+          <div key={row} className="entry">
+            <input
+              key={name}
+              aria-label={t("Name")}
+              defaultValue={name}
+              onBlur={({ target }) => {
+                const next = target.value.trim();
+                if (next && !names.includes(next)) edit((d) => renameKey(d, at, next));
+                else target.value = name;
+              }}
+            />
+            <input
+              aria-label={t("Value")}
+              placeholder={isNull(nodeAt(doc, at)) ? t("No value") : undefined}
+              value={textOf(nodeAt(doc, at))}
+              onChange={({ target: { value } }) => edit((d) => setText(d, at, value, true), at.join())}
+            />
+            <RemoveRow name={name} onClick={() => edit((d) => removeAt(d, names.length > 1 ? at : path))} />
+          </div>
+        );
+      })}
       <AddRow hint={shape.description} onClick={add} />
     </fieldset>
   );

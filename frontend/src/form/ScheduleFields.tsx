@@ -1,28 +1,31 @@
-import { isMap, isSeq } from "yaml";
+import { useState } from "react";
+import { isCollection, isMap, isSeq } from "yaml";
 import { useApi } from "../api/client";
 import type { paths } from "../api/schema";
 import { t } from "../i18n";
 import { Loaded } from "../ui/feedback";
 import { inZone } from "../ui/format";
 import { useSettled } from "../ui/useSettled";
+import { Caption } from "./Caption";
 import { usual, writeCron } from "./cron";
 import { CronBuilder } from "./CronBuilder";
 import type { FieldProps } from "./editing";
 import { Fields } from "./Fields";
 import { RemoveRow } from "./rows";
 import { optionsOf } from "./schema";
-import { appendItem, itemsAt, listAt, nodeAt, setText, textOf } from "./yaml";
+import { appendItem, itemsAt, listAt, nodeAt, removeAt, setText, textOf } from "./yaml";
 
 type Trial = NonNullable<paths["/projects/{project}/ticks"]["get"]["parameters"]["query"]>;
+
+/** A schedule that is written short is a name, or else one cron or several. */
+const isName = (text: string) => !!text && !/[ @*]/.test(text);
 
 /** NextTicks asks the server, so that the times shown are those that would fire. */
 function NextTicks({ project, doc, path }: FieldProps) {
   const at = (...keys: string[]) => textOf(nodeAt(doc, [...path, ...keys]));
-  // A schedule that is written short is a name, or else one cron or several.
-  const isName = !/[ @*]/.test(at()) && !!at();
   const trial: Trial = {
-    schedule: isName ? at() : "",
-    cron: isName ? "" : [...listAt(doc, path), ...listAt(doc, [...path, "cron"])].join(";"),
+    schedule: isName(at()) ? at() : "",
+    cron: isName(at()) ? "" : [...listAt(doc, path), ...listAt(doc, [...path, "cron"])].join(";"),
     timezone: at("timezone"),
     calendar: at("calendar"),
     day_start: at("day_start"),
@@ -61,10 +64,10 @@ function Crons({ doc, edit, path }: FieldProps) {
           <div className="stack">
             <CronBuilder
               cron={textOf(nodeAt(doc, at))}
-              set={(text) => edit((d) => setText(d, at, text, several), at.join())}
+              set={(text) => edit((d) => setText(d, at, text, true), at.join())}
             />
           </div>
-          {crons.length > 1 && <RemoveRow name={`cron ${i + 1}`} onClick={() => edit((d) => d.deleteIn(at))} />}
+          {crons.length > 1 && <RemoveRow name={`cron ${i + 1}`} onClick={() => edit((d) => removeAt(d, at))} />}
         </div>
       ))}
       <div>
@@ -76,16 +79,16 @@ function Crons({ doc, edit, path }: FieldProps) {
   );
 }
 
-/** ScheduleFields is the form of a schedule that is written out. */
+/** ScheduleFields is the form of a schedule, which may be written as just its crons. */
 export function ScheduleFields(props: FieldProps) {
-  const { root, path, shape } = props;
+  const { root, doc, path, shape } = props;
   return (
     <>
-      <Crons {...props} path={[...path, "cron"]} />
+      <Crons {...props} path={isMap(nodeAt(doc, path)) ? [...path, "cron"] : path} />
       <NextTicks {...props} />
       <Fields
         {...props}
-        shape={optionsOf(root, shape) ?? {}}
+        shape={{ ...optionsOf(root, shape), "x-shorthand": "cron" }}
         omit={["cron"]}
         main={["timezone", "calendar"]}
         more={t("More options of {0}", "schedule")}
@@ -101,12 +104,17 @@ const own = " ";
 export function PipelineSchedule(props: FieldProps) {
   const { objects, doc, edit, path } = props;
   const node = nodeAt(doc, path);
-  const choice = isMap(node) || isSeq(node) ? own : textOf(node);
+  const text = textOf(node);
+  // A short cron passes for a name, or for nothing, while it is typed anew.
+  const [typing, setTyping] = useState(false);
+  const choice = typing || isCollection(node) || (text && !isName(text)) ? own : text;
   const choose = (next: string) =>
     edit((d) => (next === own ? setText(d, [...path, "cron"], writeCron(usual)) : setText(d, path, next)));
   return (
-    <fieldset className="stack">
-      <legend>schedule</legend>
+    <fieldset className="stack" aria-label="schedule">
+      <legend>
+        <Caption name="schedule" />
+      </legend>
       <select aria-label={t("Schedule")} value={choice} onChange={(e) => choose(e.target.value)}>
         <option value="">{t("None")}</option>
         <option value={own}>{t("Its own")}</option>
@@ -114,8 +122,13 @@ export function PipelineSchedule(props: FieldProps) {
           <option key={name}>{name}</option>
         ))}
       </select>
-      {isSeq(node) && <Crons {...props} />}
-      {isMap(node) ? <ScheduleFields {...props} /> : choice && <NextTicks {...props} />}
+      {choice === own ? (
+        <div className="stack" onFocus={() => setTyping(true)} onBlur={() => setTyping(false)}>
+          <ScheduleFields {...props} />
+        </div>
+      ) : (
+        choice && <NextTicks {...props} />
+      )}
     </fieldset>
   );
 }

@@ -11,6 +11,8 @@ export interface Shape {
   items?: Shape;
   anyOf?: Shape[];
   oneOf?: Shape[];
+  /** The property that is meant by a value written in place of the whole map. */
+  "x-shorthand"?: string;
   definitions?: Record<string, Shape>;
 }
 

@@ -12,6 +12,11 @@ export function Arrow(edge: EdgeProps<Edge<{ route?: Place[] }>>) {
     path += right ? `C${midX},${y} ${midX},${toY} ${toX},${toY}` : `C${x},${midY} ${toX},${midY} ${toX},${toY}`;
     [x, y] = [toX, toY];
   };
+  const next = edge.data?.route?.[0] && positionOf(edge.data.route[0], right ? "right" : "down");
+  const [nextX, nextY] = next
+    ? [next.x + (right ? 0 : width / 2), next.y + (right ? height / 2 : 0)]
+    : [edge.targetX, edge.targetY];
+  const middle = { labelX: (x + nextX) / 2, labelY: (y + nextY) / 2 };
   for (const place of edge.data?.route ?? []) {
     const corner = positionOf(place, right ? "right" : "down");
     for (const side of [0, 1])
@@ -21,6 +26,12 @@ export function Arrow(edge: EdgeProps<Edge<{ route?: Place[] }>>) {
   curveTo(edge.targetX - (right ? 6 : 0), edge.targetY - (right ? 0 : 6));
   curveTo(edge.targetX, edge.targetY);
   return (
-    <BaseEdge path={path} style={edge.style} markerEnd={edge.markerEnd} interactionWidth={edge.selectable ? 20 : 0} />
+    <BaseEdge
+      path={path}
+      {...middle}
+      label={edge.label}
+      markerEnd={edge.markerEnd}
+      interactionWidth={edge.selectable ? 20 : 0}
+    />
   );
 }

@@ -21,7 +21,6 @@ import { Overview } from "./Overview";
 
 const nodeTypes = { box: BoxNode };
 const edgeTypes = { default: Arrow };
-const dashed = { strokeDasharray: "5 4" };
 const markerEnd = { type: MarkerType.ArrowClosed, color: "var(--edge)" };
 const fit = { maxZoom: 1, padding: 0.08, includeHiddenNodes: true };
 /** With more boxes than this, only those in view are made, and from afar none. */
@@ -80,9 +79,10 @@ function Canvas({ boxes, links, selected = [], onSelect, onSelection, embedded, 
       }))}
       edges={(far ? [] : links).map((l, i) => ({
         data: { route: routes[i] },
+        label: l.table,
         id: linkId(l),
         ariaLabel: l.inferred ? t("{0} → {1}, inferred", l.from, l.to) : `${l.from} → ${l.to}`,
-        style: l.inferred ? dashed : undefined,
+        className: l.inferred ? "inferred" : undefined,
         source: l.from,
         target: l.to,
         selected: selected.includes(linkId(l)),

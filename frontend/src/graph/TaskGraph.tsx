@@ -13,6 +13,22 @@ interface Props {
   embedded?: boolean;
 }
 
+/** Unfolded has a button to fold each use that is open. */
+export function Unfolded() {
+  const [view, change] = useView();
+  const opened = view.open?.split(",") ?? [];
+  return (
+    <div className="row opened">
+      {opened.map((use) => (
+        <button key={use} onClick={() => change({ open: opened.filter((other) => other !== use).join() })}>
+          <FoldHorizontal />
+          {t("Fold {0}", use)}
+        </button>
+      ))}
+    </div>
+  );
+}
+
 /** TaskGraph draws each use of a template as one box, which a click opens. */
 export function TaskGraph({ tasks, breakpoints, selected, select, embedded }: Props) {
   const [view, change] = useView();
@@ -34,14 +50,7 @@ export function TaskGraph({ tasks, breakpoints, selected, select, embedded }: Pr
         // A box that is selected already reports no change.
         flow={{ onNodeClick: (_, node) => node.selected && choose(node.id) }}
       />
-      <div className="row opened">
-        {opened.map((use) => (
-          <button key={use} onClick={() => change({ open: opened.filter((other) => other !== use).join() })}>
-            <FoldHorizontal />
-            {t("Fold {0}", use)}
-          </button>
-        ))}
-      </div>
+      <Unfolded />
     </div>
   );
 }

@@ -3,6 +3,8 @@ export interface Link {
   to: string;
   /** It was worked out from tables, and not written. */
   inferred?: boolean;
+  /** The table that it was inferred from. */
+  table?: string;
 }
 
 export const nodeSize = { width: 196, height: 52 };

@@ -47,7 +47,12 @@ export function taskGraph(tasks: TaskLike[], breakpoints = new Set<string>()) {
     links: tasks.flatMap((task) =>
       [...new Set(task.needs)]
         .filter((from) => names.has(from))
-        .map((from) => ({ from, to: task.name, inferred: task.inferred?.includes(from) })),
+        .map((from) => ({
+          from,
+          to: task.name,
+          inferred: task.inferred?.includes(from),
+          table: task.inferred_for?.[from],
+        })),
     ),
   };
 }

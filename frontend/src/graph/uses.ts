@@ -25,11 +25,17 @@ function folded(name: string, tasks: TaskLike[]): TaskLike {
 export function foldUses(tasks: TaskLike[], opened: string[]): TaskLike[] {
   if (!tasks.some((task) => task.uses)) return tasks;
   const boxes = new Map(tasks.map((task) => [task.name, boxOf(task, opened)]));
-  return [...Map.groupBy(tasks, (task) => boxOf(task, opened))].map(([name, members]) => ({
-    ...(members[0]?.name === name ? members[0] : folded(name, members)),
-    needs: members
-      .flatMap((task) => task.needs ?? [])
-      .map((need) => boxes.get(need) ?? need)
-      .filter((need) => need !== name),
-  }));
+  return [...Map.groupBy(tasks, (task) => boxOf(task, opened))].map(([name, members]) => {
+    const needs = members
+      .flatMap((task) => (task.needs ?? []).map((need) => ({ task, need, box: boxes.get(need) ?? need })))
+      .filter(({ box }) => box !== name);
+    const written = new Set(needs.filter(({ task, need }) => !task.inferred?.includes(need)).map(({ box }) => box));
+    const inferred = needs.filter(({ box }) => !written.has(box));
+    return {
+      ...(members[0]?.name === name ? members[0] : folded(name, members)),
+      needs: needs.map(({ box }) => box),
+      inferred: inferred.map(({ box }) => box),
+      inferred_for: Object.fromEntries(inferred.map(({ task, need, box }) => [box, task.inferred_for?.[need] ?? ""])),
+    };
+  });
 }

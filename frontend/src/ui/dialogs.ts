@@ -51,7 +51,8 @@ type Control = HTMLInputElement;
 
 const keyOf = (c: Control) => (c.type === "checkbox" ? `${c.name}=${c.value}` : c.name);
 const valueOf = (c: Control) => (c.type === "checkbox" ? c.checked : c.value);
-const isKept = (c: Control) => c.name && c.type !== "password" && c.type !== "file" && !c.classList.contains("masked");
+const isKept = (c: Control) =>
+  c.name && !["password", "file", "radio"].includes(c.type) && !c.classList.contains("masked");
 
 /** useKeptForm keeps what is typed into a form's named controls, but for secrets. It tells of each change, and of those that it puts back. */
 export function useKeptForm(changed: (form: HTMLFormElement) => void) {

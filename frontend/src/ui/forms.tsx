@@ -1,7 +1,7 @@
 import { useId, type ComponentProps, type MouseEvent, type ReactNode } from "react";
 import { t } from "../i18n";
 
-export function Field({ label, hint, children }: { label: string; hint?: string; children: ReactNode }) {
+export function Field({ label, hint, children }: { label: ReactNode; hint?: string; children: ReactNode }) {
   return (
     <div className="field">
       <label>
@@ -15,13 +15,14 @@ export function Field({ label, hint, children }: { label: string; hint?: string;
 
 export function Input({
   label,
+  caption = label,
   hint,
   suggestions,
   ...input
-}: { label: string; hint?: string; suggestions?: string[] } & ComponentProps<"input">) {
+}: { label: string; caption?: ReactNode; hint?: string; suggestions?: string[] } & ComponentProps<"input">) {
   const list = useId();
   return (
-    <Field label={label} hint={hint}>
+    <Field label={caption} hint={hint}>
       <input autoComplete="off" spellCheck={false} aria-label={label} list={suggestions && list} {...input} />
       {suggestions && (
         <datalist id={list}>
@@ -36,12 +37,13 @@ export function Input({
 
 export function Select({
   label,
+  caption = label,
   hint,
   options,
   ...select
-}: { label: string; hint?: string; options: readonly string[] } & ComponentProps<"select">) {
+}: { label: string; caption?: ReactNode; hint?: string; options: readonly string[] } & ComponentProps<"select">) {
   return (
-    <Field label={label} hint={hint}>
+    <Field label={caption} hint={hint}>
       <select aria-label={label} {...select}>
         {options.map((o) => (
           <option key={o} value={o}>

@@ -163,7 +163,7 @@ export function Fold({
   open = false,
   children,
 }: {
-  label: string;
+  label: ReactNode;
   hint?: string;
   group?: boolean;
   open?: boolean;

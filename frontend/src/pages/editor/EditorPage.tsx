@@ -3,103 +3,85 @@ import { Bug, Redo2, Save, Undo2, Upload } from "lucide-react";
 import { useMemo } from "react";
 import { Link } from "wouter";
 import { useCaller } from "../../api/caller";
-import { api, atRevision, onPipeline, queries, Refusal, useApi, type Pipeline } from "../../api/client";
+import { api, atRevision, queries, type Pipeline } from "../../api/client";
 import { Conflict } from "../../code/Conflict";
+import { mergeCleanly } from "../../code/merge";
 import type { Shape } from "../../form/schema";
 import { useSchema } from "../../form/useSchema";
 import { t, type Text } from "../../i18n";
-import { Diagnostics, Empty, Failure, Loaded } from "../../ui/feedback";
 import { Act, Opens } from "../../ui/buttons";
+import { Diagnostics, Empty, Failure, Loaded, Notice } from "../../ui/feedback";
 import { Page } from "../../ui/layout";
-import { pipelineLink } from "../../ui/links";
-import { useSettled } from "../../ui/useSettled";
-import { RunForm } from "../launch/StartRun";
+import { go, pipelineLink } from "../../ui/links";
+import { DiscardDraft, DraftBy } from "../pipelines/Draft";
+import { Debug } from "./Debug";
+import { Behind, OtherTabs } from "./notices";
 import { Publish } from "./Publish";
-import { useWork, type Base } from "./useWork";
+import { read, type Named, type Stored } from "./stored";
+import { useReview } from "./useReview";
+import { useWork } from "./useWork";
 import { Workbench } from "./Workbench";
-
-interface Named {
-  project: string;
-  name: string;
-}
-
-type Stored = Base & { file?: string; pipeline?: Pipeline };
-
-/** read gives the draft if there is one, else the newest version, else the text of a new pipeline. */
-async function read(named: Named): Promise<Stored> {
-  try {
-    const { data: p } = await api.GET("/projects/{project}/pipelines/{name}", { params: onPipeline(named) });
-    const { data } = p?.draft
-      ? await api.GET("/projects/{project}/pipelines/{name}/draft", { params: onPipeline(named) })
-      : await api.GET("/projects/{project}/pipelines/{name}/versions/{number}", {
-          params: { path: { ...named, number: 0 } },
-        });
-    // The code editor reports every line end as LF.
-    return {
-      source: (data?.source ?? "").replaceAll("\r\n", "\n"),
-      revision: p?.revision ?? 0,
-      file: p?.file,
-      pipeline: p,
-    };
-  } catch (error) {
-    if (error instanceof Refusal && error.status === 404)
-      return { source: "tasks: []\n", revision: 0, file: `${named.name}.pipeline.yaml` };
-    throw error;
-  }
-}
 
 function Editor({ named, root, onServer }: { named: Named; root: Shape; onServer: Stored }) {
   const work = useWork(`work/${useCaller().user}/${named.project}/${named.name}`, onServer);
-  const { source, base } = work;
-  const settled = useSettled(source);
-  const review = useApi(
-    "post",
-    "/projects/{project}/pipelines/{name}/preview",
-    { params: onPipeline(named), body: { source: settled } },
-    { placeholderData: (before) => before, gcTime: 0 },
-  );
-  // A revision also moves for what leaves the text alone, such as going online.
-  const newer = onServer.revision > base.revision;
-  const conflict = newer && onServer.source !== base.source && onServer.source !== source;
-  const revision = newer && !conflict ? onServer.revision : base.revision;
-  const save = async () => {
-    const { data } = await api.PUT("/projects/{project}/pipelines/{name}/draft", {
-      params: atRevision({ ...named, revision }),
-      body: { source },
-    });
-    if (data) work.rebase({ source, revision: data.revision });
-    await queries.refetchQueries({ queryKey: ["source"] });
+  const { source, base, conflict } = work;
+  const { pipeline, file } = onServer;
+  const { diagnostics, error, loaded } = useReview(named, source);
+  const reread = () => queries.refetchQueries({ queryKey: ["source"] });
+  /** save takes in a colleague's change that has not been seen yet. Given a version, it says that the text has taken that in. */
+  const save = async (text = source, version?: number) => {
+    const latest = await read(named);
+    const merged = latest.revision > 0 ? mergeCleanly(base.source, text, latest.source) : text;
+    if (merged === undefined)
+      throw new Error(t("Someone else has changed the same lines. Nothing is saved until you choose."));
+    // Saving what is there would only put this user's name on another's draft.
+    const same = latest.pipeline && merged === latest.source && !version;
+    const { data = latest.pipeline } = same
+      ? {}
+      : await api.PUT("/projects/{project}/pipelines/{name}/draft", {
+          params: atRevision({ ...named, revision: latest.revision }),
+          body: { source: merged, base: version ?? (latest.pipeline?.draft ? undefined : latest.pipeline?.version) },
+        });
+    if (data) work.saved(text, { source: merged, revision: data.revision });
+    await reread();
     return data;
   };
   const saveChanges = async () => {
-    if (!(await save())?.draft) throw new Error(t("No differences."));
+    const now = await save();
+    if (!now?.draft) throw new Error(t("No differences."));
+    if (isBehind(now)) throw new Error(t("Version {0} was published after this draft was begun.", now.version));
   };
   // A link to one of these dialogs opens it only on a text that the server has.
-  const saved = !work.unsaved && !conflict ? onServer.pipeline : undefined;
+  const saved = !work.unsaved && !conflict ? pipeline : undefined;
   const debug = (label: Text, only: string[]) => (
-    <Opens label={label} of={only.length > 1 ? String(only.length) : undefined} icon={Bug} prepare={save}>
-      {(close) => saved && <RunForm pipeline={saved} debug={only} close={close} />}
+    <Opens label={label} of={only.length > 1 ? String(only.length) : undefined} icon={Bug} prepare={() => save()}>
+      {(close) => saved && <Debug pipeline={saved} source={source} only={only} close={close} />}
     </Opens>
   );
-  const diagnostics = review.data?.diagnostics;
-  const { file } = onServer;
+  const discarded = async () => {
+    work.restart(await read(named));
+    if (!pipeline?.version) go("/pipelines");
+  };
   const inFile = useMemo(() => diagnostics?.filter((d) => d.file === file) ?? [], [diagnostics, file]);
   return (
     <Page
       fill
       title={named.name}
       above={
-        <Link href={base.revision ? pipelineLink(named.project, named.name) : "/pipelines"}>
+        <Link href={pipeline ? pipelineLink(named.project, named.name) : "/pipelines"}>
           {named.project}
-          {base.revision > 0 && ` / ${named.name}`}
+          {pipeline && ` / ${named.name}`}
         </Link>
       }
       beside={
-        work.unsaved ? (
-          <span className="badge warn">{t("Unsaved")}</span>
-        ) : (
-          base.revision > 0 && <span className="tag">{t(onServer.pipeline?.draft ? "Draft" : "As published")}</span>
-        )
+        <>
+          {work.unsaved && <span className="badge warn">{t("Unsaved")}</span>}
+          {pipeline?.draft ? (
+            <DraftBy pipeline={pipeline} />
+          ) : (
+            saved && <span className="tag">{t("As published")}</span>
+          )}
+        </>
       }
       actions={
         <>
@@ -110,41 +92,56 @@ function Editor({ named, root, onServer }: { named: Named; root: Shape; onServer
             <Redo2 />
           </button>
           {work.unsaved && <button onClick={() => work.set(base.source)}>{t("Discard changes")}</button>}
+          {saved?.draft && <DiscardDraft pipeline={saved} done={discarded} />}
           {debug("Debug", [])}
-          <Act label="Save draft" icon={Save} act={save} />
+          <Act label="Save draft" icon={Save} act={() => save()} />
           <Opens label="Publish" icon={Upload} kind="primary" prepare={saveChanges}>
-            {(close) => saved?.draft && <Publish {...named} revision={revision} source={source} close={close} />}
+            {(close) => saved?.draft && <Publish {...named} revision={base.revision} source={source} close={close} />}
           </Opens>
         </>
       }
     >
-      {conflict && (
+      {conflict ? (
         <Conflict
-          theirs={onServer.source}
+          base={base.source}
           mine={source}
-          choose={(text) => {
-            work.rebase(onServer);
-            work.set(text);
-          }}
+          theirs={onServer.source}
+          choose={(text) => work.restart(onServer, text)}
         />
+      ) : (
+        pipeline &&
+        isBehind(pipeline) && (
+          <Behind
+            pipeline={pipeline}
+            source={source}
+            save={(text) => {
+              work.set(text);
+              return save(text, pipeline.version);
+            }}
+          />
+        )
       )}
+      {work.joined && !conflict && (
+        <Notice tone="busy">{t("Someone else's change has been merged into yours.")}</Notice>
+      )}
+      <OtherTabs work={work} />
       <Workbench
-        root={root}
+        {...{ root, work, loaded, debug }}
         project={named.project}
-        work={work}
         diagnostics={inFile}
-        debug={debug}
         problems={
           <>
-            <Failure error={review.error} />
+            <Failure error={error} />
             <Diagnostics list={diagnostics} />
-            {review.data && !diagnostics?.length && <small>{t("No problems.")}</small>}
+            {diagnostics?.length === 0 && <small>{t("No problems.")}</small>}
           </>
         }
       />
     </Page>
   );
 }
+
+const isBehind = (p: Pipeline) => p.draft && (p.draft_base ?? 0) < p.version;
 
 export default function EditorPage({ project, name }: Named) {
   const named = { project, name };

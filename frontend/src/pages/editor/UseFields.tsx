@@ -1,3 +1,4 @@
+import { Caption } from "../../form/Caption";
 import { ValueField } from "../../form/Fields";
 import type { FieldProps } from "../../form/editing";
 import { nodeAt, setText, textOf } from "../../form/yaml";
@@ -13,6 +14,7 @@ export function UseFields({ path, shape, ...editing }: FieldProps) {
     <>
       <Select
         label="use"
+        caption={<Caption name="use" />}
         hint={shape.properties?.use?.description}
         options={[...new Set([...Object.keys(templates), template])]}
         value={template}

@@ -1,27 +1,40 @@
 // The tasks of a pipeline's file, and the changes that the canvas makes to them.
-import { isMap, isSeq, visit, YAMLSeq, type Document, type YAMLMap } from "yaml";
-import { listAt, nodeAt, setList, setText, textOf } from "../../form/yaml";
-
-function taskMaps(doc: Document): (YAMLMap | undefined)[] {
-  const tasks = nodeAt(doc, ["tasks"]);
-  return isSeq(tasks) ? tasks.items.map((item) => (isMap(item) ? item : undefined)) : [];
-}
+import { isMap, isSeq, type Document } from "yaml";
+import {
+  appendItem,
+  isInherited,
+  itemsAt,
+  keysAt,
+  listAt,
+  nodeAt,
+  removeAt,
+  setList,
+  setText,
+  textOf,
+} from "../../form/yaml";
+import type { Path, Plain } from "../../form/yaml";
 
 export interface Sketch {
-  index: number;
+  /** Where it is written. A task that sql_tasks makes need not be. */
+  path?: Path;
   name: string;
   type: string;
   needs: string[];
 }
 
+export type Written = Sketch & { path: Path };
+
 /** tasksOf lists the tasks that have a name, each name once. */
-export function tasksOf(doc: Document, types: string[]): Sketch[] {
-  const tasks = taskMaps(doc).map((task, index) => ({
-    index,
-    name: textOf(task?.get("name", true)),
-    type: types.find((type) => task?.has(type)) ?? "",
-    needs: listAt(doc, ["tasks", index, "needs"]),
-  }));
+export function tasksOf(doc: Document, types: string[]): Written[] {
+  const tasks = itemsAt(doc, ["tasks"]).map((path) => {
+    const keys = keysAt(doc, path);
+    return {
+      path,
+      name: textOf(nodeAt(doc, [...path, "name"])),
+      type: types.find((type) => keys.includes(type)) ?? "",
+      needs: listAt(doc, [...path, "needs"]),
+    };
+  });
   return [...new Map(tasks.filter((task) => task.name).map((task) => [task.name, task])).values()];
 }
 
@@ -31,46 +44,68 @@ export function ownerOf(tasks: Sketch[], need: string) {
   return tasks.find((task) => task.type === "use" && need.startsWith(`${task.name}.`))?.name ?? need;
 }
 
+export function addTask(doc: Document, task: Record<string, Plain>): Path {
+  appendItem(doc, ["tasks"], task);
+  return ["tasks", itemsAt(doc, ["tasks"]).length - 1];
+}
+
 export function setNeeds(doc: Document, task: Sketch, needs: string[]) {
-  const path = ["tasks", task.index, "needs"];
-  if (needs.length > 1 || isSeq(doc.getIn(path, true))) setList(doc, path, needs);
-  else setText(doc, path, needs[0] ?? "");
+  const path = [...(task.path ?? addTask(doc, { name: task.name })), "needs"];
+  if (needs.length === 1 && !isSeq(nodeAt(doc, path))) setText(doc, path, needs[0] ?? "");
+  else setList(doc, path, needs, isInherited(doc, path));
 }
 
-export function addTask(doc: Document, name: string, type: string, value: unknown) {
-  if (!isSeq(doc.get("tasks"))) doc.set("tasks", new YAMLSeq());
-  const tasks = doc.get("tasks") as YAMLSeq;
-  if (tasks.items.length === 0) tasks.flow = false;
-  tasks.add(doc.createNode({ name, [type]: value }));
+export function removeTasks(doc: Document, tasks: Written[], gone: string[]) {
+  const stays = (name: string) => !gone.includes(ownerOf(tasks, name));
+  // From the last, so that a task which inherits its needs has its own before those change.
+  for (const task of tasks.filter((k) => stays(k.name) && !k.needs.every(stays)).reverse())
+    setNeeds(doc, task, task.needs.filter(stays));
+  for (const task of tasks.filter((k) => gone.includes(k.name)).reverse()) removeAt(doc, task.path);
 }
 
-export function removeTask(doc: Document, tasks: Sketch[], gone: string) {
-  const isGone = (need: string) => ownerOf(tasks, need) === gone;
-  for (const task of tasks.filter((k) => k.needs.some(isGone)))
-    setNeeds(
-      doc,
-      task,
-      task.needs.filter((name) => !isGone(name)),
-    );
-  const index = tasks.find((k) => k.name === gone)?.index;
-  if (index !== undefined) doc.deleteIn(["tasks", index]);
+/** textsUnder gives the path of every text at or below a path. */
+function textsUnder(doc: Document, path: Path): Path[] {
+  const node = nodeAt(doc, path);
+  const keys = isMap(node) ? keysAt(doc, path) : isSeq(node) ? [...node.items.keys()] : undefined;
+  return keys?.flatMap((key) => textsUnder(doc, [...path, key])) ?? [path];
 }
 
-/** renameTask also follows the name into needs, and into references to the task's outputs. */
-export function renameTask(doc: Document, tasks: Sketch[], { index, name: old }: Sketch, name: string) {
-  setText(doc, ["tasks", index, "name"], name);
-  const renamed = (need: string) => (ownerOf(tasks, need) === old ? name + need.slice(old.length) : need);
-  for (const task of tasks.filter((k) => k.needs.some((need) => renamed(need) !== need)))
-    setNeeds(doc, task, task.needs.map(renamed));
-  visit(doc, {
-    Scalar: (_, node) => void (node.value = textOf(node).replace(/(?<=\$\{)[^\s{}|:$]+(?=:)/g, renamed)),
-  });
+/** The places in a task, or in the defaults of tasks, that hold a task's name, and those that hold a condition. */
+const places = {
+  name: /^(tasks|defaults)\/(needs|switch\/(default|cases\/then))$/,
+  awaited: /^tasks\/wait_for(\/(all|any))*\/task$/,
+  condition: /^(tasks|defaults)\/(when|switch\/cases\/if|foreach\/exclude)$/,
+};
+
+/** renameTask also follows the name into needs, conditions, switches, waits, and references to the task's outputs. */
+export function renameTask(doc: Document, tasks: Sketch[], task: Written, name: string) {
+  const renamed = (other: string) =>
+    ownerOf(tasks, other) === task.name ? name + other.slice(task.name.length) : other;
+  const rewrite = (path: Path, text: string) => {
+    const place = path.filter((key) => typeof key === "string").join("/");
+    const awaitsOwn = places.awaited.test(place) && !nodeAt(doc, path.with(-1, "pipeline"));
+    if (places.name.test(place) || awaitsOwn) return renamed(text);
+    // $${ is a literal, and ${name:-word} is the shell's.
+    const referred = text.replace(/(?<=(?<!\$)\$\{)[^\s{}|:$]+(?=:[^-=+?])/g, renamed);
+    if (!places.condition.test(place)) return referred;
+    return referred.replace(/(?<=\b(?:succeeded|failed|skipped)\s*\(\s*["'])[^"']+/g, renamed);
+  };
+  // All are worked out before any is written, since two places may share a text.
+  const changes = keysAt(doc, [])
+    .filter((key) => !key.startsWith("x-"))
+    .flatMap((key) => textsUnder(doc, [key]))
+    .map((path) => ({ path, text: textOf(nodeAt(doc, path)) }))
+    .flatMap(({ path, text }) => (rewrite(path, text) === text ? [] : [{ path, text: rewrite(path, text) }]));
+  for (const { path, text } of [{ path: [...task.path, "name"], text: name }, ...changes]) setText(doc, path, text);
+}
+
+/** upstreamOf gives a task's name, and those of all that it waits for. */
+export function upstreamOf(tasks: Sketch[], name: string) {
+  const needs = new Map(tasks.map((task) => [task.name, task.needs.map((need) => ownerOf(tasks, need))]));
+  const upstream = new Set([name]);
+  for (const name of upstream) needs.get(name)?.forEach((need) => upstream.add(need));
+  return upstream;
 }
 
 /** closesCycle tells whether `to` is already upstream of `from`, or is that task. */
-export function closesCycle(tasks: Sketch[], from: string, to: string): boolean {
-  const needs = new Map(tasks.map((task) => [task.name, task.needs.map((need) => ownerOf(tasks, need))]));
-  const upstream = new Set([from]);
-  for (const name of upstream) needs.get(name)?.forEach((need) => upstream.add(need));
-  return upstream.has(to);
-}
+export const closesCycle = (tasks: Sketch[], from: string, to: string) => upstreamOf(tasks, from).has(to);

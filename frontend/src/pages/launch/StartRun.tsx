@@ -1,6 +1,6 @@
 import { Play } from "lucide-react";
 import { useState } from "react";
-import { api, onPipeline, type Pipeline } from "../../api/client";
+import { api, onPipeline, type Pipeline, type Schema } from "../../api/client";
 import { t } from "../../i18n";
 import { Opens } from "../../ui/buttons";
 import { FormDialog } from "../../ui/Dialog";
@@ -8,30 +8,16 @@ import { Answers, Input } from "../../ui/forms";
 import { go, runLink } from "../../ui/links";
 import { launchOf, LaunchOptions } from "./options";
 
-/** RunForm starts a run. Given the tasks to debug, of which none means all, it starts a debug run of the draft. */
-export function RunForm({ pipeline, debug, close }: { pipeline: Pipeline; debug?: string[]; close: () => void }) {
-  const [answers, setAnswers] = useState(new Answers());
-  const start = async (a: Answers) => {
-    const body = {
-      ...launchOf(a),
-      draft: !!debug && pipeline.draft,
-      date: a.optional("date"),
-      time: a.optional("time") && new Date(a.text("time")).toISOString(),
-    };
-    const { data } = await api.POST("/projects/{project}/pipelines/{name}/runs", {
-      params: onPipeline(pipeline),
-      body,
-    });
-    if (data) go(runLink(data.id, debug?.[0]));
-  };
+export const startOf = (a: Answers): Schema["Start"] => ({
+  ...launchOf(a),
+  date: a.optional("date"),
+  time: a.optional("time") && new Date(a.text("time")).toISOString(),
+});
+
+/** RunFields asks how to start a run. Given the tasks to debug, of which none means all, it is a debug run of the draft. */
+export function RunFields({ pipeline, debug, answers }: { pipeline: Pipeline; debug?: string[]; answers: Answers }) {
   return (
-    <FormDialog
-      title={t(debug ? "Debug {0}" : "Run {0}", pipeline.name)}
-      verb="Start"
-      act={start}
-      close={close}
-      onChange={setAnswers}
-    >
+    <>
       <div className="pairs">
         <Input
           label={t("Date")}
@@ -49,6 +35,23 @@ export function RunForm({ pipeline, debug, close }: { pipeline: Pipeline; debug?
         />
       </div>
       <LaunchOptions pipeline={pipeline} debug={debug} version={answers.number("version")} />
+    </>
+  );
+}
+
+function RunForm({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
+  const [answers, setAnswers] = useState(new Answers());
+  const start = async (a: Answers) => {
+    const body = startOf(a);
+    const { data } = await api.POST("/projects/{project}/pipelines/{name}/runs", {
+      params: onPipeline(pipeline),
+      body,
+    });
+    if (data) go(runLink(data.id));
+  };
+  return (
+    <FormDialog title={t("Run {0}", pipeline.name)} verb="Start" act={start} close={close} onChange={setAnswers}>
+      <RunFields pipeline={pipeline} answers={answers} />
     </FormDialog>
   );
 }

@@ -13,6 +13,7 @@ import { StartBackfill } from "../launch/StartBackfill";
 import { StartRun } from "../launch/StartRun";
 import { MissingWaits } from "../lineage/Explanation";
 import { BackfillList, RunList } from "../runs/Runs";
+import { DraftBy } from "./Draft";
 import { Grid } from "./Grid";
 import { OnlineSwitch } from "./OnlineSwitch";
 import { Versions } from "./Versions";
@@ -68,7 +69,12 @@ export default function PipelinePage({ project, name }: { project: string; name:
         <Page
           title={name}
           above={<Link href={`/pipelines?project=${encodeURIComponent(project)}`}>{project}</Link>}
-          beside={<OnlineSwitch pipeline={p} />}
+          beside={
+            <>
+              <OnlineSwitch pipeline={p} />
+              {p.draft && <DraftBy pipeline={p} />}
+            </>
+          }
           actions={
             <>
               {may("editor", project) && (
@@ -83,7 +89,8 @@ export default function PipelinePage({ project, name }: { project: string; name:
                       go("/pipelines");
                     }}
                   >
-                    {t("Delete {0}? Its runs stay.", name)}
+                    {t("Delete {0}? Its runs stay.", name)}{" "}
+                    {p.draft && p.version > 0 && t("So does the draft by {0}.", p.draft_by ?? "")}
                   </Ask>
                   <Link className="button" href={`${pipelineLink(project, name)}/edit`}>
                     <Pencil />
@@ -103,7 +110,7 @@ export default function PipelinePage({ project, name }: { project: string; name:
           {p.description && <p>{p.description}</p>}
           <Facts
             facts={[
-              [t("Version"), [p.version, p.draft && t("Draft")].filter(Boolean).join(" + ")],
+              [t("Version"), p.version],
               [t("Schedule"), p.cron && <code>{p.cron}</code>],
               [t("Data update"), p.on_update?.join(", ")],
               [t("Time zone"), p.timezone],

@@ -46,7 +46,7 @@ const columns: Column<Pipeline>[] = [
           <Link href={pipelineLink(p.project, p.name)}>
             <b>{p.name}</b>
           </Link>
-          {p.draft && <span className="badge warn">{t("Draft")}</span>}
+          {p.draft && <span className="badge warn">{t("Draft by {0}", p.draft_by ?? "")}</span>}
           {p.labels?.map((label) => (
             <span key={label} className="tag">
               {label}

@@ -31,6 +31,7 @@ export function Versions({ pipeline: p }: { pipeline: Pipeline }) {
   const { may } = useCaller();
   const paging = usePaging();
   const number = Number(view.version) || p.version;
+  const from = Number(view.from) || Math.max(number - 1, 1);
   const versions = useApi("get", "/projects/{project}/pipelines/{name}/versions", {
     params: { ...onPipeline(p), query: { cursor: paging.cursor, limit: 10 } },
   });
@@ -99,9 +100,24 @@ export function Versions({ pipeline: p }: { pipeline: Pipeline }) {
         <Card title={t("Version {0}", number)}>
           <Loaded query={version}>{(v) => <pre>{v.source}</pre>}</Loaded>
         </Card>
-        {number > 1 && (
-          <Card title={t("Changes from version {0}", number - 1)}>
-            <Changes pipeline={p} to={number} />
+        {p.version > 1 && (
+          <Card
+            title={t("Changes from version {0}", from)}
+            actions={
+              <select
+                aria-label={t("Compare with")}
+                value={from}
+                onChange={(e) => change({ from: e.target.value, page: paging.trail })}
+              >
+                {Array.from({ length: p.version }, (_, i) => p.version - i).map((n) => (
+                  <option key={n} value={n}>
+                    v{n}
+                  </option>
+                ))}
+              </select>
+            }
+          >
+            <Changes pipeline={p} from={from} to={number} />
           </Card>
         )}
       </div>

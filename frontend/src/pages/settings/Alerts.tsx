@@ -34,7 +34,7 @@ export function Alerts({ project }: InProject) {
         Form={Channels}
         columns={[
           ["Channels", ({ node }) => channelsOf(node).join(", ")],
-          ["Result", ({ name }) => operates && <Test run={() => test(name)} />],
+          ["Result", ({ name }) => operates && <Test project={project} run={() => test(name)} />],
         ]}
       />
       <Card title={t("Alerts")}>

@@ -71,12 +71,11 @@ function CalendarForm({ objects, name = "", doc, edit, path }: FieldProps & { na
     setWeekdays(next.weekdays);
     edit((d) => {
       // An empty list of weekdays is written as such, since with none named a calendar without days would hold every day.
-      d.setIn(
+      setList(
+        d,
         [...path, "weekdays"],
-        d.createNode(
-          next.weekdays.map((day) => dayNames[day]),
-          { flow: true },
-        ),
+        next.weekdays.map((day) => dayNames[day] ?? ""),
+        true,
       );
       setList(d, [...path, "include"], next.include.toSorted());
       setList(d, [...path, "exclude"], listsOnly ? [] : next.exclude.toSorted());

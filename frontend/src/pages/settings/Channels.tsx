@@ -1,15 +1,28 @@
-import { isMap, isSeq, type Document, type Node } from "yaml";
+import { isSeq, type Document, type Node } from "yaml";
+import { keyOf, pairsOf, resolved } from "../../form/aliases";
 import type { FieldProps } from "../../form/editing";
 import { AddRow, RemoveRow } from "../../form/rows";
 import { Typed } from "../../form/Typed";
-import { appendItem, itemsAt, listAt, nodeAt, setList, setText, textOf, type Path } from "../../form/yaml";
+import {
+  appendItem,
+  itemsAt,
+  listAt,
+  nodeAt,
+  removeAt,
+  setList,
+  setText,
+  setValue,
+  textOf,
+  type Path,
+} from "../../form/yaml";
 import { t } from "../../i18n";
 import { Select } from "../../ui/forms";
 
 const kinds = ["email", "webhook", "slack", "dingtalk", "feishu", "wecom"];
 const signed = ["webhook", "dingtalk", "feishu"];
 
-const kindOf = (channel: unknown) => kinds.find((kind) => isMap(channel) && channel.has(kind)) ?? "email";
+const kindOf = (channel: unknown) =>
+  kinds.find((kind) => pairsOf(resolved(channel)).some((pair) => keyOf(pair) === kind)) ?? "email";
 
 /** channelsOf gives the kind of each channel of an alert group, which may be written without a list if it has one. */
 export const channelsOf = (group?: Node) => (isSeq(group) ? group.items : group ? [group] : []).map(kindOf);
@@ -20,7 +33,7 @@ export function Channels({ doc, edit, path }: FieldProps) {
   const setAddress = (d: Document, at: Path, kind: string, text: string) => {
     const addresses = text.match(/[^\s,;，]+/g) ?? [];
     if (kind === "email" && addresses.length > 0) setList(d, [...at, kind], addresses);
-    else d.setIn([...at, kind], d.createNode(text));
+    else setText(d, [...at, kind], text, true);
   };
   const add = () => edit((d) => appendItem(d, path, { email: "" }));
   return (
@@ -31,25 +44,26 @@ export function Channels({ doc, edit, path }: FieldProps) {
             label={t("Type")}
             options={kinds}
             value={kind}
-            onChange={(e) => edit((d) => d.setIn(at, d.createNode({ [e.target.value]: "" })))}
+            onChange={(e) => edit((d) => setValue(d, at, { [e.target.value]: "" }))}
           />
           <div className="stack close">
             <Typed
               label={t("Address")}
               control="line"
               value={listAt(doc, [...at, kind]).join(", ")}
-              commit={(text) => edit((d) => setAddress(d, at, kind, text))}
+              commit={(text) => edit((d) => setAddress(d, at, kind, text), at.join())}
             />
             {signed.includes(kind) && (
               <Typed
+                secret
                 label={t("Signing key")}
                 control="line"
                 value={textOf(nodeAt(doc, [...at, "secret"]))}
-                commit={(text) => edit((d) => setText(d, [...at, "secret"], text))}
+                commit={(text) => edit((d) => setText(d, [...at, "secret"], text), `${at}/secret`)}
               />
             )}
           </div>
-          <RemoveRow name={kind} disabled={channels.length === 1} onClick={() => edit((d) => d.deleteIn(at))} />
+          <RemoveRow name={kind} disabled={channels.length === 1} onClick={() => edit((d) => removeAt(d, at))} />
         </fieldset>
       ))}
       <AddRow

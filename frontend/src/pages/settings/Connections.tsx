@@ -23,7 +23,7 @@ export function Connections({ project }: InProject) {
       names={objects?.connections}
       columns={[
         ["Address", written("url")],
-        ["Result", ({ name }) => edits && <Test run={() => test(name)} />],
+        ["Result", ({ name }) => edits && <Test project={project} run={() => test(name)} />],
       ]}
     />
   );

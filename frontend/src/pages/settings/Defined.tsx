@@ -1,14 +1,17 @@
 import { Plus } from "lucide-react";
-import type { ComponentType, ReactNode } from "react";
+import { useState, type ComponentType, type ReactNode } from "react";
 import { isMap, isScalar, isSeq, type Node } from "yaml";
 import { useCaller } from "../../api/caller";
 import { useApi } from "../../api/client";
 import { changeFile, onProject, useFile, useObjects } from "../../api/project";
+import { keyOf, pairsOf, resolved } from "../../form/aliases";
 import type { FieldProps } from "../../form/editing";
 import { Fields } from "../../form/Fields";
 import { optionsOf } from "../../form/schema";
+import { change, parse } from "../../form/source";
+import { useEdit } from "../../form/useEdit";
 import { useSchema } from "../../form/useSchema";
-import { change, nodeAt, parse, setYaml, textOf, yamlOf } from "../../form/yaml";
+import { keysAt, nodeAt, removeAt, setValue, setYaml, textOf, writeOut, yamlOf, type Plain } from "../../form/yaml";
 import { t, type Text } from "../../i18n";
 import { useKept } from "../../ui/dialogs";
 import { Loaded, Notice } from "../../ui/feedback";
@@ -17,9 +20,12 @@ import { FormDialog } from "../../ui/Dialog";
 import { Input, type Answers } from "../../ui/forms";
 import { Card } from "../../ui/layout";
 import { Table, type Column } from "../../ui/Table";
-import { Remove, type InProject } from "./parts";
+import { Remove, unused, type InProject } from "./parts";
 
 const projectFile = "project.yaml";
+
+/** What is typed into these may hold a password, so the tab does not keep it. */
+const secretSections = ["connections", "repositories", "alert_groups"];
 
 /** An object without a node is not written in the project's file: it is shared with the project, or comes from a profile. */
 interface Entry {
@@ -31,7 +37,7 @@ interface Kind extends InProject {
   section: string;
   title: Text;
   /** What a new object begins as. */
-  blank?: unknown;
+  blank?: Plain;
   Form?: ComponentType<FieldProps & { name?: string }>;
   wide?: boolean;
 }
@@ -40,9 +46,13 @@ interface Kind extends InProject {
 export const written =
   (key: string) =>
   ({ node }: Entry) => {
-    const value = isMap(node) ? (node.get(key, true) as Node | undefined) : key === "url" ? node : undefined;
+    const value = isMap(node)
+      ? resolved(pairsOf(node).find((pair) => keyOf(pair) === key)?.value)
+      : key === "url"
+        ? node
+        : undefined;
     const text = isMap(value)
-      ? value.items.map((pair) => textOf(pair.key)).join(", ")
+      ? pairsOf(value).map(keyOf).join(", ")
       : isSeq(value)
         ? value.items.map(textOf).join("; ")
         : textOf(value);
@@ -66,13 +76,17 @@ function Definition({
   const objects = useObjects(project).data;
   const path = ["value"];
   const [base] = useKept("base", () => yamlOf(entry?.node));
-  const [source, setSource] = useKept("source", () =>
+  const secret = secretSections.includes(section);
+  const initial = () =>
     change("", (d) => {
-      const short = isScalar(entry?.node) && typeof blank === "object";
-      if (entry && !short) setYaml(d, path, base);
-      else d.setIn(path, d.createNode(short ? { url: entry.node } : blank));
-    }),
-  );
+      if (entry) setYaml(d, path, base);
+      else setValue(d, path, blank);
+      if (secret && isScalar(entry?.node)) writeOut(d, path, "url");
+    });
+  const [kept, keep] = useKept("source", initial);
+  const [typed, setTyped] = useState(kept);
+  const source = secret ? typed : kept;
+  const edit = useEdit(source, secret ? setTyped : keep);
   const doc = parse(source);
   const save = (a: Answers) =>
     changeFile(project, projectFile, (present) =>
@@ -80,6 +94,7 @@ function Definition({
         const at = [section, entry?.name ?? a.text("name").trim()];
         if (yamlOf(nodeAt(d, at)) !== base)
           throw new Error(t(entry ? "Someone else has changed this meanwhile." : "That name is taken."));
+        if (!entry) unused(String(at[1]), keysAt(d, [section]));
         setYaml(d, at, yamlOf(nodeAt(doc, path)));
       }),
     );
@@ -89,11 +104,10 @@ function Definition({
       <Loaded query={schema}>
         {(root) => (
           <Form
-            {...{ project, objects, doc, path }}
+            {...{ project, objects, doc, path, edit, secret }}
             name={entry?.name}
             root={root}
             shape={root.properties?.[section]?.additionalProperties || {}}
-            edit={(how) => setSource(change(source, how))}
           />
         )}
       </Loaded>
@@ -114,7 +128,7 @@ export function Defined({
   const file = useFile(project, projectFile);
   const profile = useApi("get", "/projects/{project}", onProject(project)).data?.profile;
   const remove = (name: string) =>
-    changeFile(project, projectFile, (present) => change(present, (d) => d.deleteIn([section, name])));
+    changeFile(project, projectFile, (present) => change(present, (d) => removeAt(d, [section, name])));
   const table = (source: string) => {
     const doc = parse(source);
     return (

@@ -5,6 +5,7 @@ import { t } from "../../i18n";
 import { Ask } from "../../ui/buttons";
 import { Check, Field, Input, Select, type Answers } from "../../ui/forms";
 import { Card } from "../../ui/layout";
+import { Masked } from "../../ui/Masked";
 import { List } from "../../ui/Table";
 import { Remove } from "./parts";
 
@@ -47,9 +48,13 @@ export function Shared() {
             <Select label={t("Type")} name="kind" options={kinds} />
             <Input label={t("Name")} name="name" required />
           </div>
-          <Field label={t("Value")} hint={t("As it would be written in project.yaml.")}>
-            <textarea name="value" rows={5} className="tall" spellCheck={false} />
-          </Field>
+          <Masked>
+            {(className) => (
+              <Field label={t("Value")} hint={t("As it would be written in project.yaml.")}>
+                <textarea name="value" rows={5} className={`tall ${className}`} autoComplete="off" spellCheck={false} />
+              </Field>
+            )}
+          </Masked>
         </Ask>
       }
     >

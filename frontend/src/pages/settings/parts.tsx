@@ -1,4 +1,5 @@
-import { useAction } from "../../api/client";
+import { useAction, useApi } from "../../api/client";
+import { onProject } from "../../api/project";
 import { t, type Text } from "../../i18n";
 import { Failure, Notice } from "../../ui/feedback";
 import { Ask } from "../../ui/buttons";
@@ -11,6 +12,8 @@ export interface InProject {
 /** unused gives back a name for something new. The API adds and changes with one call, so a name in use is refused here. */
 export function unused(name: string, taken?: string[]) {
   if (taken?.includes(name)) throw new Error(t("That name is taken."));
+  const twin = taken?.find((other) => other.toLowerCase() === name.toLowerCase());
+  if (twin) throw new Error(t("That name differs from {0} only by case.", twin));
   return name;
 }
 
@@ -32,8 +35,13 @@ export function Remove({
   );
 }
 
-/** Test is a button whose outcome stays beside it. */
-export function Test({ run }: { run: () => Promise<string> }) {
+/** Test is a button whose outcome stays beside it, until the project changes: a new password need not show in its file. */
+export function Test({ project, run }: InProject & { run: () => Promise<string> }) {
+  const revision = useApi("get", "/projects/{project}", onProject(project)).data?.revision;
+  return revision !== undefined && <TestButton key={revision} run={run} />;
+}
+
+function TestButton({ run }: { run: () => Promise<string> }) {
   const test = useAction(run);
   return (
     <div className="row">

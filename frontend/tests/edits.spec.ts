@@ -1,0 +1,193 @@
+// The text that follows from a form's edit, and from a merge. Only the last test needs a server.
+import { expect } from "@playwright/test";
+import assert from "node:assert";
+import { parse as load } from "yaml";
+import { mergeCleanly } from "../src/code/merge";
+import { change } from "../src/form/source";
+import { appendItem, removeAt, renameKey, setText, writeOut } from "../src/form/yaml";
+import { removeTasks, renameTask, setNeeds, tasksOf } from "../src/pages/editor/tasks";
+import { test } from "./server";
+
+function dice(seed) {
+  const next = () => (seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0) / 2 ** 32;
+  for (let i = 0; i < 5; i++) next();
+  return { chance: (p) => next() < p, pick: (items) => items[Math.floor(next() * items.length)] };
+}
+
+const texts = [
+  ...[
+    "null",
+    "~",
+    "NULL",
+    "08",
+    "1.10",
+    "true",
+    "no",
+    "<<",
+    "*star",
+    "&amp",
+    "!bang",
+    "#hash",
+    "a #b",
+    "a: b",
+    "a:",
+    "- a",
+  ],
+  ...["[a", "{a}", "a, b", "'", '"', "@at", "%", "?", "0 0 2 L * ?", "? a", "a?b", ":a", "a:b", "|", ">", "---", "\\n"],
+  ...[
+    " lead",
+    "trail ",
+    " ",
+    "\t",
+    "two\nlines",
+    "end\n",
+    "end\n\n",
+    "\nstart",
+    "  in\nout",
+    "\n",
+    "日本語",
+    "a\u00a0b",
+  ],
+];
+
+/** meaning loads a text with the library's own handling of aliases and merges, and gives each value a place of its own. */
+const meaning = (source) =>
+  JSON.parse(
+    JSON.stringify(load(source, { schema: "failsafe", customTags: ["null"], merge: true, maxAliasCount: -1 })),
+  );
+
+function randomFile({ chance, pick }) {
+  const shared = { lists: [], maps: [], tasks: [] };
+  const share = (kind, make) => {
+    if (shared[kind].length > 0 && chance(0.5)) return `*${pick(shared[kind])}`;
+    const name = `${kind}${shared[kind].length}`;
+    return chance(0.6) && shared[kind].push(name) ? `&${name} ${make}` : make;
+  };
+  const lines = ["# A file.", "x-usual: &usual {retries: 2, timeout: 1h, env: {A: a}}", "tasks:"];
+  shared.tasks.push("usual");
+  for (let i = 0; i < 5; i++) {
+    const merged = [pick(shared.tasks), pick(shared.tasks)];
+    const fields = [
+      chance(0.7) && `<<: ${chance(0.7) ? `*${merged[0]}` : `[*${merged[0]}, *${merged[1]}]`}`,
+      `name: t${i}`,
+      chance(0.6) && `shell: ${pick(["echo hi", "'echo ${t0:rows} $${t0:rows}'"])}`,
+      i > 1 && chance(0.6) && `needs: ${chance(0.3) ? "t0" : share("lists", "[t0, t1]")}`,
+      i > 0 && chance(0.3) && `when: 'succeeded("t0") && failed( "t1")'`,
+      chance(0.5) && `env: ${share("maps", "{A: b, B: 08}")}`,
+      chance(0.4) && `timeout: ${pick(["2h", '"3h"', "~"])}`,
+    ].filter(Boolean);
+    const anchor = chance(0.5) && shared.tasks.push(`t${i}`) ? `&t${i}` : "";
+    if (chance(0.4)) lines.push(`  - ${anchor} {${fields.join(", ")}}`);
+    else lines.push(`  - ${anchor}`, ...fields.map((field) => `    ${field}${chance(0.2) ? "   # why" : ""}`));
+  }
+  const source = `${lines.join("\n")}\n`;
+  return chance(0.2) ? JSON.stringify(meaning(source), null, pick([0, 2, "\t"])) : source;
+}
+
+const list = (value) => [value ?? []].flat();
+
+/** randomEdit gives an edit of a document, and the same edit of its plain value. */
+function randomEdit({ pick }, value, fresh) {
+  const i = pick([...value.tasks.keys()]);
+  const [task, path, text] = [value.tasks[i], ["tasks", i], pick(texts)];
+  const { name } = task;
+  const [key, variable] = [pick(["shell", "timeout", "retries", "pool"]), pick(["A", "B", "C"])];
+  const sketch = (d) => tasksOf(d, [])[i];
+  const need = (k, needs) => (needs.length > 0 ? (k.needs = needs) : delete k.needs);
+  return pick([
+    [(d) => setText(d, [...path, key], text), () => (task[key] = text)],
+    [(d) => setText(d, [...path, key], ""), () => Reflect.deleteProperty(task, key)],
+    [(d) => setText(d, [...path, "env", variable], text), () => (task.env = { ...task.env, [variable]: text })],
+    [(d) => removeAt(d, [...path, "env", variable]), () => delete task.env?.[variable]],
+    [
+      (d) => task.env?.A && renameKey(d, [...path, "env", "A"], fresh),
+      () => task.env?.A && ((task.env[fresh] = task.env.A), delete task.env.A),
+    ],
+    [(d) => appendItem(d, [...path, "outputs"], text), () => (task.outputs = [...list(task.outputs), text])],
+    [
+      (d) => writeOut(d, [...path, "timeout"], "after"),
+      () => typeof task.timeout === "string" && (task.timeout = { after: task.timeout }),
+    ],
+    [(d) => setNeeds(d, sketch(d), [...sketch(d).needs, fresh]), () => need(task, [...list(task.needs), fresh])],
+    [(d) => setNeeds(d, sketch(d), sketch(d).needs.slice(1)), () => need(task, list(task.needs).slice(1))],
+    [
+      (d) => removeTasks(d, tasksOf(d, []), [name]),
+      () => {
+        value.tasks.splice(i, 1);
+        for (const k of value.tasks)
+          need(
+            k,
+            list(k.needs).filter((other) => other !== name),
+          );
+      },
+    ],
+    [
+      (d) => renameTask(d, tasksOf(d, []), sketch(d), fresh),
+      () => {
+        const quoted = JSON.stringify(value.tasks).replaceAll(`"${name}"`, `"${fresh}"`);
+        value.tasks = JSON.parse(
+          quoted.replaceAll(`"${name}\\"`, `"${fresh}\\"`).replaceAll(` \${${name}:`, ` \${${fresh}:`),
+        );
+      },
+    ],
+  ]);
+}
+
+/** alike leaves out what the format reads the same: one need and a list of one, no needs and an empty list. */
+const alike = (value) => ({ ...value, tasks: value.tasks.map((task) => ({ ...task, needs: list(task.needs) })) });
+
+test("what an edit does not name loads the same afterwards", () => {
+  for (let seed = 1; seed <= Number(process.env.SEEDS ?? 300); seed++) {
+    const random = dice(seed);
+    let source = randomFile(random);
+    const isJson = source.startsWith("{");
+    for (let step = 0; step < 4; step++) {
+      const expected = meaning(source);
+      const [edit, same] = randomEdit(random, expected, `n${step}`);
+      const next = change(source, edit);
+      same();
+      const story = `seed ${seed}: ${edit}\n${source}\n${next}`;
+      assert.deepStrictEqual(alike(meaning(next)), alike(expected), story);
+      if (isJson) assert.doesNotThrow(() => JSON.parse(next), story);
+      else assert.match(next, /^# A file\.\n/, story);
+      source = next;
+    }
+  }
+});
+
+test("a rename follows switches and waits, and no text that only looks like the name", () => {
+  const source = (name) => `tasks:
+  - {name: ${name}, noop: {}, description: a}
+  - name: route
+    switch: {cases: [{if: 'skipped("${name}") || \${${name}:n} > "a"', then: ${name}}], default: [${name}, b]}
+  - {name: own, wait_for: {any: [{task: ${name}}, {pipeline: other, task: a}]}}
+  - {name: b, shell: 'echo \${a:-none} failed("a")'}
+outputs: {n: "\${${name}:n}"}
+`;
+  const rename = (d) => renameTask(d, tasksOf(d, []), tasksOf(d, [])[0], "z");
+  expect(change(source("a"), rename)).toBe(source("z"));
+});
+
+test("a merge asks only where changes meet", () => {
+  const file = (...lines) => `tasks:\n${lines.join("\n")}\n`;
+  const base = file("a", "b", "c");
+  expect(mergeCleanly(base, file("A", "b", "c"), file("a", "B", "c"))).toBe(file("A", "B", "c"));
+  expect(mergeCleanly(base, file("a", "new", "b", "c"), file("a", "B", "c"))).toBe(file("a", "new", "B", "c"));
+  expect(mergeCleanly(base, file("A", "b"), file("A", "b", "c"))).toBe(file("A", "b"));
+  expect(mergeCleanly(base, file("a", "mine", "c"), file("a", "theirs", "c"))).toBeUndefined();
+  expect(mergeCleanly(base, file("a", "b", "of b", "c"), file("a", "c"))).toBeUndefined();
+});
+
+test("the server reads each typed text as it was typed", async ({ server }) => {
+  const project = await server.project();
+  const files = ["params:\n  a: b\ntasks: [{name: a, noop: {}}]\n", "params: {a: b}\ntasks: [{name: a, noop: {}}]\n"];
+  for (const file of [...files, JSON.stringify(meaning(files[0]), null, 2)]) {
+    const typed = Object.fromEntries(texts.map((text, i) => [`p${i}`, text]));
+    const source = change(file, (d) =>
+      Object.entries(typed).forEach(([name, text]) => setText(d, ["params", name], text)),
+    );
+    const review = await server.call(`POST /projects/${project}/pipelines/typed/preview`, { source });
+    expect(review.diagnostics ?? [], source).toEqual([]);
+    expect(Object.fromEntries(review.outline.params.map((p) => [p.name, p.default]))).toEqual({ a: "b", ...typed });
+  }
+});

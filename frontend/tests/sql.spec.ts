@@ -1,0 +1,89 @@
+import { expect, type Page } from "@playwright/test";
+import { box, button, confirm, dialog, expectCode, field, setCode, tab } from "./page";
+import { test } from "./server";
+
+const files = {
+  "project.yaml": `connections: {db: "sqlite:x.db"}\npools: {slow: 1}\ntemplates:\n  pair:\n    tasks: [{name: one, noop: {}}, {name: two, needs: one, noop: {}}]`,
+  "sql/orders.sql": "CREATE TABLE IF NOT EXISTS orders AS SELECT 1 AS id, 20 AS amount, NULL AS remark",
+  "sql/totals.sql": "CREATE TABLE IF NOT EXISTS totals AS SELECT sum(amount) AS total FROM orders",
+};
+
+const folder = "sql_tasks: {connection: db, files: sql}\ntasks:\n  - {name: both, use: pair, needs: totals}\n";
+
+async function warehouse(server, source: string) {
+  const project = await server.project();
+  for (const [path, source] of Object.entries(files))
+    await server.call(`PUT /projects/${project}/file?path=${path}`, { source });
+  await server.call(`PUT /projects/${project}/pipelines/p`, { source });
+  return project;
+}
+
+const debug = async (page: Page) => {
+  await button(page, "Debug this task").click();
+  await confirm(page, "Start");
+};
+
+test("the canvas has a folder's tasks and why they wait, and folds a use", async ({ page, server }) => {
+  const project = await warehouse(server, folder);
+  const expectInferred = async () => {
+    const link = page.getByLabel("orders → totals, inferred");
+    await expect(link).toHaveText("orders");
+    await expect(link.locator("path").first()).toHaveCSS("stroke-dasharray", "5px, 4px");
+    await expect(page.getByLabel("totals → both", { exact: true })).toBeAttached();
+  };
+  await page.goto(`/runs/${await server.start(project, "p")}`);
+  await expectInferred();
+  await page.goto(`/pipelines/${project}/p/edit`);
+  await expectInferred();
+  await box(page, "both").dblclick();
+  await expect(page.getByRole("group", { name: "both.one → both.two" })).toBeAttached();
+  await button(page, "Fold both").click();
+  await box(page, "totals").click();
+  await page.getByLabel("pool", { exact: true }).selectOption("slow");
+  await tab(page, "YAML").click();
+  await expectCode(field(page, "YAML"), `${folder}  - name: totals\n    pool: slow\n`);
+});
+
+test("a file of SQL is completed, and debugged to a table before it is applied", async ({ page, server }) => {
+  const project = await warehouse(server, `params: {least: 5}\n${folder}`);
+  await server.call(`GET /runs/${await server.start(project, "p")}?wait=30`);
+  await page.goto(`/pipelines/${project}/p/edit?task=totals&main=script`);
+  const script = field(page, "sql/totals.sql");
+  await setCode(script, "SELECT id, remark");
+  for (const [typed, offered] of [
+    [" FROM ord", "orders"],
+    [" WHERE amo", "amount"],
+    [" > ${lea", "least"],
+  ]) {
+    await script.pressSequentially(typed);
+    await page.getByRole("option", { name: offered }).first().click();
+  }
+  await expectCode(script, "SELECT id, remark FROM orders WHERE amount > ${least}");
+  expect((await script.boundingBox())?.height).toBeGreaterThan(400);
+  await debug(page);
+  await expect(page.getByRole("table", { name: "Result" }).locator("th, td")).toHaveText(["id", "remark", "1", "NULL"]);
+  expect((await server.call(`GET /projects/${project}/file?path=sql/totals.sql`)).source).toBe(files["sql/totals.sql"]);
+});
+
+test("a debugged task gets the outputs that it reads, and says if it did not run", async ({ page, server }) => {
+  const project = await server.project({
+    p: `tasks:
+  - {name: count, shell: 'echo rows=7 > "$TIDEWAY_OUTPUT"'}
+  - {name: report, needs: count, when: "\${count:rows} > 5", shell: "echo got \${count:rows}"}`,
+  });
+  await page.goto(`/pipelines/${project}/p/edit?task=report`);
+  await button(page, "Debug this task").click();
+  await expect(dialog(page)).toContainText("No kept run has them.");
+  await confirm(page, "Start");
+  await expect(page.getByRole("log")).toContainText("got 7");
+  await setCode(field(page, "shell"), "echo again ${count:rows}");
+  await button(page, "Debug this task").click();
+  await expect(dialog(page).locator(".values")).toHaveText("count:rows7");
+  await confirm(page, "Start");
+  await expect(page.getByRole("log")).toContainText("again 7");
+  const [newest] = (await server.call(`GET /runs?project=${project}`)).items;
+  expect(newest.launch.only).toEqual(["report"]);
+  await field(page, "when").fill("${count:rows} > 9");
+  await debug(page);
+  await expect(page.locator(".result")).toContainText("It did not run: its condition is false");
+});
