@@ -1,7 +1,6 @@
 package database
 
 import (
-	"bufio"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -13,7 +12,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
 
@@ -42,18 +40,43 @@ func openClickHouse(ctx context.Context, address *url.URL, _ Options) (session, 
 		settings.Set("database", database)
 	}
 	s.endpoint.RawQuery = settings.Encode()
-	if err := s.send(ctx, "SELECT 1", rand.Text(), &collector{}); err != nil {
+	response, err := s.post(ctx, "SELECT 1", rand.Text())
+	if err != nil {
 		return nil, err
 	}
-	// USE is remembered only if later requests do not name the database again.
-	database := settings.Get("database")
-	settings.Del("database")
-	settings.Set("session_id", rand.Text())
-	s.endpoint.RawQuery = settings.Encode()
-	if database == "" {
-		return s, nil
+	// Unless the server marks an error that follows some rows, only the status can tell that from a row.
+	if response.Header.Get(exceptionTagHeader) == "" {
+		s.set("wait_end_of_query", "1")
 	}
-	return s, s.send(ctx, "USE "+sqlparse.QuoteIdentifier(database, sqlparse.ClickHouse), rand.Text(), &collector{})
+	s.set("session_id", rand.Text())
+	return s, response.Body.Close()
+}
+
+func (s *clickHouseSession) set(name, value string) {
+	settings := s.endpoint.Query()
+	settings.Set(name, value)
+	s.endpoint.RawQuery = settings.Encode()
+}
+
+var (
+	clickHouseUse = regexp.MustCompile(`(?is)^USE\b`)
+	// clickHouseState matches the statements whose effect lasts only in the session.
+	clickHouseState = regexp.MustCompile(`(?is)^(?:SET|BEGIN|CREATE\s+(?:OR\s+REPLACE\s+)?TEMPORARY)\b`)
+)
+
+// remember is for a cluster behind one address, where a session is known to only one node. Each request
+// names the database, and once the session holds anything else, a node that does not know it must refuse.
+func (s *clickHouseSession) remember(statement sqlparse.Statement) {
+	if clickHouseState.MatchString(statement.Text) {
+		s.set("session_check", "1")
+	}
+	if clickHouseUse.MatchString(statement.Text) {
+		name := strings.TrimSpace(statement.Text[len("USE"):])
+		if rest := strings.Fields(name); len(rest) > 1 && strings.EqualFold(rest[0], "DATABASE") {
+			name = strings.TrimSpace(name[len("DATABASE"):])
+		}
+		s.set("database", strings.Trim(name, "`\""))
+	}
 }
 
 func (*clickHouseSession) close() error { return nil }
@@ -61,12 +84,19 @@ func (*clickHouseSession) close() error { return nil }
 func (s *clickHouseSession) run(ctx context.Context, statement sqlparse.Statement, out *collector) error {
 	id := rand.Text()
 	err := s.send(ctx, statement.Text, id, out)
-	if err == nil || ctx.Err() == nil {
+	switch {
+	case err == nil:
+		s.remember(statement)
+		return nil
+	case strings.Contains(err.Error(), "Session") && strings.Contains(err.Error(), "not found"):
+		return fmt.Errorf("%w; SET and temporary tables last only on one node, so connect to a single one, or put settings in the URL", err)
+	case ctx.Err() == nil:
 		return err
 	}
 	other := *s // the session is locked while its query runs
 	settings := other.endpoint.Query()
 	settings.Del("session_id")
+	settings.Del("session_check")
 	other.endpoint.RawQuery = settings.Encode()
 	killing, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelTimeout)
 	defer cancel()
@@ -93,7 +123,7 @@ func (s *clickHouseSession) post(ctx context.Context, text, id string) (*http.Re
 	if err != nil {
 		return nil, errors.Unwrap(err) // without the URL
 	}
-	if response.StatusCode != http.StatusOK {
+	if response.StatusCode != http.StatusOK || response.Header.Get("X-ClickHouse-Exception-Code") != "" {
 		message, err := io.ReadAll(io.LimitReader(response.Body, 4<<10))
 		return nil, errors.Join(&serverError{message: strings.TrimSpace(string(message))}, err, response.Body.Close())
 	}
@@ -112,45 +142,9 @@ func (s *clickHouseSession) send(ctx context.Context, text, id string, out *coll
 	if json.Unmarshal([]byte(response.Header.Get("X-ClickHouse-Summary")), &summary) == nil && summary.Written > 0 {
 		out.changed(summary.Written)
 	}
-	return readTabSeparated(response.Body, out)
-}
-
-var (
-	// lateFailure is how a query fails once the status 200 has been sent.
-	lateFailure   = regexp.MustCompile(`^Code: [0-9]+[.,] .*DB::Exception`)
-	tabEscapes    = strings.NewReplacer(`\\`, `\`, `\t`, "\t", `\n`, "\n", `\r`, "\r", `\0`, "\x00", `\'`, "'", `\b`, "\b", `\f`, "\f")
-	typeModifiers = strings.NewReplacer("Nullable(", "", "LowCardinality(", "", ")", "")
-)
-
-func readTabSeparated(body io.Reader, out *collector) error {
-	lines := bufio.NewScanner(body)
-	lines.Buffer(nil, 64<<20)
-	var names, types []string
-	read := func() ([]pipeline.Value, error) {
-		values := make([]pipeline.Value, len(names))
-		for i, cell := range strings.SplitN(lines.Text(), "\t", min(len(names), len(types))) {
-			if cell != `\N` {
-				values[i] = textValue(tabEscapes.Replace(cell), types[i])
-			}
-		}
-		return values, nil
+	rows, err := readClickHouseRows(response)
+	if err != nil {
+		return err
 	}
-	for lines.Scan() {
-		switch {
-		case lateFailure.Match(lines.Bytes()):
-			return &serverError{message: lines.Text()}
-		case names == nil:
-			names = strings.Split(lines.Text(), "\t")
-			for i, name := range names {
-				names[i] = tabEscapes.Replace(name)
-			}
-			out.start(names)
-		case types == nil:
-			types = strings.Split(typeModifiers.Replace(lines.Text()), "\t")
-			out.Types = types
-		default:
-			_ = out.row(read) // read never fails
-		}
-	}
-	return lines.Err()
+	return rows.collect(out)
 }

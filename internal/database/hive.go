@@ -26,6 +26,9 @@ type hiveSession struct{ conn *gohive.Connection }
 
 func openHive(ctx context.Context, address *url.URL, _ Options) (session, error) {
 	query := address.Query()
+	if query.Has("serviceDiscoveryMode") || strings.Contains(address.Host, ",") {
+		return nil, errors.New("it names ZooKeeper or several servers; name one HiveServer2, or use a hive task")
+	}
 	config := gohive.NewConnectConfiguration()
 	config.Username, config.Password = Login(address)
 	config.Database, config.PollIntervalInMillis = strings.TrimPrefix(address.Path, "/"), 100
@@ -51,8 +54,8 @@ func openHive(ctx context.Context, address *url.URL, _ Options) (session, error)
 	auth := strings.ToUpper(cmp.Or(query.Get("auth"), "none"))
 	if auth != "NONE" && auth != "NOSASL" && auth != "LDAP" {
 		return nil, errors.New("auth can be none, ldap or nosasl; for Kerberos, use a hive task")
-	} else if auth == "LDAP" {
-		auth = "NONE" // both send the user and password by SASL PLAIN
+	} else if auth == "LDAP" || config.TransportMode == "http" {
+		auth = "NONE" // which sends the user and password by SASL PLAIN or, over HTTP, where there is no SASL, in a header
 	}
 	port, err := strconv.Atoi(cmp.Or(address.Port(), "10000"))
 	if err != nil {

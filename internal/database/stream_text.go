@@ -1,7 +1,6 @@
 package database
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -24,33 +23,19 @@ func (s *clickHouseSession) stream(ctx context.Context, query string) (*cursor, 
 		return nil, err
 	}
 	closeBody := func() { _ = response.Body.Close() } // next has given any error
-	lines := bufio.NewScanner(response.Body)
-	lines.Buffer(nil, record.MaxRowBytes)
-	line := func() ([]string, error) {
-		switch more := lines.Scan(); {
-		case errors.Is(lines.Err(), bufio.ErrTooLong):
-			return nil, record.ErrRowSize
-		case !more || lines.Err() != nil:
-			return nil, cmp.Or(lines.Err(), io.EOF)
-		case lateFailure.Match(lines.Bytes()), lines.Text() == "__exception__":
-			return nil, &serverError{message: lines.Text()}
-		}
-		return strings.Split(lines.Text(), "\t"), nil
-	}
-	names, namesErr := line()
-	types, err := line()
-	if err := cmp.Or(namesErr, err); err != nil || len(types) != len(names) {
+	rows, err := readClickHouseRows(response)
+	if err != nil || rows.names == nil || len(rows.types) != len(rows.names) {
 		closeBody()
 		return nil, cmp.Or(brokenOff(err), errors.New("the query must not have a FORMAT"))
 	}
-	columns := make([]record.Column, len(names))
-	for i, name := range names {
-		columns[i] = textColumn(sqlparse.ClickHouse, tabEscapes.Replace(name), clickHouseWrapper.ReplaceAllString(types[i], "$1$2"))
+	columns := make([]record.Column, len(rows.names))
+	for i, name := range rows.names {
+		columns[i] = textColumn(sqlparse.ClickHouse, name, clickHouseWrapper.ReplaceAllString(rows.types[i], "$1$2"))
 	}
 	next := func(row record.Row) error {
-		cells, err := line()
+		cells, err := rows.next()
 		if err == nil && len(cells) != len(row) {
-			return &serverError{message: "the server broke off with: " + lines.Text()}
+			return &serverError{message: "the server broke off with: " + strings.Join(cells, " ")}
 		}
 		for i, text := range cells {
 			row[i] = record.Value{Kind: columns[i].Type.Kind, Data: []byte(tabEscapes.Replace(text))}

@@ -29,7 +29,8 @@ func openTrino(ctx context.Context, address *url.URL, o Options) (session, error
 		server.User = url.UserPassword(user, password)
 	}
 	catalog, schema, _ := strings.Cut(strings.Trim(address.Path, "/"), "/")
-	for name, value := range map[string]string{"catalog": catalog, "schema": schema, "source": "tideway"} {
+	// Only the task's timeout bounds a statement. The driver would end it after ten hours.
+	for name, value := range map[string]string{"catalog": catalog, "schema": schema, "source": "tideway", "query_timeout": "876000h"} {
 		if value != "" && !query.Has(name) {
 			query.Set(name, value)
 		}

@@ -4,15 +4,14 @@ package kafka
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"net/url"
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -34,7 +33,7 @@ type Client struct {
 }
 
 // Dial connects to kafka://[user:password@]host[:port]. Its query may give more
-// brokers, tls=true, and a mechanism of plain, scram-sha-256 or scram-sha-512.
+// brokers, the options of tlsOf, and a mechanism of plain, scram-sha-256 or scram-sha-512.
 func Dial(ctx context.Context, address *url.URL) (*Client, error) {
 	query := address.Query()
 	brokers := strings.FieldsFunc(address.Host+","+query.Get("brokers"), func(r rune) bool { return r == ',' })
@@ -43,8 +42,12 @@ func Dial(ctx context.Context, address *url.URL) (*Client, error) {
 		// A transaction's marker takes an offset, and may be all that lies before a partition's end.
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
 	}
-	if query.Get("tls") == "true" {
-		options = append(options, kgo.Dialer((&tls.Dialer{NetDialer: &net.Dialer{Timeout: 10 * time.Second}}).DialContext))
+	config, err := tlsOf(query)
+	if err != nil {
+		return nil, err
+	}
+	if config != nil {
+		options = append(options, kgo.DialTLSConfig(config))
 	}
 	if password, ok := address.User.Password(); ok {
 		user := address.User.Username()
@@ -97,8 +100,11 @@ func (c *Client) Start(ctx context.Context, topic, group string, since time.Time
 	if err != nil || group == "" {
 		return positions, err
 	}
-	committed, err := c.admin.FetchOffsets(ctx, group)
-	err = cmp.Or(err, committed.Error())
+	var committed kadm.OffsetResponses
+	err = awaitCoordinator(ctx, func() (err error) {
+		committed, err = c.admin.FetchOffsets(ctx, group)
+		return cmp.Or(err, committed.Error())
+	})
 	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		return nil, fmt.Errorf("group %q: %w", group, err)
 	}
@@ -108,6 +114,18 @@ func (c *Client) Start(ctx context.Context, topic, group string, since time.Time
 		}
 	}
 	return positions, nil
+}
+
+// awaitCoordinator repeats a request while its group has no coordinator, as on a cluster's first use of a group, or while that moves.
+func awaitCoordinator(ctx context.Context, request func() error) error {
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+		err := request()
+		if err != nil && !kerr.IsRetriable(err) {
+			err = backoff.Permanent(err)
+		}
+		return struct{}{}, err
+	}, backoff.WithMaxElapsedTime(20*time.Second))
+	return err
 }
 
 // Find reads on from positions, which it advances, until a message is wanted,
@@ -163,7 +181,7 @@ func (c *Client) Commit(ctx context.Context, topic, group string, positions Posi
 	for partition, offset := range positions {
 		offsets.AddOffset(topic, partition, offset, -1)
 	}
-	if err := c.admin.CommitAllOffsets(ctx, group, offsets); err != nil {
+	if err := awaitCoordinator(ctx, func() error { return c.admin.CommitAllOffsets(ctx, group, offsets) }); err != nil {
 		return fmt.Errorf("group %q: %w", group, err)
 	}
 	return nil
