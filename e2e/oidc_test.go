@@ -57,6 +57,8 @@ func newProvider(t *testing.T) *provider {
 			token, err := jwt.Signed(signer).Claims(claims).Serialize()
 			assert.NoError(t, err)
 			answer = map[string]string{"access_token": "a", "token_type": "Bearer", "id_token": token}
+		case "/userinfo":
+			answer = p.claims["info"]
 		case "/keys":
 			answer = jose.JSONWebKeySet{Keys: []jose.JSONWebKey{{Key: &key.PublicKey}}}
 		default:
@@ -64,6 +66,7 @@ func newProvider(t *testing.T) *provider {
 				"issuer":                 p.URL,
 				"authorization_endpoint": p.URL + "/authorize",
 				"token_endpoint":         p.URL + "/token",
+				"userinfo_endpoint":      p.URL + "/userinfo",
 				"jwks_uri":               p.URL + "/keys",
 			}
 		}
@@ -100,6 +103,16 @@ func TestSingleSignOn(t *testing.T) {
 		{"", map[string]any{"sub": "3", "email": "x@example.com", "email_verified": false}, "no verified mail address"},
 		{"", map[string]any{"sub": "1", "email": "x@example.com", "aud": "another"}, "audience"},
 		{"", map[string]any{"sub": "1", "email": "x@example.com", "nonce": "old"}, "not for this sign-in"},
+		{"", map[string]any{"sub": "4", "info": map[string]any{"sub": "4", "email": "a@example.com", "email_verified": "true"}}, `"user":"a@example.com"`},
+		{"", map[string]any{"sub": "5", "info": map[string]any{"sub": "4", "email": "b@example.com", "email_verified": true}}, "another account"},
+		{
+			"", map[string]any{"sub": "5", "email": "b@example.com", "info": map[string]any{"sub": "5", "email": "c@example.com", "email_verified": true}},
+			"no verified mail address",
+		},
+		{
+			"", map[string]any{"sub": "5", "email": "b@example.com", "info": map[string]any{"sub": "5", "email": "b@example.com", "email_verified": true}},
+			`"user":"b@example.com"`,
+		},
 		{"/callback?code=c&state=s", nil, "not begun in this browser"},
 	} {
 		idp.mu.Lock()

@@ -89,21 +89,50 @@ func (s *singleSignOn) identify(ctx context.Context, in *oidcAnswer) (who auth.I
 	if err != nil {
 		return who, refusal(err.Error())
 	}
-	var claims struct {
-		Email    string          `json:"email"`
-		Verified json.RawMessage `json:"email_verified"`
-	}
+	var claims mailClaims
 	if err := identity.Claims(&claims); err != nil || identity.Nonce != state {
 		return who, refusal("its token is not for this sign-in")
 	}
+	// A provider need not put the address in its token, and many keep it for UserInfo.
+	if (claims.Email == "" || claims.verified() == "") && provider.UserInfoEndpoint() != "" {
+		further, err := userInfo(ctx, provider, token, identity.Subject)
+		switch {
+		case err != nil && claims.Email == "":
+			return who, refusal("its token has no mail address, and UserInfo gave none: " + err.Error())
+		case err == nil && (claims.Email == "" || lowerASCII(claims.Email) == lowerASCII(further.Email)):
+			claims = further
+		}
+	}
 	who = auth.Identity{Subject: identity.Issuer + " " + identity.Subject, Email: lowerASCII(claims.Email)}
-	verified := strings.Trim(string(claims.Verified), `"`) // some providers send it as text
-	unsaid := verified == "" || verified == "null"
+	verified := claims.verified()
+	unsaid := verified == ""
 	if !strings.Contains(claims.Email, "@") || !unsaid && verified != "true" {
 		return who, refusal("the provider gave no verified mail address")
 	}
 	who.Verified = !unsaid || s.TrustEmail
 	return who, nil
+}
+
+type mailClaims struct {
+	Email    string          `json:"email"`
+	Verified json.RawMessage `json:"email_verified"`
+}
+
+// verified is true, false, or empty if the provider does not say. Some send it as text.
+func (c mailClaims) verified() string {
+	return strings.TrimPrefix(strings.ToLower(strings.Trim(string(c.Verified), `"`)), "null")
+}
+
+func userInfo(ctx context.Context, provider *oidc.Provider, token *oauth2.Token, subject string) (claims mailClaims, err error) {
+	info, err := provider.UserInfo(ctx, oauth2.StaticTokenSource(token))
+	switch {
+	case err != nil: // whose text may hold all of the provider's answer
+		return claims, errors.New("the provider did not answer as expected")
+	case info.Subject != subject:
+		return claims, errors.New("it tells of another account")
+	}
+	err = info.Claims(&claims)
+	return claims, err
 }
 
 // lowerASCII leaves other letters alone: the Kelvin sign's lower case is k, which would make one address another's.

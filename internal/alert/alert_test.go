@@ -124,6 +124,7 @@ func TestFailuresAreToldApartAndHoldNoAddress(t *testing.T) {
 	}{
 		{"dingtalk", 200, `{"errcode": 310000, "errmsg": "sign not match"}`, "code 310000: sign not match", true},
 		{"feishu", 200, `{"code": 19021, "msg": "sign match fail"}`, "code 19021", true},
+		{"feishu", 400, `{"StatusCode": 0, "code": 9499, "msg": "too many request"}`, "code 9499", false},
 		{"feishu", 400, `{"code": 11232, "msg": "frequency limited"}`, "code 11232", false},
 		{"wecom", 200, `{"errcode": 45009, "errmsg": "api freq out of limit"}`, "code 45009", false},
 		{"wecom", 200, `<html>Sign in</html>`, "check the address", true},

@@ -27,7 +27,7 @@ var services = []service{
 		write:   dingTalk,
 		passing: []int{-1, 130101, 410100, 660026},
 	},
-	{name: "Feishu", address: func(c pipeline.Channel) pipeline.Text { return c.Feishu }, write: feishu, passing: []int{11232, 11233}},
+	{name: "Feishu", address: func(c pipeline.Channel) pipeline.Text { return c.Feishu }, write: feishu, passing: []int{9499, 11232, 11233}},
 	{name: "WeCom", address: func(c pipeline.Channel) pipeline.Text { return c.WeCom }, write: weCom, passing: []int{-1, 45009, 45033}},
 }
 

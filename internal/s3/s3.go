@@ -31,7 +31,7 @@ type Bucket struct {
 
 var endpointForm = regexp.MustCompile(`^(https?://.+)?$`)
 
-// Open opens s3://bucket/prefix, which may add ?endpoint=URL and region=NAME.
+// Open opens s3://bucket/prefix, which may add ?endpoint=URL, region=NAME and path_style=true or false.
 // Credentials come from where the AWS tools find them.
 func Open(ctx context.Context, address string) (*Bucket, error) {
 	at, err := url.Parse(address)
@@ -43,7 +43,9 @@ func Open(ctx context.Context, address string) (*Bucket, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := b.client.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &b.name}); err != nil {
+	// A policy may let the server list its prefix, and ask nothing of the whole bucket.
+	probe := &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &b.prefix, MaxKeys: new(int32(1))}
+	if _, err := b.client.ListObjectsV2(ctx, probe); err != nil {
 		return nil, fmt.Errorf("open the bucket %s: %w", b.name, explain(err))
 	}
 	return b, nil
@@ -51,6 +53,9 @@ func Open(ctx context.Context, address string) (*Bucket, error) {
 
 // newBucket makes a client whose requests may take whole in all, and first until their answer begins.
 func newBucket(ctx context.Context, at *url.URL, whole, first time.Duration, options ...func(*config.LoadOptions) error) (*Bucket, error) {
+	if style := at.Query().Get("path_style"); at.Query().Has("path_style") && style != "true" && style != "false" {
+		return nil, errors.New("path_style can be true or false")
+	}
 	client := awshttp.NewBuildableClient().
 		WithTimeout(whole).
 		WithTransportOptions(func(t *http.Transport) { t.ResponseHeaderTimeout = first })
@@ -64,16 +69,16 @@ func newBucket(ctx context.Context, at *url.URL, whole, first time.Duration, opt
 	b := &Bucket{name: at.Host, prefix: strings.TrimPrefix(strings.Trim(at.Path, "/")+"/", "/")}
 	b.client = s3.NewFromConfig(settings, func(o *s3.Options) {
 		o.Region = cmp.Or(at.Query().Get("region"), o.Region, "us-east-1")
-		// Stores other than Amazon's often lack its newer checksums, and its host for each bucket.
+		// Stores other than Amazon's often lack its newer checksums.
 		o.RequestChecksumCalculation, o.ResponseChecksumValidation = aws.RequestChecksumCalculationWhenRequired, aws.ResponseChecksumValidationWhenRequired
-		if endpoint := at.Query().Get("endpoint"); endpoint != "" {
-			o.BaseEndpoint, o.UsePathStyle = &endpoint, true
+		if at.Query().Get("endpoint") != "" {
+			forOtherStore(o, at.Query())
 		}
 	})
 	return b, nil
 }
 
-// explain says what the status of a HEAD request means, since its answer has no words of its own.
+// explain says what a status means, since some answers have no words of their own.
 func explain(err error) error {
 	if refusal, ok := errors.AsType[*awshttp.ResponseError](err); ok {
 		switch refusal.HTTPStatusCode() {
