@@ -31,8 +31,31 @@ services:
       interval: 5s
       retries: 24
 
+  # It makes Temporal's databases, or brings them up to this version.
+  temporal-schema:
+    image: temporalio/admin-tools:${TEMPORAL_VERSION:-1.31.0}
+    networks: [back]
+    environment:
+      SQL_PLUGIN: postgres12
+      SQL_HOST: postgres
+      SQL_PORT: "5432"
+      SQL_USER: tideway
+      SQL_PASSWORD: *password
+    entrypoint: [/bin/sh, -ec]
+    command:
+      - |
+        for pair in temporal:temporal temporal_visibility:visibility; do
+          export SQL_DATABASE=$${pair%:*}
+          temporal-sql-tool create
+          temporal-sql-tool setup-schema -v 0.0
+          temporal-sql-tool update-schema -d /etc/temporal/schema/postgresql/v12/$${pair#*:}/versioned
+        done
+    depends_on:
+      postgres: {condition: service_healthy}
+
+  # The server registers its own namespace. Only the new matcher heeds the priorities of tasks.
   temporal:
-    image: temporalio/auto-setup:1.29.1
+    image: temporalio/server:${TEMPORAL_VERSION:-1.31.0}
     restart: unless-stopped
     networks: [back]
     environment:
@@ -41,19 +64,19 @@ services:
       POSTGRES_SEEDS: postgres
       POSTGRES_USER: tideway
       POSTGRES_PWD: *password
-      DEFAULT_NAMESPACE: tideway
-      DEFAULT_NAMESPACE_RETENTION: 168h
+      BIND_ON_IP: 0.0.0.0
+    configs: [{source: temporal, target: /etc/temporal/config/dynamicconfig/docker.yaml}]
     depends_on:
-      postgres: {condition: service_healthy}
+      temporal-schema: {condition: service_completed_successfully}
     healthcheck:
-      test: [CMD, temporal, operator, namespace, describe, --namespace, tideway, --address, "temporal:7233"]
+      test: [CMD, nc, -z, 127.0.0.1, "7233"]
       interval: 5s
       retries: 36
 
   # It has no sign-in, so it is read-only and published on loopback alone.
   # The server offers the same pages to administrators at /temporal/.
   temporal-ui:
-    image: temporalio/ui:2.34.0
+    image: temporalio/ui:2.49.1
     restart: unless-stopped
     networks: [back]
     ports: ["127.0.0.1:8233:8080"]
@@ -99,5 +122,7 @@ services:
     <<: *worker
     volumes: ["worker-2:/data"]
 
+configs:
+  temporal: {content: "matching.useNewMatcher: [{value: true}]"}
 networks: {front: {}, back: {}}
 volumes: {postgres: {}, server: {}, worker-1: {}, worker-2: {}}
