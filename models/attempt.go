@@ -67,6 +67,16 @@ func (tx *Tx) AttemptsToStop(worker string) ([]Attempt, error) {
 	return all[Attempt](tx.db.Where("stop <> '' AND worker = ?", worker))
 }
 
+// AttemptsOfJob lists the attempts that ran at some time between two, of the job that OpenLineage calls pipeline.task or pipeline.
+func (tx *Tx) AttemptsOfJob(project, job string, from, to Instant) ([]Attempt, error) {
+	query := tx.db.Select("attempts.run_id, attempts.task, attempts.item, attempts.number").
+		Joins("JOIN runs ON runs.id = attempts.run_id").
+		Where("runs.project = ? AND (runs.ended IS NULL OR runs.ended = 0 OR runs.ended >= ?)", project, from).
+		Where("? IN (runs.pipeline, runs.pipeline || '.' || attempts.task)", job).
+		Where("attempts.started <= ? AND (coalesce(attempts.ended, 0) = 0 OR attempts.ended >= ?)", to, from)
+	return all[Attempt](query)
+}
+
 // DatesFailedSince lists the dates for which a task has failed or been stopped since a time, in the production runs of a run's series.
 func (tx *Tx) DatesFailedSince(like *Run, task string, since Instant) (dates []string, err error) {
 	recent := tx.db.Table("runs").Where("runs.pipeline_id = ? AND runs.series = ? AND NOT runs.trial", like.PipelineID, like.Series).

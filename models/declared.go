@@ -48,6 +48,12 @@ func (tx *Tx) DeclaredDatasets(lastPart string) ([]lineage.Dataset, error) {
 	return all[lineage.Dataset](query.Order("name, namespace"))
 }
 
+// IsNamespaceDeclared reports whether a published task names any dataset in a namespace.
+func (tx *Tx) IsNamespaceDeclared(namespace string) (bool, error) {
+	uses, err := all[DeclaredUse](tx.db.Where("namespace = ?", namespace).Limit(1))
+	return len(uses) > 0, err
+}
+
 // DeclaredUsesOf lists those of one pipeline.
 func (tx *Tx) DeclaredUsesOf(project, pipeline string) ([]DeclaredUse, error) {
 	return all[DeclaredUse](tx.db.Where("project = ? AND pipeline = ?", project, pipeline).Order("position"))

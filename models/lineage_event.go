@@ -33,6 +33,11 @@ func (tx *Tx) NextOutgoingEvents(limit int) ([]OutgoingEvent, error) {
 	return all[OutgoingEvent](tx.db.Where("NOT rejected").Order("id").Limit(limit))
 }
 
+// LastOutgoingEvent finds the newest event to send, or gives nil.
+func (tx *Tx) LastOutgoingEvent() (*OutgoingEvent, error) {
+	return optional[OutgoingEvent](tx.db.Where("NOT rejected").Order("id DESC"))
+}
+
 // DeleteOutgoingEvents forgets events that have been received.
 func (tx *Tx) DeleteOutgoingEvents(ids []int64) error {
 	return remove[OutgoingEvent](tx.db.Where("id IN ?", ids))

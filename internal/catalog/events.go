@@ -65,6 +65,10 @@ func (s *Service) takeEvent(tx txn.Tx, event lineage.Event, poster *api.Caller) 
 		if earlier != nil && cmp.Or(earlier.Poster, poster.User) == poster.User {
 			event = event.After(earlier.Event)
 		}
+		event, err = withParentsTime(tx, event)
+		if err != nil {
+			return nil, err
+		}
 		if !slices.Contains([]string{"COMPLETE", "FAIL", "ABORT"}, event.Type) {
 			return nil, models.Put(tx.Rows, &models.OpenEvent{RunID: runID, Event: event, Poster: poster.User, Created: tx.Instant()})
 		}
@@ -79,6 +83,10 @@ func (s *Service) takeEvent(tx txn.Tx, event lineage.Event, poster *api.Caller) 
 		if slices.ContainsFunc(uses, func(use models.DatasetUse) bool { return use.Ended == models.At(event.At()) }) {
 			return nil, nil
 		}
+	}
+	event, err = withTables(tx, event)
+	if err != nil {
+		return nil, err
 	}
 	rec := newRecord{
 		Record:        event.Record(),

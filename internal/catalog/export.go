@@ -63,6 +63,44 @@ func (s *Service) ExportLineage() {
 	}
 }
 
+// exporting is what ExportLineage remembers of its receiver.
+type exporting struct {
+	lastTaken []byte
+	failures  int // of the first event in line
+}
+
+// judgeFailure tells a receiver that is broken from an event that always breaks it. It blames the
+// event if that has failed a few times, and fails again just after the receiver has taken another.
+func (s *Service) judgeFailure(ctx context.Context, first models.OutgoingEvent, failure error) (taken int, err error) {
+	const patience = 3
+	if s.exporting.failures++; s.exporting.failures < patience {
+		return 0, failure
+	}
+	newest, err := s.db.Store.Read(ctx).LastOutgoingEvent()
+	if err != nil {
+		return 0, err
+	}
+	others := [][]byte{s.exporting.lastTaken}
+	if newest != nil && newest.ID != first.ID { // it stays in line, so it also arrives in its turn
+		others = append(others, []byte(newest.Body))
+	}
+	for _, other := range others {
+		if other == nil {
+			continue
+		}
+		if _, err := s.o.OpenLineage(ctx, [][]byte{other}); err != nil {
+			continue
+		}
+		s.exporting = exporting{lastTaken: other}
+		taken, err = s.o.OpenLineage(ctx, [][]byte{[]byte(first.Body)})
+		if errors.Is(err, openlineage.ErrFailed) {
+			err = fmt.Errorf("%w, while it takes others: %w", openlineage.ErrRejected, err)
+		}
+		return taken, err
+	}
+	return 0, failure
+}
+
 // exportBatch waits for events, sends some, and deletes those that the receiver took.
 // An event that the receiver rejects is set aside, so that it does not hold up the rest.
 func (s *Service) exportBatch(ctx context.Context) error {
@@ -80,6 +118,11 @@ func (s *Service) exportBatch(ctx context.Context) error {
 	}
 	bodies := derive.Each(rows, func(row models.OutgoingEvent) []byte { return []byte(row.Body) })
 	taken, sendErr := s.o.OpenLineage(ctx, bodies)
+	if taken > 0 {
+		s.exporting = exporting{lastTaken: bodies[taken-1]}
+	} else if errors.Is(sendErr, openlineage.ErrFailed) {
+		taken, sendErr = s.judgeFailure(ctx, rows[0], sendErr)
+	}
 	rejected := errors.Is(sendErr, openlineage.ErrRejected)
 	if taken == 0 && !rejected {
 		return sendErr

@@ -42,6 +42,7 @@ type Service struct {
 	runs     *runs.Service
 
 	recording recording
+	exporting exporting
 	declaring sync.Mutex // so that one reading of the definitions serves all who wait for it
 }
 

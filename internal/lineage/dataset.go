@@ -77,7 +77,29 @@ func DatasetAt(address string) Dataset {
 	case at.Host == "":
 		return Dataset{at.Scheme, at.Opaque + at.Path}
 	}
-	return Dataset{at.Scheme + "://" + at.Host, strings.Trim(at.Path, "/")}
+	scheme, host := usualScheme(at.Scheme), at.Host
+	if container := at.User.Username(); container != "" && (scheme == "abfss" || scheme == "wasbs") {
+		host = container + "@" + host
+	}
+	return Dataset{scheme + "://" + host, strings.Trim(at.Path, "/")}
+}
+
+// fileSchemes are those of stores whose datasets are paths under a host.
+var fileSchemes = []string{"s3", "gs", "hdfs", "viewfs", "oss", "obs", "cosn", "abfss", "wasbs", "dbfs", "sftp"}
+
+// usualScheme gives the one name of a kind of store that its clients call by several.
+func usualScheme(scheme string) string {
+	switch scheme = strings.ToLower(scheme); scheme {
+	case "s3a", "s3n":
+		return "s3"
+	case "abfs", "wasb":
+		return scheme + "s"
+	case "sqlserver":
+		return "mssql"
+	case "postgresql":
+		return "postgres"
+	}
+	return scheme
 }
 
 // String is the dataset's address, which names no other.

@@ -2,7 +2,9 @@ package lineage
 
 import (
 	"cmp"
+	"runtime/debug"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/derive"
@@ -28,6 +30,11 @@ type facet struct {
 
 const producer = "https://github.com/tideway-dev/tideway"
 
+var version = sync.OnceValue(func() string {
+	build, _ := debug.ReadBuildInfo()
+	return cmp.Or(cmp.Or(build, &debug.BuildInfo{}).Main.Version, "(devel)")
+})
+
 func facetOf(version, name string) facet {
 	return facet{producer, "https://openlineage.io/spec/facets/" + version + "/" + name + ".json#/$defs/" + name}
 }
@@ -41,9 +48,14 @@ type eventRun struct {
 		} `json:"nominalTime,omitzero"`
 		Parent struct {
 			facet
-			Run *eventRun `json:"run"`
-			Job *eventJob `json:"job"`
+			parentRun
+			Root parentRun `json:"root,omitzero"`
 		} `json:"parent,omitzero"`
+		Engine struct {
+			facet
+			Name    string `json:"name"`
+			Version string `json:"version"`
+		} `json:"processing_engine,omitzero"`
 		Error struct {
 			facet
 			Message  string `json:"message"`
@@ -56,6 +68,11 @@ type eventRun struct {
 			Errors []extractionError `json:"errors"`
 		} `json:"extractionError,omitzero"`
 	} `json:"facets,omitzero"`
+}
+
+type parentRun struct {
+	Run *eventRun `json:"run"`
+	Job *eventJob `json:"job"`
 }
 
 type extractionError struct {
@@ -85,6 +102,10 @@ type eventDataset struct {
 			facet
 			Change string `json:"lifecycleStateChange"`
 		} `json:"lifecycleStateChange,omitzero"`
+		Symlinks struct {
+			facet
+			Identifiers []symlink `json:"identifiers"`
+		} `json:"symlinks,omitzero"`
 		// Some tools put among a dataset's own facets what belongs among those of an input.
 		Assertions assertionFacet `json:"dataQualityAssertions,omitzero"`
 	} `json:"facets,omitzero"`
@@ -156,6 +177,8 @@ func Export(r Record, a Attempt) []Event {
 	facets.Nominal.facet, facets.Nominal.Start = facetOf("1-0-1", "NominalTimeRunFacet"), a.Nominal.Format(time.RFC3339)
 	facets.Parent.facet = facetOf("1-2-0", "ParentRunFacet")
 	facets.Parent.Run, facets.Parent.Job = &eventRun{ID: a.RunID}, &eventJob{Namespace: r.Job.Project, Name: r.Job.Pipeline}
+	// DataHub refuses an event that names no engine, unless it knows the producer.
+	facets.Engine.facet, facets.Engine.Name, facets.Engine.Version = facetOf("1-1-1", "ProcessingEngineRunFacet"), "Tideway", version()
 	if len(a.SQL) > 0 {
 		job.Facets.SQL.facet, job.Facets.SQL.Query = facetOf("1-1-0", "SQLJobFacet"), strings.Join(a.SQL, "\n;\n")
 	}

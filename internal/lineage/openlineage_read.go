@@ -107,7 +107,31 @@ func (e Event) Date() string { return e.Tick().Format(time.DateOnly) }
 
 // Tick is the time that the event's run is for.
 func (e Event) Tick() time.Time {
-	return cmp.Or(ParseTime(cmp.Or(e.Run, &eventRun{}).Facets.Nominal.Start), e.At())
+	return cmp.Or(e.Nominal(), e.At())
+}
+
+// Nominal is the time that the event says its run is for, or zero.
+func (e Event) Nominal() time.Time { return ParseTime(cmp.Or(e.Run, &eventRun{}).Facets.Nominal.Start) }
+
+// For gives the event of a run with a nominal time.
+func (e Event) For(nominal time.Time) Event {
+	e.Run = new(*e.Run)
+	e.Run.Facets.Nominal.Start = nominal.Format(time.RFC3339)
+	return e
+}
+
+// Parent is a run that has started another.
+type Parent struct{ RunID, Namespace, Job string }
+
+// Parents gives the run that started the event's, and then the first of the chain, as far as it names them.
+func (e Event) Parents() (parents []Parent) {
+	facet := cmp.Or(e.Run, &eventRun{}).Facets.Parent
+	for _, p := range []parentRun{facet.parentRun, facet.Root} {
+		if p.Run != nil && p.Job != nil && p.Run.ID != "" {
+			parents = append(parents, Parent{p.Run.ID, p.Job.Namespace, p.Job.Name})
+		}
+	}
+	return parents
 }
 
 // After adds to an event what an earlier one of its run said. A tool may name
@@ -131,6 +155,9 @@ func (e Event) After(earlier Event) Event {
 			if d.Facets.Columns.Fields == nil {
 				d.Facets.Columns = old[i].Facets.Columns
 			}
+			if d.Facets.Symlinks.Identifiers == nil {
+				d.Facets.Symlinks = old[i].Facets.Symlinks
+			}
 			d.Facets.Lifecycle = cmp.Or(d.Facets.Lifecycle, old[i].Facets.Lifecycle)
 			old[i] = d
 		}
@@ -142,15 +169,6 @@ func (e Event) After(earlier Event) Event {
 		e.Run.Facets.Nominal = earlier.Run.Facets.Nominal
 	}
 	return e
-}
-
-// folded spells a table or a path as SQL's lineage does, so that the two meet in one graph.
-func folded(d Dataset) Dataset {
-	scheme, _, _ := strings.Cut(d.Namespace, "://")
-	if slices.Contains([]string{"postgres", "mysql", "hive", "trino", "clickhouse", "mssql", "oracle"}, scheme) {
-		return Dataset{strings.ToLower(d.Namespace), strings.ToLower(d.Name)}
-	}
-	return locate(d).dataset
 }
 
 // Record reads what the event says of its job.

@@ -52,8 +52,8 @@ func TestExportFitsTheSpecification(t *testing.T) {
 				check(key, item)
 			}
 		case map[string]any:
-			// The samples have no schema for outputStatistics; the event's own covers it as a facet.
-			if address, ok := value["_schemaURL"].(string); ok && key != "outputStatistics" {
+			// The samples have no schema for these two; the event's own covers them as facets.
+			if address, ok := value["_schemaURL"].(string); ok && key != "outputStatistics" && key != "processing_engine" {
 				require.NoError(t, compiler.MustCompile(address).Validate(value), key)
 				checked[key] = true
 			}

@@ -21,6 +21,9 @@ import (
 // ErrRejected means that the receiver will not take one event, though it may take others.
 var ErrRejected = errors.New("the receiver rejects the event")
 
+// ErrFailed means that the receiver broke on an event, which may be the fault of either.
+var ErrFailed = errors.New("the receiver failed on the event")
+
 // Sink takes events in order, and says how many it has taken.
 type Sink func(ctx context.Context, events [][]byte) (taken int, err error)
 
@@ -112,6 +115,8 @@ func toHTTP(address *url.URL, key string) Sink {
 			return nil
 		case slices.Contains([]int{http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, answer.StatusCode):
 			return fmt.Errorf("%w: %s %q", ErrRejected, answer.Status, said)
+		case answer.StatusCode == http.StatusInternalServerError:
+			return fmt.Errorf("%w: %s answered %s %q", ErrFailed, address.Host, answer.Status, said)
 		}
 		return fmt.Errorf("%s answered %s", address.Host, answer.Status)
 	}
