@@ -28,7 +28,7 @@ SEQUENTIAL = $(addprefix %/internal/,simulation repairs importer pipeline sqlpar
 test-race: ## Run the race detector, which needs a C compiler, on the packages whose tests do not import the engine
 	CGO_ENABLED=1 go test -race $(filter-out $(SEQUENTIAL),$(WITHOUT_ENGINE))
 
-test-all: ## Run .ci/run with what it leaves out: Spark, Podman, the image, the fault scripts and the archives for three platforms
+test-all: ## Run .ci/run with what it leaves out: Spark and the other real tools, Podman, the image, the fault scripts and the archives for three platforms
 	.ci/run --all
 
 lint: ## Run golangci-lint, ruff and mypy, which must be installed, and Temporal's workflowcheck

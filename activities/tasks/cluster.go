@@ -34,6 +34,14 @@ type remoteJob struct {
 // submitted is the memo that holds the tag of a job which may be on the cluster.
 const submitted = "cluster.tag"
 
+// loggedID names the memo that holds the last id which the attempt with a tag has logged, of a YARN application or else of another job.
+func loggedID(tag, like string) string {
+	if strings.HasPrefix(like, applicationPrefix) {
+		return "cluster.application." + tag
+	}
+	return "cluster.job." + tag
+}
+
 // followInterval is the longest pause between two looks at a job.
 const followInterval = 10 * time.Second
 
@@ -46,8 +54,8 @@ func jobTag(t *activities.Task) string { return "tideway-" + t.Ref.UUID() }
 
 // detach says that the job runs on a cluster by itself, and is submitted there with the attempt's tag.
 func (j *job) detach(on cluster) {
-	j.cluster = on
-	j.abort = func(ctx context.Context, a *activities.Attempt, _ []string) error {
+	j.cluster, j.supervise = on, j.runDetached
+	j.abort = func(ctx context.Context, a *activities.Attempt, _ *logFindings) error {
 		return endJob(ctx, a, on, a.Spec.Memo[submitted])
 	}
 }

@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"net"
+	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/database"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
@@ -43,6 +47,7 @@ type dataxTarget struct {
 	Before     []pipeline.SQLScript    `json:"before,omitempty" doc:"Statements to run first."`
 	After      []pipeline.SQLScript    `json:"after,omitempty" doc:"Statements to run last."`
 	Mode       string                  `json:"mode,omitempty" enum:"insert,replace,update" doc:"How MySQL takes a row whose key exists."`
+	LoadURL    []pipeline.Text         `json:"load_url,omitempty" doc:"Each host:port at which Doris or StarRocks takes a stream load. Default: port 8030 of the connection's host."`
 }
 
 func (o dataxOptions) Check(c *pipeline.Checker) {
@@ -64,12 +69,37 @@ func (o dataxOptions) Check(c *pipeline.Checker) {
 	case o.From.Query != "" && (o.From.Where != "" || o.From.SplitBy != "" || len(o.From.Columns) > 0):
 		c.Errorf("from.query", "columns, where and split_by are for a table, not for a query")
 	default:
-		checkScheme(c, "from.connection", o.From.Connection, jdbcSchemes...)
-		checkScheme(c, "to.connection", o.To.Connection, jdbcSchemes...)
+		checkDataXConnection(c, "from.connection", o.From.Connection, "reader")
+		checkDataXConnection(c, "to.connection", o.To.Connection, "writer")
+		if len(o.To.LoadURL) > 0 {
+			checkScheme(c, "to.load_url", o.To.Connection, "doris", "starrocks")
+		}
 		if o.To.Mode != "" {
 			checkScheme(c, "to.mode", o.To.Connection, "mysql", "mariadb", "tidb")
 		}
 	}
+}
+
+func checkDataXConnection(c *pipeline.Checker, field string, name pipeline.ConnectionName, role string) {
+	checkJDBC(c, field, name)
+	if address := c.Address(name); address != nil && slices.Contains(jdbcSchemes, address.Scheme) {
+		if err := checkDataXLogin(name, address, role); err != nil {
+			c.Errorf(field, "%v", err)
+		}
+	}
+}
+
+// streamLoads reports whether DataX has a plugin that sends rows to the database by HTTP.
+func streamLoads(address *url.URL, role string) bool {
+	return role == "writer" && (address.Scheme == "doris" || address.Scheme == "starrocks")
+}
+
+func checkDataXLogin(name pipeline.ConnectionName, address *url.URL, role string) error {
+	user, password := database.Login(address)
+	if user == "" || strings.TrimSpace(password) == "" && !streamLoads(address, role) {
+		return fmt.Errorf("connection %q needs a user and a password, since DataX's %s refuses empty ones; or use copy", name, role)
+	}
+	return nil
 }
 
 // dataxJob is as much of DataX's job format as is written or read here.
@@ -98,6 +128,8 @@ type dataxPlugin struct {
 		PostSQL    []string          `json:"postSql,omitempty"`
 		WriteMode  string            `json:"writeMode,omitempty"`
 		Connection []dataxConnection `json:"connection"`
+		LoadURL    []string          `json:"loadUrl,omitempty"`
+		LoadProps  json.RawMessage   `json:"loadProps,omitempty"`
 		DefaultFS  string            `json:"defaultFS,omitempty"`
 		Path       pipeline.Value    `json:"path,omitzero"`
 	} `json:"parameter"`
@@ -105,35 +137,41 @@ type dataxPlugin struct {
 
 type dataxConnection struct {
 	JDBC     pipeline.Value `json:"jdbcUrl"` // a list for a reader, and text for a writer
+	Database string         `json:"selectedDatabase,omitempty"`
 	Table    []string       `json:"table,omitempty"`
-	QuerySQL []string       `json:"querySql,omitempty"`
+	// address is the connection that JDBC was made from, in a job that is generated.
+	address  *url.URL
+	QuerySQL []string `json:"querySql,omitempty"`
 }
 
 // planDataX puts every value in the job's file: datax.py hands its own arguments to a shell.
 func planDataX(t *activities.Task, o dataxOptions) (activities.Step, error) {
 	j := newJob(t, tool{name: "datax.py", home: "DATAX_HOME", python: true})
+	var job dataxJob
 	switch {
 	case o.File != "":
 		j.previewText = j.keep(fillVariables(j.file(o.File), j.texts(o.Vars)))
 	case o.From != nil:
-		j.previewText = j.keep(indented(j.generateDataX(o)))
-	default:
-		job := j.value(o.Job)
-		if fields, _ := job.Map(); fields["job"].IsNull() {
-			job = pipeline.MapValue(pipeline.Values{"job": job})
-		}
+		job = j.generateDataX(o)
 		j.previewText = j.keep(indented(job))
+	default:
+		own := j.value(o.Job)
+		if fields, _ := own.Map(); fields["job"].IsNull() {
+			own = pipeline.MapValue(pipeline.Values{"job": own})
+		}
+		j.previewText = j.keep(indented(own))
 	}
 	if memory := j.text(o.Memory); memorySize.MatchString(memory) {
-		memory = strings.TrimRight(memory, "bB")
+		memory = jvmSize(memory)
 		j.add("--jvm=-Xms" + memory + " -Xmx" + memory)
 	} else if memory != "" && !t.Previewing() {
 		j.fail(fmt.Errorf("memory must be %s, not %q", memorySize.want, memory))
 	}
 	j.add(j.privateFile("job.json", j.previewText))
 
-	var job dataxJob
-	_ = json.Unmarshal([]byte(j.previewText), &job) // it reads on past what other plugins write differently
+	if o.From == nil {
+		_ = json.Unmarshal([]byte(j.previewText), &job) // it reads on past what other plugins write differently
+	}
 	for _, content := range job.Job.Content {
 		j.dataxLineage(content.Reader, false)
 		j.dataxLineage(content.Writer, true)
@@ -151,11 +189,14 @@ func (j *job) dataxLineage(plugin dataxPlugin, writes bool) {
 	p := plugin.Parameter
 	j.addEndpoint(endpoint{uri: p.DefaultFS + first(p.Path)}, writes)
 	for _, c := range p.Connection {
-		end := endpoint{jdbc: first(c.JDBC), user: p.Username, tables: c.Table, queries: c.QuerySQL, where: p.Where}
+		end := endpoint{jdbc: first(c.JDBC), address: c.address, user: p.Username, tables: c.Table, queries: c.QuerySQL, where: p.Where}
+		if c.Database != "" {
+			end.tables = derive.Each(c.Table, func(table string) string { return c.Database + "." + table })
+		}
 		switch {
 		case !writes || len(c.Table) == 0:
 		case len(p.PreSQL) > 0: // its DELETE tells which rows are replaced
-			for _, table := range c.Table {
+			for _, table := range end.tables {
 				end.queries = append(end.queries, strings.ReplaceAll(strings.Join(p.PreSQL, scriptSeparator), "@table", table))
 			}
 		case p.WriteMode != "" && p.WriteMode != "insert":
@@ -167,13 +208,23 @@ func (j *job) dataxLineage(plugin dataxPlugin, writes bool) {
 	}
 }
 
+// dataxPlugin starts the reader or the writer of a connection.
+func (j *job) dataxPlugin(name pipeline.ConnectionName, role string) (p dataxPlugin, c dataxConnection) {
+	c.address = j.address(name)
+	c.JDBC = pipeline.TextValue(j.jdbc(name, c.address))
+	p.Name = strings.Replace(string(j.dialect(name)), "postgres", "postgresql", 1) + role
+	if streamLoads(c.address, role) {
+		p.Name = c.address.Scheme + role
+	}
+	p.Parameter.Username, p.Parameter.Password = database.Login(c.address)
+	if !j.Previewing() {
+		j.fail(checkDataXLogin(name, c.address, role))
+	}
+	return p, c
+}
+
 func (j *job) generateDataX(o dataxOptions) (job dataxJob) {
 	from, to := j.dialect(o.From.Connection), j.dialect(o.To.Connection)
-	plugin := func(name pipeline.ConnectionName, dialect sqlparse.Dialect, role string) (p dataxPlugin) {
-		p.Name = strings.Replace(string(dialect), "postgres", "postgresql", 1) + role
-		p.Parameter.Username, p.Parameter.Password = database.Login(j.address(name))
-		return p
-	}
 	columns := func(lists ...[]pipeline.Text) (names []string) {
 		for _, list := range lists {
 			for _, column := range j.args(list) {
@@ -194,8 +245,8 @@ func (j *job) generateDataX(o dataxOptions) (job dataxJob) {
 		return texts
 	}
 
-	reader, source := plugin(o.From.Connection, from, "reader"), dataxConnection{}
-	source.JDBC = pipeline.ListValue([]pipeline.Value{pipeline.TextValue(j.jdbc(o.From.Connection))})
+	reader, source := j.dataxPlugin(o.From.Connection, "reader")
+	source.JDBC = pipeline.ListValue([]pipeline.Value{source.JDBC})
 	if p := &reader.Parameter; o.From.Query != "" {
 		source.QuerySQL = []string{j.oneQuery(o.From.Query, from)}
 	} else {
@@ -204,17 +255,25 @@ func (j *job) generateDataX(o dataxOptions) (job dataxJob) {
 	}
 	reader.Parameter.Connection = []dataxConnection{source}
 
-	writer := plugin(o.To.Connection, to, "writer")
+	writer, target := j.dataxPlugin(o.To.Connection, "writer")
 	p := &writer.Parameter
-	p.Column, p.PreSQL, p.PostSQL, p.WriteMode = columns(
-		o.To.Columns,
-		o.From.Columns,
-	), statements(
-		o.To.Before,
-	), statements(
-		o.To.After,
-	), o.To.Mode
-	p.Connection = []dataxConnection{{JDBC: pipeline.TextValue(j.jdbc(o.To.Connection)), Table: []string{j.sqlName(o.To.Table)}}}
+	p.Column, p.WriteMode = columns(o.To.Columns, o.From.Columns), o.To.Mode
+	p.PreSQL, p.PostSQL = statements(o.To.Before), statements(o.To.After)
+	table := j.sqlName(o.To.Table)
+	if streamLoads(target.address, "writer") {
+		table, target.Database = strings.ReplaceAll(table, "`", ""), strings.TrimPrefix(target.address.Path, "/")
+		if schema, bare, qualified := strings.Cut(table, "."); qualified {
+			table, target.Database = bare, schema
+		}
+		p.LoadURL = j.args(o.To.LoadURL)
+		if len(p.LoadURL) == 0 {
+			p.LoadURL = []string{net.JoinHostPort(target.address.Hostname(), "8030")}
+		}
+		// In CSV, a tab or a line break in a value would cut its row. Unless strict, a value that does not fit becomes null.
+		p.LoadProps = json.RawMessage(`{"format": "json", "strip_outer_array": true, "strict_mode": true}`)
+	}
+	target.Table = []string{table}
+	p.Connection = []dataxConnection{target}
 
 	channels := cmp.Or(o.Channels, 1)
 	speed, each := map[string]int{"channel": channels}, map[string]int{}

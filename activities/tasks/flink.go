@@ -1,7 +1,6 @@
 package tasks
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/derive"
-	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/sqlparse"
 )
@@ -54,6 +52,17 @@ func (o flinkOptions) Check(c *pipeline.Checker) {
 	case o.Queue != "" && o.Target != "" && !strings.HasPrefix(o.Target, "yarn"):
 		c.Errorf("queue", "a queue needs a target on YARN")
 	}
+	written := map[string]string{"execution.target": o.Target}
+	for name, value := range o.Conf {
+		written[name] = string(value)
+	}
+	options := asWritten(o.Options)
+	switch written = derive.Overlay(written, flinkOptionSettings(options)); {
+	case leavesEarly(written, options):
+		c.Errorf("", "%v", errLeavesEarly)
+	case written["execution.target"] == "kubernetes-application":
+		c.Errorf("", "%v", errKubernetesApplication)
+	}
 	wholeNumber.check(c, "parallelism", o.Parallelism)
 	wholeNumber.check(c, "slots", o.Slots)
 	memorySize.check(c, "jobmanager_memory", o.JobManagerMemory)
@@ -77,22 +86,45 @@ var (
 	flinkTool = tool{name: "flink", home: "FLINK_HOME"}
 	flinkID   = regexp.MustCompile(`(?:with JobID|Job ID:) ([0-9a-f]{32})|Submitted application (application_[0-9_]+)`)
 	flinkLink = regexp.MustCompile(`JobManager Web Interface: (https?://\S+)`)
-	// The SQL client exits with 0 after a statement has failed.
-	flinkSQLFailure = regexp.MustCompile(
-		`\[ERROR\] (Could not execute SQL statement\.[^\n]*\n?[^\n]*)|(Failed to initialize from sql script[^\n]*)`,
-	)
-	flinkJobOver = regexp.MustCompile(
-		`Could not find Flink job|FlinkJobNotFound|already reached another terminal state|FlinkJobTerminatedWithoutCancellation`,
+	// flinkPlaceSetting matches the settings that say where the cluster is.
+	flinkPlaceSetting = regexp.MustCompile(
+		`^(execution\.target|yarn\.application\.id|(rest|jobmanager\.rpc|kubernetes|high-availability|security)\b.*)$`,
 	)
 )
+
+// flinkOptionSettings gives the settings that a client's further arguments make.
+func flinkOptionSettings(options []string) map[string]string {
+	settings := map[string]string{}
+	for i, option := range options {
+		pair, isSetting := strings.CutPrefix(option, "-D")
+		if isSetting && pair == "" && i+1 < len(options) {
+			pair = options[i+1]
+		}
+		if name, value, _ := strings.Cut(pair, "="); isSetting {
+			settings[name] = value
+		}
+	}
+	if target := optionValue(options, "-t", "--target"); target != "" {
+		settings["execution.target"] = target
+	}
+	return settings
+}
+
+// leavesEarly reports whether a client would end before its job, on a target whose job cannot then be followed.
+func leavesEarly(settings map[string]string, options []string) bool {
+	detached := hasOption(options, "-d", "--detached", "-yd", "--yarndetached") ||
+		settings["execution.attached"] == "false" || settings["table.dml-sync"] == "false"
+	target := settings["execution.target"]
+	return detached && (target == "local" || target == "yarn-per-job" || optionValue(options, "-m") == "yarn-cluster")
+}
+
+var errLeavesEarly = errors.New("on this target, only a client that waits learns how the job ended; " +
+	"leave out -d, and do not set table.dml-sync or execution.attached to false")
 
 func planFlink(t *activities.Task, o flinkOptions) (activities.Step, error) {
 	j := newJob(t, flinkTool)
 	host, port, _ := strings.Cut(j.text(o.JobManager), ":")
 	conf := withDefaults(j.texts(o.Conf), map[string]string{"execution.target": o.Target, "rest.address": host, "rest.port": port})
-	// These say where the job is, which its cancellation must know too.
-	place := maps.Clone(conf)
-	maps.DeleteFunc(place, func(_, value string) bool { return j.HasSecret(value) })
 	withDefaults(conf, j.texts(map[string]pipeline.Text{
 		"pipeline.name":                   o.Name,
 		"yarn.application.queue":          o.Queue,
@@ -101,39 +133,74 @@ func planFlink(t *activities.Task, o flinkOptions) (activities.Step, error) {
 		"jobmanager.memory.process.size":  o.JobManagerMemory,
 		"taskmanager.memory.process.size": o.TaskManagerMemory,
 	}))
+	options, init, script := j.args(o.Options), j.sql(o.Init, "", sqlparse.ANSI), j.sql(o.SQL, o.SQLFile, sqlparse.ANSI)
+	all := derive.Overlay(derive.Overlay(conf, flinkOptionSettings(options)), flinkSettingsIn(init+scriptSeparator+script))
+	if leavesEarly(all, options) {
+		j.fail(errLeavesEarly)
+	}
+	target := all["execution.target"]
+	if target != "yarn-application" { // without it, the client leaves as soon as an INSERT is submitted
+		withDefaults(conf, map[string]string{"table.dml-sync": "true"})
+	}
 	j.idPattern, j.linkPattern, j.idOutput = flinkID, flinkLink, "job_id"
-	if o.Target != "local" { // which ends with its client
-		j.abort = abortFlink(place)
-	}
-	if o.Target == "yarn-per-job" || o.Target == "yarn-application" {
+	if target == "yarn-per-job" || target == "yarn-application" {
 		withDefaults(conf, map[string]string{"yarn.application.name": j.text(o.Name)})
-		j.tagOnYARN(conf, "yarn.tags")
+		conf["yarn.tags"] = j.tagOnYARN(conf["yarn.tags"])
 	}
+	session := j.flinkSessionOf(all, options)
 	if o.App == "" {
-		j.flinkSQL(o, conf)
-		return j.step()
+		session.last = j.flinkSQL(conf, options, init, script)
+		session.waits = false // it logs an id only if it does not wait
+	} else {
+		j.flinkApp(o, conf, target)
 	}
+	switch target {
+	case "yarn-application": // whose client exits once the job is submitted
+		j.detach(yarn{})
+	case "local", "yarn-per-job":
+	case "kubernetes-application":
+		j.fail(errKubernetesApplication)
+	default:
+		j.onFlinkSession(session)
+	}
+	return j.step()
+}
 
+var errKubernetesApplication = errors.New("a kubernetes-application cluster is gone when its job ends, " +
+	"so nothing tells whether that succeeded; use kubernetes-session")
+
+// flinkSessionOf finds the cluster that a client's settings and further arguments name.
+func (j *job) flinkSessionOf(settings map[string]string, options []string) flinkSession {
+	place := maps.Clone(settings)
+	maps.DeleteFunc(place, func(name, value string) bool { return !flinkPlaceSetting.MatchString(name) || j.HasSecret(value) })
+	session := flinkSession{place: flinkSettings(place)}
+	session.waits = !hasOption(options, "-d", "--detached") && settings["table.dml-sync"] != "false" &&
+		settings["execution.attached"] != "false"
+	for _, flags := range [][]string{{"-m", "--jobmanager"}, {"-yid", "--yarnapplicationId"}} {
+		if value := optionValue(options, flags...); value != "" {
+			session.place = append(session.place, flags[0], value)
+		}
+	}
+	return session
+}
+
+func (j *job) flinkApp(o flinkOptions, conf map[string]string, target string) {
 	for _, name := range derive.Keys(o.Conf) {
 		if j.holdsSecret(o.Conf[name]) {
 			j.fail(flinkSecret(name))
 		}
 	}
-	action := "run"
-	if o.Target == "yarn-application" { // whose client exits once the job is submitted
-		j.detach(yarn{})
-		if o.Version != "2" {
-			action = "run-application"
-		}
+	if target == "yarn-application" && o.Version != "2" {
+		j.add("run-application")
+	} else {
+		j.add("run")
 	}
-	j.add(action)
 	j.add(flinkSettings(conf)...)
 	j.option("-c", o.Class)
 	j.add(j.args(o.Options)...)
 	j.flag("-py", strings.HasSuffix(string(o.App), ".py"))
 	j.operand(o.App)
 	j.add(j.args(o.Args)...)
-	return j.step()
 }
 
 func flinkSettings(conf map[string]string) (args []string) {
@@ -145,44 +212,4 @@ func flinkSettings(conf map[string]string) (args []string) {
 		}
 	}
 	return args
-}
-
-func (j *job) flinkSQL(o flinkOptions, conf map[string]string) {
-	// Without dml-sync, the client would leave as soon as an INSERT is submitted.
-	withDefaults(conf, map[string]string{"table.dml-sync": "true", "sql-client.execution.result-mode": "tableau"})
-	var session strings.Builder
-	for _, name := range derive.Keys(conf) {
-		session.WriteString("SET " + sqlparse.Literal(name, sqlparse.ANSI) + " = " + sqlparse.Literal(conf[name], sqlparse.ANSI) + ";\n")
-	}
-	init, script := j.sql(o.Init, "", sqlparse.ANSI), j.sql(o.SQL, o.SQLFile, sqlparse.ANSI)
-	j.tool.name, j.failurePattern, j.previewText = "sql-client.sh", flinkSQLFailure, session.String()+terminated(init)+terminated(script)
-	j.add(j.args(o.Options)...)
-	j.add("-i", j.privateFile("init.sql", session.String()+terminated(init)), "-f", j.privateFile("script.sql", terminated(script)))
-	// Its tables are the job's own names for connectors. Hive's dialect reads their backticks.
-	j.addSQLLineage(init+scriptSeparator+script, sqlparse.Hive, lineage.Place{Namespace: "flink://" + j.Spec.Inputs.Project})
-}
-
-// terminated ends each statement with a semicolon, without which the client passes over it.
-func terminated(script string) string {
-	var out strings.Builder
-	for _, s := range sqlparse.Split(script, sqlparse.ANSI) {
-		out.WriteString(s.Text + ";\n")
-	}
-	return out.String()
-}
-
-// abortFlink cancels the last job that the client logged: its earlier ones have ended.
-func abortFlink(place map[string]string) func(context.Context, *activities.Attempt, []string) error {
-	return func(ctx context.Context, a *activities.Attempt, ids []string) error {
-		if len(ids) == 0 {
-			return errors.New("the client had not given a job's id")
-		}
-		id := ids[len(ids)-1]
-		answer, err := askTool(ctx, a, flinkTool, slices.Concat([]string{"cancel"}, flinkSettings(place), []string{id}))
-		if err != nil && !flinkJobOver.MatchString(answer) {
-			return fmt.Errorf("job %s: %w", id, err)
-		}
-		a.Logf("job %s is cancelled", id)
-		return nil
-	}
 }

@@ -1,7 +1,12 @@
 package tasks
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tideway-dev/tideway/activities"
@@ -38,18 +43,8 @@ func planHive(t *activities.Task, o hiveOptions) (activities.Step, error) {
 	dialect, place := sqlparse.Hive, j.metastore()
 	if o.Connection != "" {
 		address := j.address(o.Connection)
-		user, password := database.Login(address)
 		j.tool.name, dialect, place = "beeline", j.dialect(o.Connection), lineage.PlaceOf(address)
-		if jdbc := j.jdbc(o.Connection); j.confidential(jdbc) {
-			j.environment = append(j.environment, "BEELINE_URL_TIDEWAY="+jdbc)
-			j.add("-u", "tideway")
-		} else {
-			j.add("-u", jdbc)
-		}
-		j.set("-n", user)
-		if password != "" {
-			j.add("-w", j.privateFile("password", password))
-		}
+		j.connectBeeline(j.jdbc(o.Connection, address), address)
 	}
 	j.previewText = j.sql(o.Script, o.File, dialect)
 
@@ -82,5 +77,47 @@ func planHive(t *activities.Task, o hiveOptions) (activities.Step, error) {
 	j.add("-f", j.privateFile("script.sql", j.previewText+"\n"))
 	j.addSQLLineage(sqlparse.Expand(j.previewText, dialect, variables), dialect, place)
 	j.onYARN()
+	j.interrupts, j.signPattern, j.abort = true, beelineSigns, abortHive(o.Connection != "")
 	return j.step()
+}
+
+func (j *job) connectBeeline(jdbc string, address *url.URL) {
+	user, password := database.Login(address)
+	// beeline joins these into one command, which it splits at spaces, and prints the parts that it cannot place.
+	if strings.ContainsAny(jdbc+user+password, " \t\r\n'\"") {
+		login := property("url", jdbc) + property("user", user) + property("password", password)
+		j.add("--property-file", j.privateFile("beeline.properties", login))
+		return
+	}
+	if j.confidential(jdbc) {
+		j.environment = append(j.environment, "BEELINE_URL_TIDEWAY="+jdbc)
+		jdbc = "tideway"
+	}
+	j.add("-u", jdbc)
+	j.set("-n", user)
+	if password != "" {
+		j.add("-w", j.privateFile("password", password))
+	}
+}
+
+const (
+	beelineConnects = "Connecting to jdbc:hive2:"
+	beelineCancels  = "Interrupting... Please be patient"
+)
+
+var beelineSigns = regexp.MustCompile("(" + regexp.QuoteMeta(beelineConnects) + "|" + regexp.QuoteMeta(beelineCancels) + ")")
+
+// abortHive kills what is the task's own on YARN. Behind HiveServer2, Tez's application is a session that
+// other queries share, so there it is left to beeline, which cancels its statement when it is interrupted.
+func abortHive(beeline bool) func(context.Context, *activities.Attempt, *logFindings) error {
+	return func(ctx context.Context, a *activities.Attempt, seen *logFindings) error {
+		if !beeline && !slices.Contains(seen.signs, beelineConnects) { // since Hive 4, the hive command is beeline too
+			return killApplications(ctx, a, seen.ids)
+		}
+		own := slices.DeleteFunc(slices.Clone(seen.ids), func(id string) bool { return strings.HasPrefix(id, applicationPrefix) })
+		if len(own) < len(seen.ids) && !slices.Contains(seen.signs, beelineCancels) {
+			return errors.Join(errors.New("beeline did not say that it cancelled its statement"), killApplications(ctx, a, own))
+		}
+		return killApplications(ctx, a, own)
+	}
 }

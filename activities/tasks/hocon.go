@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -39,6 +40,37 @@ func fillVariables(config string, values map[string]string) (filled string, err 
 				return value
 			}
 			return string(data)
+		})
+	})
+	return filled, err
+}
+
+// sqlJobToken matches the pieces of a job in SQL in which a variable is treated apart: comments, strings and bare variables.
+var sqlJobToken = regexp.MustCompile(`(?s)/\*.*?\*/|--[^\n]*|'(?:[^']|'')*'|\$\{[^}\n]*\}`)
+
+// fillSQLVariables is fillVariables for SeaTunnel's SQL format, whose own settings are HOCON in a comment.
+func fillSQLVariables(script string, values map[string]string) (filled string, err error) {
+	filled = sqlJobToken.ReplaceAllStringFunc(script, func(token string) string {
+		if inner, ok := strings.CutPrefix(token, "/*"); ok {
+			settings, settingsErr := fillVariables(strings.TrimSuffix(inner, "*/"), values)
+			if strings.Contains(settings, "*/") {
+				settingsErr = errors.New("a value holds */, which would end the comment with the job's settings")
+			}
+			err = cmp.Or(err, settingsErr)
+			return "/*" + settings + "*/"
+		}
+		return configVariable.ReplaceAllStringFunc(token, func(variable string) string {
+			match := configVariable.FindStringSubmatch(variable)
+			value, ok := values[cmp.Or(match[1], match[2])]
+			switch {
+			case !ok, token[0] == '-':
+				return variable
+			case strings.ContainsAny(value, "'\r\n"): // SeaTunnel reads the file by lines, and copies its strings as they are written
+				err = fmt.Errorf("%s holds a quote or a line break, which a job in SQL cannot take", variable)
+			case token[0] != '\'' && !anyNumber.MatchString(value):
+				return "'" + value + "'"
+			}
+			return value
 		})
 	})
 	return filled, err

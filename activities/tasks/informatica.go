@@ -70,7 +70,7 @@ func planInformatica(t *activities.Task, o informaticaOptions) (activities.Step,
 	j.operand(o.Workflow)
 
 	j.idPattern, j.idOutput, j.statuses = pmcmdRunID, "run_id", pmcmdStatuses
-	j.abort = func(ctx context.Context, a *activities.Attempt, _ []string) error {
+	j.abort = func(ctx context.Context, a *activities.Attempt, _ *logFindings) error {
 		_, err := askTool(ctx, a, j.tool, append(abort, j.text(o.Workflow)), j.environment...)
 		return err
 	}

@@ -2,13 +2,11 @@ package tasks
 
 import (
 	"fmt"
-	"maps"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
-	"github.com/tideway-dev/tideway/internal/database"
-	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -27,69 +25,23 @@ var jdbcSchemes = []string{
 	"clickhouse",
 }
 
-// mySQLTLS says a connection's tls in the options that both version 5 and version 8 of MySQL's driver read.
-var mySQLTLS = map[string]url.Values{
-	"true":        {"useSSL": {"true"}, "requireSSL": {"true"}, "verifyServerCertificate": {"true"}},
-	"skip-verify": {"useSSL": {"true"}, "requireSSL": {"true"}, "verifyServerCertificate": {"false"}},
-	"false":       {"useSSL": {"false"}},
+// jdbc gives a connection's address for a Java program.
+func (r *renderer) jdbc(name pipeline.ConnectionName, address *url.URL) string {
+	text, err := jdbcAddress(address)
+	if err != nil {
+		r.fail(fmt.Errorf("connection %q: %w", name, err))
+	}
+	return text
 }
 
-// jdbc writes a connection's address for a Java program, without its user and password.
-func (r *renderer) jdbc(name pipeline.ConnectionName) string {
-	address := r.address(name)
-	path, query := strings.TrimPrefix(address.Path, "/"), address.Query()
-	for _, ours := range []string{"user", "password", "metastore"} {
-		query.Del(ours)
-	}
-	rename := func(ours, theirs string) {
-		if value := query.Get(ours); value != "" {
-			query.Del(ours)
-			query.Set(theirs, value)
+// checkJDBC reports a connection that is known to be of no use to a data mover.
+func checkJDBC(c *pipeline.Checker, field string, name pipeline.ConnectionName) {
+	checkScheme(c, field, name, jdbcSchemes...)
+	if address := c.Address(name); address != nil && slices.Contains(jdbcSchemes, address.Scheme) {
+		if _, err := jdbcAddress(address); err != nil {
+			c.Errorf(field, "connection %q: %v", name, err)
 		}
 	}
-	standard := func(scheme, port string) string {
-		return strings.TrimSuffix("jdbc:"+scheme+"://"+database.HostPort(address, port)+"/"+path+"?"+query.Encode(), "?")
-	}
-	semicolons := func(start string) string {
-		for _, key := range derive.Keys(query) {
-			start += ";" + key + "=" + query.Get(key)
-		}
-		return start
-	}
-	switch address.Scheme {
-	case "mysql", "mariadb", "tidb", "doris", "starrocks":
-		maps.Copy(query, mySQLTLS[query.Get("tls")])
-		query.Del("tls")
-		return standard("mysql", database.MySQLPort(address))
-	case "postgres", "postgresql":
-		return standard("postgresql", "5432")
-	case "clickhouse":
-		rename("tls", "ssl")
-		if query.Get("ssl") == "true" {
-			return standard("clickhouse", "8443")
-		}
-		return standard("clickhouse", "8123")
-	case "oracle":
-		return "jdbc:oracle:thin:@//" + database.HostPort(address, "1521") + "/" + path
-	case "sqlserver", "mssql":
-		query.Set("databaseName", path)
-		rename("database", "databaseName")
-		return semicolons("jdbc:sqlserver://" + database.HostPort(address, "1433"))
-	case "hive", "hive2", "spark":
-		if query.Has("http_path") {
-			query.Set("transportMode", "http")
-		}
-		if query.Get("auth") == "nosasl" {
-			query.Set("auth", "noSasl")
-		}
-		rename("http_path", "httpPath")
-		rename("tls", "ssl")
-		return semicolons("jdbc:hive2://" + strings.TrimSuffix(database.HostPort(address, "10000"), ":") + "/" + path)
-	case "":
-		return "jdbc:..." // a preview of a secret
-	}
-	r.fail(fmt.Errorf("connection %q is for %s, which has no JDBC address", name, address.Scheme))
-	return ""
 }
 
 var credentialOption = regexp.MustCompile(`(?i)[?&;][^=&;]*(password|passwd|pwd|secret|token|credential)[^=&;]*=`)

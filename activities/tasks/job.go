@@ -33,16 +33,22 @@ type job struct {
 	idPattern, linkPattern *regexp.Regexp
 	// failurePattern is a failure that the tool's exit status may not show.
 	failurePattern *regexp.Regexp
+	// signPattern matches further lines that abort or confirm needs to know of.
+	signPattern *regexp.Regexp
 	// idOutput is the output that gives the last id.
 	idOutput string
 	// statuses explains exit statuses.
 	statuses map[int]string
+	// interrupts is for a tool that ends its remote work on INT, but not on TERM.
+	interrupts bool
 
 	// prepare, if set, is called once the files are written.
 	prepare func(context.Context, *activities.Attempt) error
-	// abort, if set, ends what the tool has started elsewhere, given the ids that
+	// abort, if set, ends what the tool has started elsewhere, given what
 	// it logged. It returns nil only once that is confirmed.
-	abort func(ctx context.Context, a *activities.Attempt, ids []string) error
+	abort func(ctx context.Context, a *activities.Attempt, seen *logFindings) error
+	// supervise, if set, takes the place of runTool, for a tool whose exit status does not tell how its job ended.
+	supervise func(ctx context.Context, a *activities.Attempt, seen *logFindings) error
 	// cluster, if set, is where the job runs on by itself, whatever becomes of the tool.
 	cluster cluster
 }
@@ -133,14 +139,14 @@ func (j *job) run(ctx context.Context, a *activities.Attempt) (pipeline.Values, 
 		}
 	}
 	seen := &logFindings{job: j, attempt: a}
-	var err error
-	if j.cluster != nil {
-		err = j.runDetached(ctx, a, seen)
-	} else {
-		err = j.runTool(ctx, a, seen)
+	a.Interrupts = j.interrupts
+	supervise := j.supervise
+	if supervise == nil {
+		supervise = j.runTool
 	}
+	err := supervise(ctx, a, seen)
 	if err != nil && activities.MustEnd(ctx) && j.abort != nil && a.Begun {
-		if unsure := j.abort(a.WorkerContext(), a, seen.ids); unsure != nil {
+		if unsure := j.abort(a.WorkerContext(), a, seen); unsure != nil {
 			return nil, fmt.Errorf("%w; the end of its job is unconfirmed, so that may still be running: %w", err, unsure)
 		}
 	}
@@ -157,7 +163,7 @@ func (j *job) run(ctx context.Context, a *activities.Attempt) (pipeline.Values, 
 func (j *job) runTool(ctx context.Context, a *activities.Attempt, seen *logFindings) error {
 	a.Logf("+ %s", j.line())
 	stop := func() {}
-	if j.idPattern != nil || j.failurePattern != nil {
+	if j.idPattern != nil || j.failurePattern != nil || j.signPattern != nil {
 		stop = a.WatchLog(seen.read)
 	}
 	status, err := execTool(ctx, a, j.tool, j.arguments, j.environment...)

@@ -1,6 +1,10 @@
 package tasks
 
 import (
+	"cmp"
+	"net/url"
+	"strings"
+
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/pipeline"
@@ -9,7 +13,9 @@ import (
 
 // endpoint is one end of a data mover's job, as its configuration tells.
 type endpoint struct {
-	jdbc, user      string
+	jdbc, user string
+	// address, if set, is the connection from which jdbc was made.
+	address         *url.URL
 	tables, queries []string
 	// uri is set for files and topics.
 	uri string
@@ -24,14 +30,19 @@ func (j *job) addEndpoint(e endpoint, writes bool) {
 	if writes {
 		access = lineage.Written
 	}
-	address := fromJDBC(e.jdbc, e.user)
-	if address == nil {
+	address := cmp.Or(e.address, fromJDBC(e.jdbc, e.user))
+	if address == nil || address.Scheme == "" {
 		if e.uri != "" {
 			j.evidence.State(lineage.DatasetAt(e.uri), access, "", "", sqlparse.ANSI)
 		}
 		return
 	}
 	place := lineage.PlaceOf(address)
+	// No server is asked, so a bare name is taken to be in the first schema of the search path.
+	path := cmp.Or(address.Query().Get("search_path"), address.Query().Get("currentSchema"))
+	if schema, _, _ := strings.Cut(path, ","); strings.HasPrefix(address.Scheme, "postgres") && schema != "" {
+		place.Defaults[1] = strings.ToLower(strings.Trim(schema, `" `))
+	}
 	dialect, known := pipeline.DialectOf(address.Scheme)
 	for _, table := range e.tables {
 		if table != "" {

@@ -13,7 +13,7 @@ import (
 type logFindings struct {
 	job           *job
 	attempt       *activities.Attempt
-	ids           []string
+	ids, signs    []string
 	link, failure string
 	killed        bool // a signal ended the tool, so it has not had its say
 }
@@ -29,6 +29,11 @@ func (s *logFindings) read(lines []byte) {
 	}
 	if complaints := find(s.job.failurePattern); len(complaints) > 0 && s.failure == "" {
 		s.failure = complaints[0]
+	}
+	for _, sign := range find(s.job.signPattern) {
+		if !slices.Contains(s.signs, sign) {
+			s.signs = append(s.signs, sign)
+		}
 	}
 	link := s.link
 	if links := find(s.job.linkPattern); len(links) > 0 {
@@ -48,7 +53,11 @@ func (s *logFindings) record(link string, ids ...string) {
 	if link != s.link && strings.HasPrefix(link, "http") {
 		s.link, note.Link = link, link
 	}
+	// These fail only if the attempt is no longer wanted.
+	if tag := s.attempt.Spec.Memo[submitted]; tag != "" && note.Remote != "" {
+		_ = s.attempt.Remember(loggedID(tag, note.Remote), note.Remote)
+	}
 	if note.Remote != "" || note.Link != "" {
-		_ = s.attempt.Note(note) // it fails only if the attempt is no longer wanted
+		_ = s.attempt.Note(note)
 	}
 }

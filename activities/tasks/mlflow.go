@@ -40,5 +40,6 @@ func planMLflow(t *activities.Task, o mlflowOptions) (activities.Step, error) {
 		j.environment = []string{"MLFLOW_TRACKING_URI=" + j.keep(t.URL(o.TrackingURI))}
 	}
 	j.idPattern, j.linkPattern, j.idOutput = mlflowID, mlflowLink, "run_id"
+	j.interrupts = true // only then does MLflow close its run
 	return j.step()
 }

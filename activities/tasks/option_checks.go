@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/database"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
@@ -34,6 +35,53 @@ var (
 	anyNumber   = textFormat{regexp.MustCompile(`^[-+]?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?$`), "a number"}
 	memorySize  = textFormat{regexp.MustCompile(`^(?i)[0-9]+([kmgtp]b?)?$`), "a size such as 512m or 4g"}
 )
+
+// jvmSize writes a memorySize as the JVM takes it: 1g for 1GB. A bare number is of megabytes, as it is to Spark.
+func jvmSize(size string) string {
+	switch {
+	case wholeNumber.MatchString(size):
+		return size + "m"
+	case memorySize.MatchString(size):
+		return strings.TrimRight(size, "bB")
+	}
+	return size
+}
+
+// optionValues gives the values of a flag among a tool's arguments, whether they follow it or are joined to it by =.
+func optionValues(args []string, flags ...string) (values []string) {
+	for i, arg := range args {
+		flag, value, joined := strings.Cut(arg, "=")
+		switch {
+		case !slices.Contains(flags, flag):
+		case joined:
+			values = append(values, value)
+		case i+1 < len(args):
+			values = append(values, args[i+1])
+		}
+	}
+	return values
+}
+
+// optionValue is the last of optionValues, or "".
+func optionValue(args []string, flags ...string) string {
+	if values := optionValues(args, flags...); len(values) > 0 {
+		return values[len(values)-1]
+	}
+	return ""
+}
+
+// hasOption reports whether a tool's arguments hold one of some flags.
+func hasOption[Word ~string](args []Word, flags ...string) bool {
+	return slices.ContainsFunc(args, func(arg Word) bool {
+		flag, _, _ := strings.Cut(string(arg), "=")
+		return slices.Contains(flags, flag)
+	})
+}
+
+// asWritten gives options as validation sees them, with their references unexpanded.
+func asWritten(options []pipeline.Text) []string {
+	return derive.Each(options, func(option pipeline.Text) string { return string(option) })
+}
 
 // check reports a field whose text, where validation can see it, has another form.
 func (f textFormat) check(c *pipeline.Checker, field string, text pipeline.Text) {

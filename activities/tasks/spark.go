@@ -57,7 +57,7 @@ func (o sparkOptions) Check(c *pipeline.Checker) {
 	case o.DeployMode != "cluster":
 	case o.App == "":
 		c.Errorf("deploy_mode", "spark-sql cannot run in cluster mode")
-	case master == "" || strings.HasPrefix(master, "local"):
+	case strings.HasPrefix(master, "local"):
 		c.Errorf("deploy_mode", "cluster mode needs a master of yarn, spark:// or k8s://")
 	case python && strings.HasPrefix(master, "spark://"):
 		c.Errorf("deploy_mode", "a standalone cluster cannot run a Python app in cluster mode")
@@ -108,10 +108,27 @@ var (
 	sparkLink = regexp.MustCompile(`(?:tracking URL: |Web UI available at |SparkUI to \S+ and started at )(https?://\S+)`)
 )
 
+// planSpark shows the task as it is written. Where it runs also depends on Spark's own settings, which only the worker can read.
 func planSpark(t *activities.Task, o sparkOptions) (activities.Step, error) {
+	written := sparkJobOf(t, o, sparkSite{})
+	step, err := written.step()
+	step.Run = func(ctx context.Context, a *activities.Attempt) (pipeline.Values, error) {
+		site, err := readSparkSite(ctx, a, optionValue(written.args(o.Options), "--properties-file"))
+		if err != nil {
+			return nil, err
+		}
+		j := sparkJobOf(t, o, site)
+		if j.err != nil {
+			return nil, j.err
+		}
+		return j.run(ctx, a)
+	}
+	return step, err
+}
+
+func sparkJobOf(t *activities.Task, o sparkOptions, site sparkSite) *job {
 	j := newJob(t, sparkSubmit)
-	master := j.text(o.Master)
-	j.set("--master", master)
+	j.option("--master", o.Master)
 	j.set("--deploy-mode", o.DeployMode)
 	j.option("--name", o.Name)
 	j.option("--class", o.Class)
@@ -121,75 +138,65 @@ func planSpark(t *activities.Task, o sparkOptions) (activities.Step, error) {
 	j.list("--files", o.Files)
 
 	conf := withDefaults(j.texts(o.Conf), j.texts(o.settings()))
-	if o.OpenLineage || strings.Contains(conf["spark.extraListeners"], "OpenLineage") {
+	if size, given := conf["spark.driver.memory"]; given { // which Spark hands to the JVM as it is
+		conf["spark.driver.memory"] = jvmSize(size)
+	}
+	if o.OpenLineage || strings.Contains(cmp.Or(conf["spark.extraListeners"], site.settings["spark.extraListeners"]), "OpenLineage") {
 		withDefaults(conf, map[string]string{
 			"spark.openlineage.parentJobNamespace": t.Spec.Inputs.Project,
 			"spark.openlineage.parentJobName":      t.Spec.Inputs.Pipeline + "." + t.Ref.Task,
 			"spark.openlineage.parentRunId":        t.Ref.UUID(),
 		})
 	}
-	j.placeSpark(master, o.DeployMode == "cluster", conf)
 	j.idPattern, j.linkPattern, j.idOutput = sparkID, sparkLink, "application_id"
-	j.configureSpark(conf)
+	secrets := j.configureSpark(conf)
 	j.add(j.args(o.Options)...)
+	if secrets != "" { // only the last such file counts, and it takes the place of Spark's own
+		j.add("--properties-file", j.privateFile("spark.properties", site.properties+"\n"+secrets))
+	}
+	j.pairs("--conf", j.placeSpark(site.launch(conf, j.arguments)))
 
 	if o.App != "" {
 		j.operand(o.App)
 		j.add(j.args(o.Args)...)
-		return j.step()
+		return j
 	}
 	j.tool, j.previewText = sparkSQL, j.sql(o.SQL, o.SQLFile, sqlparse.SparkSQL)
 	j.add("-f", j.privateFile("script.sql", j.previewText))
 	j.addSQLLineage(j.previewText, sqlparse.SparkSQL, j.metastore())
-	return j.step()
+	return j
 }
 
-// copyDefaults starts a properties file with Spark's own, which any other replaces.
-const copyDefaults = `home=${SPARK_HOME:-$(dirname "$(readlink -f "$(command -v spark-submit)")")/..}
-{ cat "${SPARK_CONF_DIR:-$home/conf}/spark-defaults.conf"; echo; cat "$1"; } >"$2" 2>/dev/null`
-
-var propertyText = strings.NewReplacer(`\`, `\\`, "\n", `\n`, "\r", `\r`, " ", `\ `, "\t", `\t`, "=", `\=`, ":", `\:`)
-
-// configureSpark passes settings on the command line or, if they hold a secret, in a private file.
-func (j *job) configureSpark(conf map[string]string) {
-	var private strings.Builder
+// configureSpark passes settings on the command line, and gives those that hold a secret as the text of a properties file.
+func (j *job) configureSpark(conf map[string]string) (secrets string) {
 	for _, name := range derive.Keys(conf) {
-		if value := conf[name]; !j.HasSecret(value) {
-			j.add("--conf", name+"="+value)
+		if value := conf[name]; j.HasSecret(value) {
+			secrets += property(name, value)
 		} else {
-			private.WriteString(propertyText.Replace(name) + "=" + propertyText.Replace(value) + "\n")
+			j.add("--conf", name+"="+value)
 		}
 	}
-	if private.Len() == 0 {
-		return
-	}
-	ours, all := j.privateFile("secrets.properties", private.String()), j.privateFile("spark.properties", "")
-	j.add("--properties-file", all)
-	j.prepare = func(ctx context.Context, a *activities.Attempt) error {
-		_, err := askTool(ctx, a, tool{name: "sh"}, []string{"-c", copyDefaults, "sh", ours, all})
-		return err
-	}
+	return secrets
 }
 
-// placeSpark adds the settings, and the means, with which an application is found on its cluster.
-func (j *job) placeSpark(master string, detached bool, conf map[string]string) {
+// placeSpark adds the means with which an application is found on its cluster, and gives the settings that those need.
+func (j *job) placeSpark(l sparkLaunch) (settings map[string]string) {
 	switch {
-	case master == "yarn":
-		j.tagOnYARN(conf, "spark.yarn.tags")
-		if detached {
-			withDefaults(conf, map[string]string{"spark.yarn.submit.waitAppCompletion": "true"})
+	case l.master == "yarn":
+		settings = map[string]string{"spark.yarn.tags": j.tagOnYARN(l.setting("spark.yarn.tags"))}
+		if l.detached {
+			settings["spark.yarn.submit.waitAppCompletion"] = "true"
 			j.failurePattern = yarnFailure
 			j.detach(yarn{})
 		}
-	case !detached:
-		if master == "" { // Spark's own settings may choose YARN
-			j.abort = abortSparkOnYARN
+	case l.detached && strings.HasPrefix(l.master, "k8s://"):
+		return j.onKubernetes(l)
+	case l.detached && strings.HasPrefix(l.master, "spark://"):
+		return j.onStandalone(l.master)
+	default: // the program itself may choose YARN
+		j.abort = func(ctx context.Context, a *activities.Attempt, seen *logFindings) error {
+			return killApplications(ctx, a, seen.ids)
 		}
-	case strings.HasPrefix(master, "k8s://"):
-		pods := sparkPods{master: master, conf: conf, name: conf["spark.kubernetes.driver.pod.name"]}
-		conf["spark.kubernetes.driver.pod.name"] = cmp.Or(pods.name, jobTag(j.Task))
-		j.detach(pods)
-	default:
-		j.onStandalone(master, conf)
 	}
+	return settings
 }

@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/tideway-dev/tideway/activities"
@@ -24,13 +23,6 @@ var (
 	podPhase          = regexp.MustCompile(`phase: (\w+)`)
 )
 
-func abortSparkOnYARN(ctx context.Context, a *activities.Attempt, ids []string) error {
-	if i := slices.IndexFunc(ids, func(id string) bool { return strings.HasPrefix(id, "application_") }); i >= 0 {
-		return yarn{}.kill(ctx, a, ids[i])
-	}
-	return nil
-}
-
 // clientLogging shows a standalone client's own lines, whatever level the installation has chosen.
 const clientLogging = `rootLogger.level = warn
 rootLogger.appenderRef.console.ref = console
@@ -44,14 +36,14 @@ logger.client.level = info
 
 // onStandalone is for a driver under Spark's own master. That keeps no tags,
 // and only the client's log tells the driver's id and how it ended.
-func (j *job) onStandalone(master string, conf map[string]string) {
-	withDefaults(conf, map[string]string{"spark.standalone.submit.waitAppCompletion": "true", "spark.master.rest.enabled": "false"})
+func (j *job) onStandalone(master string) map[string]string {
 	settings := url.URL{Scheme: "file", Path: filepath.ToSlash(j.privateFile("log4j2.properties", clientLogging))}
 	logging := func(variable string) string {
 		return variable + "=" + j.keep(j.Variable(variable)) + " -Dlog4j2.configurationFile=" + settings.String()
 	}
 	j.environment, j.failurePattern = []string{logging("SPARK_SUBMIT_OPTS")}, standaloneFailure
-	j.abort = func(ctx context.Context, a *activities.Attempt, ids []string) error {
+	j.abort = func(ctx context.Context, a *activities.Attempt, seen *logFindings) error {
+		ids := seen.ids
 		if len(ids) == 0 {
 			return errors.New("spark-submit had not yet given the driver's id")
 		}
@@ -63,30 +55,39 @@ func (j *job) onStandalone(master string, conf map[string]string) {
 		}
 		return errors.Join(fmt.Errorf("the master did not say that %s has ended", ids[0]), err)
 	}
+	return map[string]string{"spark.standalone.submit.waitAppCompletion": "true", "spark.master.rest.enabled": "false"}
 }
 
-// sparkPods is Kubernetes, reached through spark-submit, which has the task's
-// credentials for it. The tag is the driver pod's name, unless the task chose that.
-type sparkPods struct {
-	master, name string
-	conf         map[string]string
+// sparkPods is Kubernetes, reached through spark-submit, which has the task's credentials for it.
+type sparkPods struct{ sparkLaunch }
+
+const podNameSetting = "spark.kubernetes.driver.pod.name"
+
+// onKubernetes makes the tag the driver pod's name or, if that is chosen already, one of its labels.
+func (j *job) onKubernetes(l sparkLaunch) map[string]string {
+	j.detach(sparkPods{l})
+	if l.setting(podNameSetting) != "" {
+		return map[string]string{"spark.kubernetes.driver.label.tideway-attempt": jobTag(j.Task)}
+	}
+	return map[string]string{podNameSetting: jobTag(j.Task)}
 }
 
 func (p sparkPods) ask(ctx context.Context, a *activities.Attempt, action, id string) (string, error) {
 	args := []string{action, id, "--master", p.master}
-	for _, name := range derive.Keys(p.conf) {
-		if value := p.conf[name]; strings.HasPrefix(name, "spark.kubernetes.") && !a.HasSecret(value) {
+	for _, name := range derive.Keys(p.own) {
+		if value := p.own[name]; strings.HasPrefix(name, "spark.kubernetes.") && !a.HasSecret(value) {
 			args = append(args, "--conf", name+"="+value)
 		}
 	}
-	if a.HasFile("spark.properties") {
-		args = append(args, "--properties-file", a.PrivatePath("spark.properties"))
+	if p.propertiesFile != "" {
+		args = append(args, "--properties-file", p.propertiesFile)
 	}
 	return askTool(ctx, a, sparkSubmit, args)
 }
 
 func (p sparkPods) find(ctx context.Context, a *activities.Attempt, tag string) (remoteJob, error) {
-	found := remoteJob{id: strings.TrimPrefix(p.conf["spark.kubernetes.namespace"]+":", ":") + cmp.Or(p.name, tag)}
+	// Asked without a namespace, Spark would look in that of kubectl's context, where it never submits.
+	found := remoteJob{id: cmp.Or(p.setting("spark.kubernetes.namespace"), "default") + ":" + cmp.Or(p.setting(podNameSetting), tag)}
 	answer, err := p.ask(ctx, a, "--status", found.id)
 	phase := podPhase.FindStringSubmatch(answer)
 	switch {
@@ -94,6 +95,8 @@ func (p sparkPods) find(ctx context.Context, a *activities.Attempt, tag string) 
 		return remoteJob{}, nil
 	case phase == nil:
 		return found, cmp.Or(err, fmt.Errorf("spark-submit gave no status of %s", found.id))
+	case p.setting(podNameSetting) != "" && !strings.Contains(answer, "tideway-attempt -> "+tag):
+		return remoteJob{}, nil // the pod of that name is another run's
 	}
 	found.detail = phase[1]
 	found.state = cmp.Or(

@@ -2,7 +2,11 @@ package tasks
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tideway-dev/tideway/activities"
@@ -37,7 +41,10 @@ type sqoopOptions struct {
 }
 
 func (o sqoopOptions) Check(c *pipeline.Checker) {
-	checkScheme(c, "connection", o.Connection, jdbcSchemes...)
+	checkJDBC(c, "connection", o.Connection)
+	if field, err := o.suits(c.Scheme(o.Connection), string(o.Table)); err != nil {
+		c.Errorf(field, "%v", err)
+	}
 	wholeNumber.check(c, "mappers", o.Mappers)
 	switch export := o.Direction == "export"; {
 	case len(o.Partition) > 1 || len(o.Partition) == 1 && o.HiveTable == "":
@@ -60,17 +67,53 @@ func (o sqoopOptions) Check(c *pipeline.Checker) {
 		c.Errorf("query", "where and columns are for a table, not for a query")
 	case o.Dir == "":
 		c.Errorf("query", "importing a query needs dir")
+	case o.SplitBy == "" && isLiteral(o.Mappers) && o.Mappers != "1" && !hasOption(o.Options, "--split-by"):
+		c.Errorf("mappers", "several mappers need split_by to share a query")
 	}
+}
+
+// suits tells which field, if any, Sqoop cannot do on a kind of database.
+func (o sqoopOptions) suits(scheme, table string) (field string, err error) {
+	switch ownManager := hasOption(o.Options, "--connection-manager"); {
+	case scheme == "clickhouse" && !ownManager && !hasOption(o.Options, "--driver"):
+		return "connection", errors.New("there is no Sqoop connector for ClickHouse; use copy, datax or seatunnel")
+	case o.Upsert && !ownManager && (strings.HasPrefix(scheme, "postgres") || scheme == "clickhouse"):
+		return "upsert", fmt.Errorf("on %s, Sqoop cannot upsert; export to a staging table, and merge that in a sql task", scheme)
+	case !strings.Contains(table, "${") && strings.Count(table, ".") > 1:
+		return "table", errors.New("table must be table or schema.table; name the database in the connection")
+	}
+	return "", nil
+}
+
+// sqoopTable takes a table's schema off its name, which Sqoop would quote as one word.
+// The schema goes into the address, or into arguments for the connector.
+func sqoopTable(address *url.URL, name string) (table string, connector []string) {
+	schema, table, qualified := strings.Cut(name, ".")
+	if !qualified {
+		return name, nil
+	}
+	switch address.Scheme {
+	case "postgres", "postgresql", "sqlserver", "mssql":
+		return table, []string{"--schema", schema}
+	case "mysql", "mariadb", "tidb", "doris", "starrocks":
+		address.Path = "/" + schema
+		return table, nil
+	}
+	return name, nil
 }
 
 func planSqoop(t *activities.Task, o sqoopOptions) (activities.Step, error) {
 	j := newJob(t, tool{name: "sqoop", home: "SQOOP_HOME"}, o.Direction)
 	j.configureHadoop(o.Name, o.Queue, o.Conf)
-	user, password := database.Login(j.address(o.Connection))
+	address := j.address(o.Connection)
+	user, password := database.Login(address)
+	_, err := o.suits(address.Scheme, j.text(o.Table))
+	j.fail(err)
+	table, connector := sqoopTable(address, j.text(o.Table))
 	dialect, export := j.dialect(o.Connection), o.Direction == "export"
 	side := endpoint{
-		jdbc:    j.jdbc(o.Connection),
-		user:    user,
+		jdbc:    j.jdbc(o.Connection, address),
+		address: address,
 		tables:  []string{j.text(o.Table)},
 		queries: []string{j.sql(o.Query, "", dialect)},
 		where:   j.sql(o.Where, "", dialect),
@@ -85,22 +128,27 @@ func planSqoop(t *activities.Task, o sqoopOptions) (activities.Step, error) {
 	if password != "" {
 		j.add("--password-file", "file://"+filepath.ToSlash(j.privateFile("password", password)))
 	}
-	j.set("--table", side.tables[0])
+	j.set("--table", table)
 	j.set("--query", side.queries[0])
 	j.list("--columns", o.Columns)
 	j.set("--where", side.where)
 	j.option("--split-by", o.SplitBy)
 	j.option("--num-mappers", o.Mappers)
+	if o.Query != "" && o.SplitBy == "" && o.Mappers == "" && !hasOption(o.Options, "--split-by", "-m", "--num-mappers") {
+		j.add("--num-mappers", "1") // its default, 4, cannot share a query
+	}
 	if export {
 		j.sqoopExport(o)
 	} else {
 		j.sqoopImport(o)
 	}
 	j.add(j.args(o.Options)...)
+	j.flag("--", connector != nil && !slices.Contains(j.arguments, "--"))
+	j.add(connector...)
 
 	side.queries[0] = strings.ReplaceAll(side.queries[0], "$CONDITIONS", "1 = 1")
 	j.addEndpoint(side, export)
-	j.sqoopHadoopLineage(o, side.tables[0])
+	j.sqoopHadoopLineage(o, table)
 	return j.step()
 }
 
@@ -132,12 +180,21 @@ func (j *job) sqoopHadoopLineage(o sqoopOptions, table string) {
 	j.evidence.State(dataset, access, kind, where, sqlparse.Hive)
 }
 
+func (j *job) sqoopHiveTable(databaseFlag, tableFlag string, name pipeline.Text) {
+	table := j.text(name)
+	if hiveDatabase, bare, ok := strings.Cut(table, "."); ok {
+		j.add(databaseFlag, hiveDatabase)
+		table = bare
+	}
+	j.set(tableFlag, table)
+}
+
 func (j *job) sqoopImport(o sqoopOptions) {
 	j.option("--target-dir", o.Dir)
 	j.flag("--delete-target-dir", o.Overwrite)
 	j.option("--fields-terminated-by", o.FieldSeparator)
 	j.flag("--hive-import", o.HiveTable != "")
-	j.option("--hive-table", o.HiveTable)
+	j.sqoopHiveTable("--hive-database", "--hive-table", o.HiveTable)
 	j.flag("--hive-overwrite", o.HiveTable != "" && o.Overwrite)
 	for column, value := range o.Partition {
 		j.add("--hive-partition-key", column, "--hive-partition-value", j.text(value))
@@ -147,12 +204,7 @@ func (j *job) sqoopImport(o sqoopOptions) {
 func (j *job) sqoopExport(o sqoopOptions) {
 	j.option("--export-dir", o.Dir)
 	j.option("--input-fields-terminated-by", o.FieldSeparator)
-	table := j.text(o.HiveTable)
-	if hiveDatabase, bare, ok := strings.Cut(table, "."); ok {
-		j.add("--hcatalog-database", hiveDatabase)
-		table = bare
-	}
-	j.set("--hcatalog-table", table)
+	j.sqoopHiveTable("--hcatalog-database", "--hcatalog-table", o.HiveTable)
 	for column, value := range o.Partition {
 		j.add("--hcatalog-partition-keys", column, "--hcatalog-partition-values", j.text(value))
 	}

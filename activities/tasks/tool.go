@@ -10,7 +10,9 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
+	"unicode/utf16"
 
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/phrase"
@@ -111,4 +113,22 @@ func askTool(ctx context.Context, a *activities.Attempt, t tool, args []string, 
 		return answer, fmt.Errorf("%s: %w: %s", t.name, err, a.Excerpt(phrase.LastLine(answer), 300))
 	}
 	return answer, nil
+}
+
+var errNoAnswer = errors.New("there was no answer")
+
+// property writes a line of a Java properties file in ASCII, since tools differ on such a file's encoding.
+func property(name, value string) string {
+	escape := func(text string) string {
+		var out strings.Builder
+		for _, unit := range utf16.Encode([]rune(text)) {
+			if unit <= ' ' || unit > '~' || strings.ContainsRune(`\=:#!`, rune(unit)) {
+				fmt.Fprintf(&out, `\u%04x`, unit)
+			} else {
+				out.WriteRune(rune(unit))
+			}
+		}
+		return out.String()
+	}
+	return escape(name) + "=" + escape(value) + "\n"
 }

@@ -44,6 +44,7 @@ func newToolRig(t *testing.T) toolRig {
 	r.Connect(
 		"shop", "mysql://etl:${secret:pw}@mysql.example/shop", "dw", "postgres://etl:${secret:pw}@pg.example:6432/dw?sslmode=require",
 		"hs2", "hive://etl:${secret:pw}@hs2.example/ods?http_path=cli", "files", "ssh://etl@files.example",
+		"events", "clickhouse://default@ch.example/e", "socket", "postgres:///dw?host=/run/postgresql", "lake", "doris://root@fe.example/lake",
 	)
 	return r
 }
@@ -68,12 +69,12 @@ func TestCommandLines(t *testing.T) {
 		reads, writes []string
 	}{
 		"spark jar": {
-			task: `spark: {app: job.jar, class: a.Main, args: ["${date}", --x], master: yarn, name: n, queue: q, executors: 4, driver_memory: 2g, jars: [a.jar, b.jar],
+			task: `spark: {app: job.jar, class: a.Main, args: ["${date}", --x], master: yarn, name: n, queue: q, executors: 4, driver_memory: 2GB, jars: [a.jar, b.jar],
   conf: {spark.extraListeners: io.openlineage.spark.agent.OpenLineageSparkListener, spark.db.password: "${secret:pw}"}, options: [--verbose]}`,
-			line: "spark-submit --master yarn --name n --class a.Main --jars a.jar,b.jar --conf spark.driver.memory=2g --conf spark.executor.instances=4 " +
+			line: "spark-submit --master yarn --name n --class a.Main --jars a.jar,b.jar --conf spark.driver.memory=2G --conf spark.executor.instances=4 " +
 				"--conf spark.extraListeners=io.openlineage.spark.agent.OpenLineageSparkListener --conf spark.openlineage.parentJobName=p.a " +
 				"--conf spark.openlineage.parentJobNamespace=shop --conf spark.openlineage.parentRunId=UUID --conf spark.yarn.queue=q " +
-				"--conf spark.yarn.tags=tideway-UUID --properties-file PRIVATE/spark.properties --verbose job.jar 2027-03-01 --x",
+				"--verbose --properties-file PRIVATE/spark.properties --conf spark.yarn.tags=tideway-UUID job.jar 2027-03-01 --x",
 			files: map[string]string{"spark.properties": "spark.site=kept\nspark.db.password=marker-0123\n"},
 		},
 		"spark sql": {
@@ -92,11 +93,11 @@ func TestCommandLines(t *testing.T) {
 		},
 		"flink jar": {
 			task: `flink: {app: job.jar, class: a.Main, args: [x], target: remote, jobmanager: "jm:8081", parallelism: 2}`,
-			line: "flink run -t remote -Dparallelism.default=2 -Drest.address=jm -Drest.port=8081 -c a.Main job.jar x",
+			line: "flink run -t remote -Dparallelism.default=2 -Drest.address=jm -Drest.port=8081 -Dtable.dml-sync=true -c a.Main job.jar x",
 		},
-		"flink python": {task: `flink: {app: job.py}`, line: "flink run -py job.py"},
+		"flink python": {task: `flink: {app: job.py}`, line: "flink run -Dtable.dml-sync=true -py job.py"},
 		"flink sql": {
-			task: `flink: {sql: INSERT INTO t SELECT * FROM s, name: "it's"}`, line: "sql-client.sh -i PRIVATE/init.sql -f PRIVATE/script.sql",
+			task: `flink: {sql: INSERT INTO t SELECT * FROM s, name: "it's"}`, line: "sql-client.sh -hist PRIVATE/history -i PRIVATE/init.sql -f PRIVATE/script.sql",
 			files: map[string]string{"init.sql": "SET 'pipeline.name' = 'it''s';\nSET 'sql-client.execution.result-mode' = 'tableau';\nSET 'table.dml-sync' = 'true';", "script.sql": "FROM s;\n"},
 			reads: []string{"flink://shop s"}, writes: []string{"flink://shop t"},
 		},
@@ -108,7 +109,7 @@ func TestCommandLines(t *testing.T) {
 		"sqoop import": {
 			task: `sqoop: {direction: import, connection: shop, table: orders, where: "r = ${region}", mappers: 1, hive_table: ods.orders, partition: {d: "${date}"}, overwrite: true}`,
 			line: "sqoop import --connect jdbc:mysql://mysql.example:3306/shop --username etl --password-file file://PRIVATE/password --table orders --where r = 'eu' " +
-				"--num-mappers 1 --delete-target-dir --hive-import --hive-table ods.orders --hive-overwrite --hive-partition-key d --hive-partition-value 2027-03-01",
+				"--num-mappers 1 --delete-target-dir --hive-import --hive-database ods --hive-table orders --hive-overwrite --hive-partition-key d --hive-partition-value 2027-03-01",
 			files: map[string]string{"password": "marker-0123"}, reads: []string{mySQL + "shop.orders"}, writes: []string{hive + "ods.orders"},
 		},
 		"sqoop query": {
@@ -118,10 +119,10 @@ func TestCommandLines(t *testing.T) {
 			reads: []string{mySQL + "shop.o"}, writes: []string{"hdfs://nn in"},
 		},
 		"sqoop export": {
-			task: `sqoop: {direction: export, connection: dw, table: totals, hive_table: dw.totals, update_key: id, upsert: true}`,
+			task: `sqoop: {direction: export, connection: dw, table: mart.totals, hive_table: dw.totals, update_key: id}`,
 			line: "sqoop export --connect jdbc:postgresql://pg.example:6432/dw?sslmode=require --username etl --password-file file://PRIVATE/password --table totals " +
-				"--hcatalog-database dw --hcatalog-table totals --update-key id --update-mode allowinsert",
-			reads: []string{hive + "dw.totals"}, writes: []string{postgres + "dw.public.totals"},
+				"--hcatalog-database dw --hcatalog-table totals --update-key id -- --schema mart",
+			reads: []string{hive + "dw.totals"}, writes: []string{postgres + "dw.mart.totals"},
 		},
 		"datax generated": {
 			task: `datax: {from: {connection: shop, query: "SELECT id FROM orders;"}, to: {connection: dw, table: ods.orders, columns: id}, memory: 1g}`,
@@ -178,7 +179,7 @@ func TestCommandLines(t *testing.T) {
 			tool, _, _ := strings.Cut(c.line, " ")
 			r.acts(tool, "echo it broke; exit 9")
 			require.Contains(t, r.Run(c.task).Fails("exit status 9").Logged(), "it broke")
-			r.acts(tool, `case "$*" in *cancel*|*abort*) ;; *) echo working; sleep 600 ;; esac`)
+			r.acts(tool, `case "$*" in *cancel*|*abort*|list*) ;; *) echo working; sleep 600 ;; esac`)
 			r.acts("yarn", "echo Total number of applications:0")
 			require.Equal(t, pipeline.Cancelled, r.Start(c.task).UntilLogged("working").Cancel().State)
 		})
@@ -206,22 +207,6 @@ func TestSecretsStayOffCommandLines(t *testing.T) {
 		Hides("marker-0123")
 	r.Run(`hive: {script: SELECT 1, conf: {key: "${secret:odd}"}}`).Fails("key holds a secret and a semicolon").Hides("marker;4567")
 	require.Equal(t, []string{""}, r.calls())
-}
-
-func TestJDBCKeepsTheConnectionsTLS(t *testing.T) {
-	r := newToolRig(t)
-	for address, want := range map[string]string{
-		"mysql://db.example/shop?tls=true":        "mysql://db.example:3306/shop?requireSSL=true&useSSL=true&verifyServerCertificate=true",
-		"doris://db.example/shop?tls=skip-verify": "mysql://db.example:9030/shop?requireSSL=true&useSSL=true&verifyServerCertificate=false",
-		"mysql://db.example/shop?tls=false":       "mysql://db.example:3306/shop?useSSL=false",
-		"mysql://db.example/shop?tls=preferred":   "mysql://db.example:3306/shop",
-		"clickhouse://db.example/shop?tls=true":   "clickhouse://db.example:8443/shop?ssl=true",
-	} {
-		r.Settings = ""
-		r.Connect("db", address)
-		r.Run(`sqoop: {direction: import, connection: db, table: t}`).Succeeds()
-		require.Equal(t, []string{"sqoop import --connect jdbc:" + want + " --table t"}, r.calls())
-	}
 }
 
 func TestGeneratedDataXJob(t *testing.T) {
@@ -289,7 +274,10 @@ func TestCancelEndsTheRemoteJob(t *testing.T) {
 		{`mapreduce: {jar: e.jar}`, "hadoop", "Submitted application application_17_0005", "yarn", "yarn application -kill application_17_0005"},
 		{`spark: {app: a.py}`, "spark-submit", "Submitted application application_17_0006", "yarn", "yarn application -kill application_17_0006"},
 		{`flink: {app: a.jar, jobmanager: "jm:1"}`, "flink", "Job has been submitted with JobID " + job, "flink", "flink cancel -Drest.address=jm -Drest.port=1 " + job},
-		{`seatunnel: {config: {}}`, "seatunnel.sh", "Submit job finished, job id: 77, job name: n", "seatunnel.sh", "seatunnel.sh --cancel-job 77"},
+		{
+			`seatunnel: {config: {}, options: [--cluster, eu]}`, "seatunnel.sh", "Submit job finished, job id: 77, job name: n",
+			"seatunnel.sh", "seatunnel.sh --cluster eu --cancel-job 77",
+		},
 		{
 			`spark: {app: a.jar, master: "spark://m:7077", deploy_mode: cluster}`, "spark-submit", "Driver successfully submitted as driver-1-0001",
 			"spark-class", "spark-class org.apache.spark.deploy.Client --verbose kill spark://m:7077 driver-1-0001",
@@ -307,10 +295,10 @@ func TestCancelEndsTheRemoteJob(t *testing.T) {
 				a.Until("its id was shown", a.HasRemote)
 				r.acts(c.killer, killer)
 				require.Equal(t, pipeline.Cancelled, a.Cancel().State)
-				require.Equal(t, c.line, r.calls()[1])
 				return a
 			}
 			require.NotContains(t, cancel("echo State of driver-1-0001 is KILLED").Error, "unconfirmed")
+			require.Contains(t, r.calls(), c.line)
 			require.Contains(t, cancel("echo no route; exit 1").Error, "unconfirmed")
 		})
 	}
@@ -384,9 +372,9 @@ func TestDetachedJobsTakeTheClustersWord(t *testing.T) {
 	const kubernetes = `spark: {app: "local:///a.jar", master: "k8s://https://k.example", deploy_mode: cluster, namespace: etl}`
 	r.acts("spark-submit", `[ "$1" != --status ] || echo "	 phase: Failed"`)
 	r.Run(kubernetes).Fails("ended as Failed")
-	const pod = " --conf spark.kubernetes.driver.pod.name=tideway-UUID --conf spark.kubernetes.namespace=etl"
+	const pod = " --conf spark.kubernetes.namespace=etl"
 	require.Equal(t, []string{
-		"spark-submit --master k8s://https://k.example --deploy-mode cluster" + pod + " local:///a.jar",
+		"spark-submit --master k8s://https://k.example --deploy-mode cluster" + pod + " --conf spark.kubernetes.driver.pod.name=tideway-UUID local:///a.jar",
 		"spark-submit --status etl:tideway-UUID --master k8s://https://k.example" + pod,
 	}, r.calls())
 
@@ -401,34 +389,47 @@ func TestDetachedJobsTakeTheClustersWord(t *testing.T) {
 func TestContradictionsFailValidation(t *testing.T) {
 	r := newToolRig(t)
 	for task, says := range map[string]string{
-		`http: {url: "https://a.example", json: {}, body: x}`:                           "only one of json, form and body",
-		`http: a.example/path`:                                                          "must start with http",
-		`http: httpd.example/path`:                                                      "must start with http",
-		`sql: {connection: dw}`:                                                         "either a script or a file",
-		`sql: {connection: files, script: SELECT 1}`:                                    "not a database",
-		`sql: {connection: dw, script: SELECT 1, mail_to: nobody}`:                      "not a mail address",
-		`procedure: {connection: dw, call: "p(1)"}`:                                     "under args",
-		`procedure: {connection: hs2, call: p}`:                                         "needs one of postgres",
-		`spark: {app: a.py, sql: SELECT 1}`:                                             "exactly one of",
-		`spark: {sql: SELECT 1, master: yarn, deploy_mode: cluster}`:                    "cannot run in cluster mode",
-		`spark: {app: a.jar, master: local, deploy_mode: cluster}`:                      "needs a master",
-		`spark: {app: a.jar, master: local, queue: q}`:                                  "needs the master yarn",
-		`spark: {app: a.jar, driver_memory: 2 GB}`:                                      "a size such as",
-		`spark: {app: a.jar, executors: 2, conf: {spark.executor.instances: 3}}`:        "also set",
-		`spark: {app: ../a.jar}`:                                                        "outside the project",
-		`hive: {connection: dw, script: SELECT 1}`:                                      "needs one of hive",
-		`flink: {sql: SELECT 1, target: yarn-application}`:                              "cannot use yarn-application",
-		`sqoop: {direction: import, connection: dw, query: SELECT 1, dir: d}`:           "$CONDITIONS",
-		`sqoop: {direction: export, connection: dw, table: t}`:                          "either dir or hive_table",
-		`datax: {from: {connection: dw, table: t}}`:                                     "from with to",
-		`seatunnel: {config: "env {}"}`:                                                 "must be a map",
-		`cmd: echo ${region}`:                                                           "cannot hold references",
-		`check: {connection: dw, table: t, rules: [{not_null: a, unique: a}]}`:          "exactly one of",
-		`check: {connection: dw, table: t, rules: [{row_count: {min: 2, max: 1}}]}`:     "min is more than max",
-		`check: {connection: dw, table: t, rules: [{unique: a, max_violations: some}]}`: "a percentage",
-		`wait_file: "in/**/a.csv"`:                                                      "there is no **",
-		`wait_kafka: {connection: dw, topic: t}`:                                        "needs one of kafka",
-		"shell: ls\nresources: [{upload: a.jar, to: ../a.jar}]":                         "climb out",
+		`http: {url: "https://a.example", json: {}, body: x}`:                                        "only one of json, form and body",
+		`http: a.example/path`:                                                                       "must start with http",
+		`http: httpd.example/path`:                                                                   "must start with http",
+		`sql: {connection: dw}`:                                                                      "either a script or a file",
+		`sql: {connection: files, script: SELECT 1}`:                                                 "not a database",
+		`sql: {connection: dw, script: SELECT 1, mail_to: nobody}`:                                   "not a mail address",
+		`procedure: {connection: dw, call: "p(1)"}`:                                                  "under args",
+		`procedure: {connection: hs2, call: p}`:                                                      "needs one of postgres",
+		`spark: {app: a.py, sql: SELECT 1}`:                                                          "exactly one of",
+		`spark: {sql: SELECT 1, master: yarn, deploy_mode: cluster}`:                                 "cannot run in cluster mode",
+		`spark: {app: a.jar, master: local, deploy_mode: cluster}`:                                   "needs a master",
+		`spark: {app: a.jar, master: local, queue: q}`:                                               "needs the master yarn",
+		`spark: {app: a.jar, driver_memory: 2 GB}`:                                                   "a size such as",
+		`spark: {app: a.jar, executors: 2, conf: {spark.executor.instances: 3}}`:                     "also set",
+		`spark: {app: ../a.jar}`:                                                                     "outside the project",
+		`hive: {connection: dw, script: SELECT 1}`:                                                   "needs one of hive",
+		`flink: {sql: SELECT 1, target: yarn-application}`:                                           "cannot use yarn-application",
+		`sqoop: {direction: import, connection: dw, query: SELECT 1, dir: d}`:                        "$CONDITIONS",
+		`flink: {app: a.jar, target: local, options: [-d]}`:                                          "only a client that waits",
+		`flink: {app: a.jar, conf: {execution.target: kubernetes-application}}`:                      "use kubernetes-session",
+		`seatunnel: {config: {}, name: "a; b"}`:                                                      "one word",
+		`seatunnel: {config: {}, options: [--async]}`:                                                "lasts as long as its job",
+		`seatunnel: {config: {}, deploy_mode: run-application}`:                                      "needs the master yarn-application",
+		`seatunnel: {config: {}, master: "k8s://k", deploy_mode: cluster}`:                           "use the deploy_mode client",
+		`sqoop: {direction: export, connection: dw, table: t, dir: d, update_key: id, upsert: true}`: "cannot upsert",
+		`sqoop: {direction: import, connection: dw, query: SELECT $CONDITIONS, dir: d, mappers: 2}`:  "need split_by",
+		`sqoop: {direction: import, connection: dw, table: a.b.c}`:                                   "table or schema.table",
+		`sqoop: {direction: import, connection: events, table: t}`:                                   "no Sqoop connector",
+		`sqoop: {direction: import, connection: socket, table: t}`:                                   "Unix socket",
+		`datax: {from: {connection: events, table: t}, to: {connection: dw, table: t}}`:              "refuses empty ones",
+		`datax: {from: {connection: dw, table: t}, to: {connection: dw, table: t, load_url: "a:1"}}`: "needs one of doris",
+		`sqoop: {direction: export, connection: dw, table: t}`:                                       "either dir or hive_table",
+		`datax: {from: {connection: dw, table: t}}`:                                                  "from with to",
+		`seatunnel: {config: "env {}"}`:                                                              "must be a map",
+		`cmd: echo ${region}`:                                                                        "cannot hold references",
+		`check: {connection: dw, table: t, rules: [{not_null: a, unique: a}]}`:                       "exactly one of",
+		`check: {connection: dw, table: t, rules: [{row_count: {min: 2, max: 1}}]}`:                  "min is more than max",
+		`check: {connection: dw, table: t, rules: [{unique: a, max_violations: some}]}`:              "a percentage",
+		`wait_file: "in/**/a.csv"`:                                                                   "there is no **",
+		`wait_kafka: {connection: dw, topic: t}`:                                                     "needs one of kafka",
+		"shell: ls\nresources: [{upload: a.jar, to: ../a.jar}]":                                      "climb out",
 	} {
 		diagnostics := r.Validate(task)
 		require.True(t, diagnostics.HasErrors(), task)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/crypto/ssh"
@@ -115,14 +116,25 @@ func TestWaitShell(t *testing.T) {
 	r.Prepare(`wait_shell: no-such-program`).PollFails("not found")
 }
 
-func newBroker(t *testing.T) (address string, send func(partition int32, age time.Duration, key, value string)) {
-	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(2, "loads"))
+// newBroker starts a simulated broker with the empty topic loads.
+func newBroker(t *testing.T) (address string, send sendMessage) {
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1))
 	require.NoError(t, err)
 	t.Cleanup(cluster.Close)
-	producer, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	return "kafka://" + cluster.ListenAddrs()[0], newTopic(t, cluster.ListenAddrs()[0])
+}
+
+type sendMessage func(partition int32, age time.Duration, key, value string)
+
+func newTopic(t *testing.T, broker string) sendMessage {
+	producer, err := kgo.NewClient(kgo.SeedBrokers(broker), kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	require.NoError(t, err)
 	t.Cleanup(producer.Close)
-	return "kafka://" + cluster.ListenAddrs()[0], func(partition int32, age time.Duration, key, value string) {
+	// The tests' runs are for a day that may be far from today.
+	anyTime := map[string]*string{"retention.ms": new("-1"), "message.timestamp.after.max.ms": new("9000000000000")}
+	_, err = kadm.NewClient(producer).CreateTopic(t.Context(), 2, 1, anyTime, "loads")
+	require.NoError(t, err)
+	return func(partition int32, age time.Duration, key, value string) {
 		record := &kgo.Record{
 			Topic:     "loads",
 			Partition: partition,
@@ -135,8 +147,12 @@ func newBroker(t *testing.T) (address string, send func(partition int32, age tim
 }
 
 func TestWaitKafka(t *testing.T) {
-	r := newRig(t)
 	address, send := newBroker(t)
+	waitForAMessage(t, address, send)
+}
+
+func waitForAMessage(t *testing.T, address string, send sendMessage) {
+	r := newRig(t)
 	r.Connect("bus", address)
 	const wanted = `{"load": {"day": "2027-03-01", "rows": 5}}`
 	send(0, 48*time.Hour, "eu", wanted)
@@ -159,8 +175,12 @@ func TestWaitKafka(t *testing.T) {
 }
 
 func TestWaitKafkaGroupGivesEachMessageOnce(t *testing.T) {
-	r := newRig(t)
 	address, send := newBroker(t)
+	waitInAGroup(t, address, send)
+}
+
+func waitInAGroup(t *testing.T, address string, send sendMessage) {
+	r := newRig(t)
 	r.Connect("bus", address)
 	send(0, 0, "", "one")
 	send(1, 0, "", "two")

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"errors"
 	"io/fs"
+	"net/url"
 	"path"
 	"strings"
 
@@ -32,13 +33,27 @@ func (c *Checker) IsNull(field string) bool { return c.node.Find(field).Kind == 
 
 // Scheme returns the scheme of a connection's URL, or "" if only a run can tell.
 func (c *Checker) Scheme(conn ConnectionName) string {
-	tl := c.task
-	in := Inputs{Params: derive.Overlay(tl.p.Params, tl.t.Params), Preview: true}
-	address, err := NewScope(in, settingsSource{connections: tl.settings.Connections}, nil).Connection(conn)
+	address, err := c.preview(conn)
 	if err != nil {
 		return ""
 	}
 	return address.Scheme
+}
+
+// Address returns a connection's URL if it is written without references, and otherwise nil. Its password is a stand-in.
+func (c *Checker) Address(conn ConnectionName) *url.URL {
+	written, known := c.task.settings.Connections[string(conn)]
+	address, err := c.preview(conn)
+	if !known || err != nil || strings.Contains(string(written.URL), "$") {
+		return nil
+	}
+	return address
+}
+
+func (c *Checker) preview(conn ConnectionName) (*url.URL, error) {
+	tl := c.task
+	in := Inputs{Params: derive.Overlay(tl.p.Params, tl.t.Params), Preview: true}
+	return NewScope(in, settingsSource{connections: tl.settings.Connections}, nil).Connection(conn)
 }
 
 type settingsSource struct {

@@ -193,6 +193,8 @@ export const descriptions: Record<string, string> = {
   "Its columns, in the source's order. Default: the source's columns, or all.":
     "目标列，按源的顺序排列。默认为源的列或全部列。",
   "How MySQL takes a row whose key exists.": "键已存在时 MySQL 如何处理该行。",
+  "Each host:port at which Doris or StarRocks takes a stream load. Default: port 8030 of the connection's host.":
+    "Doris 或 StarRocks 接收 Stream Load 的各个 host:port。默认：连接主机的 8030 端口。",
   "The columns to look up.": "要查找的列。",
   "Its columns. Default: the same names.": "对应的列。默认为同名列。",
   "The other table.": "另一张表。",
