@@ -18,7 +18,7 @@ import (
 func (a *app) imports() *cobra.Command {
 	return family("import", "Translate another scheduler's project into a project folder",
 		a.importFrom(importer.Azkaban, "Import an Azkaban project from its zip or folder"),
-		a.importFrom(importer.DolphinScheduler, "Import DolphinScheduler's exported JSON, or a folder or zip of it"))
+		a.importDolphin())
 }
 
 func (a *app) importFrom(tool importer.Tool, short string) *cobra.Command {
@@ -63,18 +63,26 @@ func translate(tool importer.Tool, src, out, mapping string) (*importer.Result, 
 	if err != nil {
 		return nil, err
 	}
-	options := importer.Options{Kinds: tasks.Registry().Kinds(), Name: filepath.Base(to)}
+	options, err := importOptions(out, mapping)
+	if err != nil {
+		return nil, err
+	}
+	options.Name = filepath.Base(to)
+	return importer.Import(tool, source, options)
+}
+
+// importOptions finds what a project's folder has already, and reads the mapping file, if one is named.
+func importOptions(out, mapping string) (options importer.Options, err error) {
+	options.Kinds = tasks.Registry().Kinds()
 	if info, err := os.Stat(out); err == nil && !info.IsDir() {
-		return nil, errors.New("--out must be a folder, and " + out + " is a file")
+		return options, errors.New("--out must be a folder, and " + out + " is a file")
 	} else if err == nil {
 		options.Existing = os.DirFS(out)
 	}
 	if mapping != "" {
-		if options.Mapping, err = readText(mapping); err != nil {
-			return nil, err
-		}
+		options.Mapping, err = readText(mapping)
 	}
-	return importer.Import(tool, source, options)
+	return options, err
 }
 
 func openSource(src string) (fs.FS, error) {

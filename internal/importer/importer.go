@@ -41,6 +41,8 @@ type Options struct {
 	Existing fs.FS
 	// Mapping is a mapping file, by default the source's own. The existing project's fills its blanks.
 	Mapping []byte
+	// known fills what the mapping files leave blank.
+	known *draft.Mapping
 }
 
 // Note is a line of the report.
@@ -80,6 +82,9 @@ func Import(tool Tool, source fs.FS, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if o.known != nil {
+		mapping.Fill(*o.known)
+	}
 	contents := make(map[string][]byte, len(files))
 	for name, file := range files {
 		contents[name] = file.Data
@@ -92,6 +97,11 @@ func Import(tool Tool, source fs.FS, o Options) (*Result, error) {
 	result, err := a.assemble()
 	if err != nil {
 		return nil, err
+	}
+	for i, note := range a.Notes {
+		if o.known != nil && files[note.File] != nil { // a database has no files
+			a.Notes[i].File, a.Notes[i].Line = "database", 0
+		}
 	}
 	result.Notes = sortNotes(a.Notes)
 	result.Files[ReportFile] = textFile(report(tools[tool].title, result))

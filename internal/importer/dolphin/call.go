@@ -43,6 +43,7 @@ func (k *taskWriter) writeCall() {
 		}
 	case name != "":
 		wanted = items
+		k.noteGrant(name, k.at)
 		k.Notef(draft.Approximated, k.at, "%s is not in this import, so the workflow's parameters are not passed to it", name)
 	default:
 		absent := k.absentWorkflow(code, "", k.at)

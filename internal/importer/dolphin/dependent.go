@@ -76,6 +76,7 @@ func (k *taskWriter) wait(item object) *draft.Map {
 			k.Failf(k.out, "it waits for task %s, which the workflow %s does not have", taskKey, upstream.name)
 		}
 	} else {
+		k.noteGrant(pipelineName, k.at)
 		if taskKey != "" && target == "" {
 			k.Mapping.Section("tasks").Set(taskKey, draft.Text(""))
 			k.Notef(

@@ -36,6 +36,7 @@ func (t *translator) declare(p pointer, at draft.Origin) string {
 	t.objects[[2]string{p.section, p.id}] = p.name
 	if p.filled != nil {
 		t.Settings.Section(p.section).Set(p.name, p.filled)
+		t.Placeholders[p.section+"/"+p.name] = t.mapping.Found[p.key+"/"+p.id] // which must not undo what a person has written
 		return p.name
 	}
 	t.Settings.Section(p.section).Set(p.name, p.standIn)
@@ -57,6 +58,13 @@ func (t *translator) connection(id, kind, name string, at draft.Origin) string {
 	}
 	if given.URL != "" {
 		p.filled = draft.Fields("url", given.URL)
+	}
+	whole := draft.Origin{File: "project.yaml", Place: "connection " + name}
+	if given.Secret != "" {
+		t.Notef(draft.Placeholder, whole, "its password is not copied; store it as the secret %s", given.Secret)
+	}
+	if len(given.LeftOut) > 0 {
+		t.Notef(draft.LeftOut, whole, "these JDBC options are not copied: %s", strings.Join(given.LeftOut, ", "))
 	}
 	return t.declare(p, at)
 }
@@ -120,6 +128,19 @@ func (t *translator) alertGroup(id string, at draft.Origin) string {
 		p.filled = channels
 	}
 	return t.declare(p, at)
+}
+
+// noteGrant says what it takes to use a pipeline, if that is another project's.
+func (t *translator) noteGrant(pipelineName string, at draft.Origin) {
+	if project, _, isOthers := strings.Cut(pipelineName, "/"); isOthers {
+		t.Notef(
+			draft.Placeholder,
+			at,
+			"it uses %s; unless one owner applies both projects, that needs tideway projects grant %s THIS",
+			pipelineName,
+			project,
+		)
+	}
 }
 
 // absentWorkflow returns a pipeline that stands for a workflow that the export

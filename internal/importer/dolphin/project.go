@@ -1,7 +1,8 @@
-// Package dolphin translates the workflows that DolphinScheduler 1.3, 2.x and 3.x export.
+// Package dolphin translates the workflows that DolphinScheduler 1.3, 2.x and 3.x export, or that 3.1 to 3.4 store.
 package dolphin
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/tideway-dev/tideway/internal/derive"
@@ -23,6 +24,10 @@ type translator struct {
 // Translate turns exports, by their slash paths, into a draft. Other files
 // among them are kept, as resources.
 func Translate(files map[string][]byte, mapping draft.Mapping) *draft.Project {
+	return translate(files, mapping).Project
+}
+
+func translate(files map[string][]byte, mapping draft.Mapping) *translator {
 	t := &translator{
 		Project: draft.NewProject(), files: files, mapping: mapping, byCode: map[string]*workflowWriter{}, byName: map[string]*workflowWriter{},
 		objects: map[[2]string]string{}, absent: map[string]*draft.Pipeline{},
@@ -47,7 +52,7 @@ func Translate(files map[string][]byte, mapping draft.Mapping) *draft.Project {
 		t.Refusef(cycle[0].at, "sub-workflows form a cycle: %s", strings.Join(names, " calls "))
 	}
 	if len(t.Problems) > 0 {
-		return t.Project
+		return t
 	}
 	t.AddMappedParams(mapping, t.paramNames)
 	for _, w := range calleesFirst {
@@ -57,7 +62,7 @@ func Translate(files map[string][]byte, mapping draft.Mapping) *draft.Project {
 	for _, w := range calleesFirst {
 		w.write()
 	}
-	return t.Project
+	return t
 }
 
 func (t *translator) add(source *workflow) *workflowWriter {
@@ -88,9 +93,11 @@ func parameterNames(writers []*workflowWriter) (names []string) {
 
 // find returns the workflow of this import that a code, or in 1.3 a name, stands for.
 func (t *translator) find(code, name string) *workflowWriter {
-	if w := t.byName[name]; w != nil {
+	if w := t.byCode[code]; w != nil && (name == "" || w.name == name) {
 		return w
-	} else if w := t.byCode[code]; w != nil {
+	} else if strings.Contains(t.mapping.Workflows[code], "/") && w == nil { // it is another project's, whatever its name
+		return nil
+	} else if w := cmp.Or(t.byName[name], w); w != nil {
 		return w
 	}
 	return t.byName[t.mapping.Workflows[code]]

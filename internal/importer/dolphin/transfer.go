@@ -101,6 +101,10 @@ func (k *taskWriter) writeSeaTunnel() {
 	switch address, runMode := k.params.text("masterUrl"), k.params.text("runMode"); {
 	case strings.Contains(launcher, "flink"):
 		mode, master = strings.TrimPrefix(strings.ReplaceAll(strings.ToLower(runMode), "_", "-"), "none"), ""
+		if others := k.params.text("others"); mode == "run-application" && !strings.Contains(others, "-application") {
+			master = "yarn-application"
+			k.Notef(draft.Approximated, k.at, "run-application names no target, so it is given yarn-application")
+		}
 	case !strings.Contains(launcher, "spark"):
 		master = ""
 	case mode == "local":

@@ -134,6 +134,8 @@ func (w *workflowWriter) scheduleKey(key string) string {
 	return w.schedulePrefix + strings.ToUpper(key[:1]) + key[1:]
 }
 
+var catchUps = map[string]string{"SKIP_MISSED": pipeline.CatchUpNone, "FIRE_ONCE_NOW": pipeline.CatchUpLatest}
+
 func (w *workflowWriter) writeSchedule() {
 	text := func(key string) string { return w.schedule.text(w.scheduleKey(key)) }
 	zone, cron := text("timezoneId"), text("crontab")
@@ -165,7 +167,7 @@ func (w *workflowWriter) writeSchedule() {
 			"until",
 			w.bound(text("endTime"), "23:59:59", at),
 			"catch_up",
-			pipeline.CatchUpAll,
+			cmp.Or(catchUps[text("missedFirePolicy")], pipeline.CatchUpAll),
 			"priority",
 			priority(cmp.Or(text("processInstancePriority"), text("workflowInstancePriority"))),
 			"worker_group",
@@ -175,6 +177,9 @@ func (w *workflowWriter) writeSchedule() {
 			schedule.Set("environment", draft.Text(w.environment(code, at)))
 		}
 		w.out.Fields.Set("schedule", schedule)
+		if w.schedule.is(switchedOff, "true") {
+			w.Notef(draft.LeftOut, at, "it is offline in DolphinScheduler, so leave it offline here")
+		}
 		if text("failureStrategy") == "END" {
 			w.out.Fields.Set("on_failure", draft.Text(pipeline.Stop))
 		}
