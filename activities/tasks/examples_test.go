@@ -82,7 +82,7 @@ func TestToolboxRuns(t *testing.T) {
 		name := filepath.Base(file[:len(file)-len(".pipeline.yaml")])
 		t.Run(name, func(t *testing.T) {
 			r := newToolRig(t)
-			r.Secrets = map[string]string{"warehouse_url": "postgres://pg.example/dw"}
+			r.Secrets = map[string]string{"warehouse_url": "postgres://etl:marker-0123@pg.example/dw"}
 			for _, secret := range []string{"shop_password", "hive_password", "api_token", "informatica_password"} {
 				r.Secrets[secret] = "marker-0123"
 			}

@@ -73,8 +73,10 @@ func (s flinkSession) run(ctx context.Context, a *activities.Attempt, seen *logF
 	if earlier := a.Spec.Memo[submitted]; earlier != "" && earlier != tag {
 		a.Begun = true
 		followed, err := s.takeOver(ctx, a, earlier, seen)
-		if followed || err != nil {
+		if followed {
 			return err
+		} else if err != nil {
+			return fmt.Errorf("this attempt submits nothing, since an earlier one has failed, and %w", err)
 		}
 	}
 	if err := a.Remember(submitted, tag); err != nil {
@@ -86,20 +88,29 @@ func (s flinkSession) run(ctx context.Context, a *activities.Attempt, seen *logF
 		return s.confirm(ctx, a, seen)
 	case !a.Begun:
 		return errors.Join(err, a.Remember(submitted, ""))
+	case ctx.Err() == nil && (seen.killed || errors.Is(err, activities.ErrProcessLost)):
+		followed, jobErr := s.takeOver(ctx, a, tag, seen)
+		if followed {
+			return jobErr
+		}
+		return errors.Join(err, jobErr)
 	}
 	return err
 }
 
-// takeOver follows an earlier attempt's job if it is all that is left of the task, and otherwise ends it.
+// takeOver follows the job of a client that is gone if it is all that is left of the task, and otherwise ends it.
 func (s flinkSession) takeOver(ctx context.Context, a *activities.Attempt, tag string, seen *logFindings) (followed bool, err error) {
 	logged := []string{a.Spec.Memo[loggedID(tag, "")]}
+	if logged[0] == "" && s.job.tool.name != flinkSQLClient {
+		return false, nil // there is nothing to look for
+	}
 	jobs, err := s.list(a.WorkerContext(), a, tag, logged)
 	if errors.Is(err, errNoFlinkSession) {
 		return false, nil
 	}
 	for _, found := range jobs {
 		if s.last > 0 && found.id == flinkJobID(tag, s.last) && found.state != pipeline.Failed {
-			a.Logf("an earlier attempt submitted %s, which is followed instead of submitted again", found.id)
+			a.Logf("job %s has lost its client, and is followed instead of submitted again", found.id)
 			return true, s.await(ctx, a, tag, []string{found.id}, seen)
 		}
 	}
@@ -107,7 +118,7 @@ func (s flinkSession) takeOver(ctx context.Context, a *activities.Attempt, tag s
 		err = s.cancel(a.WorkerContext(), a, jobs)
 	}
 	if err != nil {
-		return false, fmt.Errorf("an earlier attempt's job may still be running, so this one submits none: %w", err)
+		return false, fmt.Errorf("its job may still be running: %w", err)
 	}
 	return false, nil
 }

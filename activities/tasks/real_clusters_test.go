@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -133,19 +134,22 @@ func TestRealFlink(t *testing.T) {
 
 	// A client that is asked to end may cancel its job, so this one is killed.
 	r.Settings = "environments: {noted: {setup: '[ -s pid ] || echo $$ >pid'}}"
-	loseClient := func(name, script string) *workertest.Attempt {
+	start := func(name, script string) (a *workertest.Attempt, killClient func()) {
 		r.Write("pid", "")
-		a := running(r.Start(sql(name, script)+"\nenvironment: noted"), name)
-		r.Run("shell: kill -9 $(cat pid)").Succeeds()
-		return a.Wait().Fails("signal 9").Retry()
+		return running(r.Start(sql(name, script)+"\nenvironment: noted"), name), func() {
+			require.NoError(t, exec.Command("kill", "-9", strings.TrimSpace(r.Read("pid"))).Run())
+		}
 	}
-	next := loseClient("last", tables("9999999")+insert).UntilLogged("followed instead")
-	require.Equal(t, "cancelled", next.Cancel().Error)
+	a, killClient := start("last", tables("9999999")+insert)
+	r.StopWorker()
+	killClient()
+	require.Equal(t, "cancelled", loseWorker(r, a).UntilLogged("followed instead").Cancel().Error)
 	require.Equal(t, []string{"CANCELED"}, cluster.Jobs(t, "last"))
 
-	next = loseClient("first", tables("9999999")+insert+insert).UntilLogged("is cancelled")
-	require.Equal(t, "cancelled", running(next, "first").Cancel().Error)
-	require.Equal(t, []string{"CANCELED", "CANCELED"}, cluster.Jobs(t, "first"))
+	a, killClient = start("first", tables("9999999")+insert+insert)
+	killClient()
+	a.Wait().Fails("signal 9")
+	require.Equal(t, []string{"CANCELED"}, cluster.Jobs(t, "first"))
 
 	r.Write("job.py", `import sys
 from pyflink.table import EnvironmentSettings, TableEnvironment

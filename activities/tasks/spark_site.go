@@ -11,6 +11,7 @@ import (
 	"github.com/magiconair/properties"
 
 	"github.com/tideway-dev/tideway/activities"
+	"github.com/tideway-dev/tideway/internal/phrase"
 )
 
 // sparkSite is what spark-submit reads besides its arguments.
@@ -41,10 +42,16 @@ func readSparkSite(ctx context.Context, a *activities.Attempt, propertiesFile st
 	if a.Spec.Resumed {
 		ctx = a.WorkerContext()
 	}
-	answer, err := askTool(ctx, a, tool{name: "sh"}, []string{"-c", showSite, "sh", propertiesFile})
+	// It has no time limit, since it is the first to need the task's image or Python packages.
+	answer, err := a.Capture(ctx, []string{"/bin/sh", "-c", showSite, "sh", propertiesFile}, nil)
 	parts := strings.SplitN(answer, "<spark-site>", 4)
-	if err != nil || len(parts) < 4 {
-		return sparkSite{}, fmt.Errorf("read Spark's settings: %w", cmp.Or(context.Cause(ctx), err, errNoAnswer))
+	switch {
+	case ctx.Err() != nil:
+		return sparkSite{}, context.Cause(ctx)
+	case err != nil && answer == "":
+		return sparkSite{}, err
+	case err != nil || len(parts) < 4:
+		return sparkSite{}, fmt.Errorf("the environment's setup, or the reading of Spark's settings, failed: %s", a.Excerpt(phrase.LastLine(answer), 300))
 	}
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
 	read, err := loader.LoadBytes([]byte(parts[3]))

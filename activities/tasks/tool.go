@@ -115,8 +115,6 @@ func askTool(ctx context.Context, a *activities.Attempt, t tool, args []string, 
 	return answer, nil
 }
 
-var errNoAnswer = errors.New("there was no answer")
-
 // property writes a line of a Java properties file in ASCII, since tools differ on such a file's encoding.
 func property(name, value string) string {
 	escape := func(text string) string {
