@@ -162,7 +162,8 @@ for statement in filter(None, sys.argv[1].split(";")):
 	}
 	app("app", tables("20")+insert).Succeeds()
 	require.Equal(t, []string{"FINISHED"}, cluster.Jobs(t, "app"))
-	app("broken", tables("1")+breaks).Fails("exit status 1")
+	app("broken", tables("1")+breaks).Fails("flink: exit status")
+	require.Equal(t, []string{"FAILED"}, cluster.Jobs(t, "broken"))
 }
 
 func TestRealMLflowClosesACancelledRun(t *testing.T) {
