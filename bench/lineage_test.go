@@ -40,15 +40,20 @@ func layeredParents(layer, n, width int) []int {
 }
 
 func newLayered(b *testing.B, layers, width, columns int) layered {
-	dir := b.TempDir()
-	store, err := models.OpenSQLite(b.Context(), filepath.Join(dir, "db"), false)
+	return newLayeredIn(b, b.TempDir(), layers, width, columns)
+}
+
+// newLayeredIn makes it in a folder that a server can then take as its own.
+func newLayeredIn(b *testing.B, dir string, layers, width, columns int) layered {
+	file := filepath.Join(dir, "tideway.db")
+	store, err := models.OpenSQLite(b.Context(), file, false)
 	require.NoError(b, err)
 	b.Cleanup(func() { require.NoError(b, store.Close()) })
 	service, err := control.New(
 		control.Options{
 			TaskTypes: tasks.Registry(),
 			Store:     store,
-			Blobs:     files.Blobs{Dir: dir},
+			Blobs:     files.Blobs{Dir: filepath.Join(dir, "files")},
 			Keys:      []string{"a key for a benchmark, which seals nothing"},
 			Logger:    slog.New(slog.DiscardHandler),
 		},
@@ -61,7 +66,10 @@ func newLayered(b *testing.B, layers, width, columns int) layered {
 	for i := range layers * width {
 		layer, n := i/width, i%width
 		to := layeredTable(layer, n)
-		datasets = append(datasets, models.Dataset{Namespace: to.Namespace, Name: to.Name, LastPart: lineage.LastPart(to.Name)})
+		datasets = append(datasets, models.Dataset{
+			Namespace: to.Namespace, Name: to.Name, LastPart: lineage.LastPart(to.Name),
+			Owner: "dw", Written: &api.DatasetUse{},
+		})
 		for _, parent := range layeredParents(layer, n, width) {
 			e := lineage.Edge{Job: layeredJob(layer, n), To: lineage.Node{Dataset: to}, Role: lineage.RoleTable}
 			if layer > 0 {
@@ -74,7 +82,7 @@ func newLayered(b *testing.B, layers, width, columns int) layered {
 			}
 		}
 	}
-	w := layered{service, store, filepath.Join(dir, "db"), layers, width}
+	w := layered{service, store, file, layers, width}
 	putRows(b, w.store, datasets)
 	putRows(b, w.store, edges)
 	return w

@@ -186,6 +186,12 @@ func (w layered) ask(b *testing.B) {
 		require.NoError(b, err)
 		return len(stale)
 	})
+	measure("grid", func() int {
+		grid, err := w.Catalog.Grid(b.Context(), api.GridQuery{Days: 60, Paging: api.Paging{Limit: 500}})
+		require.NoError(b, err)
+		require.Equal(b, api.DataReady, grid.Items[0].States[0])
+		return len(grid.Items)
+	})
 	measure("plan_stale", plan(api.RepairRequest{Stale: true}))
 }
 

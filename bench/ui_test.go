@@ -16,8 +16,7 @@ import (
 	"github.com/tideway-dev/tideway/internal/testbed"
 )
 
-// uiProject serves one pipeline, named p, if there is a browser to look at it with.
-func uiProject(b *testing.B, source string) *testbed.Project {
+func needBrowser(b *testing.B) {
 	if _, err := exec.LookPath("node"); err != nil {
 		b.Skip("needs Node.js")
 	} else if _, err := exec.LookPath("chromium"); err != nil && os.Getenv("CHROMIUM") == "" {
@@ -25,6 +24,11 @@ func uiProject(b *testing.B, source string) *testbed.Project {
 	} else if _, err := os.Stat("../frontend/node_modules/@playwright/test"); err != nil {
 		b.Skip("needs `npm ci` in frontend/")
 	}
+}
+
+// uiProject serves one pipeline, named p, if there is a browser to look at it with.
+func uiProject(b *testing.B, source string) *testbed.Project {
+	needBrowser(b)
 	return testbed.Apply(b, testbed.NewServer(b).Start().Client, testbed.Files{"p.pipeline.yaml": source})
 }
 
@@ -94,4 +98,14 @@ func BenchmarkUIStateChange(b *testing.B) {
 	}
 	p := uiProject(b, source)
 	browse(b, p, "change", func() string { return "/runs/" + p.Start("p") })
+}
+
+// BenchmarkUIData opens the grid of 500 tables by 60 dates with an empty cache. They have 400 dates of builds, and 30 of runs.
+func BenchmarkUIData(b *testing.B) {
+	needBrowser(b)
+	server := testbed.NewServer(b)
+	require.NoError(b, os.MkdirAll(server.Data, 0o700))
+	w := newLayeredIn(b, server.Data, 10, 50, 0)
+	w.live(b, w.publish(b))
+	browse(b, testbed.NewProject(b, server.Start().Client, nil), "data", func() string { return "/data?days=60" })
 }

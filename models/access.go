@@ -75,6 +75,8 @@ type Audit struct {
 	Project string
 	Target  string
 	Status  int // of its answer; 0 until there is one
+	Detail  string
+	Failed  bool // it was a test, and that failed
 	Created Instant
 }
 

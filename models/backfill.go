@@ -13,6 +13,8 @@ type Backfill struct {
 	State      pipeline.State
 	Launch     pipeline.Launch  `gorm:"serializer:json"`
 	Downstream []BackfillMember `gorm:"serializer:json"` // the further pipelines that it runs, upstream first
+	FirstDate  string
+	LastDate   string
 	Parallel   int
 	Total      int
 	Error      string

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/builds"
 	"github.com/tideway-dev/tideway/internal/dates"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/lineage"
 )
 
@@ -88,6 +89,12 @@ func (tx *Tx) BuildsOfJob(job lineage.Job, first, last string) ([]StoredBuild, e
 	return storedBuilds(ofJob(tx.db, job).Where("date BETWEEN ? AND ?", first, last))
 }
 
+// SoundDates lists the dates of those of them that are not flagged, and had ended by some time.
+func (tx *Tx) SoundDates(job lineage.Job, first, last string, by Instant) ([]string, error) {
+	var date string
+	return scan(ofJob(tx.db.Table("builds"), job).Where("date BETWEEN ? AND ? AND NOT flagged AND ended + 0 <= ?", first, last, by), "date", &date, &date)
+}
+
 // BuildsLike lists the builds that one may be a repeat of.
 func (tx *Tx) BuildsLike(b *builds.Build) ([]StoredBuild, error) {
 	query := ofJob(tx.db, b.Job).Where("date = ?", b.Date)
@@ -121,6 +128,27 @@ func (tx *Tx) LatestBuildsOn(job lineage.Job, side Side) ([]StoredBuild, error) 
 // FirstBuildDate is the earliest date for which a job has a build, or nothing.
 func (tx *Tx) FirstBuildDate(job lineage.Job) (date string, err error) {
 	err = ofJob(tx.db.Table("builds"), job).Select("coalesce(min(date), '')").Scan(&date).Error
+	return date, err
+}
+
+// LastBuildDate is the latest such date.
+func (tx *Tx) LastBuildDate(job lineage.Job) (date string, err error) {
+	err = ofJob(tx.db.Table("builds"), job).Select("coalesce(max(date), '')").Scan(&date).Error
+	return date, err
+}
+
+// DatesOn lists the dates, from some date on, for which a side has builds. It reads none of them.
+func (tx *Tx) DatesOn(side Side, since string) ([]string, error) {
+	var day dates.Point
+	query := tx.db.Table("build_uses").Where("side = ? AND day >= ?", int64(side), int64(dates.Days(since, "").From))
+	days, err := scan(query, "day", &day, (*int64)(&day))
+	slices.Sort(days)
+	return derive.Each(slices.Compact(days), dates.Point.Date), err
+}
+
+// LastBuiltDate is the date of the build that ended last, or nothing.
+func (tx *Tx) LastBuiltDate() (date string, err error) {
+	err = tx.db.Table("builds").Select("date").Order("ended DESC").Limit(1).Scan(&date).Error
 	return date, err
 }
 

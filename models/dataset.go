@@ -67,7 +67,17 @@ func (l Lineage) SQLiteNamespaces() (namespaces []string, err error) {
 
 // Datasets pages by name through the datasets whose names hold some text in lower case.
 func (l Lineage) Datasets(text string, after lineage.Dataset, limit int) ([]Dataset, error) {
-	query := l.datasets().Where("(name, namespace) > (?, ?)", after.Name, after.Namespace)
+	return pageOfDatasets(l.datasets(), text, after, limit)
+}
+
+// WrittenDatasets is Datasets for those that have been written, and with an owner only for that project's.
+func (l Lineage) WrittenDatasets(text, owner string, after lineage.Dataset, limit int) ([]Dataset, error) {
+	query := l.datasets().Select("name, namespace, owner").Where("written IS NOT NULL").Where(&Dataset{Owner: owner})
+	return pageOfDatasets(query, text, after, limit)
+}
+
+func pageOfDatasets(query *gorm.DB, text string, after lineage.Dataset, limit int) ([]Dataset, error) {
+	query = query.Where("(name, namespace) > (?, ?)", after.Name, after.Namespace)
 	if text != "" {
 		query = query.Where("replace(lower(name), ?, '') <> lower(name)", text)
 	}

@@ -64,9 +64,12 @@ func (tx *Tx) DeleteRun(id string) error {
 	return remove[Run](tx.db.Where("id = ?", id))
 }
 
-// PruneRecords deletes the missed ticks, delivered alerts and emptied backfills from before a time.
+// PruneRecords deletes the missed ticks and deadlines, delivered alerts and emptied backfills from before a time.
 func (tx *Tx) PruneRecords(before Instant) error {
 	if err := remove[MissedTick](tx.db.Where("last < ?", before)); err != nil {
+		return err
+	}
+	if err := remove[MissedDeadline](tx.db.Where("due < ?", before)); err != nil {
 		return err
 	}
 	if err := remove[Alert](

@@ -71,6 +71,7 @@ type RunFilter struct {
 	States                   []pipeline.State
 	FirstDate, LastDate      string
 	Asking                   bool // a task waits for an approval, or at a breakpoint
+	Production               bool // it is no debug run or dry run
 }
 
 // Runs lists runs that have not been pruned, newest first.
@@ -87,6 +88,9 @@ func (tx *Tx) Runs(f RunFilter, page Page) ([]Run, error) {
 	}
 	if len(f.States) > 0 {
 		query = query.Where("state IN ?", f.States)
+	}
+	if f.Production {
+		query = query.Where("NOT trial")
 	}
 	if f.Asking {
 		query = query.Where(`seq IN (SELECT seq FROM runs AS live WHERE ended = 0 AND EXISTS (
@@ -229,6 +233,13 @@ func (tx *Tx) runDate(pipelineID int64, order string) (string, error) {
 		return "", err
 	}
 	return run.Date, nil
+}
+
+// LatestRunDate is the latest date, up to one, that has a counted run of a project, or with no name of any.
+func (tx *Tx) LatestRunDate(project, until string) (date string, err error) {
+	query := tx.db.Model(&Run{}).Where(&Run{Project: project}).Where("date <= ? AND NOT trial", until)
+	err = query.Select("date").Order("date DESC").Limit(1).Scan(&date).Error
+	return date, err
 }
 
 // CalledUnder lists the pipelines and series of the runs that a run has called, directly or not.

@@ -16,6 +16,7 @@ type TaskNode struct {
 	Position int
 	Name     string
 	Kind     string
+	Needs    []string `gorm:"serializer:json"`
 	State    pipeline.State
 	// Attempt is the task's attempt that last reported it, and Attempts how many have.
 	Attempt  int
@@ -29,9 +30,13 @@ type TaskNode struct {
 
 func (tx *Tx) nodesOf(key TaskKey) *gorm.DB { return tx.ofTask(key).Model(&TaskNode{}) }
 
-// Nodes lists those after a position, in order and without their logs.
-func (tx *Tx) Nodes(key TaskKey, after, limit int) ([]TaskNode, error) {
-	return all[TaskNode](tx.nodesOf(key).Omit("log").Where("position > ?", after).Order("position").Limit(limit))
+// Nodes lists those after a position, in order and without their logs. With no states, it takes all.
+func (tx *Tx) Nodes(key TaskKey, after, limit int, states ...pipeline.State) ([]TaskNode, error) {
+	query := tx.nodesOf(key).Omit("log").Where("position > ?", after)
+	if len(states) > 0 {
+		query = query.Where("state IN ?", states)
+	}
+	return all[TaskNode](query.Order("position").Limit(limit))
 }
 
 // NamedNodes finds some by their ids, without their logs.

@@ -55,6 +55,15 @@ func (r routes) lineage() {
 	route(r, anyViewer, "GET /lineage/dataset", "Get a dataset", func(ctx context.Context, in *api.DatasetQuery) (api.DatasetState, error) {
 		return s.Catalog.Dataset(ctx, *in)
 	})
+	route(r, anyViewer, "GET /lineage/grid", "Get the states of datasets by date", func(ctx context.Context, in *api.GridQuery) (api.Grid, error) {
+		return s.Catalog.Grid(ctx, *in)
+	})
+	route(r, anyViewer, "GET /lineage/state", "Get a dataset's state for a date", func(ctx context.Context, in *struct {
+		Dataset string `query:"dataset" required:"true"`
+		Date    string `query:"date" required:"true"`
+	}) (api.DateState, error) {
+		return s.Catalog.DatasetOn(ctx, in.Dataset, in.Date)
+	})
 	// Control wants an owner of both projects. They are in the query so that the audit trail shows them.
 	action(r, anyOperator, "PUT /lineage/owner", "Hand a dataset to a project", func(ctx context.Context, in *struct {
 		Dataset string `query:"dataset" required:"true"`
@@ -63,8 +72,12 @@ func (r routes) lineage() {
 		return s.Catalog.SetDatasetOwner(ctx, in.Dataset, in.Project)
 	})
 	route(r, anyViewer, "GET /lineage/stale", "List what is stale", func(ctx context.Context, in *struct {
-		Project string `query:"project"`
+		Project  string `query:"project"`
+		Rejected bool   `query:"rejected" doc:"First list what a check has rejected."`
 	}) (api.List[api.WrongData], error) {
+		if in.Rejected {
+			return whole(s.Catalog.Wrong(ctx, in.Project))
+		}
 		return whole(s.Catalog.Stale(ctx, in.Project))
 	})
 	route(

@@ -147,8 +147,9 @@ func lowerASCII(text string) string {
 
 func (r routes) singleSignOn(o Options) {
 	s := &singleSignOn{OIDC: o.OIDC, callback: o.URL + authPath + "oidc/callback"}
-	route(r, anyone, "GET /auth/methods", "List the ways to sign in", func(context.Context, *struct{}) (api.SignInMethods, error) {
-		return api.SignInMethods{OIDC: s.Issuer != ""}, nil
+	route(r, anyone, "GET /auth/methods", "List the ways to sign in", func(_ context.Context, in *struct{ Browser }) (api.SignInMethods, error) {
+		refusal, _ := in.c.Cookie(refusalCookie) // there is mostly none
+		return api.SignInMethods{OIDC: s.Issuer != "", Refusal: refusal}, nil
 	})
 	register(
 		r,
@@ -156,7 +157,7 @@ func (r routes) singleSignOn(o Options) {
 		func(ctx context.Context, in *struct{ Browser }) (*redirect, error) {
 			config, _, err := s.config(ctx)
 			if err != nil {
-				return nil, err
+				return in.turnBack(err)
 			}
 			state, verifier := rand.Text(), oauth2.GenerateVerifier()
 			in.setCookie(oidcCookie, state+"."+verifier, 10*time.Minute)
@@ -170,11 +171,11 @@ func (r routes) singleSignOn(o Options) {
 			const how = "Sign in by single sign-on"
 			who, err := s.identify(ctx, in)
 			if err != nil {
-				return nil, r.auditRefusal(ctx, &in.Browser, who.Email, how, err)
+				return in.turnBack(r.auditRefusal(ctx, &in.Browser, who.Email, how, err))
 			}
 			name, err := r.service.Auth.UserOfIdentity(ctx, who)
 			if err != nil {
-				return nil, r.auditRefusal(ctx, &in.Browser, name, how, err)
+				return in.turnBack(r.auditRefusal(ctx, &in.Browser, name, how, err))
 			}
 			_, err = r.enter(ctx, &in.Browser, name, how, true)
 			return &redirect{"/"}, err

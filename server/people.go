@@ -66,7 +66,13 @@ func (r routes) people() {
 	register(
 		r,
 		creating(wholeUser, "POST /tokens", "Make a token"),
-		func(ctx context.Context, in *struct{ Body api.TokenRequest }) (*struct{ Body api.Token }, error) {
+		func(ctx context.Context, in *struct {
+			NewProject
+			Body api.TokenRequest
+		}) (*struct{ Body api.Token }, error) {
+			if err := r.checkSpelling(ctx, in.Body.Project, in.NewProject); err != nil {
+				return nil, err
+			}
 			token, err := s.Auth.CreateToken(ctx, in.Body)
 			return &struct{ Body api.Token }{token}, err
 		},

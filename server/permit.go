@@ -60,10 +60,12 @@ func (r routes) permit(request huma.Context, next func(huma.Context)) {
 	}
 	project, err := r.projectOf(request)
 	if err == nil && op.Method != http.MethodGet && !need.changesNothing {
-		var answered func(int)
+		var answered func(int, api.Effect)
 		address := request.URL()
 		if answered, err = r.service.Auth.Audit(ctx, actor(ctx), op.Summary, project, address.RequestURI()); err == nil {
-			defer func() { answered(request.Status()) }()
+			effect := &api.Effect{}
+			request = huma.WithValue(request, effectKey{}, effect)
+			defer func() { answered(request.Status(), *effect) }()
 		}
 	}
 	if err == nil {

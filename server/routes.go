@@ -105,6 +105,7 @@ func register[In, Out any](r routes, op huma.Operation, handle func(context.Cont
 		if err != nil {
 			return nil, r.problem(ctx, op, err)
 		}
+		noteEffect(ctx, in, out)
 		return out, nil
 	})
 }

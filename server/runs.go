@@ -38,7 +38,8 @@ func (a *Awaited) timeout() time.Duration { return time.Duration(a.Wait * float6
 
 type onRun struct {
 	Awaited
-	Brief bool `query:"brief" doc:"Leave out the tasks' outputs, which may be large."`
+	Brief   bool `query:"brief" doc:"Leave out the tasks' outputs, which may be large."`
+	Actions bool `query:"actions" doc:"Add the commands that the caller can give now."`
 }
 
 type onItem struct {
@@ -79,7 +80,19 @@ func (r routes) runs() {
 		func(ctx context.Context, in *api.RunFilter) (api.List[api.Run], error) { return s.Runs.List(ctx, *in) },
 	)
 	route(r, viewer, "GET /runs/{id}", "Get a run", func(ctx context.Context, in *onRun) (*api.Run, error) {
-		return s.Runs.Await(ctx, in.ID, in.timeout(), !in.Brief)
+		run, err := s.Runs.Await(ctx, in.ID, in.timeout(), !in.Brief)
+		if err != nil || !in.Actions {
+			return run, err
+		}
+		return run, s.Runs.AddActions(ctx, run)
+	})
+	route(r, viewer, "GET /runs/{id}/outline", "Outline a run's version", func(ctx context.Context, in *OnID) (api.Outline, error) {
+		return s.Publish.OutlineOfRun(ctx, in.ID)
+	})
+	route(r, anyUser, "GET /concerns", "List what needs attention", func(ctx context.Context, in *struct {
+		Limit int `query:"limit" default:"100" minimum:"1" maximum:"10000"`
+	}) (api.Concerns, error) {
+		return s.Runs.Concerns(ctx, in.Limit)
 	})
 	route(r, viewer, "GET "+taskPath+"/outputs", "Get a task's outputs", func(ctx context.Context, in *onItem) (pipeline.Values, error) {
 		return s.Runs.Outputs(ctx, in.ref())
@@ -102,9 +115,9 @@ func (r routes) runs() {
 	})
 	route(r, viewer, "GET "+taskPath+"/items", "List the items of a fan-out or a dbt task", func(ctx context.Context, in *struct {
 		OnTask
-		api.Paging
+		api.ItemFilter
 	}) (api.List[api.Task], error) {
-		return s.Runs.Items(ctx, in.ID, in.Task, in.Paging)
+		return s.Runs.Items(ctx, in.ID, in.Task, in.ItemFilter)
 	})
 	log := operation(viewer, "GET "+taskPath+"/log", "Read a log")
 	log.Responses = map[string]*huma.Response{"200": {Description: "Up to 1 MiB of the log.", Content: binary("text/plain")}}

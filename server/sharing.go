@@ -12,6 +12,18 @@ type OnShared struct {
 	Name string   `path:"name"`
 }
 
+// NewProject lets a request name a project that does not exist, though its name looks mistyped.
+type NewProject struct {
+	IsNew bool `query:"new_project" doc:"The project that it is for is yet to be published, and its name is no slip."`
+}
+
+func (r routes) checkSpelling(ctx context.Context, project string, in NewProject) error {
+	if in.IsNew || project == "" {
+		return nil
+	}
+	return r.service.Projects.CheckSpelling(ctx, project)
+}
+
 func (r routes) sharing() {
 	s := r.service
 	route(
@@ -76,6 +88,15 @@ func (r routes) sharing() {
 		},
 	)
 	for method, verb := range map[string]string{"PUT": "Grant", "DELETE": "Revoke"} {
+		grant := func(ctx context.Context, project string, kind api.Kind, name string, in NewProject) error {
+			granted := method == "PUT"
+			if granted {
+				if err := r.checkSpelling(ctx, project, in); err != nil {
+					return err
+				}
+			}
+			return s.Publish.Grant(ctx, project, kind, name, granted)
+		}
 		action(
 			r,
 			administrator,
@@ -84,8 +105,9 @@ func (r routes) sharing() {
 			func(ctx context.Context, in *struct {
 				OnShared
 				InProject
+				NewProject
 			}) error {
-				return s.Publish.Grant(ctx, in.Project, in.Kind, in.Name, method == "PUT")
+				return grant(ctx, in.Project, in.Kind, in.Name, in.NewProject)
 			},
 		)
 		action(
@@ -93,8 +115,11 @@ func (r routes) sharing() {
 			owner,
 			method+" /projects/{project}/grants/{name}",
 			verb+" a project's pipelines",
-			func(ctx context.Context, in *OnNamed) error {
-				return s.Publish.Grant(ctx, in.Name, api.KindProject, in.Project, method == "PUT")
+			func(ctx context.Context, in *struct {
+				OnNamed
+				NewProject
+			}) error {
+				return grant(ctx, in.Name, api.KindProject, in.Project, in.NewProject)
 			},
 		)
 	}

@@ -3,6 +3,8 @@ package server
 import (
 	"context"
 	"net/http"
+	"net/url"
+	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/auth"
+	"github.com/tideway-dev/tideway/internal/phrase"
 )
 
 // SignInPath is the path of the link that a sign-in code makes.
@@ -41,6 +44,19 @@ type redirect struct {
 	Location string `header:"Location"`
 }
 
+// refusalCookie takes the reason for a refusal to the sign-in page. In the address, anyone could choose the words.
+const refusalCookie = "tideway_refusal"
+
+// turnBack sends a person who was refused to the sign-in page, which says why. A program gets the refusal itself.
+func (b *Browser) turnBack(refusal error) (*redirect, error) {
+	problem := api.ProblemOf(refusal)
+	if problem == nil || !strings.Contains(b.c.GetHeader("Accept"), "text/html") {
+		return nil, refusal
+	}
+	b.setCookie(refusalCookie, url.QueryEscape(phrase.Clip(problem.Detail, 500)), 30*time.Second)
+	return &redirect{"/"}, nil
+}
+
 func redirecting(need access, pattern, summary string) huma.Operation {
 	op := operation(need, pattern, summary)
 	op.DefaultStatus = http.StatusFound
@@ -58,7 +74,7 @@ func (r routes) auditRefusal(ctx context.Context, b *Browser, user, how string, 
 	if err != nil {
 		return err
 	}
-	answered(status)
+	answered(status, api.Effect{})
 	return refusal
 }
 
@@ -68,7 +84,7 @@ func (r routes) enter(ctx context.Context, b *Browser, user, how string, asCooki
 	if err != nil {
 		return token, err
 	}
-	answered(http.StatusOK)
+	answered(http.StatusOK, api.Effect{})
 	token.Kind, token.User = api.SessionToken, user
 	token.Secret, err = r.service.Auth.OpenSession(ctx, user)
 	if err == nil && asCookie {
@@ -111,7 +127,7 @@ func (r routes) signIn() {
 		user, err := s.Auth.Redeem(ctx, in.Code, api.LinkToken)
 		if api.Refused(err) {
 			refusal := api.NewProblem(http.StatusUnauthorized, "this link is wrong, used or expired; `tideway sign-in` prints a new one")
-			return nil, r.auditRefusal(ctx, &in.Browser, "", "Sign in with a link", refusal)
+			return in.turnBack(r.auditRefusal(ctx, &in.Browser, "", "Sign in with a link", refusal))
 		} else if err == nil {
 			_, err = r.enter(ctx, &in.Browser, user, "Sign in with a link", true)
 		}

@@ -42,6 +42,8 @@ type dbtRun struct {
 	project  dbt.Project
 	progress dbt.Progress
 	memory   dbtMemory
+	// parsed is the manifest that dbt writes before its first node.
+	parsed *dbt.Manifest
 }
 
 func (d *dbtTask) run(ctx context.Context, a *activities.Attempt) (pipeline.Values, error) {
@@ -208,6 +210,12 @@ func (r *dbtRun) installPackages(ctx context.Context) error {
 // follow reads dbt's new events, and tells the server.
 func (r *dbtRun) follow() {
 	r.progress.Read(filepath.Join(r.a.PrivatePath(dbtLogDir), "dbt.log"))
+	if r.parsed == nil && len(r.progress.Results) > 0 {
+		r.parsed, _ = dbt.ReadManifest(r.a.PrivatePath(dbtTargetDir)) // one that is half written is read next time
+	}
+	if r.parsed != nil {
+		r.progress.Link(r.parsed)
+	}
 	if err := r.a.NoteNodes(r.progress.Changed()); err != nil && r.a.WorkerContext().Err() == nil {
 		r.a.Logf("the states of dbt's nodes were not stored: %v", err)
 	}

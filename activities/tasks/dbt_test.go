@@ -108,6 +108,7 @@ func TestDBTOutlivesItsWorkerAndRetriesWhatIsLeft(t *testing.T) {
 	a.Wait().Fails("model late failed: Database Error: division by zero").Hides("tideway-test")
 	require.Equal(t, 1, strings.Count(a.Logged(), "Running with dbt"))
 	require.Equal(t, int64(1), *a.Nodes()["early"].Rows)
+	require.Equal(t, []string{a.Nodes()["early"].ID}, a.Nodes()["late"].Needs)
 	require.Contains(t, a.Nodes()["late"].Log, "division by zero")
 	require.NotContains(t, a.Nodes()["early"].Log, "late")
 	require.Equal(t, map[string]string{"early": "replace", "edited": "replace", "below": "replace"}, writesOf(t, a))

@@ -112,6 +112,7 @@ type Token struct {
 	ID   string    `json:"id"`
 	Kind TokenKind `json:"kind"`
 	TokenRequest
+	Own    bool   `json:"own,omitempty" doc:"The server's own commands use it, so it cannot be revoked."`
 	Secret string `json:"secret,omitempty" doc:"Given once, when the token is made."`
 }
 
@@ -123,6 +124,13 @@ type Audit struct {
 	Project string    `json:"project,omitempty"`
 	Target  string    `json:"target" doc:"The request's path and query."`
 	Status  int       `json:"status" doc:"The answer's; 0 if the server stopped before it gave one."`
+	Effect
+}
+
+// Effect is what came of a request that was carried out.
+type Effect struct {
+	Detail string `json:"detail,omitempty" doc:"What it changed or found. It holds no value that may be secret."`
+	Failed bool   `json:"failed,omitempty" doc:"It was a test, and that failed."`
 }
 
 // Kind is a kind of thing that can be granted to a project.

@@ -54,9 +54,11 @@ type DatasetState struct {
 
 // DateState is how a dataset stands for one run date.
 type DateState struct {
-	Date   string    `json:"date" format:"date"`
-	State  DataState `json:"state" enum:"ready,missing,building,rejected,stale"`
-	Detail string    `json:"detail,omitempty"`
+	Date   string      `json:"date" format:"date"`
+	State  DataState   `json:"state" enum:"ready,missing,building,rejected,stale"`
+	Run    string      `json:"run,omitempty" doc:"The run that wrote it, or that has not."`
+	Lacks  lineage.Job `json:"lacks,omitzero" doc:"Where it is missing, the task that has not passed."`
+	Detail string      `json:"detail,omitempty"`
 }
 
 // DataState is a state of a dataset for a date.
@@ -71,12 +73,36 @@ const (
 	DataStale    DataState = "stale"
 )
 
+// GridQuery selects datasets that are written, and some dates.
+type GridQuery struct {
+	Search  string `query:"search" doc:"Text in the name."`
+	Project string `query:"project" doc:"Their owner."`
+	Last    string `query:"last" doc:"By default the date of the latest run."`
+	Days    int    `query:"days" default:"30" minimum:"1" maximum:"366"`
+	Paging
+}
+
+// Grid is how some datasets stand on some dates.
+type Grid struct {
+	Dates []string  `json:"dates" doc:"Oldest first."`
+	Items []GridRow `json:"items"`
+	Next  string    `json:"next,omitempty" doc:"The cursor of the next page, if there may be one."`
+}
+
+// GridRow is one dataset's part of a grid.
+type GridRow struct {
+	lineage.Dataset
+	Owner  string      `json:"owner,omitempty"`
+	States []DataState `json:"states" doc:"One for each date. It is empty where nothing was due or written."`
+}
+
 // WrongData is a dataset that holds wrong rows.
 type WrongData struct {
 	lineage.Dataset
-	Dates []string `json:"dates" doc:"The dates of the runs that wrote them."`
-	Cause string   `json:"cause" doc:"That of the first date."`
-	Mend  string   `json:"mend,omitempty" doc:"What would put them right."`
+	Rejected bool     `json:"rejected,omitempty" doc:"They failed a check. Otherwise they are stale."`
+	Dates    []string `json:"dates" doc:"The dates of the runs that wrote them."`
+	Cause    string   `json:"cause" doc:"That of the first date."`
+	Mend     string   `json:"mend,omitempty" doc:"What would put them right."`
 }
 
 // Acceptance says that what a dataset holds for some dates will do. It is in the query, so that the audit trail shows it.

@@ -11,9 +11,11 @@ import (
 // Users see it as an item of the task. In the state of data it is a build of its own.
 type Node struct {
 	// ID is the tool's, and is the same in every run.
-	ID      string         `json:"id"`
-	Name    string         `json:"name"`
-	Kind    string         `json:"kind"`
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	Kind string `json:"kind"`
+	// Needs are the ids of the nodes whose tables it reads.
+	Needs   []string       `json:"needs,omitempty"`
 	State   pipeline.State `json:"state"`
 	Error   string         `json:"error,omitempty"`
 	Rows    *int64         `json:"rows,omitempty"`

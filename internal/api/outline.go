@@ -7,16 +7,18 @@ import (
 
 // Outline is what a form or a drawing needs to know of a version.
 type Outline struct {
-	Params []Parameter   `json:"params" doc:"Those that a launch may set, inherited ones included."`
-	Tasks  []OutlineTask `json:"tasks"`
+	Params    []Parameter     `json:"params" doc:"Those that a launch may set, inherited ones included."`
+	Tasks     []OutlineTask   `json:"tasks"`
+	Scheduled pipeline.Launch `json:"scheduled,omitzero" doc:"The options of its schedule that a backfill takes, unless it has its own."`
 }
 
 // Parameter is a declared parameter.
 type Parameter struct {
-	Name        string `json:"name"`
-	Default     string `json:"default,omitempty" doc:"With its references unexpanded."`
-	Description string `json:"description,omitempty"`
-	Required    bool   `json:"required,omitempty"`
+	Name        string            `json:"name"`
+	Default     string            `json:"default,omitempty" doc:"With its references unexpanded."`
+	Defaults    map[string]string `json:"defaults,omitempty" doc:"By task, where they differ. The pipeline's own has an empty key."`
+	Description string            `json:"description,omitempty"`
+	Required    bool              `json:"required,omitempty"`
 	pipeline.ParamType
 	FixedBy string `json:"fixed_by,omitempty" doc:"A field that read it as the pipeline was loaded, so that a launch cannot change it."`
 }
@@ -89,5 +91,6 @@ type ProjectFile struct {
 
 // SignInMethods says what a server offers besides passwords and links.
 type SignInMethods struct {
-	OIDC bool `json:"oidc"`
+	OIDC    bool   `json:"oidc"`
+	Refusal string `json:"refusal,omitempty" doc:"Why a link or single sign-on has just failed in this browser."`
 }

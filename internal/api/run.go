@@ -62,6 +62,8 @@ type Run struct {
 	Backfill   string          `json:"backfill,omitempty"`
 	Outputs    pipeline.Values `json:"outputs,omitempty"`
 	Error      string          `json:"error,omitempty"`
+	Cause      string          `json:"cause,omitempty" doc:"The task that failed first, of those that fail the run. Left out of lists."`
+	Actions    []Action        `json:"actions,omitempty" doc:"The commands that the caller can give it now, if they were asked for."`
 	WaitingFor string          `json:"waiting_for,omitempty"`
 	Pruned     bool            `json:"pruned,omitempty" doc:"Retention has removed its tasks and logs."`
 	CreatedAt  time.Time       `json:"created_at"`
@@ -75,7 +77,7 @@ type Run struct {
 type Task struct {
 	Name        string                 `json:"name"`
 	Type        string                 `json:"type"`
-	Needs       []string               `json:"needs,omitempty"`
+	Needs       []string               `json:"needs,omitempty" doc:"For a node, the ids of the nodes whose tables it reads."`
 	Inferred    []string               `json:"inferred,omitempty" doc:"Those of its needs that were worked out from its tables."`
 	InferredFor map[string]string      `json:"inferred_for,omitempty" doc:"For each inferred need, the table that is its reason."`
 	Uses        []string               `json:"uses,omitempty" doc:"The uses of templates that it came from, the outermost first."`
@@ -92,6 +94,8 @@ type Task struct {
 	WaitingFor  *string                `json:"waiting_for"`
 	WaitKind    WaitKind               `json:"wait_kind,omitempty" doc:"What kind of thing it waits for." enum:"approval,breakpoint,delay,retry,pool,inputs,pipeline,poll,worker,slot,resume,max_parallel"`
 	Held        bool                   `json:"held,omitempty" doc:"It stands at a breakpoint."`
+	Breakpoint  bool                   `json:"breakpoint,omitempty" doc:"The run holds before it."`
+	Actions     []Action               `json:"actions,omitempty" doc:"The commands that the caller can give it now, if they were asked for."`
 	Items       map[pipeline.State]int `json:"items,omitempty" doc:"The items of a fan-out or a dbt task, counted by state."`
 	HasNodes    bool                   `json:"has_nodes,omitempty" doc:"Its items are nodes inside its attempts, such as models of dbt."`
 	Reads       []lineage.Dataset      `json:"reads,omitempty"`
@@ -150,15 +154,22 @@ type Event struct {
 
 // RunFilter selects runs.
 type RunFilter struct {
-	Project  string   `query:"project"`
-	Pipeline string   `query:"pipeline"`
-	Label    string   `query:"label"`
-	State    []string `query:"state" enum:"queued,running,paused,cancelling,succeeded,failed,cancelled,skipped"`
-	First    string   `query:"first" doc:"The earliest run date."`
-	Last     string   `query:"last" doc:"The latest run date."`
-	Backfill string   `query:"backfill"`
-	Parent   string   `query:"parent"`
-	Asking   bool     `query:"asking" doc:"Only runs that wait for a person, at an approval or a breakpoint."`
+	Project    string   `query:"project"`
+	Pipeline   string   `query:"pipeline"`
+	Label      string   `query:"label"`
+	State      []string `query:"state" enum:"queued,running,paused,cancelling,succeeded,failed,cancelled,skipped"`
+	First      string   `query:"first" doc:"The earliest run date."`
+	Last       string   `query:"last" doc:"The latest run date."`
+	Backfill   string   `query:"backfill"`
+	Parent     string   `query:"parent"`
+	Asking     bool     `query:"asking" doc:"Only runs that wait for a person, at an approval or a breakpoint."`
+	Production bool     `query:"production" doc:"Leave out debug runs and dry runs."`
+	Paging
+}
+
+// ItemFilter selects items of a task.
+type ItemFilter struct {
+	State []string `query:"state" enum:"pending,waiting,running,succeeded,failed,upstream_failed,skipped,cancelled,disabled"`
 	Paging
 }
 
@@ -204,6 +215,7 @@ const (
 type Steering struct {
 	Comment string          `json:"comment,omitempty" maxLength:"2000"`
 	Params  pipeline.Values `json:"params,omitempty" doc:"For set, retry and rerun: parameters to change."`
+	Drop    []string        `json:"drop,omitempty" doc:"For set, retry and rerun: parameters whose given values are to be forgotten."`
 	Latest  bool            `json:"latest,omitempty" doc:"For retry and rerun: move to the newest version."`
 }
 

@@ -51,6 +51,8 @@ type Backfill struct {
 	Pipeline   string                 `json:"pipeline"`
 	State      pipeline.State         `json:"state"`
 	Downstream []string               `json:"downstream,omitempty" doc:"The further pipelines that it runs, as PROJECT/PIPELINE."`
+	First      string                 `json:"first,omitempty" format:"date" doc:"The earliest date that it runs."`
+	Last       string                 `json:"last,omitempty" format:"date" doc:"The latest."`
 	Parallel   int                    `json:"parallel"`
 	Total      int                    `json:"total"`
 	Runs       map[pipeline.State]int `json:"runs" doc:"The runs started so far, counted by state."`

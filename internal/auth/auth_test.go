@@ -192,7 +192,7 @@ func TestTheAuditTrailTakesAnyTextAndIsPruned(t *testing.T) {
 		answered, err := s.Auth.Audit(t.Context(), "a\x00b\xff", "Sign in", "", "/")
 		require.NoError(t, err)
 		require.Len(t, entries(), 1, "the entry comes before the answer")
-		answered(401)
+		answered(401, api.Effect{})
 		require.Len(t, entries(), 1)
 		assert.Equal(t, "a\uFFFDb\uFFFD", entries()[0].Actor)
 		assert.Equal(t, 401, entries()[0].Status)

@@ -22,6 +22,8 @@ type Service struct {
 	db             *txn.DB
 	log            *slog.Logger
 	auditRetention time.Duration
+	// ownToken is the id of the token that the process has made for itself, before it serves.
+	ownToken string
 }
 
 // New makes a Service.

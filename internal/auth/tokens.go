@@ -46,6 +46,7 @@ func putToken(tx txn.Tx, token models.Token, secret string) error {
 // last one with the same label. It creates the [Administrator] in a new database.
 func (s *Service) LocalToken(ctx context.Context, label string) (string, error) {
 	secret := newSecret()
+	s.ownToken = txn.DerivedID(label)
 	err := s.db.Write(ctx, func(tx txn.Tx) error {
 		user, err := tx.Rows.User(Administrator)
 		if err != nil {
@@ -56,7 +57,7 @@ func (s *Service) LocalToken(ctx context.Context, label string) (string, error) 
 				return err
 			}
 		}
-		return putToken(tx, models.Token{ID: txn.DerivedID(label), Kind: api.APIToken, UserName: Administrator, Name: label}, secret)
+		return putToken(tx, models.Token{ID: s.ownToken, Kind: api.APIToken, UserName: Administrator, Name: label}, secret)
 	})
 	if err != nil {
 		return "", fmt.Errorf("make the server's own token: %w", err)
@@ -216,7 +217,11 @@ func (s *Service) Tokens(ctx context.Context) ([]api.Token, error) {
 		return nil, fmt.Errorf("list tokens: %w", err)
 	}
 	tokens = slices.DeleteFunc(tokens, func(t models.Token) bool { return expired(tx, &t) })
-	return derive.Each(tokens, describeToken), nil
+	return derive.Each(tokens, func(t models.Token) api.Token {
+		token := describeToken(t)
+		token.Own = t.ID == s.ownToken
+		return token
+	}), nil
 }
 
 // RevokeToken ends a token at once, on every server.
@@ -230,6 +235,9 @@ func (s *Service) RevokeToken(ctx context.Context, id string) error {
 		}
 		if len(tokens) != 1 {
 			return api.NotFound("unknown token %q", id)
+		}
+		if id == s.ownToken {
+			return api.Conflict("the server's own commands use this token, and would be locked out; restart the server to replace it")
 		}
 		tokens[0].Expires = 1 // long ago, whatever a server's clock says; 0 would be never
 		return models.Put(tx.Rows, &tokens[0])

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/tideway-dev/tideway/internal/api"
@@ -17,84 +18,148 @@ import (
 // recentDays is how many days a dataset's state is shown for.
 const recentDays = 14
 
-// recentDates tells how a dataset stands on the days up to its producers' latest run, and on any earlier day that is wrong.
-func (s *Service) recentDates(tx txn.Tx, dataset lineage.Dataset) ([]api.DateState, error) {
-	stored := s.NewRecord(tx)
-	first, last, err := s.recentSpan(stored, dataset)
-	if err != nil || first.IsZero() {
-		return nil, err
-	}
-	states := map[string]api.DateState{}
-	set := func(date string, state api.DataState, detail string) {
-		states[date] = api.DateState{Date: date, State: state, Detail: detail}
-	}
-	var lastWritten string
-	for _, b := range stored.Writers(dataset, dates.Range{}, first.String()) {
-		if b.Date >= first.String() && b.Writes(dataset) {
-			set(b.Date, api.DataReady, "")
-			lastWritten = max(lastWritten, b.Date)
-		}
-	}
-	lacking, err := s.lackingOn(stored, dataset, first, last)
+// timeline tells how one dataset stands, date by date.
+type timeline struct {
+	s       *Service
+	stored  *Record
+	dataset lineage.Dataset
+	owner   string
+
+	producers []*producer
+	// Something is due from the earliest date for which a producer has run until the latest or, if one is online, until today.
+	earliest, latest string
+	online           bool
+}
+
+func (s *Service) newTimeline(stored *Record, dataset lineage.Dataset, owner string) (*timeline, error) {
+	producers, err := s.producersOf(stored, dataset, lineage.Job{Project: owner})
 	if err != nil {
 		return nil, err
 	}
-	for _, tick := range slices.Backward(lacking) {
-		detail := describeTicks([]builds.Tick{tick}, tick.Date)
-		stillDue := models.Instant(tick.Tick) > tx.Instant() && tick.Progress == builds.Missed && tick.Date >= lastWritten
-		switch written := states[tick.Date].State != ""; {
-		case tick.Progress == builds.Underway || stillDue && written && tick.SubDaily:
-			set(tick.Date, api.DataBuilding, detail)
-		case !stillDue || written:
-			set(tick.Date, api.DataMissing, detail)
+	t := &timeline{s: s, stored: stored, dataset: dataset, owner: owner, producers: producers}
+	for _, p := range producers {
+		began := p.firstDate(stored)
+		t.earliest = min(cmp.Or(t.earliest, began), cmp.Or(began, t.earliest))
+		built, err := stored.tx.Rows.LastBuildDate(p.jobs[0])
+		if err != nil {
+			return nil, err
+		}
+		t.latest = max(t.latest, built)
+		if row := stored.PipelineRow(p.task); row != nil {
+			t.latest = max(t.latest, stored.runDates(row.ID).last)
+			t.online = t.online || row.Online && stored.Schedule(p.task) != nil
 		}
 	}
-	for _, b := range stored.Decode(tx.Rows.FlaggedOn(models.SideOf(dataset, lineage.Written), dates.Range{})) {
-		if states[b.Date].State == api.DataBuilding || !slices.Contains(stored.State.Holding(b), dataset) {
+	return t, stored.Err()
+}
+
+// states gives the state of each date from first to last that has one, and of the dates of some flagged builds.
+func (t *timeline) states(first, last string, flagged []*builds.Build) (map[string]api.DateState, error) {
+	states := map[string]api.DateState{}
+	set := func(date string, state api.DataState, detail, run string) {
+		states[date] = api.DateState{Date: date, State: state, Detail: detail, Run: run}
+	}
+	written, err := t.stored.tx.Rows.DatesOn(models.SideOf(t.dataset, lineage.Written), first)
+	if err != nil {
+		return nil, err
+	}
+	var lastWritten string
+	for _, date := range written {
+		lastWritten = max(lastWritten, date)
+		if date <= last {
+			set(date, api.DataReady, "", "")
+		}
+	}
+	for _, tick := range slices.Backward(t.lacking(first, last)) {
+		detail := describeTicks([]builds.Tick{tick}, tick.Date)
+		stillDue := models.Instant(tick.Tick) > t.stored.tx.Instant() && tick.Progress == builds.Missed && tick.Date >= lastWritten
+		switch written := states[tick.Date].State != ""; {
+		case tick.Progress == builds.Underway || stillDue && written && tick.SubDaily:
+			set(tick.Date, api.DataBuilding, detail, tick.Run)
+		case !stillDue || written:
+			states[tick.Date] = api.DateState{Date: tick.Date, State: api.DataMissing, Detail: detail, Run: tick.Run, Lacks: tick.Blocker}
+		}
+	}
+	for _, b := range flagged {
+		if states[b.Date].State == api.DataBuilding || !slices.Contains(t.stored.State.Holding(b), t.dataset) {
 			continue
 		}
 		cause, mend := DescribeStale(b)
-		if b.Rejected != nil && b.Rejected.Dataset == dataset {
-			set(b.Date, api.DataRejected, cause+"; "+mend)
-		} else if (b.Stale != nil || b.Undone != nil) && states[b.Date].State != api.DataRejected {
-			set(b.Date, api.DataStale, cause+"; "+mend)
+		if isRejected(b, t.dataset) {
+			set(b.Date, api.DataRejected, cause+"; "+mend, b.Rejected.Run)
+		} else if isStale(b) && states[b.Date].State != api.DataRejected {
+			set(b.Date, api.DataStale, cause+"; "+mend, b.Run)
 		}
 	}
-	list := derive.Each(derive.Keys(states), func(date string) api.DateState { return states[date] })
-	slices.Reverse(list)
-	return list, stored.Err()
+	return states, t.stored.Err()
 }
 
-// recentSpan ends at the latest date for which a producer has run or, if one is online and that is recent, today.
-// It is zero for a dataset whose producers have never run.
-func (s *Service) recentSpan(stored *Record, dataset lineage.Dataset) (first, last calendar.Date, err error) {
-	producers, err := s.producersOf(stored, dataset, lineage.Job{Project: stored.ownerOf(dataset)})
-	if err != nil {
-		return first, last, err
+// lacking lists the ticks that were due on some dates, and at which the producers have not passed.
+func (t *timeline) lacking(first, last string) []builds.Tick {
+	until := t.latest
+	if t.online {
+		until = max(until, calendar.DateOf(t.stored.tx.Now).String())
 	}
-	var earliest, latest string
-	online := false
-	for _, p := range producers {
-		began := p.firstDate(stored)
-		earliest = min(cmp.Or(earliest, began), cmp.Or(began, earliest))
-		for _, b := range stored.Decode(stored.tx.Rows.LatestBuilds(p.jobs[0], lastDate, 1)) {
-			latest = max(latest, b.Date)
-		}
-		if row := stored.PipelineRow(p.task); row != nil {
-			date, err := stored.tx.Rows.LastRunDate(row.ID)
-			if err != nil {
-				return first, last, err
-			}
-			latest, online = max(latest, date), online || row.Online && stored.Schedule(p.task) != nil
-		}
+	first, last = max(first, t.earliest), min(last, until)
+	if t.latest == "" || first > last {
+		return nil
 	}
-	if latest == "" {
-		return first, last, nil
+	return t.s.lackingOf(t.stored, t.producers, t.owner, first, last)
+}
+
+// wrongOn lists the builds of a dataset whose rows are wrong.
+func (r *Record) wrongOn(dataset lineage.Dataset) []*builds.Build {
+	return r.Decode(r.tx.Rows.FlaggedOn(models.SideOf(dataset, lineage.Written), dates.Range{}))
+}
+
+// recentDates tells how a dataset stands on the days up to its producers' latest run, or up to today if
+// one is online and that is recent, and on any earlier day that is wrong.
+func (s *Service) recentDates(tx txn.Tx, dataset lineage.Dataset) ([]api.DateState, error) {
+	stored := s.NewRecord(tx)
+	t, err := s.newTimeline(stored, dataset, stored.ownerOf(dataset))
+	if err != nil || t.latest == "" {
+		return nil, err
 	}
-	last = dayOf(latest)
-	first = dayOf(max(earliest, last.AddDays(1-recentDays).String()))
-	if today := calendar.DateOf(stored.tx.Now); online && today.Compare(last) > 0 && today.Sub(last) < recentDays {
+	last := dayOf(t.latest)
+	first := last.AddDays(1 - recentDays)
+	if today := calendar.DateOf(tx.Now); t.online && today.Compare(last) > 0 && today.Sub(last) < recentDays {
 		last = today
 	}
-	return first, last, nil
+	states, err := t.states(first.String(), last.String(), stored.wrongOn(dataset))
+	list := derive.Each(derive.Keys(states), func(date string) api.DateState { return states[date] })
+	slices.Reverse(list)
+	return list, err
+}
+
+// DatasetOn tells how a dataset stands for one date.
+func (s *Service) DatasetOn(ctx context.Context, name, date string) (api.DateState, error) {
+	day, err := calendar.ParseDate(date)
+	if err != nil {
+		return api.DateState{}, api.Invalid("%v", err)
+	}
+	if err := s.CatchUp(ctx); err != nil {
+		return api.DateState{}, err
+	}
+	stored := s.NewRecord(s.db.Read(ctx))
+	node, err := s.Resolve(stored.tx, api.DatasetQuery{Dataset: name})
+	if err != nil {
+		return api.DateState{}, err
+	}
+	t, err := s.newTimeline(stored, node.Dataset, stored.ownerOf(node.Dataset))
+	if err != nil {
+		return api.DateState{}, err
+	}
+	date = day.String()
+	states, err := t.states(date, date, stored.wrongOn(node.Dataset))
+	if err != nil {
+		return api.DateState{}, err
+	}
+	state, due := states[date]
+	if !due {
+		return state, api.NotFound("nothing was due or written in %s for %s", node.Dataset.Label(), date)
+	}
+	if writers := stored.WrittenFor(node.Dataset, date); state.State == api.DataReady && len(writers) > 0 && !writers[len(writers)-1].Job.Outside() {
+		state.Run = writers[len(writers)-1].Run
+	}
+	return state, stored.Err()
 }

@@ -17,7 +17,8 @@ const maxTicks = 10_000
 // tickReader tells how a producer stands at its ticks on some dates.
 type tickReader struct {
 	*producer
-	stored *Record
+	stored      *Record
+	first, last string
 	// runs has the runs of the producer's pipeline on those dates.
 	runs *JobLookup
 	// project, if set, is the one for which another tool's builds must count.
@@ -27,16 +28,21 @@ type tickReader struct {
 	// built are its builds on the dates, once a tick has been found without a passed run.
 	built []*builds.Build
 	asked bool
+	// sound are the dates on which it has a build with nothing wrong, once one has been found without any run.
+	sound map[string]bool
 }
 
 func (s *Service) newTickReader(stored *Record, p *producer, project, first, last string, by models.Instant) *tickReader {
-	runs := s.NewJobLookup(stored.tx, first, last)
-	if def := stored.Pipeline(p.task); def != nil {
-		const manyTasks = 20
-		runs.singly = len(def.Tasks) > manyTasks
+	runs := stored.sharedRuns
+	if runs == nil {
+		runs = s.NewJobLookup(stored.tx, first, last)
+		if def := stored.Pipeline(p.task); def != nil {
+			const manyTasks = 20
+			runs.singly = len(def.Tasks) > manyTasks
+		}
+		runs.pipelines, runs.schedules = stored.pipelines, stored.schedules
 	}
-	runs.pipelines, runs.schedules = stored.pipelines, stored.schedules
-	return &tickReader{producer: p, stored: stored, runs: runs, project: project, by: by}
+	return &tickReader{producer: p, stored: stored, first: first, last: last, runs: runs, project: project, by: by}
 }
 
 // ticks lists the producer's ticks in order. One with no schedule has a tick on each date for which it has a run,
@@ -48,7 +54,7 @@ func (t *tickReader) ticks(due string) []builds.Tick {
 		return t.scheduledTicks(schedule)
 	}
 	var ticks []builds.Tick
-	for day := dayOf(t.runs.first); day.String() <= t.runs.last; day = day.AddDays(1) {
+	for day := dayOf(t.first); day.String() <= t.last; day = day.AddDays(1) {
 		date := day.String()
 		dayRuns := t.runs.RunsOn(t.task, date)
 		live := slices.ContainsFunc(dayRuns, func(run *models.Run) bool { return run.Ended == 0 })
@@ -67,7 +73,7 @@ func dayShift(from string, to calendar.Date) builds.Instant {
 func (t *tickReader) scheduledTicks(schedule *calendar.Schedule) []builds.Tick {
 	var due []calendar.Tick
 	onDate := map[calendar.Date]int{}
-	for day := dayOf(t.runs.last); day.String() >= t.runs.first && len(due) < maxTicks; day = day.AddDays(-1) {
+	for day := dayOf(t.last); day.String() >= t.first && len(due) < maxTicks; day = day.AddDays(-1) {
 		ofDay := slices.Collect(schedule.Ticks(day, day))
 		onDate[day] = len(ofDay)
 		due = append(ofDay, due...)
@@ -133,10 +139,14 @@ func (t *tickReader) progressIn(run *models.Run, task lineage.Job) (builds.Progr
 
 // hasBuild reports whether the record stands for a tick's run: retention has taken that, or someone has accepted how it ended.
 func (t *tickReader) hasBuild(tick builds.Tick, runEnded models.Instant) bool {
+	plain := !tick.SubDaily && t.ofNode == lineage.Dataset{} && t.jobs[0].Project == t.project && !t.jobs[0].Outside()
+	if plain && tick.Progress == builds.Missed && t.isSoundOn(tick.Date) {
+		return true
+	}
 	if !t.asked {
 		t.asked = true
 		for _, job := range t.jobs {
-			t.built = append(t.built, t.stored.Decode(t.stored.tx.Rows.BuildsOfJob(job, t.runs.first, t.runs.last))...)
+			t.built = append(t.built, t.stored.Decode(t.stored.tx.Rows.BuildsOfJob(job, t.first, t.last))...)
 		}
 	}
 	return slices.ContainsFunc(t.built, func(b *builds.Build) bool {
@@ -153,13 +163,24 @@ func (t *tickReader) hasBuild(tick builds.Tick, runEnded models.Instant) bool {
 	})
 }
 
+// isSoundOn spares hasBuild the decoding of a build for each date whose run retention has taken.
+func (t *tickReader) isSoundOn(date string) bool {
+	if t.sound == nil {
+		found, err := t.stored.tx.Rows.SoundDates(t.jobs[0], t.first, t.last, t.by)
+		t.stored.keepError(err)
+		t.sound = map[string]bool{}
+		for _, date := range found {
+			t.sound[date] = true
+		}
+	}
+	return t.sound[date]
+}
+
 // firstDate is the earliest date for which the producer has run, or nothing. No tick before it was missed.
 func (p *producer) firstDate(stored *Record) string {
 	var found []string
 	if row := stored.PipelineRow(p.task); row != nil {
-		date, err := stored.tx.Rows.FirstRunDate(row.ID)
-		stored.keepError(err)
-		found = append(found, date)
+		found = append(found, stored.runDates(row.ID).first)
 	}
 	date, err := stored.tx.Rows.FirstBuildDate(p.jobs[0])
 	stored.keepError(err)

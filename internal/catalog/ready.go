@@ -298,31 +298,37 @@ func (s *Service) lackingOn(stored *Record, dataset lineage.Dataset, first, last
 	if err != nil {
 		return nil, err
 	}
+	return s.lackingOf(stored, producers, owner, first.String(), last.String()), stored.Err()
+}
+
+func (s *Service) lackingOf(stored *Record, producers []*producer, owner, first, last string) (lacking []builds.Tick) {
 	anyScheduled := slices.ContainsFunc(producers, func(p *producer) bool { return stored.Schedule(p.task) != nil })
-	var lacking []builds.Tick
 	for _, p := range producers {
-		due := first.String()
+		due := first
 		if anyScheduled && stored.Schedule(p.task) == nil {
 			due = ""
 		}
-		ticks := s.newTickReader(stored, p, owner, first.String(), last.String(), stored.tx.Instant()).ticks(due)
-		for _, tick := range ticks {
+		for _, tick := range s.newTickReader(stored, p, owner, first, last, stored.tx.Instant()).ticks(due) {
 			if tick.Progress < builds.Skipped {
 				lacking = append(lacking, tick)
 			}
 		}
 	}
-	return lacking, stored.Err()
+	return lacking
 }
 
 // ownerOf gives the project that owns a dataset or, before its first write, the first whose tasks would write it.
 func (r *Record) ownerOf(dataset lineage.Dataset) string {
 	row, err := r.tx.Rows.Lineage(models.Production).Dataset(dataset)
-	if err != nil || row.Owner != "" {
-		r.keepError(err)
+	r.keepError(err)
+	return r.ownerOfRow(row)
+}
+
+func (r *Record) ownerOfRow(row *models.Dataset) string {
+	if row.Owner != "" {
 		return row.Owner
 	}
-	declared, err := r.tx.Rows.DeclaredUses(dataset, lineage.Written)
+	declared, err := r.tx.Rows.DeclaredUses(row.Key(), lineage.Written)
 	r.keepError(err)
 	if len(declared) == 0 {
 		return ""

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/tideway-dev/tideway/internal/builds"
@@ -23,7 +24,12 @@ type Record struct {
 	unbuilt map[models.Side][]*builds.Build
 	// added counts the unbuilt ones, whose ids are negative.
 	added int64
+	// sharedRuns, if set, has the runs for all its tick readers, and spans has what runDates has read.
+	sharedRuns *JobLookup
+	spans      map[int64]dateSpan
 }
+
+type dateSpan struct{ first, last string }
 
 type question struct {
 	side   models.Side
@@ -41,9 +47,29 @@ func newRecordOf(lookup *JobLookup) *Record {
 		byID:      map[int64]*builds.Build{},
 		answers:   map[question][]*builds.Build{},
 		unbuilt:   map[models.Side][]*builds.Build{},
+		spans:     map[int64]dateSpan{},
 	}
 	r.State = builds.State{Record: r}
 	return r
+}
+
+// shareRuns has a question about many datasets read each pipeline's runs once. The lookup must cover every date that is asked about.
+func (r *Record) shareRuns(runs *JobLookup) {
+	runs.pipelines, runs.schedules = r.pipelines, r.schedules
+	r.sharedRuns = runs
+}
+
+// runDates gives the earliest and the latest date for which a pipeline has a counted run.
+func (r *Record) runDates(pipelineID int64) dateSpan {
+	span, read := r.spans[pipelineID]
+	if !read {
+		first, firstErr := r.tx.Rows.FirstRunDate(pipelineID)
+		last, lastErr := r.tx.Rows.LastRunDate(pipelineID)
+		r.keepError(errors.Join(firstErr, lastErr))
+		span = dateSpan{first, last}
+		r.spans[pipelineID] = span
+	}
+	return span
 }
 
 // Decode turns the answer to a query into builds.

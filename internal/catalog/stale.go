@@ -25,16 +25,52 @@ func (s *Service) Stale(ctx context.Context, project string) ([]api.WrongData, e
 	return stored.DescribeWrong(stale, DescribeStale), stored.Err()
 }
 
+// Wrong is Stale, after the datasets whose rows a check has rejected.
+func (s *Service) Wrong(ctx context.Context, project string) ([]api.WrongData, error) {
+	stale, err := s.Stale(ctx, project)
+	if err != nil {
+		return nil, err
+	}
+	stored := s.NewRecord(s.db.Read(ctx))
+	byDataset := map[lineage.Dataset][]*builds.Build{}
+	for _, b := range stored.flaggedIn(ctx, project) {
+		if b.Rejected != nil {
+			byDataset[b.Rejected.Dataset] = append(byDataset[b.Rejected.Dataset], b)
+		}
+	}
+	var rejected []api.WrongData
+	for dataset, flagged := range byDataset {
+		for _, wrong := range stored.DescribeWrong(flagged, DescribeStale) {
+			if wrong.Dataset == dataset { // a build's other tables have not been checked
+				wrong.Rejected = true
+				rejected = append(rejected, wrong)
+			}
+		}
+	}
+	slices.SortFunc(rejected, func(a, b api.WrongData) int { return a.Compare(b.Dataset) })
+	return append(rejected, stale...), stored.Err()
+}
+
+func isStale(b *builds.Build) bool { return b.Stale != nil || b.Undone != nil }
+
+func isRejected(b *builds.Build, dataset lineage.Dataset) bool {
+	return b.Rejected != nil && b.Rejected.Dataset == dataset
+}
+
 // StaleBuilds lists a project's builds that are stale or overwritten or, with no name, all that the caller may view.
 func (s *Service) StaleBuilds(ctx context.Context, stored *Record, project string) ([]*builds.Build, error) {
 	if err := s.checkViewable(ctx, stored.tx, project, ""); err != nil {
 		return nil, err
 	}
+	return slices.DeleteFunc(stored.flaggedIn(ctx, project), func(b *builds.Build) bool { return !isStale(b) }), nil
+}
+
+func (r *Record) flaggedIn(ctx context.Context, project string) []*builds.Build {
 	caller := auth.CallerOf(ctx)
-	return slices.DeleteFunc(stored.Flagged(), func(b *builds.Build) bool {
+	return slices.DeleteFunc(r.Flagged(), func(b *builds.Build) bool {
 		chosen := b.Job.Project == project || project == "" && (b.Job.Outside() || caller.May(b.Job.Project, api.Viewer))
-		return !chosen || b.Stale == nil && b.Undone == nil
-	}), nil
+		return !chosen
+	})
 }
 
 // DescribeWrong gathers by dataset the builds whose rows are still there. A dataset's cause is that of its first.

@@ -108,9 +108,10 @@ func (a *app) projects() *cobra.Command {
 			return showList(a, others, err, "PROJECT", func(name string) []string { return []string{name} })
 		},
 	)
+	var other newProject
 	grant := func(verb, method, short string) *cobra.Command {
 		return a.remote(verb+" PROJECT OTHER", short, cobra.ExactArgs(2), func(ctx context.Context, c *api.Client, args []string) error {
-			return do(ctx, c, method, api.Path("projects", args[0], "grants", args[1]), nil)
+			return do(ctx, c, method, api.Path("projects", args[0], "grants", args[1]), other.query())
 		})
 	}
 	trust := func(verb, method, short string) *cobra.Command {
@@ -127,11 +128,7 @@ func (a *app) projects() *cobra.Command {
 		grants,
 		trust("trust", http.MethodPut, "Let its editors use the built-in worker, unshared worker groups and TIDEWAY_SECRET_ variables"),
 		trust("untrust", http.MethodDelete, "Take that trust back"),
-		grant(
-			"grant",
-			http.MethodPut,
-			"Let another project call and wait for its pipelines, and write its datasets",
-		),
+		other.flag(grant("grant", http.MethodPut, "Let another project call and wait for its pipelines, and write its datasets")),
 		grant("revoke", http.MethodDelete, "Undo a grant"),
 	)
 }
@@ -149,8 +146,12 @@ func (a *app) audit() *cobra.Command {
 				path = api.Path("projects", args[0], "audit")
 			}
 			trail, err := collectIn[api.Audit](ctx, c, scope(args), path, url.Values{"actor": {actor}}, limit)
-			return showList(a, trail, err, "WHEN|WHO|WHAT|ANSWER|", func(e api.Audit) []string {
-				return []string{clock(&e.At), e.Actor, e.Action, strconv.Itoa(e.Status), oneLine(strings.TrimPrefix(e.Target, api.Prefix))}
+			return showList(a, trail, err, "WHEN|WHO|WHAT|ANSWER||", func(e api.Audit) []string {
+				answer := strconv.Itoa(e.Status)
+				if e.Failed {
+					answer = "failed"
+				}
+				return []string{clock(&e.At), e.Actor, e.Action, answer, oneLine(strings.TrimPrefix(e.Target, api.Prefix)), oneLine(e.Detail)}
 			})
 		},
 	)

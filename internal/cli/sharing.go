@@ -112,13 +112,15 @@ func (a *app) shared() *cobra.Command {
 			return do(ctx, c, http.MethodDelete, api.Path("shared", args[0], args[1]), nil)
 		},
 	)
+	var project newProject
 	grant := func(verb, method, short string) *cobra.Command {
 		return a.remote(verb+" KIND NAME PROJECT", short, cobra.ExactArgs(3), func(ctx context.Context, c *api.Client, args []string) error {
-			return do(ctx, c, method, api.Path("shared", args[0], args[1], "grants", args[2]), nil)
+			return do(ctx, c, method, api.Path("shared", args[0], args[1], "grants", args[2]), project.query())
 		})
 	}
 	command := family("shared", "Share connections, secrets, pools and the like among projects", list, set, remove,
-		grant("grant", http.MethodPut, "Let a project use one"), grant("revoke", http.MethodDelete, "Stop a project from using one, at once"))
+		project.flag(grant("grant", http.MethodPut, "Let a project use one")),
+		grant("revoke", http.MethodDelete, "Stop a project from using one, at once"))
 	command.Long = command.Short + ".\n\nKIND is connection, secret, worker_group, environment, pool, calendar, schedule, alert_group or repository."
 	return command
 }

@@ -56,6 +56,7 @@ func (a *app) steer(use, short string) *cobra.Command {
 	flags.BoolVar(&wait, "wait", false, "then wait for the run to end")
 	if order.Action == api.Retry || order.Action == api.Rerun {
 		flags.BoolVar(&order.Latest, "latest", false, "move the run to the newest version")
+		flags.StringSliceVar(&order.Drop, "drop", nil, "forget the values that the run was given for these `parameters`")
 		flags.FuncP("param", "p", "change a parameter, as `NAME=VALUE`", func(text string) error { return setParam(&order.Params, text) })
 	}
 	return command

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 func (a *app) tokens() *cobra.Command {
 	var request api.TokenRequest
 	var life time.Duration
+	var project newProject
 	var create *cobra.Command
 	create = a.remote(
 		"create NAME",
@@ -27,14 +29,14 @@ func (a *app) tokens() *cobra.Command {
 			} else if create.Flags().Changed("expires") {
 				return api.Invalid("--expires must be more than 0, such as 365d")
 			}
-			token, err := api.Send[api.Token](ctx, c, api.Post("/tokens", ""), request)
+			token, err := api.Send[api.Token](ctx, c, api.Request{Method: http.MethodPost, Path: "/tokens", Query: project.query()}, request)
 			if err != nil {
 				return err
 			}
 			return show(a, token, func() { a.out.printf("%s\n", token.Secret) })
 		},
 	)
-	flags := create.Flags()
+	flags := project.flag(create).Flags()
 	flags.StringVar(&request.User, "user", "", "whose it is (default yours)")
 	flags.StringVar(&request.Project, "project", "", "limit it to this project")
 	flags.StringVar((*string)(&request.Role), "role", "", "limit it to this role")
@@ -56,4 +58,19 @@ func (a *app) tokens() *cobra.Command {
 		return do(ctx, c, http.MethodDelete, api.Path("tokens", args[0]), nil)
 	})
 	return family("tokens", "Manage tokens", create, list, revoke)
+}
+
+// newProject says that a project which does not exist is not a mistyped one.
+type newProject bool
+
+func (n *newProject) flag(command *cobra.Command) *cobra.Command {
+	command.Flags().BoolVar((*bool)(n), "new-project", false, "the project is yet to be published, though its name is nearly another's")
+	return command
+}
+
+func (n *newProject) query() url.Values {
+	if !*n {
+		return nil
+	}
+	return url.Values{"new_project": {"true"}}
 }

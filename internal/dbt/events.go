@@ -261,6 +261,20 @@ func (p *Progress) Changed() (nodes []api.Node) {
 	return nodes
 }
 
+// Link gives each result the nodes whose tables it reads.
+func (p *Progress) Link(m *Manifest) {
+	for _, r := range p.Results {
+		node := m.Nodes[r.ID]
+		if node == nil || r.Needs != nil {
+			continue
+		}
+		r.Needs, r.changed = []string{}, true
+		for _, parent := range m.parents(node) {
+			r.Needs = append(r.Needs, parent.ID)
+		}
+	}
+}
+
 // In lists the results in a state.
 func (p *Progress) In(state pipeline.State) []*Result {
 	return slices.DeleteFunc(slices.Clone(p.Results), func(r *Result) bool { return r.State != state })

@@ -33,6 +33,15 @@ type Launch struct {
 	UntilTask   string        `json:"until_task,omitempty" doc:"Runs this task and its ancestors."`
 }
 
+// ForBackfill gives those of a schedule's options that its backfills take too.
+func (l Launch) ForBackfill() Launch {
+	return Launch{
+		Params: l.Params, OnFailure: l.OnFailure, WorkerGroup: l.WorkerGroup, Environment: l.Environment,
+		Notify: l.Notify, AlertGroup: l.AlertGroup, DryRun: l.DryRun, IgnoreWaits: l.IgnoreWaits,
+		Only: l.Only, FromTask: l.FromTask, UntilTask: l.UntilTask,
+	}
+}
+
 // CheckLaunch reports everything that keeps a run from starting with l.
 func (p *Pipeline) CheckLaunch(l Launch, s Settings) error {
 	var problems []error

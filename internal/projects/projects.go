@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/auth"
@@ -83,4 +84,24 @@ func (s *Service) FindPipeline(tx txn.Tx, project, name string) (*models.Pipelin
 	names := derive.Each(others, func(p models.Pipeline) string { return p.Name })
 	hint := cmp.Or(pipeline.Suggest(name, names), "; the web UI and `tideway pipelines list` show those that it has")
 	return nil, api.NotFound("project %q has no pipeline %q%s", project, name, hint)
+}
+
+// CheckSpelling refuses the name of a project that does not exist, if it is nearly that of one which does.
+// Any other name passes, since a project may need a token or a grant for its first publish.
+func (s *Service) CheckSpelling(ctx context.Context, name string) error {
+	rows := s.db.Store.Read(ctx)
+	all, err := rows.Projects()
+	if err != nil {
+		return err
+	}
+	names := derive.Each(all, func(p models.Project) string { return p.Name })
+	hint := pipeline.Suggest(name, names)
+	if hint == "" || slices.Contains(names, name) {
+		return nil
+	}
+	members, err := rows.Members(models.Member{Project: name})
+	if err != nil || len(members) > 0 {
+		return err
+	}
+	return api.Invalid("there is no project %q%s If it is yet to be published, say so, as with --new-project", name, hint)
 }

@@ -14,7 +14,27 @@ import (
 
 // Outline gives the parameters and the tasks of a version, or of the Draft.
 func (s *Service) Outline(ctx context.Context, project, name string, number int) (api.Outline, error) {
-	def, err := s.projects.StoredVersion(s.db.Read(ctx), project, name, number)
+	tx := s.db.Read(ctx)
+	def, err := s.projects.StoredVersion(tx, project, name, number)
+	if err != nil {
+		return api.Outline{}, err
+	}
+	outline := outlineOf(def.Pipeline)
+	if clock, _, err := s.projects.Clock(tx, project, def); err == nil { // a backfill says what is wrong with the schedule
+		outline.Scheduled = clock.Spec.Launch.ForBackfill()
+		outline.Scheduled.Params = outline.Scheduled.Params.Shown()
+	}
+	return outline, nil
+}
+
+// OutlineOfRun is Outline for the version that a run executes, even if its pipeline or its draft is gone.
+func (s *Service) OutlineOfRun(ctx context.Context, id string) (api.Outline, error) {
+	tx := s.db.Read(ctx)
+	run, err := tx.Rows.Run(id)
+	if err != nil {
+		return api.Outline{}, err
+	}
+	def, err := s.projects.Definition(tx, run.VersionID)
 	if err != nil {
 		return api.Outline{}, err
 	}
@@ -40,16 +60,36 @@ func outlineOf(def *pipeline.Pipeline) (outline api.Outline) {
 		}
 		outline.Tasks = append(outline.Tasks, task)
 	}
-	params := def.DeclaredParams()
-	for _, key := range derive.Keys(params) {
-		param := api.Parameter{Name: key, Description: def.ParamDocs[key], Required: params[key].IsNull()}
-		param.ParamType, param.FixedBy = def.ParamTypes[key], def.FixedParams[key]
-		if !param.Required {
-			param.Default = params[key].String()
-		}
-		outline.Params = append(outline.Params, param)
+	for _, name := range derive.Keys(def.DeclaredParams()) {
+		outline.Params = append(outline.Params, describeParam(def, name))
 	}
 	return outline
+}
+
+// describeParam gives a parameter one default only if every task that has it would take that one.
+func describeParam(p *pipeline.Pipeline, name string) api.Parameter {
+	param := api.Parameter{Name: name, Description: p.ParamDocs[name], ParamType: p.ParamTypes[name], FixedBy: p.FixedParams[name]}
+	defaults, distinct := map[string]string{}, map[string]bool{}
+	add := func(task string, params pipeline.Values) {
+		value, declared := params[name]
+		switch {
+		case !declared:
+		case value.IsNull():
+			param.Required = true
+		default:
+			defaults[task], distinct[value.String()] = value.String(), true
+		}
+	}
+	add("", p.Params)
+	for _, t := range p.Tasks {
+		add(t.Name, t.Params)
+	}
+	if len(distinct) > 1 || param.Required {
+		param.Defaults = defaults
+	} else {
+		param.Default = derive.Keys(distinct)[0]
+	}
+	return param
 }
 
 // Objects names what a project defines or is granted, and its files.

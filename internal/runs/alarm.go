@@ -19,7 +19,7 @@ import (
 
 // setAlarm arranges to look, at a time, whether a run, task or attempt is late.
 func (r Run) setAlarm(event pipeline.Event, ref api.Ref, due time.Time) error {
-	if !r.wants(event) {
+	if !r.wants(event) && event != pipeline.EventDeadline {
 		return nil
 	}
 	return models.Put(r.Tx.Rows, &models.Alarm{
@@ -28,9 +28,10 @@ func (r Run) setAlarm(event pipeline.Event, ref api.Ref, due time.Time) error {
 	})
 }
 
-// setDeadlines leaves out a backfill's, which are long past.
+// setDeadlines leaves out a backfill's, which are long past. One that alerts nobody is still a concern.
 func (r Run) setDeadlines() error {
-	if !r.wants(pipeline.EventDeadline) {
+	hasDeadline := func(t *pipeline.Task) bool { return !t.Deadline.IsZero() }
+	if r.Row.Debug || r.Def.Deadline.IsZero() && !slices.ContainsFunc(r.Def.Tasks, hasDeadline) {
 		return nil
 	}
 	backfilled, err := r.backfilled()
@@ -108,19 +109,15 @@ func (s *Service) fireAlarm(tx txn.Tx, alarm models.Alarm) error {
 	if err != nil {
 		return err
 	}
-	happened := "missed its deadline"
-	if alarm.Event == pipeline.EventTimeout {
-		happened = "is running longer than its timeout"
-	}
 	switch run := r.Row; {
 	case run.State == pipeline.Skipped && alarm.Task == "":
-		return r.Alert(alarm.Event, api.Ref{}, happened, "The run never started: "+run.Error+".")
+		return r.raise(alarm, api.Ref{}, "The run never started: "+run.Error+".")
 	case run.Ended > 0:
 		return nil
 	case alarm.Task == "" && run.Started == 0:
-		return r.Alert(alarm.Event, api.Ref{}, happened, "The run has not started.")
+		return r.raise(alarm, api.Ref{}, "The run has not started.")
 	case alarm.Task == "":
-		return r.Alert(alarm.Event, api.Ref{}, happened, fmt.Sprintf("The run is still %s.", run.State))
+		return r.raise(alarm, api.Ref{}, fmt.Sprintf("The run is still %s.", run.State))
 	}
 	t, err := r.Task(alarm.Task, alarm.Item)
 	if err != nil || t.Row.State.Ended() || alarm.Attempt > 0 && (!t.Row.Open || t.Row.Attempts != alarm.Attempt) {
@@ -130,7 +127,24 @@ func (s *Service) fireAlarm(tx txn.Tx, alarm models.Alarm) error {
 	if t.Row.WaitingFor != "" {
 		text += " for " + t.Row.WaitingFor
 	}
-	return r.Alert(alarm.Event, t.attemptRef(), happened, text+".")
+	return r.raise(alarm, t.attemptRef(), text+".")
+}
+
+// raise tells that the run, or the task that ref names, is late.
+func (r Run) raise(alarm models.Alarm, ref api.Ref, text string) error {
+	if alarm.Event == pipeline.EventTimeout {
+		return r.Alert(alarm.Event, ref, "is running longer than its timeout", text)
+	}
+	if r.Row.Debug {
+		return nil
+	}
+	missed := &models.MissedDeadline{
+		Project: r.Row.Project, Pipeline: r.Row.Pipeline, Date: r.Row.Date, RunID: r.Row.ID, Task: ref.Task, Reason: text, Due: alarm.Due,
+	}
+	if err := models.Put(r.Tx.Rows, missed); err != nil {
+		return err
+	}
+	return r.Alert(alarm.Event, ref, "missed its deadline", text)
 }
 
 // fireForDate alerts unless some run has made up for the missed tick.
@@ -143,7 +157,7 @@ func (s *Service) fireForDate(tx txn.Tx, alarm models.Alarm) error {
 	if err != nil {
 		return err
 	}
-	return r.Alert(alarm.Event, api.Ref{}, "missed its deadline", "The run never started.")
+	return r.raise(alarm, api.Ref{}, "The run never started.")
 }
 
 // MissedRun stands for the scheduled run that a date did not get, to alert about it.

@@ -61,7 +61,7 @@ func (r Run) applyCommand(c api.Command) error {
 		r.Row.Paused = false
 		return r.Save()
 	case api.Set:
-		if len(c.Params) == 0 {
+		if len(c.Params)+len(c.Drop) == 0 {
 			return api.Invalid("name a parameter to set")
 		}
 		asked, err := r.approvalQuestions()
@@ -110,16 +110,27 @@ func (r Run) setParams(c api.Command) error {
 	if err != nil {
 		return err
 	}
-	if len(c.Params) > 0 {
+	if len(c.Params)+len(c.Drop) > 0 {
 		if err := r.checkUnapproved(c.Actor); err != nil {
 			return err
 		}
 		r.Row.Launch.Params = derive.Overlay(r.Row.Launch.Params, c.Params)
 	}
+	for _, name := range c.Drop {
+		if _, given := r.Row.Launch.Params[name]; !given {
+			return api.Invalid("the run was given no parameter %q to drop%s", name, pipeline.Suggest(name, derive.Keys(r.Row.Launch.Params)))
+		}
+		delete(r.Row.Launch.Params, name)
+	}
 	if err := r.Def.CheckLaunch(r.Row.Launch, settings); err != nil {
 		return api.Invalid("%v", err)
 	}
 	return r.Save()
+}
+
+// breaksAt reports whether the run was asked to hold before a task.
+func (r Run) breaksAt(t *pipeline.Task) bool {
+	return r.Row.Launch.Debug && t.Breakpoint || slices.Contains(r.Row.Launch.Break, t.Name)
 }
 
 func (t Task) setBreakpoint(on bool) error {

@@ -28,7 +28,8 @@ func (s *Service) List(ctx context.Context, f api.RunFilter) (api.List[api.Run],
 	return txn.List(f.Paging, func(page models.Page) ([]models.Run, error) {
 		filter := models.RunFilter{
 			Project: f.Project, Pipeline: f.Pipeline, Label: f.Label, BackfillID: f.Backfill, ParentID: f.Parent, Asking: f.Asking,
-			States: derive.Each(f.State, func(state string) pipeline.State { return pipeline.State(state) }),
+			Production: f.Production,
+			States:     derive.Each(f.State, func(state string) pipeline.State { return pipeline.State(state) }),
 		}
 		for bound, text := range map[*string]string{&filter.FirstDate: f.First, &filter.LastDate: f.Last} {
 			var date calendar.Date
@@ -101,9 +102,14 @@ func (r Run) describe(outputs bool) (_ *api.Run, err error) {
 	if run.Pruned {
 		return &run, nil
 	}
-	if run.Tasks, err = r.describeTasks(outputs); err != nil {
+	tasks, byName, err := r.taskStates(outputs)
+	if err != nil {
 		return nil, err
 	}
+	if err := r.s.hooks.Lineage.AddToTasks(r, byName); err != nil {
+		return nil, err
+	}
+	run.Tasks, run.Cause = tasks, r.causeAmong(tasks)
 	events, err := r.Tx.Rows.Events(run.ID)
 	run.Events = derive.Each(events, func(e models.Event) api.Event {
 		return api.Event{Action: e.Action, Task: e.Task, Detail: e.Detail, Actor: e.Actor, At: e.Created.Time()}
@@ -111,14 +117,27 @@ func (r Run) describe(outputs bool) (_ *api.Run, err error) {
 	return &run, err
 }
 
-func (r Run) describeTasks(outputs bool) ([]api.Task, error) {
+// causeAmong names the task that failed first, of those that fail a run.
+func (r Run) causeAmong(tasks []api.Task) (name string) {
+	var first *time.Time
+	for i, task := range tasks {
+		failed := task.State == pipeline.Failed && !r.Def.Tasks[i].AllowFailure && task.EndedAt != nil
+		if failed && (first == nil || task.EndedAt.Before(*first)) {
+			name, first = task.Name, task.EndedAt
+		}
+	}
+	return name
+}
+
+// taskStates tells how the tasks stand, in the order of their definitions and by name.
+func (r Run) taskStates(outputs bool) ([]api.Task, map[string]*api.Task, error) {
 	read := r.Tx.Rows.TaskProgress
 	if outputs {
 		read = r.Tx.Rows.TaskRuns
 	}
 	rows, err := read(r.Row.ID)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	tasks, byName := make([]api.Task, len(r.Def.Tasks)), make(map[string]*api.Task, len(r.Def.Tasks))
 	for i, t := range r.Def.Tasks {
@@ -127,23 +146,24 @@ func (r Run) describeTasks(outputs bool) ([]api.Task, error) {
 			row = &models.TaskRun{State: pipeline.Pending}
 		}
 		tasks[i], byName[t.Name] = describeTask(t, row), &tasks[i]
+		tasks[i].Breakpoint = r.breaksAt(t) && !row.Released
 		if t.Foreach != nil && row.Started > 0 {
 			if tasks[i].Items, err = r.Tx.Rows.CountItems(r.Row.ID, t.Name); err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 		} else if t.Foreach == nil && row.Started > 0 && r.s.o.TaskTypes.HasNodes(t) {
 			tasks[i].HasNodes = true
 			if tasks[i].Items, err = r.Tx.Rows.CountNodes(row.Key()); err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 		}
 	}
 	if r.Row.State == pipeline.Running || r.Row.State == pipeline.Paused && r.Row.Started > 0 {
 		if err := r.explainWaits(byName); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	return tasks, r.s.hooks.Lineage.AddToTasks(r, byName)
+	return tasks, byName, nil
 }
 
 func describeTask(t *pipeline.Task, row *models.TaskRun) api.Task {
@@ -174,16 +194,17 @@ func (s *Service) Outputs(ctx context.Context, ref api.Ref) (pipeline.Values, er
 }
 
 // Items lists the items of a fan-out, or the nodes of a task, in order.
-func (s *Service) Items(ctx context.Context, runID, task string, paging api.Paging) (api.List[api.Task], error) {
+func (s *Service) Items(ctx context.Context, runID, task string, filter api.ItemFilter) (api.List[api.Task], error) {
 	t, err := s.FindTask(s.db.Read(ctx), api.Ref{Run: runID, Task: task})
 	if err != nil {
 		return api.List[api.Task]{}, err
 	}
+	states := derive.Each(filter.State, func(state string) pipeline.State { return pipeline.State(state) })
 	if t.listsNodes() {
-		return t.listNodes(paging)
+		return t.listNodes(filter.Paging, states)
 	}
-	return txn.List(paging, func(page models.Page) ([]models.TaskRun, error) {
-		return t.Tx.Rows.Items(runID, task, int(page.Before), page.Limit)
+	return txn.List(filter.Paging, func(page models.Page) ([]models.TaskRun, error) {
+		return t.Tx.Rows.Items(runID, task, int(page.Before), page.Limit, states...)
 	}, func(row *models.TaskRun) (api.Task, int64) { return describeTask(t.Def, row), int64(row.Position) })
 }
 

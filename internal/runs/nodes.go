@@ -47,6 +47,7 @@ func (t Task) noteNodes(attempt int, nodes []api.Node) error {
 			row.Attempt, row.Attempts = attempt, row.Attempts+1
 		}
 		row.Name, row.Kind, row.State, row.Error, row.RowCount, row.Log = n.Name, n.Kind, n.State, n.Error, n.Rows, n.Log
+		row.Needs = n.Needs
 		row.Started, row.Ended = instantOrNone(n.Started), instantOrNone(n.Ended)
 		rows[i] = row
 	}
@@ -61,16 +62,16 @@ func instantOrNone(at time.Time) models.Instant {
 	return models.At(at)
 }
 
-func (t Task) listNodes(paging api.Paging) (api.List[api.Task], error) {
+func (t Task) listNodes(paging api.Paging, states []pipeline.State) (api.List[api.Task], error) {
 	return txn.List(paging, func(page models.Page) ([]models.TaskNode, error) {
-		return t.Tx.Rows.Nodes(t.Row.Key(), int(page.Before), page.Limit)
+		return t.Tx.Rows.Nodes(t.Row.Key(), int(page.Before), page.Limit, states...)
 	}, func(row *models.TaskNode) (api.Task, int64) { return describeNode(row), int64(row.Position) })
 }
 
 func describeNode(row *models.TaskNode) api.Task {
 	item := api.Task{
 		Name: row.Name, Type: row.Kind, Node: row.ID, Item: row.Position, State: row.State, Attempts: row.Attempts, Error: row.Error,
-		Outputs: pipeline.Values{}, StartedAt: txn.TimeOf(row.Started), EndedAt: txn.TimeOf(row.Ended),
+		Needs: row.Needs, Outputs: pipeline.Values{}, StartedAt: txn.TimeOf(row.Started), EndedAt: txn.TimeOf(row.Ended),
 	}
 	if row.RowCount != nil {
 		item.Outputs["rows"] = pipeline.NumberValue(strconv.FormatInt(*row.RowCount, 10))

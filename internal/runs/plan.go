@@ -3,7 +3,6 @@ package runs
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/derive"
@@ -104,7 +103,7 @@ func (r Run) node(t *pipeline.Task) workflows.Node {
 		Name: t.Name, Mode: r.s.Mode(t), Group: r.Group(t), Pool: r.pool(t),
 		Priority:    min(max(r.rank()+t.Priority.Rank()-pipeline.Medium.Rank(), pipeline.Highest.Rank()), pipeline.Lowest.Rank()),
 		Conditional: r.Def.Conditional(t) || r.MaySpare(t), AllowFailure: t.AllowFailure, Handler: t.Handler(), Disabled: t.Disabled,
-		Break: launch.Debug && t.Breakpoint || slices.Contains(launch.Break, t.Name),
+		Break: r.breaksAt(t),
 		Gate:  t.Approval != nil && t.Approval.PauseRun && !launch.DryRun,
 	}
 	if n.Mode != workflows.OnWorker {

@@ -3,8 +3,10 @@ package runs
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/models"
 )
@@ -26,13 +28,16 @@ func (r Run) Reopen(c api.Command) error {
 
 func (r Run) takeUpAgain(c api.Command) (err error) {
 	var asked questions
-	if c.Latest || len(c.Params) > 0 {
+	if c.Latest || len(c.Params)+len(c.Drop) > 0 {
 		if asked, err = r.approvalQuestions(); err != nil {
 			return err
 		}
 	}
 	if c.Latest {
 		if r, err = r.OnNewestVersion(); err != nil {
+			return err
+		}
+		if err := r.checkStillDeclared(c.Drop); err != nil {
 			return err
 		}
 		if err := r.s.CheckLeftOut(r.Tx, r.Row.Project, r.Def, r.Row.Launch, c.Actor); err != nil {
@@ -66,6 +71,17 @@ func (r Run) takeUpAgain(c api.Command) (err error) {
 	return r.AddEvent(c)
 }
 
+// checkStillDeclared has a value dropped by name, since a parameter that was renamed would otherwise take its default unnoticed.
+func (r Run) checkStillDeclared(dropped []string) error {
+	declared := r.Def.DeclaredParams()
+	for _, name := range derive.Keys(r.Row.Launch.Params) {
+		if _, ok := declared[name]; !ok && !slices.Contains(dropped, name) {
+			return api.Invalid("the run was given %q, and the newest version declares no parameter of that name; drop it, as with --drop %[1]s", name)
+		}
+	}
+	return nil
+}
+
 // QueueAgain makes an ended run live, in a new round. The caller saves it.
 func (r Run) QueueAgain() error {
 	run := r.Row
@@ -88,6 +104,7 @@ func (r Run) OnNewestVersion() (Run, error) {
 		return r, err
 	}
 	r.Row.Version, r.Row.VersionID, r.Row.Launch.Version = r.Def.Version.Number, r.Def.Version.ID, 0
+	r.Row.Launch.Break = slices.DeleteFunc(r.Row.Launch.Break, func(task string) bool { return r.Def.Task(task) == nil })
 	r.Row.Partial = len(r.Def.LeftOut(r.Row.Launch)) > 0
 	return r, r.pinUploads()
 }

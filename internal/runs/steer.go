@@ -185,6 +185,9 @@ func describeCommand(c api.Command) string {
 	for _, name := range derive.Keys(c.Params) {
 		parts = append(parts, fmt.Sprintf("%s=%q", name, c.Params[name].String()))
 	}
+	for _, name := range c.Drop {
+		parts = append(parts, "without "+name)
+	}
 	if c.Latest {
 		parts = append(parts, "on the newest version")
 	}

@@ -46,6 +46,9 @@ func (s *Service) StartBackfill(ctx context.Context, actor, project, name, key s
 		ID: txn.RandomID(), PipelineID: own.Row.ID, Project: project, Pipeline: name, VersionID: own.Def.Version.ID,
 		State: pipeline.Running, Launch: own.Launch, Parallel: l.parallel, Total: l.plan.Count, Actor: actor,
 	}
+	for _, tick := range l.ticks {
+		row.FirstDate, row.LastDate = min(cmp.Or(row.FirstDate, tick.Date), tick.Date), max(row.LastDate, tick.Date)
+	}
 	if key != "" {
 		row.StartKey = txn.DerivedID("backfill", strconv.FormatInt(own.Row.ID, 10), key)
 	}
@@ -407,7 +410,8 @@ func (s *Service) Backfills(ctx context.Context, project, name string, paging ap
 
 func describeBackfill(b *models.Backfill) api.Backfill {
 	return api.Backfill{
-		ID: b.ID, Project: b.Project, Pipeline: b.Pipeline, State: b.State, Parallel: b.Parallel, Total: b.Total,
+		ID: b.ID, Project: b.Project, Pipeline: b.Pipeline, State: b.State, First: b.FirstDate, Last: b.LastDate,
+		Parallel: b.Parallel, Total: b.Total,
 		Downstream: derive.Each(b.Downstream, func(member models.BackfillMember) string { return member.Path }),
 		Error:      b.Error, StartedBy: b.Actor, CreatedAt: b.Created.Time(), EndedAt: txn.TimeOf(b.Ended),
 	}

@@ -43,6 +43,7 @@ func (s *Service) backfillSubject(tx txn.Tx, project, name string, request *api.
 
 // withScheduledOptions fills in what a launch leaves out with a schedule's options, but for its priority and version.
 func withScheduledOptions(scheduled, l pipeline.Launch) pipeline.Launch {
+	scheduled = scheduled.ForBackfill()
 	if len(scheduled.Params) > 0 {
 		l.Params = derive.Overlay(scheduled.Params, l.Params)
 	}

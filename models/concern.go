@@ -1,0 +1,33 @@
+package models
+
+import (
+	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/pipeline"
+)
+
+// MissedDeadline is a deadline that passed before its run or task had ended, whether or not anyone was alerted.
+type MissedDeadline struct {
+	ID                int64
+	Project, Pipeline string
+	Date              string
+	RunID, Task       string // empty for a date that got no run
+	Reason            string
+	Due               Instant
+}
+
+// MissedDeadlines lists those that were due since some time, or whose runs are still live, newest first.
+func (tx *Tx) MissedDeadlines(since Instant) ([]MissedDeadline, error) {
+	return all[MissedDeadline](tx.db.Where("(due >= ? OR run_id IN (SELECT id FROM runs WHERE ended = 0))", since).Order("due DESC"))
+}
+
+// FailedRuns lists the counted runs that have failed since some time, the latest first.
+func (tx *Tx) FailedRuns(since Instant) ([]Run, error) {
+	return all[Run](tx.db.Where("state = ? AND ended >= ? AND NOT trial AND NOT pruned", pipeline.Failed, since).Order("ended DESC"))
+}
+
+// LingeringRuns lists the live runs that were made before some time, are paused, or wait for a person, oldest first.
+func (tx *Tx) LingeringRuns(before Instant) ([]Run, error) {
+	const asking = "EXISTS (SELECT 1 FROM task_runs WHERE run_id = runs.id AND wait_kind IN (?, ?))"
+	query := tx.db.Where("ended = 0 AND (created < ? OR state = ? OR "+asking+")", before, pipeline.Paused, api.WaitApproval, api.WaitBreakpoint)
+	return all[Run](query.Order("seq"))
+}
