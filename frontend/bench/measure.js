@@ -96,6 +96,15 @@ const measures = {
     return { "s-from-link": opened, "s-from-tab": asked - clicked, "s-cpu": cpu, "s-searched": found - asked };
   },
 
+  async data() {
+    const shown = await painted(
+      () =>
+        document.querySelectorAll("[role=rowheader]").length === 500 &&
+        document.querySelectorAll("[role=row]:nth-child(2) .cell").length === 60,
+    );
+    return { "s-shown": shown, "s-cpu": await mainThreadSeconds() };
+  },
+
   async change() {
     await page.getByRole("button", { name: "Approve" }).click();
     const seen = await page.evaluateHandle(() => {

@@ -13,13 +13,15 @@ test("run an example, follow a column, and repair its table", async ({ page, ser
   await expect(page.getByRole("row", { name: "orders.amount" })).toContainText("sum(amount)");
   await page.locator(".box", { has: page.getByText("orders", { exact: true }) }).click();
   await expect(page.getByRole("heading", { name: "orders.amount" })).toBeVisible();
+  await tab(page, "Why").click();
+  await page.getByLabel("Why is it late").fill("2024-03-01");
   await button(page, "Repair").click();
   await expect(dialog(page)).toContainText("aggregate");
   await confirm(page, "Run this plan");
   await expectState(page, "Succeeded");
 });
 
-test("the graph marks a table that is behind, a failed check and a missing dependency", async ({ page, server }) => {
+test("the graph marks a table that is behind, rejected rows and a missing dependency", async ({ page, server }) => {
   const project = await server.project();
   await server.call(`PUT /projects/${project}/file`, {
     source: `name: ${project}\nconnections: {db: "sqlite:marks.db"}`,
@@ -42,7 +44,7 @@ test("the graph marks a table that is behind, a failed check and a missing depen
   await tab(page, "Lineage").click();
   await page.getByRole("link", { name: "river" }).click();
   await expect(box(page, "river").getByRole("img", { name: "Behind its sources" })).toBeVisible();
-  await expect(box(page, "river").getByRole("img", { name: "A check failed" })).toBeVisible();
+  await expect(box(page, "river").getByRole("img", { name: "Rejected" })).toBeVisible();
   await expect(box(page, "spring").getByRole("img", { name: "Read without waiting" })).toBeVisible();
 });
 

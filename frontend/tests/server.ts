@@ -10,7 +10,7 @@ import { createInterface } from "node:readline";
 export const password = "a long test password";
 
 /** Server is a real Tideway, with an administrator's hold on its API. */
-class Server {
+export class Server {
   constructor(
     readonly url: string,
     private readonly api: APIRequestContext,

@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { api, type Pipeline } from "./client";
+import { api, useApi, type Pipeline } from "./client";
 
 /** usePipelines reads every pipeline that the caller may see. */
 export function usePipelines() {
@@ -18,3 +18,7 @@ export function usePipelines() {
     },
   });
 }
+
+/** useWrongData reads the tables that are rejected or stale. */
+export const useWrongData = () =>
+  useApi("get", "/lineage/stale", { params: { query: { rejected: true } } }, { refetchInterval: 10_000 });

@@ -223,6 +223,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/concerns": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List what needs attention */
+        get: operations["list-what-needs-attention"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/examples/{name}": {
         parameters: {
             query?: never;
@@ -376,6 +393,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/lineage/grid": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get the states of datasets by date */
+        get: operations["get-the-states-of-datasets-by-date"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/lineage/missing": {
         parameters: {
             query?: never;
@@ -419,6 +453,23 @@ export interface paths {
         };
         /** List what is stale */
         get: operations["list-what-is-stale"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/lineage/state": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get a dataset's state for a date */
+        get: operations["get-a-datasets-state-for-a-date"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1495,6 +1546,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/runs/{id}/outline": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Outline a run's version */
+        get: operations["outline-a-runs-version"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/runs/{id}/pause": {
         parameters: {
             query?: never;
@@ -2156,6 +2224,10 @@ export interface components {
             actor: string;
             /** Format: date-time */
             at: string;
+            /** @description What it changed or found. It holds no value that may be secret. */
+            detail?: string;
+            /** @description It was a test, and that failed. */
+            failed?: boolean;
             project?: string;
             /**
              * Format: int64
@@ -2173,7 +2245,17 @@ export interface components {
             /** Format: date-time */
             ended_at: string | null;
             error?: string;
+            /**
+             * Format: date
+             * @description The earliest date that it runs.
+             */
+            first?: string;
             id: string;
+            /**
+             * Format: date
+             * @description The latest.
+             */
+            last?: string;
             /** Format: int64 */
             parallel: number;
             pipeline: string;
@@ -2331,6 +2413,31 @@ export interface components {
             sample?: (string[] | null)[] | null;
             summary: string;
         };
+        Concern: {
+            /** Format: date */
+            date: string;
+            /** @enum {string} */
+            kind: "approval" | "breakpoint" | "paused" | "deadline" | "failure" | "long_wait";
+            pipeline: string;
+            project: string;
+            reason?: string;
+            /** @description None for the deadline of a date that got no run. */
+            run?: string;
+            /** Format: date-time */
+            since: string;
+            task?: string;
+            /** @description As a run has it. */
+            tick?: string;
+        };
+        Concerns: {
+            /** @description What waits for a person comes first, then what went wrong, and then long waits. */
+            items: components["schemas"]["Concern"][] | null;
+            /**
+             * Format: int64
+             * @description How many there are, with those beyond the limit.
+             */
+            total: number;
+        };
         ConnectionTest: {
             answer?: string;
             error?: string;
@@ -2386,6 +2493,10 @@ export interface components {
             /** Format: date */
             date: string;
             detail?: string;
+            /** @description Where it is missing, the task that has not passed. */
+            lacks?: components["schemas"]["Job"];
+            /** @description The run that wrote it, or that has not. */
+            run?: string;
             /** @enum {string} */
             state: "ready" | "missing" | "building" | "rejected" | "stale";
         };
@@ -2466,6 +2577,20 @@ export interface components {
             root: components["schemas"]["Node"];
             /** @description If there are any, the graph may be incomplete. */
             unknown?: components["schemas"]["Gap"][] | null;
+        };
+        Grid: {
+            /** @description Oldest first. */
+            dates: string[] | null;
+            items: components["schemas"]["GridRow"][] | null;
+            /** @description The cursor of the next page, if there may be one. */
+            next?: string;
+        };
+        GridRow: {
+            name: string;
+            namespace: string;
+            owner?: string;
+            /** @description One for each date. It is empty where nothing was due or written. */
+            states: string[] | null;
         };
         HeldTask: {
             dates?: string[] | null;
@@ -2780,6 +2905,8 @@ export interface components {
         Outline: {
             /** @description Those that a launch may set, inherited ones included. */
             params: components["schemas"]["Parameter"][] | null;
+            /** @description The options of its schedule that a backfill takes, unless it has its own. */
+            scheduled?: components["schemas"]["Launch"];
             tasks: components["schemas"]["OutlineTask"][] | null;
         };
         OutlineTask: {
@@ -2807,6 +2934,10 @@ export interface components {
             choices?: string[] | null;
             /** @description With its references unexpanded. */
             default?: string;
+            /** @description By task, where they differ. The pipeline's own has an empty key. */
+            defaults?: {
+                [key: string]: string;
+            };
             description?: string;
             /** @description A field that read it as the pipeline was loaded, so that a launch cannot change it. */
             fixed_by?: string;
@@ -3073,7 +3204,11 @@ export interface components {
             outline?: components["schemas"]["Outline"];
         };
         Run: {
+            /** @description The commands that the caller can give it now, if they were asked for. */
+            actions?: string[] | null;
             backfill?: string;
+            /** @description The task that failed first, of those that fail the run. Left out of lists. */
+            cause?: string;
             /** Format: date-time */
             created_at: string;
             /** Format: date */
@@ -3142,6 +3277,8 @@ export interface components {
         };
         SignInMethods: {
             oidc: boolean;
+            /** @description Why a link or single sign-on has just failed in this browser. */
+            refusal?: string;
         };
         Start: {
             /** @description The group to alert. */
@@ -3215,6 +3352,8 @@ export interface components {
         };
         Steering: {
             comment?: string;
+            /** @description For set, retry and rerun: parameters whose given values are to be forgotten. */
+            drop?: string[] | null;
             /** @description For retry and rerun: move to the newest version. */
             latest?: boolean;
             /** @description For set, retry and rerun: parameters to change. */
@@ -3228,8 +3367,12 @@ export interface components {
             truncated?: boolean;
         };
         Task: {
+            /** @description The commands that the caller can give it now, if they were asked for. */
+            actions?: string[] | null;
             /** Format: int64 */
             attempts: number;
+            /** @description The run holds before it. */
+            breakpoint?: boolean;
             /** Format: date-time */
             ended_at: string | null;
             error: string;
@@ -3252,6 +3395,7 @@ export interface components {
             /** @description Some of its SQL could not be read. */
             lineage_unknown?: boolean;
             name: string;
+            /** @description For a node, the ids of the nodes whose tables it reads. */
             needs?: string[] | null;
             /** @description For an item that is a node of a tool, such as a model of dbt, its id there. */
             node?: string;
@@ -3307,6 +3451,8 @@ export interface components {
             kind: string;
             /** @description What it is for. */
             name: string;
+            /** @description The server's own commands use it, so it cannot be revoked. */
+            own?: boolean;
             /** @description Limits it to one project. */
             project?: string;
             /**
@@ -3457,6 +3603,8 @@ export interface components {
             mend?: string;
             name: string;
             namespace: string;
+            /** @description They failed a check. Otherwise they are stale. */
+            rejected?: boolean;
         };
     };
     responses: never;
@@ -3912,6 +4060,37 @@ export interface operations {
             };
         };
     };
+    "list-what-needs-attention": {
+        parameters: {
+            query?: {
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Concerns"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     "add-an-example-as-a-new-project": {
         parameters: {
             query?: never;
@@ -4243,6 +4422,47 @@ export interface operations {
             };
         };
     };
+    "get-the-states-of-datasets-by-date": {
+        parameters: {
+            query?: {
+                /** @description Text in the name. */
+                search?: string;
+                /** @description Their owner. */
+                project?: string;
+                /** @description By default the date of the latest run. */
+                last?: string;
+                days?: number;
+                /** @description The next field of the page before. */
+                cursor?: string;
+                /** @description At most this many; 100 by default. */
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Grid"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     "find-missing-dependencies": {
         parameters: {
             query?: {
@@ -4309,6 +4529,8 @@ export interface operations {
         parameters: {
             query?: {
                 project?: string;
+                /** @description First list what a check has rejected. */
+                rejected?: boolean;
             };
             header?: never;
             path?: never;
@@ -4323,6 +4545,38 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ListWrongData"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "get-a-datasets-state-for-a-date": {
+        parameters: {
+            query: {
+                dataset: string;
+                date: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DateState"];
                 };
             };
             /** @description Error */
@@ -5076,7 +5330,10 @@ export interface operations {
     };
     "grant-a-projects-pipelines": {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description The project that it is for is yet to be published, and its name is no slip. */
+                new_project?: boolean;
+            };
             header?: never;
             path: {
                 project: string;
@@ -5106,7 +5363,10 @@ export interface operations {
     };
     "revoke-a-projects-pipelines": {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description The project that it is for is yet to be published, and its name is no slip. */
+                new_project?: boolean;
+            };
             header?: never;
             path: {
                 project: string;
@@ -6864,6 +7124,8 @@ export interface operations {
                 parent?: string;
                 /** @description Only runs that wait for a person, at an approval or a breakpoint. */
                 asking?: boolean;
+                /** @description Leave out debug runs and dry runs. */
+                production?: boolean;
                 /** @description The next field of the page before. */
                 cursor?: string;
                 /** @description At most this many; 100 by default. */
@@ -6902,6 +7164,8 @@ export interface operations {
                 wait?: number;
                 /** @description Leave out the tasks' outputs, which may be large. */
                 brief?: boolean;
+                /** @description Add the commands that the caller can give now. */
+                actions?: boolean;
             };
             header?: never;
             path: {
@@ -6987,6 +7251,37 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ListDatasetUse"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    "outline-a-runs-version": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Outline"];
                 };
             };
             /** @description Error */
@@ -7383,6 +7678,7 @@ export interface operations {
     "list-the-items-of-a-fan-out-or-a-dbt-task": {
         parameters: {
             query?: {
+                state?: ("pending" | "waiting" | "running" | "succeeded" | "failed" | "upstream_failed" | "skipped" | "cancelled" | "disabled")[] | null;
                 /** @description The next field of the page before. */
                 cursor?: string;
                 /** @description At most this many; 100 by default. */
@@ -7984,7 +8280,10 @@ export interface operations {
     };
     "grant-a-shared-object": {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description The project that it is for is yet to be published, and its name is no slip. */
+                new_project?: boolean;
+            };
             header?: never;
             path: {
                 kind: "connection" | "secret" | "worker_group" | "environment" | "pool" | "calendar" | "schedule" | "alert_group" | "repository";
@@ -8015,7 +8314,10 @@ export interface operations {
     };
     "revoke-a-shared-object": {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description The project that it is for is yet to be published, and its name is no slip. */
+                new_project?: boolean;
+            };
             header?: never;
             path: {
                 kind: "connection" | "secret" | "worker_group" | "environment" | "pool" | "calendar" | "schedule" | "alert_group" | "repository";
@@ -8104,7 +8406,10 @@ export interface operations {
     };
     "make-a-token": {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description The project that it is for is yet to be published, and its name is no slip. */
+                new_project?: boolean;
+            };
             header?: never;
             path?: never;
             cookie?: never;

@@ -16,6 +16,7 @@ const PipelinePage = lazy(() => import("../pages/pipelines/PipelinePage"));
 const Editor = lazy(() => import("../pages/editor/EditorPage"));
 const Runs = lazy(() => import("../pages/runs/Runs"));
 const Backfill = lazy(() => import("../pages/runs/BackfillPage"));
+const Data = lazy(() => import("../pages/data/Data"));
 const Lineage = lazy(() => import("../pages/lineage/Lineage"));
 const Repair = lazy(() => import("../pages/lineage/RepairPage"));
 const Settings = lazy(() => import("../pages/settings/Settings"));
@@ -56,6 +57,9 @@ function Pages() {
           </Route>
           <Route path="/runs/:id">{(p) => <RunPage {...p} />}</Route>
           <Route path="/backfills/:id">{(p) => <Backfill {...p} />}</Route>
+          <Route path="/data">
+            <Data />
+          </Route>
           <Route path="/lineage">
             <Lineage />
           </Route>

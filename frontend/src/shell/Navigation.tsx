@@ -1,4 +1,4 @@
-import { House, Languages, ListChecks, LogOut, Network, Settings, SunMoon, Workflow } from "lucide-react";
+import { Grid3x3, House, Languages, ListChecks, LogOut, Network, Settings, SunMoon, Workflow } from "lucide-react";
 import { Link, useLocation } from "wouter";
 import { useCaller } from "../api/caller";
 import { api } from "../api/client";
@@ -10,6 +10,7 @@ const places = [
   ["/", "Home", House, /^\/$/],
   ["/pipelines", "Pipelines", Workflow, /^\/pipelines/],
   ["/runs", "Runs", ListChecks, /^\/(runs|backfills|repairs)/],
+  ["/data", "Data", Grid3x3, /^\/data/],
   ["/lineage", "Lineage", Network, /^\/lineage/],
   ["/settings", "Settings", Settings, /^\/settings/],
 ] as const;

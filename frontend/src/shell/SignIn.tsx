@@ -5,7 +5,7 @@ import { Answers, Input, whilePending } from "../ui/forms";
 import { Brand, Preferences } from "./Navigation";
 
 export function SignIn() {
-  const methods = useApi("get", "/auth/methods");
+  const methods = useApi("get", "/auth/methods", {}, { staleTime: Infinity });
   const signIn = useAction(async (a: Answers) => {
     await api.POST("/auth/sign-in", { body: { user: a.text("user").trim(), password: a.text("password") } });
     // Nothing that was read for the last user may stay in memory.
@@ -23,7 +23,7 @@ export function SignIn() {
         <Brand />
         <Input label={t("User")} name="user" autoComplete="username" required autoFocus />
         <Input label={t("Password")} name="password" type="password" autoComplete="current-password" required />
-        <Failure error={signIn.error} />
+        <Failure error={signIn.isIdle ? methods.data?.refusal : signIn.error} />
         <button className="primary" {...whilePending(signIn)}>
           {t("Sign in")}
         </button>

@@ -7,8 +7,10 @@ import {
   CircleSlash,
   CircleX,
   Clock,
+  History,
   Hourglass,
   LoaderCircle,
+  ShieldX,
   SkipForward,
   TriangleAlert,
   type LucideIcon,
@@ -28,6 +30,11 @@ const states: Record<string, [Text, LucideIcon, tone: string]> = {
   incomplete: ["Incomplete", TriangleAlert, "bad"],
   skipped: ["Skipped", SkipForward, "idle"],
   cancelled: ["Cancelled", Ban, "idle"],
+  ready: ["Ready", CircleCheck, "good"],
+  missing: ["Missing", CircleDashed, "bad"],
+  building: ["Building", LoaderCircle, "busy"],
+  rejected: ["Rejected", ShieldX, "bad"],
+  stale: ["Stale", History, "warn"],
   disabled: ["Disabled", CircleMinus, "idle"],
 };
 

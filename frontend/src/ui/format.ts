@@ -56,3 +56,7 @@ export function inZone(instant: string) {
   const offset = /[+-]\d\d:\d\d$/.exec(instant)?.[0] ?? "";
   return `${date} ${instant.slice(11, 19)} UTC${offset} ${weekdayName(new Date(date).getUTCDay())}`;
 }
+
+/** spanOf shows a range of dates, or the one date that it has. */
+export const spanOf = ({ first = "", last = "" }: { first?: string; last?: string }) =>
+  first === last ? first : `${first} – ${last}`;

@@ -64,11 +64,14 @@ export function Check({ label, ...input }: { label: string } & ComponentProps<"i
   );
 }
 
-/** whilePending keeps a button from acting twice. One that was disabled would lose the keyboard's focus. */
+/**
+ * whilePending keeps a button from acting twice. One that was disabled would lose the keyboard's focus.
+ * The second click of a double one never acts, since it may come after the answer, or land on the button that took the first's place.
+ */
 export const whilePending = ({ isPending }: { isPending: boolean }) => ({
   "aria-disabled": isPending,
   onClickCapture(e: MouseEvent) {
-    if (!isPending) return;
+    if (!isPending && e.detail < 2) return;
     e.preventDefault();
     e.stopPropagation();
   },

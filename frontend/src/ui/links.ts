@@ -10,6 +10,9 @@ export const runLink = (id: string, task?: string) => `/runs/${part(id)}${task ?
 export const address = ({ namespace, name }: Schema["Dataset"]) =>
   namespace && !namespace.includes(":") ? `${namespace}:${name}` : `${namespace}/${name.replace(/^\//, "")}`;
 export const datasetLink = (d: Schema["Dataset"]) => `/lineage?dataset=${part(address(d))}`;
+/** cellLink leads to a table's state for a date, with that date in view. */
+export const cellLink = (d: Schema["Dataset"], date: string) =>
+  `/data?${new URLSearchParams({ search: d.name, dataset: address(d), date, around: date })}`;
 
 type Changes = Record<string, string | string[] | undefined>;
 

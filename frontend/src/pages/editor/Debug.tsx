@@ -2,6 +2,7 @@ import { useState } from "react";
 import { useCaller } from "../../api/caller";
 import { api, onPipeline, useApi, type Pipeline } from "../../api/client";
 import { unappliedText } from "../../code/FileEditor";
+import { once } from "../../api/once";
 import { t } from "../../i18n";
 import { FormDialog } from "../../ui/Dialog";
 import { Failure, Notice } from "../../ui/feedback";
@@ -70,10 +71,14 @@ export function Debug({
     const asked = body.only ?? [];
     if (lacked.length > 0 && chosenWay === "borrow") body.borrow = lender?.id;
     if (lacked.length > 0 && chosenWay === "run") body.only = withSources(tasks, asked);
-    const { data } =
+    const { data } = await once(["debug", params, body, files], (header) =>
       Object.keys(files).length > 0
-        ? await api.POST("/projects/{project}/pipelines/{name}/trials", { params, body: { ...body, files } })
-        : await api.POST("/projects/{project}/pipelines/{name}/runs", { params, body });
+        ? api.POST("/projects/{project}/pipelines/{name}/trials", {
+            params: { ...params, header },
+            body: { ...body, files },
+          })
+        : api.POST("/projects/{project}/pipelines/{name}/runs", { params: { ...params, header }, body }),
+    );
     const single = asked.length === 1 && tasks.some((task) => task.name === asked[0]);
     if (data && single) amend({ run: data.id, debugged: asked[0] });
     else if (data) go(runLink(data.id, asked[0]));

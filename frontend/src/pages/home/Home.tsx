@@ -1,66 +1,25 @@
-import { useQueries } from "@tanstack/react-query";
 import { Link } from "wouter";
-import { briefly, live, queryOptions, useApi, type Run } from "../../api/client";
+import { live, useApi } from "../../api/client";
 import { usePipelines } from "../../api/lists";
 import { t } from "../../i18n";
 import { Loaded } from "../../ui/feedback";
 import { exactly } from "../../ui/format";
-import { Card, Clipped, Page, When } from "../../ui/layout";
+import { Card, Page, When } from "../../ui/layout";
 import { pipelineLink, runLink } from "../../ui/links";
 import { State } from "../../ui/State";
 import { List, Table } from "../../ui/Table";
 import { runColumns } from "../runs/columns";
-import { concerns } from "./concerns";
+import { Attention } from "./Attention";
 import { Welcome } from "./Welcome";
-
-/** Lists leave tasks out, so each run that is examined costs a request. Long waits are among the oldest. */
-const examined = 30;
-
-function Attention({ recent, active }: { recent: Run[]; active: Run[] }) {
-  const alerts = useApi("get", "/alerts", {}, { refetchInterval: 15_000 });
-  const asking = useApi("get", "/runs", { params: { query: { asking: true } } }, live).data?.items ?? [];
-  const ids = new Set([...asking, ...active.slice(-examined)].map((run) => run.id));
-  const detailed = useQueries({
-    queries: [...ids].map((id) =>
-      queryOptions("get", "/runs/{id}", { params: briefly(id) }, { refetchInterval: 5000 }),
-    ),
-  });
-  const rows = concerns(
-    recent,
-    detailed.flatMap((run) => run.data ?? []),
-    alerts.data?.items ?? [],
-  );
-  return (
-    <Card title={t("Needs attention")}>
-      <Table
-        rows={rows}
-        empty="Nothing needs you now."
-        columns={[
-          ["What", (c) => <span className={`badge ${c.tone}`}>{t(c.kind)}</span>],
-          [
-            "Run",
-            (c) => (
-              <Link href={c.run ? runLink(c.run, c.task) : pipelineLink(c.project, c.pipeline)}>
-                {c.project} / <b>{c.pipeline}</b>
-              </Link>
-            ),
-          ],
-          ["Date", (c) => <time>{c.date}</time>],
-          ["Reason", (c) => <Clipped text={c.reason} />],
-          ["Since", (c) => <When at={c.since} />],
-        ]}
-      />
-    </Card>
-  );
-}
+import { WrongData } from "./WrongData";
 
 export function Home() {
   const pipelines = usePipelines();
-  const recent = useApi("get", "/runs", { params: { query: { limit: 500 } } }, { refetchInterval: 5000 });
+  const recent = useApi("get", "/runs", { params: { query: { limit: 8 } } }, { refetchInterval: 5000 });
   const active = useApi(
     "get",
     "/runs",
-    { params: { query: { state: ["queued", "running", "paused", "cancelling"], limit: 1000 } } },
+    { params: { query: { state: ["queued", "running", "paused", "cancelling"], limit: 8 } } },
     live,
   );
   const next = pipelines.data
@@ -74,15 +33,14 @@ export function Home() {
             <Welcome />
           ) : (
             <>
-              <Loaded query={recent}>
-                {({ items }) => <Attention recent={items ?? []} active={active.data?.items ?? []} />}
-              </Loaded>
+              <Attention />
+              <WrongData />
               <div className="halves level">
                 <Card title={t("Under way")}>
                   <Loaded query={active}>
                     {({ items }) => (
                       <Table
-                        rows={items?.slice(0, 8)}
+                        rows={items}
                         empty="Nothing is running."
                         columns={[
                           [
@@ -120,11 +78,7 @@ export function Home() {
                 </Card>
               </div>
               <Card title={t("Latest runs")} actions={<Link href="/runs">{t("All runs")}</Link>}>
-                <List
-                  query={{ error: recent.error, data: recent.data && { items: recent.data.items?.slice(0, 8) ?? [] } }}
-                  columns={runColumns}
-                  empty="No runs to show."
-                />
+                <List query={recent} columns={runColumns} empty="No runs to show." />
               </Card>
             </>
           )

@@ -26,10 +26,16 @@ const inputs: Record<string, { type: string; step?: string; holds: RegExp }> = {
   date: { type: "date", holds: /^(\d{4}-\d\d-\d\d)?$/ },
 };
 
-function hintOf({ description, default: usual = "", type = "text", min, max, choices, fixed_by }: Declared) {
+/** A parameter whose tasks have defaults of their own has no one value to show. */
+const byTask = ({ defaults = {} }: Declared) =>
+  Object.entries(defaults).map(([task, value]) => `${task || t("Pipeline")}: ${value}`);
+
+function hintOf(param: Declared) {
+  const { description, default: usual = "", type = "text", min, max, choices, fixed_by } = param;
   if (fixed_by) return [description, t("It is read by {0} when the pipeline is loaded.", fixed_by)];
   return [
     description,
+    byTask(param).length > 0 && t("A value here takes the place of all these: {0}.", byTask(param).join("; ")),
     typeNames[type] && (type === "list" || !choices) && t(typeNames[type]),
     type === "list" && choices && t("Its choices: {0}.", choices.join(", ")),
     min && max ? t("From {0} to {1}.", min, max) : min ? t("At least {0}.", min) : max && t("At most {0}.", max),
@@ -40,7 +46,7 @@ function hintOf({ description, default: usual = "", type = "text", min, max, cho
 function Control({ param, value, required }: { param: Declared; value: string; required: boolean }) {
   const { name, type = "text", min, max, fixed_by } = param;
   const common = { name: `param:${name}`, "aria-label": name, defaultValue: value, required };
-  const placeholder = t(param.required ? "Required" : "Empty");
+  const placeholder = t(param.required ? "Required" : param.defaults ? "Differs by task" : "Empty");
   const choices = type === "list" ? undefined : (param.choices ?? (type === "boolean" ? ["true", "false"] : undefined));
   const input = inputs[type];
   if (!fixed_by && choices)
@@ -54,7 +60,15 @@ function Control({ param, value, required }: { param: Declared; value: string; r
       </select>
     );
   if (!fixed_by && input?.holds.test(value))
-    return <input {...common} {...{ min, max, placeholder }} type={input.type} step={input.step} required />;
+    return (
+      <input
+        {...common}
+        {...{ min, max, placeholder }}
+        type={input.type}
+        step={input.step}
+        required={required || !param.defaults || !!value}
+      />
+    );
   return (
     <textarea
       {...common}

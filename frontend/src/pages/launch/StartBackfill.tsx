@@ -1,6 +1,7 @@
 import { CalendarRange } from "lucide-react";
 import { useState } from "react";
 import { api, onPipeline, useApi, type Pipeline } from "../../api/client";
+import { once } from "../../api/once";
 import { t } from "../../i18n";
 import { Loaded, Notice } from "../../ui/feedback";
 import { Opens } from "../../ui/buttons";
@@ -34,10 +35,12 @@ function Form({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
     { enabled, placeholderData: (before) => before },
   );
   const start = async (a: Answers) => {
-    const { data } = await api.POST("/projects/{project}/pipelines/{name}/backfills", {
-      params: onPipeline(pipeline),
-      body: requestOf(a),
-    });
+    const { data } = await once(["backfill", onPipeline(pipeline), requestOf(a)], (header) =>
+      api.POST("/projects/{project}/pipelines/{name}/backfills", {
+        params: { ...onPipeline(pipeline), header },
+        body: requestOf(a),
+      }),
+    );
     if (data) go(`/backfills/${data.id}`);
   };
   return (
@@ -81,7 +84,7 @@ function Form({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
           )}
         </Loaded>
       )}
-      <LaunchOptions pipeline={pipeline} version={body.version} />
+      <LaunchOptions pipeline={pipeline} version={body.version} backfill />
     </FormDialog>
   );
 }

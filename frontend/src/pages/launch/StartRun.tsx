@@ -1,11 +1,12 @@
 import { Play } from "lucide-react";
 import { useState } from "react";
 import { api, onPipeline, type Pipeline, type Schema } from "../../api/client";
+import { once } from "../../api/once";
 import { t } from "../../i18n";
 import { Opens } from "../../ui/buttons";
 import { FormDialog } from "../../ui/Dialog";
 import { Answers, Input } from "../../ui/forms";
-import { go, runLink } from "../../ui/links";
+import { go, runLink, useView } from "../../ui/links";
 import { launchOf, LaunchOptions } from "./options";
 
 export const startOf = (a: Answers): Schema["Start"] => ({
@@ -16,6 +17,7 @@ export const startOf = (a: Answers): Schema["Start"] => ({
 
 /** RunFields asks how to start a run. Given the tasks to debug, of which none means all, it is a debug run of the draft. */
 export function RunFields({ pipeline, debug, answers }: { pipeline: Pipeline; debug?: string[]; answers: Answers }) {
+  const [{ date }] = useView();
   return (
     <>
       <div className="pairs">
@@ -23,6 +25,7 @@ export function RunFields({ pipeline, debug, answers }: { pipeline: Pipeline; de
           label={t("Date")}
           name="date"
           type="date"
+          defaultValue={date}
           disabled={!!answers.text("time")}
           hint={t("With neither, the run is for now.")}
         />
@@ -43,10 +46,9 @@ function RunForm({ pipeline, close }: { pipeline: Pipeline; close: () => void })
   const [answers, setAnswers] = useState(new Answers());
   const start = async (a: Answers) => {
     const body = startOf(a);
-    const { data } = await api.POST("/projects/{project}/pipelines/{name}/runs", {
-      params: onPipeline(pipeline),
-      body,
-    });
+    const { data } = await once(["run", onPipeline(pipeline), body], (header) =>
+      api.POST("/projects/{project}/pipelines/{name}/runs", { params: { ...onPipeline(pipeline), header }, body }),
+    );
     if (data) go(runLink(data.id));
   };
   return (

@@ -1,8 +1,9 @@
 import { onPipeline, useApi, type Pipeline, type Schema } from "../../api/client";
 import { useObjects } from "../../api/project";
 import { t } from "../../i18n";
-import { Loaded } from "../../ui/feedback";
+import { Loaded, Notice } from "../../ui/feedback";
 import { Check, Field, Input, Select, type Answers } from "../../ui/forms";
+import { Values } from "../../ui/layout";
 import { Parameters, paramsOf } from "./Parameters";
 
 type Launch = Schema["Launch"];
@@ -53,15 +54,22 @@ function Several({
   );
 }
 
-/** LaunchOptions has the fields that a run and a backfill share. */
+/** Flag is an option that a schedule may have set, which a backfill cannot then clear. */
+function Flag({ label, name, forced }: { label: string; name: string; forced?: boolean }) {
+  return forced ? <Check key="forced" label={label} checked disabled /> : <Check label={label} name={name} />;
+}
+
+/** LaunchOptions has the fields that a run and a backfill share. A backfill begins with what its schedule gives. */
 export function LaunchOptions({
   pipeline,
   version,
   debug,
+  backfill,
 }: {
   pipeline: Pipeline;
   version?: number;
   debug?: string[];
+  backfill?: boolean;
 }) {
   const known = version && version <= pipeline.version ? version : undefined;
   const draft = !!debug && pipeline.draft;
@@ -75,6 +83,8 @@ export function LaunchOptions({
   const tasks = outline.data?.tasks?.map((task) => task.name) ?? [];
   // A use stands for all its tasks.
   const parts = [...new Set(outline.data?.tasks?.flatMap((task) => [...(task.uses ?? []), task.name]))];
+  const scheduled: Launch = (backfill && outline.data?.scheduled) || {};
+  const { params: given, ...inherited } = scheduled;
   return (
     <Loaded query={outline}>
       {({ params }) => (
@@ -82,13 +92,19 @@ export function LaunchOptions({
           {!!params?.length && (
             <>
               <h3>{t("Parameters")}</h3>
-              <Parameters params={params} />
+              <Parameters key={JSON.stringify(given)} params={params} given={given} />
             </>
           )}
+          {Object.keys(inherited).length > 0 && (
+            <Notice tone="busy">
+              {t("Unless you choose otherwise, it takes these options of the schedule:")}
+              <Values values={inherited} />
+            </Notice>
+          )}
           <div className="row">
-            <Check label={t("Dry run")} name="dry_run" />
+            <Flag label={t("Dry run")} name="dry_run" forced={scheduled.dry_run} />
             <Check label={t("Debug")} name="debug" defaultChecked={!!debug} />
-            <Check label={t("Ignore waits")} name="ignore_waits" />
+            <Flag label={t("Ignore waits")} name="ignore_waits" forced={scheduled.ignore_waits} />
             <Check label={t("Only what has changed")} name="changed" />
           </div>
           <details open={!!debug?.length}>

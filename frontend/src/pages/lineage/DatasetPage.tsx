@@ -5,7 +5,8 @@ import { useApi, type Schema } from "../../api/client";
 import { t } from "../../i18n";
 import { Failure, Loaded, Loading, Notice } from "../../ui/feedback";
 import { Facts, Page, When } from "../../ui/layout";
-import { address, runLink, useView } from "../../ui/links";
+import { address, cellLink, runLink, useView } from "../../ui/links";
+import { State } from "../../ui/State";
 import { DatasetPanel } from "./DatasetPanel";
 import { Gaps, jobName, MissingWaits } from "./Explanation";
 import { LineageGraph } from "./LineageGraph";
@@ -16,7 +17,7 @@ import { StartRepair } from "./StartRepair";
 type Dataset = Schema["DatasetState"];
 
 function View({ state }: { state: Dataset }) {
-  const [{ column }, change] = useView();
+  const [{ column, date }, change] = useView();
   const { may } = useCaller();
   const dataset = address(state);
   const walk = { params: { query: { dataset, column } } };
@@ -25,6 +26,7 @@ function View({ state }: { state: Dataset }) {
   const missing = useApi("get", "/lineage/missing").data?.missing ?? [];
   const go = (node?: Schema["Node"]) => node && change({ dataset: address(node), column: node.column }, false);
   const last = state.last_write;
+  const notable = state.dates?.find((d) => d.state !== "ready") ?? state.dates?.[0];
   return (
     <Page
       fill
@@ -42,12 +44,21 @@ function View({ state }: { state: Dataset }) {
               {t("Back to tables")}
             </button>
           )}
-          {may("operator") && <StartRepair dataset={dataset} column={column} date={last?.date} />}
+          {may("operator") && <StartRepair dataset={dataset} column={column} date={date} />}
         </>
       }
     >
       <Facts
         facts={[
+          [t("Owner"), state.owner],
+          [
+            t("State"),
+            notable && (
+              <Link href={cellLink(state, notable.date)} title={notable.detail}>
+                <State state={notable.state} /> {notable.date}
+              </Link>
+            ),
+          ],
           [t("Last written"), last && <When at={last.at} />],
           [t("Date"), last?.date],
           [t("Rows"), last?.rows?.toLocaleString()],

@@ -47,6 +47,7 @@ function Search() {
                 </>
               ),
             ],
+            ["Owner", (d) => d.owner],
             [
               "Written by",
               (d) =>

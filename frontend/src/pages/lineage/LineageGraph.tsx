@@ -1,6 +1,17 @@
 import { useQueries } from "@tanstack/react-query";
-import { ClockAlert, Columns3, FileDiff, ShieldCheck, ShieldX, Table2, Unlink, type LucideIcon } from "lucide-react";
+import {
+  ClockAlert,
+  Columns3,
+  FileDiff,
+  History,
+  ShieldCheck,
+  ShieldX,
+  Table2,
+  Unlink,
+  type LucideIcon,
+} from "lucide-react";
 import { queryOptions, type Schema } from "../../api/client";
+import { useWrongData } from "../../api/lists";
 import { MarkIcon, type Box, type Mark } from "../../graph/BoxNode";
 import { Graph } from "../../graph/Graph";
 import { t, type Text } from "../../i18n";
@@ -16,7 +27,9 @@ const week = 7 * 86_400_000;
 
 const mark = (icon: LucideIcon, label: Text, tone: string): Mark => ({ icon, label: t(label), tone });
 const marks = {
-  stale: mark(ClockAlert, "Behind its sources", "warn"),
+  stale: mark(History, "Stale", "warn"),
+  rejected: mark(ShieldX, "Rejected", "bad"),
+  behind: mark(ClockAlert, "Behind its sources", "warn"),
   changed: mark(FileDiff, "Schema changed this week", "warn"),
   passed: mark(ShieldCheck, "Checks passed", "good"),
   failed: mark(ShieldX, "A check failed", "bad"),
@@ -33,7 +46,7 @@ const newestOf = (table: Dataset) =>
 function marksOf(table: Dataset, sources: Dataset[], missing: Schema["Missing"][]) {
   const [checks, change] = [checksOf(table), table.changes?.[0]];
   return [
-    sources.some((source) => newestOf(source) > newestOf(table) && !!newestOf(table)) && marks.stale,
+    sources.some((source) => newestOf(source) > newestOf(table) && !!newestOf(table)) && marks.behind,
     change && Date.now() - Date.parse(change.after.at) < week && marks.changed,
     checks.length > 0 && (checks.every((c) => c.passed) ? marks.passed : marks.failed),
     missing.some((m) => m.datasets?.some((d) => address(d) === address(table))) && marks.unawaited,
@@ -65,11 +78,16 @@ export function LineageGraph({
       .map((dataset) => queryOptions("get", "/lineage/dataset", { params: { query: { dataset } } })),
   });
   const tables = new Map(states.flatMap(({ data }) => (data ? [[address(data), data]] : [])));
+  const wrong = Map.groupBy(useWrongData().data?.items ?? [], address);
   const into = Map.groupBy(flows, (f) => idOf(f.to));
   const boxes = [...nodes].map(([id, n]): Box => {
     const table = tables.get(address(n));
     const sources = (into.get(id) ?? []).flatMap((f) => tables.get(address(f.from)) ?? []);
-    const common = { id, marks: table && marksOf(table, sources, missing) };
+    const flagged = (wrong.get(address(n)) ?? []).map((w) => (w.rejected ? marks.rejected : marks.stale));
+    const others = table ? marksOf(table, sources, missing) : [];
+    // Rows that are rejected say more of a table than its last check does.
+    const hidden = flagged.includes(marks.rejected) ? [marks.failed, marks.passed] : [];
+    const common = { id, marks: [...flagged, ...others.filter((m) => !hidden.includes(m))] };
     return n.column
       ? { ...common, title: n.column, detail: n.name, icon: Columns3 }
       : { ...common, title: n.name.split("/").at(-1) ?? n.name, detail: table && newestOf(table), icon: Table2 };

@@ -1,15 +1,31 @@
 import { Link } from "wouter";
 import type { Schema } from "../../api/client";
 import { t } from "../../i18n";
-import { Notice } from "../../ui/feedback";
+import { Failure, Notice } from "../../ui/feedback";
 import { address, runLink } from "../../ui/links";
 import { State } from "../../ui/State";
 import { Table } from "../../ui/Table";
+import { jobName } from "./Explanation";
 
-/** Leftovers tells what a repair leaves wrong, and what else its reader should know. */
-export function Leftovers({ wrong, notes }: Pick<Schema["RepairPlan"], "wrong" | "notes">) {
+/** Leftovers tells what a repair holds back and leaves wrong, and what else its reader should know. */
+export function Leftovers({
+  held,
+  wrong,
+  notes,
+  include,
+}: Pick<Schema["RepairPlan"], "held" | "wrong" | "notes"> & { include?: (job: Schema["Job"]) => void }) {
   return (
     <>
+      {held?.map((h, i) => (
+        <Notice key={i}>
+          {t("Left out: {0}", jobName(h.job))} ({h.reason}){" "}
+          {h.nameable && include && (
+            <button type="button" onClick={() => include(h.job)}>
+              {t("Include it")}
+            </button>
+          )}
+        </Notice>
+      ))}
       {wrong?.map((w) => (
         <Notice key={address(w)} tone="bad">
           {t("Left wrong: {0}, for {1}", w.name, w.dates?.join(", ") ?? "")}
@@ -45,23 +61,21 @@ export function Plan({ steps }: { steps: Schema["RepairStep"][] | null }) {
         ["Date", (s) => <time>{s.date}</time>],
         [
           "Tasks",
-          (s) =>
-            s.tasks?.map((task, i) => (
-              <div key={i}>
-                <b>{task.name}</b> <small>{task.reason}</small>
-                {task.nodes && <div className="muted">{task.nodes.map((id) => id.split(".")[2] ?? id).join(", ")}</div>}
-              </div>
-            )),
+          (s) => (
+            <>
+              {s.tasks?.map((task, i) => (
+                <div key={i}>
+                  <b>{task.name}</b> <small>{task.reason}</small>
+                  {task.nodes && (
+                    <div className="muted">{task.nodes.map((id) => id.split(".")[2] ?? id).join(", ")}</div>
+                  )}
+                </div>
+              ))}
+              <Failure error={s.error} />
+            </>
+          ),
         ],
-        [
-          null,
-          (s) =>
-            s.state && (
-              <span title={s.error}>
-                <State state={s.state} />
-              </span>
-            ),
-        ],
+        [null, (s) => s.state && <State state={s.state} />],
       ]}
     />
   );

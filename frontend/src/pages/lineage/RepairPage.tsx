@@ -3,12 +3,12 @@ import { Link } from "wouter";
 import { useCaller } from "../../api/caller";
 import { api, useApi } from "../../api/client";
 import { t } from "../../i18n";
-import { Failure, Loaded, Notice } from "../../ui/feedback";
+import { Failure, Loaded } from "../../ui/feedback";
 import { Act, Ask } from "../../ui/buttons";
+import { spanOf } from "../../ui/format";
 import { Card, Facts, Page, When } from "../../ui/layout";
 import { datasetLink } from "../../ui/links";
 import { State } from "../../ui/State";
-import { jobName } from "./Explanation";
 import { Leftovers, Plan } from "./Plan";
 
 export default function RepairPage({ id }: { id: string }) {
@@ -42,21 +42,16 @@ export default function RepairPage({ id }: { id: string }) {
         >
           <Facts
             facts={[
-              [t("Dates"), `${r.first} – ${r.last}`],
+              [t("Dates"), spanOf(r)],
               [t("Started by"), r.started_by],
               [t("Started"), <When at={r.created_at} />],
             ]}
           />
-          <Failure error={r.error} />
+          {r.state !== "incomplete" && <Failure error={r.error} />}
           <Leftovers {...r} />
           <Card>
             <Plan steps={r.steps} />
           </Card>
-          {r.held?.map((h, i) => (
-            <Notice key={i}>
-              {t("Left out: {0}", jobName(h.job))} ({h.reason})
-            </Notice>
-          ))}
         </Page>
       )}
     </Loaded>

@@ -9,7 +9,7 @@ import { duration, elapsed, took } from "../../ui/format";
 import { Card } from "../../ui/layout";
 import { runLink } from "../../ui/links";
 import { StateIcon, stateName, toneOf } from "../../ui/State";
-import { isTrial, paramsText } from "../runs/columns";
+import { paramsText } from "../runs/columns";
 
 const pageSize = 50;
 
@@ -118,7 +118,7 @@ export function Grid({ pipeline }: { pipeline: Pipeline }) {
   const runs = useApi(
     "get",
     "/runs",
-    { params: { query: { project: pipeline.project, pipeline: pipeline.name, limit: 20 } } },
+    { params: { query: { project: pipeline.project, pipeline: pipeline.name, production: true, limit: 20 } } },
     live,
   );
   const outline = useApi("get", "/projects/{project}/pipelines/{name}/outline", {
@@ -129,10 +129,7 @@ export function Grid({ pipeline }: { pipeline: Pipeline }) {
       <Card title={t("Tasks by date")}>
         <Loaded query={runs}>
           {({ items }) => {
-            const real = (items ?? [])
-              .filter((r) => !isTrial(r))
-              .reverse()
-              .sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
+            const real = (items ?? []).toReversed().sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
             return real.length > 0 ? <Cells runs={real} /> : <Empty>{t("No runs to show.")}</Empty>;
           }}
         </Loaded>

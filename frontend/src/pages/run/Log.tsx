@@ -12,8 +12,9 @@ import { readLog, useLog, type LogAddress } from "./useLog";
 const [firstSize, mostSize] = [64 << 10, 4 << 20];
 
 async function download(address: LogAddress) {
-  const parts: string[] = [];
-  for await (const { text } of readLog(address, 0, false)) parts.push(text);
+  // The bytes, since a log need not be UTF-8.
+  const parts: ArrayBuffer[] = [];
+  for await (const { data } of readLog(address, 0, false)) parts.push(data);
   const href = URL.createObjectURL(new Blob(parts));
   Object.assign(document.createElement("a"), { href, download: `${address.task}.${address.attempt}.log` }).click();
   URL.revokeObjectURL(href);

@@ -1,58 +1,67 @@
-import { useState } from "react";
-import { useApi } from "../../api/client";
-import { Failure } from "../../ui/feedback";
+import { useApi, type Task } from "../../api/client";
+import { t } from "../../i18n";
+import { Failure, Loaded } from "../../ui/feedback";
 import { asText, took } from "../../ui/format";
-import { State } from "../../ui/State";
-import { List, usePaging } from "../../ui/Table";
+import { useView } from "../../ui/links";
+import { StateIcon } from "../../ui/State";
+import { List } from "../../ui/Table";
+import { useItems, type OfTask } from "./Items";
 import { useLog } from "./useLog";
 
-interface Place {
-  id: string;
-  task: string;
-}
-
-function NodeLog(at: Place & { item: number }) {
-  const log = useLog({ ...at, attempt: 0 }, "", 64 << 10);
+function NodeLog({ id, task, item }: OfTask & { item: number }) {
+  const log = useLog({ id, task: task.name, item, attempt: 0 }, "", 64 << 10);
   return log.error ? <Failure error={log.error} /> : <pre className="code">{log.text}</pre>;
 }
 
-/** Nodes lists the models and tests of a dbt task. A click on one shows its own lines of the log. */
-export function Nodes({ live, ...path }: Place & { live: boolean }) {
-  const paging = usePaging();
-  const [open, setOpen] = useState<number>();
-  const nodes = useApi(
+export const nodeDetail = (n: Task) =>
+  [n.type, n.outputs?.rows !== undefined && t("Rows: {0}", asText(n.outputs.rows)), took(n)]
+    .filter(Boolean)
+    .join(" · ");
+
+function Node({ node, open, ...of }: OfTask & { node: Task; open: boolean }) {
+  const [, change] = useView();
+  const toggle = () => change({ task: of.task.name, item: open ? undefined : String(node.item) });
+  return (
+    <div className="task-node">
+      <span className="tight">
+        <StateIcon state={node.state} />
+        <button className="link" title={node.node} aria-expanded={open} onClick={toggle}>
+          {node.name}
+        </button>
+      </span>
+      <small>{nodeDetail(node)}</small>
+      {node.error && <p>{node.error}</p>}
+      {open && node.item && <NodeLog key={node.attempts} {...of} item={node.item} />}
+    </div>
+  );
+}
+
+/** OneNode is a node alone, with its own lines of the log. */
+function OneNode({ item, ...of }: OfTask & { item: number }) {
+  const found = useApi(
     "get",
     "/runs/{id}/tasks/{task}/items",
-    { params: { path, query: { cursor: paging.cursor } } },
-    { refetchInterval: live ? 1000 : 5000 },
+    {
+      params: {
+        path: { id: of.id, task: of.task.name },
+        query: { cursor: item > 1 ? String(item - 1) : undefined, limit: 1 },
+      },
+    },
+    { refetchInterval: of.task.ended_at ? 5000 : 1000 },
   );
-  return (
-    <List
-      query={nodes}
-      paging={paging}
-      empty="None"
-      columns={[
-        [
-          "Name",
-          (n) => (
-            <div className="task-node">
-              <button
-                title={n.node}
-                aria-expanded={open === n.item}
-                onClick={() => setOpen(open === n.item ? undefined : n.item)}
-              >
-                {n.name}
-              </button>{" "}
-              <span className="tag">{n.type}</span>
-              {n.error && <small>{n.error}</small>}
-              {n.item && open === n.item ? <NodeLog key={n.attempts} {...path} item={n.item} /> : null}
-            </div>
-          ),
-        ],
-        ["State", (n) => <State state={n.state} />],
-        ["Rows", (n) => asText(n.outputs?.rows ?? "")],
-        ["Duration", took],
-      ]}
-    />
+  return <Loaded query={found}>{({ items }) => items?.[0] && <Node {...of} node={items[0]} open />}</Loaded>;
+}
+
+/** Nodes lists the models and tests of a dbt task. A click on one shows it alone. */
+export function Nodes(of: OfTask) {
+  const [view] = useView();
+  const items = useItems(of);
+  const item = Number(view.item);
+  return item ? (
+    <div className="stack padded">
+      <OneNode key={item} {...of} item={item} />
+    </div>
+  ) : (
+    <List {...items} empty="None" columns={[["Name", (node) => <Node {...of} node={node} open={false} />]]} />
   );
 }

@@ -1,7 +1,7 @@
 import { ExternalLink } from "lucide-react";
 import { Link } from "wouter";
 import { useCaller } from "../../api/caller";
-import { briefly, useApi, type Run, type Schema, type Task } from "../../api/client";
+import { useApi, type Run, type Task } from "../../api/client";
 import { TaskGraph } from "../../graph/TaskGraph";
 import { t } from "../../i18n";
 import { Empty, Failure, Loaded, Notice } from "../../ui/feedback";
@@ -11,21 +11,10 @@ import { pipelineLink, runLink, useView } from "../../ui/links";
 import { Counts, State } from "../../ui/State";
 import { dateOf, RunMarks, startedBy } from "../runs/columns";
 import { Details } from "./Details";
-import { useOutline } from "./RunParameters";
+import { NodeGraph } from "./NodeGraph";
 import { RunActions } from "./steering";
 import { TaskPanel } from "./TaskPanel";
 import { Timeline } from "./Timeline";
-
-/** A run's breakpoints are those that it began with, as its commands have since changed them. */
-function breakpointsOf(run: Run, outline?: Schema["Outline"]) {
-  const inFile = run.launch.debug ? (outline?.tasks ?? []).filter((task) => task.breakpoint) : [];
-  const names = new Set([...(run.launch.break ?? []), ...inFile.map((task) => task.name)]);
-  for (const { action, task = "" } of run.events ?? []) {
-    if (action === "break") names.add(task);
-    if (action === "unbreak") names.delete(task);
-  }
-  return names;
-}
 
 const countStates = (tasks: Task[]) =>
   Object.fromEntries([...Map.groupBy(tasks, (task) => task.state)].map(([state, group]) => [state, group.length]));
@@ -33,18 +22,19 @@ const countStates = (tasks: Task[]) =>
 function View({ run }: { run: Run }) {
   const [view, change] = useView();
   const { admin } = useCaller();
-  const outline = useOutline(run).data;
   const tasks = run.tasks ?? [];
-  const tab = view.tab ?? "graph";
   const task =
     tasks.find((k) => k.name === view.task) ??
     tasks.find((k) => view.dialog?.endsWith(` ${k.name}`)) ??
     tasks.find((k) => k.held) ??
-    tasks.find((k) => k.state === "failed") ??
-    tasks.find((k) => k.type === "approval" && k.state === "waiting") ??
+    tasks.find((k) => k.name === run.cause) ??
+    tasks.find((k) => k.wait_kind === "approval") ??
+    tasks.find((k) => k.state === "cancelled" && k.attempts > 0) ??
     tasks[0];
-  const select = (name: string) => change({ task: name, item: undefined, attempt: undefined, find: undefined });
-  const breakpoints = breakpointsOf(run, outline);
+  const tab = view.tab === "models" && !task?.has_nodes ? "graph" : (view.tab ?? "graph");
+  const select = (name: string) =>
+    change({ task: name, item: undefined, attempt: undefined, find: undefined, state: undefined });
+  const breakpoints = new Set(tasks.filter((k) => k.breakpoint).map((k) => k.name));
   return (
     <Page
       fill
@@ -62,7 +52,7 @@ function View({ run }: { run: Run }) {
       }
       actions={
         <>
-          <RunActions run={run} hasParams={!!outline?.params?.length} />
+          <RunActions run={run} />
           {admin && (
             <a className="button" href={`/temporal/namespaces/tideway/workflows/run-${run.id}`} target="_blank">
               <ExternalLink />
@@ -87,7 +77,7 @@ function View({ run }: { run: Run }) {
       <Failure error={run.error} />
       {run.waiting_for && <Notice>{t("Waiting for {0}", run.waiting_for)}</Notice>}
       {tasks
-        .filter((task) => task.progress)
+        .filter((k) => k.progress && k !== task)
         .slice(0, 3)
         .map((task) => (
           <Notice key={task.name} tone="busy">
@@ -100,23 +90,18 @@ function View({ run }: { run: Run }) {
         <div className="workspace">
           <div className="card">
             <Tabs
-              tabs={{ graph: "Graph", timeline: "Timeline", details: "Details" }}
+              tabs={{ graph: "Graph", models: !!task.has_nodes && "Models", timeline: "Timeline", details: "Details" }}
               current={tab}
               choose={(tab) => change({ tab })}
             />
             <div className={tab === "details" ? "pane stack" : "pane"}>
               {tab === "graph" && <TaskGraph {...{ tasks, breakpoints, select }} selected={task} />}
+              {tab === "models" && <NodeGraph id={run.id} task={task} />}
               {tab === "timeline" && <Timeline tasks={tasks} selected={task.name} select={select} />}
               {tab === "details" && <Details id={run.id} />}
             </div>
           </div>
-          <TaskPanel
-            key={task.name}
-            run={run}
-            task={task}
-            breakpoint={breakpoints.has(task.name)}
-            approvers={outline?.tasks?.find((k) => k.name === task.name)?.approvers ?? []}
-          />
+          <TaskPanel key={task.name} run={run} task={task} />
         </div>
       )}
     </Page>
@@ -127,7 +112,7 @@ export function RunPage({ id }: { id: string }) {
   const run = useApi(
     "get",
     "/runs/{id}",
-    { params: briefly(id) },
+    { params: { path: { id }, query: { brief: true, actions: true } } },
     { refetchInterval: ({ state }) => (state.data?.ended_at || state.error ? 3000 : 400) },
   );
   return <Loaded query={run}>{(data) => <View run={data} />}</Loaded>;

@@ -2,12 +2,13 @@ import { Link } from "wouter";
 import { live, useApi, type Schema, type Task } from "../../api/client";
 import { t } from "../../i18n";
 import { Empty, Failure, Loaded, Notice } from "../../ui/feedback";
-import { asText, took } from "../../ui/format";
+import { took } from "../../ui/format";
 import { Tabs, Values } from "../../ui/layout";
 import { address, datasetLink, runLink, useView } from "../../ui/links";
 import { Counts, State } from "../../ui/State";
-import { List, usePaging } from "../../ui/Table";
+import { List } from "../../ui/Table";
 import { Explanation } from "../lineage/Explanation";
+import { ItemFilter, Items } from "./Items";
 import { Log } from "./Log";
 import { Nodes } from "./Nodes";
 import { TaskActions, type OnTask } from "./steering";
@@ -17,44 +18,29 @@ interface Place {
   query: { item?: number };
 }
 
-function Items({ at, open }: { at: Place; open: (item?: number) => void }) {
-  const paging = usePaging();
-  const items = useApi(
+function Rendered({ at, attempt }: { at: Place; attempt?: Schema["Attempt"] }) {
+  const rendered = useApi(
     "get",
-    "/runs/{id}/tasks/{task}/items",
-    { params: { path: at.path, query: { cursor: paging.cursor } } },
-    { refetchInterval: 1500 },
+    "/runs/{id}/tasks/{task}/rendered",
+    { params: { ...at, query: { ...at.query, attempt: attempt?.number } } },
+    { gcTime: 0 },
   );
-  return (
-    <List
-      query={items}
-      paging={paging}
-      empty="None"
-      columns={[
-        ["Item", (i) => <button onClick={() => open(i.item)}>#{i.item}</button>],
-        [
-          "Values",
-          (i) => (
-            <code>
-              {Object.entries(i.values ?? {})
-                .map(([key, value]) => `${key}=${asText(value)}`)
-                .join(" ")}
-            </code>
-          ),
-        ],
-        ["State", (i) => <State state={i.state} />],
-        ["Duration", took],
-      ]}
-    />
-  );
-}
-
-function Rendered({ at }: { at: Place }) {
-  const rendered = useApi("get", "/runs/{id}/tasks/{task}/rendered", { params: at });
   return (
     <Loaded query={rendered}>
       {(r) => (
         <>
+          {r.attempt ? (
+            <p className="muted">{t("What attempt {0} ran.", r.attempt)}</p>
+          ) : (
+            <Notice tone={attempt?.ended_at ? "warn" : "busy"}>
+              {t(
+                attempt?.ended_at
+                  ? "What this attempt ran was not kept. This is what would run now."
+                  : "This is what would run now.",
+              )}
+            </Notice>
+          )}
+          {r.cut && <Notice>{t("It was too long to keep whole.")}</Notice>}
           <pre className="code">{r.text}</pre>
           <h3>{t("Parameters")}</h3>
           <Values values={r.params} />
@@ -123,6 +109,9 @@ export function TaskPanel(props: OnTask) {
   );
   const latest = attempts.data?.items?.at(-1);
   const attempt = attempts.data?.items?.find((a) => String(a.number) === view.attempt) ?? latest;
+  // A task that is to run again shows what it will run, unless an attempt was asked for.
+  const shown = view.attempt || item || task.ended_at || !latest?.ended_at ? attempt : undefined;
+  const failedItems = (!item && task.items?.failed) || 0;
   const whole = !!task.items && !item && !nodes;
   const tabs = {
     items: !!task.items && "Items",
@@ -152,6 +141,21 @@ export function TaskPanel(props: OnTask) {
       </header>
       <div className="stack summary">
         {item ? <Failure error={latest?.error} /> : <Reasons task={task} />}
+        {task.progress && <Notice tone="busy">{task.progress}</Notice>}
+        {(failedItems > 0 || (nodes && view.tab !== "models")) && (
+          <div className="row">
+            {failedItems > 0 && (
+              <button className="link" onClick={() => show({ panel: "items", item: undefined, state: "failed" })}>
+                {t("Failed items: {0}", failedItems)}
+              </button>
+            )}
+            {nodes && view.tab !== "models" && (
+              <button className="link" onClick={() => show({ tab: "models" })}>
+                {t("Open its graph of models")}
+              </button>
+            )}
+          </div>
+        )}
         {latest?.state === "skipped" && <SkipReason at={at} />}
         {attempt?.child && <Link href={runLink(attempt.child)}>{t("Open the sub-pipeline's run")}</Link>}
         {!item && <TaskActions {...props} />}
@@ -173,9 +177,14 @@ export function TaskPanel(props: OnTask) {
         </Loaded>
       ) : (
         <div className={panel === "items" || panel === "attempts" ? "pane" : "pane stack"}>
-          {panel === "items" && nodes && <Nodes {...at.path} live={!task.ended_at} />}
+          {panel === "items" && !view.item && <ItemFilter task={task} />}
+          {panel === "items" && nodes && <Nodes id={run.id} task={task} />}
           {panel === "items" && !nodes && (
-            <Items at={at} open={(item) => show({ item: String(item), attempt: undefined, panel: "log" })} />
+            <Items
+              id={run.id}
+              task={task}
+              open={(item) => show({ item: String(item), attempt: undefined, panel: "log" })}
+            />
           )}
           {panel === "attempts" && (
             <List
@@ -216,7 +225,7 @@ export function TaskPanel(props: OnTask) {
               ]}
             />
           )}
-          {panel === "input" && <Rendered at={at} />}
+          {panel === "input" && <Rendered key={shown?.state} at={at} attempt={shown} />}
           {panel === "outputs" && <Outputs at={at} />}
           {panel === "lineage" && (
             <>

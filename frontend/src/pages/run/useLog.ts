@@ -29,7 +29,7 @@ export async function* readLog(
       });
       const [next, size] = [Number(headers.get("Tideway-Next")), Number(headers.get("Tideway-Size"))];
       const done = next >= size && (!follow || headers.get("Tideway-Ended") === "true");
-      yield { text: decoder.decode(data, { stream: !done }), from: next - data.byteLength, size, done };
+      yield { data, text: decoder.decode(data, { stream: !done }), from: next - data.byteLength, size, done };
       if (done) return;
       offset = next;
       first = false;

@@ -5,6 +5,7 @@ import { api, useApi } from "../../api/client";
 import { t } from "../../i18n";
 import { Failure, Loaded } from "../../ui/feedback";
 import { Act, Ask } from "../../ui/buttons";
+import { spanOf } from "../../ui/format";
 import { Facts, Page, When } from "../../ui/layout";
 import { pipelineLink } from "../../ui/links";
 import { State } from "../../ui/State";
@@ -59,6 +60,7 @@ export default function BackfillPage({ id }: { id: string }) {
         >
           <Facts
             facts={[
+              [t("Dates"), spanOf(b)],
               [t("Progress"), <Progress backfill={b} />],
               [t("Runs at a time"), b.parallel],
               [t("Started by"), b.started_by],

@@ -2,6 +2,7 @@ import { Link } from "wouter";
 import { useCaller } from "../../api/caller";
 import { live, useApi } from "../../api/client";
 import { t } from "../../i18n";
+import { spanOf } from "../../ui/format";
 import { Card, Page, Tabs, When } from "../../ui/layout";
 import { useView } from "../../ui/links";
 import { State, stateName } from "../../ui/State";
@@ -85,10 +86,10 @@ function RepairList() {
       <List
         query={repairs}
         paging={paging}
-        empty="No repairs yet. One starts from a table in Lineage."
+        empty="No repairs yet. One starts from a table in Data or Lineage."
         columns={[
           ["Table", (r) => <Link href={`/repairs/${r.id}`}>{r.target.name || t("Stale data")}</Link>],
-          ["Dates", (r) => `${r.first} – ${r.last}`],
+          ["Dates", spanOf],
           ["State", (r) => <State state={r.state} />],
           ["Started by", (r) => r.started_by],
           ["Started", (r) => <When at={r.created_at} />],

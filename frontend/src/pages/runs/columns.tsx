@@ -1,7 +1,7 @@
 import { Link } from "wouter";
 import type { Run, Schema } from "../../api/client";
 import { t, type Text } from "../../i18n";
-import { asText, took } from "../../ui/format";
+import { asText, spanOf, took } from "../../ui/format";
 import { Clipped, When } from "../../ui/layout";
 import { runLink } from "../../ui/links";
 import { Counts, State } from "../../ui/State";
@@ -20,11 +20,8 @@ export function startedBy(run: Run) {
   return origin ? t(origin) : run.started_by;
 }
 
-/** A trial run proves nothing about its date. */
-export const isTrial = (run: Run) => !!(run.launch.debug || run.launch.dry_run);
-
 /** dateOf adds the tick to a run's date, where that date has several. */
-export const dateOf = (run: Run) => [run.date, run.tick].filter(Boolean).join(" ");
+export const dateOf = (run: Pick<Run, "date" | "tick">) => [run.date, run.tick].filter(Boolean).join(" ");
 
 /** paramsText lists the parameters that a run was given. */
 export const paramsText = (run: Run) =>
@@ -89,6 +86,7 @@ export const backfillColumns: Column<Schema["Backfill"]>[] = [
       </Link>
     ),
   ],
+  ["Dates", (b) => <time>{spanOf(b)}</time>],
   ["State", (b) => <State state={b.state} />],
   ["Progress", (b) => <Progress backfill={b} />],
   ["Started by", (b) => b.started_by],

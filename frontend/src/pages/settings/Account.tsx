@@ -9,6 +9,7 @@ import { Input, Select, type Answers } from "../../ui/forms";
 import { Card, When } from "../../ui/layout";
 import { List } from "../../ui/Table";
 import { Remove } from "./parts";
+import { newProjectOf, ProjectName } from "./ProjectName";
 
 /** Tokens lists those that people made, or else the sessions and sign-in links, which have no names. */
 function Tokens({
@@ -29,7 +30,15 @@ function Tokens({
         ["User", (k) => k.user],
         ["Limits", (k) => [k.project, k.role, ...(k.groups ?? [])].filter(Boolean).join(", ")],
         ["Expires", (k) => <When at={k.expires_at} />],
-        [null, (k) => <Remove name={k.name || k.kind} id={k.id} act={() => remove(k.id)} />],
+        [
+          null,
+          (k) =>
+            k.own ? (
+              <span className="tag">{t("The server's own")}</span>
+            ) : (
+              <Remove name={k.name || k.kind} id={k.id} act={() => remove(k.id)} />
+            ),
+        ],
       ]}
     />
   );
@@ -45,6 +54,7 @@ export function Account() {
       ?.split(/[\s,]+/)
       .filter(Boolean);
     const { data } = await api.POST("/tokens", {
+      params: { query: newProjectOf(a) },
       body: {
         name: a.text("name"),
         project: a.optional("project"),
@@ -76,7 +86,7 @@ export function Account() {
             </Ask>
             <Ask label="New token" icon={Plus} verb="Create" act={make}>
               <Input label={t("Name")} name="name" required />
-              <Input label={t("Only in project")} name="project" />
+              <ProjectName label={t("Only in project")} />
               <Select label={t("At most the role")} name="role" options={["", ...roles]} />
               <Input label={t("Expires")} name="expires" type="date" hint={t("By default, in 90 days.")} />
               {admin && (

@@ -1,6 +1,6 @@
 import { useApi } from "../../api/client";
 import { t } from "../../i18n";
-import { Card, Clipped, When } from "../../ui/layout";
+import { Card, When } from "../../ui/layout";
 import { useView } from "../../ui/links";
 import { StateIcon } from "../../ui/State";
 import { List, usePaging } from "../../ui/Table";
@@ -37,15 +37,22 @@ export function Audit({ project }: { project?: string }) {
         columns={[
           ["Time", (a) => <When at={a.at} />],
           ["User", (a) => a.actor],
-          ["Action", (a) => a.action],
-          ["Path", (a) => <Clipped as="code" text={a.target.replace("/api/v1", "")} />],
+          [
+            "Action",
+            (a) => (
+              <div className="audited">
+                {a.action} <code>{a.target.replace("/api/v1", "")}</code>
+                {a.detail && <small>{a.detail}</small>}
+              </div>
+            ),
+          ],
           [
             "Result",
             (a) =>
               !!a.status && (
                 <span className="tight">
-                  <StateIcon state={a.status < 400 ? "succeeded" : "failed"} />
-                  {a.status}
+                  <StateIcon state={a.status < 400 && !a.failed ? "succeeded" : "failed"} />
+                  {a.failed ? t("Failed") : a.status}
                 </span>
               ),
           ],

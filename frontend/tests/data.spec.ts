@@ -1,0 +1,96 @@
+import { expect, type Page } from "@playwright/test";
+import { box, button, confirm, dialog, expectState, tab } from "./page";
+import { test, type Server } from "./server";
+
+const day = (n: number) => `2024-03-0${n}`;
+const cell = (page: Page, table: string, n: number) => page.getByRole("button", { name: `${table} · ${day(n)} · ` });
+
+/** warehouse has a source that is checked, a table made from it, and a log that can only be added to. Their names begin with the project's. */
+async function warehouse(server: Server) {
+  const project = await server.project();
+  const [raw, mart, log] = [`${project}_raw`, `${project}_mart`, `${project}_log`];
+  await server.call(`PUT /projects/${project}/file`, { source: `name: ${project}\nconnections: {db: "sqlite:dw.db"}` });
+  const sql = (table: string, script: string) =>
+    `sql: {connection: db, script: "create table if not exists ${table} (day text, n int); ${script}"}`;
+  const today = "where day = ${date}";
+  const pipelines = {
+    load: `
+params: {n: 1}
+tasks:
+  - {name: load, ${sql(raw, `delete from ${raw} ${today}; insert into ${raw} values (\${date}, \${n})`)}}
+  - {name: check, needs: load, check: {connection: db, table: ${raw}, where: "day = \${date}", rules: [{range: {column: n, min: 0}}]}}`,
+    build: `
+params: {from: ${raw}}
+tasks:
+  - {name: mart, ${sql(mart, `delete from ${mart} ${today}; insert into ${mart} select day, n from ${raw} ${today}`)}}
+  - {name: log, needs: mart, ${sql(log, `insert into ${log} select day, n from ${mart} ${today}`)}}`,
+  };
+  const publish = (name: string, source: string) =>
+    server.call(`PUT /projects/${project}/pipelines/${name}`, { source });
+  for (const [name, source] of Object.entries(pipelines)) await publish(name, source);
+  const run = async (name: string, n: number, params = {}) =>
+    server.call(`GET /runs/${await server.start(project, name, { date: day(n), params })}?wait=30`);
+  return {
+    project,
+    raw,
+    mart,
+    log,
+    run,
+    breakBuild: () => publish("build", pipelines.build.replace("select day, n", "select day, gone")),
+  };
+}
+
+test("the grid, Home and the graph show what is wrong, and a cell repairs it", async ({ page, server }) => {
+  const { project, raw, mart, log, run } = await warehouse(server);
+  for (const n of [1, 3]) for (const name of ["load", "build"]) await run(name, n);
+  await run("load", 1, { n: 5 });
+  await run("load", 4, { n: -1 });
+
+  await page.goto(`/lineage?dataset=${mart}`);
+  await expect(page.locator(".facts")).toContainText(`Owner${project}`);
+  await expect(box(page, mart).getByRole("img", { name: "Stale" })).toBeVisible();
+  await expect(box(page, raw).getByRole("img", { name: "Rejected" })).toBeVisible();
+  await page.goto("/");
+  const wrong = page.getByRole("region", { name: "Stale or rejected data" });
+  await expect(wrong.getByRole("row").filter({ has: page.getByRole("link", { name: raw }) })).toContainText("Rejected");
+  await wrong.getByRole("link", { name: mart }).click();
+  await expect(page.locator("aside")).toContainText(`it was made from ${raw} before`);
+
+  await page.getByLabel("Find a table").fill(project);
+  await expect(cell(page, raw, 4)).toHaveAccessibleName(/Rejected/);
+  await expect(cell(page, raw, 1)).toHaveAccessibleName(/Ready/);
+  await expect(cell(page, mart, 2)).toHaveAccessibleName(/Missing/);
+  await cell(page, mart, 1).press("ArrowRight");
+  await page.keyboard.press("Enter");
+  await page.getByRole("link", { name: "Start a run" }).click();
+  await expect(dialog(page).getByLabel("Date", { exact: true })).toHaveValue(day(2));
+  await page.goBack();
+
+  await cell(page, mart, 1).click();
+  await button(page, "Repair").click();
+  await button(page, "Include it").click();
+  await expect(dialog(page)).not.toContainText("Left wrong");
+  await button(page, "Leave it out").click();
+  await expect(dialog(page)).toContainText(`Left wrong: ${log}`);
+  await button(page, "Run this plan").dblclick();
+  await expectState(page, "Incomplete");
+  await expect(page.getByRole("alert")).toHaveCount(1);
+  await page.goto(`/data?project=${project}&last=${day(4)}`);
+  await expect(cell(page, mart, 1)).toHaveAccessibleName(/Ready/);
+  await expect(cell(page, log, 1)).toHaveAccessibleName(/Stale/);
+});
+
+test("Repair opens on the date that Why shows, and a failed one shows its error", async ({ page, server }) => {
+  const { mart, run, breakBuild } = await warehouse(server);
+  for (const name of ["load", "build"]) await run(name, 1);
+  await breakBuild();
+  for (const name of ["load", "build"]) await run(name, 2);
+  await page.goto(`/lineage?dataset=${mart}`);
+  await tab(page, "Why").click();
+  await expect(page.getByLabel("Why is it late")).toHaveValue(day(2));
+  await button(page, "Repair").click();
+  await expect(page.getByLabel("First date")).toHaveValue(day(2));
+  await confirm(page, "Run this plan");
+  await expectState(page, "Failed");
+  await expect(page.locator("tbody").getByRole("alert")).toContainText("no such column: gone");
+});
