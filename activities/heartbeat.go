@@ -14,14 +14,21 @@ func Heartbeat(ctx context.Context) (stop func()) {
 
 // every calls do at an interval until stop, which waits for a call under way.
 func every(interval time.Duration, do func()) (stop func()) {
+	return repeat(interval, func() time.Duration {
+		do()
+		return interval
+	})
+}
+
+// repeat is every for work that gives the pause before its next call.
+func repeat(first time.Duration, do func() (pause time.Duration)) (stop func()) {
 	quit, done := make(chan struct{}), make(chan struct{})
-	// Work that ends within the first interval is spared the goroutine.
-	first := time.AfterFunc(interval, func() {
+	// Work that ends within the first pause is spared the goroutine.
+	timer := time.AfterFunc(first, func() {
 		defer close(done)
-		for ticks := time.Tick(interval); ; {
-			do()
+		for {
 			select {
-			case <-ticks:
+			case <-time.After(do()):
 			case <-quit:
 				return
 			}
@@ -29,7 +36,7 @@ func every(interval time.Duration, do func()) (stop func()) {
 	})
 	return func() {
 		close(quit)
-		if !first.Stop() {
+		if !timer.Stop() {
 			<-done
 		}
 	}

@@ -46,7 +46,7 @@ func (a *Attempt) sendLog(ctx context.Context) (finish func()) {
 	stop := func() {}
 	// Secret outputs are known only at the end, so such a log waits until then.
 	if len(a.Spec.Task.SecretOutputs) == 0 {
-		stop = every(logInterval, func() { report(s.sendSoFar()) })
+		stop = a.followLog(func() { report(s.sendSoFar()) })
 	}
 	return func() {
 		stop()

@@ -3,6 +3,7 @@ package activities
 import (
 	"bytes"
 	"os"
+	"time"
 )
 
 // WatchLog shows the attempt's log to read, from its start and in whole lines,
@@ -28,7 +29,7 @@ func (a *Attempt) WatchLog(read func(lines []byte)) (finish func()) {
 			offset += int64(n)
 		}
 	}
-	stop := every(logInterval, look)
+	stop := a.followLog(look)
 	return func() {
 		stop()
 		look()
@@ -37,6 +38,24 @@ func (a *Attempt) WatchLog(read func(lines []byte)) (finish func()) {
 			read(rest)
 		}
 	}
+}
+
+// followLog calls look at an interval until stop. A worker that holds many attempts looks
+// less often at a log that is not growing, so that all its quiet logs together cost little.
+func (a *Attempt) followLog(look func()) (stop func()) {
+	const attemptsAtFullRate, longestPause = 40, 10 * time.Second
+	var size int64
+	pause := logInterval
+	return repeat(logInterval, func() time.Duration {
+		look()
+		info, err := os.Stat(a.PrivatePath(logFile))
+		if err == nil && info.Size() != size {
+			size, pause = info.Size(), logInterval
+			return pause
+		}
+		pause = min(2*pause, logInterval*time.Duration(1+a.runner.holding()/attemptsAtFullRate), longestPause)
+		return pause
+	})
 }
 
 // LogIsCut reports whether a part of the attempt's log was dropped.

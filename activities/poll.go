@@ -5,9 +5,6 @@ import (
 	"os"
 	"time"
 
-	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/temporal"
-
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/phrase"
 	"github.com/tideway-dev/tideway/internal/pipeline"
@@ -38,38 +35,59 @@ func (a *Attempt) KeepWaiting(ctx context.Context, err error, every pipeline.Dur
 	return &NotYet{"an answer from " + phrase.Clip(a.secrets.text(err.Error()), 300), every}
 }
 
-// PollAttempt is the activity that asks once whether a wait is over. If not it
-// fails, and Temporal's retry is the next poll, so no slot is held in between.
-func (r *Runner) PollAttempt(ctx context.Context, dispatch api.Dispatch) (api.Status, error) {
-	defer Heartbeat(ctx)()
-	grant, err := r.Server.Claim(ctx, api.Claim{Dispatch: dispatch, Execution: activity.GetInfo(ctx).WorkflowExecution.RunID})
-	if err != nil || grant.Spec == nil {
-		return grant.Status, err
+// keepLooking sees a wait through. It claims the attempt again before each look, and so gets its newest values.
+func (r *Runner) keepLooking(ctx context.Context, h *heldAttempt, ref api.Ref, spec *api.Spec) (api.Status, error) {
+	status, pause, err := r.look(ctx, ref, spec)
+	if pause > 0 {
+		close(h.waiting)
 	}
-	dir, err := os.MkdirTemp(r.attemptsDir(), "poll-")
-	if err != nil {
-		return api.Status{}, err
-	}
-	defer r.discard(dir)
-
-	a := r.newAttempt(dispatch.Ref, grant.Spec, dir)
-	outcome, err := a.execute(ctx)
-	if err != nil {
-		return api.Status{}, err
-	}
-	if a.notYet == nil {
-		return r.report(api.Report{Ref: dispatch.Ref, Outcome: outcome})
-	}
-	if reason := a.secrets.text(a.notYet.WaitingFor); reason != grant.Spec.WaitingFor {
-		if err := r.Server.Note(ctx, api.Note{Ref: dispatch.Ref, WaitingFor: reason}); err != nil {
-			return api.Status{}, err
+	for pause > 0 {
+		if Sleep(ctx, pause) == nil {
+			status, pause, err = r.Look(ctx, api.Claim{Dispatch: api.Dispatch{Ref: ref}})
+		} else if MustEnd(ctx) {
+			return r.report(ref, api.Outcome{State: pipeline.Cancelled})
+		} else {
+			return api.Status{}, ctx.Err()
 		}
 	}
-	interval := time.Duration(a.notYet.Every)
-	if interval <= 0 {
-		interval = defaultPollInterval
+	return status, err
+}
+
+// Look claims a polled attempt, and asks once whether its wait is over. If not, it gives the pause before the next look.
+func (r *Runner) Look(ctx context.Context, claim api.Claim) (status api.Status, pause time.Duration, err error) {
+	grant, err := r.claim(claim)
+	if err != nil || grant.Spec == nil {
+		return grant.Status, 0, err
 	}
-	return api.Status{}, temporal.NewApplicationErrorWithOptions("still waiting", "NotYet", temporal.ApplicationErrorOptions{
-		NextRetryDelay: interval, Category: temporal.ApplicationErrorCategoryBenign,
-	})
+	return r.look(ctx, claim.Ref, grant.Spec)
+}
+
+func (r *Runner) look(ctx context.Context, ref api.Ref, spec *api.Spec) (status api.Status, pause time.Duration, err error) {
+	r.looks <- struct{}{}
+	defer func() { <-r.looks }()
+	dir, err := os.MkdirTemp(r.attemptsDir(), "poll-") // a restart discards it, since a look is never resumed
+	if err != nil {
+		return api.Status{}, 0, err
+	}
+	defer r.discard(dir)
+	a := r.newAttempt(ref, spec, dir)
+	outcome, err := a.execute(ctx)
+	if err != nil {
+		return api.Status{}, 0, err
+	}
+	if a.notYet == nil {
+		status, err = r.report(ref, outcome)
+		return status, 0, err
+	}
+	if reason := a.secrets.text(a.notYet.WaitingFor); reason != spec.WaitingFor {
+		note := api.Note{Ref: ref, WaitingFor: reason}
+		if err := retrySend(r.alive, r.Logger, func() error { return r.Server.Note(r.alive, note) }); err != nil {
+			return api.Status{}, 0, err
+		}
+	}
+	pause = time.Duration(a.notYet.Every)
+	if pause <= 0 {
+		pause = defaultPollInterval
+	}
+	return api.Status{State: pipeline.Running, Worker: r.Status.Worker}, pause, nil
 }

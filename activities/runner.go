@@ -11,9 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/temporal"
-
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
@@ -27,7 +24,7 @@ type RunnerOptions struct {
 	Status api.WorkerStatus
 	// Dir is the worker's private folder, as an absolute path.
 	Dir string
-	// OwnQueue is the task queue on which it is asked about attempts that it holds.
+	// OwnQueue is the task queue for the attempts that only it may have.
 	OwnQueue string
 	// Grace is how long a process has between TERM and KILL, and how long its background work may outlast it.
 	Grace time.Duration
@@ -39,17 +36,20 @@ type RunnerOptions struct {
 	PruneInterval time.Duration
 	// ReserveSlots takes, or gives back, a group's slot for an attempt that outlived the activity that held one.
 	ReserveSlots func(group string, slots int)
-	Logger       *slog.Logger
+	// WatchToEnd keeps an offer open until its attempts have ended, for an engine that skips time whenever none is.
+	WatchToEnd bool
+	Logger     *slog.Logger
 }
 
-// Runner owns a worker's attempts. An activity only watches one, because
-// Temporal cancels an activity alike for a real cancel, for continue-as-new
-// and when the server is merely away.
+// Runner owns a worker's attempts. An activity only begins one and watches it briefly,
+// since a long activity costs heartbeats, and Temporal cancels it alike for a real
+// cancel, for continue-as-new and when the server is merely away.
 type Runner struct {
 	RunnerOptions
 	alive      context.Context
 	workspaces *workspaces
 	working    sync.WaitGroup
+	looks      chan struct{} // bounds the polls that look at once
 
 	mu       sync.Mutex
 	held     map[api.Ref]*heldAttempt
@@ -58,15 +58,17 @@ type Runner struct {
 
 // heldAttempt is an attempt that the worker is working on.
 type heldAttempt struct {
-	stop   context.CancelCauseFunc
-	done   chan struct{}
-	status api.Status
-	err    error
+	stop context.CancelCauseFunc
+	// These are closed once it is this worker's, once a poll has looked in vain, and once it has ended.
+	granted, waiting, done chan struct{}
+	status                 api.Status
+	err                    error
 
 	// Guarded by Runner.mu.
 	group        string // empty until the server has said
 	stopping     bool
-	watchers     int // activities that hold a slot for it
+	polled       bool // it takes no slot
+	watchers     int  // activities that hold a slot for it
 	slotReserved bool
 }
 
@@ -74,6 +76,7 @@ type heldAttempt struct {
 // and follows the server's commands until ctx ends. Processes outlive that.
 func StartRunner(ctx context.Context, o RunnerOptions) (*Runner, error) {
 	r := &Runner{RunnerOptions: o, alive: ctx, held: map[api.Ref]*heldAttempt{}, workspaces: newWorkspaces(o)}
+	r.looks = make(chan struct{}, max(o.Status.Slots, 1))
 	if err := os.MkdirAll(r.attemptsDir(), 0o700); err != nil {
 		return nil, fmt.Errorf("make the worker's folder: %w", err)
 	}
@@ -122,6 +125,7 @@ func (r *Runner) pollCommands() {
 		r.mu.Lock()
 		status.Draining = r.draining
 		for ref, h := range r.held {
+			status.Holding = append(status.Holding, ref)
 			if h.stopping {
 				status.Stopping = append(status.Stopping, ref)
 			}
@@ -173,9 +177,8 @@ func (r *Runner) hold(claim api.Claim) *heldAttempt {
 	if h := r.held[claim.Ref]; h != nil {
 		return h
 	}
-	claim.Worker = r.Status.Worker
 	ctx, stop := context.WithCancelCause(r.alive)
-	h := &heldAttempt{group: claim.Group, stop: stop, done: make(chan struct{})}
+	h := &heldAttempt{group: claim.Group, stop: stop, granted: make(chan struct{}), waiting: make(chan struct{}), done: make(chan struct{})}
 	r.held[claim.Ref] = h
 	r.working.Go(func() {
 		defer stop(nil)
@@ -189,10 +192,16 @@ func (r *Runner) hold(claim api.Claim) *heldAttempt {
 	return h
 }
 
+func (r *Runner) holding() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.held)
+}
+
 // heldOf counts the attempts of a group, and those whose group is still to be told.
 func (r *Runner) heldOf(group string) (count int) {
 	for _, h := range r.held {
-		if h.group == group || h.group == "" || group == "" {
+		if !h.polled && (h.group == group || h.group == "" || group == "") {
 			count++
 		}
 	}
@@ -202,7 +211,7 @@ func (r *Runner) heldOf(group string) (count int) {
 // updateSlot keeps exactly one slot of its group taken for a live attempt, whoever watches it.
 func (r *Runner) updateSlot(h *heldAttempt, watchers int) {
 	h.watchers += watchers
-	needsSlot := h.watchers == 0 && h.group != ""
+	needsSlot := h.watchers == 0 && h.group != "" && !h.polled
 	select {
 	case <-h.done:
 		needsSlot = false
@@ -217,68 +226,25 @@ func (r *Runner) updateSlot(h *heldAttempt, watchers int) {
 	h.slotReserved = needsSlot
 }
 
-// RunAttempt is the activity that sees an attempt through. It answers at once
-// if the attempt may not start, or belongs to another worker.
-func (r *Runner) RunAttempt(ctx context.Context, dispatch api.Dispatch) (api.Status, error) {
-	info := activity.GetInfo(ctx)
-	slot := 1
-	if info.TaskQueue == r.OwnQueue {
-		slot = 0
-	}
-	defer Heartbeat(ctx)()
-	r.mu.Lock()
-	// One that same_worker sent here has passed by the queue that counts slots.
-	for dispatch.Bound && r.held[dispatch.Ref] == nil && r.heldOf(dispatch.Group) >= r.Status.Slots {
-		r.mu.Unlock()
-		if Sleep(ctx, 50*time.Millisecond) != nil {
-			return api.Status{}, Expected("the activity let go before the attempt began")
-		}
-		r.mu.Lock()
-	}
-	if r.draining && slot > 0 && r.held[dispatch.Ref] == nil { // it was asked for before the drain
-		r.mu.Unlock()
-		return api.Status{State: pipeline.Pending}, nil
-	}
-	h := r.hold(api.Claim{Dispatch: dispatch, Execution: info.WorkflowExecution.RunID})
-	r.updateSlot(h, slot)
-	r.mu.Unlock()
-	defer func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.updateSlot(h, -slot)
-	}()
-
-	select {
-	case <-h.done:
-		return h.status, h.err
-	case <-ctx.Done():
-		return api.Status{}, Expected("the activity let go, and the attempt carries on")
-	}
-}
-
-// Expected is an activity's error that is part of its work, and so is kept out of the log.
-func Expected(message string) error {
-	return temporal.NewApplicationErrorWithOptions(
-		message,
-		"Expected",
-		temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign},
-	)
-}
-
 // work claims an attempt, carries it out, and keeps its result until the server has it.
 func (r *Runner) work(ctx context.Context, h *heldAttempt, claim api.Claim) (api.Status, error) {
-	grant, err := retryCall(r.alive, r.Logger, func() (api.Grant, error) { return r.Server.Claim(r.alive, claim) })
+	grant, err := r.claim(claim)
 	if err != nil {
 		return api.Status{}, err
+	}
+	if grant.Spec != nil {
+		r.mu.Lock()
+		h.group, h.polled = cmp.Or(h.group, grant.Spec.Group), grant.Spec.Polled
+		r.updateSlot(h, 0)
+		r.mu.Unlock()
+		close(h.granted)
 	}
 	dir := r.attemptDir(claim.Ref)
 	outcome := api.Outcome{State: pipeline.Cancelled}
 	switch {
+	case grant.Spec != nil && grant.Spec.Polled:
+		return r.keepLooking(ctx, h, claim.Ref, grant.Spec)
 	case grant.Spec != nil:
-		r.mu.Lock()
-		h.group = cmp.Or(h.group, grant.Spec.Group)
-		r.updateSlot(h, 0)
-		r.mu.Unlock()
 		outcome, err = r.newAttempt(claim.Ref, grant.Spec, dir).execute(ctx)
 		if err != nil {
 			return api.Status{}, err
@@ -288,14 +254,20 @@ func (r *Runner) work(ctx context.Context, h *heldAttempt, claim api.Claim) (api
 	default:
 		return grant.Status, nil
 	}
-	status, err := r.report(api.Report{Ref: claim.Ref, Worker: claim.Worker, Outcome: outcome})
+	status, err := r.report(claim.Ref, outcome)
 	if err == nil {
 		r.working.Go(func() { r.remove(dir) })
 	}
 	return status, err
 }
 
-func (r *Runner) report(report api.Report) (api.Status, error) {
+func (r *Runner) claim(claim api.Claim) (api.Grant, error) {
+	claim.Worker = r.Status.Worker
+	return retryCall(r.alive, r.Logger, func() (api.Grant, error) { return r.Server.Claim(r.alive, claim) })
+}
+
+func (r *Runner) report(ref api.Ref, outcome api.Outcome) (api.Status, error) {
+	report := api.Report{Ref: ref, Worker: r.Status.Worker, Outcome: outcome}
 	return retryCall(r.alive, r.Logger, func() (api.Status, error) { return r.Server.Finish(r.alive, report) })
 }
 

@@ -27,7 +27,7 @@ func TestAPlainRunAsksTheBooksOnlyToLoadAndToEnd(t *testing.T) {
 			for _, payload := range event.GetMarkerRecordedEventAttributes().GetDetails()["data"].GetPayloads() {
 				var marker struct{ ActivityType string }
 				require.NoError(t, json.Unmarshal(payload.GetData(), &marker))
-				if marker.ActivityType != "AttemptStatuses" { // on a busy machine, a heartbeat may come late
+				if marker.ActivityType != "AwaitAttempts" { // on a busy machine, a task may outlast its offer
 					asked = append(asked, marker.ActivityType)
 				}
 			}

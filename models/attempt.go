@@ -1,6 +1,7 @@
 package models
 
 import (
+	"errors"
 	"slices"
 
 	"gorm.io/gorm"
@@ -18,7 +19,9 @@ type Attempt struct {
 	Task     string `gorm:"primaryKey"`
 	Item     int    `gorm:"primaryKey;autoIncrement:false"`
 	Number   int    `gorm:"primaryKey;autoIncrement:false"`
-	Worker   string // empty for one that only waits
+	Worker   string // empty for one that waits on the server, and for a poll between two workers
+	Polled   bool   // its worker only looks now and then, and another may take its place
+	Awaited  bool   // its run is to be woken at its end
 	State    pipeline.State
 	Stop     pipeline.State // the state in which it has been told to end
 	Error    string
@@ -45,6 +48,18 @@ func (tx *Tx) Attempt(key TaskKey, number int) (*Attempt, error) {
 	return attempts.find(tx, key.RunID, key.Task, key.Item, number)
 }
 
+// ErrBegun says that another write has begun an attempt first. A repeat of the write finds its row.
+var ErrBegun = errors.New("the attempt has already begun")
+
+// InsertAttempt begins an attempt, which can succeed only once whatever locks are held.
+func (tx *Tx) InsertAttempt(a *Attempt) error {
+	added, err := attempts.add(tx, a)
+	if err == nil && !added {
+		return ErrBegun
+	}
+	return err
+}
+
 // Attempts lists the attempts that a task or item has begun.
 func (tx *Tx) Attempts(key TaskKey) ([]Attempt, error) {
 	return all[Attempt](tx.ofTask(key).Omit("evidence", "rendered").Order("number"))
@@ -56,10 +71,21 @@ func (tx *Tx) LastAttemptedItem(runID, task string) (item int, err error) {
 	return item, err
 }
 
-// HeldAttempts lists the attempts that workers have claimed and not finished:
+// HeldAttempts gives the keys and kinds of the attempts that workers have claimed and not finished:
 // one worker's, or with an empty id, all.
 func (tx *Tx) HeldAttempts(worker string) ([]Attempt, error) {
-	return all[Attempt](tx.db.Where("ended = 0 AND worker <> ''").Where(&Attempt{Worker: worker}))
+	a := &Attempt{}
+	return scan(
+		tx.db.Model(a).Where("ended = 0 AND worker <> ''").Where(&Attempt{Worker: worker}),
+		"run_id, task, item, number, worker, polled",
+		a,
+		&a.RunID,
+		&a.Task,
+		&a.Item,
+		&a.Number,
+		&a.Worker,
+		&a.Polled,
+	)
 }
 
 // AttemptsToStop lists the attempts that a worker must end.
@@ -84,7 +110,7 @@ func (tx *Tx) DatesFailedSince(like *Run, task string, since Instant) (dates []s
 	failed := tx.db.Table("attempts").
 		Select("1").
 		Where("attempts.run_id = runs.id AND attempts.task = ? AND attempts.ended > ?", task, since).
-		Where("attempts.worker <> '' AND attempts.state NOT IN ?", []pipeline.State{pipeline.Succeeded, pipeline.Skipped})
+		Where("attempts.worker <> '' AND NOT attempts.polled AND attempts.state NOT IN ?", []pipeline.State{pipeline.Succeeded, pipeline.Skipped})
 	err = recent.Where("EXISTS (?)", failed).Distinct().Pluck("runs.date", &dates).Error
 	return dates, err
 }

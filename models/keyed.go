@@ -17,8 +17,8 @@ import (
 // It is for the tables that every attempt touches, where gorm's building of a
 // statement costs as much as running it.
 type keyed[Row any] struct {
-	fields      []*schema.Field
-	get, upsert string
+	fields              []*schema.Field
+	get, insert, upsert string
 }
 
 func keyedBy[Row any](key ...string) keyed[Row] {
@@ -37,11 +37,18 @@ func keyedBy[Row any](key ...string) keyed[Row] {
 		}
 	}
 	columns := strings.Join(table.DBNames, ", ")
+	insert := fmt.Sprintf(
+		"INSERT INTO %s (%s) VALUES (%s) ON CONFLICT (%s)",
+		table.Table,
+		columns,
+		strings.Join(places, ", "),
+		strings.Join(key, ", "),
+	)
 	return keyed[Row]{
 		fields: table.Fields,
 		get:    fmt.Sprintf("SELECT %s FROM %s WHERE %s", columns, table.Table, strings.Join(matches, " AND ")),
-		upsert: fmt.Sprintf("INSERT INTO %s (%s) VALUES (%s) ON CONFLICT (%s) DO UPDATE SET %s",
-			table.Table, columns, strings.Join(places, ", "), strings.Join(key, ", "), strings.Join(changes, ", ")),
+		insert: insert + " DO NOTHING",
+		upsert: insert + " DO UPDATE SET " + strings.Join(changes, ", "),
 	}
 }
 
@@ -61,6 +68,17 @@ func (k keyed[Row]) put(tx *Tx, row *Row) error {
 	s := tx.db.Statement
 	_, err := s.ConnPool.ExecContext(s.Context, k.upsert, k.columns(row)...)
 	return err
+}
+
+// add inserts a row, unless there is one with its key.
+func (k keyed[Row]) add(tx *Tx, row *Row) (added bool, err error) {
+	s := tx.db.Statement
+	result, err := s.ConnPool.ExecContext(s.Context, k.insert, k.columns(row)...)
+	if err != nil {
+		return false, err
+	}
+	count, err := result.RowsAffected()
+	return count > 0, err
 }
 
 // columns points at a row's fields, to scan them or to send them.

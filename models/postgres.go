@@ -55,15 +55,15 @@ func (postgresConn) CheckNamedValue(argument *driver.NamedValue) error {
 
 var errLockIsHeld = errors.New("another server is writing to the database")
 
-// transactInTurn runs a transaction under the write lock. A server that froze
+// transactLocked runs a transaction under the write lock, held alone or shared. A server that froze
 // with the lock loses its connection, and with it its transaction.
-func (s *Store) transactInTurn(run func(*gorm.DB) error) error {
+func transactLocked(pool *gorm.DB, lock, run func(*gorm.DB) error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
 	defer cancel()
-	writer := s.writer.WithContext(ctx)
+	writer := pool.WithContext(ctx)
 	for {
 		err := writer.Transaction(func(db *gorm.DB) error {
-			if err := takeWriteLock(db); err != nil {
+			if err := lock(db); err != nil {
 				return err
 			}
 			return run(db)
@@ -78,10 +78,14 @@ func (s *Store) transactInTurn(run func(*gorm.DB) error) error {
 }
 
 func takeWriteLock(db *gorm.DB) error {
+	return takeLocks(db, "pg_advisory_xact_lock(?)", int64(writeLock))
+}
+
+func takeLocks(db *gorm.DB, calls string, keys ...any) error {
 	const lockNotAvailable = "55P03"
 	// The idle timeout frees the lock where servers have different roles, and so cannot evict each other.
-	err := db.Exec(`SELECT set_config('lock_timeout', ?, true), set_config('idle_in_transaction_session_timeout', '1min', true),
-		pg_advisory_xact_lock(?)`, lockTimeout.String(), int64(writeLock)).Error
+	err := db.Exec(`SELECT set_config('lock_timeout', ?, true), set_config('idle_in_transaction_session_timeout', '1min', true), `+calls,
+		append([]any{lockTimeout.String()}, keys...)...).Error
 	if sqlState(err) == lockNotAvailable {
 		return errLockIsHeld
 	}

@@ -14,6 +14,7 @@ import (
 // Store is an open, migrated database.
 type Store struct {
 	reader, writer *gorm.DB
+	beside         *gorm.DB // for the writes that need no turn; only on PostgreSQL
 	writes         chan *write
 	closing        chan struct{}
 	closed         chan struct{}
@@ -38,6 +39,12 @@ func open(ctx context.Context, dialector func() gorm.Dialector) (*Store, error) 
 		writes: make(chan *write), closing: make(chan struct{}), closed: make(chan struct{}),
 	}
 	go s.commitBatches()
+	if s.Shared() {
+		s.beside, err = connect(dialector(), 16)
+		if err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+	}
 	return s, nil
 }
 
@@ -56,6 +63,9 @@ func connect(dialector gorm.Dialector, connections int) (*gorm.DB, error) {
 }
 
 func disconnect(db *gorm.DB) error {
+	if db == nil {
+		return nil
+	}
 	pool, err := db.DB()
 	if err != nil {
 		return err
@@ -72,7 +82,7 @@ func (s *Store) Read(ctx context.Context) *Tx {
 func (s *Store) Close() error {
 	close(s.closing)
 	<-s.closed
-	return errors.Join(disconnect(s.reader), disconnect(s.writer))
+	return errors.Join(disconnect(s.reader), disconnect(s.writer), disconnect(s.beside))
 }
 
 // Shared reports whether several servers may use the database.

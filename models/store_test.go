@@ -67,7 +67,7 @@ func TestOnlyUnsyncedWritesGoWithoutSync(t *testing.T) {
 		store := mustOpen(t, func() (*Store, error) { return OpenSQLite(t.Context(), filepath.Join(t.TempDir(), "db"), durable) })
 		levels := make([]int, len(want))
 		for i, synced := range []bool{true, false, false, true, false, true} {
-			write := store.WriteUnsynced
+			write := store.WriteApart
 			if synced {
 				write = store.Write
 			}

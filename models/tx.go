@@ -14,6 +14,14 @@ import (
 type Tx struct {
 	db    *gorm.DB
 	hooks []func()
+	// beside says that other tasks' writes may be under way.
+	beside bool
+}
+
+func (tx *Tx) committed() {
+	for _, hook := range tx.hooks {
+		hook()
+	}
 }
 
 // OnCommit calls hook once this write has committed.

@@ -31,3 +31,8 @@ func (tx *Tx) DeleteWaiter(key TaskKey) error { return remove[Waiter](tx.ofTask(
 func (tx *Tx) DeleteWaiters(runID string) error {
 	return remove[Waiter](tx.db.Where("run_id = ?", runID))
 }
+
+// DeleteWaitersOn ends those of a run's waits that are on one topic.
+func (tx *Tx) DeleteWaitersOn(runID, topic string) error {
+	return remove[Waiter](tx.db.Where("run_id = ? AND topic = ?", runID, topic))
+}

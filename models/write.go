@@ -33,12 +33,6 @@ func (s *Store) Write(ctx context.Context, apply func(*Tx) error) error {
 	return s.submit(ctx, &write{apply: apply, synced: true})
 }
 
-// WriteUnsynced is Write, but need not wait for the disk. It survives a crash at
-// once, and a power cut as soon as any later Write has returned.
-func (s *Store) WriteUnsynced(ctx context.Context, apply func(*Tx) error) error {
-	return s.submit(ctx, &write{apply: apply})
-}
-
 func (s *Store) submit(ctx context.Context, w *write) error {
 	w.done = make(chan struct{})
 	select {
@@ -52,9 +46,7 @@ func (s *Store) submit(ctx context.Context, w *write) error {
 	if w.err != nil {
 		return w.err
 	}
-	for _, hook := range w.tx.hooks {
-		hook()
-	}
+	w.tx.committed()
 	return nil
 }
 
@@ -104,7 +96,7 @@ func (s *Store) commit(batch []*write) error {
 		return nil
 	}
 	if s.Shared() {
-		return s.transactInTurn(run)
+		return transactLocked(s.writer, takeWriteLock, run)
 	}
 	return s.writer.Transaction(run)
 }

@@ -99,11 +99,10 @@ func (w *Worker) start(ctx context.Context, o Options) error {
 		if err != nil {
 			return err
 		}
-		// What comes on its own queue is already running, so it needs no slot.
+		// What comes on its own queue waits for its slot in the runner.
 		pollers = append(pollers, sdk.New(o.Client, w.runner.OwnQueue, w.activitiesOnly(100_000)))
 		for _, poller := range pollers {
-			poller.RegisterActivityWithOptions(w.runner.RunAttempt, activity.RegisterOptions{Name: workflows.AttemptActivity})
-			poller.RegisterActivityWithOptions(w.runner.PollAttempt, activity.RegisterOptions{Name: workflows.PollActivity})
+			poller.RegisterActivityWithOptions(w.runner.RunAttempts, activity.RegisterOptions{Name: workflows.OfferActivity})
 		}
 	}
 	if o.Control != nil {

@@ -49,8 +49,8 @@ type RunControl interface {
 	AcquireSlots(context.Context, []api.Ref) ([]api.Status, error)
 	// AdvanceServerTasks begins, or looks again at, attempts that need no worker.
 	AdvanceServerTasks(context.Context, []api.Ref) ([]api.Status, error)
-	// AttemptStatuses tells where attempts stand.
-	AttemptStatuses(context.Context, []api.Ref) ([]api.Status, error)
+	// AwaitAttempts tells where attempts stand. The run is woken when one that is Running ends, or loses its worker.
+	AwaitAttempts(context.Context, []api.Ref) ([]api.Status, error)
 	// StopAttempts ends attempts from outside. One that a worker holds stays Running until the worker has ended it.
 	StopAttempts(context.Context, []Stop) ([]api.Status, error)
 	// ListItems expands a fan-out if need be, and lists its unended items after the position in ref.Item.
@@ -89,7 +89,6 @@ type Cause string
 const (
 	Cancelled Cause = "cancelled"
 	TimedOut  Cause = "timed_out"
-	Lost      Cause = "lost"
 )
 
 // Stop ends an attempt from outside.

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"fmt"
 
 	"go.temporal.io/sdk/workflow"
@@ -16,6 +17,9 @@ type node struct {
 	awaited  int  // needs that have not ended
 	stepped  bool // a debugger's step lets it run in a paused run
 	fanOut   *fanOut
+	// after is the task behind which it has been offered in a chain, and reported what a worker has said of it.
+	after    *node
+	reported api.Status
 }
 
 func (r *run) buildGraph() {
@@ -23,6 +27,7 @@ func (r *run) buildGraph() {
 		n := &node{Node: planned}
 		r.nodes = append(r.nodes, n)
 		r.byName[n.Name] = n
+		r.ranked = r.ranked || n.Priority != r.nodes[0].Priority
 	}
 	r.plan.Nodes = nil
 	for _, n := range r.nodes {
@@ -58,6 +63,8 @@ func (r *run) evaluateReady(ctx workflow.Context) {
 		n := r.ready[0]
 		r.ready = r.ready[1:]
 		switch {
+		case n.mayHaveBegun():
+			r.catchUp(ctx, n)
 		case n.LeftOut:
 			r.skipTask(n, pipeline.Disabled)
 		case r.mustCancel(n):
@@ -77,10 +84,11 @@ func (r *run) evaluateReady(ctx workflow.Context) {
 	}
 }
 
+// defaultRule supposes that the needs which have not ended will succeed.
 func (r *run) defaultRule(n *node) pipeline.State {
 	needs := make([]pipeline.Need, len(n.Needs))
 	for i, position := range n.Needs {
-		needs[i] = pipeline.Need{State: r.nodes[position].Ended, AllowFailure: r.nodes[position].AllowFailure}
+		needs[i] = pipeline.Need{State: cmp.Or(r.nodes[position].Ended, pipeline.Succeeded), AllowFailure: r.nodes[position].AllowFailure}
 	}
 	return pipeline.DefaultRule(needs)
 }

@@ -21,8 +21,13 @@ type job struct {
 	// ticket changes with every phase. Queues and alarms keep the one that they
 	// saw, and drop an entry whose job has moved on.
 	ticket int
-	lane   *lane // while it has a place in one
-	detach workflow.CancelFunc
+	// arrival orders it in its lane. It keeps that if an offer comes back with its attempt not begun.
+	arrival int
+	place   *place // while it has one of its own in a lane
+	offer   *offer // while it waits for one's answer
+	// offered says that a worker may claim its attempt, so that only the server can cancel that.
+	offered bool
+	unmark  workflow.CancelFunc
 }
 
 type jobKey struct {
@@ -38,7 +43,7 @@ const (
 	held                        // at a breakpoint
 	queued                      // for room in its lane
 	pooled                      // for a slot in its pool
-	dispatched                  // an activity is watching its attempt
+	dispatched                  // its attempt is offered to a worker, or held by one
 	onServer                    // the server is watching its attempt
 	gone
 )
@@ -80,9 +85,6 @@ func (r *run) jobsInOrder() []*job {
 
 // resume picks up the attempts that an earlier execution left open.
 func (r *run) resume(ctx workflow.Context) {
-	var jobs []*job
-	var left []time.Duration
-	var refs []api.Ref
 	for _, n := range r.nodes {
 		if n.Ended != "" || !n.Progress.Open {
 			continue
@@ -94,12 +96,13 @@ func (r *run) resume(ctx workflow.Context) {
 		}
 		for _, progress := range open {
 			j := r.newJob(n, progress)
-			jobs, left, refs = append(jobs, j), append(left, progress.Left), append(refs, r.attemptOf(j))
-			r.occupy(j, r.laneOf(j))
+			j.place = r.occupy(j, claimed)
+			r.beginAttempt(ctx, j, progress.Left)
+			if j.phase == dispatched {
+				j.offered = true
+				r.askAbout(j)
+			}
 		}
-	}
-	for i, status := range callBatched(ctx, r, "AttemptStatuses", refs) {
-		r.attempt(ctx, jobs[i], status.Worker, left[i])
 	}
 }
 
@@ -126,21 +129,27 @@ func (r *run) start(ctx workflow.Context, j *job) {
 		r.move(j, pooled)
 		r.toAcquire = append(r.toAcquire, j)
 	default:
-		r.attempt(ctx, j, "", n.Timeout)
+		r.attempt(ctx, j, n.Timeout)
 	}
 }
 
 func (j *job) fansOut() bool { return j.item == 0 && j.node.Parallel > 0 }
 
-// attempt begins the job's next attempt, or attaches to it on the worker that holds it.
-func (r *run) attempt(ctx workflow.Context, j *job, worker string, timeout time.Duration) {
+// attempt sets the job's next attempt going.
+func (r *run) attempt(ctx workflow.Context, j *job, timeout time.Duration) {
+	r.beginAttempt(ctx, j, timeout)
+	if j.phase == dispatched {
+		r.offerJob(j, api.Status{})
+	}
+}
+
+// beginAttempt puts a job in the phase of an attempt under way, and times that.
+func (r *run) beginAttempt(ctx workflow.Context, j *job, timeout time.Duration) {
 	if j.node.Mode == OnServer {
 		r.move(j, onServer)
 		r.toAdvance = append(r.toAdvance, j)
 	} else {
-		r.flush(ctx)
 		r.move(j, dispatched)
-		r.dispatch(ctx, j, worker)
 	}
 	if timeout > 0 {
 		r.clock.add(alarm{at: workflow.Now(ctx).Add(timeout), job: j, ticket: j.ticket})
@@ -155,7 +164,7 @@ func (r *run) recheckBlocked(ctx workflow.Context) {
 	jobs, refs := r.take(&r.toAcquire, pooled)
 	for i, status := range callBatched(ctx, r, "AcquireSlots", refs) {
 		if status.State == pipeline.Running && jobs[i].phase == pooled {
-			r.attempt(ctx, jobs[i], "", 0)
+			r.attempt(ctx, jobs[i], 0)
 		}
 	}
 	jobs, refs = r.take(&r.toCheckInputs, awaitingInputs)
@@ -188,7 +197,7 @@ func (r *run) take(list *[]*job, in phase) (jobs []*job, refs []api.Ref) {
 
 // attemptEnded moves a job on from an attempt that is over.
 func (r *run) attemptEnded(ctx workflow.Context, j *job, status api.Status) {
-	j.attempts++
+	j.attempts, j.offered = j.attempts+1, false
 	switch {
 	case status.State.Ended():
 		r.jobEnded(j, status.State)

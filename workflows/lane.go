@@ -1,6 +1,9 @@
 package workflows
 
 import (
+	"slices"
+	"sort"
+
 	"go.temporal.io/sdk/workflow"
 )
 
@@ -9,8 +12,9 @@ import (
 // fan-out take all the room.
 const (
 	maxInFlight = 1800
-	workerLane  = 200
-	widestLane  = 1000
+	laneWidth   = 200
+	// mostServerItems bounds the runs that one fan-out calls at once.
+	mostServerItems = 1000
 )
 
 type laneKey struct {
@@ -20,12 +24,35 @@ type laneKey struct {
 
 // lane admits jobs that compete for the same thing, by priority and then in order of arrival.
 type lane struct {
-	room     int // 0 for no limit
-	occupied int
-	pace     pace
+	room      int // for places of either kind; 0 for no limit
+	width     int // for unclaimed places; 0 for no limit
+	occupied  int
+	unclaimed int
+	pace      pace
+	listSize  int // how many jobs an offer may hold
 	// lines has a line for each priority, after one for jobs that a debugger stepped.
-	lines [6][]jobRef
+	lines [6][]entry
 }
+
+type entry struct {
+	jobRef
+	arrival int
+}
+
+// place is room in a lane, and with it a seat under max_parallel.
+type place struct {
+	lane *lane
+	kind placeKind
+	seat bool
+	gate bool
+}
+
+type placeKind int
+
+const (
+	unclaimed placeKind = iota // in line for a pool, or offered
+	claimed
+)
 
 type jobRef struct {
 	job    *job
@@ -34,22 +61,26 @@ type jobRef struct {
 
 func (r *run) laneOf(j *job) *lane {
 	n := j.node
-	key, room := laneKey{mode: n.Mode}, 0
+	key, room, width := laneKey{mode: n.Mode}, 0, 0
+	if n.Mode == OnWorker || n.Mode == Polled {
+		width = laneWidth
+	}
 	switch {
 	case j.fansOut():
-		key.mode = Instant
+		key.mode, width = Instant, 0
 	case j.item > 0:
-		key.fanOut, room = n.Name, min(n.Parallel, widestLane)
-	case n.Mode == OnWorker:
-		key.group, key.pool, room = n.Group, n.Pool, min(max(r.plan.Slots[n.Group], workerLane), widestLane)
-	case n.Mode == Polled:
-		room = widestLane
+		key.fanOut, room = n.Name, n.Parallel
+		if n.Mode == OnServer {
+			room = min(room, mostServerItems)
+		}
+	case n.Mode == OnWorker || n.Mode == Polled:
+		key.group, key.pool = n.Group, n.Pool
 	case n.Mode == OnServer && !n.Idle:
 		key.group = "calls" // max_parallel may hold these back, and must not hold back waits behind them
 	}
 	l := r.laneByKey[key]
 	if l == nil {
-		l = &lane{room: room}
+		l = &lane{room: room, width: width}
 		if key.mode == OnWorker && key.pool == "" && key.fanOut == "" {
 			l.pace.limit = max(r.plan.Slots[n.Group], slowestPace)
 		}
@@ -76,8 +107,20 @@ func (r *run) enqueue(j *job) {
 	if j.node.stepped {
 		line = 0
 	}
+	if !j.offered {
+		j.arrival = j.ticket
+	}
 	l := r.laneOf(j)
-	l.lines[line] = append(l.lines[line], jobRef{j, j.ticket})
+	at := sort.Search(len(l.lines[line]), func(i int) bool { return l.lines[line][i].arrival > j.arrival })
+	l.lines[line] = slices.Insert(l.lines[line], at, entry{jobRef{j, j.ticket}, j.arrival})
+}
+
+// length is how many jobs wait in the lane, or a few more.
+func (l *lane) length() (length int) {
+	for _, line := range l.lines {
+		length += len(line)
+	}
+	return length
 }
 
 // head is the lane's next job and its line, or nil.
@@ -98,7 +141,7 @@ func (r *run) next(fit func(j *job, l *lane) bool) (best *job) {
 	bestLine := 0
 	for _, l := range r.lanes {
 		j, line := l.head()
-		if j != nil && fit(j, l) && (best == nil || line < bestLine || line == bestLine && j.ticket < best.ticket) {
+		if j != nil && fit(j, l) && (best == nil || line < bestLine || line == bestLine && j.arrival < best.arrival) {
 			best, bestLine = j, line
 		}
 	}
@@ -108,7 +151,7 @@ func (r *run) next(fit func(j *job, l *lane) bool) (best *job) {
 func (r *run) fits(j *job, l *lane) bool {
 	needsActivity := !j.fansOut() && (j.node.Mode == OnWorker || j.node.Mode == Polled)
 	return (!r.held() || j.node.stepped) &&
-		(l.room == 0 || l.occupied < l.room) && !l.paced() &&
+		(l.room == 0 || l.occupied < l.room) && (l.width == 0 || l.unclaimed < l.width) && !l.paced() &&
 		(r.plan.MaxParallel == 0 || !j.takesSeat() || r.seats < r.plan.MaxParallel) &&
 		(!needsActivity || r.inFlight < maxInFlight && (r.leaving.IsZero() || j.node.stepped))
 }
@@ -118,37 +161,48 @@ func (j *job) takesSeat() bool { return !j.node.Idle && !j.fansOut() }
 // admit starts every job that there is room for.
 func (r *run) admit(ctx workflow.Context) {
 	for j := r.next(r.fits); j != nil; j = r.next(r.fits) {
-		r.occupy(j, r.laneOf(j))
+		j.place = r.occupy(j, unclaimed)
 		r.start(ctx, j)
 	}
-	r.watchPaces(ctx)
 }
 
-func (r *run) occupy(j *job, l *lane) {
-	j.lane = l
-	r.count(j, +1)
+// occupy takes a place in a job's lane.
+func (r *run) occupy(j *job, kind placeKind) *place {
+	p := &place{lane: r.laneOf(j), kind: kind, seat: j.takesSeat(), gate: j.node.Gate}
+	r.count(p, +1)
+	return p
 }
 
-// vacate gives back whatever room a job holds, and stops watching its attempt.
+func (r *run) free(p *place) {
+	r.count(p, -1)
+	p.lane.pace.moved = true
+}
+
+// vacate gives back whatever room a job holds, and stops waiting for its attempt.
 func (r *run) vacate(j *job) {
-	if j.detach != nil {
-		j.detach()
-		j.detach = nil
-		r.inFlight--
+	if j.offer != nil {
+		r.leaveOffer(j)
 	}
-	if j.lane != nil {
-		r.count(j, -1)
-		j.lane.pace.moved = true
-		j.lane = nil
+	if j.unmark != nil {
+		j.unmark()
+		j.unmark = nil
+		r.marks--
+	}
+	if j.place != nil {
+		r.free(j.place)
+		j.place = nil
 	}
 }
 
-func (r *run) count(j *job, by int) {
-	j.lane.occupied += by
-	if j.takesSeat() {
+func (r *run) count(p *place, by int) {
+	p.lane.occupied += by
+	if p.kind == unclaimed {
+		p.lane.unclaimed += by
+	}
+	if p.seat {
 		r.seats += by
 	}
-	if j.node.Gate {
+	if p.gate {
 		r.gates += by
 	}
 	r.dirty = true

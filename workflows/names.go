@@ -8,7 +8,7 @@ import (
 
 // Version counts the changes after which a history of the workflows no longer replays.
 // A server that finds an older one in its database gives all live work new workflows.
-const Version = 2
+const Version = 3
 
 const (
 	// Queue carries the workflows, and the attempts of the default worker
@@ -17,13 +17,12 @@ const (
 	// AlertQueue carries alerts, so that they never wait for a task's slot.
 	AlertQueue = "tideway.alerts"
 
-	// AttemptActivity sees an attempt through, and PollActivity asks once whether a wait is over.
-	AttemptActivity = "RunAttempt"
-	PollActivity    = "PollAttempt"
+	// OfferActivity hands a worker an [api.Offer].
+	OfferActivity = "RunAttempts"
 
 	// Steer is both the update and the signal that carry an [api.Command].
 	Steer = "steer"
-	// Wake is the signal that says that a wait may be over. To a run it carries an [api.Ref].
+	// Wake is the signal that says that a wait may be over. To a run it carries a list of [api.Ref].
 	Wake = "wake"
 )
 

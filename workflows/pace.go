@@ -21,7 +21,7 @@ type pace struct {
 	moved   bool // a job has left the lane since then
 }
 
-func (l *lane) paced() bool { return l.pace.limit > 0 && l.occupied >= l.pace.limit }
+func (l *lane) paced() bool { return l.pace.limit > 0 && l.unclaimed >= l.pace.limit }
 
 // watchPaces sets an alarm for each lane whose pace holds a job back.
 func (r *run) watchPaces(ctx workflow.Context) {

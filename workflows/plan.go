@@ -29,7 +29,7 @@ type Plan struct {
 	Round int `json:"round,omitempty"`
 	// HistoryLimit is how many events an execution may gather before it continues as new.
 	HistoryLimit int `json:"history_limit"`
-	// WorkerTimeout is how long an attempt waits for its worker to return before it is lost.
+	// WorkerTimeout is how long an offer waits for the one worker that may have it.
 	WorkerTimeout time.Duration `json:"worker_patience"`
 	// Slots is how many attempts each group's workers can hold, as the execution begins. Only the first page has it.
 	Slots map[string]int `json:"slots,omitempty"`
@@ -44,7 +44,7 @@ type Mode string
 // The modes.
 const (
 	OnWorker Mode = ""        // claimed by a worker, which holds a slot for it
-	Polled   Mode = "polled"  // asked of any worker, again and again
+	Polled   Mode = "polled"  // looked at by a worker again and again, with no slot held
 	OnServer Mode = "server"  // waits, approvals, switches and calls
 	Instant  Mode = "instant" // nothing to do
 )

@@ -67,13 +67,17 @@ type run struct {
 	laneByKey map[laneKey]*lane
 	tickets   int
 	seats     int // jobs that count against max_parallel
-	inFlight  int // activities
+	inFlight  int // offers
+	marks     int
+	ranked    bool // its tasks differ in priority
 	clock     clock
 
 	// What the next pass asks of the server.
 	changes       []Change
 	toAcquire     []*job
 	toAdvance     []*job
+	toAsk         []*job
+	toOffer       []*offer
 	toCheckInputs []*job
 	toStop        []stopRequest
 	needsTurn     bool
@@ -134,6 +138,9 @@ func (r *run) pass(ctx workflow.Context) {
 		r.advanceFanOuts(ctx)
 		r.admit(ctx)
 		r.recheckBlocked(ctx)
+		r.askAboutAttempts(ctx)
+		r.sendOffers(ctx)
+		r.watchPaces(ctx)
 	}
 }
 

@@ -23,9 +23,13 @@ func (r *run) listen(ctx workflow.Context) error {
 	})
 	workflow.Go(listening, func(ctx workflow.Context) {
 		for {
-			var ref api.Ref
-			wakes.Receive(ctx, &ref)
-			r.post(func(workflow.Context) { r.wake(ref) })
+			var refs []api.Ref
+			wakes.Receive(ctx, &refs)
+			r.post(func(workflow.Context) {
+				for _, ref := range refs {
+					r.wake(ref)
+				}
+			})
 		}
 	})
 	workflow.Go(listening, func(waiting workflow.Context) {
@@ -63,6 +67,8 @@ func (r *run) wake(ref api.Ref) {
 		r.toCheckInputs = append(r.toCheckInputs, j)
 	case j.phase == onServer:
 		r.toAdvance = append(r.toAdvance, j)
+	case j.phase == dispatched:
+		r.toAsk = append(r.toAsk, j)
 	}
 }
 

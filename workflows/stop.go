@@ -38,15 +38,20 @@ func (r *run) stopMarked(ctx workflow.Context) {
 		r.toStop = r.toStop[1:]
 		switch j := s.job; {
 		case j.phase == gone, s.cause == TimedOut && j.ticket != s.ticket:
-		case j.phase == dispatched || j.phase == onServer:
+		case j.offered || j.phase == onServer:
 			open, stops = append(open, jobRef{j, j.ticket}), append(stops, Stop{r.attemptOf(j), s.cause})
 		default:
 			r.cancelJob(j)
 		}
 	}
 	for i, status := range callBatched(ctx, r, "StopAttempts", stops) {
-		if w := open[i]; status.Over() && w.job.ticket == w.ticket {
-			r.attemptEnded(ctx, w.job, status)
+		switch j := open[i].job; {
+		case j.ticket != open[i].ticket:
+		case status.Over():
+			r.attemptEnded(ctx, j, status)
+		case j.phase != dispatched && j.phase != onServer: // a late claim has begun it
+			r.move(j, dispatched)
+			r.askAbout(j)
 		}
 	}
 }

@@ -7,9 +7,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"go.temporal.io/sdk/log"
-	"go.temporal.io/sdk/temporal"
-	"go.temporal.io/sdk/testsuite"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/lineage"
@@ -68,14 +65,12 @@ func (a *Attempt) Cancel() *Attempt {
 // Poll asks once whether a wait is over, and gives what it waits for if not.
 func (a *Attempt) Poll() string {
 	a.rig.T.Helper()
-	var suite testsuite.WorkflowTestSuite
-	suite.SetLogger(log.NewStructuredLogger(a.rig.runner.Logger))
-	env := suite.NewTestActivityEnvironment()
-	env.RegisterActivity(a.rig.runner.PollAttempt)
-	if _, err := env.ExecuteActivity(a.rig.runner.PollAttempt, api.Dispatch{Ref: a.Ref}); err != nil {
-		var waiting *temporal.ApplicationError
-		require.ErrorAs(a.rig.T, err, &waiting)
-		require.Equal(a.rig.T, "NotYet", waiting.Type(), err)
+	a.rig.mu.Lock()
+	a.Spec.Polled = true
+	a.rig.mu.Unlock()
+	_, pause, err := a.rig.runner.Look(a.rig.T.Context(), api.Claim{Dispatch: api.Dispatch{Ref: a.Ref}})
+	require.NoError(a.rig.T, err)
+	if pause > 0 {
 		return a.Spec.WaitingFor
 	}
 	return ""

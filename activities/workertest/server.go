@@ -42,7 +42,7 @@ func (r *Rig) Claim(_ context.Context, claim api.Claim) (api.Grant, error) {
 	}
 	spec := a.Spec
 	spec.Memo, spec.Resumed = maps.Clone(spec.Memo), a.claimed
-	a.claimed = claim.Worker != "" // a poll belongs to no worker
+	a.claimed = !spec.Polled // a look is never resumed
 	return api.Grant{Spec: &spec}, nil
 }
 

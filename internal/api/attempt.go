@@ -47,7 +47,15 @@ func (r Ref) UUID() string {
 	return uuid.NewSHA1(uuid.NameSpaceURL, fmt.Appendf(nil, "tideway:%s/%s/%d/%d", r.Run, r.Task, r.Item, r.Attempt)).String()
 }
 
-// Dispatch asks a worker to see an attempt through.
+// Offer asks a worker to take an attempt and then, while each ends soon, some more.
+type Offer struct {
+	Dispatch
+	Then []Ref `json:"then,omitempty"`
+	// Chained says that each may start only if the one before has succeeded.
+	Chained bool `json:"chained,omitempty"`
+}
+
+// Dispatch names an attempt that a workflow wants begun.
 type Dispatch struct {
 	Ref
 	// Forced lets the attempt start in a paused run, for a debugger's step.
@@ -108,6 +116,8 @@ type Spec struct {
 	LineageHook []string `json:"lineage_hook,omitempty"`
 	// Unpinned names the repositories of the run that have no commit yet, for its first tasks to pin.
 	Unpinned []string `json:"unpinned,omitempty"`
+	// Polled says that the worker is to look once, and claim the attempt again for its next look.
+	Polled bool `json:"polled,omitempty"`
 	// WaitingFor is what the last poll reported.
 	WaitingFor string `json:"waiting_for,omitempty"`
 	// Debug says that the run is a debug run.
@@ -219,6 +229,8 @@ type WorkerStatus struct {
 	Draining bool     `json:"draining,omitempty"`
 	// Returning asks at once for every attempt that the worker holds.
 	Returning bool `json:"returning,omitempty"`
+	// Holding lists the attempts that it is working on. It is told of any other that is its own.
+	Holding []Ref `json:"holding,omitempty"`
 	// Stopping lists the commands that the worker is already carrying out.
 	Stopping []Ref `json:"stopping,omitempty"`
 }

@@ -15,12 +15,12 @@ import (
 func (s *Service) Audit(ctx context.Context, actor, action, project, target string) (answered func(int, api.Effect), err error) {
 	row := &models.Audit{Actor: actor, Action: action, Project: project, Target: target, Created: models.At(s.db.Now())}
 	put := func(tx *models.Tx) error { return models.Put(tx, row) }
-	if err := s.db.Store.WriteUnsynced(ctx, put); err != nil {
+	if err := s.db.Store.WriteApart(ctx, put); err != nil {
 		return nil, fmt.Errorf("write to the audit trail: %w", err)
 	}
 	answered = func(status int, effect api.Effect) {
 		row.Status, row.Detail, row.Failed = status, effect.Detail, effect.Failed
-		if err := s.db.Store.WriteUnsynced(context.WithoutCancel(ctx), put); err != nil {
+		if err := s.db.Store.WriteApart(context.WithoutCancel(ctx), put); err != nil {
 			s.log.Warn("an answer was not added to the audit trail", "action", action, "error", err)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"math"
 
 	"github.com/tideway-dev/tideway/internal/pipeline"
-	"github.com/tideway-dev/tideway/internal/runs"
 	"github.com/tideway-dev/tideway/internal/txn"
 	"github.com/tideway-dev/tideway/models"
 	"github.com/tideway-dev/tideway/workflows"
@@ -22,16 +21,7 @@ func (s *Service) recoverFromBackup(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		for i := range held {
-			t, err := s.runs.FindTask(tx, runs.RefOf(&held[i]))
-			if err != nil {
-				return err
-			}
-			if err := t.LoseAttempt(&held[i], "it was running when the backup was made"); err != nil {
-				return err
-			}
-		}
-		return nil
+		return s.runs.LoseAttempts(tx, held, "it was running when the backup was made")
 	})
 	if err != nil {
 		return fmt.Errorf("take up the restored database: %w", err)

@@ -24,6 +24,7 @@ func (s *Service) Reconcile() {
 	background.Every(5*time.Second, "hand out pool slots", func(ctx context.Context) error {
 		return s.DB.Write(ctx, func(tx txn.Tx) error { return s.Runs.RefillPools(tx) })
 	})
+	background.Every(runs.SilentWorkerInterval, "look for silent workers", s.Runs.SilentWorkerCheck())
 	background.Every(30*time.Second, "wake runs", s.Runs.RepeatWakes)
 	background.Every(5*time.Minute, "look at waiting tasks", s.Runs.ReviewAll)
 	background.Every(5*time.Minute, "wake backfills", s.Schedules.WakeBackfills)

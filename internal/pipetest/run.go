@@ -60,7 +60,7 @@ func (c Case) Run(ctx context.Context) (result Result, err error) {
 	env.SetTestTimeout(24 * time.Hour).SetWorkerOptions(sdk.Options{DeadlockDetectionTimeout: time.Minute})
 	service, err := control.New(control.Options{
 		TaskTypes: tasks.Registry(),
-		Store:     store, Temporal: txn.NoEngine{}, Logs: files.Logs{Dir: filepath.Join(dir, "logs")}, Keys: []string{actor},
+		Store:     store, Temporal: engine{env: env}, Logs: files.Logs{Dir: filepath.Join(dir, "logs")}, Keys: []string{actor},
 		Secret: projects.SecretFromEnvironment, Now: env.Now, HistoryLimit: math.MaxInt32, Logger: quiet,
 	})
 	if err != nil {
@@ -87,6 +87,17 @@ func (c Case) Run(ctx context.Context) (result Result, err error) {
 	result.Differences, err = h.play(ctx, id, filepath.Join(dir, "worker"), quiet)
 	result.File, result.Name, result.Seconds = c.File, c.Name, time.Since(began).Seconds()
 	return result, err
+}
+
+// engine passes wakes on to the test's workflow.
+type engine struct {
+	txn.NoEngine
+	env *testsuite.TestWorkflowEnvironment
+}
+
+func (e engine) SignalWorkflow(_ context.Context, _, _, signal string, value any) error {
+	e.env.SignalWorkflow(signal, value)
+	return nil
 }
 
 // play takes the run to its end, and lists the differences.
@@ -164,14 +175,14 @@ func (h *harness) runWorkflow(ctx context.Context, id, workerDir string, logger 
 			TaskTypes: h.service.TaskTypes,
 			Server:    testServer{h.service.Runs.Server(), h.c.project.ProfileConnections[testProfile], h.tables},
 			Status:    api.WorkerStatus{Worker: actor, Groups: []string{api.DefaultGroup}}, Dir: workerDir,
-			Grace: 10 * time.Second, PruneInterval: time.Hour, ReserveSlots: func(string, int) {}, Logger: logger,
+			Grace: 10 * time.Second, PruneInterval: time.Hour, ReserveSlots: func(string, int) {}, Logger: logger, WatchToEnd: true,
 		})
 		if err != nil {
 			return err
 		}
 		defer func() { stop(); runner.Wait() }()
-		h.env.RegisterActivityWithOptions(runner.RunAttempt, activity.RegisterOptions{Name: workflows.AttemptActivity})
-		h.env.RegisterActivityWithOptions(runner.PollAttempt, activity.RegisterOptions{Name: workflows.PollActivity})
+		h.runner = runner
+		h.env.RegisterActivityWithOptions(runner.RunAttempts, activity.RegisterOptions{Name: workflows.OfferActivity})
 	}
 	defer context.AfterFunc(ctx, func() {
 		h.env.SignalWorkflow(workflows.Steer, api.Command{Action: api.Cancel, Actor: actor, Key: actor})

@@ -20,14 +20,15 @@ import (
 )
 
 // harness is the server that a test's workflow calls.
-// To the interpreter a stand-in is a task that
+// To the interpreter a stand-in, or a poll, is a task that
 // waits on the server, so its time is a timer and can be skipped.
 type harness struct {
 	workflows.Control
 	c       Case
 	service *control.Service
 	env     *testsuite.TestWorkflowEnvironment
-	tables  *tableStore // nil if the test has none
+	runner  *activities.Runner // nil if the test executes no task
+	tables  *tableStore        // nil if the test has none
 
 	mu        sync.Mutex
 	execution string
@@ -51,7 +52,7 @@ func (h *harness) AcquireRun(ctx context.Context, request workflows.PlanRequest)
 	h.execution = request.Execution
 	plan, err := h.Control.AcquireRun(ctx, request)
 	for i := range plan.Nodes {
-		if n, t := &plan.Nodes[i], h.c.pipeline.Task(plan.Nodes[i].Name); h.usesStandIn(t) {
+		if n, t := &plan.Nodes[i], h.c.pipeline.Task(plan.Nodes[i].Name); h.usesStandIn(t) || n.Mode == workflows.Polled {
 			n.Mode = workflows.OnServer
 			if !t.Timeout.AlertsOnly() {
 				n.Timeout = time.Duration(t.Timeout.After)
@@ -93,6 +94,13 @@ func (h *harness) AdvanceServerTasks(ctx context.Context, refs []api.Ref) ([]api
 
 func (h *harness) advance(ctx context.Context, ref api.Ref) (api.Status, error) {
 	task := h.c.pipeline.Task(ref.Task)
+	if !h.usesStandIn(task) && h.service.Runs.Mode(task) == workflows.Polled {
+		status, pause, err := h.runner.Look(ctx, api.Claim{Dispatch: api.Dispatch{Ref: ref}, Execution: h.execution})
+		if pause > 0 {
+			h.wakeAfter(pause, ref)
+		}
+		return status, err
+	}
 	p, begun := h.running[ref]
 	if !begun && (!h.usesStandIn(task) || task.Approval != nil) { // an approval asks, and alerts, for real
 		if statuses, err := h.Control.AdvanceServerTasks(ctx, []api.Ref{ref}); err != nil {
@@ -110,10 +118,14 @@ func (h *harness) advance(ctx context.Context, ref api.Ref) (api.Status, error) 
 		h.running[ref] = p
 	}
 	if left := p.due.Sub(h.env.Now()); left > 0 {
-		h.env.RegisterDelayedCallback(func() { h.env.SignalWorkflow(workflows.Wake, ref) }, left)
+		h.wakeAfter(left, ref)
 		return api.Status{State: pipeline.Running}, nil
 	}
 	return h.service.Runs.Server().Finish(ctx, api.Report{Ref: ref, Outcome: p.outcome})
+}
+
+func (h *harness) wakeAfter(delay time.Duration, ref api.Ref) {
+	h.env.RegisterDelayedCallback(func() { h.env.SignalWorkflow(workflows.Wake, []api.Ref{ref}) }, delay)
 }
 
 // planAttempt works out how an attempt turns out. One that cannot be rendered fails, as it would on a worker.

@@ -148,7 +148,7 @@ func (p *Process) finishLog() error {
 		return err
 	}
 	released := make(chan error, 1)
-	go func() { released <- awaitLock(relayLock(p.path)) }()
+	go func() { released <- awaitLock(relayLock(p.path), syscall.LOCK_EX) }()
 	// A daemon may hold the pipe open. Growing the file in this way needs no room on the disk.
 	hurry := time.AfterFunc(20*time.Millisecond, func() { _ = os.Truncate(relayLock(p.path), 1) })
 	defer hurry.Stop()
@@ -166,15 +166,15 @@ func (p *Process) finishLog() error {
 	return err
 }
 
-// awaitLock returns when nobody else holds a file's lock.
-func awaitLock(path string) error {
+// awaitLock returns when a file's lock can be had.
+func awaitLock(path string, how int) error {
 	fd, err := open(path, syscall.O_RDWR)
 	if err != nil {
 		return err
 	}
 	defer closeFD(fd)
 	for {
-		if err := syscall.Flock(fd, syscall.LOCK_EX); !errors.Is(err, syscall.EINTR) {
+		if err := syscall.Flock(fd, how); !errors.Is(err, syscall.EINTR) {
 			return err
 		}
 	}

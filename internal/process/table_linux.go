@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -59,36 +58,38 @@ func sessionLives(session int, started time.Time) bool {
 	if !errors.Is(unix.Kill(-session, 0), unix.ESRCH) {
 		return true
 	}
-	// Job control and timeout(1) make further groups in the session.
-	pids, err := possibleMembers(session, started)
-	return err != nil || slices.ContainsFunc(pids, func(pid int) bool {
-		its, _ := unix.Getsid(pid) // one that has ended is no member
-		return its == session
-	})
-}
-
-// possibleMembers lists the pids that may be in a session. Pids are given out in order and do
-// not go round within a second, so for a short task these are a few, however busy the machine is.
-func possibleMembers(session int, started time.Time) (pids []int, err error) {
+	// Job control and timeout(1) make further groups in the session. Pids are given out in order and
+	// do not go round within a second, so for a short task only a few can be in it, however busy the machine is.
 	const few = 256
 	if last := lastPid(); time.Since(started) < time.Second && last >= session && last-session < few {
 		for pid := session + 1; pid <= last; pid++ {
-			pids = append(pids, pid)
+			if its, _ := unix.Getsid(pid); its == session { // one that has ended is no member
+				return true
+			}
 		}
-		return pids, nil
+		return false
 	}
+	sessions, err := sharedSessions.get()
+	return err != nil || sessions[session]
+}
+
+var sharedSessions = sharedReading[map[int]bool]{read: readSessions}
+
+func readSessions() (map[int]bool, error) {
 	proc, err := os.Open("/proc")
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = proc.Close() }()
 	names, err := proc.Readdirnames(0)
+	sessions := map[int]bool{}
 	for _, name := range names {
 		if pid, err := strconv.Atoi(name); err == nil {
-			pids = append(pids, pid)
+			session, _ := unix.Getsid(pid) // one that has ended is no member
+			sessions[session] = true
 		}
 	}
-	return pids, err
+	return sessions, err
 }
 
 // lastPid is the pid that was given out last, or 0 if the kernel does not tell.

@@ -3,10 +3,8 @@
 package process
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"syscall"
 	"time"
@@ -14,14 +12,6 @@ import (
 
 // killTimeout is how long a process may take to die of KILL.
 const killTimeout = 10 * time.Second
-
-// entry is a live process in the system's table. Zombies are not listed.
-type entry struct {
-	pid, parent, group, session int
-	name                        string // of its program
-	started                     int64  // with pid, identifies the process
-	execed                      bool   // has run a program since it was forked
-}
 
 // tree finds and ends the descendants of a process. A process belongs to it if
 // it is in the wrapper's session, carries the mark in its environment, or
@@ -35,39 +25,33 @@ type tree struct {
 
 // members returns the tree's live processes, the wrapper included.
 func (t *tree) members() ([]entry, error) {
-	table, err := processTable()
+	table, err := sharedTable.get()
 	if err != nil {
 		return nil, fmt.Errorf("list processes: %w", err)
 	}
-	leader, mark := t.process.pid, []byte(markOf(t.process.id))
+	leader := t.process.pid
 	if alive, _ := t.process.alive(); alive {
 		t.owned = true
 	}
-	table = slices.DeleteFunc(table, func(e entry) bool { return e.pid == os.Getpid() || t.sessionOnly && e.session != leader })
-
-	var found []entry
-	children := map[int][]entry{}
-	for _, e := range table {
-		if started, ok := t.known[e.pid]; ok && started == e.started || bytes.Contains(environment(e.pid), mark) {
+	found := slices.Clone(table.byMark[t.process.id])
+	for pid, started := range t.known {
+		if e, ok := table.byPid[pid]; ok && e.started == started {
 			found = append(found, e)
-			t.owned = t.owned || e.session == leader
 		}
-		children[e.parent] = append(children[e.parent], e)
 	}
-	for _, e := range table {
-		if t.owned && e.session == leader {
-			found = append(found, e)
-		}
+	t.owned = t.owned || slices.ContainsFunc(found, func(e entry) bool { return e.session == leader })
+	if t.owned {
+		found = append(found, table.bySession[leader]...)
 	}
 
 	var members []entry
 	t.known = map[int]int64{}
 	for i := 0; i < len(found); i++ {
 		e := found[i]
-		if _, seen := t.known[e.pid]; !seen {
+		if _, seen := t.known[e.pid]; !seen && (!t.sessionOnly || e.session == leader) {
 			t.known[e.pid] = e.started
 			members = append(members, e)
-			found = append(found, children[e.pid]...)
+			found = append(found, table.byParent[e.pid]...)
 		}
 	}
 	return members, nil

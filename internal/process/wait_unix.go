@@ -41,19 +41,21 @@ func (p *Process) Wait(ctx context.Context) (Exit, error) {
 			return Exit{}, ctx.Err()
 		}
 	}
-	// Only a parent can wait for a process, and a blocking flock cannot be cancelled.
-	for pause := time.Millisecond; ; pause = min(2*pause, longestPause) {
-		if alive, err := p.alive(); err != nil {
-			return Exit{}, err
-		} else if !alive {
-			return p.finish(ctx, nil, false)
-		}
+	// Only a parent can wait for a process, so this waits for its wrapper's lock.
+	alive, err := p.alive()
+	if alive && err == nil {
+		released := make(chan error, 1)
+		go func() { released <- awaitLock(p.path, syscall.LOCK_SH) }() // it cannot be cancelled, and ends with the process
 		select {
-		case <-time.After(pause):
+		case err = <-released:
 		case <-ctx.Done():
 			return Exit{}, ctx.Err()
 		}
 	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Exit{}, err
+	}
+	return p.finish(ctx, nil, false)
 }
 
 // alive reports whether the wrapper still holds its lock.

@@ -30,7 +30,9 @@ exit $1`
 
 // markOf returns the variable that every descendant of a process inherits,
 // whichever session or parent it ends up with.
-func markOf(id string) string { return "TIDEWAY_PROCESS_" + id + "=1" }
+func markOf(id string) string { return markPrefix + id + markSuffix }
+
+const markPrefix, markSuffix = "TIDEWAY_PROCESS_", "=1"
 
 // wrap returns the arguments and environment of the wrapper that runs c.
 //

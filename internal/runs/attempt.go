@@ -54,21 +54,35 @@ func (t Task) beginAttempt(number int, worker string) (*models.Attempt, error) {
 	row.Attempts, row.Open, row.Judged, row.Started = number, true, true, cmp.Or(row.Started, t.Tx.Instant())
 	a := &models.Attempt{
 		RunID: row.RunID, Task: row.Name, Item: row.Item, Number: number,
-		Worker: worker, State: pipeline.Running, Started: t.Tx.Instant(),
+		Worker: worker, Polled: worker != "" && t.polled(), State: pipeline.Running, Started: t.Tx.Instant(),
 	}
 	if timeout := t.Def.Timeout; timeout.AlertsOnly() {
 		if err := t.Run.setAlarm(pipeline.EventTimeout, t.attemptRef(), t.Tx.Now.Add(time.Duration(timeout.After))); err != nil {
 			return nil, err
 		}
 	}
-	if err := models.Put(t.Tx.Rows, a); err != nil {
+	if err := t.Tx.Rows.InsertAttempt(a); err != nil {
 		return nil, err
 	}
 	return a, t.Save()
 }
 
 // endAttempt ends an attempt, and either ends its task or sets it to wait for a retry.
-func (t Task) endAttempt(a *models.Attempt, outcome api.Outcome) (err error) {
+func (t Task) endAttempt(a *models.Attempt, outcome api.Outcome) error {
+	if err := t.storeOutcome(a, outcome); err != nil {
+		return err
+	}
+	return t.wakeIfAwaited(a)
+}
+
+func (t Task) wakeIfAwaited(a *models.Attempt) error {
+	if !a.Awaited {
+		return nil
+	}
+	return t.s.queueWake(t.Tx, a.Key())
+}
+
+func (t Task) storeOutcome(a *models.Attempt, outcome api.Outcome) (err error) {
 	a.State, a.Error, a.Evidence, a.Stop, a.Ended = outcome.State, outcome.Error, outcome.Evidence, "", t.Tx.Instant()
 	a.Rendered = cmp.Or(outcome.Rendered, a.Rendered)
 	if err := models.Put(t.Tx.Rows, a); err != nil {

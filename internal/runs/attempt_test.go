@@ -1,6 +1,9 @@
 package runs_test
 
 import (
+	"fmt"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -76,11 +79,64 @@ func TestAnAttemptIsLostOnlyOnceItsWorkerHasStayedAway(t *testing.T) {
 	onEachDatabase(t, "", oneTask, func(t *testing.T, w world) {
 		ref := w.begin()
 		w.claim(ref, "one")
-		w.StopAt(w.Now().Add(time.Minute))
-		assert.Equal(t, pipeline.Running, w.stop(ref, workflows.Lost).State)
-		w.StopAt(w.Now().Add(2 * time.Minute))
-		assert.Equal(t, pipeline.Failed, w.stop(ref, workflows.Lost).State)
+		check := w.Runs.SilentWorkerCheck()
+		w.StopAt(w.Now().Add(time.Hour))
+		w.pass(check, time.Minute)
+		assert.Equal(t, pipeline.Running, w.await(ref).State, "the hour in which the server did not look is not the worker's fault")
+		w.pass(check, time.Minute)
+		assert.Equal(t, pipeline.Failed, w.await(ref).State)
 		assert.Contains(t, w.get(ref.Run).Tasks[0].Error, "its effect is unknown")
 		assert.Equal(t, []api.WorkerCommand{{Ref: ref, Stop: true, Group: api.DefaultGroup}}, w.poll("one"), "its process must not live on")
+	})
+}
+
+func TestAPollPassesToAnotherWorkerAtNoCost(t *testing.T) {
+	onEachDatabase(t, "", "tasks: [{name: a, wait_file: x}]", func(t *testing.T, w world) {
+		ref := w.begin()
+		assert.True(t, w.claim(ref, "one").Spec.Polled)
+		assert.Nil(t, w.claim(ref, "two").Spec)
+		w.pass(w.Runs.SilentWorkerCheck(), 20*time.Second)
+		assert.Equal(t, api.Status{State: pipeline.Running}, w.await(ref))
+		assert.False(t, w.claim(ref, "two").Spec.Resumed)
+		assert.Nil(t, w.claim(ref, "one").Spec)
+
+		assert.Equal(t, pipeline.Cancelled, w.stop(ref, workflows.Cancelled).State, "nothing need wait for its worker")
+		assert.Equal(t, []api.WorkerCommand{{Ref: ref, Stop: true}}, w.poll("two"))
+	})
+}
+
+func TestABreakpointHoldsATaskThatWasAlreadyOffered(t *testing.T) {
+	onEachDatabase(t, "", "tasks: [{name: a, shell: 'true'}, {name: b, needs: a, shell: 'true'}]", func(t *testing.T, w world) {
+		ref := w.begin()
+		w.claim(ref, "one")
+		setBreakpoint := func(task string) *api.Error {
+			command := api.Command{Action: api.Break, Task: task, Key: task}
+			verdict, err := w.Runs.Control().
+				ApplyCommand(t.Context(), workflows.Instruction{Run: ref.Run, Execution: execution, Command: command})
+			require.NoError(t, err)
+			return verdict.Refusal
+		}
+		assert.ErrorContains(t, setBreakpoint("a"), "already under way")
+		assert.Nil(t, setBreakpoint("b"))
+		w.finish(ref, pipeline.Succeeded)
+		ref.Task = "b"
+		assert.Equal(t, api.Grant{Status: api.Status{State: pipeline.Pending}}, w.claim(ref, "one"))
+	})
+}
+
+func TestOfManyClaimsAtOnceOneWins(t *testing.T) {
+	onEachDatabase(t, "", oneTask, func(t *testing.T, w world) {
+		ref := w.begin()
+		var claims sync.WaitGroup
+		var granted atomic.Int32
+		for i := range 16 {
+			claims.Go(func() {
+				if w.claim(ref, fmt.Sprint("worker-", i)).Spec != nil {
+					granted.Add(1)
+				}
+			})
+		}
+		claims.Wait()
+		assert.EqualValues(t, 1, granted.Load())
 	})
 }

@@ -133,7 +133,14 @@ func (r Run) breaksAt(t *pipeline.Task) bool {
 	return r.Row.Launch.Debug && t.Breakpoint || slices.Contains(r.Row.Launch.Break, t.Name)
 }
 
+// setBreakpoint refuses a task that a worker has gone on to before its workflow has heard of that.
 func (t Task) setBreakpoint(on bool) error {
+	switch {
+	case on && t.Row.State.Ended():
+		return api.Conflict("task %q has ended", t.Def.Name)
+	case on && t.Row.Open:
+		return api.Conflict("task %q is already under way", t.Def.Name)
+	}
 	launch := &t.Run.Row.Launch
 	launch.Break = slices.DeleteFunc(launch.Break, func(name string) bool { return name == t.Def.Name })
 	if on {
@@ -157,7 +164,7 @@ func (t Task) skip() error {
 		return api.Conflict("task %q has ended", t.Def.Name)
 	case t.Def.Switch != nil:
 		return api.Conflict("skipping a switch would let every branch run; skip the branches instead")
-	case open && (a.Worker != "" || a.ChildID != ""):
+	case open && (a.Worker != "" && !a.Polled || a.ChildID != ""):
 		return api.Conflict("task %q is already running", t.Def.Name)
 	}
 	t.Row.Skip = true
@@ -165,5 +172,5 @@ func (t Task) skip() error {
 		return t.Save()
 	}
 	t.Row.Effect = pipeline.Disabled
-	return t.endAttempt(a, api.Outcome{State: pipeline.Skipped})
+	return t.endWait(a, api.Outcome{State: pipeline.Skipped})
 }

@@ -147,10 +147,18 @@ func (c *Control) EvaluateConditions(ctx context.Context, refs []api.Ref) ([]api
 	})
 }
 
-// AttemptStatuses implements [workflows.RunControl].
-func (c *Control) AttemptStatuses(ctx context.Context, refs []api.Ref) ([]api.Status, error) {
+// AwaitAttempts implements [workflows.RunControl].
+func (c *Control) AwaitAttempts(ctx context.Context, refs []api.Ref) ([]api.Status, error) {
 	return c.each(ctx, refs, func(i int, t Task) (api.Status, error) {
 		a, err := t.attempt(refs[i].Attempt)
+		switch {
+		case a == nil:
+		case a.Awaited:
+			err = t.Tx.Rows.DeleteWaiter(a.Key()) // any wake is now answered
+		case a.Ended == 0:
+			a.Awaited = true
+			err = models.Put(t.Tx.Rows, a)
+		}
 		return t.status(a), err
 	})
 }

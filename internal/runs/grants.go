@@ -45,10 +45,10 @@ func (t Task) endIfUntrusted(a *models.Attempt) error {
 	switch {
 	case !api.Refused(refusal):
 		return refusal
-	case a.Worker == "": // a poll, of which nothing is running
+	case a.Polled || a.Worker == "": // nothing of it is running
 		return t.endAttempt(a, api.Outcome{State: pipeline.Failed, Error: refusal.Error(), Final: true})
 	}
-	return t.LoseAttempt(a, refusal.Error())
+	return t.loseAttempt(a, refusal.Error())
 }
 
 // checkLookupTrust keeps what an editor has just changed from an attempt that the built-in worker had already begun.

@@ -31,6 +31,9 @@ func (c *Control) AcquireRun(ctx context.Context, request workflows.PlanRequest)
 		if err := r.Save(); err != nil {
 			return err
 		}
+		if err := r.Tx.Rows.DeleteWaitersOn(r.Row.ID, wakeTopic); err != nil { // a new execution asks about everything
+			return err
+		}
 		return r.leavePools()
 	})
 	return plan, err

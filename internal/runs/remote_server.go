@@ -66,14 +66,14 @@ func (server remoteServer) task(ctx context.Context, ref api.Ref) (Task, error) 
 	return t, err
 }
 
-// ownAttempt finds an attempt that is this worker's, or a poll, which is any worker's in its group.
+// ownAttempt finds an attempt that is this worker's.
 func (server remoteServer) ownAttempt(ctx context.Context, ref api.Ref, mustBeOpen bool) (Task, error) {
 	t, err := server.task(ctx, ref)
 	if err != nil {
 		return t, err
 	}
 	a, err := t.attempt(ref.Attempt)
-	if a == nil || a.Worker != "" && a.Worker != server.worker || mustBeOpen && a.Ended > 0 {
+	if a == nil || a.Worker != server.worker || mustBeOpen && a.Ended > 0 {
 		return t, cmp.Or(err, api.Forbidden("attempt %d of %s is not this worker's to work on", ref.Attempt, ref.Label()))
 	}
 	return t, nil
@@ -82,9 +82,8 @@ func (server remoteServer) ownAttempt(ctx context.Context, ref api.Ref, mustBeOp
 func (server remoteServer) Claim(ctx context.Context, claim api.Claim) (api.Grant, error) {
 	if _, err := server.task(ctx, claim.Ref); err != nil {
 		return api.Grant{}, err
-	} else if claim.Worker != "" {
-		claim.Worker = server.worker
 	}
+	claim.Worker = server.worker
 	return server.local.Claim(ctx, claim)
 }
 
@@ -95,6 +94,9 @@ func (server remoteServer) Lookup(ctx context.Context, lookup api.Lookup) (api.F
 	}
 	if err != nil {
 		return api.Found{}, err
+	}
+	if lookup.Subject == api.SubjectOverwritten {
+		return server.local.s.overwritten(ctx, lookup)
 	}
 	return t.Run.lookupFor(lookup)
 }
@@ -181,8 +183,9 @@ func (server remoteServer) Finish(ctx context.Context, report api.Report) (api.S
 	if _, err := server.ownAttempt(ctx, report.Ref, false); err != nil {
 		return api.Status{}, err
 	}
-	if state := report.Outcome.State; state != pipeline.Succeeded && state != pipeline.Failed && state != pipeline.Cancelled {
-		return api.Status{}, api.Invalid("an attempt cannot end as %q", state)
+	ends := []pipeline.State{pipeline.Succeeded, pipeline.Failed, pipeline.Cancelled, pipeline.Skipped}
+	if !slices.Contains(ends, report.Outcome.State) {
+		return api.Status{}, api.Invalid("an attempt cannot end as %q", report.Outcome.State)
 	}
 	return server.local.Finish(ctx, report)
 }

@@ -1,13 +1,16 @@
 package runs_test
 
 import (
+	"context"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/control/controltest"
 	"github.com/tideway-dev/tideway/internal/pipeline"
+	"github.com/tideway-dev/tideway/internal/runs"
 	"github.com/tideway-dev/tideway/workflows"
 )
 
@@ -62,6 +65,20 @@ func (w world) stop(ref api.Ref, cause workflows.Cause) api.Status {
 	statuses, err := w.Runs.Control().StopAttempts(w.T.Context(), []workflows.Stop{{Ref: ref, Cause: cause}})
 	require.NoError(w.T, err)
 	return statuses[0]
+}
+
+func (w world) await(ref api.Ref) api.Status {
+	statuses, err := w.Runs.Control().AwaitAttempts(w.T.Context(), []api.Ref{ref})
+	require.NoError(w.T, err)
+	return statuses[0]
+}
+
+// pass lets some time go by, in which the server looks for silent workers.
+func (w world) pass(check func(context.Context) error, d time.Duration) {
+	for range d / runs.SilentWorkerInterval {
+		w.StopAt(w.Now().Add(runs.SilentWorkerInterval))
+		require.NoError(w.T, check(w.T.Context()))
+	}
 }
 
 func (w world) get(runID string) *api.Run {

@@ -56,7 +56,8 @@ type Service struct {
 
 	hooks     Hooks
 	manifests *lru.Cache[string, map[string]bool] // the digests in each
-	changed   changedTopics
+	changed   txn.Gatherer[string]                // topics
+	wakes     txn.Gatherer[api.Ref]
 }
 
 // New makes a Service.

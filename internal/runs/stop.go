@@ -42,8 +42,10 @@ func (t Task) stopAttempt(s workflows.Stop) (*models.Attempt, error) {
 		state = pipeline.Cancelled
 	}
 	switch {
-	case err != nil, a != nil && a.Ended > 0, a == nil && (t.Row.State.Ended() || s.Cause == workflows.Lost):
+	case err != nil, a == nil && t.Row.State.Ended():
 		return a, err
+	case a != nil && a.Ended > 0:
+		return a, t.Tx.Rows.DeleteWaiter(a.Key()) // any wake is now answered
 	case a == nil && state == pipeline.Cancelled:
 		return nil, t.end(state)
 	case a == nil:
@@ -51,31 +53,38 @@ func (t Task) stopAttempt(s workflows.Stop) (*models.Attempt, error) {
 			return nil, err
 		}
 		t.Row.Wait(api.WaitWorker, fmt.Sprintf("a worker in group %q", t.Run.Group(t.Def)))
-	case s.Cause == workflows.Lost:
-		return a, t.loseIfWorkerGone(a)
 	}
-	if a.Worker == "" && a.ChildID == "" {
-		return a, t.endAttempt(a, t.stopped(state))
+	if a.ChildID == "" && (a.Worker == "" || a.Polled) {
+		return a, t.endWait(a, t.stopped(state))
 	}
-	a.Stop = cmp.Or(a.Stop, state)
+	a.Awaited = a.Worker != ""
+	return a, t.tellToStop(a, cmp.Or(a.Stop, state))
+}
+
+// endWait ends an attempt that only waits, at the word of its own workflow, which so needs no wake.
+func (t Task) endWait(a *models.Attempt, outcome api.Outcome) error {
+	a.Awaited = false
+	if err := t.Tx.Rows.DeleteWaiter(a.Key()); err != nil {
+		return err
+	}
+	return t.endWithoutWorker(a, outcome)
+}
+
+// loseAttempt ends an attempt of which nobody can say what it has done.
+func (t Task) loseAttempt(a *models.Attempt, why string) error {
+	return t.endWithoutWorker(a, api.Outcome{State: cmp.Or(a.Stop, pipeline.Failed), Error: "lost: " + why + ", so its effect is unknown"})
+}
+
+// endWithoutWorker ends an attempt now, and leaves a command for its worker, if it has one, to end it too.
+func (t Task) endWithoutWorker(a *models.Attempt, outcome api.Outcome) error {
+	if err := t.endAttempt(a, outcome); err != nil || a.Worker == "" {
+		return err
+	}
+	return t.tellToStop(a, a.State)
+}
+
+func (t Task) tellToStop(a *models.Attempt, state pipeline.State) error {
+	a.Stop = state
 	t.Tx.Notify(workerKey(a.Worker))
-	return a, models.Put(t.Tx.Rows, a)
-}
-
-// loseIfWorkerGone ends an attempt as lost, unless its worker has had no fair chance to return.
-func (t Task) loseIfWorkerGone(a *models.Attempt) error {
-	if gone, err := t.s.workerGone(t.Tx, a.Worker); !gone {
-		return err
-	}
-	return t.LoseAttempt(a, fmt.Sprintf("its worker did not return within %s", pipeline.Duration(t.s.o.WorkerTimeout)))
-}
-
-// LoseAttempt ends an attempt whose worker is gone, and leaves a command for the worker to end it too.
-func (t Task) LoseAttempt(a *models.Attempt, why string) error {
-	outcome := api.Outcome{State: cmp.Or(a.Stop, pipeline.Failed), Error: "lost: " + why + ", so its effect is unknown"}
-	if err := t.endAttempt(a, outcome); err != nil {
-		return err
-	}
-	a.Stop = a.State
 	return models.Put(t.Tx.Rows, a)
 }

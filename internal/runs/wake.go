@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"sync"
-	"time"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/builds"
@@ -44,81 +41,38 @@ func (s *Service) waitOn(tx txn.Tx, key models.TaskKey, topics ...string) error 
 
 // queueWake wakes a task, or with no task a queued run.
 func (s *Service) queueWake(tx txn.Tx, key models.TaskKey) error {
-	tx.AfterCommit("wake a run", func(ctx context.Context) error { return s.wake(ctx, key) })
+	tx.Rows.OnCommit(func() { s.wake(key) })
 	return s.waitOn(tx, key, wakeTopic)
 }
 
-func (s *Service) wake(ctx context.Context, key models.TaskKey) error {
-	err := s.engine.SignalWorkflow(
-		ctx,
-		workflows.RunID(key.RunID),
-		"",
-		workflows.Wake,
-		api.Ref{Run: key.RunID, Task: key.Task, Item: key.Item},
-	)
-	if txn.IsGone(err) { // its next workflow will ask by itself
-		return nil
-	}
-	return err
+// wake has a run signalled soon.
+func (s *Service) wake(key models.TaskKey) {
+	ref := api.Ref{Run: key.RunID, Task: key.Task, Item: key.Item}
+	s.wakes.Add(&s.db.Background, "wake a run", key.RunID, ref, func(ctx context.Context, refs []api.Ref) error {
+		err := s.engine.SignalWorkflow(ctx, workflows.RunID(key.RunID), "", workflows.Wake, refs)
+		if txn.IsGone(err) { // its next workflow will ask by itself
+			return nil
+		}
+		return err
+	})
 }
 
 // RepeatWakes repeats the signals that have not been answered.
 func (s *Service) RepeatWakes(ctx context.Context) error {
 	waiters, err := s.db.Store.Read(ctx).Waiters([]string{wakeTopic})
 	for _, waiter := range waiters {
-		err = errors.Join(err, s.wake(ctx, waiter.Key()))
+		s.wake(waiter.Key())
 	}
 	return err
 }
 
-// reviewPause lets one look serve all the tasks that end in quick succession.
-const reviewPause = 25 * time.Millisecond
-
-// changedTopics gathers topics while an earlier batch is being looked at.
-type changedTopics struct {
-	mu     sync.Mutex
-	topics map[string]bool
-	busy   bool
-}
-
 // TopicChanged has those that wait on a topic looked at again, once the write has committed.
 func (s *Service) TopicChanged(tx txn.Tx, topic string) {
-	tx.Rows.OnCommit(func() { s.reviewTopics(topic) })
+	tx.Rows.OnCommit(func() { s.reviewSoon(topic) })
 }
 
-func (s *Service) reviewTopics(topics ...string) {
-	s.changed.mu.Lock()
-	defer s.changed.mu.Unlock()
-	if s.changed.topics == nil {
-		s.changed.topics = map[string]bool{}
-	}
-	for _, topic := range topics {
-		s.changed.topics[topic] = true
-	}
-	if !s.changed.busy {
-		s.changed.busy = true
-		s.db.Background.Go(s.reviewChanged)
-	}
-}
-
-func (s *changedTopics) take() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	topics := slices.Collect(maps.Keys(s.topics))
-	s.topics, s.busy = nil, len(topics) > 0
-	return topics
-}
-
-func (s *Service) reviewChanged() {
-	for topics := s.changed.take(); len(topics) > 0; topics = s.changed.take() {
-		for batch := range slices.Chunk(topics, 500) {
-			review := func(ctx context.Context) error { return s.review(ctx, batch) }
-			if !s.db.Background.Try("look at waiting tasks", review) {
-				s.db.Background.Run("look at waiting tasks", review)
-			}
-		}
-		s.db.Background.Sleep(reviewPause)
-	}
+func (s *Service) reviewSoon(topic string) {
+	s.changed.Add(&s.db.Background, "look at waiting tasks", "", topic, s.review)
 }
 
 func (s *Service) review(ctx context.Context, topics []string) error {
@@ -180,6 +134,10 @@ func (s *Service) reviewWaiter(tx txn.Tx, key models.TaskKey, inputs *builds.Bui
 // ReviewAll makes up for any review that a crash cut off.
 func (s *Service) ReviewAll(ctx context.Context) error {
 	topics, err := s.db.Store.Read(ctx).Topics()
-	s.reviewTopics(slices.DeleteFunc(topics, func(topic string) bool { return topic == wakeTopic })...)
+	for _, topic := range topics {
+		if topic != wakeTopic {
+			s.reviewSoon(topic)
+		}
+	}
 	return err
 }

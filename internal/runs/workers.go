@@ -23,7 +23,9 @@ func (s *Service) Workers(ctx context.Context) ([]api.Worker, error) {
 	held, err := tx.Rows.HeldAttempts("")
 	running := map[string]int{}
 	for _, a := range held {
-		running[a.Worker]++
+		if !a.Polled {
+			running[a.Worker]++
+		}
 	}
 	return derive.Each(workers, func(w models.Worker) api.Worker {
 		return api.Worker{
@@ -40,23 +42,22 @@ func (s *Service) DrainWorker(ctx context.Context, id string, draining bool) err
 		if worker == nil {
 			return cmp.Or(err, api.NotFound("unknown worker %q", id))
 		}
-		worker.Draining = draining
 		tx.Notify(workerKey(id))
-		return models.Put(tx.Rows, worker)
+		return tx.Rows.SetDraining(id, draining)
 	})
 }
 
 // workerGone reports whether a worker has stayed away, though it has had a fair chance to return.
 func (s *Service) workerGone(tx txn.Tx, id string) (bool, error) {
 	worker, err := tx.Rows.Worker(id)
-	silent := worker == nil || tx.Now.Sub(worker.Seen.Time()) >= max(s.o.WorkerTimeout, workerSilence/2)
+	silent := worker == nil || tx.Now.Sub(worker.Seen.Time()) >= max(s.o.WorkerTimeout, workerOverdue)
 	return silent && err == nil && tx.Now.Sub(s.db.Started) >= s.o.WorkerTimeout, err
 }
 
 // boundWorker is the worker to which same_worker binds the task's group: the first that claimed any of it.
 // If that one is gone the error is a userError, and a retry is bound anew.
 func (t Task) boundWorker(claimant string) (string, error) {
-	if !t.Run.Def.SameWorker || claimant == "" {
+	if !t.Run.Def.SameWorker || claimant == "" || t.polled() {
 		return claimant, nil
 	}
 	key := "worker:" + t.Run.Group(t.Def)

@@ -55,6 +55,12 @@ func (o *outbound) Sleep(ctx workflow.Context, d time.Duration) error {
 	return workflow.Await(ctx, o.w.after(d))
 }
 
+// NewTimerWithOptions serves only the marks of running attempts, which never go off.
+func (o *outbound) NewTimerWithOptions(ctx workflow.Context, _ time.Duration, _ workflow.TimerOptions) workflow.Future {
+	future, _ := workflow.NewFuture(ctx)
+	return future
+}
+
 func (o *outbound) AwaitWithTimeout(ctx workflow.Context, timeout time.Duration, holds func() bool) (bool, error) {
 	late := o.w.after(timeout)
 	err := workflow.Await(ctx, func() bool { return holds() || late() })
@@ -111,7 +117,7 @@ func (o *outbound) ExecuteLocalActivity(ctx workflow.Context, name string, args 
 }
 
 func (o *outbound) ExecuteActivity(ctx workflow.Context, _ string, args ...any) workflow.Future {
-	a := &activity{execution: executionOf(ctx), dispatch: args[0].(api.Dispatch), options: workflow.GetActivityOptions(ctx)}
+	a := &activity{execution: executionOf(ctx), offer: args[0].(api.Offer), options: workflow.GetActivityOptions(ctx)}
 	future, result := workflow.NewFuture(ctx)
 	o.w.workers.receive(a)
 	workflow.Go(ctx, func(ctx workflow.Context) {
@@ -121,7 +127,7 @@ func (o *outbound) ExecuteActivity(ctx workflow.Context, _ string, args ...any) 
 		case a.err != nil:
 			result.SetError(a.err)
 		default:
-			result.Set(converter.GetDefaultDataConverter().ToPayloads(a.status))
+			result.Set(converter.GetDefaultDataConverter().ToPayloads(a.statuses))
 		}
 	})
 	return future

@@ -30,14 +30,19 @@ func (w *world) randomPipeline(tasks int, calls bool) string {
 		text.WriteString("max_parallel: 2\n")
 	}
 	text.WriteString("tasks:\n")
+	chained := w.chance(40) // mostly plain tasks in a row, which workers take as lists
 	for i := range tasks {
 		var needs []string
 		for need := range i {
-			if w.chance(35) {
+			if chained && need == i-1 && w.chance(90) || !chained && w.chance(35) {
 				needs = append(needs, fmt.Sprint("t", need))
 			}
 		}
-		fmt.Fprintf(&text, "  - {name: t%d, needs: [%s], %s}\n", i, strings.Join(needs, ", "), w.randomTask(calls))
+		fields := w.randomTask(calls)
+		if chained && w.chance(75) {
+			fields = "shell: 'true', retries: 2, retry_delay: 1s"
+		}
+		fmt.Fprintf(&text, "  - {name: t%d, needs: [%s], %s}\n", i, strings.Join(needs, ", "), fields)
 	}
 	return text.String()
 }
@@ -56,6 +61,10 @@ func (w *world) randomTask(calls bool) string {
 		return "approval: 'Go on?'"
 	case kind < 32 && calls:
 		fields = append(fields, "pipeline: child")
+	case kind < 40:
+		fields = append(fields, "wait_file: ready")
+	case kind < 50 && calls:
+		fields = append(fields, "shell: 'true', foreach: {values: {x: {from: 1, to: 12}}, parallel: 2}")
 	default:
 		fields = append(fields, "shell: 'true'")
 		add(40, "pool: "+pool)

@@ -15,19 +15,25 @@ type round struct {
 	number int
 }
 
-// checkStart holds as a process starts: it never has before, and what it needs has ended.
+// checkStart holds as a process starts: it never has before, what it needs has ended well, and nobody has held it back.
 func (w *world) checkStart(ref api.Ref, spec *api.Spec) {
 	if w.workers.processes[ref] != nil {
 		w.failf("attempt %v starts twice", ref)
 	}
-	if state := w.find(ref.Run).Row.State; state != pipeline.Running && state != pipeline.Paused {
+	r := w.find(ref.Run)
+	if state := r.Row.State; state != pipeline.Running && state != pipeline.Paused {
 		w.failf("attempt %v starts in a run that is %s", ref, state)
 	}
 	rows := w.tasksOf(ref.Run)
 	for _, need := range spec.Task.Needs {
 		if row := rows[need]; row == nil || !row.State.Ended() {
 			w.failf("attempt %v starts before %s has ended", ref, need)
+		} else if row.Seen() == pipeline.Cancelled || row.Seen() == pipeline.Failed && !r.Def.Task(need).AllowFailure {
+			w.failf("attempt %v starts though %s is %s", ref, need, row.State)
 		}
+	}
+	if row := rows[ref.Task]; ref.Item == 0 && (row.Skip || slices.Contains(r.Row.Launch.Break, ref.Task) && !row.Released) {
+		w.failf("attempt %v starts though it was to be skipped or held", ref)
 	}
 }
 

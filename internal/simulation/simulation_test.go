@@ -45,13 +45,21 @@ func TestPromisesHoldInAnyOrder(t *testing.T) {
 	if *oneSeed != 0 {
 		first, last = *oneSeed, *oneSeed
 	}
+	listed := map[bool]int{}
 	for seed := first; seed <= last; seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			w := simulate(t, seed)
+			for chained, count := range w.workers.listed {
+				listed[chained] += count
+			}
 			if w.failure != "" {
 				t.Fatalf("%s\n%s\n\nRepeat this with -seed %d: %s", w.files["main.pipeline.yaml"], strings.Join(w.trace, "\n"), seed, w.failure)
 			}
 		})
+	}
+	t.Logf("%d attempts followed another in a chain, and %d in a list", listed[true], listed[false])
+	if last-first >= 50 {
+		require.Positive(t, min(listed[true], listed[false]))
 	}
 }
 
@@ -71,6 +79,8 @@ type world struct {
 	faulty  bool
 	failure string
 
+	silentWorkerCheck func(context.Context) error
+
 	files    controltest.Files
 	poolSize int
 	backfill string
@@ -87,10 +97,11 @@ func simulate(t *testing.T, seed uint64) *world {
 		cancelsGiven: map[round]bool{}, cancelsTaken: map[round]bool{}, checked: map[round]bool{},
 	}
 	w.engine = &engine{world: w, open: map[string]*execution{}}
-	w.workers = &workers{world: w, processes: map[api.Ref]*process{}}
+	w.workers = &workers{world: w, processes: map[api.Ref]*process{}, listed: map[bool]int{}}
 	w.server = controltest.New(t, "2027-03-01T00:00:00Z", func(o *control.Options) {
-		o.Temporal, o.WorkerTimeout, o.HistoryLimit = w.engine, 20*time.Second, pick(w.scheduler, []int{6, 20, 4000})
+		o.Temporal, o.WorkerTimeout, o.HistoryLimit = w.engine, 8*time.Second, pick(w.scheduler, []int{6, 20, 4000})
 	})
+	w.silentWorkerCheck = w.server.Runs.SilentWorkerCheck()
 	w.now = w.server.Now()
 	w.server.Follow(func() time.Time { return w.now })
 	w.server.DB.Background.Scheduler = w.scheduler
@@ -178,6 +189,7 @@ func (w *world) reconcile() {
 		s.Runs.ResendCommands,
 		s.Runs.LostWorkflowCheck(),
 		s.Runs.RepeatWakes,
+		w.silentWorkerCheck,
 		s.Runs.ReviewAll,
 		s.Schedules.WakeBackfills,
 		func(ctx context.Context) error {

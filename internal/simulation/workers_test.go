@@ -19,22 +19,23 @@ type workers struct {
 	alive, lost []string
 	processes   map[api.Ref]*process
 	watching    []*activity
+	listed      map[bool]int // attempts that followed another in an offer, by whether it was a chain
 }
 
-// activity is an attempt that a workflow has sent.
+// activity is an offer that a workflow has sent.
 type activity struct {
 	execution *execution
-	dispatch  api.Dispatch
+	offer     api.Offer
 	options   workflow.ActivityOptions
 
-	ended  bool
-	status api.Status
-	err    error
+	ended    bool
+	statuses []api.Status
+	err      error
 }
 
-func (a *activity) end(status api.Status, err error) {
+func (a *activity) end(statuses []api.Status, err error) {
 	if !a.ended {
-		a.ended, a.status, a.err = true, status, err
+		a.ended, a.statuses, a.err = true, statuses, err
 	}
 }
 
@@ -78,17 +79,17 @@ func (ws *workers) missHeartbeat() {
 	ws.watching = slices.DeleteFunc(ws.watching, func(a *activity) bool { return a.ended })
 	if len(ws.watching) > 0 {
 		a := pick(ws.scheduler, ws.watching)
-		ws.logf("a heartbeat of %v is missed", a.dispatch.Ref)
-		a.end(api.Status{}, temporal.NewTimeoutError(enumspb.TIMEOUT_TYPE_HEARTBEAT, nil))
+		ws.logf("a heartbeat of %v is missed", a.offer.Ref)
+		a.end(nil, temporal.NewTimeoutError(enumspb.TIMEOUT_TYPE_HEARTBEAT, nil))
 	}
 }
 
 func (ws *workers) receive(a *activity) {
-	ws.spawn(fmt.Sprint("a worker gets ", a.dispatch.Ref, " from ", a.execution.id), func() {
+	ws.spawn(fmt.Sprint("a worker gets ", a.offer.Ref, " from ", a.execution.id), func() {
 		onQueue := func(id string) bool { return workflows.WorkerQueue(id) == a.options.TaskQueue }
 		if slices.ContainsFunc(ws.lost, onQueue) {
 			ws.until(ws.after(a.options.ScheduleToStartTimeout))
-			a.end(api.Status{}, temporal.NewTimeoutError(enumspb.TIMEOUT_TYPE_SCHEDULE_TO_START, nil))
+			a.end(nil, temporal.NewTimeoutError(enumspb.TIMEOUT_TYPE_SCHEDULE_TO_START, nil))
 			return
 		}
 		worker := pick(ws.scheduler, ws.alive)
@@ -99,34 +100,54 @@ func (ws *workers) receive(a *activity) {
 			again := *a
 			ws.receive(&again)
 		}
-		ws.watch(a, worker)
+		ws.take(a, worker)
 	})
 }
 
-// watch claims an attempt, starts it if it is new, and ends the activity when it has ended.
-func (ws *workers) watch(a *activity, worker string) {
-	ref := a.dispatch.Ref
-	grant, err := ws.server.Runs.Server().Claim(ws.t.Context(), api.Claim{Dispatch: a.dispatch, Worker: worker, Execution: a.execution.id})
-	ws.must(err)
-	status := grant.Status
-	if grant.Spec != nil {
-		if !grant.Spec.Resumed {
-			ws.checkStart(ref, grant.Spec)
-			ws.start(ref, worker, grant.Spec)
+// take goes through an offer for as long as the seed says, even after its activity has timed out.
+func (ws *workers) take(a *activity, worker string) {
+	ws.watching = append(ws.watching, a)
+	statuses := slices.Repeat([]api.Status{{State: pipeline.Pending}}, 1+len(a.offer.Then))
+	for i, dispatch := 0, a.offer.Dispatch; ; i++ {
+		statuses[i] = ws.watch(dispatch, a.execution, worker)
+		ws.park(fmt.Sprint(worker, " has seen that ", dispatch.Ref, " is ", statuses[i].State))
+		if slices.Contains(ws.lost, worker) {
+			a.end(nil, temporal.NewTimeoutError(enumspb.TIMEOUT_TYPE_HEARTBEAT, nil))
+			return
 		}
-		p := ws.processes[ref]
-		ws.watching = append(ws.watching, a)
-		ws.until(func() bool { return p.state != "" || slices.Contains(ws.lost, worker) })
-		if p.state == "" {
-			a.end(api.Status{}, temporal.NewTimeoutError(enumspb.TIMEOUT_TYPE_HEARTBEAT, nil))
+		if i == len(a.offer.Then) || !statuses[i].Over() || a.offer.Chained && statuses[i].State != pipeline.Succeeded || ws.chance(10) {
+			break
 		}
-		status = p.status
+		dispatch = api.Dispatch{Ref: a.offer.Then[i]}
+		ws.listed[a.offer.Chained]++
 	}
-	ws.park(fmt.Sprint(a.execution.id, " hears that ", ref, " is ", status.State))
-	a.end(status, nil)
+	a.end(statuses, nil)
 }
 
-func (ws *workers) start(ref api.Ref, worker string, spec *api.Spec) {
+// watch claims an attempt, starts it if it is new, and may wait for its end.
+func (ws *workers) watch(dispatch api.Dispatch, x *execution, worker string) api.Status {
+	grant, err := ws.server.Runs.Server().Claim(ws.t.Context(), api.Claim{Dispatch: dispatch, Worker: worker, Execution: x.id})
+	ws.must(err)
+	if grant.Spec == nil {
+		return grant.Status
+	}
+	p := ws.processes[dispatch.Ref]
+	if !grant.Spec.Resumed && (p == nil || !grant.Spec.Polled) {
+		ws.checkStart(dispatch.Ref, grant.Spec)
+		p = ws.start(dispatch.Ref, worker, grant.Spec)
+	} else if p.worker != worker { // it takes a poll over
+		p = ws.start(dispatch.Ref, worker, grant.Spec)
+	}
+	if ws.chance(70) {
+		ws.until(func() bool { return p.state != "" || slices.Contains(ws.lost, worker) })
+	}
+	if p.state == "" {
+		return grant.Status
+	}
+	return p.status
+}
+
+func (ws *workers) start(ref api.Ref, worker string, spec *api.Spec) *process {
 	p := &process{worker: worker, item: pipeline.MapValue(spec.Inputs.Item).String()}
 	ws.processes[ref] = p
 	ws.spawn(fmt.Sprint("the process of ", ref, " may end"), func() {
@@ -159,4 +180,5 @@ func (ws *workers) start(ref api.Ref, worker string, spec *api.Spec) {
 			finish()
 		}
 	})
+	return p
 }

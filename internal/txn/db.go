@@ -47,7 +47,19 @@ func (db *DB) Read(ctx context.Context) Tx {
 // Write runs change in a transaction that no other write comes into. Every
 // other write waits for it, so it must do no I/O but its queries.
 func (db *DB) Write(ctx context.Context, change func(Tx) error) error {
-	err := db.Store.Write(ctx, func(rows *models.Tx) error { return change(Tx{Rows: rows, Now: db.Now(), db: db}) })
+	return db.ended(ctx, db.Store.Write(ctx, db.applying(change)))
+}
+
+// WriteTask is Write for a change to one task's own rows, which those of other tasks may come into.
+func (db *DB) WriteTask(ctx context.Context, key models.TaskKey, change func(Tx) error) error {
+	return db.ended(ctx, db.Store.WriteTask(ctx, key, db.applying(change)))
+}
+
+func (db *DB) applying(change func(Tx) error) func(*models.Tx) error {
+	return func(rows *models.Tx) error { return change(Tx{Rows: rows, Now: db.Now(), db: db}) }
+}
+
+func (db *DB) ended(ctx context.Context, err error) error {
 	if err != nil && api.KindOf(err) == "" && ctx.Err() == nil {
 		for _, forget := range db.whenLost {
 			forget()
