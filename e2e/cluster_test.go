@@ -23,23 +23,7 @@ import (
 	"github.com/tideway-dev/tideway/internal/testenv"
 )
 
-// service is an outside server of a test's own, which it may stop.
-type service struct {
-	*testbed.Process
-	start func()
-}
-
-func newService(t *testing.T, ready string, command func() *exec.Cmd) service {
-	s := service{Process: testbed.NewProcess(t)}
-	s.start = func() {
-		s.Spawn(command())
-		s.Prints(ready)
-	}
-	s.start()
-	return s
-}
-
-func ownPostgres(t *testing.T) (service, string) {
+func ownPostgres(t *testing.T) (testbed.Service, string) {
 	bin, port := filepath.Dir(testenv.Program(t, "initdb")), testenv.SteadyPort(t)
 	dir, err := os.MkdirTemp("", "tideway-postgres-")
 	require.NoError(t, err)
@@ -56,7 +40,7 @@ func ownPostgres(t *testing.T) (service, string) {
 	}
 	made := testbed.Finish(t, command("initdb", "-U", "tideway", "-A", "trust", "-E", "UTF8", "--no-sync"))
 	require.Zero(t, made.Status, made.Err)
-	s := newService(
+	s := testbed.NewService(
 		t,
 		"ready to accept connections",
 		func() *exec.Cmd { return command("postgres", "-p", port, "-h", "127.0.0.1", "-k", dir, "-F") },
@@ -65,34 +49,10 @@ func ownPostgres(t *testing.T) (service, string) {
 	return s, "postgres://tideway@127.0.0.1:" + port + "/postgres"
 }
 
-func ownTemporal(t *testing.T) (service, string) {
-	program, port, file := testenv.Program(t, "temporal"), testenv.SteadyPort(t), filepath.Join(t.TempDir(), "temporal.db")
-	return newService(t, "Server: ", func() *exec.Cmd {
-		return exec.Command(
-			program,
-			"server",
-			"start-dev",
-			"--headless",
-			"--ip",
-			"127.0.0.1",
-			"--port",
-			port,
-			"--db-filename",
-			file,
-			"--sqlite-pragma",
-			"journal_mode=WAL",
-			"--sqlite-pragma",
-			"synchronous=OFF",
-			"--dynamic-config-value",
-			"frontend.enableServerVersionCheck=false",
-		)
-	}), "127.0.0.1:" + port
-}
-
 // TestClusterOutlivesEachOfItsParts runs the topology of docker-compose.yml, with a second server, as processes.
 // It is not parallel, since it needs the machine.
 func TestClusterOutlivesEachOfItsParts(t *testing.T) {
-	temporal, engine := ownTemporal(t)
+	temporal, engine := testbed.NewTemporal(t)
 	postgres, database := ownPostgres(t)
 	storage := t.TempDir()
 	var servers []*testbed.Server
@@ -150,7 +110,7 @@ tasks:
 		w.Start()
 		progress()
 	}
-	for _, part := range []service{postgres, temporal} {
+	for _, part := range []testbed.Service{postgres, temporal} {
 		part.Signal(os.Interrupt)
 		testbed.Eventually(t, func() (bool, string) {
 			answer, err := http.Get(p.Client.URL + "/readyz")
@@ -159,7 +119,7 @@ tasks:
 			return answer.StatusCode == http.StatusServiceUnavailable, "the server says that it is ready"
 		})
 		time.Sleep(2 * every) // the outage, which ticks fall into
-		part.start()
+		part.Start()
 		progress()
 	}
 	p.Must("offline", p.Path("p"))

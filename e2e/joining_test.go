@@ -41,7 +41,7 @@ func TestServersOfOneDatabaseShareAllItsParts(t *testing.T) {
 	t.Parallel()
 	database, storage := testenv.Postgres(t), t.TempDir()
 	port := testenv.SteadyPort(t)
-	temporal := newService(t, "Server: ", func() *exec.Cmd { // it keeps nothing
+	temporal := testbed.NewService(t, "Server: ", func() *exec.Cmd { // it keeps nothing
 		return exec.Command(testenv.Program(t, "temporal"), "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port)
 	})
 	flags := []string{"--db", database, "--temporal", "127.0.0.1:" + port, "--storage", storage, "--key", "one-key-for-all-servers"}
@@ -67,7 +67,7 @@ tasks:
 	written(t, p, "starts")
 	temporal.Signal(os.Kill)
 	assert.False(t, isReady(t, s))
-	temporal.start()
+	temporal.Start()
 	p.Open("go")
 	assert.Equal(t, "succeeded: long=succeeded last=succeeded", p.End(id).States())
 	assert.Equal(t, "\n", p.Read("starts"))
