@@ -177,7 +177,7 @@ func (c *checker) scan() string {
 }
 
 func (c *checker) run(ctx context.Context, a *activities.Attempt) (_ pipeline.Values, err error) {
-	db, err := openDatabase(ctx, a, c.Connection, false)
+	db, err := openDatabase(ctx, a, c.Connection)
 	if err != nil {
 		return nil, err
 	}

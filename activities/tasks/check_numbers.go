@@ -152,7 +152,7 @@ func (c *checker) compare(p *probe, rule *compareRule) {
 	with, tolerance := c.oneQuery(rule.With, c.renderer.dialect(connection)), c.threshold(rule.Tolerance)
 	p.evaluate = func(ctx context.Context, db *session, ours database.Result, _ int64) (err error) {
 		if connection != c.Connection {
-			db, err = openDatabase(ctx, db.attempt, connection, false)
+			db, err = openDatabase(ctx, db.attempt, connection)
 			if err != nil {
 				return err
 			}

@@ -93,7 +93,7 @@ func (j *copyJob) connect(ctx context.Context, name pipeline.ConnectionName, sou
 		conn, err := database.Open(ctx, &url.URL{Scheme: address.Scheme, Path: a.PrivatePath("empty.db")}, database.Options{})
 		return &session{Conn: conn}, err
 	}
-	return openDatabase(ctx, a, name, false)
+	return openDatabase(ctx, a, name)
 }
 
 func (j *copyJob) verify(ctx context.Context) (err error) {

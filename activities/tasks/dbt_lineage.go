@@ -29,7 +29,7 @@ func (r *dbtRun) addEvidence(ctx context.Context, manifest *dbt.Manifest, manife
 	if r.connection != "" {
 		ctx, cancel := context.WithTimeout(ctx, describeTime)
 		defer cancel()
-		if db, err := openDatabase(ctx, a, r.connection, false); err == nil { // the catalogue only adds detail
+		if db, err := openDatabase(ctx, a, r.connection); err == nil { // the catalogue only adds detail
 			defer db.close()
 			invocation.Describe = func(relation string) map[string]lineage.Described {
 				return db.describe(ctx, sqlparse.Analyze("SELECT 1 FROM "+relation, db.Dialect(), nil), invocation.Place)

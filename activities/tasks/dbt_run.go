@@ -161,7 +161,7 @@ func (r *dbtRun) prepare(ctx context.Context) error {
 
 // connectionSchema asks where the connection would create a table.
 func (r *dbtRun) connectionSchema(ctx context.Context) (string, error) {
-	db, err := openDatabase(ctx, r.a, r.connection, false)
+	db, err := openDatabase(ctx, r.a, r.connection)
 	if err != nil {
 		return "", err
 	}

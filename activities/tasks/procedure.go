@@ -63,7 +63,7 @@ func planProcedure(t *activities.Task, o procedureOptions) (activities.Step, err
 	call := prepare + "CALL " + name + "(" + strings.Join(arguments, ", ") + ")"
 
 	return activities.Step{Preview: call, Run: func(ctx context.Context, a *activities.Attempt) (pipeline.Values, error) {
-		db, err := openDatabase(ctx, a, o.Connection, false)
+		db, err := openDatabase(ctx, a, o.Connection)
 		if err != nil {
 			return nil, err
 		}

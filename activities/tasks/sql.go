@@ -127,7 +127,7 @@ func isFalse(option *bool) bool { return option != nil && !*option }
 func (j *sqlJob) scripts() []script { return slices.Concat(j.before, []script{j.main}, j.after) }
 
 func (j *sqlJob) run(ctx context.Context, a *activities.Attempt) (_ pipeline.Values, err error) {
-	db, err := openDatabase(ctx, a, j.Connection, isFalse(j.Split))
+	db, err := openSession(ctx, a, j.Connection, database.Options{Batches: isFalse(j.Split), SharedWithin: a.Ref.Run})
 	if err != nil {
 		return nil, err
 	}

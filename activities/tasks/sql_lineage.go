@@ -41,7 +41,7 @@ func recordFailedSQL(ctx context.Context, a *activities.Attempt, failure error, 
 	if failure == nil || ctx.Err() != nil {
 		return
 	}
-	db, err := openDatabase(ctx, a, connection, false)
+	db, err := openDatabase(ctx, a, connection)
 	if err != nil {
 		return // the task's own error says more
 	}

@@ -37,7 +37,11 @@ type connectError struct{ error }
 
 func (e connectError) Unwrap() error { return e.error }
 
-func openDatabase(ctx context.Context, a *activities.Attempt, connection pipeline.ConnectionName, batches bool) (*session, error) {
+func openDatabase(ctx context.Context, a *activities.Attempt, connection pipeline.ConnectionName) (*session, error) {
+	return openSession(ctx, a, connection, database.Options{})
+}
+
+func openSession(ctx context.Context, a *activities.Attempt, connection pipeline.ConnectionName, o database.Options) (*session, error) {
 	name, err := a.Text(pipeline.Text(connection))
 	if err != nil {
 		return nil, err
@@ -46,9 +50,8 @@ func openDatabase(ctx context.Context, a *activities.Attempt, connection pipelin
 	if err != nil {
 		return nil, err
 	}
-	conn, err := database.Open(ctx, address, database.Options{
-		Batches: batches, Folder: a.SQLiteFolder(), Notice: func(text string) { a.Logf("%s", text) },
-	})
+	o.Folder, o.Notice = a.SQLiteFolder(), func(text string) { a.Logf("%s", text) }
+	conn, err := database.Open(ctx, address, o)
 	if err != nil {
 		return nil, connectError{fmt.Errorf("connection %q: %w", name, err)}
 	}

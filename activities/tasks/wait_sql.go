@@ -29,7 +29,7 @@ func planWaitSQL(t *activities.Task, o waitSQLOptions) (activities.Step, error) 
 	dialect := r.dialect(o.Connection)
 	query := newScript(r.text(o.File), r.sql(o.Script, o.File, dialect), dialect)
 	return activities.Step{Preview: query.text, Run: func(ctx context.Context, a *activities.Attempt) (pipeline.Values, error) {
-		db, err := openDatabase(ctx, a, o.Connection, false)
+		db, err := openDatabase(ctx, a, o.Connection)
 		if _, down := errors.AsType[connectError](err); down {
 			return nil, a.KeepWaiting(ctx, err, o.Every)
 		} else if err != nil {

@@ -73,6 +73,8 @@ type Options struct {
 	Notice func(string)
 	// Batches lets one statement's text hold several.
 	Batches bool
+	// SharedWithin lets a PostgreSQL session pass between those who give the same name, and who only use Run and Query.
+	SharedWithin string
 	// Folder says which further files SQLite may open.
 	Folder sqlitepath.Folder
 }

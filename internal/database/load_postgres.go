@@ -17,7 +17,7 @@ import (
 
 var copyContext = regexp.MustCompile(`(?m)^COPY .*?, line (\d+)(?:, column (.*?)(?:: |$))?`)
 
-func (s postgresSession) load(ctx context.Context, table string, rows *feed) (int64, error) {
+func (s *postgresSession) load(ctx context.Context, table string, rows *feed) (int64, error) {
 	if err := s.conn.Exec(ctx, exactOutput).Close(); err != nil {
 		return 0, postgresError(err)
 	}

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
@@ -64,9 +65,24 @@ var postgresTypes = map[uint32]string{
 
 // postgresSession uses the simple protocol, in which a statement's text arrives
 // unchanged and every value comes back as psql would show it.
-type postgresSession struct{ conn *pgconn.PgConn }
+type postgresSession struct {
+	conn   *pgconn.PgConn
+	notice func(string)
+
+	key      string // under which it may be passed on; empty once it may not
+	settings string // those of roles and databases, when it began
+	expiry   *time.Timer
+}
 
 func openPostgres(ctx context.Context, address *url.URL, o Options) (session, error) {
+	s := &postgresSession{notice: o.Notice}
+	if o.SharedWithin != "" && !o.Batches {
+		s.key = o.SharedWithin + " " + address.String()
+		if kept := idle.take(ctx, s.key); kept != nil {
+			kept.notice = o.Notice
+			return kept, nil
+		}
+	}
 	defaults, err := withheld.PostgresOptions(address.Query())
 	if err != nil {
 		return nil, err
@@ -82,34 +98,58 @@ func openPostgres(ctx context.Context, address *url.URL, o Options) (session, er
 	if config.RuntimeParams["application_name"] == "" {
 		config.RuntimeParams["application_name"] = "tideway"
 	}
-	config.OnNotice = func(_ *pgconn.PgConn, n *pgconn.Notice) { o.Notice(n.Severity + ": " + n.Message) }
+	config.OnNotice = func(_ *pgconn.PgConn, n *pgconn.Notice) { s.notice(n.Severity + ": " + n.Message) }
 	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
 		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: cancelTimeout}
 	}
-	conn, err := pgconn.ConnectConfig(ctx, config)
+	s.conn, err = pgconn.ConnectConfig(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	// Without this, the statement of a worker that was killed runs on, and keeps its locks.
-	major, _, _ := strings.Cut(conn.ParameterStatus("server_version"), ".")
-	if version, _ := strconv.Atoi(major); version >= 14 {
-		_ = conn.Exec(ctx, "SET client_connection_check_interval = 1000").Close() // not every platform has it
+	s.watchForClient(ctx)
+	if s.key != "" {
+		var reusable bool
+		s.settings, reusable = s.readStartingPoint(ctx)
+		if !reusable {
+			s.key = ""
+		}
 	}
-	return postgresSession{conn}, nil
+	return s, nil
 }
 
-func (s postgresSession) close() error {
+// watchForClient keeps the statement of a worker that was killed from running on with its locks.
+func (s *postgresSession) watchForClient(ctx context.Context) {
+	major, _, _ := strings.Cut(s.conn.ParameterStatus("server_version"), ".")
+	if version, _ := strconv.Atoi(major); version >= 14 {
+		_ = s.conn.Exec(ctx, "SET client_connection_check_interval = 1000").Close() // not every platform has it
+	}
+}
+
+func (s *postgresSession) close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), cancelTimeout)
+	defer cancel()
+	if idle.keep(ctx, s) {
+		return nil
+	}
+	return s.disconnect()
+}
+
+func (s *postgresSession) disconnect() error {
 	ctx, cancel := context.WithTimeout(context.Background(), cancelTimeout)
 	defer cancel()
 	return s.conn.Close(ctx)
 }
 
-func (s postgresSession) run(ctx context.Context, statement sqlparse.Statement, out *collector) error {
+func (s *postgresSession) run(ctx context.Context, statement sqlparse.Statement, out *collector) error {
 	results := s.conn.Exec(ctx, statement.Text)
 	for results.NextResult() {
 		readPostgres(results.ResultReader(), out)
 	}
 	err := results.Close()
+	// A request to cancel may still be on its way, and must not meet the next task.
+	if s.key != "" && (err != nil || ctx.Err() != nil || !leavesNothing(statement)) {
+		s.key = ""
+	}
 	failure, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || s.conn.IsClosed() {
 		return err

@@ -26,7 +26,7 @@ const exactOutput = "SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgr
 const firstUserOID = 16384
 
 // stream must be called in a transaction.
-func (s postgresSession) stream(ctx context.Context, query string) (*cursor, error) {
+func (s *postgresSession) stream(ctx context.Context, query string) (*cursor, error) {
 	if err := s.conn.Exec(ctx, exactOutput).Close(); err != nil {
 		return nil, postgresError(err)
 	}
@@ -67,7 +67,7 @@ func (s postgresSession) stream(ctx context.Context, query string) (*cursor, err
 	return &cursor{columns, next, func() { _, _ = result.Close() }}, nil // next has given any error
 }
 
-func (s postgresSession) columnsOf(ctx context.Context, fields []pgconn.FieldDescription) ([]record.Column, error) {
+func (s *postgresSession) columnsOf(ctx context.Context, fields []pgconn.FieldDescription) ([]record.Column, error) {
 	if len(fields) == 0 {
 		return nil, errors.New("the query selects no columns")
 	}
