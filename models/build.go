@@ -156,7 +156,7 @@ func (tx *Tx) PruneBuilds(before Instant) (more bool, err error) {
 // StoredBuild is a build that has not been decoded, since its finder may have it already.
 type StoredBuild struct {
 	ID   int64
-	Body []byte
+	Body []byte // nil if it is left to [Tx.BuildByID]
 }
 
 // Decode gives the build.

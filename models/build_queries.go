@@ -24,6 +24,9 @@ const (
 	usesOfAnyColumn = onSide + "date_column = 0" + inBounds + " UNION ALL " + onSide + "date_column > 0" + inBounds
 )
 
+// shortBodies leaves out the body of a build of many tables, which a question about each of them would read again.
+const shortBodies = "id, CASE WHEN octet_length(body) < 4096 THEN body END"
+
 func usesIn(side Side, rows dates.Range, since string) (query string, args []any) {
 	bounds := rows.Bounds()
 	args = []any{int64(side), int64(dates.Days(since, "").From), int64(bounds.From), int64(bounds.To)}
@@ -62,7 +65,7 @@ func (tx *Tx) queryBuilds(query string, args ...any) (found []StoredBuild, err e
 func (tx *Tx) BuildsOn(side Side, rows dates.Range, since string) ([]StoredBuild, error) {
 	uses, args := usesIn(side, rows, since)
 	// A join spares the temporary table that IN would make.
-	found, err := tx.queryBuilds("SELECT id, body FROM ("+uses+") uses CROSS JOIN builds WHERE id = build_id", args...)
+	found, err := tx.queryBuilds("SELECT "+shortBodies+" FROM ("+uses+") uses CROSS JOIN builds WHERE id = build_id", args...)
 	slices.SortFunc(found, func(a, b StoredBuild) int { return cmp.Compare(a.ID, b.ID) })
 	return slices.CompactFunc(found, func(a, b StoredBuild) bool { return a.ID == b.ID }), err
 }
@@ -107,7 +110,8 @@ func (tx *Tx) BuildsLike(b *builds.Build) ([]StoredBuild, error) {
 // LatestBuilds lists some of a job's builds on the last date, up to one, on which it has any.
 func (tx *Tx) LatestBuilds(job lineage.Job, until string, limit int) ([]StoredBuild, error) {
 	latest := ofJob(tx.db.Table("builds"), job).Select("max(date)").Where("date <= ?", until)
-	return storedBuilds(ofJob(tx.db, job).Where("date = (?)", latest).Limit(limit))
+	row := &StoredBuild{}
+	return scan(ofJob(tx.db.Table("builds"), job).Where("date = (?)", latest).Limit(limit), shortBodies, row, &row.ID, &row.Body)
 }
 
 // LastEndedBuild lists the one of a job's builds that ended last, whatever its date.

@@ -78,6 +78,10 @@ func (r *Record) Decode(stored []models.StoredBuild, err error) []*builds.Build 
 	found := make([]*builds.Build, 0, len(stored))
 	for _, row := range stored {
 		b := r.byID[row.ID]
+		if b == nil && row.Body == nil {
+			found = append(found, r.Decode(r.tx.Rows.BuildByID(row.ID))...)
+			continue
+		}
 		if b == nil {
 			b, err = row.Decode()
 			if err != nil {
