@@ -37,7 +37,7 @@ func (r *Runner) RunAttempts(ctx context.Context, offer api.Offer) ([]api.Status
 		if i == len(offer.Then) || !status.Over() || offer.Chained && status.State != pipeline.Succeeded || time.Since(began) > offerTime {
 			return statuses, nil
 		}
-		dispatch = api.Dispatch{Ref: offer.Then[i]}
+		dispatch = offer.Then[i]
 	}
 }
 

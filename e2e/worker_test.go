@@ -53,6 +53,7 @@ tasks:
     shell: ./job.sh || true; echo ${secret:marker}; echo >> SCRATCH/a; AWAIT go; echo n=7 > $TIDEWAY_OUTPUT
   - {name: query, needs: a, sql: {connection: db, file: q.sql}}
   - {name: poll, needs: a, wait_shell: "test ${a:n} = 7"}
+  - {name: idle, needs: a, shell: 'echo nothing to do > $TIDEWAY_SKIP'}
   - name: long
     needs: [query, poll]
     shell: echo $$ > SCRATCH/pid; AWAIT never
@@ -65,6 +66,7 @@ tasks:
 	p.Open("go")
 	w.Start()
 	pid := pidIn(t, p, "pid")
+	p.Reach(id, "idle", pipeline.Skipped)
 	assert.Equal(t, "\n", p.Read("a"))
 	assert.Equal(t, "from the file\n0\n***\n", p.Must("runs", "logs", id, "a"))
 
@@ -76,7 +78,7 @@ tasks:
 		listed,
 	)
 	p.Must("runs", "cancel", id)
-	assert.Equal(t, "cancelled: a=succeeded query=succeeded poll=succeeded long=cancelled", p.End(id).States())
+	assert.Equal(t, "cancelled: a=succeeded query=succeeded poll=succeeded idle=skipped long=cancelled", p.End(id).States())
 	assert.False(t, alive(pid))
 }
 

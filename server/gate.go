@@ -46,8 +46,12 @@ func bearerOf(authorization string) (string, bool) {
 func (g gate) guard(c *gin.Context) {
 	c.Header("X-Content-Type-Options", "nosniff")
 	switch c.Request.URL.Path {
-	case "/healthz", "/readyz", "/metrics", api.Prefix + "/openapi.json":
+	case "/healthz", "/readyz", api.Prefix + "/openapi.json":
 		return
+	case "/metrics":
+		if !hasToken(c.Request) {
+			return
+		}
 	}
 	if isUI(c) {
 		return

@@ -65,7 +65,7 @@ func New(o Options) (http.Handler, error) {
 		}
 		c.String(http.StatusOK, "ready\n")
 	})
-	router.GET("/metrics", gin.WrapH(metrics))
+	router.GET("/metrics", metrics.serve)
 
 	router.Any(TemporalPath+"/*path", administratorsOnly, gin.WrapH(o.TemporalUI))
 

@@ -23,8 +23,9 @@ type job struct {
 	ticket int
 	// arrival orders it in its lane. It keeps that if an offer comes back with its attempt not begun.
 	arrival int
-	place   *place // while it has one of its own in a lane
-	offer   *offer // while it waits for one's answer
+	ready   time.Time // of that arrival
+	place   *place    // while it has one of its own in a lane
+	offer   *offer    // while it waits for one's answer
 	// offered says that a worker may claim its attempt, so that only the server can cancel that.
 	offered bool
 	unmark  workflow.CancelFunc

@@ -108,7 +108,7 @@ func (r *run) enqueue(j *job) {
 		line = 0
 	}
 	if !j.offered {
-		j.arrival = j.ticket
+		j.arrival, j.ready = j.ticket, r.now
 	}
 	l := r.laneOf(j)
 	at := sort.Search(len(l.lines[line]), func(i int) bool { return l.lines[line][i].arrival > j.arrival })

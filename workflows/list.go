@@ -76,7 +76,7 @@ func (n *node) mayHaveBegun() bool {
 // catchUp gives such a task its job, in whatever phase it has reached.
 func (r *run) catchUp(ctx workflow.Context, n *node) {
 	j := r.newJob(n, n.Progress)
-	j.offered = true
+	j.offered, j.ready = true, r.now
 	r.move(j, dispatched)
 	if r.mustCancel(n) && !n.reported.Over() {
 		r.askAbout(j)

@@ -80,14 +80,20 @@ func (r *run) send(ctx workflow.Context, o *offer) {
 	first := o.jobs[0]
 	n := first.node
 	request := api.Offer{
-		Dispatch: api.Dispatch{Ref: r.attemptOf(first), Forced: n.stepped, Bound: o.bound.Bound, Group: o.bound.Group},
-		Chained:  len(o.chain) > 0,
+		Dispatch: api.Dispatch{
+			Ref:    r.attemptOf(first),
+			Ready:  r.readySince(first),
+			Forced: n.stepped,
+			Bound:  o.bound.Bound,
+			Group:  o.bound.Group,
+		},
+		Chained: len(o.chain) > 0,
 	}
 	for _, j := range o.jobs[1:] {
-		request.Then = append(request.Then, r.attemptOf(j))
+		request.Then = append(request.Then, api.Dispatch{Ref: r.attemptOf(j), Ready: r.readySince(j)})
 	}
 	for _, next := range o.chain {
-		request.Then = append(request.Then, api.Ref{Run: r.id, Task: next.Name, Attempt: next.Progress.Attempts + 1})
+		request.Then = append(request.Then, api.Dispatch{Ref: api.Ref{Run: r.id, Task: next.Name, Attempt: next.Progress.Attempts + 1}})
 	}
 	options := workflow.ActivityOptions{
 		TaskQueue:           GroupQueue(n.Group),
@@ -113,10 +119,18 @@ func (r *run) send(ctx workflow.Context, o *offer) {
 	})
 }
 
+// readySince leaves out the time for which the run was held.
+func (r *run) readySince(j *job) time.Time {
+	if j.ready.Before(r.heldUntil) {
+		return r.heldUntil
+	}
+	return j.ready
+}
+
 func summary(o api.Offer) string {
 	labels := []string{o.Label()}
-	for _, ref := range o.Then {
-		labels = append(labels, ref.Label())
+	for _, next := range o.Then {
+		labels = append(labels, next.Label())
 	}
 	return phrase.Clip(strings.Join(labels, ", "), 200)
 }

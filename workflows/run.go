@@ -71,6 +71,8 @@ type run struct {
 	marks     int
 	ranked    bool // its tasks differ in priority
 	clock     clock
+	now       time.Time // of the present pass
+	heldUntil time.Time // the last pass that found the run held
 
 	// What the next pass asks of the server.
 	changes       []Change
@@ -121,7 +123,10 @@ func (r *run) finished() bool {
 
 // pass takes every step that can be taken without waiting for the world.
 func (r *run) pass(ctx workflow.Context) {
-	r.dirty = false
+	r.dirty, r.now = false, workflow.Now(ctx)
+	if r.held() {
+		r.heldUntil = r.now
+	}
 	for len(r.inbox) > 0 {
 		event := r.inbox[0]
 		r.inbox = r.inbox[1:]

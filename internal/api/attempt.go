@@ -50,7 +50,7 @@ func (r Ref) UUID() string {
 // Offer asks a worker to take an attempt and then, while each ends soon, some more.
 type Offer struct {
 	Dispatch
-	Then []Ref `json:"then,omitempty"`
+	Then []Dispatch `json:"then,omitempty"`
 	// Chained says that each may start only if the one before has succeeded.
 	Chained bool `json:"chained,omitempty"`
 }
@@ -58,6 +58,8 @@ type Offer struct {
 // Dispatch names an attempt that a workflow wants begun.
 type Dispatch struct {
 	Ref
+	// Ready is since when it has lacked only a slot; zero for one that follows another in a chain.
+	Ready time.Time `json:"ready,omitzero"`
 	// Forced lets the attempt start in a paused run, for a debugger's step.
 	Forced bool `json:"forced,omitempty"`
 	// Bound says that same_worker sent it to one worker before it began, so it must wait there for a slot of its Group.

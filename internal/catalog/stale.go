@@ -132,3 +132,31 @@ func DescribeStale(b *builds.Build) (cause, mend string) {
 func mendRejection(trouble *builds.Trouble) string {
 	return fmt.Sprintf("correct the source and run `tideway runs rerun %s`", trouble.Run)
 }
+
+// WrongTables is how many of a project's tables hold stale rows, and how many hold rejected ones.
+type WrongTables struct{ Stale, Rejected int }
+
+// CountWrongTables counts by the project that wrote the rows. Another tool's jobs are under the empty name.
+func (s *Service) CountWrongTables(ctx context.Context) (map[string]WrongTables, error) {
+	stored := s.NewRecord(s.db.Read(ctx))
+	type finding struct {
+		dataset  lineage.Dataset
+		rejected bool
+	}
+	seen, counts := map[finding]bool{}, map[string]WrongTables{}
+	for _, b := range stored.Flagged() {
+		count, rejected := counts[b.Job.Project], b.Rejected != nil
+		for _, dataset := range stored.State.Holding(b) {
+			switch {
+			case seen[finding{dataset, rejected}]:
+			case rejected:
+				count.Rejected++
+			default:
+				count.Stale++
+			}
+			seen[finding{dataset, rejected}] = true
+		}
+		counts[b.Job.Project] = count
+	}
+	return counts, stored.Err()
+}

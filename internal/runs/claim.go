@@ -77,6 +77,10 @@ func (t Task) claim(claim api.Claim) (api.Grant, error) {
 	if err != nil || elsewhere != "" {
 		return api.Grant{Status: api.Status{State: pipeline.Running, Worker: elsewhere, Bound: true, Group: t.Run.Group(t.Def)}}, err
 	}
+	if a != nil {
+		waited := max(t.Tx.Now.Sub(cmp.Or(claim.Ready, t.Tx.Now)), 0)
+		t.Tx.Rows.OnCommit(func() { t.s.SlotWaits.Observe(waited.Seconds()) })
+	}
 	return t.grant(a, claim.Worker, false)
 }
 

@@ -2,6 +2,7 @@ package runs
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/api"
@@ -226,6 +227,13 @@ func (s *Service) Attempts(ctx context.Context, ref api.Ref) ([]api.Attempt, err
 // CountRuns counts, by state, the runs that are live or have ended lately.
 func (s *Service) CountRuns(ctx context.Context, lately time.Duration) (map[pipeline.State]int, error) {
 	return s.db.Store.Read(ctx).CountRuns(models.At(s.db.Now().Add(-lately)))
+}
+
+// PipelineHealth tells how the runs of each pipeline that the caller may view have gone.
+func (s *Service) PipelineHealth(ctx context.Context, lately time.Duration) ([]models.PipelineHealth, error) {
+	all, err := s.db.Store.Read(ctx).PipelineHealth(models.At(s.db.Now().Add(-lately)))
+	caller := auth.CallerOf(ctx)
+	return slices.DeleteFunc(all, func(p models.PipelineHealth) bool { return !caller.May(p.Project, api.Viewer) }), err
 }
 
 // AwaitLineage lets whoever has seen some runs end find their lineage, but not at any price.

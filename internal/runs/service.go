@@ -8,6 +8,7 @@ import (
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/tideway-dev/tideway/activities"
 	"github.com/tideway-dev/tideway/internal/api"
@@ -47,6 +48,9 @@ type Options struct {
 
 // Service starts, steers and describes runs.
 type Service struct {
+	// SlotWaits holds how long each attempt that this server granted had waited.
+	SlotWaits prometheus.Histogram
+
 	o        Options
 	db       *txn.DB
 	engine   txn.Engine
@@ -63,6 +67,11 @@ type Service struct {
 // New makes a Service.
 func New(o Options) (*Service, error) {
 	s := &Service{o: o, db: o.DB, engine: o.Engine, log: o.Logger, projects: o.Projects, notify: o.Notify}
+	s.SlotWaits = prometheus.NewHistogram(prometheus.HistogramOpts{
+		Name:    "tideway_slot_wait_seconds",
+		Help:    "How long ready tasks waited for a slot: of a worker, of a pool, or under a limit of their run.",
+		Buckets: []float64{0.1, 1, 10, 60, 600, 3600},
+	})
 	var err error
 	s.manifests, err = lru.New[string, map[string]bool](64)
 	return s, err

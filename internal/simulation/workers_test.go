@@ -118,7 +118,7 @@ func (ws *workers) take(a *activity, worker string) {
 		if i == len(a.offer.Then) || !statuses[i].Over() || a.offer.Chained && statuses[i].State != pipeline.Succeeded || ws.chance(10) {
 			break
 		}
-		dispatch = api.Dispatch{Ref: a.offer.Then[i]}
+		dispatch = a.offer.Then[i]
 		ws.listed[a.offer.Chained]++
 	}
 	a.end(statuses, nil)
