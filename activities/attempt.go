@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/lineage"
@@ -49,6 +50,7 @@ type Attempt struct {
 	// Begun says that the attempt may have had an effect. Exec and BeginEffect set it.
 	Begun bool
 
+	found        sync.Map // api.Found by api.Lookup
 	runner       *Runner
 	root         string  // the project's folder
 	processCount int     // how many processes it has asked for
@@ -63,12 +65,20 @@ func (r *Runner) newAttempt(ref api.Ref, spec *api.Spec, dir string) *Attempt {
 	return a
 }
 
+// lookup asks the server. What references stand for is asked once, so that each rendering of the attempt is the same.
 func (a *Attempt) lookup(subject api.Subject, name string) (api.Found, error) {
-	r := a.runner
-	return retryCall(r.alive, r.Logger, func() (api.Found, error) {
-		return r.Server.Lookup(r.alive, api.Lookup{Ref: a.Ref, Subject: subject, Name: name})
-	})
+	r, lookup := a.runner, api.Lookup{Ref: a.Ref, Subject: subject, Name: name}
+	if found, ok := a.found.Load(lookup); ok {
+		return found.(api.Found), nil
+	}
+	found, err := retryCall(r.alive, r.Logger, func() (api.Found, error) { return r.Server.Lookup(r.alive, lookup) })
+	if err == nil && slices.Contains(referredTo, subject) {
+		a.found.Store(lookup, found)
+	}
+	return found, err
 }
+
+var referredTo = []api.Subject{api.SubjectTask, api.SubjectPrev, api.SubjectSecret, api.SubjectConnection, api.SubjectCalendar}
 
 // InDir finds a path that may be relative to the working folder.
 func (a *Attempt) InDir(name string) string {

@@ -2,7 +2,10 @@ package activities
 
 import (
 	"context"
+	"crypto/rand"
+	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/tideway-dev/tideway/internal/api"
@@ -37,39 +40,53 @@ func (a *Attempt) KeepWaiting(ctx context.Context, err error, every pipeline.Dur
 
 // keepLooking sees a wait through. It claims the attempt again before each look, and so gets its newest values.
 func (r *Runner) keepLooking(ctx context.Context, h *heldAttempt, ref api.Ref, spec *api.Spec) (api.Status, error) {
-	status, pause, err := r.look(ctx, ref, spec)
+	dir := r.lookDir()
+	defer r.discard(dir)
+	status, pause, err := r.look(ctx, ref, spec, dir)
 	if pause > 0 {
 		close(h.waiting)
 	}
 	for pause > 0 {
-		if Sleep(ctx, pause) == nil {
-			status, pause, err = r.Look(ctx, api.Claim{Dispatch: api.Dispatch{Ref: ref}})
-		} else if MustEnd(ctx) {
+		switch {
+		case Sleep(ctx, pause) == nil:
+			status, pause, err = r.claimAndLook(ctx, api.Claim{Dispatch: api.Dispatch{Ref: ref}}, dir)
+		case MustEnd(ctx):
 			return r.report(ref, api.Outcome{State: pipeline.Cancelled})
-		} else {
+		default:
 			return api.Status{}, ctx.Err()
 		}
 	}
 	return status, err
 }
 
+// lookDir names a folder that is no attempt's own, so that a restart discards it: a look is never resumed.
+func (r *Runner) lookDir() string { return filepath.Join(r.attemptsDir(), "poll-"+rand.Text()) }
+
 // Look claims a polled attempt, and asks once whether its wait is over. If not, it gives the pause before the next look.
 func (r *Runner) Look(ctx context.Context, claim api.Claim) (status api.Status, pause time.Duration, err error) {
+	dir := r.lookDir()
+	defer r.discard(dir)
+	return r.claimAndLook(ctx, claim, dir)
+}
+
+func (r *Runner) claimAndLook(ctx context.Context, claim api.Claim, dir string) (status api.Status, pause time.Duration, err error) {
 	grant, err := r.claim(claim)
 	if err != nil || grant.Spec == nil {
 		return grant.Status, 0, err
 	}
-	return r.look(ctx, claim.Ref, grant.Spec)
+	return r.look(ctx, claim.Ref, grant.Spec, dir)
 }
 
-func (r *Runner) look(ctx context.Context, ref api.Ref, spec *api.Spec) (status api.Status, pause time.Duration, err error) {
+func (r *Runner) look(ctx context.Context, ref api.Ref, spec *api.Spec, dir string) (status api.Status, pause time.Duration, err error) {
 	r.looks <- struct{}{}
 	defer func() { <-r.looks }()
-	dir, err := os.MkdirTemp(r.attemptsDir(), "poll-") // a restart discards it, since a look is never resumed
-	if err != nil {
-		return api.Status{}, 0, err
+	// Making a folder costs more than most looks do, so one that was left empty serves again.
+	if left, _ := os.ReadDir(dir); len(left) > 0 { // the first look has none yet
+		r.endProcesses(dir)
+		if err := os.RemoveAll(dir); err != nil {
+			return api.Status{}, 0, fmt.Errorf("clear the folder of the last look: %w", err)
+		}
 	}
-	defer r.discard(dir)
 	a := r.newAttempt(ref, spec, dir)
 	outcome, err := a.execute(ctx)
 	if err != nil {

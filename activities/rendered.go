@@ -21,6 +21,9 @@ func (a *Attempt) noteRendering() {
 		return
 	}
 	a.rendered = &rendered
+	if a.Spec.Polled { // a look is never resumed
+		return
+	}
 	data, err := json.Marshal(rendered)
 	if err == nil {
 		err = os.WriteFile(path, data, 0o600)
