@@ -55,6 +55,9 @@ type Worker struct {
 	failed  chan error
 }
 
+// Otherwise the SDK hashes the whole binary at each start, which is most of a short run's time.
+func init() { sdk.SetBinaryChecksum(fmt.Sprint("tideway-workflows-", workflows.Version)) }
+
 // Start begins polling.
 func Start(o Options) (*Worker, error) {
 	ctx, cancel := context.WithCancel(context.Background())
