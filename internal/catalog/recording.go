@@ -21,6 +21,8 @@ const (
 	recordedKey = "lineage"
 	// recordedAtOnce is how many runs have their SQL read at the same time.
 	recordedAtOnce = 8
+	// recordPause lets one workflow serve the attempts of a run that end in quick succession.
+	recordPause = 100 * time.Millisecond
 )
 
 // recording knows the runs whose lineage workflow this server is following.
@@ -45,6 +47,7 @@ func (s *Service) Record(runID string) {
 			r.slots <- struct{}{}
 			s.db.Background.Try("record lineage", func(ctx context.Context) error { return s.runLineageWorkflow(ctx, runID) })
 			<-r.slots
+			s.db.Background.Sleep(recordPause)
 		}
 	})
 }
