@@ -20,6 +20,7 @@ import (
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 	"github.com/tideway-dev/tideway/internal/testbed"
+	"github.com/tideway-dev/tideway/internal/testenv"
 )
 
 func TestProcessOutlivesItsServer(t *testing.T) {
@@ -129,15 +130,32 @@ tasks:
     sql: {connection: db, script: "SELECT ${seed:n} + max(${each:n}) AS n"}
 `
 
+// listed are short tasks, which workers take as a chain and as lists.
+const listed = `
+  - {name: a, shell: 'echo ${caller} child >> SCRATCH/starts'}
+  - {name: b, needs: a, shell: 'echo ${caller} b >> SCRATCH/starts; sleep 0.05'}
+  - {name: c, needs: b, shell: 'echo ${caller} c >> SCRATCH/starts; sleep 0.05'}
+  - {name: d, needs: c, foreach: {values: {n: {from: 1, to: 6}}, parallel: 1}, shell: 'echo ${caller} d${item:n} >> SCRATCH/starts'}
+`
+
 // TestTwentyKills kills the server at moments that a seed chooses: while it starts, recovers, or runs.
 func TestTwentyKills(t *testing.T) {
 	t.Parallel()
+	killTwentyTimes(t, testbed.NewServer(t).Start())
+}
+
+func TestTwentyKillsOnPostgres(t *testing.T) {
+	database := testenv.Postgres(t)
+	t.Parallel()
+	killTwentyTimes(t, testbed.NewServer(t, "--db", database).Start())
+}
+
+func killTwentyTimes(t *testing.T, s *testbed.Server) {
 	random := rand.New(rand.NewPCG(20, 27))
-	s := testbed.NewServer(t).Start()
 	p := testbed.Apply(t, s.Client, files{
 		"project.yaml":        "pools: {two: 2}\nconnections: {db: 'sqlite:x.db'}",
 		"p.pipeline.yaml":     mixed,
-		"child.pipeline.yaml": "params: {caller: null}\ntasks: [{name: a, shell: 'echo ${caller} child >> SCRATCH/starts'}]",
+		"child.pipeline.yaml": "params: {caller: null}\ntasks:\n" + listed,
 	})
 	var ids []string
 	for kill := range 20 {
@@ -160,7 +178,7 @@ func TestTwentyKills(t *testing.T) {
 			"call=succeeded file=succeeded doomed=failed total=succeeded", run.States(), run.Error)
 		assert.Equal(t, "9", run.Outputs["total"].String())
 		assert.Equal(t, "1\n2\n3\n4\n5\n6\n", p.Must("runs", "logs", id, "slow"))
-		for _, process := range strings.Fields("seed slow flaky1 flaky2 each1 each2 each3 each4 child doomed") {
+		for _, process := range strings.Fields("seed slow flaky1 flaky2 each1 each2 each3 each4 child b c d1 d2 d3 d4 d5 d6 doomed") {
 			want = append(want, id+" "+process)
 		}
 	}

@@ -30,8 +30,9 @@ import (
 )
 
 var (
-	oneSeed = flag.Uint64("seed", 0, "run only this seed")
-	seeds   = flag.Uint64("seeds", 60, "run the seeds from 1 to this")
+	oneSeed  = flag.Uint64("seed", 0, "run only this seed")
+	seeds    = flag.Uint64("seeds", 60, "run the seeds from 1 to this")
+	postgres = flag.Bool("postgres", false, "run them on PostgreSQL")
 )
 
 const (
@@ -98,7 +99,11 @@ func simulate(t *testing.T, seed uint64) *world {
 	}
 	w.engine = &engine{world: w, open: map[string]*execution{}}
 	w.workers = &workers{world: w, processes: map[api.Ref]*process{}, listed: map[bool]int{}}
-	w.server = controltest.New(t, "2027-03-01T00:00:00Z", func(o *control.Options) {
+	newServer := controltest.New
+	if *postgres {
+		newServer = controltest.NewOnPostgres
+	}
+	w.server = newServer(t, "2027-03-01T00:00:00Z", func(o *control.Options) {
 		o.Temporal, o.WorkerTimeout, o.HistoryLimit = w.engine, 8*time.Second, pick(w.scheduler, []int{6, 20, 4000})
 	})
 	w.silentWorkerCheck = w.server.Runs.SilentWorkerCheck()

@@ -41,14 +41,17 @@ func New(t *testing.T, at string, settings ...Setting) *Server {
 	return on(t, store, at, settings)
 }
 
+// NewOnPostgres is New on a PostgreSQL database of the test's own.
+func NewOnPostgres(t *testing.T, at string, settings ...Setting) *Server {
+	store, err := models.OpenPostgres(t.Context(), testenv.Postgres(t))
+	require.NoError(t, err)
+	return on(t, store, at, settings)
+}
+
 // OnEachDatabase runs a test on SQLite and on PostgreSQL.
 func OnEachDatabase(t *testing.T, at string, test func(*testing.T, *Server), settings ...Setting) {
 	t.Run("sqlite", func(t *testing.T) { test(t, New(t, at, settings...)) })
-	t.Run("postgres", func(t *testing.T) {
-		store, err := models.OpenPostgres(t.Context(), testenv.Postgres(t))
-		require.NoError(t, err)
-		test(t, on(t, store, at, settings))
-	})
+	t.Run("postgres", func(t *testing.T) { test(t, NewOnPostgres(t, at, settings...)) })
 }
 
 func on(t *testing.T, store *models.Store, at string, settings []Setting) *Server {
