@@ -146,6 +146,10 @@ test("forms write a schedule and a parameter", async ({ page, server }) => {
   await field(page, "Value").fill("08");
   await tab(page, "YAML").click();
   await expectCode(yaml(page), "tasks: [{name: a, noop: {}}]\nschedule:\n  cron: 7 * * * *\nparams:\n  month: 08\n");
+  await tab(page, "Pipeline").click();
+  await page.getByLabel("Required").check();
+  await tab(page, "YAML").click();
+  await expect(yaml(page)).toContainText("month: null");
 });
 
 test("a warning about SQL appears as it is typed", async ({ page, server }) => {

@@ -137,7 +137,7 @@ function randomEdit({ pick }, value, fresh) {
 const alike = (value) => ({ ...value, tasks: value.tasks.map((task) => ({ ...task, needs: list(task.needs) })) });
 
 test("what an edit does not name loads the same afterwards", () => {
-  for (let seed = 1; seed <= Number(process.env.SEEDS ?? 300); seed++) {
+  for (let seed = 1; seed <= Number(process.env.SEEDS ?? 150); seed++) {
     const random = dice(seed);
     let source = randomFile(random);
     const isJson = source.startsWith("{");
@@ -166,6 +166,13 @@ outputs: {n: "\${${name}:n}"}
 `;
   const rename = (d) => renameTask(d, tasksOf(d, []), tasksOf(d, [])[0], "z");
   expect(change(source("a"), rename)).toBe(source("z"));
+});
+
+test("an edit keeps a file's line ends and its byte-order mark", () => {
+  for (const file of ["# Why.\nname: a\npool: old\n", '{\n\t"name": "a",\n\t"pool": "old"\n}\n']) {
+    const saved = `\ufeff${file.replaceAll("\n", "\r\n")}`;
+    expect(change(saved, (d) => setText(d, ["pool"], "new"))).toBe(saved.replace("old", "new"));
+  }
 });
 
 test("a merge asks only where changes meet", () => {

@@ -39,9 +39,15 @@ test("the canvas has a folder's tasks and why they wait, and folds a use", async
   await expect(page.getByRole("group", { name: "both.one → both.two" })).toBeAttached();
   await button(page, "Fold both").click();
   await box(page, "totals").click();
+  await field(page, "retries").pressSequentially("12");
   await page.getByLabel("pool", { exact: true }).selectOption("slow");
+  await page.getByLabel("connection", { exact: true }).selectOption("db");
+  await expect(field(page, "name")).not.toBeEditable();
   await tab(page, "YAML").click();
-  await expectCode(field(page, "YAML"), `${folder}  - name: totals\n    pool: slow\n`);
+  await expectCode(
+    field(page, "YAML"),
+    `${folder}  - name: totals\n    retries: 12\n    pool: slow\n    sql:\n      connection: db\n`,
+  );
 });
 
 test("a file of SQL is completed, and debugged to a table before it is applied", async ({ page, server }) => {

@@ -55,7 +55,7 @@ test("the editor changes a use, and keeps the rest of its file", async ({ page, 
   await field(page, "name").press("Enter");
   await tab(page, "YAML").click();
   await expectCode(field(page, "YAML"), source.replaceAll("first", "greet").replace("${region}", "hello"));
-  await expect(page.getByText("No problems.")).toBeVisible();
+  await expect(page.getByText("No problems")).toBeVisible();
   await tab(page, "Task").click();
   await button(page, "Debug this task").click();
   await confirm(page, "Start");

@@ -1,10 +1,11 @@
 import { useState } from "react";
 import { t } from "../i18n";
+import { Check } from "../ui/forms";
 import { isNull } from "./aliases";
 import { Caption } from "./Caption";
 import type { FieldProps } from "./editing";
 import { AddRow, RemoveRow } from "./rows";
-import { keysAt, nodeAt, removeAt, renameKey, setText, textOf } from "./yaml";
+import { keysAt, nodeAt, removeAt, renameKey, setText, setYaml, textOf } from "./yaml";
 
 /** MapField edits a map of names to plain values, a row for each. */
 export function MapField({ doc, edit, path, shape }: FieldProps) {
@@ -45,6 +46,13 @@ export function MapField({ doc, edit, path, shape }: FieldProps) {
               value={textOf(nodeAt(doc, at))}
               onChange={({ target: { value } }) => edit((d) => setText(d, at, value, true), at.join())}
             />
+            {path.join() === "params" && (
+              <Check
+                label={t("Required")}
+                checked={isNull(nodeAt(doc, at))}
+                onChange={({ target }) => edit((d) => setYaml(d, at, target.checked ? "null" : '""'))}
+              />
+            )}
             <RemoveRow name={name} onClick={() => edit((d) => removeAt(d, names.length > 1 ? at : path))} />
           </div>
         );

@@ -54,6 +54,7 @@ function reconcile({ a, o, b }: Record<"a" | "o" | "b", string[]>) {
 
 /** change gives the text after an edit. Printing tidies spacing and line breaks, so only the lines that the edit touched are taken from it. JSON stays JSON. */
 export function change(source: string, edit: (doc: Document) => void): string {
+  if (source.includes("\r\n")) return change(source.replaceAll(/\r+\n/g, "\n"), edit).replaceAll("\n", "\r\n");
   const doc = parse(source);
   if (doc.errors[0]) throw doc.errors[0];
   const json = isJson(source);

@@ -2,7 +2,7 @@ import { BaseEdge, Position, type Edge, type EdgeProps } from "@xyflow/react";
 import { nodeSize, positionOf, type Place } from "./layout";
 
 /** Arrow curves from rank to rank, and runs straight between the boxes of those that it passes. */
-export function Arrow(edge: EdgeProps<Edge<{ route?: Place[] }>>) {
+export function Arrow(edge: EdgeProps<Edge<{ route?: Place[]; labelLine?: number }>>) {
   const right = edge.sourcePosition === Position.Right;
   const { width, height } = nodeSize;
   let [x, y] = [edge.sourceX, edge.sourceY];
@@ -12,11 +12,9 @@ export function Arrow(edge: EdgeProps<Edge<{ route?: Place[] }>>) {
     path += right ? `C${midX},${y} ${midX},${toY} ${toX},${toY}` : `C${x},${midY} ${toX},${midY} ${toX},${toY}`;
     [x, y] = [toX, toY];
   };
-  const next = edge.data?.route?.[0] && positionOf(edge.data.route[0], right ? "right" : "down");
-  const [nextX, nextY] = next
-    ? [next.x + (right ? 0 : width / 2), next.y + (right ? height / 2 : 0)]
-    : [edge.targetX, edge.targetY];
-  const middle = { labelX: (x + nextX) / 2, labelY: (y + nextY) / 2 };
+  // Where links cross, names at their middles would cover one another. Those of one table meet at its writer instead.
+  const line = 14 * (edge.data?.labelLine ?? 0);
+  const label = { label: edge.label, labelX: x + (right ? 72 : 0), labelY: y + line + (right ? -10 : 18) };
   for (const place of edge.data?.route ?? []) {
     const corner = positionOf(place, right ? "right" : "down");
     for (const side of [0, 1])
@@ -25,13 +23,5 @@ export function Arrow(edge: EdgeProps<Edge<{ route?: Place[] }>>) {
   // It ends with a straight piece, for the arrowhead to sit on.
   curveTo(edge.targetX - (right ? 6 : 0), edge.targetY - (right ? 0 : 6));
   curveTo(edge.targetX, edge.targetY);
-  return (
-    <BaseEdge
-      path={path}
-      {...middle}
-      label={edge.label}
-      markerEnd={edge.markerEnd}
-      interactionWidth={edge.selectable ? 20 : 0}
-    />
-  );
+  return <BaseEdge path={path} {...label} markerEnd={edge.markerEnd} interactionWidth={edge.selectable ? 20 : 0} />;
 }

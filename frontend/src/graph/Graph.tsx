@@ -29,6 +29,14 @@ const readableZoom = 0.55;
 
 export const linkId = (l: Link) => JSON.stringify([l.from, l.to]);
 
+function tablesBySource(links: Link[]) {
+  const named = Map.groupBy(
+    links.filter((l) => l.table),
+    (l) => l.from,
+  );
+  return new Map([...named].map(([from, own]) => [from, [...new Set(own.map((l) => l.table))]]));
+}
+
 interface Props {
   boxes: Box[];
   links: Link[];
@@ -46,6 +54,7 @@ function Canvas({ boxes, links, selected = [], onSelect, onSelection, embedded, 
   const shape = JSON.stringify([boxes.map((b) => b.id), links]);
   const layout = useMemo(() => place(...(JSON.parse(shape) as [string[], Link[]])), [shape]);
   const { places, routes } = layout;
+  const tables = tablesBySource(links);
   const { fitView } = useReactFlow();
   const [width, height] = [useStore((s) => s.width), useStore((s) => s.height)];
   const direction = directionFor(layout, width, height);
@@ -78,8 +87,8 @@ function Canvas({ boxes, links, selected = [], onSelect, onSelection, embedded, 
         selected: selected.includes(data.id),
       }))}
       edges={(far ? [] : links).map((l, i) => ({
-        data: { route: routes[i] },
-        label: l.table,
+        data: { route: routes[i], labelLine: tables.get(l.from)?.indexOf(l.table ?? "") },
+        label: l.table && l.table.length > 20 ? `…${l.table.slice(-19)}` : l.table,
         id: linkId(l),
         ariaLabel: l.inferred ? t("{0} → {1}, inferred", l.from, l.to) : `${l.from} → ${l.to}`,
         className: l.inferred ? "inferred" : undefined,

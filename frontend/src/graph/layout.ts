@@ -59,6 +59,8 @@ export function place(ids: string[], links: Link[]): Layout {
   const laneOf = (l: (typeof routed)[number]) => (l.route.at(-1) ?? places.get(l.from))?.lane;
   // A wider rank spills into the next, so that a great fan is a block and not a line.
   const widest = Math.max(16, Math.ceil(Math.sqrt(3 * ids.length)));
+  // Links that name their tables need room for the names.
+  const pace = links.some((l) => l.table) ? 1.4 : 1;
   const ready = ids.filter((id) => unmet.get(id) === 0);
   for (let rank = 0; unmet.size > 0; rank++) {
     const members = ready.length > 0 ? ready.splice(0, widest) : [...unmet.keys()].slice(0, 1);
@@ -72,7 +74,7 @@ export function place(ids: string[], links: Link[]): Layout {
       })),
       ...passing.map((l) => ({ lane: laneOf(l) ?? 0, width: passage, take: (at: Place) => void l.route.push(at) })),
     ]);
-    for (const { lane, take } of slots) take({ rank, lane });
+    for (const { lane, take } of slots) take({ rank: rank * pace, lane });
     for (const { to } of members.flatMap((id) => children.get(id) ?? [])) {
       const left = unmet.get(to);
       if (left === undefined) continue;

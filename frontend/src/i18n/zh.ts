@@ -330,7 +330,7 @@ export const zh = {
   "No check has looked at it.": "尚未做过质量检查。",
   "No differences.": "没有差异。",
   "No password yet? Open the link that this command prints:": "还没有密码？请打开此命令输出的链接：",
-  "No problems.": "没有问题。",
+  "No problems in {0}.": "{0} 没有问题。",
   "No run has read or written this table yet. Its lineage is recorded as tasks run.":
     "还没有运行读写过此表。血缘会在任务运行时记录。",
   "No runs to show.": "没有运行记录。",

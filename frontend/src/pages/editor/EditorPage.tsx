@@ -6,7 +6,7 @@ import { useCaller } from "../../api/caller";
 import { api, atRevision, queries, type Pipeline } from "../../api/client";
 import { Conflict } from "../../code/Conflict";
 import { mergeCleanly } from "../../code/merge";
-import type { Shape } from "../../form/schema";
+import { taskTypes, type Shape } from "../../form/schema";
 import { useSchema } from "../../form/useSchema";
 import { t, type Text } from "../../i18n";
 import { Act, Opens } from "../../ui/buttons";
@@ -26,7 +26,7 @@ function Editor({ named, root, onServer }: { named: Named; root: Shape; onServer
   const work = useWork(`work/${useCaller().user}/${named.project}/${named.name}`, onServer);
   const { source, base, conflict } = work;
   const { pipeline, file } = onServer;
-  const { diagnostics, error, loaded } = useReview(named, source);
+  const { diagnostics, error, loaded } = useReview(named, source, taskTypes(root));
   const reread = () => queries.refetchQueries({ queryKey: ["source"] });
   /** save takes in a colleague's change that has not been seen yet. Given a version, it says that the text has taken that in. */
   const save = async (text = source, version?: number) => {
@@ -133,7 +133,7 @@ function Editor({ named, root, onServer }: { named: Named; root: Shape; onServer
           <>
             <Failure error={error} />
             <Diagnostics list={diagnostics} />
-            {diagnostics?.length === 0 && <small>{t("No problems.")}</small>}
+            {diagnostics?.length === 0 && <small>{t("No problems in {0}.", file ?? "")}</small>}
           </>
         }
       />

@@ -1,3 +1,4 @@
+import { useState } from "react";
 import { api, atRevision, onPipeline, useApi } from "../../api/client";
 import { t } from "../../i18n";
 import { Loaded, Notice } from "../../ui/feedback";
@@ -20,6 +21,8 @@ export function Publish({
   source: string;
   close: () => void;
 }) {
+  // Fixed when the dialog opens, so that a colleague's save meanwhile is not published unseen.
+  const [shown] = useState(pipeline);
   const review = useApi(
     "post",
     "/projects/{project}/pipelines/{name}/preview",
@@ -29,7 +32,7 @@ export function Publish({
   const current = useApi("get", "/projects/{project}/pipelines/{name}", { params: onPipeline(pipeline) });
   const publish = async (a: Answers) => {
     await api.POST("/projects/{project}/pipelines/{name}/publish", {
-      params: atRevision(pipeline),
+      params: atRevision(shown),
       body: { message: a.text("message") },
     });
     go(pipelineLink(pipeline.project, pipeline.name));

@@ -45,11 +45,12 @@ function entryFor(task: Known, source: string, editing: Editing) {
   if (task.path) return { ...editing, task: { ...task, path: task.path } };
   const entry = { name: task.name };
   const doc = parse(change(source, (d) => addTask(d, entry)));
-  const edit: Editing["edit"] = (how, merge) =>
+  // It has no merge key, or the next keystroke would be applied to a text without the entry.
+  const edit: Editing["edit"] = (how) =>
     editing.edit((d) => {
       addTask(d, entry);
       how(d);
-    }, merge);
+    });
   return { ...editing, doc, edit, task: { ...task, path: tasksOf(doc, []).at(-1)?.path ?? [] } };
 }
 

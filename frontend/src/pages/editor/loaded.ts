@@ -1,15 +1,23 @@
 // The text is drawn as it is typed. What only the server can work out is laid over it, from the last text that loaded.
 import type { Schema } from "../../api/client";
 import type { TaskLike } from "../../graph/tasks";
-import { ownerOf, type Sketch } from "./tasks";
+import { ownerOf, type Sketch, type Written } from "./tasks";
 
 export type LoadedTask = Schema["OutlineTask"];
 
-/** Loaded is what the server made of a text, and the names that were written in that text. */
+/** Loaded is what the server made of a text. */
 export interface Loaded {
   tasks: LoadedTask[];
   params: string[];
-  written: string[];
+  /** The tasks that sql_tasks made. */
+  made: LoadedTask[];
+}
+
+export function loadedFrom(outline: Schema["Outline"], written: Written[]): Loaded {
+  const own = new Set(written.filter((task) => !task.bare).map((task) => task.name));
+  const tasks = outline.tasks ?? [];
+  const made = tasks.filter((task) => !task.uses && !own.has(task.name));
+  return { tasks, made, params: outline.params?.map((param) => param.name) ?? [] };
 }
 
 export interface Known extends Sketch {
@@ -19,17 +27,17 @@ export interface Known extends Sketch {
 }
 
 /** withLoaded adds the tasks that sql_tasks makes to the written ones. */
-export function withLoaded(written: Sketch[], loaded?: Loaded): Known[] {
+export function withLoaded(written: Written[], loaded?: Loaded): Known[] {
   const byName = new Map(loaded?.tasks.map((task) => [task.name, task]));
-  const taken = new Set([...written.map((task) => task.name), ...(loaded?.written ?? [])]);
-  const unwritten = (loaded?.tasks ?? []).filter((task) => !task.uses && !taken.has(task.name));
-  return [
-    ...unwritten.map((task) => ({ name: task.name, type: task.type, needs: [], loaded: task, made: true })),
-    ...written.map((task) => {
-      const own = byName.get(task.name);
-      return { ...task, type: task.type || (own?.type ?? ""), loaded: own, made: !task.type && !!own };
-    }),
-  ];
+  const made = new Set(loaded?.made.map((task) => task.name));
+  const names = new Set(written.map((task) => task.name));
+  const unwritten = [...made]
+    .filter((name) => !names.has(name))
+    .map((name) => ({ name, type: "", needs: [], bare: true }));
+  return [...unwritten, ...written].map((task) => {
+    const isMade = task.bare && made.has(task.name);
+    return { ...task, type: isMade ? "sql" : task.type, loaded: byName.get(task.name), made: isMade };
+  });
 }
 
 /** drawn gives the tasks as a run would have them, with each use replaced by its members where those are known. */

@@ -22,26 +22,38 @@ export interface Sketch {
   needs: string[];
 }
 
-export type Written = Sketch & { path: Path };
+export type Written = Sketch & {
+  path: Path;
+  /** It has no script of its own, as one that only adds fields to the task of a file of SQL. */
+  bare?: boolean;
+};
 
 /** tasksOf lists the tasks that have a name, each name once. */
 export function tasksOf(doc: Document, types: string[]): Written[] {
   const tasks = itemsAt(doc, ["tasks"]).map((path) => {
     const keys = keysAt(doc, path);
+    const type = types.find((type) => keys.includes(type)) ?? "";
+    const hasScript = keysAt(doc, [...path, "sql"]).some((key) => key === "script" || key === "file");
     return {
       path,
+      bare: !type || (type === "sql" && !hasScript),
       name: textOf(nodeAt(doc, [...path, "name"])),
-      type: types.find((type) => keys.includes(type)) ?? "",
+      type,
       needs: listAt(doc, [...path, "needs"]),
     };
   });
   return [...new Map(tasks.filter((task) => task.name).map((task) => [task.name, task])).values()];
 }
 
+const indexes = new WeakMap<Sketch[], Map<string, Sketch>>();
+
 /** ownerOf gives the task or the use that a need names. That of orders.load may be the use orders. */
 export function ownerOf(tasks: Sketch[], need: string) {
-  if (!need.includes(".") || tasks.some((task) => task.name === need)) return need;
-  return tasks.find((task) => task.type === "use" && need.startsWith(`${task.name}.`))?.name ?? need;
+  const byName = indexes.get(tasks) ?? new Map(tasks.map((task) => [task.name, task]));
+  indexes.set(tasks, byName);
+  if (byName.has(need)) return need;
+  const prefixes = [...need.matchAll(/\./g)].map((dot) => need.slice(0, dot.index));
+  return prefixes.find((name) => byName.get(name)?.type === "use") ?? need;
 }
 
 export function addTask(doc: Document, task: Record<string, Plain>): Path {

@@ -3,12 +3,12 @@ import { useState } from "react";
 import { api, onPipeline } from "../../api/client";
 import { parse } from "../../form/source";
 import { useSettled } from "../../ui/useSettled";
-import type { Loaded } from "./loaded";
+import { loadedFrom, type Loaded } from "./loaded";
 import type { Named } from "./stored";
 import { tasksOf } from "./tasks";
 
 /** useReview has the server check a text once the typing stops. While it has errors, what last loaded stays. */
-export function useReview(named: Named, typed: string) {
+export function useReview(named: Named, typed: string, types: string[]) {
   const source = useSettled(typed);
   const { data, error } = useQuery({
     queryKey: ["review", named.project, named.name, source],
@@ -19,11 +19,7 @@ export function useReview(named: Named, typed: string) {
         params: onPipeline(named),
         body: { source },
       });
-      const loaded: Loaded | undefined = data?.outline && {
-        tasks: data.outline.tasks ?? [],
-        params: data.outline.params?.map((param) => param.name) ?? [],
-        written: tasksOf(parse(source), []).map((task) => task.name),
-      };
+      const loaded = data?.outline && loadedFrom(data.outline, tasksOf(parse(source), types));
       return { diagnostics: data?.diagnostics ?? [], loaded };
     },
   });

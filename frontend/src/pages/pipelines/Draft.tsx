@@ -1,6 +1,8 @@
+import { useState } from "react";
 import { api, atRevision, type Pipeline } from "../../api/client";
 import { t } from "../../i18n";
-import { Ask } from "../../ui/buttons";
+import { Opens } from "../../ui/buttons";
+import { FormDialog } from "../../ui/Dialog";
 import { When } from "../../ui/layout";
 import { Changes } from "./Versions";
 
@@ -12,17 +14,32 @@ export function DraftBy({ pipeline: p }: { pipeline: Pipeline }) {
   );
 }
 
-export function DiscardDraft({ pipeline: p, done }: { pipeline: Pipeline; done: () => unknown }) {
+interface Discarding {
+  pipeline: Pipeline;
+  done: () => unknown;
+}
+
+function Confirm({ pipeline, done, close }: Discarding & { close: () => void }) {
+  // Fixed when the dialog opens, so that a colleague's save meanwhile is not discarded unseen.
+  const [p] = useState(pipeline);
   const discard = async () => {
     await api.DELETE("/projects/{project}/pipelines/{name}/draft", { params: atRevision(p) });
     await done();
   };
   return (
-    <Ask wide={p.version > 0} label="Discard draft" kind="danger" act={discard}>
+    <FormDialog danger wide={p.version > 0} title={t("Discard draft")} verb="Discard draft" act={discard} close={close}>
       <p>
         {t("Discard the draft by {0}?", p.draft_by ?? "")} {t("This cannot be undone.")}
       </p>
       {p.version > 0 && <Changes pipeline={p} from={p.version} draft />}
-    </Ask>
+    </FormDialog>
+  );
+}
+
+export function DiscardDraft(props: Discarding) {
+  return (
+    <Opens label="Discard draft" kind="danger">
+      {(close) => <Confirm {...props} close={close} />}
+    </Opens>
   );
 }
