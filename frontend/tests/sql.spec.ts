@@ -93,3 +93,19 @@ test("a debugged task gets the outputs that it reads, and says if it did not run
   await debug(page);
   await expect(page.locator(".result")).toContainText("It did not run: its condition is false");
 });
+
+test("a query's rows are kept only in a debug run, at most 100, and masked", async ({ server }) => {
+  const script =
+    "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 150) SELECT i, ${secret:key} AS k FROM n";
+  const project = await warehouse(server, `tasks: [{name: q, sql: {connection: db, script: "${script}"}}]`);
+  await server.call(`PUT /projects/${project}/secrets/key`, { value: "hunter2-hunter2" });
+  const resultOf = async (debug: boolean) => {
+    const id = await server.start(project, "p", { debug });
+    expect((await server.call(`GET /runs/${id}?wait=30`)).state).toBe("succeeded");
+    return server.call(`GET /runs/${id}/tasks/q/result`);
+  };
+  const result = await resultOf(true);
+  expect([result.columns, result.rows.length, result.count]).toEqual([["i", "k"], 100, 150]);
+  expect(JSON.stringify(result)).not.toContain("hunter2");
+  expect((await resultOf(false)).rows).toBeUndefined();
+});
