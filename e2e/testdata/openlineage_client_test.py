@@ -7,7 +7,11 @@ from pathlib import Path
 
 from openlineage.client import OpenLineageClient
 from openlineage.client.event_v2 import Job, OutputDataset, Run, RunEvent, RunState
-from openlineage.client.facet_v2 import parent_run, processing_engine_run, symlinks_dataset
+from openlineage.client.facet_v2 import (
+    parent_run,
+    processing_engine_run,
+    symlinks_dataset,
+)
 from openlineage.client.uuid import generate_new_uuid
 
 task = json.loads(Path(sys.argv[1]).read_text().splitlines()[-1])
