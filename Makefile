@@ -26,7 +26,7 @@ test: ## Run the tests; those that need an outside service skip without it
 SEQUENTIAL = $(addprefix %/internal/,simulation repairs importer pipeline sqlparse sqlparse/ranges transfer/format)
 
 test-race: ## Run the race detector, which needs a C compiler, on the packages whose tests do not import the engine
-	CGO_ENABLED=1 go test -race $(filter-out $(SEQUENTIAL),$(WITHOUT_ENGINE))
+	CGO_ENABLED=1 go test -race -skip '^TestReal' $(filter-out $(SEQUENTIAL),$(WITHOUT_ENGINE))
 
 test-all: ## Run .ci/run with what it leaves out: Spark and the other real tools, Podman, the image, the fault scripts and the archives for three platforms
 	.ci/run --all

@@ -62,7 +62,7 @@ func openHive(ctx context.Context, address *url.URL, _ Options) (session, error)
 		return nil, err
 	}
 	conn, err := gohive.Connect(address.Hostname(), port, auth, config)
-	return hiveSession{conn}, err
+	return hiveSession{conn}, hiveError(err)
 }
 
 func (s hiveSession) close() error { return s.conn.Close() }

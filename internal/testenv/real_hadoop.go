@@ -57,7 +57,7 @@ func StartYARN(t testing.TB) YARN {
 	write(t, y.Home, "bin/hadoop", "#!/bin/sh", "shift", `exec "`+java+`" -cp "`+y.ClassPath+`" org.apache.hadoop.util.RunJar "$@"`)
 	launcher(t, y.OldHome, "yarn", java8(t), y.Conf+":"+RealTool(t, "hadoop2")+"/*", client)
 
-	server := []string{java, "--add-opens=java.base/java.lang=ALL-UNNAMED", "-cp", y.ClassPath}
+	server := []string{java8(t), "-cp", y.ClassPath}
 	variables := []string{"SPARK_LOCAL_IP=127.0.0.1"}
 	Daemon(t, variables, Listening(manager), append(server, "org.apache.hadoop.yarn.server.resourcemanager.ResourceManager")...)
 	Daemon(t, variables, Listening(node), append(server, "org.apache.hadoop.yarn.server.nodemanager.NodeManager")...)
@@ -112,7 +112,7 @@ func Hive(t testing.TB) (thrift, http string) {
 		nil,
 		ready,
 		java8(t),
-		"-Djava.io.tmpdir="+dir,
+		"-Djava.io.tmpdir="+dir, "-Dhive.root.logger=console",
 		"-cp",
 		dir+"/conf:"+strings.Join(jars, ":"),
 		"org.apache.hive.service.server.HiveServer2",
