@@ -62,7 +62,13 @@ func TestRealKubernetes(t *testing.T) {
 	require.Empty(t, cluster.Pending("etl"))
 }
 
-func TestRealYARN(t *testing.T) {
+func isKilled(t *testing.T, cluster testenv.YARN, a *workertest.Attempt) {
+	require.Equal(t, "cancelled", a.Cancel().Error)
+	id, _ := a.Remote()
+	require.Contains(t, cluster.Report(id), "Final-State : KILLED")
+}
+
+func TestRealSparkOnYARN(t *testing.T) {
 	cluster := testenv.StartYARN(t)
 	r := newRealRig(t, "HADOOP_HOME="+cluster.Home, "HADOOP_CONF_DIR="+cluster.Conf)
 	r.Write("job.py", `import os, sys, time
@@ -81,13 +87,7 @@ sys.exit(int(open("status").read()))
 	started := func(a *workertest.Attempt, times int) *workertest.Attempt {
 		return a.Until("its job ran", func() bool { return len(r.Read("starts")) == times && a.HasRemote() })
 	}
-	isKilled := func(a *workertest.Attempt) {
-		require.Equal(t, "cancelled", a.Cancel().Error)
-		id, _ := a.Remote()
-		require.Contains(t, cluster.Report(id), "Final-State : KILLED")
-	}
-
-	isKilled(started(r.Start(spark), 1))
+	isKilled(t, cluster, started(r.Start(spark), 1))
 
 	// Hadoop 2.7's client cannot look for a tag.
 	next := loseWorker(r, started(r.Start(spark+"env: {HADOOP_HOME: "+cluster.OldHome+"}"), 2)).UntilLogged("followed instead")
@@ -97,12 +97,16 @@ sys.exit(int(open("status").read()))
 
 	r.Write("status", "3")
 	r.Run(spark).Fails("ended as FAILED")
+}
 
+func TestRealMapReduce(t *testing.T) {
+	cluster := testenv.StartYARN(t)
+	r := newRealRig(t, "HADOOP_HOME="+cluster.Home)
 	teragen := "mapreduce: {jar: " + cluster.Examples + ", class: teragen, conf: {mapreduce.job.maps: 1}, args: [3, " + r.Root
 	require.Contains(t, r.Run(teragen + "/rows]}").Succeeds().Outputs["application_id"].String(), "application_")
 	require.Len(t, r.Read("rows/part-m-00000"), 300)
 	a := r.Start(teragen + "/more]}")
-	isKilled(a.Until("its id was shown", a.HasRemote))
+	isKilled(t, cluster, a.Until("its id was shown", a.HasRemote))
 }
 
 func TestRealFlink(t *testing.T) {

@@ -51,7 +51,10 @@ func readSparkSite(ctx context.Context, a *activities.Attempt, propertiesFile st
 	case err != nil && answer == "":
 		return sparkSite{}, err
 	case err != nil || len(parts) < 4:
-		return sparkSite{}, fmt.Errorf("the environment's setup, or the reading of Spark's settings, failed: %s", a.Excerpt(phrase.LastLine(answer), 300))
+		return sparkSite{}, fmt.Errorf(
+			"the environment's setup, or the reading of Spark's settings, failed: %s",
+			a.Excerpt(phrase.LastLine(answer), 300),
+		)
 	}
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
 	read, err := loader.LoadBytes([]byte(parts[3]))

@@ -15,8 +15,8 @@ import (
 type YARN struct {
 	// Home has the clients yarn and hadoop, and OldHome the yarn of Hadoop 2.7. Conf has the cluster's settings.
 	Home, OldHome, Conf string
-	// Examples is the JAR of MapReduce's own programs, and ClassPath all that a client needs.
-	Examples, ClassPath string
+	// Examples is the JAR of MapReduce's own programs.
+	Examples string
 }
 
 // StartYARN starts a cluster for as long as the test lasts.
@@ -24,8 +24,9 @@ func StartYARN(t testing.TB) YARN {
 	t.Helper()
 	jars, java, dir := RealTool(t, "hadoop"), java17(t), t.TempDir()
 	y := YARN{Home: dir, OldHome: filepath.Join(dir, "old"), Conf: filepath.Join(dir, "conf")}
-	y.Examples = filepath.Join(RealTool(t, "hadoop-examples"), "hadoop-mapreduce-examples-3.4.2.jar")
-	y.ClassPath = y.Conf + ":" + jars + "/*"
+	mapReduce := RealTool(t, "mapreduce") // the cluster's own JARs lack its application master
+	y.Examples = filepath.Join(mapReduce, "hadoop-mapreduce-examples-3.4.2.jar")
+	classPath := y.Conf + ":" + jars + "/*"
 	manager, node := SteadyPort(t), SteadyPort(t)
 	settings := []string{
 		"yarn.resourcemanager.address=127.0.0.1:" + manager, "yarn.nodemanager.address=127.0.0.1:" + node,
@@ -34,7 +35,7 @@ func StartYARN(t testing.TB) YARN {
 		"yarn.nodemanager.vmem-check-enabled=false", "yarn.nodemanager.pmem-check-enabled=false",
 		"yarn.nodemanager.disk-health-checker.enable=false", "yarn.resourcemanager.am.max-attempts=1",
 		"yarn.nodemanager.env-whitelist=JAVA_HOME,PATH,JAVA_TOOL_OPTIONS,SPARK_LOCAL_IP",
-		"yarn.application.classpath=" + y.Conf + "," + jars + "/*",
+		"yarn.application.classpath=" + y.Conf,
 	}
 	for _, name := range []string{
 		"resourcemanager.scheduler", "resourcemanager.resource-tracker", "resourcemanager.admin", "resourcemanager.webapp",
@@ -45,19 +46,20 @@ func StartYARN(t testing.TB) YARN {
 	write(t, y.Conf, "yarn-site.xml", hadoopXML(settings...))
 	write(t, y.Conf, "core-site.xml", hadoopXML("hadoop.tmp.dir="+dir+"/tmp"))
 	write(t, y.Conf, "mapred-site.xml", hadoopXML(
-		"mapreduce.framework.name=yarn", "yarn.app.mapreduce.am.staging-dir="+dir+"/staging", "mapreduce.application.classpath="+jars+"/*",
-		"yarn.app.mapreduce.am.command-opts=-Xmx512m --add-opens=java.base/java.lang=ALL-UNNAMED",
+		"mapreduce.framework.name=yarn", "yarn.app.mapreduce.am.staging-dir="+dir+"/staging", "mapreduce.application.classpath="+mapReduce+"/*",
+		"yarn.app.mapreduce.am.env=JAVA_HOME="+RealTool(t, "java8"), "mapreduce.map.env=JAVA_HOME="+RealTool(t, "java8"),
+		"mapreduce.job.ubertask.enable=true",
 	))
 	const queues = "yarn.scheduler.capacity."
 	write(t, y.Conf, "capacity-scheduler.xml", hadoopXML(
 		queues+"root.queues=default", queues+"root.default.capacity=100", queues+"maximum-am-resource-percent=1",
 	))
 	const client = "org.apache.hadoop.yarn.client.cli.ApplicationCLI"
-	launcher(t, y.Home, "yarn", java, y.ClassPath, client)
-	write(t, y.Home, "bin/hadoop", "#!/bin/sh", "shift", `exec "`+java+`" -cp "`+y.ClassPath+`" org.apache.hadoop.util.RunJar "$@"`)
+	launcher(t, y.Home, "yarn", java, classPath, client)
+	write(t, y.Home, "bin/hadoop", "#!/bin/sh", "shift", `exec "`+java+`" -cp "`+classPath+`" org.apache.hadoop.util.RunJar "$@"`)
 	launcher(t, y.OldHome, "yarn", java8(t), y.Conf+":"+RealTool(t, "hadoop2")+"/*", client)
 
-	server := []string{java8(t), "-cp", y.ClassPath}
+	server := []string{java8(t), "-cp", classPath}
 	variables := []string{"SPARK_LOCAL_IP=127.0.0.1"}
 	Daemon(t, variables, Listening(manager), append(server, "org.apache.hadoop.yarn.server.resourcemanager.ResourceManager")...)
 	Daemon(t, variables, Listening(node), append(server, "org.apache.hadoop.yarn.server.nodemanager.NodeManager")...)
@@ -103,7 +105,7 @@ func Hive(t testing.TB) (thrift, http string) {
 		"hive.exec.scratchdir="+dir+"/scratch", "hive.exec.local.scratchdir="+dir+"/local", "hadoop.tmp.dir="+dir+"/tmp",
 		"hive.execution.engine=mr", "hive.exec.submitviachild=false", "hive.stats.autogather=false", "hive.stats.column.autogather=false",
 		"hive.notification.event.poll.interval=0", "hive.scheduled.queries.executor.enabled=false",
-		"hive.server2.max.start.attempts=1",
+		"hive.server2.max.start.attempts=1", "hive.cbo.enable=false",
 		"hive.server2.materializedviews.registry.impl=DUMMY", "hive.query.results.cache.enabled=false",
 	))
 	ready := func() bool { return Listening(thrift)() && Listening(http)() }
