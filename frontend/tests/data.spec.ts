@@ -74,7 +74,7 @@ test("the grid, Home and the graph show what is wrong, and a cell repairs it", a
   await expect(dialog(page)).toContainText(`Left wrong: ${log}`);
   await button(page, "Run this plan").dblclick();
   await expectState(page, "Incomplete");
-  await expect(page.getByRole("alert")).toHaveCount(1);
+  await expect(page.locator(".notice", { hasText: log })).toHaveCount(1);
   await page.goto(`/data?project=${project}&last=${day(4)}`);
   await expect(cell(page, mart, 1)).toHaveAccessibleName(/Ready/);
   await expect(cell(page, log, 1)).toHaveAccessibleName(/Stale/);

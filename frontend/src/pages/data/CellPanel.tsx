@@ -35,11 +35,17 @@ function Remedy({ row, date, state, run, lacks }: Cell & Schema["DateState"]) {
   );
 }
 
-/** Upstream gives the first cause, where that is something else than the cell has said. */
-function Upstream({ row, date, said }: Cell & { said: Schema["DateState"] }) {
+/** Reasons has what the cell says and its first cause, or only the better of them where they tell the same. */
+function Reasons({ row, date, state, detail }: Cell & Schema["DateState"]) {
   const why = useApi("get", "/lineage/why", { params: { query: { dataset: address(row), date } } });
-  const repeats = said.state === "stale" && why.data?.cause?.kind === "stale";
-  return <Loaded query={why}>{(explanation) => !repeats && <Explanation {...explanation} />}</Loaded>;
+  const same = why.data?.cause?.kind === state;
+  if (same && state === "stale") return <p>{detail}</p>;
+  return (
+    <>
+      {detail && !(same && state === "rejected") && <p>{detail}</p>}
+      <Loaded query={why}>{(explanation) => <Explanation {...explanation} />}</Loaded>
+    </>
+  );
 }
 
 /** CellPanel says how a table stands for a date, and why. */
@@ -75,14 +81,7 @@ export function CellPanel({ row, date }: Cell) {
         </div>
       </header>
       <div className="stack">
-        <Loaded query={cell}>
-          {(said) => (
-            <>
-              {said.detail && <p>{said.detail}</p>}
-              <Upstream key={said.state} {...{ row, date, said }} />
-            </>
-          )}
-        </Loaded>
+        <Loaded query={cell}>{(said) => <Reasons key={said.state} {...said} row={row} />}</Loaded>
       </div>
     </aside>
   );

@@ -14,18 +14,23 @@ export function Leftovers({
   notes,
   include,
 }: Pick<Schema["RepairPlan"], "held" | "wrong" | "notes"> & { include?: (job: Schema["Job"]) => void }) {
+  // A table that is left wrong gives the reason of the task that was held back.
+  const told = (h: Schema["HeldTask"]) =>
+    wrong?.some(({ cause }) => cause.includes(h.job.task) && cause.includes(h.reason));
   return (
     <>
-      {held?.map((h, i) => (
-        <Notice key={i}>
-          {t("Left out: {0}", jobName(h.job))} ({h.reason}){" "}
-          {h.nameable && include && (
-            <button type="button" onClick={() => include(h.job)}>
-              {t("Include it")}
-            </button>
-          )}
-        </Notice>
-      ))}
+      {held
+        ?.filter((h) => !told(h) || (h.nameable && include))
+        .map((h, i) => (
+          <Notice key={i}>
+            {t("Left out: {0}", jobName(h.job))} {!told(h) && `(${h.reason}) `}
+            {h.nameable && include && (
+              <button type="button" onClick={() => include(h.job)}>
+                {t("Include it")}
+              </button>
+            )}
+          </Notice>
+        ))}
       {wrong?.map((w) => (
         <Notice key={address(w)} tone="bad">
           {t("Left wrong: {0}, for {1}", w.name, w.dates?.join(", ") ?? "")}
