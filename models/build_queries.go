@@ -95,7 +95,9 @@ func (tx *Tx) BuildsOfJob(job lineage.Job, first, last string) ([]StoredBuild, e
 // SoundDates lists the dates of those of them that are not flagged, and had ended by some time.
 func (tx *Tx) SoundDates(job lineage.Job, first, last string, by Instant) ([]string, error) {
 	var date string
-	return scan(ofJob(tx.db.Table("builds"), job).Where("date BETWEEN ? AND ? AND NOT flagged AND ended + 0 <= ?", first, last, by), "date", &date, &date)
+	// The sum keeps the database from walking the index of all jobs' ends.
+	query := ofJob(tx.db.Table("builds"), job).Where("date BETWEEN ? AND ? AND NOT flagged AND ended + 0 <= ?", first, last, by)
+	return scan(query, "date", &date, &date)
 }
 
 // BuildsLike lists the builds that one may be a repeat of.

@@ -27,7 +27,7 @@ func (tx *Tx) FailedRuns(since Instant) ([]Run, error) {
 
 // LingeringRuns lists the live runs that were made before some time, are paused, or wait for a person, oldest first.
 func (tx *Tx) LingeringRuns(before Instant) ([]Run, error) {
-	const asking = "EXISTS (SELECT 1 FROM task_runs WHERE run_id = runs.id AND wait_kind IN (?, ?))"
-	query := tx.db.Where("ended = 0 AND (created < ? OR state = ? OR "+asking+")", before, pipeline.Paused, api.WaitApproval, api.WaitBreakpoint)
-	return all[Run](query.Order("seq"))
+	const lingers = `ended = 0 AND (created < ? OR state = ? OR
+		EXISTS (SELECT 1 FROM task_runs WHERE run_id = runs.id AND wait_kind IN (?, ?)))`
+	return all[Run](tx.db.Where(lingers, before, pipeline.Paused, api.WaitApproval, api.WaitBreakpoint).Order("seq"))
 }

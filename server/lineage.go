@@ -55,9 +55,15 @@ func (r routes) lineage() {
 	route(r, anyViewer, "GET /lineage/dataset", "Get a dataset", func(ctx context.Context, in *api.DatasetQuery) (api.DatasetState, error) {
 		return s.Catalog.Dataset(ctx, *in)
 	})
-	route(r, anyViewer, "GET /lineage/grid", "Get the states of datasets by date", func(ctx context.Context, in *api.GridQuery) (api.Grid, error) {
-		return s.Catalog.Grid(ctx, *in)
-	})
+	route(
+		r,
+		anyViewer,
+		"GET /lineage/grid",
+		"Get the states of datasets by date",
+		func(ctx context.Context, in *api.GridQuery) (api.Grid, error) {
+			return s.Catalog.Grid(ctx, *in)
+		},
+	)
 	route(r, anyViewer, "GET /lineage/state", "Get a dataset's state for a date", func(ctx context.Context, in *struct {
 		Dataset string `query:"dataset" required:"true"`
 		Date    string `query:"date" required:"true"`

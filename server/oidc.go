@@ -147,10 +147,16 @@ func lowerASCII(text string) string {
 
 func (r routes) singleSignOn(o Options) {
 	s := &singleSignOn{OIDC: o.OIDC, callback: o.URL + authPath + "oidc/callback"}
-	route(r, anyone, "GET /auth/methods", "List the ways to sign in", func(_ context.Context, in *struct{ Browser }) (api.SignInMethods, error) {
-		refusal, _ := in.c.Cookie(refusalCookie) // there is mostly none
-		return api.SignInMethods{OIDC: s.Issuer != "", Refusal: refusal}, nil
-	})
+	route(
+		r,
+		anyone,
+		"GET /auth/methods",
+		"List the ways to sign in",
+		func(_ context.Context, in *struct{ Browser }) (api.SignInMethods, error) {
+			refusal, _ := in.c.Cookie(refusalCookie) // there is mostly none
+			return api.SignInMethods{OIDC: s.Issuer != "", Refusal: refusal}, nil
+		},
+	)
 	register(
 		r,
 		redirecting(anyone, "GET /auth/oidc", "Begin single sign-on"),

@@ -158,8 +158,10 @@ func (s *Service) DatasetOn(ctx context.Context, name, date string) (api.DateSta
 	if !due {
 		return state, api.NotFound("nothing was due or written in %s for %s", node.Dataset.Label(), date)
 	}
-	if writers := stored.WrittenFor(node.Dataset, date); state.State == api.DataReady && len(writers) > 0 && !writers[len(writers)-1].Job.Outside() {
-		state.Run = writers[len(writers)-1].Run
+	for _, b := range stored.WrittenFor(node.Dataset, date) {
+		if state.State == api.DataReady && !b.Job.Outside() {
+			state.Run = b.Run
+		}
 	}
 	return state, stored.Err()
 }

@@ -70,19 +70,32 @@ func dayShift(from string, to calendar.Date) builds.Instant {
 	return builds.Instant(to.Sub(dayOf(from))) * day
 }
 
-func (t *tickReader) scheduledTicks(schedule *calendar.Schedule) []builds.Tick {
-	var due []calendar.Tick
-	onDate := map[calendar.Date]int{}
-	for day := dayOf(t.last); day.String() >= t.first && len(due) < maxTicks; day = day.AddDays(-1) {
-		ofDay := slices.Collect(schedule.Ticks(day, day))
-		onDate[day] = len(ofDay)
-		due = append(ofDay, due...)
+// timetable is a schedule on some dates.
+type timetable struct {
+	schedule    *calendar.Schedule
+	first, last string
+}
+
+// dueTicks lists a timetable's ticks in order. The tables of one pipeline all ask for the same.
+func (r *Record) dueTicks(t timetable) []calendar.Tick {
+	due, known := r.due[t]
+	if known {
+		return due
 	}
+	for day := dayOf(t.last); day.String() >= t.first && len(due) < maxTicks; day = day.AddDays(-1) {
+		due = append(slices.Collect(t.schedule.Ticks(day, day)), due...)
+	}
+	r.due[t] = due
+	return due
+}
+
+func (t *tickReader) scheduledTicks(schedule *calendar.Schedule) []builds.Tick {
+	due := t.stored.dueTicks(timetable{schedule, t.first, t.last})
 	ticks := make([]builds.Tick, len(due))
 	for i, tick := range due {
 		date, at := tick.Date.String(), models.At(tick.Time)
 		tickRuns := t.runs.RunsOn(t.task, date)
-		subDaily := onDate[tick.Date] > 1
+		subDaily := i > 0 && due[i-1].Date == tick.Date || i+1 < len(due) && due[i+1].Date == tick.Date
 		if subDaily { // otherwise any run of the date stands for its tick
 			tickRuns = slices.DeleteFunc(slices.Clone(tickRuns), func(run *models.Run) bool { return run.Time != at })
 		}

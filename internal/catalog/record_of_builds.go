@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tideway-dev/tideway/internal/builds"
+	"github.com/tideway-dev/tideway/internal/calendar"
 	"github.com/tideway-dev/tideway/internal/dates"
 	"github.com/tideway-dev/tideway/internal/lineage"
 	"github.com/tideway-dev/tideway/internal/txn"
@@ -24,9 +25,11 @@ type Record struct {
 	unbuilt map[models.Side][]*builds.Build
 	// added counts the unbuilt ones, whose ids are negative.
 	added int64
-	// sharedRuns, if set, has the runs for all its tick readers, and spans has what runDates has read.
+	// sharedRuns, if set, has the runs for all its tick readers.
 	sharedRuns *JobLookup
-	spans      map[int64]dateSpan
+	// spans and due have what runDates and dueTicks have worked out.
+	spans map[int64]dateSpan
+	due   map[timetable][]calendar.Tick
 }
 
 type dateSpan struct{ first, last string }
@@ -48,6 +51,7 @@ func newRecordOf(lookup *JobLookup) *Record {
 		answers:   map[question][]*builds.Build{},
 		unbuilt:   map[models.Side][]*builds.Build{},
 		spans:     map[int64]dateSpan{},
+		due:       map[timetable][]calendar.Tick{},
 	}
 	r.State = builds.State{Record: r}
 	return r

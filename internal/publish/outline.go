@@ -21,7 +21,7 @@ func (s *Service) Outline(ctx context.Context, project, name string, number int)
 	}
 	outline := outlineOf(def.Pipeline)
 	if clock, _, err := s.projects.Clock(tx, project, def); err == nil { // a backfill says what is wrong with the schedule
-		outline.Scheduled = clock.Spec.Launch.ForBackfill()
+		outline.Scheduled = clock.Spec.ForBackfill()
 		outline.Scheduled.Params = outline.Scheduled.Params.Shown()
 	}
 	return outline, nil

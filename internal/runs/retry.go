@@ -76,7 +76,8 @@ func (r Run) checkStillDeclared(dropped []string) error {
 	declared := r.Def.DeclaredParams()
 	for _, name := range derive.Keys(r.Row.Launch.Params) {
 		if _, ok := declared[name]; !ok && !slices.Contains(dropped, name) {
-			return api.Invalid("the run was given %q, and the newest version declares no parameter of that name; drop it, as with --drop %[1]s", name)
+			const format = "the run was given %q, and the newest version declares no parameter of that name; drop it, as with --drop %[1]s"
+			return api.Invalid(format, name)
 		}
 	}
 	return nil
