@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,7 +27,7 @@ func (a *app) watch(
 	defer ended("")
 	shown := map[string]string{}
 	for id := run.ID; ; {
-		for _, t := range run.Tasks {
+		for _, t := range inOrderOfEnds(run.Tasks) {
 			if line := a.progressLine(t); line != "" && line != shown[t.Name] {
 				shown[t.Name] = line
 				if t.State.Ended() {
@@ -47,6 +50,17 @@ func (a *app) watch(
 			return run, err
 		}
 	}
+}
+
+// inOrderOfEnds puts the tasks that have ended first, as they did, since several may end between two looks.
+func inOrderOfEnds(tasks []api.Task) []api.Task {
+	end := func(t api.Task) int64 {
+		if t.EndedAt == nil {
+			return math.MaxInt64
+		}
+		return t.EndedAt.UnixMicro()
+	}
+	return slices.SortedStableFunc(slices.Values(tasks), func(a, b api.Task) int { return cmp.Compare(end(a), end(b)) })
 }
 
 // progressLine is the lasting line for a task's state. A terminal shows the passing states on its board instead.

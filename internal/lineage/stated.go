@@ -46,7 +46,10 @@ func (r *recorder) addStatedInputs(e *Evidence, memory Memory) {
 		}
 	}
 	for _, check := range e.Checks {
-		if unstated(check.Dataset) && !r.sql.Met(ranges.Dataset(check.Dataset)) {
+		// A copy's check of its own target looks at the new rows, and does not make them from the old.
+		target := baseOutput(Output{Dataset: check.Dataset}, memory).Dataset
+		own := slices.ContainsFunc(r.Ranges.Outputs, func(output Output) bool { return output.Dataset == target })
+		if unstated(check.Dataset) && !own && !r.sql.Met(ranges.Dataset(check.Dataset)) {
 			stated = append(stated, Input{Dataset: check.Dataset})
 		}
 	}
