@@ -157,7 +157,10 @@ func (tx *Tx) LastVersion(pipelineID int64) (number int, err error) {
 // HadSource reports whether any of a pipeline's versions up to some number had a file of this digest.
 func (tx *Tx) HadSource(pipelineID int64, source string, upTo int) (bool, error) {
 	var count int64
-	err := tx.db.Model(&Version{}).Where("pipeline_id = ? AND source = ? AND number BETWEEN 1 AND ?", pipelineID, source, upTo).Count(&count).Error
+	err := tx.db.Model(&Version{}).
+		Where("pipeline_id = ? AND source = ? AND number BETWEEN 1 AND ?", pipelineID, source, upTo).
+		Count(&count).
+		Error
 	return count > 0, err
 }
 

@@ -115,7 +115,10 @@ func TestPublishingADraftTakesNothingBack(t *testing.T) {
 func TestADraftKeepsItsOwnFilesUntilTheyArePublished(t *testing.T) {
 	s := controltest.New(t, now)
 	s.Apply("x", controltest.Files{"p.pipeline.yaml": oneTask, "a.sql": "old", "b.sql": "old"})
-	require.NoError(t, applyWith(s, controltest.Files{"p.pipeline.yaml": oneTask, "a.sql": "drafted", "b.sql": "old"}, api.ApplyOptions{Draft: true}))
+	require.NoError(
+		t,
+		applyWith(s, controltest.Files{"p.pipeline.yaml": oneTask, "a.sql": "drafted", "b.sql": "old"}, api.ApplyOptions{Draft: true}),
+	)
 	_, err := s.Publish.SetProjectFile(t.Context(), "test", "x", "b.sql", "", api.ProjectFile{Source: "new"})
 	require.NoError(t, err)
 	saveDraft(s, "p", saying("edited"))

@@ -79,7 +79,14 @@ func TestConcurrentEditsAllStay(t *testing.T) {
 			})
 		}
 		editors.Wait()
-		_, err := s.Publish.SetProjectFile(t.Context(), "test", "x", "a.sql", fmt.Sprintf(`"%d"`, first.Revision), api.ProjectFile{Source: "-- stale"})
+		_, err := s.Publish.SetProjectFile(
+			t.Context(),
+			"test",
+			"x",
+			"a.sql",
+			fmt.Sprintf(`"%d"`, first.Revision),
+			api.ProjectFile{Source: "-- stale"},
+		)
 		require.True(t, api.Refused(err), "an edit of an old revision is refused: %v", err)
 		for _, name := range names {
 			assert.Equal(t, "-- "+name, fileOf(s, name))
