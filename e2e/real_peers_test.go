@@ -70,7 +70,7 @@ func TestRealOpenLineageClient(t *testing.T) {
 	})
 
 	client := exec.Command(python, "testdata/openlineage_client_test.py", exported)
-	client.Env = append(os.Environ(), "OPENLINEAGE_URL="+s.Client.URL, "OPENLINEAGE_API_KEY="+s.Client.Token)
+	client.Env = append(os.Environ(), "OPENLINEAGE_URL="+s.URL, "OPENLINEAGE_API_KEY="+s.Token)
 	output, err := client.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	testbed.Eventually(t, func() (bool, string) { return len(p.Runs("reader")) == 1, "the reader has not started" })
