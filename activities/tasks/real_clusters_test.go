@@ -76,7 +76,7 @@ from pyspark.sql import SparkSession
 SparkSession.builder.getOrCreate()
 os.chdir(sys.argv[1])
 open("starts", "a").write("x")
-while not os.path.exists("status"):
+while os.path.exists("job.py") and not os.path.exists("status"):
     time.sleep(0.05)
 sys.exit(int(open("status").read()))
 `)

@@ -313,7 +313,7 @@ func (r toolRig) onYARN() (task string) {
 	)
 	r.acts("yarn", `case $2 in
 		-kill) printf 'KILLED\tKILLED' >state ;;
-		-list) echo "Total number of applications:1"; [ "$6" != "$(cat tag)" ] ||
+		-list) echo "Total number of applications:1"; [ "$4" != "$(cat tag)" ] ||
 			printf 'application_17_0001\t a name\t SPARK\t etl\t q\t %s\t 10%%\t http://rm.example/1\n' "$(cat state)" ;; esac`)
 	return `spark: {app: a.jar, master: yarn, deploy_mode: cluster}`
 }
@@ -382,7 +382,7 @@ func TestDetachedJobsTakeTheClustersWord(t *testing.T) {
 	r.Run(`flink: {app: a.jar, target: yarn-application}`).Succeeds()
 	require.Equal(t, []string{
 		"flink run-application -t yarn-application -Dyarn.tags=tideway-UUID a.jar",
-		"yarn application -list -appStates ALL -appTags tideway-UUID",
+		"yarn application -list -appTags tideway-UUID -appStates ALL",
 	}, r.calls())
 }
 

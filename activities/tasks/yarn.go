@@ -30,7 +30,8 @@ const applicationPrefix = "application_"
 type yarn struct{}
 
 func (y yarn) find(ctx context.Context, a *activities.Attempt, tag string) (remoteJob, error) {
-	listing, err := askTool(ctx, a, yarnTool, []string{"application", "-list", "-appStates", "ALL", "-appTags", tag})
+	// After -appStates, a yarn that has no -appTags would take it for a state, and list everyone's applications.
+	listing, err := askTool(ctx, a, yarnTool, []string{"application", "-list", "-appTags", tag, "-appStates", "ALL"})
 	if strings.Contains(listing, "Unrecognized option: -appTags") {
 		if id := a.Spec.Memo[loggedID(tag, applicationPrefix)]; id != "" {
 			return y.status(ctx, a, id)
