@@ -35,9 +35,9 @@ type Pipeline struct {
 	Clock       string  // digest of what decides the fire times, to notice a change
 
 	DraftID      int64
-	DraftBase    int      // the version whose file the draft was made from
-	DraftFiles   []string `gorm:"serializer:json"` // the other files that the draft has of its own
-	DraftProblem string   // why the draft does not load among the project's present files
+	DraftBase    int               // the version whose file the draft was made from
+	DraftFiles   map[string]string `gorm:"serializer:json"` // its own files, and the digests that they had in the project
+	DraftProblem string            // why the draft does not load among the project's present files
 }
 
 // EndDraft leaves the pipeline without a draft.

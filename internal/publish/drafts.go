@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/derive"
@@ -40,6 +39,19 @@ func (d draftedFiles) over(manifest files.Manifest) files.Manifest {
 	return manifest
 }
 
+// origins gives the digest that each file had in the project when it was drafted: the known one, or else the present one.
+func (d draftedFiles) origins(known map[string]string, project files.Manifest) map[string]string {
+	origins := map[string]string{}
+	for file := range d {
+		digest, ok := known[file]
+		if !ok {
+			digest = project[file].Digest
+		}
+		origins[file] = digest
+	}
+	return origins
+}
+
 // draftedFilesOf reads those of a pipeline's draft, less any that the project's files have caught up with.
 func (s *Service) draftedFilesOf(snap snapshot, name string, project files.Manifest) (draftedFiles, error) {
 	paths := snap.draftFiles[name]
@@ -51,14 +63,17 @@ func (s *Service) draftedFilesOf(snap snapshot, name string, project files.Manif
 		return nil, fmt.Errorf("list the files of the draft of %s: %w", name, err)
 	}
 	drafted := draftedIn(manifest, project)
-	maps.DeleteFunc(drafted, func(file string, _ files.Entry) bool { return !slices.Contains(paths, file) })
+	maps.DeleteFunc(drafted, func(file string, _ files.Entry) bool {
+		_, own := paths[file]
+		return !own
+	})
 	return drafted, nil
 }
 
 // carriedDraft is a draft on the files of a release. If it does not load there, problem says why.
 type carriedDraft struct {
 	loadedVersion
-	files   []string
+	files   draftedFiles
 	problem string
 }
 
@@ -83,7 +98,7 @@ func (l editLoader) carryDrafts(ctx context.Context, rolledBack map[string]*proj
 			return nil, err
 		}
 		draft.version.Author, draft.version.Message, draft.version.Created = def.Version.Author, def.Version.Message, def.Version.Created
-		carried[name] = carriedDraft{loadedVersion: draft, files: derive.Keys(l.drafted)}
+		carried[name] = carriedDraft{loadedVersion: draft, files: l.drafted}
 	}
 	return carried, nil
 }
@@ -106,7 +121,7 @@ func (p publication) storeCarried(name string, draft carriedDraft) error {
 	if draft.problem != "" {
 		return models.Put(p.tx.Rows, row)
 	}
-	row.DraftFiles = draft.files
+	row.DraftFiles = draft.files.origins(row.DraftFiles, nil)
 	published, err := p.s.hasContent(p.tx, row.VersionID, draft.version)
 	if err != nil {
 		return err
@@ -161,7 +176,10 @@ func (p publication) storeDraft(row *models.Pipeline, v models.Version) (api.App
 	} else if r.draftBase > 0 {
 		row.DraftBase = r.draftBase
 	}
-	row.DraftFiles, row.DraftProblem = derive.Keys(r.drafted), ""
+	if r.fromFolder() {
+		row.DraftFiles = nil
+	}
+	row.DraftFiles, row.DraftProblem = r.drafted.origins(row.DraftFiles, r.base.files), ""
 	v.Created = p.tx.Instant()
 	return result, p.s.addDraft(p.tx, row, v)
 }

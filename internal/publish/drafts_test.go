@@ -133,6 +133,68 @@ func TestADraftKeepsItsOwnFilesUntilTheyArePublished(t *testing.T) {
 	assert.False(t, p.Draft, "all of it is published")
 }
 
+func querying(file string) string {
+	return "tasks: [{name: t, sql: {connection: db, file: " + file + "}}]"
+}
+
+func folderOf(p, q string) controltest.Files {
+	return controltest.Files{
+		"project.yaml":    "connections: {db: 'sqlite:x.db'}",
+		"p.pipeline.yaml": querying("p.sql"), "p.sql": p,
+		"q.pipeline.yaml": querying("q.sql"), "q.sql": q,
+	}
+}
+
+func setFile(s *controltest.Server, file, source string) {
+	_, err := s.Publish.SetProjectFile(s.T.Context(), "test", "x", file, "", api.ProjectFile{Source: source})
+	require.NoError(s.T, err)
+}
+
+func publishedFile(s *controltest.Server, name, file string) string {
+	tree, err := s.Publish.Export(s.T.Context(), "x", name, 0)
+	require.NoError(s.T, err)
+	content, err := fs.ReadFile(tree, file)
+	require.NoError(s.T, err)
+	return string(content)
+}
+
+func TestADraftsFilesStayPublishedAndAnothersStayDrafted(t *testing.T) {
+	controltest.OnEachDatabase(t, now, func(t *testing.T, s *controltest.Server) {
+		s.Apply("x", folderOf("select 1", "select 1"))
+		drafted := folderOf("select 2", "select 2")
+		drafted["run.sh"] = "drafted"
+		require.NoError(t, applyWith(s, drafted, api.ApplyOptions{Draft: true}))
+		_, err := publishDraft(s, "p", api.Release{})
+		require.NoError(t, err)
+		_, err = s.Publish.Edit(t.Context(), "ada", "x", "p", "", api.Edit{Source: querying("p.sql") + " # edited"}, false)
+		require.NoError(t, err)
+		assert.Equal(t, "drafted", publishedFile(s, "p", "run.sh"))
+		setFile(s, "run.sh", "edited")
+		assert.Equal(t, "select 2", publishedFile(s, "p", "p.sql"))
+		assert.Equal(t, "select 1", publishedFile(s, "q", "q.sql"))
+
+		_, err = publishDraft(s, "q", api.Release{})
+		require.NoError(t, err)
+		setFile(s, "notes.txt", "")
+		assert.Equal(t, "select 2", publishedFile(s, "q", "q.sql"))
+		assert.Equal(t, "edited", publishedFile(s, "q", "run.sh"))
+	})
+}
+
+func TestADraftDoesNotSilentlyReplaceANewerFile(t *testing.T) {
+	s := controltest.New(t, now)
+	s.Apply("x", folderOf("select 1", "select 1"))
+	require.NoError(t, applyWith(s, folderOf("select 2", "select 1"), api.ApplyOptions{Draft: true}))
+	setFile(s, "p.sql", "select 3")
+	saveDraft(s, "p", querying("p.sql")+" # edited")
+	_, err := publishDraft(s, "p", api.Release{})
+	require.ErrorContains(t, err, "p.sql has been changed since the draft was begun")
+	_, err = publishDraft(s, "p", api.Release{Overwrite: true})
+	require.NoError(t, err)
+	setFile(s, "notes.txt", "")
+	assert.Equal(t, "select 2", publishedFile(s, "p", "p.sql"))
+}
+
 func TestADraftThatNoLongerFitsStaysAndSaysSo(t *testing.T) {
 	s := controltest.New(t, now)
 	withPool := controltest.Files{"project.yaml": "pools: {db: 1}", "p.pipeline.yaml": oneTask}

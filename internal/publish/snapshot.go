@@ -22,8 +22,8 @@ type snapshot struct {
 	files files.Manifest
 	// published, drafts and rolledBack are by the pipelines' names.
 	published, drafts, rolledBack map[string]*projects.Definition
-	// draftFiles has the paths of each draft's own files, and unfit marks the drafts that do not load as things are.
-	draftFiles map[string][]string
+	// draftFiles has each pipeline's DraftFiles, and unfit marks the drafts that do not load as things are.
+	draftFiles map[string]map[string]string
 	unfit      map[string]bool
 }
 
@@ -34,7 +34,7 @@ func (s *Service) snapshot(tx txn.Tx, project string) (snapshot, error) {
 		published:  map[string]*projects.Definition{},
 		drafts:     map[string]*projects.Definition{},
 		rolledBack: map[string]*projects.Definition{},
-		draftFiles: map[string][]string{},
+		draftFiles: map[string]map[string]string{},
 		unfit:      map[string]bool{},
 	}
 	row, err := tx.Rows.Project(project)

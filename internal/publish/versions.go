@@ -72,8 +72,16 @@ func (s *Service) manifestOf(tx txn.Tx, project, name string, number int) (*proj
 // Release publishes a stored version as a new one: the draft for [projects.Draft], the version
 // before the newest for 0, and otherwise the version with that number. All but the draft are rollbacks.
 func (s *Service) Release(ctx context.Context, actor, project, name, ifMatch string, number int, o api.Release) (*api.Pipeline, error) {
-	caller := auth.CallerOf(ctx)
-	return s.changePipeline(ctx, project, name, ifMatch, func(tx txn.Tx, row *models.Pipeline) error {
+	change := s.releasing(auth.CallerOf(ctx), actor, project, number, o)
+	if number == projects.Draft {
+		return s.withDraftedFiles(ctx, project, name, ifMatch, o.Overwrite, change)
+	}
+	return s.changePipeline(ctx, project, name, ifMatch, change)
+}
+
+// releasing is the change that Release makes to a pipeline.
+func (s *Service) releasing(caller *api.Caller, actor, project string, number int, o api.Release) func(txn.Tx, *models.Pipeline) error {
+	return func(tx txn.Tx, row *models.Pipeline) error {
 		def, err := s.versionToRelease(tx, row, number)
 		if err != nil {
 			return err
@@ -126,7 +134,7 @@ func (s *Service) Release(ctx context.Context, actor, project, name, ifMatch str
 			}
 		}
 		return s.bumpRevision(tx, project)
-	})
+	}
 }
 
 func (s *Service) versionToRelease(tx txn.Tx, row *models.Pipeline, number int) (*projects.Definition, error) {
