@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -28,6 +29,15 @@ func TestAMistypedNameIsNotAnEmptyList(t *testing.T) {
 	p.End(p.Start("daily"))
 	p.Must("delete", p.Path("daily"))
 	assert.JSONEq(t, "[]", p.Must("runs", "list", p.Path("daily"), "--state", "failed", "--json"))
+}
+
+func TestARoleInAMistypedProjectIsRefused(t *testing.T) {
+	p := apply(t, files{"p.pipeline.yaml": noopTask})
+	p.Must("users", "set", p.Name)
+	refused(t, p.Try("projects", "role", p.Name+"x", p.Name, "viewer"), 2, "--new-project")
+	refused(t, p.Try("projects", "role", strings.ToUpper(p.Name), p.Name, "viewer", "--new-project"), 2, "differs only by case")
+	p.Must("projects", "role", p.Name+"x", p.Name, "viewer", "--new-project")
+	assert.Contains(t, p.Must("projects", "members", p.Name+"x"), "viewer")
 }
 
 func TestArgumentsThatDoNotFitShowTheUsage(t *testing.T) {

@@ -48,8 +48,12 @@ func (r routes) people() {
 	// The role is in the query so that the audit trail, which keeps no bodies, shows it.
 	action(r, owner, "PUT /projects/{project}/members/{name}", "Give a role", func(ctx context.Context, in *struct {
 		OnNamed
+		NewProject
 		Role api.Role `query:"role" required:"true" enum:"viewer,operator,editor,owner"`
 	}) error {
+		if err := r.checkSpelling(ctx, in.Project, in.NewProject); err != nil {
+			return err
+		}
 		return s.Auth.SetRole(ctx, in.Project, in.Name, in.Role)
 	})
 	action(r, owner, "DELETE /projects/{project}/members/{name}", "Remove a member", func(ctx context.Context, in *OnNamed) error {

@@ -18,10 +18,10 @@ type NewProject struct {
 }
 
 func (r routes) checkSpelling(ctx context.Context, project string, in NewProject) error {
-	if in.IsNew || project == "" {
+	if project == "" {
 		return nil
 	}
-	return r.service.Projects.CheckSpelling(ctx, project)
+	return r.service.Projects.CheckSpelling(ctx, project, in.IsNew)
 }
 
 func (r routes) sharing() {

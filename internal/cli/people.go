@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 )
 
 func (a *app) users() *cobra.Command {
@@ -87,6 +88,7 @@ func (a *app) projects() *cobra.Command {
 			return showList(a, members, err, "USER|ROLE", func(m api.Member) []string { return []string{m.User, string(m.Role)} })
 		},
 	)
+	var other newProject
 	role := a.remote(
 		"role PROJECT USER viewer|operator|editor|owner|none",
 		"Give a user a role, or take it away",
@@ -96,7 +98,7 @@ func (a *app) projects() *cobra.Command {
 			if args[2] == "none" {
 				return do(ctx, c, http.MethodDelete, path, nil)
 			}
-			return do(ctx, c, http.MethodPut, path, url.Values{"role": {args[2]}})
+			return do(ctx, c, http.MethodPut, path, derive.Overlay(other.query(), url.Values{"role": {args[2]}}))
 		},
 	)
 	grants := a.remote(
@@ -108,7 +110,6 @@ func (a *app) projects() *cobra.Command {
 			return showList(a, others, err, "PROJECT", func(name string) []string { return []string{name} })
 		},
 	)
-	var other newProject
 	grant := func(verb, method, short string) *cobra.Command {
 		return a.remote(verb+" PROJECT OTHER", short, cobra.ExactArgs(2), func(ctx context.Context, c *api.Client, args []string) error {
 			return do(ctx, c, method, api.Path("projects", args[0], "grants", args[1]), other.query())
@@ -124,7 +125,7 @@ func (a *app) projects() *cobra.Command {
 		"Manage who may do what in a project",
 		list,
 		members,
-		role,
+		other.flag(role),
 		grants,
 		trust("trust", http.MethodPut, "Let its editors use the built-in worker, unshared worker groups and TIDEWAY_SECRET_ variables"),
 		trust("untrust", http.MethodDelete, "Take that trust back"),

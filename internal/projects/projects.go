@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/auth"
@@ -87,16 +88,23 @@ func (s *Service) FindPipeline(tx txn.Tx, project, name string) (*models.Pipelin
 }
 
 // CheckSpelling refuses the name of a project that does not exist, if it is nearly that of one which does.
-// Any other name passes, since a project may need a token or a grant for its first publish.
-func (s *Service) CheckSpelling(ctx context.Context, name string) error {
+// Any other name passes, since a project may need a role, a token or a grant for its first publish.
+// One that is said to be new is refused only if it could never be published.
+func (s *Service) CheckSpelling(ctx context.Context, name string, isNew bool) error {
 	rows := s.db.Store.Read(ctx)
 	all, err := rows.Projects()
 	if err != nil {
 		return err
 	}
 	names := derive.Each(all, func(p models.Project) string { return p.Name })
+	if slices.Contains(names, name) {
+		return nil
+	}
+	if i := slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) }); i >= 0 {
+		return api.Invalid("there is no project %q, and it differs only by case from %q; use that one", name, names[i])
+	}
 	hint := pipeline.Suggest(name, names)
-	if hint == "" || slices.Contains(names, name) {
+	if hint == "" || isNew {
 		return nil
 	}
 	members, err := rows.Members(models.Member{Project: name})
