@@ -138,7 +138,7 @@ func TestAReloadMakesItsReadersStaleAndAlertsOnce(t *testing.T) {
 	victim := d.Try("repair", d.name("mart"), "--date", day2, "--yes", "--wait")
 	require.Equal(t, 1, victim.Status)
 	require.Contains(t, victim.Out, "mart is only a victim: it was made from stg")
-	require.Contains(t, d.Must("repair", d.name("stg"), "--date", day1, "--preview"), "tideway repair raw --date "+day1)
+	require.Contains(t, d.Must("repair", d.name("stg"), "--date", day1, "--preview"), "mend it and repair raw instead")
 
 	waiting := d.Start("mart", "--date", day3)
 	d.Waits(waiting, "t", "tideway repair --stale")

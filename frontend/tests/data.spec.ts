@@ -94,3 +94,22 @@ test("Repair opens on the date that Why shows, and a failed one shows its error"
   await expectState(page, "Failed");
   await expect(page.locator("tbody").getByRole("alert")).toContainText("no such column: gone");
 });
+
+test("a plan offers a held task once, and names no flag", async ({ page, server }) => {
+  const { project, mart, log, run } = await warehouse(server);
+  const script = `create table if not exists ${log} (day text, n int); insert into ${log} select day, n + (select count(*) from ${log}) from ${mart} where day = \${date}`;
+  await server.call(`PUT /projects/${project}/pipelines/count`, {
+    source: `tasks: [{name: count, sql: {connection: db, script: "${script}"}}]`,
+  });
+  for (const n of [1, 2]) for (const name of ["load", "build", "count"]) await run(name, n);
+  await page.goto(`/data?project=${project}&last=${day(2)}`);
+  await cell(page, mart, 1).click();
+  await button(page, "Repair").click();
+  await expect(dialog(page)).toContainText("choose to rebuild it");
+  await expect(dialog(page)).toContainText("include it in the repair");
+  await expect(dialog(page)).not.toContainText(/--(include|rebuild|date)/);
+  const { held } = await server.call("POST /repairs/preview", { dataset: mart, first: day(1), last: day(1) });
+  expect(held.filter(({ job }) => job.task === "count").length).toBeGreaterThan(1);
+  const offers = dialog(page).locator(".notice", { has: button(page, "Include it") });
+  await expect(offers.filter({ hasText: "count:count" })).toHaveCount(1);
+});

@@ -21,12 +21,12 @@ func (p *Planner) aheadHold(n *node, out lineage.Output) *Hold {
 	case found.newer != "" && out.Range.Bounds().To != dates.Latest:
 		return &Hold{
 			Reason: "it copies " + found.newer + " as it is now into its own date, so a repeat would fill history with today's rows",
-			Mend:   "have it read only the rows up to its date, or name it with --include if today's rows will do",
+			Mend:   "have it read only the rows up to its date, or include it in the repair if today's rows will do",
 		}
 	case found.late != "" && !out.Range.Whole():
 		return &Hold{
 			Reason: "later runs have added rows to the dates that it reads of " + found.late + ", so a repeat would not give what it first should have",
-			Mend:   "name it with --include if the added rows will do",
+			Mend:   "include it in the repair if the added rows will do",
 		}
 	}
 	return nil

@@ -16,7 +16,7 @@ func unrepeatable(b *Build, out lineage.Output) *Hold {
 		}
 		return &Hold{
 			Reason: "it adds to " + table + ", so a repeat would count its rows twice",
-			Mend:   "have it " + rows + " by hand and name it with --include",
+			Mend:   "have it " + rows + " by hand and include it in the repair",
 		}
 	}
 	readsOwnRows := slices.ContainsFunc(b.Inputs, func(in lineage.Input) bool {

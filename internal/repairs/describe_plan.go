@@ -107,14 +107,10 @@ func (t *tasks) pointUpstream(plan *api.RepairPlan, result builds.Plan) error {
 	if len(upstream.Edges) == 0 {
 		return nil
 	}
-	dates := "--date " + plan.First
-	if plan.First != plan.Last {
-		dates = "--first " + plan.First + " --last " + plan.Last
-	}
-	note := fmt.Sprintf("This takes %s as mended by hand. To have its tasks write it again, add --rebuild.", target.Label())
+	note := fmt.Sprintf("This takes %s as mended by hand. To have its tasks write it again, choose to rebuild it.", target.Label())
 	if sources := sourcesOf(upstream.Edges, target); len(sources) > 0 {
-		const format = " It is made from %s: if that is what was wrong, mend it and run `tideway repair %s %s`."
-		note += fmt.Sprintf(format, txn.Abridge(derive.Each(sources, lineage.Dataset.Label)), sources[0].Label(), dates)
+		const format = " It is made from %s: if that is what was wrong, mend it and repair %s instead."
+		note += fmt.Sprintf(format, txn.Abridge(derive.Each(sources, lineage.Dataset.Label)), sources[0].Label())
 	}
 	plan.Notes = append(plan.Notes, note)
 	return nil

@@ -17,15 +17,18 @@ export function Leftovers({
   // A table that is left wrong gives the reason of the task that was held back.
   const told = (h: Schema["HeldTask"]) =>
     wrong?.some(({ cause }) => cause.includes(h.job.task) && cause.includes(h.reason));
+  // A task may be held for several reasons, but is included once.
+  const offered = (h: Schema["HeldTask"]) =>
+    !!include && h === held?.find((other) => other.nameable && jobName(other.job) === jobName(h.job));
   return (
     <>
       {held
-        ?.filter((h) => !told(h) || (h.nameable && include))
+        ?.filter((h) => !told(h) || offered(h))
         .map((h, i) => (
           <Notice key={i}>
             {t("Left out: {0}", jobName(h.job))} {!told(h) && `(${h.reason}) `}
-            {h.nameable && include && (
-              <button type="button" onClick={() => include(h.job)}>
+            {offered(h) && (
+              <button type="button" onClick={() => include?.(h.job)}>
                 {t("Include it")}
               </button>
             )}
