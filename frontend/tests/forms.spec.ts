@@ -90,3 +90,14 @@ test("a password is hidden and not kept, and an edit ends a connection's result"
   await page.goto("/settings?tab=shared&dialog=Add+or+replace");
   await expectSecret("Value");
 });
+
+test("a form edits a file whatever its line ends", async ({ page, server }) => {
+  const source = (retries: number, end: string) =>
+    ["tasks:", "  - name: a", `    retries: ${retries}`, "    shell: date", ""].join(end);
+  const project = await server.project({ cr: source(1, "\r"), crlf: source(1, "\r\n") });
+  for (const name of ["cr", "crlf"]) {
+    await page.goto(`/pipelines/${project}/${name}/edit?task=a`);
+    await retype(page, "retries", "2");
+    await expectSource(page, source(2, "\n"));
+  }
+});

@@ -9,7 +9,7 @@ export interface Named {
 export type Stored = Base & { file?: string; pipeline?: Pipeline };
 
 /** The code editor reports every line end as LF. */
-const textOf = ({ data }: { data?: { source?: string } }) => (data?.source ?? "").replaceAll("\r\n", "\n");
+const textOf = ({ data }: { data?: { source?: string } }) => (data?.source ?? "").replaceAll(/\r\n?/g, "\n");
 
 export const readVersion = async ({ project, name }: Named, number: number) =>
   textOf(
