@@ -59,3 +59,27 @@ test("a task's files and addresses lead to their pages", async ({ page, server }
     await page.goBack();
   }
 });
+
+test("a box has a table's own name, and a file's whole name", async ({ page, server }) => {
+  const project = await server.project({
+    p: `tasks:
+  - name: t
+    shell: "true"
+    reads: ["s3://lake/visits.csv"]
+    writes: ["postgres://db.invalid:5432/warehouse.marts.visits_by_day"]`,
+  });
+  await server.call(`GET /runs/${await server.start(project, "p", { date: "2024-03-01" })}?wait=30`);
+  await page.goto("/lineage?dataset=visits_by_day");
+  await expect(box(page, "visits_by_day")).toContainText("2024-03-01 · marts");
+  await expect(box(page, "visits.csv")).toBeVisible();
+});
+
+test("a much-read table keeps its newest date after an old one is written", async ({ page, server }) => {
+  const table = "postgres://db.invalid:5432/warehouse.marts.popular";
+  const readers = Array.from({ length: 25 }, (_, i) => `{name: r${i}, needs: w, shell: "true", reads: ["${table}"]}`);
+  const project = await server.project({ p: `tasks: [{name: w, shell: "true", writes: ["${table}"]}, ${readers}]` });
+  for (const date of ["2024-03-02", "2024-03-01"])
+    await server.call(`GET /runs/${await server.start(project, "p", { date })}?wait=30`);
+  await page.goto("/lineage?dataset=popular");
+  await expect(box(page, "popular")).toContainText("2024-03-02");
+});

@@ -36,10 +36,14 @@ const marks = {
   unawaited: mark(Unlink, "Read without waiting", "warn"),
 };
 
-/** The last write may be a repair of an old date, so the newest date is looked for among the latest uses too. */
+/** The last write may be a repair of an old date, so the newest date is looked for among the latest uses and dates too. */
 const newestOf = (table: Dataset) =>
-  [table.last_write, ...(table.uses ?? []).filter((use) => use.access === "write")]
-    .map((use) => use?.date ?? "")
+  [
+    table.last_write,
+    ...(table.uses ?? []).filter((use) => use.access === "write"),
+    table.dates?.find(({ state }) => state !== "missing" && state !== "building"),
+  ]
+    .map((written) => written?.date ?? "")
     .sort()
     .at(-1) ?? "";
 
@@ -52,6 +56,13 @@ function marksOf(table: Dataset, sources: Dataset[], missing: Schema["Missing"][
     missing.some((m) => m.datasets?.some((d) => address(d) === address(table))) && marks.unawaited,
   ].filter((found) => !!found);
 }
+
+/** In these, a dot is part of a name, as in orders.csv. */
+const notDatabases = /^(file|s3a?|gs|hdfs|oss|abfss|wasbs|kafka|https?|sftp)\b/;
+
+/** partsOf gives a name's parts from its end, since a box has room for little and tables differ there. */
+const partsOf = ({ namespace, name }: Node) =>
+  name.includes("/") || notDatabases.test(namespace) ? name.split("/").slice(-1) : name.split(".").reverse();
 
 const idOf = (n: Node) => JSON.stringify([address(n), n.column]);
 
@@ -87,10 +98,11 @@ export function LineageGraph({
     const others = table ? marksOf(table, sources, missing) : [];
     // Rows that are rejected say more of a table than its last check does.
     const hidden = flagged.includes(marks.rejected) ? [marks.failed, marks.passed] : [];
+    const [title = n.name, schema] = partsOf(n);
     const common = { id, marks: [...flagged, ...others.filter((m) => !hidden.includes(m))] };
     return n.column
       ? { ...common, title: n.column, detail: n.name, icon: Columns3 }
-      : { ...common, title: n.name.split("/").at(-1) ?? n.name, detail: table && newestOf(table), icon: Table2 };
+      : { ...common, title, detail: [table && newestOf(table), schema].filter(Boolean).join(" · "), icon: Table2 };
   });
   const shown = new Set(boxes.flatMap((box) => box.marks ?? []));
   return (
