@@ -5476,6 +5476,8 @@ export interface operations {
     "give-a-role": {
         parameters: {
             query: {
+                /** @description The project that it is for is yet to be published, and its name is no slip. */
+                new_project?: boolean;
                 role: "viewer" | "operator" | "editor" | "owner";
             };
             header?: never;
