@@ -24,9 +24,11 @@ test: ## Run the tests; those that need an outside service skip without it
 
 # These take one step at a time, and many minutes under the detector.
 SEQUENTIAL = $(addprefix %/internal/,simulation repairs importer pipeline sqlparse sqlparse/ranges transfer/format)
+# These spend minutes in another tool. test-all runs dbt's too.
+RACE_SKIP = ^TestReal|DBT
 
 test-race: ## Run the race detector, which needs a C compiler, on the packages whose tests do not import the engine
-	CGO_ENABLED=1 go test -race -skip '^TestReal' $(filter-out $(SEQUENTIAL),$(WITHOUT_ENGINE))
+	CGO_ENABLED=1 go test -race -skip '$(RACE_SKIP)' $(filter-out $(SEQUENTIAL),$(WITHOUT_ENGINE))
 
 test-all: ## Run .ci/run with what it leaves out: Spark and the other real tools, Podman, the image, the fault scripts and the archives for three platforms
 	.ci/run --all

@@ -69,9 +69,9 @@ func (a *Attempt) supervise(ctx context.Context, command process.Command, before
 	a.Begun = true
 
 	exit, err := running.Wait(ctx)
-	if attaching && err != nil && MustEnd(ctx) {
-		// If it ended by itself while nobody was watching, that is its result.
-		glance, cancel := context.WithTimeout(context.WithoutCancel(ctx), 100*time.Millisecond)
+	if MustEnd(ctx) && errors.Is(err, ctx.Err()) && running.Exited() {
+		// It ended by itself while its worker was away or frozen, so that is its result.
+		glance, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 		exit, err = running.Wait(glance)
 		cancel()
 	}

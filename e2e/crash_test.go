@@ -66,6 +66,29 @@ tasks:
 	assert.Equal(t, want.String(), p.Must("runs", "logs", id, "a"))
 }
 
+func TestWorkThatEndsWhileItsWorkerIsFrozenIsNotRepeated(t *testing.T) {
+	t.Parallel()
+	const items, timeout = 8, 10 * time.Second
+	s := testbed.NewServer(t).Start()
+	p := testbed.Apply(t, s.Client, files{"p.pipeline.yaml": fmt.Sprintf(`
+tasks:
+  - name: a
+    foreach: {values: {n: {from: 1, to: %d}}}
+    timeout: %s
+    retries: 1
+    retry_delay: 10ms
+    shell: echo >> SCRATCH/began; AWAIT go; echo >> SCRATCH/done
+`, items, timeout)})
+	id := p.Start("p")
+	testbed.Eventually(t, func() (bool, string) { return len(p.Read("began")) == items, "not all have begun" })
+	require.NoError(t, syscall.Kill(s.PID(), syscall.SIGSTOP))
+	p.Open("go")
+	time.Sleep(timeout) // the freeze
+	require.NoError(t, syscall.Kill(s.PID(), syscall.SIGCONT))
+	assert.Equal(t, pipeline.Succeeded, p.End(id).State)
+	assert.Len(t, p.Read("done"), items)
+}
+
 func TestAttemptIsLostWithItsProcess(t *testing.T) {
 	t.Parallel()
 	s := testbed.NewServer(t).Start()

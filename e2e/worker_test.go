@@ -89,6 +89,7 @@ same_worker: true
 tasks:
   - {name: write, shell: 'echo $NAME > note'}
   - {name: read, needs: write, foreach: {values: {n: {from: 1, to: 12}}}, shell: 'test "$(cat note)" = $NAME'}
+  - {name: see, needs: write, foreach: {values: {n: {from: 1, to: 12}}}, timeout: 1m, wait_file: note}
 `, "q.pipeline.yaml": "tasks: [{name: a, worker_group: GROUP, shell: 'echo name=$NAME > $TIDEWAY_OUTPUT'}]"})
 	workers := map[string]*testbed.Worker{}
 	for _, name := range []string{"one", "two"} {
@@ -96,7 +97,7 @@ tasks:
 		workers[name].Env = append(workers[name].Env, "NAME="+name)
 		workers[name].Start()
 	}
-	assert.Equal(t, "succeeded: write=succeeded read=succeeded", p.End(p.Start("p")).States())
+	assert.Equal(t, "succeeded: write=succeeded read=succeeded see=succeeded", p.End(p.Start("p")).States())
 
 	for _, w := range workers {
 		p.Must("workers", "drain", w.ID())

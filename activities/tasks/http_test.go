@@ -132,7 +132,7 @@ func TestHTTPKeepsSecrets(t *testing.T) {
 	r.Run(`http: ${secret:ok}`).Succeeds().Hides("marker")
 	r.Run(`http: ${secret:broken}`).Fails("500").Hides("marker")
 	refused := r.Run(`http: ${secret:closed}`).Fails("refused").Hides("marker")
-	assert.NotContains(t, refused.Error+refused.Logged()+refused.Rendered.Text, "127.0.0.1") // the parameter base has that host too
+	require.NotContains(t, refused.Error+refused.Logged()+refused.Rendered.Text, "127.0.0.1") // the parameter base has that host too
 	r.Run(`http: {url: "${base}/echo/?q=${secret:odd}", form: {k: "${secret:odd}"}}`).Succeeds().Hides("ker")
 	r.Run(`http: ` + strings.Replace(base, "//", "//me:inline-pw@", 1) + `/status/401`).Fails("401").Hides("inline-pw")
 	r.Run("secret_outputs: [json]\nhttp: ${base}/echo/issued-token").Succeeds(`{"json": "***"}`).Hides("issued-token")

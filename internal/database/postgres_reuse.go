@@ -2,6 +2,8 @@ package database
 
 import (
 	"context"
+	"fmt"
+	"math/rand/v2"
 	"regexp"
 	"slices"
 	"sync"
@@ -21,12 +23,13 @@ const lastingText = `set_config|setseed|set\s+(local\s+|session\s+)?"?\w+"?\."?\
 
 var lasting = regexp.MustCompile(`(?i)` + lastingText)
 
-// startingPoint selects the settings that a new session would begin with. It has no row if the database could
-// keep state in a session behind a statement's back, or if an idle session could keep another client out.
+// startingPoint selects the settings that a new session would begin with. It has no row if that would be refused, if the
+// database could keep state in a session behind a statement's back, or if an idle session could keep another client out.
 const startingPoint = `SELECT (SELECT coalesce(string_agg(s::text, ' ' ORDER BY s::text), '')
 		FROM pg_catalog.pg_db_role_setting s WHERE setdatabase IN (0, d.oid))
 	FROM pg_catalog.pg_roles, pg_catalog.pg_database d
-	WHERE rolname = session_user AND datname = current_database() AND rolconnlimit < 0 AND datconnlimit < 0
+	WHERE rolname = session_user AND datname = current_database() AND rolconnlimit < 0 AND datconnlimit < 0 AND pg_my_temp_schema() = 0
+	AND rolcanlogin AND coalesce(rolvaliduntil > now(), true) AND datallowconn AND has_database_privilege(d.oid, 'CONNECT')
 	AND NOT EXISTS (SELECT FROM pg_catalog.pg_extension WHERE extname NOT IN ('plpgsql', 'pgcrypto', 'uuid-ossp', 'pg_stat_statements',
 		'pg_trgm', 'btree_gin', 'btree_gist', 'citext', 'hstore', 'unaccent', 'tablefunc', 'fuzzystrmatch', 'ltree', 'vector'))
 	AND NOT EXISTS (SELECT FROM pg_catalog.pg_event_trigger WHERE evtevent = 'login')
@@ -78,6 +81,9 @@ func (pool *idleSessions) keep(ctx context.Context, s *postgresSession) bool {
 		return false
 	}
 	s.watchForClient(ctx)
+	if s.conn.Exec(ctx, fmt.Sprint("SELECT setseed(", rand.Float64(), ")")).Close() != nil { // a view may have set one
+		return false
+	}
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
 	key := s.key

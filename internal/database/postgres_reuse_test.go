@@ -19,7 +19,8 @@ func TestASessionPassesOnOnlyAsGoodAsNew(t *testing.T) {
 		passes     bool
 	}{
 		"plain":     {[]string{"CREATE TABLE t AS SELECT 1 AS n", "UPDATE t SET n = 2"}, true},
-		"undone":    {[]string{"SET search_path = other", "CREATE TEMP TABLE scratch (n int)", "SELECT pg_advisory_lock(1)"}, true},
+		"undone":    {[]string{"SET search_path = other", "SELECT pg_advisory_lock(1)"}, true},
+		"temporary": {[]string{"CREATE TEMP TABLE scratch (n int)"}, false},
 		"own":       {[]string{"SET my.tenant = 'a'"}, false},
 		"function":  {[]string{"SELECT set_config('my.tenant', 'a', false)"}, false},
 		"block":     {[]string{"DO $$BEGIN EXECUTE 'SET my' || '.tenant = 1'; END$$"}, false},

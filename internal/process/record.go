@@ -63,6 +63,12 @@ func readRecord(path string) (record, error) {
 	return r, nil
 }
 
+// Exited reports whether the program has ended by now, whether or not anyone has seen that.
+func (p *Process) Exited() bool {
+	r, _ := readRecord(p.path) // without a record, nothing is known to have ended
+	return r.exit != nil
+}
+
 // Over reports whether a Wait has seen the process end. Whatever still runs then is a daemon, left on purpose.
 func (p *Process) Over() bool {
 	r, _ := readRecord(p.path) // without a record, nothing is known to be over

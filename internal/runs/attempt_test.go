@@ -140,3 +140,11 @@ func TestOfManyClaimsAtOnceOneWins(t *testing.T) {
 		assert.EqualValues(t, 1, granted.Load())
 	})
 }
+
+func TestNothingStartsOnceItsRunHasTimedOut(t *testing.T) {
+	onEachDatabase(t, "", "timeout: 1m\n"+oneTask, func(t *testing.T, w world) {
+		ref := w.begin()
+		w.StopAt(w.Now().Add(61 * time.Second))
+		assert.Equal(t, api.Grant{Status: api.Status{State: pipeline.Pending}}, w.claim(ref, "one"))
+	})
+}

@@ -119,7 +119,7 @@ func (s *Service) takeAttemptsFrom(ctx context.Context, silent models.Worker, lo
 			if worker, err := tx.Rows.Worker(silent.ID); err != nil || worker == nil || worker.Seen != silent.Seen {
 				return err
 			}
-			return s.LoseAttempts(tx, batch, why)
+			return s.takeAway(tx, batch, lost, why)
 		})
 		if err != nil {
 			return err
@@ -130,6 +130,10 @@ func (s *Service) takeAttemptsFrom(ctx context.Context, silent models.Worker, lo
 
 // LoseAttempts takes attempts away from workers that are gone, unless they have moved on since they were listed.
 func (s *Service) LoseAttempts(tx txn.Tx, held []models.Attempt, why string) error {
+	return s.takeAway(tx, held, true, why)
+}
+
+func (s *Service) takeAway(tx txn.Tx, held []models.Attempt, lost bool, why string) error {
 	for _, listed := range held {
 		t, err := s.FindTask(tx, RefOf(&listed))
 		if err != nil {
@@ -143,9 +147,9 @@ func (s *Service) LoseAttempts(tx txn.Tx, held []models.Attempt, why string) err
 			continue
 		}
 		t.Run.NotifyChanged()
-		if a.Polled {
+		if a.Polled && !t.Run.Def.SameWorker {
 			err = t.passPollOn(a)
-		} else {
+		} else if lost {
 			err = t.loseAttempt(a, why)
 		}
 		if err != nil {

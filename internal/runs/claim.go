@@ -6,6 +6,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"path"
+	"time"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/derive"
@@ -127,6 +128,7 @@ func (s *Service) runKeys(run string) [][]byte {
 func (t Task) admit(claim api.Claim) (a *models.Attempt, elsewhere string, err error) {
 	run := t.Run.Row
 	if claim.Execution == "" || claim.Execution != run.Execution || t.Row.State.Ended() || t.Row.Skip || t.atBreakpoint() ||
+		t.Run.timedOut() ||
 		run.State != pipeline.Running && (run.State != pipeline.Paused || !claim.Forced) {
 		return nil, "", nil
 	}
@@ -151,6 +153,12 @@ func (t Task) admit(claim api.Claim) (a *models.Attempt, elsewhere string, err e
 	}
 	a, err = t.beginAttempt(claim.Attempt, claim.Worker)
 	return a, "", err
+}
+
+// timedOut keeps a list from going on while the run's workflow has yet to act on its timeout.
+func (r Run) timedOut() bool {
+	timeout := r.Def.Timeout
+	return timeout.After > 0 && !timeout.AlertsOnly() && r.Tx.Now.Sub(r.Row.Started.Time()) > time.Duration(timeout.After)
 }
 
 // atBreakpoint matters for a breakpoint that was set after the task had been offered, as part of a chain.

@@ -57,7 +57,7 @@ func (s *Service) workerGone(tx txn.Tx, id string) (bool, error) {
 // boundWorker is the worker to which same_worker binds the task's group: the first that claimed any of it.
 // If that one is gone the error is a userError, and a retry is bound anew.
 func (t Task) boundWorker(claimant string) (string, error) {
-	if !t.Run.Def.SameWorker || claimant == "" || t.polled() {
+	if !t.Run.Def.SameWorker || claimant == "" {
 		return claimant, nil
 	}
 	key := "worker:" + t.Run.Group(t.Def)
