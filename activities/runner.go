@@ -136,6 +136,9 @@ func (r *Runner) pollCommands() {
 			r.Logger.Error("the server refuses this worker", "error", err)
 		}
 		r.applyCommands(commands)
+		if len(commands) > 0 { // a check-in costs by what is held, so the stops of many runs are left to gather
+			_ = Sleep(r.alive, time.Duration(len(status.Holding))*200*time.Microsecond) // the loop notices an end
+		}
 	}
 }
 

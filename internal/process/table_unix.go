@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"os"
 	"sync"
+	"time"
 )
 
 // entry is a live process in the system's table. Zombies are not listed.
@@ -57,9 +58,12 @@ type sharedReading[Value any] struct {
 	read func() (Value, error)
 
 	reading sync.Mutex // held while one is under way
+	rested  time.Time  // until when the next waits, so that readings do not take a whole core
 	mu      sync.Mutex
 	next    func() (Value, error)
 }
+
+const longestRest = 300 * time.Millisecond
 
 func (s *sharedReading[Value]) get() (Value, error) {
 	s.mu.Lock()
@@ -74,8 +78,11 @@ func (s *sharedReading[Value]) get() (Value, error) {
 func (s *sharedReading[Value]) readInTurn() (Value, error) {
 	s.reading.Lock()
 	defer s.reading.Unlock()
+	time.Sleep(time.Until(s.rested))
 	s.mu.Lock()
 	s.next = nil
 	s.mu.Unlock()
+	began := time.Now()
+	defer func() { s.rested = time.Now().Add(min(3*time.Since(began), longestRest)) }()
 	return s.read()
 }
