@@ -11,10 +11,10 @@ PYTHON = $(shell git ls-files '*.py')
 WITHOUT_ENGINE = $(shell go list -test -f '{{.ImportPath}} {{join .Deps " "}}' ./... | \
 	awk '!/ go\.temporal\.io\/server\// && sub(/\.test$$/, "", $$1) { print $$1 }')
 
-.PHONY: help build test test-race test-all lint generate release bench bench-parts bench-copy bench-scale soak
+.PHONY: help build test test-race test-all lint generate release bench bench-long bench-cluster bench-parts bench-copy bench-scale soak
 
 help: ## List the commands
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build ./tideway
 	go build .
@@ -62,8 +62,14 @@ release: ## Build stripped archives and their checksums in dist/
 bench: ## Compare with make, bare Temporal and, if it is at hand, Airflow
 	$(BENCH) -bench Shapes -benchtime 9x
 
+bench-long: ## Measure thousands of tasks that sleep or wait
+	$(BENCH) -bench Long -benchtime 1x
+
+bench-cluster: ## Measure two servers and two workers on a PostgreSQL that is 1 ms away
+	$(BENCH) -bench Cluster -benchtime 3x
+
 bench-parts: ## Measure start-up, steering, lineage, imports and the rest
-	$(BENCH) -bench . -skip 'Shapes|Scale|Soak|Copy' -benchtime 3x
+	$(BENCH) -bench . -skip 'Shapes|Scale|Soak|Copy|Long|Cluster' -benchtime 3x
 
 bench-copy: ## Compare copy with psql and, if it is at hand, dlt
 	$(BENCH) -bench Copy -skip Tenfold -benchtime 5x
