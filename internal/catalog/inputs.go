@@ -58,6 +58,9 @@ func (s *Service) earlyReads(run runs.Run, b *builds.Build) ([]string, error) {
 	r.by, r.ownPeriod = models.Instant(b.Began), true
 	var warnings []string
 	for _, in := range b.Inputs {
+		if r.stored.writesAlone(b, in.Dataset) {
+			continue
+		}
 		groups, _, err := r.lacking(in)
 		if err != nil {
 			return nil, err
@@ -71,6 +74,16 @@ func (s *Service) earlyReads(run runs.Run, b *builds.Build) ([]string, error) {
 		}
 	}
 	return lineage.Distinct(warnings), r.stored.Err()
+}
+
+// writesAlone reports whether a build writes a dataset that no other task writes or checks, and so cannot have read it too early.
+func (r *Record) writesAlone(b *builds.Build, dataset lineage.Dataset) bool {
+	if !b.Writes(dataset) || slices.ContainsFunc(r.presentProducers(dataset), func(edge lineage.Edge) bool { return edge.Job != b.Job }) {
+		return false
+	}
+	declared, err := r.tx.Rows.DeclaredUses(dataset, lineage.Written, models.Guarded)
+	r.keepError(err)
+	return !slices.ContainsFunc(declared, func(use models.DeclaredUse) bool { return use.Job() != b.Job })
 }
 
 // madeUpFor reports whether a reader's own run stands in for an earlier tick of its pipeline: the reader is
