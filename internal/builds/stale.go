@@ -116,9 +116,13 @@ func (s State) intruder(reader *Build, w Source) *Build {
 	if w.Run != reader.Run || w.Output.Dataset == (lineage.Dataset{}) || reader.Accepted > 0 || len(reader.Outputs) == 0 {
 		return nil
 	}
-	for _, other := range s.writersOf(reader, w.Input) {
+	for _, other := range s.Writers(w.Input.Dataset, WithDate(w.Input.Range, reader), "") {
 		between := w.Ended < other.Ended && other.Ended < reader.Ended
 		if !between || other.Run == reader.Run || other.Unbuilt || sameTask(other, w.Build) && other.Timeless() {
+			continue
+		}
+		// This goes through all of a build's outputs, for each of the reader's sources, so it comes last.
+		if !other.CountsFor(reader.Job.Project) || !Feeds(other, reader, w.Input) {
 			continue
 		}
 		if left, some := remainder(w.Build, w.Output, w.Rows, other); !some || !left.Equal(w.Rows) {
