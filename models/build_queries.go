@@ -2,7 +2,6 @@ package models
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
 	"gorm.io/gorm"
@@ -36,29 +35,15 @@ func usesIn(side Side, rows dates.Range, since string) (query string, args []any
 	return usesOfColumn, append(args, digest(rows.Column))
 }
 
-// queryBuilds goes round gorm, since a plan asks thousands of such questions.
-func (tx *Tx) queryBuilds(query string, args ...any) (found []StoredBuild, err error) {
-	s := tx.db.Statement
-	if err := s.Context.Err(); err != nil {
-		return nil, err
-	}
-	ctx := s.Context
-	if tx.db.Name() == "sqlite" { // its seeks cannot hang, and watching a context costs each two goroutines
-		ctx = context.WithoutCancel(ctx)
-	}
-	rows, err := s.ConnPool.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = rows.Close() }()
-	for rows.Next() {
-		var b StoredBuild
-		if err := rows.Scan(&b.ID, &b.Body); err != nil {
-			return nil, err
-		}
-		found = append(found, b)
-	}
-	return found, rows.Err()
+func (tx *Tx) queryBuilds(query string, args ...any) ([]StoredBuild, error) {
+	b := &StoredBuild{}
+	return scanSQL(tx, query, args, b, &b.ID, &b.Body)
+}
+
+const ofJobSQL = " FROM builds WHERE project = $1 AND pipeline = $2 AND task = $3 AND series = $4"
+
+func jobArgs(job lineage.Job, more ...any) []any {
+	return append([]any{job.Project, job.Pipeline, job.Task, job.Series}, more...)
 }
 
 // BuildsOn lists the builds of a side, from some date on, whose ranges may overlap one.
@@ -96,8 +81,8 @@ func (tx *Tx) BuildsOfJob(job lineage.Job, first, last string) ([]StoredBuild, e
 func (tx *Tx) SoundDates(job lineage.Job, first, last string, by Instant) ([]string, error) {
 	var date string
 	// The sum keeps the database from walking the index of all jobs' ends.
-	query := ofJob(tx.db.Table("builds"), job).Where("date BETWEEN ? AND ? AND NOT flagged AND ended + 0 <= ?", first, last, by)
-	return scan(query, "date", &date, &date)
+	const query = "SELECT date" + ofJobSQL + " AND date BETWEEN $5 AND $6 AND NOT flagged AND ended + 0 <= $7"
+	return scanSQL(tx, query, jobArgs(job, first, last, int64(by)), &date, &date)
 }
 
 // BuildsLike lists the builds that one may be a repeat of.
@@ -131,23 +116,27 @@ func (tx *Tx) LatestBuildsOn(job lineage.Job, side Side) ([]StoredBuild, error) 
 	return scan(ofSide().Where("day = (?)", ofSide().Select("max(day)")), "id, body", row, &row.ID, &row.Body)
 }
 
-// FirstBuildDate is the earliest date for which a job has a build, or nothing.
-func (tx *Tx) FirstBuildDate(job lineage.Job) (date string, err error) {
-	err = ofJob(tx.db.Table("builds"), job).Select("coalesce(min(date), '')").Scan(&date).Error
-	return date, err
+// DateSpan is the earliest and the latest of some dates. Both are empty if there are none.
+type DateSpan struct{ First, Last string }
+
+// With spans the dates of both.
+func (s DateSpan) With(other DateSpan) DateSpan {
+	return DateSpan{min(cmp.Or(s.First, other.First), cmp.Or(other.First, s.First)), max(s.Last, other.Last)}
 }
 
-// LastBuildDate is the latest such date.
-func (tx *Tx) LastBuildDate(job lineage.Job) (date string, err error) {
-	err = ofJob(tx.db.Table("builds"), job).Select("coalesce(max(date), '')").Scan(&date).Error
-	return date, err
+// BuildDates spans the dates for which a job has builds.
+func (tx *Tx) BuildDates(job lineage.Job) (span DateSpan, err error) {
+	// Asked apart, each is one seek.
+	const query = "SELECT coalesce((SELECT min(date)" + ofJobSQL + "), ''), coalesce((SELECT max(date)" + ofJobSQL + "), '')"
+	_, err = scanSQL(tx, query, jobArgs(job), &span, &span.First, &span.Last)
+	return span, err
 }
 
 // DatesOn lists the dates, from some date on, for which a side has builds. It reads none of them.
 func (tx *Tx) DatesOn(side Side, since string) ([]string, error) {
 	var day dates.Point
-	query := tx.db.Table("build_uses").Where("side = ? AND day >= ?", int64(side), int64(dates.Days(since, "").From))
-	days, err := scan(query, "day", &day, (*int64)(&day))
+	args := []any{int64(side), int64(dates.Days(since, "").From)}
+	days, err := scanSQL(tx, "SELECT day FROM build_uses WHERE side = $1 AND day >= $2", args, &day, (*int64)(&day))
 	slices.Sort(days)
 	return derive.Each(slices.Compact(days), dates.Point.Date), err
 }

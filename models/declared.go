@@ -1,7 +1,10 @@
 package models
 
 import (
+	"slices"
+
 	"github.com/tideway-dev/tideway/internal/builds"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/lineage"
 )
 
@@ -40,6 +43,25 @@ func (u DeclaredUse) Dataset() lineage.Dataset {
 func (tx *Tx) DeclaredUses(d lineage.Dataset, accesses ...lineage.Access) ([]DeclaredUse, error) {
 	query := ofDataset(tx.db, d).Where("last_part = ? AND access IN ?", lineage.LastPart(d.Name), accesses)
 	return all[DeclaredUse](query.Order("project, pipeline, position"))
+}
+
+// DeclaredUsesOfEach is DeclaredUses for many datasets.
+func (tx *Tx) DeclaredUsesOfEach(datasets []lineage.Dataset, accesses ...lineage.Access) (map[lineage.Dataset][]DeclaredUse, error) {
+	found := map[lineage.Dataset][]DeclaredUse{}
+	for batch := range slices.Chunk(datasets, batchSize) {
+		names, wanted := namesOf(batch)
+		query := tx.db.Where("last_part IN ? AND access IN ? AND name IN ?", derive.Each(names, lineage.LastPart), accesses, names)
+		uses, err := all[DeclaredUse](query.Order("project, pipeline, position"))
+		if err != nil {
+			return nil, err
+		}
+		for _, use := range uses {
+			if wanted[use.Dataset()] {
+				found[use.Dataset()] = append(found[use.Dataset()], use)
+			}
+		}
+	}
+	return found, nil
 }
 
 // DeclaredDatasets lists the datasets that published tasks name, and whose names have a last part.

@@ -1,6 +1,8 @@
 package models
 
 import (
+	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
@@ -126,9 +128,12 @@ func (i Instant) Time() time.Time {
 	return time.UnixMicro(int64(i)).UTC()
 }
 
-// inBatches asks about many keys, in pieces that every database takes.
+// batchSize is a number of keys that every database takes in one query.
+const batchSize = 400
+
+// inBatches asks about many keys, a batch at a time.
 func inBatches[Key, Row any](keys []Key, ask func([]Key) ([]Row, error)) (rows []Row, err error) {
-	for batch := range slices.Chunk(keys, 400) {
+	for batch := range slices.Chunk(keys, batchSize) {
 		more, err := ask(batch)
 		if err != nil {
 			return nil, err
@@ -139,11 +144,32 @@ func inBatches[Key, Row any](keys []Key, ask func([]Key) ([]Row, error)) (rows [
 }
 
 // scan reads each row into one value, without gorm's reflection, which would take most of a walk's time.
-func scan[Row any](query *gorm.DB, columns string, row *Row, fields ...any) (all []Row, err error) {
+func scan[Row any](query *gorm.DB, columns string, row *Row, fields ...any) ([]Row, error) {
 	rows, err := query.Select(columns).Rows()
 	if err != nil {
 		return nil, err
 	}
+	return scanRows(rows, row, fields)
+}
+
+// scanSQL is scan for a query that goes round gorm, since a plan or a grid asks it thousands of times.
+func scanSQL[Row any](tx *Tx, query string, args []any, row *Row, fields ...any) ([]Row, error) {
+	s := tx.db.Statement
+	if err := s.Context.Err(); err != nil {
+		return nil, err
+	}
+	ctx := s.Context
+	if tx.db.Name() == "sqlite" { // its seeks cannot hang, and watching a context costs each two goroutines
+		ctx = context.WithoutCancel(ctx)
+	}
+	rows, err := s.ConnPool.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	return scanRows(rows, row, fields)
+}
+
+func scanRows[Row any](rows *sql.Rows, row *Row, fields []any) (all []Row, err error) {
 	defer func() { _ = rows.Close() }()
 	for rows.Next() {
 		if err := rows.Scan(fields...); err != nil {

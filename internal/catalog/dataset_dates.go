@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -27,8 +26,8 @@ type timeline struct {
 
 	producers []*producer
 	// Something is due from the earliest date for which a producer has run until the latest or, if one is online, until today.
-	earliest, latest string
-	online           bool
+	ran    models.DateSpan
+	online bool
 }
 
 func (s *Service) newTimeline(stored *Record, dataset lineage.Dataset, owner string) (*timeline, error) {
@@ -38,16 +37,9 @@ func (s *Service) newTimeline(stored *Record, dataset lineage.Dataset, owner str
 	}
 	t := &timeline{s: s, stored: stored, dataset: dataset, owner: owner, producers: producers}
 	for _, p := range producers {
-		began := p.firstDate(stored)
-		t.earliest = min(cmp.Or(t.earliest, began), cmp.Or(began, t.earliest))
-		built, err := stored.tx.Rows.LastBuildDate(p.jobs[0])
-		if err != nil {
-			return nil, err
-		}
-		t.latest = max(t.latest, built)
-		if row := stored.PipelineRow(p.task); row != nil {
-			t.latest = max(t.latest, stored.runDates(row.ID).last)
-			t.online = t.online || row.Online && stored.Schedule(p.task) != nil
+		t.ran = t.ran.With(p.dates(stored))
+		if row := stored.PipelineRow(p.task); row != nil && row.Online && stored.Schedule(p.task) != nil {
+			t.online = true
 		}
 	}
 	return t, stored.Err()
@@ -96,12 +88,12 @@ func (t *timeline) states(first, last string, flagged []*builds.Build) (map[stri
 
 // lacking lists the ticks that were due on some dates, and at which the producers have not passed.
 func (t *timeline) lacking(first, last string) []builds.Tick {
-	until := t.latest
+	until := t.ran.Last
 	if t.online {
 		until = max(until, calendar.DateOf(t.stored.tx.Now).String())
 	}
-	first, last = max(first, t.earliest), min(last, until)
-	if t.latest == "" || first > last {
+	first, last = max(first, t.ran.First), min(last, until)
+	if t.ran.Last == "" || first > last {
 		return nil
 	}
 	return t.s.lackingOf(t.stored, t.producers, t.owner, first, last)
@@ -117,10 +109,10 @@ func (r *Record) wrongOn(dataset lineage.Dataset) []*builds.Build {
 func (s *Service) recentDates(tx txn.Tx, dataset lineage.Dataset) ([]api.DateState, error) {
 	stored := s.NewRecord(tx)
 	t, err := s.newTimeline(stored, dataset, stored.ownerOf(dataset))
-	if err != nil || t.latest == "" {
+	if err != nil || t.ran.Last == "" {
 		return nil, err
 	}
-	last := dayOf(t.latest)
+	last := dayOf(t.ran.Last)
 	first := last.AddDays(1 - recentDays)
 	if today := calendar.DateOf(tx.Now); t.online && today.Compare(last) > 0 && today.Sub(last) < recentDays {
 		last = today

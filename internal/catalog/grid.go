@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -44,24 +45,61 @@ func (s *Service) Grid(ctx context.Context, q api.GridQuery) (api.Grid, error) {
 		grid.Next = cursorAfter(rows[limit-1].Key())
 	}
 	grid.Items = make([]api.GridRow, len(rows))
+	facts, err := readFacts(tx, rows, grid.Items)
+	if err != nil {
+		return grid, fmt.Errorf("look for the datasets' writers: %w", err)
+	}
+	// The tables of a pipeline go to one reader, so that its runs are read once.
+	slices.SortFunc(facts, func(a, b *datasetFacts) int { return a.writer().Compare(b.writer()) })
 	group, ctx := errgroup.WithContext(ctx)
-	share := max(len(rows)/min(runtime.GOMAXPROCS(0), maxGridReaders)+1, minGridShare)
-	for start := 0; start < len(rows); start += share {
-		group.Go(func() error {
-			return s.fillGrid(s.db.Read(ctx), grid.Items[start:], rows[start:min(start+share, len(rows))], grid.Dates)
-		})
+	for share := range slices.Chunk(facts, max(len(rows)/min(runtime.GOMAXPROCS(0), maxGridReaders)+1, minGridShare)) {
+		group.Go(func() error { return s.fillGrid(s.db.Read(ctx), share, grid.Dates) })
 	}
 	return grid, group.Wait()
 }
 
-// fillGrid works out a line for each of some datasets.
-func (s *Service) fillGrid(tx txn.Tx, lines []api.GridRow, rows []models.Dataset, dates []string) error {
+// datasetFacts is what a grid reads for all its datasets at once, and the line that is to be filled for one.
+type datasetFacts struct {
+	*models.Dataset
+	declared []models.DeclaredUse
+	edges    []lineage.Edge
+	line     *api.GridRow
+}
+
+// writer is one of the jobs that have written the dataset.
+func (f *datasetFacts) writer() lineage.Job {
+	if len(f.edges) == 0 {
+		return lineage.Job{}
+	}
+	return f.edges[0].Job
+}
+
+func readFacts(tx txn.Tx, rows []models.Dataset, lines []api.GridRow) ([]*datasetFacts, error) {
+	keys := derive.Each(rows, func(row models.Dataset) lineage.Dataset { return row.Key() })
+	declared, err := tx.Rows.DeclaredUsesOfEach(keys, lineage.Written, models.Guarded)
+	if err != nil {
+		return nil, err
+	}
+	edges, err := tx.Rows.Lineage(models.Production).Edges(lineage.Upstream, keys, false)
+	into := map[lineage.Dataset][]lineage.Edge{}
+	for _, edge := range edges {
+		into[edge.To.Dataset] = append(into[edge.To.Dataset], edge)
+	}
+	facts := make([]*datasetFacts, len(rows))
+	for i, key := range keys {
+		facts[i] = &datasetFacts{&rows[i], declared[key], into[key], &lines[i]}
+	}
+	return facts, err
+}
+
+// fillGrid works out the line of each of some datasets.
+func (s *Service) fillGrid(tx txn.Tx, rows []*datasetFacts, dates []string) error {
 	first, last := dates[0], dates[len(dates)-1]
 	stored := s.NewRecord(tx)
 	stored.shareRuns(s.NewJobLookup(tx, first, last))
-	stored.owners = map[lineage.Dataset]string{}
+	stored.ahead = map[lineage.Dataset]*datasetFacts{}
 	for _, row := range rows {
-		stored.owners[row.Key()] = row.Owner
+		stored.ahead[row.Key()] = row
 	}
 	flagged := map[lineage.Dataset][]*builds.Build{}
 	for _, b := range stored.Decode(tx.Rows.FlaggedBuilds(first, last)) {
@@ -69,8 +107,8 @@ func (s *Service) fillGrid(tx txn.Tx, lines []api.GridRow, rows []models.Dataset
 			flagged[out.Dataset] = append(flagged[out.Dataset], b)
 		}
 	}
-	for i, row := range rows {
-		t, err := s.newTimeline(stored, row.Key(), stored.ownerOfRow(&row))
+	for _, row := range rows {
+		t, err := s.newTimeline(stored, row.Key(), stored.ownerOfRow(row.Dataset))
 		if err != nil {
 			return err
 		}
@@ -79,7 +117,7 @@ func (s *Service) fillGrid(tx txn.Tx, lines []api.GridRow, rows []models.Dataset
 			return err
 		}
 		stateOn := func(date string) api.DataState { return states[date].State }
-		lines[i] = api.GridRow{Dataset: row.Key(), Owner: row.Owner, States: derive.Each(dates, stateOn)}
+		*row.line = api.GridRow{Dataset: row.Key(), Owner: row.Owner, States: derive.Each(dates, stateOn)}
 	}
 	return nil
 }

@@ -26,6 +26,10 @@ func (l *JobLookup) GraphWithTried() (source lineage.Source, tried []lineage.Edg
 func (l *JobLookup) Producers(source lineage.Source, datasets ...lineage.Dataset) []lineage.Edge {
 	edges, err := source(lineage.Upstream, datasets, false)
 	l.keepError(err)
+	return oneForEachJob(edges)
+}
+
+func oneForEachJob(edges []lineage.Edge) []lineage.Edge {
 	slices.SortFunc(edges, func(a, b lineage.Edge) int { return cmp.Or(a.Job.Compare(b.Job), a.To.Compare(b.To)) })
 	return slices.CompactFunc(edges, func(a, b lineage.Edge) bool { return a.Job == b.Job })
 }

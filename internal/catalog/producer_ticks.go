@@ -187,7 +187,7 @@ func (t *tickReader) isSoundOn(date string) bool {
 	if t.sound == nil {
 		last := t.last
 		if row := t.stored.PipelineRow(t.task); row != nil {
-			last = min(last, cmp.Or(t.stored.runDates(row.ID).first, last))
+			last = min(last, cmp.Or(t.stored.runDates(row.ID).First, last))
 		}
 		found, err := t.stored.tx.Rows.SoundDates(t.jobs[0], t.first, last, t.by)
 		t.stored.keepError(err)
@@ -199,17 +199,12 @@ func (t *tickReader) isSoundOn(date string) bool {
 	return t.sound[date]
 }
 
-// firstDate is the earliest date for which the producer has run, or nothing. No tick before it was missed.
-func (p *producer) firstDate(stored *Record) string {
-	var found []string
-	if row := stored.PipelineRow(p.task); row != nil {
-		found = append(found, stored.runDates(row.ID).first)
-	}
-	date, err := stored.tx.Rows.FirstBuildDate(p.jobs[0])
+// dates spans those for which the producer has run. No tick before them was missed.
+func (p *producer) dates(stored *Record) models.DateSpan {
+	span, err := stored.tx.Rows.BuildDates(p.jobs[0])
 	stored.keepError(err)
-	found = slices.DeleteFunc(append(found, date), func(date string) bool { return date == "" })
-	if len(found) == 0 {
-		return ""
+	if row := stored.PipelineRow(p.task); row != nil {
+		span = span.With(stored.runDates(row.ID))
 	}
-	return slices.MinFunc(found, cmp.Compare)
+	return span
 }

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -25,10 +24,7 @@ type producer struct {
 
 // producersOf finds the producers of a dataset that a job should wait for, by their definitions and by their earlier builds.
 func (s *Service) producersOf(stored *Record, dataset lineage.Dataset, reader lineage.Job) ([]*producer, error) {
-	declared, err := stored.tx.Rows.DeclaredUses(dataset, lineage.Written, models.Guarded)
-	if err != nil {
-		return nil, fmt.Errorf("look for the tasks that name %s: %w", dataset, err)
-	}
+	declared, seen := stored.writersOf(dataset)
 	var producers []*producer
 	add := func(task lineage.Job, sample *builds.Build) *producer {
 		i := slices.IndexFunc(producers, func(p *producer) bool { return p.task == task })
@@ -56,7 +52,7 @@ func (s *Service) producersOf(stored *Record, dataset lineage.Dataset, reader li
 			add(use.Job(), use.Sample)
 		}
 	}
-	for _, edge := range stored.presentProducers(dataset) {
+	for _, edge := range seen {
 		if slices.ContainsFunc(producers, func(p *producer) bool { return slices.Contains(p.jobs, edge.Job) }) {
 			continue
 		}
@@ -82,6 +78,16 @@ func (s *Service) producersOf(stored *Record, dataset lineage.Dataset, reader li
 	return producers, stored.Err()
 }
 
+// writersOf lists the declared writes and checks of a dataset, and an edge for each job that is seen to write it.
+func (r *Record) writersOf(dataset lineage.Dataset) ([]models.DeclaredUse, []lineage.Edge) {
+	if facts := r.ahead[dataset]; facts != nil {
+		return facts.declared, oneForEachJob(facts.edges)
+	}
+	declared, err := r.tx.Rows.DeclaredUses(dataset, lineage.Written, models.Guarded)
+	r.keepError(err)
+	return declared, r.presentProducers(dataset)
+}
+
 // countsBeforeItRuns reports whether a task's definition alone makes it a producer for a reader. A project cannot
 // stall another by naming a table, and a pipeline that is only ever called is waited for through its callers.
 func (s *Service) countsBeforeItRuns(stored *Record, use models.DeclaredUse, reader lineage.Job) (bool, error) {
@@ -101,8 +107,10 @@ func (s *Service) countsBeforeItRuns(stored *Record, use models.DeclaredUse, rea
 // mayWriteBeforeItRuns reports whether a task's write would count. A dataset that has no owner yet is taken to be some project's.
 func (s *Service) mayWriteBeforeItRuns(stored *Record, use models.DeclaredUse, project string) (bool, error) {
 	tx, job := stored.tx, use.Job()
-	owner, known := stored.owners[use.Dataset()]
-	if !known {
+	var owner string
+	if facts := stored.ahead[use.Dataset()]; facts != nil {
+		owner = facts.Owner
+	} else {
 		row, err := tx.Rows.Lineage(models.Production).Dataset(use.Dataset())
 		if err != nil {
 			return false, err

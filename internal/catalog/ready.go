@@ -152,7 +152,7 @@ func (r *readiness) firstDate(p *producer, in lineage.Input) string {
 	if first == r.reader.Date {
 		return first
 	}
-	return min(r.reader.Date, max(first, day.AddDays(-maxLookBack).String(), cmp.Or(p.firstDate(r.stored), r.reader.Date)))
+	return min(r.reader.Date, max(first, day.AddDays(-maxLookBack).String(), cmp.Or(p.dates(r.stored).First, r.reader.Date)))
 }
 
 // withOwnRun deals with a producer in the reader's own pipeline, or in one that called it. In the reader's

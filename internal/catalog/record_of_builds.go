@@ -27,14 +27,12 @@ type Record struct {
 	added int64
 	// sharedRuns, if set, has the runs for all its tick readers.
 	sharedRuns *JobLookup
-	// owners has those of the datasets whose rows the caller has read already.
-	owners map[lineage.Dataset]string
+	// ahead has what the caller has read already of some datasets.
+	ahead map[lineage.Dataset]*datasetFacts
 	// spans and due have what runDates and dueTicks have worked out.
-	spans map[int64]dateSpan
+	spans map[int64]models.DateSpan
 	due   map[timetable][]calendar.Tick
 }
-
-type dateSpan struct{ first, last string }
 
 type question struct {
 	side   models.Side
@@ -52,7 +50,7 @@ func newRecordOf(lookup *JobLookup) *Record {
 		byID:      map[int64]*builds.Build{},
 		answers:   map[question][]*builds.Build{},
 		unbuilt:   map[models.Side][]*builds.Build{},
-		spans:     map[int64]dateSpan{},
+		spans:     map[int64]models.DateSpan{},
 		due:       map[timetable][]calendar.Tick{},
 	}
 	r.State = builds.State{Record: r}
@@ -66,13 +64,13 @@ func (r *Record) shareRuns(runs *JobLookup) {
 }
 
 // runDates gives the earliest and the latest date for which a pipeline has a counted run.
-func (r *Record) runDates(pipelineID int64) dateSpan {
+func (r *Record) runDates(pipelineID int64) models.DateSpan {
 	span, read := r.spans[pipelineID]
 	if !read {
 		first, firstErr := r.tx.Rows.FirstRunDate(pipelineID)
 		last, lastErr := r.tx.Rows.LastRunDate(pipelineID)
 		r.keepError(errors.Join(firstErr, lastErr))
-		span = dateSpan{first, last}
+		span = models.DateSpan{First: first, Last: last}
 		r.spans[pipelineID] = span
 	}
 	return span
