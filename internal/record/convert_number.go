@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -11,7 +12,12 @@ import (
 var (
 	errNotNumber = errors.New("is not a number")
 	errPadded    = errors.New("would lose its leading zeros as a number; load it as text, or set from.zero_padded: true")
+	errShortened = errors.New("is how a spreadsheet shortens a long number, so its last digits may be lost; " +
+		"format the column as a number or as text there and save it again, or load it as a float")
 )
+
+// shortened matches a number of twelve digits or more as Excel saves it, rounded to six at most.
+var shortened = regexp.MustCompile(`^-?\d(\.\d{1,5})?E\+(1[1-9]|[2-9]\d+)$`)
 
 func (c *Converter) toNumber(v Value) (Value, error) {
 	n, t := &c.number, &c.to
@@ -30,6 +36,8 @@ func (c *Converter) toNumber(v Value) (Value, error) {
 		return v, err
 	case n.padded && !c.spelling.ZeroPadded:
 		return v, errPadded
+	case n.exponent && v.Kind == Field && t.Kind != Float && shortened.Match(digits):
+		return v, errShortened
 	case v.Kind == Float && t.Kind != Float && len(n.whole) > 15: // its shortest digits end in zeros that the float does not have
 		f, _ := strconv.ParseFloat(string(digits), 64)
 		n.parse(strconv.AppendFloat(nil, f, 'f', n.scale(), 64))
