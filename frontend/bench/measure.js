@@ -97,15 +97,16 @@ const measures = {
   },
 
   async data() {
+    // Every row is there, and those on the screen have all their cells.
     const shown = await painted(() => {
-      const last = [...document.querySelectorAll("[role=row]:has(.cell)")].at(-1);
+      if (document.querySelectorAll("[role=rowheader]").length !== 500) return false;
+      const last = [...document.querySelectorAll(".data-grid .cell")].at(-1).closest("[role=row]");
       return (
-        last?.querySelectorAll(".cell").length === 60 &&
+        last.querySelectorAll(".cell").length === 60 &&
         last.getBoundingClientRect().bottom > document.defaultView.innerHeight
       );
     });
-    const whole = await painted(() => document.querySelectorAll("[role=rowheader]").length === 500);
-    return { "s-shown": shown, "s-all-rows": whole, "s-cpu": await mainThreadSeconds() };
+    return { "s-shown": shown, "s-cpu": await mainThreadSeconds() };
   },
 
   async change() {

@@ -101,6 +101,22 @@ test("Repair opens on the date that Why shows, and a failed one shows its error"
   await expect(page.locator("tbody").getByRole("alert")).toContainText("no such column: gone");
 });
 
+test("a plan that runs nothing marks its tables as stale, and only once", async ({ page, server }) => {
+  const { project, mart, log, run } = await warehouse(server);
+  for (const name of ["load", "build"]) await run(name, 1);
+  const grid = `/data?project=${project}&last=${day(1)}`;
+  await page.goto(grid);
+  await cell(page, mart, 1).click();
+  await button(page, "Repair").click();
+  await confirm(page, "Mark them as stale");
+  await expectState(page, "Incomplete");
+  await page.goto(grid);
+  await expect(cell(page, log, 1)).toHaveAccessibleName(/Stale/);
+  await button(page, "Repair all that is stale").click();
+  await expect(dialog(page)).toContainText("No task is to run again.");
+  await expect(button(page, "Run this plan")).toBeDisabled();
+});
+
 test("a plan offers a held task once, and names no flag", async ({ page, server }) => {
   const { project, mart, run } = await warehouse(server);
   const sums = `${project}_sums`;

@@ -180,6 +180,11 @@ test("an edit keeps a file's line ends and its byte-order mark", () => {
   }
 });
 
+test("an edit keeps the gap before its line's comment", () => {
+  const file = "pool: old    # why # twice\nname: a\t# other\n";
+  expect(change(file, (d) => setText(d, ["pool"], "new"))).toBe(file.replace("old", "new"));
+});
+
 test("in a file of mixed line ends, each line keeps its own", () => {
   const saved = "\ufeffa\r\nb\nc\r\nd\ne\r\nf\r\ng";
   expect(savedLike(saved, plain(saved))).toBe(saved);

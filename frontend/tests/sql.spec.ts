@@ -92,6 +92,8 @@ test("a debugged task gets the outputs that it reads, and says if it did not run
   await field(page, "when").fill("${count:rows} > 9");
   await debug(page);
   await expect(page.locator(".result")).toContainText("It did not run: its condition is false");
+  await page.getByRole("link", { name: "Open the run" }).click();
+  await expect(page.getByText("Chosen, but skipped: report")).toBeVisible();
 });
 
 test("a query's rows are kept only in a debug run, at most 100, and masked", async ({ server }) => {

@@ -46,9 +46,16 @@ function jsonOf(written: unknown, step: string, margin = ""): string {
   return bare && /^(true|false|-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?)$/.test(text) ? text : JSON.stringify(text);
 }
 
+/** respace puts back the gap that was typed before a line's comment. */
+function respace(line: string, typed: string[]) {
+  const [, code, comment] = /^(.*\S) (#.*)$/.exec(line) ?? [];
+  const old = comment && typed.find((other) => other.endsWith(comment));
+  return old ? `${code}${/\s+$/.exec(old.slice(0, -comment.length))?.[0] ?? " "}${comment}` : line;
+}
+
 /** reconcile settles lines that are typed as a and printed as o, and that an edit in or next to them has made b. */
 function reconcile({ a, o, b }: Record<"a" | "o" | "b", string[]>) {
-  if (a.length === o.length) return b.map((line) => a[o.indexOf(line)] ?? line);
+  if (a.length === o.length) return b.map((line) => a[o.indexOf(line)] ?? respace(line, a));
   const kept = b.findIndex((_, at) => o.every((line, i) => line === b[at + i]));
   if (kept >= 0) return b.toSpliced(kept, o.length, ...a);
   // Printing puts an empty line before a file's last comment.

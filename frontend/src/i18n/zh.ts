@@ -430,6 +430,8 @@ export const zh = {
   "The parameters have been approved, so only the approver can change them.": "参数已获审批，只有审批人可以更改。",
   "It has changed meanwhile. Look at the differences again.": "其间内容已有变化，请重新查看差异。",
   "Run this plan": "执行此计划",
+  "Mark them as stale": "将其标记为已过期",
+  "Chosen, but skipped: {0}": "已选中但被跳过：{0}",
   "Run this task": "运行此任务",
   "Run {0}": "运行 {0}",
   Running: "运行中",

@@ -3,7 +3,7 @@ import { Link, Route, Switch, useLocation } from "wouter";
 import { Caller } from "../api/caller";
 import { Refusal, useApi } from "../api/client";
 import { t } from "../i18n";
-import { Data } from "../pages/data/Data";
+import { Data, GridAhead } from "../pages/data/Data";
 import { Home } from "../pages/home/Home";
 import { RunPage } from "../pages/run/RunPage";
 import { Empty, Failure, Loaded, Loading } from "../ui/feedback";
@@ -85,6 +85,7 @@ export function App() {
   return (
     <>
       <Connection />
+      {!me.isFetched && <Route path="/data" component={GridAhead} />}
       {signedOut ? (
         <SignIn />
       ) : (

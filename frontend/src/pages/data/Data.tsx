@@ -1,6 +1,6 @@
-import { useState } from "react";
+import { usePrefetchQuery } from "@tanstack/react-query";
 import { useCaller } from "../../api/caller";
-import { useApi } from "../../api/client";
+import { queryOptions, useApi } from "../../api/client";
 import { t } from "../../i18n";
 import { Empty, Loaded } from "../../ui/feedback";
 import { ProjectFilter, Search } from "../../ui/filters";
@@ -13,7 +13,7 @@ import { useSettled } from "../../ui/useSettled";
 import { StartRepair } from "../lineage/StartRepair";
 import { CellPanel } from "./CellPanel";
 import "./data.css";
-import { DataGrid, rowsInView } from "./DataGrid";
+import { DataGrid } from "./DataGrid";
 
 const states = ["ready", "building", "missing", "rejected", "stale"];
 const troubles = ["missing", "rejected", "stale"];
@@ -24,38 +24,40 @@ const pageSize = 500;
 const weekAfter = (date = "") =>
   isNaN(Date.parse(date)) ? undefined : new Date(Date.parse(date) + 7 * 86_400_000).toISOString().slice(0, 10);
 
+/** useGridQuery is the page of the grid that the address names. */
+function useGridQuery() {
+  const [view] = useView();
+  return {
+    search: useSettled(view.search),
+    project: view.project,
+    last: view.last ?? weekAfter(view.around),
+    days: spans.find((span) => String(span) === view.days) ?? 30,
+    cursor: usePaging().cursor,
+    limit: pageSize,
+  };
+}
+
+/** GridAhead has the server begin on the grid while the rest of the app is still starting. */
+export function GridAhead() {
+  usePrefetchQuery(queryOptions("get", "/lineage/grid", { params: { query: useGridQuery() } }));
+  return null;
+}
+
 export function Data() {
   const [view, change] = useView();
   const { may } = useCaller();
   const paging = usePaging();
-  const days = spans.find((span) => String(span) === view.days) ?? 30;
-  const query = {
-    search: useSettled(view.search),
-    project: view.project,
-    last: view.last ?? weekAfter(view.around),
-    days,
-  };
-  // The rows that fit on the screen come first, since the server takes ten times as long over a whole page.
-  const [opening] = useState(() => ({ ...query, cursor: paging.cursor, limit: Math.min(rowsInView(), pageSize) }));
-  const first = useApi(
+  const query = useGridQuery();
+  const grid = useApi(
     "get",
     "/lineage/grid",
-    { params: { query: opening } },
-    { gcTime: 0, enabled: (q) => !view.trouble && !q.state.data },
+    { params: { query } },
+    { refetchInterval: 10_000, placeholderData: (before) => before },
   );
-  // Asked at once, the server would take from the browser the time to draw them.
-  const drawing = useSettled(first.isLoading);
-  const whole = useApi(
-    "get",
-    "/lineage/grid",
-    { params: { query: { ...query, cursor: paging.cursor, limit: pageSize } } },
-    { refetchInterval: 10_000, placeholderData: (before) => before, enabled: !drawing },
-  );
-  const grid = whole.isPending && first.data && !view.trouble ? first : whole;
   const all = grid.data?.items ?? [];
   const rows = view.trouble ? all.filter((row) => row.states?.some((state) => troubles.includes(state))) : all;
   const chosen = all.find((row) => address(row) === view.dataset);
-  const next = whole.data?.next;
+  const next = grid.data?.next;
   return (
     <Page
       fill
@@ -70,7 +72,7 @@ export function Data() {
       <div className="row">
         <Search label="Find a table" />
         <ProjectFilter />
-        <select aria-label={t("Dates")} value={days} onChange={(e) => change({ days: e.target.value })}>
+        <select aria-label={t("Dates")} value={query.days} onChange={(e) => change({ days: e.target.value })}>
           {spans.map((span) => (
             <option key={span} value={span}>
               {t("{0} days until", span)}

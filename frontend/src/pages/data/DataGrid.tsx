@@ -10,8 +10,6 @@ type Row = Schema["GridRow"];
 /** Only the rows near those in view have cells, since a page may hold 30,000. The height is that in data.css. */
 const [rowHeight, margin] = [26, 8];
 
-export const rowsInView = () => Math.ceil(innerHeight / rowHeight);
-
 const month = new Intl.DateTimeFormat(language, { month: "short", timeZone: "UTC" });
 
 function Heading({ dates }: { dates: string[] }) {
@@ -101,7 +99,7 @@ export function DataGrid({ dates, rows }: { dates: string[]; rows: Row[] }) {
   const [view] = useView();
   const [top, setTop] = useState(0);
   const follow = (e: UIEvent) => setTop(Math.floor(e.currentTarget.scrollTop / rowHeight));
-  const bottom = top + rowsInView();
+  const bottom = top + Math.ceil(innerHeight / rowHeight);
   return (
     <div
       role="grid"

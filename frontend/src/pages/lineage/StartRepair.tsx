@@ -28,6 +28,8 @@ function Form({ date, rebuild, close, ...target }: Target & { close: () => void 
   const body = { ...target, include, ...choice };
   const enabled = !!target.stale || (!!body.first && !!body.last);
   const plan = useApi("post", "/repairs/preview", { body }, { enabled });
+  // A repair that runs nothing still records which tables are wrong.
+  const marksOnly = !plan.data?.steps?.length && !!plan.data?.wrong?.length && !target.stale;
   const read = (a: Answers) =>
     setChoice({ first: a.optional("first"), last: a.optional("last"), rebuild: a.flag("rebuild") });
   const start = async () => {
@@ -41,11 +43,11 @@ function Form({ date, rebuild, close, ...target }: Target & { close: () => void 
     <FormDialog
       wide
       title={[t(target.stale ? "Repair all that is stale" : "Repair"), target.project].filter(Boolean).join(" · ")}
-      verb="Run this plan"
+      verb={marksOnly ? "Mark them as stale" : "Run this plan"}
       act={start}
       close={close}
       onChange={read}
-      blocked={!plan.data?.steps?.length && !plan.data?.wrong?.length}
+      blocked={!plan.data?.steps?.length && !marksOnly}
     >
       {!target.stale && (
         <>

@@ -23,6 +23,8 @@ function View({ run }: { run: Run }) {
   const [view, change] = useView();
   const { admin } = useCaller();
   const tasks = run.tasks ?? [];
+  // Such a run succeeds without having done what it was started for.
+  const passedOver = tasks.filter((k) => k.state === "skipped" && run.launch.only?.includes(k.name)).map((k) => k.name);
   const task =
     tasks.find((k) => k.name === view.task) ??
     tasks.find((k) => view.dialog?.endsWith(` ${k.name}`)) ??
@@ -30,6 +32,7 @@ function View({ run }: { run: Run }) {
     tasks.find((k) => k.name === run.cause) ??
     tasks.find((k) => k.wait_kind === "approval") ??
     tasks.find((k) => k.state === "cancelled" && k.attempts > 0) ??
+    tasks.find((k) => k.name === passedOver[0]) ??
     tasks[0];
   const tab = view.tab === "models" && !task?.has_nodes ? "graph" : (view.tab ?? "graph");
   const select = (name: string) =>
@@ -75,6 +78,7 @@ function View({ run }: { run: Run }) {
         ]}
       />
       <Failure error={run.error} />
+      {passedOver.length > 0 && <Notice>{t("Chosen, but skipped: {0}", passedOver.join(", "))}</Notice>}
       {run.waiting_for && <Notice>{t("Waiting for {0}", run.waiting_for)}</Notice>}
       {tasks
         .filter((k) => k.progress && k !== task)

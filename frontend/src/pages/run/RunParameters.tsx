@@ -42,18 +42,20 @@ export function RunParameters({ run, fixed }: { run: Run; fixed?: boolean }) {
           onChange={(e) => setLatest(e.target.checked)}
         />
       )}
-      {fixed ? (
-        <p className="muted">{t("The parameters have been approved, so only the approver can change them.")}</p>
-      ) : (
-        <Loaded query={latest ? newest : own}>
-          {({ params }) => (
+      <Loaded query={latest ? newest : own}>
+        {({ params }) => {
+          const dropped = Object.entries(given).filter(([name]) => !params?.some((p) => p.name === name));
+          if (!params?.length && dropped.length === 0) return null;
+          return fixed ? (
+            <p className="muted">{t("The parameters have been approved, so only the approver can change them.")}</p>
+          ) : (
             <>
-              <Dropped values={Object.entries(given).filter(([name]) => !params?.some((p) => p.name === name))} />
+              <Dropped values={dropped} />
               {!!params?.length && <Parameters params={params} given={given} />}
             </>
-          )}
-        </Loaded>
-      )}
+          );
+        }}
+      </Loaded>
     </>
   );
 }
