@@ -7,7 +7,7 @@ import { stateName } from "../../ui/State";
 
 type Row = Schema["GridRow"];
 
-/** Only the rows near those in view have cells, since a page may hold 30,000. The height is that in data.css. */
+/** Only the rows near those in view have cells and a link, since a page may hold 30,000. The height is that in data.css. */
 const [rowHeight, margin] = [26, 8];
 
 const month = new Intl.DateTimeFormat(language, { month: "short", timeZone: "UTC" });
@@ -48,7 +48,7 @@ const Line = memo(function Line({
   return (
     <div role="row">
       <div role="rowheader" title={dataset}>
-        <Link href={datasetLink(row)}>{row.name}</Link>
+        {near ? <Link href={datasetLink(row)}>{row.name}</Link> : <span>{row.name}</span>}
       </div>
       {near &&
         dates.map((date, i) => {
