@@ -2,6 +2,7 @@ package models
 
 import (
 	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/builds"
@@ -186,11 +187,13 @@ func (tx *Tx) PreviousSuccess(pipelineID int64, series string, before Instant) (
 }
 
 // RunsThatDid lists the newest runs of a pipeline in which all of some tasks succeeded and still have their outputs.
-func (tx *Tx) RunsThatDid(pipelineID int64, tasks []string) ([]Run, error) {
+// Those of one date come first.
+func (tx *Tx) RunsThatDid(pipelineID int64, date string, tasks []string) ([]Run, error) {
 	const most = 200
 	query := tx.db.Select("id", "launch").Where("pipeline_id = ? AND NOT pruned", pipelineID)
 	const did = "(SELECT COUNT(*) FROM task_runs t WHERE t.run_id = runs.id AND t.item = 0 AND t.name IN ? AND t.state = ?) = ?"
-	return all[Run](query.Where(did, tasks, pipeline.Succeeded, len(tasks)).Order("seq DESC").Limit(most))
+	order := clause.OrderBy{Expression: gorm.Expr("date = ? DESC, seq DESC", date)}
+	return all[Run](query.Where(did, tasks, pipeline.Succeeded, len(tasks)).Order(order).Limit(most))
 }
 
 // RunsOfPipelines lists the counted runs that some pipelines have on some dates, each

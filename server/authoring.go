@@ -33,7 +33,7 @@ func (r routes) authoring() {
 		Impact bool `query:"impact" doc:"Also find what it would break downstream."`
 		Body   api.Edit
 	}) (api.Review, error) {
-		return s.Publish.Review(ctx, in.Project, in.Name, in.Body.Source, in.Impact)
+		return s.Publish.Review(ctx, in.Project, in.Name, in.Body, in.Impact)
 	})
 	route(
 		r,
@@ -62,6 +62,12 @@ func (r routes) authoring() {
 	})
 	route(r, viewer, "GET /projects/{project}/file", "Get a project's file", func(ctx context.Context, in *OnFile) (api.ProjectFile, error) {
 		return s.Publish.ProjectFile(ctx, in.Project, in.Path)
+	})
+	route(r, viewer, "GET "+pipelinePath+"/draft/file", "Get a file as a draft has it", func(ctx context.Context, in *struct {
+		OnNamed
+		Path string `query:"path" required:"true"`
+	}) (api.ProjectFile, error) {
+		return s.Publish.DraftFile(ctx, in.Project, in.Name, in.Path)
 	})
 	route(r, editor, "PUT /projects/{project}/file", "Apply a project's file", func(ctx context.Context, in *struct {
 		OnFile

@@ -32,8 +32,9 @@ func (r routes) debugging() {
 	route(r, viewer, "GET "+pipelinePath+"/lender", "Find a run to borrow from", func(ctx context.Context, in *struct {
 		OnNamed
 		Tasks []string `query:"tasks" required:"true" maxItems:"1000" uniqueItems:"true" doc:"They must all have succeeded in it."`
+		Date  string   `query:"date" doc:"A run of this date goes before newer ones."`
 	}) (api.List[api.Run], error) {
-		return whole(s.Runs.Lender(ctx, in.Project, in.Name, in.Tasks))
+		return whole(s.Runs.Lender(ctx, in.Project, in.Name, in.Date, in.Tasks))
 	})
 	route(
 		r,

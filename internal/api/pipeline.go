@@ -117,9 +117,10 @@ type AppliedPipeline struct {
 
 // Edit replaces a pipeline's file and keeps the rest of its project.
 type Edit struct {
-	Source  string `json:"source" doc:"The pipeline's file, as YAML."`
-	Base    int    `json:"base,omitempty" minimum:"0" doc:"For a draft, the version that it was made from or has taken in. By default that of the draft before it, or else the newest."`
-	Message string `json:"message,omitempty" maxLength:"2000"`
+	Source  string            `json:"source" doc:"The pipeline's file, as YAML."`
+	Base    int               `json:"base,omitempty" minimum:"0" doc:"For a draft, the version that it was made from or has taken in. By default that of the draft before it, or else the newest."`
+	Files   map[string]string `json:"files,omitempty" doc:"For a draft, new texts of some of the project's scripts, by their paths. It keeps those that it has."`
+	Message string            `json:"message,omitempty" maxLength:"2000"`
 }
 
 // Release makes an existing version, or the draft, the newest version.

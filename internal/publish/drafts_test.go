@@ -278,3 +278,49 @@ func TestADraftsDiffIsWhatItPublishes(t *testing.T) {
 	published, _ = diffOf("q", 0)
 	assert.Equal(t, shown.Text, published.Text)
 }
+
+func TestADraftTakesScriptsAlong(t *testing.T) {
+	reading := func(name string) string {
+		return "tasks: [{name: " + name + ", noop: {}}, {name: t, needs: " + name + ", sql: {connection: db, file: a.sql}}]"
+	}
+	const old, renamed = "SELECT ${pick:n}", "SELECT ${choose:n}"
+	s := controltest.New(t, now)
+	require.NoError(t, applyWith(s, controltest.Files{
+		"project.yaml": `connections: {db: "sqlite:x.db"}`, "p.pipeline.yaml": reading("pick"), "a.sql": old,
+	}, api.ApplyOptions{}))
+	save := func(source string, scripts map[string]string) error {
+		_, err := s.Publish.Edit(t.Context(), "ada", "x", "p", "", api.Edit{Source: source, Files: scripts}, true)
+		return err
+	}
+	requireScripts := func(inDraft, inProject string) {
+		t.Helper()
+		drafted, err := s.Publish.DraftFile(t.Context(), "x", "p", "a.sql")
+		require.NoError(t, err)
+		applied, err := s.Publish.ProjectFile(t.Context(), "x", "a.sql")
+		require.NoError(t, err)
+		require.Equal(t, []string{inDraft, inProject}, []string{drafted.Source, applied.Source})
+	}
+
+	both := api.Edit{Source: reading("choose"), Files: map[string]string{"a.sql": renamed}}
+	review, err := s.Publish.Review(t.Context(), "x", "p", both, false)
+	require.NoError(t, err)
+	require.False(t, review.Diagnostics.HasErrors(), review.Diagnostics)
+	require.ErrorContains(t, save(both.Source, nil), `unknown task "pick"`)
+	require.ErrorContains(t, save(both.Source, map[string]string{"project.yaml": ""}), "not one of the project's scripts")
+	_, err = s.Publish.Edit(t.Context(), "ada", "x", "p", "", both, false)
+	require.ErrorContains(t, err, "files go with a draft")
+	requireScripts(old, old)
+
+	require.NoError(t, save(both.Source, both.Files))
+	require.NoError(t, save("# Again.\n"+both.Source, nil))
+	requireScripts(renamed, old)
+	_, err = publishDraft(s, "p", api.Release{})
+	require.NoError(t, err)
+	requireScripts(renamed, renamed)
+
+	require.NoError(t, save(both.Source, map[string]string{"a.sql": "SELECT 1"}))
+	require.NoError(t, save(both.Source, both.Files))
+	_, err = s.Publish.SetProjectFile(t.Context(), "bo", "x", "a.sql", "", api.ProjectFile{Source: "SELECT 2"})
+	require.NoError(t, err)
+	requireScripts("SELECT 2", "SELECT 2")
+}

@@ -65,8 +65,11 @@ func (s *Service) Edit(ctx context.Context, actor, project, name, ifMatch string
 	if err := pipeline.CheckName(name); err != nil {
 		return nil, api.Invalid("%v", err)
 	}
+	if len(edit.Files) > 0 && !draft {
+		return nil, api.Invalid("files go with a draft; save one, and publish that")
+	}
 	err := s.changeProject(ctx, project, func(snap snapshot) error {
-		r, err := s.prepareEdit(ctx, snap, name, edit.Source, api.ApplyOptions{Draft: draft})
+		r, err := s.prepareEdit(ctx, snap, name, edit, api.ApplyOptions{Draft: draft})
 		if err != nil {
 			return err
 		}
@@ -95,16 +98,16 @@ func (s *Service) Edit(ctx context.Context, actor, project, name, ifMatch string
 }
 
 // prepareEdit makes a release of one pipeline's new source.
-func (s *Service) prepareEdit(ctx context.Context, snap snapshot, name, source string, o api.ApplyOptions) (release, error) {
+func (s *Service) prepareEdit(ctx context.Context, snap snapshot, name string, edit api.Edit, o api.ApplyOptions) (release, error) {
 	if !snap.exists() {
 		return release{}, projects.UnknownProject(snap.project.Name)
 	}
 	o.Profile, o.Entry = snap.project.Profile, snap.fileOf(name)
-	written := oneFile(o.Entry, source)
+	written := oneFile(o.Entry, edit.Source)
 	loader := editLoader{s: s, snap: snap, edits: edits{written: written}, stored: snap.files, options: o}
 	if o.Draft {
 		var err error
-		if loader.drafted, err = s.draftedFilesOf(snap, name, snap.files); err != nil {
+		if loader.drafted, err = s.draftedWith(snap, name, edit.Files); err != nil {
 			return release{}, err
 		}
 	}

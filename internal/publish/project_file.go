@@ -34,9 +34,13 @@ func (s *Service) ProjectFile(ctx context.Context, project, file string) (api.Pr
 	if err != nil {
 		return api.ProjectFile{}, fmt.Errorf("list the files of project %s: %w", project, err)
 	}
+	return s.textFile(manifest, file, row.Revision)
+}
+
+func (s *Service) textFile(manifest files.Manifest, file string, revision int64) (api.ProjectFile, error) {
 	entry, exists := manifest[file]
 	if !exists {
-		return api.ProjectFile{Revision: row.Revision}, nil
+		return api.ProjectFile{Revision: revision}, nil
 	}
 	source, err := s.o.Blobs.ReadHead(entry.Digest, maxEditedFile+1)
 	if err != nil {
@@ -45,7 +49,7 @@ func (s *Service) ProjectFile(ctx context.Context, project, file string) (api.Pr
 	if len(source) > maxEditedFile || !isText(source) {
 		return api.ProjectFile{}, api.Invalid("%s is not UTF-8 text of at most %d KiB", file, maxEditedFile>>10)
 	}
-	return api.ProjectFile{Source: string(source), Executable: &entry.Executable, Revision: row.Revision}, nil
+	return api.ProjectFile{Source: string(source), Executable: &entry.Executable, Revision: revision}, nil
 }
 
 func isText(content []byte) bool { return utf8.Valid(content) && bytes.IndexByte(content, 0) < 0 }

@@ -2,13 +2,15 @@ package publish
 
 import (
 	"context"
+	"maps"
 
 	"github.com/tideway-dev/tideway/internal/api"
+	"github.com/tideway-dev/tideway/internal/derive"
 	"github.com/tideway-dev/tideway/internal/pipeline"
 )
 
 // Review checks a pipeline's file against the rest of its project and, if impact is set, finds what it would break. It stores nothing.
-func (s *Service) Review(ctx context.Context, project, name, source string, impact bool) (api.Review, error) {
+func (s *Service) Review(ctx context.Context, project, name string, edit api.Edit, impact bool) (api.Review, error) {
 	if err := pipeline.CheckName(name); err != nil {
 		return api.Review{}, api.Invalid("%v", err)
 	}
@@ -17,13 +19,21 @@ func (s *Service) Review(ctx context.Context, project, name, source string, impa
 		return api.Review{}, err
 	}
 	file := snap.fileOf(name)
-	loader := editLoader{s: s, snap: snap, edits: edits{written: oneFile(file, source)}}
+	loader := editLoader{s: s, snap: snap, edits: edits{written: oneFile(file, edit.Source)}}
 	if loader.drafted, err = s.draftedFilesOf(snap, name, snap.files); err != nil {
 		return api.Review{}, err
 	}
 	own, err := loader.resourcesOf(snap.rolledBack[name])
 	if err != nil {
 		return api.Review{}, err
+	}
+	present := loader.drafted.over(derive.Overlay(snap.files, own))
+	for script, source := range edit.Files {
+		if err := checkScript(present, script); err != nil {
+			return api.Review{}, err
+		}
+		delete(loader.drafted, script)
+		maps.Copy(loader.edits.written, oneFile(script, source))
 	}
 	tree := loader.tree(file, "", own)
 	loaded, diagnostics, err := s.Load(ctx, project, tree, loader.optionsFor(file))

@@ -3,12 +3,9 @@ package publish
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/tideway-dev/tideway/internal/api"
 	"github.com/tideway-dev/tideway/internal/auth"
-	"github.com/tideway-dev/tideway/internal/derive"
-	"github.com/tideway-dev/tideway/internal/files"
 	"github.com/tideway-dev/tideway/internal/txn"
 	"github.com/tideway-dev/tideway/models"
 )
@@ -21,15 +18,11 @@ func (s *Service) StoreTrial(ctx context.Context, actor, project, name string, s
 		if def == nil {
 			return api.NotFound("project %q has no pipeline %q", project, name)
 		}
-		drafted, err := s.draftedFilesOf(snap, name, snap.files)
+		drafted, err := s.draftedWith(snap, name, scripts)
 		if err != nil {
 			return err
 		}
-		typed, err := s.storeScripts(snap.files, scripts)
-		if err != nil {
-			return err
-		}
-		loader := editLoader{s: s, snap: snap, stored: snap.files, drafted: derive.Overlay(drafted, typed)}
+		loader := editLoader{s: s, snap: snap, stored: snap.files, drafted: drafted}
 		loaded, err := loader.load(ctx, def.File, def.Version.Source, snap.rolledBack[name])
 		if err != nil {
 			return err
@@ -46,19 +39,4 @@ func (s *Service) StoreTrial(ctx context.Context, actor, project, name string, s
 		})
 	})
 	return id, err
-}
-
-func (s *Service) storeScripts(project files.Manifest, scripts map[string]string) (draftedFiles, error) {
-	stored := draftedFiles{}
-	for file, source := range scripts {
-		if _, exists := project[file]; !exists || !isResource(file) {
-			return nil, api.Invalid("%q is not one of the project's scripts", file)
-		}
-		entry, err := s.o.Blobs.PutFile(oneFile(file, source), file)
-		if err != nil {
-			return nil, fmt.Errorf("store %s: %w", file, err)
-		}
-		stored[file] = files.Entry{Digest: entry.Digest, Executable: project[file].Executable}
-	}
-	return stored, nil
 }

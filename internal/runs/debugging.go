@@ -20,13 +20,14 @@ func (s *Service) Result(ctx context.Context, ref api.Ref) (result api.QueryResu
 }
 
 // Lender gives the newest run of a pipeline in which all of some tasks succeeded, with only those tasks, if there is one.
-func (s *Service) Lender(ctx context.Context, project, name string, tasks []string) ([]api.Run, error) {
+// One of the given date goes before the others.
+func (s *Service) Lender(ctx context.Context, project, name, date string, tasks []string) ([]api.Run, error) {
 	tx := s.db.Read(ctx)
 	row, err := s.projects.FindPipeline(tx, project, name)
 	if err != nil {
 		return nil, err
 	}
-	candidates, err := tx.Rows.RunsThatDid(row.ID, tasks)
+	candidates, err := tx.Rows.RunsThatDid(row.ID, date, tasks)
 	if err != nil {
 		return nil, err
 	}
