@@ -135,6 +135,20 @@ test("no link hides behind a task that it passes", async ({ page, server }) => {
   await expect.poll(middle).toBe("a → c");
 });
 
+test("a schedule of its own begins as the project's that it had", async ({ page, server }) => {
+  const project = await server.project();
+  await server.call(`PUT /projects/${project}/file`, {
+    source: "schedules:\n  nightly: {cron: 30 4 * * *, timezone: Asia/Tokyo}\n",
+  });
+  await server.call(`PUT /projects/${project}/pipelines/p`, {
+    source: "schedule: nightly\ntasks: [{name: a, noop: {}}]\n",
+  });
+  await page.goto(`/pipelines/${project}/p/edit`);
+  await page.getByLabel("Schedule", { exact: true }).selectOption("Its own");
+  await tab(page, "YAML").click();
+  await expectCode(yaml(page), "schedule: {cron: 30 4 * * *, timezone: Asia/Tokyo}\ntasks: [{name: a, noop: {}}]\n");
+});
+
 test("forms write a schedule and a parameter", async ({ page, server }) => {
   const project = await server.project({ plain: "tasks: [{name: a, noop: {}}]\n" });
   await page.goto(`/pipelines/${project}/plain/edit`);
@@ -165,7 +179,10 @@ test("a warning about SQL appears as it is typed", async ({ page, server }) => {
   await expect(page.locator(".problems .notice.warn").first()).toContainText(/fresh.pipeline.yaml:5:.*WHERE/);
 });
 
-test("a task's SQL file is edited from its form, and the pipeline's draft outlives that", async ({ page, server }) => {
+test("a task's SQL file is checked as it is typed, and the pipeline's draft outlives its change under Files", async ({
+  page,
+  server,
+}) => {
   const project = await server.project();
   await server.call(`PUT /projects/${project}/file`, { source: `name: ${project}\nconnections: {db: "sqlite:x.db"}` });
   await server.call(`PUT /projects/${project}/file?path=sql/a.sql`, { source: "select 1" });
@@ -176,10 +193,13 @@ test("a task's SQL file is edited from its form, and the pipeline's draft outliv
   await page.goto(`/pipelines/${project}/query/edit?task=a`);
   await button(page, "Open sql/a.sql").click();
   await setCode(field(page, "sql/a.sql"), "delete from orders");
-  await expect(dialog(page).locator(".notice.warn").first()).toContainText(/sql\/a.sql:1:.*WHERE/);
+  await expect(page.locator(".notice.warn").first()).toContainText(/sql\/a.sql:1:.*WHERE/);
+  await page.goto(`/settings?project=${project}&tab=files&file=sql/a.sql`);
+  await setCode(field(page, "sql/a.sql"), "delete from orders");
+  await expect(page.locator(".notice.warn").first()).toContainText(/sql\/a.sql:1:.*WHERE/);
   await setCode(field(page, "sql/a.sql"), "select 2");
-  await confirm(page, "Apply");
-  await expect(dialog(page)).toContainText("Saved.");
+  await button(page, "Apply").click();
+  await expect(page.getByText("Saved.")).toBeVisible();
   expect((await server.call(`GET ${path}/diff`)).text).toContain("+select 2");
   expect((await server.call(`GET ${path}/draft`)).source).toBe(`${source} # drafted`);
 });
@@ -229,10 +249,9 @@ test("an item can be emptied and typed again, however its list is written", asyn
 test("closing a dialog leaves the one beneath it, and gives back the focus", async ({ page, server }) => {
   const project = await server.project();
   const file = `PUT /projects/${project}/file`;
-  await server.call(file, { source: `name: ${project}\nconnections: {db: "sqlite:x.db"}` });
   await server.call(`${file}?path=a.sql`, { source: "select 1" });
   await server.call(`PUT /projects/${project}/pipelines/q`, {
-    source: "tasks: [{name: a, sql: {connection: db, file: a.sql}}]",
+    source: "tasks: [{name: a, spark: {sql_file: a.sql}}]",
   });
   await page.goto(`/pipelines/${project}/q/edit?task=a&dialog=Open+a.sql`);
   await setCode(field(page, "a.sql"), "select 2");

@@ -198,7 +198,66 @@ test("a merge asks only where changes meet", () => {
   expect(mergeCleanly(base, file("a", "new", "b", "c"), file("a", "B", "c"))).toBe(file("a", "new", "B", "c"));
   expect(mergeCleanly(base, file("A", "b"), file("A", "b", "c"))).toBe(file("A", "b"));
   expect(mergeCleanly(base, file("a", "mine", "c"), file("a", "theirs", "c"))).toBeUndefined();
-  expect(mergeCleanly(base, file("a", "b", "of b", "c"), file("a", "c"))).toBeUndefined();
+  expect(mergeCleanly(base, file("a", "b", "  of b", "c"), file("a", "c"))).toBeUndefined();
+  expect(mergeCleanly(base, file("a", "b", "  of b", "c"), file("a", "other", "c"))).toBeUndefined();
+  expect(mergeCleanly(base, file("a", "  of a", "b", "c"), file("a", "c"))).toBe(file("a", "  of a", "c"));
+});
+
+/** typedFile has tasks that end alike, under one of the indents that people use. */
+function typedFile({ chance, pick }) {
+  const dash = pick(["- ", "  - ", "-   ", "    - ", "  -   "]);
+  const [inner, step] = [" ".repeat(dash.length), pick(["  ", "    "])];
+  const task = (name) => [
+    ...(chance(0.3) ? [""] : []),
+    `${dash}name: ${name}`,
+    ...pick([[`${inner}shell: echo`], [`${inner}shell: |`, `${inner}${step}one`, `${inner}${step}  two`]]),
+    ...(chance(0.5) ? [`${inner}env:`, `${inner}${step}A: a`] : []),
+    ...(chance(0.7) ? [`${inner}retries: 2${pick(["", "   # why"])}`] : []),
+  ];
+  return ["labels:", pick(["- x", "  - x"]), "tasks:", ...["a", "b", "c", "d"].flatMap(task), ""].join("\n");
+}
+
+/** editOf changes one task, or adds another after it. */
+function editOf({ pick }, name) {
+  const at = (d) => tasksOf(d, []).find((task) => task.name === name).path;
+  const added = { name: `after_${name}`, shell: "echo", retries: "2" };
+  return pick([
+    (d) => setText(d, [...at(d), "retries"], "5"),
+    (d) => setText(d, [...at(d), "retries"], ""),
+    (d) => setText(d, [...at(d), "when"], "1 == 2"),
+    (d) => setText(d, [...at(d), "env", "B"], "b"),
+    (d) => setText(d, [...at(d), "shell"], "new\n  lines\n"),
+    (d) => setText(d, [...at(d), "name"], `new_${name}`),
+    (d) => removeAt(d, at(d)),
+    (d) => d.get("tasks").items.splice(at(d)[1] + 1, 0, d.createNode(added)),
+  ]);
+}
+
+test("two people's edits of different tasks merge by themselves, each into its own task", () => {
+  for (let seed = 1; seed <= Number(process.env.SEEDS ?? 500); seed++) {
+    const random = dice(seed);
+    const base = typedFile(random);
+    const one = random.pick([..."abcd"]);
+    const edits = [one, random.pick([..."abcd".replace(one, "")])].map((name) => editOf(random, name));
+    const [mine, theirs] = edits.map((edit) => change(base, edit));
+    const merged = mergeCleanly(base, mine, theirs);
+    const story = `seed ${seed}:\n${[base, mine, theirs, merged].join("---\n")}`;
+    assert.deepStrictEqual(meaning(merged ?? "asks"), meaning(change(mine, edits[1])), story);
+  }
+});
+
+test("a rename goes into an anchor, unless what shares it must differ", () => {
+  const source = (name) => `x-after: &after {needs: [${name}], when: 'succeeded("${name}")'}
+tasks:
+  - {name: ${name}, noop: {}}
+  - {<<: *after, name: b}
+  - {<<: *after, name: c}
+`;
+  const rename = (d) => renameTask(d, tasksOf(d, []), tasksOf(d, [])[0], "z");
+  expect(change(source("a"), rename)).toBe(source("z"));
+  expect(meaning(change("tasks: [{name: &n a, description: *n}]", rename)).tasks).toEqual([
+    { name: "z", description: "a" },
+  ]);
 });
 
 test("the server reads each typed text as it was typed", async ({ server }) => {

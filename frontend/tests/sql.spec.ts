@@ -50,7 +50,7 @@ test("the canvas has a folder's tasks and why they wait, and folds a use", async
   );
 });
 
-test("a file of SQL is completed, and debugged to a table before it is applied", async ({ page, server }) => {
+test("a file of SQL is completed, and debugged to a table before it is published", async ({ page, server }) => {
   const project = await warehouse(server, `params: {least: 5}\n${folder}`);
   await server.call(`GET /runs/${await server.start(project, "p")}?wait=30`);
   await page.goto(`/pipelines/${project}/p/edit?task=totals&main=script`);
@@ -69,6 +69,71 @@ test("a file of SQL is completed, and debugged to a table before it is applied",
   await debug(page);
   await expect(page.getByRole("table", { name: "Result" }).locator("th, td")).toHaveText(["id", "remark", "1", "NULL"]);
   expect((await server.call(`GET /projects/${project}/file?path=sql/totals.sql`)).source).toBe(files["sql/totals.sql"]);
+});
+
+test("a script's file is unsaved work, goes with the draft, and can follow a rename", async ({
+  page,
+  context,
+  server,
+}) => {
+  const project = await warehouse(server, "tasks: [{name: a, noop: {}}]");
+  const file = `/projects/${project}/file?path=read.sql`;
+  await server.call(`PUT ${file}`, { source: "SELECT ${pick:n}\r\nFROM t\r\nLIMIT 1\r\n" });
+  await server.call(`PUT /projects/${project}/pipelines/p`, {
+    source:
+      "tasks:\n  - {name: pick, noop: {}}\n  - {name: read, needs: pick, sql: {connection: db, file: read.sql}}\n",
+  });
+  const address = `/pipelines/${project}/p/edit`;
+  const closed = await context.newPage();
+  await closed.goto(`${address}?task=read&main=script`);
+  await setCode(field(closed, "read.sql"), "SELECT ${choose:n}\nFROM t\nLIMIT 1\n");
+  await expect(closed.getByText("Unsaved", { exact: true })).toBeVisible();
+  await closed.close();
+
+  await server.call(`PUT ${file}`, { source: "SELECT ${pick:n}\r\nFROM t\r\nLIMIT 2\r\n" });
+  await page.goto(`${address}?task=pick`);
+  await button(page, "View").click();
+  await confirm(page, "Continue with it here");
+  await field(page, "name").fill("choose");
+  await field(page, "name").press("Enter");
+  await button(page, "Save draft").click();
+  await expect(page.getByText("Unsaved", { exact: true })).toBeHidden();
+  await page.goto(`${address}?task=read&main=script`);
+  await expectCode(field(page, "read.sql"), "SELECT ${choose:n}\nFROM t\nLIMIT 2\n");
+  await button(page, "Publish").click();
+  await expect(dialog(page)).toContainText("+SELECT ${choose:n}");
+  await dialog(page).getByLabel("What changed, and why").fill("Rename");
+  await confirm(page, "Publish");
+  await expect(page).toHaveURL(`/pipelines/${project}/p`);
+  expect((await server.call(`GET ${file}`)).source).toBe("SELECT ${choose:n}\r\nFROM t\r\nLIMIT 2\r\n");
+});
+
+test("a debugged task borrows the outputs of its own date, and is not counted as a run", async ({ page, server }) => {
+  const project = await server.project({
+    p: `tasks:
+  - {name: pick, shell: 'echo day=\${date} > "$TIDEWAY_OUTPUT"'}
+  - {name: mark, needs: pick, shell: "echo \${date} has \${pick:day}"}`,
+  });
+  for (const date of ["2026-03-01", "2026-03-02"])
+    await server.call(`GET /runs/${await server.start(project, "p", { date })}?wait=30`);
+  await page.goto(`/pipelines/${project}/p/edit?task=mark`);
+  for (const [typed, says, date] of [
+    ["", "the run is for 2026-03-02", "2026-03-02"],
+    ["2026-03-01", "pick:day2026-03-01", "2026-03-01"],
+    ["2026-03-05", "No kept run of 2026-03-05 has them.", "2026-03-05"],
+  ]) {
+    await button(page, "Debug this task").click();
+    await dialog(page).getByLabel("Date", { exact: true }).fill(typed);
+    await expect(dialog(page)).toContainText(says);
+    await confirm(page, "Start");
+    await expect(page.getByRole("log")).toContainText(`${date} has ${date}`);
+  }
+  await button(page, "Debug this task").click();
+  await dialog(page).getByLabel("Dry run").check();
+  await confirm(page, "Start");
+  await expect(page.locator(".result header")).toContainText("Dry run");
+  await page.goto(`/pipelines?project=${project}`);
+  await expect(page.getByTitle(/^2026-03-\d\d Succeeded$/)).toHaveCount(2);
 });
 
 test("a debugged task gets the outputs that it reads, and says if it did not run", async ({ page, server }) => {
@@ -110,6 +175,17 @@ test("a query's rows are kept only in a debug run, at most 100, and masked", asy
   expect([result.columns, result.rows.length, result.count]).toEqual([["i", "k"], 100, 150]);
   expect(JSON.stringify(result)).not.toContain("hunter2");
   expect((await resultOf(false)).rows).toBeUndefined();
+});
+
+test("a trial runs a script that neither the project nor a draft then has", async ({ server }) => {
+  const path = `/projects/${await warehouse(server, folder)}/pipelines/p`;
+  const { id } = await server.call(`POST ${path}/trials`, {
+    only: ["totals"],
+    files: { "sql/totals.sql": "SELECT 7" },
+  });
+  await server.call(`GET /runs/${id}?wait=30`);
+  expect((await server.call(`GET /runs/${id}/tasks/totals/result`)).rows).toMatchObject([[{ text: "7" }]]);
+  expect((await server.call(`GET ${path}/draft/file?path=sql/totals.sql`)).source).toBe(files["sql/totals.sql"]);
 });
 
 test("a copy shows its progress", async ({ page, server }) => {

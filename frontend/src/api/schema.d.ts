@@ -997,6 +997,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/projects/{project}/pipelines/{name}/draft/file": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get a file as a draft has it */
+        get: operations["get-a-file-as-a-draft-has-it"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/projects/{project}/pipelines/{name}/export": {
         parameters: {
             query?: never;
@@ -2538,6 +2555,10 @@ export interface components {
              * @description For a draft, the version that it was made from or has taken in. By default that of the draft before it, or else the newest.
              */
             base?: number;
+            /** @description For a draft, new texts of some of the project's scripts, by their paths. It keeps those that it has. */
+            files?: {
+                [key: string]: string;
+            };
             message?: string;
             /** @description The pipeline's file, as YAML. */
             source: string;
@@ -5965,6 +5986,40 @@ export interface operations {
             };
         };
     };
+    "get-a-file-as-a-draft-has-it": {
+        parameters: {
+            query: {
+                path: string;
+            };
+            header?: never;
+            path: {
+                project: string;
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProjectFile"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     "export-a-version": {
         parameters: {
             query?: {
@@ -6005,6 +6060,8 @@ export interface operations {
             query: {
                 /** @description They must all have succeeded in it. */
                 tasks: string[] | null;
+                /** @description A run of this date goes before newer ones. */
+                date?: string;
             };
             header?: never;
             path: {

@@ -1,4 +1,4 @@
-import { useMemo, useState } from "react";
+import { useEffect, useMemo, useState } from "react";
 import { useCaller } from "../api/caller";
 import { useAction, useApi } from "../api/client";
 import { changeFile, useFile } from "../api/project";
@@ -8,7 +8,7 @@ import { Diagnostics, Failure, Loaded, Notice } from "../ui/feedback";
 import { Check } from "../ui/forms";
 import { useSettled } from "../ui/useSettled";
 import { useStored } from "../ui/useStored";
-import { CodeEditor, languageOf, type Vocabulary } from "./CodeEditor";
+import { CodeEditor, languageOf } from "./CodeEditor";
 import { Conflict } from "./Conflict";
 import { plain, savedLike } from "./lineEnds";
 import { mergeCleanly } from "./merge";
@@ -18,29 +18,19 @@ interface Work {
   source: string;
 }
 
-const keyOf = (user: string, project: string, path: string) => `file/${user}/${project}/${path}`;
-
-/** unappliedText gives what has been typed into a file in this tab, if it has not been applied. */
-export const unappliedText = (user: string, project: string, path: string) =>
-  (JSON.parse(sessionStorage.getItem(keyOf(user, project, path)) ?? "null") as Work | null)?.source;
-
-/** FileEditor edits one of a project's files, other than a pipeline's. With fill, it takes the room that it is given. */
-export function FileEditor({
-  project,
-  path,
-  fill,
-  vocabulary,
-}: {
-  project: string;
-  path: string;
-  fill?: boolean;
-  vocabulary?: Vocabulary;
-}) {
+/** FileEditor edits one of a project's files, other than a pipeline's. */
+export function FileEditor({ project, path }: { project: string; path: string }) {
   const { may, user } = useCaller();
   const file = useFile(project, path);
   const saved = file.data?.source ?? "";
   const stored = plain(saved);
-  const [work, setWork] = useStored<Work | null>(keyOf(user, project, path), () => null);
+  const [work, setWork] = useStored<Work | null>(`file/${user}/${project}/${path}`, () => null);
+  // The text may hold a password, so it ends with the tab.
+  useEffect(() => {
+    const warn = (e: Event) => work && e.preventDefault();
+    addEventListener("beforeunload", warn);
+    return () => removeEventListener("beforeunload", warn);
+  }, [work]);
   const keep = (next: Work | null) => setWork(next && next.source !== next.base ? next : null);
   const merged = work && file.data ? mergeCleanly(work.base, work.source, stored) : stored;
   const text = merged ?? work?.source ?? stored;
@@ -83,7 +73,7 @@ export function FileEditor({
   return (
     <Loaded query={file}>
       {() => (
-        <div className={fill ? "stack file" : "stack"}>
+        <div className="stack">
           {conflict && !apply.isPending ? (
             <Conflict
               base={conflict.base}
@@ -102,7 +92,6 @@ export function FileEditor({
             </>
           )}
           <CodeEditor
-            {...{ fill, vocabulary }}
             label={path}
             language={languageOf(path)}
             value={text}

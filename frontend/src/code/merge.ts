@@ -1,4 +1,4 @@
-import { diffIndices } from "node-diff3";
+import { hunksOf, type Hunk } from "./hunks";
 
 /** Overlap is lines that two people have changed in different ways. */
 export interface Overlap {
@@ -9,39 +9,26 @@ export interface Overlap {
 /** Merged is a text in pieces: lines that are settled, and overlaps. */
 export type Merged = (string[] | Overlap)[];
 
-/** Hunk replaces the lines of the base from start up to end. */
-interface Hunk {
-  side: keyof Overlap;
-  start: number;
-  end: number;
-  lines: string[];
-}
-
-const hunksOf = (side: Hunk["side"], base: string[], text: string): Hunk[] =>
-  diffIndices(base, text.split("\n")).map(({ buffer1: [start, length], buffer2Content: lines }) => ({
-    side,
-    start,
-    end: start + length,
-    lines,
-  }));
+type Change = Hunk & { side: keyof Overlap };
 
 const inserts = (h: Hunk) => h.start === h.end;
-const resizes = (h: Hunk) => h.lines.length !== h.end - h.start;
 
-/**
- * Unlike diff3, this lets neighbouring lines change apart, since each may be a task. A new line does clash
- * with a neighbour that adds or removes some, after which it might belong to another task.
- */
+/** Neighbours change apart, since each may be a task. New lines clash with others in the very same place, and with the end of their block. */
 const clashes = (first: Hunk, next: Hunk) =>
   next.start < first.end ||
-  (next.start === first.end && (inserts(first) || inserts(next)) && resizes(first) && resizes(next));
+  (next.start === first.end &&
+    inserts(next) &&
+    (inserts(first) ? next.depth === first.depth : next.depth > first.depth));
 
 /** merge joins two people's changes to one text. */
 export function merge(base: string, mine: string, theirs: string): Merged {
   const lines = base.split("\n");
-  const hunks = [...hunksOf("mine", lines, mine), ...hunksOf("theirs", lines, theirs)];
-  const groups: Hunk[][] = [];
-  for (const hunk of hunks.sort((a, b) => a.start - b.start || a.end - b.end)) {
+  const changesOf = (side: Change["side"], text: string) =>
+    hunksOf(lines, text.split("\n")).map((h) => ({ ...h, side }));
+  const hunks = [...changesOf("mine", mine), ...changesOf("theirs", theirs)];
+  const groups: Change[][] = [];
+  // What ends a block goes before what follows it.
+  for (const hunk of hunks.sort((a, b) => a.start - b.start || a.end - b.end || b.depth - a.depth)) {
     const last = groups.at(-1);
     if (last?.some((other) => clashes(other, hunk))) last.push(hunk);
     else groups.push([hunk]);
@@ -55,7 +42,7 @@ export function merge(base: string, mine: string, theirs: string): Merged {
         (text, h) => text.toSpliced(h.start - start, h.end - h.start, ...h.lines),
         lines.slice(start, end),
       );
-    const side = (name: Hunk["side"]) => after(group.filter((h) => h.side === name));
+    const side = (name: Change["side"]) => after(group.filter((h) => h.side === name));
     const overlap = { mine: side("mine"), theirs: side("theirs") };
     const agreed = JSON.stringify(overlap.mine) === JSON.stringify(overlap.theirs);
     pieces.push(lines.slice(done, start), group.length === 1 ? after(group) : agreed ? overlap.mine : overlap);

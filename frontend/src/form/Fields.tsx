@@ -147,7 +147,7 @@ export function ValueField({ required, label: caption, ...props }: ValueProps) {
     <>
       <Line {...common} secret={props.secret && key === "url"} suggestions={suggestionsFor(key, objects)} />
       {files?.map((file) => (
-        <OpenFile key={file} project={project} path={file} />
+        <OpenFile key={file} project={project} path={file} script={script} />
       ))}
     </>
   );

@@ -1,4 +1,4 @@
-import { useRef } from "react";
+import { useRef, useState } from "react";
 import { flushSync } from "react-dom";
 import { isMap, isScalar } from "yaml";
 import { t } from "../i18n";
@@ -7,7 +7,16 @@ import type { FieldProps } from "./editing";
 import { Fields, ValueField } from "./Fields";
 import { AddRow, RemoveRow } from "./rows";
 import { formsOf, optionsOf, type Shape } from "./schema";
-import { appendItem, itemsAt, nodeAt, removeAt, setText, type Path } from "./yaml";
+import { appendItem, itemsAt, keysAt, nodeAt, removeAt, setText, type Path } from "./yaml";
+
+const commonRules = ["not_null", "unique", "range", "allowed", "row_count", "condition"];
+
+/** Item is the form of one item. A new rule of a check begins with the common kinds in view. */
+function Item(props: FieldProps) {
+  const { doc, path } = props;
+  const [main] = useState(path.at(-2) === "rules" && keysAt(doc, path).length === 0 ? commonRules : []);
+  return <Fields {...props} main={main} more={t("More options")} />;
+}
 
 /** ListField edits a list, with a field or a form for each item. It leaves the file with its last item, unless it is required. */
 export function ListField({
@@ -44,7 +53,7 @@ export function ListField({
           <div key={`${i}/${items.length}`} className="item">
             {options && isMap(node) ? (
               <div className="stack">
-                <Fields {...editing} path={at} shape={options} more={t("More options")} />
+                <Item {...editing} path={at} shape={options} />
               </div>
             ) : (
               <ValueField {...editing} path={at} shape={(isScalar(node) && short) || item} label={label} required />

@@ -1,11 +1,14 @@
 import { useState } from "react";
-import { isCollection, isMap, isSeq } from "yaml";
+import { isCollection, isMap, isSeq, type Document } from "yaml";
 import { useApi } from "../api/client";
+import { useFile } from "../api/project";
 import type { paths } from "../api/schema";
+import { plain } from "../code/lineEnds";
 import { t } from "../i18n";
 import { Loaded } from "../ui/feedback";
 import { inZone } from "../ui/format";
 import { useSettled } from "../ui/useSettled";
+import { copyOf } from "./aliases";
 import { Caption } from "./Caption";
 import { usual, writeCron } from "./cron";
 import { CronBuilder } from "./CronBuilder";
@@ -13,7 +16,8 @@ import type { FieldProps } from "./editing";
 import { Fields } from "./Fields";
 import { RemoveRow } from "./rows";
 import { optionsOf } from "./schema";
-import { appendItem, itemsAt, listAt, nodeAt, removeAt, setText, textOf } from "./yaml";
+import { parse } from "./source";
+import { appendItem, itemsAt, listAt, nodeAt, removeAt, setText, setValue, textOf } from "./yaml";
 
 type Trial = NonNullable<paths["/projects/{project}/ticks"]["get"]["parameters"]["query"]>;
 
@@ -102,14 +106,20 @@ const own = " ";
 
 /** PipelineSchedule chooses between no schedule, one of the project's, and one of the pipeline's own. */
 export function PipelineSchedule(props: FieldProps) {
-  const { objects, doc, edit, path } = props;
+  const { project, objects, doc, edit, path } = props;
   const node = nodeAt(doc, path);
   const text = textOf(node);
   // A short cron passes for a name, or for nothing, while it is typed anew.
   const [typing, setTyping] = useState(false);
   const choice = typing || isCollection(node) || (text && !isName(text)) ? own : text;
-  const choose = (next: string) =>
-    edit((d) => (next === own ? setText(d, [...path, "cron"], writeCron(usual)) : setText(d, path, next)));
+  const settings = useFile(project, "project.yaml");
+  // Its own begins as the one that it had, with that one's calendar and zone.
+  const makeOwn = (d: Document) => {
+    const named = nodeAt(parse(plain(settings.data?.source ?? "")), ["schedules", text]);
+    if (named) setValue(d, path, copyOf(named));
+    else setText(d, [...path, "cron"], writeCron(usual));
+  };
+  const choose = (next: string) => edit(next === own ? makeOwn : (d) => setText(d, path, next));
   return (
     <fieldset className="stack" aria-label="schedule">
       <legend>
@@ -117,7 +127,9 @@ export function PipelineSchedule(props: FieldProps) {
       </legend>
       <select aria-label={t("Schedule")} value={choice} onChange={(e) => choose(e.target.value)}>
         <option value="">{t("None")}</option>
-        <option value={own}>{t("Its own")}</option>
+        <option value={own} disabled={settings.isPending}>
+          {t("Its own")}
+        </option>
         {[...new Set([...(objects?.schedules ?? []), choice.trim()])].filter(Boolean).map((name) => (
           <option key={name}>{name}</option>
         ))}

@@ -83,6 +83,11 @@ function pin(map: YAMLMap, before: Node, after: Node) {
   return true;
 }
 
+const shared = new WeakSet<Document>();
+
+/** shareEdit says that the edit under way is meant for the aliases too. */
+export const shareEdit = (doc: Document) => void shared.add(doc);
+
 /** keepingAliases makes an edit, and then gives each alias back the value that it had. */
 export function keepingAliases(doc: Document, edit: (doc: Document) => void) {
   const before = new Map<Node, Node>();
@@ -93,6 +98,7 @@ export function keepingAliases(doc: Document, edit: (doc: Document) => void) {
     },
   });
   edit(doc);
+  if (shared.delete(doc)) return;
   const [present, moved] = [new Set<Node>(), new Map<Node, Node>()];
   visit(doc, {
     Node(_, node, above) {

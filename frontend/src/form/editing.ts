@@ -13,7 +13,7 @@ export interface Editing {
   /** The form's addresses may hold passwords. */
   secret?: boolean;
   /** The script that the page can show in a large editor, and the words that complete it. */
-  script?: { path: Path; open: boolean; show: () => void; vocabulary: Vocabulary };
+  script?: { path: Path; file?: string; open: boolean; show: () => void; vocabulary: Vocabulary };
   /** Edits in a row with the same merge key replace one another, and are undone together. */
   edit: (change: (doc: Document) => void, merge?: string) => void;
 }

@@ -3,6 +3,7 @@ import { diff3Merge } from "node-diff3";
 import { isMap, isScalar, isSeq, parseDocument, Scalar, type Document } from "yaml";
 import { plain, savedLike } from "../code/lineEnds";
 import { bindAliases, isNull, keepingAliases, keyOf, meaningOf, pairsOf, resolved } from "./aliases";
+import { indentedLike } from "./indents";
 
 // Every scalar is read as text and written back as it was, so 08, 1.10 and no stay as typed.
 export const asText = { schema: "failsafe" } as const;
@@ -48,9 +49,12 @@ function jsonOf(written: unknown, step: string, margin = ""): string {
 
 /** respace puts back the gap that was typed before a line's comment. */
 function respace(line: string, typed: string[]) {
-  const [, code, comment] = /^(.*\S) (#.*)$/.exec(line) ?? [];
-  const old = comment && typed.find((other) => other.endsWith(comment));
-  return old ? `${code}${/\s+$/.exec(old.slice(0, -comment.length))?.[0] ?? " "}${comment}` : line;
+  for (const { index } of line.matchAll(/(?<=\S) #/g)) {
+    const comment = line.slice(index + 1);
+    const gap = /\s+$/.exec(typed.find((other) => other.endsWith(comment))?.slice(0, -comment.length) ?? "");
+    if (gap) return line.slice(0, index) + gap[0] + comment;
+  }
+  return line;
 }
 
 /** reconcile settles lines that are typed as a and printed as o, and that an edit in or next to them has made b. */
@@ -75,7 +79,7 @@ export function change(source: string, edit: (doc: Document) => void): string {
   const after = print();
   if (before === source) return after;
   const lines = (text: string) => text.replace(/\n$/, "").split("\n");
-  const regions = diff3Merge(lines(source), lines(before), lines(after));
+  const regions = diff3Merge(lines(source), ...indentedLike(lines(source), lines(before), lines(after)));
   const merged = regions.flatMap((region) => region.ok ?? reconcile(region.conflict)).join("\n") + "\n";
   const reread = parse(merged);
   const sound = reread.errors.length === 0 && (!json || isJson(merged));

@@ -1,7 +1,18 @@
 // Reading and writing a document's values by their paths, through aliases and merges.
 import { Document, isAlias, isCollection, isMap, isNode, isScalar, isSeq, Pair, Scalar, YAMLMap, YAMLSeq } from "yaml";
 import type { Node } from "yaml";
-import { copyOf, copyPair, isNull, keyOf, mergedInto, ownPair, pairsOf, readsAsNull, resolved } from "./aliases";
+import {
+  copyOf,
+  copyPair,
+  isNull,
+  keyOf,
+  mergedInto,
+  ownPair,
+  pairsOf,
+  readsAsNull,
+  resolved,
+  shareEdit,
+} from "./aliases";
 import { asText, parse, style } from "./source";
 
 export type Path = (string | number)[];
@@ -92,12 +103,15 @@ function ownChild(parent: Collection, key: Key) {
 /** reach gives the collection at a path, to be changed. A key without a value, or with a short form, makes way for a map. */
 function reach(doc: Document, path: Path): Collection {
   if (!isCollection(doc.contents)) doc.contents = new YAMLMap();
-  const found = path.reduce((parent, key) => {
-    const child = ownChild(parent, key);
-    return isCollection(child) ? child : put(parent, key, new YAMLMap());
-  }, doc.contents as Collection);
-  if (found.items.length === 0) found.flow = false;
-  return found;
+  // One that is written {} or [] only for being empty gets a line for each entry.
+  const opened = (found: Collection) => (found.items.length > 0 ? found : Object.assign(found, { flow: false }));
+  return path.reduce(
+    (parent, key) => {
+      const child = ownChild(parent, key);
+      return opened(isCollection(child) ? child : put(parent, key, new YAMLMap()));
+    },
+    opened(doc.contents as Collection),
+  );
 }
 
 const placeOf = (doc: Document, path: Path) => [reach(doc, path.slice(0, -1)), path.at(-1) ?? ""] as const;
@@ -138,6 +152,17 @@ export function setText(doc: Document, path: Path, text: string, required = fals
   const node = writtenIn(parent, key);
   if (isScalar(node)) retype(node, text);
   else put(parent, key, nodeOf(text));
+}
+
+/** rewriteAll gives each of some paths its text. An anchor changes with them, unless two that share a value now differ. */
+export function rewriteAll(doc: Document, texts: { path: Path; text: string }[]) {
+  const places = texts.map((place) => ({ ...place, node: nodeAt(doc, place.path) }));
+  const wanted = new Map(places.map(({ node, text }) => [node, text]));
+  const agreed = places.every(({ node, text }) => wanted.get(node) === text);
+  for (const { path, text, node } of places.filter(({ node, text }) => textOf(node) !== text))
+    if (agreed && isScalar(node)) retype(node, text);
+    else setText(doc, path, text);
+  if (agreed) shareEdit(doc);
 }
 
 /** yamlOf and setYaml show and replace a value of any shape. */

@@ -149,7 +149,7 @@ export const descriptions: Record<string, string> = {
   "Whether a broken rule fails the task (default) or only alerts.": "违反规则时任务失败（默认）还是只告警。",
   "What must hold.": "必须满足的规则。",
   "The table that is checked.": "被检查的表。",
-  "Which of its rows. Default: all.": "检查哪些行。默认为全部。",
+  "Which of its rows. Default: all.": "其中的哪些行。默认为全部。",
   "A column's values must be among these.": "列的值必须在这些值之中。",
   "A number must stay near its average in earlier runs.": "数值必须接近之前各次运行的平均值。",
   "Two queries must give the same result.": "两个查询的结果必须相同。",

@@ -1,11 +1,9 @@
 import { useState } from "react";
-import { useCaller } from "../../api/caller";
 import { api, onPipeline, useApi, type Pipeline } from "../../api/client";
-import { unappliedText } from "../../code/FileEditor";
 import { once } from "../../api/once";
 import { t } from "../../i18n";
 import { FormDialog } from "../../ui/Dialog";
-import { Failure, Notice } from "../../ui/feedback";
+import { Failure } from "../../ui/feedback";
 import { Answers, Field } from "../../ui/forms";
 import { Values } from "../../ui/layout";
 import { amend, go, runLink } from "../../ui/links";
@@ -41,7 +39,6 @@ export function Debug({
   close: () => void;
 }) {
   const params = onPipeline(pipeline);
-  const { user } = useCaller();
   const [answers, setAnswers] = useState<Answers>();
   const review = useApi(
     "post",
@@ -51,33 +48,27 @@ export function Debug({
   );
   const tasks = review.data?.outline?.tasks ?? [];
   const lacked = lackedBy(tasks, answers ? (answers.list("only") ?? []) : only);
+  const date = answers?.optional("date");
   const lenders = useApi(
     "get",
     "/projects/{project}/pipelines/{name}/lender",
-    { params: { ...params, query: { tasks: lacked } } },
+    { params: { ...params, query: { tasks: lacked, date } } },
     { enabled: lacked.length > 0, gcTime: 0 },
   );
   const lender = lenders.data?.items?.[0];
+  // Another date's outputs would be written under this one, so they are borrowed only on request.
+  const fits = !!lender && (date ? lender.date === date : !answers?.text("time"));
   const [way, setWay] = useState<string>();
-  const chosenWay = (way === "borrow" && !lender ? undefined : way) ?? (lender ? "borrow" : "run");
-  const files = Object.fromEntries(
-    tasks.flatMap(({ file = "" }) => {
-      const text = unappliedText(user, pipeline.project, file);
-      return text === undefined ? [] : [[file, text]];
-    }),
-  );
+  const chosenWay = (way === "borrow" && !lender ? undefined : way) ?? (fits ? "borrow" : "run");
+  const borrowed = lacked.length > 0 && chosenWay === "borrow" ? lender : undefined;
   const start = async (a: Answers) => {
     const body = { ...startOf(a), draft: pipeline.draft };
     const asked = body.only ?? [];
-    if (lacked.length > 0 && chosenWay === "borrow") body.borrow = lender?.id;
+    if (borrowed) body.borrow = borrowed.id;
+    if (borrowed && !body.date && !body.time) [body.date, body.time] = [borrowed.date, borrowed.time];
     if (lacked.length > 0 && chosenWay === "run") body.only = withSources(tasks, asked);
-    const { data } = await once(["debug", params, body, files], (header) =>
-      Object.keys(files).length > 0
-        ? api.POST("/projects/{project}/pipelines/{name}/trials", {
-            params: { ...params, header },
-            body: { ...body, files },
-          })
-        : api.POST("/projects/{project}/pipelines/{name}/runs", { params: { ...params, header }, body }),
+    const { data } = await once(["debug", params, body], (header) =>
+      api.POST("/projects/{project}/pipelines/{name}/runs", { params: { ...params, header }, body }),
     );
     const single = asked.length === 1 && tasks.some((task) => task.name === asked[0]);
     if (data && single) amend({ run: data.id, debugged: asked[0] });
@@ -92,17 +83,14 @@ export function Debug({
       onChange={setAnswers}
       blocked={review.isPending || lenders.isLoading}
     >
-      {Object.keys(files).length > 0 && (
-        <Notice tone="busy">
-          {t("It runs what you have typed into {0}, and applies nothing.", Object.keys(files).join(", "))}
-        </Notice>
-      )}
       <Failure error={review.error ?? lenders.error} />
       {lacked.length > 0 && lenders.data && (
         <>
           <Field
             label={t("The outputs of {0}", lacked.join(", "))}
-            hint={lender ? undefined : t("No kept run has them.")}
+            hint={
+              !lender ? t("No kept run has them.") : date && !fits ? t("No kept run of {0} has them.", date) : undefined
+            }
           >
             <select value={chosenWay} onChange={(e) => setWay(e.target.value)}>
               {lender && (
@@ -123,7 +111,7 @@ export function Debug({
           )}
         </>
       )}
-      <RunFields pipeline={pipeline} debug={only} answers={answers ?? new Answers()} />
+      <RunFields pipeline={pipeline} debug={only} answers={answers ?? new Answers()} usualDate={borrowed?.date} />
     </FormDialog>
   );
 }

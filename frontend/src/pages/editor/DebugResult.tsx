@@ -69,6 +69,8 @@ export function DebugResult({ id, name, close }: { id: string; name: string; clo
       <header className="row">
         <b>{name}</b>
         {task && <State state={task.state} />}
+        {run.data && <span className="tag">{run.data.date}</span>}
+        {run.data?.launch.dry_run && <span className="tag">{t("Dry run")}</span>}
         <Link className="grow" href={runLink(id, name)}>
           {t("Open the run")}
         </Link>

@@ -1,12 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
 import { Bug, Redo2, Save, Undo2, Upload } from "lucide-react";
-import { useMemo } from "react";
 import { Link } from "wouter";
 import { useCaller } from "../../api/caller";
-import { api, atRevision, queries, type Pipeline } from "../../api/client";
+import type { Pipeline } from "../../api/client";
 import { Conflict } from "../../code/Conflict";
-import { savedLike } from "../../code/lineEnds";
-import { mergeCleanly } from "../../code/merge";
 import { taskTypes, type Shape } from "../../form/schema";
 import { useSchema } from "../../form/useSchema";
 import { t, type Text } from "../../i18n";
@@ -18,6 +15,7 @@ import { DiscardDraft, DraftBy } from "../pipelines/Draft";
 import { Debug } from "./Debug";
 import { Behind, OtherTabs } from "./notices";
 import { Publish } from "./Publish";
+import { saveDraft } from "./save";
 import { read, type Named, type Stored } from "./stored";
 import { useReview } from "./useReview";
 import { useWork } from "./useWork";
@@ -27,29 +25,8 @@ function Editor({ named, root, onServer }: { named: Named; root: Shape; onServer
   const work = useWork(`work/${useCaller().user}/${named.project}/${named.name}`, onServer);
   const { source, base, conflict } = work;
   const { pipeline, file } = onServer;
-  const { diagnostics, error, loaded } = useReview(named, source, taskTypes(root));
-  const reread = () => queries.refetchQueries({ queryKey: ["source"] });
-  /** save takes in a colleague's change that has not been seen yet. Given a version, it says that the text has taken that in. */
-  const save = async (text = source, version?: number) => {
-    const latest = await read(named);
-    const merged = latest.revision > 0 ? mergeCleanly(base.source, text, latest.source) : text;
-    if (merged === undefined)
-      throw new Error(t("Someone else has changed the same lines. Nothing is saved until you choose."));
-    // Saving what is there would only put this user's name on another's draft.
-    const same = latest.pipeline && merged === latest.source && !version;
-    const { data = latest.pipeline } = same
-      ? {}
-      : await api.PUT("/projects/{project}/pipelines/{name}/draft", {
-          params: atRevision({ ...named, revision: latest.revision }),
-          body: {
-            source: savedLike(latest.saved, merged),
-            base: version ?? (latest.pipeline?.draft ? undefined : latest.pipeline?.version),
-          },
-        });
-    if (data) work.saved(text, { source: merged, revision: data.revision });
-    await reread();
-    return data;
-  };
+  const { diagnostics, error, loaded } = useReview(named, work, taskTypes(root));
+  const save = (text?: string, version?: number) => saveDraft(named, work, text, version);
   const saveChanges = async () => {
     const now = await save();
     if (!now?.draft) throw new Error(t("No differences."));
@@ -65,7 +42,10 @@ function Editor({ named, root, onServer }: { named: Named; root: Shape; onServer
     work.restart(await read(named));
     if (!pipeline?.version) go("/pipelines");
   };
-  const inFile = useMemo(() => diagnostics?.filter((d) => d.file === file) ?? [], [diagnostics, file]);
+  const discardChanges = () => {
+    work.set(base.source);
+    work.discardScripts();
+  };
   return (
     <Page
       fill
@@ -94,7 +74,7 @@ function Editor({ named, root, onServer }: { named: Named; root: Shape; onServer
           <button aria-label={t("Redo")} title={t("Redo")} disabled={!work.redo} onClick={work.redo}>
             <Redo2 />
           </button>
-          {work.unsaved && <button onClick={() => work.set(base.source)}>{t("Discard changes")}</button>}
+          {work.unsaved && <button onClick={discardChanges}>{t("Discard changes")}</button>}
           {saved?.draft && <DiscardDraft pipeline={saved} done={discarded} />}
           {debug("Debug", [])}
           <Act label="Save draft" icon={Save} act={() => save()} />
@@ -129,9 +109,7 @@ function Editor({ named, root, onServer }: { named: Named; root: Shape; onServer
       )}
       <OtherTabs work={work} />
       <Workbench
-        {...{ root, work, loaded, debug }}
-        project={named.project}
-        diagnostics={inFile}
+        {...{ named, file, root, work, loaded, debug, diagnostics }}
         problems={
           <>
             <Failure error={error} />

@@ -82,7 +82,7 @@ export function TaskForm({ renamed, ...props }: Props & { renamed: (name: string
   return (
     <>
       <Name {...props} renamed={renamed} />
-      {task.made && task.loaded?.file && <OpenFile project={project} path={task.loaded.file} />}
+      {task.made && task.loaded?.file && <OpenFile project={project} path={task.loaded.file} script={editing.script} />}
       {type === "use" ? (
         <UseFields {...editing} path={path} shape={shape} />
       ) : options ? (

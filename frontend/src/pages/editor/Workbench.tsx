@@ -4,7 +4,6 @@ import { isMap } from "yaml";
 import type { Schema } from "../../api/client";
 import { useObjects } from "../../api/project";
 import { CodeEditor } from "../../code/CodeEditor";
-import { FileEditor } from "../../code/FileEditor";
 import { isNull } from "../../form/aliases";
 import { languageAt, type Editing } from "../../form/editing";
 import { taskShape, taskTypes, typesOf, type Shape } from "../../form/schema";
@@ -25,12 +24,16 @@ import { drawn, withLoaded, type Known, type Loaded } from "./loaded";
 import { Palette } from "./Palette";
 import { PipelineForm } from "./PipelineForm";
 import { scriptOf, useVocabulary } from "./script";
+import { ScriptFile } from "./ScriptFile";
+import type { Named } from "./stored";
 import { TaskForm } from "./TaskForm";
 import { addTask, closesCycle, ownerOf, removeTasks, setNeeds, tasksOf } from "./tasks";
 import type { Working } from "./useWork";
 
 interface Props {
-  project: string;
+  named: Named;
+  /** The pipeline's own file. */
+  file?: string;
   root: Shape;
   work: Working;
   loaded?: Loaded;
@@ -55,13 +58,15 @@ function entryFor(task: Known, source: string, editing: Editing) {
 }
 
 /** Workbench is the palette, the canvas, the script, the forms and the text: views of one source. */
-export function Workbench({ project, root, work, loaded, debug, diagnostics, problems }: Props) {
+export function Workbench({ named: pipeline, file, root, work, loaded, debug, diagnostics, problems }: Props) {
+  const { project } = pipeline;
   const { source, set } = work;
   const [view, show] = useView();
   const { panel = "form" } = view;
   const [refusal, setRefusal] = useState<string>();
   const objects = useObjects(project).data;
   const doc = useMemo(() => parse(source), [source]);
+  const inFile = useMemo(() => diagnostics?.filter((d) => d.file === file) ?? [], [diagnostics, file]);
   const types = useMemo(() => taskTypes(root), [root]);
   const written = useMemo(() => tasksOf(doc, types), [doc, types]);
   const tasks = useMemo(() => withLoaded(written, loaded), [written, loaded]);
@@ -120,7 +125,13 @@ export function Workbench({ project, root, work, loaded, debug, diagnostics, pro
   const script = task && !broken ? scriptOf(root, doc, task, objects?.files ?? []) : undefined;
   const large = view.main === "script" ? script : undefined;
   const vocabulary = useVocabulary(project, doc, tasks, task, loaded);
-  const enlarge = { path: script?.path ?? [], open: !!large, show: () => show({ main: "script" }), vocabulary };
+  const enlarge = {
+    path: script?.path ?? [],
+    file: script?.file,
+    open: !!large,
+    show: () => show({ main: "script" }),
+    vocabulary,
+  };
   const editing = { project, objects, root, doc, edit, script: enlarge };
   const folded = shown.find((box) => box.name === task?.name)?.members;
   const unfold = (use: string) => show({ open: [...opened, use].join() });
@@ -135,7 +146,7 @@ export function Workbench({ project, root, work, loaded, debug, diagnostics, pro
           choose={(main) => show({ main: main === "script" ? main : undefined })}
         />
         {large?.file ? (
-          <FileEditor fill key={large.file} project={project} path={large.file} vocabulary={vocabulary} />
+          <ScriptFile key={large.file} named={pipeline} path={large.file} {...{ work, vocabulary, diagnostics }} />
         ) : large?.path ? (
           <Typed
             key={task?.name}
@@ -178,7 +189,7 @@ export function Workbench({ project, root, work, loaded, debug, diagnostics, pro
             label="YAML"
             language="yaml"
             value={source}
-            diagnostics={diagnostics}
+            diagnostics={inFile}
             onChange={(text) => set(text, "yaml")}
           />
         ) : broken ? (

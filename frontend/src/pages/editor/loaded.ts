@@ -57,9 +57,9 @@ export function drawn(tasks: Known[], loaded?: Loaded): TaskLike[] {
     const inferred = from?.inferred?.filter((need) => !task.needs?.includes(need)) ?? [];
     return { ...task, needs: [...(task.needs ?? []), ...inferred], inferred, inferred_for: from?.inferred_for };
   };
-  return tasks.flatMap(({ name, type, needs, loaded }) => {
+  return tasks.flatMap(({ name, type, needs, loaded, disabled }) => {
     const [own, outer] = [members.get(name), needs.flatMap(resolve)];
-    if (!own) return withInferred({ name, type, needs: outer }, loaded);
+    if (!own) return withInferred({ name, type, needs: outer, state: disabled ? "disabled" : undefined }, loaded);
     return own.map((member) => {
       const isSibling = (need: string) => own.some((other) => other.name === need) && !member.inferred?.includes(need);
       const inner = member.needs?.filter(isSibling) ?? [];

@@ -49,7 +49,7 @@ export function Behind({
 export function OtherTabs({ work }: { work: Working }) {
   return (
     !work.unsaved &&
-    work.others.map(({ name, source, take, forget }) => (
+    work.others.map(({ name, base, source, scripts = {}, take, forget }) => (
       <Notice key={name} tone="busy">
         <div className="row">
           {t("Another tab has left unsaved work.")}
@@ -61,7 +61,13 @@ export function OtherTabs({ work }: { work: Working }) {
             verb="Continue with it here"
             act={async () => take()}
           >
-            <pre className="code">{source}</pre>
+            {source !== base.source && <pre className="code">{source}</pre>}
+            {Object.entries(scripts).map(([path, script]) => (
+              <section key={path}>
+                <h3>{path}</h3>
+                <pre className="code">{script.source}</pre>
+              </section>
+            ))}
           </Ask>
           <button onClick={forget}>{t("Discard it")}</button>
         </div>

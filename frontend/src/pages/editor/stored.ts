@@ -32,3 +32,9 @@ export async function read(named: Named): Promise<Stored> {
   const saved = data?.source ?? "";
   return { source: plain(saved), saved, revision: pipeline.revision, file: pipeline.file, pipeline };
 }
+
+/** readScript gives a file as the pipeline's draft has it, with its own line ends. */
+export async function readScript(named: Named, path: string) {
+  const params = { ...onPipeline(named), query: { path } };
+  return (await api.GET("/projects/{project}/pipelines/{name}/draft/file", { params })).data?.source ?? "";
+}

@@ -8,6 +8,7 @@ import {
   listAt,
   nodeAt,
   removeAt,
+  rewriteAll,
   setList,
   setText,
   textOf,
@@ -20,6 +21,7 @@ export interface Sketch {
   name: string;
   type: string;
   needs: string[];
+  disabled?: boolean;
 }
 
 export type Written = Sketch & {
@@ -40,6 +42,7 @@ export function tasksOf(doc: Document, types: string[]): Written[] {
       name: textOf(nodeAt(doc, [...path, "name"])),
       type,
       needs: listAt(doc, [...path, "needs"]),
+      disabled: textOf(nodeAt(doc, [...path, "disabled"])).toLowerCase() === "true",
     };
   });
   return [...new Map(tasks.filter((task) => task.name).map((task) => [task.name, task])).values()];
@@ -94,6 +97,7 @@ export function renameTask(doc: Document, tasks: Sketch[], task: Written, name: 
   const renamed = (other: string) =>
     ownerOf(tasks, other) === task.name ? name + other.slice(task.name.length) : other;
   const rewrite = (path: Path, text: string) => {
+    if (path.join() === [...task.path, "name"].join()) return name;
     const place = path.filter((key) => typeof key === "string").join("/");
     const awaitsOwn = places.awaited.test(place) && !nodeAt(doc, path.with(-1, "pipeline"));
     if (places.name.test(place) || awaitsOwn) return renamed(text);
@@ -102,13 +106,11 @@ export function renameTask(doc: Document, tasks: Sketch[], task: Written, name: 
     if (!places.condition.test(place)) return referred;
     return referred.replace(/(?<=\b(?:succeeded|failed|skipped)\s*\(\s*["'])[^"']+/g, renamed);
   };
-  // All are worked out before any is written, since two places may share a text.
-  const changes = keysAt(doc, [])
+  const texts = keysAt(doc, [])
     .filter((key) => !key.startsWith("x-"))
     .flatMap((key) => textsUnder(doc, [key]))
-    .map((path) => ({ path, text: textOf(nodeAt(doc, path)) }))
-    .flatMap(({ path, text }) => (rewrite(path, text) === text ? [] : [{ path, text: rewrite(path, text) }]));
-  for (const { path, text } of [{ path: [...task.path, "name"], text: name }, ...changes]) setText(doc, path, text);
+    .map((path) => ({ path, text: rewrite(path, textOf(nodeAt(doc, path))) }));
+  rewriteAll(doc, texts);
 }
 
 /** upstreamOf gives a task's name, and those of all that it waits for. */

@@ -7,12 +7,16 @@ export interface Base {
   revision: number;
 }
 
-export interface Kept {
+/** Scripts are the files that have been typed into, by their paths, each with the text that it began from. */
+export type Scripts = Record<string, { base: string; source: string }>;
+
+interface Kept {
   base: Base;
   source: string;
+  scripts?: Scripts;
 }
 
-interface Work extends Kept {
+interface Work extends Omit<Kept, "scripts"> {
   /** Names this tab's copy among those of other tabs. */
   copy: string;
   past: string[];
@@ -29,6 +33,9 @@ function restore(key: string, base: Base): Work {
   return { base, source: base.source, copy, ...read<Kept>(sessionStorage, key), past: [], future: [] };
 }
 
+const changedOnly = (scripts: Scripts): Scripts =>
+  Object.fromEntries(Object.entries(scripts).filter(([, { base, source }]) => source !== base));
+
 /** follow gives the work on top of what the server now has, or nothing if that takes a choice or changes nothing. */
 function follow(work: Work, onServer: Base): Work | undefined {
   const { base, source } = work;
@@ -44,16 +51,17 @@ function follow(work: Work, onServer: Base): Work | undefined {
 /** useWork holds the text being edited, with its history. The tab keeps it until it is saved, and the browser a copy in case the tab is closed. */
 export function useWork(key: string, onServer: Base) {
   const [work, setWork] = useState(() => restore(key, onServer));
+  const [scripts, setScripts] = useState(() => read<Kept>(sessionStorage, key)?.scripts ?? {});
   const followed = follow(work, onServer);
   if (followed) setWork(followed);
   const { base, source, copy, past, future } = work;
-  const unsaved = source !== base.source;
+  const unsaved = source !== base.source || Object.keys(scripts).length > 0;
   useEffect(() => {
-    const kept = JSON.stringify({ base: { source: base.source, revision: base.revision }, source, copy });
+    const kept = JSON.stringify({ base: { source: base.source, revision: base.revision }, source, scripts, copy });
     for (const [storage, name] of [[sessionStorage, key] as const, [localStorage, copy] as const])
       if (unsaved) storage.setItem(name, kept);
       else storage.removeItem(name);
-  }, [key, copy, base, source, unsaved]);
+  }, [key, copy, base, source, scripts, unsaved]);
   const [others, setOthers] = useState(() =>
     Object.keys(localStorage).filter((name) => name !== copy && name.split("#")[0] === key),
   );
@@ -64,6 +72,7 @@ export function useWork(key: string, onServer: Base) {
   return {
     base,
     source,
+    scripts,
     unsaved,
     joined: unsaved && work.joined,
     /** The server has changed the very lines that are being edited. */
@@ -71,9 +80,10 @@ export function useWork(key: string, onServer: Base) {
     /** The unsaved work of other tabs, open or closed. */
     others: others.flatMap((name) => {
       const kept = read<Kept>(localStorage, name);
-      if (!kept || kept.source === source) return [];
+      if (!kept || (kept.source === source && Object.keys(kept.scripts ?? {}).length === 0)) return [];
       const take = () => {
         setWork({ base: kept.base, source: kept.source, copy, past: [], future: [] });
+        setScripts(kept.scripts ?? {});
         forget(name);
       };
       return [{ name, ...kept, take, forget: () => forget(name) }];
@@ -94,6 +104,15 @@ export function useWork(key: string, onServer: Base) {
         const from = { ...w, base: { source: sent, revision: w.base.revision }, joined: false };
         return follow(from, stored) ?? from;
       }),
+    setScript: (path: string, script: Scripts[string]) => setScripts((all) => changedOnly({ ...all, [path]: script })),
+    savedScripts: (sent: Scripts) =>
+      setScripts((all) => {
+        const rebased = Object.entries(all).map(
+          ([path, s]) => [path, { ...s, base: sent[path]?.source ?? s.base }] as const,
+        );
+        return changedOnly(Object.fromEntries(rebased));
+      }),
+    discardScripts: () => setScripts({}),
     /** restart puts another text in place of the work and its history. */
     restart: (base: Base, source = base.source) => setWork({ base, source, copy, past: [], future: [] }),
     undo:

@@ -16,7 +16,17 @@ export const startOf = (a: Answers): Schema["Start"] => ({
 });
 
 /** RunFields asks how to start a run. Given the tasks to debug, of which none means all, it is a debug run of the draft. */
-export function RunFields({ pipeline, debug, answers }: { pipeline: Pipeline; debug?: string[]; answers: Answers }) {
+export function RunFields({
+  pipeline,
+  debug,
+  answers,
+  usualDate,
+}: {
+  pipeline: Pipeline;
+  debug?: string[];
+  answers: Answers;
+  usualDate?: string;
+}) {
   const [{ date }] = useView();
   return (
     <>
@@ -27,7 +37,7 @@ export function RunFields({ pipeline, debug, answers }: { pipeline: Pipeline; de
           type="date"
           defaultValue={date}
           disabled={!!answers.text("time")}
-          hint={t("With neither, the run is for now.")}
+          hint={usualDate ? t("With neither, the run is for {0}.", usualDate) : t("With neither, the run is for now.")}
         />
         <Input
           label={t("Or an instant")}

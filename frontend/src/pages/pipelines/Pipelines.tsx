@@ -25,7 +25,7 @@ function RecentRuns({ pipeline: p }: { pipeline: Pipeline }) {
   const runs = useApi(
     "get",
     "/runs",
-    { params: { query: { project: p.project, pipeline: p.name, limit: 8 } } },
+    { params: { query: { project: p.project, pipeline: p.name, production: true, limit: 8 } } },
     { refetchInterval: 10_000 },
   );
   return (
