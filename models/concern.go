@@ -21,8 +21,13 @@ func (tx *Tx) MissedDeadlines(since Instant) ([]MissedDeadline, error) {
 }
 
 // FailedRuns lists the counted runs that have failed since some time, the latest first.
+// Among them are those whose retry was cancelled before it had mended a failed task.
 func (tx *Tx) FailedRuns(since Instant) ([]Run, error) {
-	return all[Run](tx.db.Where("state = ? AND ended >= ? AND NOT trial AND NOT pruned", pipeline.Failed, since).Order("ended DESC"))
+	const failed = `(state = 'failed' OR retried AND EXISTS (
+		SELECT 1 FROM attempts a WHERE a.run_id = runs.id AND a.state = 'failed' AND NOT EXISTS (
+			SELECT 1 FROM task_runs t WHERE t.run_id = runs.id AND t.name = a.task AND t.item = a.item AND t.state = 'succeeded')))`
+	ended := tx.db.Where("state IN ? AND ended >= ? AND NOT trial AND NOT pruned", []pipeline.State{pipeline.Failed, pipeline.Cancelled}, since)
+	return all[Run](ended.Where(failed).Order("ended DESC"))
 }
 
 // LingeringRuns lists the live runs that were made before some time, are paused, or wait for a person, oldest first.

@@ -72,7 +72,7 @@ func describeAnswer(answer any) []string {
 	case api.List[api.Pipeline]:
 		return derive.Each(a.Items, func(p api.Pipeline) string { return p.Name })
 	case api.Run:
-		return one("run %s of %s for %s", a.ID, a.Pipeline, a.Date)
+		return one("%srun %s of %s for %s", ifSo(a.Launch.DryRun, "dry "), a.ID, a.Pipeline, a.Date)
 	case api.Backfill:
 		return one("backfill %s of %s, from %s to %s", a.ID, a.Pipeline, a.First, a.Last)
 	case api.Repair:

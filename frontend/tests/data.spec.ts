@@ -68,8 +68,8 @@ test("the grid, Home and the graph show what is wrong, and a cell repairs it", a
   await expect(page.locator("aside")).toContainText("use “Rerun” on run");
   await cell(page, mart, 1).press("ArrowRight");
   await page.keyboard.press("Enter");
-  await page.getByRole("link", { name: "Start a run" }).click();
-  await expect(dialog(page).getByLabel("Date", { exact: true })).toHaveValue(day(2));
+  await page.getByRole("link", { name: "Backfill" }).click();
+  await expect(dialog(page).getByLabel("First date")).toHaveValue(day(2));
   await page.goBack();
 
   await cell(page, mart, 1).click();
@@ -84,6 +84,35 @@ test("the grid, Home and the graph show what is wrong, and a cell repairs it", a
   await page.goto(`/data?project=${project}&last=${day(4)}`);
   await expect(cell(page, mart, 1)).toHaveAccessibleName(/Ready/);
   await expect(cell(page, log, 1)).toHaveAccessibleName(/Stale/);
+});
+
+test("a missing cell is filled with its schedule's values, and repeats no task", async ({ page, server }) => {
+  const project = await server.project();
+  await server.call(`PUT /projects/${project}/file`, { source: `connections: {db: "sqlite:dw.db"}` });
+  const [first, second] = [`${project}_first`, `${project}_second`];
+  const adding = (name: string) =>
+    `{name: ${name}, sql: {connection: db, script: "create table if not exists ${name} (day text, n int); insert into ${name} values (\${date}, \${n})"}}`;
+  const read = `select count(*) || ' ' || (select n from ${second} where day = \${date}) as got from ${first} where day = \${date}`;
+  for (const [name, source] of Object.entries({
+    p: `params: {n: 1}\nschedule: {cron: "0 2 * * *", params: {n: 2}}\ntasks: [${adding(first)}, ${adding(second)}]`,
+    read: `tasks: [{name: read, sql: {connection: db, script: "${read}"}}]`,
+  }))
+    await server.call(`PUT /projects/${project}/pipelines/${name}`, { source });
+  const run = async (name: string, launch: object) =>
+    server.call(`GET /runs/${await server.start(project, name, launch)}?wait=30`);
+  await run("p", { date: day(1) });
+  await run("p", { date: day(2), only: [first] });
+
+  await page.goto(`/data?project=${project}&last=${day(2)}&trouble=1`);
+  await expect(page.getByRole("rowheader")).toHaveText([second]);
+  const { items } = await server.call(`GET /lineage/grid?project=${project}&last=${day(2)}&trouble=true&limit=1`);
+  expect(items, "trouble is sought past the first page").toMatchObject([{ name: second }]);
+  await cell(page, second, 2).click();
+  await page.getByRole("link", { name: "Backfill" }).click();
+  await expect(dialog(page)).toContainText("only the others are chosen");
+  await confirm(page, "Start");
+  await expectState(page, "Succeeded");
+  expect((await run("read", { date: day(2) })).tasks[0].outputs.got).toBe("1 2");
 });
 
 test("Repair opens on the date that Why shows, and a failed one shows its error", async ({ page, server }) => {

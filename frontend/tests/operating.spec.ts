@@ -21,7 +21,8 @@ async function loseAnswer(page: Page, path: string) {
 test("a backfill shows its schedule's values, and a parameter those of each task", async ({ page, server }) => {
   const project = await server.project({
     nightly: `
-params: {stage: staging}
+params: {stage: staging, size: 3}
+param_types: {size: integer}
 schedule: {cron: "0 2 * * *", params: {stage: production}, ignore_waits: true}
 tasks:
   - {name: a, params: {size: 1}, shell: "echo \${stage} \${size}"}
@@ -32,17 +33,29 @@ tasks:
   await page.goto(`/pipelines/${project}/nightly?dialog=Backfill`);
   await expect(field(page, "stage")).toHaveValue("production");
   await expect(page.getByLabel("Ignore waits")).toBeChecked();
-  await expect(field(page, "size")).toHaveValue("");
+  await expect(page.getByLabel("size", { exact: true })).toHaveValue("");
   await expect(dialog(page)).toContainText("a: 1; b: 2");
-  await field(page, "stage").fill("staging");
-  await field(page, "size").fill("2");
   await page.getByLabel("Or a list of dates").fill("2024-03-01, 2024-03-03");
+  await expect(dialog(page)).toContainText("Runs to make: 2.");
+  await field(page, "stage").fill("staging");
+  await page.getByLabel("size", { exact: true }).fill("2");
   await confirm(page, "Start");
   await expectState(page, "Succeeded");
   await page.locator("tbody a").first().click();
   await expect(page.getByRole("log")).toHaveText("staging 2");
   await page.goto(`/pipelines/${project}/nightly?tab=backfills`);
   await expect(page.locator("tbody")).toContainText("2024-03-01 – 2024-03-03");
+});
+
+test("Home keeps a failure whose retry was cancelled", async ({ page, server }) => {
+  const project = await server.project({ p: "params: {do: 'false'}\ntasks: [{name: t, shell: 'eval ${do}'}]" });
+  const id = await server.start(project, "p");
+  await server.call(`GET /runs/${id}?wait=30`);
+  await server.call(`POST /runs/${id}/retry`, { params: { do: "sleep 600" } });
+  await server.call(`POST /runs/${id}/cancel`, {});
+  await server.call(`GET /runs/${id}?wait=30`);
+  await page.goto("/");
+  await expect(page.getByRole("row").filter({ hasText: project }).first()).toContainText("its retry was cancelled");
 });
 
 test("Input shows what each attempt ran, and a retry drops a renamed parameter", async ({ page, server }) => {

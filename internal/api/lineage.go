@@ -58,6 +58,7 @@ type DateState struct {
 	State  DataState   `json:"state" enum:"ready,missing,building,rejected,stale"`
 	Run    string      `json:"run,omitempty" doc:"The run that wrote it, or that has not."`
 	Lacks  lineage.Job `json:"lacks,omitzero" doc:"Where it is missing, the task that has not passed."`
+	Left   []string    `json:"left,omitempty" doc:"If partial runs have done some tasks of that one's pipeline, the others."`
 	Detail string      `json:"detail,omitempty"`
 }
 
@@ -79,6 +80,7 @@ type GridQuery struct {
 	Project string `query:"project" doc:"Their owner."`
 	Last    string `query:"last" doc:"By default the date of the latest run."`
 	Days    int    `query:"days" default:"30" minimum:"1" maximum:"366"`
+	Trouble bool   `query:"trouble" doc:"Only those that are missing, rejected or stale on one of the dates."`
 	Paging
 }
 

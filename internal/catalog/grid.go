@@ -37,25 +37,47 @@ func (s *Service) Grid(ctx context.Context, q api.GridQuery) (api.Grid, error) {
 		return grid, err
 	}
 	limit := cmp.Or(q.Limit, txn.DefaultPageSize)
-	rows, err := tx.Rows.Lineage(models.Production).WrittenDatasets(strings.ToLower(q.Search), q.Project, after, limit)
-	if err != nil {
-		return grid, fmt.Errorf("list datasets: %w", err)
+	grid.Items = []api.GridRow{}
+	for len(grid.Items) < limit {
+		rows, err := tx.Rows.Lineage(models.Production).WrittenDatasets(strings.ToLower(q.Search), q.Project, after, limit)
+		if err != nil {
+			return grid, fmt.Errorf("list datasets: %w", err)
+		}
+		lines, err := s.gridLines(ctx, rows, grid.Dates)
+		if err != nil {
+			return grid, err
+		}
+		grid.Items = append(grid.Items, slices.DeleteFunc(lines, func(line api.GridRow) bool {
+			return q.Trouble && !slices.ContainsFunc(line.States, isTrouble)
+		})...)
+		if len(rows) < limit {
+			break
+		}
+		after = rows[limit-1].Key()
 	}
-	if len(rows) == limit {
-		grid.Next = cursorAfter(rows[limit-1].Key())
+	if len(grid.Items) >= limit {
+		grid.Items, grid.Next = grid.Items[:limit], cursorAfter(grid.Items[limit-1].Dataset)
 	}
-	grid.Items = make([]api.GridRow, len(rows))
-	facts, err := readFacts(tx, rows, grid.Items)
+	return grid, nil
+}
+
+func isTrouble(state api.DataState) bool {
+	return state == api.DataMissing || state == api.DataRejected || state == api.DataStale
+}
+
+func (s *Service) gridLines(ctx context.Context, rows []models.Dataset, dates []string) ([]api.GridRow, error) {
+	lines := make([]api.GridRow, len(rows))
+	facts, err := readFacts(s.db.Read(ctx), rows, lines)
 	if err != nil {
-		return grid, fmt.Errorf("look for the datasets' writers: %w", err)
+		return nil, fmt.Errorf("look for the datasets' writers: %w", err)
 	}
 	// The tables of a pipeline go to one reader, so that its runs are read once.
 	slices.SortFunc(facts, func(a, b *datasetFacts) int { return a.writer().Compare(b.writer()) })
 	group, ctx := errgroup.WithContext(ctx)
 	for share := range slices.Chunk(facts, max(len(rows)/min(runtime.GOMAXPROCS(0), maxGridReaders)+1, minGridShare)) {
-		group.Go(func() error { return s.fillGrid(s.db.Read(ctx), share, grid.Dates) })
+		group.Go(func() error { return s.fillGrid(s.db.Read(ctx), share, dates) })
 	}
-	return grid, group.Wait()
+	return lines, group.Wait()
 }
 
 // datasetFacts is what a grid reads for all its datasets at once, and the line that is to be filled for one.

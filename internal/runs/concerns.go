@@ -3,6 +3,7 @@ package runs
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -168,7 +169,11 @@ func (c *concernSearch) findFailures() error {
 			return (!subDaily || other.Time == run.Time) && standsFor(&other, run)
 		})
 		if !replaced && !failedIDs[run.ParentID] {
-			c.add(api.ConcernFailure, run, "", run.Error, run.Ended)
+			reason := run.Error
+			if run.State == pipeline.Cancelled {
+				reason = "it failed, and its retry was cancelled"
+			}
+			c.add(api.ConcernFailure, run, "", reason, run.Ended)
 		}
 	}
 	return nil
@@ -178,5 +183,6 @@ func (c *concernSearch) findFailures() error {
 func standsFor(run, failed *models.Run) bool {
 	a, b := run.Launch, failed.Launch
 	sameTasks := !run.Partial || slices.Equal(a.Only, b.Only) && a.FromTask == b.FromTask && a.UntilTask == b.UntilTask
-	return sameTasks && run.Ended > failed.Ended && (run.State == pipeline.Succeeded || run.State == pipeline.Failed)
+	sameValues := maps.EqualFunc(a.Params, b.Params, func(a, b pipeline.Value) bool { return a.String() == b.String() })
+	return sameTasks && sameValues && run.Ended > failed.Ended && (run.State == pipeline.Succeeded || run.State == pipeline.Failed)
 }

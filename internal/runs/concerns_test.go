@@ -40,12 +40,13 @@ func (w world) ended(date string, state pipeline.State, launch pipeline.Launch) 
 }
 
 func TestAFailureIsAConcernUntilItsWorkIsDone(t *testing.T) {
-	onEachDatabase(t, "", "tasks: [{name: a, shell: x}, {name: b, shell: x}]", func(t *testing.T, w world) {
+	onEachDatabase(t, "", "params: {region: eu}\ntasks: [{name: a, shell: x}, {name: b, shell: x}]", func(t *testing.T, w world) {
 		whole, part := pipeline.Launch{}, pipeline.Launch{Only: []string{"b"}}
 		failed := w.ended("2027-02-01", pipeline.Failed, whole)
 		w.ended("2027-02-01", pipeline.Cancelled, whole)
 		w.ended("2027-02-01", pipeline.Succeeded, part)
 		w.ended("2027-02-01", pipeline.Succeeded, pipeline.Launch{DryRun: true})
+		w.ended("2027-02-01", pipeline.Succeeded, pipeline.Launch{Params: pipeline.Values{"region": pipeline.TextValue("us")}})
 		w.ended("2027-02-02", pipeline.Succeeded, whole)
 		assert.Equal(t, []string{failed}, w.concerns(api.ConcernFailure))
 

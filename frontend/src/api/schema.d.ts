@@ -2512,6 +2512,8 @@ export interface components {
             detail?: string;
             /** @description Where it is missing, the task that has not passed. */
             lacks?: components["schemas"]["Job"];
+            /** @description If partial runs have done some tasks of that one's pipeline, the others. */
+            left?: string[] | null;
             /** @description The run that wrote it, or that has not. */
             run?: string;
             /** @enum {string} */
@@ -4459,6 +4461,8 @@ export interface operations {
                 /** @description By default the date of the latest run. */
                 last?: string;
                 days?: number;
+                /** @description Only those that are missing, rejected or stale on one of the dates. */
+                trouble?: boolean;
                 /** @description The next field of the page before. */
                 cursor?: string;
                 /** @description At most this many; 100 by default. */

@@ -85,6 +85,8 @@ export const zh = {
     "其他人修改了 {0} 中相同的行。请打开该脚本做出选择。",
   "No kept run of {0} has them.": "{0} 的保留运行中都没有这些输出。",
   "The outputs of {0}": "{0} 的输出",
+  "Some tasks have already run for {0}, so only the others are chosen below.":
+    "部分任务已为 {0} 运行过，因此下面只选中了其余任务。",
   "No kept run has them.": "保留的运行中都没有这些输出。",
   "Borrow them from the last run that has them, of {0}": "借用最近一次有这些输出的运行（{0}）",
   "Run those tasks first": "先运行这些任务",

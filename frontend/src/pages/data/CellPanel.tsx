@@ -1,4 +1,4 @@
-import { Play, X } from "lucide-react";
+import { CalendarRange, X } from "lucide-react";
 import { Link } from "wouter";
 import { useCaller } from "../../api/caller";
 import { live, useApi, type Schema } from "../../api/client";
@@ -16,8 +16,8 @@ interface Cell {
   date: string;
 }
 
-/** Remedy is the button that puts a cell right. A date that had no run has nothing to repair. */
-function Remedy({ row, date, state, run, lacks }: Cell & Schema["DateState"]) {
+/** Remedy is the button that puts a cell right. A date that had no run has nothing to repair, and is backfilled, so that it gets its schedule's values. */
+function Remedy({ row, date, state, run, lacks, left }: Cell & Schema["DateState"]) {
   const { may } = useCaller();
   if (state === "building" || !may("operator", lacks?.project ?? row.owner)) return null;
   if (state === "stale") return <StartRepair stale project={row.owner} />;
@@ -27,10 +27,10 @@ function Remedy({ row, date, state, run, lacks }: Cell & Schema["DateState"]) {
     lacks?.pipeline && (
       <Link
         className="button primary"
-        href={`${pipelineLink(lacks.project, lacks.pipeline)}?${new URLSearchParams({ dialog: "Start a run", date })}`}
+        href={`${pipelineLink(lacks.project, lacks.pipeline)}?${new URLSearchParams({ dialog: "Backfill", missing: date, left: left?.join() ?? "" })}`}
       >
-        <Play />
-        {t("Start a run")}
+        <CalendarRange />
+        {t("Backfill")}
       </Link>
     )
   );

@@ -16,7 +16,6 @@ import "./data.css";
 import { DataGrid } from "./DataGrid";
 
 const states = ["ready", "building", "missing", "rejected", "stale"];
-const troubles = ["missing", "rejected", "stale"];
 const spans = [14, 30, 60];
 const pageSize = 500;
 
@@ -32,6 +31,7 @@ function useGridQuery() {
     project: view.project,
     last: view.last ?? weekAfter(view.around),
     days: spans.find((span) => String(span) === view.days) ?? 30,
+    trouble: !!view.trouble || undefined,
     cursor: usePaging().cursor,
     limit: pageSize,
   };
@@ -54,17 +54,15 @@ export function Data() {
     { params: { query } },
     { refetchInterval: 10_000, placeholderData: (before) => before },
   );
-  const all = grid.data?.items ?? [];
-  const rows = view.trouble ? all.filter((row) => row.states?.some((state) => troubles.includes(state))) : all;
-  const chosen = all.find((row) => address(row) === view.dataset);
+  const rows = grid.data?.items ?? [];
+  const chosen = rows.find((row) => address(row) === view.dataset);
   const next = grid.data?.next;
   return (
     <Page
       fill
       title={t("Data")}
       actions={
-        may("operator", view.project) &&
-        all.some((row) => row.states?.includes("stale")) && (
+        rows.some((row) => row.states?.includes("stale") && may("operator", row.owner)) && (
           <StartRepair label="Repair all that is stale" stale project={view.project} />
         )
       }
@@ -88,7 +86,7 @@ export function Data() {
         <Check
           label={t("Only tables with trouble")}
           checked={!!view.trouble}
-          onChange={(e) => change({ trouble: e.target.checked ? "1" : undefined, page: paging.trail })}
+          onChange={(e) => change({ trouble: e.target.checked ? "1" : undefined })}
         />
       </div>
       <div className="workspace">

@@ -1,4 +1,4 @@
-import { memo, useState, type KeyboardEvent, type UIEvent } from "react";
+import { memo, useState, type FocusEvent, type KeyboardEvent, type UIEvent } from "react";
 import { Link } from "wouter";
 import type { Schema } from "../../api/client";
 import { language, t } from "../../i18n";
@@ -22,7 +22,7 @@ function Heading({ dates }: { dates: string[] }) {
         return (
           <div key={date} role="columnheader" title={date} className={day.getUTCDay() % 6 ? undefined : "weekend"}>
             <b>{begins && month.format(day)}</b>
-            {day.getUTCDate()}
+            {(dates.length <= 31 || day.getUTCDate() % 2 === 1) && day.getUTCDate()}
           </div>
         );
       })}
@@ -98,6 +98,10 @@ function moveAmongCells(e: KeyboardEvent<HTMLElement>) {
 export function DataGrid({ dates, rows }: { dates: string[]; rows: Row[] }) {
   const [view] = useView();
   const [top, setTop] = useState(0);
+  // The row with the focus keeps its cells, or scrolling would drop the focus.
+  const [focused, setFocused] = useState<number>();
+  const noteFocus = (e: FocusEvent) =>
+    setFocused([...e.currentTarget.children].findIndex((line) => line.contains(e.target)) - 1);
   const follow = (e: UIEvent) => setTop(Math.floor(e.currentTarget.scrollTop / rowHeight));
   const bottom = top + Math.ceil(innerHeight / rowHeight);
   return (
@@ -106,6 +110,7 @@ export function DataGrid({ dates, rows }: { dates: string[]; rows: Row[] }) {
       aria-label={t("Tables by date")}
       className="pane data-grid"
       onScroll={follow}
+      onFocus={noteFocus}
       onKeyDown={moveAmongCells}
     >
       <Heading dates={dates} />
@@ -113,7 +118,7 @@ export function DataGrid({ dates, rows }: { dates: string[]; rows: Row[] }) {
         <Line
           key={address(row)}
           {...{ row, dates }}
-          near={i > top - margin && i < bottom}
+          near={(i > top - margin && i < bottom) || (focused !== undefined && Math.abs(i - focused) <= 1)}
           chosen={address(row) === view.dataset ? view.date : undefined}
         />
       ))}

@@ -7,6 +7,7 @@ import { Failure } from "../../ui/feedback";
 import { Answers, Field } from "../../ui/forms";
 import { Values } from "../../ui/layout";
 import { amend, go, runLink } from "../../ui/links";
+import { useOutline } from "../launch/options";
 import { RunFields, startOf } from "../launch/StartRun";
 import type { LoadedTask } from "./loaded";
 
@@ -61,6 +62,7 @@ export function Debug({
   const [way, setWay] = useState<string>();
   const chosenWay = (way === "borrow" && !lender ? undefined : way) ?? (fits ? "borrow" : "run");
   const borrowed = lacked.length > 0 && chosenWay === "borrow" ? lender : undefined;
+  const outline = useOutline(pipeline, answers?.number("version"), pipeline.draft);
   const start = async (a: Answers) => {
     const body = { ...startOf(a), draft: pipeline.draft };
     const asked = body.only ?? [];
@@ -81,7 +83,7 @@ export function Debug({
       act={start}
       close={close}
       onChange={setAnswers}
-      blocked={review.isPending || lenders.isLoading}
+      blocked={review.isPending || lenders.isLoading || !outline.data}
     >
       <Failure error={review.error ?? lenders.error} />
       {lacked.length > 0 && lenders.data && (

@@ -88,6 +88,7 @@ export function Parameter(props: { param: Declared; value: string; required: boo
     <Field label={param.name} hint={hintOf(param).filter(Boolean).join(" ")}>
       <Control {...props} />
       <input type="hidden" name={`was:${param.name}`} value={value.replace(/\r\n?/g, "\n")} />
+      {props.required && <input type="hidden" name={`required:${param.name}`} value="1" />}
     </Field>
   );
 }

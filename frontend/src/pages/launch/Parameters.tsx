@@ -21,14 +21,16 @@ export function Parameters({ params, given }: { params: Schema["Parameter"][]; g
   );
 }
 
-function paramsWhere(a: Answers, wanted: (value: string, was: string) => boolean) {
+function paramsWhere(a: Answers, wanted: (name: string) => boolean) {
   const names = [...a.data.keys()].flatMap((key) => /^param:(.*)/.exec(key)?.slice(1) ?? []);
-  const entries = names.map((name) => [name, a.text(`param:${name}`)] as const);
-  return Object.fromEntries(entries.filter(([name, value]) => wanted(value, a.text(`was:${name}`))));
+  return Object.fromEntries(names.filter(wanted).map((name) => [name, a.text(`param:${name}`)]));
 }
 
-/** paramsOf gives only the values that were changed. A default may hold references, and one that was sent back would not be expanded. */
-export const paramsOf = (a: Answers) => paramsWhere(a, (value, was) => value !== was);
+const isChanged = (a: Answers, name: string) => a.text(`param:${name}`) !== a.text(`was:${name}`);
 
-/** previewedParams also gives the empty ones, so that a preview need not wait for those that are required. */
-export const previewedParams = (a: Answers) => paramsWhere(a, (value, was) => value !== was || value === "");
+/** paramsOf gives only the values that were changed. A default may hold references, and one that was sent back would not be expanded. */
+export const paramsOf = (a: Answers) => paramsWhere(a, (name) => isChanged(a, name));
+
+/** previewedParams also gives the required ones while they are empty, so that a preview need not wait for them. */
+export const previewedParams = (a: Answers) =>
+  paramsWhere(a, (name) => isChanged(a, name) || a.data.has(`required:${name}`));

@@ -1,14 +1,14 @@
 import { CalendarRange } from "lucide-react";
 import { useState } from "react";
-import { api, onPipeline, useApi, type Pipeline } from "../../api/client";
+import { api, onPipeline, useApi, type Pipeline, type Schema } from "../../api/client";
 import { once } from "../../api/once";
 import { t } from "../../i18n";
 import { Loaded, Notice } from "../../ui/feedback";
 import { Opens } from "../../ui/buttons";
 import { FormDialog } from "../../ui/Dialog";
-import { Answers, Check, Input } from "../../ui/forms";
-import { go } from "../../ui/links";
-import { launchOf, LaunchOptions } from "./options";
+import { Check, Input, type Answers } from "../../ui/forms";
+import { go, useView } from "../../ui/links";
+import { launchOf, LaunchOptions, useOutline } from "./options";
 import { previewedParams } from "./Parameters";
 
 const shown = 62;
@@ -24,9 +24,15 @@ const requestOf = (a: Answers) => ({
 });
 
 function Form({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
-  const [answers, setAnswers] = useState(new Answers());
+  // A cell of the Data page names its date, and the tasks that are left if others have run.
+  const [{ missing, left }] = useView();
+  const only = left?.split(",").filter(Boolean);
+  const [answers, setAnswers] = useState<Answers>();
+  const opening = { first: missing, last: missing, skip_succeeded: !!missing };
   // The dates do not depend on the parameters, so a required one that is still empty must not hide them.
-  const body = { ...requestOf(answers), params: previewedParams(answers) };
+  const body: Schema["BackfillRequest"] = answers
+    ? { ...requestOf(answers), params: previewedParams(answers) }
+    : opening;
   const enabled = !!body.dates || (!!body.first && !!body.last);
   const plan = useApi(
     "post",
@@ -34,6 +40,7 @@ function Form({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
     { params: onPipeline(pipeline), body },
     { enabled, placeholderData: (before) => before },
   );
+  const outline = useOutline(pipeline, body.version);
   const start = async (a: Answers) => {
     const { data } = await once(["backfill", onPipeline(pipeline), requestOf(a)], (header) =>
       api.POST("/projects/{project}/pipelines/{name}/backfills", {
@@ -50,11 +57,18 @@ function Form({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
       act={start}
       close={close}
       onChange={setAnswers}
-      blocked={!plan.data?.count}
+      blocked={!plan.data?.count || !outline.data}
     >
       <div className="pairs">
-        <Input label={t("First date")} name="first" type="date" required disabled={!!body.dates} />
-        <Input label={t("Last date")} name="last" type="date" required disabled={!!body.dates} />
+        <Input
+          label={t("First date")}
+          name="first"
+          type="date"
+          required
+          defaultValue={missing}
+          disabled={!!body.dates}
+        />
+        <Input label={t("Last date")} name="last" type="date" required defaultValue={missing} disabled={!!body.dates} />
         <Input
           label={t("Or a list of dates")}
           name="dates"
@@ -65,8 +79,11 @@ function Form({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
       </div>
       <div className="row">
         <Check label={t("Newest first")} name="newest_first" />
-        <Check label={t("Leave out dates that succeeded")} name="skip_succeeded" />
+        <Check label={t("Leave out dates that succeeded")} name="skip_succeeded" defaultChecked={!!missing} />
       </div>
+      {!!only?.length && (
+        <Notice>{t("Some tasks have already run for {0}, so only the others are chosen below.", missing ?? "")}</Notice>
+      )}
       {enabled && (
         <Loaded query={plan}>
           {({ count, skipped, ticks }) => (
@@ -84,7 +101,7 @@ function Form({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
           )}
         </Loaded>
       )}
-      <LaunchOptions pipeline={pipeline} version={body.version} backfill />
+      <LaunchOptions pipeline={pipeline} version={body.version} only={only} backfill />
     </FormDialog>
   );
 }

@@ -6,7 +6,7 @@ import { t } from "../../i18n";
 import { Opens } from "../../ui/buttons";
 import { FormDialog } from "../../ui/Dialog";
 import { Answers, Input } from "../../ui/forms";
-import { go, runLink, useView } from "../../ui/links";
+import { go, runLink } from "../../ui/links";
 import { launchOf, LaunchOptions } from "./options";
 
 export const startOf = (a: Answers): Schema["Start"] => ({
@@ -27,7 +27,6 @@ export function RunFields({
   answers: Answers;
   usualDate?: string;
 }) {
-  const [{ date }] = useView();
   return (
     <>
       <div className="pairs">
@@ -35,7 +34,6 @@ export function RunFields({
           label={t("Date")}
           name="date"
           type="date"
-          defaultValue={date}
           disabled={!!answers.text("time")}
           hint={usualDate ? t("With neither, the run is for {0}.", usualDate) : t("With neither, the run is for now.")}
         />

@@ -59,26 +59,33 @@ function Flag({ label, name, forced }: { label: string; name: string; forced?: b
   return forced ? <Check key="forced" label={label} checked disabled /> : <Check label={label} name={name} />;
 }
 
-/** LaunchOptions has the fields that a run and a backfill share. A backfill begins with what its schedule gives. */
-export function LaunchOptions({
-  pipeline,
-  version,
-  debug,
-  backfill,
-}: {
-  pipeline: Pipeline;
-  version?: number;
-  debug?: string[];
-  backfill?: boolean;
-}) {
+/** useOutline gives what the options are made from. A dialog that presets some must not start without them. */
+export function useOutline(pipeline: Pipeline, version?: number, draft = false) {
   const known = version && version <= pipeline.version ? version : undefined;
-  const draft = !!debug && pipeline.draft;
-  const outline = useApi(
+  return useApi(
     "get",
     "/projects/{project}/pipelines/{name}/outline",
     { params: { ...onPipeline(pipeline), query: { version: known, draft } } },
     { gcTime: 0, placeholderData: (before) => before },
   );
+}
+
+/** LaunchOptions has the fields that a run and a backfill share. A backfill begins with what its schedule gives. */
+export function LaunchOptions({
+  pipeline,
+  version,
+  debug,
+  only = debug,
+  backfill,
+}: {
+  pipeline: Pipeline;
+  version?: number;
+  debug?: string[];
+  only?: string[];
+  backfill?: boolean;
+}) {
+  const draft = !!debug && pipeline.draft;
+  const outline = useOutline(pipeline, version, draft);
   const objects = useObjects(pipeline.project).data;
   const tasks = outline.data?.tasks?.map((task) => task.name) ?? [];
   // A use stands for all its tasks.
@@ -107,11 +114,11 @@ export function LaunchOptions({
             <Flag label={t("Ignore waits")} name="ignore_waits" forced={scheduled.ignore_waits} />
             <Check label={t("Only what has changed")} name="changed" />
           </div>
-          <details open={!!debug?.length}>
+          <details open={!!only?.length}>
             <summary>{t("Tasks and breakpoints")}</summary>
             <div className="pairs">
               <Several label={t("Hold before")} name="break" options={tasks} />
-              <Several label={t("Only these tasks")} name="only" options={parts} chosen={debug} />
+              <Several label={t("Only these tasks")} name="only" options={parts} chosen={only} />
               <Select label={t("From task")} name="from_task" options={["", ...parts]} />
               <Select label={t("Until task")} name="until_task" options={["", ...parts]} />
             </div>

@@ -48,10 +48,11 @@ export default function RepairPage({ id }: { id: string }) {
             ]}
           />
           {r.state !== "incomplete" && <Failure error={r.error} />}
-          <Leftovers {...r} />
+          {r.state !== "failed" && <Leftovers {...r} />}
           <Card>
             <Plan steps={r.steps} />
           </Card>
+          {r.state === "failed" && <Leftovers {...r} />}
         </Page>
       )}
     </Loaded>

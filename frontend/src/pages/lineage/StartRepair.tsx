@@ -42,7 +42,9 @@ function Form({ date, rebuild, close, ...target }: Target & { close: () => void 
   return (
     <FormDialog
       wide
-      title={[t(target.stale ? "Repair all that is stale" : "Repair"), target.project].filter(Boolean).join(" · ")}
+      title={[t(target.stale ? "Repair all that is stale" : "Repair"), target.project ?? plan.data?.target.name]
+        .filter(Boolean)
+        .join(" · ")}
       verb={marksOnly ? "Mark them as stale" : "Run this plan"}
       act={start}
       close={close}
@@ -70,9 +72,9 @@ function Form({ date, rebuild, close, ...target }: Target & { close: () => void 
         <Loaded query={plan}>
           {(shown) => (
             <>
-              <Plan steps={shown.steps} />
               <Leftovers {...shown} include={(job) => setInclude([...new Set([...include, jobName(job)])])} />
               <Gaps gaps={shown.unknown} />
+              <Plan steps={shown.steps} />
             </>
           )}
         </Loaded>
