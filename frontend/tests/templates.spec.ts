@@ -42,6 +42,20 @@ test("typed parameters have choices and bounds, and a use is one box until it is
   await expect(page.getByText("It skipped itself: nothing new")).toBeVisible();
 });
 
+test("a list with choices has a tick for each", async ({ page, server }) => {
+  const project = await server.project({
+    p: `params: {regions: [eu, us]}
+param_types: {regions: {type: list, choices: [eu, us, apac]}}
+tasks: [{name: a, shell: "echo \${regions}"}]`,
+  });
+  await page.goto(`/pipelines/${project}/p?dialog=Start+a+run`);
+  await dialog(page).getByLabel("eu", { exact: true }).uncheck();
+  await dialog(page).getByLabel("apac").check();
+  await confirm(page, "Start");
+  await box(page, "a").click();
+  await expect(page.getByRole("log")).toHaveText("us apac");
+});
+
 test("the editor changes a use, and keeps the rest of its file", async ({ page, server }) => {
   const project = await server.project();
   await server.call(`PUT /projects/${project}/file`, { source: settings });

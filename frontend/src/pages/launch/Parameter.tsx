@@ -1,7 +1,7 @@
 import type { KeyboardEvent } from "react";
 import type { Schema } from "../../api/client";
 import { t, type Text } from "../../i18n";
-import { Field } from "../../ui/forms";
+import { Check, Field } from "../../ui/forms";
 
 type Declared = Schema["Parameter"];
 
@@ -81,9 +81,36 @@ function Control({ param, value, required }: { param: Declared; value: string; r
   );
 }
 
+/** ticksOf gives the chosen elements of a list, if ticks can show it as it is: each once, and in the order of its choices. */
+function ticksOf({ type, choices, defaults, fixed_by }: Declared, value: string) {
+  if (type !== "list" || !choices || defaults || fixed_by) return undefined;
+  const ticks = choices.filter((choice) => value.includes(JSON.stringify(choice)));
+  return JSON.stringify(ticks) === (value || "[]") ? ticks : undefined;
+}
+
 /** Parameter is the field of one parameter, with the choices and the bounds of its type. */
 export function Parameter(props: { param: Declared; value: string; required: boolean }) {
   const { param, value } = props;
+  const ticks = ticksOf(param, value);
+  if (ticks)
+    return (
+      <fieldset>
+        <legend>{param.name}</legend>
+        <div className="choices">
+          {param.choices?.map((choice) => (
+            <Check
+              key={choice}
+              label={choice}
+              name={`tick:${param.name}`}
+              value={choice}
+              defaultChecked={ticks.includes(choice)}
+            />
+          ))}
+        </div>
+        <input type="hidden" name={`was:${param.name}`} value={JSON.stringify(ticks)} />
+        {param.description && <small>{param.description}</small>}
+      </fieldset>
+    );
   return (
     <Field label={param.name} hint={hintOf(param).filter(Boolean).join(" ")}>
       <Control {...props} />

@@ -21,16 +21,19 @@ export function Parameters({ params, given }: { params: Schema["Parameter"][]; g
   );
 }
 
+const valueOf = (a: Answers, name: string) =>
+  a.flag(`param:${name}`) ? a.text(`param:${name}`) : JSON.stringify(a.list(`tick:${name}`) ?? []);
+
 function paramsWhere(a: Answers, wanted: (name: string) => boolean) {
-  const names = [...a.data.keys()].flatMap((key) => /^param:(.*)/.exec(key)?.slice(1) ?? []);
-  return Object.fromEntries(names.filter(wanted).map((name) => [name, a.text(`param:${name}`)]));
+  const names = [...a.data.keys()].flatMap((key) => /^was:(.*)/.exec(key)?.slice(1) ?? []);
+  return Object.fromEntries(names.filter(wanted).map((name) => [name, valueOf(a, name)]));
 }
 
-const isChanged = (a: Answers, name: string) => a.text(`param:${name}`) !== a.text(`was:${name}`);
+const isChanged = (a: Answers, name: string) => valueOf(a, name) !== a.text(`was:${name}`);
 
 /** paramsOf gives only the values that were changed. A default may hold references, and one that was sent back would not be expanded. */
 export const paramsOf = (a: Answers) => paramsWhere(a, (name) => isChanged(a, name));
 
 /** previewedParams also gives the required ones while they are empty, so that a preview need not wait for them. */
 export const previewedParams = (a: Answers) =>
-  paramsWhere(a, (name) => isChanged(a, name) || a.data.has(`required:${name}`));
+  paramsWhere(a, (name) => isChanged(a, name) || a.flag(`required:${name}`));
