@@ -39,6 +39,43 @@ tasks:
 	keep(t, shared(t), workflows.BackfillID(b.ID), "backfill")
 }
 
+func TestBackfillKeepsWhatPartialRunsHaveDone(t *testing.T) {
+	p := apply(t, files{"p.pipeline.yaml": `
+schedule: {cron: "0 1,9 * * *", params: {region: eu}}
+params: {region: none}
+tasks:
+  - name: one
+    shell: echo one $[ddHH] ${region} >> SCRATCH/ran; echo at=$[ddHH] > "$TIDEWAY_OUTPUT"
+  - {name: two, needs: one, shell: "echo two ${one:at|default=early} >> SCRATCH/ran"}
+`})
+	part := func(tick, task, region string) {
+		p.Must("start", p.Path("p"), "--time", "2020-03-"+tick+":00", "--only", task, "-p", "region="+region, "--wait")
+	}
+	part("01 09", "one", "eu")
+	part("02 01", "one", "eu")
+	part("02 01", "two", "eu")
+	part("02 09", "one", "us")
+	part("03 01", "two", "eu")
+	part("03 01", "one", "eu")
+	before := p.Read("ran")
+
+	days := []string{"backfill", p.Path("p"), "--first", "2020-03-01", "--last", "2020-03-03", "--skip-succeeded"}
+	plan := testbed.JSON[api.BackfillPlan](p, append(days, "--preview")...)
+	require.Len(t, plan.Warnings, 2)
+	assert.Contains(t, plan.Warnings[1], ": one for 2020-03-02, two for 2020-03-03")
+	p.Must(append(days, "--wait")...)
+	assert.Equal(t, before+`one 0101 eu
+two 0101
+two 0109
+one 0209 eu
+two 0209
+two 0301
+one 0309 eu
+two 0309
+`, p.Read("ran"))
+	assert.Zero(t, testbed.JSON[api.BackfillPlan](p, append(days, "--preview")...).Count)
+}
+
 func TestBackfillPreview(t *testing.T) {
 	p := apply(t, files{
 		"p.pipeline.yaml":      "schedule: {cron: '0 7,9 * * *', timezone: America/Los_Angeles}\ntasks: [{name: a, noop: {}}]",

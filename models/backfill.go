@@ -17,11 +17,13 @@ type Backfill struct {
 	LastDate   string
 	Parallel   int
 	Total      int
-	Error      string
-	Actor      string
-	StartKey   string // the digest of the key that it was started with, if any
-	Created    Instant
-	Ended      Instant
+	// SkipSucceeded has the runs of its own pipeline keep what partial runs have done.
+	SkipSucceeded bool
+	Error         string
+	Actor         string
+	StartKey      string // the digest of the key that it was started with, if any
+	Created       Instant
+	Ended         Instant
 }
 
 // BackfillMember is a pipeline that a backfill runs.

@@ -26,7 +26,7 @@ func (tx *Tx) FailedRuns(since Instant) ([]Run, error) {
 	const failed = `(state = 'failed' OR retried AND EXISTS (
 		SELECT 1 FROM attempts a WHERE a.run_id = runs.id AND a.state = 'failed' AND NOT EXISTS (
 			SELECT 1 FROM task_runs t WHERE t.run_id = runs.id AND t.name = a.task AND t.item = a.item AND t.state = 'succeeded')))`
-	ended := tx.db.Where("state IN ? AND ended >= ? AND NOT trial AND NOT pruned", []pipeline.State{pipeline.Failed, pipeline.Cancelled}, since)
+	ended := tx.db.Where("state IN ('failed', 'cancelled') AND ended >= ? AND NOT trial AND NOT pruned", since)
 	return all[Run](ended.Where(failed).Order("ended DESC"))
 }
 

@@ -58,7 +58,6 @@ type DateState struct {
 	State  DataState   `json:"state" enum:"ready,missing,building,rejected,stale"`
 	Run    string      `json:"run,omitempty" doc:"The run that wrote it, or that has not."`
 	Lacks  lineage.Job `json:"lacks,omitzero" doc:"Where it is missing, the task that has not passed."`
-	Left   []string    `json:"left,omitempty" doc:"If partial runs have done some tasks of that one's pipeline, the others."`
 	Detail string      `json:"detail,omitempty"`
 }
 

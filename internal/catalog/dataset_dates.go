@@ -155,29 +155,5 @@ func (s *Service) DatasetOn(ctx context.Context, name, date string) (api.DateSta
 			state.Run = b.Run
 		}
 	}
-	if state.State == api.DataMissing && state.Run == "" {
-		state.Left = s.leftToRun(stored, state.Lacks, date)
-	}
 	return state, stored.Err()
-}
-
-// leftToRun lists the tasks of a job's pipeline that no run of a date has done, if some others are done.
-// To run the whole pipeline would repeat those, and double the rows of one that appends.
-func (s *Service) leftToRun(stored *Record, job lineage.Job, date string) (left []string) {
-	def, schedule := stored.Pipeline(job), stored.Schedule(job)
-	if def == nil || schedule != nil && len(stored.dueTicks(timetable{schedule, date, date})) > 1 {
-		return nil
-	}
-	lookup := s.NewJobLookup(stored.tx, date, date)
-	runs := lookup.RunsOn(job, date)
-	for _, task := range def.Tasks {
-		if run := lookup.latestWith(runs, task.Name); run == nil || !Passed(lookup.TaskState(run, task.Name).State) {
-			left = append(left, task.Name)
-		}
-	}
-	stored.keepError(lookup.Err())
-	if len(left) == len(def.Tasks) {
-		return nil
-	}
-	return left
 }

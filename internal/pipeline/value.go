@@ -3,6 +3,7 @@ package pipeline
 import (
 	"encoding/hex"
 	"encoding/json"
+	"maps"
 	"regexp"
 	"strconv"
 	"strings"
@@ -39,6 +40,11 @@ type Value struct {
 
 // Values are named values.
 type Values map[string]Value
+
+// Same reports whether two sets have the same names, with values that are spelt alike.
+func (v Values) Same(other Values) bool {
+	return maps.EqualFunc(v, other, func(a, b Value) bool { return a.String() == b.String() })
+}
 
 type valueKind uint8
 

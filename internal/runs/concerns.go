@@ -3,7 +3,6 @@ package runs
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -183,6 +182,5 @@ func (c *concernSearch) findFailures() error {
 func standsFor(run, failed *models.Run) bool {
 	a, b := run.Launch, failed.Launch
 	sameTasks := !run.Partial || slices.Equal(a.Only, b.Only) && a.FromTask == b.FromTask && a.UntilTask == b.UntilTask
-	sameValues := maps.EqualFunc(a.Params, b.Params, func(a, b pipeline.Value) bool { return a.String() == b.String() })
-	return sameTasks && sameValues && run.Ended > failed.Ended && (run.State == pipeline.Succeeded || run.State == pipeline.Failed)
+	return sameTasks && a.Params.Same(b.Params) && run.Ended > failed.Ended && (run.State == pipeline.Succeeded || run.State == pipeline.Failed)
 }

@@ -45,6 +45,7 @@ func (s *Service) StartBackfill(ctx context.Context, actor, project, name, key s
 	row := &models.Backfill{
 		ID: txn.RandomID(), PipelineID: own.Row.ID, Project: project, Pipeline: name, VersionID: own.Def.Version.ID,
 		State: pipeline.Running, Launch: own.Launch, Parallel: l.parallel, Total: l.plan.Count, Actor: actor,
+		SkipSucceeded: request.SkipSucceeded,
 	}
 	for _, tick := range l.ticks {
 		row.FirstDate, row.LastDate = min(cmp.Or(row.FirstDate, tick.Date), tick.Date), max(row.LastDate, tick.Date)
@@ -233,8 +234,14 @@ func (s *Service) runTick(tx txn.Tx, b *models.Backfill, tick models.BackfillTic
 	if run.Launch.Date, err = calendar.ParseDate(tick.Date); err != nil {
 		return err
 	}
-	_, err = s.runs.CreateRun(tx, row, def, run)
-	return err
+	if _, err = s.runs.CreateRun(tx, row, def, run); err != nil || !b.SkipSucceeded || place > 0 {
+		return err
+	}
+	t := Timetable{s: s, tx: tx, row: row, def: def}
+	if t.Clock, _, err = s.projects.Clock(tx, project, def); err != nil {
+		return err
+	}
+	return t.keepParts(run)
 }
 
 // checkUpstream refuses a tick whose pipeline comes after one that has not succeeded on its date, or on an earlier one.

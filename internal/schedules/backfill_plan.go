@@ -89,11 +89,10 @@ func (t Timetable) planBackfill(request api.BackfillRequest) (plan api.BackfillP
 			}
 		}
 	}
-	if all := len(plan.Ticks); request.SkipSucceeded {
-		if plan.Ticks, err = t.unsucceeded(plan.Ticks); err != nil {
+	if request.SkipSucceeded && len(plan.Ticks) > 0 {
+		if err := t.skipSucceeded(&plan, request.Launch); err != nil {
 			return plan, err
 		}
-		plan.Skipped = all - len(plan.Ticks)
 	}
 	plan.Count = len(plan.Ticks)
 	if !request.NewestFirst {
@@ -150,12 +149,13 @@ func backfillSpans(request api.BackfillRequest) ([]calendar.Span, error) {
 	return []calendar.Span{{First: first, Last: last}}, nil
 }
 
-// unsucceeded drops the ticks, which are in order, whose latest full run succeeded.
-func (t Timetable) unsucceeded(ticks []calendar.Tick) ([]calendar.Tick, error) {
-	if len(ticks) == 0 {
-		return ticks, nil
-	}
+// skipSucceeded drops from a plan the ticks, which are in order, whose latest full run succeeded.
+func (t Timetable) skipSucceeded(plan *api.BackfillPlan, launch pipeline.Launch) error {
+	ticks := plan.Ticks
 	runs, err := t.tx.Rows.RunsOnDates(t.row.ID, ticks[0].Date.String(), ticks[len(ticks)-1].Date.String())
+	if err != nil {
+		return err
+	}
 	byDate, byTime, ticksOn := map[string]pipeline.State{}, map[models.Instant]pipeline.State{}, map[calendar.Date]int{}
 	for _, run := range runs {
 		if !run.Partial {
@@ -165,10 +165,13 @@ func (t Timetable) unsucceeded(ticks []calendar.Tick) ([]calendar.Tick, error) {
 	for _, tick := range ticks {
 		ticksOn[tick.Date]++
 	}
-	return slices.DeleteFunc(ticks, func(tick calendar.Tick) bool {
+	plan.Ticks = slices.DeleteFunc(ticks, func(tick calendar.Tick) bool {
 		if ticksOn[tick.Date] == 1 {
 			return byDate[tick.Date.String()] == pipeline.Succeeded
 		}
 		return byTime[models.At(tick.Time)] == pipeline.Succeeded
-	}), err
+	})
+	plan.Skipped = len(ticks) - len(plan.Ticks)
+	plan.Warnings, err = t.warnOfParts(plan.Ticks, runs, launch)
+	return err
 }
