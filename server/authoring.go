@@ -66,7 +66,7 @@ func (r routes) authoring() {
 	route(r, viewer, "GET "+pipelinePath+"/draft/file", "Get a file as a draft has it", func(ctx context.Context, in *struct {
 		OnNamed
 		Path string `query:"path" required:"true"`
-	}) (api.ProjectFile, error) {
+	}) (api.DraftFile, error) {
 		return s.Publish.DraftFile(ctx, in.Project, in.Name, in.Path)
 	})
 	route(r, editor, "PUT /projects/{project}/file", "Apply a project's file", func(ctx context.Context, in *struct {

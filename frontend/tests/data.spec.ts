@@ -101,7 +101,7 @@ test("a missing cell is filled with its schedule's values, and repeats no task",
   const run = async (name: string, launch: object) =>
     server.call(`GET /runs/${await server.start(project, name, launch)}?wait=30`);
   await run("p", { date: day(1) });
-  await run("p", { date: day(2), only: [first] });
+  await run("p", { date: day(2), only: [first], params: { n: 2 } });
 
   await page.goto(`/data?project=${project}&last=${day(2)}&trouble=1`);
   await expect(page.getByRole("rowheader")).toHaveText([second]);
@@ -109,7 +109,7 @@ test("a missing cell is filled with its schedule's values, and repeats no task",
   expect(items, "trouble is sought past the first page").toMatchObject([{ name: second }]);
   await cell(page, second, 2).click();
   await page.getByRole("link", { name: "Backfill" }).click();
-  await expect(dialog(page)).toContainText("only the others are chosen");
+  await expect(dialog(page)).toContainText(`not run again: ${first} for ${day(2)}`);
   await confirm(page, "Start");
   await expectState(page, "Succeeded");
   expect((await run("read", { date: day(2) })).tasks[0].outputs.got).toBe("1 2");

@@ -108,6 +108,42 @@ test("a script's file is unsaved work, goes with the draft, and can follow a ren
   expect((await server.call(`GET ${file}`)).source).toBe("SELECT ${choose:n}\r\nFROM t\r\nLIMIT 2\r\n");
 });
 
+test("a pipeline says that it runs an older text of a shared script, and can publish the new", async ({
+  page,
+  server,
+}) => {
+  const source = "tasks: [{name: t, sql: {connection: db, file: sql/orders.sql}}]";
+  const path = `/projects/${await warehouse(server, source)}/pipelines`;
+  await server.call(`PUT ${path}/other`, { source });
+  await server.call(`PUT ${path}/other/draft`, { source, files: { "sql/orders.sql": "SELECT 2" } });
+  await server.call(`POST ${path}/other/publish`, {});
+  await page.goto(`/pipelines/${path.split("/")[2]}/p/edit?task=t&main=script`);
+  await expect(page.getByText("Version 1 runs an older text")).toBeVisible();
+  await button(page, "Publish").click();
+  await expect(dialog(page)).toContainText("+SELECT 2");
+});
+
+test("an undo during a save stays", async ({ page, server }) => {
+  const project = await warehouse(server, folder);
+  await page.goto(`/pipelines/${project}/p/edit?task=totals&main=script&panel=yaml`);
+  const [script, yaml] = [field(page, "sql/totals.sql"), field(page, "YAML")];
+  await setCode(script, "SELECT 1");
+  await setCode(yaml, `# Typed.\n${folder}`);
+  await page.route("**/draft", async (route) => {
+    if (route.request().method() !== "PUT") return route.fallback();
+    const response = await route.fetch();
+    await setCode(script, files["sql/totals.sql"]);
+    await setCode(yaml, folder);
+    await expect(page.getByText("Draft by")).toBeVisible();
+    await route.fulfill({ response });
+  });
+  await button(page, "Save draft").click();
+  await expect(page.getByText("Draft by")).toBeVisible();
+  await expect(page.getByText("Unsaved", { exact: true })).toBeVisible();
+  await expectCode(yaml, folder);
+  await expectCode(script, files["sql/totals.sql"]);
+});
+
 test("a debugged task borrows the outputs of its own date, and is not counted as a run", async ({ page, server }) => {
   const project = await server.project({
     p: `tasks:
@@ -125,6 +161,9 @@ test("a debugged task borrows the outputs of its own date, and is not counted as
     await button(page, "Debug this task").click();
     await dialog(page).getByLabel("Date", { exact: true }).fill(typed);
     await expect(dialog(page)).toContainText(says);
+    const way = dialog(page).getByLabel("The outputs of pick");
+    await expect(way).toHaveValue(says.startsWith("No") ? "" : "borrow");
+    if (says.startsWith("No")) await way.selectOption("run");
     await confirm(page, "Start");
     await expect(page.getByRole("log")).toContainText(`${date} has ${date}`);
   }

@@ -123,6 +123,12 @@ type Edit struct {
 	Message string            `json:"message,omitempty" maxLength:"2000"`
 }
 
+// DraftFile is a text file as a pipeline's draft has it.
+type DraftFile struct {
+	Source   string `json:"source"`
+	Outdated int    `json:"outdated,omitempty" doc:"The newest version, if there is no draft and that version has an older text."`
+}
+
 // Release makes an existing version, or the draft, the newest version.
 type Release struct {
 	Version   int    `json:"version,omitempty" minimum:"0" doc:"For a rollback; the one before the newest by default."`

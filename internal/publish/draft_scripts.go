@@ -11,20 +11,32 @@ import (
 )
 
 // DraftFile gives a text file as a pipeline's draft has it, or as a new draft would.
-func (s *Service) DraftFile(ctx context.Context, project, name, file string) (api.ProjectFile, error) {
+func (s *Service) DraftFile(ctx context.Context, project, name, file string) (found api.DraftFile, err error) {
 	snap, err := s.existingSnapshot(s.db.Read(ctx), project)
 	if err != nil {
-		return api.ProjectFile{}, err
+		return found, err
 	}
 	undrafted, err := s.undraftedFiles(snap, name)
 	if err != nil {
-		return api.ProjectFile{}, err
+		return found, err
 	}
 	drafted, err := s.draftedFilesOf(snap, name, snap.files)
 	if err != nil {
-		return api.ProjectFile{}, err
+		return found, err
 	}
-	return s.textFile(drafted.over(undrafted), file, snap.project.Revision)
+	// Another pipeline's draft may have published it.
+	if def := snap.published[name]; def != nil && snap.drafts[name] == nil {
+		published, err := s.o.Blobs.Manifest(def.Version.Files)
+		if err != nil {
+			return found, err
+		}
+		if entry, has := published[file]; has && entry.Digest != undrafted[file].Digest {
+			found.Outdated = def.Version.Number
+		}
+	}
+	text, err := s.textFile(drafted.over(undrafted), file, 0)
+	found.Source = text.Source
+	return found, err
 }
 
 // undraftedFiles are those that a pipeline is loaded among: the project's, but for what a rollback has brought back.

@@ -2512,8 +2512,6 @@ export interface components {
             detail?: string;
             /** @description Where it is missing, the task that has not passed. */
             lacks?: components["schemas"]["Job"];
-            /** @description If partial runs have done some tasks of that one's pipeline, the others. */
-            left?: string[] | null;
             /** @description The run that wrote it, or that has not. */
             run?: string;
             /** @enum {string} */
@@ -2543,6 +2541,14 @@ export interface components {
             text: string;
             /** Format: int64 */
             to: number;
+        };
+        DraftFile: {
+            /**
+             * Format: int64
+             * @description The newest version, if there is no draft and that version has an older text.
+             */
+            outdated?: number;
+            source: string;
         };
         Edge: {
             expression?: string;
@@ -6010,7 +6016,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["ProjectFile"];
+                    "application/json": components["schemas"]["DraftFile"];
                 };
             };
             /** @description Error */

@@ -81,12 +81,12 @@ export const zh = {
   "Discard the draft by {0}?": "要丢弃 {0} 的草稿吗？",
   "Someone else's change has been merged into yours.": "其他人的修改已合并到你的内容中。",
   "So does the draft by {0}.": "{0} 的草稿也会保留。",
-  "Someone else has changed the same lines of {0}. Open that script to choose.":
-    "其他人修改了 {0} 中相同的行。请打开该脚本做出选择。",
+  "Someone else has changed the same lines of {0}. Choose between them on its Script tab.":
+    "其他人修改了 {0} 中相同的行。请在它的“脚本”页中做出选择。",
   "No kept run of {0} has them.": "{0} 的保留运行中都没有这些输出。",
   "The outputs of {0}": "{0} 的输出",
-  "Some tasks have already run for {0}, so only the others are chosen below.":
-    "部分任务已为 {0} 运行过，因此下面只选中了其余任务。",
+  "Version {0} runs an older text of this file. Debug and Publish take this one.":
+    "版本 {0} 运行的是此文件的旧内容。调试和发布会使用这里的内容。",
   "No kept run has them.": "保留的运行中都没有这些输出。",
   "Borrow them from the last run that has them, of {0}": "借用最近一次有这些输出的运行（{0}）",
   "Run those tasks first": "先运行这些任务",
@@ -304,7 +304,7 @@ export const zh = {
   "Later tasks carry on as if it had run.": "后续任务将视其已运行并继续。",
   "Latest runs": "最近运行",
   "Launch options": "启动选项",
-  "Leave out dates that succeeded": "跳过已成功的日期",
+  "Leave out what has succeeded": "跳过已成功的部分",
   "Left out: {0}": "未包含：{0}",
   "Letters, digits, _, - and .": "可使用文字、数字、_、- 和 .",
   "Light or dark": "浅色或深色",

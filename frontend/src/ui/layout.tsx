@@ -144,10 +144,14 @@ export function When({ at }: { at?: string | null }) {
 export function Diff({ text }: { text: string }) {
   if (!text) return <p className="muted">{t("No differences.")}</p>;
   const tones: Record<string, string> = { "+": "good", "-": "bad", "@": "busy" };
+  const lines = text.split("\n");
+  // A removed comment of SQL begins with three dashes too.
+  const opens = (i: number) => lines[i]?.startsWith("--- ") && lines[i + 1]?.startsWith("+++ ");
+  const namesFile = (i: number) => opens(i) || opens(i - 1);
   return (
     <pre className="diff">
-      {text.split("\n").map((line, i) => (
-        <div key={i} className={/^(---|\+\+\+) /.test(line) ? "muted" : tones[line.charAt(0)]}>
+      {lines.map((line, i) => (
+        <div key={i} className={namesFile(i) ? "muted" : tones[line.charAt(0)]}>
           {line}
         </div>
       ))}

@@ -17,7 +17,7 @@ interface Cell {
 }
 
 /** Remedy is the button that puts a cell right. A date that had no run has nothing to repair, and is backfilled, so that it gets its schedule's values. */
-function Remedy({ row, date, state, run, lacks, left }: Cell & Schema["DateState"]) {
+function Remedy({ row, date, state, run, lacks }: Cell & Schema["DateState"]) {
   const { may } = useCaller();
   if (state === "building" || !may("operator", lacks?.project ?? row.owner)) return null;
   if (state === "stale") return <StartRepair stale project={row.owner} />;
@@ -27,7 +27,7 @@ function Remedy({ row, date, state, run, lacks, left }: Cell & Schema["DateState
     lacks?.pipeline && (
       <Link
         className="button primary"
-        href={`${pipelineLink(lacks.project, lacks.pipeline)}?${new URLSearchParams({ dialog: "Backfill", missing: date, left: left?.join() ?? "" })}`}
+        href={`${pipelineLink(lacks.project, lacks.pipeline)}?${new URLSearchParams({ dialog: "Backfill", missing: date })}`}
       >
         <CalendarRange />
         {t("Backfill")}

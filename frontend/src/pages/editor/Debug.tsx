@@ -57,10 +57,10 @@ export function Debug({
     { enabled: lacked.length > 0, gcTime: 0 },
   );
   const lender = lenders.data?.items?.[0];
-  // Another date's outputs would be written under this one, so they are borrowed only on request.
+  // Another date's outputs would be written under this one, and running their tasks again may double rows, so it asks.
   const fits = !!lender && (date ? lender.date === date : !answers?.text("time"));
   const [way, setWay] = useState<string>();
-  const chosenWay = (way === "borrow" && !lender ? undefined : way) ?? (fits ? "borrow" : "run");
+  const chosenWay = (way === "borrow" && !lender ? undefined : way) ?? (fits ? "borrow" : lender ? "" : "run");
   const borrowed = lacked.length > 0 && chosenWay === "borrow" ? lender : undefined;
   const outline = useOutline(pipeline, answers?.number("version"), pipeline.draft);
   const start = async (a: Answers) => {
@@ -94,7 +94,8 @@ export function Debug({
               !lender ? t("No kept run has them.") : date && !fits ? t("No kept run of {0} has them.", date) : undefined
             }
           >
-            <select value={chosenWay} onChange={(e) => setWay(e.target.value)}>
+            <select required value={chosenWay} onChange={(e) => setWay(e.target.value)}>
+              {!chosenWay && <option value="" />}
               {lender && (
                 <option value="borrow">{t("Borrow them from the last run that has them, of {0}", lender.date)}</option>
               )}

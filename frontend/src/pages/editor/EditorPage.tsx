@@ -26,7 +26,7 @@ function Editor({ named, root, onServer }: { named: Named; root: Shape; onServer
   const { source, base, conflict } = work;
   const { pipeline, file } = onServer;
   const { diagnostics, error, loaded } = useReview(named, work, taskTypes(root));
-  const save = (text?: string, version?: number) => saveDraft(named, work, text, version);
+  const save = (text?: string, version?: number) => work.saving(() => saveDraft(named, work, text, version));
   const saveChanges = async () => {
     const now = await save();
     if (!now?.draft) throw new Error(t("No differences."));

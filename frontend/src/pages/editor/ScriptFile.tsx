@@ -5,7 +5,8 @@ import { CodeEditor, languageOf, type Vocabulary } from "../../code/CodeEditor";
 import { Conflict } from "../../code/Conflict";
 import { plain } from "../../code/lineEnds";
 import { mergeCleanly } from "../../code/merge";
-import { Loaded } from "../../ui/feedback";
+import { t } from "../../i18n";
+import { Loaded, Notice } from "../../ui/feedback";
 import { readScript, type Named } from "./stored";
 import type { Working } from "./useWork";
 
@@ -21,18 +22,24 @@ interface Props {
 export function ScriptFile({ named, path, work, vocabulary, diagnostics }: Props) {
   const file = useQuery({
     queryKey: ["source", named.project, named.name, path],
-    queryFn: async () => plain(await readScript(named, path)),
+    queryFn: () => readScript(named, path),
     refetchInterval: 4000,
     gcTime: 0,
   });
   const own = useMemo(() => diagnostics?.filter((d) => d.file === path) ?? [], [diagnostics, path]);
   return (
     <Loaded query={file}>
-      {(stored) => {
+      {({ saved, outdated }) => {
+        const stored = plain(saved);
         const { base, source } = work.scripts[path] ?? { base: stored, source: stored };
         const merged = mergeCleanly(base, source, stored);
         return (
           <div className="stack file">
+            {!!outdated && (
+              <Notice>
+                {t("Version {0} runs an older text of this file. Debug and Publish take this one.", outdated)}
+              </Notice>
+            )}
             {merged === undefined && (
               <Conflict
                 base={base}

@@ -9,14 +9,22 @@ import type { Scripts, Working } from "./useWork";
 async function filesOf(named: Named, scripts: Scripts) {
   const files: Record<string, string> = {};
   for (const [path, { base, source }] of Object.entries(scripts)) {
-    const saved = await readScript(named, path);
+    const { saved } = await readScript(named, path);
     const merged = mergeCleanly(base, source, plain(saved));
     if (merged === undefined)
-      throw new Error(t("Someone else has changed the same lines of {0}. Open that script to choose.", path));
+      throw new Error(
+        t("Someone else has changed the same lines of {0}. Choose between them on its Script tab.", path),
+      );
     files[path] = savedLike(saved, merged);
   }
   return files;
 }
+
+/** A shared script on screen may be newer than the pipeline's, which then has something to save though nothing was typed. */
+const showsNewerScript = ({ project, name }: Named) =>
+  queries
+    .getQueriesData<{ outdated?: number }>({ queryKey: ["source", project, name] })
+    .some(([, file]) => file?.outdated);
 
 /** saveDraft takes in a colleague's change that has not been seen yet. Given a version, it says that the text has taken that in. */
 export async function saveDraft(named: Named, work: Working, text = work.source, version?: number) {
@@ -26,7 +34,12 @@ export async function saveDraft(named: Named, work: Working, text = work.source,
     throw new Error(t("Someone else has changed the same lines. Nothing is saved until you choose."));
   const files = await filesOf(named, work.scripts);
   // Saving what is there would only put this user's name on another's draft.
-  const same = latest.pipeline && merged === latest.source && !version && Object.keys(files).length === 0;
+  const same =
+    latest.pipeline &&
+    !showsNewerScript(named) &&
+    merged === latest.source &&
+    !version &&
+    Object.keys(files).length === 0;
   const { data = latest.pipeline } = same
     ? {}
     : await api.PUT("/projects/{project}/pipelines/{name}/draft", {

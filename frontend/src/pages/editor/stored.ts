@@ -36,5 +36,6 @@ export async function read(named: Named): Promise<Stored> {
 /** readScript gives a file as the pipeline's draft has it, with its own line ends. */
 export async function readScript(named: Named, path: string) {
   const params = { ...onPipeline(named), query: { path } };
-  return (await api.GET("/projects/{project}/pipelines/{name}/draft/file", { params })).data?.source ?? "";
+  const { data } = await api.GET("/projects/{project}/pipelines/{name}/draft/file", { params });
+  return { saved: data?.source ?? "", outdated: data?.outdated };
 }

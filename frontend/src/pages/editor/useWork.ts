@@ -1,4 +1,4 @@
-import { useEffect, useState } from "react";
+import { useEffect, useMemo, useState } from "react";
 import { mergeCleanly } from "../../code/merge";
 
 /** Base is the text on the server that some work began from. Revision 0 is that of a pipeline which is not there. */
@@ -51,8 +51,11 @@ function follow(work: Work, onServer: Base): Work | undefined {
 /** useWork holds the text being edited, with its history. The tab keeps it until it is saved, and the browser a copy in case the tab is closed. */
 export function useWork(key: string, onServer: Base) {
   const [work, setWork] = useState(() => restore(key, onServer));
-  const [scripts, setScripts] = useState(() => read<Kept>(sessionStorage, key)?.scripts ?? {});
-  const followed = follow(work, onServer);
+  const [typed, setScripts] = useState(() => read<Kept>(sessionStorage, key)?.scripts ?? {});
+  const scripts = useMemo(() => changedOnly(typed), [typed]);
+  // Until a save is answered, its text on the server would pass for a colleague's, and take back an undo.
+  const [saves, setSaves] = useState(0);
+  const followed = saves === 0 ? follow(work, onServer) : undefined;
   if (followed) setWork(followed);
   const { base, source, copy, past, future } = work;
   const unsaved = source !== base.source || Object.keys(scripts).length > 0;
@@ -76,7 +79,7 @@ export function useWork(key: string, onServer: Base) {
     unsaved,
     joined: unsaved && work.joined,
     /** The server has changed the very lines that are being edited. */
-    conflict: !followed && onServer.revision > base.revision,
+    conflict: saves === 0 && !followed && onServer.revision > base.revision,
     /** The unsaved work of other tabs, open or closed. */
     others: others.flatMap((name) => {
       const kept = read<Kept>(localStorage, name);
@@ -97,6 +100,10 @@ export function useWork(key: string, onServer: Base) {
         future: [],
         past: merge && merge === w.merge ? w.past : [...w.past.slice(-99), w.source],
       })),
+    saving: <Answer>(save: () => Promise<Answer>) => {
+      setSaves((n) => n + 1);
+      return save().finally(() => setSaves((n) => n - 1));
+    },
     /** saved notes what the server has made of a text that was sent. More may have been typed since. */
     saved: (sent: string, stored: Base) =>
       setWork((w) => {
@@ -104,7 +111,7 @@ export function useWork(key: string, onServer: Base) {
         const from = { ...w, base: { source: sent, revision: w.base.revision }, joined: false };
         return follow(from, stored) ?? from;
       }),
-    setScript: (path: string, script: Scripts[string]) => setScripts((all) => changedOnly({ ...all, [path]: script })),
+    setScript: (path: string, script: Scripts[string]) => setScripts((all) => ({ ...all, [path]: script })),
     savedScripts: (sent: Scripts) =>
       setScripts((all) => {
         const rebased = Object.entries(all).map(

@@ -8,10 +8,10 @@ import { Opens } from "../../ui/buttons";
 import { FormDialog } from "../../ui/Dialog";
 import { Check, Input, type Answers } from "../../ui/forms";
 import { go, useView } from "../../ui/links";
-import { launchOf, LaunchOptions, useOutline } from "./options";
+import { launchOf, LaunchOptions } from "./options";
 import { previewedParams } from "./Parameters";
 
-const shown = 62;
+const mostTicks = 62;
 
 const requestOf = (a: Answers) => ({
   ...launchOf(a),
@@ -23,10 +23,31 @@ const requestOf = (a: Answers) => ({
   skip_succeeded: a.flag("skip_succeeded"),
 });
 
+function Preview({ count, skipped, ticks, warnings }: Schema["BackfillPlan"]) {
+  const subDaily = new Set(ticks?.map((tick) => tick.date)).size < (ticks?.length ?? 0);
+  return (
+    <>
+      <Notice tone="busy">
+        <b>{t("Runs to make: {0}. Left out: {1}.", count, skipped)}</b>
+        <div className="row">
+          {ticks?.slice(0, mostTicks).map(({ date, time }) => (
+            <time key={time} className="tag" title={time}>
+              {subDaily ? `${date} ${time.slice(11, 16)}` : date}
+            </time>
+          ))}
+          {count > mostTicks && "…"}
+        </div>
+      </Notice>
+      {warnings?.map((warning) => (
+        <Notice key={warning}>{warning}</Notice>
+      ))}
+    </>
+  );
+}
+
 function Form({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
-  // A cell of the Data page names its date, and the tasks that are left if others have run.
-  const [{ missing, left }] = useView();
-  const only = left?.split(",").filter(Boolean);
+  // A cell of the Data page names its date.
+  const [{ missing }] = useView();
   const [answers, setAnswers] = useState<Answers>();
   const opening = { first: missing, last: missing, skip_succeeded: !!missing };
   // The dates do not depend on the parameters, so a required one that is still empty must not hide them.
@@ -40,7 +61,6 @@ function Form({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
     { params: onPipeline(pipeline), body },
     { enabled, placeholderData: (before) => before },
   );
-  const outline = useOutline(pipeline, body.version);
   const start = async (a: Answers) => {
     const { data } = await once(["backfill", onPipeline(pipeline), requestOf(a)], (header) =>
       api.POST("/projects/{project}/pipelines/{name}/backfills", {
@@ -57,7 +77,7 @@ function Form({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
       act={start}
       close={close}
       onChange={setAnswers}
-      blocked={!plan.data?.count || !outline.data}
+      blocked={!plan.data?.count}
     >
       <div className="pairs">
         <Input
@@ -79,29 +99,10 @@ function Form({ pipeline, close }: { pipeline: Pipeline; close: () => void }) {
       </div>
       <div className="row">
         <Check label={t("Newest first")} name="newest_first" />
-        <Check label={t("Leave out dates that succeeded")} name="skip_succeeded" defaultChecked={!!missing} />
+        <Check label={t("Leave out what has succeeded")} name="skip_succeeded" defaultChecked={!!missing} />
       </div>
-      {!!only?.length && (
-        <Notice>{t("Some tasks have already run for {0}, so only the others are chosen below.", missing ?? "")}</Notice>
-      )}
-      {enabled && (
-        <Loaded query={plan}>
-          {({ count, skipped, ticks }) => (
-            <Notice tone="busy">
-              <b>{t("Runs to make: {0}. Left out: {1}.", count, skipped)}</b>
-              <div className="row">
-                {ticks?.slice(0, shown).map((tick) => (
-                  <time key={tick.time} className="tag" title={tick.time}>
-                    {tick.date}
-                  </time>
-                ))}
-                {count > shown && "…"}
-              </div>
-            </Notice>
-          )}
-        </Loaded>
-      )}
-      <LaunchOptions pipeline={pipeline} version={body.version} only={only} backfill />
+      {enabled && <Loaded query={plan}>{(shown) => <Preview {...shown} />}</Loaded>}
+      <LaunchOptions pipeline={pipeline} version={body.version} backfill />
     </FormDialog>
   );
 }

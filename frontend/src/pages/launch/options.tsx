@@ -75,13 +75,11 @@ export function LaunchOptions({
   pipeline,
   version,
   debug,
-  only = debug,
   backfill,
 }: {
   pipeline: Pipeline;
   version?: number;
   debug?: string[];
-  only?: string[];
   backfill?: boolean;
 }) {
   const draft = !!debug && pipeline.draft;
@@ -114,11 +112,11 @@ export function LaunchOptions({
             <Flag label={t("Ignore waits")} name="ignore_waits" forced={scheduled.ignore_waits} />
             <Check label={t("Only what has changed")} name="changed" />
           </div>
-          <details open={!!only?.length}>
+          <details open={!!debug?.length}>
             <summary>{t("Tasks and breakpoints")}</summary>
             <div className="pairs">
               <Several label={t("Hold before")} name="break" options={tasks} />
-              <Several label={t("Only these tasks")} name="only" options={parts} chosen={only} />
+              <Several label={t("Only these tasks")} name="only" options={parts} chosen={debug} />
               <Select label={t("From task")} name="from_task" options={["", ...parts]} />
               <Select label={t("Until task")} name="until_task" options={["", ...parts]} />
             </div>
