@@ -123,6 +123,26 @@ test("a pipeline says that it runs an older text of a shared script, and can pub
   await expect(dialog(page)).toContainText("+SELECT 2");
 });
 
+test("a script that is published after a draft has changed it is merged in", async ({ page, server }) => {
+  const project = await warehouse(server, folder);
+  const file = `/projects/${project}/file?path=sql/totals.sql`;
+  const saying = (top: string, end: string) => `-- ${top}\n${files["sql/totals.sql"]}\n-- ${end}\n`;
+  await server.call(`PUT ${file}`, { source: saying("old", "old") });
+  await server.call(`PUT /projects/${project}/pipelines/p/draft`, {
+    source: folder,
+    files: { "sql/totals.sql": saying("mine", "old") },
+  });
+  await server.call(`PUT ${file}`, { source: saying("old", "theirs") });
+  await page.goto(`/pipelines/${project}/p/edit?task=totals&main=script`);
+  await button(page, "Merge it into the script").click();
+  await confirm(page, "Merge");
+  await button(page, "Publish").click();
+  await dialog(page).getByLabel("What changed, and why").fill("Both");
+  await confirm(page, "Publish");
+  await expect(page).toHaveURL(`/pipelines/${project}/p`);
+  expect((await server.call(`GET ${file}`)).source).toBe(saying("mine", "theirs"));
+});
+
 test("an undo during a save stays", async ({ page, server }) => {
   const project = await warehouse(server, folder);
   await page.goto(`/pipelines/${project}/p/edit?task=totals&main=script&panel=yaml`);

@@ -120,13 +120,22 @@ type Edit struct {
 	Source  string            `json:"source" doc:"The pipeline's file, as YAML."`
 	Base    int               `json:"base,omitempty" minimum:"0" doc:"For a draft, the version that it was made from or has taken in. By default that of the draft before it, or else the newest."`
 	Files   map[string]string `json:"files,omitempty" doc:"For a draft, new texts of some of the project's scripts, by their paths. It keeps those that it has."`
+	Merged  map[string]string `json:"merged,omitempty" doc:"For a draft, the digest of each newer text that it has taken in, by the file's path."`
 	Message string            `json:"message,omitempty" maxLength:"2000"`
 }
 
 // DraftFile is a text file as a pipeline's draft has it.
 type DraftFile struct {
-	Source   string `json:"source"`
-	Outdated int    `json:"outdated,omitempty" doc:"The newest version, if there is no draft and that version has an older text."`
+	Source   string     `json:"source"`
+	Outdated int        `json:"outdated,omitempty" doc:"The newest version, if there is no draft and that version has an older text."`
+	Newer    *NewerFile `json:"newer,omitempty" doc:"Set if the project's file has changed since the draft changed it."`
+}
+
+// NewerFile is what it takes to merge a project's file into a draft's.
+type NewerFile struct {
+	Base   string `json:"base" doc:"The text that the draft began from."`
+	Source string `json:"source"`
+	Digest string `json:"digest"`
 }
 
 // Release makes an existing version, or the draft, the newest version.

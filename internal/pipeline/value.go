@@ -42,8 +42,8 @@ type Value struct {
 type Values map[string]Value
 
 // Same reports whether two sets have the same names, with values that are spelt alike.
-func (v Values) Same(other Values) bool {
-	return maps.EqualFunc(v, other, func(a, b Value) bool { return a.String() == b.String() })
+func (vs Values) Same(other Values) bool {
+	return maps.EqualFunc(vs, other, func(a, b Value) bool { return a.String() == b.String() })
 }
 
 type valueKind uint8

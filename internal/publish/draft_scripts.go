@@ -2,7 +2,9 @@ package publish
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 
 	"github.com/tideway-dev/tideway/internal/api"
@@ -34,9 +36,30 @@ func (s *Service) DraftFile(ctx context.Context, project, name, file string) (fo
 			found.Outdated = def.Version.Number
 		}
 	}
+	if _, own := drafted[file]; own {
+		if found.Newer, err = s.newerFile(snap, file, snap.draftFiles[name][file]); err != nil {
+			return found, err
+		}
+	}
 	text, err := s.textFile(drafted.over(undrafted), file, 0)
 	found.Source = text.Source
 	return found, err
+}
+
+// newerFile gives a project's file, if it no longer has the digest that a draft began from.
+func (s *Service) newerFile(snap snapshot, file, began string) (*api.NewerFile, error) {
+	present, exists := snap.files[file]
+	if !exists || began == "" || present.Digest == began {
+		return nil, nil
+	}
+	base, err := s.textFile(files.Manifest{file: {Digest: began}}, file, 0)
+	if errors.Is(err, fs.ErrNotExist) { // no version had it, so it was not kept
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	text, err := s.textFile(snap.files, file, 0)
+	return &api.NewerFile{Base: base.Source, Source: text.Source, Digest: present.Digest}, err
 }
 
 // undraftedFiles are those that a pipeline is loaded among: the project's, but for what a rollback has brought back.

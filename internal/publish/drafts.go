@@ -179,7 +179,7 @@ func (p publication) storeDraft(row *models.Pipeline, v models.Version) (api.App
 	if r.fromFolder() {
 		row.DraftFiles = nil
 	}
-	row.DraftFiles, row.DraftProblem = r.drafted.origins(row.DraftFiles, r.base.files), ""
+	row.DraftFiles, row.DraftProblem = r.drafted.origins(derive.Overlay(row.DraftFiles, r.merged), r.base.files), ""
 	v.Created = p.tx.Instant()
 	return result, p.s.addDraft(p.tx, row, v)
 }

@@ -74,7 +74,7 @@ func (s *Service) Edit(ctx context.Context, actor, project, name, ifMatch string
 			return err
 		}
 		r.versions[0].Author, r.versions[0].Message = actor, edit.Message
-		r.draftBase = edit.Base
+		r.draftBase, r.merged = edit.Base, edit.Merged
 		if old := snap.drafts[name]; !draft && old != nil && sameContent(old.Version, r.versions[0]) {
 			r.carried = map[string]carriedDraft{name: {loadedVersion: loadedVersion{version: old.Version}}}
 		}

@@ -44,6 +44,8 @@ type release struct {
 	// For a release of drafts, drafted are their own files, and draftBase is the version that they were made from, if that is given.
 	drafted   draftedFiles
 	draftBase int
+	// merged has the digests of the newer files that a draft has taken in.
+	merged map[string]string
 	// keepsSettings leaves the project's settings as they are.
 	keepsSettings bool
 }

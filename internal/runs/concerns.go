@@ -182,5 +182,6 @@ func (c *concernSearch) findFailures() error {
 func standsFor(run, failed *models.Run) bool {
 	a, b := run.Launch, failed.Launch
 	sameTasks := !run.Partial || slices.Equal(a.Only, b.Only) && a.FromTask == b.FromTask && a.UntilTask == b.UntilTask
-	return sameTasks && a.Params.Same(b.Params) && run.Ended > failed.Ended && (run.State == pipeline.Succeeded || run.State == pipeline.Failed)
+	tried := run.State == pipeline.Succeeded || run.State == pipeline.Failed
+	return sameTasks && a.Params.Same(b.Params) && run.Ended > failed.Ended && tried
 }

@@ -2543,6 +2543,8 @@ export interface components {
             to: number;
         };
         DraftFile: {
+            /** @description Set if the project's file has changed since the draft changed it. */
+            newer?: components["schemas"]["NewerFile"];
             /**
              * Format: int64
              * @description The newest version, if there is no draft and that version has an older text.
@@ -2565,6 +2567,10 @@ export interface components {
             base?: number;
             /** @description For a draft, new texts of some of the project's scripts, by their paths. It keeps those that it has. */
             files?: {
+                [key: string]: string;
+            };
+            /** @description For a draft, the digest of each newer text that it has taken in, by the file's path. */
+            merged?: {
                 [key: string]: string;
             };
             message?: string;
@@ -2899,6 +2905,12 @@ export interface components {
             /** Format: date-time */
             at: string;
             run: string;
+        };
+        NewerFile: {
+            /** @description The text that the draft began from. */
+            base: string;
+            digest: string;
+            source: string;
         };
         Node: {
             column?: string;

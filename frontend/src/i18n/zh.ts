@@ -87,6 +87,8 @@ export const zh = {
   "The outputs of {0}": "{0} 的输出",
   "Version {0} runs an older text of this file. Debug and Publish take this one.":
     "版本 {0} 运行的是此文件的旧内容。调试和发布会使用这里的内容。",
+  "This file has been published anew since the draft changed it.": "草稿修改此文件之后，它又被重新发布过。",
+  "Merge it into the script": "合并到脚本中",
   "No kept run has them.": "保留的运行中都没有这些输出。",
   "Borrow them from the last run that has them, of {0}": "借用最近一次有这些输出的运行（{0}）",
   "Run those tasks first": "先运行这些任务",

@@ -2,10 +2,11 @@ import { useQuery } from "@tanstack/react-query";
 import { useMemo } from "react";
 import type { Schema } from "../../api/client";
 import { CodeEditor, languageOf, type Vocabulary } from "../../code/CodeEditor";
-import { Conflict } from "../../code/Conflict";
+import { chosenText, Conflict, Overlaps } from "../../code/Conflict";
 import { plain } from "../../code/lineEnds";
-import { mergeCleanly } from "../../code/merge";
+import { isOverlap, merge, mergeCleanly, settle, type Merged } from "../../code/merge";
 import { t } from "../../i18n";
+import { Ask } from "../../ui/buttons";
 import { Loaded, Notice } from "../../ui/feedback";
 import { readScript, type Named } from "./stored";
 import type { Working } from "./useWork";
@@ -16,6 +17,24 @@ interface Props {
   work: Working;
   vocabulary: Vocabulary;
   diagnostics?: Schema["Diagnostic"][];
+}
+
+/** Newer offers to merge into a draft's file what was published after that was saved. */
+function Newer({ merged, choose }: { merged: Merged; choose: (text: string) => void }) {
+  return (
+    <Notice>
+      <div className="row">
+        {t("This file has been published anew since the draft changed it.")}
+        <Ask wide label="Merge it into the script" verb="Merge" act={async (a) => choose(chosenText(merged, a))}>
+          {merged.some(isOverlap) ? (
+            <Overlaps merged={merged} />
+          ) : (
+            <pre className="code">{settle(merged, () => [])}</pre>
+          )}
+        </Ask>
+      </div>
+    </Notice>
+  );
 }
 
 /** ScriptFile edits a task's script that has a file of its own. What is typed is saved and published with the draft. */
@@ -29,7 +48,7 @@ export function ScriptFile({ named, path, work, vocabulary, diagnostics }: Props
   const own = useMemo(() => diagnostics?.filter((d) => d.file === path) ?? [], [diagnostics, path]);
   return (
     <Loaded query={file}>
-      {({ saved, outdated }) => {
+      {({ saved, outdated, newer }) => {
         const stored = plain(saved);
         const { base, source } = work.scripts[path] ?? { base: stored, source: stored };
         const merged = mergeCleanly(base, source, stored);
@@ -39,6 +58,12 @@ export function ScriptFile({ named, path, work, vocabulary, diagnostics }: Props
               <Notice>
                 {t("Version {0} runs an older text of this file. Debug and Publish take this one.", outdated)}
               </Notice>
+            )}
+            {newer && merged !== undefined && work.scripts[path]?.merged !== newer.digest && (
+              <Newer
+                merged={merge(plain(newer.base), merged, plain(newer.source))}
+                choose={(text) => work.setScript(path, { base: stored, source: text, merged: newer.digest })}
+              />
             )}
             {merged === undefined && (
               <Conflict

@@ -47,6 +47,9 @@ export async function saveDraft(named: Named, work: Working, text = work.source,
         body: {
           source: savedLike(latest.saved, merged),
           files,
+          merged: Object.fromEntries(
+            Object.entries(work.scripts).flatMap(([path, s]) => (s.merged ? [[path, s.merged]] : [])),
+          ),
           base: version ?? (latest.pipeline?.draft ? undefined : latest.pipeline?.version),
         },
       });

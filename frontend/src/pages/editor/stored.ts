@@ -37,5 +37,5 @@ export async function read(named: Named): Promise<Stored> {
 export async function readScript(named: Named, path: string) {
   const params = { ...onPipeline(named), query: { path } };
   const { data } = await api.GET("/projects/{project}/pipelines/{name}/draft/file", { params });
-  return { saved: data?.source ?? "", outdated: data?.outdated };
+  return { ...data, saved: data?.source ?? "" };
 }

@@ -7,8 +7,8 @@ export interface Base {
   revision: number;
 }
 
-/** Scripts are the files that have been typed into, by their paths, each with the text that it began from. */
-export type Scripts = Record<string, { base: string; source: string }>;
+/** Scripts are the files that have been typed into, by their paths, each with the text that it began from, and the digest of any newer one that it has taken in. */
+export type Scripts = Record<string, { base: string; source: string; merged?: string }>;
 
 interface Kept {
   base: Base;
@@ -34,7 +34,7 @@ function restore(key: string, base: Base): Work {
 }
 
 const changedOnly = (scripts: Scripts): Scripts =>
-  Object.fromEntries(Object.entries(scripts).filter(([, { base, source }]) => source !== base));
+  Object.fromEntries(Object.entries(scripts).filter(([, { base, source, merged }]) => source !== base || merged));
 
 /** follow gives the work on top of what the server now has, or nothing if that takes a choice or changes nothing. */
 function follow(work: Work, onServer: Base): Work | undefined {
@@ -111,11 +111,12 @@ export function useWork(key: string, onServer: Base) {
         const from = { ...w, base: { source: sent, revision: w.base.revision }, joined: false };
         return follow(from, stored) ?? from;
       }),
-    setScript: (path: string, script: Scripts[string]) => setScripts((all) => ({ ...all, [path]: script })),
+    setScript: (path: string, script: Scripts[string]) =>
+      setScripts((all) => ({ ...all, [path]: { ...all[path], ...script } })),
     savedScripts: (sent: Scripts) =>
       setScripts((all) => {
         const rebased = Object.entries(all).map(
-          ([path, s]) => [path, { ...s, base: sent[path]?.source ?? s.base }] as const,
+          ([path, s]) => [path, sent[path] ? { base: sent[path].source, source: s.source } : s] as const,
         );
         return changedOnly(Object.fromEntries(rebased));
       }),
