@@ -25,7 +25,7 @@ type doneTask struct {
 
 // doneInParts finds the tasks that were last run for a tick by a partial run which succeeded. The runs are its date's, oldest first.
 func (t Timetable) doneInParts(tick calendar.Tick, runs []models.Run) (map[string]*doneTask, error) {
-	alone := t.Clock.Schedule == nil || len(slices.Collect(t.Clock.Schedule.Ticks(tick.Date, tick.Date))) < 2
+	alone := t.aloneOnItsDate(tick)
 	done := map[string]*doneTask{}
 	for _, run := range runs {
 		counts := run.Partial && run.State == pipeline.Succeeded

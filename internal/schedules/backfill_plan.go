@@ -149,6 +149,11 @@ func backfillSpans(request api.BackfillRequest) ([]calendar.Span, error) {
 	return []calendar.Span{{First: first, Last: last}}, nil
 }
 
+// aloneOnItsDate reports whether any run of a tick's date stands for it, whatever that run's time.
+func (t Timetable) aloneOnItsDate(tick calendar.Tick) bool {
+	return t.Clock.Schedule == nil || !t.Clock.Schedule.SeveralOn(tick.Date)
+}
+
 // skipSucceeded drops from a plan the ticks, which are in order, whose latest full run succeeded.
 func (t Timetable) skipSucceeded(plan *api.BackfillPlan, launch pipeline.Launch) error {
 	ticks := plan.Ticks
@@ -156,17 +161,14 @@ func (t Timetable) skipSucceeded(plan *api.BackfillPlan, launch pipeline.Launch)
 	if err != nil {
 		return err
 	}
-	byDate, byTime, ticksOn := map[string]pipeline.State{}, map[models.Instant]pipeline.State{}, map[calendar.Date]int{}
+	byDate, byTime := map[string]pipeline.State{}, map[models.Instant]pipeline.State{}
 	for _, run := range runs {
 		if !run.Partial {
 			byDate[run.Date], byTime[run.Time] = run.State, run.State
 		}
 	}
-	for _, tick := range ticks {
-		ticksOn[tick.Date]++
-	}
 	plan.Ticks = slices.DeleteFunc(ticks, func(tick calendar.Tick) bool {
-		if ticksOn[tick.Date] == 1 {
+		if t.aloneOnItsDate(tick) {
 			return byDate[tick.Date.String()] == pipeline.Succeeded
 		}
 		return byTime[models.At(tick.Time)] == pipeline.Succeeded
