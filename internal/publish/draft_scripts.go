@@ -41,8 +41,9 @@ func (s *Service) DraftFile(ctx context.Context, project, name, file string) (fo
 			return found, err
 		}
 	}
-	text, err := s.textFile(drafted.over(undrafted), file, 0)
-	found.Source = text.Source
+	if entry, exists := drafted.over(undrafted)[file]; exists {
+		found.Source, err = s.textOf(file, entry.Digest)
+	}
 	return found, err
 }
 
@@ -52,14 +53,14 @@ func (s *Service) newerFile(snap snapshot, file, began string) (*api.NewerFile, 
 	if !exists || began == "" || present.Digest == began {
 		return nil, nil
 	}
-	base, err := s.textFile(files.Manifest{file: {Digest: began}}, file, 0)
+	base, err := s.textOf(file, began)
 	if errors.Is(err, fs.ErrNotExist) { // no version had it, so it was not kept
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	text, err := s.textFile(snap.files, file, 0)
-	return &api.NewerFile{Base: base.Source, Source: text.Source, Digest: present.Digest}, err
+	text, err := s.textOf(file, present.Digest)
+	return &api.NewerFile{Base: base, Source: text, Digest: present.Digest}, err
 }
 
 // undraftedFiles are those that a pipeline is loaded among: the project's, but for what a rollback has brought back.

@@ -34,22 +34,24 @@ func (s *Service) ProjectFile(ctx context.Context, project, file string) (api.Pr
 	if err != nil {
 		return api.ProjectFile{}, fmt.Errorf("list the files of project %s: %w", project, err)
 	}
-	return s.textFile(manifest, file, row.Revision)
-}
-
-func (s *Service) textFile(manifest files.Manifest, file string, revision int64) (api.ProjectFile, error) {
 	entry, exists := manifest[file]
 	if !exists {
-		return api.ProjectFile{Revision: revision}, nil
+		return api.ProjectFile{Revision: row.Revision}, nil
 	}
-	source, err := s.o.Blobs.ReadHead(entry.Digest, maxEditedFile+1)
+	source, err := s.textOf(file, entry.Digest)
+	return api.ProjectFile{Source: source, Executable: &entry.Executable, Revision: row.Revision}, err
+}
+
+// textOf reads a stored file that is to be edited.
+func (s *Service) textOf(file, digest string) (string, error) {
+	source, err := s.o.Blobs.ReadHead(digest, maxEditedFile+1)
 	if err != nil {
-		return api.ProjectFile{}, fmt.Errorf("read %s: %w", file, err)
+		return "", fmt.Errorf("read %s: %w", file, err)
 	}
 	if len(source) > maxEditedFile || !isText(source) {
-		return api.ProjectFile{}, api.Invalid("%s is not UTF-8 text of at most %d KiB", file, maxEditedFile>>10)
+		return "", api.Invalid("%s is not UTF-8 text of at most %d KiB", file, maxEditedFile>>10)
 	}
-	return api.ProjectFile{Source: string(source), Executable: &entry.Executable, Revision: revision}, nil
+	return string(source), nil
 }
 
 func isText(content []byte) bool { return utf8.Valid(content) && bytes.IndexByte(content, 0) < 0 }
