@@ -1,3 +1,4 @@
+import type { ReactNode } from "react";
 import { t, type Text } from "../i18n";
 import { Ask } from "../ui/buttons";
 import { Notice } from "../ui/feedback";
@@ -19,11 +20,11 @@ const choices: Record<string, [Text, (overlap: Overlap) => string[]]> = {
 /** A choice is for these very lines, and must not pass to others if the text changes again. */
 const nameOf = (overlap: Overlap, at: number) => JSON.stringify([at, overlap]);
 
-export const chosenText = (merged: Merged, a: Answers) =>
+const chosenText = (merged: Merged, a: Answers) =>
   settle(merged, (overlap, at) => choices[a.text(nameOf(overlap, at))]?.[1](overlap) ?? overlap.mine);
 
 /** Overlaps asks which lines to keep wherever both sides have changed the same. */
-export function Overlaps({ merged }: { merged: Merged }) {
+function Overlaps({ merged }: { merged: Merged }) {
   return merged.map((piece, at) => {
     if (!isOverlap(piece)) return null;
     const above = merged.slice(0, at).flatMap((before) => (isOverlap(before) ? before.mine : before));
@@ -45,6 +46,23 @@ export function Overlaps({ merged }: { merged: Merged }) {
   });
 }
 
+interface Merging {
+  label: Text;
+  merged: Merged;
+  choose: (text: string) => unknown;
+  /** What is shown if there is nothing to choose. */
+  children?: ReactNode;
+}
+
+/** Merge is a button whose dialog settles a merge. */
+export function Merge({ label, merged, choose, children }: Merging) {
+  return (
+    <Ask wide label={label} verb="Merge" act={async (a) => choose(chosenText(merged, a))}>
+      {merged.some(isOverlap) ? <Overlaps merged={merged} /> : children}
+    </Ask>
+  );
+}
+
 /** Conflict says that a colleague has changed the lines that are being edited. The rest of both changes is kept. */
 export function Conflict({ base, mine, theirs, choose }: Sides & { choose: (text: string) => void }) {
   const merged = merge(base, mine, theirs);
@@ -52,9 +70,7 @@ export function Conflict({ base, mine, theirs, choose }: Sides & { choose: (text
     <Notice>
       <div className="row">
         {t("Someone else has changed the same lines. Nothing is saved until you choose.")}
-        <Ask wide label="Compare" verb="Merge" act={async (a) => choose(chosenText(merged, a))}>
-          <Overlaps merged={merged} />
-        </Ask>
+        <Merge label="Compare" merged={merged} choose={choose} />
       </div>
     </Notice>
   );

@@ -2,11 +2,10 @@ import { useQuery } from "@tanstack/react-query";
 import { useMemo } from "react";
 import type { Schema } from "../../api/client";
 import { CodeEditor, languageOf, type Vocabulary } from "../../code/CodeEditor";
-import { chosenText, Conflict, Overlaps } from "../../code/Conflict";
+import { Conflict, Merge } from "../../code/Conflict";
 import { plain } from "../../code/lineEnds";
-import { isOverlap, merge, mergeCleanly, settle, type Merged } from "../../code/merge";
+import { merge, mergeCleanly, settle, type Merged } from "../../code/merge";
 import { t } from "../../i18n";
-import { Ask } from "../../ui/buttons";
 import { Loaded, Notice } from "../../ui/feedback";
 import { readScript, type Named } from "./stored";
 import type { Working } from "./useWork";
@@ -25,13 +24,9 @@ function Newer({ merged, choose }: { merged: Merged; choose: (text: string) => v
     <Notice>
       <div className="row">
         {t("This file has been published anew since the draft changed it.")}
-        <Ask wide label="Merge it into the script" verb="Merge" act={async (a) => choose(chosenText(merged, a))}>
-          {merged.some(isOverlap) ? (
-            <Overlaps merged={merged} />
-          ) : (
-            <pre className="code">{settle(merged, () => [])}</pre>
-          )}
-        </Ask>
+        <Merge label="Merge it into the script" merged={merged} choose={choose}>
+          <pre className="code">{settle(merged, () => [])}</pre>
+        </Merge>
       </div>
     </Notice>
   );

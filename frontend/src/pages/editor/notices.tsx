@@ -1,8 +1,8 @@
 // What the editor says of work other than the text at hand.
 import { useQuery } from "@tanstack/react-query";
 import type { Pipeline } from "../../api/client";
-import { chosenText, Overlaps } from "../../code/Conflict";
-import { isOverlap, merge } from "../../code/merge";
+import { Merge } from "../../code/Conflict";
+import { merge } from "../../code/merge";
 import { t } from "../../i18n";
 import { Act, Ask } from "../../ui/buttons";
 import { Notice } from "../../ui/feedback";
@@ -31,13 +31,9 @@ export function Behind({
       <div className="row">
         {t("Version {0} was published after this draft was begun.", p.version)}
         {merged && (
-          <Ask wide label="Merge it into the draft" verb="Merge" act={(a) => save(chosenText(merged, a))}>
-            {merged.some(isOverlap) ? (
-              <Overlaps merged={merged} />
-            ) : (
-              <Changes pipeline={p} from={p.draft_base} to={p.version} />
-            )}
-          </Ask>
+          <Merge label="Merge it into the draft" merged={merged} choose={save}>
+            <Changes pipeline={p} from={p.draft_base} to={p.version} />
+          </Merge>
         )}
         <Act label="Keep the draft as it is" act={() => save(source)} />
       </div>

@@ -1,0 +1,1 @@
+import{$t as e}from"./index-Bf42IX77.js";function t(t,n=[]){let r=n.find(e=>e.toLowerCase()===t.toLowerCase());if(r&&!n.includes(t))throw Error(e(`That name differs from {0} only by case.`,r));return t}export{t};
